@@ -1,0 +1,3 @@
+from mcp_replay.cli.main import main
+
+main()

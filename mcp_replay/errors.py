@@ -1,0 +1,29 @@
+"""Failures that end a command with one message and an exit code."""
+
+EXIT_OK = 0
+EXIT_CHECK_FAILED = 1
+EXIT_BAD_INPUT = 2
+EXIT_SERVER_UNAVAILABLE = 3
+
+
+class McpReplayError(Exception):
+    exit_code = EXIT_BAD_INPUT
+
+
+class UsageError(McpReplayError):
+    """The command line, or a file that it names, cannot be used."""
+
+
+class CassetteError(McpReplayError):
+    """A cassette cannot be read or written."""
+
+
+class ServerUnavailableError(McpReplayError):
+    """The live server cannot be started or reached."""
+
+    exit_code = EXIT_SERVER_UNAVAILABLE
+
+
+class MessageTooLargeError(McpReplayError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"a message is over the limit of {limit:,} bytes (--max-message-size)")

@@ -1,0 +1,23 @@
+"""Which of the protocol's two eras a request belongs to."""
+
+from typing import Literal
+
+from mcp_replay.protocol.exchange import Exchange
+from mcp_replay.protocol.http import VERSION_HEADER
+from mcp_replay.protocol.names import PROBE, PROTOCOL_VERSION
+
+Era = Literal["handshake", "stateless"]
+
+FIRST_STATELESS_VERSION = "2026-07-28"
+
+
+def era_of(exchange: Exchange) -> Era:
+    message, http = exchange.message, exchange.http
+    if message is not None and (message.method == PROBE or PROTOCOL_VERSION in message.meta):
+        return "stateless"
+    # A request that forgot its `_meta` still names its era in the header.
+    if http and not http.session_id:
+        version = http.headers.get(VERSION_HEADER, "")
+        if version >= FIRST_STATELESS_VERSION and exchange.method != "initialize":
+            return "stateless"
+    return "handshake"

@@ -1,0 +1,121 @@
+"""The interface between the stages of the pipeline.
+
+A listener opens a `Session` on a `Source` for each `Client`, and sends it exchanges. What the
+server says for an exchange goes to that exchange's `Reply`; what it says unprompted goes to the
+`Client`. Every call returns at once. A side that cannot keep up says so through `congestion`.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, Protocol
+
+import msgspec
+
+from mcp_replay.protocol.http import Head, HttpRequest
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+
+if TYPE_CHECKING:
+    from asyncio import Future
+
+Transport = Literal["stdio", "http", "sse"]
+
+
+class Ending(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How an exchange or a session ended.
+
+    closed: in good order. cut: the connection broke. failed: no answer could be had, for `reason`.
+    exit: the server's process ended by itself. stopped: the client or the user ended it.
+    """
+
+    how: Literal["closed", "cut", "failed", "exit", "stopped"]
+    code: int | None = None  # The exit status; negative for a signal.
+    reason: str | None = None
+    status: int | None = None  # The HTTP status with which an HTTP+SSE server refused.
+
+    def describe(self) -> str:
+        if self.reason:
+            return self.reason
+        if self.how == "exit" and (self.code or 0) < 0:
+            return f"the server was killed by signal {-(self.code or 0)}"
+        if self.how == "exit":
+            return f"the server exited with status {self.code or 0}"
+        return {"cut": "the connection was cut", "stopped": "the session was ended"}.get(
+            self.how, "the server closed the stream"
+        )
+
+    @property
+    def is_failure(self) -> bool:
+        return self.how in ("cut", "failed") or bool(self.code)
+
+
+CLOSED = Ending("closed")
+CUT = Ending("cut")
+STOPPED = Ending("stopped")
+
+
+class Exchange:
+    """One thing that a client sent: a line, or an HTTP request. GET and DELETE hold no message."""
+
+    __slots__ = ("http", "message")
+
+    def __init__(self, message: Message | None, http: HttpRequest | None = None) -> None:
+        self.message = message
+        self.http = http
+
+    @property
+    def method(self) -> str:
+        """The JSON-RPC method, or the HTTP method where there is no message."""
+        if self.message is not None:
+            return self.message.method
+        return self.http.method if self.http else ""
+
+    @property
+    def request_keys(self) -> list[bytes]:
+        return [] if self.message is None else self.message.request_keys
+
+
+class Flow(Protocol):
+    def congestion(self) -> "Future[None] | None":
+        """None while more can be sent; otherwise a future that ends when it can."""
+
+
+class Outlet(Flow, Protocol):
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        """`event` is given for what came as a server-sent event, which may hold no message."""
+
+
+class Reply(Outlet, Protocol):
+    """`start` once, `send` any number of times, `finish` once. A failure may skip `start`."""
+
+    def start(self, head: Head | None) -> None:
+        """`head` is None when the server has no HTTP response to pass on."""
+
+    def finish(self, ending: Ending) -> None: ...
+
+
+class Client(Outlet, Protocol):
+    @property
+    def transport(self) -> Transport: ...
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """Those of the HTTP request that opened the session."""
+
+    def ended(self, ending: Ending) -> None:
+        """The session is over. Called once, after every reply has finished."""
+
+
+class Session(Flow, Protocol):
+    def send(self, exchange: Exchange, reply: Reply) -> None: ...
+
+    def abandon(self, exchange: Exchange) -> None:
+        """The client closed this exchange's HTTP response. Its reply hears nothing more."""
+
+    def close(self) -> None:
+        """The client has no more to say. Pending answers still arrive, and then `ended`."""
+
+    def stop(self) -> None:
+        """End the session without waiting for answers."""
+
+
+Source = Callable[[Client], Session]

@@ -1,0 +1,74 @@
+"""The parts of HTTP that carry protocol meaning. Header names are lower case throughout."""
+
+import base64
+import re
+
+import msgspec
+
+SESSION_HEADER = "mcp-session-id"
+VERSION_HEADER = "mcp-protocol-version"
+METHOD_HEADER = "mcp-method"
+NAME_HEADER = "mcp-name"
+PARAM_HEADER_PREFIX = "mcp-param-"
+RESUME_HEADER = "last-event-id"
+
+JSON = "application/json"
+EVENT_STREAM = "text/event-stream"
+
+_ENCODED = re.compile(r"=\?base64\?(.*)\?=", re.DOTALL)
+_PLAIN = re.compile(r"(?:[!-~](?:[ -~]*[!-~])?)?")
+
+
+class HttpRequest(msgspec.Struct, omit_defaults=True):
+    method: str
+    headers: dict[str, str] = {}
+    query: str = ""
+
+    @property
+    def session_id(self) -> str | None:
+        return self.headers.get(SESSION_HEADER)
+
+
+class Head(msgspec.Struct):
+    """The status and headers of a response. Only Set-Cookie repeats: its values are lines."""
+
+    status: int
+    headers: dict[str, str] = {}
+    listening: bool = False  # The listener is to send the session's unprompted messages here.
+
+    @property
+    def is_stream(self) -> bool:
+        return self.headers.get("content-type", "").lower().startswith(EVENT_STREAM)
+
+    @property
+    def is_ok(self) -> bool:
+        return 200 <= self.status < 300
+
+
+STREAM_HEADERS = {"content-type": EVENT_STREAM, "cache-control": "no-cache, no-transform"}
+STREAM_HEAD = Head(200, STREAM_HEADERS)
+LISTENING_HEAD = Head(200, STREAM_HEADERS, listening=True)
+
+
+def json_head(status: int) -> Head:
+    return Head(status, {"content-type": JSON})
+
+
+def is_mirrored(name: str) -> bool:
+    """Whether the header repeats a part of the request's body."""
+    return name in (METHOD_HEADER, NAME_HEADER) or name.startswith(PARAM_HEADER_PREFIX)
+
+
+def encode_mirrored(text: str) -> str:
+    if _PLAIN.fullmatch(text) and not _ENCODED.fullmatch(text):
+        return text
+    return f"=?base64?{base64.b64encode(text.encode()).decode()}?="
+
+
+def decode_mirrored(header_value: str) -> str:
+    """A malformed value stays as it is: judging it is the server's business."""
+    encoded = _ENCODED.fullmatch(header_value)
+    try:
+        return base64.b64decode(encoded[1], validate=True).decode() if encoded else header_value
+    except ValueError:
+        return header_value

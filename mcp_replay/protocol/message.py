@@ -1,0 +1,206 @@
+"""A JSON-RPC message: the bytes as sent, and what routing needs to know about them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Raw
+
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.names import CANCELLED, LISTEN, PROGRESS, SUBSCRIPTION_ID
+
+Kind = Literal["request", "notification", "response", "batch", "noise"]
+
+_ABSENT = Raw()
+
+
+class _Envelope(msgspec.Struct, gc=False):
+    id: Raw = _ABSENT
+    method: str | None = None
+    params: Raw = _ABSENT
+    result: Raw = _ABSENT
+    error: Raw = _ABSENT
+
+
+class _MetaOnly(msgspec.Struct, gc=False):
+    meta: Any = msgspec.field(default=None, name="_meta")
+
+
+_ENVELOPE = msgspec.json.Decoder(_Envelope)
+_BATCH = msgspec.json.Decoder(list[Raw])
+_META = msgspec.json.Decoder(_MetaOnly)
+_ANY = msgspec.json.Decoder(Raw)
+
+# SDKs write the id first or last. Looking there spares a scan of the whole answer.
+_ID = rb'"id"\s*:\s*(-?[0-9]+|"[^"\\]*")\s*'
+_VERSION = rb'"jsonrpc"\s*:\s*"2\.0"\s*'
+_LEADING_ID = re.compile(rb"\{\s*(?:" + _VERSION + rb",\s*)?" + _ID + rb",")
+_TRAILING_ID = re.compile(rb",\s*" + _ID + rb"(?:,\s*" + _VERSION + rb")?\}\s*\Z")
+
+
+class Message:
+    """Anything that a peer sent as one unit. What is not JSON-RPC has the kind `noise`."""
+
+    __slots__ = ("_envelope", "_meta", "id", "items", "kind", "method", "raw")
+
+    def __init__(self, raw: bytes, *, in_batch: bool = False) -> None:
+        self.raw = raw
+        self.items: Sequence[Message] = ()
+        self._meta: dict[str, Any] | None = None
+        try:
+            envelope = _ENVELOPE.decode(raw)
+        except rawjson.UNREADABLE:
+            envelope = _salvage_envelope(raw)
+            if not in_batch:
+                self.items = _batch_items(raw)
+        self._envelope = envelope
+        self.id = bytes(envelope.id)  # As JSON text; empty when there is none.
+        self.method = envelope.method or ""
+        self.kind: Kind
+        if self.method:
+            self.kind = "request" if self.id else "notification"
+        elif self.id or envelope.error:
+            self.kind = "response"
+        else:
+            self.kind = "batch" if self.items else "noise"
+
+    @property
+    def parts(self) -> Sequence["Message"]:
+        """The members of a batch, or else the message itself."""
+        return self.items or (self,)
+
+    @property
+    def id_key(self) -> bytes:
+        """Equal for ids that are the same JSON value, however they are spelled."""
+        return self.id if self.id.isdigit() else rawjson.canonical(rawjson.value(self.id))
+
+    @property
+    def request_keys(self) -> list[bytes]:
+        return [part.id_key for part in self.parts if part.kind == "request"]
+
+    @property
+    def response_keys(self) -> list[bytes]:
+        return [part.id_key for part in self.parts if part.kind == "response"]
+
+    @property
+    def is_json(self) -> bool:
+        try:
+            _ANY.decode(self.raw)
+            return self.raw.isascii() or bool(self.raw.decode())
+        except rawjson.UNREADABLE:
+            return False
+
+    @property
+    def is_error(self) -> bool:
+        return bool(self._envelope.error) and bytes(self._envelope.error) != b"null"
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """`params._meta`."""
+        if self._meta is None:
+            try:
+                self._meta = rawjson.as_object(_META.decode(self._envelope.params or b"{}").meta)
+            except rawjson.UNREADABLE:
+                self._meta = rawjson.as_object(self.param("_meta"))
+        return self._meta
+
+    @property
+    def target(self) -> str:
+        """The tool, prompt, resource or task that a request is about."""
+        return target_of(self.params())
+
+    @property
+    def label(self) -> str:
+        return f"{self.method} {self.target}".strip()
+
+    @property
+    def cancelled_key(self) -> bytes | None:
+        """The `id_key` of the request that this message cancels."""
+        return rawjson.canonical(self.param("requestId")) if self.method == CANCELLED else None
+
+    def params(self) -> Any:
+        return rawjson.value(self._envelope.params) if self._envelope.params else {}
+
+    def param(self, name: str) -> Any:
+        return rawjson.as_object(self.params()).get(name)
+
+    def result(self) -> dict[str, Any]:
+        return rawjson.as_object(rawjson.value(self._envelope.result))
+
+    def error(self) -> dict[str, Any]:
+        return rawjson.as_object(rawjson.value(self._envelope.error)) if self.is_error else {}
+
+    def with_id(self, new_id: bytes) -> "Message":
+        """Ids that are absent or null stay so: they belong to no request."""
+        if self.id in (new_id, b"", b"null"):
+            return self
+        raw = self.raw
+        found = _LEADING_ID.match(raw) or _TRAILING_ID.search(raw, max(0, len(raw) - 160))
+        if found is None:
+            return self.with_value(("id",), new_id)
+        return Message(b"".join((raw[: found.start(1)], new_id, raw[found.end(1) :])))
+
+    def with_value(self, path: Sequence[str], new: bytes) -> "Message":
+        return Message(rawjson.replace(self.raw, path, new))
+
+    def readdressed(self, old_id: bytes, request: "Message") -> "Message":
+        """What a server sent for the request `old_id`, as it would have sent it for `request`."""
+        message = self
+        if self.kind == "response":
+            if self.id == old_id or self.id_key == rawjson.canonical(rawjson.value(old_id)):
+                message = self.with_id(request.id)
+            if request.method == LISTEN:
+                message = message.with_value(("result", "_meta", SUBSCRIPTION_ID), request.id)
+        elif self.method == PROGRESS and "progressToken" in request.meta:
+            token = msgspec.json.encode(request.meta["progressToken"])
+            message = self.with_value(("params", "progressToken"), token)
+        elif request.method == LISTEN:
+            message = self.with_value(("params", "_meta", SUBSCRIPTION_ID), request.id)
+            if self.method == CANCELLED:
+                message = message.with_value(("params", "requestId"), request.id)
+        return message
+
+
+def target_of(params: object) -> str:
+    fields = rawjson.as_object(params)
+    target = fields.get("name") or fields.get("uri") or fields.get("taskId")
+    return target if isinstance(target, str) else ""
+
+
+def _salvage_envelope(raw: bytes) -> _Envelope:
+    found = {name: raw[start:end] for name, (start, end) in rawjson.members(raw)}
+    method = rawjson.value(found.get("method", b"null"))
+    if "jsonrpc" not in found:
+        return _Envelope()
+    return _Envelope(
+        Raw(found.get("id", b"")),
+        method if isinstance(method, str) else None,
+        *(Raw(found.get(name, b"")) for name in ("params", "result", "error")),
+    )
+
+
+def _batch_items(raw: bytes) -> list[Message]:
+    try:
+        items = [Message(bytes(item), in_batch=True) for item in _BATCH.decode(raw)]
+    except rawjson.UNREADABLE:
+        return []
+    return items if any(item.kind != "noise" for item in items) else []
+
+
+def batch(items: Sequence[Message]) -> Message:
+    return Message(b"[" + b",".join(item.raw for item in items) + b"]")
+
+
+def notification(method: str, params: dict[str, Any]) -> Message:
+    return Message(msgspec.json.encode({"jsonrpc": "2.0", "method": method, "params": params}))
+
+
+def result_response(request_id: bytes, result: dict[str, Any]) -> Message:
+    return Message(msgspec.json.encode({"jsonrpc": "2.0", "id": Raw(request_id), "result": result}))
+
+
+def error_response(request_id: bytes, code: int, text: str, data: object = None) -> Message:
+    error = {"code": code, "message": text} | ({} if data is None else {"data": data})
+    envelope = {"jsonrpc": "2.0", "id": Raw(request_id or b"null"), "error": error}
+    return Message(msgspec.json.encode(envelope))

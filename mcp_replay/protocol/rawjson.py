@@ -1,0 +1,109 @@
+"""Reads and edits JSON where it lies, so that every other byte stays as it came.
+
+The scanner accepts what strict parsers refuse (NaN, lone surrogates, any depth): such messages
+are sent by real servers, and still have to reach the right request.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+
+Span = tuple[int, int]
+
+UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
+
+# The closing quote is optional so that a cut string costs one pass, not one for each quote.
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]++|[\]}]++|[,:]', re.DOTALL)
+_BLANK = b" \t\r\n"
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_DEPTH_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+
+
+def _number(text: str) -> int | float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+_VALUE = msgspec.json.Decoder(float_hook=_number)
+_SORTED = msgspec.json.Encoder(order="sorted")
+
+
+def value(raw: bytes | msgspec.Raw) -> Any:
+    """The JSON value, with 1.0 read as 1. A part that cannot be read stands as its text."""
+    try:
+        return _VALUE.decode(raw)
+    except UNREADABLE:
+        raw = bytes(raw)
+    parts = {name: _whole(raw[start:end]) for name, (start, end) in members(raw)}
+    return parts or _whole(raw)
+
+
+def _whole(raw: bytes) -> Any:
+    try:
+        return _VALUE.decode(raw)
+    except UNREADABLE:
+        return raw.decode(errors="backslashreplace")
+
+
+def canonical(data: object) -> bytes:
+    """Bytes that are equal when the JSON values are."""
+    return _SORTED.encode(data)
+
+
+def as_object(data: object) -> dict[str, Any]:
+    return data if isinstance(data, dict) else {}
+
+
+def members(raw: bytes) -> Iterator[tuple[str, Span]]:
+    """The name and place of each value in the outermost object."""
+    if not raw.lstrip(_BLANK + b"\xef\xbb\xbf").startswith(b"{"):
+        return
+    level, name, start = 0, b"", -1
+    for token in _TOKEN.finditer(raw):
+        first, end = raw[token.start()], -1
+        if first in b"[{":
+            level += token.end() - token.start()
+        elif first in b"]}":
+            level -= token.end() - token.start()
+            if level <= 0:
+                end = token.end() - 1 + level
+        elif level == 1 and first == ord(":"):
+            start = token.end()
+        elif level == 1 and first == ord(","):
+            end = token.start()
+        elif level == 1 and start < 0:
+            name = token[0]
+        if end >= 0 and start >= 0:
+            yield str(_whole(name)), _trimmed(raw, start, end)
+            start = -1
+        if level <= 0:
+            return
+
+
+def _trimmed(raw: bytes, start: int, end: int) -> Span:
+    while start < end and raw[start] in _BLANK:
+        start += 1
+    while start < end and raw[end - 1] in _BLANK:
+        end -= 1
+    return start, end
+
+
+def replace(raw: bytes, path: Sequence[str], new: bytes) -> bytes:
+    """`raw` with the value at `path` replaced; unchanged if nothing is there."""
+    if not path:
+        return new
+    for name, (start, end) in members(raw):
+        if name == path[0]:
+            return raw[:start] + replace(raw[start:end], path[1:], new) + raw[end:]
+    return raw
+
+
+def is_deeper_than(raw: bytes, limit: int) -> bool:
+    if len(raw) <= limit or raw.count(b"[") + raw.count(b"{") <= limit:
+        return False
+    skeleton = raw.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    brackets = b"".join(skeleton.split(b'"')[::2])
+    return max(accumulate(map(_DEPTH_CHANGE.__getitem__, brackets)), default=0) > limit

@@ -1,0 +1,1 @@
+"""Joins a listener to a source, and runs the two."""

@@ -1,0 +1,1 @@
+"""Listeners, which face clients, and sources, which face live servers."""
