@@ -1,0 +1,85 @@
+"""The lines of a cassette. docs/cassettes.md describes them for users."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Raw
+
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.exchange import Ending, Transport
+from mcp_replay.protocol.http import Head, HttpRequest
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+
+FORMAT_VERSION = 1
+HEADER = b'{"mcp_replay":%d}\n' % FORMAT_VERSION
+
+# Deeper messages are stored as text, so that jq and every Python version can read every line.
+MAX_DEPTH = 120
+
+Sender = Literal["client", "server"]
+
+_HeaderName = Annotated[str, Meta(pattern=r"\A[!#-'*+.0-9A-Z^-z|~-]+\Z")]
+_HeaderValue = Annotated[str, Meta(pattern=r"\A[^\x00-\x08\x0a-\x1f\x7f]*\Z")]
+
+
+class ServerDescription(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    transport: Transport
+    command: list[str] = []
+    url: str | None = None
+    headers: dict[str, str] = {}
+
+
+class HttpFields(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """A request has a method, and a response a status."""
+
+    method: str | None = None
+    status: Annotated[int, Meta(ge=200, le=999)] | None = None
+    headers: dict[_HeaderName, _HeaderValue] = {}
+
+    def as_request(self) -> HttpRequest:
+        return HttpRequest(self.method or "POST", self._lower_case_headers())
+
+    def as_head(self) -> Head:
+        return Head(self.status or 200, self._lower_case_headers())
+
+    def _lower_case_headers(self) -> dict[str, str]:
+        return {name.lower(): content for name, content in self.headers.items()}
+
+
+class Line(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """The header has `mcp_replay`, the start of a take has `recorded`, and an event has `from`."""
+
+    mcp_replay: int | None = None
+    take: str = ""
+    recorded: str | None = None
+    server: ServerDescription | None = None
+    session: int = 0
+    t: Annotated[float, Meta(ge=0)] = 0.0
+    sender: Sender | None = msgspec.field(default=None, name="from")
+    exchange: int | None = None
+    http: HttpFields | None = None
+    sse: SseFields | None = None
+    end: Ending | None = None
+    message: Raw = Raw()
+    text: str | None = None
+    base64: bytes | None = None
+    note: Any = None
+
+    def hold(self, message: Message) -> None:
+        """Embed the message as JSON, or failing that as text, or failing that as base64."""
+        if message.is_json and not rawjson.is_deeper_than(message.raw, MAX_DEPTH):
+            self.message = Raw(one_line(message.raw.strip()).replace(b"\r", b" "))
+            return
+        try:
+            self.text = message.raw.decode()
+        except UnicodeDecodeError:
+            self.base64 = message.raw
+
+    def held(self) -> Message | None:
+        if self.message:
+            return Message(bytes(self.message))
+        if self.text is not None:
+            return Message(self.text.encode())
+        return None if self.base64 is None else Message(self.base64)

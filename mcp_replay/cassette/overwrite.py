@@ -1,0 +1,87 @@
+"""`--overwrite`: records beside the cassette, and swaps the recording in at a good end."""
+
+import os
+import shutil
+from io import FileIO
+from pathlib import Path
+
+import msgspec
+
+from mcp_replay import logs
+from mcp_replay.cassette import locks
+from mcp_replay.cassette.format import HEADER, Line, ServerDescription
+from mcp_replay.cassette.reader import read_header
+from mcp_replay.cassette.writer import CassetteWriter
+from mcp_replay.errors import CassetteError
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.names import PROBE
+
+_LARGEST_PROBE = 2**20
+
+
+class ReplacingWriter(CassetteWriter):
+    def __init__(self, path: Path, server: ServerDescription) -> None:
+        self._cassette = path.resolve() if path.is_symlink() else path
+        _check_replaceable(self._cassette)
+        super().__init__(self._cassette.with_name(f"{self._cassette.name}.partial"), server)
+
+    def finish(self, *, keep: bool) -> None:
+        try:
+            if not keep:
+                logs.warning(
+                    f"{self._cassette} was not replaced, since the recording failed or holds no "
+                    f"answer beyond a probe. What was recorded is in {self.path}"
+                )
+            elif self._is_still_partial():
+                self._swap()
+        except OSError as error:
+            raise CassetteError(
+                f"{self._cassette}: cannot be replaced: {error.strerror}. "
+                f"The recording is in {self.path}"
+            ) from None
+        finally:
+            super().finish(keep=keep)
+
+    def _prepare(self, file: FileIO) -> None:
+        # Recorders that run at the same time share the file, as do a client's probe and its session.
+        if locks.claim(file.fileno()) and not self._holds_our_probe(file):
+            file.truncate(0)
+            file.write(HEADER)
+
+    def _holds_our_probe(self, file: FileIO) -> bool:
+        if file.seek(0, os.SEEK_END) > _LARGEST_PROBE:
+            return False
+        file.seek(0)
+        try:
+            lines = msgspec.json.Decoder(Line).decode_lines(file.readall())
+        except rawjson.UNREADABLE:
+            return False
+        sent = [line.held() for line in lines if line.sender == "client"]
+        methods = {message.method for message in sent if message}
+        return methods == {PROBE} and all(line.server in (None, self._server) for line in lines)
+
+    def _is_still_partial(self) -> bool:
+        """False if a recorder that shared the file has swapped it in."""
+        ours = os.fstat(self._file.fileno())
+        return self.path.exists() and os.path.samestat(ours, self.path.stat())
+
+    def _swap(self) -> None:
+        os.fsync(self._file.fileno())
+        if os.name == "nt":  # It cannot rename an open file.
+            self._file.close()
+        if self._cassette.exists():
+            shutil.copymode(self._cassette, self.path)
+        self.path.replace(self._cassette)
+
+
+def _check_replaceable(path: Path) -> None:
+    """A mistyped name must not cost the user some other file."""
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise CassetteError(f"{path}: not a regular file, so --overwrite cannot replace it")
+    try:
+        with path.open("rb") as file:
+            read_header(path, file)
+    except OSError as error:
+        raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None

@@ -1,0 +1,86 @@
+"""The placeholders that stand for secrets, and the memory of which stands for which."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from mcp_replay.cassette.secret_rules import Found, is_distinctive
+
+MARK = "<redacted:"
+PLACEHOLDER = re.compile(r"<redacted:[\w.-]+>")
+
+# Secrets that are met in traffic are forgotten in time, so that a long recording stays small.
+_MOST_NUMBERED = 10_000
+_MOST_WATCHED = 128
+
+
+class Placeholders:
+    def __init__(self) -> None:
+        self._numbered: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+        self._pinned: dict[str, str] = {}
+        self._watched: dict[str, str] = {}
+        self.clues: list[bytes] = []  # A piece of each secret that no JSON encoder escapes.
+
+    def of(self, secret: str, name: str) -> str:
+        if PLACEHOLDER.fullmatch(secret):
+            return secret
+        if secret not in self._numbered:
+            name = re.sub(r"[^\w.-]", "_", self._pinned.get(secret, name)[-64:], flags=re.ASCII)
+            self._counts[name] += 1
+            number = f"-{self._counts[name]}" if self._counts[name] > 1 else ""
+            _remember(self._numbered, secret, f"{MARK}{name}{number}>", _MOST_NUMBERED)
+        return self._numbered[secret]
+
+    def known(self, secret: str) -> str | None:
+        return self._numbered.get(secret)
+
+    def pin(self, secret: str, name: str) -> None:
+        """Look for this secret in all text from now on."""
+        self._pinned.setdefault(secret, name)
+        self._update_clues()
+
+    def watch(self, secret: str, name: str) -> None:
+        """Look for this secret for a while, in case it is echoed."""
+        if secret not in self._watched and is_distinctive(secret) and MARK not in secret:
+            _remember(self._watched, secret, name, _MOST_WATCHED)
+            self._update_clues()
+
+    def find_echoes(self, text: str) -> Iterator[Found]:
+        for secrets in (self._pinned, self._watched):
+            for secret, name in secrets.items():
+                start = text.find(secret)
+                while start >= 0:
+                    yield start, start + len(secret), name
+                    start = text.find(secret, start + len(secret))
+
+    def pinned_in(self, text: str) -> list[str]:
+        return [name for secret, name in self._pinned.items() if secret in text]
+
+    def _update_clues(self) -> None:
+        self.clues = [_clue(secret) for secret in self._pinned | self._watched]
+
+
+def _clue(secret: str) -> bytes:
+    runs: list[str] = re.findall(r"[A-Za-z0-9_-]+", secret[:256])
+    return max(runs, key=len, default="").lower().encode()
+
+
+def _remember(memory: dict[str, str], key: str, content: str, most: int) -> None:
+    memory[key] = content
+    if len(memory) > most:
+        del memory[next(iter(memory))]
+
+
+def fits(recorded: str, live: str) -> bool:
+    """Whether `live` is `recorded` with some text for each placeholder."""
+    first, *rest = PLACEHOLDER.split(recorded)
+    if not rest or not live.startswith(first):
+        return recorded == live
+    position = len(first)
+    for piece in rest[:-1]:
+        position = live.find(piece, position)
+        if position < 0:
+            return False
+        position += len(piece)
+    return live.endswith(rest[-1], position)

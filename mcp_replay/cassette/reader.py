@@ -1,0 +1,182 @@
+"""Reads a cassette into takes, sessions and events."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from io import FileIO
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from mcp_replay import logs
+from mcp_replay.cassette.format import (
+    FORMAT_VERSION,
+    HttpFields,
+    Line,
+    Sender,
+    ServerDescription,
+)
+from mcp_replay.errors import CassetteError
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.exchange import Ending
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+
+_LINE = msgspec.json.Decoder(Line)
+_LONGEST_HEADER = 4096
+
+
+@dataclass(eq=False, slots=True)
+class Take:
+    number: int
+    recorded: str | None = None
+    server: ServerDescription | None = None
+
+
+@dataclass(eq=False, slots=True)
+class RecordedSession:
+    number: int  # Counted through the whole cassette, from 1.
+    take: Take
+
+
+@dataclass(eq=False, slots=True)
+class Event:
+    line: int
+    session: RecordedSession
+    t: float
+    sender: Sender
+    message: Message | None
+    http: HttpFields | None
+    sse: SseFields | None
+    end: Ending | None
+    # The client's event that this one answers, accompanies or ends.
+    request: "Event | None" = None
+
+
+@dataclass(slots=True)
+class Cassette:
+    path: Path
+    takes: list[Take] = field(default_factory=list)
+    sessions: list[RecordedSession] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+
+def read_cassette(path: Path) -> Cassette:
+    assembler = _Assembler(Cassette(path))
+    try:
+        with path.open("rb") as file:
+            for number, line in _lines(path, file):
+                assembler.add(number, line)
+    except OSError as error:
+        raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
+    return assembler.cassette
+
+
+def read_header(path: Path, file: BinaryIO | FileIO) -> int:
+    """Check the header, and return its line number; 0 if the file holds nothing."""
+    for number, raw in enumerate(iter(lambda: file.readline(_LONGEST_HEADER), b""), 1):
+        if raw := raw.removeprefix(codecs.BOM_UTF8).strip():
+            version = rawjson.as_object(rawjson.value(raw)).get("mcp_replay")
+            _check_version(f"{path}:{number}", version)
+            return number
+    return 0
+
+
+def _check_version(place: str, version: object) -> None:
+    if type(version) is not int or version < 1:
+        raise CassetteError(
+            f"{place}: not an mcp-replay cassette. A cassette is UTF-8 text with one JSON object "
+            f'a line, and begins with {{"mcp_replay": {FORMAT_VERSION}}}'
+        )
+    if version > FORMAT_VERSION:
+        raise CassetteError(
+            f"{place}: the cassette has format version {version}, and this mcp-replay reads up to "
+            f"version {FORMAT_VERSION}. Upgrade mcp-replay"
+        )
+
+
+def _lines(path: Path, file: BinaryIO) -> Iterator[tuple[int, Line]]:
+    header_number = read_header(path, file)
+    if not header_number:
+        raise CassetteError(f"{path}: the file is empty. Record into it with 'mcp-replay record'")
+    for number, raw in enumerate(file, header_number + 1):
+        raw = raw.removeprefix(codecs.BOM_UTF8)
+        if not raw or raw.isspace():
+            continue
+        try:
+            line = _LINE.decode(raw if raw.isascii() else raw.decode())
+            _check_shape(line)
+        except rawjson.UNREADABLE as error:
+            if not raw.endswith(b"\n") and not Message(raw).is_json:
+                logs.warning(f"{path}:{number}: skipped the last line, which is cut short")
+                return
+            cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+            raise CassetteError(
+                f"{path}:{number}: damaged line: {cause}. Mend or delete the line, or record again"
+            ) from None
+        if line.mcp_replay is not None:  # Cassettes joined with `cat` repeat the header.
+            _check_version(f"{path}:{number}", line.mcp_replay)
+        elif line.sender or line.recorded is not None:
+            yield number, line
+
+
+def _check_shape(line: Line) -> None:
+    if line.mcp_replay is not None or line.recorded is not None:
+        return
+    if line.sender is None:
+        if line.note is not None and line == Line(note=line.note):
+            return
+        raise msgspec.ValidationError('it has no "from"')
+    if not line.message and all(
+        part is None for part in (line.text, line.base64, line.http, line.sse, line.end)
+    ):
+        raise msgspec.ValidationError('it has no "message"')
+
+
+class _Assembler:
+    """Resolves the ids in lines to the takes, sessions and requests that they name."""
+
+    def __init__(self, cassette: Cassette) -> None:
+        self.cassette = cassette
+        self._takes: dict[str, Take] = {}
+        self._sessions: dict[tuple[str, int], RecordedSession] = {}
+        self._requests: dict[tuple[RecordedSession, int | bytes], Event] = {}
+
+    def add(self, number: int, line: Line) -> None:
+        if line.sender is None:
+            take = self._take(line.take)
+            take.recorded, take.server = line.recorded, line.server
+            return
+        session, message = self._session(line), line.held()
+        event = Event(number, session, line.t, line.sender, message, line.http, line.sse, line.end)
+        if line.sender == "client" and line.end is None:
+            if line.exchange is not None:
+                self._requests[session, line.exchange] = event
+            elif message is not None:
+                self._requests.update({(session, key): event for key in message.request_keys})
+        elif line.exchange is not None:
+            event.request = self._requests.get((session, line.exchange))
+            if event.request is None:
+                logs.warning(
+                    f"{self.cassette.path}:{number}: skipped this line: "
+                    f"no client line before it opens exchange {line.exchange}"
+                )
+                return
+        elif message is not None and (keys := message.response_keys):
+            # Lines written by hand may leave out `exchange`.
+            event.request = self._requests.get((session, keys[0]))
+        self.cassette.events.append(event)
+
+    def _take(self, take_id: str) -> Take:
+        if take_id not in self._takes:
+            self._takes[take_id] = Take(len(self._takes) + 1)
+            self.cassette.takes.append(self._takes[take_id])
+        return self._takes[take_id]
+
+    def _session(self, line: Line) -> RecordedSession:
+        key = line.take, line.session
+        if key not in self._sessions:
+            self._sessions[key] = RecordedSession(len(self._sessions) + 1, self._take(line.take))
+            self.cassette.sessions.append(self._sessions[key])
+        return self._sessions[key]

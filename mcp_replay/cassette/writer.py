@@ -1,0 +1,125 @@
+"""Adds a take to a cassette. Each line is on disk, whole or not at all, when `write` returns."""
+
+import contextlib
+import mmap
+import os
+import stat
+from datetime import UTC, datetime
+from io import FileIO
+from pathlib import Path
+
+import msgspec
+
+from mcp_replay import logs
+from mcp_replay.cassette import locks
+from mcp_replay.cassette.format import HEADER, Line, ServerDescription
+from mcp_replay.cassette.reader import read_header
+from mcp_replay.errors import CassetteError
+from mcp_replay.protocol.message import Message
+
+_ENCODER = msgspec.json.Encoder()
+
+
+class CassetteWriter:
+    def __init__(self, path: Path, server: ServerDescription) -> None:
+        self.path = path
+        self._server = server
+        # Random, since recorders that share a file cannot count each other's takes.
+        self._take = os.urandom(4).hex()
+        self._take_begun = False
+        self._known_size = -1
+        try:
+            self._file = self._open()
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def write(self, line: Line) -> None:
+        line.take = self._take
+        data = _encode(line)
+        try:
+            while not self._append(data):
+                # Deleted, or replaced by --overwrite: what follows must not go to a lost file.
+                self._file.close()
+                self._file, self._take_begun, self._known_size = self._open(), False, -1
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def finish(self, *, keep: bool) -> None:
+        """`keep` is false after a failure, or if the client only probed."""
+        self._file.close()
+
+    def _open(self) -> FileIO:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        file = FileIO(self.path, "a+")
+        locks.begin_writing(file.fileno())
+        try:
+            self._prepare(file)
+        except (OSError, CassetteError):
+            file.close()
+            raise
+        locks.end_writing(file.fileno())
+        return file
+
+    def _prepare(self, file: FileIO) -> None:
+        is_regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+        if is_regular and file.seek(0) == 0 and read_header(self.path, file):
+            logs.info(f"adding a take to {self.path} (--overwrite replaces the cassette)")
+        else:
+            _write_all(file, HEADER)
+
+    def _append(self, data: bytes) -> bool:
+        descriptor = self._file.fileno()
+        locks.begin_writing(descriptor)
+        try:
+            status = os.fstat(descriptor)
+            if not status.st_nlink:
+                return False
+            size = status.st_size
+            if size != self._known_size:
+                size = self._mend_tail(size)
+            if not self._take_begun:
+                data = self._take_line() + data
+            _write_all(self._file, data)
+            self._known_size, self._take_begun = size + len(data), True
+            return True
+        finally:
+            locks.end_writing(descriptor)
+
+    def _take_line(self) -> bytes:
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return _encode(Line(take=self._take, recorded=now, server=self._server))
+
+    def _mend_tail(self, size: int) -> int:
+        """An editor or a killed recorder may have left the last line without its end."""
+        if not size:
+            _write_all(self._file, HEADER)
+            self._take_begun = False
+        elif self._file.seek(size - 1) >= 0 and self._file.read(1) != b"\n":
+            with mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ) as content:
+                start = content.rfind(b"\n") + 1
+                tail = content[start:]
+            if not start or tail.isspace() or Message(tail).is_json:
+                _write_all(self._file, b"\n")
+            else:
+                logs.warning(f"{self.path}: the last line was cut short; it is now a note")
+                self._file.truncate(start)
+                _write_all(self._file, _encode(Line(note=tail.decode(errors="replace"))))
+        return os.fstat(self._file.fileno()).st_size
+
+    def _failure(self, error: OSError) -> CassetteError:
+        return CassetteError(f"{self.path}: cannot be written: {error.strerror}")
+
+
+def _encode(line: Line) -> bytes:
+    return _ENCODER.encode_lines((line,))
+
+
+def _write_all(file: FileIO, data: bytes) -> None:
+    written = 0
+    try:
+        while written < len(data):
+            written += file.write(memoryview(data)[written:])
+    except OSError:
+        with contextlib.suppress(OSError):
+            file.truncate(os.fstat(file.fileno()).st_size - written)
+        raise
