@@ -1,0 +1,77 @@
+"""What a request is matched on: its method and its parameters, as JSON values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.message import Message, target_of
+
+Path = tuple[str | int, ...]
+
+# Who the client says it is. These choose among equal requests, but do not tell them apart.
+_INTRODUCTION = ("clientInfo", "capabilities", "protocolVersion")
+# SDKs differ on whether to send these when they hold nothing.
+_OPTIONAL = ("arguments", "cursor")
+
+
+class Keys:
+    def __init__(self, ignored_pointers: Sequence[str] = ()) -> None:
+        self._ignored = [_parse_pointer(pointer) for pointer in ignored_pointers]
+
+    def params(self, request: Message) -> Any:
+        """The parameters that count."""
+        if request.kind == "batch":
+            return [[item.method, self.params(item)] for item in request.items]
+        if request.kind == "noise":
+            return request.raw.strip().decode(errors="backslashreplace")
+        params = request.params()
+        if not isinstance(params, dict):
+            return {} if params is None else params
+        params.pop("_meta", None)
+        if request.method == "initialize":
+            for name in _INTRODUCTION:
+                params.pop(name, None)
+        for pointer in self._ignored:
+            _remove(params, pointer)
+        for name in _OPTIONAL:
+            if name in params and params[name] in (None, {}):
+                del params[name]
+        return params
+
+
+def key_of(method: str, params: object) -> bytes:
+    return key_prefix(method, target_of(params)) + rawjson.canonical(params)
+
+
+def key_prefix(method: str, target: str | None = None) -> bytes:
+    """What the keys of all requests for a method, or for one of its targets, begin with."""
+    return f"{method}\0".encode() if target is None else f"{method}\0{target}\0".encode()
+
+
+def as_pointer(path: Path) -> str:
+    return "".join(f"/{str(part).replace('~', '~0').replace('/', '~1')}" for part in path)
+
+
+def _parse_pointer(pointer: str) -> list[str]:
+    if not pointer.startswith("/") or pointer.startswith("/params/"):
+        raise UsageError(
+            f"--ignore '{pointer}': write a JSON pointer from inside params, "
+            "such as /arguments/timestamp"
+        )
+    return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
+
+
+def _remove(content: Any, pointer: list[str]) -> None:
+    if not isinstance(content, dict | list):
+        return
+    places = list(content) if isinstance(content, dict) else range(len(content))
+    for place in places:
+        if pointer[0] not in ("*", str(place)):
+            continue
+        if pointer[1:]:
+            _remove(content[place], pointer[1:])
+        elif isinstance(content, dict):
+            del content[place]
+        else:
+            content[place] = None

@@ -1,0 +1,135 @@
+"""Chooses among the recordings of a request: by context, then take, then session, then order."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from mcp_replay.cassette.reader import RecordedSession, Take
+from mcp_replay.protocol import names
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.http import HttpRequest
+from mcp_replay.replay.context import HEADERS, Context, HttpContext, http_context_of
+from mcp_replay.replay.recording import Recording
+
+_MOST_CONTEXTS = 64
+_ERA_BOUND = ("initialize", "ping", names.PROBE, names.LISTEN, "GET", "DELETE")
+
+Choice = dict[RecordedSession, list[Recording]]
+
+
+@dataclass(slots=True)
+class Place:
+    """How far one connection has come."""
+
+    number: int | None = None  # Among the connections of its era, from 0.
+    plays: Counter[Recording] = field(default_factory=Counter)  # By the first of equal requests.
+
+
+@dataclass(slots=True)
+class _Choices:
+    has_rejection: bool
+    by_context: dict[tuple[Context, HttpContext | None], Choice] = field(default_factory=dict)
+
+
+class Matcher:
+    def __init__(self, sessions: dict[tuple[Take, Era], list[RecordedSession]]) -> None:
+        self._sessions = sessions
+        self._connections: Counter[Era] = Counter()
+        self._choices: dict[int, _Choices] = {}
+
+    def rewind(self) -> None:
+        self._connections.clear()
+
+    def count(self, place: Place, era: Era) -> None:
+        """Call once a connection does more than probe."""
+        place.number = self._connections[era]
+        self._connections[era] += 1
+
+    def own_session(self, place: Place, take: Take, era: Era) -> RecordedSession | None:
+        sessions = self._sessions.get((take, era))
+        number = self._connections[era] if place.number is None else place.number
+        return sessions[number % len(sessions)] if sessions else None
+
+    def equals(
+        self, recordings: list[Recording], place: Place, context: Context, http: HttpRequest | None
+    ) -> list[Recording]:
+        """Those of `recordings` that answer this connection, in the order in which they do."""
+        if not recordings:
+            return recordings
+        first = recordings[0]
+        if len(recordings) == 1 and first.context.era == context.era and not first.rejection:
+            return recordings
+        choice = self._choice(recordings, context, http)
+        if not choice:
+            return []
+        borrowed = next(iter(choice))
+        own = self.own_session(place, borrowed.take, context.era)
+        return choice[own if own is not None and own in choice else borrowed]
+
+    def _choice(
+        self, recordings: list[Recording], context: Context, http: HttpRequest | None
+    ) -> Choice:
+        if id(recordings) not in self._choices:
+            self._choices[id(recordings)] = _Choices(any(each.rejection for each in recordings))
+        choices = self._choices[id(recordings)]
+        circumstances = context, http_context_of(http) if choices.has_rejection else None
+        if circumstances not in choices.by_context:
+            if len(choices.by_context) >= _MOST_CONTEXTS:
+                choices.by_context.clear()
+            choices.by_context[circumstances] = _choose(recordings, *circumstances)
+        return choices.by_context[circumstances]
+
+
+def _choose(recordings: list[Recording], context: Context, http: HttpContext | None) -> Choice:
+    same_era = [each for each in recordings if each.context.era == context.era]
+    fitting = _by_cause(same_era, context, http)
+    fitting = fitting or [each for each in recordings if _crosses_eras(each, context.era)]
+
+    def rank(recording: Recording) -> tuple[bool, bool, int]:
+        ours, take = recording.context, recording.session.take
+        return ours.version == context.version, ours.capabilities == context.capabilities, take.number
+
+    best = max(map(rank, fitting), default=None)
+    choice: Choice = {}
+    for recording in fitting:
+        if rank(recording) == best:
+            choice.setdefault(recording.session, []).append(recording)
+    return choice
+
+
+def _by_cause(
+    recordings: list[Recording], context: Context, http: HttpContext | None
+) -> list[Recording]:
+    verdicts = {each: each.rejection.applies(context, http) for each in recordings if each.rejection}
+    rejections = {each.rejection for each in verdicts if verdicts[each] and each.rejection}
+
+    def fits(recording: Recording) -> bool:
+        if recording.rejection:
+            return bool(verdicts[recording])
+        if not rejections:
+            return True
+        # It competes with a rejection only if it had the same flaw, and was accepted even so.
+        fields = recording.event.http
+        theirs = recording.context, http_context_of(fields.as_request() if fields else None)
+        return any(rejection.applies(*theirs) is not False for rejection in rejections)
+
+    return [each for each in recordings if fits(each)] or [
+        each for each in verdicts if verdicts[each] is None and not _is_header_mismatch(each, http)
+    ]
+
+
+def _is_header_mismatch(recording: Recording, http: HttpContext | None) -> bool:
+    """A client that sends no headers cannot be blamed for those of the recorded one."""
+    rejection, answer = recording.rejection, recording.answer
+    if rejection is None or rejection.cause != HEADERS or (rejection.http is None and http is None):
+        return False
+    return answer is not None and answer.error().get("code") == names.HEADER_MISMATCH
+
+
+def _crosses_eras(recording: Recording, era: Era) -> bool:
+    """Whether a recording from the other era means something to a client of this one."""
+    answer = recording.answer
+    if recording.context.era == era or recording.method in _ERA_BOUND:
+        return False
+    if answer is None or answer.is_error or answer.result().get("resultType") == "input_required":
+        return False
+    return all(message.kind != "request" for message in recording.said())

@@ -1,0 +1,67 @@
+"""A recorded exchange, as the steps that replay it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mcp_replay.cassette.reader import Event, RecordedSession
+from mcp_replay.protocol.exchange import Ending
+from mcp_replay.protocol.http import Head
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+from mcp_replay.replay.context import Context, Rejection
+
+Action = Literal[
+    "start",  # Send the HTTP status and headers.
+    "say",  # Send a message that belongs to this exchange.
+    "announce",  # Send an unprompted message.
+    "deliver",  # Send on the subscription `target`, or end it.
+    "await_answer",  # Wait for the client to answer the server's request.
+    "await_cancel",  # Wait for the client to cancel.
+    "break",  # End the HTTP stream, for the client to resume.
+    "end",
+    "die",  # End the session as the server did.
+    "linger",  # Wait in real time: the server died during this call, but of a later one.
+]
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    action: Action
+    t: float
+    message: Message | None = None
+    sse: SseFields | None = None
+    head: Head | None = None
+    ending: Ending | None = None
+    target: "Recording | None" = None
+    audience: RecordedSession | None = None  # Set if it went to another session than the request's.
+
+
+@dataclass(eq=False, slots=True)
+class Recording:
+    event: Event
+    request: Message | None  # None for GET and DELETE.
+    method: str
+    context: Context
+    steps: list[Step] = field(default_factory=list)
+    head: Head | None = None
+    answer: Message | None = None
+    answered_at: Event | None = None
+    ending: Ending | None = None  # Of an exchange that got no answer.
+    rejection: Rejection | None = None
+    needs_session_id: bool = False
+    key: bytes = b""
+
+    @property
+    def session(self) -> RecordedSession:
+        return self.event.session
+
+    @property
+    def is_call(self) -> bool:
+        return self.request is not None and self.request.kind == "request"
+
+    @property
+    def status(self) -> int:
+        return self.head.status if self.head else 200
+
+    def said(self) -> list[Message]:
+        return [step.message for step in self.steps if step.action == "say" and step.message]
