@@ -119,3 +119,30 @@ class Session(Flow, Protocol):
 
 
 Source = Callable[[Client], Session]
+
+
+class _Discard:
+    """Stands in for a reply that nobody is reading any more."""
+
+    def start(self, head: Head | None) -> None:
+        pass
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        pass
+
+    def finish(self, ending: Ending) -> None:
+        pass
+
+    def congestion(self) -> None:
+        return None
+
+
+DISCARD: Reply = _Discard()
+
+
+def answer(reply: Reply, message: Message | None = None, head: Head | None = None) -> None:
+    """A whole reply at once."""
+    reply.start(head)
+    if message is not None:
+        reply.send(message)
+    reply.finish(CLOSED)

@@ -134,6 +134,9 @@ class _SessionArranger:
         assert event.http is not None
         recording.head = event.http.as_head()
         recording.steps.append(Step("start", event.t, head=recording.head))
+        if recording.head.is_ok:
+            for member in self._members.get(recording, {}).values():
+                member.head = recording.head
         if recording.method == "initialize":
             self._has_id = SESSION_HEADER in recording.head.headers
 

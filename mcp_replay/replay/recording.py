@@ -63,5 +63,26 @@ class Recording:
     def status(self) -> int:
         return self.head.status if self.head else 200
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the reply ends after its last step, and is not held open."""
+        if self.answer is not None or self.status >= 300:
+            return True
+        return not self.request.request_keys if self.request else self.method != "GET"
+
+    @property
+    def last_own_step(self) -> int:
+        """The position of the last step that goes to the reply; -1 if none does."""
+        for position in range(len(self.steps) - 1, -1, -1):
+            if self.steps[position].action in ("start", "say", "end"):
+                return position
+        return -1
+
+    @property
+    def was_unbatched(self) -> bool:
+        """Whether it was sent in a batch, and answered on its own."""
+        sent, answered = self.event.message, self.answered_at and self.answered_at.message
+        return bool(sent and sent.items and answered and not answered.items)
+
     def said(self) -> list[Message]:
         return [step.message for step in self.steps if step.action == "say" and step.message]

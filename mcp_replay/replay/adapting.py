@@ -1,0 +1,58 @@
+"""Fits a recorded message to the live request."""
+
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.message import Message, batch
+from mcp_replay.replay.recording import Recording
+
+_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+
+
+def adapt(message: Message, recording: Recording, live: Message | None) -> Message | None:
+    """None if the live request has not asked for this message."""
+    recorded = recording.request
+    if recorded is None or live is None:
+        return message
+    if recorded.items:
+        return _adapt_for_batch(message, recorded, live)
+    if message.method == names.PROGRESS:
+        if "progressToken" not in recorded.meta:
+            return message
+        token = rawjson.canonical(message.param("progressToken"))
+        if token != rawjson.canonical(recorded.meta["progressToken"]):
+            return message
+        if "progressToken" not in live.meta:
+            return None
+    elif message.method == names.LOG and not _wants_log(live, recorded, message.param("level")):
+        return None
+    return message.readdressed(recorded.id, live)
+
+
+def _adapt_for_batch(message: Message, recorded: Message, live: Message) -> Message:
+    ids = {old.id_key: new.id for old, new in zip(recorded.items, live.items, strict=False)}
+    parts = [
+        part.with_id(ids.get(part.id_key, part.id)) if part.kind == "response" else part
+        for part in message.parts
+    ]
+    return batch(parts) if message.items else parts[0]
+
+
+def _wants_log(live: Message, recorded: Message, level: object) -> bool:
+    if names.PROTOCOL_VERSION not in live.meta:
+        return True
+    wanted = live.meta.get(names.LOG_LEVEL)
+    if names.PROTOCOL_VERSION in recorded.meta and wanted == recorded.meta.get(names.LOG_LEVEL):
+        return True
+    return wanted in _LEVELS and level not in _LEVELS[: _LEVELS.index(wanted)]
+
+
+def difference_between(recorded_answer: Message, live_answer: Message) -> str | None:
+    """How the client's answer to a question differs, if the server would have cared."""
+    recorded, live = _outcome(recorded_answer), _outcome(live_answer)
+    if recorded == live:
+        return None
+    return f"the client answered the server's question with {live}, not with {recorded}"
+
+
+def _outcome(answer: Message) -> str:
+    action = answer.result().get("action")
+    return "an error" if answer.is_error else f"'{action}'" if action else "a result"

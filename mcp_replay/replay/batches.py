@@ -1,0 +1,51 @@
+"""Gathers the replies to the members of a batch into one."""
+
+from asyncio import Future
+
+from mcp_replay.protocol.exchange import CLOSED, Ending, Reply
+from mcp_replay.protocol.http import Head
+from mcp_replay.protocol.message import Message, batch
+from mcp_replay.protocol.sse import SseFields
+
+
+class BatchReply:
+    """Each member is given this reply."""
+
+    def __init__(self, reply: Reply, members: int, *, as_array: bool) -> None:
+        self._reply = reply
+        self._unfinished = members
+        self._as_array = as_array
+        self._head: Head | None = None
+        self._is_started = False
+        self._answers: list[Message] = []
+        self._ending = CLOSED
+
+    def start(self, head: Head | None) -> None:
+        if self._head is None and head is not None and head.status == 200:
+            self._head = head
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        is_stream = self._head is None or self._head.is_stream
+        if message and message.kind == "response" and (self._as_array or not is_stream):
+            self._answers.append(message)
+        elif is_stream:
+            self._start()
+            self._reply.send(message, event)
+
+    def finish(self, ending: Ending) -> None:
+        self._unfinished -= 1
+        self._ending = self._ending if ending == CLOSED else ending
+        if self._unfinished:
+            return
+        self._start()
+        if self._answers:
+            self._reply.send(batch(self._answers))
+        self._reply.finish(self._ending)
+
+    def congestion(self) -> Future[None] | None:
+        return self._reply.congestion()
+
+    def _start(self) -> None:
+        if not self._is_started:
+            self._is_started = True
+            self._reply.start(self._head)

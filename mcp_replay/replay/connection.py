@@ -1,0 +1,198 @@
+"""One client's session with the player."""
+
+import asyncio
+import itertools
+
+from mcp_replay.cassette.reader import RecordedSession
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
+from mcp_replay.protocol.http import RESUME_HEADER
+from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.replay.batches import BatchReply
+from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
+from mcp_replay.replay.defaults import answer_by_default, refuse_without_session
+from mcp_replay.replay.misses import Miss
+from mcp_replay.replay.play import Play
+from mcp_replay.replay.recording import Recording, Step
+from mcp_replay.replay.repertoire import Cursor, Repertoire
+
+_MOST_REMEMBERED = 1024  # Of event ids to resume from, and of unanswered questions.
+_FIRST_FRESH_ID = 1_000_000
+
+
+class Connection:
+    def __init__(
+        self,
+        client: Client,
+        repertoire: Repertoire,
+        speed: float | None,
+        connections: dict["Connection", None],
+    ) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.speed = speed
+        self.is_http = client.transport == "http"
+        self.client_left = False
+        self._client = client
+        self._repertoire = repertoire
+        self._cursor = Cursor(repertoire)
+        self._connections = connections
+        self._context = UNINTRODUCED
+        self._recorded_session: RecordedSession | None = None
+        self._plays: dict[Play, None] = {}
+        self._questions: dict[bytes, Play] = {}
+        self._used_ids: set[bytes] = set()
+        self._fresh_ids = itertools.count(_FIRST_FRESH_ID)
+        self._marks: dict[str, tuple[Play, int]] = {}
+        connections[self] = None
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        message = exchange.message
+        if self not in self._connections:
+            reply.finish(STOPPED)
+        elif message is None:
+            if not self._resume(exchange, reply):
+                self._replay(exchange, reply)
+        elif message.kind == "response":
+            answer(reply)
+            if play := self._questions.pop(message.id_key, None):
+                play.answered(message)
+        elif message.kind == "batch":
+            self._replay_batch(exchange, message, reply)
+        else:
+            self._replay(exchange, reply)
+            if message.method == names.CANCELLED:
+                self._cancel(message.cancelled_key)
+
+    def abandon(self, exchange: Exchange) -> None:
+        for play in [play for play in self._plays if play.exchange is exchange]:
+            play.abandon()
+
+    def close(self) -> None:
+        self.client_left = True
+        for play in list(self._plays):
+            play.notice_client_left()
+        if not self._plays:
+            self.end(CLOSED)
+
+    def stop(self) -> None:
+        self.end(STOPPED)
+
+    def congestion(self) -> asyncio.Future[None] | None:
+        return None if self.is_http else self._client.congestion()
+
+    def rewind(self) -> None:
+        self._cursor = Cursor(self._repertoire)
+
+    def ask(self, play: Play, question: Message) -> Message:
+        """A server never uses an id twice in a session, even if a call is replayed twice."""
+        if question.id_key in self._used_ids:
+            question = question.with_id(b"%d" % next(self._fresh_ids))
+        else:
+            self._used_ids.add(question.id_key)
+        self._questions[question.id_key] = play
+        if len(self._questions) > _MOST_REMEMBERED:
+            self._questions.pop(next(iter(self._questions))).halt(STOPPED)
+        return question
+
+    def mark(self, play: Play, event_id: str, position: int) -> str:
+        """Note where a stream resumes after this event, and return the id to give it."""
+        if event_id in self._marks and self._marks[event_id][0] is not play:
+            event_id = f"{event_id}-{next(self._fresh_ids)}"
+        self._marks[event_id] = play, position
+        if len(self._marks) > _MOST_REMEMBERED:
+            del self._marks[next(iter(self._marks))]
+        return event_id
+
+    def announce(self, message: Message, step: Step) -> None:
+        if step.audience is None:
+            return self._client.send(message, step.sse)
+        for connection in list(self._connections):
+            if connection._recorded_session is step.audience:
+                connection._client.send(message, step.sse)
+        return None
+
+    def deliver(self, cause: Recording, step: Step) -> None:
+        target = step.target
+        assert target is not None
+        audience = [self] if target.session is cause.session else self._connections
+        plays = [play for connection in audience for play in connection._plays]
+        targets = {each.target for each in cause.steps}
+        for play in plays:
+            recording = play.recording
+            if recording is target or (recording.key == target.key and recording not in targets):
+                play.say(step)
+                if step.ending or (step.message and step.message.kind == "response"):
+                    play.halt(step.ending or CLOSED)
+
+    def release(self, play: Play) -> None:
+        self._plays.pop(play, None)
+        if self.client_left and not self._plays:
+            self.end(CLOSED)
+
+    def end(self, ending: Ending) -> None:
+        if self not in self._connections:
+            return
+        del self._connections[self]
+        for play in list(self._plays):
+            play.halt(ending)
+        self._cursor.report_unplayed()
+        self._client.ended(ending)
+
+    def _replay(self, exchange: Exchange, reply: Reply) -> None:
+        context = context_of(exchange, self._context)
+        if exchange.method == "initialize" and context.era == "handshake":
+            self._context = context
+        if equals := self._cursor.find(exchange, context):
+            self._play(equals, exchange, reply, context)
+        elif not answer_by_default(exchange, reply, context) and exchange.message:
+            miss = self._cursor.explain(exchange, exchange.message, context)
+            self._report(miss, exchange.message, reply)
+
+    def _play(
+        self, equals: list[Recording], exchange: Exchange, reply: Reply, context: Context
+    ) -> None:
+        lacks_id = exchange.http and not exchange.http.session_id and context == UNINTRODUCED
+        if lacks_id and equals[0].needs_session_id and not equals[0].rejection:
+            return refuse_without_session(exchange, reply)
+        recording = self._cursor.take(equals, context)
+        if isinstance(recording, Miss):
+            assert exchange.message is not None
+            return self._report(recording, exchange.message, reply)
+        if recording.method == "initialize":
+            self._recorded_session = recording.session
+        play = Play(self, recording, exchange, reply)
+        self._plays[play] = None
+        return play.advance()
+
+    def _replay_batch(self, exchange: Exchange, message: Message, reply: Reply) -> None:
+        context = context_of(exchange, self._context)
+        whole = self._cursor.find(exchange, context)
+        if whole and (message.request_keys or whole[0].answer or whole[0].status >= 300):
+            return self._play(whole, exchange, reply, context)
+        members = [Exchange(item, exchange.http) for item in message.items]
+        found = [self._cursor.find(member, context) for member in members]
+        as_array = not any(equals and equals[0].was_unbatched for equals in found)
+        gathered = BatchReply(reply, len(members), as_array=as_array)
+        for member in members:
+            self.send(member, gathered)
+        return None
+
+    def _resume(self, exchange: Exchange, reply: Reply) -> bool:
+        last_seen = exchange.http.headers.get(RESUME_HEADER, "") if exchange.http else ""
+        if exchange.method != "GET" or last_seen not in self._marks:
+            return False
+        play, position = self._marks[last_seen]
+        self._plays[play] = None
+        play.resume(exchange, reply, position)
+        return True
+
+    def _cancel(self, key: bytes | None) -> None:
+        for play in list(self._plays):
+            if play.request is not None and key in play.request.request_keys:
+                play.cancel()
+
+    def _report(self, miss: Miss, request: Message, reply: Reply) -> None:
+        self._repertoire.report(miss)
+        code = names.MISS if request.kind == "request" else names.PARSE_ERROR
+        text = "\n  ".join((f"mcp-replay: {miss.summary}", *miss.details))
+        answer(reply, error_response(request.id, code, self._repertoire.redactor.text(text)))

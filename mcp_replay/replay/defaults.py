@@ -1,0 +1,33 @@
+"""What the player says where the cassette has nothing, and that is no miss."""
+
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import Exchange, Reply, answer
+from mcp_replay.protocol.http import LISTENING_HEAD, Head, json_head
+from mcp_replay.protocol.message import error_response, result_response
+from mcp_replay.replay.context import UNINTRODUCED, Context
+
+
+def answer_by_default(exchange: Exchange, reply: Reply, context: Context) -> bool:
+    message = exchange.message
+    if message is None:
+        if context.era == "stateless" or context == UNINTRODUCED:
+            answer(reply, head=Head(405, {"allow": "POST"}))
+        elif exchange.method == "GET":
+            reply.start(LISTENING_HEAD)
+        else:
+            answer(reply, head=Head(200))
+    elif message.kind == "notification" or not message.raw.strip():
+        answer(reply)
+    elif message.method == "ping" and context.era == "handshake":
+        answer(reply, result_response(message.id, {}))
+    elif message.method == names.PROBE:
+        answer(reply, error_response(message.id, names.METHOD_NOT_FOUND, "Method not found"))
+    else:
+        return False
+    return True
+
+
+def refuse_without_session(exchange: Exchange, reply: Reply) -> None:
+    request_id = exchange.message.id if exchange.message else b""
+    text = "Bad Request: this server needs the Mcp-Session-Id that initialize returns"
+    answer(reply, error_response(request_id, names.INVALID_REQUEST, text), json_head(400))

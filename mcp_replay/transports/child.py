@@ -1,0 +1,69 @@
+"""A child process in a process group of its own, which never outlives it."""
+
+import asyncio
+import atexit
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+from mcp_replay.transports.servers import Server
+
+# SDK clients give us two seconds between their own SIGTERM and SIGKILL.
+_TERMINATE_SECONDS = 1.5
+
+
+class Child:
+    def __init__(self, server: Server, on_exit: Callable[[int], None]) -> None:
+        self._process = subprocess.Popen(
+            [server.executable(), *server.command[1:]],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            env=os.environ | server.environment,
+            cwd=server.folder,
+            start_new_session=True,
+        )
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
+        self.stdin, self.stdout = self._process.stdin, self._process.stdout
+        self._loop = asyncio.get_running_loop()
+        self._is_gone = False
+        atexit.register(self._kill)
+        threading.Thread(target=self._wait, args=(on_exit,), daemon=True).start()
+
+    def terminate(self) -> None:
+        self._signal(signal.SIGTERM)
+        self._loop.call_later(_TERMINATE_SECONDS, self._kill)
+
+    def _kill(self) -> None:
+        self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def _wait(self, on_exit: Callable[[int], None]) -> None:
+        status = self._process.wait()
+        # A launcher such as npx may exit before the server that it started.
+        deadline = time.monotonic() + _TERMINATE_SECONDS
+        self._signal(signal.SIGTERM)
+        while self._signal(0) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self._kill()
+        self._is_gone = True
+        atexit.unregister(self._kill)
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(on_exit, status)
+
+    def _signal(self, number: int) -> bool:
+        """False if nothing is left to signal."""
+        if self._is_gone:
+            return False
+        if sys.platform == "win32":
+            self._process.terminate()
+            return False
+        try:
+            os.killpg(self._process.pid, number)
+        except (ProcessLookupError, PermissionError):
+            return False
+        return True

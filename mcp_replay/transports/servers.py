@@ -1,0 +1,75 @@
+"""A live server: how it is named, and whether it is there."""
+
+import os
+import shutil
+import socket
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from mcp_replay.errors import ServerUnavailableError
+from mcp_replay.protocol.exchange import Transport
+
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    transport: Transport
+    command: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)  # Added to ours.
+    folder: Path | None = None
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def address(self) -> str:
+        """The URL without the parts that may hold a secret."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+    def executable(self) -> str:
+        name = self.command[0]
+        if self.folder is not None and not self.folder.is_dir():
+            raise ServerUnavailableError(f"cannot start the server: no folder {self.folder}")
+        if self.folder is not None and os.path.dirname(name):
+            name = str(self.folder / name)
+        if found := shutil.which(name, path=self.environment.get("PATH")):
+            return os.path.abspath(found)
+        if os.path.isfile(name):
+            cause = "is not an executable on PATH. Put its interpreter before it, or give its path"
+        elif " " in name:
+            cause = "was not found. Give the command and each argument as separate words"
+        else:
+            cause = "was not found"
+        raise ServerUnavailableError(f"cannot start the server: the command '{name}' {cause}")
+
+    def proxy(self) -> str | None:
+        """The HTTP proxy that the environment names for this URL."""
+        from urllib.request import getproxies, proxy_bypass
+
+        parts = urlsplit(self.url)
+        host = parts.hostname or ""
+        return None if is_loopback(host) or proxy_bypass(host) else getproxies().get(parts.scheme)
+
+    def check(self) -> None:
+        """Fail now, before a cassette is touched or a client is waiting."""
+        if self.transport == "stdio":
+            self.executable()
+        elif self.proxy() is None:
+            parts = urlsplit(self.url)
+            port = parts.port or (443 if parts.scheme == "https" else 80)
+            try:
+                socket.create_connection((parts.hostname, port), CONNECT_SECONDS).close()
+            except (OSError, UnicodeError) as error:
+                cause = getattr(error, "strerror", None) or error
+                raise ServerUnavailableError(f"cannot reach {self.address}: {cause}") from None
+
+
+def is_loopback(host: str) -> bool:
+    import ipaddress
+
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")

@@ -1,0 +1,86 @@
+"""Serves one client on our stdin and stdout."""
+
+import asyncio
+import contextlib
+import os
+
+from mcp_replay.errors import MessageTooLargeError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import Ending, Exchange, Source, Transport
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.protocol.sse import SseFields
+from mcp_replay.transports.channel_reply import ChannelReply, carries_message
+from mcp_replay.transports.pipes import LineReader, PipeWriter
+
+_STDIN, _STDOUT = 0, 1
+_LAST_WORDS_SECONDS = 0.5
+
+
+class StdioListener:
+    transport: Transport = "stdio"
+
+    def __init__(self, source: Source, limit: int) -> None:
+        self.headers: dict[str, str] = {}
+        self._loop = asyncio.get_running_loop()
+        self._done: asyncio.Future[Ending] = self._loop.create_future()
+        self._was_blocking = {each: os.get_blocking(each) for each in (_STDIN, _STDOUT)}
+        self._writer = PipeWriter(_STDOUT, self.stop)
+        self._follows_progress = self._is_ended = False
+        self._failure: MessageTooLargeError | None = None
+        self._session = source(self)
+        self._reader = LineReader(_STDIN, limit, self._session, self._on_line, self._on_eof)
+
+    async def run(self) -> Ending:
+        try:
+            ending = await self._done
+        finally:
+            self._reader.close()
+            self._writer.close()
+            for descriptor, was_blocking in self._was_blocking.items():
+                with contextlib.suppress(OSError):
+                    os.set_blocking(descriptor, was_blocking)
+        if self._failure:
+            raise self._failure
+        return ending
+
+    def stop(self) -> None:
+        self._reader.close()
+        self._loop.call_later(_LAST_WORDS_SECONDS, self._give_up_on_reader)
+        if not self._is_ended:
+            self._session.stop()
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if message is None or not carries_message(event):
+            return
+        # The TypeScript SDK drops progress that it reads in one chunk with the result.
+        if self._follows_progress and message.kind == "response":
+            self._follows_progress = False
+            self._writer.wait_until_read()
+        self._follows_progress |= message.method == names.PROGRESS
+        self._writer.write(one_line(message.raw) + b"\n")
+
+    def congestion(self) -> asyncio.Future[None] | None:
+        return self._writer.congestion()
+
+    def ended(self, ending: Ending) -> None:
+        self._is_ended = True
+        self._reader.close()
+        self._writer.when_flushed(lambda: self._done.set_result(ending))
+
+    def _give_up_on_reader(self) -> None:
+        if self._is_ended or self._writer.congestion():
+            self._writer.close()
+        else:
+            self._loop.call_later(_LAST_WORDS_SECONDS, self._give_up_on_reader)
+
+    def _on_line(self, line: bytes) -> None:
+        message = Message(line)
+        self._session.send(Exchange(message), ChannelReply(message, self))
+
+    def _on_eof(self, error: MessageTooLargeError | None) -> None:
+        if error is not None:
+            self._failure = error
+            self.send(error_response(b"", names.INVALID_REQUEST, f"mcp-replay: {error}"))
+        if not self._is_ended:
+            self._session.close()
