@@ -51,6 +51,11 @@ class Redactor:
             if self._is_secret(name) and is_distinctive(content):
                 self.placeholders.pin(content, name)
 
+    def learn_headers(self, headers: Mapping[str, str]) -> None:
+        for name, content in headers.items():
+            if self._is_secret(name) and not is_mirrored(name):
+                self._credential(name, content)
+
     def text(self, text: str) -> str:
         found = list(self.placeholders.find_echoes(text))
         if self._defaults:

@@ -196,6 +196,11 @@ def notification(method: str, params: dict[str, Any]) -> Message:
     return Message(msgspec.json.encode({"jsonrpc": "2.0", "method": method, "params": params}))
 
 
+def request_message(request_id: bytes, method: str, params: dict[str, Any]) -> Message:
+    envelope = {"jsonrpc": "2.0", "id": Raw(request_id), "method": method, "params": params}
+    return Message(msgspec.json.encode(envelope))
+
+
 def result_response(request_id: bytes, result: dict[str, Any]) -> Message:
     return Message(msgspec.json.encode({"jsonrpc": "2.0", "id": Raw(request_id), "result": result}))
 

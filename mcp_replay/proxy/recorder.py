@@ -1,0 +1,233 @@
+"""The stage that writes everything to a cassette before it passes it on."""
+
+import itertools
+import time
+from asyncio import Future
+from collections.abc import Callable
+
+from mcp_replay.cassette.format import HttpFields, Line
+from mcp_replay.cassette.headers import kept_request_headers, kept_response_headers
+from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction_audit import RedactionAudit
+from mcp_replay.cassette.writer import CassetteWriter
+from mcp_replay.errors import CassetteError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import (
+    CLOSED,
+    DISCARD,
+    STOPPED,
+    Client,
+    Ending,
+    Exchange,
+    Reply,
+    Session,
+    Source,
+)
+from mcp_replay.protocol.http import RESUME_HEADER, Head
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+
+_PLAIN_EVENT = SseFields(event="message")
+
+
+class Recorder:
+    def __init__(
+        self,
+        source: Source,
+        writer: CassetteWriter,
+        redactor: Redactor,
+        on_failure: Callable[[CassetteError], None],
+        *,
+        is_http_server: bool,
+    ) -> None:
+        self.source = source
+        self.redactor = redactor
+        self.audit = RedactionAudit(redactor.placeholders)
+        self.is_http_server = is_http_server
+        self.failure: Ending | None = None  # Of the cassette.
+        self.has_answer = self.server_failed = False
+        self._writer = writer
+        self._on_failure = on_failure
+        self._began = time.monotonic()
+        self.session_numbers = itertools.count(1)
+
+    def __call__(self, client: Client) -> Session:
+        return _RecordedSession(self, client)
+
+    def write(self, line: Line) -> bool:
+        """False if the line is not in the cassette, and so must not be passed on."""
+        if self.failure is not None:
+            return False
+        line.t = round(time.monotonic() - self._began, 4)
+        if line.end is not None and line.end.reason:
+            reason = self.redactor.text(line.end.reason)
+            line.end = Ending(line.end.how, line.end.code, reason, line.end.status)
+        try:
+            self._writer.write(line)
+        except CassetteError as error:
+            self.failure = Ending("failed", reason=f"the recording has stopped: {error}")
+            self._on_failure(error)
+        return self.failure is None
+
+    def hold(self, line: Line, message: Message) -> Message:
+        cleaned = self.redactor.message(message)
+        line.hold(cleaned)
+        return cleaned
+
+
+class _RecordedSession:
+    def __init__(self, recorder: Recorder, client: Client) -> None:
+        self.recorder = recorder
+        self.open_replies: dict[Exchange, _RecordedReply] = {}
+        self._client = client
+        self._number = 0  # Given with the first line, so that a silent session leaves none.
+        self._exchange_numbers = itertools.count(1)
+        self._has_left = False
+        self._session = recorder.source(_RecordedClient(self, client))
+
+    def write(self, line: Line) -> bool:
+        self._number = line.session = self._number or next(self.recorder.session_numbers)
+        return self.recorder.write(line)
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        recorder, message = self.recorder, exchange.message
+        if message is None and not recorder.is_http_server:
+            return self._session.send(exchange, reply)
+        number = next(self._exchange_numbers)
+        line = Line(sender="client", exchange=number)
+        if message is not None:
+            if exchange.http is not None:  # A credential may be echoed in the message.
+                recorder.redactor.learn_headers(exchange.http.headers)
+            recorder.audit.check_request(message, recorder.hold(line, message))
+        line.http = self._http_fields(exchange)
+        if not self.write(line):
+            return reply.finish(recorder.failure or STOPPED)
+        self.open_replies[exchange] = _RecordedReply(self, exchange, number, reply)
+        return self._session.send(exchange, self.open_replies[exchange])
+
+    def abandon(self, exchange: Exchange) -> None:
+        reply = self.open_replies.pop(exchange, None)
+        if reply is not None and not reply.is_answered:
+            self.write(Line(sender="client", exchange=reply.number, end=STOPPED))
+        self._session.abandon(exchange)
+
+    def close(self) -> None:
+        self._note_leaving(CLOSED)
+        self._session.close()
+
+    def stop(self) -> None:
+        self._note_leaving(STOPPED)
+        self._session.stop()
+
+    def congestion(self) -> Future[None] | None:
+        return self._session.congestion()
+
+    def note_end(self, ending: Ending) -> None:
+        self.recorder.server_failed |= ending.is_failure
+        if self._number or ending.is_failure:
+            self.write(Line(sender="server", end=ending))
+        self._has_left = True
+
+    def _note_leaving(self, ending: Ending) -> None:
+        if self._number and not self._has_left:
+            self._has_left = True
+            self.write(Line(sender="client", end=ending))
+
+    def _http_fields(self, exchange: Exchange) -> HttpFields | None:
+        http = exchange.http
+        if http is None or not self.recorder.is_http_server:
+            return None
+        if self._client.transport == "http":
+            headers = self.recorder.redactor.headers(kept_request_headers(http.headers))
+            return HttpFields(http.method, headers=headers)
+        # The other headers are the bridge's work, and say nothing about the client.
+        headers = {name: part for name, part in http.headers.items() if name == RESUME_HEADER}
+        return None if exchange.message else HttpFields(http.method, headers=headers)
+
+
+class _RecordedClient:
+    def __init__(self, session: _RecordedSession, client: Client) -> None:
+        self.transport, self.headers = client.transport, client.headers
+        self._session = session
+        self._client = client
+        session.recorder.redactor.learn_headers(client.headers)
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if message is not None:
+            line = Line(sender="server", sse=None if event == _PLAIN_EVENT else event)
+            self._session.recorder.hold(line, message)
+            if self._session.write(line):
+                self._client.send(message, event)
+
+    def congestion(self) -> Future[None] | None:
+        return self._client.congestion()
+
+    def ended(self, ending: Ending) -> None:
+        self._session.note_end(ending)
+        self._client.ended(ending)
+
+
+class _RecordedReply:
+    def __init__(
+        self, session: _RecordedSession, exchange: Exchange, number: int, reply: Reply
+    ) -> None:
+        self.number = number
+        self.is_answered = False
+        self._session = session
+        self._recorder = session.recorder
+        self._exchange = exchange
+        self._reply = reply
+        self._expected = len(exchange.request_keys)
+        self._head: Head | None = None  # Held back until the line that records it is written.
+
+    def start(self, head: Head | None) -> None:
+        self._head = head
+        if head is None:
+            self._reply.start(None)
+        elif head.is_stream:
+            self._write(self._line())
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if event is None or event.comment is None:  # A comment only keeps the stream alive.
+            line = self._line()
+            line.sse = None if event == _PLAIN_EVENT and message else event
+            if message is not None:
+                self._note_answer(message, self._recorder.hold(line, message))
+            self._write(line)
+        self._reply.send(message, event)
+
+    def finish(self, ending: Ending) -> None:
+        self._session.open_replies.pop(self._exchange, None)
+        self._recorder.server_failed |= ending.how == "failed"
+        is_open = not self.is_answered and (self._expected or self._exchange.method == "GET")
+        line = self._line()
+        line.end = ending if is_open or (ending != CLOSED and not self.is_answered) else None
+        if line.end is not None or self._head is not None:
+            self._write(line)
+        self._reply.finish(ending)
+
+    def congestion(self) -> Future[None] | None:
+        return self._reply.congestion()
+
+    def _line(self) -> Line:
+        return Line(sender="server", exchange=self.number)
+
+    def _note_answer(self, message: Message, cleaned: Message) -> None:
+        request = self._exchange.message
+        if answers := len(message.response_keys):
+            self._expected -= answers
+            self.is_answered = self._expected <= 0 or message.id == b"null"
+            if request is not None:
+                self._recorder.audit.check_answer(request, message, cleaned)
+                self._recorder.has_answer |= request.method != names.PROBE and not message.is_error
+
+    def _write(self, line: Line) -> None:
+        head, self._head = self._head, None
+        if head is not None:
+            headers = self._recorder.redactor.headers(kept_response_headers(head.headers))
+            line.http = HttpFields(status=head.status, headers=headers)
+        if not self._session.write(line):
+            reply, self._reply = self._reply, DISCARD
+            reply.finish(self._recorder.failure or STOPPED)
+        elif head is not None:
+            self._reply.start(head)

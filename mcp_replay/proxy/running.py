@@ -1,0 +1,83 @@
+"""Runs a listener on an event loop until its client, a signal or a failure ends it."""
+
+import asyncio
+import signal
+import socket
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Any, Protocol, TypeVar
+
+from mcp_replay.protocol.exchange import Ending, Source, Transport
+from mcp_replay.transports.listening import Listening
+
+T = TypeVar("T")
+
+_STOP_SECONDS = 5
+
+
+class _Listener(Protocol):
+    async def run(self) -> Ending: ...
+    def stop(self) -> None: ...
+
+
+def run_loop(main: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
+
+
+class Run:
+    def __init__(self, listening: Listening, bound: socket.socket | None) -> None:
+        self._listening = listening
+        self._bound = bound
+        self._listener: _Listener | None = None
+        self._failure: BaseException | None = None
+
+    async def serve(
+        self,
+        source: Source,
+        server_transport: Transport | None = None,
+        reset: Callable[[], None] | None = None,
+    ) -> Ending:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(self._on_exception)
+        if sys.platform != "win32":
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                    loop.add_signal_handler(number, self._stop)
+        self._listener = self._listen(source, server_transport, reset)
+        self._task = asyncio.ensure_future(self._listener.run())
+        await asyncio.wait([self._task])
+        if self._failure is not None:
+            raise self._failure
+        return self._task.result()
+
+    def fail(self, error: BaseException) -> None:
+        if self._failure is None:
+            self._failure = error
+            loop = asyncio.get_running_loop()
+            loop.call_soon(self._stop)
+            loop.call_later(_STOP_SECONDS, lambda: self._task.cancel())
+
+    def _listen(
+        self, source: Source, server_transport: Transport | None, reset: Callable[[], None] | None
+    ) -> _Listener:
+        if self._bound is None:
+            from mcp_replay.transports.stdio_listener import StdioListener
+
+            return StdioListener(source, self._listening.limit)
+        from mcp_replay.transports.http_listener import HttpListener
+
+        return HttpListener(source, self._listening, self._bound, server_transport, reset)
+
+    def _stop(self) -> None:
+        if self._listener is not None:
+            self._listener.stop()
+
+    def _on_exception(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """A bug of ours must not leave a client waiting for an answer that will never come."""
+        error = context.get("exception")
+        if error is not None and not isinstance(error, OSError):
+            self.fail(error)

@@ -1,0 +1,81 @@
+"""The headers that a Streamable HTTP client would send with a message."""
+
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import Exchange
+from mcp_replay.protocol.http import (
+    EVENT_STREAM,
+    JSON,
+    METHOD_HEADER,
+    NAME_HEADER,
+    PARAM_HEADER_PREFIX,
+    RESUME_HEADER,
+    SESSION_HEADER,
+    VERSION_HEADER,
+    Head,
+    HttpRequest,
+    encode_mirrored,
+)
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.tools import ToolCatalogue
+
+_NAMED_METHODS = ("tools/call", "resources/read", "prompts/get")
+
+
+class BridgeHeaders:
+    def __init__(self, client_headers: dict[str, str]) -> None:
+        self.tools = ToolCatalogue()
+        self._base = {
+            name: content for name, content in client_headers.items() if name != RESUME_HEADER
+        }
+        self._session: dict[str, str] = {}
+        self._stateless_version: str | None = None
+
+    @property
+    def has_session(self) -> bool:
+        return SESSION_HEADER in self._session
+
+    @property
+    def is_initialized(self) -> bool:
+        return bool(self._session)
+
+    def learn_session(self, head: Head | None, answer: Message) -> None:
+        self._session, self._stateless_version = {}, None
+        if head is not None and SESSION_HEADER in head.headers:
+            self._session[SESSION_HEADER] = head.headers[SESSION_HEADER]
+        if isinstance(version := answer.result().get("protocolVersion"), str):
+            self._session[VERSION_HEADER] = encode_mirrored(version)
+
+    def post(self, message: Message) -> Exchange:
+        headers = self._base | {"accept": f"{JSON}, {EVENT_STREAM}", "content-type": JSON}
+        version = message.meta.get(names.PROTOCOL_VERSION)
+        if isinstance(version, str):
+            self._stateless_version = version
+        elif message.kind == "notification" and not self._session:
+            version = self._stateless_version
+        if isinstance(version, str):
+            headers |= self._mirrored(message, version)
+        elif message.method != "initialize":
+            headers |= self._session
+        return Exchange(message, HttpRequest("POST", headers))
+
+    def get(self, last_event_id: str | None) -> Exchange:
+        headers = self._base | self._session | {"accept": EVENT_STREAM}
+        if last_event_id:
+            headers[RESUME_HEADER] = last_event_id
+        return Exchange(None, HttpRequest("GET", headers))
+
+    def delete(self) -> Exchange:
+        return Exchange(None, HttpRequest("DELETE", self._base | self._session))
+
+    def _mirrored(self, message: Message, version: str) -> dict[str, str]:
+        plain = {VERSION_HEADER: version, METHOD_HEADER: message.method}
+        is_named = message.method in _NAMED_METHODS or message.method.startswith("tasks/")
+        if is_named and message.target:
+            plain[NAME_HEADER] = message.target
+        if message.method == "tools/call":
+            arguments = self.tools.mirrored_arguments(message.target, message.param("arguments"))
+            for name, content in arguments:
+                if name.isascii() and name.replace("-", "").replace("_", "").isalnum():
+                    text = str(content).lower() if isinstance(content, bool) else str(content)
+                    plain[PARAM_HEADER_PREFIX + name.lower()] = text
+        return {name: encode_mirrored(content) for name, content in plain.items()}

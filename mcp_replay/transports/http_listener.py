@@ -1,0 +1,142 @@
+"""Serves any number of clients on a port: Streamable HTTP at /mcp, and HTTP+SSE at /sse."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Callable
+
+from aiohttp import web
+
+from mcp_replay import logs
+from mcp_replay.errors import MessageTooLargeError
+from mcp_replay.protocol.eras import era_of
+from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Source, Transport
+from mcp_replay.protocol.http import Head, HttpRequest
+from mcp_replay.protocol.message import Message
+from mcp_replay.transports.backlog import relief
+from mcp_replay.transports.guard import Guard
+from mcp_replay.transports.http_reply import HttpReply
+from mcp_replay.transports.http_response import headers_of, read_message, refusal, whole_response
+from mcp_replay.transports.http_sessions import HttpSessions
+from mcp_replay.transports.listening import Listening
+from mcp_replay.transports.roster import Roster
+from mcp_replay.transports.sse_listener import SseEndpoints
+
+_METHODS = {
+    "/mcp": ("POST", "GET", "DELETE"),
+    "/sse": ("GET",),
+    "/messages": ("POST",),
+    "/reset": ("POST",),
+}
+_SHUTDOWN_SECONDS = 0.5
+
+# aiohttp logs a traceback, with the bytes, for each request that is not HTTP.
+_SILENT = logging.Logger("aiohttp", logging.CRITICAL)
+
+
+class HttpListener:
+    def __init__(
+        self,
+        source: Source,
+        listening: Listening,
+        bound: socket.socket,
+        server_transport: Transport | None,
+        reset: Callable[[], None] | None,
+    ) -> None:
+        self._listening = listening
+        self._socket = bound
+        self._reset = reset
+        self._guard = Guard(listening.host, listening.allowed_hosts, listening.allowed_origins)
+        self._roster = Roster()
+        self._sessions = HttpSessions(source, self._roster, server_owns_ids=server_transport == "http")
+        self._sse = SseEndpoints(source, self._roster, server_accepts_posts=server_transport == "sse")
+        self._stopping = asyncio.Event()
+
+    async def run(self) -> Ending:
+        server = web.Server(
+            self._handle,
+            handler_cancellation=True,
+            access_log=None,
+            logger=_SILENT,
+            max_field_size=2**16,
+        )
+        runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
+        await runner.setup()
+        await web.SockSite(runner, self._socket, backlog=1024).start()
+        self._announce()
+        await self._stopping.wait()
+        await self._roster.stop_all()
+        await runner.cleanup()
+        return self._roster.failure or STOPPED
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _announce(self) -> None:
+        host, port = self._listening.host, self._socket.getsockname()[1]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        base = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        logs.info(f"listening on {base}/mcp (HTTP+SSE: {base}/sse)", url=f"{base}/mcp")
+        print(f"{base}/mcp", flush=True)
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if objection := self._guard.objection(request.headers):
+            logs.warning(f"refused a request: {objection}")
+            return web.Response(status=403, text=f"mcp-replay: {objection}\n")
+        try:
+            return await self._route(request)
+        except MessageTooLargeError as error:
+            logs.warning(f"refused a request: {error}")
+            response = refusal(request, 413, str(error))
+            response.force_close()
+            return response
+        except (web.RequestPayloadError, ConnectionError):
+            return refusal(request, 400, "the request's body cannot be read")
+        except Exception as error:
+            asyncio.get_running_loop().call_exception_handler({"message": "", "exception": error})
+            raise
+
+    async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
+        path = request.path.rstrip("/")
+        if path not in _METHODS:
+            return refusal(request, 404, "the endpoint is /mcp, or /sse for HTTP+SSE clients")
+        if request.method == "OPTIONS":
+            return whole_response(request, Head(204))
+        if request.method not in _METHODS[path]:
+            allowed = ", ".join(_METHODS[path])
+            return refusal(request, 405, f"{path} takes {allowed}", {"allow": allowed})
+        is_post = request.method == "POST"
+        message = await read_message(request, self._listening.limit) if is_post else None
+        if self._stopping.is_set():
+            return refusal(request, 503, "shutting down")
+        if path == "/mcp":
+            return await self._exchange(request, message)
+        if message is None:
+            return await self._sse.open_stream(request)
+        if path == "/messages":
+            return await self._sse.post(request, message)
+        if self._reset is None:
+            return refusal(request, 404, "there is nothing to reset on a live server")
+        self._reset()
+        return whole_response(request, Head(204))
+
+    async def _exchange(
+        self, request: web.BaseRequest, message: Message | None
+    ) -> web.StreamResponse:
+        track, query = "", ""
+        if request.query_string:
+            track = request.query.get("track", "")
+            query = request.rel_url.without_query_params("track").raw_query_string
+        exchange = Exchange(message, HttpRequest(request.method, headers_of(request), query))
+        era = era_of(exchange)
+        connection = self._sessions.find(exchange, era, track)
+        if connection is None:
+            return refusal(request, 404, "session not found")
+        reply = HttpReply(exchange, era, connection)
+        connection.admit(reply)
+        try:
+            await relief(connection.session.congestion())
+            connection.session.send(exchange, reply)
+            return await reply.response.deliver(request)
+        finally:
+            connection.release(reply)

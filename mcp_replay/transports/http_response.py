@@ -1,0 +1,142 @@
+"""An HTTP response that is filled by calls which return at once, and sent by its handler."""
+
+import asyncio
+from collections import deque
+
+from aiohttp import web
+from multidict import CIMultiDict
+
+from mcp_replay.errors import MessageTooLargeError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.http import Head, json_head
+from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.protocol.sse import SseFields, encode_event
+from mcp_replay.transports.backlog import Backlog
+from mcp_replay.transports.guard import cors_headers
+
+_MESSAGE_EVENT = SseFields(event="message")
+
+
+class PendingResponse:
+    def __init__(self) -> None:
+        self.head: Head | None = None
+        self.is_ended = False
+        self._is_cut = False
+        self._parts: deque[bytes | float] = deque()  # A number is a pause.
+        self._backlog = Backlog()
+        self._change: asyncio.Future[None] | None = None
+
+    def begin(self, head: Head) -> None:
+        self.head = head
+        self._wake()
+
+    def write(self, data: bytes) -> None:
+        if not self.is_ended:
+            self._parts.append(data)
+            self._backlog.add(len(data))
+            self._wake()
+
+    def write_event(self, message: Message | None, event: SseFields | None) -> None:
+        if message is not None and message.kind == "noise" and event is None:
+            # Clients skip noise on stdout; a comment is what they skip here.
+            self.write(encode_event(SseFields(comment=message.raw.decode(errors="replace")), b""))
+        else:
+            data = message.raw.rstrip(b"\r") if message else b""
+            self.write(encode_event(event or _MESSAGE_EVENT, data))
+
+    def pause(self, seconds: float) -> None:
+        self._parts.append(seconds)
+
+    def end(self, *, cut: bool = False) -> None:
+        if not self.is_ended:
+            self.is_ended, self._is_cut = True, cut
+            self._wake()
+
+    def congestion(self) -> asyncio.Future[None] | None:
+        return self._backlog.congestion() if self.head and self.head.is_stream else None
+
+    async def deliver(self, request: web.BaseRequest) -> web.StreamResponse:
+        try:
+            while not (self.is_ended or (self.head and self.head.is_stream)):
+                await self._changed()
+            if self.head is not None and self.head.is_stream:
+                return await self._stream(request, self.head)
+            if self._is_cut or self.head is None:
+                return _cut(request, web.Response())
+            body = b"".join(part for part in self._parts if isinstance(part, bytes))
+            return whole_response(request, self.head, body)
+        finally:
+            self.is_ended = True
+            self._parts.clear()
+            self._backlog.clear()
+
+    async def _stream(self, request: web.BaseRequest, head: Head) -> web.StreamResponse:
+        response = web.StreamResponse(status=head.status, headers=_headers(request, head))
+        try:
+            await response.prepare(request)
+            while self._parts or not self.is_ended:
+                if not self._parts:
+                    await self._changed()
+                elif isinstance(part := self._parts.popleft(), bytes):
+                    await response.write(part)
+                    self._backlog.remove(len(part))
+                else:
+                    await asyncio.sleep(part)
+        except ConnectionError:
+            return response
+        return _cut(request, response) if self._is_cut else response
+
+    async def _changed(self) -> None:
+        self._change = asyncio.get_running_loop().create_future()
+        await self._change
+
+    def _wake(self) -> None:
+        if self._change is not None and not self._change.done():
+            self._change.set_result(None)
+
+
+def whole_response(request: web.BaseRequest, head: Head, body: bytes = b"") -> web.Response:
+    return web.Response(status=head.status, headers=_headers(request, head), body=body or None)
+
+
+def refusal(
+    request: web.BaseRequest, status: int, text: str, headers: dict[str, str] | None = None
+) -> web.Response:
+    error = error_response(b"", names.INVALID_REQUEST, f"mcp-replay: {text}")
+    return whole_response(request, Head(status, json_head(status).headers | (headers or {})), error.raw)
+
+
+def headers_of(request: web.BaseRequest) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for given, content in request.headers.items():
+        name = given.lower()
+        separator = "; " if name == "cookie" else ", "
+        headers[name] = headers[name] + separator + content if name in headers else content
+    return headers
+
+
+async def read_message(request: web.BaseRequest, limit: int) -> Message:
+    if (request.content_length or 0) > limit:
+        raise MessageTooLargeError(limit)
+    if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    body = bytearray()
+    while chunk := await request.content.readany():
+        body += chunk
+        if len(body) > limit:
+            raise MessageTooLargeError(limit)
+    return Message(bytes(body))
+
+
+def _headers(request: web.BaseRequest, head: Head) -> CIMultiDict[str]:
+    headers = CIMultiDict(cors_headers(request.headers))
+    for name, content in head.headers.items():
+        if name not in ("content-length", "transfer-encoding", "content-encoding"):
+            headers.extend((name, line) for line in content.split("\n"))
+    return headers
+
+
+def _cut(request: web.BaseRequest, response: web.StreamResponse) -> web.StreamResponse:
+    if request.transport is not None:
+        request.transport.close()
+    return response

@@ -1,0 +1,128 @@
+"""HTTP requests to a live server."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+import aiohttp
+from yarl import URL
+
+from mcp_replay.errors import McpReplayError, MessageTooLargeError
+from mcp_replay.protocol.exchange import CUT, Ending
+from mcp_replay.protocol.http import Head
+from mcp_replay.protocol.sse import SseFields, SseParser
+from mcp_replay.transports.servers import CONNECT_SECONDS, Server
+
+FAILURES = (aiohttp.ClientError, asyncio.TimeoutError, OSError, McpReplayError)
+
+# These describe one hop, or a body that we have decoded.
+_NOT_RELAYED = frozenset(
+    (
+        *("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"),
+        *("proxy-authorization", "proxy-authenticate", "proxy-connection", "alt-svc"),
+        *("host", "origin", "content-length", "content-encoding", "accept-encoding"),
+    )
+)
+_MOST_REDIRECTS = 5
+# Shorter than the five seconds after which Node and uvicorn close an idle connection.
+_KEEP_ALIVE_SECONDS = 2
+
+
+class Upstream:
+    def __init__(self, server: Server, limit: int) -> None:
+        self.url = URL(server.url)
+        self._server = server
+        self._limit = limit
+        self._proxy = server.proxy()
+        self._pool = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
+            skip_auto_headers=("accept", "content-type"),
+            max_field_size=2**16,
+        )
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    @asynccontextmanager
+    async def request(
+        self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None = None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        sent = {name: content for name, content in headers.items() if name not in _NOT_RELAYED}
+        sent |= {"accept-encoding": "identity"} | self._server.headers
+        if "authorization" in sent:
+            url = url.with_user(None)
+        for _ in range(_MOST_REDIRECTS):
+            async with self._pool.request(
+                method, url, headers=sent, data=body, allow_redirects=False, proxy=self._proxy
+            ) as response:
+                if response.status // 100 != 3 or "location" not in response.headers:
+                    yield response
+                    return
+                url = self._redirected(url, response)
+        raise McpReplayError("the server redirects in a loop")
+
+    async def body(self, response: aiohttp.ClientResponse) -> bytes:
+        content = bytearray()
+        async for chunk in response.content.iter_any():
+            content += chunk
+            if max(len(content), response.content_length or 0) > self._limit:
+                raise MessageTooLargeError(self._limit)
+        return bytes(content)
+
+    async def events(
+        self, response: aiohttp.ClientResponse
+    ) -> AsyncIterator[tuple[SseFields, bytes]]:
+        parser = SseParser(self._limit)
+        async for chunk in response.content.iter_any():
+            for event in parser.feed(chunk):
+                yield event
+
+    def resolve(self, base: URL, reference: str) -> URL | None:
+        """None if it leads to another origin, where our headers must not go."""
+        try:
+            url = base.join(URL(reference))
+            is_same = (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port)
+        except ValueError:
+            return None
+        return url.with_user(base.user).with_password(base.password) if is_same else None
+
+    def ending_of(self, error: Exception) -> Ending:
+        if isinstance(error, MessageTooLargeError):
+            return Ending("failed", reason=f"from the server, {error}")
+        if isinstance(error, McpReplayError):
+            return Ending("failed", reason=str(error))
+        if isinstance(error, aiohttp.ClientSSLError):
+            cause = str(error.os_error)
+        elif isinstance(error, aiohttp.ClientConnectorError):
+            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else str(error.strerror)
+        elif isinstance(error, asyncio.TimeoutError):
+            cause = "timed out"
+        elif isinstance(error, aiohttp.ClientResponseError):
+            cause = "it does not answer in HTTP"
+        else:
+            return CUT
+        return Ending("failed", reason=f"cannot reach {self._server.address}: {cause}")
+
+    def _redirected(self, url: URL, response: aiohttp.ClientResponse) -> URL:
+        location = response.headers["location"]
+        keeps_method = response.status in (307, 308) or response.method == "GET"
+        if keeps_method and (target := self.resolve(url, location)):
+            return target
+        # Passed on, the redirect would lead the client around us.
+        raise McpReplayError(
+            f"the server redirects to {location.partition('?')[0]} (HTTP {response.status}): "
+            "give that address as --url"
+        )
+
+
+def head_of(response: aiohttp.ClientResponse) -> Head:
+    headers: dict[str, str] = {}
+    for given, content in response.headers.items():
+        name = given.lower()
+        if name not in _NOT_RELAYED and not name.startswith("access-control-"):
+            separator = "\n" if name == "set-cookie" else ", "
+            headers[name] = headers[name] + separator + content if name in headers else content
+    return Head(response.status, headers)
