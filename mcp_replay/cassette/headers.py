@@ -6,7 +6,14 @@ from mcp_replay.protocol.http import RESUME_HEADER
 
 _REQUEST = frozenset(("accept", "content-type", "authorization", "x-api-key", RESUME_HEADER))
 _RESPONSE = frozenset(
-    ("content-type", "www-authenticate", "retry-after", "allow", "cache-control", "x-accel-buffering")
+    (
+        "content-type",
+        "www-authenticate",
+        "retry-after",
+        "allow",
+        "cache-control",
+        "x-accel-buffering",
+    )
 )
 
 

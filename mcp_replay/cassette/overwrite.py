@@ -43,7 +43,7 @@ class ReplacingWriter(CassetteWriter):
             super().finish(keep=keep)
 
     def _prepare(self, file: FileIO) -> None:
-        # Recorders that run at the same time share the file, as do a client's probe and its session.
+        # Recorders that run at once share the file, as do a client's probe and its session.
         if locks.claim(file.fileno()) and not self._holds_our_probe(file):
             file.truncate(0)
             file.write(HEADER)

@@ -38,7 +38,7 @@ class Redactor:
         *,
         defaults: bool = True,
     ) -> None:
-        """`secrets` are values by name. Without `defaults`, only they and `patterns` are removed."""
+        """`secrets` are values by name. Without `defaults`, only they and `patterns` go."""
         self._patterns = patterns
         self._defaults = defaults
         self._clues = _CLUES if defaults else _CLUES[-1:]
@@ -72,7 +72,8 @@ class Redactor:
                 merged[-1] = merged[-1][0], max(end, merged[-1][1]), merged[-1][2]
             else:
                 merged.append((start, end, name))
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for start, end, name in merged:
             pieces += text[position:start], self._hide(text[start:end], name or "secret")
             position = end
@@ -125,9 +126,8 @@ class Redactor:
         cleaned = {}
         for key, part in content.items():
             is_binary = key in ("data", "blob") and (key == "blob" or "mimeType" in content)
-            if key in kept or key in _PROTOCOL_FIELDS or key.startswith(_PROTOCOL_PREFIX):
-                cleaned[key] = part
-            elif is_binary and isinstance(part, str):
+            is_protocol = key in kept or key in _PROTOCOL_FIELDS or key.startswith(_PROTOCOL_PREFIX)
+            if is_protocol or (is_binary and isinstance(part, str)):
                 cleaned[key] = part
             elif key in _LABELLED and isinstance(part, dict):
                 cleaned[key] = {label: self._value(item) for label, item in part.items()}

@@ -48,7 +48,7 @@ class RedactionAudit:
         if schema and _breach(schema, original) is None and (place := _breach(schema, cleaned)):
             self._warn(
                 f"redaction breaks the output schema of the tool {tool} at {place}: a client that "
-                "checks results will refuse this one on replay. Put a harmless value in the cassette"
+                "checks results will refuse this one on replay. Put a harmless value in its place"
             )
 
     def _warn(self, text: str) -> None:

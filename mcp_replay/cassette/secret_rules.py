@@ -31,7 +31,8 @@ _SHAPES = (
     _Shape(
         "private-key",
         ("private key",),
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-\"]++|-(?!----))*+(?:-----END [A-Z ]++-----)?",
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----"
+        r"(?:[^-\"]++|-(?!----))*+(?:-----END [A-Z ]++-----)?",
     ),
     _Shape("jwt", ("eyj",), r"(?<![\w-])eyJ[\w-]{6,}+\.[\w-]{6,}+\.[\w-]*+"),
     _Shape(

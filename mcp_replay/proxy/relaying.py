@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import socket
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -25,7 +24,9 @@ def proxy(server: Server, listening: Listening, redactor: Redactor) -> Ending:
 
     async def main() -> Ending:
         async with _live(server, listening.limit) as source:
-            return await Run(listening, bound).serve(_for_any_client(source, server), server.transport)
+            return await Run(listening, bound).serve(
+                _for_any_client(source, server), server.transport
+            )
 
     return run_loop(main())
 
@@ -54,7 +55,6 @@ def record(
 def _prepare(
     server: Server, listening: Listening, redactor: Redactor
 ) -> tuple[socket.socket | None, ServerDescription]:
-    redactor.learn_environment(os.environ | server.environment)
     named = ServerDescription(server.transport, server.command, server.url or None, server.headers)
     description = redactor.server(named)
     server.check()

@@ -46,7 +46,9 @@ def http_context_of(http: HttpRequest | None) -> HttpContext | None:
     if http is None:
         return None
     headers = http.headers
-    protocol = [item for item in headers.items() if item[0] == VERSION_HEADER or is_mirrored(item[0])]
+    protocol = [
+        item for item in headers.items() if item[0] == VERSION_HEADER or is_mirrored(item[0])
+    ]
     return HttpContext(
         tuple(sorted(protocol)),
         http.session_id is not None,

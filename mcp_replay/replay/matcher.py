@@ -86,7 +86,11 @@ def _choose(recordings: list[Recording], context: Context, http: HttpContext | N
 
     def rank(recording: Recording) -> tuple[bool, bool, int]:
         ours, take = recording.context, recording.session.take
-        return ours.version == context.version, ours.capabilities == context.capabilities, take.number
+        return (
+            ours.version == context.version,
+            ours.capabilities == context.capabilities,
+            take.number,
+        )
 
     best = max(map(rank, fitting), default=None)
     choice: Choice = {}
@@ -99,7 +103,9 @@ def _choose(recordings: list[Recording], context: Context, http: HttpContext | N
 def _by_cause(
     recordings: list[Recording], context: Context, http: HttpContext | None
 ) -> list[Recording]:
-    verdicts = {each: each.rejection.applies(context, http) for each in recordings if each.rejection}
+    verdicts = {
+        each: each.rejection.applies(context, http) for each in recordings if each.rejection
+    }
     rejections = {each.rejection for each in verdicts if verdicts[each] and each.rejection}
 
     def fits(recording: Recording) -> bool:

@@ -32,7 +32,9 @@ class Stage(Protocol):
 
 
 class Play:
-    def __init__(self, stage: Stage, recording: Recording, exchange: Exchange, reply: Reply) -> None:
+    def __init__(
+        self, stage: Stage, recording: Recording, exchange: Exchange, reply: Reply
+    ) -> None:
         self.recording = recording
         self.exchange = exchange
         self.request = exchange.message
@@ -164,7 +166,7 @@ class Play:
                 return True
         if step.action == "say" and (jam := self._reply.congestion()):
             position = self._position
-            jam.add_done_callback(lambda _: self._position == position and self.advance())
+            jam.add_done_callback(lambda _: self.advance() if self._position == position else None)
             return True
         return False
 

@@ -77,7 +77,9 @@ class Cursor:
         locate = self._repertoire.explainer.locate
         remedy = "serve without --strict to allow this"
         if is_repeat:
-            return Miss(f"--strict: {locate(recording)} was made more often than recorded", [remedy])
+            return Miss(
+                f"--strict: {locate(recording)} was made more often than recorded", [remedy]
+            )
         if skipped := order.skipped_by(recording):
             summary = f"--strict: {locate(recording)} came out of order"
             return Miss(summary, [f"expected first: {locate(skipped)}", remedy])

@@ -4,7 +4,16 @@ import asyncio
 from collections import deque
 
 from mcp_replay.protocol import names
-from mcp_replay.protocol.exchange import DISCARD, Client, Ending, Exchange, Reply, Session, Source, answer
+from mcp_replay.protocol.exchange import (
+    DISCARD,
+    Client,
+    Ending,
+    Exchange,
+    Reply,
+    Session,
+    Source,
+    answer,
+)
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.transports.backlog import Backlog
@@ -101,7 +110,9 @@ class _Bridge:
     def _on_done(self, call: BridgedCall, ending: Ending) -> None:
         self._calls.pop(call, None)
         status = call.head.status if call.head else None
-        is_in_session = self._headers.has_session and names.PROTOCOL_VERSION not in call.request.meta
+        is_in_session = (
+            self._headers.has_session and names.PROTOCOL_VERSION not in call.request.meta
+        )
         if status == 404 and is_in_session and self._failure is not _EXPIRED:
             # Only the client can open another session, and only by starting us again.
             self._failure = _EXPIRED

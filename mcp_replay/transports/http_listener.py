@@ -48,8 +48,12 @@ class HttpListener:
         self._reset = reset
         self._guard = Guard(listening.host, listening.allowed_hosts, listening.allowed_origins)
         self._roster = Roster()
-        self._sessions = HttpSessions(source, self._roster, server_owns_ids=server_transport == "http")
-        self._sse = SseEndpoints(source, self._roster, server_accepts_posts=server_transport == "sse")
+        self._sessions = HttpSessions(
+            source, self._roster, server_owns_ids=server_transport == "http"
+        )
+        self._sse = SseEndpoints(
+            source, self._roster, server_accepts_posts=server_transport == "sse"
+        )
         self._stopping = asyncio.Event()
 
     async def run(self) -> Ending:

@@ -38,11 +38,12 @@ class HttpReply:
         self._is_stream = False
 
     def start(self, head: Head | None) -> None:
+        # The answer decides a stateless request's status, and whether `initialize` gets a session.
+        awaits_answer = self._era == "stateless" or self.exchange.method == "initialize"
         if head is not None:
             self._begin(head)
-        elif self._unanswered and self._era == "handshake" and not self._takes_only_json():
-            if self.exchange.method != "initialize":  # Its answer decides on the session.
-                self._begin(STREAM_HEAD)
+        elif self._unanswered and not awaits_answer and not self._takes_only_json():
+            self._begin(STREAM_HEAD)
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         if self.response.head is None:
@@ -85,7 +86,9 @@ class HttpReply:
         if request is None or request.kind == "noise":
             return json_head(400)
         if self._era == "stateless":
-            return json_head(_status_of(first, request)) if first.kind == "response" else STREAM_HEAD
+            return (
+                json_head(_status_of(first, request)) if first.kind == "response" else STREAM_HEAD
+            )
         head = json_head(200) if self._takes_only_json() else STREAM_HEAD
         if request.method == "initialize" and not first.is_error:
             return Head(head.status, head.headers | {SESSION_HEADER: ""})

@@ -103,7 +103,9 @@ def refusal(
     request: web.BaseRequest, status: int, text: str, headers: dict[str, str] | None = None
 ) -> web.Response:
     error = error_response(b"", names.INVALID_REQUEST, f"mcp-replay: {text}")
-    return whole_response(request, Head(status, json_head(status).headers | (headers or {})), error.raw)
+    return whole_response(
+        request, Head(status, json_head(status).headers | (headers or {})), error.raw
+    )
 
 
 def headers_of(request: web.BaseRequest) -> dict[str, str]:

@@ -78,7 +78,9 @@ class HttpConnection:
             session_id = head.headers.get(SESSION_HEADER)
             is_sessionless = session_id is None
             self.register(
-                (self._track, "handshake") if is_sessionless else session_id or secrets.token_hex(16)
+                (self._track, "handshake")
+                if is_sessionless
+                else session_id or secrets.token_hex(16)
             )
         if head.headers.get(SESSION_HEADER) == "":
             headers = {name: part for name, part in head.headers.items() if name != SESSION_HEADER}

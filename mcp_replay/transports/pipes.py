@@ -83,7 +83,7 @@ class LineReader:
 
     def _take(self, chunk: bytes) -> None:
         if self._is_closed:
-            return
+            return None
         if chunk:
             return self._deliver(self._splitter.feed(chunk))
         self.close()
@@ -207,7 +207,9 @@ def _unread_bytes(descriptor: int) -> int:
 
     is_socket = stat.S_ISSOCK(os.fstat(descriptor).st_mode)
     try:
-        count = fcntl.ioctl(descriptor, termios.TIOCOUTQ if is_socket else termios.FIONREAD, b"0000")
+        count = fcntl.ioctl(
+            descriptor, termios.TIOCOUTQ if is_socket else termios.FIONREAD, b"0000"
+        )
     except OSError:
         return 0
     return int(struct.unpack("i", count)[0])

@@ -11,7 +11,16 @@ from dataclasses import dataclass
 
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import era_of
-from mcp_replay.protocol.exchange import CLOSED, DISCARD, STOPPED, Client, Ending, Exchange, Flow, Reply
+from mcp_replay.protocol.exchange import (
+    CLOSED,
+    DISCARD,
+    STOPPED,
+    Client,
+    Ending,
+    Exchange,
+    Flow,
+    Reply,
+)
 from mcp_replay.protocol.http import LISTENING_HEAD, Head
 from mcp_replay.protocol.message import Message, notification
 from mcp_replay.protocol.sse import SseFields
@@ -61,7 +70,8 @@ class Router:
         """The call to send to the server, which is then `accepted` or `finish`ed."""
         request = exchange.message
         if request is None:
-            return self._answer_for_server(exchange, reply)
+            self._answer_for_server(exchange, reply)
+            return None
         sent = self._renumbered(request) if self._may_collide(exchange, request) else request
         call = Call(exchange, reply, request, sent, sent.request_keys, _tokens(sent))
         if call.unanswered:

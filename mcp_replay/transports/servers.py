@@ -1,13 +1,14 @@
 """A live server: how it is named, and whether it is there."""
 
 import os
+import re
 import shutil
 import socket
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from mcp_replay.errors import ServerUnavailableError
+from mcp_replay.errors import ServerUnavailableError, UsageError
 from mcp_replay.protocol.exchange import Transport
 
 CONNECT_SECONDS = 10
@@ -27,6 +28,14 @@ class Server:
         """The URL without the parts that may hold a secret."""
         parts = urlsplit(self.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+    def validated(self) -> "Server":
+        for name, content in self.headers.items():
+            if not re.fullmatch(r"[!#-'*+.0-9^-z|~-]+", name) or not content.isprintable():
+                raise UsageError("a header's name or value holds a character that HTTP forbids")
+        if any("\0" in word for word in (*self.command, *self.environment.values())):
+            raise UsageError("the server's command or environment holds a NUL character")
+        return self
 
     def executable(self) -> str:
         name = self.command[0]
@@ -64,6 +73,17 @@ class Server:
             except (OSError, UnicodeError) as error:
                 cause = getattr(error, "strerror", None) or error
                 raise ServerUnavailableError(f"cannot reach {self.address}: {cause}") from None
+
+
+def http_server(url: str) -> Server:
+    try:
+        parts = urlsplit(url := url.strip())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise UsageError("the server's URL is not valid: write it like http://localhost:8000/mcp")
+    return Server("sse" if parts.path.rstrip("/").endswith("/sse") else "http", url=url)
 
 
 def is_loopback(host: str) -> bool:

@@ -97,7 +97,7 @@ class Upstream:
         if isinstance(error, aiohttp.ClientSSLError):
             cause = str(error.os_error)
         elif isinstance(error, aiohttp.ClientConnectorError):
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else str(error.strerror)
+            cause = os.strerror(number) if (number := error.errno or 0) > 0 else str(error.strerror)
         elif isinstance(error, asyncio.TimeoutError):
             cause = "timed out"
         elif isinstance(error, aiohttp.ClientResponseError):

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+CLIENT := python examples/planner_client.py
+SERVER := python examples/planner_server.py
+
+.PHONY: setup demo test lint interop cassette lock
+
+setup: $(READY)
+
+$(READY): requirements.lock pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+demo: $(READY)
+	@mkdir -p build
+	@echo "== Recording the example server"
+	$(CLIENT) mcp-replay record build/demo.jsonl --overwrite -- $(SERVER) > build/live.txt
+	@echo "== Replaying it, with no server"
+	$(CLIENT) mcp-replay serve build/demo.jsonl --strict > build/replayed.txt
+	@cat build/replayed.txt
+	@cmp build/live.txt build/replayed.txt
+	@echo "== The client saw the same both times. Next: $(BIN)/mcp-replay show build/demo.jsonl"
+
+test: $(READY)
+	$(BIN)/python -m pytest --quiet --numprocesses auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+interop: $(READY) .interop/.ready
+	$(BIN)/python -m pytest --quiet --numprocesses auto interop
+
+.interop/.ready: interop/package-lock.json interop/requirements-v1.txt | $(READY)
+	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' \
+		|| { echo "make interop needs Node 22 or later on PATH"; exit 1; }
+	cd interop && npm ci --no-audit --no-fund --ignore-scripts
+	$(BIN)/python -m venv .interop/v1
+	.interop/v1/bin/python -m pip install --quiet --requirement interop/requirements-v1.txt
+	touch $@
+
+cassette: $(READY)
+	$(CLIENT) --handshake mcp-replay record cassettes/demo.jsonl --overwrite -- $(SERVER) > /dev/null
+	$(CLIENT) mcp-replay record cassettes/demo.jsonl -- $(SERVER) > /dev/null
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev pyproject.toml --output-file requirements.lock

@@ -1,0 +1,64 @@
+"""Plans a project with the planner server, or with a replay of it.
+
+python examples/planner_client.py [--handshake] URL
+python examples/planner_client.py [--handshake] COMMAND [ARGUMENT...]
+"""
+
+import argparse
+import asyncio
+
+from mcp import Client, StdioServerParameters
+from mcp.types import ElicitRequestParams, ElicitResult
+
+
+async def answer_question(_: object, question: ElicitRequestParams) -> ElicitResult:
+    print(f"  asked: {question.message} Answering 2.")
+    return ElicitResult(action="accept", content={"weeks": 2})
+
+
+async def show_progress(done: float, total: float | None, message: str | None) -> None:
+    print(f"  progress {done:g}/{total:g}: {message}")
+
+
+async def plan(client: Client) -> None:
+    print("protocol:", client.protocol_version)
+    print("tools:", ", ".join(tool.name for tool in (await client.list_tools()).tools))
+    print("board:", (await client.call_tool("list_tasks")).structured_content)
+
+    proposal = (await client.call_tool("plan_project", {"goal": "a website"})).structured_content
+    print("plan:", proposal["summary"])
+    for step in proposal["metadata"]["plan"]["steps"]:
+        result = await client.call_tool(step["tool"], step["args"], progress_callback=show_progress)
+        print(f"{step['tool']}:", result.structured_content)
+
+    await client.call_tool("complete_task", {"task_id": 1})
+    print("error:", (await client.call_tool("complete_task", {"task_id": 9})).content[0].text)
+    print("tasks:", len((await client.call_tool("list_tasks")).structured_content["tasks"]))
+
+    for resource in (await client.list_resources()).resources:
+        print((await client.read_resource(resource.uri)).contents[0].text)
+    for template in (await client.list_resource_templates()).resource_templates:
+        print((await client.read_resource(template.uri_template.format(task_id=1))).contents[0].text)
+    for prompt in (await client.list_prompts()).prompts:
+        text = (await client.get_prompt(prompt.name)).messages[0].content.text
+        print("prompt:", text.splitlines()[0])
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--handshake", action="store_true", help="use the handshake era")
+    parser.add_argument("target", help="a URL, or a command")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    given = parser.parse_args()
+    is_url = given.target.startswith(("http://", "https://"))
+    command = StdioServerParameters(command=given.target, args=given.arguments)
+    async with Client(
+        given.target if is_url else command,
+        mode="legacy" if given.handshake else "auto",
+        elicitation_callback=answer_question,
+    ) as client:
+        await plan(client)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

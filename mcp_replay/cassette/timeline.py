@@ -1,0 +1,114 @@
+"""The events of a cassette, session by session, each with the request that it belongs to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from mcp_replay.cassette.format import Line
+from mcp_replay.cassette.reader import Cassette, Event, RecordedSession
+from mcp_replay.protocol.http import RESUME_HEADER
+from mcp_replay.protocol.message import Message
+
+
+@dataclass(slots=True)
+class Entry:
+    event: Event
+    cause: Event  # The client's event that began the exchange; the event itself if none did.
+    asked: Event | None  # The request that it answers, from either side.
+
+    @property
+    def request(self) -> Message | None:
+        return self.asked.message if self.asked else None
+
+    @property
+    def seconds(self) -> float | None:
+        return round(self.event.t - self.asked.t, 4) if self.asked else None
+
+    def messages(self) -> list[Message]:
+        held = (self.cause.message, self.request, self.event.message)
+        return [part for message in held if message for part in message.parts]
+
+    def tools(self) -> list[str]:
+        return [each.target for each in self.messages() if each.method == "tools/call"]
+
+
+def timeline(
+    cassette: Cassette, methods: Sequence[str], tools: Sequence[str], sessions: Sequence[int]
+) -> list[Entry]:
+    entries = [
+        entry
+        for entry in _entries(cassette)
+        if (not sessions or entry.event.session.number in sessions)
+        and (not methods or _matches([each.method for each in entry.messages()], methods))
+        and (not tools or _matches(entry.tools(), tools))
+    ]
+    return sorted(entries, key=lambda each: _order(each.event.session))
+
+
+def _order(session: RecordedSession) -> tuple[int, int]:
+    return session.take.number, session.number
+
+
+def _matches(names: list[str], patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for name in names if name for pattern in patterns)
+
+
+def _entries(cassette: Cassette) -> list[Entry]:
+    entries = []
+    causes: dict[Event, Event] = {}
+    questions: dict[tuple[RecordedSession, bytes], Entry] = {}
+    streams: dict[tuple[RecordedSession, str | None], Event] = {}
+    for event in cassette.events:
+        session, message, opening = event.session, event.message, event.request or event
+        entry = Entry(event, causes.get(opening, opening), None)
+        if event.sender == "client" and event.http and RESUME_HEADER in event.http.headers:
+            resumed = streams.get((session, event.http.headers[RESUME_HEADER]), event)
+            entry.cause = causes[event] = resumed
+        elif event.sse is not None:
+            streams[session, event.sse.id] = entry.cause
+        if message is not None and event.sender == "client" and message.kind == "response":
+            if question := questions.pop((session, message.id_key), None):
+                entry.cause, entry.asked = question.cause, question.event
+                causes[event] = question.cause
+        elif message is not None and event.sender == "server":
+            if message.kind == "request":
+                questions[session, message.id_key] = entry
+            elif message.response_keys and event.request is not None:
+                entry.asked = entry.cause
+        entries.append(entry)
+    return entries
+
+
+def as_json(cassette: Cassette, entries: list[Entry]) -> dict[str, Any]:
+    takes = [
+        {"take": take.number, "recorded": take.recorded, "server": take.server}
+        for take in cassette.takes
+    ]
+    return {"takes": takes, "events": [_event_as_json(entry) for entry in entries]}
+
+
+def _event_as_json(entry: Entry) -> dict[str, Any]:
+    event, message, held = entry.event, entry.event.message, Line()
+    if message is not None:
+        held.hold(message)
+    named = message if message and message.method else entry.request or entry.cause.message
+    fields = {
+        "line": event.line,
+        "take": event.session.take.number,
+        "session": event.session.number,
+        "t": event.t,
+        "from": event.sender,
+        "kind": message.kind if message else "end" if event.end else "http",
+        "method": (named and named.method) or None,
+        "tool": next(iter(entry.tools()), None),
+        "request_line": None if entry.cause is event else entry.cause.line,
+        "seconds": entry.seconds,
+        "http": event.http,
+        "sse": event.sse,
+        "end": event.end,
+        "message": held.message or None,
+        "text": held.text,
+        "base64": held.base64,
+    }
+    return {name: content for name, content in fields.items() if content is not None}

@@ -1,0 +1,83 @@
+"""The options that name a live server."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.transports.servers import Server, http_server
+
+_WAYS = "-- CMD ARGS..., --cmd CMD, --url URL, or --config FILE --server NAME"
+
+
+@dataclass
+class ServerOptions:
+    cmd: Annotated[str | None, Option("--cmd", metavar="CMD", help="A stdio server's program.")] = (
+        None
+    )
+    arg: Annotated[
+        list[str] | None, Option(metavar="A", help="An argument for --cmd. Repeatable.")
+    ] = None
+    args: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Arguments for --cmd, split at commas.")
+    ] = None
+    url: Annotated[str | None, Option("--url", metavar="URL", help="An HTTP server.")] = None
+    header: Annotated[
+        list[str] | None, Option(metavar="'K: V'", help="A header to send to it. Repeatable.")
+    ] = None
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="An mcpServers or VS Code servers file.")
+    ] = None
+    server: Annotated[
+        str | None, Option(metavar="NAME", help="The server to take from --config.")
+    ] = None
+    transport: Annotated[
+        Transport | None, Option(help="The server's transport. Default: inferred.")
+    ] = None
+
+    def resolve(self, words: list[str]) -> Server:
+        self._check_combination(words)
+        headers = dict(map(_parse_header, self.header or ()))
+        if self.config is not None:
+            from mcp_replay.transports.host_config import read_server
+
+            server = read_server(self.config, self.server)
+        elif self.url is not None:
+            server = http_server(self.url)
+        else:
+            listed = [word for text in self.args or () for word in text.split(",")]
+            server = Server("stdio", words or [self.cmd or "", *(self.arg or listed)])
+        is_stdio = server.transport == "stdio"
+        if is_stdio and server.command[0].startswith(("http://", "https://")):
+            raise UsageError("a URL is not a command: give it as --url URL")
+        if is_stdio and headers:
+            raise UsageError("--header needs an HTTP server, and this one is a command")
+        if self.transport and (self.transport == "stdio") != is_stdio:
+            needed = "a command" if self.transport == "stdio" else "--url"
+            raise UsageError(
+                f"--transport {self.transport} describes the server, and needs {needed}"
+            )
+        transport = self.transport or server.transport
+        return replace(server, transport=transport, headers=server.headers | headers).validated()
+
+    def _check_combination(self, words: list[str]) -> None:
+        ways = [way for way in (words or None, self.cmd, self.url, self.config) if way is not None]
+        if self.server is not None and self.config is None:
+            raise UsageError("--server needs --config FILE")
+        if len(ways) != 1:
+            raise UsageError(f"name the server in {'only ' if ways else ''}one way: {_WAYS}")
+        if (self.arg or self.args) and self.cmd is None:
+            raise UsageError("--arg and --args need --cmd")
+        if self.arg and self.args:
+            raise UsageError("give --arg or --args, not both: their order would be lost")
+
+
+def _parse_header(text: str) -> tuple[str, str]:
+    found = re.fullmatch(r"\s*([^\s:]+)\s*:(.*)", text, re.DOTALL)
+    if found is None:
+        raise UsageError("--header: write it as 'Name: value'")
+    return found[1].lower(), found[2].strip()

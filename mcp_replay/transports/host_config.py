@@ -1,0 +1,108 @@
+"""Takes a server from a host's configuration: an `mcpServers` file, or VS Code's `servers`."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import json5
+import msgspec
+
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.transports.servers import Server, http_server
+
+_TRANSPORTS: dict[str, Transport] = {
+    "stdio": "stdio",
+    "http": "http",
+    "streamablehttp": "http",
+    "sse": "sse",
+}
+_VARIABLE = re.compile(r"\$\{([^{}]+?)(?::-([^{}]*))?\}")
+
+_Scalar = str | int | float | bool
+
+
+class _Entry(msgspec.Struct, rename="camel"):
+    """Hosts add keys of their own, so unknown ones are let be."""
+
+    type: str | None = None
+    command: str | None = None
+    args: list[_Scalar] = msgspec.field(default_factory=list)
+    env: dict[str, _Scalar | None] = msgspec.field(default_factory=dict)
+    env_file: str | None = None
+    cwd: str | None = None
+    url: str | None = None
+    server_url: str | None = None
+    headers: dict[str, _Scalar] = msgspec.field(default_factory=dict)
+
+
+def read_server(path: Path, name: str | None) -> Server:
+    path = path.expanduser()
+    servers = _read_servers(path)
+    if name is None and len(servers) == 1:
+        [name] = servers
+    if name not in servers:
+        problem = "choose a server with --server" if name is None else f"no server named '{name}'"
+        raise UsageError(f"{path}: {problem}. It has: {', '.join(servers)}")
+    try:
+        return _server(msgspec.convert(servers[name], _Entry), path.absolute())
+    except (msgspec.ValidationError, UsageError) as error:
+        raise UsageError(f"{path}: server '{name}': {error}") from None
+
+
+def _read_servers(path: Path) -> dict[str, Any]:
+    try:
+        # VS Code allows comments and trailing commas.
+        content = as_object(json5.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise UsageError(f"{path}: not UTF-8 text. Save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        place = str(error).replace("<string>:", "line ")
+        raise UsageError(f"{path}: not valid JSON: {place}") from None
+    holder = as_object(content.get("mcp")) | content
+    if servers := as_object(holder.get("mcpServers")) or as_object(holder.get("servers")):
+        return servers
+    raise UsageError(f'{path}: it names no servers under "mcpServers" or "servers"')
+
+
+def _server(entry: _Entry, path: Path) -> Server:
+    def text(content: _Scalar) -> str:
+        plain = content if isinstance(content, str) else msgspec.json.encode(content).decode()
+        return _VARIABLE.sub(lambda found: _variable(found[1], found[2], path), plain)
+
+    url = entry.url or entry.server_url
+    if bool(url) == bool(entry.command):
+        raise UsageError('it needs either "command" or "url"')
+    transport = entry.type and _TRANSPORTS.get(re.sub("[-_]", "", entry.type.lower()))
+    if entry.type and (not transport or (transport == "stdio") == bool(url)):
+        raise UsageError(f'"type" must be {"http or sse" if url else "stdio"}, not {entry.type}')
+    if url:
+        server = http_server(text(url))
+        headers = {name.lower(): text(content).strip() for name, content in entry.headers.items()}
+        return replace(server, transport=transport or server.transport, headers=headers)
+    if entry.env_file:
+        raise UsageError('"envFile" is not read: put its variables under "env", or export them')
+    command = [text(word) for word in (entry.command or "", *entry.args)]
+    environment = {name: text(part) for name, part in entry.env.items() if part is not None}
+    folder = Path(text(entry.cwd)).expanduser() if entry.cwd else None
+    return Server("stdio", command, environment, folder)
+
+
+def _variable(name: str, default: str | None, path: Path) -> str:
+    if name == "workspaceFolder":
+        return str(
+            path.parent.parent if path.parent.name in (".vscode", ".cursor") else path.parent
+        )
+    if name == "userHome":
+        return str(Path.home())
+    if name.startswith("input:"):
+        raise UsageError(f"only the editor can ask for ${{{name}}}. Write ${{env:NAME}} instead")
+    content = os.environ.get(name.removeprefix("env:"), default)
+    if content is None:
+        raise UsageError(f"${{{name}}} is not set in the environment")
+    return content
