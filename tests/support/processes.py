@@ -1,0 +1,110 @@
+"""Starts mcp-replay and servers as real processes."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+CLI = [sys.executable, "-m", "mcp_replay"]
+PUPPET = [sys.executable, str(ROOT / "tests/servers/puppet.py")]
+SDK_SERVER = [sys.executable, "-m", "tests.servers.sdk_server"]
+
+
+def cli(*arguments):
+    return [*CLI, *map(str, arguments)]
+
+
+def run_cli(*arguments, stdin=b"", **options):
+    done = subprocess.run(cli(*arguments), input=stdin, capture_output=True, **options)
+    done.stderr = done.stderr.decode()
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+class Process:
+    """Ends with its `with` block. `stderr` can be read at any time."""
+
+    def __init__(self, command, **options):
+        self._stderr = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT} | options
+        self.process = subprocess.Popen(command, stderr=self._stderr, **options)
+        self._last_stderr = None
+
+    @property
+    def stderr(self):
+        if self._last_stderr is not None:
+            return self._last_stderr
+        self._stderr.seek(0)
+        return self._stderr.read().decode(errors="replace")
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(20)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        try:
+            self.stop()
+        finally:
+            self.process.kill()
+            self._last_stderr = self.stderr
+            for stream in (self.process.stdin, self.process.stdout, self._stderr):
+                with contextlib.suppress(OSError, AttributeError):
+                    stream.close()
+            sys.stderr.write(self.stderr)
+        if self.process.args[: len(CLI)] == CLI:
+            assert 'mcp_replay/cli/main.py"' not in self.stderr, "mcp-replay crashed"
+
+
+class Listener(Process):
+    """A process that prints its URL once it listens."""
+
+    def __init__(self, command, **options):
+        super().__init__(command, **options)
+        self.url = self.process.stdout.readline().decode().strip()
+        assert self.url.startswith("http://"), self.stderr
+        self.base = self.url.rpartition("/")[0]
+
+
+def listen(command, *arguments, **options):
+    return Listener(cli(command, "--port", 0, *arguments), **options)
+
+
+class StdioClient(Process):
+    """A bare client: it sends and sees exactly the lines."""
+
+    def send(self, *messages):
+        self.process.stdin.write(b"".join(as_bytes(each) + b"\n" for each in messages))
+        self.process.stdin.flush()
+
+    def line(self):
+        line = self.process.stdout.readline()
+        assert line, f"the stream ended: {self.stderr}"
+        return line.removesuffix(b"\n")
+
+    def receive(self):
+        return json.loads(self.line())
+
+    def ask(self, message):
+        self.send(message)
+        return self.receive()
+
+    def finish(self):
+        """Close stdin, and return the exit status and the lines that were still to come."""
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.close()
+        lines = self.process.stdout.read().split(b"\n")[:-1]
+        return self.process.wait(), lines
+
+
+def stdio(*arguments, **options):
+    return StdioClient(cli(*arguments), **options)
+
+
+def as_bytes(message):
+    return message if isinstance(message, bytes) else json.dumps(message).encode()
