@@ -1,0 +1,149 @@
+"""A bare HTTP client and a scripted HTTP server, with nothing between the test and the socket."""
+
+import contextlib
+import http.client
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from tests.support.messages import INITIALIZED, initialize
+from tests.support.processes import as_bytes
+
+USUAL_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+
+
+class Response:
+    def __init__(self, method, url, body=None, headers=None):
+        parts = urlsplit(url)
+        connection = http.client.HTTPConnection(parts.netloc, timeout=30)
+        body = None if body is None else as_bytes(body)
+        connection.request(method, f"{parts.path}?{parts.query}".rstrip("?"), body, headers or {})
+        self._connection, self._response = connection, connection.getresponse()
+        self.status, self.headers = self._response.status, self._response.headers
+        self.is_stream = "text/event-stream" in self.headers.get("content-type", "")
+        self._unread = b""
+
+    def read(self):
+        with contextlib.closing(self):
+            return self._response.read()
+
+    def event(self):
+        """The fields of the next event; None at the end of the stream."""
+        while b"\n\n" not in self._unread:
+            if not (chunk := self._response.read1()):
+                return None
+            self._unread += chunk
+        block, self._unread = self._unread.split(b"\n\n", 1)
+        return dict(line.split(": ", 1) for line in block.decode().split("\n"))
+
+    def receive(self):
+        if not self.is_stream:
+            return json.loads(self.read())
+        return next(json.loads(event["data"]) for event in iter(self.event, None) if event.get("data"))
+
+    def events(self):
+        with contextlib.closing(self):
+            return list(iter(self.event, None))
+
+    def close(self):
+        self._response.close()
+        self._connection.close()
+
+
+def post(url, message, headers=None):
+    return Response("POST", url, message, USUAL_HEADERS | (headers or {}))
+
+
+class HttpSession:
+    """A handshake-era session."""
+
+    def __init__(self, url, opening=None):
+        self.url = url
+        response = post(url, opening or initialize())
+        self.greeting = response.receive()
+        self.id = response.headers["mcp-session-id"]
+        self.headers = {"mcp-session-id": self.id} if self.id else {}
+        assert self.post(INITIALIZED).status == 202
+
+    def post(self, message):
+        return post(self.url, message, self.headers)
+
+    def ask(self, message):
+        return self.post(message).receive()
+
+    def get(self, last_event_id=None):
+        resumption = {"last-event-id": last_event_id} if last_event_id else {}
+        return Response("GET", self.url, None, USUAL_HEADERS | self.headers | resumption)
+
+    def delete(self):
+        return Response("DELETE", self.url, None, self.headers)
+
+
+class SseSession:
+    def __init__(self, base):
+        self.stream = Response("GET", f"{base}/sse")
+        self.endpoint = base + self.stream.event()["data"]
+
+    def ask(self, message):
+        assert post(self.endpoint, message).status == 202
+        return self.stream.receive()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self):
+        self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.message = json.loads(self.body) if self.body else {}
+        self.rpc = self.message.get("method", self.command)
+        self.server.seen.append(self)
+        self.close_connection = True
+        with contextlib.suppress(ConnectionError):
+            self.server.script(self)
+
+    do_GET = do_DELETE = do_POST
+
+    def reply(self, status, body=b"", headers=None):
+        body = as_bytes(body)
+        kind = {"content-type": "application/json"} if body else {}
+        self._head(status, kind | {"content-length": len(body)} | (headers or {}))
+        self.wfile.write(body)
+
+    def begin_stream(self, headers=None):
+        usual = {"content-type": "text/event-stream", "transfer-encoding": "chunked"}
+        self._head(200, usual | (headers or {}))
+
+    def emit(self, data=b"", **fields):
+        text = "".join(f"{name}: {content}\n" for name, content in fields.items()).encode()
+        text += b"data: " + as_bytes(data) + b"\n\n"
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(text), text))
+
+    def end_stream(self):
+        self.wfile.write(b"0\r\n\r\n")
+
+    def wait_for_disconnect(self):
+        with contextlib.suppress(ConnectionError):
+            self.rfile.read(1)
+
+    def _head(self, status, headers):
+        self.send_response(status)
+        for name, content in (headers | {"connection": "close"}).items():
+            self.send_header(name, str(content))
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def scripted_server(script):
+    """`script` is called with each request. The server has `url`, and `seen` requests."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.script, server.seen = script, []
+        server.url = f"http://127.0.0.1:{server.server_port}/mcp"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
