@@ -38,7 +38,9 @@ async def plan(client: Client) -> None:
     for resource in (await client.list_resources()).resources:
         print((await client.read_resource(resource.uri)).contents[0].text)
     for template in (await client.list_resource_templates()).resource_templates:
-        print((await client.read_resource(template.uri_template.format(task_id=1))).contents[0].text)
+        print(
+            (await client.read_resource(template.uri_template.format(task_id=1))).contents[0].text
+        )
     for prompt in (await client.list_prompts()).prompts:
         text = (await client.get_prompt(prompt.name)).messages[0].content.text
         print("prompt:", text.splitlines()[0])

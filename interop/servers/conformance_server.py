@@ -16,7 +16,9 @@ server = MCPServer("conformance-target", version="1", log_level="CRITICAL")
 PNG = b"\x89PNG\r\n\x1a\n"
 TEXT = types.TextContent(text="Some words.")
 IMAGE = types.ImageContent(data=base64.b64encode(PNG).decode(), mime_type="image/png")
-AUDIO = types.AudioContent(data=base64.b64encode(b"RIFF\0\0\0\0WAVE").decode(), mime_type="audio/wav")
+AUDIO = types.AudioContent(
+    data=base64.b64encode(b"RIFF\0\0\0\0WAVE").decode(), mime_type="audio/wav"
+)
 
 
 def tool(name):
@@ -178,7 +180,9 @@ for suffix, handler in {
     "request_state": in_rounds(CONFIRM, stateful=True),
     "tampered_state": in_rounds(CONFIRM, stateful=True),
     "multiple_inputs": in_rounds(NAME | ROOTS | {"greeting": SAMPLE}, stateful=True),
-    "multi_round": in_rounds({"step1": question("name")}, {"step2": question("color")}, stateful=True),
+    "multi_round": in_rounds(
+        {"step1": question("name")}, {"step2": question("color")}, stateful=True
+    ),
     "capabilities": in_rounds({"word": SAMPLE}),
 }.items():
     tool(f"test_input_required_result_{suffix}")(handler)

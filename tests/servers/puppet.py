@@ -99,7 +99,11 @@ for line in sys.stdin.buffer:
         continue
     if isinstance(message, list):
         calls = [item for item in message if "id" in item]
-        write(json.dumps([{"jsonrpc": "2.0", "id": c["id"], "result": echo(c)} for c in calls]).encode())
+        write(
+            json.dumps(
+                [{"jsonrpc": "2.0", "id": c["id"], "result": echo(c)} for c in calls]
+            ).encode()
+        )
     elif "method" not in message:
         answers[message["id"]].put(message.get("result"))
     elif message["method"] == "notifications/cancelled":

@@ -10,7 +10,10 @@ from urllib.parse import urlsplit
 from tests.support.messages import INITIALIZED, initialize
 from tests.support.processes import as_bytes
 
-USUAL_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+USUAL_HEADERS = {
+    "accept": "application/json, text/event-stream",
+    "content-type": "application/json",
+}
 
 
 class Response:
@@ -40,7 +43,9 @@ class Response:
     def receive(self):
         if not self.is_stream:
             return json.loads(self.read())
-        return next(json.loads(event["data"]) for event in iter(self.event, None) if event.get("data"))
+        return next(
+            json.loads(event["data"]) for event in iter(self.event, None) if event.get("data")
+        )
 
     def events(self):
         with contextlib.closing(self):

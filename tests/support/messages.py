@@ -20,12 +20,18 @@ def request(method, params=None, *script, id=1, **meta):
 
 
 def call(tool, arguments=None, *script, id=1, **meta):
-    return request("tools/call", {"name": tool, "arguments": arguments or {}}, *script, id=id, **meta)
+    return request(
+        "tools/call", {"name": tool, "arguments": arguments or {}}, *script, id=id, **meta
+    )
 
 
 def initialize(*script, version="2025-11-25", capabilities=None, id=0):
     identity = {"name": "bare", "version": "1"}
-    params = {"protocolVersion": version, "capabilities": capabilities or {}, "clientInfo": identity}
+    params = {
+        "protocolVersion": version,
+        "capabilities": capabilities or {},
+        "clientInfo": identity,
+    }
     return request("initialize", params, *script, id=id)
 
 
@@ -38,7 +44,11 @@ def error(code, text="refused", id=1):
 
 
 def cancel(request_id):
-    return {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": request_id}}
+    return {
+        "jsonrpc": "2.0",
+        "method": "notifications/cancelled",
+        "params": {"requestId": request_id},
+    }
 
 
 def record_puppet(cassette, *requests, options=()):

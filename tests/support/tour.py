@@ -54,7 +54,9 @@ async def _tour(target, era, streams):
         logging_callback=on_log,
         message_handler=on_message,
         elicitation_callback=_always(types.ElicitResult(action="accept", content={"name": "Ada"})),
-        sampling_callback=_always(types.CreateMessageResult(role="assistant", content=word, model="m")),
+        sampling_callback=_always(
+            types.CreateMessageResult(role="assistant", content=word, model="m")
+        ),
         list_roots_callback=_always(types.ListRootsResult(roots=[types.Root(uri="file:///work")])),
     ) as client:
 
