@@ -21,4 +21,6 @@ def serve(
     gc.freeze()
     gc.enable()
     run = Run(listening, listening.bind())
-    return run_loop(run.serve(player, reset=player.rewind)), player.misses
+    ending = run_loop(run.serve(player, reset=player.rewind))
+    player.conclude()
+    return ending, player.misses

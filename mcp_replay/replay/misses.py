@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.replay.context import Context
@@ -28,10 +29,10 @@ class Miss:
 
 
 class MissExplainer:
-    def __init__(self, index: Index, cassette_name: str) -> None:
+    def __init__(self, index: Index, cassette_name: str, server: ServerDescription | None) -> None:
         self._index = index
         self._name = cassette_name
-        self._record = f"mcp-replay record {shlex.quote(cassette_name)} -- SERVER"
+        self._record = shlex.join(("mcp-replay", "record", cassette_name, *_naming(server)))
 
     def explain(self, request: Message, shown: Message) -> Miss:
         """`shown` is the request with its secrets removed."""
@@ -40,7 +41,10 @@ class MissExplainer:
         nearest = self._nearest(request.method, params)
         if nearest is None or nearest.request is None:
             methods = ", ".join(self._index.methods()[:30]) or "no requests"
-            return Miss(summary, [f"the cassette holds: {methods}", f"record it: {self._record}"])
+            details = [f"the cassette holds: {methods}"]
+            if request.method == "tools/list":
+                details.append("some SDKs list the tools by themselves, to check a call's result")
+            return Miss(summary, [*details, f"to record this request: {self._record}"])
         differences = list(_differences(self._index.keys.params(nearest.request), params))
         safe = self._index.keys.params(shown)
         details = [f"nearest: {self.locate(nearest)}"]
@@ -91,6 +95,12 @@ class MissExplainer:
         keys = self._index.keys_like(method)[-2000:]
         targets = {key.split(b"\0", 2)[1].decode()[:200]: key for key in keys}
         return [targets[name] for name in difflib.get_close_matches(target[:200], targets, 1, 0)]
+
+
+def _naming(server: ServerDescription | None) -> list[str]:
+    if server is not None and server.url:
+        return ["--url", server.url]
+    return ["--", *((server and server.command) or ["SERVER"])]
 
 
 def _narrowed(keys: list[bytes], params: Any) -> list[bytes]:

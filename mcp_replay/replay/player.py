@@ -40,7 +40,9 @@ class Player:
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         index = Index(arrangement.recordings, Keys(settings.ignore))
         scripts = scripts_of(arrangement.recordings) if settings.strict else None
-        explainer = MissExplainer(index, name)
+        explainer = MissExplainer(
+            index, name, cassette.takes[-1].server if cassette.takes else None
+        )
         self._repertoire = Repertoire(
             index, Matcher(arrangement.sessions), explainer, scripts, redactor, self._report
         )
@@ -55,6 +57,12 @@ class Player:
         self._repertoire.matcher.rewind()
         for connection in self._connections:
             connection.rewind()
+
+    def conclude(self) -> None:
+        """Each connection reports its own unplayed calls, but there may have been none."""
+        scripts = self._repertoire.scripts
+        if scripts and not self._repertoire.has_probe_or_call:
+            self._repertoire.report_unplayed(list(scripts.values())[-1])
 
     def _report(self, miss: Miss) -> None:
         self.misses += 1

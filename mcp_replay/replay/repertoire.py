@@ -25,6 +25,13 @@ class Repertoire:
     redactor: Redactor
     report: Callable[[Miss], None]
     borrowed_methods: set[str] = field(default_factory=set)
+    has_probe_or_call: bool = False
+
+    def report_unplayed(self, unplayed: list[Recording]) -> None:
+        if unplayed:
+            details = [self.explainer.locate(each) for each in unplayed[:20]]
+            summary = f"--strict: recorded calls that were never made: {len(unplayed)}"
+            self.report(Miss(summary, details))
 
 
 class Cursor:
@@ -37,6 +44,7 @@ class Cursor:
         """The recordings that answer this exchange in turn."""
         matcher, recordings = self._repertoire.matcher, self._recordings(exchange)
         equals = matcher.equals(recordings, self._place, context, exchange.http)
+        self._repertoire.has_probe_or_call |= exchange.method not in ("ping", "GET", "")
         # A stray request that is refused is no more a session than a probe is.
         is_stray = exchange.http and context.version is None and exchange.method != "initialize"
         if self._place.number is None and exchange.method != names.PROBE and not is_stray:
@@ -62,10 +70,8 @@ class Cursor:
         return explainer.explain(request, shown)
 
     def report_unplayed(self) -> None:
-        if unplayed := self._order.unplayed() if self._order else None:
-            details = [self._repertoire.explainer.locate(each) for each in unplayed[:20]]
-            summary = f"--strict: recorded calls that were never made: {len(unplayed)}"
-            self._repertoire.report(Miss(summary, details))
+        if self._order is not None:
+            self._repertoire.report_unplayed(self._order.unplayed())
 
     def _recordings(self, exchange: Exchange) -> list[Recording]:
         index, message = self._repertoire.index, exchange.message

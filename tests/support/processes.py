@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import psutil
+
 ROOT = Path(__file__).parents[2]
 CLI = [sys.executable, "-m", "mcp_replay"]
 PUPPET = [sys.executable, str(ROOT / "tests/servers/puppet.py")]
@@ -108,3 +110,12 @@ def stdio(*arguments, **options):
 
 def as_bytes(message):
     return message if isinstance(message, bytes) else json.dumps(message).encode()
+
+
+def wait_for_exit(pid):
+    """For a process that is not our child, and that nobody may be left to reap."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            with contextlib.suppress(psutil.TimeoutExpired):
+                process.wait(0.05)

@@ -1,0 +1,32 @@
+"""What a release stored opens in every later one. The fixtures are never rewritten."""
+
+from tests.support.http import HttpSession
+from tests.support.messages import call, result
+from tests.support.processes import ROOT, listen, stdio
+
+FORMAT_1 = ROOT / "tests/fixtures/format-1.jsonl"
+
+
+def test_format_1_on_stdio():
+    with stdio("serve", FORMAT_1) as client:
+        client.send(call("login", {"password": "any"}))
+        assert [client.line(), client.line()] == [b"Starting", b"\xff\xfe"]
+        assert client.receive() == result({"content": []})
+        assert client.ask(call("busy"))["error"]["data"] == {"status": 503}
+        client.send(call("die"))
+        assert client.process.wait() == 7
+    assert not client.stderr
+
+
+def test_format_1_on_http():
+    with listen("serve", FORMAT_1) as player:
+        session = HttpSession(player.url)
+        assert "redacted" not in session.id
+        assert session.post(call("stream")).events() == [
+            {"id": "e1", "retry": "5", "data": ""},
+            {
+                "id": "e2",
+                "event": "message",
+                "data": '{"jsonrpc":"2.0","id":1,"result":{"content":[]}}',
+            },
+        ]

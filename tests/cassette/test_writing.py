@@ -1,0 +1,126 @@
+import contextlib
+import json
+import resource
+import signal
+
+
+from tests.support.messages import (
+    RELAY_FAILURE,
+    STATELESS,
+    call,
+    lines_of,
+    record_puppet,
+    request,
+)
+from tests.support.processes import PUPPET, run_cli, stdio, wait_for_exit
+
+
+def tools_in(cassette):
+    messages = [line["message"] for line in lines_of(cassette) if "message" in line]
+    return [each["params"]["name"] for each in messages if each.get("method") == "tools/call"]
+
+
+def test_kill_9_loses_nothing_that_the_client_saw_and_leaves_no_server(cassette):
+    with stdio("record", cassette, "--", *PUPPET) as client:
+        server = client.ask(call("who", {}, ["inspect"]))["result"]["pid"]
+        client.send(*(call("a", {"n": n}, id=n) for n in range(400)))
+        seen = [client.line() for _ in range(50)]
+        client.process.kill()
+        seen += client.finish()[1]
+    wait_for_exit(server)
+    with stdio("serve", cassette) as client:
+        client.send(*(call("a", {"n": n}, id=n) for n in range(len(seen))))
+        assert client.finish() == (0, seen)
+
+
+def test_a_full_disk_stops_the_recording_loudly(cassette):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+    with stdio("record", cassette, "--", *PUPPET, preexec_fn=small_disk) as client:
+        kept = client.ask(call("small"))
+        error = client.ask(call("large", {}, ["big", 5000], id=2))["error"]
+        assert client.process.wait() == 2
+    assert error["code"] == RELAY_FAILURE
+    assert "the recording has stopped" in error["message"]
+    assert "session.jsonl: cannot be written: File too large" in client.stderr
+    with stdio("serve", cassette) as client:
+        assert client.ask(call("small")) == kept
+    assert not client.stderr
+
+
+def test_a_disk_that_is_already_full_starts_no_server():
+    done = run_cli("record", "/dev/full", "--", *PUPPET)
+    assert done.returncode == 2
+    assert "No space left on device" in done.stderr
+
+
+def test_eight_recorders_leave_one_cassette_whole(cassette):
+    def calls(recorder):
+        return [call(f"r{recorder}", {"n": n}, ["big", 20_000], id=n) for n in range(20)]
+
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(stdio("record", cassette, "--", *PUPPET)) for _ in range(8)]
+        for number, client in enumerate(clients):
+            client.ask(request("ping"))
+            client.send(*calls(number))
+        seen = [client.line() for _ in range(20) for client in clients]
+    lines = lines_of(cassette)
+    assert ["mcp_replay" in line for line in lines].count(True) == 1
+    assert len({line["take"] for line in lines[1:]}) == 8
+    with stdio("serve", cassette) as client:
+        asked = [each for turn in zip(*map(calls, range(8)), strict=True) for each in turn]
+        assert [client.send(each) or client.line() for each in asked] == seen
+
+
+def test_adding_a_take_says_so_and_mends_a_cut_line(cassette):
+    record_puppet(cassette, call("old"))
+    cassette.write_bytes(cassette.read_bytes() + b'{"take":"x","fro')
+    done = run_cli("record", cassette, "--", *PUPPET, stdin=json.dumps(call("new")).encode())
+    assert "adding a take" in done.stderr
+    assert tools_in(cassette) == ["old", "new"]
+    assert {"note": '{"take":"x","fro'} in lines_of(cassette)
+
+
+def test_a_cassette_that_is_deleted_meanwhile_is_begun_again(cassette):
+    with stdio("record", cassette, "--", *PUPPET) as client:
+        client.ask(call("lost"))
+        cassette.unlink()
+        client.ask(call("kept"))
+    assert (lines_of(cassette)[0], tools_in(cassette)) == ({"mcp_replay": 1}, ["kept"])
+
+
+def test_overwrite_swaps_at_a_good_end(cassette):
+    record_puppet(cassette, call("old"))
+    cassette.chmod(0o600)
+    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
+        client.ask(call("new"))
+        assert tools_in(cassette) == ["old"]
+        assert client.finish() == (0, [])
+    assert tools_in(cassette) == ["new"]
+    assert list(cassette.parent.iterdir()) == [cassette]
+    assert cassette.stat().st_mode & 0o777 == 0o600
+
+
+def test_overwrite_replaces_nothing_after_a_kill_a_failure_or_a_probe(cassette):
+    record_puppet(cassette, call("old"))
+    before, partial = cassette.read_bytes(), cassette.with_name("session.jsonl.partial")
+    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
+        client.ask(call("killed"))
+        client.process.send_signal(signal.SIGKILL)
+    assert tools_in(partial) == ["killed"]
+    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
+        client.ask(call("fine"))
+        client.send(call("fatal", {}, ["exit", 5]))
+        assert client.finish()[0] == 5
+    assert "was not replaced" in client.stderr
+    record_puppet(cassette, request("server/discover", **STATELESS), options=["--overwrite"])
+    assert cassette.read_bytes() == before
+
+
+def test_another_kind_of_file_is_neither_added_to_nor_replaced(cassette):
+    cassette.write_text("print('precious')\n")
+    for options in ((), ("--overwrite",)):
+        done = run_cli("record", cassette, *options, "--", *PUPPET)
+        assert (done.returncode, cassette.read_text()) == (2, "print('precious')\n")
+        assert "not an mcp-replay cassette" in done.stderr

@@ -1,0 +1,75 @@
+import socket
+import sys
+
+import pytest
+
+from tests.support.messages import call
+from tests.support.processes import PUPPET, run_cli, stdio
+
+
+def assert_refused(done, status, message):
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, b"", 1), done.stderr
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("proxy", "name the server in one way"),
+        ("proxy --cmd a -- b", "in only one way"),
+        ("proxy --arg a -- b", "--arg and --args need --cmd"),
+        ("proxy --url localhost:8000", "the server's URL is not valid"),
+        ("proxy --header a:b -- c", "--header needs an HTTP server"),
+        ("proxy --transport http -- c", "--transport http describes the server"),
+        ("proxy --config nowhere.json", "nowhere.json: cannot be read"),
+        ("serve demo --host localhost", "need --port"),
+        ("serve demo --speed 0", "--speed must be above 0"),
+        ("serve demo --ignore arguments.now", "such as /arguments/timestamp"),
+        ("serve demo --max-message-size 10", "write 10B or 10MiB"),
+        ("serve demo --redact (", "not a regular expression"),
+        ("serve demo --redact-env NOT_SET", "NOT_SET is not set"),
+        ("show demo --session 9", "demo has 2 in all"),
+        ("show .", "is a folder"),
+    ],
+)
+def test_bad_usage(line, message):
+    assert_refused(run_cli(*line.split()), 2, message)
+
+
+def test_a_command_that_is_not_found_leaves_no_cassette(cassette):
+    assert_refused(run_cli("record", cassette, "--", "no-such"), 3, "'no-such' was not found")
+    assert not cassette.exists()
+
+
+def test_a_command_that_cannot_be_run(tmp_path):
+    (script := tmp_path / "server").write_text("no interpreter named")
+    script.chmod(0o755)
+    assert_refused(run_cli("proxy", "--", script), 3, "Exec format error")
+
+
+def test_a_url_that_refuses_leaves_no_cassette(cassette):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unheard.getsockname()[1]}"
+        done = run_cli("record", cassette, "--url", f"http://me:pw@{address}/mcp")
+    assert_refused(done, 3, f"cannot reach http://{address}: Connection refused")
+    assert not cassette.exists()
+
+
+def test_a_port_in_use():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = run_cli("serve", "demo", "--port", taken.getsockname()[1])
+    assert_refused(done, 2, "the port is in use")
+
+
+@pytest.mark.parametrize("words", [["--arg", PUPPET[1], "--arg", "-x"], [f"--args={PUPPET[1]},-x"]])
+def test_cmd_with_arguments(words):
+    with stdio("proxy", "--cmd", sys.executable, *words) as client:
+        assert client.ask(call("a", {}, ["inspect"]))["result"]["argv"] == ["-x"]
+
+
+def test_serving_on_stdio_imports_nothing_heavy():
+    done = run_cli("serve", "demo", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "msgspec" in imported
+    assert not imported & {"aiohttp", "structlog", "jsonschema", "rich", "yaml", "mcp"}
