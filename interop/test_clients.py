@@ -104,7 +104,8 @@ def test_server_filesystem_replays_a_long_line_with_the_files_gone(tmp_path):
 
     assert live[0]["result"]["content"][0]["text"] == text
     assert live[1]["result"]["isError"]
-    pairs = zip(CLIENTS, itertools.cycle(reversed(TRANSPORTS)))
+    # Python 2.x refuses an event of this size from any server, so it is on stdio.
+    pairs = zip(CLIENTS, ("http", "stdio", "sse", "http"), strict=True)
     for pair, replayed in replay_everywhere(tmp_path / "files.jsonl", pairs, steps):
         assert replayed == live, pair
 
@@ -138,4 +139,5 @@ def test_the_stateless_era(recorded_by, listener, transport, tmp_path):
     assert live[3]["result"]["content"][0]["text"] == "Hello, Ada"
     pairs = itertools.product(("python-2", "typescript-2"), ("stdio", "http"))
     for pair, replayed in replay_everywhere(cassette, pairs, STATELESS, "stateless"):
-        assert replayed == live, pair
+        # The TypeScript client reports each round of questions as progress of its own.
+        assert (results(replayed), replayed[2]) == (results(live), live[2]), pair

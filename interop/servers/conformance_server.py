@@ -78,6 +78,7 @@ async def progress_thrice(context: Context):
 
 @tool("test_reconnection")
 async def close_stream_midway(context: Context):
+    await asyncio.sleep(0.1)  # Closed at once, the SDK may drop the event that allows resuming.
     await context.close_sse_stream()
     await asyncio.sleep(0.2)
     return "resumed"

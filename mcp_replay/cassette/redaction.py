@@ -19,6 +19,7 @@ _PROTOCOL_FIELDS = frozenset(
     (
         *("progressToken", "cursor", "nextCursor", "requestState", "taskId", "requestId"),
         *("inputSchema", "outputSchema", "requestedSchema", "protocolVersion", "capabilities"),
+        "supportedVersions",
     )
 )
 _PROTOCOL_PREFIX = "io.modelcontextprotocol/"

@@ -11,6 +11,10 @@ _SECRET_NAME = re.compile(
     r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|authorization|cookie"
     r"|(?:api|private|secret|access|signing|encryption|subscription)key)s?\Z"
 )
+# In capitals, as environment variables are, shorter words are plain enough.
+_SECRET_VARIABLE = re.compile(
+    r"(?<!PRIMARY)(?<!FOREIGN)(?<!PARTITION)(?<!SORT)(?<!CACHE)(?<!PUBLIC)_(?:KEY|PASS|PWD)\Z"
+)
 # Tokens that are counted, or that mark a place in a list or a stream.
 _HARMLESS_NAME = re.compile(
     r"(?:tokens|(?:progress|page|paging|pagination|next|continuation|cursor|sync|resume"
@@ -53,6 +57,12 @@ _SHAPES = (
         r"\b(?:[Bb]earer|Basic) (?=[\w.~+/-]{0,200}[0-9=]|[\w.~+/-]{20})"
         r"([\w.~+/-]{8,}+=*+)(?![\w=]|(?<==)\\?\")",
     ),
+    _Shape(
+        "flag",
+        ("token", "pass", "secret", "key"),
+        r"--[\w-]{0,32}(?:token|password|secret|api-key) "
+        r"(?=[\w.~+/=-]{0,200}[0-9])([\w.~+/=-]{6,}+)",
+    ),
     _Shape("password", ("@",), r"://[^\s:/@\"]*+:([^\s/\"?#]{1,256})@"),
 )
 
@@ -62,7 +72,7 @@ _PAIR = (
     r"|\\\"(?P<escaped>[^\"\\\n]{1,4096}+)\\\"|(?P<bare>)[^\s\"'\\&,;<>(){}\[\]])"
 )
 _BARE_VALUE = r"[^\s\"'\\&,;<>(){}\[\]]++"
-_PAIR_CLUES = (*_NAME_CLUES, "sig=", "signature=", "auth=", "pwd=")
+_PAIR_CLUES = (*_NAME_CLUES, "sig=", "signature=", "auth=", "pwd")
 
 CLUES = (*_PAIR_CLUES, *(clue for shape in _SHAPES for clue in shape.clues))
 
@@ -71,6 +81,8 @@ _compiled = functools.cache(functools.partial(re.compile, flags=re.ASCII))
 
 @functools.lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
+    if _SECRET_VARIABLE.search(name[-64:]):
+        return True
     letters = "".join(filter(str.isalpha, name[-64:].lower()))
     return bool(_SECRET_NAME.search(letters)) and not _HARMLESS_NAME.search(letters)
 

@@ -73,6 +73,8 @@ def serve(
         logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {cassette}", misses=misses)
         raise typer.Exit(EXIT_CHECK_FAILED)
     if listen.port is None:
+        if ending.how == "exit" and ending.is_failure:
+            logs.info(f"as recorded in {cassette}, {ending.describe()}")
         _exit_as(ending)
 
 

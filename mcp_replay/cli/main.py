@@ -19,7 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _command in (listen_commands.record, listen_commands.serve, listen_commands.proxy, show.show):
-    app.command()(with_groups(_command))
+    app.command(context_settings={"allow_extra_args": True})(with_groups(_command))
 
 
 def _print_version(is_asked: bool) -> None:

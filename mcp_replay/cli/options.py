@@ -17,12 +17,14 @@ from mcp_replay.units import parse_size
 
 
 def words_after_dashes(context: typer.Context) -> list[str]:
+    if context.args:
+        raise UsageError("too many arguments. A server's command goes last, after --")
     return list(context.obj["words"])
 
 
 def refuse_words(context: typer.Context) -> None:
-    if words_after_dashes(context):
-        raise UsageError(f"{context.info_name} starts no server, so it takes nothing after --")
+    if context.args or context.obj["words"]:
+        raise UsageError(f"too many arguments: {context.info_name} takes one cassette")
 
 
 @dataclass

@@ -8,8 +8,9 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange
 from mcp_replay.protocol.http import RESUME_HEADER, SESSION_HEADER
 from mcp_replay.protocol.message import Message
-from mcp_replay.replay.context import UNINTRODUCED, Context, context_of, rejection_of
+from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
 from mcp_replay.replay.recording import Recording, Step
+from mcp_replay.replay.sifting import sift
 
 # A change that one client makes is announced to the others about when its call is answered.
 _BROADCAST_SECONDS = 0.1
@@ -18,6 +19,7 @@ _BROADCAST_SECONDS = 0.1
 @dataclass(slots=True)
 class Arrangement:
     recordings: list[Recording] = field(default_factory=list)
+    unusable: list[Recording] = field(default_factory=list)  # They have no answer to replay.
     # The sessions that did more than probe, in the order in which they began.
     sessions: dict[tuple[Take, Era], list[RecordedSession]] = field(default_factory=dict)
 
@@ -28,7 +30,7 @@ def arrange(cassette: Cassette) -> Arrangement:
     arrangers = {each: _SessionArranger(arrangement, last_calls) for each in cassette.sessions}
     for event in cassette.events:
         arrangers[event.session].add(event)
-    arrangement.recordings = [each for each in arrangement.recordings if _settle(each)]
+    arrangement.recordings, arrangement.unusable = sift(arrangement.recordings)
     return arrangement
 
 
@@ -236,38 +238,3 @@ class _SessionArranger:
             return None
         is_recent = not call.answered_at or event.t - call.answered_at.t < _BROADCAST_SECONDS
         return call if is_recent else None
-
-
-def _settle(recording: Recording) -> bool:
-    """Note why the request was rejected, if it was. False if it says nothing about the server."""
-    event, request, ending = recording.event, recording.request, recording.ending
-    exchange = Exchange(request, event.http.as_request() if event.http else None)
-    if request is not None and request.kind == "response":
-        return False
-    if recording.status >= 400 and _is_about_session(recording, exchange):
-        return False
-    if recording.status >= 400 or (recording.answer and recording.answer.is_error):
-        context, answer = recording.context, recording.answer
-        recording.rejection = rejection_of(exchange, context, recording.status, answer)
-    if recording.answer is not None or recording.status >= 300:
-        return True
-    if ending is not None and ending.how == "failed" and not (recording.head or ending.status):
-        return False  # The server could not be reached.
-    if request is None or not request.request_keys:
-        return True
-    if request.method == names.LISTEN and recording.steps:
-        return True
-    # Without an ending, the recorder was killed or a batch was answered member by member.
-    if ending is None:
-        return any(step.action == "die" for step in recording.steps)
-    return ending != STOPPED or request.method not in ("initialize", names.PROBE)
-
-
-def _is_about_session(recording: Recording, exchange: Exchange) -> bool:
-    if recording.context.era == "stateless":
-        return False
-    named_one = exchange.http is not None and exchange.http.session_id is not None
-    if named_one and recording.context == UNINTRODUCED and recording.status in (400, 404):
-        return True
-    is_second_stream = recording.method == "GET" and recording.status == 409
-    return is_second_stream or (recording.status == 404 and recording.needs_session_id)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_replay.cassette.format import ServerDescription
-from mcp_replay.protocol import rawjson
+from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.index import Index, leaves, stands_for
@@ -29,23 +29,36 @@ class Miss:
 
 
 class MissExplainer:
-    def __init__(self, index: Index, cassette_name: str, server: ServerDescription | None) -> None:
+    def __init__(
+        self, index: Index, unusable: Index, cassette_name: str, server: ServerDescription | None
+    ) -> None:
         self._index = index
+        self._unusable = unusable
         self._name = cassette_name
-        self._record = shlex.join(("mcp-replay", "record", cassette_name, *_naming(server)))
+        command = shlex.join(("mcp-replay", "record", cassette_name, *_naming(server)))
+        self._remedy = f"to add it, record again with the same options: {command}"
 
     def explain(self, request: Message, shown: Message) -> Miss:
         """`shown` is the request with its secrets removed."""
         summary = f"no recording of {shorten(shown.label, 200)} in {self._name}"
         params = self._index.keys.params(request)
+        if unanswered := self._unusable.find(request.method, params):
+            why = f"{self.locate(unanswered[-1])} is this request, but has no answer to replay"
+            return Miss(summary, [why, self._remedy])
         nearest = self._nearest(request.method, params)
         if nearest is None or nearest.request is None:
             methods = ", ".join(self._index.methods()[:30]) or "no requests"
             details = [f"the cassette holds: {methods}"]
             if request.method == "tools/list":
                 details.append("some SDKs list the tools by themselves, to check a call's result")
-            return Miss(summary, [*details, f"to record this request: {self._record}"])
+            elif request.method == "initialize" and names.PROBE in self._index.methods():
+                details.append(
+                    "it was recorded in the stateless era; this client needs a handshake"
+                )
+            return Miss(summary, [*details, self._remedy])
         differences = list(_differences(self._index.keys.params(nearest.request), params))
+        if target_of(params) != nearest.request.target:  # Arguments of another tool say nothing.
+            differences = [each for each in differences if each[0][:1] != ("arguments",)]
         safe = self._index.keys.params(shown)
         details = [f"nearest: {self.locate(nearest)}"]
         for path, recorded, _ in differences[:_MOST_SHOWN]:
@@ -56,7 +69,7 @@ class MissExplainer:
         if target_of(params) == nearest.request.target and 0 < len(differences) <= _MOST_SHOWN:
             flags = [f"--ignore {shlex.quote(as_pointer(path))}" for path, _, _ in differences]
             details.append(f"if that does not matter, serve with: {' '.join(flags)}")
-        return Miss(summary, [*details, f"to record this request: {self._record}"])
+        return Miss(summary, [*details, self._remedy])
 
     def explain_context(self, shown: Message, recorded: Recording, context: Context) -> Miss:
         """The request is in the cassette, but not for these circumstances."""
@@ -70,7 +83,7 @@ class MissExplainer:
             [
                 f"nearest: {self.locate(recorded)}",
                 f"it was recorded {why}",
-                f"to record this request: {self._record}",
+                self._remedy,
             ],
         )
 
@@ -99,7 +112,8 @@ class MissExplainer:
 
 def _naming(server: ServerDescription | None) -> list[str]:
     if server is not None and server.url:
-        return ["--url", server.url]
+        headers = [f"--header={name}: {content}" for name, content in server.headers.items()]
+        return ["--url", server.url, *headers]
     return ["--", *((server and server.command) or ["SERVER"])]
 
 

@@ -41,7 +41,10 @@ class Player:
         index = Index(arrangement.recordings, Keys(settings.ignore))
         scripts = scripts_of(arrangement.recordings) if settings.strict else None
         explainer = MissExplainer(
-            index, name, cassette.takes[-1].server if cassette.takes else None
+            index,
+            Index(arrangement.unusable, index.keys),
+            name,
+            cassette.takes[-1].server if cassette.takes else None,
         )
         self._repertoire = Repertoire(
             index, Matcher(arrangement.sessions), explainer, scripts, redactor, self._report

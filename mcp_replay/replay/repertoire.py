@@ -96,5 +96,5 @@ class Cursor:
             self._repertoire.borrowed_methods.add(recording.method)
             logs.warning(
                 f"{self._repertoire.explainer.locate(recording)} was recorded in the "
-                f"{recording.context.era} era only; its answer is replayed unchanged"
+                f"{recording.context.era} era only; record it in this era to be sure of its answer"
             )

@@ -71,8 +71,12 @@ class ChannelReply:
             return error_response(request.id, error["code"], error["message"], error.get("data"))
         status = self._head.status if self._head else ending.status
         data = {"status": status} if status else None
-        text = f"mcp-replay: {self._describe(ending)}"
-        return error_response(request.id, names.RELAY_FAILURE, text, data)
+        text = self._describe(ending)
+        if request.method == "initialize" and self._head and status in (404, 405):
+            text += ". Check the path of --url, and --transport"
+        if self._head is not None:  # Other failures are logged when they end the session.
+            logs.warning(f"{shorten(request.label, 200)}: {text}")
+        return error_response(request.id, names.RELAY_FAILURE, f"mcp-replay: {text}", data)
 
     def _describe(self, ending: Ending) -> str:
         if self._head is None or self._head.is_stream or ending.how != "closed":

@@ -1,6 +1,6 @@
 """The reply to one Streamable HTTP request. Where the server gave no head, it chooses one."""
 
-from asyncio import Future
+import asyncio
 from typing import Protocol
 
 from mcp_replay.protocol import names
@@ -11,6 +11,8 @@ from mcp_replay.protocol.message import Message, batch, error_response
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.transports.http_response import PendingResponse
 
+# An answer that comes first and in time goes as JSON, since SDKs limit the size of an event.
+_STREAM_AFTER_SECONDS = 0.5
 _STATELESS_STATUS = {
     names.PARSE_ERROR: 400,
     names.INVALID_REQUEST: 400,
@@ -36,6 +38,7 @@ class HttpReply:
         parts = exchange.message.parts if exchange.message else ()
         self._unanswered = [part for part in parts if part.kind == "request"]
         self._is_stream = False
+        self._timer: asyncio.TimerHandle | None = None
 
     def start(self, head: Head | None) -> None:
         # The answer decides a stateless request's status, and whether `initialize` gets a session.
@@ -43,7 +46,8 @@ class HttpReply:
         if head is not None:
             self._begin(head)
         elif self._unanswered and not awaits_answer and not self._takes_only_json():
-            self._begin(STREAM_HEAD)
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(_STREAM_AFTER_SECONDS, self._begin, STREAM_HEAD)
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         if self.response.head is None:
@@ -69,10 +73,12 @@ class HttpReply:
             self._accept()
         return self.response.end()
 
-    def congestion(self) -> Future[None] | None:
+    def congestion(self) -> asyncio.Future[None] | None:
         return self.response.congestion()
 
     def _begin(self, head: Head) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
         self._is_stream = head.is_stream
         self.response.begin(self._observer.on_head(self, head))
 
@@ -89,7 +95,10 @@ class HttpReply:
             return (
                 json_head(_status_of(first, request)) if first.kind == "response" else STREAM_HEAD
             )
-        head = json_head(200) if self._takes_only_json() else STREAM_HEAD
+        is_whole = len(first.response_keys) >= len(self._unanswered) and bool(first.items) == bool(
+            request.items
+        )
+        head = json_head(200) if is_whole or self._takes_only_json() else STREAM_HEAD
         if request.method == "initialize" and not first.is_error:
             return Head(head.status, head.headers | {SESSION_HEADER: ""})
         return head

@@ -45,7 +45,9 @@ class Server:
             name = str(self.folder / name)
         if found := shutil.which(name, path=self.environment.get("PATH")):
             return os.path.abspath(found)
-        if os.path.isfile(name):
+        if os.path.isfile(name) and os.path.dirname(name):
+            cause = "is not executable. Put its interpreter before it, or use chmod +x"
+        elif os.path.isfile(name):
             cause = "is not an executable on PATH. Put its interpreter before it, or give its path"
         elif " " in name:
             cause = "was not found. Give the command and each argument as separate words"

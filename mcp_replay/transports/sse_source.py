@@ -64,7 +64,11 @@ class SseSession:
             async with upstream.request("GET", upstream.url, headers) as response:
                 head = head_of(response)
                 if not (head.is_ok and head.is_stream):
-                    return self._end(_refusal(head.status, " in place of an event stream"))
+                    return self._end(
+                        _refusal(
+                            head.status, " in place of an event stream. Check --url and --transport"
+                        )
+                    )
                 async for fields, data in upstream.events(response):
                     if fields.event == "endpoint":
                         self._open(response.url, data.decode(errors="replace"))

@@ -15,7 +15,7 @@ def test_format_1_on_stdio():
         assert client.ask(call("busy"))["error"]["data"] == {"status": 503}
         client.send(call("die"))
         assert client.process.wait() == 7
-    assert not client.stderr
+    assert f"as recorded in {FORMAT_1}, the server exited with status 7" in client.stderr
 
 
 def test_format_1_on_http():

@@ -36,6 +36,8 @@ def test_known_shapes_go_from_free_text(secret):
     ("text", "expected"),
     [
         ("postgres://ada:p4ss@db/x", "postgres://ada:<redacted:password>@db/x"),
+        ("DB_PASS=s3cr3t SORT_KEY=id", "DB_PASS=<redacted:DB_PASS> SORT_KEY=id"),
+        ("curl --token tok98765432 x", "curl --token <redacted:flag> x"),
         ("https://h/x?api_key=abc&q=1", "https://h/x?api_key=<redacted:api_key>&q=1"),
         ("DB_PASSWORD=swordfish\nX=1", "DB_PASSWORD=<redacted:DB_PASSWORD>\nX=1"),
         ('{"clientSecret": "a b"}', '{"clientSecret": "<redacted:clientSecret>"}'),

@@ -3,7 +3,6 @@ import json
 import resource
 import signal
 
-
 from tests.support.messages import (
     RELAY_FAILURE,
     STATELESS,

@@ -16,6 +16,8 @@ def assert_refused(done, status, message):
     ("line", "message"),
     [
         ("proxy", "name the server in one way"),
+        ("record x.jsonl python server.py", "goes last, after --"),
+        ("show demo other", "show takes one cassette"),
         ("proxy --cmd a -- b", "in only one way"),
         ("proxy --arg a -- b", "--arg and --args need --cmd"),
         ("proxy --url localhost:8000", "the server's URL is not valid"),

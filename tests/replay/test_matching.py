@@ -148,3 +148,20 @@ def test_strict_fails_a_client_that_made_no_call(cassette):
     with listen("serve", cassette, "--strict") as player:
         assert player.stop() == 1
     assert "never made: 1" in player.stderr
+
+
+def test_a_server_that_never_started_spoils_no_earlier_take(cassette):
+    record_puppet(cassette, initialize())
+    with stdio("record", cassette, "--", *PUPPET) as client:
+        client.send(initialize(["exit", 2]))
+        assert client.process.wait() == 2
+    with stdio("serve", cassette) as client:
+        assert "result" in client.ask(initialize())
+
+
+def test_a_handshake_result_gets_the_fields_that_a_stateless_client_requires(cassette):
+    record_puppet(cassette, request("tools/list", {}, ["result", {"tools": []}]))
+    with stdio("serve", cassette) as client:
+        listing = client.ask(request("tools/list", **STATELESS))["result"]
+    assert listing == {"tools": [], "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    assert "in the handshake era only" in client.stderr

@@ -22,7 +22,7 @@ def test_the_report_names_the_nearest_recording_the_difference_and_the_fix(casse
         "  nearest: tools/call find (session.jsonl:5)",
         "  /arguments/now: recorded 1, got 2",
         "  if that does not matter, serve with: --ignore /arguments/now",
-        f"  to record this request: mcp-replay record session.jsonl -- {shlex.join(PUPPET)}",
+        f"  to add it, record again with the same options: mcp-replay record session.jsonl -- {shlex.join(PUPPET)}",
     ]
     assert message.removeprefix("mcp-replay: ") in log
     assert log.endswith("1 miss in session.jsonl\n")
@@ -67,3 +67,9 @@ def test_a_listener_goes_on_after_a_miss_and_exits_1(cassette):
         assert post(player.url, call("b", **STATELESS)).receive()["error"]["code"] == MISS
         assert "result" in post(player.url, call("a", **STATELESS)).receive()
         assert player.stop() == 1
+
+
+def test_a_request_whose_answer_was_deleted_is_named(cassette):
+    record_puppet(cassette, call("a"))
+    cassette.write_text("".join(cassette.read_text().splitlines(keepends=True)[:3]))
+    assert "(session.jsonl:3) is this request, but has no answer" in report(cassette, call("a"))[0]

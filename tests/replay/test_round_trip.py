@@ -197,7 +197,7 @@ def test_an_unprompted_message_follows_its_request_onto_the_get_stream(cassette)
     with listen("serve", cassette) as player:
         session = HttpSession(player.url)
         stream = session.get()
-        assert len(session.post(call("change")).events()) == 1
+        assert "result" in session.ask(call("change"))
         assert stream.receive()["method"] == changed
 
 

@@ -76,6 +76,7 @@ async def hang(context: Context) -> str:
 
 @server.tool()
 async def reconnect(context: Context) -> str:
+    await asyncio.sleep(0.1)  # Closed at once, the SDK may drop the event that allows resuming.
     await context.close_sse_stream()
     await asyncio.sleep(0.1)
     return "resumed"

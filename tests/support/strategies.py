@@ -1,5 +1,7 @@
 """Values for property tests."""
 
+import itertools
+
 from hypothesis import strategies as st
 
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.text(max_size=12)
@@ -15,4 +17,4 @@ ids = st.integers(-(2**63), 2**63) | st.text(max_size=8)
 
 def chunks(data, cuts):
     places = sorted({0, len(data), *(cut % (len(data) + 1) for cut in cuts)})
-    return [data[start:end] for start, end in zip(places, places[1:], strict=False)]
+    return [data[start:end] for start, end in itertools.pairwise(places)]

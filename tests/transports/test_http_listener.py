@@ -88,7 +88,7 @@ def test_headers_are_sent_before_the_first_event(proxy):
 
 
 def test_a_client_that_accepts_only_json_gets_json(proxy):
-    response = post(proxy.url, initialize(), {"accept": "application/json"})
+    response = post(proxy.url, initialize(["notify", "x"]), {"accept": "application/json"})
     assert (response.is_stream, response.receive()["id"]) == (False, 0)
 
 

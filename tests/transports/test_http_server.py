@@ -7,6 +7,7 @@ import json
 import pytest
 
 from tests.support.http import HttpSession, Response, SseSession, post, scripted_server
+from tests.support.http_scripts import PROGRESS, in_session, resumable
 from tests.support.messages import (
     MISS,
     RELAY_FAILURE,
@@ -17,7 +18,6 @@ from tests.support.messages import (
     request,
     result,
 )
-from tests.support.http_scripts import PROGRESS, in_session, resumable
 from tests.support.processes import as_bytes, listen, stdio
 
 
