@@ -21,6 +21,8 @@ def open_stdio_session(server: Server, limit: int, client: Client) -> Session:
         reason = str(error)
     except OSError as error:
         reason = f"cannot start the server: '{server.command[0]}': {error.strerror}"
+    except ValueError as error:  # Text that the locale cannot encode, or a bad variable name.
+        reason = f"cannot start the server with this command and environment: {error}"
     return _FailedSession(client, Ending("failed", reason=reason))
 
 

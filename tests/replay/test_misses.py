@@ -22,7 +22,8 @@ def test_the_report_names_the_nearest_recording_the_difference_and_the_fix(casse
         "  nearest: tools/call find (session.jsonl:5)",
         "  /arguments/now: recorded 1, got 2",
         "  if that does not matter, serve with: --ignore /arguments/now",
-        f"  to add it, record again with the same options: mcp-replay record session.jsonl -- {shlex.join(PUPPET)}",
+        f"  to add it, record again with the same options: "
+        f"mcp-replay record session.jsonl -- {shlex.join(PUPPET)}",
     ]
     assert message.removeprefix("mcp-replay: ") in log
     assert log.endswith("1 miss in session.jsonl\n")
