@@ -45,7 +45,7 @@ def test_an_unrecorded_method_gets_the_recorded_ones(cassette):
 
 def test_a_report_holds_no_secret_and_no_control_character(cassette):
     record_puppet(cassette, call("a"))
-    message, log = report(cassette, call("a\x1b[2J", {"password": "hunter2!", "x": "\x9b"}))
+    message, log = report(cassette, call("a", {"password": "hunter2!", "\x1b[2J": "\x9b"}))
     assert "<redacted:password>" in message
     assert "hunter2" not in message + log
     assert log.replace("\n", "").isprintable()
