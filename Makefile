@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 CLIENT := python examples/planner_client.py
 SERVER := python examples/planner_server.py
 
-.PHONY: setup demo test lint interop cassette lock
+.PHONY: setup demo test lint interop cassette docs lock
 
 setup: $(READY)
 
@@ -49,6 +49,9 @@ interop: $(READY) .interop/.ready
 cassette: $(READY)
 	$(CLIENT) --handshake mcp-replay record cassettes/demo.jsonl --overwrite -- $(SERVER) > /dev/null
 	$(CLIENT) mcp-replay record cassettes/demo.jsonl -- $(SERVER) > /dev/null
+
+docs: $(READY)
+	$(BIN)/python -m mcp_replay.faults.catalogue > docs/fault-kinds.md
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from mcp_replay.errors import CassetteError
+from mcp_replay.errors import CassetteError, UsageError
+from mcp_replay.spelling import find_word, suggestion
 
 _PACKAGE = Path(__file__).parent
 
@@ -22,6 +23,24 @@ def find_cassette(name: str) -> Path:
     )
 
 
+def ready_scenarios() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(_folder("faults").glob("*.yaml"))}
+
+
+def find_scenario(name: str) -> Path:
+    """A file of that name wins over a ready scenario."""
+    path, ready = Path(name).expanduser(), ready_scenarios()
+    if path.exists() and not path.is_dir():
+        return path
+    if found := find_word(name, ready):
+        return ready[found]
+    if path.is_dir():
+        raise UsageError(f"{name}: is a folder, not a scenario")
+    if path.suffix or len(path.parts) > 1:
+        raise UsageError(f"{name}: no such file")
+    raise UsageError(f"{name}: no such file or ready scenario. {suggestion(name, ready)}")
+
+
 def _folder(name: str) -> Path:
     # A wheel holds these folders inside the package; a checkout holds them beside it.
-    return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parent / name
+    return _PACKAGE / "data" / name if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / name

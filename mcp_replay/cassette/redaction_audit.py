@@ -4,7 +4,7 @@ from mcp_replay import logs
 from mcp_replay.cassette.placeholders import PLACEHOLDER, Placeholders
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.protocol.tools import ToolCatalogue, schema_breach
 
 _MOST_REMEMBERED = 10_000
 
@@ -64,15 +64,4 @@ def _identity(request: Message) -> str:
 
 
 def _breach(schema: dict[str, object], answer: Message) -> str | None:
-    import jsonschema
-    import referencing
-
-    content = answer.result().get("structuredContent")
-    try:
-        # An empty registry keeps a `$ref` from being fetched.
-        jsonschema.validate(content, schema, registry=referencing.Registry())
-    except jsonschema.ValidationError as error:
-        return "/".join(("structuredContent", *map(str, error.absolute_path)))
-    except (jsonschema.SchemaError, referencing.exceptions.Unresolvable, RecursionError):
-        return "its schema"
-    return None
+    return schema_breach(schema, answer.result().get("structuredContent"))

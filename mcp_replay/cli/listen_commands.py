@@ -8,10 +8,11 @@ import typer
 from typer import Argument, Option
 
 from mcp_replay import logs
+from mcp_replay.cli.fault_options import FaultOptions
 from mcp_replay.cli.options import ListenOptions, SecrecyOptions, refuse_words, words_after_dashes
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, ServerUnavailableError, UsageError
-from mcp_replay.protocol.exchange import Ending
+from mcp_replay.protocol.exchange import CRASH_REASON, Ending
 
 
 def record(
@@ -23,6 +24,7 @@ def record(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the cassette at a good end, not add a take.")
     ] = False,
+    faults: Annotated[list[str] | None, Option(hidden=True)] = None,
 ) -> None:
     """Relay between a client and a live server, and record what they say.
 
@@ -31,6 +33,11 @@ def record(
     from mcp_replay.proxy import relaying
 
     logs.configure(secrecy.log_format, str)
+    if faults:
+        raise UsageError(
+            "record takes no --faults, since the client's retries would end up in the cassette. "
+            "Record first and use them with serve, or use proxy"
+        )
     live = server.resolve(words_after_dashes(context))
     redactor = secrecy.apply(live.environment)
     path = cassette.expanduser()
@@ -44,6 +51,7 @@ def serve(
     ],
     listen: ListenOptions,
     secrecy: SecrecyOptions,
+    faults: FaultOptions,
     speed: Annotated[
         float | None,
         Option(metavar="FACTOR", help="1 is the recorded pace, 10 is faster. Default: instant."),
@@ -68,9 +76,15 @@ def serve(
     if speed is not None and not speed > 0:
         raise UsageError("--speed must be above 0. Leave it out for instant replay")
     settings = ReplaySettings(ignore or (), strict, speed)
-    ending, misses = serving.serve(cassette, settings, listen.resolve(), redactor)
+    listening = listen.resolve()
+    ending, misses = serving.serve(
+        cassette, settings, listening, redactor, faults.resolve(listening)
+    )
     if misses:
         logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {cassette}", misses=misses)
+    if ending.reason == CRASH_REASON:
+        _exit_as(ending)
+    if misses:
         raise typer.Exit(EXIT_CHECK_FAILED)
     if listen.port is None:
         if ending.how == "exit" and ending.is_failure:
@@ -79,7 +93,11 @@ def serve(
 
 
 def proxy(
-    context: typer.Context, server: ServerOptions, listen: ListenOptions, secrecy: SecrecyOptions
+    context: typer.Context,
+    server: ServerOptions,
+    listen: ListenOptions,
+    secrecy: SecrecyOptions,
+    faults: FaultOptions,
 ) -> None:
     """Relay between a client and a live server, on any two transports, without recording.
 
@@ -90,7 +108,8 @@ def proxy(
     logs.configure(secrecy.log_format, str)
     live = server.resolve(words_after_dashes(context))
     redactor = secrecy.apply(live.environment)
-    _exit_as(relaying.proxy(live, listen.resolve(), redactor))
+    listening = listen.resolve()
+    _exit_as(relaying.proxy(live, listening, redactor, faults.resolve(listening)))
 
 
 def _exit_as(ending: Ending) -> None:

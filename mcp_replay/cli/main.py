@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mcp_replay import logs
-from mcp_replay.cli import listen_commands, show
+from mcp_replay.cli import faults, listen_commands, show
 from mcp_replay.cli.groups import with_groups
 from mcp_replay.errors import EXIT_OK, McpReplayError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for _command in (listen_commands.record, listen_commands.serve, listen_commands.proxy, show.show):
     app.command(context_settings={"allow_extra_args": True})(with_groups(_command))
+app.add_typer(faults.app, name="faults")
 
 
 def _print_version(is_asked: bool) -> None:
@@ -36,7 +37,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Record Model Context Protocol servers, and replay them offline."""
+    """Record Model Context Protocol servers, replay them offline, and inject faults."""
 
 
 def main() -> None:

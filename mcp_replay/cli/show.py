@@ -1,9 +1,8 @@
 """`show`: a cassette as a timeline."""
 
-import sys
 from collections.abc import Iterator
 from http import HTTPStatus
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 import typer
@@ -14,10 +13,11 @@ from mcp_replay.bundled import find_cassette
 from mcp_replay.cassette.reader import Event, RecordedSession, Take, read_cassette
 from mcp_replay.cassette.timeline import Entry, as_json, timeline
 from mcp_replay.cli.options import refuse_words
+from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
-from mcp_replay.terminal import printable, shorten
+from mcp_replay.terminal import shorten
 
 _WIDTH = 120
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -37,9 +37,7 @@ def show(
     session: Annotated[
         list[int] | None, Option(metavar="N", help="Only this session, from 1. Repeatable.")
     ] = None,
-    output: Annotated[
-        Literal["text", "json"], Option("--format", "-f", help="json holds each message in full.")
-    ] = "text",
+    output: Format = "text",
 ) -> None:
     """Print a cassette as a timeline.
 
@@ -54,10 +52,9 @@ def show(
     if not entries:
         logs.info(f"nothing in {cassette} matches" if loaded.events else f"{cassette} is empty")
     if output == "json":
-        sys.stdout.buffer.write(msgspec.json.encode(as_json(loaded, entries)) + b"\n")
+        print_json(as_json(loaded, entries))
     else:
-        sys.stdout.buffer.writelines(f"{printable(line)}\n".encode() for line in _lines(entries))
-    sys.stdout.buffer.flush()
+        print_lines(_lines(entries))
 
 
 def _lines(entries: list[Entry]) -> Iterator[str]:

@@ -51,6 +51,7 @@ class Ending(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 CLOSED = Ending("closed")
 CUT = Ending("cut")
 STOPPED = Ending("stopped")
+CRASH_REASON = "a fault ended the process"
 
 
 class Exchange:
@@ -119,6 +120,15 @@ class Session(Flow, Protocol):
 
 
 Source = Callable[[Client], Session]
+
+
+class Host(Protocol):
+    """What a fault can do to the listener as a whole."""
+
+    def crash(self, code: int, downtime: float) -> None:
+        """`code` is as in an `Ending`. A listener on a port comes back after `downtime`."""
+
+    def refuse_exit(self, seconds: float) -> None: ...
 
 
 class _Discard:

@@ -12,6 +12,8 @@ NAME_HEADER = "mcp-name"
 PARAM_HEADER_PREFIX = "mcp-param-"
 RESUME_HEADER = "last-event-id"
 
+MOVED = "/moved"  # Before a path: where the `redirect` fault sends clients.
+
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
 
@@ -22,7 +24,8 @@ _PLAIN = re.compile(r"(?:[!-~](?:[ -~]*[!-~])?)?")
 class HttpRequest(msgspec.Struct, omit_defaults=True):
     method: str
     headers: dict[str, str] = {}
-    query: str = ""
+    query: str = ""  # For the server: without what is meant for the listener.
+    target: str = ""  # The path and query, as the client sent them.
 
     @property
     def session_id(self) -> str | None:
@@ -35,6 +38,7 @@ class Head(msgspec.Struct):
     status: int
     headers: dict[str, str] = {}
     listening: bool = False  # The listener is to send the session's unprompted messages here.
+    is_forced: bool = False  # An HTTP+SSE client is to get it too, as the response to its POST.
 
     @property
     def is_stream(self) -> bool:

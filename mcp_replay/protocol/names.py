@@ -11,6 +11,21 @@ CANCELLED = "notifications/cancelled"
 PROGRESS = "notifications/progress"
 LOG = "notifications/message"
 
+CLIENT_METHODS = (
+    *("initialize", "ping", PROBE, LISTEN, "logging/setLevel", "completion/complete"),
+    *(
+        "tools/list",
+        "tools/call",
+        "prompts/list",
+        "prompts/get",
+        "resources/list",
+        "resources/read",
+    ),
+    *("resources/templates/list", "resources/subscribe", "resources/unsubscribe"),
+    *("tasks/get", "tasks/result", "tasks/list", "tasks/cancel", "tasks/update"),
+    *("notifications/initialized", "notifications/roots/list_changed", CANCELLED, PROGRESS),
+)
+
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601

@@ -33,3 +33,18 @@ class ToolCatalogue:
             pending += [
                 (as_object(properties.get(key)), part) for key, part in as_object(content).items()
             ]
+
+
+def schema_breach(schema: dict[str, Any], content: object) -> str | None:
+    """Where structured content breaks its schema. None also if the schema is unusable."""
+    import jsonschema
+    import referencing
+
+    try:
+        # An empty registry keeps a `$ref` from being fetched.
+        jsonschema.validate(content, schema, registry=referencing.Registry())
+    except jsonschema.ValidationError as error:
+        return "/".join(("structuredContent", *map(str, error.absolute_path)))
+    except (jsonschema.SchemaError, referencing.exceptions.Unresolvable, RecursionError):
+        return None
+    return None

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Coroutine
 from typing import Any, Protocol, TypeVar
 
-from mcp_replay.protocol.exchange import Ending, Source, Transport
+from mcp_replay.protocol.exchange import Ending, Host, Source, Transport
 from mcp_replay.transports.listening import Listening
 
 T = TypeVar("T")
@@ -15,7 +15,7 @@ T = TypeVar("T")
 _STOP_SECONDS = 5
 
 
-class _Listener(Protocol):
+class _Listener(Host, Protocol):
     async def run(self) -> Ending: ...
     def stop(self) -> None: ...
 
@@ -60,6 +60,14 @@ class Run:
             loop = asyncio.get_running_loop()
             loop.call_soon(self._stop)
             loop.call_later(_STOP_SECONDS, lambda: self._task.cancel())
+
+    def crash(self, code: int, downtime: float) -> None:
+        assert self._listener is not None
+        self._listener.crash(code, downtime)
+
+    def refuse_exit(self, seconds: float) -> None:
+        assert self._listener is not None
+        self._listener.refuse_exit(seconds)
 
     def _listen(
         self, source: Source, server_transport: Transport | None, reset: Callable[[], None] | None

@@ -8,6 +8,7 @@ from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.protocol.exchange import Client, Session
 from mcp_replay.protocol.http import SESSION_HEADER
+from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.arrangement import arrange
 from mcp_replay.replay.connection import Connection
 from mcp_replay.replay.index import Index
@@ -60,6 +61,13 @@ class Player:
         self._repertoire.matcher.rewind()
         for connection in self._connections:
             connection.rewind()
+
+    def tools(self) -> ToolCatalogue:
+        catalogue, index = ToolCatalogue(), self._repertoire.index
+        for key in index.keys_like("tools/list"):
+            if (listing := index.newest(key).answer) is not None:
+                catalogue.learn(listing)
+        return catalogue
 
     def conclude(self) -> None:
         """Each connection reports its own unplayed calls, but there may have been none."""

@@ -11,7 +11,7 @@ from mcp_replay import logs
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol.eras import era_of
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Source, Transport
-from mcp_replay.protocol.http import Head, HttpRequest
+from mcp_replay.protocol.http import MOVED, Head, HttpRequest
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.backlog import relief
 from mcp_replay.transports.guard import Guard
@@ -19,6 +19,7 @@ from mcp_replay.transports.http_reply import HttpReply
 from mcp_replay.transports.http_response import headers_of, read_message, refusal, whole_response
 from mcp_replay.transports.http_sessions import HttpSessions
 from mcp_replay.transports.listening import Listening
+from mcp_replay.transports.port import Port
 from mcp_replay.transports.roster import Roster
 from mcp_replay.transports.sse_listener import SseEndpoints
 
@@ -28,7 +29,6 @@ _METHODS = {
     "/messages": ("POST",),
     "/reset": ("POST",),
 }
-_SHUTDOWN_SECONDS = 0.5
 
 # aiohttp logs a traceback, with the bytes, for each request that is not HTTP.
 _SILENT = logging.Logger("aiohttp", logging.CRITICAL)
@@ -55,6 +55,7 @@ class HttpListener:
             source, self._roster, server_accepts_posts=server_transport == "sse"
         )
         self._stopping = asyncio.Event()
+        self._outage: asyncio.Task[None] | None = None
 
     async def run(self) -> Ending:
         server = web.Server(
@@ -64,17 +65,31 @@ class HttpListener:
             logger=_SILENT,
             max_field_size=2**16,
         )
-        runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
-        await runner.setup()
-        await web.SockSite(runner, self._socket, backlog=1024).start()
+        self._port = Port(server, self._socket)
+        await self._port.open()
         self._announce()
         await self._stopping.wait()
+        if self._outage is not None:
+            self._outage.cancel()
         await self._roster.stop_all()
-        await runner.cleanup()
+        await self._port.shut_down()
         return self._roster.failure or STOPPED
 
     def stop(self) -> None:
         self._stopping.set()
+
+    def crash(self, code: int, downtime: float) -> None:
+        async def outage() -> None:
+            await asyncio.gather(self._roster.stop_all(), asyncio.sleep(downtime))
+            await self._port.open()
+            self._outage = None
+
+        if self._outage is None:
+            self._port.refuse()
+            self._outage = asyncio.create_task(outage())
+
+    def refuse_exit(self, seconds: float) -> None:
+        """No client of a port can tell."""
 
     def _announce(self) -> None:
         host, port = self._listening.host, self._socket.getsockname()[1]
@@ -101,7 +116,7 @@ class HttpListener:
             raise
 
     async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
-        path = request.path.rstrip("/")
+        path = request.path.rstrip("/").replace(f"{MOVED}/mcp", "/mcp")
         if path not in _METHODS:
             return refusal(request, 404, "the endpoint is /mcp, or /sse for HTTP+SSE clients")
         if request.method == "OPTIONS":
@@ -111,7 +126,7 @@ class HttpListener:
             return refusal(request, 405, f"{path} takes {allowed}", {"allow": allowed})
         is_post = request.method == "POST"
         message = await read_message(request, self._listening.limit) if is_post else None
-        if self._stopping.is_set():
+        if self._stopping.is_set() or self._outage is not None:
             return refusal(request, 503, "shutting down")
         if path == "/mcp":
             return await self._exchange(request, message)
@@ -131,7 +146,8 @@ class HttpListener:
         if request.query_string:
             track = request.query.get("track", "")
             query = request.rel_url.without_query_params("track").raw_query_string
-        exchange = Exchange(message, HttpRequest(request.method, headers_of(request), query))
+        http = HttpRequest(request.method, headers_of(request), query, request.rel_url.raw_path_qs)
+        exchange = Exchange(message, http)
         era = era_of(exchange)
         connection = self._sessions.find(exchange, era, track)
         if connection is None:

@@ -61,7 +61,7 @@ class HttpReply:
         if self._is_stream:
             self.response.write_event(message, event)
         elif message is not None:
-            self.response.write(message.raw)
+            self.response.write_body(message)
 
     def finish(self, ending: Ending) -> None:
         self.is_finished = True

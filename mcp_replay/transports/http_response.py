@@ -2,12 +2,14 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
 
 from aiohttp import web
 from multidict import CIMultiDict
 
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol import names
+from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
 from mcp_replay.protocol.http import Head, json_head
 from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.sse import SseFields, encode_event
@@ -22,7 +24,10 @@ class PendingResponse:
         self.head: Head | None = None
         self.is_ended = False
         self._is_cut = False
-        self._parts: deque[bytes | float] = deque()  # A number is a pause.
+        self._parts: deque[bytes | float | Iterator[bytes | float]] = (
+            deque()
+        )  # A number is a pause.
+        self._has_pieces = False
         self._backlog = Backlog()
         self._change: asyncio.Future[None] | None = None
 
@@ -36,8 +41,17 @@ class PendingResponse:
             self._backlog.add(len(data))
             self._wake()
 
+    def write_body(self, message: Message) -> None:
+        if isinstance(message, Distorted):
+            self._write_pieces(message.render(Framing()))
+        else:
+            self.write(message.raw)
+
     def write_event(self, message: Message | None, event: SseFields | None) -> None:
-        if message is not None and message.kind == "noise" and event is None:
+        if isinstance(message, Distorted):
+            before, _, after = encode_event(event or _MESSAGE_EVENT, b"?").rpartition(b"?")
+            self._write_pieces(message.render(Framing(before, after)))
+        elif message is not None and message.kind == "noise" and event is None:
             # Clients skip noise on stdout; a comment is what they skip here.
             self.write(encode_event(SseFields(comment=message.raw.decode(errors="replace")), b""))
         else:
@@ -57,9 +71,9 @@ class PendingResponse:
 
     async def deliver(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
-            while not (self.is_ended or (self.head and self.head.is_stream)):
+            while not (self.is_ended or self._has_pieces or (self.head and self.head.is_stream)):
                 await self._changed()
-            if self.head is not None and self.head.is_stream:
+            if self.head is not None and (self.head.is_stream or self._has_pieces):
                 return await self._stream(request, self.head)
             if self._is_cut or self.head is None:
                 return _cut(request, web.Response())
@@ -80,11 +94,22 @@ class PendingResponse:
                 elif isinstance(part := self._parts.popleft(), bytes):
                     await response.write(part)
                     self._backlog.remove(len(part))
-                else:
+                elif not isinstance(part, Iterator):
                     await asyncio.sleep(part)
+                else:
+                    for piece in part:
+                        if isinstance(piece, bytes):
+                            await response.write(piece)
+                        await asyncio.sleep(0 if isinstance(piece, bytes) else piece)
         except ConnectionError:
             return response
         return _cut(request, response) if self._is_cut else response
+
+    def _write_pieces(self, pieces: Pieces) -> None:
+        if not self.is_ended:
+            self._has_pieces = True
+            self._parts.append(iter(pieces))
+            self._wake()
 
     async def _changed(self) -> None:
         self._change = asyncio.get_running_loop().create_future()

@@ -54,6 +54,8 @@ class SseEndpoints:
         if self._server_accepts_posts:
             await reply.is_decided.wait()
         reply.is_decided.set()
+        if reply.forced is not None:
+            return whole_response(request, reply.forced, reply.forced_body)
         if reply.refusal is not None:
             return refusal(request, reply.refusal.status or 502, reply.refusal.describe())
         return whole_response(request, Head(202, {"content-type": "text/plain"}), b"Accepted")
@@ -101,14 +103,23 @@ class _PostReply(ChannelReply):
         super().__init__(request, connection)
         self.is_decided = asyncio.Event()
         self.refusal: Ending | None = None
+        self.forced: Head | None = None
+        self.forced_body = b""
 
     def start(self, head: Head | None) -> None:
         self.is_decided.set()
+        self.forced = head if head is not None and head.is_forced else None
         super().start(head)
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if self.forced is None:
+            super().send(message, event)
+        elif message is not None:
+            self.forced_body = message.raw
 
     def finish(self, ending: Ending) -> None:
         if ending.status is not None and not self.is_decided.is_set():
             self.refusal = ending
-        else:
+        elif self.forced is None:
             super().finish(ending)
         self.is_decided.set()

@@ -7,7 +7,8 @@ from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Repl
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.child import Child
-from mcp_replay.transports.pipes import LineReader, PipeWriter
+from mcp_replay.transports.pipe_reader import LineReader
+from mcp_replay.transports.pipe_writer import PipeWriter
 from mcp_replay.transports.router import Router
 from mcp_replay.transports.servers import Server
 

@@ -38,7 +38,11 @@ def echo(request):
     params = {key: part for key, part in request.get("params", {}).items() if key != "_meta"}
     if request["method"] == "initialize":
         identity = {"name": "puppet", "version": "1"}
-        return {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": identity}
+        return {
+            "protocolVersion": "2025-11-25",
+            "capabilities": {"logging": {}},
+            "serverInfo": identity,
+        }
     return {"method": request["method"], "params": params, "count": state["count"]}
 
 

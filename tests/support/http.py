@@ -17,24 +17,24 @@ USUAL_HEADERS = {
 
 
 class Response:
-    def __init__(self, method, url, body=None, headers=None):
+    def __init__(self, method, url, body=None, headers=None, timeout=30):
         parts = urlsplit(url)
-        connection = http.client.HTTPConnection(parts.netloc, timeout=30)
+        connection = http.client.HTTPConnection(parts.netloc, timeout=timeout)
         body = None if body is None else as_bytes(body)
         connection.request(method, f"{parts.path}?{parts.query}".rstrip("?"), body, headers or {})
-        self._connection, self._response = connection, connection.getresponse()
-        self.status, self.headers = self._response.status, self._response.headers
+        self._connection, self.body = connection, connection.getresponse()
+        self.status, self.headers = self.body.status, self.body.headers
         self.is_stream = "text/event-stream" in self.headers.get("content-type", "")
         self._unread = b""
 
     def read(self):
         with contextlib.closing(self):
-            return self._response.read()
+            return self.body.read()
 
     def event(self):
         """The fields of the next event; None at the end of the stream."""
         while b"\n\n" not in self._unread:
-            if not (chunk := self._response.read1()):
+            if not (chunk := self.body.read1()):
                 return None
             self._unread += chunk
         block, self._unread = self._unread.split(b"\n\n", 1)
@@ -52,12 +52,12 @@ class Response:
             return list(iter(self.event, None))
 
     def close(self):
-        self._response.close()
+        self.body.close()
         self._connection.close()
 
 
-def post(url, message, headers=None):
-    return Response("POST", url, message, USUAL_HEADERS | (headers or {}))
+def post(url, message, headers=None, **options):
+    return Response("POST", url, message, USUAL_HEADERS | (headers or {}), **options)
 
 
 class HttpSession:
@@ -71,8 +71,8 @@ class HttpSession:
         self.headers = {"mcp-session-id": self.id} if self.id else {}
         assert self.post(INITIALIZED).status == 202
 
-    def post(self, message):
-        return post(self.url, message, self.headers)
+    def post(self, message, **options):
+        return post(self.url, message, self.headers, **options)
 
     def ask(self, message):
         return self.post(message).receive()

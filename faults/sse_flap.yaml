@@ -1,0 +1,3 @@
+description: The listening stream closes at once, every time. Needs a client that listens.
+faults:
+  - kind: sse_flap

@@ -1,0 +1,81 @@
+"""Makes answers, and changed copies of them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from mcp_replay.faults.call import Call
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.message import Message, notification, result_response
+
+_EXACT = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(text.encode()))
+_BLOCK = 2**16
+
+SLOT = "\0mcp-replay-slot\0"
+NEEDS_NOTIFICATION = (
+    "a progress token, a server that declares logging (handshake era), "
+    "or a logLevel (stateless era)"
+)
+
+
+def opened(answer: Message) -> dict[str, Any]:
+    """Its fields, with numbers as they were written. Empty if it is not strict JSON."""
+    try:
+        return rawjson.as_object(_EXACT.decode(answer.raw))
+    except rawjson.UNREADABLE:
+        return {}
+
+
+def closed(fields: dict[str, Any]) -> Message:
+    return Message(msgspec.json.encode(fields))
+
+
+def with_result(answer: Message, **changes: Any) -> Message:
+    """A change to None removes that field."""
+    fields = opened(answer)
+    result = fields["result"] | changes
+    fields["result"] = {
+        name: part for name, part in result.items() if changes.get(name, 0) is not None
+    }
+    return closed(fields)
+
+
+def with_note(answer: Message, note: str) -> Message:
+    """The same result, with text in `_meta`, where it changes no meaning."""
+    meta = rawjson.as_object(opened(answer)["result"].get("_meta"))
+    return with_result(answer, _meta=meta | {"mcp-replay/fault": note})
+
+
+def around_slot(answer: Message) -> tuple[bytes, bytes]:
+    """The bytes before and after the value that is `SLOT`."""
+    before, _, after = answer.raw.rpartition(msgspec.json.encode(SLOT))
+    return before, after
+
+
+def repeated(unit: bytes, times: int) -> Iterator[bytes]:
+    block = unit * min(times, _BLOCK)
+    for done in range(0, times, _BLOCK):
+        yield block[: (times - done) * len(unit)]
+
+
+def made_up_result(call: Call, result: dict[str, Any]) -> Message:
+    required = {"resultType": "complete"} if call.era == "stateless" else {}
+    return result_response(call.request.id, required | result)
+
+
+def progress_notice(call: Call) -> Message | None:
+    if "progressToken" not in call.request.meta:
+        return None
+    token = call.request.meta["progressToken"]
+    return notification(names.PROGRESS, {"progressToken": token, "progress": call.progress + 1})
+
+
+def legal_notice(call: Call) -> Message | None:
+    """Some notification that the server may send during this call."""
+    level = call.request.meta.get(names.LOG_LEVEL)
+    capabilities = rawjson.as_object((call.scene.greeting or {}).get("capabilities"))
+    if call.era == "handshake":
+        level = (call.scene.log_level or "info") if "logging" in capabilities else None
+    log = {"level": level, "logger": "mcp-replay", "data": "Still working"}
+    return progress_notice(call) or (notification(names.LOG, log) if level else None)

@@ -1,0 +1,148 @@
+"""One exchange in the hands of a fault, between the source's reply and the client's."""
+
+import asyncio
+from collections.abc import Callable
+from random import Random
+
+import msgspec
+
+from mcp_replay.faults.scene import Scene
+from mcp_replay.protocol import names
+from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
+from mcp_replay.protocol.eras import era_of
+from mcp_replay.protocol.exchange import CLOSED, DISCARD, Ending, Exchange, Reply
+from mcp_replay.protocol.http import (
+    EVENT_STREAM,
+    SESSION_HEADER,
+    STREAM_HEADERS,
+    VERSION_HEADER,
+    Head,
+)
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+
+
+class Call:
+    def __init__(self, scene: Scene, exchange: Exchange, reply: Reply) -> None:
+        loop = asyncio.get_running_loop()
+        self.scene, self.shared = scene, scene.shared
+        self.exchange = exchange
+        self.request = exchange.message or Message(b"")
+        self.headers = exchange.http.headers if exchange.http else {}
+        self.transport = scene.client.transport
+        self.era = era_of(exchange)
+        self.number = scene.requests
+        self.began = loop.time()
+        self.seed = ""  # The same whenever this rule fires for the same time.
+        self.cancelled = asyncio.Event()
+        self.answer: asyncio.Future[Message | None] = loop.create_future()
+        self.head: Head | None = None
+        self.answer_event: SseFields | None = None
+        self.source_ending = CLOSED
+        self.progress: float = 0  # The highest that the client has been told.
+        self._reply = reply
+        self._is_open = False
+
+    @property
+    def is_finished(self) -> bool:
+        return self._reply is DISCARD
+
+    @property
+    def version(self) -> str:
+        """That of a handshake-era session."""
+        agreed = (self.scene.greeting or {}).get("protocolVersion")
+        return str(agreed or self.headers.get(VERSION_HEADER, ""))
+
+    @property
+    def takes_streams(self) -> bool:
+        accepted = self.headers.get("accept", "*")
+        return EVENT_STREAM in accepted or "*" in accepted
+
+    def random(self) -> Random:
+        return Random(self.seed)
+
+    def token(self, purpose: str) -> str:
+        """An id or cursor that no server and no other firing uses."""
+        return f"mcp-replay-{purpose}-{self.random().getrandbits(48):012x}"
+
+    def open(self, *, as_stream: bool = False) -> None:
+        if self._is_open:
+            return
+        self._is_open, head = True, self.head
+        if as_stream and self.transport == "http":
+            opens_session = head is None and self.request.method == "initialize"
+            headers = head.headers if head else {SESSION_HEADER: ""} if opens_session else {}
+            head = Head(200, headers | STREAM_HEADERS)
+        self._reply.start(head)
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        self.open()
+        if message is not None and message.method == names.PROGRESS:
+            told = message.param("progress")
+            self.progress = max(self.progress, told if isinstance(told, int | float) else 0)
+        self._reply.send(message, event)
+
+    def send_answer(self, message: Message) -> None:
+        self.send(message, self.answer_event)
+
+    def send_as(self, answer: Message, render: Callable[[Framing], Pieces]) -> None:
+        """Write other bytes in the answer's place."""
+        self.send_answer(Distorted(answer, render))
+
+    def send_bytes(self, answer: Message, raw: bytes) -> None:
+        self.send_as(answer, lambda framing: [framing.around(raw)])
+
+    def reply_with(self, message: Message | None, head: Head | None = None) -> None:
+        """The whole reply, in the server's place."""
+        self.head = head
+        self.open()
+        if message is not None:
+            self.send(message)
+        self.finish()
+
+    def refuse(self, status: int, body: bytes, headers: dict[str, str]) -> None:
+        self.reply_with(Message(body) if body else None, Head(status, headers, is_forced=True))
+
+    def finish(self, ending: Ending = CLOSED) -> None:
+        if ending == CLOSED or self.head is not None:
+            self.open()
+        self.leave().finish(ending)
+
+    def leave(self) -> Reply:
+        """Nothing more reaches the client."""
+        reply, self._reply = self._reply, DISCARD
+        return reply
+
+    def congestion(self) -> asyncio.Future[None] | None:
+        return self._reply.congestion()
+
+
+class Interception:
+    """The reply that the source is given: it holds the answer back, and passes on the rest."""
+
+    def __init__(self, call: Call, *, hides_event_ids: bool) -> None:
+        self._call = call
+        self._hides_event_ids = hides_event_ids
+        self.congestion = call.congestion
+
+    def start(self, head: Head | None) -> None:
+        self._call.head = head
+        if (head is not None and head.is_stream) or self._call.transport != "http":
+            self._call.open()
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        call = self._call
+        if event is not None and self._hides_event_ids:
+            event = msgspec.structs.replace(event, id=None, retry=None)
+            if message is None:
+                return
+        if message is not None and message.kind == "response" and not call.answer.done():
+            call.answer_event = event
+            call.answer.set_result(message)
+        else:
+            call.send(message, event)
+
+    def finish(self, ending: Ending) -> None:
+        if not self._call.answer.done():
+            self._call.source_ending = ending
+            self._call.answer.set_result(None)

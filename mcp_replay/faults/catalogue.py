@@ -1,0 +1,106 @@
+"""Describes kinds and scenarios for people. Run as a module, it prints docs/fault-kinds.md."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.kinds import FAMILIES
+from mcp_replay.faults.scenario import Scenario
+from mcp_replay.faults.settings import Setting, settings_of
+
+_SEVERITY: tuple[FaultClass, ...] = get_args(FaultClass)
+_INTRODUCTION = """\
+# Fault kinds
+
+<!-- Generated from mcp_replay/faults/kinds by `make docs`. -->
+
+Each kind has a ready [scenario](faults.md) of the same name. Its class says whose bug it finds:
+
+| Class | The server | A correct client |
+|---|---|---|
+| harmless | Does something legal | Finishes its work |
+| failure | Fails in a legal or ordinary way | Recovers or reports it, in time |
+| violation | Breaks the protocol | Recovers or reports it, in time |
+
+The transport is the client's: `http` is Streamable HTTP, and `sse` is HTTP+SSE. A kind that is
+marked "in the server's place" keeps the request from the server."""
+
+
+def kinds_in(scenario: Scenario) -> list[type[Fault]]:
+    return list(dict.fromkeys(type(rule.fault) for rule in scenario.rules))
+
+
+def summary(scenario: Scenario) -> dict[str, Any]:
+    kinds = kinds_in(scenario)
+    return {
+        "name": scenario.name,
+        "class": max((rule.fault.class_in(None) for rule in scenario.rules), key=_SEVERITY.index),
+        "applies_to": max(map(_scope, kinds), key=lambda scope: (scope == "all", len(scope))),
+        "description": scenario.heading.description,
+        "needs": [kind.needs for kind in kinds if kind.needs],
+    }
+
+
+def kind_as_json(kind: type[Fault]) -> dict[str, Any]:
+    settings = [
+        {"name": each.name, "default": _default(each) or None, "description": _meaning(each)}
+        for each in settings_of(kind).values()
+    ]
+    scope = {"transports": kind.transports, "era": kind.era, "methods": kind.methods}
+    return {"kind": kind.kind(), "description": kind.manual(), **scope, "settings": settings}
+
+
+def as_comments(kind: type[Fault]) -> Iterator[str]:
+    yield ""
+    for paragraph in (f"{kind.kind()}: {kind.manual()}", _facts(kind)):
+        yield from (f"# {line}" for line in textwrap.wrap(paragraph.replace("`", ""), 96))
+    for each in settings_of(kind).values():
+        yield f"#   {f'{each.name}: {_default(each)}':<24} {_meaning(each).replace('`', '')}"
+
+
+def page() -> Iterator[str]:
+    yield _INTRODUCTION
+    for family, kinds in FAMILIES.items():
+        yield f"## {family}"
+        for kind in kinds:
+            yield f"### `{kind.kind()}`"
+            yield textwrap.fill(kind.manual(), 100)
+            yield textwrap.fill(_facts(kind), 100)
+            if rows := [
+                f"| `{each.name}` | {_default(each)} | {_meaning(each)} |"
+                for each in settings_of(kind).values()
+            ]:
+                yield "\n".join(("| Setting | Default | Meaning |", "|---|---|---|", *rows))
+
+
+def _scope(kind: type[Fault]) -> str:
+    transports = [] if kind.transports == Fault.transports else list(kind.transports)
+    return ", ".join(transports + ([f"{kind.era} era"] if kind.era else [])) or "all"
+
+
+def _facts(kind: type[Fault]) -> str:
+    facts = [f"Class: {kind.usual_class}.", f"Applies to: {_scope(kind)}."]
+    if kind.alter is Fault.alter:
+        facts.append("In the server's place.")
+    if kind.methods != Fault.methods:
+        facts.append(f"By default on {', '.join(f'`{each}`' for each in kind.methods)}.")
+    return " ".join([*facts, f"Needs {kind.needs}."] if kind.needs else facts)
+
+
+def _default(setting: Setting) -> str:
+    return (
+        ""
+        if setting.scalar is None or setting.default is None
+        else setting.scalar.show(setting.default)
+    )
+
+
+def _meaning(setting: Setting) -> str:
+    if get_origin(setting.type) is not Literal:
+        return setting.doc
+    return f"{', '.join(f'`{word}`' for word in get_args(setting.type))}. {setting.doc}".strip()
+
+
+if __name__ == "__main__":
+    print("\n\n".join(page()))

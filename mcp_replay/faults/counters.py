@@ -1,0 +1,105 @@
+"""Each rule's counts, as the journal tells them."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from mcp_replay import logs
+from mcp_replay.faults.scenario import Rule, Scenario
+from mcp_replay.faults.triggers import is_due, methods_of
+from mcp_replay.journal import Entry, Journal
+
+
+def keys_of(scenarios: Sequence[Scenario]) -> dict[Rule, str]:
+    """What each rule is called in a journal."""
+    rules = [rule for scenario in scenarios for rule in scenario.rules]
+    return {rule: f"{number}-{rule.digest()}" for number, rule in enumerate(rules, 1)}
+
+
+class Counters:
+    def __init__(self, scenarios: Sequence[Scenario], journal: Journal) -> None:
+        self._keys = keys_of(scenarios)
+        self.rules = list(self._keys)
+        self._journal = journal
+        self._matched: Counter[str] = Counter()
+        self._claimed: Counter[str] = Counter()  # Includes firings that still await the answer.
+        self._fired: set[str] = set()
+        self._ever_matched: Counter[str] = Counter()  # A reset leaves this for the last report.
+        self._objections: dict[str, str] = {}
+        self._said: set[tuple[Rule, str]] = set()
+        journal.follow(self._hear)
+
+    def resume(self) -> None:
+        with self._journal.held():
+            keys = self._keys.values()
+            if any(self._matched[key] for key in keys):
+                logs.info(
+                    f"resuming the fault counters in {self._journal.path} (fired so far: "
+                    f"{sum(self._claimed[key] for key in keys)}). Delete it to start afresh"
+                )
+
+    def rewind(self) -> None:
+        self._journal.write(Entry("reset"))
+
+    def choose(
+        self, matching: Sequence[Rule], objection: Callable[[Rule], str | None]
+    ) -> tuple[Rule, int] | None:
+        """Every matching rule counts the request. The first that is due and applies is returned."""
+        chosen = None
+        with self._journal.held():
+            for rule in matching:
+                key = self._keys[rule]
+                if is_due(rule, self._matched[key] + 1, self._claimed[key]):
+                    if (reason := objection(rule)) is None:
+                        chosen = rule, self._matched[key] + 1
+                        break
+                    self.note_objection(rule, reason)
+            keys = [self._keys[rule] for rule in matching]
+            self._journal.write(
+                Entry("matched", rules=keys, rule=self._keys[chosen[0]] if chosen else "")
+            )
+        return chosen
+
+    def note_firing(self, rule: Rule, fault_class: str, label: str) -> None:
+        self._journal.write(Entry("fired", rule=self._keys[rule], text=fault_class))
+        fields = {"kind": rule.fault.kind(), "rule": rule.place, "class": fault_class}
+        logs.info(f"fault: {rule.name} fired on {label}", **fields)
+
+    def note_objection(self, rule: Rule, reason: str, *, was_chosen: bool = False) -> None:
+        is_new = (rule, reason) not in self._said
+        if is_new or was_chosen:
+            key = self._keys[rule]
+            self._journal.write(
+                Entry("declined" if was_chosen else "objected", rule=key, text=reason)
+            )
+        if is_new:
+            self._said.add((rule, reason))
+            logs.warning(f"fault: {rule.name} does not apply: {reason}")
+
+    def report_unfired(self) -> None:
+        with self._journal.held():
+            unfired = [rule for rule in self.rules if self._keys[rule] not in self._fired]
+        for rule in unfired:
+            logs.warning(f"fault: {rule.name} never fired: {self.why_unfired(rule)}")
+
+    def why_unfired(self, rule: Rule) -> str:
+        key = self._keys[rule]
+        if key in self._objections:
+            return self._objections[key]
+        if count := self._ever_matched[key]:
+            return f"it was not due, or an earlier rule fired (matching requests: {count})"
+        return f"no {' or '.join(methods_of(rule))} matched it"
+
+    def _hear(self, entry: Entry) -> None:
+        if entry.event == "matched":
+            self._matched.update(entry.rules)
+            self._ever_matched.update(entry.rules)
+            self._claimed[entry.rule] += 1
+        elif entry.event == "fired":
+            self._fired.add(entry.rule)
+        elif entry.event == "reset":
+            self._matched.clear()
+            self._claimed.clear()
+        elif entry.event in ("declined", "objected"):
+            self._objections[entry.rule] = entry.text
+            if entry.event == "declined" and self._claimed[entry.rule]:
+                self._claimed[entry.rule] -= 1

@@ -1,0 +1,74 @@
+"""What every kind of fault has. docs/architecture.md says how to add one."""
+
+import re
+from typing import ClassVar, Literal
+
+import msgspec
+
+from mcp_replay.faults.call import Call
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.message import Message
+
+FaultClass = Literal["harmless", "failure", "violation"]
+
+TRANSPORT_NAMES: dict[Transport, str] = {
+    "stdio": "stdio",
+    "http": "Streamable HTTP",
+    "sse": "HTTP+SSE",
+}
+
+
+class Fault(msgspec.Struct):
+    """A kind is a subclass: its fields are its settings, and its docstring is its manual.
+
+    It defines `alter`, which gets the server's answer, or `strike`, which stands in for the server.
+    """
+
+    usual_class: ClassVar[FaultClass] = "failure"
+    methods: ClassVar[tuple[str, ...]] = ("tools/call",)  # Where `when` names none.
+    transports: ClassVar[tuple[Transport, ...]] = ("stdio", "http", "sse")
+    era: ClassVar[Era | None] = None
+    needs: ClassVar[str] = ""  # For people: what else it takes for the fault to fire.
+    needs_request: ClassVar[bool] = True  # As against a notification, a GET or a DELETE.
+    needs_result: ClassVar[bool] = False
+    needs_stream: ClassVar[bool] = False  # Over HTTP, a JSON answer is turned into a stream.
+    loses_answer: ClassVar[bool] = False  # So the server's event ids must not offer a way to it.
+    awaits_cancellation: ClassVar[bool] = False
+
+    @classmethod
+    def kind(cls) -> str:
+        return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+    @classmethod
+    def manual(cls) -> str:
+        return " ".join((cls.__doc__ or "").split())
+
+    @property
+    def reaches_server(self) -> bool:
+        return type(self).strike is Fault.strike
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return self.usual_class
+
+    def objection(self, call: Call) -> str | None:
+        """Why it cannot apply to this request."""
+        return None
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return None
+
+    def strike(self, call: Call) -> None:
+        raise NotImplementedError
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        raise NotImplementedError
+
+    def misfit(self, transport: Transport, era: Era | None) -> str | None:
+        """Why it can never apply on this transport or in this era."""
+        if transport not in self.transports:
+            wanted = " or ".join(TRANSPORT_NAMES[each] for each in self.transports)
+            return f"it needs {wanted}, and the client is on {TRANSPORT_NAMES[transport]}"
+        if era is not None and self.era not in (None, era):
+            return f"it needs the {self.era} era, and the client is in the {era} era"
+        return None

@@ -1,0 +1,65 @@
+"""One rule on one exchange, from the decision to the end of the reply."""
+
+from asyncio import CancelledError
+
+from mcp_replay.faults import answers
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.counters import Counters
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.scenario import Rule
+from mcp_replay.protocol.message import Message
+from mcp_replay.terminal import shorten
+
+
+def objection_to_request(fault: Fault, call: Call) -> str | None:
+    if reason := fault.misfit(call.transport, call.era):
+        return reason
+    if call.request.kind == "batch":
+        return "faults leave batches alone"
+    if call.request.kind != "request" and (fault.needs_request or fault.reaches_server):
+        return "it needs a request"
+    if fault.needs_stream and not call.takes_streams:
+        return "the client accepts no event stream"
+    return fault.objection(call)
+
+
+def strike(rule: Rule, call: Call, counters: Counters) -> None:
+    _note(rule, call, counters)
+    rule.fault.strike(call)
+
+
+async def alter(rule: Rule, call: Call, counters: Counters) -> None:
+    fault = rule.fault
+    try:
+        answer = await call.answer
+        reason = await _objection_to_answer(fault, call, answer)
+    except CancelledError:
+        counters.note_objection(rule, "the call ended before its answer", was_chosen=True)
+        raise
+    if answer is not None and reason is None:
+        _note(rule, call, counters)
+        if fault.needs_stream:
+            call.open(as_stream=True)
+        await fault.alter(call, answer)
+    else:
+        counters.note_objection(rule, reason or "the server sent no answer", was_chosen=True)
+        if answer is not None:
+            call.send_answer(answer)
+    call.finish(call.source_ending)
+
+
+async def _objection_to_answer(fault: Fault, call: Call, answer: Message | None) -> str | None:
+    if answer is None:
+        return None
+    if fault.needs_result and not isinstance(answers.opened(answer).get("result"), dict):
+        return "the answer is not a result"
+    if fault.needs_stream and call.head is not None and not call.head.is_ok:
+        return "the answer is an HTTP error"
+    return await fault.objection_to_answer(call, answer)
+
+
+def _note(rule: Rule, call: Call, counters: Counters) -> None:
+    label = call.request.label or call.exchange.method
+    if call.request.id:
+        label += f" (id {call.request.id.decode(errors='replace')})"
+    counters.note_firing(rule, rule.fault.class_in(call.era), shorten(label, 200))

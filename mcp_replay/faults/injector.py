@@ -1,0 +1,186 @@
+"""The stage between a listener and its source that gives each exchange to the rule that is due."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from mcp_replay.faults import firing
+from mcp_replay.faults.call import Call, Interception
+from mcp_replay.faults.counters import Counters
+from mcp_replay.faults.kinds.http import refuse_expired
+from mcp_replay.faults.scenario import Rule
+from mcp_replay.faults.scene import Scene, Shared
+from mcp_replay.faults.triggers import matches
+from mcp_replay.protocol.exchange import (
+    STOPPED,
+    Client,
+    Ending,
+    Exchange,
+    Reply,
+    Session,
+    Source,
+    answer,
+)
+from mcp_replay.protocol.http import MOVED, RESUME_HEADER
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.taps import ClientTap, ReplyTap
+
+
+class FaultySession:
+    def __init__(self, source: Source, counters: Counters, shared: Shared, client: Client) -> None:
+        self._counters = counters
+        self._shared = shared
+        self._client = client
+        self._scene = Scene(shared, client, self._drop, self._close_streams)
+        self._open: dict[Exchange, tuple[Call, Rule]] = {}
+        self._tasks: dict[Call, asyncio.Task[None]] = {}
+        self._streams: dict[Exchange, Reply] = {}
+        self._source_ending: Ending | None = None
+        self._is_ended = False
+        self._session: Session = source(ClientTap(client, on_end=self._on_source_end))
+        self.congestion = self._session.congestion
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        message = exchange.message
+        if self._is_ended or self._source_ending is not None:
+            return reply.finish(self._source_ending or STOPPED)
+        if message is not None and self._is_for_a_fault(message):
+            return answer(reply)
+        self._scene.requests += bool(exchange.request_keys)
+        if follow_up := self._follow_up(exchange):
+            return follow_up(Call(self._scene, exchange, reply))
+        if matching := self._matching(exchange):
+            call = Call(self._scene, exchange, reply)
+            if chosen := self._counters.choose(
+                matching, lambda rule: firing.objection_to_request(rule.fault, call)
+            ):
+                return self._fire(call, *chosen)
+        if exchange.method == "GET":
+            self._streams[exchange] = reply = ReplyTap(
+                reply, on_end=lambda _: self._streams.pop(exchange, None)
+            )
+        return self._forward(exchange, reply)
+
+    def abandon(self, exchange: Exchange) -> None:
+        self._streams.pop(exchange, None)
+        if held := self._open.pop(exchange, None):
+            held[0].leave()
+            self._cancel(held[0])
+        self._session.abandon(exchange)
+
+    def close(self) -> None:
+        for call, rule in self._open.values():
+            if rule.fault.awaits_cancellation and not call.cancelled.is_set():
+                self._cancel(call)
+        if self._source_ending is None:
+            self._session.close()
+
+    def stop(self) -> None:
+        for call in self._tasks:
+            self._cancel(call)
+        if self._source_ending is None:
+            self._session.stop()
+
+    def _matching(self, exchange: Exchange) -> Sequence[Rule]:
+        if exchange.http is not None and exchange.http.target.startswith(MOVED):
+            return ()  # It was counted before it was redirected.
+        rules, message = self._counters.rules, exchange.message
+        if message is None:
+            return [rule for rule in rules if matches(rule, exchange.method, None)]
+        return [
+            rule
+            for rule in rules
+            if any(matches(rule, each.method, each) for each in message.parts)
+        ]
+
+    def _fire(self, call: Call, rule: Rule, count: int) -> None:
+        call.seed = f"{rule.seed}/{count}/{rule.fault.kind()}"
+        self._open[call.exchange] = call, rule
+        if not rule.fault.reaches_server:
+            firing.strike(rule, call, self._counters)
+            if call.is_finished:
+                self._open.pop(call.exchange, None)
+            elif call.transport != "http":
+                call.open()  # An HTTP+SSE client's POST is accepted all the same.
+            return
+        self._tasks[call] = asyncio.create_task(firing.alter(rule, call, self._counters))
+        self._tasks[call].add_done_callback(lambda _: self._on_task_done(call))
+        self._forward(call.exchange, Interception(call, hides_event_ids=rule.fault.loses_answer))
+
+    def _forward(self, exchange: Exchange, reply: Reply) -> None:
+        method, scene = exchange.method, self._scene
+
+        def learn(message: Message) -> None:
+            if message.kind == "response" and method == "initialize":
+                scene.greeting = message.result()
+            elif message.kind == "response":
+                self._shared.tools.learn(message)
+
+        if method in ("initialize", "tools/list"):
+            reply = ReplyTap(reply, on_message=learn)
+        elif method == "logging/setLevel" and exchange.message is not None:
+            scene.log_level = exchange.message.param("level")
+        self._session.send(exchange, reply)
+
+    def _is_for_a_fault(self, message: Message) -> bool:
+        """Whether the server must not get it: it answers our ping, or a fault waits for it."""
+        if message.kind == "response" and (replied := self._scene.pings.pop(message.id_key, None)):
+            replied.set()
+            return True
+        if (key := message.cancelled_key) is None:
+            return False
+        for call, rule in [each for each in self._open.values() if each[0].request.id_key == key]:
+            call.cancelled.set()
+            if rule.fault.awaits_cancellation:
+                return True
+            self._cancel(call)
+            if call.transport != "http":  # There, the client still has a response to close.
+                del self._open[call.exchange]
+                call.leave()
+        return False
+
+    def _follow_up(self, exchange: Exchange) -> Callable[[Call], None] | None:
+        http, message, follow_ups = exchange.http, exchange.message, self._shared.follow_ups
+        if http is not None and http.session_id in self._shared.expired_sessions:
+            return refuse_expired
+        if not follow_ups:
+            return None
+        if message is None:
+            return follow_ups.get(http.headers.get(RESUME_HEADER, "")) if http else None
+        token = message.param("cursor") or message.param("requestState")
+        return follow_ups.get(token) if isinstance(token, str) else None
+
+    def _cancel(self, call: Call) -> None:
+        if call in self._tasks:
+            # Soon, so that a task which has yet to start can still give its turn back.
+            asyncio.get_running_loop().call_soon(self._tasks[call].cancel)
+
+    def _close_streams(self) -> None:
+        for exchange, reply in list(self._streams.items()):
+            self._session.abandon(exchange)
+            reply.finish(STOPPED)
+
+    def _drop(self, ending: Ending) -> None:
+        self._is_ended = True
+        self._client.ended(ending)
+        self.stop()
+
+    def _on_task_done(self, call: Call) -> None:
+        task = self._tasks.pop(call)
+        if call.is_finished:
+            self._open.pop(call.exchange, None)
+        if not task.cancelled():
+            task.result()  # A failure of ours ends the run.
+        self._end_if_idle()
+
+    def _on_source_end(self, ending: Ending) -> None:
+        self._source_ending = ending
+        self.close()
+        self._end_if_idle()
+
+    def _end_if_idle(self) -> None:
+        if self._source_ending is None or self._tasks or self._is_ended:
+            return
+        self._is_ended = True
+        for call, _ in list(self._open.values()):
+            call.finish(self._source_ending if self._source_ending.is_failure else STOPPED)
+        self._client.ended(self._source_ending)

@@ -1,0 +1,106 @@
+"""Framing."""
+
+import codecs
+import re
+from typing import Annotated, Literal
+
+from mcp_replay.faults import answers
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.settings import Duration
+from mcp_replay.protocol.distorted import Framing, Pieces
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message
+
+
+class StdoutNoise(Fault):
+    """A log line on stdout before the answer."""
+
+    usual_class = "violation"
+    transports = ("stdio",)
+
+    text: Annotated[str, "The line."] = "[INFO] Handling a request"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        lines = self.text.removesuffix("\n").encode(), one_line(answer.raw)
+        call.send_as(answer, lambda framing: map(framing.around, lines))
+
+
+class InvalidJson(Fault):
+    """The answer is not JSON."""
+
+    usual_class = "violation"
+
+    variant: Annotated[
+        Literal["cut", "trailing_comma", "unquoted_key", "prose"], "What is wrong with it."
+    ] = "cut"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        raw = one_line(answer.raw).strip()
+        broken = {
+            "cut": raw[: len(raw) // 2].decode(errors="ignore").encode(),
+            "trailing_comma": raw[:-1] + b",}",
+            "unquoted_key": raw.replace(b'"', b"", 2),
+            "prose": b"Sorry, something went wrong.",
+        }
+        call.send_bytes(answer, broken[self.variant])
+
+
+class InvalidUtf8(Fault):
+    """A string in the result's `_meta` holds bytes that do not decode."""
+
+    usual_class = "violation"
+    needs_result = True
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        before, after = answers.around_slot(answers.with_note(answer, answers.SLOT))
+        call.send_bytes(answer, before + b'"caf\xe9 \xff"' + after)
+
+
+class Bom(Fault):
+    """A byte order mark before the answer."""
+
+    usual_class = "violation"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.send_bytes(answer, codecs.BOM_UTF8 + one_line(answer.raw))
+
+
+class Crlf(Fault):
+    """The answer's line, or the lines of its event, end in CR LF."""
+
+    usual_class = "harmless"
+    needs_stream = True
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        raw = one_line(answer.raw).rstrip()
+        call.send_as(answer, lambda framing: [framing.around(raw).replace(b"\n", b"\r\n")])
+
+
+class SplitWrites(Fault):
+    """The answer is flushed inside a multi-byte character. If it has none, `_meta` gets one."""
+
+    usual_class = "harmless"
+    needs_result = True
+
+    duration: Annotated[Duration, "The pause between the two writes."] = 0.05
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        unescaped = answers.with_result(answer)
+        raw = (answers.with_note(answer, "\u20ac") if unescaped.raw.isascii() else unescaped).raw
+        split = next(re.finditer(rb"[\x80-\xff]", raw)).end()
+
+        def halves(framing: Framing) -> Pieces:
+            return [framing.before + raw[:split], self.duration, raw[split:] + framing.after]
+
+        call.send_as(answer, halves)
+
+
+class UnicodeSeparator(Fault):
+    """A string in the result's `_meta` holds a raw U+2028, which some line splitters break at."""
+
+    usual_class = "harmless"
+    needs_result = True
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.send_answer(answers.with_note(answer, "one\u2028line"))

@@ -1,0 +1,176 @@
+"""HTTP."""
+
+import math
+from typing import Annotated, ClassVar, Literal
+
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.settings import Duration, whole
+from mcp_replay.protocol import names
+from mcp_replay.protocol.distorted import Framing, Pieces
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.exchange import CLOSED, CUT, STOPPED, Transport
+from mcp_replay.protocol.http import JSON, MOVED, RESUME_HEADER, SESSION_HEADER, STREAM_HEAD
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.protocol.sse import SseFields, encode_event
+
+_FIRST_WITH_PRIMING = "2025-11-25"
+_RETRY_MS = 100
+_AS_JSON = {"content-type": JSON}
+_AS_HTML = {"content-type": "text/html; charset=utf-8"}
+
+
+def _page(title: str) -> bytes:
+    return f"<!doctype html><title>{title}</title><h1>{title}</h1>\n".encode()
+
+
+def _may_prime(call: Call) -> bool:
+    is_handshake = call.transport == "http" and call.era == "handshake"
+    return is_handshake and call.version >= _FIRST_WITH_PRIMING
+
+
+class _Refusal(Fault):
+    transports: ClassVar[tuple[Transport, ...]] = ("http", "sse")
+    needs_request = False
+
+
+class HttpError(_Refusal):
+    """An HTTP error status."""
+
+    status: Annotated[int, whole(400, 599), "Which."] = 500
+    body: Annotated[Literal["json", "html"], "What comes with it."] = "json"
+
+    def strike(self, call: Call) -> None:
+        if self.body == "html":
+            call.refuse(self.status, _page(f"Error {self.status}"), _AS_HTML)
+        else:
+            call.refuse(self.status, b'{"error":"HTTP %d"}' % self.status, _AS_JSON)
+
+
+class RateLimit(_Refusal):
+    """429, with `Retry-After`."""
+
+    retry_after: Annotated[Duration, "Rounded up to seconds."] = 1
+
+    def strike(self, call: Call) -> None:
+        headers = _AS_JSON | {"retry-after": str(math.ceil(self.retry_after))}
+        call.refuse(429, b'{"error":"rate_limited"}', headers)
+
+
+class AuthExpired(_Refusal):
+    """401, with an `invalid_token` challenge."""
+
+    def strike(self, call: Call) -> None:
+        challenge = 'Bearer error="invalid_token", error_description="The access token expired"'
+        call.refuse(401, b'{"error":"invalid_token"}', _AS_JSON | {"www-authenticate": challenge})
+
+
+class SessionExpired(_Refusal):
+    """404 for this session from now on. The client must initialize again."""
+
+    transports = ("http",)
+    era = "handshake"
+    needs = "a server that gives out session ids"
+
+    def objection(self, call: Call) -> str | None:
+        return None if SESSION_HEADER in call.headers else "the request has no session id"
+
+    def strike(self, call: Call) -> None:
+        call.shared.expired_sessions.add(call.headers[SESSION_HEADER])
+        call.scene.close_streams()
+        refuse_expired(call)
+
+
+def refuse_expired(call: Call) -> None:
+    call.refuse(404, error_response(b"", names.INVALID_REQUEST, "Session not found").raw, _AS_JSON)
+
+
+class StreamCut(Fault):
+    """The call runs, but its event stream stops before the result. `resumable` is harmless: as
+    2025-11-25 allows, the result waits for a GET with `Last-Event-ID`.
+    """
+
+    transports = ("http", "sse")
+    needs_stream = loses_answer = True
+
+    variant: Annotated[
+        Literal["end", "reset", "resumable"],
+        "The stream ends in good order, or its connection breaks.",
+    ] = "end"
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return "harmless" if self.variant == "resumable" else "failure"
+
+    def objection(self, call: Call) -> str | None:
+        if self.variant == "resumable" and not _may_prime(call):
+            return f"resuming needs Streamable HTTP and revision {_FIRST_WITH_PRIMING}"
+        return None
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        ending = CUT if self.variant == "reset" else CLOSED
+        if self.variant == "resumable":
+            event_id = call.token("event")
+            call.shared.expect(event_id, lambda later: later.reply_with(answer, STREAM_HEAD))
+            call.send(None, SseFields(id=event_id, retry=_RETRY_MS))
+        if call.transport == "sse":
+            call.leave()
+            call.scene.drop(ending)
+        else:
+            call.finish(ending)
+
+
+class SseFlap(Fault):
+    """The listening stream opens and closes at once."""
+
+    methods = ("GET", names.LISTEN)
+    transports = ("http",)
+    needs = "a client that opens the GET stream, or calls `subscriptions/listen`"
+    needs_request = False
+
+    def objection(self, call: Call) -> str | None:
+        if call.exchange.method not in self.methods or RESUME_HEADER in call.headers:
+            return "it needs a new listening stream"
+        return None
+
+    def strike(self, call: Call) -> None:
+        call.head = STREAM_HEAD
+        call.open()
+        call.finish(STOPPED)
+
+
+class SseEmptyEvent(Fault):
+    """Comment lines before the answer. In 2025-11-25, also an event with an id and no data."""
+
+    usual_class = "harmless"
+    transports = ("http", "sse")
+    needs_stream = True
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        def padded(framing: Framing) -> Pieces:
+            yield b": keep-alive\n\n:\n\n"
+            if _may_prime(call):
+                yield encode_event(SseFields(id=call.token("event")), b"")
+            yield framing.around(one_line(answer.raw))
+
+        call.send_as(answer, padded)
+
+
+class WrongContentType(_Refusal):
+    """200 with an HTML page, as from a captive portal."""
+
+    usual_class = "violation"
+    transports = ("http",)
+
+    def strike(self, call: Call) -> None:
+        call.refuse(200, _page("Sign in to continue"), _AS_HTML)
+
+
+class Redirect(_Refusal):
+    """307 to another path on the same listener, where the request is served with no fault."""
+
+    transports = ("http",)
+
+    def strike(self, call: Call) -> None:
+        assert call.exchange.http is not None
+        call.refuse(307, b"", {"location": MOVED + call.exchange.http.target})

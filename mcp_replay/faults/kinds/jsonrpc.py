@@ -1,0 +1,115 @@
+"""JSON-RPC."""
+
+import asyncio
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from mcp_replay import logs
+from mcp_replay.faults import answers
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.settings import Duration, whole
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message, error_response, request_message
+
+
+class RpcError(Fault):
+    """A JSON-RPC error."""
+
+    code: Annotated[int, whole(-(2**53), 2**53), "Its code."] = -32603
+    message: Annotated[str, "Its message."] = "Internal error"
+    data: Annotated[Any, "Its data: any value."] = None
+
+    def strike(self, call: Call) -> None:
+        call.reply_with(error_response(call.request.id, self.code, self.message, self.data))
+
+
+class WrongId(Fault):
+    """The answer has another id than the request."""
+
+    usual_class = "violation"
+
+    variant: Annotated[
+        Literal["unknown", "string", "null"], "`string` is the request's number, in quotes."
+    ] = "unknown"
+
+    def objection(self, call: Call) -> str | None:
+        is_string = call.request.id.startswith(b'"')
+        return "the id is a string already" if is_string and self.variant == "string" else None
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        wrong = {
+            "unknown": b"%d" % call.random().randrange(2**30, 2**31),
+            "string": b'"%s"' % call.request.id,
+            "null": b"null",
+        }
+        call.send_bytes(answer, one_line(answer.with_value(("id",), wrong[self.variant]).raw))
+
+
+class DuplicateResponse(Fault):
+    """The answer comes twice."""
+
+    usual_class = "violation"
+    needs_stream = True
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.send_answer(answer)
+        call.send(answer)
+
+
+class BadEnvelope(Fault):
+    """The answer is JSON, but not JSON-RPC."""
+
+    usual_class = "violation"
+    needs_result = True
+
+    variant: Annotated[
+        Literal["version", "both", "neither"],
+        "A wrong `jsonrpc`, both a result and an error, or neither.",
+    ] = "version"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        fields = answers.opened(answer)
+        if self.variant == "version":
+            fields["jsonrpc"] = "1.0"
+        elif self.variant == "both":
+            fields["error"] = {"code": -32603, "message": "Internal error"}
+        else:
+            del fields["result"]
+        call.send_bytes(answer, msgspec.json.encode(fields))
+
+
+class Interleave(Fault):
+    """A notification just before the answer: progress, or else a log."""
+
+    usual_class = "harmless"
+    needs = answers.NEEDS_NOTIFICATION
+    needs_stream = True
+
+    def objection(self, call: Call) -> str | None:
+        return None if answers.legal_notice(call) else f"it needs {self.needs}"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.send(answers.legal_notice(call))
+        call.send_answer(answer)
+
+
+class ServerPing(Fault):
+    """A `ping` request during the call. The answer follows the client's reply."""
+
+    usual_class = "harmless"
+    era = "handshake"
+    needs_stream = True
+
+    duration: Annotated[Duration, "How long to wait for that reply."] = 2
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        ping = request_message(msgspec.json.encode(call.token("ping")), "ping", {})
+        replied = call.scene.pings[ping.id_key] = asyncio.Event()
+        call.send(ping)
+        try:
+            await asyncio.wait_for(replied.wait(), self.duration)
+        except TimeoutError:
+            logs.warning("server_ping: the client did not reply to the ping")
+        call.send_answer(answer)

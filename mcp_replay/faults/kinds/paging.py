@@ -1,0 +1,85 @@
+"""MCP pages and rounds."""
+
+from typing import Annotated, Any
+
+from mcp_replay.faults import answers
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.settings import Count
+from mcp_replay.protocol.message import Message
+
+_ITEMS = {
+    "tools/list": "tools",
+    "prompts/list": "prompts",
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+}
+
+
+class _ListFault(Fault):
+    methods = tuple(_ITEMS)
+    needs_result = True
+
+    def objection(self, call: Call) -> str | None:
+        return None if call.request.method in _ITEMS else "it needs a list method"
+
+
+class Paginate(_ListFault):
+    """A list is cut into pages. A client that does not follow `nextCursor` sees only the first."""
+
+    usual_class = "harmless"
+    needs = "a list longer than a page"
+
+    page_size: Annotated[Count, "Items on each."] = 1
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        items = answer.result().get(_ITEMS[call.request.method])
+        is_long = isinstance(items, list) and len(items) > self.page_size
+        return None if is_long else "the list fits on one page"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        name, token = _ITEMS[call.request.method], call.token("page")
+        fields = answers.opened(answer)
+        items = fields["result"][name]
+
+        def page(start: int) -> Message:
+            end = start + self.page_size
+            changes: dict[str, Any] = {name: items[start:end]}
+            if end < len(items):
+                changes["nextCursor"] = cursor = f"{token}-{end}"
+                call.shared.expect(cursor, lambda later: _repeat(later, page(end)))
+            return answers.closed(fields | {"result": fields["result"] | changes})
+
+        call.send_answer(page(0))
+
+
+class PaginationLoop(_ListFault):
+    """Each page is the same, and has the same `nextCursor`."""
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        cursor = call.token("loop")
+        page = answers.with_result(answer, nextCursor=cursor)
+        call.shared.expect(cursor, lambda later: _repeat(later, page))
+        call.send_answer(page)
+
+
+class InputLoop(Fault):
+    """`input_required`, however often the client retries."""
+
+    era = "stateless"
+
+    def objection(self, call: Call) -> str | None:
+        may_ask = call.request.method in ("tools/call", "resources/read", "prompts/get")
+        return None if may_ask else "it needs tools/call, resources/read or prompts/get"
+
+    def strike(self, call: Call) -> None:
+        state = call.token("state")
+        answer = answers.made_up_result(
+            call, {"resultType": "input_required", "requestState": state}
+        )
+        call.shared.expect(state, lambda later: _repeat(later, answer))
+        call.reply_with(answer)
+
+
+def _repeat(call: Call, answer: Message) -> None:
+    call.reply_with(answer.with_id(call.request.id))

@@ -1,0 +1,113 @@
+"""Process and connection."""
+
+import asyncio
+import contextlib
+import os
+import threading
+from typing import Annotated, Literal
+
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.settings import Duration, Signal, Size, whole
+from mcp_replay.protocol.distorted import Framing, Pieces
+from mcp_replay.protocol.exchange import CUT
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message
+
+_ARRIVAL_SECONDS = 0.05  # For bytes to reach the client before their socket is closed.
+
+
+class Crash(Fault):
+    """The process exits. Over HTTP, every connection drops, sessions are lost, and the port refuses
+    for a while.
+    """
+
+    needs_request = False
+    loses_answer = True
+
+    at: Annotated[
+        Literal["before", "mid_response"],
+        "Before the server gets the request, or half-way through its answer.",
+    ] = "before"
+    exit_code: Annotated[int | None, whole(0, 255), "On stdio. 1 unless `signal` is given."] = None
+    signal: Annotated[Signal | None, "On stdio: die of this signal."] = None
+    downtime: Annotated[Duration, "Over HTTP: how long the port refuses."] = 1
+
+    def __post_init__(self) -> None:
+        if self.exit_code is not None and self.signal is not None:
+            raise UsageError("give exit_code or signal, not both")
+
+    @property
+    def reaches_server(self) -> bool:
+        return self.at == "mid_response"
+
+    def strike(self, call: Call) -> None:
+        code = 1 if self.exit_code is None else self.exit_code
+        call.leave()
+        call.shared.host.crash(-self.signal if self.signal else code, self.downtime)
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        is_written = asyncio.Event()
+
+        def half(framing: Framing) -> Pieces:
+            yield framing.before + one_line(answer.raw)[: len(answer.raw) // 2]
+            yield _ARRIVAL_SECONDS
+            self.strike(call)
+            is_written.set()
+
+        call.send_as(answer, half)
+        await is_written.wait()
+
+
+class LostResponse(Fault):
+    """The call runs on the server, and then the connection drops with no answer. On stdio, the
+    process exits with status 1.
+    """
+
+    loses_answer = True
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        if call.transport == "http":
+            return call.finish(CUT)
+        call.leave()
+        return call.scene.drop(CUT) if call.transport == "sse" else call.shared.host.crash(1, 0)
+
+
+class RefuseExit(Fault):
+    """The call is answered, but from then on the end of stdin and SIGTERM are ignored."""
+
+    transports = ("stdio",)
+
+    duration: Annotated[Duration, "How long after the first of them the process ends."] = 10
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.shared.host.refuse_exit(self.duration)
+        call.send_answer(answer)
+
+
+class StderrFlood(Fault):
+    """Lines on stderr before the answer. A client that pipes stderr and does not read it never gets
+    the answer.
+    """
+
+    usual_class = "harmless"
+    transports = ("stdio",)
+
+    size: Annotated[Size, "How much."] = 2**20
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        loop, is_written = asyncio.get_running_loop(), asyncio.Event()
+
+        def flood() -> None:
+            block, left = (b"mcp-replay: stderr_flood".ljust(127, b".") + b"\n") * 32, self.size
+            with contextlib.suppress(OSError):
+                while left:
+                    left -= os.write(2, block[:left])
+            with contextlib.suppress(RuntimeError):  # The loop has ended meanwhile.
+                loop.call_soon_threadsafe(is_written.set)
+
+        # An executor's thread would keep the process alive for as long as the pipe is full.
+        threading.Thread(target=flood, daemon=True).start()
+        await is_written.wait()
+        call.send_answer(answer)

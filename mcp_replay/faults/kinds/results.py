@@ -1,0 +1,144 @@
+"""MCP results."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from mcp_replay.errors import UsageError
+from mcp_replay.faults import answers, pointers
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.settings import Words
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.tools import schema_breach
+
+
+class ToolError(Fault):
+    """A result with `isError`."""
+
+    message: Annotated[str, "Its text."] = "The tool failed"
+
+    def objection(self, call: Call) -> str | None:
+        return None if call.request.method == "tools/call" else "it needs tools/call"
+
+    def strike(self, call: Call) -> None:
+        content = [{"type": "text", "text": self.message}]
+        call.reply_with(answers.made_up_result(call, {"content": content, "isError": True}))
+
+
+class BadResult(Fault):
+    """A result without its required fields."""
+
+    usual_class = "violation"
+    needs_result = True
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return None if answer.result().keys() - {"resultType", "_meta"} else "the result is empty"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.send_answer(answers.made_up_result(call, {}))
+
+
+class BadVersion(Fault):
+    """The opening names a protocol version that no client supports, or none (a violation)."""
+
+    methods = ("initialize", names.PROBE)
+    needs_result = True
+
+    variant: Annotated[Literal["unsupported", "missing"], "What is wrong with it."] = "unsupported"
+    version: Annotated[str, "The unsupported version."] = "1999-01-01"
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return "violation" if self.variant == "missing" else "failure"
+
+    def objection(self, call: Call) -> str | None:
+        is_opening = call.request.method in self.methods
+        return None if is_opening else "it needs initialize or server/discover"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        version = None if self.variant == "missing" else self.version
+        if call.request.method == "initialize":
+            call.send_answer(answers.with_result(answer, protocolVersion=version))
+        else:
+            call.send_answer(answers.with_result(answer, supportedVersions=version and [version]))
+
+
+class BadToolSchema(Fault):
+    """The list gains a tool whose `inputSchema` is invalid."""
+
+    usual_class = "violation"
+    methods = ("tools/list",)
+    needs_result = True
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return None if isinstance(answer.result().get("tools"), list) else "it needs a tool list"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        schema = {"type": "record", "properties": {"value": {"type": "text"}}, "required": "value"}
+        tools = answers.opened(answer)["result"]["tools"]
+        tools.insert(len(tools) // 2, {"name": "mcp_replay_bad_schema", "inputSchema": schema})
+        call.send_answer(answers.with_result(answer, tools=tools))
+
+
+class OutputSchemaMismatch(Fault):
+    """`structuredContent` breaks the tool's `outputSchema`."""
+
+    usual_class = "violation"
+    needs = "a tool with an output schema, which a live server must have listed already"
+    needs_result = True
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return None if self._misfit(call, answer) is not None else f"it needs {self.needs}"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.send_answer(answers.with_result(answer, structuredContent=self._misfit(call, answer)))
+
+    def _misfit(self, call: Call, answer: Message) -> Any:
+        schema, result = call.shared.tools.output_schema(call.request.target), answer.result()
+        if not schema or result.get("isError") or "structuredContent" not in result:
+            return None
+        changes = _changed(result["structuredContent"])
+        return next((each for each in changes if schema_breach(schema, each)), None)
+
+
+def _changed(content: Any) -> Iterator[Any]:
+    """The smallest changes first."""
+    for name, part in rawjson.as_object(content).items():
+        yield content | {name: 0 if isinstance(part, str) else "unexpected"}
+    yield from ({"unexpected": True}, "unexpected", 0)
+
+
+class Edit(Fault):
+    """The answer, with values set or removed. Pointers start at the message, as
+    `/result/content/0/text`; a last `-` appends to an array.
+    """
+
+    needs = "an answer that has those places"
+
+    values: Annotated[dict[str, Any], "Values by JSON pointer."] = msgspec.field(
+        default_factory=dict, name="set"
+    )
+    remove: Annotated[Words, "JSON pointers."] = ()
+    stated_class: Annotated[FaultClass, "The class of this fault."] = msgspec.field(
+        default="failure", name="class"
+    )
+
+    def __post_init__(self) -> None:
+        if not self.values and not self.remove:
+            raise UsageError("edit needs set or remove")
+        for pointer in (*self.values, *self.remove):
+            pointers.check(pointer)
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return self.stated_class
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return pointers.edit(answers.opened(answer), self.values, self.remove)
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        fields = answers.opened(answer)
+        pointers.edit(fields, self.values, self.remove)
+        call.send_bytes(answer, msgspec.json.encode(fields))

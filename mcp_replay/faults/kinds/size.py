@@ -1,0 +1,101 @@
+"""Size."""
+
+import asyncio
+from typing import Annotated
+
+from mcp_replay.faults import answers
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.settings import Count, Size
+from mcp_replay.protocol.distorted import Framing, Pieces
+from mcp_replay.protocol.message import Message, result_response
+
+_NOTICES_A_TURN = 64
+
+
+class Oversized(Fault):
+    """A valid answer, padded: a tool's with one more text block, any other in `_meta`."""
+
+    needs_result = True
+
+    size: Annotated[Size, "Of the whole message."] = 16 * 2**20
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        is_larger = len(b'""'.join(self._around_padding(answer))) > self.size
+        return "the answer is that large already" if is_larger else None
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        before, after = self._around_padding(answer)
+
+        def padded(framing: Framing) -> Pieces:
+            yield framing.before + before + b'"'
+            yield from answers.repeated(b"x", self.size - len(before) - len(after) - 2)
+            yield b'"' + after + framing.after
+
+        call.send_as(answer, padded)
+
+    def _around_padding(self, answer: Message) -> tuple[bytes, bytes]:
+        content = answers.opened(answer)["result"].get("content")
+        if not isinstance(content, list):
+            return answers.around_slot(answers.with_note(answer, answers.SLOT))
+        padding = {"type": "text", "text": answers.SLOT}
+        return answers.around_slot(answers.with_result(answer, content=[*content, padding]))
+
+
+class EndlessLine(Fault):
+    """An answer begins and never ends. After the last byte, the connection stays open."""
+
+    usual_class = "violation"
+
+    size: Annotated[Size, "How much is sent."] = 16 * 2**20
+
+    def strike(self, call: Call) -> None:
+        answer = result_response(call.request.id, {"text": answers.SLOT})
+        beginning = answers.around_slot(answer)[0] + b'"'
+
+        def endless(framing: Framing) -> Pieces:
+            yield framing.before + beginning[: self.size]
+            yield from answers.repeated(b"x", self.size - len(beginning))
+
+        call.send_as(answer, endless)
+
+
+class DeepNesting(Fault):
+    """The result holds arrays within arrays, in `_meta`."""
+
+    needs_result = True
+
+    depth: Annotated[Count, "How many."] = 10_000
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        before, after = answers.around_slot(answers.with_note(answer, answers.SLOT))
+
+        def nested(framing: Framing) -> Pieces:
+            yield framing.before + before
+            yield from answers.repeated(b"[", self.depth)
+            yield from answers.repeated(b"]", self.depth)
+            yield after + framing.after
+
+        call.send_as(answer, nested)
+
+
+class NotificationFlood(Fault):
+    """Many notifications before the answer: progress, or else logs."""
+
+    usual_class = "harmless"
+    needs = answers.NEEDS_NOTIFICATION
+    needs_stream = True
+
+    count: Annotated[Count, "How many."] = 1000
+
+    def objection(self, call: Call) -> str | None:
+        return None if answers.legal_notice(call) else f"it needs {self.needs}"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        for number in range(1, self.count + 1):
+            call.send(answers.legal_notice(call))
+            if jam := call.congestion():
+                await asyncio.shield(jam)
+            elif number % _NOTICES_A_TURN == 0:
+                await asyncio.sleep(0)
+        call.send_answer(answer)

@@ -1,0 +1,131 @@
+"""Time."""
+
+import asyncio
+import math
+from typing import Annotated
+
+from mcp_replay.faults.answers import progress_notice
+from mcp_replay.faults.call import Call
+from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.settings import Duration
+from mcp_replay.protocol.distorted import Framing, Pieces
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message
+
+_LONGEST_SILENCE = 0.5
+_SHORTEST_PAUSE = 0.005
+_FEWEST_BYTES = 4
+_REVERSAL_GAP = 0.02  # So that the order holds across separate HTTP connections.
+
+
+class Hang(Fault):
+    """No answer, and the connection stays open."""
+
+    needs_request = False
+
+    def objection(self, call: Call) -> str | None:
+        if call.request.kind != "request" and call.transport != "http":
+            return "nothing waits for an answer to it"
+        return None
+
+    def strike(self, call: Call) -> None:
+        pass
+
+
+class Delay(Fault):
+    """The answer comes late."""
+
+    usual_class = "harmless"
+
+    duration: Annotated[Duration, "From the request to the answer."] = 1
+    jitter: Annotated[Duration, "Up to this much more or less, drawn from the seed."] = 0
+    progress: Annotated[bool, "Report progress meanwhile. It needs a progress token."] = False
+
+    def objection(self, call: Call) -> str | None:
+        if self.progress and not (progress_notice(call) and call.takes_streams):
+            return "the request does not ask for progress"
+        return None
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        now = asyncio.get_running_loop().time
+        due = call.began + self.duration + call.random().uniform(-self.jitter, self.jitter)
+        step = min(_LONGEST_SILENCE, self.duration / 4) if self.progress else math.inf
+        while (left := due - now()) > 0:
+            if self.progress:
+                call.open(as_stream=True)
+                call.send(progress_notice(call))
+            await asyncio.sleep(max(_SHORTEST_PAUSE, min(left, step)))
+        call.send_answer(answer)
+
+
+class Drip(Fault):
+    """The answer comes a few bytes at a time, or in larger pieces if it is long. On stdio and
+    HTTP+SSE, other messages wait behind it.
+    """
+
+    usual_class = "harmless"
+
+    duration: Annotated[Duration, "From its first byte to its last."] = 1
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        def drops(framing: Framing) -> Pieces:
+            whole = framing.around(one_line(answer.raw))
+            most_drops = max(2, self.duration / _SHORTEST_PAUSE)
+            size = max(_FEWEST_BYTES, math.ceil(len(whole) / most_drops))
+            starts = range(0, len(whole), size)
+            for start in starts:
+                if start:
+                    yield self.duration / (len(starts) - 1)
+                yield whole[start : start + size]
+
+        call.send_as(answer, drops)
+
+
+class LateResponse(Fault):
+    """The answer comes only after the client has cancelled. In the stateless era that is a
+    violation, and over Streamable HTTP it cannot be done: cancelling closes the stream.
+    """
+
+    awaits_cancellation = True
+    needs = "a client that cancels; with any other it is a hang"
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return "violation" if era == "stateless" else "failure"
+
+    def misfit(self, transport: Transport, era: Era | None) -> str | None:
+        if (transport, era) == ("http", "stateless"):
+            return "a stateless HTTP client cancels by closing the stream"
+        return None
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        await call.cancelled.wait()
+        call.send_answer(answer)
+
+
+class OutOfOrder(Fault):
+    """Answers are held, and then sent in the reverse of their requests' order."""
+
+    usual_class = "harmless"
+    needs = "concurrent calls; a lone one is held, but does not count"
+
+    duration: Annotated[Duration, "How long the first is held."] = 0.2
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        held = call.scene.held
+        held.append(call)
+        try:
+            now = asyncio.get_running_loop().time
+            first = min(each.began for each in held)
+            await asyncio.sleep(first + self.duration - now())
+            is_alone = len(held) == 1 and call.scene.requests == call.number
+            await asyncio.sleep(
+                _REVERSAL_GAP * (1 + sum(each.number > call.number for each in held))
+            )
+        finally:
+            held.remove(call)
+        return "no other request came meanwhile" if is_alone else None
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.send_answer(answer)

@@ -1,0 +1,63 @@
+"""Stand-ins for a reply and a client that pass everything on, and tell of it."""
+
+from collections.abc import Callable
+
+from mcp_replay.protocol.exchange import Client, Ending, Reply
+from mcp_replay.protocol.http import Head
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+class ReplyTap:
+    def __init__(
+        self,
+        reply: Reply,
+        *,
+        on_head: Callable[[Head | None], object] = _ignore,
+        on_message: Callable[[Message], object] = _ignore,
+        on_end: Callable[[Ending], object] = _ignore,
+    ) -> None:
+        self._reply = reply
+        self._on_head, self._on_message, self._on_end = on_head, on_message, on_end
+        self.congestion = reply.congestion
+
+    def start(self, head: Head | None) -> None:
+        self._on_head(head)
+        self._reply.start(head)
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if message is not None:
+            self._on_message(message)
+        self._reply.send(message, event)
+
+    def finish(self, ending: Ending) -> None:
+        self._on_end(ending)
+        self._reply.finish(ending)
+
+
+class ClientTap:
+    """`on_end` takes the place of the client's `ended`, so that a stage can put the end off."""
+
+    def __init__(
+        self,
+        client: Client,
+        *,
+        on_end: Callable[[Ending], None],
+        on_message: Callable[[Message], object] = _ignore,
+    ) -> None:
+        self.transport, self.headers = client.transport, client.headers
+        self._client = client
+        self._on_message, self._on_end = on_message, on_end
+        self.congestion = client.congestion
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if message is not None:
+            self._on_message(message)
+        self._client.send(message, event)
+
+    def ended(self, ending: Ending) -> None:
+        self._on_end(ending)

@@ -1,0 +1,28 @@
+"""Words as people spell them."""
+
+import re
+from collections.abc import Iterable
+
+
+def find_word(given: str, words: Iterable[str]) -> str | None:
+    """`Rate-Limit` and `rateLimit` are `rate_limit`."""
+    return next((word for word in words if _plain(word) == _plain(given)), None)
+
+
+def suggestion(given: str, words: Iterable[str]) -> str:
+    import difflib
+
+    words = list(words)
+    near = difflib.get_close_matches(given[:100].lower(), words, 1, 0.6 if len(words) <= 12 else 0)
+    return f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(words)}"
+
+
+def near_miss(given: str, words: Iterable[str]) -> str | None:
+    """A word that differs by a character or so."""
+    import difflib
+
+    return next(iter(difflib.get_close_matches(given[:100].lower(), list(words), 1, 0.89)), None)
+
+
+def _plain(word: str) -> str:
+    return re.sub(r"[\s_-]", "", word).lower()

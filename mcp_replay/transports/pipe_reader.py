@@ -1,0 +1,113 @@
+"""Reads lines from a file descriptor, with no task, and no faster than they are taken."""
+
+import asyncio
+import os
+import stat
+import sys
+import threading
+from collections.abc import Callable, Iterator
+
+from mcp_replay.errors import MessageTooLargeError
+from mcp_replay.protocol.exchange import Flow
+from mcp_replay.protocol.lines import LineSplitter
+
+_CHUNK = 2**16
+
+
+def is_pollable(descriptor: int) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    return sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
+
+
+class LineReader:
+    def __init__(
+        self,
+        descriptor: int,
+        limit: int,
+        destination: Flow,
+        on_line: Callable[[bytes], None],
+        on_end: Callable[[MessageTooLargeError | None], None],
+    ) -> None:
+        self._descriptor = descriptor
+        self._splitter = LineSplitter(limit)
+        self._destination = destination
+        self._on_line, self._on_end = on_line, on_end
+        self._loop = asyncio.get_running_loop()
+        self._is_closed = self._is_paused = self._is_draining = False
+        self._is_polled = is_pollable(descriptor)
+        self._turn = threading.Semaphore()
+        if self._is_polled:
+            os.set_blocking(descriptor, False)
+            self._loop.add_reader(descriptor, self._read)
+        else:
+            threading.Thread(target=self._read_in_thread, daemon=True).start()
+
+    def drain(self) -> None:
+        """End once all that has been written is read, even if a writer keeps the pipe open."""
+        self._is_draining = True
+        if self._is_polled and not self._is_paused:
+            self._read()
+
+    def close(self) -> None:
+        if self._is_polled and not self._is_closed:
+            self._loop.remove_reader(self._descriptor)
+        self._is_closed = True
+
+    def _read(self) -> None:
+        if self._is_closed or self._is_paused:
+            return
+        try:
+            chunk = os.read(self._descriptor, _CHUNK)
+        except BlockingIOError:
+            if not self._is_draining:
+                return
+            chunk = b""
+        except OSError:
+            chunk = b""
+        self._take(chunk)
+
+    def _read_in_thread(self) -> None:
+        while self._turn.acquire():
+            try:
+                chunk = os.read(self._descriptor, _CHUNK)
+            except OSError:
+                chunk = b""
+            if self._is_closed:
+                return
+            self._loop.call_soon_threadsafe(self._take, chunk)
+
+    def _take(self, chunk: bytes) -> None:
+        if self._is_closed:
+            return None
+        if chunk:
+            return self._deliver(self._splitter.feed(chunk))
+        self.close()
+        if rest := self._splitter.flush():
+            self._on_line(rest)
+        return self._on_end(None)
+
+    def _deliver(self, lines: Iterator[bytes]) -> None:
+        try:
+            while not self._is_closed and (line := next(lines, None)) is not None:
+                self._on_line(line)
+                if not self._is_closed and (jam := self._destination.congestion()):
+                    self._set_paused(True)
+                    return jam.add_done_callback(lambda _: self._deliver(lines))
+        except MessageTooLargeError as error:
+            self.close()
+            return self._on_end(error)
+        if self._is_closed:
+            return None
+        self._set_paused(False)
+        if not self._is_polled:
+            self._turn.release()
+        elif self._is_draining:
+            self._loop.call_soon(self._read)
+        return None
+
+    def _set_paused(self, is_paused: bool) -> None:
+        if self._is_polled and is_paused and not self._is_paused:
+            self._loop.remove_reader(self._descriptor)
+        elif self._is_polled and self._is_paused and not is_paused:
+            self._loop.add_reader(self._descriptor, self._read)
+        self._is_paused = is_paused

@@ -1,0 +1,140 @@
+"""Writes to a file descriptor as its reader allows, with no task and no unbounded queue."""
+
+import asyncio
+import os
+import stat
+import struct
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from mcp_replay.protocol.distorted import Pieces
+from mcp_replay.transports.backlog import Backlog
+from mcp_replay.transports.pipe_reader import is_pollable
+
+_POLL_SECONDS = 0.001
+_MOST_POLLS = 250
+
+
+class PipeWriter:
+    def __init__(self, descriptor: int, on_broken: Callable[[], None]) -> None:
+        self._descriptor = descriptor
+        self._on_broken = on_broken
+        self._loop = asyncio.get_running_loop()
+        # None stands for `wait_until_read`.
+        self._queue: deque[memoryview | Iterator[bytes | float] | None] = deque()
+        self._backlog = Backlog()
+        self.congestion = self._backlog.congestion
+        self._on_flushed: Callable[[], None] | None = None
+        self._is_closed = self._is_watching = self._is_reader_away = False
+        if is_pollable(descriptor):
+            os.set_blocking(descriptor, False)
+
+    def write(self, data: bytes) -> None:
+        if not self._is_closed:
+            self._backlog.add(len(data))
+            self._enqueue(memoryview(data))
+
+    def write_pieces(self, pieces: Pieces) -> None:
+        """Each piece is asked for when the one before it has been written."""
+        self._enqueue(iter(pieces))
+
+    def wait_until_read(self) -> None:
+        """What is written next reaches the reader in another chunk than what came before."""
+        self._enqueue(None)
+
+    def when_flushed(self, callback: Callable[[], None]) -> None:
+        self._on_flushed = callback
+        if not self._queue:
+            self._flush()
+
+    def close(self) -> None:
+        """Drops what is still queued."""
+        self._watch(False)
+        self._is_closed = True
+        self._queue.clear()
+        self._backlog.clear()
+        self._flush()
+
+    def _enqueue(self, item: memoryview | Iterator[bytes | float] | None) -> None:
+        if not self._is_closed:
+            self._queue.append(item)
+            if len(self._queue) == 1:
+                self._flush()
+
+    def _flush(self, polls: int = 0) -> None:
+        while self._queue:
+            data = self._queue[0]
+            if data is None:
+                if self._is_being_read(polls):
+                    self._watch(False)
+                    self._loop.call_later(_POLL_SECONDS, self._flush, polls + 1)
+                    return
+                self._queue.popleft()
+                continue
+            if not isinstance(data, memoryview):
+                if self._take_piece(data):
+                    continue
+                return
+            try:
+                written = os.write(self._descriptor, data)
+            except BlockingIOError:
+                self._watch(True)
+                return
+            except OSError:
+                self._loop.call_soon(self._on_broken)
+                self.close()
+                return
+            self._backlog.remove(written)
+            self._queue[0] = data[written:]
+            if written == len(data):
+                self._queue.popleft()
+        self._watch(False)
+        if callback := self._on_flushed:
+            self._on_flushed = None
+            callback()
+
+    def _take_piece(self, pieces: Iterator[bytes | float]) -> bool:
+        """False if the next flush is put off: for a pause, or to let the loop do other work."""
+        piece = next(pieces, None)
+        if self._is_closed:
+            return False
+        if piece is None:
+            self._queue.popleft()
+            return True
+        self._watch(False)
+        if isinstance(piece, bytes):
+            self._queue.appendleft(memoryview(piece))
+            self._backlog.add(len(piece))
+            self._loop.call_soon(self._flush)
+        else:
+            self._loop.call_later(piece, self._flush)
+        return False
+
+    def _is_being_read(self, polls: int) -> bool:
+        has_unread = _unread_bytes(self._descriptor) > 0
+        self._is_reader_away = has_unread and (self._is_reader_away or polls >= _MOST_POLLS)
+        return has_unread and not self._is_reader_away
+
+    def _watch(self, is_wanted: bool) -> None:
+        if is_wanted and not self._is_watching:
+            self._loop.add_writer(self._descriptor, self._flush)
+        elif self._is_watching and not is_wanted:
+            self._loop.remove_writer(self._descriptor)
+        self._is_watching = is_wanted
+
+
+def _unread_bytes(descriptor: int) -> int:
+    if sys.platform == "win32" or not is_pollable(descriptor):
+        return 0
+    import fcntl
+    import termios
+
+    is_socket = stat.S_ISSOCK(os.fstat(descriptor).st_mode)
+    try:
+        count = fcntl.ioctl(
+            descriptor, termios.TIOCOUTQ if is_socket else termios.FIONREAD, b"0000"
+        )
+    except OSError:
+        return 0
+    return int(struct.unpack("i", count)[0])
