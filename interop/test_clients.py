@@ -8,8 +8,8 @@ import pytest
 from interop.peers import CLIENTS, reference_server, tool, use
 from tests.support.processes import SDK_SERVER, Listener, cli
 from tests.support.tour import reach
+from tests.support.wires import TRANSPORTS
 
-TRANSPORTS = ("stdio", "http", "sse")
 EVERYTHING = [
     tool("echo", message="é \u2028 \U0001f600"),
     tool("get-sum", a=1, b=2.5),
