@@ -5,6 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 CLIENT := python examples/planner_client.py
 SERVER := python examples/planner_server.py
+DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 
 .PHONY: setup demo test lint interop cassette docs lock
 
@@ -24,7 +25,8 @@ demo: $(READY)
 	$(CLIENT) mcp-replay serve build/demo.jsonl --strict > build/replayed.txt
 	@cat build/replayed.txt
 	@cmp build/live.txt build/replayed.txt
-	@echo "== The client saw the same both times. Next: $(BIN)/mcp-replay show build/demo.jsonl"
+	@echo "== The client saw the same both times. Putting it through some faults"
+	mcp-replay chaos build/demo.jsonl $(DEMO_FAULTS:%=--faults %) -- $(CLIENT) {command}
 
 test: $(READY)
 	$(BIN)/python -m pytest --quiet --numprocesses auto

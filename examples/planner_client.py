@@ -6,9 +6,13 @@ python examples/planner_client.py [--handshake] COMMAND [ARGUMENT...]
 
 import argparse
 import asyncio
+import sys
+from typing import Any
 
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitRequestParams, ElicitResult
+
+TIMEOUT_SECONDS = 6
 
 
 async def answer_question(_: object, question: ElicitRequestParams) -> ElicitResult:
@@ -20,20 +24,37 @@ async def show_progress(done: float, total: float | None, message: str | None) -
     print(f"  progress {done:g}/{total:g}: {message}")
 
 
+async def tool_names(client: Client) -> list[str]:
+    names, cursors, cursor = [], set(), None
+    while cursor not in cursors:
+        cursors.add(cursor)
+        page = await client.list_tools(cursor=cursor)
+        names += [tool.name for tool in page.tools]
+        if (cursor := page.next_cursor) is None:
+            return names
+    raise RuntimeError("the server's pages go round in a loop")
+
+
+async def call(client: Client, tool: str, arguments: dict[str, Any] | None = None) -> Any:
+    result = await client.call_tool(tool, arguments, progress_callback=show_progress)
+    if result.is_error:
+        raise RuntimeError(f"{tool} failed")
+    return result.structured_content
+
+
 async def plan(client: Client) -> None:
     print("protocol:", client.protocol_version)
-    print("tools:", ", ".join(tool.name for tool in (await client.list_tools()).tools))
-    print("board:", (await client.call_tool("list_tasks")).structured_content)
+    print("tools:", ", ".join(await tool_names(client)))
+    print("board:", await call(client, "list_tasks"))
 
-    proposal = (await client.call_tool("plan_project", {"goal": "a website"})).structured_content
+    proposal = await call(client, "plan_project", {"goal": "a website"})
     print("plan:", proposal["summary"])
     for step in proposal["metadata"]["plan"]["steps"]:
-        result = await client.call_tool(step["tool"], step["args"], progress_callback=show_progress)
-        print(f"{step['tool']}:", result.structured_content)
+        print(f"{step['tool']}:", await call(client, step["tool"], step["args"]))
 
-    await client.call_tool("complete_task", {"task_id": 1})
+    await call(client, "complete_task", {"task_id": 1})
     print("error:", (await client.call_tool("complete_task", {"task_id": 9})).content[0].text)
-    print("tasks:", len((await client.call_tool("list_tasks")).structured_content["tasks"]))
+    print("tasks:", len((await call(client, "list_tasks"))["tasks"]))
 
     for resource in (await client.list_resources()).resources:
         print((await client.read_resource(resource.uri)).contents[0].text)
@@ -58,9 +79,15 @@ async def main() -> None:
         given.target if is_url else command,
         mode="legacy" if given.handshake else "auto",
         elicitation_callback=answer_question,
+        read_timeout_seconds=TIMEOUT_SECONDS,
     ) as client:
         await plan(client)
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    try:
+        asyncio.run(main())
+    except Exception as error:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        sys.exit(f"the plan failed: {error!r}")

@@ -36,6 +36,8 @@ def find_scenario(name: str) -> Path:
         return ready[found]
     if path.is_dir():
         raise UsageError(f"{name}: is a folder, not a scenario")
+    if "," in name:
+        raise UsageError(f"{name}: no such file. For several scenarios, repeat --faults")
     if path.suffix or len(path.parts) > 1:
         raise UsageError(f"{name}: no such file")
     raise UsageError(f"{name}: no such file or ready scenario. {suggestion(name, ready)}")

@@ -19,16 +19,40 @@ from mcp_replay.errors import UsageError
 _HEADER = b'{"mcp_replay_journal":1}\n'
 
 
-class Entry(msgspec.Struct, omit_defaults=True):
-    """matched: `rules` counted a request, and `rule`, if any, is to fire. fired: it did.
-    declined: it could not after all, for `text`. objected: it was due, but does not apply.
-    """
+Event = Literal[
+    "matched",  # `rules` counted a request, and `rule`, if any, is to fire.
+    "fired",  # `rule`, of the kind `label` and the class `text`, fired on `exchange`.
+    "declined",  # It could not after all, for the reason `text`.
+    "objected",  # It was due, but does not apply.
+    "reset",
+    "started",  # A process, `pid`, began to serve.
+    "sent",  # By the client.
+    "received",  # By the client.
+    "played",  # The recordings `key` have answered once more.
+    "miss",
+    "repeatable",  # The tools in `names` are read-only or idempotent.
+]
 
-    event: Literal["matched", "fired", "declined", "objected", "reset"]
+
+class Entry(msgspec.Struct, omit_defaults=True):
+    event: Event
     t: float = 0.0
     rules: list[str] = []
     rule: str = ""
     text: str = ""
+    names: list[str] = []
+    pid: int = 0
+    exchange: str = ""
+    session: str = ""  # A digest of the HTTP session id.
+    era: str = ""
+    method: str = ""
+    label: str = ""
+    key: str = ""  # Equal for requests that ask the same.
+    is_request: bool = False
+    is_answer: bool = False
+    reached_server: bool = False
+    status: int = 0
+    retry_after: float = 0
 
 
 _ENTRY = msgspec.json.Decoder(Entry)
@@ -73,6 +97,11 @@ class Journal:
                 locks.end_writing(self._file.fileno())
         except OSError as error:
             raise UsageError(f"{self.path}: cannot be the journal: {error.strerror}") from None
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        self._file = self.path = None
 
     def _catch_up(self, file: FileIO) -> None:
         size = os.fstat(file.fileno()).st_size

@@ -32,7 +32,7 @@ def format_size(size: int) -> str:
 
 
 def format_duration(seconds: float) -> str:
-    return f"{seconds * 1000:g}ms" if 0 < seconds < 1 else f"{seconds:g}s"
+    return f"{seconds * 1000:.12g}ms" if 0 < seconds < 1 else f"{seconds:.12g}s"
 
 
 def _parse(text: str, units: Mapping[str, float], readings: tuple[str, str], wanted: str) -> float:

@@ -108,7 +108,7 @@ class Redactor:
             for name, content in server.headers.items()
         }
         url = server.url and self._server_url(server.url)
-        return ServerDescription(server.transport, self._command(server.command), url, headers)
+        return ServerDescription(server.transport, self.command(server.command), url, headers)
 
     def _is_secret(self, name: str) -> bool:
         return self._defaults and is_secret_name(name)
@@ -178,7 +178,7 @@ class Redactor:
         """Not looked for elsewhere: it may be an id that results need."""
         return self.placeholders.of(content, name)
 
-    def _command(self, command: Sequence[str]) -> list[str]:
+    def command(self, command: Sequence[str]) -> list[str]:
         cleaned = []
         for flag, word in zip(("", *command), command, strict=False):
             name, colon, content = word.partition(":")

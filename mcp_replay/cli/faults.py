@@ -6,8 +6,9 @@ import typer
 from typer import Argument
 
 from mcp_replay.bundled import ready_scenarios
-from mcp_replay.cli.output import Format, print_json, print_lines, table
+from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_BAD_INPUT, UsageError
+from mcp_replay.terminal import table
 
 app = typer.Typer(no_args_is_help=True, help="The ready scenarios, and checks of your own.")
 

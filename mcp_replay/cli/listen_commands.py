@@ -1,6 +1,5 @@
 """`record`, `serve` and `proxy`."""
 
-import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -9,10 +8,18 @@ from typer import Argument, Option
 
 from mcp_replay import logs
 from mcp_replay.cli.fault_options import FaultOptions
-from mcp_replay.cli.options import ListenOptions, SecrecyOptions, refuse_words, words_after_dashes
+from mcp_replay.cli.options import (
+    Ignore,
+    ListenOptions,
+    SecrecyOptions,
+    Speed,
+    check_speed,
+    refuse_words,
+    words_after_dashes,
+)
 from mcp_replay.cli.server_options import ServerOptions
-from mcp_replay.errors import EXIT_CHECK_FAILED, ServerUnavailableError, UsageError
-from mcp_replay.protocol.exchange import CRASH_REASON, Ending
+from mcp_replay.errors import UsageError
+from mcp_replay.proxy.exiting import exit_after_replay, exit_as
 
 
 def record(
@@ -41,7 +48,7 @@ def record(
     live = server.resolve(words_after_dashes(context))
     redactor = secrecy.apply(live.environment)
     path = cassette.expanduser()
-    _exit_as(relaying.record(path, live, listen.resolve(), redactor, overwrite=overwrite))
+    exit_as(relaying.record(path, live, listen.resolve(), redactor, overwrite=overwrite))
 
 
 def serve(
@@ -52,14 +59,8 @@ def serve(
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     faults: FaultOptions,
-    speed: Annotated[
-        float | None,
-        Option(metavar="FACTOR", help="1 is the recorded pace, 10 is faster. Default: instant."),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None,
-        Option(metavar="POINTER", help="Match without this field, as /arguments/now. Repeatable."),
-    ] = None,
+    speed: Speed = None,
+    ignore: Ignore = None,
     strict: Annotated[
         bool, Option("--strict", help="Fail on a wrong order, a repeat or an unplayed call.")
     ] = False,
@@ -69,27 +70,18 @@ def serve(
     Example: mcp-replay serve session.jsonl --port 8000
     """
     from mcp_replay.proxy import serving
+    from mcp_replay.proxy.front import Front
     from mcp_replay.replay.player import ReplaySettings
 
     redactor = secrecy.apply()
     refuse_words(context)
-    if speed is not None and not speed > 0:
-        raise UsageError("--speed must be above 0. Leave it out for instant replay")
+    check_speed(speed)
     settings = ReplaySettings(ignore or (), strict, speed)
     listening = listen.resolve()
     ending, misses = serving.serve(
-        cassette, settings, listening, redactor, faults.resolve(listening)
+        cassette, settings, listening, redactor, Front(faults.resolve(listening))
     )
-    if misses:
-        logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {cassette}", misses=misses)
-    if ending.reason == CRASH_REASON:
-        _exit_as(ending)
-    if misses:
-        raise typer.Exit(EXIT_CHECK_FAILED)
-    if listen.port is None:
-        if ending.how == "exit" and ending.is_failure:
-            logs.info(f"as recorded in {cassette}, {ending.describe()}")
-        _exit_as(ending)
+    exit_after_replay(ending, misses, cassette, on_stdio=listen.port is None)
 
 
 def proxy(
@@ -104,21 +96,10 @@ def proxy(
     Example: mcp-replay proxy --port 8000 -- python server.py
     """
     from mcp_replay.proxy import relaying
+    from mcp_replay.proxy.front import Front
 
     logs.configure(secrecy.log_format, str)
     live = server.resolve(words_after_dashes(context))
     redactor = secrecy.apply(live.environment)
     listening = listen.resolve()
-    _exit_as(relaying.proxy(live, listening, redactor, faults.resolve(listening)))
-
-
-def _exit_as(ending: Ending) -> None:
-    """End as the server did."""
-    if ending.how in ("failed", "cut"):
-        raise ServerUnavailableError(ending.describe())
-    code = ending.code or 0
-    if -code in signal.valid_signals():
-        if -code != getattr(signal, "SIGKILL", None):
-            signal.signal(-code, signal.SIG_DFL)
-        signal.raise_signal(-code)
-    raise typer.Exit(abs(code))
+    exit_as(relaying.proxy(live, listening, redactor, Front(faults.resolve(listening))))

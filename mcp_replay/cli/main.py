@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mcp_replay import logs
-from mcp_replay.cli import faults, listen_commands, show
+from mcp_replay.cli import chaos, faults, listen_commands, show
 from mcp_replay.cli.groups import with_groups
 from mcp_replay.errors import EXIT_OK, McpReplayError
 
@@ -18,7 +18,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (listen_commands.record, listen_commands.serve, listen_commands.proxy, show.show):
+for _command in (
+    listen_commands.record,
+    listen_commands.serve,
+    listen_commands.proxy,
+    show.show,
+    chaos.chaos,
+):
     app.command(context_settings={"allow_extra_args": True})(with_groups(_command))
 app.add_typer(faults.app, name="faults")
 

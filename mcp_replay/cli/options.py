@@ -15,6 +15,20 @@ from mcp_replay.transports.listening import LOOPBACK, Listening
 from mcp_replay.transports.servers import is_loopback
 from mcp_replay.units import parse_size
 
+Speed = Annotated[
+    float | None,
+    Option(metavar="FACTOR", help="1 is the recorded pace, 10 is faster. Default: instant."),
+]
+Ignore = Annotated[
+    list[str] | None,
+    Option(metavar="POINTER", help="Match without this field, as /arguments/now. Repeatable."),
+]
+
+
+def check_speed(speed: float | None) -> None:
+    if speed is not None and not speed > 0:
+        raise UsageError("--speed must be above 0. Leave it out for instant replay")
+
 
 def words_after_dashes(context: typer.Context) -> list[str]:
     if context.args:

@@ -1,7 +1,7 @@
 """Prints results: always UTF-8, and with no control character from a file or a server."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 import msgspec
@@ -23,8 +23,3 @@ def print_json(content: object, indent: int = 0) -> None:
         (msgspec.json.format(encoded, indent=indent) if indent else encoded) + b"\n"
     )
     sys.stdout.buffer.flush()
-
-
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,7 +1,7 @@
 """The options that name a live server."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -38,6 +38,15 @@ class ServerOptions:
     transport: Annotated[
         Transport | None, Option(help="The server's transport. Default: inferred.")
     ] = None
+
+    @property
+    def is_named(self) -> bool:
+        return any(way is not None for way in (self.cmd, self.url, self.config))
+
+    def resolve_if_named(self) -> Server | None:
+        if not self.is_named and any(astuple(self)):
+            raise UsageError("--arg, --args, --header, --server and --transport need a live server")
+        return self.resolve([]) if self.is_named else None
 
     def resolve(self, words: list[str]) -> Server:
         self._check_combination(words)

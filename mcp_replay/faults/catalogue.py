@@ -54,9 +54,9 @@ def kind_as_json(kind: type[Fault]) -> dict[str, Any]:
 def as_comments(kind: type[Fault]) -> Iterator[str]:
     yield ""
     for paragraph in (f"{kind.kind()}: {kind.manual()}", _facts(kind)):
-        yield from (f"# {line}" for line in textwrap.wrap(paragraph.replace("`", ""), 96))
+        yield from (f"# {line}" for line in textwrap.wrap(paragraph, 96))
     for each in settings_of(kind).values():
-        yield f"#   {f'{each.name}: {_default(each)}':<24} {_meaning(each).replace('`', '')}"
+        yield f"#   {f'{each.name}: {_default(each)}':<24} {_meaning(each)}"
 
 
 def page() -> Iterator[str]:
@@ -83,8 +83,10 @@ def _facts(kind: type[Fault]) -> str:
     facts = [f"Class: {kind.usual_class}.", f"Applies to: {_scope(kind)}."]
     if kind.alter is Fault.alter:
         facts.append("In the server's place.")
-    if kind.methods != Fault.methods:
-        facts.append(f"By default on {', '.join(f'`{each}`' for each in kind.methods)}.")
+    if not kind.needs_request:
+        facts.append("Also on notifications.")
+    if kind.only_methods:
+        facts.append(f"Only on {', '.join(f'`{each}`' for each in kind.only_methods)}.")
     return " ".join([*facts, f"Needs {kind.needs}."] if kind.needs else facts)
 
 

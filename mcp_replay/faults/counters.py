@@ -59,8 +59,10 @@ class Counters:
             )
         return chosen
 
-    def note_firing(self, rule: Rule, fault_class: str, label: str) -> None:
-        self._journal.write(Entry("fired", rule=self._keys[rule], text=fault_class))
+    def note_firing(self, rule: Rule, fault_class: str, label: str, exchange: str) -> None:
+        entry = Entry("fired", rule=self._keys[rule], label=rule.fault.kind(), text=fault_class)
+        entry.exchange, entry.reached_server = exchange, rule.fault.reaches_server
+        self._journal.write(entry)
         fields = {"kind": rule.fault.kind(), "rule": rule.place, "class": fault_class}
         logs.info(f"fault: {rule.name} fired on {label}", **fields)
 
@@ -73,20 +75,24 @@ class Counters:
             )
         if is_new:
             self._said.add((rule, reason))
-            logs.warning(f"fault: {rule.name} does not apply: {reason}")
+            fields = {"kind": rule.fault.kind(), "rule": rule.place}
+            logs.warning(f"fault: {rule.name} does not apply: {reason}", (), **fields)
 
     def report_unfired(self) -> None:
         with self._journal.held():
             unfired = [rule for rule in self.rules if self._keys[rule] not in self._fired]
         for rule in unfired:
-            logs.warning(f"fault: {rule.name} never fired: {self.why_unfired(rule)}")
+            fields = {"kind": rule.fault.kind(), "rule": rule.place}
+            logs.warning(f"fault: {rule.name} never fired: {self.why_unfired(rule)}", (), **fields)
 
     def why_unfired(self, rule: Rule) -> str:
         key = self._keys[rule]
         if key in self._objections:
             return self._objections[key]
         if count := self._ever_matched[key]:
-            return f"it was not due, or an earlier rule fired (matching requests: {count})"
+            was_due = any(is_due(rule, number + 1, 0) for number in range(count))
+            cause = "an earlier rule fired in its place" if was_due else "it was not yet due"
+            return f"{cause} (matching requests: {count})"
         return f"no {' or '.join(methods_of(rule))} matched it"
 
     def _hear(self, entry: Entry) -> None:

@@ -27,6 +27,7 @@ class Fault(msgspec.Struct):
 
     usual_class: ClassVar[FaultClass] = "failure"
     methods: ClassVar[tuple[str, ...]] = ("tools/call",)  # Where `when` names none.
+    only_methods: ClassVar[tuple[str, ...]] = ()  # If it cannot apply to others.
     transports: ClassVar[tuple[Transport, ...]] = ("stdio", "http", "sse")
     era: ClassVar[Era | None] = None
     needs: ClassVar[str] = ""  # For people: what else it takes for the fault to fire.
@@ -63,6 +64,9 @@ class Fault(msgspec.Struct):
 
     async def alter(self, call: Call, answer: Message) -> None:
         raise NotImplementedError
+
+    def suits(self, method: str) -> bool:
+        return method in self.only_methods or not self.only_methods
 
     def misfit(self, transport: Transport, era: Era | None) -> str | None:
         """Why it can never apply on this transport or in this era."""

@@ -1,6 +1,6 @@
 """One rule on one exchange, from the decision to the end of the reply."""
 
-from asyncio import CancelledError
+from asyncio import CancelledError, shield
 
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
@@ -17,7 +17,9 @@ def objection_to_request(fault: Fault, call: Call) -> str | None:
     if call.request.kind == "batch":
         return "faults leave batches alone"
     if call.request.kind != "request" and (fault.needs_request or fault.reaches_server):
-        return "it needs a request"
+        return f"{call.exchange.method or 'that'} is not a request, so there is no answer to change"
+    if not fault.suits(call.exchange.method):
+        return f"it needs {' or '.join(fault.only_methods)}"
     if fault.needs_stream and not call.takes_streams:
         return "the client accepts no event stream"
     return fault.objection(call)
@@ -31,7 +33,7 @@ def strike(rule: Rule, call: Call, counters: Counters) -> None:
 async def alter(rule: Rule, call: Call, counters: Counters) -> None:
     fault = rule.fault
     try:
-        answer = await call.answer
+        answer = await shield(call.answer)  # If we are cancelled, it is still to be held back.
         reason = await _objection_to_answer(fault, call, answer)
     except CancelledError:
         counters.note_objection(rule, "the call ended before its answer", was_chosen=True)
@@ -62,4 +64,6 @@ def _note(rule: Rule, call: Call, counters: Counters) -> None:
     label = call.request.label or call.exchange.method
     if call.request.id:
         label += f" (id {call.request.id.decode(errors='replace')})"
-    counters.note_firing(rule, rule.fault.class_in(call.era), shorten(label, 200))
+    counters.note_firing(
+        rule, rule.fault.class_in(call.era), shorten(label, 200), call.exchange.name
+    )

@@ -71,6 +71,8 @@ class FaultySession:
         for call, rule in self._open.values():
             if rule.fault.awaits_cancellation and not call.cancelled.is_set():
                 self._cancel(call)
+        for replied in self._scene.pings.values():  # No reply can come now.
+            replied.set()
         if self._source_ending is None:
             self._session.close()
 

@@ -1,11 +1,12 @@
 """Reads a scenario, or says where and what the mistake in it is."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
 import msgspec
-from yaml import Node, ScalarNode, SequenceNode
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from mcp_replay.bundled import find_scenario, ready_scenarios
 from mcp_replay.errors import UsageError
@@ -13,6 +14,7 @@ from mcp_replay.faults import yaml_nodes as nodes
 from mcp_replay.faults.kinds import KINDS
 from mcp_replay.faults.scenario import FORMAT_VERSION, Heading, Rule, Scenario, When
 from mcp_replay.faults.settings import Setting, settings_of
+from mcp_replay.faults.triggers import methods_of
 from mcp_replay.faults.yaml_nodes import MistakeError, line_of
 from mcp_replay.spelling import find_word, suggestion
 from mcp_replay.terminal import shorten
@@ -76,14 +78,30 @@ def _rule(node: Node, file: str, seed: str) -> Rule:
         raise MistakeError(line_of(node), "the rule needs a 'kind', such as crash")
     kind = find_word(named.value, KINDS)
     if kind is None:
-        hint = suggestion(named.value, KINDS)
-        raise MistakeError(line_of(named), f"unknown kind '{shorten(named.value, 80)}'. {hint}")
+        shown, hint = shorten(named.value, 80), _kind_hint(named.value)
+        raise MistakeError(line_of(named), f"unknown kind '{shown}'. {hint}")
     for name, (key, _) in given.items():
         if find_word(name, settings_of(When)):
             raise MistakeError(line_of(key), f"'{name}' belongs under 'when:'")
     fault = _build(KINDS[kind], node, given, also=["kind", "when"], owner=kind)
+    if isinstance(condition, MappingNode):
+        for name, (key, _) in nodes.entries(condition, "when").items():
+            if find_word(name, settings_of(type(fault))):
+                raise MistakeError(line_of(key), f"'{name}' belongs beside 'kind:', not in 'when:'")
     when = When() if condition is None else _section(When, condition, "when")
-    return Rule(fault, when, f"{file}:{line_of(node)}", seed)
+    rule = Rule(fault, when, f"{file}:{line_of(node)}", seed)
+    suited = [fnmatchcase(one, each) for one in fault.only_methods for each in methods_of(rule)]
+    if suited and not any(suited):
+        raise MistakeError(line_of(node), f"{kind} applies only to {', '.join(fault.only_methods)}")
+    return rule
+
+
+def _kind_hint(given: str) -> str:
+    if find_word(given, ("timeout", "slow", "latency")):
+        return "'hang' never answers, and 'delay' answers late"
+    if ready := find_word(given, ready_scenarios()):
+        return f"It is a ready scenario: 'mcp-replay faults show {ready}' prints its rules"
+    return suggestion(given, KINDS)
 
 
 def _take(given: Entries, word: str) -> Node | None:
@@ -107,7 +125,7 @@ def _build(
     for name, (key, content) in given.items():
         known = find_word(name, [*settings, *also])
         if known is None:
-            hint = suggestion(name, [*settings, *also])
+            hint = "Put a space after ':'" if ":" in name else suggestion(name, [*settings, *also])
             raise MistakeError(line_of(key), f"{owner} has no key '{shorten(name, 80)}'. {hint}")
         if known in also or settings[known].attribute in values:
             raise MistakeError(line_of(key), f"'{known}' is given twice")

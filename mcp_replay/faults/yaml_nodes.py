@@ -63,6 +63,8 @@ def _syntax_mistake(error: yaml.MarkedYAMLError) -> MistakeError:
         problem = "indent with spaces, not tabs"
     elif "alias" in problem:
         problem += '. Put a glob that begins with * in quotes, as "*"'
+    elif "mapping values" in problem:
+        problem += ". Check the indentation, and put text that holds ': ' in quotes"
     mark = error.problem_mark or error.context_mark
     return MistakeError(mark.line + 1 if mark else 1, f"not valid YAML: {problem}")
 

@@ -57,11 +57,12 @@ CRASH_REASON = "a fault ended the process"
 class Exchange:
     """One thing that a client sent: a line, or an HTTP request. GET and DELETE hold no message."""
 
-    __slots__ = ("http", "message")
+    __slots__ = ("http", "message", "name")
 
     def __init__(self, message: Message | None, http: HttpRequest | None = None) -> None:
         self.message = message
         self.http = http
+        self.name = ""  # In the journal.
 
     @property
     def method(self) -> str:

@@ -19,6 +19,15 @@ class ToolCatalogue:
     def knows(self, name: object) -> bool:
         return str(name) in self._tools
 
+    def repeatable(self) -> list[str]:
+        """The tools that are marked read-only or idempotent."""
+        hints = {name: as_object(tool.get("annotations")) for name, tool in self._tools.items()}
+        return [
+            name
+            for name, each in hints.items()
+            if True in (each.get("readOnlyHint"), each.get("idempotentHint"))
+        ]
+
     def output_schema(self, name: object) -> dict[str, Any]:
         return as_object(self._tools.get(str(name), {}).get("outputSchema"))
 

@@ -5,14 +5,13 @@ import functools
 import socket
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.overwrite import ReplacingWriter
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.protocol.exchange import Ending, Source
-from mcp_replay.proxy.faulting import serve_with_faults
+from mcp_replay.proxy.front import Front
 from mcp_replay.proxy.recorder import Recorder
 from mcp_replay.proxy.running import Run, run_loop
 from mcp_replay.transports.bridge import bridged
@@ -20,19 +19,14 @@ from mcp_replay.transports.listening import Listening
 from mcp_replay.transports.servers import Server
 from mcp_replay.transports.stdio_source import open_stdio_session
 
-if TYPE_CHECKING:
-    from mcp_replay.faults.plan import FaultPlan
 
-
-def proxy(
-    server: Server, listening: Listening, redactor: Redactor, faults: "FaultPlan | None"
-) -> Ending:
+def proxy(server: Server, listening: Listening, redactor: Redactor, front: Front) -> Ending:
     bound, _ = _prepare(server, listening, redactor)
 
     async def main() -> Ending:
         async with _live(server, listening.limit) as live:
             run, source = Run(listening, bound), _for_any_client(live, server)
-            return await serve_with_faults(run, source, faults, server_transport=server.transport)
+            return await front.serve(run, source, server_transport=server.transport)
 
     return run_loop(main())
 

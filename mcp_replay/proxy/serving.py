@@ -1,19 +1,15 @@
 """The pipeline of `serve`."""
 
 import gc
-from typing import TYPE_CHECKING
 
 from mcp_replay.bundled import find_cassette
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.protocol.exchange import Ending
-from mcp_replay.proxy.faulting import serve_with_faults
+from mcp_replay.proxy.front import Front
 from mcp_replay.proxy.running import Run, run_loop
 from mcp_replay.replay.player import Player, ReplaySettings
 from mcp_replay.transports.listening import Listening
-
-if TYPE_CHECKING:
-    from mcp_replay.faults.plan import FaultPlan
 
 
 def serve(
@@ -21,7 +17,7 @@ def serve(
     settings: ReplaySettings,
     listening: Listening,
     redactor: Redactor,
-    faults: "FaultPlan | None",
+    front: Front,
 ) -> tuple[Ending, int]:
     """How it ended, and the number of misses."""
     # What is loaded lives as long as we do, so looking for garbage in it is wasted.
@@ -30,8 +26,6 @@ def serve(
     gc.freeze()
     gc.enable()
     run = Run(listening, listening.bind())
-    ending = run_loop(
-        serve_with_faults(run, player, faults, rewind=player.rewind, known_tools=player.tools)
-    )
+    ending = run_loop(front.serve(run, player, rewind=player.rewind, known_tools=player.tools))
     player.conclude()
     return ending, player.misses

@@ -31,8 +31,11 @@ class _Choices:
 
 
 class Matcher:
-    def __init__(self, sessions: dict[tuple[Take, Era], list[RecordedSession]]) -> None:
+    def __init__(
+        self, sessions: dict[tuple[Take, Era], list[RecordedSession]], *, joins_sessions: bool
+    ) -> None:
         self._sessions = sessions
+        self._joins_sessions = joins_sessions
         self._connections: Counter[Era] = Counter()
         self._choices: dict[int, _Choices] = {}
 
@@ -75,7 +78,10 @@ class Matcher:
         if circumstances not in choices.by_context:
             if len(choices.by_context) >= _MOST_CONTEXTS:
                 choices.by_context.clear()
-            choices.by_context[circumstances] = _choose(recordings, *circumstances)
+            choice = _choose(recordings, *circumstances)
+            if self._joins_sessions and choice:
+                choice = {next(iter(choice)): [each for part in choice.values() for each in part]}
+            choices.by_context[circumstances] = choice
         return choices.by_context[circumstances]
 
 

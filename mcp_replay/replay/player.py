@@ -1,6 +1,6 @@
 """The player: a source that answers from a cassette."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mcp_replay import logs
@@ -16,6 +16,7 @@ from mcp_replay.replay.keys import Keys
 from mcp_replay.replay.matcher import Matcher
 from mcp_replay.replay.misses import Miss, MissExplainer
 from mcp_replay.replay.repertoire import Repertoire
+from mcp_replay.replay.shared_place import SharedPlace
 from mcp_replay.replay.strict import scripts_of
 
 
@@ -24,6 +25,8 @@ class ReplaySettings:
     ignore: Sequence[str] = ()
     strict: bool = False
     speed: float | None = None  # None is instant.
+    shared_place: SharedPlace | None = None
+    on_miss: Callable[[Miss], None] | None = None
 
 
 class Player:
@@ -47,9 +50,11 @@ class Player:
             name,
             cassette.takes[-1].server if cassette.takes else None,
         )
+        matcher = Matcher(arrangement.sessions, joins_sessions=settings.shared_place is not None)
         self._repertoire = Repertoire(
-            index, Matcher(arrangement.sessions), explainer, scripts, redactor, self._report
+            index, matcher, explainer, scripts, redactor, self._report, settings.shared_place
         )
+        self._on_miss = settings.on_miss
         self._speed = settings.speed
         self._connections: dict[Connection, None] = {}
         self.misses = 0
@@ -77,4 +82,6 @@ class Player:
 
     def _report(self, miss: Miss) -> None:
         self.misses += 1
+        if self._on_miss is not None:
+            self._on_miss(miss)
         logs.error(f"miss: {miss.summary}", miss.details)

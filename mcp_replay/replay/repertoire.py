@@ -13,6 +13,7 @@ from mcp_replay.replay.index import Index
 from mcp_replay.replay.matcher import Matcher, Place
 from mcp_replay.replay.misses import Miss, MissExplainer
 from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.shared_place import SharedPlace
 from mcp_replay.replay.strict import Scripts, StrictOrder, is_scripted
 
 
@@ -24,6 +25,7 @@ class Repertoire:
     scripts: Scripts | None  # Only with --strict.
     redactor: Redactor
     report: Callable[[Miss], None]
+    shared_place: SharedPlace | None
     borrowed_methods: set[str] = field(default_factory=set)
     has_probe_or_call: bool = False
 
@@ -52,7 +54,8 @@ class Cursor:
         return equals
 
     def take(self, equals: list[Recording], context: Context) -> Recording | Miss:
-        turn = self._place.plays[equals[0]]
+        shared = self._repertoire.shared_place
+        turn = self._place.plays[equals[0]] if shared is None else shared.take_turn(equals[0])
         recording = equals[min(turn, len(equals) - 1)]
         if self._order is not None and is_scripted(recording):
             if miss := self._breach_of_order(self._order, recording, turn >= len(equals)):

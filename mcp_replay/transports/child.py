@@ -22,6 +22,7 @@ class Child:
             [server.executable(), *server.command[1:]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=sys.stderr,
             bufsize=0,
             env=os.environ | server.environment,
             cwd=server.folder,

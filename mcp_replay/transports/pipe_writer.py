@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import stat
 import struct
 import sys
@@ -29,6 +30,15 @@ class PipeWriter:
         self._is_closed = self._is_watching = self._is_reader_away = False
         if is_pollable(descriptor):
             os.set_blocking(descriptor, False)
+
+    @property
+    def is_deserted(self) -> bool:
+        """Whether the reader has closed its end."""
+        if sys.platform == "win32":
+            return False
+        poll = select.poll()
+        poll.register(self._descriptor, select.POLLOUT)
+        return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))
 
     def write(self, data: bytes) -> None:
         if not self._is_closed:

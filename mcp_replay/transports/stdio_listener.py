@@ -19,6 +19,7 @@ from mcp_replay.transports.pipe_writer import PipeWriter
 
 _STDIN, _STDOUT = 0, 1
 _LAST_WORDS_SECONDS = 0.5
+_DESERTION_SECONDS = 2  # As long as SDK clients wait between the EOF and their SIGTERM.
 
 
 class StdioListener:
@@ -116,3 +117,12 @@ class StdioListener:
             self.send(error_response(b"", names.INVALID_REQUEST, f"mcp-replay: {error}"))
         if not self._is_ended:
             self._session.close()
+        self._loop.call_later(_DESERTION_SECONDS, self._stop_if_deserted)
+
+    def _stop_if_deserted(self) -> None:
+        """Pending answers are not worth waiting for once nobody can read them."""
+        if self._writer.is_deserted and not self._stubborn_seconds:
+            self._writer.close()
+            self.stop()
+        else:
+            self._loop.call_later(_DESERTION_SECONDS, self._stop_if_deserted)

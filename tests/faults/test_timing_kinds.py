@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.messages import call, cancel
-from tests.support.wires import HttpWire
+from tests.support.messages import call, cancel, initialize
+from tests.support.processes import PUPPET, stdio
+from tests.support.wires import HttpWire, write_scenario
 
 RULES = {
     "hang": {},
@@ -100,3 +101,20 @@ def test_out_of_order(wire):
                 lambda each: order.append(json.loads(each.events()[-1]["data"])["id"]), response
             )
     assert order == [83, 81]
+
+
+def test_a_late_response_is_withheld_from_a_client_that_never_cancels():
+    with stdio("proxy", "--faults", "late_response", "--", *PUPPET) as client:
+        client.send(call("slow"))
+        assert client.finish() == (0, [])
+
+
+@pytest.mark.parametrize("kind", ["delay", "drip"])
+def test_a_long_fault_ends_once_the_client_has_gone(tmp_path, kind):
+    scenario = write_scenario(tmp_path, {"kind": kind, "duration": "10h"})
+    with stdio("proxy", "--faults", scenario, "--", *PUPPET) as client:
+        client.ask(initialize())
+        client.send(call("slow"))
+        client.process.stdin.close()
+        client.process.stdout.close()
+        assert client.process.wait() == 0

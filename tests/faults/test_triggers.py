@@ -70,7 +70,7 @@ def test_the_first_rule_wins_and_the_others_still_count(tmp_path):
     )
     assert seen == [-32603, 1, 0]
     assert f"fault: rpc_error ({first}:1) fired on tools/call a (id 1)" in log
-    assert "never fired: it was not due, or an earlier rule fired (matching requests: 3)" in log
+    assert "never fired: an earlier rule fired in its place (matching requests: 3)" in log
 
 
 def test_a_seed_gives_the_same_faults_also_across_restarts(tmp_path):

@@ -38,7 +38,7 @@ class _Refusal(Fault):
 class HttpError(_Refusal):
     """An HTTP error status."""
 
-    status: Annotated[int, whole(400, 599), "Which."] = 500
+    status: Annotated[int, whole(400, 599), "From 400 to 599."] = 500
     body: Annotated[Literal["json", "html"], "What comes with it."] = "json"
 
     def strike(self, call: Call) -> None:
@@ -88,7 +88,7 @@ def refuse_expired(call: Call) -> None:
 
 class StreamCut(Fault):
     """The call runs, but its event stream stops before the result. `resumable` is harmless: as
-    2025-11-25 allows, the result waits for a GET with `Last-Event-ID`.
+    2025-11-25 allows on Streamable HTTP, the result waits for a GET with `Last-Event-ID`.
     """
 
     transports = ("http", "sse")
@@ -123,13 +123,13 @@ class StreamCut(Fault):
 class SseFlap(Fault):
     """The listening stream opens and closes at once."""
 
-    methods = ("GET", names.LISTEN)
+    methods = only_methods = ("GET", names.LISTEN)
     transports = ("http",)
     needs = "a client that opens the GET stream, or calls `subscriptions/listen`"
     needs_request = False
 
     def objection(self, call: Call) -> str | None:
-        if call.exchange.method not in self.methods or RESUME_HEADER in call.headers:
+        if RESUME_HEADER in call.headers:
             return "it needs a new listening stream"
         return None
 

@@ -17,11 +17,8 @@ _ITEMS = {
 
 
 class _ListFault(Fault):
-    methods = tuple(_ITEMS)
+    methods = only_methods = tuple(_ITEMS)
     needs_result = True
-
-    def objection(self, call: Call) -> str | None:
-        return None if call.request.method in _ITEMS else "it needs a list method"
 
 
 class Paginate(_ListFault):
@@ -67,10 +64,7 @@ class InputLoop(Fault):
     """`input_required`, however often the client retries."""
 
     era = "stateless"
-
-    def objection(self, call: Call) -> str | None:
-        may_ask = call.request.method in ("tools/call", "resources/read", "prompts/get")
-        return None if may_ask else "it needs tools/call, resources/read or prompts/get"
+    only_methods = ("tools/call", "resources/read", "prompts/get")
 
     def strike(self, call: Call) -> None:
         state = call.token("state")

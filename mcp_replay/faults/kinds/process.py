@@ -19,8 +19,8 @@ _ARRIVAL_SECONDS = 0.05  # For bytes to reach the client before their socket is 
 
 
 class Crash(Fault):
-    """The process exits. Over HTTP, every connection drops, sessions are lost, and the port refuses
-    for a while.
+    """The process exits, and pending answers are lost. Over HTTP it stays, but every connection
+    drops, sessions and their stdio servers end, and the port refuses for a while.
     """
 
     needs_request = False
@@ -31,7 +31,7 @@ class Crash(Fault):
         "Before the server gets the request, or half-way through its answer.",
     ] = "before"
     exit_code: Annotated[int | None, whole(0, 255), "On stdio. 1 unless `signal` is given."] = None
-    signal: Annotated[Signal | None, "On stdio: die of this signal."] = None
+    signal: Annotated[Signal | None, "On stdio: die of KILL, TERM, INT, HUP, ABRT or SEGV."] = None
     downtime: Annotated[Duration, "Over HTTP: how long the port refuses."] = 1
 
     def __post_init__(self) -> None:

@@ -19,10 +19,9 @@ from mcp_replay.protocol.tools import schema_breach
 class ToolError(Fault):
     """A result with `isError`."""
 
-    message: Annotated[str, "Its text."] = "The tool failed"
+    only_methods = ("tools/call",)
 
-    def objection(self, call: Call) -> str | None:
-        return None if call.request.method == "tools/call" else "it needs tools/call"
+    message: Annotated[str, "Its text."] = "The tool failed"
 
     def strike(self, call: Call) -> None:
         content = [{"type": "text", "text": self.message}]
@@ -45,7 +44,7 @@ class BadResult(Fault):
 class BadVersion(Fault):
     """The opening names a protocol version that no client supports, or none (a violation)."""
 
-    methods = ("initialize", names.PROBE)
+    methods = only_methods = ("initialize", names.PROBE)
     needs_result = True
 
     variant: Annotated[Literal["unsupported", "missing"], "What is wrong with it."] = "unsupported"
@@ -53,10 +52,6 @@ class BadVersion(Fault):
 
     def class_in(self, era: Era | None) -> FaultClass:
         return "violation" if self.variant == "missing" else "failure"
-
-    def objection(self, call: Call) -> str | None:
-        is_opening = call.request.method in self.methods
-        return None if is_opening else "it needs initialize or server/discover"
 
     async def alter(self, call: Call, answer: Message) -> None:
         version = None if self.variant == "missing" else self.version
@@ -70,7 +65,7 @@ class BadToolSchema(Fault):
     """The list gains a tool whose `inputSchema` is invalid."""
 
     usual_class = "violation"
-    methods = ("tools/list",)
+    methods = only_methods = ("tools/list",)
     needs_result = True
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
@@ -87,6 +82,7 @@ class OutputSchemaMismatch(Fault):
     """`structuredContent` breaks the tool's `outputSchema`."""
 
     usual_class = "violation"
+    only_methods = ("tools/call",)
     needs = "a tool with an output schema, which a live server must have listed already"
     needs_result = True
 

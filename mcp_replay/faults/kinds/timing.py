@@ -85,7 +85,7 @@ class Drip(Fault):
 
 class LateResponse(Fault):
     """The answer comes only after the client has cancelled. In the stateless era that is a
-    violation, and over Streamable HTTP it cannot be done: cancelling closes the stream.
+    violation, and needs stdio, since a stateless HTTP client cancels by closing the stream.
     """
 
     awaits_cancellation = True

@@ -1,0 +1,92 @@
+"""The options for what `chaos` writes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from mcp_replay import logs
+from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.files import check_writable, write_whole
+
+if TYPE_CHECKING:
+    from mcp_replay.harness.client_run import ClientRun
+    from mcp_replay.harness.reports.summary import Report
+
+
+@dataclass
+class ReportOptions:
+    output_format: Format = "text"
+    output: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Save each failure's scenario, journal and output here."),
+    ] = None
+    report_junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None
+    report_html: Annotated[Path | None, Option(metavar="FILE", help="Write a web page.")] = None
+    baseline: Annotated[Path | None, Option(metavar="FILE", help="Accept the failures in it.")] = (
+        None
+    )
+    update_baseline: Annotated[
+        bool, Option("--update-baseline", help="Write this run's failures to --baseline.")
+    ] = False
+
+    def prepare(self, transport: str) -> None:
+        from mcp_replay.harness.baseline import Baseline
+
+        if self.update_baseline and self.baseline is None:
+            raise UsageError("--update-baseline needs --baseline FILE")
+        self._known = self.baseline and Baseline(
+            self.baseline, transport, may_be_new=self.update_baseline
+        )
+        updated = self.baseline if self.update_baseline else None
+        for path in filter(
+            None,
+            (self.report_junit, self.report_html, updated, self.output and self.output / ".probe"),
+        ):
+            check_writable(path)
+
+    def stop_unless_fine(self, clean: "ClientRun") -> None:
+        from mcp_replay.harness.chaos import flaw_in_clean_run
+        from mcp_replay.harness.reports.summary import last_lines
+
+        if (flaw := flaw_in_clean_run(clean)) is None:
+            return
+        first, *rest = f"the run with no fault must succeed, but {flaw}".split("\n  ")
+        outputs = {
+            "the client's stdout": clean.stdout,
+            "the client's stderr": clean.stderr,
+            "the server's log": clean.server_log,
+        }
+        logs.error(
+            first,
+            rest or [line for name, text in outputs.items() for line in last_lines(name, text)],
+        )
+        if self.output_format == "json":
+            print_json({"pass": False, "error": first, "results": []})
+        raise typer.Exit(EXIT_CHECK_FAILED)
+
+    def write(self, report: "Report") -> None:
+        from mcp_replay.harness.reports import saving, text
+
+        if self._known and self.update_baseline:
+            self._known.update(report.results)
+            logs.info(f"wrote {self.baseline}")
+        if self._known:
+            self._known.apply(report.results)
+        if self.output is not None:
+            saving.save(report.failures, self.output)
+        if self.report_junit is not None:
+            from mcp_replay.harness.reports.junit import junit
+
+            write_whole(self.report_junit, junit(report))
+        if self.report_html is not None:
+            from mcp_replay.harness.reports.page import page
+
+            write_whole(self.report_html, page(report))
+        if self.output_format == "json":
+            print_json(report.as_json())
+        else:
+            print_lines(text.lines(report))

@@ -1,0 +1,94 @@
+"""The options of commands that serve for the life of the user's client."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cli.options import Ignore, SecrecyOptions, Speed, check_speed
+from mcp_replay.cli.server_options import ServerOptions
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol.exchange import Transport
+
+if TYPE_CHECKING:
+    from mcp_replay.harness.order import Order
+
+
+def client_words(context: typer.Context) -> list[str]:
+    if context.args or not context.obj["words"]:
+        raise UsageError(
+            "give the client's command last, after --, as: -- python client.py {command}"
+        )
+    return list(context.obj["words"])
+
+
+@dataclass
+class HostingOptions:
+    listen: Annotated[
+        Transport | None,
+        Option(help="The client's transport. Default: http with {url}, else stdio."),
+    ] = None
+    ignore: Ignore = None
+    speed: Speed = None
+
+    def order(
+        self,
+        cassette: str | None,
+        server: ServerOptions,
+        secrecy: SecrecyOptions,
+        client: list[str],
+    ) -> "Order":
+        from mcp_replay.harness.hosting import transport_for
+        from mcp_replay.harness.order import Order
+
+        live = server.resolve_if_named()
+        secrecy.apply(live.environment if live else None)
+        check_speed(self.speed)
+        if cassette is None and (self.ignore or self.speed):
+            raise UsageError("--ignore and --speed need a cassette")
+        return Order(
+            transport=transport_for(client, self.listen),
+            cassette=cassette,
+            server=live,
+            ignore=tuple(self.ignore or ()),
+            speed=self.speed,
+            redact=tuple(secrecy.redact or ()),
+            redact_env=tuple(secrecy.redact_env or ()),
+            redacts_by_default=not secrecy.no_default_redaction,
+        )
+
+    def words(
+        self, order: "Order", server: ServerOptions, secrecy: SecrecyOptions, redactor: Redactor
+    ) -> list[str]:
+        """These options again, with no secret in them."""
+        words = [order.cassette] if order.cassette else []
+        if server.config is not None:
+            words += [
+                "--config",
+                str(server.config),
+                *(("--server", server.server) if server.server else ()),
+            ]
+        if (live := order.server) is not None:
+            shown = redactor.server(
+                ServerDescription(live.transport, live.command, live.url, live.headers)
+            )
+            if server.config is None:
+                words += ["--url", shown.url] if shown.url else ["--cmd", shown.command[0]]
+                words += [f"--arg={word}" for word in shown.command[1:]]
+            words += [
+                f"--header={name}: {part}" for name, part in shown.headers.items() if server.header
+            ]
+        flags: dict[str, Iterable[object]] = {
+            "transport": [server.transport],
+            "listen": [self.listen],
+            "speed": [self.speed],
+            "ignore": order.ignore,
+            "redact-env": order.redact_env,
+            "redact": map(redactor.text, order.redact),
+        }
+        words += [f"--{name}={each}" for name, given in flags.items() for each in given if each]
+        return words + ["--no-default-redaction"] * secrecy.no_default_redaction

@@ -1,0 +1,1 @@
+"""Runs the user's client against a server of ours, and judges it."""

@@ -1,0 +1,101 @@
+"""A clean run, and then one run for each trial."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, replace
+
+from mcp_replay.bundled import find_cassette
+from mcp_replay.cassette.reader import read_cassette
+from mcp_replay.harness.client_run import ClientRun, run_client
+from mcp_replay.harness.conduct import Conduct
+from mcp_replay.harness.hosting import Hosting
+from mcp_replay.harness.order import Order
+from mcp_replay.harness.trials import Trial
+from mcp_replay.harness.verdicts import Judge, Result
+from mcp_replay.replay.keys import Keys
+
+_CLEAN_DEADLINE = 120
+_SLACK_SECONDS = 15
+_KEPT_OUTPUT = 2**16
+
+
+@dataclass(frozen=True, slots=True)
+class Chaos:
+    order: Order
+    client: Sequence[str]
+    deadline: float | None
+    clean_exits: Sequence[int]
+    forbids_repeats: bool
+
+    def run_clean(self) -> ClientRun:
+        """Mistakes in what serves are found here, and not behind the client's back."""
+        Keys(self.order.ignore)
+        if self.order.cassette is not None:
+            read_cassette(find_cassette(self.order.cassette))
+        elif self.order.server is not None:
+            self.order.server.check()
+        with Hosting(self.order) as hosting:
+            run = run_client(self.client, hosting, self.deadline or _CLEAN_DEADLINE, lambda: False)
+        return self._for_keeping(run)
+
+    def run_trials(
+        self,
+        trials: Sequence[Trial],
+        clean: ClientRun,
+        jobs: int,
+        on_result: Callable[[Result], None],
+    ) -> list[Result]:
+        is_abandoned = threading.Event()
+        with ThreadPoolExecutor(jobs) as pool:
+            futures = [pool.submit(self._run, trial, clean, is_abandoned) for trial in trials]
+            try:
+                for future in as_completed(futures):
+                    on_result(future.result())
+            finally:
+                is_abandoned.set()
+                pool.shutdown(cancel_futures=True)
+        return [future.result() for future in futures]
+
+    def _run(self, trial: Trial, clean: ClientRun, is_abandoned: threading.Event) -> Result:
+        if trial.misfit is not None:
+            return Result(trial, "skipped", None, trial.misfit)
+        expect = trial.expect
+        deadline = self.deadline or max(clean.seconds + _SLACK_SECONDS, expect.within or 0)
+        with Hosting(self.order, trial.text) as hosting:
+
+            def should_stop() -> bool:
+                # A storm is a verdict already, and would only fill the journal.
+                return is_abandoned.is_set() or any(
+                    Conduct(hosting.entries(), clean.entries).storms()
+                )
+
+            measures = expect.max_memory is not None
+            run = run_client(self.client, hosting, deadline, should_stop, measures_memory=measures)
+        result = Judge(clean.entries, self.clean_exits, self.forbids_repeats)(trial, run)
+        result.run = self._for_keeping(run)
+        return result
+
+    def _for_keeping(self, run: ClientRun) -> ClientRun:
+        redactor = self.order.redactor()
+        # Cut after redacting, so that no secret is cut out of recognition.
+        stdout, stderr, log = (
+            redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
+            for text in (run.stdout, run.stderr, run.server_log)
+        )
+        return replace(run, stdout=stdout, stderr=stderr, server_log=log)
+
+
+def flaw_in_clean_run(run: ClientRun) -> str | None:
+    if misses := run.of("miss"):
+        return f"it met a miss: {misses[0].text}"
+    if not any(each.is_request for each in run.entries):
+        return (
+            "the client sent the server no request. Give it {command}, {url} or {config}; "
+            "MCP_REPLAY_URL is set only with --listen http or sse"
+        )
+    if run.status is None:
+        return f"the client was still running after {run.seconds:.0f} s (--deadline)"
+    if run.status:
+        return f"the client exited with status {run.status}"
+    return None

@@ -1,0 +1,54 @@
+"""Finds and ends processes that are not our children. SDKs start theirs in groups of their own."""
+
+import contextlib
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+_POLL_SECONDS = 0.01
+_CLOCK_SLACK = 2  # A process's start time is derived from the boot time, which is rounded.
+_LONGEST_TAIL = 4 * 2**20
+
+
+def find(pid: int, seen_at: float) -> psutil.Process | None:
+    """None if it has ended, even if its id has been given to another."""
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        if process.create_time() <= seen_at + _CLOCK_SLACK and is_running(process):
+            return process
+    return None
+
+
+def is_running(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def family(process: psutil.Process) -> list[psutil.Process]:
+    with contextlib.suppress(psutil.Error):
+        return [process, *process.children(recursive=True)]
+    return []
+
+
+def survivors(processes: Sequence[psutil.Process], seconds: float) -> list[psutil.Process]:
+    deadline = time.monotonic() + seconds
+    while (running := list(filter(is_running, processes))) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    return running
+
+
+def end_after(processes: Sequence[psutil.Process], seconds: float) -> None:
+    for member in [each for process in survivors(processes, seconds) for each in family(process)]:
+        with contextlib.suppress(psutil.Error):
+            member.kill()
+
+
+def tail(path: Path) -> str:
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - _LONGEST_TAIL))
+        return file.read(_LONGEST_TAIL).decode(errors="replace")
+    return ""

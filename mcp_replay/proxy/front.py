@@ -1,0 +1,45 @@
+"""The stages that may stand between a listener and its source: faults, and a witness."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mcp_replay.protocol.exchange import Ending, Source, Transport
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.proxy.running import Run
+
+if TYPE_CHECKING:
+    from mcp_replay.faults.plan import FaultPlan
+    from mcp_replay.proxy.witness import Witness
+
+
+@dataclass(frozen=True, slots=True)
+class Front:
+    faults: "FaultPlan | None" = None
+    witness: "Witness | None" = None
+
+    async def serve(
+        self,
+        run: Run,
+        source: Source,
+        *,
+        server_transport: Transport | None = None,
+        rewind: Callable[[], None] | None = None,
+        known_tools: Callable[[], ToolCatalogue] = ToolCatalogue,
+    ) -> Ending:
+        faults = self.faults
+
+        def reset() -> None:
+            if faults is not None:
+                faults.counters.rewind()
+            if rewind is not None:
+                rewind()
+
+        if faults is not None:
+            source = faults.before(source, run, known_tools())
+        if self.witness is not None:
+            source = self.witness.before(source, known_tools())
+        ending = await run.serve(source, server_transport, reset if faults or rewind else None)
+        if faults is not None:
+            faults.counters.report_unfired()
+        return ending

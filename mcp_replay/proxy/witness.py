@@ -1,0 +1,117 @@
+"""The stage that writes what the client sent and saw to the journal."""
+
+import hashlib
+import itertools
+import os
+
+from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.journal import Entry, Journal
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.distorted import Distorted
+from mcp_replay.protocol.eras import era_of
+from mcp_replay.protocol.exchange import Client, Ending, Exchange, Reply, Session, Source
+from mcp_replay.protocol.http import Head
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.taps import ClientTap, ReplyTap
+from mcp_replay.protocol.tools import ToolCatalogue
+
+_LONGEST_TEXT = 400
+_MOST_NOTIFICATIONS = 5  # For each exchange: a flood says no more than its beginning.
+
+
+class Witness:
+    def __init__(self, journal: Journal, redactor: Redactor) -> None:
+        self._journal = journal
+        self._redactor = redactor
+        self._numbers = itertools.count(1)
+
+    def before(self, source: Source, tools: ToolCatalogue) -> Source:
+        self._note_tools(tools)
+        return lambda client: _WitnessedSession(self, source, client)
+
+    def note_exchange(self, exchange: Exchange, reply: Reply) -> Reply:
+        name = exchange.name = f"{os.getpid()}-{next(self._numbers)}"
+        notifications = itertools.count(1)
+        self._note_sending(exchange)
+
+        def on_head(head: Head | None) -> None:
+            if head is not None and not head.is_ok:
+                wait = head.headers.get("retry-after", "")
+                entry = Entry("received", exchange=name, status=head.status, is_answer=True)
+                entry.text, entry.retry_after = (
+                    f"HTTP {head.status}",
+                    int(wait) if wait.isdecimal() else 0,
+                )
+                self._journal.write(entry)
+
+        def on_message(message: Message) -> None:
+            if message.kind != "notification" or next(notifications) <= _MOST_NOTIFICATIONS:
+                self.note_message(message, name)
+            if exchange.method == "tools/list" and message.kind == "response":
+                (tools := ToolCatalogue()).learn(message)
+                self._note_tools(tools)
+
+        return ReplyTap(
+            reply,
+            on_head=on_head,
+            on_message=on_message,
+            on_end=lambda ending: self.note_end(ending, name),
+        )
+
+    def note_message(self, message: Message, exchange: str = "") -> None:
+        text = _text(self._redactor.message(message))
+        if is_distorted := isinstance(message, Distorted):
+            text = f"(before the fault changed it) {text}"
+        is_answer = message.kind == "response" and not is_distorted
+        self._journal.write(Entry("received", exchange=exchange, text=text, is_answer=is_answer))
+
+    def note_end(self, ending: Ending, exchange: str = "") -> None:
+        if ending.is_failure:
+            text = self._redactor.text(ending.describe())
+            self._journal.write(Entry("received", exchange=exchange, text=text))
+
+    def _note_sending(self, exchange: Exchange) -> None:
+        entry = Entry("sent", exchange=exchange.name, era=era_of(exchange))
+        entry.method = entry.label = entry.text = entry.key = exchange.method
+        if exchange.http is not None:
+            self._redactor.learn_headers(exchange.http.headers)
+            entry.session = (exchange.http.session_id and _digest(exchange.http.session_id)) or ""
+        if exchange.message is not None:
+            message = self._redactor.message(exchange.message)
+            entry.label, entry.text = message.label[:_LONGEST_TEXT], _text(message)
+            entry.is_request = message.kind == "request"
+            # The rounds of one call are the same request, whatever state they carry.
+            params = rawjson.as_object(message.params())
+            asked = [params.get(name) or None for name in ("arguments", "cursor")]
+            entry.key = _digest([message.label or entry.text, *asked])
+        self._journal.write(entry)
+
+    def _note_tools(self, tools: ToolCatalogue) -> None:
+        if names := tools.repeatable():
+            self._journal.write(Entry("repeatable", names=names))
+
+
+class _WitnessedSession:
+    def __init__(self, witness: Witness, source: Source, client: Client) -> None:
+        def on_end(ending: Ending) -> None:
+            witness.note_end(ending)
+            client.ended(ending)
+
+        self._witness = witness
+        self._session: Session = source(
+            ClientTap(client, on_end=on_end, on_message=witness.note_message)
+        )
+        self.abandon, self.congestion = self._session.abandon, self._session.congestion
+        self.close, self.stop = self._session.close, self._session.stop
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        self._session.send(exchange, self._witness.note_exchange(exchange, reply))
+
+
+def _text(message: Message) -> str:
+    more = "..." if len(message.raw) > _LONGEST_TEXT else ""
+    return message.raw[:_LONGEST_TEXT].decode(errors="replace") + more
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(rawjson.canonical(content)).hexdigest()[:16]
