@@ -7,7 +7,7 @@ CLIENT := python examples/planner_client.py
 SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 
-.PHONY: setup demo test lint interop cassette docs lock
+.PHONY: setup demo test lint interop resilience cassette docs lock
 
 setup: $(READY)
 
@@ -39,6 +39,9 @@ lint: $(READY)
 
 interop: $(READY) .interop/.ready
 	$(BIN)/python -m pytest --quiet --numprocesses auto interop
+
+resilience: $(READY) .interop/.ready
+	$(BIN)/python -m interop.resilience
 
 .interop/.ready: interop/package-lock.json interop/requirements-v1.txt | $(READY)
 	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' \

@@ -1,6 +1,7 @@
 // As client.py, with a TypeScript SDK: `node client.js sdk|client PLAN`.
 const [packageName, planText] = process.argv.slice(2);
-const { target, era, steps } = JSON.parse(planText);
+const { target, era, steps, timeout } = JSON.parse(planText);
+const limit = timeout && { timeout: timeout * 1000 };
 const isFirst = packageName === "sdk";
 
 const modules = isFirst
@@ -39,10 +40,10 @@ function transport() {
 
 async function take(method, params) {
   const progress = [];
-  const options = { onprogress: (report) => progress.push(report.progress) };
+  const options = { onprogress: (report) => progress.push(report.progress), ...limit };
   switch (method) {
     case "tools/list":
-      return { result: (await client.listTools()).tools.map((tool) => tool.name) };
+      return { result: (await client.listTools(undefined, limit)).tools.map((tool) => tool.name) };
     case "tools/call": {
       const rest = isFirst ? [undefined, options] : [options];
       return { result: await client.callTool(params, ...rest), progress };
@@ -59,11 +60,16 @@ async function take(method, params) {
   }
 }
 
-await client.connect(transport());
-if (!isFirst && (client.getNegotiatedProtocolVersion() === "2026-07-28") !== (era === "stateless")) {
-  throw new Error(`not in the ${era} era`);
+try {
+  await client.connect(transport(), limit);
+  const isStateless = !isFirst && client.getNegotiatedProtocolVersion() === "2026-07-28";
+  if (!timeout && isStateless !== (era === "stateless")) throw new Error(`not in the ${era} era`);
+  const seen = [];
+  for (const step of steps) seen.push(await take(...step));
+  console.log(JSON.stringify(seen));
+} catch (error) {
+  if (!timeout) throw error;
+  console.error(String(error));
+  process.exitCode = 3;
 }
-const seen = [];
-for (const step of steps) seen.push(await take(...step));
-console.log(JSON.stringify(seen));
 await client.close();

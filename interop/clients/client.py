@@ -1,6 +1,7 @@
 """Takes the steps of a plan with the Python SDK, 1.x or 2.x, and prints what each gave.
 
 The plan is the one argument: {"target": URL or command, "era": ..., "steps": [[method, params]]}.
+With "timeout", each request has that many seconds, and any error that reaches us exits 3.
 """
 
 import asyncio
@@ -8,6 +9,7 @@ import contextlib
 import json
 import sys
 import warnings
+from datetime import timedelta
 
 import mcp
 from mcp import types
@@ -32,17 +34,18 @@ CALLBACKS = {
 
 
 @contextlib.asynccontextmanager
-async def connect(target, era):
+async def connect(target, era, timeout):
     if isinstance(target, list):
         transport = stdio_client(mcp.StdioServerParameters(command=target[0], args=target[1:]))
     else:
         transport = (sse_client if target.endswith("/sse") else streamable_http_client)(target)
     if hasattr(mcp, "Client"):
-        async with mcp.Client(transport, **CALLBACKS) as client:
-            assert (client.protocol_version == "2026-07-28") == (era == "stateless")
+        async with mcp.Client(transport, read_timeout_seconds=timeout, **CALLBACKS) as client:
+            assert timeout or (client.protocol_version == "2026-07-28") == (era == "stateless")
             yield client
         return
-    async with transport as streams, mcp.ClientSession(*streams[:2], **CALLBACKS) as session:
+    options = CALLBACKS | {"read_timeout_seconds": timeout and timedelta(seconds=timeout)}
+    async with transport as streams, mcp.ClientSession(*streams[:2], **options) as session:
         await session.initialize()
         yield session
 
@@ -68,8 +71,14 @@ async def take(client, method, params):
 
 async def main(plan):
     warnings.simplefilter("ignore")  # Sampling and roots are deprecated, and in use.
-    async with connect(plan["target"], plan["era"]) as client:
+    async with connect(plan["target"], plan["era"], plan.get("timeout")) as client:
         print(json.dumps([await take(client, *step) for step in plan["steps"]]))
 
 
-asyncio.run(main(json.loads(sys.argv[1])))
+try:
+    asyncio.run(main(given := json.loads(sys.argv[1])))
+except Exception as error:
+    if "timeout" not in given:
+        raise
+    print(repr(error), file=sys.stderr)
+    sys.exit(3)

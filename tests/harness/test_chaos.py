@@ -1,0 +1,128 @@
+"""How `chaos` reaches the client, plans its runs, and reports."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.chaos import chaos, failures, faults, flawed
+from tests.support.processes import CLI, ROOT, Process, cli, run_cli, wait_for_exit
+from tests.support.wires import write_scenario
+
+FROM_CONFIG = """
+import json, os, sys
+[server] = json.load(open(sys.argv[1] or os.environ["MCP_REPLAY_CONFIG"]))["mcpServers"].values()
+way = "url" if "url" in server else "command"
+assert server[way] == os.environ[f"MCP_REPLAY_{way.upper()}"]
+os.execv(sys.executable, [*sys.argv[2:], server[way]])
+"""
+
+
+@pytest.mark.parametrize(("listen", "config"), [("stdio", "{config}"), ("http", "")])
+def test_the_configuration_file_and_the_variables(listen, config):
+    client = [sys.executable, "-c", FROM_CONFIG, config, *flawed()[:-1]]
+    [result] = chaos("--listen", listen, *faults("crash_at_start"), client=client)
+    assert result["verdict"] == "recovered"
+
+
+def test_a_sweep_finds_the_step_and_prints_the_command_for_it(tmp_path):
+    options = ("--sweep", *faults("lost_response"), "--output", tmp_path)
+    results = chaos(*options, client=flawed("blind_retry"))
+    assert [(each["request"], each["pass"]) for each in results] == [
+        ("initialize", True),
+        ("tools/list", True),
+        ("tools/call add_task", False),
+        ("tools/call list_tasks", True),
+    ]
+    saved = tmp_path / "lost_response-step-3"
+    assert [*tmp_path.iterdir()] == [saved]
+    assert "fault: lost_response" in (saved / "timeline.txt").read_text()
+    assert "Design a website" in (saved / "stdout.txt").read_text()
+    assert run_cli("faults", "check", saved / "scenario.yaml").returncode == 0
+
+    again = subprocess.run([*CLI, *shlex.split(results[2]["reproduce"])[1:]], capture_output=True)
+    assert again.returncode == 1
+    assert b"FAIL lost_response at tools/call add_task: misbehaved" in again.stdout
+    assert again.stdout.splitlines()[-1].startswith(b"1 failed (stdio")
+
+
+def test_shards_share_the_runs_out():
+    named = faults("redirect", "sse_flap", "http_error")
+    shards = [[each["scenario"] for each in chaos(*named, "--shard", f"{n}/2")] for n in (1, 2)]
+    assert shards == [["redirect", "http_error"], ["sse_flap"]]
+
+
+def test_a_baseline_accepts_known_failures_and_flags_stale_ones(tmp_path):
+    baseline = tmp_path / "known.json"
+    baseline.write_bytes((ROOT / "tests/fixtures/baseline-1.json").read_bytes())
+    options = (*faults("lost_response", "crlf", "out_of_order"), "--baseline", baseline)
+
+    results = chaos(*options, client=flawed("blind_retry"))
+    assert [each["baseline"] for each in results] == ["known", "stale", None]
+    assert failures(results) == {"out_of_order": "not-triggered"}
+
+    assert not failures(chaos(*options, "--update-baseline", client=flawed("blind_retry")))
+    known = json.loads(baseline.read_text())["failures"]
+    assert [(each["scenario"], each.get("note")) for each in known] == [
+        ("hang", None),
+        ("lost_response", "The retry needs an idempotency key."),
+        ("out_of_order", None),
+    ]
+
+
+def test_text_from_a_client_stays_text_and_secrets_stay_out(tmp_path):
+    secret = "s3cr3t-value-0123"
+    nasty = f"\x1b[2J</pre><script>alert(1)</script>]]>&\x00 {secret}"
+    rule = {"kind": "rpc_error", "message": nasty}
+    scenario = write_scenario(tmp_path, rule, description=nasty[:-20], expect={"exit_code": 0})
+    junit, page, output = tmp_path / "r.xml", tmp_path / "r.html", tmp_path / "out"
+    script = '"$@" || { printf "\\033[2J<script>$KEY" >&2; exit 1; }'
+    done = run_cli(
+        *("chaos", "demo", *faults(scenario, "redirect"), "--redact-env", "KEY"),
+        *("--report-junit", junit, "--report-html", page, "--output", output),
+        *("--", "sh", "-c", script, "sh", *flawed()),
+        env=os.environ | {"KEY": secret},
+    )
+    assert done.returncode == 1
+    suite = ElementTree.parse(junit).find("testsuite")
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["2", "1", "1"]
+    assert "\\x1b[2J<script>" in suite.find("*/failure").text
+    assert "&lt;script&gt;" in page.read_text()
+    assert "<script" not in page.read_text()
+    shown = [done.stdout, junit.read_bytes(), page.read_bytes()]
+    assert not any(b"\x1b" in each for each in shown)
+    kept = [each.read_bytes() for each in output.glob("*/*") if each.suffix != ".yaml"]
+    assert not any(secret.encode() in each for each in shown + kept)
+
+
+def test_no_client_outlives_an_interrupted_run(tmp_path):
+    os.mkfifo(told := tmp_path / "pid")
+    script = f'"$@" || {{ echo $$ > {told}; sleep 600; }}'
+    command = cli("chaos", "demo", *faults("rpc_error"), "--", "sh", "-c", script, "sh", *flawed())
+    with Process(command) as harness:
+        pid = int(told.read_text())
+        assert harness.stop() == 143
+    wait_for_exit(pid)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("demo",), "give the client's command last"),
+        (("--", "true"), "give either a cassette, or a live server"),
+        (("nothing.jsonl", "--", "true"), "no such cassette"),
+        (("demo", "--", "no-such-client"), "cannot start the client"),
+        (("demo", "--listen", "http", "--", "true", "{command}"), "has no {command}"),
+        (("demo", "--shard", "0/2", "--", "true"), "write it like 2/3"),
+        (("demo", "--deadline", "5", "--", "true"), "write 5s or 5ms"),
+        (("demo", "--baseline", "pyproject.toml", "--", "true"), "not a baseline"),
+    ],
+)
+def test_bad_usage(arguments, message):
+    done = run_cli("chaos", *arguments, cwd=ROOT)
+    assert done.returncode == 2
+    assert message in done.stderr

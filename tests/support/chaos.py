@@ -1,0 +1,47 @@
+"""Runs `chaos` on the client with flaws."""
+
+import json
+import sys
+
+from tests.support.processes import ROOT, run_cli
+
+# What each flaw costs: its way to the server, its verdict, and the ready scenarios that find it.
+FLAWS = {
+    "no_timeout": (
+        "{command}",
+        "hung",
+        "deep_nesting endless_line hang invalid_json invalid_utf8 late_response wrong_id",
+    ),
+    "blind_retry": (
+        "{url}",
+        "misbehaved",
+        "deep_nesting invalid_json invalid_utf8 lost_response stream_cut wrong_id",
+    ),
+    "ignores_retry_after": ("{url}", "misbehaved", "rate_limit"),
+    "keeps_session": ("{url}", "misbehaved", "session_expired"),
+    "follows_cursors": ("{command}", "misbehaved", "pagination_loop"),
+    "leaves_child": ("{command}", "misbehaved", "refuse_exit"),
+    "first_page_only": ("{url}", "failed-cleanly", "paginate"),
+}
+
+
+def flawed(flaw="none", way="{command}", *more):
+    return [sys.executable, "-S", ROOT / "tests/clients/flawed.py", flaw, way, *more]
+
+
+def faults(*names):
+    return [word for name in names for word in ("--faults", name)]
+
+
+def chaos(*options, client=None, server=("demo",), **settings):
+    """The results. The exit status is checked against them."""
+    done = run_cli("chaos", *server, "-f", "json", *options, "--", *client or flawed(), **settings)
+    assert done.stdout, done.stderr
+    report = json.loads(done.stdout)
+    assert "error" not in report, done.stderr
+    assert done.returncode == any(each["pass"] is False for each in report["results"])
+    return report["results"]
+
+
+def failures(results):
+    return {each["scenario"]: each["verdict"] for each in results if each["pass"] is False}
