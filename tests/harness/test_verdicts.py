@@ -48,7 +48,8 @@ REISSUES = """
 import json, subprocess, sys
 meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}
 call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "pay", "_meta": meta}}
-while not subprocess.run([sys.argv[1]], input=json.dumps(call) + "\\n", text=True, stdout=-1).stdout:
+line = json.dumps(call) + "\\n"
+while not subprocess.run([sys.argv[1]], input=line, text=True, capture_output=True).stdout:
     pass
 """
 
