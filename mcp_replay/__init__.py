@@ -1,4 +1,29 @@
 """Record, replay and break Model Context Protocol servers.
 
-The command line is the public interface. The modules of this package are private.
+The names in `__all__` and the command line are public. The modules of this package are private.
 """
+
+TYPE_CHECKING = False  # Every start of the command line and of pytest would pay for `typing`.
+if TYPE_CHECKING:
+    from mcp_replay.api import Replay, serve
+    from mcp_replay.errors import McpReplayError
+    from mcp_replay.harness.calls import Call
+    from mcp_replay.plugin.fixture import ReplayFixture
+else:
+    _HOMES = {
+        "Call": "harness.calls",
+        "McpReplayError": "errors",
+        "Replay": "api",
+        "ReplayFixture": "plugin.fixture",
+        "serve": "api",
+    }
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name not in _HOMES:
+            raise AttributeError(f"module 'mcp_replay' has no attribute '{name}'")
+        return getattr(import_module(f"mcp_replay.{_HOMES[name]}"), name)
+
+
+__all__ = ["Call", "McpReplayError", "Replay", "ReplayFixture", "serve"]

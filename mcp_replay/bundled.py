@@ -23,6 +23,12 @@ def find_cassette(name: str) -> Path:
     )
 
 
+def is_bundled(name: str) -> bool:
+    return not Path(name).expanduser().is_file() and find_cassette(name).parent == _folder(
+        "cassettes"
+    )
+
+
 def ready_scenarios() -> dict[str, Path]:
     return {file.stem: file for file in sorted(_folder("faults").glob("*.yaml"))}
 

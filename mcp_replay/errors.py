@@ -4,6 +4,7 @@ EXIT_OK = 0
 EXIT_CHECK_FAILED = 1
 EXIT_BAD_INPUT = 2
 EXIT_SERVER_UNAVAILABLE = 3
+EXIT_SIGN_IN_NEEDED = 4
 
 
 class McpReplayError(Exception):
@@ -22,6 +23,10 @@ class ServerUnavailableError(McpReplayError):
     """The live server cannot be started or reached."""
 
     exit_code = EXIT_SERVER_UNAVAILABLE
+
+
+class SignInNeededError(McpReplayError):
+    exit_code = EXIT_SIGN_IN_NEEDED
 
 
 class MessageTooLargeError(McpReplayError):

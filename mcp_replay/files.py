@@ -1,8 +1,12 @@
 """Writes the files that a command was asked for."""
 
+import os
+import re
 from pathlib import Path
 
 from mcp_replay.errors import UsageError
+
+_LONGEST_NAME = 100
 
 
 def check_writable(path: Path) -> None:
@@ -21,14 +25,29 @@ def write_whole(path: Path, content: bytes) -> None:
     """A file that is there stays as it was, unless all of the content could be written."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        if not path.is_file() or path.is_symlink():
+        if not path.is_file():
             path.write_bytes(content)
             return
-        (partial := path.with_name(f"{path.name}.partial")).write_bytes(content)
-        partial.chmod(path.stat().st_mode)
-        partial.replace(path)
+        target = path.resolve()
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            draft.touch(target.stat().st_mode)
+            draft.write_bytes(content)
+            draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise _failure(path, error) from None
+
+
+def safe_name(name: str) -> str:
+    """For a file on any system. Where something is lost, a digest keeps names apart."""
+    import hashlib
+
+    safe = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:_LONGEST_NAME]
+    digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
+    return safe if safe == name else f"{safe}-{digest}".lstrip("-")
 
 
 def _failure(path: Path, error: OSError) -> UsageError:

@@ -28,7 +28,8 @@ Event = Literal[
     "started",  # A process, `pid`, began to serve.
     "sent",  # By the client.
     "received",  # By the client.
-    "played",  # The recordings `key` have answered once more.
+    "played",  # The recordings from `number` on have answered once more.
+    "session",  # A recorder has taken the next number for a session.
     "miss",
     "repeatable",  # The tools in `names` are read-only or idempotent.
 ]
@@ -40,8 +41,10 @@ class Entry(msgspec.Struct, omit_defaults=True):
     rules: list[str] = []
     rule: str = ""
     text: str = ""
+    whole: str = ""  # The message, where `text` is only its beginning.
     names: list[str] = []
     pid: int = 0
+    number: int = 0
     exchange: str = ""
     session: str = ""  # A digest of the HTTP session id.
     era: str = ""

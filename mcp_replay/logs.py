@@ -36,9 +36,11 @@ def _log(level: str, event: str, details: Sequence[str], fields: dict[str, objec
     """`details` are further lines for people. `fields` appear in JSON logs only."""
     if details:
         fields["details"] = [_redact(line) for line in details]
-    # A client that closed our stderr must still be served.
+    line = getattr(_logger(), level)(_redact(event), **fields)
+    # A client that closed our stderr must still be served. pytest swaps it for each test.
     with contextlib.suppress(OSError):
-        getattr(_logger(), level)(_redact(event), **fields)
+        sys.stderr.write(f"{line}\n")
+        sys.stderr.flush()
 
 
 @functools.cache
@@ -51,7 +53,9 @@ def _logger() -> Any:
         structlog.processors.JSONRenderer(),
     ]
     processors = as_json if _format == "json" else [_as_text]
-    return structlog.wrap_logger(structlog.WriteLogger(sys.stderr), processors=processors)
+    return structlog.wrap_logger(
+        structlog.ReturnLogger(), processors, wrapper_class=structlog.BoundLogger
+    )
 
 
 def _as_text(_: object, level: str, entry: MutableMapping[str, Any]) -> str:

@@ -20,6 +20,8 @@ MAX_DEPTH = 120
 
 Sender = Literal["client", "server"]
 
+_NO_MESSAGE = Raw()
+_Pointer = Annotated[str, Meta(pattern=r"\A/")]
 _HeaderName = Annotated[str, Meta(pattern=r"\A[!#-'*+.0-9A-Z^-z|~-]+\Z")]
 _HeaderValue = Annotated[str, Meta(pattern=r"\A[^\x00-\x08\x0a-\x1f\x7f]*\Z")]
 
@@ -29,6 +31,16 @@ class ServerDescription(msgspec.Struct, omit_defaults=True, forbid_unknown_field
     command: list[str] = []
     url: str | None = None
     headers: dict[str, str] = {}
+
+
+class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """Options given while recording. No value that may be a secret is among them."""
+
+    ignore: list[_Pointer] = []
+    ignore_result: list[_Pointer] = []
+    vars: list[str] = []
+    redact_env: list[str] = []
+    redact: bool = False  # Whether there were patterns, which may spell the secret itself.
 
 
 class HttpFields(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -55,6 +67,7 @@ class Line(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=Fa
     take: str = ""
     recorded: str | None = None
     server: ServerDescription | None = None
+    settings: TakeSettings | None = None
     session: int = 0
     t: Annotated[float, Meta(ge=0)] = 0.0
     sender: Sender | None = msgspec.field(default=None, name="from")
@@ -62,13 +75,14 @@ class Line(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=Fa
     http: HttpFields | None = None
     sse: SseFields | None = None
     end: Ending | None = None
-    message: Raw = Raw()
+    message: Raw = _NO_MESSAGE
     text: str | None = None
     base64: bytes | None = None
     note: Any = None
 
     def hold(self, message: Message) -> None:
         """Embed the message as JSON, or failing that as text, or failing that as base64."""
+        self.message, self.text, self.base64 = _NO_MESSAGE, None, None
         if message.is_json and not rawjson.is_deeper_than(message.raw, MAX_DEPTH):
             self.message = Raw(one_line(message.raw.strip()).replace(b"\r", b" "))
             return

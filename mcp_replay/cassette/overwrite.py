@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from io import FileIO
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import msgspec
 
 from mcp_replay import logs
 from mcp_replay.cassette import locks
-from mcp_replay.cassette.format import HEADER, Line, ServerDescription
+from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError
@@ -20,10 +21,17 @@ _LARGEST_PROBE = 2**20
 
 
 class ReplacingWriter(CassetteWriter):
-    def __init__(self, path: Path, server: ServerDescription) -> None:
+    def __init__(
+        self,
+        path: Path,
+        server: ServerDescription,
+        settings: TakeSettings,
+        mean_the_same: Callable[[Path, Path], bool],
+    ) -> None:
         self._cassette = path.resolve() if path.is_symlink() else path
-        _check_replaceable(self._cassette)
-        super().__init__(self._cassette.with_name(f"{self._cassette.name}.partial"), server)
+        self._mean_the_same = mean_the_same
+        check_replaceable(self._cassette)
+        super().__init__(partial_of(self._cassette), server, settings)
 
     def finish(self, *, keep: bool) -> None:
         try:
@@ -66,20 +74,35 @@ class ReplacingWriter(CassetteWriter):
         return self.path.exists() and os.path.samestat(ours, self.path.stat())
 
     def _swap(self) -> None:
-        os.fsync(self._file.fileno())
+        is_same = self._cassette.exists() and self._mean_the_same(self._cassette, self.path)
+        is_alone = locks.claim(self._file.fileno())  # Another recorder may have more to add.
         if os.name == "nt":  # It cannot rename an open file.
             self._file.close()
-        if self._cassette.exists():
-            shutil.copymode(self._cassette, self.path)
-        self.path.replace(self._cassette)
+        if is_same and is_alone:
+            self.path.unlink()
+            logs.info(f"{self._cassette} is unchanged: the new recording means the same")
+        else:
+            swap_in(self.path, self._cassette)
 
 
-def _check_replaceable(path: Path) -> None:
+def partial_of(cassette: Path) -> Path:
+    return cassette.with_name(f"{cassette.name}.partial")
+
+
+def swap_in(recording: Path, cassette: Path) -> None:
+    with recording.open("ab") as file:
+        os.fsync(file.fileno())
+    if cassette.exists():
+        shutil.copymode(cassette, recording)
+    recording.replace(cassette)
+
+
+def check_replaceable(path: Path) -> None:
     """A mistyped name must not cost the user some other file."""
     if not path.exists():
         return
     if not path.is_file():
-        raise CassetteError(f"{path}: not a regular file, so --overwrite cannot replace it")
+        raise CassetteError(f"{path}: not a regular file, so a recording cannot replace it")
     try:
         with path.open("rb") as file:
             read_header(path, file)

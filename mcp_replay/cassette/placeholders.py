@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mcp_replay.cassette.secret_rules import Found, is_distinctive
 
@@ -20,7 +20,7 @@ class Placeholders:
         self._counts: Counter[str] = Counter()
         self._pinned: dict[str, str] = {}
         self._watched: dict[str, str] = {}
-        self.clues: list[bytes] = []  # A piece of each secret that no JSON encoder escapes.
+        self.clues: list[bytes] = []
 
     def of(self, secret: str, name: str) -> str:
         if PLACEHOLDER.fullmatch(secret):
@@ -31,6 +31,14 @@ class Placeholders:
             number = f"-{self._counts[name]}" if self._counts[name] > 1 else ""
             _remember(self._numbered, secret, f"{MARK}{name}{number}>", _MOST_NUMBERED)
         return self._numbered[secret]
+
+    def reserve(self, placeholders: Iterable[str]) -> None:
+        """These stand for other secrets already."""
+        for each in placeholders:
+            name, number = each[len(MARK) : -1], 1
+            if numbered := re.fullmatch(r"(.+)-([0-9]{1,9})", name):
+                name, number = numbered[1], int(numbered[2])
+            self._counts[name] = max(self._counts[name], number)
 
     def known(self, secret: str) -> str | None:
         return self._numbered.get(secret)
@@ -58,10 +66,11 @@ class Placeholders:
         return [name for secret, name in self._pinned.items() if secret in text]
 
     def _update_clues(self) -> None:
-        self.clues = [_clue(secret) for secret in self._pinned | self._watched]
+        self.clues = [clue_to(secret) for secret in self._pinned | self._watched]
 
 
-def _clue(secret: str) -> bytes:
+def clue_to(secret: str) -> bytes:
+    """A piece of it, in lower case, that no JSON encoder escapes."""
     runs: list[str] = re.findall(r"[A-Za-z0-9_-]+", secret[:256])
     return max(runs, key=len, default="").lower().encode()
 
@@ -84,3 +93,9 @@ def fits(recorded: str, live: str) -> bool:
             return False
         position += len(piece)
     return live.endswith(rest[-1], position)
+
+
+def variable_for(placeholder: str) -> str:
+    """The environment variable that may hold the secret: PASSWORD_2 for <redacted:password-2>."""
+    name = re.sub(r"\W", "_", placeholder[len(MARK) : -1], flags=re.ASCII).upper()
+    return f"_{name}" if name[0].isdigit() else name

@@ -16,6 +16,7 @@ from mcp_replay.cassette.format import (
     Line,
     Sender,
     ServerDescription,
+    TakeSettings,
 )
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol import rawjson
@@ -32,6 +33,7 @@ class Take:
     number: int
     recorded: str | None = None
     server: ServerDescription | None = None
+    settings: TakeSettings = field(default_factory=TakeSettings)
 
 
 @dataclass(eq=False, slots=True)
@@ -147,6 +149,7 @@ class _Assembler:
         if line.sender is None:
             take = self._take(line.take)
             take.recorded, take.server = line.recorded, line.server
+            take.settings = line.settings or take.settings
             return
         session, message = self._session(line), line.held()
         event = Event(number, session, line.t, line.sender, message, line.http, line.sse, line.end)

@@ -1,5 +1,6 @@
 """Takes secrets out of messages, headers and text, before they are written anywhere."""
 
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +11,8 @@ import msgspec
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, Placeholders
 from mcp_replay.cassette.secret_rules import CLUES, find_secrets, is_distinctive, is_secret_name
+from mcp_replay.cassette.variables import Variables
+from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.http import SESSION_HEADER, decode_mirrored, encode_mirrored, is_mirrored
 from mcp_replay.protocol.message import Message
@@ -43,9 +46,16 @@ class Redactor:
         self._patterns = patterns
         self._defaults = defaults
         self._clues = _CLUES if defaults else _CLUES[-1:]
+        self._variables = Variables()
         self.placeholders = Placeholders()
         for name, secret in (secrets or {}).items():
             self.placeholders.pin(secret, name)
+
+    def hiding(self, variables: Variables) -> "Redactor":
+        """One that also puts placeholders for these, and shares what this one learns."""
+        other = copy.copy(self)
+        other._variables, other._clues = variables, (*self._clues, *variables.clues)
+        return other
 
     def learn_environment(self, environment: Mapping[str, str]) -> None:
         for name, content in environment.items():
@@ -58,6 +68,10 @@ class Redactor:
                 self._credential(name, content)
 
     def text(self, text: str) -> str:
+        # Secrets go first: one that holds a variable's value would no longer be known.
+        return self._variables.hide(self._without_secrets(text))
+
+    def _without_secrets(self, text: str) -> str:
         found = list(self.placeholders.find_echoes(text))
         if self._defaults:
             found += find_secrets(text)
@@ -210,3 +224,21 @@ class Redactor:
             host = f"{user}{colon}{self._hide(unquote(password), 'password')}@{host}"
         rest = url.partition(parts.netloc)[2] if parts.netloc else ""
         return f"{parts.scheme}://{host}{_URL_PART.sub(hide, self.text(rest))}"
+
+
+def redactor_for(
+    patterns: Sequence[str], names: Sequence[str], environment: Mapping[str, str], *, defaults: bool
+) -> Redactor:
+    """From `--redact` and `--redact-env`."""
+    for name in names:
+        if not environment.get(name):
+            # `--redact-env $TOKEN` passes the secret itself.
+            shown = name if re.fullmatch(r"[A-Z_]+[0-9]?", name) else "the name given"
+            raise UsageError(f"--redact-env: {shown} is not set in the environment")
+    try:
+        compiled = list(map(re.compile, patterns))
+    except re.error as error:
+        raise UsageError(f"--redact: not a regular expression: {error}") from None
+    redactor = Redactor(compiled, {name: environment[name] for name in names}, defaults=defaults)
+    redactor.learn_environment(environment)
+    return redactor

@@ -12,7 +12,7 @@ import msgspec
 
 from mcp_replay import logs
 from mcp_replay.cassette import locks
-from mcp_replay.cassette.format import HEADER, Line, ServerDescription
+from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.message import Message
@@ -21,12 +21,20 @@ _ENCODER = msgspec.json.Encoder()
 
 
 class CassetteWriter:
-    def __init__(self, path: Path, server: ServerDescription) -> None:
+    def __init__(
+        self,
+        path: Path,
+        server: ServerDescription | None,
+        settings: TakeSettings,
+        begun_take: str | None = None,
+    ) -> None:
+        """`begun_take` is the id of a take that another writer has begun in this file."""
         self.path = path
         self._server = server
+        self._settings = None if settings == TakeSettings() else settings
         # Random, since recorders that share a file cannot count each other's takes.
-        self._take = os.urandom(4).hex()
-        self._take_begun = False
+        self._take = begun_take or os.urandom(4).hex()
+        self._take_begun = self._joins = begun_take is not None
         self._known_size = -1
         try:
             self._file = self._open()
@@ -35,7 +43,14 @@ class CassetteWriter:
 
     def write(self, line: Line) -> None:
         line.take = self._take
-        data = _encode(line)
+        self.write_lines(_encode(line))
+
+    def begin(self) -> str:
+        """Write the take's first line now, and return its id."""
+        self.write_lines(b"")
+        return self._take
+
+    def write_lines(self, data: bytes) -> None:
         try:
             while not self._append(data):
                 # Deleted, or replaced by --overwrite: what follows must not go to a lost file.
@@ -63,7 +78,8 @@ class CassetteWriter:
     def _prepare(self, file: FileIO) -> None:
         is_regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         if is_regular and file.seek(0) == 0 and read_header(self.path, file):
-            logs.info(f"adding a take to {self.path} (--overwrite replaces the cassette)")
+            if not self._joins:
+                logs.info(f"adding a take to {self.path} (--overwrite replaces the cassette)")
         else:
             _write_all(file, HEADER)
 
@@ -87,7 +103,9 @@ class CassetteWriter:
 
     def _take_line(self) -> bytes:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        return _encode(Line(take=self._take, recorded=now, server=self._server))
+        return _encode(
+            Line(take=self._take, recorded=now, server=self._server, settings=self._settings)
+        )
 
     def _mend_tail(self, size: int) -> int:
         """An editor or a killed recorder may have left the last line without its end."""
@@ -108,6 +126,15 @@ class CassetteWriter:
 
     def _failure(self, error: OSError) -> CassetteError:
         return CassetteError(f"{self.path}: cannot be written: {error.strerror}")
+
+
+def append_takes(path: Path, lines: bytes) -> None:
+    """`lines` are whole takes, each with its own first line."""
+    writer = CassetteWriter(path, None, TakeSettings(), begun_take="none")
+    try:
+        writer.write_lines(lines)
+    finally:
+        writer.finish(keep=True)
 
 
 def _encode(line: Line) -> bytes:

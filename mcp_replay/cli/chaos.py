@@ -13,11 +13,11 @@ from typer import Argument, Option
 from mcp_replay import logs
 from mcp_replay.cli.chaos_reports import ReportOptions
 from mcp_replay.cli.hosting_options import HostingOptions, client_words
-from mcp_replay.cli.options import SecrecyOptions
+from mcp_replay.cli.options import SecrecyOptions, seconds_of
+from mcp_replay.cli.replay_options import ReplayOptions
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.terminal import printable, shell_line
-from mcp_replay.units import parse_duration
 
 if TYPE_CHECKING:
     from mcp_replay.harness.trials import Trial
@@ -72,13 +72,7 @@ class JudgingOptions:
     ] = False
 
     def seconds(self) -> float | None:
-        try:
-            seconds = None if self.deadline is None else parse_duration(self.deadline)
-        except UsageError as error:
-            raise UsageError(f"--deadline: {error}") from None
-        if seconds == 0:
-            raise UsageError("--deadline must be above 0")
-        return seconds
+        return None if self.deadline is None else seconds_of(self.deadline, "--deadline")
 
     def words(self) -> list[str]:
         words = [f"--deadline={self.deadline}"] if self.deadline else []
@@ -92,6 +86,7 @@ def chaos(
     judging: JudgingOptions,
     reports: ReportOptions,
     hosting: HostingOptions,
+    replay: ReplayOptions,
     server: ServerOptions,
     secrecy: SecrecyOptions,
     cassette: Annotated[
@@ -112,7 +107,7 @@ def chaos(
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
     if (cassette is None) != server.is_named:
         raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
-    order = hosting.order(cassette, server, secrecy, client)
+    order = hosting.order(cassette, client, replay, server, secrecy)
     choices, part = trials.choose(selection.faults or (), is_sweep=is_sweep), selection.part()
     reports.prepare(order.transport)
     runner = Chaos(order, client, judging.seconds(), judging.clean_exit or (), judging.no_repeats)
@@ -144,6 +139,7 @@ def chaos(
         "mcp-replay",
         "chaos",
         *hosting.words(order, server, secrecy, redactor),
+        *map(redactor.text, replay.words()),
         *judging.words(),
     ]
     for result in results:

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from mcp_replay import logs
-from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.files import check_writable, write_whole
 
@@ -24,7 +24,7 @@ class ReportOptions:
         Path | None,
         Option(metavar="DIR", help="Save each failure's scenario, journal and output here."),
     ] = None
-    report_junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None
+    report_junit: JunitFile = None
     report_html: Annotated[Path | None, Option(metavar="FILE", help="Write a web page.")] = None
     baseline: Annotated[Path | None, Option(metavar="FILE", help="Accept the failures in it.")] = (
         None

@@ -13,13 +13,15 @@ from mcp_replay.transports.listening import Listening
 if TYPE_CHECKING:
     from mcp_replay.faults.plan import FaultPlan
 
+Faults = Annotated[
+    list[str] | None,
+    Option(metavar="FILE|NAME", help="A scenario, or one from 'faults list'. Repeatable."),
+]
+
 
 @dataclass
 class FaultOptions:
-    faults: Annotated[
-        list[str] | None,
-        Option(metavar="FILE|NAME", help="A scenario, or one from 'faults list'. Repeatable."),
-    ] = None
+    faults: Faults = None
     journal: Annotated[
         Path | None, Option(metavar="FILE", help="Keep the fault counters here, across restarts.")
     ] = None

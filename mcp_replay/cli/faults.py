@@ -10,10 +10,10 @@ from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_BAD_INPUT, UsageError
 from mcp_replay.terminal import table
 
-app = typer.Typer(no_args_is_help=True, help="The ready scenarios, and checks of your own.")
+faults = typer.Typer(no_args_is_help=True, help="The ready scenarios, and checks of your own.")
 
 
-@app.command("list")
+@faults.command("list")
 def list_scenarios(output: Format = "text") -> None:
     """List the ready scenarios."""
     from mcp_replay.faults.catalogue import summary
@@ -28,7 +28,7 @@ def list_scenarios(output: Format = "text") -> None:
     return print_lines(table([("NAME", "CLASS", "APPLIES TO", "WHAT THE CLIENT SEES"), *rows]))
 
 
-@app.command()
+@faults.command()
 def show(name: Annotated[str, Argument(metavar="NAME")], output: Format = "text") -> None:
     """Print a scenario, ready to save and change, with the settings of its kinds."""
     from mcp_replay.faults.catalogue import as_comments, kind_as_json, kinds_in, summary
@@ -45,7 +45,7 @@ def show(name: Annotated[str, Argument(metavar="NAME")], output: Format = "text"
     )
 
 
-@app.command()
+@faults.command()
 def check(
     files: Annotated[list[str], Argument(metavar="FILE...")], output: Format = "text"
 ) -> None:
@@ -70,7 +70,7 @@ def check(
         raise typer.Exit(EXIT_BAD_INPUT)
 
 
-@app.command()
+@faults.command()
 def schema(output: Format = "json") -> None:
     """Print the JSON Schema of a scenario, for an editor. It is JSON in either format."""
     from mcp_replay.faults.schema import scenario_schema

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.redaction import Redactor
-from mcp_replay.cli.options import Ignore, SecrecyOptions, Speed, check_speed
+from mcp_replay.cli.options import SecrecyOptions
+from mcp_replay.cli.replay_options import ReplayOptions
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.exchange import Transport
+from mcp_replay.replay.settings import check_speed
 
 if TYPE_CHECKING:
     from mcp_replay.harness.order import Order
@@ -32,32 +33,33 @@ class HostingOptions:
         Transport | None,
         Option(help="The client's transport. Default: http with {url}, else stdio."),
     ] = None
-    ignore: Ignore = None
-    speed: Speed = None
 
     def order(
         self,
         cassette: str | None,
+        client: list[str],
+        replay: ReplayOptions,
         server: ServerOptions,
         secrecy: SecrecyOptions,
-        client: list[str],
+        ignore_result: list[str] | None = None,
     ) -> "Order":
         from mcp_replay.harness.hosting import transport_for
         from mcp_replay.harness.order import Order
 
         live = server.resolve_if_named()
         secrecy.apply(live.environment if live else None)
-        check_speed(self.speed)
-        if cassette is None and (self.ignore or self.speed):
-            raise UsageError("--ignore and --speed need a cassette")
+        check_speed(replay.speed)
+        if cassette is None and replay.words():
+            raise UsageError("--ignore, --var, --speed and --adapt-era need a cassette")
         return Order(
             transport=transport_for(client, self.listen),
             cassette=cassette,
             server=live,
-            ignore=tuple(self.ignore or ()),
-            speed=self.speed,
+            settings=replay.settings(secrecy, ignore_result),
+            variables=replay.variables,
+            adapt_era=replay.adapt_era,
+            speed=replay.speed,
             redact=tuple(secrecy.redact or ()),
-            redact_env=tuple(secrecy.redact_env or ()),
             redacts_by_default=not secrecy.no_default_redaction,
         )
 
@@ -72,10 +74,8 @@ class HostingOptions:
                 str(server.config),
                 *(("--server", server.server) if server.server else ()),
             ]
-        if (live := order.server) is not None:
-            shown = redactor.server(
-                ServerDescription(live.transport, live.command, live.url, live.headers)
-            )
+        if order.server is not None:
+            shown = redactor.server(order.server.description())
             if server.config is None:
                 words += ["--url", shown.url] if shown.url else ["--cmd", shown.command[0]]
                 words += [f"--arg={word}" for word in shown.command[1:]]
@@ -85,9 +85,7 @@ class HostingOptions:
         flags: dict[str, Iterable[object]] = {
             "transport": [server.transport],
             "listen": [self.listen],
-            "speed": [self.speed],
-            "ignore": order.ignore,
-            "redact-env": order.redact_env,
+            "redact-env": order.settings.redact_env,
             "redact": map(redactor.text, order.redact),
         }
         words += [f"--{name}={each}" for name, given in flags.items() for each in given if each]

@@ -8,18 +8,13 @@ from typer import Argument, Option
 
 from mcp_replay import logs
 from mcp_replay.cli.fault_options import FaultOptions
-from mcp_replay.cli.options import (
-    Ignore,
-    ListenOptions,
-    SecrecyOptions,
-    Speed,
-    check_speed,
-    refuse_words,
-    words_after_dashes,
-)
+from mcp_replay.cli.options import ListenOptions, SecrecyOptions, words_after_dashes
+from mcp_replay.cli.replay_options import IgnoreResult, MatchOptions, Mode, ReplayOptions
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.proxy.exiting import exit_after_replay, exit_as
+from mcp_replay.proxy.modes import mode_of_environment, parse_mode, settle
+from mcp_replay.replay.settings import check_speed
 
 
 def record(
@@ -28,6 +23,8 @@ def record(
     server: ServerOptions,
     listen: ListenOptions,
     secrecy: SecrecyOptions,
+    matching: MatchOptions,
+    ignore_result: IgnoreResult = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the cassette at a good end, not add a take.")
     ] = False,
@@ -38,6 +35,8 @@ def record(
     Example: mcp-replay record session.jsonl -- python server.py
     """
     from mcp_replay.proxy import relaying
+    from mcp_replay.proxy.front import Front
+    from mcp_replay.proxy.take_plan import TakePlan
 
     logs.configure(secrecy.log_format, str)
     if faults:
@@ -46,9 +45,10 @@ def record(
             "Record first and use them with serve, or use proxy"
         )
     live = server.resolve(words_after_dashes(context))
-    redactor = secrecy.apply(live.environment)
-    path = cassette.expanduser()
-    exit_as(relaying.record(path, live, listen.resolve(), redactor, overwrite=overwrite))
+    redactor = secrecy.apply(live.environment).hiding(matching.variables)
+    settings = matching.settings(secrecy, ignore_result)
+    plan = TakePlan(cassette.expanduser(), live, settings, redactor, overwrite)
+    exit_as(relaying.record(plan, listen.resolve(), Front()))
 
 
 def serve(
@@ -59,13 +59,15 @@ def serve(
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     faults: FaultOptions,
-    speed: Speed = None,
-    ignore: Ignore = None,
+    replay: ReplayOptions,
+    server: ServerOptions,
+    record_mode: Mode = None,
+    ignore_result: IgnoreResult = None,
     strict: Annotated[
         bool, Option("--strict", help="Fail on a wrong order, a repeat or an unplayed call.")
     ] = False,
 ) -> None:
-    """Answer clients from a cassette, with no server.
+    """Answer clients from a cassette. A live server is reached only under --record-mode.
 
     Example: mcp-replay serve session.jsonl --port 8000
     """
@@ -73,14 +75,35 @@ def serve(
     from mcp_replay.proxy.front import Front
     from mcp_replay.replay.player import ReplaySettings
 
-    redactor = secrecy.apply()
-    refuse_words(context)
-    check_speed(speed)
-    settings = ReplaySettings(ignore or (), strict, speed)
-    listening = listen.resolve()
-    ending, misses = serving.serve(
-        cassette, settings, listening, redactor, Front(faults.resolve(listening))
+    logs.configure(secrecy.log_format, str)
+    live = server.resolve_if_named(words_after_dashes(context))
+    redactor = secrecy.apply(live.environment if live else None)
+    check_speed(replay.speed)
+    saved, listening = replay.settings(secrecy, ignore_result), listen.resolve()
+    asked, usual = parse_mode(record_mode, "--record-mode"), mode_of_environment()
+    action = settle(
+        cassette, asked, usual or "none", has_server=bool(live), has_faults=bool(faults.faults)
     )
+    if live and not (asked or usual):
+        logs.warning("the live server is not used: give --record-mode to record from it")
+    if ignore_result and not live:
+        raise UsageError("--ignore-result is saved with a recording, and needs a live server")
+    if strict and action == "extend":
+        raise UsageError("--strict allows no new episodes: give one or the other")
+    front, plan = Front(faults.resolve(listening)), None
+    if live and action != "replay":
+        from mcp_replay.proxy import relaying
+        from mcp_replay.proxy.take_plan import TakePlan
+
+        path, hiding = Path(cassette).expanduser(), redactor.hiding(replay.variables)
+        plan = TakePlan(path, live, saved, hiding, overwrite=action != "extend")
+        if action != "extend":
+            logs.info(f"recording {cassette}")
+            exit_as(relaying.record(plan, listening, front))
+    settings = ReplaySettings(
+        saved.ignore, replay.variables, strict, replay.adapt_era, replay.speed
+    )
+    ending, misses = serving.serve(cassette, settings, listening, redactor, front, plan)
     exit_after_replay(ending, misses, cassette, on_stdio=listen.port is None)
 
 

@@ -2,31 +2,21 @@
 
 import os
 import sys
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from mcp_replay import logs
-from mcp_replay.cli import chaos, faults, listen_commands, show
 from mcp_replay.cli.groups import with_groups
 from mcp_replay.errors import EXIT_OK, McpReplayError
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for _command in (
-    listen_commands.record,
-    listen_commands.serve,
-    listen_commands.proxy,
-    show.show,
-    chaos.chaos,
-):
-    app.command(context_settings={"allow_extra_args": True})(with_groups(_command))
-app.add_typer(faults.app, name="faults")
+# Each command, and its module in this package.
+_COMMANDS = {
+    **dict.fromkeys(("record", "serve", "proxy"), "listen_commands"),
+    **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
+}
 
 
 def _print_version(is_asked: bool) -> None:
@@ -37,7 +27,6 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -46,9 +35,29 @@ def _root(
     """Record Model Context Protocol servers, replay them offline, and inject faults."""
 
 
+def _app_with(names: Iterable[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in names:
+        command = getattr(import_module(f"mcp_replay.cli.{_COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(context_settings={"allow_extra_args": True})(with_groups(command))
+    return app
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
+    # Clients start us once for each test, so only the command that is asked for is loaded.
+    app = _app_with(_COMMANDS.keys() & arguments[:1] or _COMMANDS)
     try:
         app(arguments[:split], prog_name="mcp-replay", obj={"words": arguments[split + 1 :]})
     except McpReplayError as error:

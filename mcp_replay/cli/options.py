@@ -1,7 +1,6 @@
 """The options for listening, redaction and logs."""
 
 import os
-import re
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,25 +8,23 @@ import typer
 from typer import Option
 
 from mcp_replay import logs
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction import Redactor, redactor_for
 from mcp_replay.errors import UsageError
 from mcp_replay.transports.listening import LOOPBACK, Listening
 from mcp_replay.transports.servers import is_loopback
-from mcp_replay.units import parse_size
+from mcp_replay.units import parse_duration, parse_size
 
-Speed = Annotated[
-    float | None,
-    Option(metavar="FACTOR", help="1 is the recorded pace, 10 is faster. Default: instant."),
-]
-Ignore = Annotated[
-    list[str] | None,
-    Option(metavar="POINTER", help="Match without this field, as /arguments/now. Repeatable."),
-]
+Timeout = Annotated[str, Option(metavar="TIME", help="How long each request may take.")]
 
 
-def check_speed(speed: float | None) -> None:
-    if speed is not None and not speed > 0:
-        raise UsageError("--speed must be above 0. Leave it out for instant replay")
+def seconds_of(text: str, flag: str) -> float:
+    try:
+        seconds = parse_duration(text)
+    except UsageError as error:
+        raise UsageError(f"{flag}: {error}") from None
+    if seconds == 0:
+        raise UsageError(f"{flag} must be above 0")
+    return seconds
 
 
 def words_after_dashes(context: typer.Context) -> list[str]:
@@ -36,9 +33,9 @@ def words_after_dashes(context: typer.Context) -> list[str]:
     return list(context.obj["words"])
 
 
-def refuse_words(context: typer.Context) -> None:
+def refuse_words(context: typer.Context, takes: str = "one cassette") -> None:
     if context.args or context.obj["words"]:
-        raise UsageError(f"too many arguments: {context.info_name} takes one cassette")
+        raise UsageError(f"too many arguments: {context.info_name} takes {takes}")
 
 
 @dataclass
@@ -100,22 +97,11 @@ class SecrecyOptions:
     def apply(self, server_environment: dict[str, str] | None = None) -> Redactor:
         """Set up the logs, and return the redactor that they use."""
         logs.configure(self.log_format, str)
-        environment = os.environ | (server_environment or {})
-        for name in self.redact_env or ():
-            if not environment.get(name):
-                # `--redact-env $TOKEN` passes the secret itself.
-                shown = name if re.fullmatch(r"[A-Z_]+[0-9]?", name) else "the name given"
-                raise UsageError(f"--redact-env: {shown} is not set in the environment")
-        secrets = {name: environment[name] for name in self.redact_env or ()}
-        patterns = [_pattern(text) for text in self.redact or ()]
-        redactor = Redactor(patterns, secrets, defaults=not self.no_default_redaction)
-        redactor.learn_environment(environment)
+        redactor = redactor_for(
+            self.redact or (),
+            self.redact_env or (),
+            os.environ | (server_environment or {}),
+            defaults=not self.no_default_redaction,
+        )
         logs.configure(self.log_format, redactor.text)
         return redactor
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise UsageError(f"--redact: not a regular expression: {error}") from None

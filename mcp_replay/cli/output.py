@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -10,6 +11,7 @@ from typer import Option
 from mcp_replay.terminal import printable
 
 Format = Annotated[Literal["text", "json"], Option("--format", "-f", help="The output's format.")]
+JunitFile = Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")]
 
 
 def print_lines(lines: Iterable[str]) -> None:

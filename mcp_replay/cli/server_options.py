@@ -43,7 +43,9 @@ class ServerOptions:
     def is_named(self) -> bool:
         return any(way is not None for way in (self.cmd, self.url, self.config))
 
-    def resolve_if_named(self) -> Server | None:
+    def resolve_if_named(self, words: list[str] | None = None) -> Server | None:
+        if words:
+            return self.resolve(words)
         if not self.is_named and any(astuple(self)):
             raise UsageError("--arg, --args, --header, --server and --transport need a live server")
         return self.resolve([]) if self.is_named else None

@@ -5,15 +5,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 
-from mcp_replay.bundled import find_cassette
-from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.harness.client_run import ClientRun, run_client
 from mcp_replay.harness.conduct import Conduct
 from mcp_replay.harness.hosting import Hosting
 from mcp_replay.harness.order import Order
 from mcp_replay.harness.trials import Trial
 from mcp_replay.harness.verdicts import Judge, Result
-from mcp_replay.replay.keys import Keys
 
 _CLEAN_DEADLINE = 120
 _SLACK_SECONDS = 15
@@ -29,12 +26,7 @@ class Chaos:
     forbids_repeats: bool
 
     def run_clean(self) -> ClientRun:
-        """Mistakes in what serves are found here, and not behind the client's back."""
-        Keys(self.order.ignore)
-        if self.order.cassette is not None:
-            read_cassette(find_cassette(self.order.cassette))
-        elif self.order.server is not None:
-            self.order.server.check()
+        self.order.check()
         with Hosting(self.order) as hosting:
             run = run_client(self.client, hosting, self.deadline or _CLEAN_DEADLINE, lambda: False)
         return self._for_keeping(run)

@@ -1,5 +1,6 @@
 """A server of ours for the life of one client: its command, URL and configuration file."""
 
+import contextlib
 import os
 import pickle
 import re
@@ -41,7 +42,8 @@ class Hosting:
 
     def __init__(self, order: Order, scenario_text: str | None = None) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="mcp-replay-"))
-        self.ways: dict[str, str] = {}  # By placeholder.
+        self._transport = order.transport
+        self._ways: dict[str, str] = {}  # By placeholder.
         self._entries: list[Entry] = []
         self._journal = Journal(self.folder / JOURNAL_FILE)
         self._journal.follow(self._entries.append)
@@ -50,7 +52,8 @@ class Hosting:
             if scenario_text is not None:
                 (scenario := self.folder / "scenario.yaml").write_text(scenario_text, "utf-8")
                 order = msgspec.structs.replace(order, faults=(str(scenario),))
-            self._open(order)
+            described = order, os.getcwd(), dict(os.environ)
+            (self.folder / ORDER_FILE).write_bytes(pickle.dumps(described))
         except BaseException:
             self.close()
             raise
@@ -61,11 +64,19 @@ class Hosting:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def way(self, name: str) -> str:
+        """The value of a placeholder. What it needs is set up on first use."""
+        if name not in self._ways:
+            make = {"command": self._launcher, "url": self._listen, "config": self._config}[name]
+            self._ways[name] = make()
+        return self._ways[name]
+
     def fill(self, words: Sequence[str]) -> list[str]:
-        return [_PLACEHOLDER.sub(lambda found: self.ways[found[1]], word) for word in words]
+        return [_PLACEHOLDER.sub(lambda found: self.way(found[1]), word) for word in words]
 
     def environment(self) -> dict[str, str]:
-        ours = {_VARIABLE.format(name.upper()): way for name, way in self.ways.items()}
+        names = "command" if self._transport == "stdio" else "url", "config"
+        ours = {_VARIABLE.format(name.upper()): self.way(name) for name in names}
         stale = [_VARIABLE.format(name) for name in ("COMMAND", "URL")]
         return {name: part for name, part in os.environ.items() if name not in stale} | ours
 
@@ -78,16 +89,22 @@ class Hosting:
 
     def started_by_client(self) -> list[psutil.Process]:
         """Those that still run."""
-        starts = [each for each in self.entries() if each.event == "started" and not self._listener]
+        ours = self._listener and self._listener.pid
+        starts = [each for each in self.entries() if each.event == "started" and each.pid != ours]
         return [each for start in starts if (each := processes.find(start.pid, start.t))]
 
-    def stop(self) -> None:
+    def stop(self, patience: float = 0) -> None:
+        """`patience` is for the servers that the client has left running."""
         if self._listener is not None:
             with self._listener:
                 self._listener.terminate()
                 if self._listener.poll() is None:
                     processes.end_after([psutil.Process(self._listener.pid)], seconds=5)
-        processes.end_after(self.started_by_client(), seconds=0)
+        left = self.started_by_client()
+        for process in left if patience else ():
+            with contextlib.suppress(psutil.Error):
+                process.terminate()
+        processes.end_after(left, patience)
 
     def close(self) -> None:
         try:
@@ -96,31 +113,32 @@ class Hosting:
             self._journal.close()
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _open(self, order: Order) -> None:
-        (self.folder / ORDER_FILE).write_bytes(pickle.dumps((order, os.getcwd(), dict(os.environ))))
+    def _command(self, listener: str) -> list[str]:
         # The client may clear the environment, and with it the way to this package.
-        start = f"import sys; sys.path[:] = {sys.path!r}; {_START}"
-        command = [sys.executable, "-c", start, str(self.folder)]
-        entry: dict[str, object]
-        if order.transport == "stdio":
-            launcher = self.folder / "server"
-            launcher.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(command)}\n"))
-            launcher.chmod(0o700)
-            self.ways["command"] = str(launcher)
-            entry = {"command": str(launcher), "args": []}
-        else:
-            self.ways["url"] = self._listen(command, order.transport)
-            entry = {"type": order.transport, "url": self.ways["url"]}
-        (config := self.folder / "mcp.json").write_bytes(
-            msgspec.json.encode({"mcpServers": {"mcp-replay": entry}})
-        )
-        self.ways["config"] = str(config)
+        start = f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; {_START}"
+        return [sys.executable, "-c", start, listener, str(self.folder)]
 
-    def _listen(self, command: list[str], transport: Transport) -> str:
-        pipe = subprocess.PIPE
+    def _launcher(self) -> str:
+        launcher = self.folder / "server"
+        launcher.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(self._command('stdio'))}\n"))
+        launcher.chmod(0o700)
+        return str(launcher)
+
+    def _config(self) -> str:
+        entry: dict[str, object]
+        if self._transport == "stdio":
+            entry = {"command": self.way("command"), "args": []}
+        else:
+            entry = {"type": self._transport, "url": self.way("url")}
+        config = self.folder / "mcp.json"
+        config.write_bytes(msgspec.json.encode({"mcpServers": {"mcp-replay": entry}}))
+        return str(config)
+
+    def _listen(self) -> str:
+        pipe, command = subprocess.PIPE, self._command("port")
         self._listener = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
         assert self._listener.stdout is not None
         url = self._listener.stdout.readline().decode().strip()
         if not url:
             raise ServerUnavailableError(self.log().strip().removeprefix("mcp-replay: error: "))
-        return url if transport == "http" else url.removesuffix("/mcp") + "/sse"
+        return url.removesuffix("/mcp") + "/sse" if self._transport == "sse" else url

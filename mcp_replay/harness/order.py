@@ -1,35 +1,60 @@
 """All that a hosted process needs, since its client gives it no arguments or environment."""
 
 import os
-import re
+from pathlib import Path
 
 import msgspec
 
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.format import TakeSettings
+from mcp_replay.cassette.redaction import Redactor, redactor_for
+from mcp_replay.cassette.variables import Variables
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+from mcp_replay.proxy.take_plan import BegunTake, TakePlan
 from mcp_replay.transports.servers import Server
 
 ORDER_FILE, JOURNAL_FILE, LOG_FILE = "order", "journal.jsonl", "server.log"
 
 
 class Order(msgspec.Struct, kw_only=True):
+    """With a cassette and `recording_into`, only what the cassette lacks is recorded."""
+
     transport: Transport  # The client's.
     cassette: str | None = None
     server: Server | None = None
     faults: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
+    settings: TakeSettings = msgspec.field(default_factory=TakeSettings)
+    variables: Variables = msgspec.field(default_factory=Variables)
+    adapt_era: bool = False
     speed: float | None = None
     limit: int = DEFAULT_MAX_MESSAGE_SIZE
     redact: tuple[str, ...] = ()
-    redact_env: tuple[str, ...] = ()
     redacts_by_default: bool = True
+    recording_into: tuple[Path, BegunTake] | None = None
+    keeps_calls: bool = False
 
     def redactor(self) -> Redactor:
         environment = os.environ | (self.server.environment if self.server else {})
-        secrets = {name: environment[name] for name in self.redact_env}
-        patterns = list(map(re.compile, self.redact))
-        redactor = Redactor(patterns, secrets, defaults=self.redacts_by_default)
-        redactor.learn_environment(environment)
+        redactor = redactor_for(
+            self.redact, self.settings.redact_env, environment, defaults=self.redacts_by_default
+        )
         redactor.learn_headers(self.server.headers if self.server else {})
         return redactor
+
+    def take_plan(self, path: Path, redactor: Redactor) -> TakePlan:
+        assert self.server is not None
+        return TakePlan(path, self.server, self.settings, redactor.hiding(self.variables))
+
+    def check(self) -> None:
+        """Mistakes are found here, and not behind the client's back."""
+        from mcp_replay.bundled import find_cassette
+        from mcp_replay.cassette.reader import read_cassette
+        from mcp_replay.faults.loading import load_scenario
+
+        self.redactor()
+        for name in self.faults:
+            load_scenario(name)
+        if self.cassette is not None:
+            read_cassette(find_cassette(self.cassette))
+        elif self.server is not None:
+            self.server.check()

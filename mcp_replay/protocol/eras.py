@@ -4,11 +4,19 @@ from typing import Literal
 
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.http import VERSION_HEADER
-from mcp_replay.protocol.names import PROBE, PROTOCOL_VERSION
+from mcp_replay.protocol.names import LISTEN, PROBE, PROTOCOL_VERSION
 
 Era = Literal["handshake", "stateless"]
 
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 FIRST_STATELESS_VERSION = "2026-07-28"
+
+# The requests that only one era has, and the fields that only stateless results have.
+ERA_BOUND = (
+    *("initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"),
+    *(PROBE, LISTEN),
+)
+ERA_FIELDS = ("resultType", "ttlMs", "cacheScope")
 
 
 def era_of(exchange: Exchange) -> Era:

@@ -2,6 +2,8 @@
 
 PROTOCOL_VERSION = "io.modelcontextprotocol/protocolVersion"
 CLIENT_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
+SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 LOG_LEVEL = "io.modelcontextprotocol/logLevel"
 SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId"
 
@@ -10,6 +12,11 @@ LISTEN = "subscriptions/listen"
 CANCELLED = "notifications/cancelled"
 PROGRESS = "notifications/progress"
 LOG = "notifications/message"
+INITIALIZED = "notifications/initialized"
+ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+CHANGE_ENDINGS = ("/list_changed", "/resources/updated")
+# What a user's program asks for. An SDK sends the rest as it sees fit.
+CALL_METHODS = ("tools/call", "resources/read", "prompts/get")
 
 CLIENT_METHODS = (
     *("initialize", "ping", PROBE, LISTEN, "logging/setLevel", "completion/complete"),
@@ -23,13 +30,14 @@ CLIENT_METHODS = (
     ),
     *("resources/templates/list", "resources/subscribe", "resources/unsubscribe"),
     *("tasks/get", "tasks/result", "tasks/list", "tasks/cancel", "tasks/update"),
-    *("notifications/initialized", "notifications/roots/list_changed", CANCELLED, PROGRESS),
+    *(INITIALIZED, "notifications/roots/list_changed", CANCELLED, PROGRESS),
 )
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+RESOURCE_NOT_FOUND = -32002  # In the handshake era. The other has INVALID_PARAMS.
 HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022

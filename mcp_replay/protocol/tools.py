@@ -9,31 +9,37 @@ from mcp_replay.protocol.rawjson import as_object
 
 class ToolCatalogue:
     def __init__(self) -> None:
-        self._tools: dict[str, dict[str, Any]] = {}
+        self.by_name: dict[str, dict[str, Any]] = {}
 
     def learn(self, tools_list_response: Message) -> None:
         tools = tools_list_response.result().get("tools")
         for tool in map(as_object, tools if isinstance(tools, list) else ()):
-            self._tools[str(tool.get("name"))] = tool
+            self.by_name[str(tool.get("name"))] = tool
 
     def knows(self, name: object) -> bool:
-        return str(name) in self._tools
+        return str(name) in self.by_name
+
+    def hints(self, name: str) -> dict[str, Any]:
+        annotations = as_object(self.by_name.get(name, {}).get("annotations"))
+        return {key: part for key, part in annotations.items() if key.endswith("Hint")}
+
+    def is_read_only(self, name: str) -> bool:
+        return self.hints(name).get("readOnlyHint") is True
 
     def repeatable(self) -> list[str]:
         """The tools that are marked read-only or idempotent."""
-        hints = {name: as_object(tool.get("annotations")) for name, tool in self._tools.items()}
         return [
             name
-            for name, each in hints.items()
-            if True in (each.get("readOnlyHint"), each.get("idempotentHint"))
+            for name in self.by_name
+            if self.is_read_only(name) or self.hints(name).get("idempotentHint") is True
         ]
 
     def output_schema(self, name: object) -> dict[str, Any]:
-        return as_object(self._tools.get(str(name), {}).get("outputSchema"))
+        return as_object(self.by_name.get(str(name), {}).get("outputSchema"))
 
     def mirrored_arguments(self, name: object, arguments: object) -> Iterator[tuple[str, Any]]:
         """The `x-mcp-header` name and the value of each argument that the tool wants mirrored."""
-        pending = [(as_object(self._tools.get(str(name), {}).get("inputSchema")), arguments)]
+        pending = [(as_object(self.by_name.get(str(name), {}).get("inputSchema")), arguments)]
         while pending:
             schema, content = pending.pop()
             if "x-mcp-header" in schema and isinstance(content, str | int):

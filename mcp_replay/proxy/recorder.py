@@ -3,7 +3,7 @@
 import itertools
 import time
 from asyncio import Future
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from mcp_replay.cassette.format import HttpFields, Line
 from mcp_replay.cassette.headers import kept_request_headers, kept_response_headers
@@ -39,6 +39,8 @@ class Recorder:
         on_failure: Callable[[CassetteError], None],
         *,
         is_http_server: bool,
+        session_numbers: Iterator[int],
+        began: float | None,
     ) -> None:
         self.source = source
         self.redactor = redactor
@@ -48,8 +50,8 @@ class Recorder:
         self.has_answer = self.server_failed = False
         self._writer = writer
         self._on_failure = on_failure
-        self._began = time.monotonic()
-        self.session_numbers = itertools.count(1)
+        self._began = time.monotonic() if began is None else began
+        self.session_numbers = session_numbers
 
     def __call__(self, client: Client) -> Session:
         return _RecordedSession(self, client)

@@ -1,6 +1,8 @@
 """The pipeline of `serve`."""
 
 import gc
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mcp_replay.bundled import find_cassette
 from mcp_replay.cassette.reader import read_cassette
@@ -11,6 +13,9 @@ from mcp_replay.proxy.running import Run, run_loop
 from mcp_replay.replay.player import Player, ReplaySettings
 from mcp_replay.transports.listening import Listening
 
+if TYPE_CHECKING:
+    from mcp_replay.proxy.take_plan import TakePlan
+
 
 def serve(
     name: str,
@@ -18,14 +23,27 @@ def serve(
     listening: Listening,
     redactor: Redactor,
     front: Front,
+    episodes: "TakePlan | None" = None,
 ) -> tuple[Ending, int]:
-    """How it ended, and the number of misses."""
+    """How it ended, and the number of misses. With `episodes`, misses are recorded instead."""
     # What is loaded lives as long as we do, so looking for garbage in it is wasted.
     gc.disable()
-    player = Player(read_cassette(find_cassette(name)), name, settings, redactor)
+    cassette = read_cassette(find_cassette(name))
+    player = Player(cassette, name, settings, redactor)
     gc.freeze()
     gc.enable()
     run = Run(listening, listening.bind())
-    ending = run_loop(front.serve(run, player, rewind=player.rewind, known_tools=player.tools))
+
+    async def main() -> Ending:
+        if episodes is None:
+            return await front.serve(run, player, rewind=player.rewind, known_tools=player.tools)
+        from mcp_replay.proxy.episodes import new_episodes
+        from mcp_replay.proxy.inheritance import inherited
+
+        plan = replace(episodes, settings=inherited(episodes.settings, cassette, redactor))
+        async with new_episodes(player, plan, listening.limit, run.fail) as source:
+            return await front.serve(run, source, rewind=player.rewind, known_tools=player.tools)
+
+    ending = run_loop(main())
     player.conclude()
     return ending, player.misses

@@ -12,6 +12,7 @@ from mcp_replay.protocol.eras import era_of
 from mcp_replay.protocol.exchange import Client, Ending, Exchange, Reply, Session, Source
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 
@@ -20,7 +21,8 @@ _MOST_NOTIFICATIONS = 5  # For each exchange: a flood says no more than its begi
 
 
 class Witness:
-    def __init__(self, journal: Journal, redactor: Redactor) -> None:
+    def __init__(self, journal: Journal, redactor: Redactor, *, keeps_calls: bool) -> None:
+        self._kept_whole = CALL_METHODS if keeps_calls else ()
         self._journal = journal
         self._redactor = redactor
         self._numbers = itertools.count(1)
@@ -46,7 +48,7 @@ class Witness:
 
         def on_message(message: Message) -> None:
             if message.kind != "notification" or next(notifications) <= _MOST_NOTIFICATIONS:
-                self.note_message(message, name)
+                self.note_message(message, name, exchange.method)
             if exchange.method == "tools/list" and message.kind == "response":
                 (tools := ToolCatalogue()).learn(message)
                 self._note_tools(tools)
@@ -58,12 +60,14 @@ class Witness:
             on_end=lambda ending: self.note_end(ending, name),
         )
 
-    def note_message(self, message: Message, exchange: str = "") -> None:
-        text = _text(self._redactor.message(message))
-        if is_distorted := isinstance(message, Distorted):
-            text = f"(before the fault changed it) {text}"
-        is_answer = message.kind == "response" and not is_distorted
-        self._journal.write(Entry("received", exchange=exchange, text=text, is_answer=is_answer))
+    def note_message(self, message: Message, exchange: str = "", method: str = "") -> None:
+        cleaned = self._redactor.message(message)
+        entry = Entry("received", exchange=exchange, text=_text(cleaned))
+        if isinstance(message, Distorted):
+            entry.text = f"(before the fault changed it) {entry.text}"
+        elif message.kind == "response":
+            entry.is_answer, entry.whole = True, self._whole(cleaned, method)
+        self._journal.write(entry)
 
     def note_end(self, ending: Ending, exchange: str = "") -> None:
         if ending.is_failure:
@@ -80,11 +84,15 @@ class Witness:
             message = self._redactor.message(exchange.message)
             entry.label, entry.text = message.label[:_LONGEST_TEXT], _text(message)
             entry.is_request = message.kind == "request"
+            entry.whole = self._whole(message, message.method)
             # The rounds of one call are the same request, whatever state they carry.
             params = rawjson.as_object(message.params())
             asked = [params.get(name) or None for name in ("arguments", "cursor")]
             entry.key = _digest([message.label or entry.text, *asked])
         self._journal.write(entry)
+
+    def _whole(self, message: Message, method: str) -> str:
+        return message.raw.decode(errors="replace") if method in self._kept_whole else ""
 
     def _note_tools(self, tools: ToolCatalogue) -> None:
         if names := tools.repeatable():

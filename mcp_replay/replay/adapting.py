@@ -1,7 +1,5 @@
 """Fits a recorded message to the live request."""
 
-import msgspec
-
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message, batch
 from mcp_replay.replay.recording import Recording
@@ -26,19 +24,7 @@ def adapt(message: Message, recording: Recording, live: Message | None) -> Messa
             return None
     elif message.method == names.LOG and not _wants_log(live, recorded, message.param("level")):
         return None
-    elif recording.context.era == "handshake" and names.PROTOCOL_VERSION in live.meta:
-        message = _with_stateless_fields(message, live.method)
     return message.readdressed(recorded.id, live)
-
-
-def _with_stateless_fields(answer: Message, method: str) -> Message:
-    """Clients of that era refuse a result without them."""
-    if answer.kind != "response" or answer.is_error:
-        return answer
-    required: dict[str, object] = {"resultType": "complete"}
-    if method.endswith("/list") or method == "resources/read":
-        required |= {"ttlMs": 0, "cacheScope": "private"}
-    return answer.with_value(("result",), msgspec.json.encode(required | answer.result()))
 
 
 def _adapt_for_batch(message: Message, recorded: Message, live: Message) -> Message:

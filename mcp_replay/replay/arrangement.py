@@ -31,6 +31,8 @@ def arrange(cassette: Cassette) -> Arrangement:
     for event in cassette.events:
         arrangers[event.session].add(event)
     arrangement.recordings, arrangement.unusable = sift(arrangement.recordings)
+    for number, recording in enumerate(arrangement.recordings):
+        recording.number = number
     return arrangement
 
 
@@ -217,7 +219,7 @@ class _SessionArranger:
             return
         if message.method == names.PROGRESS:
             anchor = self._by_token.get(rawjson.canonical(message.param("progressToken")), anchor)
-        elif message.method.endswith(("/list_changed", "/resources/updated")):
+        elif message.method.endswith(names.CHANGE_ENDINGS):
             anchor = self._foreign_cause(event) or anchor
             step.audience = event.session if anchor is not self._anchor else None
         if anchor is None:

@@ -2,9 +2,11 @@
 
 import asyncio
 import itertools
+from collections.abc import Callable
 
 from mcp_replay.cassette.reader import RecordedSession
 from mcp_replay.protocol import names
+from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message, error_response
@@ -15,9 +17,12 @@ from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.play import Play
 from mcp_replay.replay.recording import Recording, Step
 from mcp_replay.replay.repertoire import Cursor, Repertoire
+from mcp_replay.replay.visitor import Visitor
 
 _MOST_REMEMBERED = 1024  # Of event ids to resume from, and of unanswered questions.
 _FIRST_FRESH_ID = 1_000_000
+
+Detour = Callable[[Exchange, Reply], bool]  # Takes what would be a miss, if it can.
 
 
 class Connection:
@@ -27,6 +32,7 @@ class Connection:
         repertoire: Repertoire,
         speed: float | None,
         connections: dict["Connection", None],
+        detour: Detour | None,
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self.speed = speed
@@ -35,6 +41,8 @@ class Connection:
         self._client = client
         self._repertoire = repertoire
         self._cursor = Cursor(repertoire)
+        self._visitor = Visitor(client, repertoire.openings)
+        self._detour = detour
         self._connections = connections
         self._context = UNINTRODUCED
         self._recorded_session: RecordedSession | None = None
@@ -64,6 +72,7 @@ class Connection:
                 self._cancel(message.cancelled_key)
 
     def abandon(self, exchange: Exchange) -> None:
+        self._visitor.abandon(exchange)
         for play in [play for play in self._plays if play.exchange is exchange]:
             play.abandon()
 
@@ -124,6 +133,12 @@ class Connection:
                 if step.ending or (step.message and step.message.kind == "response"):
                     play.halt(step.ending or CLOSED)
 
+    def publish(self, change: Message, cause: Recording) -> None:
+        era: Era = "handshake" if cause.context.era == "stateless" else "stateless"
+        for connection in list(self._connections) if self.is_http else [self]:
+            if (connection._context != UNINTRODUCED) == (era == "handshake"):
+                connection._visitor.publish(change, era)
+
     def release(self, play: Play) -> None:
         self._plays.pop(play, None)
         if self.client_left and not self._plays:
@@ -135,6 +150,7 @@ class Connection:
         del self._connections[self]
         for play in list(self._plays):
             play.halt(ending)
+        self._visitor.cancel()
         self._cursor.report_unplayed()
         self._client.ended(ending)
 
@@ -142,11 +158,17 @@ class Connection:
         context = context_of(exchange, self._context)
         if exchange.method == "initialize" and context.era == "handshake":
             self._context = context
+        request, openings = exchange.message, self._repertoire.openings
+        if request is not None and openings.overrules(request.method):
+            return answer(reply, openings.answer(request))
         if equals := self._cursor.find(exchange, context):
-            self._play(equals, exchange, reply, context)
-        elif not answer_by_default(exchange, reply, context) and exchange.message:
-            miss = self._cursor.explain(exchange, exchange.message, context)
-            self._report(miss, exchange.message, reply)
+            return self._play(equals, exchange, reply, context)
+        is_served = answer_by_default(exchange, reply, context)
+        if is_served or request is None or self._visitor.serve(exchange, reply, context.era):
+            return None
+        if self._detour is not None and self._detour(exchange, reply):
+            return None
+        return self._report(self._cursor.explain(exchange, request, context), request, reply)
 
     def _play(
         self, equals: list[Recording], exchange: Exchange, reply: Reply, context: Context
@@ -187,6 +209,7 @@ class Connection:
         return True
 
     def _cancel(self, key: bytes | None) -> None:
+        self._visitor.cancel(key)
         for play in list(self._plays):
             if play.request is not None and key in play.request.request_keys:
                 play.cancel()

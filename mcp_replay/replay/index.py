@@ -1,11 +1,14 @@
 """Finds the recordings of a request by hash, also where a placeholder stands for a value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, fits
+from mcp_replay.cassette.reader import Take
 from mcp_replay.protocol import rawjson
-from mcp_replay.replay.keys import Keys, Path, key_of, key_prefix
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.pointers import Path, leaves
+from mcp_replay.replay.keys import Keys, key_of, key_prefix
 from mcp_replay.replay.recording import Recording
 
 Mask = tuple[Path, ...]  # Where the placeholders of a request are.
@@ -16,26 +19,22 @@ _ANYTHING = f"{MARK}any>"
 
 
 class Index:
-    def __init__(self, recordings: Iterable[Recording], keys: Keys) -> None:
-        self.keys = keys
-        self._exact: dict[bytes, list[Recording]] = {}
-        self._masked: dict[str, dict[Mask, dict[bytes, dict[Patterns, list[Recording]]]]] = {}
+    def __init__(self, recordings: Iterable[Recording], ignore: Sequence[str] = ()) -> None:
+        """Each take ignores what it was recorded to ignore, and `ignore` too."""
+        self.keys = Keys(ignore)
+        self._shelves: dict[tuple[str, ...], _Shelf] = {}
+        self._by_take: dict[Take, _Shelf] = {}
         self._merged: dict[tuple[int, ...], list[Recording]] = {}
         for recording in recordings:
-            params = keys.params(recording.request) if recording.request else {}
-            recording.key = key_of(recording.method, params)
-            self._exact.setdefault(recording.key, []).append(recording)
-            if _MARK in recording.key:
-                self._add_masked(recording, params)
+            take = recording.session.take
+            if take not in self._by_take:
+                ignored = tuple(sorted({*ignore, *take.settings.ignore}))
+                self._by_take[take] = self._shelves.setdefault(ignored, _Shelf(Keys(ignored)))
+            self._by_take[take].add(recording)
 
-    def find(self, method: str, params: Any) -> list[Recording]:
+    def find(self, method: str, request: Message | None) -> list[Recording]:
         """In recorded order. The same request always gets the same list object."""
-        key = key_of(method, params)
-        exact = self._exact.get(key)
-        # A client may send back a placeholder that it was given, which names one recording.
-        if method not in self._masked or (exact and _MARK in key):
-            return exact or []
-        found = [*([exact] if exact else []), *self._find_masked(method, params)]
+        found = [each for shelf in self._shelves.values() for each in shelf.find(method, request)]
         if len(found) < 2:
             return found[0] if found else []
         identity = tuple(map(id, found))
@@ -44,17 +43,38 @@ class Index:
             self._merged[identity] = sorted(merged, key=lambda recording: recording.event.line)
         return self._merged[identity]
 
-    def keys_like(self, method: str, target: str | None = None) -> list[bytes]:
-        prefix = key_prefix(method, target)
-        return [key for key in self._exact if key.startswith(prefix)]
+    def keys_of(self, recording: Recording) -> Keys:
+        return self._by_take[recording.session.take].keys
 
-    def newest(self, key: bytes) -> Recording:
-        return self._exact[key][-1]
+    def newest_like(self, method: str, target: str | None = None) -> list[Recording]:
+        """The last recording of each different request for a method, or one of its targets."""
+        prefix = key_prefix(method, target)
+        return [
+            recordings[-1]
+            for shelf in self._shelves.values()
+            for key, recordings in shelf.exact.items()
+            if key.startswith(prefix)
+        ]
 
     def methods(self) -> list[str]:
-        return sorted({each[0].method for each in self._exact.values() if each[0].is_call})
+        firsts = (each[0] for shelf in self._shelves.values() for each in shelf.exact.values())
+        return sorted({each.method for each in firsts if each.is_call})
 
-    def _add_masked(self, recording: Recording, params: Any) -> None:
+
+class _Shelf:
+    """The recordings of the takes that ignore the same fields."""
+
+    def __init__(self, keys: Keys) -> None:
+        self.keys = keys
+        self.exact: dict[bytes, list[Recording]] = {}
+        self._masked: dict[str, dict[Mask, dict[bytes, dict[Patterns, list[Recording]]]]] = {}
+
+    def add(self, recording: Recording) -> None:
+        params = self.keys.params(recording.request)
+        recording.key = key_of(recording.method, params)
+        self.exact.setdefault(recording.key, []).append(recording)
+        if _MARK not in recording.key:
+            return
         mask = tuple(path for path, leaf in leaves(params) if PLACEHOLDER.search(str(leaf)))
         if mask and all(mask) and (taken := _take_out(recording.method, params, mask)):
             key, values = taken
@@ -62,13 +82,20 @@ class Index:
             by_key = self._masked.setdefault(recording.method, {}).setdefault(mask, {})
             by_key.setdefault(key, {}).setdefault(patterns, []).append(recording)
 
-    def _find_masked(self, method: str, params: Any) -> Iterator[list[Recording]]:
+    def find(self, method: str, request: Message | None) -> list[list[Recording]]:
+        params = self.keys.params(request)
+        key = key_of(method, params)
+        found = [self.exact[key]] if key in self.exact else []
+        # A client may send back a placeholder that it was given, which names one recording.
+        if method not in self._masked or (found and _MARK in key):
+            return found
         for mask, by_key in self._masked[method].items():
             if taken := _take_out(method, params, mask):
                 key, values = taken
                 for patterns, recordings in by_key.get(key, {}).items():
                     if all(map(stands_for, patterns, values)):
-                        yield recordings
+                        found.append(recordings)
+        return found
 
 
 def stands_for(recorded: object, live: object) -> bool:
@@ -77,19 +104,6 @@ def stands_for(recorded: object, live: object) -> bool:
             isinstance(live, str) and fits(recorded, live)
         )
     return rawjson.canonical(recorded) == rawjson.canonical(live)
-
-
-def leaves(content: Any) -> Iterator[tuple[Path, Any]]:
-    """Each value that holds no other, in the order of the canonical form."""
-    pending: list[tuple[Path, Any]] = [((), content)]
-    while pending:
-        path, part = pending.pop()
-        if isinstance(part, dict) and part:
-            pending += [((*path, name), part[name]) for name in sorted(part, reverse=True)]
-        elif isinstance(part, list) and part:
-            pending += [((*path, place), part[place]) for place in reversed(range(len(part)))]
-        else:
-            yield path, part
 
 
 def _take_out(method: str, params: Any, mask: Mask) -> tuple[bytes, list[Any]] | None:

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
-
-Path = tuple[str | int, ...]
+from mcp_replay.protocol.pointers import parse_pointer, remove
 
 # Who the client says it is. These choose among equal requests, but do not tell them apart.
 _INTRODUCTION = ("clientInfo", "capabilities", "protocolVersion")
@@ -17,10 +15,12 @@ _OPTIONAL = ("arguments", "cursor")
 
 class Keys:
     def __init__(self, ignored_pointers: Sequence[str] = ()) -> None:
-        self._ignored = [_parse_pointer(pointer) for pointer in ignored_pointers]
+        self._ignored = [parse_pointer(pointer) for pointer in ignored_pointers]
 
-    def params(self, request: Message) -> Any:
+    def params(self, request: Message | None) -> Any:
         """The parameters that count."""
+        if request is None:
+            return {}
         if request.kind == "batch":
             return [[item.method, self.params(item)] for item in request.items]
         if request.kind == "noise":
@@ -33,7 +33,7 @@ class Keys:
             for name in _INTRODUCTION:
                 params.pop(name, None)
         for pointer in self._ignored:
-            _remove(params, pointer)
+            remove(params, pointer)
         for name in _OPTIONAL:
             if name in params and params[name] in (None, {}):
                 del params[name]
@@ -47,31 +47,3 @@ def key_of(method: str, params: object) -> bytes:
 def key_prefix(method: str, target: str | None = None) -> bytes:
     """What the keys of all requests for a method, or for one of its targets, begin with."""
     return f"{method}\0".encode() if target is None else f"{method}\0{target}\0".encode()
-
-
-def as_pointer(path: Path) -> str:
-    return "".join(f"/{str(part).replace('~', '~0').replace('/', '~1')}" for part in path)
-
-
-def _parse_pointer(pointer: str) -> list[str]:
-    if not pointer.startswith("/") or pointer.startswith("/params/"):
-        raise UsageError(
-            f"--ignore '{pointer}': write a JSON pointer from inside params, "
-            "such as /arguments/timestamp"
-        )
-    return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
-
-
-def _remove(content: Any, pointer: list[str]) -> None:
-    if not isinstance(content, dict | list):
-        return
-    places = list(content) if isinstance(content, dict) else range(len(content))
-    for place in places:
-        if pointer[0] not in ("*", str(place)):
-            continue
-        if pointer[1:]:
-            _remove(content[place], pointer[1:])
-        elif isinstance(content, dict):
-            del content[place]
-        else:
-            content[place] = None

@@ -8,20 +8,19 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.http import HttpRequest
 from mcp_replay.replay.context import HEADERS, Context, HttpContext, http_context_of
+from mcp_replay.replay.crossing import obstacle
 from mcp_replay.replay.recording import Recording
 
 _MOST_CONTEXTS = 64
-_ERA_BOUND = ("initialize", "ping", names.PROBE, names.LISTEN, "GET", "DELETE")
 
 Choice = dict[RecordedSession, list[Recording]]
 
 
 @dataclass(slots=True)
 class Place:
-    """How far one connection has come."""
+    """Which connection this is."""
 
     number: int | None = None  # Among the connections of its era, from 0.
-    plays: Counter[Recording] = field(default_factory=Counter)  # By the first of equal requests.
 
 
 @dataclass(slots=True)
@@ -65,7 +64,7 @@ class Matcher:
         if not choice:
             return []
         borrowed = next(iter(choice))
-        own = self.own_session(place, borrowed.take, context.era)
+        own = self.own_session(place, borrowed.take, choice[borrowed][0].context.era)
         return choice[own if own is not None and own in choice else borrowed]
 
     def _choice(
@@ -88,7 +87,9 @@ class Matcher:
 def _choose(recordings: list[Recording], context: Context, http: HttpContext | None) -> Choice:
     same_era = [each for each in recordings if each.context.era == context.era]
     fitting = _by_cause(same_era, context, http)
-    fitting = fitting or [each for each in recordings if _crosses_eras(each, context.era)]
+    fitting = fitting or [
+        each for each in recordings if each.context.era != context.era and not obstacle(each)
+    ]
 
     def rank(recording: Recording) -> tuple[bool, bool, int]:
         ours, take = recording.context, recording.session.take
@@ -135,13 +136,3 @@ def _is_header_mismatch(recording: Recording, http: HttpContext | None) -> bool:
     if rejection is None or rejection.cause != HEADERS or (rejection.http is None and http is None):
         return False
     return answer is not None and answer.error().get("code") == names.HEADER_MISMATCH
-
-
-def _crosses_eras(recording: Recording, era: Era) -> bool:
-    """Whether a recording from the other era means something to a client of this one."""
-    answer = recording.answer
-    if recording.context.era == era or recording.method in _ERA_BOUND:
-        return False
-    if answer is None or answer.is_error or answer.result().get("resultType") == "input_required":
-        return False
-    return all(message.kind != "request" for message in recording.said())

@@ -1,31 +1,35 @@
 """The player: a source that answers from a cassette."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mcp_replay import logs
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.variables import Variables
 from mcp_replay.protocol.exchange import Client, Session
 from mcp_replay.protocol.http import SESSION_HEADER
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.arrangement import arrange
-from mcp_replay.replay.connection import Connection
+from mcp_replay.replay.connection import Connection, Detour
 from mcp_replay.replay.index import Index
-from mcp_replay.replay.keys import Keys
 from mcp_replay.replay.matcher import Matcher
 from mcp_replay.replay.misses import Miss, MissExplainer
+from mcp_replay.replay.openings import Openings
 from mcp_replay.replay.repertoire import Repertoire
-from mcp_replay.replay.shared_place import SharedPlace
+from mcp_replay.replay.state import State
 from mcp_replay.replay.strict import scripts_of
+from mcp_replay.replay.tally import Tally
 
 
 @dataclass(frozen=True, slots=True)
 class ReplaySettings:
     ignore: Sequence[str] = ()
+    variables: Variables = field(default_factory=Variables)
     strict: bool = False
+    adapt_era: bool = False
     speed: float | None = None  # None is instant.
-    shared_place: SharedPlace | None = None
+    shared_tally: Tally | None = None
     on_miss: Callable[[Miss], None] | None = None
 
 
@@ -33,34 +37,38 @@ class Player:
     def __init__(
         self, cassette: Cassette, name: str, settings: ReplaySettings, redactor: Redactor
     ) -> None:
+        _fill_variables(cassette, name, settings.variables)
         arrangement = arrange(cassette)
-        for recording in arrangement.recordings:
+        recordings, is_shared = arrangement.recordings, settings.shared_tally is not None
+        for recording in recordings:
             head = recording.head
             if head is not None and SESSION_HEADER in head.headers:
                 head.headers[SESSION_HEADER] = ""  # For the listener to fill in.
             if head is not None and recording.method == "GET":
                 head.listening = head.is_ok and head.is_stream
-        if not any(recording.is_call for recording in arrangement.recordings):
+        if not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
-        index = Index(arrangement.recordings, Keys(settings.ignore))
-        scripts = scripts_of(arrangement.recordings) if settings.strict else None
-        explainer = MissExplainer(
-            index,
-            Index(arrangement.unusable, index.keys),
-            name,
-            cassette.takes[-1].server if cassette.takes else None,
-        )
-        matcher = Matcher(arrangement.sessions, joins_sessions=settings.shared_place is not None)
+        index = Index(recordings, settings.ignore)
+        server = cassette.takes[-1].server if cassette.takes else None
+        explainer = MissExplainer(index, Index(arrangement.unusable, settings.ignore), name, server)
         self._repertoire = Repertoire(
-            index, matcher, explainer, scripts, redactor, self._report, settings.shared_place
+            index,
+            Matcher(arrangement.sessions, joins_sessions=is_shared),
+            State(recordings, self.tools, explainer.locate, joins_sessions=is_shared),
+            Openings(recordings, answers_probe=settings.adapt_era),
+            explainer,
+            scripts_of(recordings) if settings.strict else None,
+            redactor,
+            self._report,
+            settings.shared_tally,
         )
         self._on_miss = settings.on_miss
         self._speed = settings.speed
         self._connections: dict[Connection, None] = {}
         self.misses = 0
 
-    def __call__(self, client: Client) -> Session:
-        return Connection(client, self._repertoire, self._speed, self._connections)
+    def __call__(self, client: Client, detour: Detour | None = None) -> Session:
+        return Connection(client, self._repertoire, self._speed, self._connections, detour)
 
     def rewind(self) -> None:
         self._repertoire.matcher.rewind()
@@ -68,10 +76,10 @@ class Player:
             connection.rewind()
 
     def tools(self) -> ToolCatalogue:
-        catalogue, index = ToolCatalogue(), self._repertoire.index
-        for key in index.keys_like("tools/list"):
-            if (listing := index.newest(key).answer) is not None:
-                catalogue.learn(listing)
+        catalogue = ToolCatalogue()
+        for listing in self._repertoire.index.newest_like("tools/list"):
+            if listing.answer is not None:
+                catalogue.learn(listing.answer)
         return catalogue
 
     def conclude(self) -> None:
@@ -85,3 +93,15 @@ class Player:
         if self._on_miss is not None:
             self._on_miss(miss)
         logs.error(f"miss: {miss.summary}", miss.details)
+
+
+def _fill_variables(cassette: Cassette, name: str, variables: Variables) -> None:
+    filled, unfilled = variables.fill(cassette)
+    for each in sorted(unfilled):
+        logs.warning(
+            f"{name} was recorded with --var {each}. Without a value, it matches anything in a "
+            f"request, and answers hold <var:{each}>"
+        )
+    for each in variables.names:
+        if each not in filled:
+            logs.warning(f"--var {each} has no effect: {name} holds no <var:{each}>")

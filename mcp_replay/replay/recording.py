@@ -7,14 +7,17 @@ from mcp_replay.cassette.reader import Event, RecordedSession
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.replay.context import Context, Rejection
+from mcp_replay.terminal import shorten
 
 Action = Literal[
     "start",  # Send the HTTP status and headers.
     "say",  # Send a message that belongs to this exchange.
     "announce",  # Send an unprompted message.
     "deliver",  # Send on the subscription `target`, or end it.
+    "publish",  # Tell a client of the other era of a change, if it has asked to be told.
     "await_answer",  # Wait for the client to answer the server's request.
     "await_cancel",  # Wait for the client to cancel.
     "break",  # End the HTTP stream, for the client to resume.
@@ -50,6 +53,7 @@ class Recording:
     rejection: Rejection | None = None
     needs_session_id: bool = False
     key: bytes = b""
+    number: int = 0  # Its place among those that can be replayed.
 
     @property
     def session(self) -> RecordedSession:
@@ -58,6 +62,22 @@ class Recording:
     @property
     def is_call(self) -> bool:
         return self.request is not None and self.request.kind == "request"
+
+    @property
+    def target(self) -> str:
+        return self.request.target if self.request else ""
+
+    @property
+    def title(self) -> str:
+        """The request as people tell it from others."""
+        if self.request is None:
+            return self.method
+        arguments = self.request.param("arguments")
+        return shorten(self.request.label, 200) + (f" {shown(arguments)}" if arguments else "")
+
+    @property
+    def has_result(self) -> bool:
+        return self.answer is not None and not self.answer.is_error
 
     @property
     def status(self) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from mcp_replay.cassette.reader import RecordedSession
+from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.names import PROBE
 from mcp_replay.replay.recording import Recording
 
@@ -27,9 +28,11 @@ class StrictOrder:
         self._played: set[Recording] = set()
         self._first_unplayed: dict[RecordedSession, int] = {}
 
-    def skipped_by(self, recording: Recording) -> Recording | None:
+    def skipped_by(self, recording: Recording, era: Era) -> Recording | None:
         """An unplayed call that had been answered when this one was sent."""
         script = self._scripts[recording.session]
+        if recording.session not in self._first_unplayed and recording.context.era != era:
+            self._played.update(each for each in script if each.method in ERA_BOUND)
         for number in range(self._first_unplayed.setdefault(recording.session, 0), len(script)):
             earlier = script[number]
             if earlier is recording:

@@ -124,7 +124,7 @@ class _Bridge:
             self._loop.call_later(_STREAM_WAIT_SECONDS, cancelled.stop)
         if self._barrier is call:
             self._barrier = None
-            if call.request.method == "notifications/initialized" and status and status < 300:
+            if call.request.method == names.INITIALIZED and status and status < 300:
                 self._listen()
         self._post_waiting()
 

@@ -18,8 +18,6 @@ from mcp_replay.protocol.http import (
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
 
-_NAMED_METHODS = ("tools/call", "resources/read", "prompts/get")
-
 
 class BridgeHeaders:
     def __init__(self, client_headers: dict[str, str]) -> None:
@@ -69,7 +67,7 @@ class BridgeHeaders:
 
     def _mirrored(self, message: Message, version: str) -> dict[str, str]:
         plain = {VERSION_HEADER: version, METHOD_HEADER: message.method}
-        is_named = message.method in _NAMED_METHODS or message.method.startswith("tasks/")
+        is_named = message.method in names.CALL_METHODS or message.method.startswith("tasks/")
         if is_named and message.target:
             plain[NAME_HEADER] = message.target
         if message.method == "tools/call":

@@ -25,7 +25,7 @@ _VARIABLE = re.compile(r"\$\{([^{}]+?)(?::-([^{}]*))?\}")
 _Scalar = str | int | float | bool
 
 
-class _Entry(msgspec.Struct, rename="camel"):
+class Entry(msgspec.Struct, rename="camel"):
     """Hosts add keys of their own, so unknown ones are let be."""
 
     type: str | None = None
@@ -38,22 +38,56 @@ class _Entry(msgspec.Struct, rename="camel"):
     server_url: str | None = None
     headers: dict[str, _Scalar] = msgspec.field(default_factory=dict)
 
+    @property
+    def transport(self) -> Transport | None:
+        return _TRANSPORTS.get(re.sub("[-_]", "", (self.type or "").lower()))
+
 
 def read_server(path: Path, name: str | None) -> Server:
     path = path.expanduser()
-    servers = _read_servers(path)
+    _, servers = read_config(path)
     if name is None and len(servers) == 1:
         [name] = servers
     if name not in servers:
         problem = "choose a server with --server" if name is None else f"no server named '{name}'"
         raise UsageError(f"{path}: {problem}. It has: {', '.join(servers)}")
+    folder = path.absolute().parent
     try:
-        return _server(msgspec.convert(servers[name], _Entry), path.absolute())
-    except (msgspec.ValidationError, UsageError) as error:
+        return server_of_entry(servers[name], workspace_of(folder))
+    except UsageError as error:
         raise UsageError(f"{path}: server '{name}': {error}") from None
 
 
-def _read_servers(path: Path) -> dict[str, Any]:
+def workspace_of(folder: Path) -> Path:
+    return folder.parent if folder.name in (".vscode", ".cursor") else folder
+
+
+def server_of_entry(entry: object, workspace: Path) -> Server:
+    return _server(parse_entry(entry), workspace)
+
+
+def parse_entry(entry: object) -> Entry:
+    try:
+        parsed = msgspec.convert(msgspec.to_builtins(entry, enc_hook=os.fspath), Entry)
+    except (msgspec.ValidationError, TypeError) as error:
+        raise UsageError(str(error)) from None
+    parsed.url = parsed.url or parsed.server_url
+    if bool(parsed.url) == bool(parsed.command):
+        raise UsageError('it needs either "command" or "url"')
+    if parsed.type and (
+        parsed.transport is None or (parsed.transport == "stdio") == bool(parsed.url)
+    ):
+        expected = "http or sse" if parsed.url else "stdio"
+        raise UsageError(f'"type" must be {expected}, not {parsed.type}')
+    return parsed
+
+
+def as_text(content: _Scalar) -> str:
+    return content if isinstance(content, str) else msgspec.json.encode(content).decode()
+
+
+def read_config(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The whole file, and the part of it that holds the servers by name."""
     try:
         # VS Code allows comments and trailing commas.
         content = as_object(json5.loads(path.read_text(encoding="utf-8-sig")))
@@ -66,25 +100,20 @@ def _read_servers(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: not valid JSON: {place}") from None
     holder = as_object(content.get("mcp")) | content
     if servers := as_object(holder.get("mcpServers")) or as_object(holder.get("servers")):
-        return servers
+        return content, servers
     raise UsageError(f'{path}: it names no servers under "mcpServers" or "servers"')
 
 
-def _server(entry: _Entry, path: Path) -> Server:
+def _server(entry: Entry, workspace: Path) -> Server:
     def text(content: _Scalar) -> str:
-        plain = content if isinstance(content, str) else msgspec.json.encode(content).decode()
-        return _VARIABLE.sub(lambda found: _variable(found[1], found[2], path), plain)
+        return _VARIABLE.sub(
+            lambda found: _variable(found[1], found[2], workspace), as_text(content)
+        )
 
-    url = entry.url or entry.server_url
-    if bool(url) == bool(entry.command):
-        raise UsageError('it needs either "command" or "url"')
-    transport = entry.type and _TRANSPORTS.get(re.sub("[-_]", "", entry.type.lower()))
-    if entry.type and (not transport or (transport == "stdio") == bool(url)):
-        raise UsageError(f'"type" must be {"http or sse" if url else "stdio"}, not {entry.type}')
-    if url:
-        server = http_server(text(url))
+    if entry.url:
+        server = http_server(text(entry.url))
         headers = {name.lower(): text(content).strip() for name, content in entry.headers.items()}
-        return replace(server, transport=transport or server.transport, headers=headers)
+        return replace(server, transport=entry.transport or server.transport, headers=headers)
     if entry.env_file:
         raise UsageError('"envFile" is not read: put its variables under "env", or export them')
     command = [text(word) for word in (entry.command or "", *entry.args)]
@@ -93,11 +122,9 @@ def _server(entry: _Entry, path: Path) -> Server:
     return Server("stdio", command, environment, folder)
 
 
-def _variable(name: str, default: str | None, path: Path) -> str:
+def _variable(name: str, default: str | None, workspace: Path) -> str:
     if name == "workspaceFolder":
-        return str(
-            path.parent.parent if path.parent.name in (".vscode", ".cursor") else path.parent
-        )
+        return str(workspace)
     if name == "userHome":
         return str(Path.home())
     if name.startswith("input:"):

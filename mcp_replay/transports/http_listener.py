@@ -95,7 +95,8 @@ class HttpListener:
         host, port = self._listening.host, self._socket.getsockname()[1]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         base = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        logs.info(f"listening on {base}/mcp (HTTP+SSE: {base}/sse)", url=f"{base}/mcp")
+        if not self._listening.is_quiet:
+            logs.info(f"listening on {base}/mcp (HTTP+SSE: {base}/sse)", url=f"{base}/mcp")
         print(f"{base}/mcp", flush=True)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:

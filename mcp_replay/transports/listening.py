@@ -19,6 +19,7 @@ class Listening:
     allowed_hosts: Sequence[str] = ()
     allowed_origins: Sequence[str] = ()
     limit: int = DEFAULT_MAX_MESSAGE_SIZE
+    is_quiet: bool = False  # The URL is for a program only.
 
     def bind(self) -> socket.socket | None:
         if self.port is None:

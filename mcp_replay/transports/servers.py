@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.errors import ServerUnavailableError, UsageError
 from mcp_replay.protocol.exchange import Transport
 
@@ -28,6 +29,9 @@ class Server:
         """The URL without the parts that may hold a secret."""
         parts = urlsplit(self.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+    def description(self) -> ServerDescription:
+        return ServerDescription(self.transport, self.command, self.url or None, self.headers)
 
     def validated(self) -> "Server":
         for name, content in self.headers.items():

@@ -164,4 +164,4 @@ def test_a_handshake_result_gets_the_fields_that_a_stateless_client_requires(cas
     with stdio("serve", cassette) as client:
         listing = client.ask(request("tools/list", **STATELESS))["result"]
     assert listing == {"tools": [], "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-    assert "in the handshake era only" in client.stderr
+    assert "adapting answers of the handshake era to a stateless client" in client.stderr

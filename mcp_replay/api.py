@@ -1,0 +1,144 @@
+"""`mcp_replay.serve`: a cassette as a server, for the length of a `with` block."""
+
+import asyncio
+import os
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+from mcp_replay.cassette.variables import Variables
+from mcp_replay.errors import UsageError
+from mcp_replay.harness.calls import Call, calls_in
+from mcp_replay.harness.order import Order
+from mcp_replay.harness.served import Served, action_for
+from mcp_replay.proxy.modes import mode_for_tests, parse_mode
+from mcp_replay.replay.settings import check_speed, take_settings
+from mcp_replay.spelling import suggestion
+from mcp_replay.transports.host_config import server_of_entry
+from mcp_replay.transports.servers import Server, http_server
+
+Word = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    server: str | Sequence[Word] | Mapping[str, Any] | None
+    faults: Word | Sequence[Word] | None
+    record_mode: Literal["none", "once", "new_episodes", "all"] | None
+    listen: Literal["stdio", "http", "sse"]
+    vars: Mapping[str, Word]
+    ignore: str | Sequence[str]
+    ignore_result: str | Sequence[str]
+    adapt_era: bool
+    speed: float | None
+    redact: str | Sequence[str]
+    redact_env: str | Sequence[str]
+
+
+class Replay:
+    """A server that runs until its `with` block ends. `calls` and `misses` outlast it."""
+
+    def __init__(self, start: Callable[[], Served]) -> None:
+        self._start = start
+        self._served: Served | None = None
+
+    @property
+    def url(self) -> str:
+        """For an HTTP client. The first use starts the listener."""
+        return self._running().hosting.way("url")
+
+    @property
+    def command(self) -> str:
+        """For a stdio client: an executable that needs no arguments and no environment."""
+        return self._running().hosting.way("command")
+
+    @property
+    def config(self) -> Path:
+        """An `mcpServers` file with one entry, `mcp-replay`."""
+        return Path(self._running().hosting.way("config"))
+
+    @property
+    def calls(self) -> list[Call]:
+        return calls_in(self._served.entries()) if self._served else []
+
+    @property
+    def misses(self) -> list[str]:
+        """The report of each request that the cassette could not answer."""
+        return self._served.misses if self._served else []
+
+    def __enter__(self) -> Self:
+        self._served = self._start()
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._served is None or (pending := self._served.stop()) is None:
+            return
+        if error_type is None and not self.misses:
+            self._served.keep(pending)
+        else:
+            pending.set_aside("the with block failed")
+
+    async def __aenter__(self) -> Self:
+        return await asyncio.to_thread(self.__enter__)
+
+    async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        await asyncio.to_thread(self.__exit__, error_type)
+
+    def _running(self) -> Served:
+        if self._served is None or self._served.is_over:
+            raise UsageError("the server is not running: use it inside its with block")
+        return self._served
+
+
+def serve(cassette: Word, **options: Unpack[Options]) -> Replay:
+    """Replay a cassette, or record it from `server`. Use the result in `with` or `async with`."""
+    order, asked = (
+        order_for(cassette, options),
+        parse_mode(options.get("record_mode"), "record_mode"),
+    )
+    return Replay(lambda: Served(order, action_for(order, asked, mode_for_tests())))
+
+
+def order_for(cassette: Word, options: Options) -> Order:
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(f"no option '{name}'. {suggestion(name, Options.__optional_keys__)}")
+    if (transport := options.get("listen", "stdio")) not in ("stdio", "http", "sse"):
+        raise UsageError(f"listen='{transport}': choose stdio, http or sse")
+    check_speed(options.get("speed"))
+    variables = Variables({name: str(part) for name, part in options.get("vars", {}).items()})
+    ignore, ignore_result, redact, redact_env = (
+        words(options.get(name)) for name in ("ignore", "ignore_result", "redact", "redact_env")
+    )
+    return Order(
+        transport=transport,
+        cassette=os.fspath(cassette),
+        server=_server(options.get("server")),
+        faults=words(options.get("faults")),
+        settings=take_settings(ignore, ignore_result, variables, redact_env, redact),
+        variables=variables,
+        adapt_era=options.get("adapt_era", False),
+        speed=options.get("speed"),
+        redact=redact,
+        keeps_calls=True,
+    )
+
+
+def words(given: Any) -> tuple[str, ...]:
+    """One may be given without its list."""
+    return tuple(map(str, [given] if isinstance(given, str | os.PathLike) else given or ()))
+
+
+def _server(given: str | Sequence[Word] | Mapping[str, Any] | None) -> Server | None:
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        return server_of_entry(given, Path.cwd()).validated()
+    if isinstance(given, str) and given.startswith(("http://", "https://")):
+        return http_server(given)
+    try:
+        command = shlex.split(given) if isinstance(given, str) else list(words(given))
+    except (ValueError, TypeError):
+        command = []
+    if not command:
+        raise UsageError("server: give a command as a list of words, a URL, or an mcpServers entry")
+    return Server("stdio", command).validated()

@@ -1,0 +1,45 @@
+"""Changes lines of a cassette. Every other line keeps its bytes."""
+
+import codecs
+import copy
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from mcp_replay.cassette import locks
+from mcp_replay.cassette.format import Line
+from mcp_replay.errors import CassetteError
+from mcp_replay.files import write_whole
+from mcp_replay.protocol import rawjson
+
+_LINE = msgspec.json.Decoder(Line)
+
+Change = Callable[[int, Line], None]  # Gets each line with its number, and changes it in place.
+
+
+def edit_lines(path: Path, change: Change) -> None:
+    """The cassette must have been read before, so that at most its last line is damaged."""
+    try:
+        with path.open("r+b") as file:
+            locks.begin_writing(file.fileno())  # A recorder must not add to the old file meanwhile.
+            content = file.read()
+            if (edited := edited_lines(content, change)) != content:
+                write_whole(path, edited)
+    except OSError as error:
+        raise CassetteError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def edited_lines(content: bytes, change: Change) -> bytes:
+    lines = content.split(b"\n")
+    for place, raw in enumerate(lines):
+        if not (text := raw.removeprefix(codecs.BOM_UTF8).strip()):
+            continue
+        try:
+            line = _LINE.decode(text)
+        except rawjson.UNREADABLE:
+            line = Line(note=text.decode(errors="replace"))
+        change(place + 1, changed := copy.copy(line))
+        if changed != line:
+            lines[place] = raw.replace(text, msgspec.json.encode(changed), 1)
+    return b"\n".join(lines)

@@ -1,0 +1,107 @@
+"""`--var`: values such as a temporary folder, which differ between recording and replay."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote
+
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, clue_to
+from mcp_replay.cassette.reader import Cassette, Event
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol.http import decode_mirrored, encode_mirrored, is_mirrored
+from mcp_replay.protocol.message import Message
+
+VARIABLE = re.compile(r"<var:(\w+)(:url|:json)?>")
+_MARK = b"<var:"
+
+
+class Variables:
+    def __init__(self, values: Mapping[str, str] | None = None) -> None:
+        self._values = {name: _checked(name, text) for name, text in (values or {}).items()}
+        self.names = list(self._values)
+        self.clues = [clue_to(text) for text in self._values.values()]
+        self._placeholders: dict[str, str] = {}
+        for name, text in self._values.items():
+            spellings = {json.dumps(text, ensure_ascii=False)[1:-1]: ":json"}
+            spellings |= {_spelled(text, form): form for form in (":json", ":url", "")}
+            for spelling, form in spellings.items():
+                self._placeholders.setdefault(spelling, f"<var:{name}{form}>")
+        longest_first = sorted(self._placeholders, key=len, reverse=True)
+        ways = (PLACEHOLDER.pattern, VARIABLE.pattern, *map(_as_whole_word, longest_first))
+        self._finder = re.compile("|".join(ways)) if self._values else None
+
+    @classmethod
+    def parse(cls, assignments: Iterable[str]) -> "Variables":
+        values: dict[str, str] = {}
+        for assignment in assignments:
+            name, equals, text = assignment.partition("=")
+            if not equals:
+                raise UsageError("--var: write it like ROOT=/tmp/work")
+            if values.setdefault(name.strip(), text) != text:
+                raise UsageError(f"--var: {name} is given two values")
+        return cls(values)
+
+    def hide(self, text: str) -> str:
+        return self._finder.sub(self._placeholder_for, text) if self._finder else text
+
+    def fill(self, cassette: Cassette) -> tuple[set[str], set[str]]:
+        """Put the values in. Returns the names that were filled, and those that have no value.
+
+        In a request, a variable with no value comes to match anything.
+        """
+        met: set[str] = set()
+        if self._values or any(take.settings.vars for take in cassette.takes):
+            for event in cassette.events:
+                self._fill_event(event, met)
+        return met & self._values.keys(), met - self._values.keys()
+
+    def _placeholder_for(self, found: re.Match[str]) -> str:
+        placeholder = self._placeholders.get(found[0], found[0])
+        # The next value may need encoding here, though this one does not.
+        is_in_url = found.string.endswith("file://", 0, found.start())
+        if is_in_url and placeholder != found[0] and quote(found[0]) == found[0]:
+            return f"{placeholder[:-1]}:url>"
+        return placeholder
+
+    def _fill_event(self, event: Event, met: set[str]) -> None:
+        def value(found: re.Match[str]) -> str:
+            name = found[1]
+            if name in self._values:
+                met.add(name)
+                return _spelled(self._values[name], found[2] or "")
+            if name not in event.session.take.settings.vars:
+                return found[0]
+            met.add(name)
+            return f"{MARK}{name}>" if event.sender == "client" else found[0]
+
+        def in_json(found: re.Match[str]) -> str:
+            return json.dumps(value(found), ensure_ascii=False)[1:-1]
+
+        if (message := event.message) is not None and _MARK in message.raw:
+            text = message.raw.decode(errors="surrogateescape")
+            text = VARIABLE.sub(value if message.kind == "noise" else in_json, text)
+            event.message = Message(text.encode(errors="surrogateescape"))
+        headers = event.http.headers if event.http else {}
+        for name in filter(is_mirrored, headers):
+            if VARIABLE.search(plain := decode_mirrored(headers[name])):
+                headers[name] = encode_mirrored(VARIABLE.sub(value, plain))
+
+
+def _checked(name: str, text: str) -> str:
+    if not re.fullmatch(r"\w+", name, re.ASCII):
+        raise UsageError(f"--var '{name}': a name holds letters, digits and _ only")
+    if not (text := text.rstrip("/\\")):
+        raise UsageError(f"--var {name}: the value is empty, or only a slash")
+    if not text.isprintable():
+        raise UsageError(f"--var {name}: the value holds a character that is not printable")
+    return text
+
+
+def _spelled(text: str, form: str) -> str:
+    return quote(text) if form == ":url" else json.dumps(text)[1:-1] if form == ":json" else text
+
+
+def _as_whole_word(text: str) -> str:
+    """/tmp/run1 is no part of /tmp/run10. JSON in a text may have \\n before the value."""
+    before = r"(?:(?<![^\W_])|(?<=\\[nrt]))" if text[0].isalnum() else ""
+    return before + re.escape(text) + (r"(?![^\W_])" if text[-1].isalnum() else "")

@@ -1,0 +1,75 @@
+"""`run`: serves a cassette for the life of one command."""
+
+import signal
+import subprocess
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument
+
+from mcp_replay import logs
+from mcp_replay.cli.fault_options import Faults
+from mcp_replay.cli.hosting_options import HostingOptions, client_words
+from mcp_replay.cli.options import SecrecyOptions
+from mcp_replay.cli.replay_options import IgnoreResult, Mode, ReplayOptions
+from mcp_replay.cli.server_options import ServerOptions
+from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.proxy.modes import mode_for_tests, parse_mode
+
+if TYPE_CHECKING:
+    from mcp_replay.harness.hosting import Hosting
+
+
+def run(
+    context: typer.Context,
+    cassette: Annotated[
+        str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
+    ],
+    hosting: HostingOptions,
+    replay: ReplayOptions,
+    server: ServerOptions,
+    secrecy: SecrecyOptions,
+    record_mode: Mode = None,
+    ignore_result: IgnoreResult = None,
+    faults: Faults = None,
+) -> None:
+    """Serve a cassette while a client runs. The client's command goes after --.
+
+    It finds its server through {command}, {url} or {config} in its arguments, or through
+    MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG. Name a live server with --cmd, --url
+    or --config, and a cassette that is not there is recorded, unless CI is set.
+
+    Example: mcp-replay run session.jsonl --cmd ./server -- python client.py {command}
+    """
+    from mcp_replay.harness.served import Served, action_for
+
+    client = client_words(context)
+    order = hosting.order(cassette, client, replay, server, secrecy, ignore_result)
+    order.faults = tuple(faults or ())
+    asked = parse_mode(record_mode, "--record-mode")
+    served = Served(order, action_for(order, asked, mode_for_tests()))
+    try:
+        status = _run_client(client, served.hosting)
+    finally:
+        pending = served.stop()
+    if not any(each.event == "sent" for each in served.entries()):
+        logs.warning("the client sent the server nothing. Give it {command}, {url} or {config}")
+    if pending is not None and (status or served.misses):
+        pending.set_aside(f"the client exited with status {status}" if status else "of a miss")
+    elif pending is not None:
+        served.keep(pending)
+    sys.exit(status or (EXIT_CHECK_FAILED if served.misses else 0))
+
+
+def _run_client(client: list[str], hosting: "Hosting") -> int:
+    """It keeps our terminal, so Ctrl-C reaches it without our help."""
+    try:
+        process = subprocess.Popen(hosting.fill(client), env=hosting.environment())
+    except OSError as error:
+        raise UsageError(f"cannot start the client: '{client[0]}': {error.strerror}") from None
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: process.send_signal(number))
+    status = process.wait()
+    return 128 - status if status < 0 else status

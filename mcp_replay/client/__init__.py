@@ -1,0 +1,1 @@
+"""Our own small client, on the same transports as the proxy."""

@@ -1,0 +1,1 @@
+"""Compares answers and cassettes by what they mean."""

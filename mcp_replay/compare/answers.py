@@ -1,0 +1,134 @@
+"""An answer as a value to compare, and the places where two such values differ."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from mcp_replay import logs
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.eras import ERA_FIELDS
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.pointers import (
+    Difference,
+    as_pointer,
+    differences,
+    mapped,
+    parse_pointer,
+    remove,
+    shown,
+)
+
+# A server makes these up as it goes, and a client only hands them back.
+OPAQUE_FIELDS = ("requestState", "cursor", "nextCursor", "taskId")
+_TASK_FIELDS = ("createdAt", "lastUpdatedAt", "ttl", "ttlMs", "pollInterval", "pollIntervalMs")
+_LISTS = {
+    "tools": "name",
+    "prompts": "name",
+    "resources": "uri",
+    "resourceTemplates": "uriTemplate",
+}
+
+
+class AnswerView:
+    def __init__(self, ignored: Sequence[str] = (), *, is_exact: bool = False) -> None:
+        """Unless `is_exact`, the era's own fields and the order of a list are left out too."""
+        self._ignored = {pointer: parse_pointer(pointer) for pointer in ignored}
+        self._used: set[str] = set()
+        self._is_exact = is_exact
+
+    def of(self, answer: Message, method: str) -> dict[str, Any]:
+        """The result, or {"error": ...}. JSON in a text block is read."""
+        content = {"error": answer.error()} if answer.is_error else answer.result()
+        documents = list(_read_texts(content))
+        structured = content.get("structuredContent")
+        for pointer, parts in self._ignored.items():
+            # What is volatile in structured content is so in the text that repeats it.
+            inner = parts[1:] if parts[0] == "structuredContent" and parts[1:] else parts
+            places = [(content, parts), *((each, inner) for each in (structured, *documents))]
+            if any([remove(*place) for place in places]):  # noqa: C419
+                self._used.add(pointer)
+        for task in (content, rawjson.as_object(content.get("task"))):
+            for name in _TASK_FIELDS if "taskId" in task else ():
+                task.pop(name, None)
+        return content if self._is_exact else _in_any_era(content, method)
+
+    def warn_of_unused(self, pointers: Sequence[str]) -> None:
+        for pointer in pointers:
+            if pointer not in self._used:
+                logs.warning(f"--ignore-result {pointer} has no effect: no answer has that place")
+
+
+def _read_texts(content: dict[str, Any]) -> Iterator[Any]:
+    for name in ("content", "contents"):
+        blocks = content.get(name)
+        for block in map(rawjson.as_object, blocks if isinstance(blocks, list) else ()):
+            text = block.get("text")
+            if isinstance(text, str) and text.lstrip()[:1] in ("{", "["):
+                raw = text.encode()
+                if Message(raw).is_json:
+                    block["text"] = rawjson.value(raw)
+                    yield block["text"]
+
+
+def _in_any_era(content: dict[str, Any], method: str) -> dict[str, Any]:
+    for name in ERA_FIELDS:
+        if name != "resultType" or content.get(name) == "complete":
+            content.pop(name, None)
+    rawjson.as_object(content.get("_meta")).pop(names.SERVER_INFO, None)
+    for name, default in (("_meta", {}), ("isError", False)):
+        if content.get(name) == default:
+            del content[name]
+    for name, key in _LISTS.items() if method.endswith("/list") else ():
+        if isinstance(items := content.get(name), list):
+            by_key = {str(rawjson.as_object(item).get(key)): item for item in items}
+            content[name] = by_key if len(by_key) == len(items) else items
+    return content
+
+
+def anonymous(content: Any) -> Any:
+    """Without the values that are made up anew in each recording."""
+
+    def blank(name: str | int | None, leaf: Any) -> Any:
+        if name in OPAQUE_FIELDS and leaf is not None:
+            return "..."
+        is_marked = isinstance(leaf, str) and MARK in leaf
+        return PLACEHOLDER.sub(f"{MARK}any>", leaf) if is_marked else leaf
+
+    return mapped(content, blank)
+
+
+def is_equal(ours: object, theirs: object) -> bool:
+    return rawjson.canonical(ours) == rawjson.canonical(theirs)
+
+
+def shape_differences(recorded: Any, live: Any) -> Iterator[Difference]:
+    """Keys and types only. A list may have any length; an empty one fits any other."""
+
+    def cut(ours: list[Any], theirs: list[Any]) -> tuple[list[Any], list[Any]]:
+        return ours[: len(theirs)], theirs[: len(ours)]
+
+    for name in ("error", "isError"):
+        if bool(recorded.get(name)) != bool(live.get(name)):
+            return iter([((name,), recorded.get(name), live.get(name))])
+    return differences(recorded, live, lambda ours, theirs: _kind(ours) is _kind(theirs), cut)
+
+
+def _kind(leaf: object) -> type:
+    return float if type(leaf) is int else type(leaf)
+
+
+def value_differences(
+    recorded: Any, live: Any, is_same: Callable[[Any, Any], bool] = is_equal
+) -> Iterator[Difference]:
+    return differences(recorded, live, is_same, lambda ours, theirs: (ours, theirs))
+
+
+def describe(difference: Difference, first: str, second: str) -> str:
+    path, ours, theirs = difference
+    if isinstance(ours, str) and isinstance(theirs, str):
+        # Long texts are shown from just before where they part.
+        same = next((n for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
+        start = (min(len(ours), len(theirs)) if same is None else same) - 20
+        if start > 40:
+            ours, theirs = f"...{ours[start:]}", f"...{theirs[start:]}"
+    return f"{as_pointer(path) or '/'}: {first} {shown(ours)}, {second} {shown(theirs)}"

@@ -1,0 +1,142 @@
+"""`diff`: what two cassettes would answer differently."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Literal
+
+from mcp_replay.cassette.reader import Cassette
+from mcp_replay.compare.answers import AnswerView, anonymous, describe, value_differences
+from mcp_replay.compare.schemas import tool_changes
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.eras import ERA_BOUND, Era
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.arrangement import arrange
+from mcp_replay.replay.keys import Keys, key_of
+from mcp_replay.replay.recording import Recording
+
+Kind = Literal["breaking", "compatible", "added", "removed", "changed"]
+Answers = dict[bytes, dict[Era, list[Recording]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    kind: Kind
+    subject: str
+    details: list[str]
+
+
+def diff(
+    old: Cassette,
+    new: Cassette,
+    ignore: Sequence[str],
+    ignore_result: Sequence[str],
+    *,
+    needs_tools: bool,
+) -> list[Change]:
+    saved = [take.settings for cassette in (old, new) for take in cassette.takes]
+    keys = Keys([*ignore, *(pointer for each in saved for pointer in each.ignore)])
+    view = AnswerView([*ignore_result, *(part for each in saved for part in each.ignore_result)])
+    ours, theirs = _answers(old, keys), _answers(new, keys)
+    tools = _tools(ours, view), _tools(theirs, view)
+    if needs_tools and None in tools:
+        lacking = old if tools[0] is None else new
+        raise UsageError(
+            f"{lacking.path}: it holds no tools/list, so --breaking has nothing to compare"
+        )
+    changes, has_tools = list(_of_tools(*tools)), None not in tools
+    shares_era = bool(_eras(ours) & _eras(theirs))
+    for key, by_era in (ours | theirs).items():
+        first = next(iter(by_era.values()))[0]
+        if first.method == "tools/list" and has_tools:
+            continue
+        if key in ours and key in theirs:
+            if details := _differences(ours[key], theirs[key], view):
+                changes.append(Change("changed", first.title, details))
+        elif first.method not in ("ping", names.PROBE) and (
+            shares_era or first.method not in ERA_BOUND
+        ):
+            changes.append(Change("removed" if key in ours else "added", first.title, []))
+    view.warn_of_unused(ignore_result)
+    return changes
+
+
+def _answers(cassette: Cassette, keys: Keys) -> Answers:
+    """For each request and era, the recordings of the newest take that holds it."""
+    answers: Answers = {}
+    for each in arrange(cassette).recordings:
+        if each.is_call:
+            key = key_of(each.method, anonymous(keys.params(each.request)))
+            found = answers.setdefault(key, {}).setdefault(each.context.era, [])
+            if found and found[0].session.take.number < each.session.take.number:
+                found.clear()
+            if not found or found[0].session.take is each.session.take:
+                found.append(each)
+    return answers
+
+
+def _eras(answers: Answers) -> set[Era]:
+    every = (each for by_era in answers.values() for part in by_era.values() for each in part)
+    return {each.context.era for each in every if each.has_result}
+
+
+def _tools(answers: Answers, view: AnswerView) -> dict[str, Any] | None:
+    listings = [
+        each
+        for key, by_era in answers.items()
+        if key.startswith(b"tools/list\0")
+        for part in by_era.values()
+        for each in part
+        if each.has_result
+    ]
+    tools: dict[str, Any] = {}
+    newest = max((each.session.take.number for each in listings), default=0)
+    for listing in listings:
+        if listing.answer is not None and listing.session.take.number == newest:
+            listed = view.of(listing.answer, listing.method).get("tools")
+            if not isinstance(listed, dict):  # Two have one name.
+                (catalogue := ToolCatalogue()).learn(listing.answer)
+                listed = catalogue.by_name
+            tools |= listed
+    return tools if listings else None
+
+
+def _of_tools(old: dict[str, Any] | None, new: dict[str, Any] | None) -> Iterator[Change]:
+    changes = tool_changes(old, new) if old is not None and new is not None else ()
+    for (tool, is_breaking), own in groupby(changes, lambda each: (each.tool, each.is_breaking)):
+        kind: Kind = "breaking" if is_breaking else "compatible"
+        yield Change(kind, f"tool {tool}", [each.text for each in own])
+
+
+def _differences(
+    ours: dict[Era, list[Recording]], theirs: dict[Era, list[Recording]], view: AnswerView
+) -> list[str]:
+    pairs = [(ours[era], theirs[era]) for era in ours if era in theirs]
+    details: dict[str, None] = {}
+    for old, new in pairs or zip(ours.values(), theirs.values(), strict=True):
+        before, after = _outcomes(old, view), _outcomes(new, view)
+        count = max(len(before), len(after))
+        for turn in range(count):  # The last one repeats, as on replay.
+            found = value_differences(*(each[min(turn, len(each) - 1)] for each in (before, after)))
+            prefix = f"answer {turn + 1}: " if count > 1 else ""
+            details |= {prefix + describe(each, "was", "is"): None for each in found}
+    return list(details)
+
+
+def _outcomes(recordings: list[Recording], view: AnswerView) -> list[Any]:
+    """Being asked twice for the same answer is no difference."""
+    outcomes = [_outcome(each, view) for each in recordings]
+    return [next(same) for _, same in groupby(outcomes, rawjson.canonical)]
+
+
+def _outcome(recording: Recording, view: AnswerView) -> Any:
+    if recording.answer is not None:
+        outcome = view.of(recording.answer, recording.method)
+    elif recording.status >= 300:
+        outcome = {"status": recording.status}
+    else:
+        outcome = {"end": recording.ending.describe() if recording.ending else "no answer"}
+    if questions := [each for each in recording.said() if each.kind == "request"]:
+        outcome["questions"] = [{"method": q.method, "params": q.params()} for q in questions]
+    return anonymous(outcome)

@@ -1,0 +1,171 @@
+"""How a server's tools have changed, and whether a client that worked before may break."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mcp_replay.compare.answers import describe, is_equal, value_differences
+from mcp_replay.protocol.pointers import parse_pointer, shown
+from mcp_replay.protocol.rawjson import as_object
+
+_ALL_TYPES = frozenset(("null", "boolean", "integer", "number", "string", "array", "object"))
+_LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
+_UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
+_DEMANDS = ("pattern", "format", "multipleOf", "uniqueItems", "not")
+_SCHEMAS = ("inputSchema", "outputSchema")
+_MOST_NESTED = 32
+
+
+@dataclass(frozen=True, slots=True)
+class ToolChange:
+    tool: str
+    is_breaking: bool
+    text: str
+
+
+def tool_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[ToolChange]:
+    """Both hold tools by name."""
+    for name in sorted(old.keys() | new.keys()):
+        if name not in old or name not in new:
+            yield ToolChange(name, name in old, "removed" if name in old else "added")
+            continue
+        before, after = as_object(old[name]), as_object(new[name])
+        breaks = {part: list(_breaks(before, after, part)) for part in _SCHEMAS}
+        for texts in breaks.values():
+            yield from (ToolChange(name, True, text) for text in texts)
+        for difference in value_differences(before, after):
+            if not breaks.get(str(difference[0][0])):
+                yield ToolChange(name, False, describe(difference, "was", "is"))
+
+
+def _breaks(before: dict[str, Any], after: dict[str, Any], part: str) -> Iterator[str]:
+    old, new = as_object(before.get(part)), as_object(after.get(part))
+    if part == "inputSchema":
+        yield from _Walk(old, new, is_input=True).compare(old, new, ())
+    elif old and not new:
+        yield "the output schema is removed"
+    elif old:  # A client must accept all that the server may now send.
+        yield from _Walk(new, old, is_input=False).compare(new, old, ())
+
+
+class _Walk:
+    """Finds what one schema, `sent`, allows and the other, `taken`, does not."""
+
+    def __init__(self, sent: dict[str, Any], taken: dict[str, Any], *, is_input: bool) -> None:
+        self._roots = sent, taken
+        self._is_input = is_input
+        self._seen: dict[tuple[int, int], object] = {}  # References may go round.
+
+    def compare(self, sent: object, taken: object, path: tuple[str, ...]) -> Iterator[str]:
+        if (id(sent), id(taken)) in self._seen or len(path) > _MOST_NESTED:
+            return
+        self._seen[id(sent), id(taken)] = sent, taken
+        ours, theirs = _ways(sent, self._roots[0]), _ways(taken, self._roots[1])
+        if not _types(ours) <= _types(theirs):
+            old, new = self._in_time_order(_type_names(ours), _type_names(theirs))
+            verb = "narrowed" if self._is_input else "widened"
+            is_other = not (_types(theirs) <= _types(ours))
+            yield f"{self._name(path)}: type {'changed' if is_other else verb} from {old} to {new}"
+            return
+        for way in ours:
+            fitting = [each for each in theirs if _types([each]) & _types([way])]
+            findings = [list(self._compare_way(way, each, path)) for each in fitting]
+            yield from min(findings, key=len, default=[])
+
+    def _compare_way(
+        self, sent: dict[str, Any], taken: dict[str, Any], path: tuple[str, ...]
+    ) -> Iterator[str]:
+        name = self._name(path)
+        if (allowed := _choices(taken)) is not None:
+            offered = _choices(sent)
+            if offered is None or not all(any(is_equal(a, b) for b in allowed) for a in offered):
+                old, new = self._in_time_order(offered, allowed)
+                yield f"{name}: the values were {_listed(old)}, and are {_listed(new)}"
+        for word in (*_LOWER_BOUNDS, *_UPPER_BOUNDS, *_DEMANDS):
+            if _is_tighter(word, sent.get(word), taken.get(word)):
+                old, new = self._in_time_order(sent.get(word), taken.get(word))
+                yield f"{name}: {word} was {_or_unset(old)}, and is {_or_unset(new)}"
+        ours, theirs = as_object(sent.get("properties")), as_object(taken.get("properties"))
+        for key in _required(taken):
+            if key not in _required(sent):
+                was_known = key in ours
+                if self._is_input:
+                    news = "is now required" if was_known else "is new and required"
+                else:
+                    news = "is no longer required" if was_known else "is removed"
+                yield f"{self._name((*path, key))} {news}"
+        for key in ours:
+            if key in theirs:
+                yield from self.compare(ours[key], theirs[key], (*path, key))
+            elif self._is_input:
+                yield f"{self._name((*path, key))} is removed"
+        if "items" in taken:
+            yield from self.compare(sent.get("items", {}), taken["items"], (*path, "*"))
+        is_closed = [each.get("additionalProperties") is False for each in (sent, taken)]
+        if self._is_input and is_closed == [False, True]:
+            yield f"{name}: further properties are no longer allowed"
+
+    def _in_time_order(self, sent: Any, taken: Any) -> tuple[Any, Any]:
+        return (sent, taken) if self._is_input else (taken, sent)
+
+    def _name(self, path: tuple[str, ...]) -> str:
+        noun = "argument" if self._is_input else "output field"
+        return f"{noun} {'.'.join(path)}" if path else f"the {noun}s"
+
+
+def _ways(schema: object, root: dict[str, Any], depth: int = 0) -> list[dict[str, Any]]:
+    """The alternatives of a schema, with local references followed."""
+    fields = dict(as_object(schema))
+    if schema is False or depth > 8:
+        return []
+    if str(reference := fields.pop("$ref", "")).startswith("#"):
+        target: object = root
+        for part in parse_pointer(reference[1:]):
+            target = as_object(target).get(part)
+        return [way | fields for way in _ways(target, root, depth + 1)]
+    for word in ("anyOf", "oneOf", "allOf"):
+        if isinstance(parts := fields.get(word), list) and (word != "allOf" or len(parts) == 1):
+            del fields[word]
+            return [fields | way for part in parts for way in _ways(part, root, depth + 1)]
+    return [fields]
+
+
+def _declared(way: dict[str, Any]) -> list[str]:
+    given = way.get("type", [])
+    return [str(each) for each in (given if isinstance(given, list) else [given])]
+
+
+def _types(ways: list[dict[str, Any]]) -> set[str]:
+    found = {name for way in ways for name in _declared(way) or _ALL_TYPES}
+    return found | {"integer"} if "number" in found else found
+
+
+def _type_names(ways: list[dict[str, Any]]) -> str:
+    found = {name for way in ways for name in _declared(way) or ["any"]}
+    return " or ".join(sorted(found)) or "nothing"
+
+
+def _choices(way: dict[str, Any]) -> list[Any] | None:
+    choices = [way["const"]] if "const" in way else way.get("enum")
+    return choices if isinstance(choices, list) else None
+
+
+def _required(way: dict[str, Any]) -> list[str]:
+    required = way.get("required")
+    return [str(each) for each in required] if isinstance(required, list) else []
+
+
+def _is_tighter(word: str, sent: object, taken: object) -> bool:
+    if taken is None or taken is False or is_equal(sent, taken):
+        return False
+    if word in _DEMANDS or not isinstance(sent, int | float) or not isinstance(taken, int | float):
+        return True
+    return taken > sent if word in _LOWER_BOUNDS else taken < sent
+
+
+def _listed(choices: list[Any] | None) -> str:
+    return "any" if choices is None else shown(choices)
+
+
+def _or_unset(content: object) -> str:
+    return "unset" if content is None else shown(content)

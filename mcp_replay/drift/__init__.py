@@ -1,0 +1,1 @@
+"""`check`: whether a live server still answers as a cassette says."""

@@ -1,0 +1,72 @@
+"""Goes through a cassette, take by take, in the order in which its requests were sent."""
+
+from collections.abc import Iterator
+
+from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
+from mcp_replay.drift.carrying import Carrier
+from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.judging import Judge
+from mcp_replay.drift.rerun import Rerun, Rules
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import Source
+from mcp_replay.replay.arrangement import arrange
+from mcp_replay.replay.index import Index
+from mcp_replay.replay.recording import Recording
+
+
+async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) -> list[Finding]:
+    recordings = [each for each in arrange(cassette).recordings if _is_sent_again(each)]
+    Index(recordings)  # Gives them their keys.
+    newest = {(each.key, each.context.era): each.session.take for each in _by_take(recordings)}
+    counting = {
+        each
+        for each in recordings
+        if each.is_call and newest[each.key, each.context.era] is each.session.take
+    }
+    in_use = {each.session for each in counting}
+    takes: dict[Take, list[Recording]] = {}
+    for each in recordings:
+        if each.session in in_use:
+            takes.setdefault(each.session.take, []).append(each)
+    findings: list[Finding] = []
+    for take in takes.values():
+        findings += await _check_take(take, source, rules, judge)
+    # A request that a newer take answers is sent for its effect only.
+    return [each for each in findings if each.recording in counting or each.status == "failed"]
+
+
+async def _check_take(
+    take: list[Recording], source: Source, rules: Rules, judge: Judge
+) -> list[Finding]:
+    sessions: dict[RecordedSession, list[Recording]] = {}
+    for each in take:
+        sessions.setdefault(each.session, []).append(each)
+    carrier, findings = Carrier(take), []
+    skipped_writes: list[Recording] = []
+    reruns: dict[RecordedSession, Rerun] = {}
+    try:
+        for each in take:
+            own = sessions[each.session]
+            if each is own[0]:
+                reruns[each.session] = Rerun(own, source, rules, judge, carrier, skipped_writes)
+            if finding := await reruns[each.session].send(each):
+                findings.append(finding)
+            if each is own[-1]:
+                await reruns.pop(each.session).close()
+    finally:
+        for rerun in reruns.values():
+            await rerun.close()
+    return findings
+
+
+def _is_sent_again(recording: Recording) -> bool:
+    """A probe that was refused says nothing, and answering it may rule out the handshake."""
+    if recording.method == names.PROBE:
+        return recording.has_result
+    return recording.method == names.INITIALIZED or (
+        recording.is_call and recording.method != "ping"
+    )
+
+
+def _by_take(recordings: list[Recording]) -> Iterator[Recording]:
+    return iter(sorted(recordings, key=lambda each: each.session.take.number))

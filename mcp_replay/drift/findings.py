@@ -1,0 +1,32 @@
+"""What became of each recorded request."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mcp_replay.protocol.message import Message
+from mcp_replay.replay.recording import Recording
+
+Status = Literal["same", "drift", "updated", "skipped", "failed"]
+
+
+@dataclass(slots=True)
+class Finding:
+    recording: Recording
+    status: Status
+    details: list[str] = field(default_factory=list)
+    # The live answer as the cassette would hold it, if it can take the recorded one's place.
+    replacement: Message | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        recording = self.recording
+        return {
+            "line": recording.event.line,
+            "method": recording.method,
+            "name": recording.target or None,
+            "status": self.status,
+            "details": self.details,
+        }
+
+
+class Skip(Exception):
+    """The request is not sent, for this reason."""

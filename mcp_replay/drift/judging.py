@@ -1,0 +1,120 @@
+"""Compares a live answer with the recorded one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.variables import Variables
+from mcp_replay.compare.answers import (
+    AnswerView,
+    anonymous,
+    describe,
+    shape_differences,
+    value_differences,
+)
+from mcp_replay.compare.schemas import tool_changes
+from mcp_replay.drift.carrying import Carrier
+from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.updating import as_recorded
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.protocol.pointers import ABSENT
+from mcp_replay.replay.recording import Recording
+
+_MOST_DETAILS = 12
+_DEPENDS_ON_STATE = (*CALL_METHODS, "resources/list", "tasks/list", "completion/complete")
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    view: AnswerView
+    is_shape_only: bool
+    redactor: Redactor
+    variables: Variables
+
+    def __call__(
+        self,
+        recording: Recording,
+        answer: Message,
+        questions: Sequence[Message],
+        carrier: Carrier,
+        skipped_write: Recording | None,
+    ) -> Finding:
+        assert recording.answer is not None
+        cleaned = self.redactor.message(answer)
+        recorded, live = (
+            anonymous(self.view.of(each, recording.method)) for each in (recording.answer, cleaned)
+        )
+        asked = self._of_questions(recording, questions, carrier)
+        details = asked + self._of_answers(recorded, live, carrier, recording.method)
+        if not details:
+            return Finding(recording, "same")
+        is_unsure = recording.method in _DEPENDS_ON_STATE and not _differs_in_kind(recorded, live)
+        if skipped_write is not None and is_unsure and not asked:
+            why = (
+                f"its answer differs, perhaps only because line {skipped_write.event.line} "
+                "was skipped"
+            )
+            return Finding(recording, "skipped", [why])
+        if len(details) > _MOST_DETAILS:
+            details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
+        finding = Finding(recording, "drift", details)
+        # After a skipped write, the live answer is from another state than the cassette's.
+        if not asked and (skipped_write is None or recording.method not in _DEPENDS_ON_STATE):
+            hidden = self.redactor.hiding(self.variables).message(answer)
+            finding.replacement = as_recorded(hidden, recording.answer, carrier)
+        return finding
+
+    def _of_answers(self, recorded: Any, live: Any, carrier: Carrier, method: str) -> list[str]:
+        details: list[str] = []
+        lists = [each.get("tools") for each in (recorded, live)]
+        if method == "tools/list" and all(isinstance(each, dict) for each in lists):
+            details += [
+                f"tool {each.tool}: {each.text} "
+                f"({'breaking' if each.is_breaking else 'compatible'})"
+                for each in tool_changes(*lists)
+                if each.is_breaking or not self.is_shape_only or each.text == "added"
+            ]
+            recorded, live = (each | {"tools": None} for each in (recorded, live))
+        if bool(recorded.get("error")) != bool(live.get("error")):
+            recorded, live = ({"error": each.get("error", ABSENT)} for each in (recorded, live))
+        if self.is_shape_only:
+            found = shape_differences(recorded, live)
+        else:
+            found = value_differences(recorded, live, carrier.is_same)
+        return details + [describe(each, "recorded", "live") for each in found]
+
+    def _of_questions(
+        self, recording: Recording, questions: Sequence[Message], carrier: Carrier
+    ) -> list[str]:
+        """A server asks for the roots when it likes, so those questions do not count."""
+        recorded, live = (
+            {
+                "questions": [
+                    {"method": each.method, "params": _without_meta(each)}
+                    for each in said
+                    if each.kind == "request" and each.method not in ("ping", "roots/list")
+                ]
+            }
+            for said in (recording.said(), map(self.redactor.message, questions))
+        )
+        is_shape_only = self.is_shape_only and len(recorded["questions"]) == len(live["questions"])
+        found = (
+            shape_differences(recorded, live)
+            if is_shape_only
+            else value_differences(recorded, live, carrier.is_same)
+        )
+        return [describe(each, "recorded", "live") for each in found]
+
+
+def _without_meta(question: Message) -> Any:
+    params = question.params()
+    return {k: v for k, v in params.items() if k != "_meta"} if isinstance(params, dict) else params
+
+
+def _differs_in_kind(recorded: dict[str, Any], live: dict[str, Any]) -> bool:
+    """In a way that another state of the server would hardly explain."""
+    if any(each.get("error") or each.get("isError") for each in (recorded, live)):
+        return False
+    return any(None not in pair for _, *pair in shape_differences(recorded, live))

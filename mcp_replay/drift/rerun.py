@@ -1,0 +1,171 @@
+"""Sends the requests of one recorded session to the live server."""
+
+import asyncio
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+from mcp_replay.client.link import Link, NoAnswerError
+from mcp_replay.compare.answers import AnswerView
+from mcp_replay.drift.carrying import Carrier
+from mcp_replay.drift.findings import Finding, Skip
+from mcp_replay.drift.judging import Judge
+from mcp_replay.drift.secrets import Secrets
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import Source
+from mcp_replay.protocol.message import Message, error_response, request_message, result_response
+from mcp_replay.protocol.tasks import is_running, pause_after
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.recording import Recording
+
+_SAFE_METHODS = (
+    *("initialize", names.PROBE, "logging/setLevel", "completion/complete", "prompts/get"),
+    *("resources/read", "resources/subscribe", "resources/unsubscribe"),
+    *("tasks/get", "tasks/result"),
+)
+_MOST_PAGES = 1000
+_WHOLE = AnswerView(is_exact=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    allows_writes: bool
+    timeout: float
+    secrets: Secrets
+
+
+class Rerun:
+    def __init__(
+        self,
+        session: list[Recording],
+        source: Source,
+        rules: Rules,
+        judge: Judge,
+        carrier: Carrier,
+        skipped_writes: list[Recording],
+    ) -> None:
+        self._rules, self._judge, self._carrier = rules, judge, carrier
+        self._skipped_writes = skipped_writes  # Of the whole take, whose sessions may share state.
+        self._usual_answers = dict(pair for each in session for pair in _answers_given(each))
+        self._last_polls = {each.target: each for each in session if each.method == "tasks/get"}
+        self._answers: list[tuple[str, Message]] = []
+        self._questions: list[Message] = []
+        self._tools = ToolCatalogue()
+        self._ids = (b"%d" % number for number in itertools.count(1))
+        self._obstacle: str | None = None
+        self._link = Link(source, self._answer_question)
+
+    async def send(self, recording: Recording) -> Finding | None:
+        request = recording.request
+        assert request is not None
+        if not recording.is_call:
+            await self._link.notify(request, self._rules.timeout)
+            return None
+        if recording.method == "tasks/get" and self._last_polls[recording.target] is not recording:
+            return None  # How often a task is polled is a matter of timing.
+        recorded = _WHOLE.of(recording.answer, recording.method) if recording.answer else {}
+        try:
+            params = await self._params_for(recording, request)
+            self._answers, self._questions = _answers_given(recording), []
+            live = await self._ask(recording, params)
+        except (Skip, NoAnswerError) as problem:
+            self._carrier.lose(recording, recorded)
+            self._note_skipped(recording)
+            if isinstance(problem, Skip):
+                return Finding(recording, "skipped", [str(problem)])
+            if self._link.ending.done() or recording.method == "initialize":
+                self._obstacle = "its session has failed"
+            return Finding(recording, "failed", [self._judge.redactor.text(str(problem))])
+        if recording.method == "initialize" and live.is_error:
+            self._obstacle = "the server refused to open the session"
+        self._carrier.learn(recording, recorded, _WHOLE.of(live, recording.method))
+        skipped = self._skipped_writes[0] if self._skipped_writes else None
+        return self._judge(recording, live, self._questions, self._carrier, skipped)
+
+    async def close(self) -> None:
+        await self._link.close()
+
+    async def _params_for(self, recording: Recording, request: Message) -> Any:
+        if self._obstacle is not None:
+            raise Skip(self._obstacle)
+        if recording.answer is None or recording.method == names.LISTEN:
+            raise Skip("the cassette holds no answer to compare")
+        if recording.rejection and recording.answer.error().get("code") != names.INVALID_PARAMS:
+            raise Skip(f"it was rejected for its {recording.rejection.cause}")
+        if not self._rules.allows_writes and not await self._is_read(recording, request):
+            is_unlisted = recording.method == "tools/call" and not self._tools.knows(request.target)
+            why = "the server does not list the tool" if is_unlisted else "it may write"
+            raise Skip(f"{why}: --allow-writes sends it")
+        params = self._rules.secrets.fill(self._carrier.forward(request.params()))
+        if source := self._carrier.missing_source(request.params()):
+            raise Skip(f"it needs an id that line {source.event.line} did not bring")
+        return params
+
+    async def _is_read(self, recording: Recording, request: Message) -> bool:
+        """By the live server's word, since the tool may have changed."""
+        if recording.method != "tools/call":
+            return _is_safe(recording.method)
+        meta = {name: part for name, part in request.meta.items() if name != "progressToken"}
+        params: dict[str, Any] = {"_meta": meta} if meta else {}
+        for _ in range(_MOST_PAGES):
+            if self._tools.knows(request.target):
+                break
+            self._tools.learn(page := await self._request("tools/list", params))
+            if (cursor := page.result().get("nextCursor")) in (None, params.get("cursor")):
+                break
+            params["cursor"] = cursor
+        return self._tools.is_read_only(request.target)
+
+    def _note_skipped(self, recording: Recording) -> None:
+        is_tool = recording.method == "tools/call"
+        if not (
+            self._tools.is_read_only(recording.target) if is_tool else _is_safe(recording.method)
+        ):
+            self._skipped_writes += [recording] * (recording.method != names.LISTEN)
+
+    async def _ask(self, recording: Recording, params: Any) -> Message:
+        live = await self._request(recording.method, params)
+        had_ended = recording.answer and not is_running(recording.answer.result())
+        deadline = asyncio.get_running_loop().time() + self._rules.timeout
+        while recording.method == "tasks/get" and had_ended and is_running(live.result()):
+            if asyncio.get_running_loop().time() > deadline:
+                break
+            await asyncio.sleep(pause_after(live.result()))
+            live = await self._request(recording.method, params)
+        return live
+
+    async def _request(self, method: str, params: Any) -> Message:
+        request = request_message(next(self._ids), method, params)
+        return await self._link.request(request, self._rules.timeout)
+
+    async def _answer_question(self, question: Message) -> Message:
+        if question.method == "ping":
+            return result_response(question.id, {})
+        self._questions.append(question)
+        own = next((pair for pair in self._answers if pair[0] == question.method), None)
+        if own is not None:
+            self._answers.remove(own)
+        answer = own[1] if own else self._usual_answers.get(question.method)
+        try:
+            if answer is None:
+                raise Skip("the cassette holds no answer to this question")
+            if answer.is_error:
+                return answer.with_id(question.id)
+            return result_response(question.id, self._rules.secrets.fill(answer.result()))
+        except Skip as problem:
+            return error_response(question.id, names.MISS, f"mcp-replay: {problem}")
+
+
+def _is_safe(method: str) -> bool:
+    return method in _SAFE_METHODS or method.endswith("/list")
+
+
+def _answers_given(recording: Recording) -> list[tuple[str, Message]]:
+    """By the method of the server's question."""
+    sent = [step.message for step in recording.steps if step.message]
+    asked = {each.id_key: each.method for each in sent if each.kind == "request"}
+    return [
+        (asked[step.message.id_key], step.message)
+        for step in recording.steps
+        if step.action == "await_answer" and step.message and step.message.id_key in asked
+    ]

@@ -1,0 +1,36 @@
+"""Fills the redacted values of a request from the environment."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from mcp_replay import logs
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, variable_for
+from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.drift.findings import Skip
+from mcp_replay.protocol.pointers import mapped
+
+
+class Secrets:
+    def __init__(self, environment: Mapping[str, str], redactor: Redactor) -> None:
+        self._environment = environment
+        self._redactor = redactor
+        self._used: set[str] = set()
+
+    def fill(self, content: Any) -> Any:
+        def fill(_: object, leaf: Any) -> Any:
+            is_marked = isinstance(leaf, str) and MARK in leaf
+            return PLACEHOLDER.sub(self._value, leaf) if is_marked else leaf
+
+        return mapped(content, fill)
+
+    def _value(self, placeholder: re.Match[str]) -> str:
+        exact, usual = placeholder[0][len(MARK) : -1], variable_for(placeholder[0])
+        name = exact if exact in self._environment else usual
+        if not (secret := self._environment.get(name)):
+            raise Skip(f"it holds {placeholder[0]}: set {usual} to send it")
+        if name not in self._used:
+            self._used.add(name)
+            self._redactor.placeholders.pin(secret, exact)
+            logs.info(f"sending the variable {name} for {placeholder[0]}")
+        return secret

@@ -1,0 +1,99 @@
+"""`--update`: puts live answers in the place of recorded ones, and leaves every other line."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mcp_replay.cassette.editing import edit_lines
+from mcp_replay.cassette.format import Line
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, fits
+from mcp_replay.drift.carrying import Carrier
+from mcp_replay.drift.findings import Finding
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.message import Message, batch
+from mcp_replay.protocol.pointers import mapped
+
+
+class _WouldRevealError(Exception):
+    """The recorded answer hid something there, and we cannot tell where it now stands."""
+
+
+def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message | None:
+    """With the recorded ids, which the later requests of the cassette hold."""
+
+    def in_text(name: str | None, leaf: Any) -> Any:
+        if name != "text" or not isinstance(leaf, str) or not Message(leaf.encode()).is_json:
+            return leaf
+        content = rawjson.value(leaf.encode())
+        changed = carrier.backward(content)
+        indent = 2 if "\n" in leaf else None
+        return (
+            leaf if changed == content else json.dumps(changed, indent=indent, ensure_ascii=False)
+        )
+
+    part = "error" if live.is_error else "result"
+    content = carrier.backward(mapped(live.error() or live.result(), in_text))
+    try:
+        content = _still_hidden(recorded.error() or recorded.result(), content)
+    except _WouldRevealError:
+        return None
+    envelope = {"jsonrpc": "2.0", "id": msgspec.Raw(recorded.id or b"null"), part: content}
+    return Message(msgspec.json.encode(envelope))
+
+
+def _still_hidden(recorded: Any, live: Any) -> Any:
+    """A value may have been redacted by hand, or by a rule that we were not given."""
+    if isinstance(recorded, dict) and isinstance(live, dict):
+        if (
+            _marks({k: v for k, v in recorded.items() if k not in live})
+            > _marks({k: v for k, v in live.items() if k not in recorded})
+            and not live.keys() <= recorded.keys()
+        ):
+            raise _WouldRevealError
+        return {name: _still_hidden(recorded.get(name), part) for name, part in live.items()}
+    if isinstance(recorded, list) and isinstance(live, list) and len(recorded) == len(live):
+        return list(map(_still_hidden, recorded, live))
+    if isinstance(recorded, str) and _stands_for(recorded, live):
+        return recorded
+    if _marks(recorded) and not _marks(live):
+        raise _WouldRevealError
+    return live
+
+
+def _stands_for(recorded: str, live: Any) -> bool:
+    if PLACEHOLDER.fullmatch(recorded):
+        return True
+    return MARK in recorded and isinstance(live, str) and fits(recorded, live)
+
+
+def _marks(content: Any) -> bool:
+    return MARK.encode() in rawjson.canonical(content)
+
+
+def update(path: Path, findings: Sequence[Finding]) -> None:
+    by_line: dict[int, list[Finding]] = {}
+    for each in findings:
+        answered = each.recording.answered_at
+        if each.status == "drift" and each.replacement and answered and each.recording.status < 300:
+            by_line.setdefault(answered.line, []).append(each)
+
+    def change(number: int, line: Line) -> None:
+        if number in by_line and (held := line.held()) is not None:
+            new = {f.replacement.id_key: f.replacement for f in by_line[number] if f.replacement}
+            parts = [new.get(part.id_key, part) for part in held.parts]
+            line.hold(batch(parts) if held.items else parts[0])
+
+    edit_lines(path, change)
+    for each in findings:
+        if each.status != "drift":
+            continue
+        if each.recording.answered_at and each in by_line.get(each.recording.answered_at.line, ()):
+            each.status = "updated"
+        else:
+            each.details.append(
+                "not updated: its questions or status changed, it follows a skipped write, or a "
+                "redacted value has moved. Record the cassette again"
+            )

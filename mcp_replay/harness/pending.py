@@ -1,0 +1,80 @@
+"""A take that lies beside its cassette until the client that made it has succeeded."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcp_replay import logs
+from mcp_replay.cassette.format import HEADER
+from mcp_replay.cassette.overwrite import check_replaceable, partial_of, swap_in
+from mcp_replay.cassette.reader import Cassette, RecordedSession
+from mcp_replay.cassette.writer import append_takes
+from mcp_replay.compare.sameness import mean_the_same
+from mcp_replay.errors import CassetteError
+from mcp_replay.protocol.names import PROBE
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    cassette: Path
+    path: Path
+
+    @classmethod
+    def beside(cls, cassette: Path) -> "Pending":
+        check_replaceable(cassette := cassette.expanduser().resolve())
+        return cls(cassette, cassette.with_name(f"{cassette.name}.{os.urandom(4).hex()}.partial"))
+
+    def add(self) -> None:
+        append_takes(self.cassette, self.path.read_bytes().removeprefix(HEADER))
+        self._clear()
+
+    def set_aside(self, why: str) -> None:
+        self.path.replace(partial_of(self.cassette))
+        logs.warning(
+            f"{self.cassette} was not written, since {why}. "
+            f"What was recorded is in {partial_of(self.cassette)}"
+        )
+
+    def _clear(self) -> None:
+        self.path.unlink(missing_ok=True)
+        partial_of(self.cassette).unlink(missing_ok=True)
+
+
+def replace_with(takes: Sequence[Pending]) -> None:
+    """They are all for one cassette."""
+    first, *others = takes
+    for each in others:
+        append_takes(first.path, each.path.read_bytes().removeprefix(HEADER))
+    try:
+        if mean_the_same(first.cassette, first.path):
+            logs.info(f"{first.cassette} is unchanged: the new recording means the same")
+        else:
+            swap_in(first.path, first.cassette)
+            logs.info(f"replaced {first.cassette}")
+    except OSError as error:
+        raise CassetteError(
+            f"{first.cassette}: cannot be replaced: {error.strerror}. "
+            f"The recording is in {first.path}"
+        ) from None
+    for each in takes:
+        each._clear()
+
+
+def flaw_in(recording: Cassette, *, may_hold_failure: bool) -> str | None:
+    """Why the recording should not be kept. How a server ends once it is left does not count."""
+    left: set[RecordedSession] = set()
+    failure, has_answer = None, False
+    for event in recording.events:
+        asked = event.request and event.request.message
+        if event.sender == "client":
+            left |= {event.session} if event.end and not event.request else set()
+        elif event.end and event.end.is_failure and event.session not in left:
+            is_resumable = event.end.how == "cut" and event.request is not None
+            failure = failure or (None if is_resumable else event.end.describe())
+        elif asked and event.message and event.message.response_keys:
+            is_opening = asked.method in (PROBE, "initialize")
+            has_answer |= not is_opening or (asked.method != PROBE and not event.message.is_error)
+    if not has_answer:
+        return failure or "the server answered no request other than server/discover"
+    return None if may_hold_failure else failure

@@ -1,0 +1,96 @@
+"""A cassette that is served for one client or one test: replayed, or recorded and then kept."""
+
+import sys
+import time
+from pathlib import Path
+
+import msgspec
+
+from mcp_replay import logs
+from mcp_replay.bundled import find_cassette
+from mcp_replay.cassette.reader import read_cassette
+from mcp_replay.errors import ServerUnavailableError
+from mcp_replay.harness.hosting import Hosting
+from mcp_replay.harness.order import Order
+from mcp_replay.harness.pending import Pending, flaw_in, replace_with
+from mcp_replay.journal import Entry
+from mcp_replay.proxy.inheritance import inherited
+from mcp_replay.proxy.modes import Action, RecordMode, settle
+from mcp_replay.proxy.take_plan import BegunTake
+from mcp_replay.terminal import printable
+
+_LAST_WORDS_SECONDS = 5  # For a recorder, which has a live server to end.
+_KILL_SECONDS = 1
+
+
+def action_for(order: Order, asked: RecordMode | None, usual: RecordMode) -> Action:
+    assert order.cassette is not None
+    has_server, has_faults = order.server is not None, bool(order.faults)
+    return settle(order.cassette, asked, usual, has_server=has_server, has_faults=has_faults)
+
+
+class Served:
+    def __init__(self, order: Order, action: Action) -> None:
+        assert order.cassette is not None
+        self.action = action
+        self._name = order.cassette
+        self._pending: Pending | None = None
+        self.is_over = False
+        if action in ("make", "replace"):
+            order = msgspec.structs.replace(order, cassette=None)
+        order.check()
+        if action != "replay":
+            order = self._begin_take(order)
+        self.hosting = Hosting(order)
+
+    @property
+    def misses(self) -> list[str]:
+        return [each.text for each in self.entries() if each.event == "miss"]
+
+    def entries(self) -> list[Entry]:
+        return self.hosting.entries()
+
+    def stop(self) -> Pending | None:
+        """Returns what was recorded, if anything was. Call `keep` or `set_aside` on it."""
+        if self.is_over:
+            return None
+        self.is_over = True
+        try:
+            self.hosting.stop(_LAST_WORDS_SECONDS if self._pending else _KILL_SECONDS)
+            self.entries()
+            for line in self.hosting.log().splitlines():
+                print(printable(line.expandtabs()), file=sys.stderr)
+        finally:
+            self.hosting.close()
+        if self._pending is None or read_cassette(self._pending.path).events:
+            return self._pending
+        self._pending.path.unlink()
+        return None
+
+    def approve(self, pending: Pending) -> None:
+        """A first recording may hold a server's death. It replaces no earlier one."""
+        recording = read_cassette(pending.path)
+        if flaw := flaw_in(recording, may_hold_failure=self.action == "make"):
+            pending.set_aside("the recording failed")
+            raise ServerUnavailableError(f"{self._name} could not be recorded: {flaw}")
+
+    def keep(self, pending: Pending) -> None:
+        self.approve(pending)
+        if self.action == "replace":
+            return replace_with([pending])
+        pending.add()
+        return logs.info(f"recorded {'new episodes in ' * (self.action == 'extend')}{self._name}")
+
+    def _begin_take(self, order: Order) -> Order:
+        redactor = order.redactor()
+        if self.action == "extend":
+            cassette = read_cassette(find_cassette(self._name))
+            settings = inherited(order.settings, cassette, redactor)
+            order = msgspec.structs.replace(order, settings=settings)
+        self._pending = Pending.beside(Path(self._name))
+        writer = order.take_plan(self._pending.path, redactor).open()
+        try:
+            begun = BegunTake(writer.begin(), time.monotonic())
+        finally:
+            writer.finish(keep=True)
+        return msgspec.structs.replace(order, recording_into=(self._pending.path, begun))

@@ -1,0 +1,133 @@
+"""The `mcp_replay` fixture."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn, Self, Unpack
+
+import pytest
+
+from mcp_replay.api import Options, Replay, Word, order_for, words
+from mcp_replay.bundled import find_cassette, find_scenario
+from mcp_replay.errors import McpReplayError
+from mcp_replay.harness.served import Served, action_for
+from mcp_replay.plugin import places
+from mcp_replay.plugin.replacing import Replacement
+from mcp_replay.proxy.modes import mode_for_tests, parse_mode
+
+
+class _OfTest(Replay):
+    """It starts when it is first used, and ends with its test."""
+
+    def __enter__(self) -> Self:
+        self._running()
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        pass
+
+    def _running(self) -> Served:
+        if self._served is None:
+            self._served = self._start()
+        return super()._running()
+
+
+class ReplayFixture(_OfTest):
+    """The test's own server, as its marker describes it. `serve` adds others."""
+
+    def __init__(self, item: pytest.Item, shared: Path, ledger: dict[str, list[Any]]) -> None:
+        options: Any = places.marked(item)
+        self._allows_misses = options.pop("allow_misses", False)
+        cassette = options.pop("cassette", None) or places.own_cassette(item)
+        super().__init__(functools.partial(self._open, cassette, options))
+        self._item, self._shared, self._ledger = item, shared, ledger
+        self._servers: list[tuple[str, Served]] = []
+        self._further = 1
+        self._reported = 0
+        self._has_passed = False
+
+    def serve(self, cassette: Word | None = None, **options: Unpack[Options]) -> Replay:
+        """A further server, with a cassette of its own, until the test ends."""
+        if cassette is None:
+            self._further += 1
+            cassette = places.own_cassette(self._item, self._further)
+        return _OfTest(functools.partial(self._open, cassette, options)).__enter__()
+
+    def _open(self, cassette: Word, options: Options) -> Served:
+        try:
+            name = self._located(os.fspath(cassette), find_cassette)
+            faults = [self._located(each, find_scenario) for each in words(options.get("faults"))]
+            order = order_for(name, options | {"faults": faults})
+            asked = parse_mode(options.get("record_mode"), "record_mode")
+            usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
+            action = action_for(order, asked, usual)
+            # Each test that shares a new cassette adds its take, in whichever worker it runs.
+            path = os.path.realpath(name)
+            claim = self._shared / f"mcp-replay-{hashlib.sha256(os.fsencode(path)).hexdigest()}"
+            if action == "make":
+                claim.touch()
+            elif claim.exists() and order.server and not order.faults and asked is None:
+                action = "make"
+            served = Served(order, action)
+        except McpReplayError as error:
+            problem = str(error)
+        else:
+            self._servers.append((path, served))
+            self._ledger["used"].append(path)
+            return served
+        return _fail(problem)  # Outside the handler, so that pytest shows the message once.
+
+    def _located(self, name: str, find: Callable[[str], Path]) -> str:
+        try:
+            find(name)
+        except McpReplayError:
+            # A mistyped scenario keeps its bare name, for the message that suggests another.
+            return places.beside(self._item, name, find is find_scenario and not Path(name).suffix)
+        return places.beside(self._item, name, is_elsewhere=True)
+
+    def _new_misses(self) -> str:
+        misses = [miss for _, served in self._servers for miss in served.misses]
+        is_new, self._reported = len(misses) > self._reported, len(misses)
+        if not is_new or self._allows_misses:
+            return ""
+        remedy = (
+            "pytest --mcp-record-mode=new_episodes records what is missing, and =all everything"
+        )
+        return "\n".join((*(f"miss: {each}" for each in dict.fromkeys(misses)), remedy))
+
+    def _fail_on_misses(self) -> None:
+        if report := self._new_misses():
+            _fail(report)
+
+    def _note_outcome(self, *, has_passed: bool) -> list[tuple[str, str]]:
+        """Returns further sections for the test's report."""
+        self._has_passed = has_passed
+        return [("mcp-replay", report)] if (report := self._new_misses()) else []
+
+    def _finish(self) -> None:
+        recordings = [(path, served, served.stop()) for path, served in self._servers]
+        problems = [report] if (report := self._new_misses()) else []
+        is_good = self._has_passed and not problems
+        for path, served, pending in recordings:
+            is_kept = False
+            try:
+                if pending is not None and not is_good:
+                    pending.set_aside("the test did not pass")
+                elif pending is not None:
+                    (served.approve if served.action == "replace" else served.keep)(pending)
+                    is_kept = True
+            except McpReplayError as error:
+                problems.append(str(error))
+            if served.action == "replace" and (pending is not None or not is_good):
+                recording = str(pending.path) if pending and is_kept else ""
+                self._ledger["replacements"].append(
+                    [*Replacement(path, self._item.nodeid, recording)]
+                )
+        if problems:
+            _fail("\n".join(problems))
+
+
+def _fail(text: str) -> NoReturn:
+    pytest.fail(f"mcp-replay: {text}", pytrace=False)

@@ -1,0 +1,108 @@
+"""What pytest loads in every run, so it imports the rest only when a test needs it.
+
+PYTEST_DONT_REWRITE
+"""
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from mcp_replay.plugin.fixture import ReplayFixture
+
+_FIXTURE = pytest.StashKey["ReplayFixture"]()
+# Plain lists, by name, since xdist's workers send them to its controller.
+_LEDGER = pytest.StashKey[dict[str, list[Any]]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("mcp-replay")
+    group.addoption(
+        "--mcp-record-mode",
+        choices=("none", "once", "new_episodes", "all"),
+        help="Default: MCP_REPLAY_RECORD_MODE, else once; none where CI is set.",
+    )
+    group.addoption(
+        "--mcp-unused-cassettes",
+        action="store_true",
+        help="List the cassettes under cassettes/MODULE/ that belong to no test.",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_LEDGER] = {"replacements": [], "used": [], "unused": []}
+    config.addinivalue_line(
+        "markers", "mcp_replay(cassette, server, faults, ...): sets up the mcp_replay fixture."
+    )
+
+
+@pytest.fixture
+def mcp_replay(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> "Iterator[ReplayFixture]":
+    """A server that replays this test's cassette, or records it. See the mcp_replay marker."""
+    from mcp_replay.plugin.fixture import ReplayFixture
+
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if hasattr(request.config, "workerinput") else shared
+    fixture = ReplayFixture(request.node, shared, request.config.stash[_LEDGER])
+    request.node.stash[_FIXTURE] = fixture
+    yield fixture
+    fixture._finish()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """Comes after the test's body, and only if that raised nothing."""
+    if fixture := item.stash.get(_FIXTURE, None):
+        fixture._fail_on_misses()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if report.when == "call" and (fixture := item.stash.get(_FIXTURE, None)):
+        report.sections += fixture._note_outcome(has_passed=report.passed)
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if item.config.option.mcp_unused_cassettes:
+        from mcp_replay.plugin.places import cassettes_of
+
+        item.config.stash[_LEDGER]["used"] += map(str, cassettes_of(item))
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    if session.config.option.mcp_unused_cassettes:
+        from mcp_replay.plugin.places import candidates
+
+        ledger = session.config.stash[_LEDGER]
+        ledger["unused"] += map(str, candidates(session, ledger["used"]))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    for name, part in getattr(node, "workeroutput", {}).get("mcp_replay", {}).items():
+        node.config.stash[_LEDGER][name] += part
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    ledger = session.config.stash[_LEDGER]
+    if hasattr(session.config, "workeroutput"):
+        session.config.workeroutput["mcp_replay"] = ledger
+    elif ledger["replacements"]:
+        from mcp_replay.plugin.replacing import replace_cassettes
+
+        if not replace_cassettes(ledger["replacements"]):
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    if config.option.mcp_unused_cassettes:
+        from mcp_replay.plugin.places import unused
+
+        found = unused(config.stash[_LEDGER]["unused"], config.stash[_LEDGER]["used"])
+        terminalreporter.section(f"unused cassettes: {len(found)}")
+        for line in found:
+            terminalreporter.line(line)

@@ -1,0 +1,73 @@
+"""Where the cassettes of tests are, and which of them belong to none."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from mcp_replay.files import safe_name
+from mcp_replay.terminal import printable
+
+_FURTHER = re.compile(r"\.[0-9]+(?=\.jsonl\Z)")
+
+
+def own_cassette(item: pytest.Item, number: int = 1) -> Path:
+    """Further servers of a test are numbered from 2."""
+    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+    safe = safe_name("-".join((*classes, item.name)))
+    return _folder_of(item.path) / f"{safe}{f'.{number}' * (number > 1)}.jsonl"
+
+
+def marked(item: pytest.Item) -> dict[str, Any]:
+    """A test's marker adds to those of its class and module."""
+    options: dict[str, Any] = {}
+    for marker in reversed(list(item.iter_markers("mcp_replay"))):
+        options |= dict(zip(["cassette"], marker.args, strict=False)) | dict(marker.kwargs)
+    return options
+
+
+def beside(item: pytest.Item, name: str, is_elsewhere: bool) -> str:
+    """A relative name starts from the test's folder, unless it is found only elsewhere."""
+    path = item.path.parent / os.path.expanduser(name)
+    return name if is_elsewhere and not path.is_file() else str(path)
+
+
+def cassettes_of(item: pytest.Item) -> Iterator[Path]:
+    """Also for a test that is skipped or deselected."""
+    yield item.path
+    named = marked(item).get("cassette")
+    if "mcp_replay" in getattr(item, "fixturenames", ()):
+        yield own_cassette(item, 2 if named else 1)
+    if named:
+        yield Path(beside(item, str(named), Path(named).is_file())).resolve()
+
+
+def candidates(session: pytest.Session, used: Iterable[str]) -> Iterator[Path]:
+    """The cassettes of modules that were collected whole, and of modules that are gone."""
+    start, given = session.config.invocation_params.dir, session.config.args
+    in_part = {(start / each.partition("::")[0]).resolve() for each in given if "::" in each}
+    modules = {Path(each) for each in used if each.endswith(".py")}
+    for parent in {each.parent for each in modules}:
+        for folder in (parent / "cassettes").glob("*/"):
+            module = parent / f"{folder.name}.py"
+            is_gone = not module.exists() and re.fullmatch(r"test_.*|.*_test", folder.name)
+            if is_gone or (module in modules and module.resolve() not in in_part):
+                yield from folder.glob("*.jsonl")
+
+
+def unused(found: Iterable[str], used: Iterable[str]) -> list[str]:
+    kept = {os.path.realpath(each) for each in used}
+    further = {_FURTHER.sub("", each) for each in kept}
+
+    def is_used(path: str) -> bool:
+        return path in kept or (bool(_FURTHER.search(path)) and _FURTHER.sub("", path) in further)
+
+    paths = sorted({os.path.realpath(each) for each in found})
+    return [printable(os.path.relpath(each)) for each in paths if not is_used(each)]
+
+
+def _folder_of(module: Path) -> Path:
+    return module.parent / "cassettes" / module.stem

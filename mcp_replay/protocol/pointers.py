@@ -1,0 +1,94 @@
+"""Places in JSON values. In a pointer, `*` stands for any one key or index."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from mcp_replay.protocol import rawjson
+from mcp_replay.terminal import shorten
+
+Path = tuple[str | int, ...]
+Difference = tuple[Path, Any, Any]  # Where, and the two values.
+Lists = tuple[list[Any], list[Any]]
+
+ABSENT = object()
+
+
+def parse_pointer(pointer: str) -> list[str]:
+    return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
+
+
+def as_pointer(path: Path) -> str:
+    return "".join(f"/{str(part).replace('~', '~0').replace('/', '~1')}" for part in path)
+
+
+def remove(content: Any, pointer: Sequence[str]) -> bool:
+    """Whether anything was there. An item of a list becomes null, so that the rest stay put."""
+    if not isinstance(content, dict | list):
+        return False
+    is_found = False
+    for place in list(content) if isinstance(content, dict) else range(len(content)):
+        if pointer[0] not in ("*", str(place)):
+            continue
+        if pointer[1:]:
+            is_found |= remove(content[place], pointer[1:])
+            continue
+        is_found = True
+        if isinstance(content, dict):
+            del content[place]
+        else:
+            content[place] = None
+    return is_found
+
+
+def leaves(content: Any) -> Iterator[tuple[Path, Any]]:
+    """Each value that holds no other, in the order of the canonical form."""
+    pending: list[tuple[Path, Any]] = [((), content)]
+    while pending:
+        path, part = pending.pop()
+        if isinstance(part, dict) and part:
+            pending += [((*path, name), part[name]) for name in sorted(part, reverse=True)]
+        elif isinstance(part, list) and part:
+            pending += [((*path, place), part[place]) for place in reversed(range(len(part)))]
+        else:
+            yield path, part
+
+
+def mapped(content: Any, change: Callable[[Any, Any], Any], name: str | None = None) -> Any:
+    """A copy in which each plain value is `change(key above it, value)`."""
+    if isinstance(content, dict):
+        return {key: mapped(part, change, key) for key, part in content.items()}
+    if isinstance(content, list):
+        return [mapped(part, change, name) for part in content]
+    return change(name, content)
+
+
+def differences(
+    first: Any,
+    second: Any,
+    is_same: Callable[[Any, Any], bool],
+    align: Callable[[list[Any], list[Any]], Lists] | None = None,
+) -> Iterator[Difference]:
+    """Lists of unequal length differ as a whole, unless `align` says which items to pair."""
+    pending: list[Difference] = [((), first, second)]
+    while pending:
+        path, ours, theirs = pending.pop()
+        are_lists = isinstance(ours, list) and isinstance(theirs, list)
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            pending += [
+                ((*path, name), ours.get(name, ABSENT), theirs.get(name, ABSENT))
+                for name in sorted(ours.keys() | theirs.keys(), reverse=True)
+            ]
+        elif are_lists and (align or len(ours) == len(theirs)):
+            pairs = zip_longest(
+                *(align(ours, theirs) if align else (ours, theirs)), fillvalue=ABSENT
+            )
+            pending += reversed([((*path, n), a, b) for n, (a, b) in enumerate(pairs)])
+        elif ours is ABSENT or theirs is ABSENT or not is_same(ours, theirs):
+            yield path, ours, theirs
+
+
+def shown(content: Any) -> str:
+    if content is ABSENT:
+        return "nothing"
+    return shorten(rawjson.canonical(content)[:400].decode(errors="ignore"), 100)
