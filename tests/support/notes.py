@@ -1,0 +1,46 @@
+"""Talks to the notes server, live or replayed."""
+
+import contextlib
+import sys
+
+from tests.support.messages import INITIALIZED, call, initialize, request, result
+from tests.support.processes import ROOT, stdio
+
+CALLER = [sys.executable, "-S", str(ROOT / "tests/clients/caller.py")]
+
+
+def notes(*changes):
+    return [sys.executable, "-S", str(ROOT / "tests/servers/notes.py"), *changes]
+
+
+def open_session(client):
+    """Returns a function that calls a tool, and gives its structured result or the error."""
+    client.ask(initialize(capabilities={"elicitation": {}}))
+    client.send(INITIALIZED)
+    page = client.ask(request("tools/list"))["result"]
+    if "nextCursor" in page:
+        client.ask(request("tools/list", {"cursor": page["nextCursor"]}))
+
+    def use(tool, **arguments):
+        answer = client.ask(call(tool, arguments))
+        if "method" in answer:
+            answer = client.ask(result({"action": "decline"}, id=answer["id"]))
+        return answer.get("error") or answer["result"]["structuredContent"]
+
+    return use
+
+
+@contextlib.contextmanager
+def recording(cassette, *changes, options=()):
+    with stdio("record", cassette, *options, "--", *notes(*changes)) as client:
+        yield open_session(client)
+        assert client.finish()[0] == 0
+
+
+def record_calls(cassette, *tools, changes=(), options=()):
+    with recording(cassette, *changes, options=options) as use:
+        return [use(tool) for tool in tools]
+
+
+def takes_of(lines):
+    return [line for line in lines if "recorded" in line]
