@@ -43,12 +43,12 @@ interop: $(READY) .interop/.ready
 resilience: $(READY) .interop/.ready
 	$(BIN)/python -m interop.resilience
 
-.interop/.ready: interop/package-lock.json interop/requirements-v1.txt | $(READY)
+.interop/.ready: interop/package-lock.json interop/requirements-v1.txt pyproject.toml | $(READY)
 	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' \
 		|| { echo "make interop needs Node 22 or later on PATH"; exit 1; }
 	cd interop && npm ci --no-audit --no-fund --ignore-scripts
 	$(BIN)/python -m venv .interop/v1
-	.interop/v1/bin/python -m pip install --quiet --requirement interop/requirements-v1.txt
+	.interop/v1/bin/python -m pip install --quiet --requirement interop/requirements-v1.txt --editable .
 	touch $@
 
 cassette: $(READY)

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["pytester"]
 pytest.register_assert_rewrite("tests.support")
 
 # Images often set these. One would hide a missing flush; the other slows every process we start.

@@ -30,3 +30,9 @@ def test_format_1_on_http():
                 "data": '{"jsonrpc":"2.0","id":1,"result":{"content":[]}}',
             },
         ]
+
+
+def test_format_1_with_settings_and_variables():
+    with stdio("serve", FORMAT_1, "--var", 'ROOT=/a "b"') as client:
+        answer = client.ask(call("read", {"path": '/a "b"/a', "now": 2}))
+    assert answer == result({"uri": "file:///a%20%22b%22/a", "text": r'["/a \"b\""]'})

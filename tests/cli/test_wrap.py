@@ -1,0 +1,51 @@
+import json
+import os
+
+import pytest
+
+from tests.support.notes import notes, open_session
+from tests.support.processes import StdioClient, run_cli
+
+
+def wrap(config, *options):
+    done = run_cli("wrap", config.name, *options, cwd=config.parent)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def ask_as_a_host(entry, tool):
+    """Hosts start servers in a folder of their own, with hardly any environment."""
+    environment = {"PATH": os.defpath} | entry.get("env", {})
+    with StdioClient([entry["command"], *entry["args"]], cwd="/", env=environment) as client:
+        answer = open_session(client)(tool)
+        client.finish()
+    return answer
+
+
+@pytest.mark.parametrize("key", ["mcpServers", "servers"])
+def test_a_wrapped_server_is_recorded_and_then_served(tmp_path, key):
+    config, log = tmp_path / "mcp.json", tmp_path / "log"
+    program, *arguments = notes()
+    entry = {"command": program, "args": arguments, "env": {"NOTES_LOG": str(log)}}
+    original = json.dumps({key: {"notes": entry}, "theme": "dark"})
+    config.write_text(original)
+
+    recording = wrap(config, "--mode", "record")
+    assert recording["theme"] == "dark"
+    assert (config.read_text(), list(tmp_path.iterdir())) == (original, [config])
+    live = ask_as_a_host(recording[key]["notes"], "clock")
+    assert (tmp_path / "cassettes/notes.jsonl").exists()
+    assert ask_as_a_host(wrap(config, "--mode", "serve")[key]["notes"], "clock") == live
+    assert log.read_text().count("start") == 1
+
+
+def test_an_http_server_keeps_its_variables_and_others_can_be_left_alone(tmp_path):
+    config = tmp_path / "mcp.json"
+    remote = {"url": "https://example.com/mcp", "headers": {"Authorization": "Bearer ${env:KEY}"}}
+    config.write_text(json.dumps({"mcpServers": {"remote": remote, "other": {"command": "x"}}}))
+    servers = wrap(config, "--mode", "proxy", "--faults", "hang", "--server", "remote")[
+        "mcpServers"
+    ]
+    assert servers["other"] == {"command": "x"}
+    words = " ".join(servers["remote"]["args"])
+    assert all(part in words for part in (remote["url"], "Bearer ${env:KEY}", "hang"))

@@ -1,0 +1,66 @@
+import json
+
+from tests.support.messages import STATELESS, call, initialize, record_puppet, request
+from tests.support.notes import record_calls
+from tests.support.processes import run_cli
+
+
+def diff(*arguments):
+    done = run_cli("diff", *arguments, "-f", "json")
+    report = json.loads(done.stdout)
+    assert done.returncode == (not report["pass"]) == bool(report["changes"])
+    return {each["subject"].split()[1]: each["kind"] for each in report["changes"]}
+
+
+def taking(schema, required=(), field="inputSchema"):
+    whole = {"type": "object", "properties": {"x": schema}, "required": list(required)}
+    return {"inputSchema": {"type": "object"}, field: whole}
+
+
+def giving(schema):
+    return taking(schema, ["x"], "outputSchema")
+
+
+TEXT, NUMBER, INTEGER = {"type": "string"}, {"type": "number"}, {"type": "integer"}
+NULLABLE = {"anyOf": [TEXT, {"type": "null"}]}
+NOTHING = {"inputSchema": {"type": "object", "properties": {}}}
+NARROWED = {
+    "required": (taking(TEXT), taking(TEXT, ["x"])),
+    "integer": (taking(NUMBER), taking(INTEGER)),
+    "not_null": (taking(NULLABLE), taking(TEXT)),
+    "enum": (taking({"enum": [1, 2]}), taking({"enum": [1]})),
+    "bound": (taking(NUMBER | {"maximum": 9}), taking(NUMBER | {"maximum": 5})),
+    "items": (taking({"items": NUMBER}), taking({"items": INTEGER})),
+    "argument_gone": (taking(TEXT), NOTHING),
+    "output_null": (giving(TEXT), giving(NULLABLE)),
+    "tool_gone": (NOTHING, None),
+}
+
+
+def test_each_narrowing_breaks_and_its_reverse_is_compatible(tmp_path):
+    before, after = tmp_path / "before.jsonl", tmp_path / "after.jsonl"
+    for side, path in enumerate((before, after)):
+        tools = [{"name": name} | pair[side] for name, pair in NARROWED.items() if pair[side]]
+        record_puppet(path, request("tools/list", None, ["result", {"tools": tools}]))
+    assert diff(before, after, "--breaking") == dict.fromkeys(NARROWED, "breaking")
+    assert diff(after, before) == dict.fromkeys(NARROWED, "compatible")
+    assert diff(after, before, "--breaking") == {}
+
+
+def test_ids_order_and_era_make_no_difference(tmp_path):
+    old, new = tmp_path / "old.jsonl", tmp_path / "new.jsonl"
+    plain, modern = {"content": []}, {"resultType": "complete", "content": []}
+    calls = (call(name, {"x": 1, "y": 2}, ["result", plain]) for name in "ab")
+    record_puppet(old, initialize(), *calls)
+    calls = (call(n, {"y": 2, "x": 1.0}, ["result", modern], id=n, **STATELESS) for n in "ba")
+    record_puppet(new, *calls)
+    assert diff(old, new) == {}
+
+
+def test_requests_are_added_removed_or_changed(tmp_path):
+    old, new = tmp_path / "old.jsonl", tmp_path / "new.jsonl"
+    record_calls(old, "status", "clock", "count")
+    record_calls(new, "status", "clock", "confirm", changes=["sad"])
+    changes = {"status": "changed", "count": "removed", "confirm": "added"}
+    assert diff(old, new) == changes | {"clock": "changed"}
+    assert diff(old, new, "--ignore-result", "/now") == changes

@@ -1,0 +1,120 @@
+import pytest
+
+from tests.support.messages import lines_of
+from tests.support.notes import notes, takes_of
+from tests.support.processes import ROOT
+
+PREAMBLE = f"""
+import os, sys, pytest
+sys.path.append({str(ROOT / "tests/clients")!r})
+from caller import call_tools
+NOTES = {notes()!r} + os.getenv("CHANGES", "").split()
+pytestmark = pytest.mark.mcp_replay(server=NOTES)
+"""
+
+
+@pytest.fixture
+def suite(pytester):
+    """Writes test_notes.py, and gives a function that runs pytest and returns its result."""
+
+    def write(body):
+        pytester.makepyfile(test_notes=PREAMBLE + body)
+        return lambda *flags: pytester.runpytest_subprocess("-p", "no:hypothesispytest", *flags)
+
+    return write
+
+
+def cassettes(pytester):
+    folder = pytester.path / "cassettes"
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.jsonl")}
+
+
+def test_workers_record_one_cassette_a_test_and_share_a_named_one(pytester, suite, notes_log):
+    run = suite("""
+@pytest.mark.parametrize("label", ["../up", "a/b", "a:b"])
+def test_names(mcp_replay, label):
+    call_tools(mcp_replay.command, ["status"])
+
+class TestTwo:
+    def test_servers(self, mcp_replay):
+        other = mcp_replay.serve(server=NOTES + ["sad"])
+        moods = [call_tools(each.command, ["status"])[0]["mood"] for each in (mcp_replay, other)]
+        assert moods == ["glad", "sad"]
+
+@pytest.mark.mcp_replay(cassette="shared.jsonl")
+@pytest.mark.parametrize("tool", ["count", "status", "clock"])
+def test_shared(mcp_replay, tool):
+    call_tools(mcp_replay.command, [tool])
+    assert [call.name for call in mcp_replay.calls] == [tool]
+""")
+    run("-n", "2").assert_outcomes(passed=7)
+    recorded = cassettes(pytester)
+    assert len(recorded) == 5
+    assert all(name.startswith("test_notes/") and name.count("/") == 1 for name in recorded)
+    assert "test_notes/TestTwo-test_servers.2.jsonl" in recorded
+    assert len(takes_of(lines_of(pytester.path / "shared.jsonl"))) == 3
+    assert notes_log().count("start") == 8
+
+    (pytester.path / "cassettes/test_notes/test_renamed.jsonl").touch()
+    replayed = run("--mcp-unused-cassettes")
+    replayed.assert_outcomes(passed=7)
+    replayed.stdout.fnmatch_lines(["*unused cassettes: 1*", "*test_notes/test_renamed.jsonl"])
+    assert notes_log() == []
+
+
+def test_misses_and_mistakes_fail_the_test_with_their_report(suite):
+    result = suite("""
+pytestmark = pytest.mark.mcp_replay("demo")
+
+def test_swallowed(mcp_replay):
+    call_tools(mcp_replay.command, ["unheard_of"])
+
+@pytest.mark.mcp_replay(allow_misses=True)
+def test_allowed(mcp_replay):
+    call_tools(mcp_replay.command, ["unheard_of"])
+    assert len(mcp_replay.misses) == 1
+
+@pytest.mark.mcp_replay(faults="hnag")
+def test_mistyped(mcp_replay):
+    mcp_replay.url
+""")()
+    result.assert_outcomes(passed=1, failed=2)
+    result.stdout.fnmatch_lines(["mcp-replay: miss: *unheard_of*", "mcp-replay: *hnag*hang*"])
+
+
+def test_a_failed_test_writes_and_replaces_no_cassette(pytester, suite, monkeypatch):
+    run = suite("""
+def test_glad(mcp_replay):
+    assert call_tools(mcp_replay.command, ["status"]) == [{"mood": "glad"}]
+
+def test_any_mood(mcp_replay):
+    call_tools(mcp_replay.command, ["status"])
+
+def test_count(mcp_replay):
+    call_tools(mcp_replay.command, ["count"])
+
+def test_never(mcp_replay):
+    assert not call_tools(mcp_replay.command, ["count"])
+""")
+    run().assert_outcomes(passed=3, failed=1)
+    before = cassettes(pytester)
+    assert len(before) == 3
+    monkeypatch.setenv("CHANGES", "sad")
+    run("--mcp-record-mode=all").assert_outcomes(passed=2, failed=2)
+    changed = [name for name, data in cassettes(pytester).items() if data != before.get(name)]
+    assert changed == ["test_notes/test_any_mood.jsonl"]
+
+
+def test_in_ci_a_missing_cassette_fails(pytester, suite, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    result = suite("def test_new(mcp_replay): mcp_replay.command")()
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*no such cassette*CI is set*"])
+
+
+def test_a_run_that_does_not_use_the_plugin_loads_only_its_hooks(suite):
+    suite("""
+def test_modules():
+    loaded = {name for name in sys.modules if name.startswith("mcp_replay")}
+    assert loaded == {"mcp_replay", "mcp_replay.plugin", "mcp_replay.plugin.hooks"}
+""")().assert_outcomes(passed=1)
