@@ -19,7 +19,7 @@ def results(client, target, steps, era="handshake"):
 
 def test_reads_of_server_memory_fit_the_writes(cassette, tmp_path):
     def memory(name):
-        return "--env", f"MEMORY_FILE_PATH={tmp_path / name}", "--", *reference_server("memory")
+        return "--", "env", f"MEMORY_FILE_PATH={tmp_path / name}", *reference_server("memory")
 
     recorder = cli("record", cassette, *memory("first"))
     _, empty, written, full = results("python-1", recorder, [LIST, READ, WRITE, READ])

@@ -18,10 +18,12 @@ def test_the_public_names():
 
 def test_the_sdk_records_by_url_and_replays_by_command_and_config(cassette, notes_log):
     async def read_clock(way):
-        async with mcp_replay.serve(cassette, server=notes()) as replay:
-            async with Client(way(replay)) as client:
-                await client.call_tool("login", {"api_key": "the-right-key"})
-                answer = await client.call_tool("clock")
+        async with (
+            mcp_replay.serve(cassette, server=notes()) as replay,
+            Client(way(replay)) as client,
+        ):
+            await client.call_tool("login", {"api_key": "the-right-key"})
+            answer = await client.call_tool("clock")
         login, clock = replay.calls
         assert (login.method, login.name) == ("tools/call", "login")
         assert login.arguments == {"api_key": "<redacted:api_key>"}
