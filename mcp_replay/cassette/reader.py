@@ -79,7 +79,8 @@ def read_header(path: Path, file: BinaryIO | FileIO) -> int:
     """Check the header, and return its line number; 0 if the file holds nothing."""
     for number, raw in enumerate(iter(lambda: file.readline(_LONGEST_HEADER), b""), 1):
         if raw := raw.removeprefix(codecs.BOM_UTF8).strip():
-            version = rawjson.as_object(rawjson.value(raw)).get("mcp_replay")
+            header = rawjson.value(raw) if Message(raw).is_json else None
+            version = rawjson.as_object(header).get("mcp_replay")
             _check_version(f"{path}:{number}", version)
             return number
     return 0

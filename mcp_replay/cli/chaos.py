@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -101,7 +102,7 @@ def chaos(
     Example: mcp-replay chaos session.jsonl -- python client.py {command}
     """
     from mcp_replay.harness import trials
-    from mcp_replay.harness.chaos import Chaos
+    from mcp_replay.harness.chaos import Chaos, clean_run_error
     from mcp_replay.harness.reports.summary import Report
 
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
@@ -109,29 +110,12 @@ def chaos(
         raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
     order = hosting.order(cassette, client, replay, server, secrecy)
     choices, part = trials.choose(selection.faults or (), is_sweep=is_sweep), selection.part()
+    if reports.baseline and (twins := [each.source for each in choices if each.is_namesake]):
+        raise UsageError(f"a baseline knows scenarios by name, so rename one of {', '.join(twins)}")
     reports.prepare(order.transport)
     runner = Chaos(order, client, judging.seconds(), judging.clean_exit or (), judging.no_repeats)
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that no client outlives us.
         signal.signal(number, lambda number, _: sys.exit(128 + number))
-
-    clean = runner.run_clean()
-    reports.stop_unless_fine(clean)
-    steps = list(trials.steps_of(clean.entries).values())
-    if max(selection.step or [0]) > len(steps):
-        raise UsageError(f"--step: the clean run made {len(steps)} requests")
-    planned = list(
-        (trials.swept_trials if is_sweep else trials.whole_trials)(choices, steps, order.transport)
-    )
-    planned = [
-        each
-        for each in planned
-        if not selection.step or not each.step or each.step.number in selection.step
-    ][part]
-    with _Progress(len(planned)) as progress:
-        jobs = selection.jobs or min(8, 2 * (os.cpu_count() or 1))
-        results = runner.run_trials(planned, clean, jobs, progress.note)
-    if not selection.shard:
-        _fail_untriggered_sweeps(results)
 
     redactor = order.redactor()
     shown_client = redactor.command(client)
@@ -142,13 +126,39 @@ def chaos(
         *map(redactor.text, replay.words()),
         *judging.words(),
     ]
-    for result in results:
-        result.command = shell_line([*common, *_selecting(result.trial), "--", *shown_client])
-    report = Report(shell_line(shown_client), order.transport, clean, results)
-    reports.write(report)
+
+    def write_report(results: "Sequence[Result]", error: Sequence[str] = ()) -> None:
+        for result in results:
+            result.command = shell_line([*common, *_selecting(result.trial), "--", *shown_client])
+        reports.write(Report(shell_line(shown_client), order.transport, clean, results, error))
+
+    clean = runner.run_clean()
+    if error := clean_run_error(clean):
+        write_report([], error)
+        raise typer.Exit(EXIT_CHECK_FAILED)
+    steps = list(trials.steps_of(clean.entries).values())
+    if max(selection.step or [0]) > len(steps):
+        raise UsageError(f"--step: the clean run made {len(steps)} requests")
+    if is_sweep:
+        planned = list(trials.swept_trials(choices, steps, order.transport, selection.step))[part]
+    else:
+        planned = list(trials.whole_trials(choices, steps, order.transport))[part]
+    progress = _Progress(len(planned))
+    try:
+        with progress:
+            jobs = selection.jobs or min(8, 2 * (os.cpu_count() or 1))
+            results = runner.run_trials(planned, clean, jobs, progress.note)
+    except (KeyboardInterrupt, SystemExit):
+        write_report(
+            progress.done, [f"interrupted after {len(progress.done)} of {len(planned)} runs"]
+        )
+        raise
+    if not selection.shard:
+        _fail_untriggered_sweeps(results)
+    write_report(results)
     if not any(each.passes is not None for each in results):
         logs.warning("no fault fired, so nothing was tested")
-    if report.failures:
+    if any(each.passes is False for each in results):
         raise typer.Exit(EXIT_CHECK_FAILED)
 
 
@@ -175,7 +185,8 @@ class _Progress:
 
     def __init__(self, total: int) -> None:
         self._total = total
-        self._done = self._failed = 0
+        self.done: list[Result] = []
+        self._failed = 0
 
     def __enter__(self) -> "_Progress":
         self._show(f"0/{self._total}")
@@ -185,10 +196,10 @@ class _Progress:
         self._show("")
 
     def note(self, result: "Result") -> None:
-        self._done += 1
+        self.done.append(result)
         self._failed += result.passes is False
         latest = printable(f"{result.trial.name}: {result.verdict}")[:50]
-        self._show(f"{self._done}/{self._total}, {self._failed} failed. {latest}")
+        self._show(f"{len(self.done)}/{self._total}, {self._failed} failed. {latest}")
 
     def _show(self, text: str) -> None:
         if sys.stderr.isatty():

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Option
 
 from mcp_replay import logs
 from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
-from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.errors import UsageError
 from mcp_replay.files import check_writable, write_whole
 
 if TYPE_CHECKING:
-    from mcp_replay.harness.client_run import ClientRun
     from mcp_replay.harness.reports.summary import Report
 
 
@@ -41,6 +39,8 @@ class ReportOptions:
         self._known = self.baseline and Baseline(
             self.baseline, transport, may_be_new=self.update_baseline
         )
+        if self.output is not None and self.output.is_file():
+            raise UsageError(f"--output: {self.output} is a file. Name a folder")
         updated = self.baseline if self.update_baseline else None
         for path in filter(
             None,
@@ -48,36 +48,18 @@ class ReportOptions:
         ):
             check_writable(path)
 
-    def stop_unless_fine(self, clean: "ClientRun") -> None:
-        from mcp_replay.harness.chaos import flaw_in_clean_run
-        from mcp_replay.harness.reports.summary import last_lines
-
-        if (flaw := flaw_in_clean_run(clean)) is None:
-            return
-        first, *rest = f"the run with no fault must succeed, but {flaw}".split("\n  ")
-        outputs = {
-            "the client's stdout": clean.stdout,
-            "the client's stderr": clean.stderr,
-            "the server's log": clean.server_log,
-        }
-        logs.error(
-            first,
-            rest or [line for name, text in outputs.items() for line in last_lines(name, text)],
-        )
-        if self.output_format == "json":
-            print_json({"pass": False, "error": first, "results": []})
-        raise typer.Exit(EXIT_CHECK_FAILED)
-
     def write(self, report: "Report") -> None:
         from mcp_replay.harness.reports import saving, text
 
-        if self._known and self.update_baseline:
+        if report.error:
+            logs.error(report.error[0], report.error[1:])
+        elif self._known and self.update_baseline:
             self._known.update(report.results)
             logs.info(f"wrote {self.baseline}")
         if self._known:
             self._known.apply(report.results)
         if self.output is not None:
-            saving.save(report.failures, self.output)
+            saving.save(report.results, self.output)
         if self.report_junit is not None:
             from mcp_replay.harness.reports.junit import junit
 
@@ -88,5 +70,5 @@ class ReportOptions:
             write_whole(self.report_html, page(report))
         if self.output_format == "json":
             print_json(report.as_json())
-        else:
+        elif report.results or not report.error:
             print_lines(text.lines(report))

@@ -1,5 +1,6 @@
 """The options of commands that serve for the life of the user's client."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
@@ -20,9 +21,18 @@ if TYPE_CHECKING:
 
 
 def client_words(context: typer.Context) -> list[str]:
-    if context.args or not context.obj["words"]:
+    if context.args and context.obj["words"]:
+        raise UsageError(
+            f"unexpected argument '{context.args[0]}'. Repeat an option to give it more values"
+        )
+    if not context.obj["words"]:
         raise UsageError(
             "give the client's command last, after --, as: -- python client.py {command}"
+        )
+    program = context.obj["words"][0]
+    if " " in program and not os.path.exists(program):
+        raise UsageError(
+            "cannot start the client: give its command and each argument as separate words"
         )
     return list(context.obj["words"])
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import Self
 
 from mcp_replay import logs
 from mcp_replay.faults.scenario import Rule, Scenario
@@ -79,11 +80,21 @@ class Counters:
             logs.warning(f"fault: {rule.name} does not apply: {reason}", (), **fields)
 
     def report_unfired(self) -> None:
+        for rule, text in self.unfired().items():
+            logs.warning(f"fault: {text}", (), kind=rule.fault.kind(), rule=rule.place)
+
+    def unfired(self) -> dict[Rule, str]:
         with self._journal.held():
-            unfired = [rule for rule in self.rules if self._keys[rule] not in self._fired]
-        for rule in unfired:
-            fields = {"kind": rule.fault.kind(), "rule": rule.place}
-            logs.warning(f"fault: {rule.name} never fired: {self.why_unfired(rule)}", (), **fields)
+            rules = [rule for rule in self.rules if self._keys[rule] not in self._fired]
+        return {rule: f"{rule.name} never fired: {self.why_unfired(rule)}" for rule in rules}
+
+    @classmethod
+    def after(cls, entries: Sequence[Entry], scenario: Scenario) -> Self:
+        """As they stood at the end of a run of that scenario."""
+        counters = cls([scenario], Journal())
+        for entry in entries:
+            counters._hear(entry)
+        return counters
 
     def why_unfired(self, rule: Rule) -> str:
         key = self._keys[rule]

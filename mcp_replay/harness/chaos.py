@@ -9,6 +9,7 @@ from mcp_replay.harness.client_run import ClientRun, run_client
 from mcp_replay.harness.conduct import Conduct
 from mcp_replay.harness.hosting import Hosting
 from mcp_replay.harness.order import Order
+from mcp_replay.harness.reports.summary import last_lines
 from mcp_replay.harness.trials import Trial
 from mcp_replay.harness.verdicts import Judge, Result
 
@@ -78,16 +79,30 @@ class Chaos:
         return replace(run, stdout=stdout, stderr=stderr, server_log=log)
 
 
-def flaw_in_clean_run(run: ClientRun) -> str | None:
+def clean_run_error(run: ClientRun) -> list[str]:
+    """A line that says what is wrong with it, and the evidence. Empty if nothing is."""
+    if (flaw := _flaw(run)) is None:
+        return []
+    first, *rest = f"the run with no fault must succeed, but {flaw}".split("\n  ")
+    outputs = {
+        "the client's stdout": run.stdout,
+        "the client's stderr": run.stderr,
+        "the server's log": run.server_log,
+    }
+    shown = rest or [line for name, text in outputs.items() for line in last_lines(name, text)]
+    return [first, *shown]
+
+
+def _flaw(run: ClientRun) -> str | None:
     if misses := run.of("miss"):
         return f"it met a miss: {misses[0].text}"
+    if run.status is None:
+        ending = f"was still running after {run.seconds:.1f} s (--deadline)"
+    else:
+        ending = f"exited with status {run.status}"
     if not any(each.is_request for each in run.entries):
         return (
-            "the client sent the server no request. Give it {command}, {url} or {config}; "
-            "MCP_REPLAY_URL is set only with --listen http or sse"
+            f"the client {ending}, and had sent the server no request. It finds the server through "
+            "{command}, {url} or {config}; MCP_REPLAY_URL is set only with --listen http or sse"
         )
-    if run.status is None:
-        return f"the client was still running after {run.seconds:.0f} s (--deadline)"
-    if run.status:
-        return f"the client exited with status {run.status}"
-    return None
+    return None if run.status == 0 else f"the client {ending}"

@@ -12,6 +12,8 @@ _SIGNS = (
         r"^(?:  \+ Exception Group )?Traceback \(most recent call last\):\r?\n"
         r"[ |]+File .*, in (?:<module>|_run_module_as_main)\r?$",
     ),
+    # As Typer and Rich draw it. In a log, the box is indented.
+    ((1,), "an uncaught Python exception", r"^[╭┌+][─-]+ Traceback \(most recent call last\) "),
     ((1, 7), "an uncaught Node exception", r"^Node\.js v\d+\.\d+\.\d+\r?$"),
     ((13,), "an await that Node saw could never end", r"^Warning: Detected unsettled top-level"),
     ((1, 2), "a Go panic", r"^goroutine \d+ .*\]:\r?$"),  # `go run` turns 2 into 1.

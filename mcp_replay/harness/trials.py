@@ -42,6 +42,7 @@ class Choice:
     source: str  # As --faults takes it.
     scenario: Scenario
     is_named: bool  # By the user, as against coming from the catalogue.
+    is_namesake: bool = False  # Then its path stands for its name.
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +71,9 @@ def choose(sources: Sequence[str], *, is_sweep: bool) -> list[Choice]:
         Path(file).stem if Path(file).exists() else find_word(file, ready_scenarios()) or file
         for file in files
     ]
+    twins = {name for name in names if names.count(name) > 1}
     return [
-        Choice(name if names.count(name) == 1 else file, file, load_scenario(file), True)
+        Choice(file if name in twins else name, file, load_scenario(file), True, name in twins)
         for name, file in zip(names, files, strict=True)
     ]
 
@@ -116,7 +118,10 @@ def whole_trials(
 
 
 def swept_trials(
-    choices: Sequence[Choice], steps: Sequence[Step], transport: Transport
+    choices: Sequence[Choice],
+    steps: Sequence[Step],
+    transport: Transport,
+    only: Sequence[int] | None,
 ) -> Iterator[Trial]:
     for choice in choices:
         heading, rules = choice.scenario.heading, choice.scenario.rules
@@ -131,8 +136,13 @@ def swept_trials(
             for step in steps
             if _fits(rule.fault, step, transport)
         ]
-        # A kind that no request suits, such as one for the GET stream, still gets its run.
-        yield from trials or whole_trials([choice], steps, transport)
+        chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
+        if not trials:
+            # A kind that no request suits, such as one for the GET stream, still gets its run.
+            yield from whole_trials([choice], steps, transport)
+        elif not chosen and choice.is_named:
+            yield Trial(choice.name, choice, choice.scenario.text, None, "it fits no --step")
+        yield from chosen
 
 
 def _fits(fault: Fault, step: Step, transport: Transport) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mcp_replay.faults.counters import Counters
 from mcp_replay.harness.client_run import ClientRun
 from mcp_replay.harness.conduct import Conduct, Finding
 from mcp_replay.harness.crashes import crash_of
@@ -22,6 +23,7 @@ Verdict = Literal[
     "not-triggered",
     "skipped",
 ]
+_LAST_EVENTS = 4
 
 
 @dataclass(slots=True)
@@ -54,6 +56,9 @@ class Judge:
             *(Finding(f"the server (process {pid}) was left running") for pid in run.left_running),
         ]
         verdict, reason = self._verdict(trial, run, findings, is_storm=bool(storms))
+        if trial.choice.is_named and trial.step is None:
+            unfired = Counters.after(run.entries, trial.choice.scenario).unfired()
+            findings += (Finding(text, is_warning=True) for text in unfired.values())
         result = Result(trial, verdict, False, reason, findings, run)
         if verdict == "not-triggered":
             result.passes = False if trial.choice.is_named and trial.step is None else None
@@ -72,8 +77,11 @@ class Judge:
             findings[:0] = [Finding("the cassette lacks what the client asked for", misses[:1])]
             return "missed", misses[0].text.partition("\n")[0]
         if run.status is None:
-            hang: tuple[Verdict, str] = "hung", f"still running after {run.seconds:.1f} s"
-            return ("misbehaved", misdeeds[0]) if is_storm else hang
+            if is_storm:
+                return "misbehaved", misdeeds[0]
+            latest = [each for each in run.entries if each.event in ("sent", "received", "fired")]
+            findings.append(Finding("the last that happened", latest[-_LAST_EVENTS:]))
+            return "hung", f"still running after {run.seconds:.1f} s (--deadline)"
         is_expected = run.status == trial.expect.exit_code and not self.clean_exits
         crash = crash_of(run.status, run.stderr, self.clean_exits)
         if crash and not (is_expected and run.status != 1):

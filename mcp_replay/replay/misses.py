@@ -71,7 +71,7 @@ class MissExplainer:
             details.append(f"and {len(found) - _MOST_SHOWN} more differences")
         if target_of(params) == nearest.request.target and 0 < len(found) <= _MOST_SHOWN:
             flags = [f"--ignore {shlex.quote(as_pointer(path))}" for path, _, _ in found]
-            details.append(f"if that does not matter, serve with: {' '.join(flags)}")
+            details.append(f"if that does not matter, replay with: {' '.join(flags)}")
         return Miss(summary, [*details, self._remedy])
 
     def explain_context(self, cleaned: Message, recorded: Recording, context: Context) -> Miss:

@@ -38,6 +38,7 @@ def test_a_cassette_as_people_save_it(cassette, content):
         (b"interactions:\n- request: {}\n", "session.jsonl:1: not an mcp-replay cassette"),
         (bytes(range(256)), "session.jsonl:1: not an mcp-replay cassette"),
         (BY_HAND.decode().encode("utf-16"), "A cassette is UTF-8"),
+        (BY_HAND.replace(b"\n", b"\r"), "session.jsonl:1: not an mcp-replay cassette"),
         (b'{"mcp_replay":99}\n', "Upgrade mcp-replay"),
         (HEADER + b"<<<<<<< HEAD\n" + ASK, "session.jsonl:2: damaged line"),
         (HEADER + ASK[:30] + b"\n" + ANSWER, "session.jsonl:2: damaged line"),

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -99,14 +100,48 @@ def test_text_from_a_client_stays_text_and_secrets_stay_out(tmp_path):
     assert not any(secret.encode() in each for each in shown + kept)
 
 
-def test_no_client_outlives_an_interrupted_run(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_reports_what_it_has_and_leaves_no_client(tmp_path, number):
     os.mkfifo(told := tmp_path / "pid")
     script = f'"$@" || {{ echo $$ > {told}; sleep 600; }}'
-    command = cli("chaos", "demo", *faults("rpc_error"), "--", "sh", "-c", script, "sh", *flawed())
+    options = *faults("crlf", "rpc_error"), "--jobs", 1, "-f", "json"
+    command = cli("chaos", "demo", *options, "--", "sh", "-c", script, "sh", *flawed())
     with Process(command) as harness:
         pid = int(told.read_text())
-        assert harness.stop() == 143
+        harness.process.send_signal(number)
+        report = json.load(harness.process.stdout)
+        assert harness.process.wait() == 128 + number
+    assert (report["pass"], report["error"]) == (False, "interrupted after 1 of 2 runs")
+    assert [each["scenario"] for each in report["results"]] == ["crlf"]
     wait_for_exit(pid)
+
+
+def test_a_failed_clean_run_is_in_the_reports(tmp_path):
+    junit, page = tmp_path / "r.xml", tmp_path / "r.html"
+    done = run_cli("chaos", "demo", "--report-junit", junit, "--report-html", page, "--", "false")
+    assert done.returncode == 1
+    texts = done.stderr, ElementTree.parse(junit).find(".//failure").text, page.read_text()
+    assert all("exited with status 1, and had sent the server no request" in each for each in texts)
+
+
+def test_saved_output_goes_when_its_scenario_passes(tmp_path):
+    options = *faults("rpc_error"), "--output", tmp_path
+    chaos(*options, client=flawed("uncaught"))
+    assert (tmp_path / "rpc_error/stderr.txt").exists()
+    chaos(*options)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_named_scenario_that_fits_no_step_is_listed():
+    [result] = chaos(*faults("paginate"), "--step", 1)
+    assert (result["verdict"], result["reason"]) == ("skipped", "it fits no --step")
+
+
+def test_a_baseline_needs_names_that_differ(tmp_path):
+    twin = write_scenario(tmp_path, {"kind": "crash"}).rename(tmp_path / "crash.yaml")
+    done = run_cli("chaos", "demo", *faults("crash", twin), "--baseline", "b.json", "--", "true")
+    assert done.returncode == 2
+    assert "rename one of" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -117,6 +152,9 @@ def test_no_client_outlives_an_interrupted_run(tmp_path):
         (("nothing.jsonl", "--", "true"), "no such cassette"),
         (("demo", "--", "no-such-client"), "cannot start the client"),
         (("demo", "--listen", "http", "--", "true", "{command}"), "has no {command}"),
+        (("demo", "--", "python client.py"), "separate words"),
+        (("demo", "--faults", "crash", "hang", "--", "true"), "unexpected argument 'hang'"),
+        (("demo", "--output", "Makefile", "--", "true"), "is a file"),
         (("demo", "--shard", "0/2", "--", "true"), "write it like 2/3"),
         (("demo", "--deadline", "5", "--", "true"), "write 5s or 5ms"),
         (("demo", "--baseline", "pyproject.toml", "--", "true"), "not a baseline"),

@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -80,6 +81,8 @@ def test_an_uncaught_exception_is_a_crash():
         (101, "thread 'main' panicked at src/main.rs:2:5:\n", (), True),
         (1, 'Traceback (most recent call last):\n  File "a.py", line 3, in work\n', (), False),
         (1, "Error: x\n    at main (a.js:1:1)\n", (), False),
+        (1, "╭─── Traceback (most recent call last) ───╮\n", (), True),
+        (1, "ERROR    oops\n         ╭─── Traceback (most recent call last) ───╮\n", (), False),
         (1, "", (3,), True),
         (3, "Node.js v22.1.0\n", (3,), False),
     ],
@@ -91,6 +94,14 @@ def test_what_counts_as_a_crash(status, stderr, clean_exits, is_crash):
 def test_a_named_scenario_must_fire():
     [result] = chaos(*faults("out_of_order"))
     assert (result["verdict"], result["pass"]) == ("not-triggered", False)
+
+
+def test_a_rule_that_never_fires_beside_one_that_does_is_warned_of(tmp_path):
+    rules = {"kind": "rpc_error", "when": {"tool": "mistyped"}}, {"kind": "crlf"}
+    [result] = chaos(*faults(write_scenario(tmp_path, *rules)))
+    [finding] = result["findings"]
+    assert (result["pass"], finding["warning"]) == (True, True)
+    assert re.match(r"rpc_error \(.*yaml:\d+\) never fired", finding["summary"])
 
 
 def test_a_miss_that_a_fault_leads_to(tmp_path):
@@ -126,7 +137,7 @@ def test_expectations(tmp_path):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("pass", "the client sent the server no request"),
+        ("pass", "had sent the server no request"),
         ("import subprocess as s, sys; s.run(sys.argv[1:]); sys.exit('boom')", "boom"),
     ],
 )

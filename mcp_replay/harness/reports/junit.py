@@ -6,7 +6,10 @@ from mcp_replay.harness.verdicts import Result
 
 
 def junit(report: Report) -> bytes:
-    return xml.junit("chaos", report.transport, map(_case, report.results))
+    cases = list(map(_case, report.results))
+    if report.error:
+        cases.append(xml.Case("the whole run", "failure", "error", report.error[0], report.error))
+    return xml.junit("chaos", report.transport, cases)
 
 
 def _case(result: Result) -> xml.Case:

@@ -1,7 +1,8 @@
 """Saves what a failed run left, under `--output`."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,9 +14,10 @@ from mcp_replay.harness.verdicts import Result
 from mcp_replay.terminal import printable
 
 
-def save(failures: Sequence[Result], output: Path) -> None:
+def save(results: Sequence[Result], output: Path) -> None:
+    """What an earlier run saved for a scenario that no longer fails is removed."""
     used: set[str] = set()
-    for result in failures:
+    for result in results:
         if (run := result.run) is None:
             continue
         step = result.trial.step
@@ -34,6 +36,17 @@ def save(failures: Sequence[Result], output: Path) -> None:
             "stderr.txt": run.stderr,
             LOG_FILE: run.server_log,
         }
+        if result.passes is not False:
+            _remove(output / name, contents)
+            continue
         for file, content in contents.items():
             write_whole(output / name / file, content.encode())
         result.saved_in = str(output / name)
+
+
+def _remove(folder: Path, files: Collection[str]) -> None:
+    if all((folder / file).is_file() for file in files):  # Otherwise it is not ours.
+        with contextlib.suppress(OSError):
+            for file in files:
+                (folder / file).unlink()
+            folder.rmdir()

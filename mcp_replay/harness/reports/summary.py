@@ -1,5 +1,6 @@
 """What every report says."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from mcp_replay.harness.verdicts import Result
 from mcp_replay.journal import Entry
 
 _MARKS = {"sent": "->", "received": "<-", "fired": "!!", "miss": "??", "started": "**"}
-_LAST_LINES = 6
+_LAST_LINES = 8
+# Node prints its stack after the message, which it would push out of sight.
+_NOISE = re.compile(r"\s*$|\s+at |Node\.js v|.*stderr_flood\.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +23,8 @@ class Report:
     client: str
     transport: str
     clean: ClientRun
-    results: Sequence[Result]
+    results: Sequence[Result] = ()
+    error: Sequence[str] = ()  # Why the run ended early, and further lines.
 
     @property
     def steps(self) -> list[Step]:
@@ -47,7 +51,8 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "pass": not self.failures,
+            "pass": not self.failures and not self.error,
+            **({"error": self.error[0]} if self.error else {}),
             "transport": self.transport,
             "clean_seconds": round(self.clean.seconds, 3),
             "results": [self._result_as_json(each) for each in self.results],
@@ -97,7 +102,7 @@ def timeline(entries: Sequence[Entry], began: float) -> Iterator[str]:
 
 
 def last_lines(name: str, text: str) -> Iterator[str]:
-    lines = [line for line in text.splitlines() if line.strip() and "stderr_flood." not in line]
+    lines = [line for line in text.splitlines() if not _NOISE.match(line)]
     if lines:
         yield f"{name}:"
         yield from (f"  {line[:200]}" for line in lines[-_LAST_LINES:])
@@ -115,6 +120,8 @@ def explanation(result: Result) -> Iterator[str]:
         )
     if run is not None and result.verdict not in ("not-triggered", "missed"):
         yield from last_lines("the client's stderr", run.stderr)
+    if result.verdict == "crashed" and "Python" in result.reason:
+        yield "if the client caught this and only logged it, have it exit with a code other than 1"
     yield f"reproduce: {result.command}"
     if result.saved_in:
         yield f"saved in: {result.saved_in}"
