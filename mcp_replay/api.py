@@ -35,6 +35,17 @@ class Options(TypedDict, total=False):
     redact_env: str | Sequence[str]
 
 
+_WORDS = (str, os.PathLike, list, tuple, set), "a string or a list of strings"
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    **dict.fromkeys(("faults", "ignore", "ignore_result", "redact", "redact_env"), _WORDS),
+    **dict.fromkeys(("record_mode", "listen"), ((str,), "a string")),
+    "server": ((Sequence, os.PathLike, Mapping), "a command, a URL or an mcpServers entry"),
+    "vars": ((Mapping,), "a dict"),
+    "adapt_era": ((bool,), "True or False"),
+    "speed": ((int, float), "a number"),
+}
+
+
 class Replay:
     """A server that runs until its `with` block ends. `calls` and `misses` outlast it."""
 
@@ -92,20 +103,28 @@ class Replay:
 
 def serve(cassette: Word, **options: Unpack[Options]) -> Replay:
     """Replay a cassette, or record it from `server`. Use the result in `with` or `async with`."""
-    order, asked = (
-        order_for(cassette, options),
-        parse_mode(options.get("record_mode"), "record_mode"),
-    )
-    return Replay(lambda: Served(order, action_for(order, asked, mode_for_tests())))
+    check_options(cassette, options)
+    order = order_for(cassette, options)
+    asked = parse_mode(options.get("record_mode"), "record_mode")
+    return Replay(lambda: Served(order, action_for(order, asked, mode_for_tests()), "record_mode"))
+
+
+def check_options(cassette: object, options: Mapping[str, object]) -> None:
+    for name in options.keys() - _TYPES.keys():
+        raise TypeError(f"no option '{name}'. {suggestion(name, _TYPES)}")
+    if not isinstance(cassette, str | os.PathLike):
+        raise UsageError("cassette: give a path. A server's command goes in server=")
+    for name, given in options.items():
+        types, wanted = _TYPES[name]
+        if given is not None and not isinstance(given, types):
+            raise UsageError(f"{name}: give {wanted}, not {type(given).__name__}")
 
 
 def order_for(cassette: Word, options: Options) -> Order:
-    for name in options.keys() - Options.__optional_keys__:
-        raise TypeError(f"no option '{name}'. {suggestion(name, Options.__optional_keys__)}")
     if (transport := options.get("listen", "stdio")) not in ("stdio", "http", "sse"):
         raise UsageError(f"listen='{transport}': choose stdio, http or sse")
     check_speed(options.get("speed"))
-    variables = Variables({name: str(part) for name, part in options.get("vars", {}).items()})
+    variables = Variables({name: str(part) for name, part in (options.get("vars") or {}).items()})
     ignore, ignore_result, redact, redact_env = (
         words(options.get(name)) for name in ("ignore", "ignore_result", "redact", "redact_env")
     )
@@ -125,14 +144,23 @@ def order_for(cassette: Word, options: Options) -> Order:
 
 def words(given: Any) -> tuple[str, ...]:
     """One may be given without its list."""
-    return tuple(map(str, [given] if isinstance(given, str | os.PathLike) else given or ()))
+    every = [given] if isinstance(given, str | os.PathLike) else list(given or ())
+    for each in every:
+        if not isinstance(each, str | os.PathLike | int):
+            raise UsageError(
+                f"a list among the options holds a {type(each).__name__}: give strings"
+            )
+    return tuple(map(str, every))
 
 
 def _server(given: str | Sequence[Word] | Mapping[str, Any] | None) -> Server | None:
     if given is None:
         return None
     if isinstance(given, Mapping):
-        return server_of_entry(given, Path.cwd()).validated()
+        try:
+            return server_of_entry(given, Path.cwd()).validated()
+        except UsageError as error:
+            raise UsageError(f"server: {error}") from None
     if isinstance(given, str) and given.startswith(("http://", "https://")):
         return http_server(given)
     try:

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -70,6 +71,10 @@ def test_an_exception_keeps_the_recording_out_of_the_cassette(cassette):
         ({"record_mode": "always"}, mcp_replay.McpReplayError, "new_episodes"),
         ({"ignore": "arguments"}, mcp_replay.McpReplayError, "pointer"),
         ({"listen": "tcp"}, mcp_replay.McpReplayError, "stdio"),
+        ({"vars": "A=b"}, mcp_replay.McpReplayError, "vars: give a dict"),
+        ({"faults": {"kind": "hang"}}, mcp_replay.McpReplayError, "faults: give"),
+        ({"redact": [re.compile("x")]}, mcp_replay.McpReplayError, "Pattern"),
+        ({"server": {"mcpServers": {}}}, mcp_replay.McpReplayError, "server: "),
         ({"speed": -1}, mcp_replay.McpReplayError, "speed"),
     ],
 )

@@ -48,7 +48,7 @@ def run(
     order = hosting.order(cassette, client, replay, server, secrecy, ignore_result)
     order.faults = tuple(faults or ())
     asked = parse_mode(record_mode, "--record-mode")
-    served = Served(order, action_for(order, asked, mode_for_tests()))
+    served = Served(order, action_for(order, asked, mode_for_tests()), "--record-mode")
     try:
         status = _run_client(client, served.hosting)
     finally:

@@ -19,6 +19,8 @@ from mcp_replay.replay.recording import Recording
 Kind = Literal["breaking", "compatible", "added", "removed", "changed"]
 Answers = dict[bytes, dict[Era, list[Recording]]]
 
+_ROUND_FIELDS = {"inputResponses", "requestState"}
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -39,6 +41,9 @@ def diff(
     keys = Keys([*ignore, *(pointer for each in saved for pointer in each.ignore)])
     view = AnswerView([*ignore_result, *(part for each in saved for part in each.ignore_result)])
     ours, theirs = _answers(old, keys), _answers(new, keys)
+    shared_eras = _eras(ours) & _eras(theirs)
+    if not shared_eras:
+        ours, theirs = _without_rounds(ours, keys), _without_rounds(theirs, keys)
     tools = _tools(ours, view), _tools(theirs, view)
     if needs_tools and None in tools:
         lacking = old if tools[0] is None else new
@@ -46,7 +51,6 @@ def diff(
             f"{lacking.path}: it holds no tools/list, so --breaking has nothing to compare"
         )
     changes, has_tools = list(_of_tools(*tools)), None not in tools
-    shares_era = bool(_eras(ours) & _eras(theirs))
     for key, by_era in (ours | theirs).items():
         first = next(iter(by_era.values()))[0]
         if first.method == "tools/list" and has_tools:
@@ -55,7 +59,7 @@ def diff(
             if details := _differences(ours[key], theirs[key], view):
                 changes.append(Change("changed", first.title, details))
         elif first.method not in ("ping", names.PROBE) and (
-            shares_era or first.method not in ERA_BOUND
+            shared_eras & by_era.keys() or first.method not in ERA_BOUND
         ):
             changes.append(Change("removed" if key in ours else "added", first.title, []))
     view.warn_of_unused(ignore_result)
@@ -74,6 +78,24 @@ def _answers(cassette: Cassette, keys: Keys) -> Answers:
             if not found or found[0].session.take is each.session.take:
                 found.append(each)
     return answers
+
+
+def _without_rounds(answers: Answers, keys: Keys) -> Answers:
+    """A call that took `input_required` rounds, as the one request of the handshake era."""
+    folded: Answers = {}
+    for key, by_era in answers.items():
+        for era, recordings in by_era.items():
+            for each in recordings:
+                if each.answer and each.answer.result().get("resultType") == "input_required":
+                    continue
+                params, own_key = rawjson.as_object(keys.params(each.request)), key
+                if params.keys() & _ROUND_FIELDS:
+                    plain = {
+                        name: part for name, part in params.items() if name not in _ROUND_FIELDS
+                    }
+                    own_key = key_of(each.method, anonymous(plain))
+                folded.setdefault(own_key, {}).setdefault(era, []).append(each)
+    return folded
 
 
 def _eras(answers: Answers) -> set[Era]:
@@ -115,7 +137,7 @@ def _differences(
     pairs = [(ours[era], theirs[era]) for era in ours if era in theirs]
     details: dict[str, None] = {}
     for old, new in pairs or zip(ours.values(), theirs.values(), strict=True):
-        before, after = _outcomes(old, view), _outcomes(new, view)
+        before, after = (_outcomes(each, view, has_questions=bool(pairs)) for each in (old, new))
         count = max(len(before), len(after))
         for turn in range(count):  # The last one repeats, as on replay.
             found = value_differences(*(each[min(turn, len(each) - 1)] for each in (before, after)))
@@ -124,19 +146,19 @@ def _differences(
     return list(details)
 
 
-def _outcomes(recordings: list[Recording], view: AnswerView) -> list[Any]:
+def _outcomes(recordings: list[Recording], view: AnswerView, *, has_questions: bool) -> list[Any]:
     """Being asked twice for the same answer is no difference."""
-    outcomes = [_outcome(each, view) for each in recordings]
+    outcomes = [_outcome(each, view, has_questions) for each in recordings]
     return [next(same) for _, same in groupby(outcomes, rawjson.canonical)]
 
 
-def _outcome(recording: Recording, view: AnswerView) -> Any:
+def _outcome(recording: Recording, view: AnswerView, has_questions: bool) -> Any:
     if recording.answer is not None:
         outcome = view.of(recording.answer, recording.method)
     elif recording.status >= 300:
         outcome = {"status": recording.status}
     else:
         outcome = {"end": recording.ending.describe() if recording.ending else "no answer"}
-    if questions := [each for each in recording.said() if each.kind == "request"]:
+    if has_questions and (questions := [q for q in recording.said() if q.kind == "request"]):
         outcome["questions"] = [{"method": q.method, "params": q.params()} for q in questions]
     return anonymous(outcome)

@@ -56,7 +56,7 @@ class Judge:
                 f"its answer differs, perhaps only because line {skipped_write.event.line} "
                 "was skipped"
             )
-            return Finding(recording, "skipped", [why])
+            return Finding(recording, "skipped", [why, details[0]])
         if len(details) > _MOST_DETAILS:
             details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
         finding = Finding(recording, "drift", details)

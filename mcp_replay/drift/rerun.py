@@ -27,6 +27,10 @@ _MOST_PAGES = 1000
 _WHOLE = AnswerView(is_exact=True)
 
 
+class _GoneError(Skip):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Rules:
     allows_writes: bool
@@ -51,6 +55,9 @@ class Rerun:
         self._answers: list[tuple[str, Message]] = []
         self._questions: list[Message] = []
         self._tools = ToolCatalogue()
+        self._is_listed = False
+        said = (message.method for each in session for message in each.said())
+        self._has_changing_tools = "notifications/tools/list_changed" in said
         self._ids = (b"%d" % number for number in itertools.count(1))
         self._obstacle: str | None = None
         self._link = Link(source, self._answer_question)
@@ -71,6 +78,10 @@ class Rerun:
         except (Skip, NoAnswerError) as problem:
             self._carrier.lose(recording, recorded)
             self._note_skipped(recording)
+            if isinstance(problem, _GoneError):
+                return Finding(
+                    recording, "drift", ["the server no longer lists the tool (breaking)"]
+                )
             if isinstance(problem, Skip):
                 return Finding(recording, "skipped", [str(problem)])
             if self._link.ending.done() or recording.method == "initialize":
@@ -94,6 +105,8 @@ class Rerun:
             raise Skip(f"it was rejected for its {recording.rejection.cause}")
         if not self._rules.allows_writes and not await self._is_read(recording, request):
             is_unlisted = recording.method == "tools/call" and not self._tools.knows(request.target)
+            if is_unlisted and self._is_listed and self._should_be_listed(recording):
+                raise _GoneError
             why = "the server does not list the tool" if is_unlisted else "it may write"
             raise Skip(f"{why}: --allow-writes sends it")
         params = self._rules.secrets.fill(self._carrier.forward(request.params()))
@@ -111,10 +124,17 @@ class Rerun:
             if self._tools.knows(request.target):
                 break
             self._tools.learn(page := await self._request("tools/list", params))
+            self._is_listed = not page.is_error
             if (cursor := page.result().get("nextCursor")) in (None, params.get("cursor")):
                 break
             params["cursor"] = cursor
         return self._tools.is_read_only(request.target)
+
+    def _should_be_listed(self, recording: Recording) -> bool:
+        """A skipped write may be what brings a tool, where the list was seen to change."""
+        has_worked = recording.answer and not recording.answer.result().get("isError")
+        is_awaited = self._has_changing_tools and self._skipped_writes
+        return bool(has_worked and recording.has_result and not is_awaited)
 
     def _note_skipped(self, recording: Recording) -> None:
         is_tool = recording.method == "tools/call"

@@ -66,7 +66,15 @@ def _serve(order: Order, journal: Journal, on_stdio: bool) -> NoReturn:
         journal.write(Entry("miss", text=redactor.text("\n  ".join((miss.summary, *miss.details)))))
 
     settings = ReplaySettings(
-        order.settings.ignore, order.variables, False, order.adapt_era, order.speed, tally, note
+        order.settings.ignore,
+        order.variables,
+        False,
+        order.adapt_era,
+        order.speed,
+        tally,
+        note,
+        order.settings.test,
+        order.remedy,
     )
     ending, misses = serving.serve(order.cassette, settings, listening, redactor, front, plan)
     exit_after_replay(ending, misses, order.cassette, on_stdio=on_stdio)

@@ -32,6 +32,7 @@ class Order(msgspec.Struct, kw_only=True):
     redacts_by_default: bool = True
     recording_into: tuple[Path, BegunTake] | None = None
     keeps_calls: bool = False
+    remedy: str | None = None  # For a miss.
 
     def redactor(self) -> Redactor:
         environment = os.environ | (self.server.environment if self.server else {})

@@ -1,5 +1,6 @@
 """A take that lies beside its cassette until the client that made it has succeeded."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from mcp_replay import logs
 from mcp_replay.cassette.format import HEADER
 from mcp_replay.cassette.overwrite import check_replaceable, partial_of, swap_in
-from mcp_replay.cassette.reader import Cassette, RecordedSession
+from mcp_replay.cassette.reader import Cassette, RecordedSession, read_cassette
 from mcp_replay.cassette.writer import append_takes
 from mcp_replay.compare.sameness import mean_the_same
 from mcp_replay.errors import CassetteError
@@ -50,6 +51,7 @@ def replace_with(takes: Sequence[Pending]) -> None:
         if mean_the_same(first.cassette, first.path):
             logs.info(f"{first.cassette} is unchanged: the new recording means the same")
         else:
+            _warn_of_dropped_tests(first)
             swap_in(first.path, first.cassette)
             logs.info(f"replaced {first.cassette}")
     except OSError as error:
@@ -59,6 +61,16 @@ def replace_with(takes: Sequence[Pending]) -> None:
         ) from None
     for each in takes:
         each._clear()
+
+
+def _warn_of_dropped_tests(new: Pending) -> None:
+    with contextlib.suppress(CassetteError):  # A damaged cassette may be replaced.
+        before, after = (
+            {take.settings.test for take in read_cassette(path).takes} - {""}
+            for path in (new.cassette, new.path)
+        )
+        if dropped := ", ".join(sorted(before - after)):
+            logs.warning(f"{new.cassette} loses the takes of tests that did not run: {dropped}")
 
 
 def flaw_in(recording: Cassette, *, may_hold_failure: bool) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from mcp_replay import logs
-from mcp_replay.bundled import find_cassette
+from mcp_replay.bundled import find_cassette, is_bundled
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.harness.hosting import Hosting
@@ -21,6 +21,7 @@ from mcp_replay.terminal import printable
 
 _LAST_WORDS_SECONDS = 5  # For a recorder, which has a live server to end.
 _KILL_SECONDS = 1
+_REMEDY = "to record again, use {0}=all. For a server without state, {0}=new_episodes adds it"
 
 
 def action_for(order: Order, asked: RecordMode | None, usual: RecordMode) -> Action:
@@ -30,7 +31,7 @@ def action_for(order: Order, asked: RecordMode | None, usual: RecordMode) -> Act
 
 
 class Served:
-    def __init__(self, order: Order, action: Action) -> None:
+    def __init__(self, order: Order, action: Action, mode_option: str) -> None:
         assert order.cassette is not None
         self.action = action
         self._name = order.cassette
@@ -39,6 +40,8 @@ class Served:
         if action in ("make", "replace"):
             order = msgspec.structs.replace(order, cassette=None)
         order.check()
+        if action == "replay" and order.server is not None and not is_bundled(self._name):
+            order = msgspec.structs.replace(order, remedy=_REMEDY.format(mode_option))
         if action != "replay":
             order = self._begin_take(order)
         self.hosting = Hosting(order)

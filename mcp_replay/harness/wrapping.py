@@ -6,13 +6,14 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from mcp_replay import logs
 from mcp_replay.bundled import find_scenario
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.loading import load_scenario
 from mcp_replay.files import safe_name
+from mcp_replay.protocol.eras import Era
 from mcp_replay.transports.host_config import Entry, as_text, parse_entry, read_config
 
 _ADDRESS_KEYS = ("url", "serverUrl", "headers")
@@ -48,7 +49,9 @@ def wrapped(
 
 
 def _scenario(name: str) -> str:
-    load_scenario(name)
+    for rule in load_scenario(name).rules:
+        if all(misfits := [rule.fault.misfit("stdio", era) for era in get_args(Era)]):
+            logs.warning(f"{rule.name} cannot fire, since wrapped servers use stdio: {misfits[0]}")
     path = Path(name).expanduser()
     return str(path.absolute()) if path.is_file() else find_scenario(name).stem
 

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self, Unpack
 
 import pytest
 
-from mcp_replay.api import Options, Replay, Word, order_for, words
+from mcp_replay.api import Options, Replay, Word, check_options, order_for, words
 from mcp_replay.bundled import find_cassette, find_scenario
 from mcp_replay.errors import McpReplayError
 from mcp_replay.harness.served import Served, action_for
@@ -57,9 +57,13 @@ class ReplayFixture(_OfTest):
 
     def _open(self, cassette: Word, options: Options) -> Served:
         try:
+            check_options(cassette, options)
             name = self._located(os.fspath(cassette), find_cassette)
             faults = [self._located(each, find_scenario) for each in words(options.get("faults"))]
             order = order_for(name, options | {"faults": faults})
+            own = places.own_cassette(self._item)
+            if not name.startswith(str(own.with_suffix(""))):
+                order.settings.test = order.redactor().text(f"{own.parent.name}/{own.stem}")
             asked = parse_mode(options.get("record_mode"), "record_mode")
             usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
             action = action_for(order, asked, usual)
@@ -70,7 +74,7 @@ class ReplayFixture(_OfTest):
                 claim.touch()
             elif claim.exists() and order.server and not order.faults and asked is None:
                 action = "make"
-            served = Served(order, action)
+            served = Served(order, action, "--mcp-record-mode")
         except McpReplayError as error:
             problem = str(error)
         else:
@@ -92,10 +96,7 @@ class ReplayFixture(_OfTest):
         is_new, self._reported = len(misses) > self._reported, len(misses)
         if not is_new or self._allows_misses:
             return ""
-        remedy = (
-            "pytest --mcp-record-mode=new_episodes records what is missing, and =all everything"
-        )
-        return "\n".join((*(f"miss: {each}" for each in dict.fromkeys(misses)), remedy))
+        return "\n".join(f"miss: {each}" for each in dict.fromkeys(misses))
 
     def _fail_on_misses(self) -> None:
         if report := self._new_misses():

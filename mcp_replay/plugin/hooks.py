@@ -94,6 +94,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     elif ledger["replacements"]:
         from mcp_replay.plugin.replacing import replace_cassettes
 
+        print(flush=True)  # Ends pytest's progress line.
         if not replace_cassettes(ledger["replacements"]):
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 

@@ -60,6 +60,8 @@ class _Session:
     def __init__(self, client: Client, player: Player, reach: Callable[[], Source]) -> None:
         self._client = client
         self._reach = reach
+        self._tools = player.tools
+        self._unsent_tools: dict[str, None] = {}
         self._live: Session | None = None
         self._setting_up: deque[Exchange] = deque()  # Not yet sent to the live server.
         self._waiting: deque[tuple[Exchange, Reply]] = deque()
@@ -79,6 +81,8 @@ class _Session:
             self._questions.discard(message.id_key)
             return self._live.send(exchange, _LiveReply(reply, self._note))
         self._replayed.send(exchange, reply)
+        if message and exchange.method == "tools/call" and exchange is not self._last_detoured:
+            self._unsent_tools[message.target] = None
         if exchange.method in _SETTING_UP and exchange is not self._last_detoured:
             self._setting_up.append(Exchange(message))
             self._proceed()
@@ -119,9 +123,18 @@ class _Session:
                 return False
             self._open_sides += 1
             self._live = source(self._as_channel())
+        self._warn_of_unsent_writes()
         self._last_detoured = exchange
         self._queue(exchange, reply)
         return True
+
+    def _warn_of_unsent_writes(self) -> None:
+        if writes := [name for name in self._unsent_tools if not self._tools().is_read_only(name)]:
+            logs.warning(
+                f"the live server has not had the replayed calls of {', '.join(writes)}, so the "
+                "new episode lacks their effects. For a server with state, use the mode all"
+            )
+        self._unsent_tools.clear()
 
     def _as_channel(self) -> Client:
         """The live server gets a session of its own, whatever the client holds with the player."""

@@ -31,9 +31,13 @@ class _Choices:
 
 class Matcher:
     def __init__(
-        self, sessions: dict[tuple[Take, Era], list[RecordedSession]], *, joins_sessions: bool
+        self,
+        sessions: dict[tuple[Take, Era], list[RecordedSession]],
+        test: str,
+        *,
+        joins_sessions: bool,
     ) -> None:
-        self._sessions = sessions
+        self._sessions, self._test = sessions, test
         self._joins_sessions = joins_sessions
         self._connections: Counter[Era] = Counter()
         self._choices: dict[int, _Choices] = {}
@@ -77,23 +81,26 @@ class Matcher:
         if circumstances not in choices.by_context:
             if len(choices.by_context) >= _MOST_CONTEXTS:
                 choices.by_context.clear()
-            choice = _choose(recordings, *circumstances)
+            choice = _choose(recordings, *circumstances, self._test)
             if self._joins_sessions and choice:
                 choice = {next(iter(choice)): [each for part in choice.values() for each in part]}
             choices.by_context[circumstances] = choice
         return choices.by_context[circumstances]
 
 
-def _choose(recordings: list[Recording], context: Context, http: HttpContext | None) -> Choice:
+def _choose(
+    recordings: list[Recording], context: Context, http: HttpContext | None, test: str
+) -> Choice:
     same_era = [each for each in recordings if each.context.era == context.era]
     fitting = _by_cause(same_era, context, http)
     fitting = fitting or [
         each for each in recordings if each.context.era != context.era and not obstacle(each)
     ]
 
-    def rank(recording: Recording) -> tuple[bool, bool, int]:
+    def rank(recording: Recording) -> tuple[bool, bool, bool, int]:
         ours, take = recording.context, recording.session.take
         return (
+            bool(test) and take.settings.test == test,
             ours.version == context.version,
             ours.capabilities == context.capabilities,
             take.number,

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from mcp_replay.bundled import is_bundled
 from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import (
@@ -35,14 +37,11 @@ class Miss:
 
 
 class MissExplainer:
-    def __init__(
-        self, index: Index, unusable: Index, cassette_name: str, server: ServerDescription | None
-    ) -> None:
+    def __init__(self, index: Index, unusable: Index, cassette_name: str, remedy: str) -> None:
         self._index = index
         self._unusable = unusable
         self._name = cassette_name
-        command = shlex.join(("mcp-replay", "record", cassette_name, *_naming(server)))
-        self._remedy = f"to add it, record again with the same options: {command}"
+        self._remedy = remedy
 
     def explain(self, request: Message, cleaned: Message) -> Miss:
         """`cleaned` is the request with its secrets removed."""
@@ -113,6 +112,15 @@ class MissExplainer:
         alike = self._index.newest_like(method)[-2000:]
         targets = {each.key.split(b"\0", 2)[1].decode()[:200]: each for each in alike}
         return [targets[name] for name in difflib.get_close_matches(target[:200], targets, 1, 0)]
+
+
+def recording_advice(cassette: Cassette, name: str) -> str:
+    if is_bundled(name):
+        return f"{name} is bundled, and never written to. Record a cassette of your own"
+    take = cassette.takes[-1] if cassette.takes else Take(0)
+    variables = (f"--var={each}=<var:{each}>" for each in take.settings.vars)
+    command = shlex.join(("mcp-replay", "record", name, *variables, *_naming(take.server)))
+    return f"to add it, record again with the same options: {command}"
 
 
 def _naming(server: ServerDescription | None) -> list[str]:

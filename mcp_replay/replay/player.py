@@ -14,7 +14,7 @@ from mcp_replay.replay.arrangement import arrange
 from mcp_replay.replay.connection import Connection, Detour
 from mcp_replay.replay.index import Index
 from mcp_replay.replay.matcher import Matcher
-from mcp_replay.replay.misses import Miss, MissExplainer
+from mcp_replay.replay.misses import Miss, MissExplainer, recording_advice
 from mcp_replay.replay.openings import Openings
 from mcp_replay.replay.repertoire import Repertoire
 from mcp_replay.replay.state import State
@@ -31,6 +31,8 @@ class ReplaySettings:
     speed: float | None = None  # None is instant.
     shared_tally: Tally | None = None
     on_miss: Callable[[Miss], None] | None = None
+    test: str = ""  # Its own takes come first.
+    remedy: str | None = None  # For a miss, where it is not to run `record`.
 
 
 class Player:
@@ -49,11 +51,11 @@ class Player:
         if not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         index = Index(recordings, settings.ignore)
-        server = cassette.takes[-1].server if cassette.takes else None
-        explainer = MissExplainer(index, Index(arrangement.unusable, settings.ignore), name, server)
+        remedy = settings.remedy or recording_advice(cassette, name)
+        explainer = MissExplainer(index, Index(arrangement.unusable, settings.ignore), name, remedy)
         self._repertoire = Repertoire(
             index,
-            Matcher(arrangement.sessions, joins_sessions=is_shared),
+            Matcher(arrangement.sessions, settings.test, joins_sessions=is_shared),
             State(recordings, self.tools, explainer.locate, joins_sessions=is_shared),
             Openings(recordings, answers_probe=settings.adapt_era),
             explainer,

@@ -34,6 +34,7 @@ def test_a_swallowed_miss_fails_the_run_unless_the_client_has_its_own_status(cas
     done = run(cassette, "count")
     assert (done.returncode, done.sessions[0][0]["code"]) == (1, MISS)
     assert "no recording of tools/call count" in done.stderr
+    assert "--record-mode=all" in done.stderr
     assert run(cassette, "count 9").returncode == 9
 
 
@@ -54,6 +55,7 @@ def test_new_episodes_starts_the_server_at_the_first_miss(cassette, notes_log):
     done = run(cassette, "status count", *mode, server=["sad"])
     assert (done.returncode, done.sessions) == (0, [[GLAD, {"count": 0}]])
     assert notes_log() == ["start", "initialize", "count"]
+    assert "has not had the replayed calls of status" in done.stderr
     assert cassette.read_bytes().startswith(before)
     assert run(cassette, "status count", server=None).sessions == done.sessions
 

@@ -49,3 +49,10 @@ def test_an_http_server_keeps_its_variables_and_others_can_be_left_alone(tmp_pat
     assert servers["other"] == {"command": "x"}
     words = " ".join(servers["remote"]["args"])
     assert all(part in words for part in (remote["url"], "Bearer ${env:KEY}", "hang"))
+
+
+def test_a_fault_that_needs_http_is_warned_of(tmp_path):
+    (config := tmp_path / "mcp.json").write_text('{"mcpServers": {"a": {"command": "a"}}}')
+    done = run_cli("wrap", config, "--mode", "proxy", "--faults", "rate_limit", "--faults", "hang")
+    [warning] = done.stderr.splitlines()
+    assert "rate_limit" in warning

@@ -2,7 +2,7 @@ import json
 
 from tests.support.messages import STATELESS, call, initialize, record_puppet, request
 from tests.support.notes import record_calls
-from tests.support.processes import run_cli
+from tests.support.processes import ROOT, run_cli
 
 
 def diff(*arguments):
@@ -64,3 +64,15 @@ def test_requests_are_added_removed_or_changed(tmp_path):
     changes = {"status": "changed", "count": "removed", "confirm": "added"}
     assert diff(old, new) == changes | {"clock": "changed"}
     assert diff(old, new, "--ignore-result", "/now") == changes
+
+
+def test_a_question_makes_no_difference_between_the_eras(tmp_path):
+    header, *lines = (ROOT / "cassettes/demo.jsonl").read_text().splitlines(keepends=True)
+    takes = [json.loads(line)["take"] for line in lines]
+    paths = [tmp_path / f"{take}.jsonl" for take in dict.fromkeys(takes)]
+    for path in paths:
+        own = (line for line, take in zip(lines, takes, strict=True) if take == path.stem)
+        path.write_text(header + "".join(own))
+    handshake, stateless = paths
+    assert "input_required" in stateless.read_text()
+    assert diff(handshake, stateless) == diff(stateless, "demo") == {}

@@ -58,6 +58,11 @@ def test_the_live_server_says_what_is_read_only(recorded, notes_log):
     assert set(notes_log()) == {"start", "initialize", "tools/list"}
 
 
+def test_a_tool_that_is_gone_is_drift_without_being_called(recorded):
+    status, results = check(recorded, changes=["paged", "countless"])
+    assert (status, results["count"][0]) == (1, "drift")
+
+
 def test_drift_is_reported_with_its_place(recorded, tmp_path):
     junit = tmp_path / "junit.xml"
     changes = "paged", "sad", "strict", "reworded"

@@ -42,10 +42,9 @@ class TestTwo:
         assert moods == ["glad", "sad"]
 
 @pytest.mark.mcp_replay(cassette="shared.jsonl")
-@pytest.mark.parametrize("tool", ["count", "status", "clock"])
-def test_shared(mcp_replay, tool):
-    call_tools(mcp_replay.command, [tool])
-    assert [call.name for call in mcp_replay.calls] == [tool]
+@pytest.mark.parametrize("number", range(3))
+def test_shared(mcp_replay, number):
+    assert call_tools(mcp_replay.command, ["add"] * number + ["count"])[-1] == {"count": number}
 """)
     run("-n", "2").assert_outcomes(passed=7)
     recorded = cassettes(pytester)
@@ -60,6 +59,9 @@ def test_shared(mcp_replay, tool):
     replayed.assert_outcomes(passed=7)
     replayed.stdout.fnmatch_lines(["*unused cassettes: 1*", "*test_notes/test_renamed.jsonl"])
     assert notes_log() == []
+
+    alone = run("--mcp-record-mode=all", "test_notes.py::test_shared[0]")
+    alone.stderr.fnmatch_lines(["*loses the takes*test_shared-1*test_shared-2*"])
 
 
 def test_misses_and_mistakes_fail_the_test_with_their_report(suite):

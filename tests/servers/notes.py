@@ -38,7 +38,7 @@ def run_tool(name, arguments):
     match name:
         case "add":
             note_id = f"note-{os.urandom(6).hex()}"
-            notes[note_id] = arguments["text"]
+            notes[note_id] = arguments.get("text")
             return {"id": note_id}
         case "get":
             text = notes.get(arguments["id"])
@@ -70,6 +70,7 @@ def answer(method, params):
         case "tools/list" if params.get("cursor", CURSOR) == CURSOR:
             reads = [tool(name, True) for name in ("count", "status", "clock", "confirm")]
             reads += [tool("get", True, id="string"), tool("login", True, api_key="string")]
+            reads = reads[1:] if "countless" in changes else reads
             return {"tools": [tool("add", False, text="string"), *reads]}
         case "tools/call":
             if "dying" in changes:
