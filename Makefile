@@ -3,11 +3,13 @@ BIN := .venv/bin
 READY := .venv/.ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
+# Tests spend much of their time waiting for processes, so there are more workers than two cores.
+PYTEST := $(BIN)/python -m pytest --quiet --numprocesses 3
 CLIENT := python examples/planner_client.py
 SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 
-.PHONY: setup demo test lint interop resilience cassette docs lock
+.PHONY: setup demo test test-slow lint interop resilience cassette docs lock
 
 setup: $(READY)
 
@@ -29,7 +31,10 @@ demo: $(READY)
 	mcp-replay chaos build/demo.jsonl $(DEMO_FAULTS:%=--faults %) -- $(CLIENT) {command}
 
 test: $(READY)
-	$(BIN)/python -m pytest --quiet --numprocesses auto
+	$(PYTEST) -m "not slow"
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .

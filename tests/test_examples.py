@@ -15,6 +15,7 @@ def plan(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("era", [[], ["--handshake"]], ids=["stateless", "handshake"])
 def test_the_demo_cassette_answers_as_the_server_does(era):
     live = plan(*era, sys.executable, ROOT / "examples/planner_server.py")

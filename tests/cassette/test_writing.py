@@ -3,6 +3,8 @@ import json
 import resource
 import signal
 
+import pytest
+
 from tests.support.messages import (
     RELAY_FAILURE,
     STATELESS,
@@ -54,6 +56,7 @@ def test_a_disk_that_is_already_full_starts_no_server():
     assert "No space left on device" in done.stderr
 
 
+@pytest.mark.slow
 def test_eight_recorders_leave_one_cassette_whole(cassette):
     def calls(recorder):
         return [call(f"r{recorder}", {"n": n}, ["big", 20_000], id=n) for n in range(20)]

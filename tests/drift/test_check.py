@@ -41,6 +41,7 @@ def test_ids_cursors_and_answers_to_questions_are_carried_forward(recorded):
     assert check(recorded, "--allow-writes", changes=["paged"]) == (0, {})
 
 
+@pytest.mark.slow
 def test_the_sdk_server_agrees_with_its_cassette_in_both_eras():
     server = [notes()[0], "examples/planner_server.py"]
     assert check("demo", "--allow-writes", server=server) == (0, {})
@@ -107,6 +108,7 @@ def test_a_redacted_value_comes_from_the_environment_or_its_call_is_skipped(cass
     assert check(cassette, API_KEY="a-wrong-key")[0] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["dying", "mute"])
 def test_a_server_that_does_not_answer_is_a_failure_and_not_drift(cassette, change):
     record_calls(cassette, "status")

@@ -67,6 +67,7 @@ async def use_all(target, mode):
         assert [each.content[0].text for each in answers] == [f"é {name}" for name in HARMLESS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("era", "mode"), [("handshake", "legacy"), ("stateless", "auto")])
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_the_result_is_right(arguments, transport, era, mode, tmp_path):

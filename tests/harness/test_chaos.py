@@ -23,6 +23,7 @@ os.execv(sys.executable, [*sys.argv[2:], server[way]])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("listen", "config"), [("stdio", "{config}"), ("http", "")])
 def test_the_configuration_file_and_the_variables(listen, config):
     client = [sys.executable, "-c", FROM_CONFIG, config, *flawed()[:-1]]
@@ -30,6 +31,7 @@ def test_the_configuration_file_and_the_variables(listen, config):
     assert result["verdict"] == "recovered"
 
 
+@pytest.mark.slow
 def test_a_sweep_finds_the_step_and_prints_the_command_for_it(tmp_path):
     options = ("--sweep", *faults("lost_response"), "--output", tmp_path)
     results = chaos(*options, client=flawed("blind_retry"))
@@ -51,12 +53,14 @@ def test_a_sweep_finds_the_step_and_prints_the_command_for_it(tmp_path):
     assert again.stdout.splitlines()[-1].startswith(b"1 failed (stdio")
 
 
+@pytest.mark.slow
 def test_shards_share_the_runs_out():
     named = faults("redirect", "sse_flap", "http_error")
     shards = [[each["scenario"] for each in chaos(*named, "--shard", f"{n}/2")] for n in (1, 2)]
     assert shards == [["redirect", "http_error"], ["sse_flap"]]
 
 
+@pytest.mark.slow
 def test_a_baseline_accepts_known_failures_and_flags_stale_ones(tmp_path):
     baseline = tmp_path / "known.json"
     baseline.write_bytes((ROOT / "tests/fixtures/baseline-1.json").read_bytes())
@@ -100,6 +104,7 @@ def test_text_from_a_client_stays_text_and_secrets_stay_out(tmp_path):
     assert not any(secret.encode() in each for each in shown + kept)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_reports_what_it_has_and_leaves_no_client(tmp_path, number):
     os.mkfifo(told := tmp_path / "pid")
@@ -124,6 +129,7 @@ def test_a_failed_clean_run_is_in_the_reports(tmp_path):
     assert all("exited with status 1, and had sent the server no request" in each for each in texts)
 
 
+@pytest.mark.slow
 def test_saved_output_goes_when_its_scenario_passes(tmp_path):
     options = *faults("rpc_error"), "--output", tmp_path
     chaos(*options, client=flawed("uncaught"))
@@ -144,6 +150,7 @@ def test_a_baseline_needs_names_that_differ(tmp_path):
     assert "rename one of" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

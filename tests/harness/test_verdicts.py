@@ -11,6 +11,7 @@ from tests.support.wires import write_scenario
 QUICK = {"blind_retry": "lost_response", "no_timeout": "hang"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flaw", FLAWS)
 def test_a_flaw_gets_its_verdict(flaw):
     way, verdict, scenario = FLAWS[flaw]
@@ -20,6 +21,7 @@ def test_a_flaw_gets_its_verdict(flaw):
     assert failures(results) == {scenario: verdict}
 
 
+@pytest.mark.slow
 def test_a_careful_client_passes_where_the_others_fail():
     names = ("lost_response", "rate_limit", "session_expired", "pagination_loop", "refuse_exit")
     results = chaos(*faults(*names), client=flawed("none", "{url}"))
@@ -55,6 +57,7 @@ while not subprocess.run([sys.argv[1]], input=line, text=True, capture_output=Tr
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "verdict"), [((), "recovered"), (("--no-repeats",), "misbehaved")]
 )

@@ -29,6 +29,7 @@ def cassettes(pytester):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.jsonl")}
 
 
+@pytest.mark.slow
 def test_workers_record_one_cassette_a_test_and_share_a_named_one(pytester, suite, notes_log):
     run = suite("""
 @pytest.mark.parametrize("label", ["../up", "a/b", "a:b"])
@@ -84,6 +85,7 @@ def test_mistyped(mcp_replay):
     result.stdout.fnmatch_lines(["mcp-replay: miss: *unheard_of*", "mcp-replay: *hnag*hang*"])
 
 
+@pytest.mark.slow
 def test_a_failed_test_writes_and_replaces_no_cassette(pytester, suite, monkeypatch):
     run = suite("""
 def test_glad(mcp_replay):

@@ -39,6 +39,7 @@ async def _visit(command, mode):
         return client.protocol_version, seen, greeting
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recorded_mode", "replays"),
     [

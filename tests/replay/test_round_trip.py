@@ -201,6 +201,7 @@ def test_an_unprompted_message_follows_its_request_onto_the_get_stream(cassette)
         assert stream.receive()["method"] == changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "order"), [((), [1, 2]), (("--speed", 1), [2, 1]), (("--speed", 1e9), [1, 2])]
 )

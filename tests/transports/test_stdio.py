@@ -28,6 +28,7 @@ def test_the_server_gets_its_words_our_environment_and_our_stderr():
     assert done.stderr == "e" * 200_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way_out", ["eof", "exit", signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_the_process_group_ends_on_every_way_out(way_out):
     with stdio("proxy", "--", *PUPPET) as client:
