@@ -10,6 +10,7 @@ from mcp_replay import logs
 from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.files import check_writable, write_whole
+from mcp_replay.protocol.exchange import Transport
 
 if TYPE_CHECKING:
     from mcp_replay.harness.reports.summary import Report
@@ -31,7 +32,7 @@ class ReportOptions:
         bool, Option("--update-baseline", help="Write this run's failures to --baseline.")
     ] = False
 
-    def prepare(self, transport: str) -> None:
+    def prepare(self, transport: Transport) -> None:
         from mcp_replay.harness.baseline import Baseline
 
         if self.update_baseline and self.baseline is None:

@@ -9,13 +9,14 @@ from mcp_replay.errors import UsageError
 from mcp_replay.files import write_whole
 from mcp_replay.harness.verdicts import Result
 from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.exchange import Transport
 
 FORMAT_VERSION = 1
 
 
 class Known(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     scenario: str
-    transport: str
+    transport: Transport
     verdict: str
     request: str = ""  # From a sweep.
     note: str = ""
@@ -27,7 +28,7 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Baseline:
-    def __init__(self, path: Path, transport: str, *, may_be_new: bool) -> None:
+    def __init__(self, path: Path, transport: Transport, *, may_be_new: bool) -> None:
         self._path = path
         self._transport = transport
         failures = [] if may_be_new and not path.exists() else _read(path)
@@ -54,7 +55,7 @@ class Baseline:
         content = _File(FORMAT_VERSION, [self._known[key] for key in sorted(self._known)])
         write_whole(self._path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
 
-    def _key(self, result: Result) -> tuple[str, str, str]:
+    def _key(self, result: Result) -> tuple[str, Transport, str]:
         step = result.trial.step
         return result.trial.name, self._transport, step.name if step else ""
 

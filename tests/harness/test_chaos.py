@@ -171,3 +171,12 @@ def test_bad_usage(arguments, message):
     done = run_cli("chaos", *arguments, cwd=ROOT)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_a_mistyped_transport_in_a_baseline_is_refused(tmp_path):
+    baseline = tmp_path / "known.json"
+    clean = (ROOT / "tests/fixtures/baseline-1.json").read_text()
+    baseline.write_text(clean.replace('"http"', '"HTTP"'))
+    done = run_cli("chaos", "demo", "--baseline", baseline, "--", "true")
+    assert done.returncode == 2
+    assert "'HTTP' - at `$.failures[1].transport`" in done.stderr
