@@ -60,7 +60,10 @@ def test_a_stateless_cassette_serves_the_clients_that_open_with_a_handshake(cass
     server = [*SDK_SERVER, "stdio"]
     use("python-2", cli("record", cassette, "--", *server), steps, "stateless")
     for client in ("python-1", "typescript-1", "typescript-2"):
-        assert use(client, cli("serve", cassette), steps) == use(client, server, steps)
+        replayed = use(client, cli("serve", cassette), steps)
+        assert [step["result"] for step in replayed] == results(client, server, steps)
+        # Straight from the server, the TypeScript SDKs sometimes drop the last progress.
+        assert replayed[2]["progress"] == [1, 2, 3]
 
 
 SUITE = """
