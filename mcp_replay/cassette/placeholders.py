@@ -35,7 +35,7 @@ class Placeholders:
     def reserve(self, placeholders: Iterable[str]) -> None:
         """These stand for other secrets already."""
         for each in placeholders:
-            name, number = each[len(MARK) : -1], 1
+            name, number = name_of(each), 1
             if numbered := re.fullmatch(r"(.+)-([0-9]{1,9})", name):
                 name, number = numbered[1], int(numbered[2])
             self._counts[name] = max(self._counts[name], number)
@@ -95,7 +95,19 @@ def fits(recorded: str, live: str) -> bool:
     return live.endswith(rest[-1], position)
 
 
+def hides(recorded: object, live: object) -> bool:
+    """Whether `recorded` may be `live`, redacted. A placeholder alone stands for any type."""
+    if not isinstance(recorded, str) or not PLACEHOLDER.search(recorded):
+        return False
+    is_whole = bool(PLACEHOLDER.fullmatch(recorded))
+    return is_whole or (isinstance(live, str) and fits(recorded, live))
+
+
+def name_of(placeholder: str) -> str:
+    return placeholder[len(MARK) : -1]
+
+
 def variable_for(placeholder: str) -> str:
     """The environment variable that may hold the secret: PASSWORD_2 for <redacted:password-2>."""
-    name = re.sub(r"\W", "_", placeholder[len(MARK) : -1], flags=re.ASCII).upper()
+    name = re.sub(r"\W", "_", name_of(placeholder), flags=re.ASCII).upper()
     return f"_{name}" if name[0].isdigit() else name

@@ -7,7 +7,7 @@ import msgspec
 
 from mcp_replay.cassette.editing import edit_lines, edited_lines
 from mcp_replay.cassette.format import HttpFields, Line
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER
+from mcp_replay.cassette.placeholders import PLACEHOLDER, name_of
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.protocol import rawjson
@@ -26,7 +26,7 @@ def scrub(path: Path, redactor: Redactor, *, writes: bool) -> dict[int, list[str
         _clean(line, redactor)
         if line != before:
             added = _placeholders(line) - _placeholders(before)
-            found[number] = sorted(each[len(MARK) : -1] for each in added) or ["secret"]
+            found[number] = sorted(map(name_of, added)) or ["secret"]
 
     # The first pass learns the secrets, since an echo may stand lines before its secret.
     edited_lines(content, clean)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_replay.cassette.placeholders import PLACEHOLDER, fits
+from mcp_replay.cassette.placeholders import PLACEHOLDER, hides
 from mcp_replay.compare.answers import OPAQUE_FIELDS, is_equal, value_differences
 from mcp_replay.protocol.pointers import ABSENT, leaves, mapped
 from mcp_replay.protocol.rawjson import as_object
@@ -57,12 +57,7 @@ class Carrier:
         return _replaced(result, recorded)
 
     def is_same(self, recorded: Any, live: Any) -> bool:
-        for pattern, other in ((recorded, live), (live, recorded)):
-            if isinstance(pattern, str) and PLACEHOLDER.search(pattern):
-                is_whole = PLACEHOLDER.fullmatch(pattern)
-                if is_whole or (isinstance(other, str) and fits(pattern, other)):
-                    return True
-        if is_equal(recorded, live):
+        if hides(recorded, live) or hides(live, recorded) or is_equal(recorded, live):
             return True
         if type(recorded) is type(live) and str(self._live.get(str(recorded), ABSENT)) == str(live):
             return True

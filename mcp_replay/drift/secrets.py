@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mcp_replay import logs
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, variable_for
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of, variable_for
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.drift.findings import Skip
 from mcp_replay.protocol.pointers import mapped
@@ -25,7 +25,7 @@ class Secrets:
         return mapped(content, fill)
 
     def _value(self, placeholder: re.Match[str]) -> str:
-        exact, usual = placeholder[0][len(MARK) : -1], variable_for(placeholder[0])
+        exact, usual = name_of(placeholder[0]), variable_for(placeholder[0])
         name = exact if exact in self._environment else usual
         if not (secret := self._environment.get(name)):
             raise Skip(f"it holds {placeholder[0]}: set {usual} to send it")

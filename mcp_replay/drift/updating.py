@@ -9,7 +9,7 @@ import msgspec
 
 from mcp_replay.cassette.editing import edit_lines
 from mcp_replay.cassette.format import Line
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, fits
+from mcp_replay.cassette.placeholders import MARK, hides
 from mcp_replay.drift.carrying import Carrier
 from mcp_replay.drift.findings import Finding
 from mcp_replay.protocol import rawjson
@@ -56,17 +56,11 @@ def _still_hidden(recorded: Any, live: Any) -> Any:
         return {name: _still_hidden(recorded.get(name), part) for name, part in live.items()}
     if isinstance(recorded, list) and isinstance(live, list) and len(recorded) == len(live):
         return list(map(_still_hidden, recorded, live))
-    if isinstance(recorded, str) and _stands_for(recorded, live):
+    if hides(recorded, live):
         return recorded
     if _marks(recorded) and not _marks(live):
         raise _WouldRevealError
     return live
-
-
-def _stands_for(recorded: str, live: Any) -> bool:
-    if PLACEHOLDER.fullmatch(recorded):
-        return True
-    return MARK in recorded and isinstance(live, str) and fits(recorded, live)
 
 
 def _marks(content: Any) -> bool:

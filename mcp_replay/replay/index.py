@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, fits
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, hides
 from mcp_replay.cassette.reader import Take
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
@@ -99,11 +99,7 @@ class _Shelf:
 
 
 def stands_for(recorded: object, live: object) -> bool:
-    if isinstance(recorded, str) and MARK in recorded:
-        return bool(PLACEHOLDER.fullmatch(recorded)) or (
-            isinstance(live, str) and fits(recorded, live)
-        )
-    return rawjson.canonical(recorded) == rawjson.canonical(live)
+    return hides(recorded, live) or rawjson.canonical(recorded) == rawjson.canonical(live)
 
 
 def _take_out(method: str, params: Any, mask: Mask) -> tuple[bytes, list[Any]] | None:
