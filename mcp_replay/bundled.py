@@ -29,6 +29,11 @@ def is_bundled(name: str) -> bool:
     )
 
 
+def refuse_bundled(name: str) -> None:
+    if is_bundled(name):
+        raise UsageError(f"{name} is bundled, and never written to")
+
+
 def ready_scenarios() -> dict[str, Path]:
     return {file.stem: file for file in sorted(_folder("faults").glob("*.yaml"))}
 

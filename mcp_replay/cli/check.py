@@ -7,10 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from mcp_replay import logs
-from mcp_replay.cli.options import SecrecyOptions, Timeout, seconds_of, words_after_dashes
+from mcp_replay.cli.options import (
+    CassetteName,
+    SecrecyOptions,
+    Timeout,
+    seconds_of,
+    words_after_dashes,
+)
 from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
 from mcp_replay.cli.replay_options import IgnoreResult, MatchOptions, Var
 from mcp_replay.cli.server_options import ServerOptions
@@ -23,9 +29,7 @@ if TYPE_CHECKING:
 
 def check(
     context: typer.Context,
-    cassette: Annotated[
-        str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
-    ],
+    cassette: CassetteName,
     server: ServerOptions,
     secrecy: SecrecyOptions,
     allow_writes: Annotated[
@@ -45,7 +49,7 @@ def check(
 
     Example: mcp-replay check session.jsonl -- python server.py
     """
-    from mcp_replay.bundled import find_cassette, is_bundled
+    from mcp_replay.bundled import find_cassette, refuse_bundled
     from mcp_replay.cassette.reader import read_cassette
     from mcp_replay.compare.answers import AnswerView
     from mcp_replay.drift import checking, updating
@@ -64,9 +68,8 @@ def check(
     given = matching.settings(secrecy, ignore_result)
     loaded = read_cassette(path := find_cassette(cassette))
     pin_saved_secrets(loaded, redactor)
-    if update and is_bundled(cassette):
-        raise UsageError(f"{cassette} is bundled, and never written to")
     if update:
+        refuse_bundled(cassette)
         inherited(given, loaded, redactor)
     if unfilled := sorted(matching.variables.fill(loaded)[1]):
         raise UsageError(f"{cassette} needs a value to send: give --var {unfilled[0]}=VALUE")

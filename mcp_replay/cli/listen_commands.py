@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from mcp_replay import logs
 from mcp_replay.cli.fault_options import FaultOptions
-from mcp_replay.cli.options import ListenOptions, SecrecyOptions, words_after_dashes
+from mcp_replay.cli.options import CassetteName, ListenOptions, SecrecyOptions, words_after_dashes
 from mcp_replay.cli.replay_options import IgnoreResult, MatchOptions, Mode, ReplayOptions
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.errors import UsageError
@@ -53,9 +53,7 @@ def record(
 
 def serve(
     context: typer.Context,
-    cassette: Annotated[
-        str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
-    ],
+    cassette: CassetteName,
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     faults: FaultOptions,

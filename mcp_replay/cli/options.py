@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from mcp_replay import logs
 from mcp_replay.cassette.redaction import Redactor, redactor_for
@@ -14,6 +14,9 @@ from mcp_replay.transports.listening import LOOPBACK, Listening
 from mcp_replay.transports.servers import is_loopback
 from mcp_replay.units import parse_duration, parse_size
 
+CassetteName = Annotated[
+    str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
+]
 Timeout = Annotated[str, Option(metavar="TIME", help="How long each request may take.")]
 
 

@@ -3,15 +3,14 @@
 import signal
 import subprocess
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
-from typer import Argument
 
 from mcp_replay import logs
 from mcp_replay.cli.fault_options import Faults
 from mcp_replay.cli.hosting_options import HostingOptions, client_words
-from mcp_replay.cli.options import SecrecyOptions
+from mcp_replay.cli.options import CassetteName, SecrecyOptions
 from mcp_replay.cli.replay_options import IgnoreResult, Mode, ReplayOptions
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
@@ -23,9 +22,7 @@ if TYPE_CHECKING:
 
 def run(
     context: typer.Context,
-    cassette: Annotated[
-        str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
-    ],
+    cassette: CassetteName,
     hosting: HostingOptions,
     replay: ReplayOptions,
     server: ServerOptions,

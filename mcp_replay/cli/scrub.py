@@ -24,7 +24,7 @@ def scrub(
 
     Example: mcp-replay scrub session.jsonl --redact-env MY_KEY
     """
-    from mcp_replay.bundled import find_cassette, is_bundled
+    from mcp_replay.bundled import find_cassette, refuse_bundled
     from mcp_replay.cassette import scrubbing
 
     if not (names := [*(cassettes or ()), *context.obj["words"]]):
@@ -33,8 +33,8 @@ def scrub(
     for name in names:
         redactor = secrecy.apply()
         try:
-            if not check and is_bundled(name):
-                raise UsageError(f"{name} is bundled, and never written to")
+            if not check:
+                refuse_bundled(name)
             found = scrubbing.scrub(find_cassette(name), redactor, writes=not check)
         except McpReplayError as error:
             logs.error(str(error))

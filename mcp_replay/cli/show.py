@@ -6,13 +6,13 @@ from typing import Annotated
 
 import msgspec
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from mcp_replay import logs
 from mcp_replay.bundled import find_cassette
 from mcp_replay.cassette.reader import Event, RecordedSession, Take, read_cassette
 from mcp_replay.cassette.timeline import Entry, as_json, timeline
-from mcp_replay.cli.options import refuse_words
+from mcp_replay.cli.options import CassetteName, refuse_words
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
@@ -25,9 +25,7 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 def show(
     context: typer.Context,
-    cassette: Annotated[
-        str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
-    ],
+    cassette: CassetteName,
     method: Annotated[
         list[str] | None, Option(metavar="GLOB", help="Only this method. Repeatable.")
     ] = None,
