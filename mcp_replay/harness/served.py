@@ -36,6 +36,7 @@ class Served:
         self.action = action
         self._name = order.cassette
         self._pending: Pending | None = None
+        self._flaw: str | None = None
         self.is_over = False
         if action in ("make", "replace"):
             order = msgspec.structs.replace(order, cassette=None)
@@ -65,17 +66,19 @@ class Served:
                 print(printable(line.expandtabs()), file=sys.stderr)
         finally:
             self.hosting.close()
-        if self._pending is None or read_cassette(self._pending.path).events:
-            return self._pending
-        self._pending.path.unlink()
-        return None
+        if self._pending is None:
+            return None
+        if not (recording := read_cassette(self._pending.path)).events:
+            self._pending.path.unlink()
+            return None
+        # A first recording may hold a server's death. It replaces no earlier one.
+        self._flaw = flaw_in(recording, may_hold_failure=self.action == "make")
+        return self._pending
 
     def approve(self, pending: Pending) -> None:
-        """A first recording may hold a server's death. It replaces no earlier one."""
-        recording = read_cassette(pending.path)
-        if flaw := flaw_in(recording, may_hold_failure=self.action == "make"):
+        if self._flaw:
             pending.set_aside("the recording failed")
-            raise ServerUnavailableError(f"{self._name} could not be recorded: {flaw}")
+            raise ServerUnavailableError(f"{self._name} could not be recorded: {self._flaw}")
 
     def keep(self, pending: Pending) -> None:
         self.approve(pending)

@@ -129,7 +129,10 @@ class _Session:
         return True
 
     def _warn_of_unsent_writes(self) -> None:
-        if writes := [name for name in self._unsent_tools if not self._tools().is_read_only(name)]:
+        if not self._unsent_tools:
+            return
+        tools = self._tools()
+        if writes := [name for name in self._unsent_tools if not tools.is_read_only(name)]:
             logs.warning(
                 f"the live server has not had the replayed calls of {', '.join(writes)}, so the "
                 "new episode lacks their effects. For a server with state, use the mode all"
