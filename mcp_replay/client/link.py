@@ -18,28 +18,18 @@ _CLOSE_SECONDS = 2
 
 
 class NoAnswerError(ServerUnavailableError):
-    """`head` is set if the server answered in HTTP, though not in JSON-RPC."""
-
-    def __init__(self, text: str, head: Head | None = None, *, is_timeout: bool = False) -> None:
-        super().__init__(text)
-        self.head = head
-        self.is_timeout = is_timeout
+    pass
 
 
 class Link:
     transport: Transport = "stdio"
 
     def __init__(
-        self,
-        source: Source,
-        on_question: Callable[[Message], Awaitable[Message]],
-        on_message: Callable[[Message], object] = lambda _: None,
+        self, source: Source, on_question: Callable[[Message], Awaitable[Message]]
     ) -> None:
-        """`on_message` gets notifications, and whatever answers no request of ours."""
         self.headers: dict[str, str] = {}
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._on_question = on_question
-        self._on_message = on_message
         self._answering: set[asyncio.Task[None]] = set()
         self._questions_answered = 0
         self._session = source(self)
@@ -53,7 +43,7 @@ class Link:
             if not (call.done.done() or self._answering or answered < self._questions_answered):
                 self.cancel(request)
                 text = f"the server did not answer in {format_duration(timeout)} (--timeout)"
-                raise NoAnswerError(f"{shorten(request.label, 200)}: {text}", is_timeout=True)
+                raise NoAnswerError(f"{shorten(request.label, 200)}: {text}")
         return call.answer()
 
     async def notify(self, message: Message, timeout: float) -> None:
@@ -87,8 +77,6 @@ class Link:
                 task = asyncio.create_task(self._answer(part))
                 self._answering.add(task)
                 task.add_done_callback(self._answering.discard)
-            else:
-                self._on_message(part)
 
     def congestion(self) -> None:
         return None
@@ -125,7 +113,7 @@ class Call:
         if self.head is None or self.head.is_stream or self._ending.how != "closed":
             raise NoAnswerError(f"{label}: {self._ending.describe()}")
         body = shorten(self._body[:1000].decode(errors="replace").strip(), 200)
-        raise NoAnswerError(f"{label}: the server answered HTTP {status} {body}".strip(), self.head)
+        raise NoAnswerError(f"{label}: the server answered HTTP {status} {body}".strip())
 
     def start(self, head: Head | None) -> None:
         self.head = head

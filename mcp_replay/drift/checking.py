@@ -1,7 +1,5 @@
 """Goes through a cassette, take by take, in the order in which its requests were sent."""
 
-from collections.abc import Iterator
-
 from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
 from mcp_replay.drift.carrying import Carrier
 from mcp_replay.drift.findings import Finding
@@ -17,7 +15,8 @@ from mcp_replay.replay.recording import Recording
 async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) -> list[Finding]:
     recordings = [each for each in arrange(cassette).recordings if _is_sent_again(each)]
     Index(recordings)  # Gives them their keys.
-    newest = {(each.key, each.context.era): each.session.take for each in _by_take(recordings)}
+    by_take = sorted(recordings, key=lambda each: each.session.take.number)
+    newest = {(each.key, each.context.era): each.session.take for each in by_take}
     counting = {
         each
         for each in recordings
@@ -66,7 +65,3 @@ def _is_sent_again(recording: Recording) -> bool:
     return recording.method == names.INITIALIZED or (
         recording.is_call and recording.method != "ping"
     )
-
-
-def _by_take(recordings: list[Recording]) -> Iterator[Recording]:
-    return iter(sorted(recordings, key=lambda each: each.session.take.number))

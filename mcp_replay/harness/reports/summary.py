@@ -23,7 +23,7 @@ class Report:
     client: str
     transport: str
     clean: ClientRun
-    results: Sequence[Result] = ()
+    results: Sequence[Result]
     error: Sequence[str] = ()  # Why the run ended early, and further lines.
 
     @property
