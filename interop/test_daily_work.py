@@ -63,7 +63,7 @@ def test_a_stateless_cassette_serves_the_clients_that_open_with_a_handshake(cass
         replayed = use(client, cli("serve", cassette), steps)
         assert [step["result"] for step in replayed] == results(client, server, steps)
         # Straight from the server, the TypeScript SDKs sometimes drop the last progress.
-        assert replayed[2]["progress"] == [1, 2, 3]
+        assert [step.get("progress", []) for step in replayed] == [[], [], [1, 2, 3], []]
 
 
 SUITE = """
