@@ -59,6 +59,7 @@ resilience: $(READY) .interop/.ready
 cassette: $(READY)
 	$(CLIENT) --handshake mcp-replay record cassettes/demo.jsonl --overwrite -- $(SERVER) > /dev/null
 	$(CLIENT) mcp-replay record cassettes/demo.jsonl -- $(SERVER) > /dev/null
+	$(BIN)/python -m tests.support.demo_refusals
 
 docs: $(READY)
 	$(BIN)/python -m mcp_replay.faults.catalogue > docs/fault-kinds.md

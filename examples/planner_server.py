@@ -122,7 +122,7 @@ def status_report(audience: str = "the team") -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int)
-    if port := parser.parse_args().port:
+    if (port := parser.parse_args().port) is not None:
         server.run("streamable-http", port=port)
     else:
         server.run()

@@ -1,5 +1,7 @@
 """Failures that end a command with one message and an exit code."""
 
+from collections.abc import Sequence
+
 EXIT_OK = 0
 EXIT_CHECK_FAILED = 1
 EXIT_BAD_INPUT = 2
@@ -9,6 +11,7 @@ EXIT_SIGN_IN_NEEDED = 4
 
 class McpReplayError(Exception):
     exit_code = EXIT_BAD_INPUT
+    details: Sequence[str] = ()  # Further lines for people.
 
 
 class UsageError(McpReplayError):
@@ -23,6 +26,12 @@ class ServerUnavailableError(McpReplayError):
     """The live server cannot be started or reached."""
 
     exit_code = EXIT_SERVER_UNAVAILABLE
+
+
+class BadAnswerError(McpReplayError):
+    """The server answered, but with nothing that can be used."""
+
+    exit_code = EXIT_CHECK_FAILED
 
 
 class SignInNeededError(McpReplayError):

@@ -1,4 +1,4 @@
-"""Writes the files that a command was asked for."""
+"""Reads and writes the files that a command names."""
 
 import os
 import re
@@ -7,6 +7,19 @@ from pathlib import Path
 from mcp_replay.errors import UsageError
 
 _LONGEST_NAME = 100
+
+
+def read_text(path: Path | None) -> str:
+    """None is stdin."""
+    try:
+        with open(
+            path.expanduser() if path else 0, encoding="utf-8-sig", closefd=bool(path)
+        ) as file:
+            return file.read()
+    except OSError as error:
+        raise UsageError(f"{path or 'stdin'}: cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path or 'stdin'}: not UTF-8 text. Save it as UTF-8") from None
 
 
 def check_writable(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import sys
 from collections.abc import Callable, MutableMapping, Sequence
 from typing import Any, Literal
@@ -9,6 +10,8 @@ from typing import Any, Literal
 from mcp_replay.terminal import printable
 
 LogFormat = Literal["text", "json"]
+
+_STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 _format: LogFormat = "text"
 _redact: Callable[[str], str] = str
@@ -20,8 +23,8 @@ def configure(log_format: LogFormat, redact: Callable[[str], str]) -> None:
     _logger.cache_clear()
 
 
-def info(event: str, **fields: object) -> None:
-    _log("info", event, (), fields)
+def info(event: str, details: Sequence[str] = (), **fields: object) -> None:
+    _log("info", event, details, fields)
 
 
 def warning(event: str, details: Sequence[str] = (), **fields: object) -> None:
@@ -37,6 +40,19 @@ def _log(level: str, event: str, details: Sequence[str], fields: dict[str, objec
     if details:
         fields["details"] = [_redact(line) for line in details]
     line = getattr(_logger(), level)(_redact(event), **fields)
+    _write(line)
+
+
+def relay(line: str) -> None:
+    """A line of a server's own log."""
+    plain = _STYLE.sub("", line).expandtabs()
+    if _format == "json":
+        info(plain, source="server")
+    else:
+        _write(printable(_redact(plain)))
+
+
+def _write(line: str) -> None:
     # A client that closed our stderr must still be served. pytest swaps it for each test.
     with contextlib.suppress(OSError):
         sys.stderr.write(f"{line}\n")

@@ -13,6 +13,8 @@ def suggestion(given: str, words: Iterable[str]) -> str:
     import difflib
 
     words = list(words)
+    if not words:
+        return "There are none"
     near = difflib.get_close_matches(given[:100].lower(), words, 1, 0.6 if len(words) <= 12 else 0)
     return f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(words)}"
 

@@ -13,6 +13,8 @@ PLACEHOLDER = re.compile(r"<redacted:[\w.-]+>")
 _MOST_NUMBERED = 10_000
 _MOST_WATCHED = 128
 
+_ALWAYS_SET = ("PWD", "PATH", "HOME", "USER")
+
 
 class Placeholders:
     def __init__(self) -> None:
@@ -110,4 +112,4 @@ def name_of(placeholder: str) -> str:
 def variable_for(placeholder: str) -> str:
     """The environment variable that may hold the secret: PASSWORD_2 for <redacted:password-2>."""
     name = re.sub(r"\W", "_", name_of(placeholder), flags=re.ASCII).upper()
-    return f"_{name}" if name[0].isdigit() else name
+    return f"_{name}" if name[0].isdigit() or name in _ALWAYS_SET else name

@@ -3,28 +3,37 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import typer
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    parameters = inspect.signature(command).parameters.values()
-    groups = {
-        each.name: each.annotation
-        for each in parameters
-        if isinstance(each.annotation, type) and dataclasses.is_dataclass(each.annotation)
-    }
-    flat = [each for each in parameters if each.name not in groups]
-    for group in groups.values():
-        flat += inspect.signature(group).parameters.values()
 
+def add_command(app: typer.Typer, name: str, command: Callable[..., None], *aliases: str) -> None:
     @functools.wraps(command)
     def call(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(*(given.pop(each.name) for each in dataclasses.fields(group)))
-        command(**given)
+        _call_with(command, given)
 
-    keywords = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in flat]
-    call.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    flat = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in flattened(command)]
+    call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     call.__annotations__ = {each.name: each.annotation for each in flat}
-    return call
+    for each in (name, *aliases):
+        app.command(each, hidden=each != name, context_settings={"allow_extra_args": True})(call)
+
+
+def flattened(function: Callable[..., object]) -> Iterator[inspect.Parameter]:
+    for each in inspect.signature(function).parameters.values():
+        yield from flattened(each.annotation) if _is_group(each) else [each]
+
+
+def _call_with(function: Callable[..., object], given: dict[str, Any]) -> object:
+    return function(
+        **{
+            name: _call_with(each.annotation, given) if _is_group(each) else given[name]
+            for name, each in inspect.signature(function).parameters.items()
+        }
+    )
+
+
+def _is_group(parameter: inspect.Parameter) -> bool:
+    return isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation)

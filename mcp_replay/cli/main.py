@@ -9,13 +9,19 @@ from typing import Annotated
 import typer
 
 from mcp_replay import logs
-from mcp_replay.cli.groups import with_groups
+from mcp_replay.cli.groups import add_command
 from mcp_replay.errors import EXIT_OK, McpReplayError
 
 # Each command, and its module in this package.
+_CLIENT_COMMANDS = {
+    **{name: name for name in ("tool", "resource", "prompt", "server", "snapshot")},
+    **dict.fromkeys(("conform", "verify"), "conform"),
+}
 _COMMANDS = {
     **dict.fromkeys(("record", "serve", "proxy"), "listen_commands"),
     **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
+    **_CLIENT_COMMANDS,
+    "export": "export",
 }
 
 
@@ -49,19 +55,24 @@ def _app_with(names: Iterable[str]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(context_settings={"allow_extra_args": True})(with_groups(command))
+            add_command(app, name, command)
     return app
 
 
 def main() -> None:
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
+    own, words = arguments[:split], arguments[split + 1 :]
+    if _COMMANDS.keys().isdisjoint(own[:1]) or own[0] in _CLIENT_COMMANDS:
+        from mcp_replay.cli.client_options import verbs_first
+
+        own = verbs_first(own, _CLIENT_COMMANDS)
     # Clients start us once for each test, so only the command that is asked for is loaded.
-    app = _app_with(_COMMANDS.keys() & arguments[:1] or _COMMANDS)
+    app = _app_with(_COMMANDS.keys() & own[:1] or _COMMANDS)
     try:
-        app(arguments[:split], prog_name="mcp-replay", obj={"words": arguments[split + 1 :]})
+        app(own, prog_name="mcp-replay", obj={"words": words})
     except McpReplayError as error:
-        logs.error(str(error))
+        logs.error(str(error), error.details)
         sys.exit(error.exit_code)
     except BrokenPipeError:  # As under `| head`.
         os._exit(EXIT_OK)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from typer import Option
 
-from mcp_replay.terminal import printable
+from mcp_replay.terminal import printable, printable_json
 
 Format = Annotated[Literal["text", "json"], Option("--format", "-f", help="The output's format.")]
 JunitFile = Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")]
@@ -19,9 +19,21 @@ def print_lines(lines: Iterable[str]) -> None:
     sys.stdout.buffer.flush()
 
 
+def print_text(text: str) -> None:
+    """Line ends and tabs are kept."""
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    _print("\n".join("\t".join(map(printable, line.split("\t"))) for line in lines))
+
+
 def print_json(content: object, indent: int = 0) -> None:
-    encoded = msgspec.json.encode(content)
-    sys.stdout.buffer.write(
-        (msgspec.json.format(encoded, indent=indent) if indent else encoded) + b"\n"
-    )
+    _print(json_text(content, indent))
+
+
+def json_text(content: object, indent: int = 0) -> str:
+    encoded = msgspec.json.format(msgspec.json.encode(content), indent=indent or -1)
+    return printable_json(encoded.decode())
+
+
+def _print(text: str) -> None:
+    sys.stdout.buffer.write(f"{text}\n".encode())
     sys.stdout.buffer.flush()

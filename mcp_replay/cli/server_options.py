@@ -3,12 +3,11 @@
 import re
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
 from mcp_replay.errors import UsageError
-from mcp_replay.protocol.exchange import Transport
 from mcp_replay.transports.servers import Server, http_server
 
 _WAYS = "-- CMD ARGS..., --cmd CMD, --url URL, or --config FILE --server NAME"
@@ -36,7 +35,8 @@ class ServerOptions:
         str | None, Option(metavar="NAME", help="The server to take from --config.")
     ] = None
     transport: Annotated[
-        Transport | None, Option(help="The server's transport. Default: inferred.")
+        Literal["stdio", "http", "sse", "streamable-http"] | None,
+        Option(metavar="stdio|http|sse", help="The server's transport. Default: inferred."),
     ] = None
 
     @property
@@ -72,7 +72,9 @@ class ServerOptions:
             raise UsageError(
                 f"--transport {self.transport} describes the server, and needs {needed}"
             )
-        transport = self.transport or server.transport
+        transport = (
+            "http" if self.transport == "streamable-http" else self.transport or server.transport
+        )
         return replace(server, transport=transport, headers=server.headers | headers).validated()
 
     def _check_combination(self, words: list[str]) -> None:
@@ -88,7 +90,7 @@ class ServerOptions:
 
 
 def _parse_header(text: str) -> tuple[str, str]:
-    found = re.fullmatch(r"\s*([^\s:]+)\s*:(.*)", text, re.DOTALL)
+    found = re.fullmatch(r"\s*([^\s:=]+)\s*[:=](.*)", text, re.DOTALL)
     if found is None:
         raise UsageError("--header: write it as 'Name: value'")
     return found[1].lower(), found[2].strip()

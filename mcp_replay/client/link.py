@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from mcp_replay.errors import ServerUnavailableError, SignInNeededError
 from mcp_replay.protocol import names, rawjson
@@ -21,36 +22,51 @@ class NoAnswerError(ServerUnavailableError):
     pass
 
 
+class TimedOutError(NoAnswerError):
+    def __init__(self, label: str, timeout: float) -> None:
+        text = f"the server did not answer in {format_duration(timeout)} (--timeout)"
+        super().__init__(f"{shorten(label, 200)}: {text}")
+
+
 class Link:
     transport: Transport = "stdio"
 
     def __init__(
-        self, source: Source, on_question: Callable[[Message], Awaitable[Message]]
+        self,
+        source: Source,
+        on_question: Callable[[Message], Awaitable[Message]],
+        on_other: Callable[[Message], None] = lambda _: None,
+        on_answer: Callable[[Message], None] = lambda _: None,
     ) -> None:
+        """`on_other` gets all that is not the answer to a running call."""
         self.headers: dict[str, str] = {}
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
-        self._on_question = on_question
+        self._on_question, self._on_other, self._on_answer = on_question, on_other, on_answer
         self._answering: set[asyncio.Task[None]] = set()
         self._questions_answered = 0
         self._session = source(self)
 
     async def request(self, request: Message, timeout: float) -> Message:
+        return (await self.wait(self.begin(request), timeout)).answer()
+
+    async def wait(self, call: "Call", timeout: float) -> "Call":
         """The time that the user takes over a question does not count."""
-        call = self.begin(request)
-        while not call.done.done():
-            answered = self._questions_answered
-            await asyncio.wait([call.done], timeout=timeout)
-            if not (call.done.done() or self._answering or answered < self._questions_answered):
-                self.cancel(request)
-                text = f"the server did not answer in {format_duration(timeout)} (--timeout)"
-                raise NoAnswerError(f"{shorten(request.label, 200)}: {text}")
-        return call.answer()
+        try:
+            while not call.done.done():
+                answered = self._questions_answered
+                await asyncio.wait([call.done], timeout=timeout)
+                if not (call.done.done() or self._answering or answered < self._questions_answered):
+                    raise TimedOutError(call.request.label, timeout)
+        finally:
+            if not call.done.done():
+                self.cancel(call.request)
+        return call
 
     async def notify(self, message: Message, timeout: float) -> None:
         await asyncio.wait([self.begin(message).done], timeout=timeout)
 
     def begin(self, message: Message) -> "Call":
-        call = Call(message, self.send)
+        call = Call(message, self._on_answer, self.send)
         if self.ending.done():
             call.finish(self.ending.result())
         else:
@@ -73,6 +89,7 @@ class Link:
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         for part in message.parts if message and carries_message(event) else ():
+            self._on_other(part)
             if part.kind == "request":
                 task = asyncio.create_task(self._answer(part))
                 self._answering.add(task)
@@ -93,18 +110,31 @@ class Link:
 
 
 class Call:
-    def __init__(self, request: Message, on_other: Callable[[Message], None]) -> None:
+    def __init__(
+        self,
+        request: Message,
+        on_answer: Callable[[Message], None],
+        on_other: Callable[[Message], None],
+    ) -> None:
         self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.first_heard: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
         self.head: Head | None = None
-        self._request = request
-        self._on_other = on_other
+        self.request = request
+        self._on_answer, self._on_other = on_answer, on_other
         self._answer: Message | None = None
         self._body = b""
         self._ending: Ending | None = None
 
+    @property
+    def status(self) -> int | None:
+        return self.head.status if self.head else self._ending.status if self._ending else None
+
+    @property
+    def has_answer(self) -> bool:
+        return self._answer is not None
+
     def answer(self) -> Message:
-        status = self.head.status if self.head else self._ending and self._ending.status
-        label = shorten(self._request.label, 200)
+        status, label = self.status, shorten(self.request.label, 200)
         if status == 401:
             raise SignInNeededError(f"{label}: the server needs a sign-in (HTTP 401)")
         if self._answer is not None:
@@ -115,6 +145,11 @@ class Call:
         body = shorten(self._body[:1000].decode(errors="replace").strip(), 200)
         raise NoAnswerError(f"{label}: the server answered HTTP {status} {body}".strip())
 
+    async def until_heard(self, timeout: float) -> None:
+        """For a subscription, which is acknowledged and not answered."""
+        awaited: list[asyncio.Future[Any]] = [self.done, self.first_heard]
+        await asyncio.wait(awaited, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+
     def start(self, head: Head | None) -> None:
         self.head = head
 
@@ -123,11 +158,14 @@ class Call:
             return
         is_body = self.head is not None and not self.head.is_stream
         for part in message.parts:
+            if not self.first_heard.done():
+                self.first_heard.set_result(part)
             is_ours = part.kind == "response" and (
-                part.id_key == self._request.id_key or (is_body and part.is_error)
+                part.id_key == self.request.id_key or (is_body and part.is_error)
             )
             if is_ours and self._answer is None:
                 self._answer = part
+                self._on_answer(part)
                 self._end()
             elif is_body and part.kind == "noise":
                 self._body = part.raw

@@ -50,7 +50,7 @@ class Rerun:
     ) -> None:
         self._rules, self._judge, self._carrier = rules, judge, carrier
         self._skipped_writes = skipped_writes  # Of the whole take, whose sessions may share state.
-        self._usual_answers = dict(pair for each in session for pair in _answers_given(each))
+        self._usual_answers = dict(pair for each in session for pair in each.answers_given())
         self._last_polls = {each.target: each for each in session if each.method == "tasks/get"}
         self._answers: list[tuple[str, Message]] = []
         self._questions: list[Message] = []
@@ -73,7 +73,7 @@ class Rerun:
         recorded = _WHOLE.of(recording.answer, recording.method) if recording.answer else {}
         try:
             params = await self._params_for(recording, request)
-            self._answers, self._questions = _answers_given(recording), []
+            self._answers, self._questions = recording.answers_given(), []
             live = await self._ask(recording, params)
         except (Skip, NoAnswerError) as problem:
             self._carrier.lose(recording, recorded)
@@ -178,14 +178,3 @@ class Rerun:
 
 def _is_safe(method: str) -> bool:
     return method in _SAFE_METHODS or method.endswith("/list")
-
-
-def _answers_given(recording: Recording) -> list[tuple[str, Message]]:
-    """By the method of the server's question."""
-    sent = [step.message for step in recording.steps if step.message]
-    asked = {each.id_key: each.method for each in sent if each.kind == "request"}
-    return [
-        (asked[step.message.id_key], step.message)
-        for step in recording.steps
-        if step.action == "await_answer" and step.message and step.message.id_key in asked
-    ]

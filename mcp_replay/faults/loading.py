@@ -8,16 +8,16 @@ from typing import Any, TypeVar, get_origin
 import msgspec
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from mcp_replay import yaml_nodes as nodes
 from mcp_replay.bundled import find_scenario, ready_scenarios
 from mcp_replay.errors import UsageError
-from mcp_replay.faults import yaml_nodes as nodes
 from mcp_replay.faults.kinds import KINDS
 from mcp_replay.faults.scenario import FORMAT_VERSION, Heading, Rule, Scenario, When
 from mcp_replay.faults.settings import Setting, settings_of
 from mcp_replay.faults.triggers import methods_of
-from mcp_replay.faults.yaml_nodes import MistakeError, line_of
 from mcp_replay.spelling import find_word, suggestion
 from mcp_replay.terminal import shorten
+from mcp_replay.yaml_nodes import MistakeError, line_of
 
 Model = TypeVar("Model", bound=msgspec.Struct)
 Entries = dict[str, tuple[Node, Node]]
@@ -33,13 +33,10 @@ def load_ready(name: str) -> Scenario:
 
 
 def _load(path: Path, name: str) -> Scenario:
-    try:
+    with nodes.mistakes_in(name):
         text = nodes.source_text(path)
-        return _scenario(nodes.read_tree(text), name, text)
-    except OSError as error:
-        raise UsageError(f"{name}: cannot be read: {error.strerror}") from None
-    except MistakeError as mistake:
-        raise UsageError(f"{name}:{mistake.line}: {shorten(str(mistake), 400)}") from None
+        root = nodes.read_tree(text, "'mcp-replay faults show crash' prints an example")
+        return _scenario(root, name, text)
 
 
 def _scenario(root: Node, name: str, text: str) -> Scenario:

@@ -10,6 +10,7 @@ Era = Literal["handshake", "stateless"]
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 FIRST_STATELESS_VERSION = "2026-07-28"
+VERSIONS = (*HANDSHAKE_VERSIONS, FIRST_STATELESS_VERSION)
 
 # The requests that only one era has, and the fields that only stateless results have.
 ERA_BOUND = (

@@ -16,6 +16,7 @@ MOVED = "/moved"  # Before a path: where the `redirect` fault sends clients.
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
+NEEDS_JSON = f"the Content-Type must be {JSON}"
 
 _ENCODED = re.compile(r"=\?base64\?(.*)\?=", re.DOTALL)
 _PLAIN = re.compile(r"(?:[!-~](?:[ -~]*[!-~])?)?")
@@ -30,6 +31,12 @@ class HttpRequest(msgspec.Struct, omit_defaults=True):
     @property
     def session_id(self) -> str | None:
         return self.headers.get(SESSION_HEADER)
+
+    @property
+    def is_mislabelled(self) -> bool:
+        """A POST that does not say that it holds JSON, which any web page may send."""
+        media_type = self.headers.get("content-type", "").partition(";")[0]
+        return self.method == "POST" and media_type.strip().lower() != JSON
 
 
 class Head(msgspec.Struct):

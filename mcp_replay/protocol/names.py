@@ -2,9 +2,11 @@
 
 PROTOCOL_VERSION = "io.modelcontextprotocol/protocolVersion"
 CLIENT_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
 SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 LOG_LEVEL = "io.modelcontextprotocol/logLevel"
 SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId"
+TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
 
 PROBE = "server/discover"
 LISTEN = "subscriptions/listen"
@@ -13,9 +15,17 @@ PROGRESS = "notifications/progress"
 LOG = "notifications/message"
 INITIALIZED = "notifications/initialized"
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+ELICIT, SAMPLE, LIST_ROOTS = "elicitation/create", "sampling/createMessage", "roots/list"
 CHANGE_ENDINGS = ("/list_changed", "/resources/updated")
 # What a user's program asks for. An SDK sends the rest as it sees fit.
 CALL_METHODS = ("tools/call", "resources/read", "prompts/get")
+# Each list, and the field of its result that holds the items.
+LIST_ITEMS = {
+    "tools/list": "tools",
+    "prompts/list": "prompts",
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+}
 
 CLIENT_METHODS = (
     *("initialize", "ping", PROBE, LISTEN, "logging/setLevel", "completion/complete"),

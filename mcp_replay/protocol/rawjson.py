@@ -57,6 +57,10 @@ def as_object(data: object) -> dict[str, Any]:
     return data if isinstance(data, dict) else {}
 
 
+def as_list(data: object) -> list[Any]:
+    return data if isinstance(data, list) else []
+
+
 def members(raw: bytes) -> Iterator[tuple[str, Span]]:
     """The name and place of each value in the outermost object."""
     if not raw.lstrip(_BLANK + b"\xef\xbb\xbf").startswith(b"{"):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.protocol.rawjson import as_list, as_object
 
 
 class ToolCatalogue:
@@ -12,8 +12,10 @@ class ToolCatalogue:
         self.by_name: dict[str, dict[str, Any]] = {}
 
     def learn(self, tools_list_response: Message) -> None:
-        tools = tools_list_response.result().get("tools")
-        for tool in map(as_object, tools if isinstance(tools, list) else ()):
+        self.add(as_list(tools_list_response.result().get("tools")))
+
+    def add(self, tools: list[Any]) -> None:
+        for tool in map(as_object, tools):
             self.by_name[str(tool.get("name"))] = tool
 
     def knows(self, name: object) -> bool:
@@ -34,12 +36,15 @@ class ToolCatalogue:
             if self.is_read_only(name) or self.hints(name).get("idempotentHint") is True
         ]
 
+    def input_schema(self, name: object) -> dict[str, Any]:
+        return as_object(self.by_name.get(str(name), {}).get("inputSchema"))
+
     def output_schema(self, name: object) -> dict[str, Any]:
         return as_object(self.by_name.get(str(name), {}).get("outputSchema"))
 
     def mirrored_arguments(self, name: object, arguments: object) -> Iterator[tuple[str, Any]]:
         """The `x-mcp-header` name and the value of each argument that the tool wants mirrored."""
-        pending = [(as_object(self.by_name.get(str(name), {}).get("inputSchema")), arguments)]
+        pending = [(self.input_schema(name), arguments)]
         while pending:
             schema, content = pending.pop()
             if "x-mcp-header" in schema and isinstance(content, str | int):

@@ -12,7 +12,11 @@ from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.replay.batches import BatchReply
 from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
-from mcp_replay.replay.defaults import answer_by_default, refuse_without_session
+from mcp_replay.replay.defaults import (
+    answer_by_default,
+    refuse_content_type,
+    refuse_without_session,
+)
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.play import Play
 from mcp_replay.replay.recording import Recording, Step
@@ -176,6 +180,8 @@ class Connection:
         lacks_id = exchange.http and not exchange.http.session_id and context == UNINTRODUCED
         if lacks_id and equals[0].needs_session_id and not equals[0].rejection:
             return refuse_without_session(exchange, reply)
+        if exchange.http and exchange.http.is_mislabelled and not equals[0].was_mislabelled:
+            return refuse_content_type(reply)
         recording = self._cursor.take(equals, context)
         if isinstance(recording, Miss):
             assert exchange.message is not None

@@ -126,6 +126,14 @@ def rejection_of(
         return Rejection("protocol version", context, http)
     if context.era == "stateless" and code == names.INVALID_PARAMS and not all(_told(context)):
         return Rejection("_meta fields", context, http)
+    if (
+        status == 400
+        and request.http
+        and http
+        and http.content_type
+        and request.http.is_mislabelled
+    ):
+        status = 415  # Python's SDK says 400.
     if http is not None and status in _CAUSE_BY_STATUS:
         return Rejection(_CAUSE_BY_STATUS[status], context, http)
     return None

@@ -2,7 +2,7 @@
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Exchange, Reply, answer
-from mcp_replay.protocol.http import LISTENING_HEAD, Head, json_head
+from mcp_replay.protocol.http import LISTENING_HEAD, NEEDS_JSON, Head, json_head
 from mcp_replay.protocol.message import error_response, result_response
 from mcp_replay.replay.context import UNINTRODUCED, Context
 
@@ -31,3 +31,7 @@ def refuse_without_session(exchange: Exchange, reply: Reply) -> None:
     request_id = exchange.message.id if exchange.message else b""
     text = "Bad Request: this server needs the Mcp-Session-Id that initialize returns"
     answer(reply, error_response(request_id, names.INVALID_REQUEST, text), json_head(400))
+
+
+def refuse_content_type(reply: Reply) -> None:
+    answer(reply, error_response(b"", names.INVALID_REQUEST, NEEDS_JSON), json_head(415))

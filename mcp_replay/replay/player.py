@@ -33,6 +33,7 @@ class ReplaySettings:
     on_miss: Callable[[Miss], None] | None = None
     test: str = ""  # Its own takes come first.
     remedy: str | None = None  # For a miss, where it is not to run `record`.
+    logs_misses: bool = True  # Our own client reports them itself.
 
 
 class Player:
@@ -65,6 +66,7 @@ class Player:
             settings.shared_tally,
         )
         self._on_miss = settings.on_miss
+        self._logs_misses = settings.logs_misses
         self._speed = settings.speed
         self._connections: dict[Connection, None] = {}
         self.misses = 0
@@ -94,7 +96,8 @@ class Player:
         self.misses += 1
         if self._on_miss is not None:
             self._on_miss(miss)
-        logs.error(f"miss: {miss.summary}", miss.details)
+        if self._logs_misses:
+            logs.error(f"miss: {miss.summary}", miss.details)
 
 
 def _fill_variables(cassette: Cassette, name: str, variables: Variables) -> None:

@@ -104,5 +104,19 @@ class Recording:
         sent, answered = self.event.message, self.answered_at and self.answered_at.message
         return bool(sent and sent.items and answered and not answered.items)
 
+    @property
+    def was_mislabelled(self) -> bool:
+        return self.event.http is not None and self.event.http.as_request().is_mislabelled
+
     def said(self) -> list[Message]:
         return [step.message for step in self.steps if step.action == "say" and step.message]
+
+    def answers_given(self) -> list[tuple[str, Message]]:
+        """The client's answers, by the method of the server's question."""
+        sent = [step.message for step in self.steps if step.message]
+        asked = {each.id_key: each.method for each in sent if each.kind == "request"}
+        return [
+            (asked[step.message.id_key], step.message)
+            for step in self.steps
+            if step.action == "await_answer" and step.message and step.message.id_key in asked
+        ]

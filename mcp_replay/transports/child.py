@@ -14,6 +14,7 @@ from mcp_replay.transports.servers import Server
 
 # SDK clients give us two seconds between their own SIGTERM and SIGKILL.
 _TERMINATE_SECONDS = 1.5
+_LONGEST_LOG_LINE = 2**20
 
 
 class Child:
@@ -22,7 +23,7 @@ class Child:
             [server.executable(), *server.command[1:]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=sys.stderr,
+            stderr=subprocess.PIPE if server.on_stderr else sys.stderr,
             bufsize=0,
             env=os.environ | server.environment,
             cwd=server.folder,
@@ -34,6 +35,11 @@ class Child:
         self._loop = asyncio.get_running_loop()
         self._is_gone = False
         atexit.register(self._kill)
+        self._stderr_reader = threading.Thread(
+            target=self._read_stderr, args=(server,), daemon=True
+        )
+        if server.on_stderr is not None:
+            self._stderr_reader.start()
         threading.Thread(target=self._wait, args=(on_exit,), daemon=True).start()
 
     def terminate(self) -> None:
@@ -42,6 +48,16 @@ class Child:
 
     def _kill(self) -> None:
         self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def _read_stderr(self, server: Server) -> None:
+        assert self._process.stderr is not None
+        assert server.on_stderr is not None
+        with open(
+            self._process.stderr.fileno(), encoding="utf-8", errors="replace", closefd=False
+        ) as lines:
+            while line := lines.readline(_LONGEST_LOG_LINE):
+                server.on_stderr(line.removesuffix("\n"))
+        self._process.stderr.close()
 
     def _wait(self, on_exit: Callable[[int], None]) -> None:
         status = self._process.wait()
@@ -53,6 +69,8 @@ class Child:
         self._kill()
         self._is_gone = True
         atexit.unregister(self._kill)
+        if self._stderr_reader.is_alive():  # Its last words often say why it ended.
+            self._stderr_reader.join(_TERMINATE_SECONDS)
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(on_exit, status)
 

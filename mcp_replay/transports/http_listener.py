@@ -11,7 +11,7 @@ from mcp_replay import logs
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol.eras import era_of
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Source, Transport
-from mcp_replay.protocol.http import MOVED, Head, HttpRequest
+from mcp_replay.protocol.http import MOVED, NEEDS_JSON, Head, HttpRequest
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.backlog import relief
 from mcp_replay.transports.guard import Guard
@@ -46,6 +46,7 @@ class HttpListener:
         self._listening = listening
         self._socket = bound
         self._reset = reset
+        self._server_lacks_endpoint = server_transport in ("stdio", "sse")
         self._guard = Guard(listening.host, listening.allowed_hosts, listening.allowed_origins)
         self._roster = Roster()
         self._sessions = HttpSessions(
@@ -148,6 +149,8 @@ class HttpListener:
             track = request.query.get("track", "")
             query = request.rel_url.without_query_params("track").raw_query_string
         http = HttpRequest(request.method, headers_of(request), query, request.rel_url.raw_path_qs)
+        if self._server_lacks_endpoint and http.is_mislabelled:
+            return refusal(request, 415, NEEDS_JSON)
         exchange = Exchange(message, http)
         era = era_of(exchange)
         connection = self._sessions.find(exchange, era, track)

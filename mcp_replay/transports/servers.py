@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ class Server:
     folder: Path | None = None
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    on_stderr: Callable[[str], None] | None = None  # Gets each line. Without it, ours is shared.
 
     @property
     def address(self) -> str:

@@ -30,7 +30,7 @@ def assert_refused(done, status, message):
         ("serve demo --max-message-size 10", "write 10B or 10MiB"),
         ("serve demo --redact (", "not a regular expression"),
         ("serve demo --redact-env NOT_SET", "NOT_SET is not set"),
-        ("show demo --session 9", "demo has 2 in all"),
+        ("show demo --session 9", "demo has 5 in all"),
         ("show .", "is a folder"),
     ],
 )

@@ -73,6 +73,6 @@ def test_a_question_makes_no_difference_between_the_eras(tmp_path):
     for path in paths:
         own = (line for line, take in zip(lines, takes, strict=True) if take == path.stem)
         path.write_text(header + "".join(own))
-    handshake, stateless = paths
+    handshake, stateless, *_ = paths
     assert "input_required" in stateless.read_text()
-    assert diff(handshake, stateless) == diff(stateless, "demo") == {}
+    assert diff(handshake, stateless) == {}

@@ -112,8 +112,8 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         (RULE + "when: !!python/object/apply:os.getcwd []", "3: when must hold keys and values"),
         ("a: &a [*a]", "1: it is nested over 100 deep, or holds itself"),
         ("[" * 5000, "1: it is nested over 100 deep"),
-        (BOMB, "7: a scenario may be 1 MiB, with its aliases expanded"),
-        ("#" * (2**20 + 1), "1: a scenario may be 1 MiB"),
+        (BOMB, "7: the file may be 1 MiB, with its aliases expanded"),
+        ("#" * (2**20 + 1), "1: the file may be 1 MiB"),
     ],
     ids=lambda value: str(value)[:40],
 )

@@ -12,6 +12,7 @@ import psutil
 ROOT = Path(__file__).parents[2]
 CLI = [sys.executable, "-m", "mcp_replay"]
 PUPPET = [sys.executable, str(ROOT / "tests/servers/puppet.py")]
+PLANNER = [sys.executable, str(ROOT / "examples/planner_server.py")]
 SDK_SERVER = [sys.executable, "-m", "tests.servers.sdk_server"]
 
 
@@ -75,6 +76,17 @@ class Listener(Process):
 
 def listen(command, *arguments, **options):
     return Listener(cli(command, "--port", 0, *arguments), **options)
+
+
+@contextlib.contextmanager
+def planner_on_http(port=0):
+    """The example server does not say when it listens, so its sockets are watched."""
+    with Process([*PLANNER, "--port", str(port)]) as server:
+        process = psutil.Process(server.process.pid)
+        while not (ports := [each.laddr.port for each in process.net_connections()]):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                assert server.process.wait(0.05) is None, server.stderr
+        yield f"http://127.0.0.1:{ports[0]}/mcp"
 
 
 class StdioClient(Process):

@@ -7,17 +7,11 @@ from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Count
 from mcp_replay.protocol.message import Message
-
-_ITEMS = {
-    "tools/list": "tools",
-    "prompts/list": "prompts",
-    "resources/list": "resources",
-    "resources/templates/list": "resourceTemplates",
-}
+from mcp_replay.protocol.names import LIST_ITEMS
 
 
 class _ListFault(Fault):
-    methods = only_methods = tuple(_ITEMS)
+    methods = only_methods = tuple(LIST_ITEMS)
     needs_result = True
 
 
@@ -30,12 +24,12 @@ class Paginate(_ListFault):
     page_size: Annotated[Count, "Items on each."] = 1
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        items = answer.result().get(_ITEMS[call.request.method])
+        items = answer.result().get(LIST_ITEMS[call.request.method])
         is_long = isinstance(items, list) and len(items) > self.page_size
         return None if is_long else "the list fits on one page"
 
     async def alter(self, call: Call, answer: Message) -> None:
-        name, token = _ITEMS[call.request.method], call.token("page")
+        name, token = LIST_ITEMS[call.request.method], call.token("page")
         fields = answers.opened(answer)
         items = fields["result"][name]
 

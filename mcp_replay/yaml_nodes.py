@@ -1,6 +1,8 @@
 """YAML as a tree of nodes, which know their line and hold their text as it was typed."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,11 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from mcp_replay.errors import UsageError
+from mcp_replay.terminal import shorten
 
-LARGEST_FILE = 2**20
+_LARGEST_FILE = 2**20
 _DEEPEST = 100
-_TOO_LARGE = "a scenario may be 1 MiB, with its aliases expanded"
+_TOO_LARGE = "the file may be 1 MiB, with its aliases expanded"
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
 _MERGE = "tag:yaml.org,2002:merge"
 
@@ -23,14 +26,25 @@ class MistakeError(Exception):
         self.line = line
 
 
+@contextlib.contextmanager
+def mistakes_in(name: str) -> Iterator[None]:
+    """What goes wrong while a file is read is reported with its name."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"{name}: cannot be read: {error.strerror}") from None
+    except MistakeError as mistake:
+        raise UsageError(f"{name}:{mistake.line}: {shorten(str(mistake), 400)}") from None
+
+
 def line_of(node: Node) -> int:
     return int(node.start_mark.line) + 1
 
 
 def source_text(path: Path) -> str:
     with path.open("rb") as file:
-        content = file.read(LARGEST_FILE + 1)
-    if len(content) > LARGEST_FILE:
+        content = file.read(_LARGEST_FILE + 1)
+    if len(content) > _LARGEST_FILE:
         raise MistakeError(1, _TOO_LARGE)
     try:
         return content.decode("utf-8-sig")
@@ -39,7 +53,7 @@ def source_text(path: Path) -> str:
         raise MistakeError(line, "not UTF-8 text. Save it as UTF-8") from None
 
 
-def read_tree(text: str) -> Node:
+def read_tree(text: str, advice_if_empty: str) -> Node:
     try:
         root: Node | None = yaml.compose(text, yaml.SafeLoader)
     except yaml.reader.ReaderError as error:
@@ -52,7 +66,7 @@ def read_tree(text: str) -> Node:
     except (ValueError, OverflowError) as error:
         raise MistakeError(1, f"not valid YAML: {error}") from None
     if root is None:
-        raise MistakeError(1, "the file is empty. 'mcp-replay faults show crash' prints an example")
+        raise MistakeError(1, f"the file is empty. {advice_if_empty}")
     _measure(root, {}, 0)
     return root
 
@@ -85,7 +99,7 @@ def _measure(node: Node, known: dict[int, tuple[int, int]], depth: int) -> tuple
     size, height = known.get(id(node), (0, 1))
     if depth + height > _DEEPEST:
         raise MistakeError(line_of(node), f"it is nested over {_DEEPEST} deep, or holds itself")
-    if size > LARGEST_FILE:
+    if size > _LARGEST_FILE:
         raise MistakeError(line_of(node), _TOO_LARGE)
     return size, height
 

@@ -1,0 +1,178 @@
+"""The options of the commands that act as a client, and the session that they describe."""
+
+import sys
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar, get_args
+
+import typer
+from typer import Option
+
+from mcp_replay import logs
+from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cli.groups import flattened
+from mcp_replay.cli.options import SecrecyOptions, seconds_of, words_after_dashes
+from mcp_replay.cli.output import Format, print_json
+from mcp_replay.cli.replay_options import MatchOptions
+from mcp_replay.cli.server_options import ServerOptions
+from mcp_replay.cli.stub_options import StubOptions
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, VERSIONS
+
+if TYPE_CHECKING:
+    from mcp_replay.client.session import ClientSession, ClientSettings
+    from mcp_replay.client.targets import Target
+    from mcp_replay.protocol.exchange import Source
+
+T = TypeVar("T")
+
+_WITH_VERBS = ("tool", "resource", "prompt")
+
+
+@dataclass
+class TargetOptions:
+    live: ServerOptions
+    matching: MatchOptions
+    secrecy: SecrecyOptions
+    cassette: Annotated[
+        str | None,
+        Option("--cassette", metavar="FILE", help="Ask this cassette, not a live server."),
+    ] = None
+    record: Annotated[
+        Path | None, Option(metavar="CASSETTE", help="Add the session to this cassette.")
+    ] = None
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the cassette that is recorded, not add a take.")
+    ] = False
+
+    def resolve(self, words: list[str], version: str | None) -> "tuple[Target, Redactor]":
+        from mcp_replay.bundled import find_cassette
+        from mcp_replay.cassette.reader import read_cassette
+        from mcp_replay.proxy.take_plan import TakePlan
+        from mcp_replay.replay.player import Player, ReplaySettings
+
+        live = self.live.resolve_if_named(words)
+        self._check_combination(has_server=live is not None)
+        redactor = self.secrecy.apply(live.environment if live else None)
+        saved, variables = self.matching.settings(self.secrecy, None), self.matching.variables
+        if live is None:
+            loaded = read_cassette(find_cassette(name := self.cassette or ""))
+            methods = {each.message.method for each in loaded.events if each.message}
+            adapts = version == FIRST_STATELESS_VERSION or not (version or "initialize" in methods)
+            settings = ReplaySettings(saved.ignore, variables, adapt_era=adapts, logs_misses=False)
+            return Player(loaded, name, settings, redactor), redactor
+        live = replace(live, on_stderr=logs.relay)
+        redactor.server(live.description())  # So that it knows the secrets there.
+        live.check()
+        if self.record is None:
+            return live, redactor
+        hiding = redactor.hiding(variables)
+        return TakePlan(self.record.expanduser(), live, saved, hiding, self.overwrite), redactor
+
+    def _check_combination(self, *, has_server: bool) -> None:
+        if has_server == (self.cassette is not None):
+            raise UsageError(
+                f"name the server in {'only ' * has_server}one way: -- CMD ARGS..., --cmd CMD, "
+                "--url URL, --config FILE --server NAME, or --cassette FILE"
+            )
+        if self.record is not None and not has_server:
+            raise UsageError("--record needs a live server, not --cassette")
+        if self.overwrite and self.record is None:
+            raise UsageError("--overwrite needs --record CASSETTE")
+        if (self.matching.ignore or self.matching.var) and has_server and self.record is None:
+            raise UsageError("--ignore and --var need --cassette or --record")
+
+
+@dataclass
+class ClientOptions:
+    target: TargetOptions
+    stubs: StubOptions
+    protocol_version: Annotated[
+        str | None, Option(metavar="DATE", help=f"One of {', '.join(VERSIONS)}. Default: found.")
+    ] = None
+    timeout: Annotated[str, Option(metavar="TIME", help="How long each operation may take.")] = (
+        "30s"
+    )
+    watch_notifications: Annotated[
+        bool, Option("--watch-notifications", help="Print the server's notifications on stderr.")
+    ] = False
+    porcelain: Annotated[
+        bool, Option("--porcelain", help="Print the payload alone: no headings, no progress.")
+    ] = False
+    output: Format = "text"
+
+    @property
+    def is_json(self) -> bool:
+        return self.output == "json"
+
+    def __post_init__(self) -> None:
+        logs.configure(self.target.secrecy.log_format, str)
+        for place, word in enumerate(sys.argv[: [*sys.argv, "--"].index("--")]):
+            if word.encode(errors="replace").decode() != word:
+                raise UsageError(f"argument {place} is not UTF-8 text")
+        if self.protocol_version not in (None, *VERSIONS):
+            raise UsageError(f"--protocol-version is one of {', '.join(VERSIONS)}")
+
+    def prepare(self, words: list[str]) -> "tuple[Target, ClientSettings, Redactor]":
+        from mcp_replay.client.questions import Respondent
+        from mcp_replay.client.session import ClientSettings
+        from mcp_replay.client.targets import server_of
+        from mcp_replay.client.watching import Watcher
+
+        has_terminal = all(each is not None and each.isatty() for each in (sys.stdin, sys.stderr))
+        respondent = Respondent(self.stubs.resolve(), has_terminal=has_terminal)
+        timeout, watches = seconds_of(self.timeout, "--timeout"), self.watch_notifications
+        target, redactor = self.target.resolve(words, self.protocol_version)
+        server = server_of(target)
+        watcher = Watcher(
+            "all" if watches else "nothing" if self.porcelain or self.is_json else "progress"
+        )
+        may_probe = server is None or server.transport != "sse"
+        return (
+            target,
+            ClientSettings(timeout, respondent, watcher, self.protocol_version, may_probe, watches),
+            redactor,
+        )
+
+    def run(self, context: typer.Context, work: "Callable[[ClientSession], Awaitable[T]]") -> T:
+        from mcp_replay.client.answers import RefusedError
+        from mcp_replay.client.session import ClientSession
+        from mcp_replay.client.targets import run_on
+        from mcp_replay.client.watching import ask_for_notifications
+
+        target, settings, _ = self.prepare(words_after_dashes(context))
+
+        async def main(source: "Source") -> T:
+            session = ClientSession(source, settings)
+            try:
+                await session.open()
+                if self.watch_notifications:
+                    await ask_for_notifications(session)
+                return await work(session)
+            except RefusedError as refusal:
+                if self.is_json:
+                    print_json({"error": refusal.error})
+                raise
+            finally:
+                await session.close()
+
+        return run_on(target, main)
+
+
+def verbs_first(arguments: list[str], commands: Collection[str]) -> list[str]:
+    """`--url U tool list` as `tool list --url U`."""
+    switches = {"--json", "--help", "-h", "--version"} | {
+        f"--{each.name.replace('_', '-')}"
+        for each in flattened(ClientOptions)
+        if get_args(each.annotation)[0] is bool
+    }
+    verbs: list[str] = []
+    rest, place = list(arguments), 0
+    while place < len(rest) and (not verbs or (verbs[1:] == [] and verbs[0] in _WITH_VERBS)):
+        if not (word := rest[place]).startswith("-"):
+            verbs.append(rest.pop(place))
+        else:
+            has_value = "=" in word or (not word.startswith("--") and len(word) > 2)
+            place += 1 if has_value or word in switches else 2
+    return verbs + rest if verbs and verbs[0] in commands else arguments

@@ -1,0 +1,70 @@
+"""`snapshot`: a cassette without a client of your own."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mcp_replay.cli.client_options import ClientOptions
+from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.errors import EXIT_CHECK_FAILED, ServerUnavailableError, UsageError
+
+if TYPE_CHECKING:
+    from mcp_replay.client.session import ClientSession
+    from mcp_replay.client.snapshot import Shot
+
+
+def snapshot(
+    context: typer.Context,
+    file: Annotated[Path, Argument(metavar="CASSETTE", help="The file to record into.")],
+    client: ClientOptions,
+    calls: Annotated[
+        Path | None, Option(metavar="FILE", help="Also make the calls in this YAML file.")
+    ] = None,
+) -> None:
+    """Record a server's lists, resources and prompts, and the calls that you name.
+
+    Example: mcp-replay snapshot session.jsonl --calls calls.yaml -- python server.py
+    """
+    from mcp_replay.client.calls_file import read_calls
+    from mcp_replay.client.snapshot import Snapshot
+
+    if client.target.record is not None or client.target.cassette is not None:
+        raise UsageError(
+            "snapshot records a live server into CASSETTE, and takes no --record or --cassette"
+        )
+    client.target.record = file
+    planned = read_calls(calls.expanduser()) if calls else []
+
+    async def work(session: "ClientSession") -> "list[Shot]":
+        shots = []
+        async for shot in Snapshot(session).take(planned):
+            shots.append(shot)
+            if not client.is_json:
+                print_lines(
+                    [
+                        f"{shot.status:8} {shot.request}"
+                        + (f": {shot.reason}" if shot.reason else "")
+                    ]
+                )
+        counts = Counter(each.status for each in shots)
+        if client.is_json:
+            print_json({"pass": not (counts["error"] or counts["failed"]), "results": shots})
+        elif not client.porcelain:
+            print_lines(
+                [
+                    f"{file}: "
+                    + (
+                        ", ".join(f"{count} {status}" for status, count in counts.items())
+                        or "the server offers nothing"
+                    )
+                ]
+            )
+        if counts["failed"]:  # Raised here, it keeps --overwrite from replacing a whole cassette.
+            raise ServerUnavailableError(f"requests that got no answer: {counts['failed']}")
+        return shots
+
+    if any(each.status == "error" for each in client.run(context, work)):
+        raise typer.Exit(EXIT_CHECK_FAILED)

@@ -1,0 +1,59 @@
+"""A server's answer as a result, or as the error that it is."""
+
+import codecs
+from typing import Any
+
+import msgspec
+
+from mcp_replay.errors import BadAnswerError
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.message import Message
+from mcp_replay.terminal import shorten
+
+Result = dict[str, Any]
+
+_DEEPEST = 200
+
+
+class RefusedError(BadAnswerError):
+    """A JSON-RPC error."""
+
+    def __init__(self, label: str, error: dict[str, Any]) -> None:
+        self.error, self.code = error, error.get("code")
+        self.data = rawjson.as_object(error.get("data"))
+        first, *rest = shorten(str(error.get("message", "")), 4000).split("\n")
+        if self.code == names.MISS:
+            super().__init__(f"miss: {first.removeprefix('mcp-replay: ')}")
+        else:
+            super().__init__(f"{shorten(label, 200)}: error {self.code}: {first}")
+        self.details = [line.strip() for line in rest]
+        if "roots" in rawjson.as_object(self.data.get("requiredCapabilities")):
+            self.details.append("give it roots with --root NAME=PATH")
+
+
+def result_of(answer: Message, label: str) -> Result:
+    if answer.is_error:
+        raise RefusedError(label, answer.error())
+    label = shorten(label, 200)
+    if rawjson.is_deeper_than(answer.raw, _DEEPEST):
+        raise BadAnswerError(f"{label}: the answer is nested over {_DEEPEST} deep")
+    try:
+        result = msgspec.json.decode(answer.raw.removeprefix(codecs.BOM_UTF8)).get("result")
+    except rawjson.UNREADABLE as error:
+        raise BadAnswerError(f"{label}: the answer cannot be read: {error}") from None
+    if not isinstance(result, dict):
+        raise BadAnswerError(f"{label}: the answer has no result object")
+    return result
+
+
+def items_in(result: Result, field: str, label: str) -> list[dict[str, Any]]:
+    items = result.get(field)
+    if not isinstance(items, list) or not all(isinstance(each, dict) for each in items):
+        raise BadAnswerError(
+            f"{shorten(label, 200)}: the result has no list of objects in '{field}'"
+        )
+    return items
+
+
+def excerpt(message: Message) -> str:
+    return shorten(message.raw[:1000].decode(errors="replace").strip(), 200)

@@ -1,0 +1,153 @@
+"""Arguments as people type them: `key=value`, typed by a JSON Schema, and `key:=JSON`."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import jsonpointer
+import msgspec
+
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.terminal import shorten
+
+_TYPES: dict[type, str] = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
+_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+_DEEPEST = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    values: dict[str, Any] = field(default_factory=dict)
+    texts: dict[str, list[str]] = field(default_factory=dict)  # Waiting for a schema.
+
+    @classmethod
+    def parse(cls, pairs: Sequence[str], whole: dict[str, Any]) -> "Arguments":
+        """A pair takes the place of the same key in `whole`."""
+        values: dict[str, Any] = {}
+        texts: dict[str, list[str]] = {}
+        for pair in pairs:
+            key, equals, text = pair.partition("=")
+            name = key.removesuffix(":")
+            if not equals or not name:
+                raise UsageError(
+                    f"'{shorten(pair, 60)}': write an argument as key=value or key:=JSON"
+                )
+            if name in values or (name != key and name in texts):
+                raise UsageError(f"{name} is given twice")
+            if name == key:
+                texts.setdefault(name, []).append(text)
+            else:
+                values[name] = parse_json(text, f"{name}:=")
+        return cls(whole | values, texts)
+
+    def typed_by(self, schema: dict[str, Any]) -> dict[str, Any]:
+        return self.values | {
+            name: typed(name, texts, schema) for name, texts in self.texts.items()
+        }
+
+
+def parse_json(text: str, origin: str) -> Any:
+    try:
+        if rawjson.is_deeper_than(text.encode(), _DEEPEST):
+            raise UsageError(f"{origin}: the JSON is nested over {_DEEPEST} deep")
+        return msgspec.json.decode(text)
+    except rawjson.UNREADABLE as error:
+        raise UsageError(f"{origin}: not valid JSON: {error}") from None
+
+
+def parse_object(text: str, origin: str) -> dict[str, Any]:
+    if not isinstance(content := parse_json(text, origin), dict):
+        raise UsageError(f'{origin}: it must be a JSON object, as {{"key": "value"}}')
+    return content
+
+
+def parameters_of(schema: dict[str, Any]) -> dict[str, list[Any]]:
+    """The schemas that may apply to each argument."""
+    found: dict[str, list[Any]] = {}
+    for each in _alternatives([schema], schema):
+        for name, part in as_object(each.get("properties")).items():
+            found.setdefault(name, []).append(part)
+    return found
+
+
+def types_of(schemas: list[Any], root: dict[str, Any]) -> list[str]:
+    found: list[object] = []
+    for each in _alternatives(schemas, root):
+        declared = each.get("type")
+        allowed = [*as_list(each.get("enum")), *([each["const"]] if "const" in each else [])]
+        found += as_list(declared) or (
+            [declared] if declared else [_TYPES[type(x)] for x in allowed]
+        )
+    return [name for name in _TYPES.values() if name in found]
+
+
+def typed(name: str, texts: list[str], root: dict[str, Any]) -> Any:
+    """Where the schema allows an array, a key may be repeated, once for each item."""
+    schemas = parameters_of(root).get(name) or [root.get("additionalProperties")]
+    types = types_of(schemas, root)
+    if len(texts) == 1:
+        with contextlib.suppress(ValueError):
+            return _read(texts[0], types)
+    if "array" not in types and len(texts) > 1:
+        raise UsageError(f"{name} is given twice")
+    if "array" in types:
+        if len(texts) == 1 and ("," in texts[0] or texts[0].startswith("[")):
+            raise UsageError(
+                f'{name} is an array: write {name}=a {name}=b, or {name}:=\'["a", "b"]\''
+            )
+        types = types_of([each.get("items") for each in _alternatives(schemas, root)], root)
+        with contextlib.suppress(ValueError):
+            return [_read(text, types) for text in texts]
+    raise UsageError(
+        f"{name} takes the type {' or '.join(types)}. To send another, write {name}:=JSON"
+    )
+
+
+def _read(text: str, types: list[str]) -> Any:
+    """With no types, JSON is JSON and the rest is text."""
+    takes_text = not types or "string" in types
+    with contextlib.suppress(UsageError):
+        value = parse_json(text, "")
+        kind = _TYPES[type(value)]
+        fits = not types or kind in types or (kind == "integer" and "number" in types)
+        if fits and kind != "string" and not (kind == "null" and "string" in types):
+            return value
+        if kind == "number" and "integer" in types and not takes_text and value.is_integer():
+            return int(value)
+    if takes_text:
+        return text
+    if "boolean" in types and text.lower() in _BOOLEANS:
+        return _BOOLEANS[text.lower()]
+    if "integer" in types or "number" in types:  # As +5, 007 and .5, which JSON lacks.
+        is_whole = "number" not in types or text.lstrip("+-").isdecimal()
+        if (number := int(text) if is_whole else float(text)) - number == 0:
+            return number
+    raise ValueError(text)
+
+
+def _alternatives(schemas: list[Any], root: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The schemas, and all that they refer to or are made of."""
+    pending, seen = schemas[::-1], set()
+    while pending:
+        schema = pending.pop()
+        if not isinstance(schema, dict) or id(schema) in seen:
+            continue
+        seen.add(id(schema))
+        yield schema
+        pending += [
+            part for key in ("allOf", "anyOf", "oneOf") for part in as_list(schema.get(key))
+        ]
+        if str(reference := schema.get("$ref")).startswith("#/"):
+            with contextlib.suppress(jsonpointer.JsonPointerException):
+                pending.append(jsonpointer.resolve_pointer(root, str(reference)[1:]))

@@ -1,0 +1,89 @@
+"""Calls, reads and prompts, carried through rounds of questions and tasks to their result."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+from mcp_replay.client.answers import Result, items_in
+from mcp_replay.client.listing import list_all
+from mcp_replay.client.session import ClientSession
+from mcp_replay.client.tasks import outcome_of
+from mcp_replay.errors import BadAnswerError
+from mcp_replay.protocol.message import target_of
+from mcp_replay.protocol.pointers import shown
+from mcp_replay.protocol.rawjson import as_object, canonical
+from mcp_replay.protocol.tools import ToolCatalogue, schema_breach
+from mcp_replay.terminal import shorten
+
+_MOST_ROUNDS = 30
+_IDLE_ROUND_SECONDS = 0.01  # Times the round's number, before a retry that answers nothing.
+
+
+async def tools_of(session: ClientSession) -> ToolCatalogue:
+    """A tool can be called though the list cannot be had."""
+    tools = ToolCatalogue()
+    with contextlib.suppress(BadAnswerError):
+        tools.add((await list_all(session, "tools/list")).items)
+    return tools
+
+
+async def call_tool(
+    session: ClientSession, tools: ToolCatalogue, name: str, arguments: dict[str, Any]
+) -> Result:
+    params: dict[str, Any] = {"name": name, "arguments": arguments}
+    needs_task = (
+        as_object(tools.by_name.get(name, {}).get("execution")).get("taskSupport") == "required"
+    )
+    if needs_task and session.opening.declares("tasks", "requests", "tools", "call"):
+        params["task"] = {}
+    result = await _complete(session, "tools/call", params)
+    if "content" in result or "structuredContent" not in result:
+        items_in(result, "content", f"tools/call {name}")
+    return result
+
+
+async def read_resource(session: ClientSession, uri: str) -> Result:
+    result = await _complete(session, "resources/read", {"uri": uri})
+    items_in(result, "contents", f"resources/read {uri}")
+    return result
+
+
+async def get_prompt(session: ClientSession, name: str, arguments: dict[str, Any]) -> Result:
+    """A prompt takes only text."""
+    texts = {
+        key: part if isinstance(part, str) else canonical(part).decode()
+        for key, part in arguments.items()
+    }
+    result = await _complete(session, "prompts/get", {"name": name, "arguments": texts})
+    items_in(result, "messages", f"prompts/get {name}")
+    return result
+
+
+def failure_of(tools: ToolCatalogue, name: str, result: Result) -> str | None:
+    if result.get("isError"):
+        return "the tool reported an error"
+    if not (schema := tools.output_schema(name)):
+        return None
+    if "structuredContent" not in result:
+        return "the tool has an outputSchema, and its result has no structuredContent"
+    place = schema_breach(schema, result["structuredContent"])
+    return place and f"{shorten(place, 200)} breaks the tool's outputSchema"
+
+
+async def _complete(session: ClientSession, method: str, params: dict[str, Any]) -> Result:
+    label, retry = shorten(f"{method} {target_of(params)}", 200), dict[str, Any]()
+    for number in range(_MOST_ROUNDS):
+        result = await session.result(method, params | retry)
+        kind = result.get("resultType", "complete")
+        if kind == "task" or ("task" in result and "content" not in result):
+            return await outcome_of(session, as_object(result.get("task", result)), label)
+        if kind == "complete":
+            return result
+        if kind != "input_required":
+            raise BadAnswerError(f"{label}: the resultType {shown(kind)} is unknown")
+        retry = {"requestState": result["requestState"]} if "requestState" in result else {}
+        if questions := as_object(result.get("inputRequests")):
+            retry["inputResponses"] = await session.settings.respondent.answer_all(questions)
+        else:
+            await asyncio.sleep(number * _IDLE_ROUND_SECONDS)
+    raise BadAnswerError(f"{label}: the server still asks for input after {_MOST_ROUNDS} rounds")

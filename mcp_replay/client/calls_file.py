@@ -1,0 +1,89 @@
+"""Reads the calls that `snapshot --calls` names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from mcp_replay import yaml_nodes as nodes
+from mcp_replay.errors import UsageError
+from mcp_replay.spelling import find_word, suggestion
+from mcp_replay.yaml_nodes import MistakeError, line_of
+
+FORMAT_VERSION = 1
+
+_METHODS = {"tool": "tools/call", "resource": "resources/read", "prompt": "prompts/get"}
+_ALSO_SPELLED = {"args": "arguments", "name": "tool", "uri": "resource"}
+_ADVICE = "List the calls, as '- {tool: search, arguments: {query: cats}}'"
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedCall:
+    method: str
+    target: str
+    values: dict[str, Any]
+    # Single values as they were typed: 1.10 and 12345 are text where the schema says so.
+    texts: dict[str, str]
+
+
+def read_calls(path: Path) -> list[PlannedCall]:
+    with nodes.mistakes_in(str(path)):
+        root = nodes.read_tree(nodes.source_text(path), _ADVICE)
+        if isinstance(root, MappingNode):
+            root = _listed_in(root)
+        if not isinstance(root, SequenceNode):
+            raise MistakeError(line_of(root), f"this is no list. {_ADVICE}")
+        return [_call(each) for each in root.value]
+
+
+def _listed_in(root: MappingNode) -> Node:
+    given = nodes.entries(root, "the file")
+    version = next((pair[1] for key, pair in given.items() if find_word(key, ["version"])), None)
+    if version is not None and nodes.json_value(version) not in (
+        FORMAT_VERSION,
+        str(FORMAT_VERSION),
+    ):
+        text = f"this mcp-replay reads format version {FORMAT_VERSION} only. Upgrade mcp-replay"
+        raise MistakeError(line_of(version), text)
+    if given.keys() & _METHODS.keys():
+        return root
+    return _fields(root, "the file", ["version", "calls"]).get("calls", root)
+
+
+def _call(node: Node) -> PlannedCall:
+    fields = _fields(node, "a call", [*_METHODS, "arguments"])
+    kinds = [kind for kind in _METHODS if kind in fields]
+    if len(kinds) != 1:
+        raise MistakeError(line_of(node), "a call has one of 'tool', 'resource' and 'prompt'")
+    try:
+        target = nodes.text_of(fields[kinds[0]])
+    except UsageError as error:
+        raise MistakeError(line_of(fields[kinds[0]]), f"{kinds[0]}: {error}") from None
+    arguments = fields.get("arguments")
+    given = (
+        {}
+        if arguments is None or nodes.is_blank(arguments)
+        else nodes.entries(arguments, "arguments")
+    )
+    if given and kinds == ["resource"]:
+        raise MistakeError(line_of(node), "a resource has no arguments: fill them into its URI")
+    values = {name: nodes.json_value(pair[1]) for name, pair in given.items()}
+    texts = {
+        name: part.value
+        for name, (_, part) in given.items()
+        if isinstance(part, ScalarNode) and values[name] is not None
+    }
+    return PlannedCall(_METHODS[kinds[0]], target, values, texts)
+
+
+def _fields(node: Node, what: str, known: list[str]) -> dict[str, Node]:
+    fields = {}
+    for given, (key, content) in nodes.entries(node, what).items():
+        word = find_word(given, [*known, *_ALSO_SPELLED]) or ""
+        if (name := _ALSO_SPELLED.get(word, word)) not in known:
+            raise MistakeError(line_of(key), f"{what} has no '{given}'. {suggestion(given, known)}")
+        if name in fields:
+            raise MistakeError(line_of(key), f"'{name}' is given twice")
+        fields[name] = content
+    return fields

@@ -1,0 +1,132 @@
+"""Answers a server's questions: from stubs, by asking on a terminal, or by declining."""
+
+import asyncio
+import itertools
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp_replay import logs
+from mcp_replay.client import asking
+from mcp_replay.client.answers import Result
+from mcp_replay.errors import BadAnswerError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.terminal import shorten
+
+ACTIONS = ("accept", "decline", "cancel")
+
+_USER_REJECTED = -1
+
+
+class DeclinedError(BadAnswerError):
+    def __init__(self, text: str, code: int, for_server: str) -> None:
+        super().__init__(text)
+        self.code, self.for_server = code, for_server
+
+
+@dataclass(frozen=True, slots=True)
+class Stubs:
+    """Several of a kind are used in turn, and the last one repeats."""
+
+    forms: list[dict[str, Any]] = field(default_factory=list)
+    replies: list[Result] = field(default_factory=list)
+    tool_use: tuple[str, dict[str, Any]] | None = None
+    roots: list[dict[str, str]] = field(default_factory=list)
+
+
+class Respondent:
+    def __init__(self, stubs: Stubs, *, has_terminal: bool) -> None:
+        self.seconds_spent = 0.0
+        self.asked: Counter[str] = Counter()
+        self.capabilities: dict[str, Any] = {
+            "elicitation": {"form": {}, "url": {}},
+            "sampling": {"tools": {}},
+        }
+        if stubs.roots:  # To some servers, an empty list means that nothing may be read.
+            self.capabilities["roots"] = {}
+        self._stubs, self._has_terminal = stubs, has_terminal
+        self._forms, self._replies = _in_turn(stubs.forms), _in_turn(stubs.replies)
+        self._one_at_a_time = asyncio.Lock()
+
+    async def answer(self, method: str, params: dict[str, Any]) -> Result:
+        if method == "ping":
+            return {}
+        self.asked[method] += 1
+        if method == names.LIST_ROOTS:
+            return {"roots": self._stubs.roots}
+        if method not in (names.ELICIT, names.SAMPLE):
+            text = f"the server asks for '{shorten(method, 100)}', which a client does not have"
+            raise DeclinedError(text, names.METHOD_NOT_FOUND, "Method not found")
+        async with self._one_at_a_time:
+            began = time.monotonic()
+            try:
+                return await (self._elicit if method == names.ELICIT else self._sample)(params)
+            finally:
+                self.seconds_spent += time.monotonic() - began
+
+    async def answer_all(self, input_requests: dict[str, Any]) -> dict[str, Result]:
+        questions = {key: as_object(each) for key, each in input_requests.items()}
+        return {
+            key: await self.answer(str(each.get("method")), as_object(each.get("params")))
+            for key, each in questions.items()
+        }
+
+    async def _elicit(self, params: dict[str, Any]) -> Result:
+        question = shorten(str(params.get("message")), 200)
+        if (stub := next(self._forms, None)) is not None:
+            if params.get("mode") == "url":
+                logs.info(f"{question} ({params.get('url')})")
+            return _filled(stub, params)
+        if self._has_terminal:
+            return await asking.elicit(params)
+        logs.warning(f"declined the question '{question}': --elicit-stub JSON answers it")
+        return {"action": "decline"}
+
+    async def _sample(self, params: dict[str, Any]) -> Result:
+        if self._stubs.tool_use and not _holds_tool_result(params):
+            name, arguments = self._stubs.tool_use
+            use_id = f"call-{self.asked[names.SAMPLE]}"
+            use = {"type": "tool_use", "id": use_id, "name": name, "input": arguments}
+            return model_reply({"content": [use], "stopReason": "toolUse"})
+        if (reply := next(self._replies, None)) is not None:
+            return reply
+        if self._stubs.tool_use:  # Another use would keep the server going for ever.
+            return text_reply("")
+        if self._has_terminal and (text := await asking.sample(params)):
+            return text_reply(text)
+        text = "declined the server's request for a model's reply: --sampling-stub TEXT answers it"
+        raise DeclinedError(text, _USER_REJECTED, "User rejected sampling request")
+
+
+def text_reply(text: str) -> Result:
+    return model_reply({"content": {"type": "text", "text": text}})
+
+
+def model_reply(fields: dict[str, Any]) -> Result:
+    return {"role": "assistant", "model": "mcp-replay-stub", "stopReason": "endTurn"} | fields
+
+
+def _in_turn(stubs: list[Result]) -> "itertools.chain[Result]":
+    return itertools.chain(stubs, itertools.cycle(stubs[-1:]))
+
+
+def _filled(stub: dict[str, Any], params: dict[str, Any]) -> Result:
+    fields = as_object(as_object(params.get("requestedSchema")).get("properties"))
+    action, content = "accept", stub
+    if "_action" in stub or "_content" in stub:
+        rest = {name: part for name, part in stub.items() if name != "_action"}
+        action, content = stub.get("_action", action), stub.get("_content", rest)
+    elif stub.get("action") in ACTIONS and "action" not in fields:  # The protocol's own result.
+        action, content = stub["action"], stub.get("content", {})
+    if action != "accept" or params.get("mode") == "url":
+        return {"action": action}
+    return {"action": action, "content": asking.defaults_of(fields) | as_object(content)}
+
+
+def _holds_tool_result(params: dict[str, Any]) -> bool:
+    content = as_object(next(reversed(as_list(params.get("messages"))), None)).get("content")
+    return any(
+        as_object(each).get("type") == "tool_result" for each in as_list(content) or [content]
+    )

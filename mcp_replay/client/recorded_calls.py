@@ -1,0 +1,59 @@
+"""The calls in a cassette, each with the answers that the client gave to its questions."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp_replay.cassette.reader import Cassette, Take
+from mcp_replay.protocol import names
+from mcp_replay.protocol.rawjson import as_object, canonical, value
+from mcp_replay.replay.arrangement import arrange
+from mcp_replay.replay.recording import Recording
+
+
+@dataclass(slots=True)
+class RecordedCall:
+    take: Take
+    method: str
+    target: str
+    arguments: dict[str, Any]
+    version: object
+    answers: list[dict[str, Any]] = field(default_factory=list)
+    has_failed: bool = False
+
+
+def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
+    """A further round, or a retry with other headers, is part of its call."""
+    arrangement = arrange(cassette)
+    calls: list[RecordedCall] = []
+    unfinished: dict[tuple[Take, bytes], RecordedCall] = {}
+    by_task: dict[tuple[Take, object], RecordedCall] = {}
+    for each in sorted([*arrangement.recordings, *arrangement.unusable], key=_order):
+        params, take = as_object(each.request and each.request.params()), each.session.take
+        result = each.answer.result() if each.answer else {}
+        if each.is_call and each.method in names.CALL_METHODS:
+            arguments = as_object(params.get("arguments"))
+            key = take, canonical([each.method, each.target, arguments])
+            if (call := unfinished.pop(key, None)) is None:
+                version = value(each.context.version or b"null")
+                calls.append(
+                    call := RecordedCall(take, each.method, each.target, arguments, version)
+                )
+            code = each.answer.error().get("code") if each.answer else None
+            if result.get("resultType") == "input_required" or code == names.HEADER_MISMATCH:
+                unfinished[key] = call
+            by_task[take, str(as_object(result.get("task", result)).get("taskId"))] = call
+        elif not each.method.startswith("tasks/") or not (call := by_task.get((take, each.target))):
+            continue
+        call.answers += map(as_object, as_object(params.get("inputResponses")).values())
+        call.answers += [answer.result() for _, answer in each.answers_given()]
+        call.has_failed = not each.has_result or _reports_failure(result)
+    return calls
+
+
+def _order(recording: Recording) -> tuple[int, int]:
+    return recording.session.take.number, recording.event.line
+
+
+def _reports_failure(result: dict[str, Any]) -> bool:
+    is_error = as_object(result.get("result", result)).get("isError")
+    return bool(is_error) or result.get("status") in ("failed", "cancelled")

@@ -1,0 +1,158 @@
+"""A cassette's calls as a bash script of our own commands."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from mcp_replay import logs
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.placeholders import PLACEHOLDER, name_of, variable_for
+from mcp_replay.cassette.reader import Take
+from mcp_replay.cassette.variables import VARIABLE
+from mcp_replay.client.recorded_calls import RecordedCall
+from mcp_replay.protocol.eras import VERSIONS
+from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.terminal import shell_line, shorten
+
+_VERBS = {"tools/call": "tool call", "resources/read": "resource read", "prompts/get": "prompt get"}
+_HOLE = re.compile(f"{PLACEHOLDER.pattern}|{VARIABLE.pattern}")
+_LONGEST_WORD = 30_000  # In characters. Linux takes 128 KiB in one argument.
+
+_HEADING = """#!/usr/bin/env bash
+# The calls of a cassette. Options given to this script are added to each of them.
+"""
+_ENCODERS = {
+    "json": r"""json() {
+  local text=$1
+  text=${text//'\'/'\\'}; text=${text//'"'/'\"'}
+  text=${text//$'\n'/'\n'}; text=${text//$'\r'/'\r'}; text=${text//$'\t'/'\t'}
+  printf %s "$text"
+}""",
+    "url": r"""url() {
+  local LC_ALL=C place char
+  for ((place = 0; place < ${#1}; place++)); do
+    char=${1:place:1}
+    case $char in [A-Za-z0-9/._~-]) printf %s "$char" ;; *) printf %%%02X "'$char" ;; esac
+  done
+}""",
+}
+
+
+def script_of(calls: list[RecordedCall]) -> str:
+    script = _Script()
+    for call in calls:
+        script.add(call)
+    return script.text()
+
+
+class _Script:
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._variables: dict[str, None] = {}
+        self._encoders: dict[str, None] = {}
+        self._server = ""
+        self._take = Take(0)
+
+    def text(self) -> str:
+        needed = [
+            f': "${{{name}:?the cassette does not hold this value}}"' for name in self._variables
+        ]
+        encoders = [_ENCODERS[name] for name in self._encoders]
+        return "\n".join(
+            [_HEADING, *needed, *encoders, "status=0", *self._lines, 'exit "$status"\n']
+        )
+
+    def add(self, call: RecordedCall) -> None:
+        self._take = call.take
+        if not call.target or call.target.startswith("-") or "\0" in call.target:
+            logs.warning(
+                f"left out {call.method} '{shorten(call.target, 100)}': a command cannot name it"
+            )
+            return
+        naming = [
+            *_naming(call.take.server),
+            *(["--protocol-version", str(call.version)] * (call.version in VERSIONS)),
+        ]
+        if (server := f"server=({' '.join(map(self._word, naming))})") != self._server:
+            self._server = server
+            self._lines += ["", server]
+        words = [
+            "mcp-replay",
+            _VERBS[call.method],
+            self._word(call.target),
+            *self._stubs(call.answers),
+        ]
+        if call.arguments:
+            arguments = self._json(call.arguments)
+            words.append(f"--json-args {'- <<< ' * (len(arguments) > _LONGEST_WORD)}{arguments}")
+        ending = "true  # It failed in the recording." if call.has_failed else "status=$?"
+        self._lines.append(f'{" ".join(words)} "${{server[@]}}" "$@" || {ending}')
+
+    def _stubs(self, answers: list[dict[str, Any]]) -> Iterator[str]:
+        replies = [each for each in answers if "role" in each]
+        texts = [as_object(each.get("content")).get("text") for each in replies]
+        are_plain = all(
+            isinstance(each, str) and each.isprintable() and len(each) < _LONGEST_WORD
+            for each in texts
+        )
+        for reply, text in zip(replies, texts, strict=True):
+            if are_plain:
+                yield f"--sampling-stub={self._word(str(text))}"
+            else:
+                yield f"--sampling-stub-file <(printf %s {self._json(reply)})"
+        for form in (each for each in answers if "action" in each):
+            content = as_object(form.get("content"))
+            is_plain = (
+                form["action"] == "accept"
+                and not {"_action", "_content", "action"} & content.keys()
+            )
+            stub = content if is_plain else {"_action": form["action"], "_content": content}
+            yield f"--elicit-stub {self._json(stub)}"
+        roots = next((as_list(each["roots"]) for each in answers if "roots" in each), [])
+        for root in map(as_object, roots):
+            name = str(root.get("name") or "").replace("=", "-")
+            yield "--root=" + self._word(f"{name}={root.get('uri')}")
+
+    def _json(self, content: object) -> str:
+        return self._word(msgspec.json.encode(content).decode(), "json")
+
+    def _word(self, text: str, *encoders: str) -> str:
+        """Quoted, with a variable for each placeholder."""
+        pieces, position = [], 0
+        for hole in _HOLE.finditer(text):
+            if hole[1] and hole[1] not in self._take.settings.vars:
+                continue
+            is_password = text.startswith("http") and text.startswith("@", hole.end())
+            own = [hole[2][1:]] if hole[2] else ["url"] * is_password
+            if hole.start() > position:
+                pieces.append(shell_line([text[position : hole.start()]]))
+            pieces.append(self._expansion(hole[1] or self._variable(hole[0]), [*own, *encoders]))
+            position = hole.end()
+        return "".join(pieces) + (
+            shell_line([text[position:]]) if text[position:] or not pieces else ""
+        )
+
+    def _variable(self, placeholder: str) -> str:
+        name = name_of(placeholder)
+        is_own = name in self._take.settings.redact_env and name.isascii() and name.isidentifier()
+        return name if is_own else variable_for(placeholder)
+
+    def _expansion(self, variable: str, encoders: list[str]) -> str:
+        self._variables[variable] = None
+        expansion = f'"${{{variable}}}"'
+        for name in encoders:
+            self._encoders[name] = None
+            expansion = f'"$({name} {expansion})"'
+        return expansion
+
+
+def _naming(server: ServerDescription | None) -> list[str]:
+    """Empty for a cassette that does not say: the script's own options then name the server."""
+    if server is not None and server.url:
+        headers = [f"--header={name}: {content}" for name, content in server.headers.items()]
+        return ["--transport", server.transport, "--url", server.url, *headers]
+    if server is not None and server.command:
+        return [f"--cmd={server.command[0]}", *(f"--arg={each}" for each in server.command[1:])]
+    return []

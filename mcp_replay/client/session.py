@@ -1,0 +1,205 @@
+"""A client's session in either era. It is opened again if the server has ended it."""
+
+import asyncio
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from mcp_replay import logs
+from mcp_replay.client.answers import RefusedError, Result, result_of
+from mcp_replay.client.link import Call, Link, NoAnswerError, TimedOutError
+from mcp_replay.client.opening import Opening, from_handshake, from_probe, rules_out_handshake
+from mcp_replay.client.questions import DeclinedError, Respondent
+from mcp_replay.errors import BadAnswerError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
+from mcp_replay.protocol.exchange import Ending, Source
+from mcp_replay.protocol.message import (
+    Message,
+    error_response,
+    notification,
+    request_message,
+    result_response,
+)
+from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.units import format_duration
+
+_PROBE_SECONDS = 5  # Some servers of the handshake era never answer it.
+_MOST_ATTEMPTS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class ClientSettings:
+    timeout: float
+    respondent: Respondent
+    on_other: Callable[[Message], None]
+    version: str | None = None  # None finds it.
+    may_probe: bool = True
+    wants_logs: bool = False
+    on_answer: Callable[[Message], None] = lambda _: None
+
+
+class ClientSession:
+    opening: Opening
+    link: Link
+
+    def __init__(self, source: Source, settings: ClientSettings) -> None:
+        self.settings = settings
+        self._source = source
+        self._ids = itertools.count(1)
+        self._is_stateless = False
+        self.link = self._connect()
+
+    async def open(self) -> None:
+        pinned = self.settings.version
+        if pinned == FIRST_STATELESS_VERSION:
+            self.opening = _probed(await self._send(self.probe()))
+        elif pinned or not self.settings.may_probe:
+            self.opening = await self._shake_hands()
+        else:
+            self.opening = await self._detect()
+        self._is_stateless = self.opening.is_stateless
+
+    async def close(self) -> Ending:
+        return await self.link.close()
+
+    async def reopen_if_ended(self) -> None:
+        if self.link.ending.done():
+            await self._reopen()
+
+    async def result(self, method: str, params: dict[str, Any] | None = None) -> Result:
+        await self.reopen_if_ended()
+        call = await self._send(self.request(method, params))
+        if call.status == 404 and not self._is_stateless:  # An unknown session ran nothing.
+            await self._reopen()
+            call = await self._send(self.request(method, params))
+        return result_of(call.answer(), call.request.label)
+
+    def request(self, method: str, params: dict[str, Any] | None = None) -> Message:
+        number = next(self._ids)
+        meta = self.introduction() if self._is_stateless else {}
+        if method in names.CALL_METHODS:
+            meta["progressToken"] = number
+        return request_message(
+            b"%d" % number, method, (params or {}) | ({"_meta": meta} if meta else {})
+        )
+
+    def probe(self) -> Message:
+        return self.request(names.PROBE, {"_meta": self.introduction()})
+
+    def greeting(self, offered: str) -> Message:
+        capabilities = self.settings.respondent.capabilities
+        params = {
+            "protocolVersion": offered,
+            "capabilities": capabilities,
+            "clientInfo": _identity(),
+        }
+        return request_message(b"%d" % next(self._ids), "initialize", params)
+
+    def introduction(self) -> dict[str, Any]:
+        """The `_meta` of a stateless request."""
+        extensions: dict[str, Any] = {"extensions": {names.TASKS_EXTENSION: {}}}
+        return {
+            names.PROTOCOL_VERSION: FIRST_STATELESS_VERSION,
+            names.CLIENT_INFO: _identity(),
+            names.CLIENT_CAPABILITIES: self.settings.respondent.capabilities | extensions,
+        } | ({names.LOG_LEVEL: "debug"} if self.settings.wants_logs else {})
+
+    def _connect(self) -> Link:
+        return Link(self._source, self._answer, self.settings.on_other, self.settings.on_answer)
+
+    async def _reopen(self) -> None:
+        await self.link.close()
+        self.link = self._connect()
+        if not self._is_stateless:
+            self.opening = await self._shake_hands()
+
+    async def _detect(self) -> Opening:
+        probe = self.link.begin(self.probe())
+        await asyncio.wait([probe.done], timeout=min(self.settings.timeout, _PROBE_SECONDS))
+        if probe.done.done():
+            try:
+                return _probed(await self._retried(probe))
+            except RefusedError as refusal:
+                if rules_out_handshake(refusal):
+                    raise
+            except (BadAnswerError, NoAnswerError):
+                pass
+        try:
+            return await self._shake_hands_after_probe()
+        except RefusedError:
+            # A server that was slow to start has seen the probe first, and keeps to its era.
+            if probe.done.done():
+                with contextlib.suppress(BadAnswerError, NoAnswerError):
+                    return _probed(probe)
+            raise
+
+    async def _shake_hands_after_probe(self) -> Opening:
+        try:
+            return await self._shake_hands()
+        except TimedOutError:
+            raise
+        except NoAnswerError:
+            if not self.link.ending.done():
+                raise
+        self.link = self._connect()  # Some servers of the handshake era die of a probe.
+        return await self._shake_hands()
+
+    async def _shake_hands(self) -> Opening:
+        pinned = self.settings.version
+        call = await self._send(self.greeting(pinned or HANDSHAKE_VERSIONS[-1]))
+        try:
+            opening = from_handshake(result_of(call.answer(), "initialize"), pinned)
+        except (NoAnswerError, RefusedError) as error:
+            if call.status in (404, 405):
+                error.details = ["check the path of --url, and --transport"]
+            raise
+        await self.link.notify(notification(names.INITIALIZED, {}), self.settings.timeout)
+        return opening
+
+    async def _send(self, request: Message) -> Call:
+        return await self._retried(self.link.begin(request))
+
+    async def _retried(self, call: Call) -> Call:
+        for attempt in itertools.count(1):
+            await self.link.wait(call, self.settings.timeout)
+            pause = _retry_after(call)
+            if pause is None or pause > self.settings.timeout or attempt == _MOST_ATTEMPTS:
+                break
+            logs.info(f"HTTP {call.status}: trying again in {format_duration(pause)}")
+            await asyncio.sleep(pause)
+            call = self.link.begin(call.request.with_id(b"%d" % next(self._ids)))
+        return call
+
+    async def _answer(self, question: Message) -> Message:
+        try:
+            params = as_object(question.params())
+            return result_response(
+                question.id, await self.settings.respondent.answer(question.method, params)
+            )
+        except DeclinedError as declined:
+            logs.warning(str(declined))
+            return error_response(question.id, declined.code, declined.for_server)
+
+
+def _probed(call: Call) -> Opening:
+    return from_probe(result_of(call.answer(), names.PROBE))
+
+
+def _retry_after(call: Call) -> int | None:
+    """These two statuses say that the server did not take the request on."""
+    seconds = call.head.headers.get("retry-after", "") if call.head else ""
+    return (
+        int(seconds)
+        if call.status in (429, 503) and seconds.isdecimal() and len(seconds) < 9
+        else None
+    )
+
+
+@functools.cache
+def _identity() -> dict[str, str]:
+    return {"name": "mcp-replay", "version": version("mcp-replay")}

@@ -1,0 +1,89 @@
+"""Asks a server for all that can be read without harm, and then makes the named calls."""
+
+from collections.abc import AsyncIterator, Awaitable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mcp_replay.client.answers import RefusedError
+from mcp_replay.client.arguments import parameters_of, types_of
+from mcp_replay.client.calling import call_tool, failure_of, get_prompt, read_resource
+from mcp_replay.client.calls_file import PlannedCall
+from mcp_replay.client.link import NoAnswerError
+from mcp_replay.client.listing import list_all, needs_arguments
+from mcp_replay.client.session import ClientSession
+from mcp_replay.errors import BadAnswerError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.tools import ToolCatalogue
+
+
+@dataclass(frozen=True, slots=True)
+class Shot:
+    request: str
+    status: Literal["recorded", "skipped", "error", "failed"]  # An error is recorded too.
+    reason: str | None = None
+
+
+class Snapshot:
+    def __init__(self, session: ClientSession) -> None:
+        self._session = session
+        self._tools = ToolCatalogue()
+        self._listed: dict[str, list[dict[str, Any]]] = {}
+
+    async def take(self, calls: Sequence[PlannedCall]) -> AsyncIterator[Shot]:
+        for method in names.LIST_ITEMS:
+            if self._session.opening.declares(method.partition("/")[0]):
+                yield await _shot(method, self._list(method))
+        self._tools.add(self._listed.get("tools/list", []))
+        for uri in dict.fromkeys(
+            str(each.get("uri")) for each in self._listed.get("resources/list", ())
+        ):
+            yield await self._make(PlannedCall("resources/read", uri, {}, {}))
+        for prompt in self._listed.get("prompts/list", ()):
+            name = str(prompt.get("name"))
+            if needs_arguments(prompt):
+                yield Shot(f"prompts/get {name}", "skipped", "it needs arguments (--calls)")
+            else:
+                yield await self._make(PlannedCall("prompts/get", name, {}, {}))
+        for call in calls:
+            yield await self._make(call)
+
+    async def _list(self, method: str) -> str | None:
+        listing = await list_all(self._session, method)
+        self._listed[method] = listing.items
+        return listing.flaw
+
+    async def _make(self, call: PlannedCall) -> Shot:
+        return await _shot(f"{call.method} {call.target}", self._send(call))
+
+    async def _send(self, call: PlannedCall) -> str | None:
+        session, tools, name = self._session, self._tools, call.target
+        if call.method == "resources/read":
+            await read_resource(session, name)
+        elif call.method == "prompts/get":
+            await get_prompt(session, name, call.values | call.texts)
+        else:
+            schema = tools.input_schema(name)
+            texts = {
+                key: call.texts[key]
+                for key, schemas in parameters_of(schema).items()
+                if key in call.texts
+                and types_of(schemas, schema) in (["string"], ["string", "null"])
+            }
+            return failure_of(
+                tools, name, await call_tool(session, tools, name, call.values | texts)
+            )
+        return None
+
+
+async def _shot(request: str, work: Awaitable[str | None]) -> Shot:
+    try:
+        flaw = await work
+    except (BadAnswerError, NoAnswerError) as error:
+        is_absent = isinstance(error, RefusedError) and error.code == names.METHOD_NOT_FOUND
+        if is_absent and request == "resources/templates/list":
+            return Shot(request, "skipped", "the server has no templates")
+        reason = str(error).removeprefix(f"{request}: ")
+        return Shot(request, "failed" if isinstance(error, NoAnswerError) else "error", reason)
+    return Shot(
+        request, "error" if flaw else "recorded", flaw and flaw.removeprefix(f"{request}: ")
+    )

@@ -1,0 +1,78 @@
+"""What our client talks to: a live server, which may be recorded, or a cassette."""
+
+import asyncio
+import contextlib
+import signal
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
+
+from mcp_replay.errors import CassetteError
+from mcp_replay.protocol.exchange import Source
+from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+from mcp_replay.proxy.running import run_loop
+from mcp_replay.proxy.take_plan import TakePlan
+from mcp_replay.replay.player import Player
+from mcp_replay.transports.live import for_any_client, live_source
+from mcp_replay.transports.servers import Server
+
+T = TypeVar("T")
+
+Target = Server | TakePlan | Player
+
+
+def server_of(target: Target) -> Server | None:
+    return (
+        target.server
+        if isinstance(target, TakePlan)
+        else target
+        if isinstance(target, Server)
+        else None
+    )
+
+
+def run_on(target: Target, work: Callable[[Source], Awaitable[T]]) -> T:
+    """A signal cancels the work, so that the server hears of it and is ended."""
+    signals: list[int] = []
+
+    async def main() -> T:
+        task = asyncio.current_task()
+
+        def interrupt(number: int) -> None:
+            signals.append(number)
+            if task is not None:
+                task.cancel()
+
+        for number in (
+            () if sys.platform == "win32" else (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        ):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(number, interrupt, number)
+        async with source_of(target) as source:
+            return await work(source)
+
+    try:
+        return run_loop(main())
+    except asyncio.CancelledError:
+        sys.exit(128 + signals[0])
+
+
+@contextlib.asynccontextmanager
+async def source_of(target: Target) -> AsyncIterator[Source]:
+    if isinstance(target, Player):
+        yield target
+        return
+    server = target.server if isinstance(target, TakePlan) else target
+    async with live_source(server, DEFAULT_MAX_MESSAGE_SIZE) as live:
+        if isinstance(target, Server):
+            yield for_any_client(live, server)
+            return
+        writer, failures, keep = target.open(), list[CassetteError](), False
+        try:
+            recorder = target.recorder(live, writer, failures.append)
+            yield for_any_client(recorder, server)
+            keep = recorder.has_answer and not failures
+        finally:
+            writer.finish(keep=keep)
+            if failures:
+                raise failures[0]

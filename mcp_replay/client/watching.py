@@ -1,0 +1,49 @@
+"""What a server says besides its answers, on stderr."""
+
+import contextlib
+from typing import Literal
+
+from mcp_replay import logs
+from mcp_replay.client.answers import RefusedError, excerpt
+from mcp_replay.client.opening import Opening
+from mcp_replay.client.session import ClientSession
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.message import Message
+
+_MOST_WARNINGS = 3
+_ACKNOWLEDGE_SECONDS = 1
+
+Shown = Literal["nothing", "progress", "all"]
+
+
+class Watcher:
+    def __init__(self, shown: Shown) -> None:
+        self._shown = shown
+        self._warnings = 0
+
+    def __call__(self, message: Message) -> None:
+        if message.kind == "noise" and message.raw.strip() and self._warnings < _MOST_WARNINGS:
+            self._warnings += 1
+            logs.warning(f"ignored output that is not JSON-RPC: {excerpt(message)}")
+        elif message.kind == "notification" and self._shown == "all":
+            logs.info(f"{message.method} {rawjson.canonical(message.params()).decode()}")
+        elif message.method == names.PROGRESS and self._shown == "progress":
+            parts = (message.param(name) for name in ("progress", "total"))
+            count = "/".join(str(each) for each in parts if each is not None)
+            logs.info(f"progress {count} {message.param('message') or ''}".strip())
+
+
+async def ask_for_notifications(session: ClientSession) -> None:
+    """Logs and changes, which each era sends only on request, and in its own way."""
+    opening = session.opening
+    if opening.is_stateless and (wanted := changes_offered(opening)):
+        call = session.link.begin(session.request(names.LISTEN, {"notifications": wanted}))
+        await call.until_heard(_ACKNOWLEDGE_SECONDS)
+    elif not opening.is_stateless and opening.declares("logging"):
+        with contextlib.suppress(RefusedError):
+            await session.result("logging/setLevel", {"level": "debug"})
+
+
+def changes_offered(opening: Opening) -> dict[str, bool]:
+    kinds = ("tools", "prompts", "resources")
+    return {f"{kind}ListChanged": True for kind in kinds if opening.declares(kind, "listChanged")}

@@ -1,0 +1,1 @@
+"""`conform` and `verify`: whether a server follows the protocol."""

@@ -1,0 +1,194 @@
+"""The checks of what a server declares."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import jsonschema
+
+from mcp_replay.client.answers import RefusedError, result_of
+from mcp_replay.client.calling import failure_of, get_prompt, read_resource
+from mcp_replay.client.listing import needs_arguments
+from mcp_replay.client.watching import changes_offered
+from mcp_replay.conform.bench import Bench
+from mcp_replay.conform.outcomes import Doubt, Failure, Skip
+from mcp_replay.protocol import names
+from mcp_replay.protocol.pointers import shown
+from mcp_replay.protocol.rawjson import as_list, as_object, canonical
+from mcp_replay.terminal import shorten
+
+_MOST_FETCHED = 5
+
+
+async def whole_list(method: str, bench: Bench) -> None:
+    try:
+        listing = await bench.listing(method)
+    except RefusedError as refusal:
+        if method == "resources/templates/list" and refusal.code == names.METHOD_NOT_FOUND:
+            raise Doubt(str(refusal), "answer it, if only with an empty list") from None
+        raise
+    for page in listing.pages:
+        bench.check_shape(method, page)
+
+
+async def pagination(bench: Bench) -> None:
+    listings = []
+    for method in names.LIST_ITEMS:
+        try:
+            await bench.items(method)
+        except Skip:
+            continue
+        listings.append(await bench.listing(method))
+    if not listings:
+        raise Skip("the server has no list")
+    for listing in listings:
+        if listing.flaw:
+            raise Failure(listing.flaw, "leave nextCursor out of the last page")
+        pages = [
+            set(map(canonical, page[names.LIST_ITEMS[listing.method]])) for page in listing.pages
+        ]
+        if sum(map(len, pages)) > len(set().union(*pages)):
+            raise Failure(
+                f"{listing.method}: an item is on two pages", "begin each page after the last"
+            )
+
+
+async def tool_schemas(bench: Bench) -> None:
+    tools = await bench.items("tools/list")
+    for tool in tools:
+        for field in ("inputSchema", *(["outputSchema"] * (tool.get("outputSchema") is not None))):
+            needs_object = field == "inputSchema" or not bench.is_stateless
+            if flaw := _schema_flaw(tool.get(field), needs_object=needs_object):
+                raise Failure(
+                    f"{shown(tool.get('name'))}: {field} {flaw}", "make it valid JSON Schema"
+                )
+    for name, count in Counter(str(each.get("name")) for each in tools).items():
+        if count > 1:
+            raise Doubt(f"{count} tools are named {shown(name)}", "give each its own name")
+
+
+def _schema_flaw(schema: Any, *, needs_object: bool) -> str | None:
+    if not isinstance(schema, dict):
+        return "is not an object"
+    if not isinstance(schema.get("$schema", ""), str):
+        return "has a $schema that is not text"
+    try:
+        dialect: Any = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+        dialect.check_schema(schema, format_checker=None)  # Patterns are not Python's.
+    except jsonschema.SchemaError as error:
+        return f"at /{'/'.join(map(str, error.absolute_path))}: {shorten(error.message, 200)}"
+    except (RecursionError, ValueError):
+        return "cannot be read"
+    return 'lacks "type": "object"' if needs_object and schema.get("type") != "object" else None
+
+
+async def tool_call(bench: Bench) -> None:
+    result, name = await bench.tool_result(), str(bench.subject.tool)
+    bench.check_shape("tools/call", {"resultType": "complete"} | result, name)
+    if not result.get("isError") and (failure := failure_of(bench.tools, name, result)):
+        raise Failure(f"{name}: {failure}", "return what the outputSchema describes")
+
+
+async def tool_error(bench: Bench) -> None:
+    result = await bench.tool_result()
+    if not result.get("isError"):
+        raise Skip("the tool did not fail. Name one that does, or give it --tool-args")
+    blocks = as_list(result.get("content"))
+    if not any(
+        each.get("type") != "text" or str(each.get("text") or "").strip() for each in blocks
+    ):
+        raise Failure(
+            "the result has isError, and no content", "say what went wrong in a text block"
+        )
+
+
+async def resources_read(bench: Bench) -> None:
+    uris = [str(each.get("uri")) for each in await bench.items("resources/list")]
+    if not uris:
+        raise Skip("the server lists no resource")
+    for uri in uris[:_MOST_FETCHED]:
+        bench.check_shape("resources/read", await read_resource(bench.session, uri), uri)
+
+
+async def resources_subscribe(bench: Bench) -> None:
+    bench.needs_era(stateless=False)
+    bench.needs("resources", "subscribe")
+    if not (resources := await bench.items("resources/list")):
+        raise Skip("the server lists no resource")
+    for method in ("resources/subscribe", "resources/unsubscribe"):
+        await bench.valid_result(method, {"uri": resources[0].get("uri")})
+
+
+async def prompts_get(bench: Bench) -> None:
+    prompts = [
+        str(each.get("name"))
+        for each in await bench.items("prompts/list")
+        if not needs_arguments(each)
+    ]
+    if not prompts:
+        raise Skip("the server has no prompt that needs no arguments")
+    for name in prompts[:_MOST_FETCHED]:
+        bench.check_shape("prompts/get", await get_prompt(bench.session, name, {}), name)
+
+
+async def completion(bench: Bench) -> None:
+    bench.needs("completions")
+    reference, argument = await _completable(bench)
+    await bench.valid_result(
+        "completion/complete", {"ref": reference, "argument": {"name": argument, "value": ""}}
+    )
+
+
+async def _completable(bench: Bench) -> tuple[dict[str, Any], object]:
+    for prompt in (
+        await bench.items("prompts/list") if bench.session.opening.declares("prompts") else ()
+    ):
+        for argument in map(as_object, as_list(prompt.get("arguments"))):
+            return {"type": "ref/prompt", "name": prompt.get("name")}, argument.get("name")
+    for template in await bench.items("resources/templates/list"):
+        uri = str(template.get("uriTemplate"))
+        if variable := re.search(r"\{\W?(\w+)", uri):
+            return {"type": "ref/resource", "uri": uri}, variable[1]
+    raise Skip("no prompt or template has an argument")
+
+
+async def logging(bench: Bench) -> None:
+    bench.needs_era(stateless=False)
+    bench.needs("logging")
+    await bench.valid_result("logging/setLevel", {"level": "info"})
+
+
+async def subscriptions(bench: Bench) -> None:
+    bench.needs_era(stateless=True)
+    if not (wanted := changes_offered(bench.session.opening)):
+        raise Skip("the server declares no listChanged")
+    link, request = (
+        await bench.link(),
+        bench.session.request(names.LISTEN, {"notifications": wanted}),
+    )
+    call = link.begin(request)
+    await call.until_heard(bench.timeout)
+    if call.done.done():
+        result_of(call.answer(), names.LISTEN)
+    else:
+        link.cancel(request)
+    first = call.first_heard.result() if call.first_heard.done() else None
+    if (
+        first is None
+        or first.method != names.ACKNOWLEDGED
+        or canonical(first.meta.get(names.SUBSCRIPTION_ID)) != request.id_key
+    ):
+        raise Failure(
+            "the subscription was not acknowledged first",
+            f"send {names.ACKNOWLEDGED}, with the request's id as its subscriptionId",
+        )
+
+
+async def tasks(bench: Bench) -> None:
+    bench.needs(*(("extensions", names.TASKS_EXTENSION) if bench.is_stateless else ("tasks",)))
+    refusal = await bench.refusal("tasks/get", {"taskId": "mcp-replay-no-such-task"})
+    if refusal is None or refusal.code == names.METHOD_NOT_FOUND:
+        raise Failure(
+            str(refusal or "tasks/get finds a task that does not exist"),
+            "answer an unknown task with error -32602",
+        )

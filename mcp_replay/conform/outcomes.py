@@ -1,0 +1,76 @@
+"""How a check ends, when it does not simply pass."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+Status = Literal["fail", "warn", "pass", "skip"]
+
+_WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "pass", "skip")
+
+
+class Verdict(Exception):
+    status: ClassVar[Status] = "pass"
+
+    def __init__(self, reason: str = "", fix: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason, self.fix = reason, fix
+
+
+class Failure(Verdict):
+    """The server breaks a rule."""
+
+    status = "fail"
+
+
+class Doubt(Verdict):
+    """The server does not do what the specification recommends."""
+
+    status = "warn"
+
+
+class Skip(Verdict):
+    status = "skip"
+
+
+class OtherEra(Skip):
+    """The least telling reason to skip."""
+
+
+@dataclass(slots=True)
+class Outcome:
+    """Of one check, in each protocol version that was tried."""
+
+    name: str
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    seconds: float = 0
+
+    @property
+    def worst(self) -> Verdict:
+        return min(
+            self.verdicts.values(),
+            key=lambda each: (_WORST_FIRST.index(each.status), isinstance(each, OtherEra)),
+        )
+
+    def complaints(self) -> dict[tuple[Status, str, str | None], list[str]]:
+        """Each failure or warning, with the versions in which it was seen."""
+        found: dict[tuple[Status, str, str | None], list[str]] = {}
+        for version, each in self.verdicts.items():
+            if each.status in ("fail", "warn"):
+                found.setdefault((each.status, each.reason, each.fix), []).append(version)
+        return found
+
+    def as_json(self) -> dict[str, Any]:
+        worst = self.worst
+        return {
+            "name": self.name,
+            "pass": _passes(worst),
+            "error": worst.reason if worst.status == "fail" else None,
+            "fix": worst.fix,
+            **({"warning": worst.reason} if worst.status == "warn" else {}),
+            **({"skipped": worst.reason} if worst.status == "skip" else {}),
+            "versions": {version: _passes(each) for version, each in self.verdicts.items()},
+        }
+
+
+def _passes(verdict: Verdict) -> bool | None:
+    return None if verdict.status == "skip" else verdict.status != "fail"

@@ -1,0 +1,25 @@
+"""Runs checks in this process, on a real server, which spares a start for each."""
+
+import asyncio
+
+from mcp_replay.client.arguments import Arguments
+from mcp_replay.client.questions import Respondent, Stubs
+from mcp_replay.client.session import ClientSettings
+from mcp_replay.client.targets import source_of
+from mcp_replay.conform.bench import Subject
+from mcp_replay.conform.suite import run_checks
+
+
+def outcomes_of(server, checks, tool=None, version=None):
+    async def main():
+        respondent = Respondent(Stubs(), has_terminal=False)
+        settings = ClientSettings(10, respondent, lambda _: None, version)
+        async with source_of(server) as source:
+            subject = Subject(source, server, settings, tool, Arguments())
+            return await run_checks(subject, checks, in_each_era=True)
+
+    return {each.name: each.as_json() for each in asyncio.run(main())}
+
+
+def failed(outcomes):
+    return [name for name, each in outcomes.items() if each["pass"] is False]
