@@ -66,4 +66,4 @@ docs: $(READY)
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev pyproject.toml --output-file requirements.lock
+		--group dev --extra intercept pyproject.toml --output-file requirements.lock

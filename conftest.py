@@ -1,10 +1,13 @@
+import atexit
 import os
+import shutil
+import tempfile
 
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["pytester"]
 pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["pytester", "tests.support.auth", "tests.support.tls"]
 
 # Images often set these. One would hide a missing flush; the other slows every process we start.
 os.environ.pop("PYTHONUNBUFFERED", None)
@@ -12,6 +15,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # These choose the record mode.
 os.environ.pop("CI", None)
 os.environ.pop("MCP_REPLAY_RECORD_MODE", None)
+
+# No test sees the user's tokens, or opens their browser.
+os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="mcp-replay-config-")
+os.environ["BROWSER"] = "false"
+atexit.register(shutil.rmtree, os.environ["XDG_CONFIG_HOME"], ignore_errors=True)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -9,6 +9,20 @@ from mcp_replay.errors import UsageError
 _LONGEST_NAME = 100
 
 
+def config_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path("mcp-replay", appauthor=False)
+
+
+def private_folder(path: Path) -> Path:
+    try:
+        path.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise _failure(path, error) from None
+    return path
+
+
 def read_text(path: Path | None) -> str:
     """None is stdin."""
     try:

@@ -82,7 +82,7 @@ def check(
     live.check()
 
     async def main() -> "list[Finding]":
-        async with live_source(live, DEFAULT_MAX_MESSAGE_SIZE) as source:
+        async with live_source(live, DEFAULT_MAX_MESSAGE_SIZE, redactor) as source:
             judge = Judge(view, shape, redactor, matching.variables)
             return await checking.check(loaded, for_any_client(source, live), rules, judge)
 

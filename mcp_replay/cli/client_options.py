@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated, TypeVar, get_args
 import typer
 from typer import Option
 
-from mcp_replay import logs
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay import attention, logs
 from mcp_replay.cli.groups import flattened
-from mcp_replay.cli.options import SecrecyOptions, seconds_of, words_after_dashes
+from mcp_replay.cli.options import Overwrite, SecrecyOptions, seconds_of, words_after_dashes
 from mcp_replay.cli.output import Format, print_json
 from mcp_replay.cli.replay_options import MatchOptions
 from mcp_replay.cli.server_options import ServerOptions
@@ -42,13 +41,12 @@ class TargetOptions:
     record: Annotated[
         Path | None, Option(metavar="CASSETTE", help="Add the session to this cassette.")
     ] = None
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace the cassette that is recorded, not add a take.")
-    ] = False
+    overwrite: Overwrite = False
 
-    def resolve(self, words: list[str], version: str | None) -> "tuple[Target, Redactor]":
-        from mcp_replay.bundled import find_cassette
+    def resolve(self, words: list[str], version: str | None) -> "Target":
+        from mcp_replay.bundled import find_cassette, is_bundled
         from mcp_replay.cassette.reader import read_cassette
+        from mcp_replay.client.targets import Target
         from mcp_replay.proxy.take_plan import TakePlan
         from mcp_replay.replay.player import Player, ReplaySettings
 
@@ -60,15 +58,22 @@ class TargetOptions:
             loaded = read_cassette(find_cassette(name := self.cassette or ""))
             methods = {each.message.method for each in loaded.events if each.message}
             adapts = version == FIRST_STATELESS_VERSION or not (version or "initialize" in methods)
-            settings = ReplaySettings(saved.ignore, variables, adapt_era=adapts, logs_misses=False)
-            return Player(loaded, name, settings, redactor), redactor
+            remedy = (
+                None if is_bundled(name) else f"to add it, give a live server and --record {name}"
+            )
+            settings = ReplaySettings(
+                saved.ignore, variables, adapt_era=adapts, remedy=remedy, logs_misses=False
+            )
+            return Target(redactor, player=Player(loaded, name, settings, redactor))
         live = replace(live, on_stderr=logs.relay)
         redactor.server(live.description())  # So that it knows the secrets there.
         live.check()
         if self.record is None:
-            return live, redactor
+            return Target(redactor, live)
         hiding = redactor.hiding(variables)
-        return TakePlan(self.record.expanduser(), live, saved, hiding, self.overwrite), redactor
+        return Target(
+            redactor, live, TakePlan(self.record.expanduser(), live, saved, hiding, self.overwrite)
+        )
 
     def _check_combination(self, *, has_server: bool) -> None:
         if has_server == (self.cassette is not None):
@@ -114,25 +119,21 @@ class ClientOptions:
         if self.protocol_version not in (None, *VERSIONS):
             raise UsageError(f"--protocol-version is one of {', '.join(VERSIONS)}")
 
-    def prepare(self, words: list[str]) -> "tuple[Target, ClientSettings, Redactor]":
+    def prepare(self, words: list[str]) -> "tuple[Target, ClientSettings]":
         from mcp_replay.client.questions import Respondent
         from mcp_replay.client.session import ClientSettings
-        from mcp_replay.client.targets import server_of
         from mcp_replay.client.watching import Watcher
 
-        has_terminal = all(each is not None and each.isatty() for each in (sys.stdin, sys.stderr))
-        respondent = Respondent(self.stubs.resolve(), has_terminal=has_terminal)
+        respondent = Respondent(self.stubs.resolve(), has_terminal=attention.has_terminal())
         timeout, watches = seconds_of(self.timeout, "--timeout"), self.watch_notifications
-        target, redactor = self.target.resolve(words, self.protocol_version)
-        server = server_of(target)
+        target = self.target.resolve(words, self.protocol_version)
+        server = target.server
         watcher = Watcher(
             "all" if watches else "nothing" if self.porcelain or self.is_json else "progress"
         )
         may_probe = server is None or server.transport != "sse"
-        return (
-            target,
-            ClientSettings(timeout, respondent, watcher, self.protocol_version, may_probe, watches),
-            redactor,
+        return target, ClientSettings(
+            timeout, respondent, watcher, self.protocol_version, may_probe, watches
         )
 
     def run(self, context: typer.Context, work: "Callable[[ClientSession], Awaitable[T]]") -> T:
@@ -141,7 +142,7 @@ class ClientOptions:
         from mcp_replay.client.targets import run_on
         from mcp_replay.client.watching import ask_for_notifications
 
-        target, settings, _ = self.prepare(words_after_dashes(context))
+        target, settings = self.prepare(words_after_dashes(context))
 
         async def main(source: "Source") -> T:
             session = ClientSession(source, settings)

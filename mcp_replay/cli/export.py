@@ -11,7 +11,7 @@ from mcp_replay import logs
 from mcp_replay.bundled import find_cassette
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.timeline import as_json, timeline
-from mcp_replay.cli.options import CassetteName, refuse_words
+from mcp_replay.cli.options import CassetteName, refuse_dash, refuse_words
 from mcp_replay.cli.output import json_text
 from mcp_replay.errors import UsageError
 from mcp_replay.files import write_whole
@@ -41,6 +41,7 @@ def export(
     from mcp_replay.client.script import script_of
 
     refuse_words(context)
+    refuse_dash(output)
     loaded = read_cassette(path := find_cassette(cassette))
     if output is not None and output.exists() and output.samefile(path):
         raise UsageError(f"--output {output} is the cassette itself")

@@ -94,6 +94,7 @@ class HostingOptions:
             ]
         flags: dict[str, Iterable[object]] = {
             "transport": [server.transport],
+            "token-env": [server.sign_in.token_env],
             "listen": [self.listen],
             "redact-env": order.settings.redact_env,
             "redact": map(redactor.text, order.redact),

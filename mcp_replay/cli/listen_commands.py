@@ -1,5 +1,6 @@
 """`record`, `serve` and `proxy`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +9,17 @@ from typer import Argument, Option
 
 from mcp_replay import logs
 from mcp_replay.cli.fault_options import FaultOptions
-from mcp_replay.cli.options import CassetteName, ListenOptions, SecrecyOptions, words_after_dashes
+from mcp_replay.cli.options import (
+    CassetteName,
+    ListenOptions,
+    Overwrite,
+    SecrecyOptions,
+    Strict,
+    words_after_dashes,
+)
 from mcp_replay.cli.replay_options import IgnoreResult, MatchOptions, Mode, ReplayOptions
 from mcp_replay.cli.server_options import ServerOptions
+from mcp_replay.cli.sign_in_options import GateOptions, SignInOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.proxy.exiting import exit_after_replay, exit_as
 from mcp_replay.proxy.modes import mode_of_environment, parse_mode, settle
@@ -25,9 +34,7 @@ def record(
     secrecy: SecrecyOptions,
     matching: MatchOptions,
     ignore_result: IgnoreResult = None,
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace the cassette at a good end, not add a take.")
-    ] = False,
+    overwrite: Overwrite = False,
     faults: Annotated[list[str] | None, Option(hidden=True)] = None,
 ) -> None:
     """Relay between a client and a live server, and record what they say.
@@ -44,7 +51,7 @@ def record(
             "record takes no --faults, since the client's retries would end up in the cassette. "
             "Record first and use them with serve, or use proxy"
         )
-    live = server.resolve(words_after_dashes(context))
+    live = listen.guarded(server.resolve(words_after_dashes(context)), signs_in=server.signs_in)
     redactor = secrecy.apply(live.environment).hiding(matching.variables)
     settings = matching.settings(secrecy, ignore_result)
     plan = TakePlan(cassette.expanduser(), live, settings, redactor, overwrite)
@@ -59,11 +66,10 @@ def serve(
     faults: FaultOptions,
     replay: ReplayOptions,
     server: ServerOptions,
+    gating: GateOptions,
     record_mode: Mode = None,
     ignore_result: IgnoreResult = None,
-    strict: Annotated[
-        bool, Option("--strict", help="Fail on a wrong order, a repeat or an unplayed call.")
-    ] = False,
+    strict: Strict = False,
 ) -> None:
     """Answer clients from a cassette. A live server is reached only under --record-mode.
 
@@ -74,10 +80,15 @@ def serve(
     from mcp_replay.replay.player import ReplaySettings
 
     logs.configure(secrecy.log_format, str)
+    if gate := gating.resolve(server.sign_in, listen.port):
+        server.sign_in = SignInOptions()
     live = server.resolve_if_named(words_after_dashes(context))
+    if live and gate:
+        raise UsageError("--require-auth is for a cassette, and takes no live server")
+    live = live and listen.guarded(live, signs_in=server.signs_in)
     redactor = secrecy.apply(live.environment if live else None)
     check_speed(replay.speed)
-    saved, listening = replay.settings(secrecy, ignore_result), listen.resolve()
+    saved, listening = replay.settings(secrecy, ignore_result), replace(listen.resolve(), gate=gate)
     asked, usual = parse_mode(record_mode, "--record-mode"), mode_of_environment()
     action = settle(
         cassette, asked, usual or "none", has_server=bool(live), has_faults=bool(faults.faults)
@@ -120,7 +131,7 @@ def proxy(
     from mcp_replay.proxy.front import Front
 
     logs.configure(secrecy.log_format, str)
-    live = server.resolve(words_after_dashes(context))
+    live = listen.guarded(server.resolve(words_after_dashes(context)), signs_in=server.signs_in)
     redactor = secrecy.apply(live.environment)
     listening = listen.resolve()
     exit_as(relaying.proxy(live, listening, redactor, Front(faults.resolve(listening))))

@@ -21,7 +21,8 @@ _COMMANDS = {
     **dict.fromkeys(("record", "serve", "proxy"), "listen_commands"),
     **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
     **_CLIENT_COMMANDS,
-    "export": "export",
+    **{name: name for name in ("export", "intercept")},
+    **dict.fromkeys(("login", "logout"), "login"),
 }
 
 

@@ -1,23 +1,31 @@
 """The options for listening, redaction and logs."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from mcp_replay import logs
+from mcp_replay.addresses import is_loopback
 from mcp_replay.cassette.redaction import Redactor, redactor_for
 from mcp_replay.errors import UsageError
 from mcp_replay.transports.listening import LOOPBACK, Listening
-from mcp_replay.transports.servers import is_loopback
+from mcp_replay.transports.servers import Server
 from mcp_replay.units import parse_duration, parse_size
 
 CassetteName = Annotated[
     str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
 ]
 Timeout = Annotated[str, Option(metavar="TIME", help="How long each request may take.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace the cassette at a good end, not add a take.")
+]
+Strict = Annotated[
+    bool, Option("--strict", help="Fail on a wrong order, a repeat or an unplayed call.")
+]
 
 
 def seconds_of(text: str, flag: str) -> float:
@@ -28,6 +36,11 @@ def seconds_of(text: str, flag: str) -> float:
     if seconds == 0:
         raise UsageError(f"{flag} must be above 0")
     return seconds
+
+
+def refuse_dash(path: Path | None) -> None:
+    if str(path) == "-":
+        raise UsageError("--output names a file. For stdout, leave it out, or give /dev/stdout")
 
 
 def words_after_dashes(context: typer.Context) -> list[str]:
@@ -64,6 +77,35 @@ class ListenOptions:
     max_message_size: Annotated[str, Option(metavar="SIZE", help="Refuse a larger message.")] = (
         "256MiB"
     )
+    share_token: Annotated[
+        bool, Option("--share-token", help="Add your token also for clients on other machines.")
+    ] = False
+
+    def guarded(self, server: Server, *, signs_in: bool) -> Server:
+        """Whoever reaches the listener acts with the token that it adds."""
+        if self.share_token and (is_loopback(self._host) or not server.url):
+            raise UsageError(
+                "--share-token needs an HTTP server, and a --host that is not loopback"
+            )
+        if (
+            self.share_token
+            or is_loopback(self._host)
+            or not server.url
+            or "authorization" in server.headers
+        ):
+            return server
+        from mcp_replay.auth.store import grants_for
+
+        if signs_in or grants_for(server.url):
+            raise UsageError(
+                f"--host {self._host} would let anyone who reaches this port act with your token. "
+                "If you mean that, give --share-token"
+            )
+        return replace(server, sign_in=None)
+
+    @property
+    def _host(self) -> str:
+        return (self.host or LOOPBACK).strip("[]")
 
     def resolve(self) -> Listening:
         if self.port is None and (self.host or self.allow_host or self.allow_origin):
@@ -75,8 +117,7 @@ class ListenOptions:
             limit = parse_size(self.max_message_size)
         except UsageError as error:
             raise UsageError(f"--max-message-size: {error}") from None
-        host = (self.host or LOOPBACK).strip("[]")
-        if not is_loopback(host):
+        if not is_loopback(host := self._host):
             logs.warning(f"--host {host}: anyone who can reach this port can use the server")
         return Listening(self.port, host, self.allow_host or (), self.allow_origin or (), limit)
 

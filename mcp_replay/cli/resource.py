@@ -10,6 +10,7 @@ from typer import Argument, Option
 from mcp_replay.cli.client_options import ClientOptions
 from mcp_replay.cli.content import Item, print_block, print_list, summary_of
 from mcp_replay.cli.groups import add_command
+from mcp_replay.cli.options import refuse_dash
 from mcp_replay.cli.output import print_json, print_lines
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.files import check_writable, write_whole
@@ -44,6 +45,7 @@ def read(
     """
     from mcp_replay.client.calling import read_resource
 
+    refuse_dash(file)
     if file is not None:
         check_writable(file)
 

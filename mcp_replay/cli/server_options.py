@@ -1,16 +1,23 @@
 """The options that name a live server."""
 
 import re
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
+from mcp_replay.attention import has_terminal
+from mcp_replay.cli.sign_in_options import SignInOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.transports.servers import Server, http_server
 
 _WAYS = "-- CMD ARGS..., --cmd CMD, --url URL, or --config FILE --server NAME"
+
+
+Header = Annotated[
+    list[str] | None, Option(metavar="'K: V'", help="A header to send to it. Repeatable.")
+]
 
 
 @dataclass
@@ -25,9 +32,7 @@ class ServerOptions:
         list[str] | None, Option(metavar="A,B", help="Arguments for --cmd, split at commas.")
     ] = None
     url: Annotated[str | None, Option("--url", metavar="URL", help="An HTTP server.")] = None
-    header: Annotated[
-        list[str] | None, Option(metavar="'K: V'", help="A header to send to it. Repeatable.")
-    ] = None
+    header: Header = None
     config: Annotated[
         Path | None, Option(metavar="FILE", help="An mcpServers or VS Code servers file.")
     ] = None
@@ -38,21 +43,32 @@ class ServerOptions:
         Literal["stdio", "http", "sse", "streamable-http"] | None,
         Option(metavar="stdio|http|sse", help="The server's transport. Default: inferred."),
     ] = None
+    login: Annotated[
+        bool, Option("--login", help="Sign in when the server asks, also with no terminal.")
+    ] = False
+    sign_in: SignInOptions = field(default_factory=SignInOptions)
 
     @property
     def is_named(self) -> bool:
         return any(way is not None for way in (self.cmd, self.url, self.config))
 
+    @property
+    def signs_in(self) -> bool:
+        return self.login or self.sign_in.is_given
+
     def resolve_if_named(self, words: list[str] | None = None) -> Server | None:
         if words:
             return self.resolve(words)
-        if not self.is_named and any(astuple(self)):
-            raise UsageError("--arg, --args, --header, --server and --transport need a live server")
+        if not self.is_named and self != ServerOptions():
+            raise UsageError(
+                "--arg, --args, --header, --server, --transport and "
+                "the options for signing in need a live server"
+            )
         return self.resolve([]) if self.is_named else None
 
     def resolve(self, words: list[str]) -> Server:
         self._check_combination(words)
-        headers = dict(map(_parse_header, self.header or ()))
+        headers = parse_headers(self.header)
         if self.config is not None:
             from mcp_replay.transports.host_config import read_server
 
@@ -75,7 +91,12 @@ class ServerOptions:
         transport = (
             "http" if self.transport == "streamable-http" else self.transport or server.transport
         )
-        return replace(server, transport=transport, headers=server.headers | headers).validated()
+        headers = server.headers | headers
+        if self.signs_in and (is_stdio or "authorization" in headers):
+            cause = "this one is a command" if is_stdio else "no Authorization header"
+            raise UsageError(f"the options for signing in need an HTTP server, and {cause}")
+        sign_in = self.sign_in.resolve(is_allowed=self.login or (not is_stdio and has_terminal()))
+        return replace(server, transport=transport, headers=headers, sign_in=sign_in).validated()
 
     def _check_combination(self, words: list[str]) -> None:
         ways = [way for way in (words or None, self.cmd, self.url, self.config) if way is not None]
@@ -87,6 +108,10 @@ class ServerOptions:
             raise UsageError("--arg and --args need --cmd")
         if self.arg and self.args:
             raise UsageError("give --arg or --args, not both: their order would be lost")
+
+
+def parse_headers(given: list[str] | None) -> dict[str, str]:
+    return dict(map(_parse_header, given or ()))
 
 
 def _parse_header(text: str) -> tuple[str, str]:

@@ -106,12 +106,22 @@ def typed(name: str, texts: list[str], root: dict[str, Any]) -> Any:
             raise UsageError(
                 f'{name} is an array: write {name}=a {name}=b, or {name}:=\'["a", "b"]\''
             )
-        types = types_of([each.get("items") for each in _alternatives(schemas, root)], root)
         with contextlib.suppress(ValueError):
-            return [_read(text, types) for text in texts]
+            items = []
+            for place, text in enumerate(texts):
+                types = types_of(
+                    [_item_schema(each, place) for each in _alternatives(schemas, root)], root
+                )
+                items.append(_read(text, types))
+            return items
     raise UsageError(
         f"{name} takes the type {' or '.join(types)}. To send another, write {name}:=JSON"
     )
+
+
+def _item_schema(array: dict[str, Any], place: int) -> Any:
+    first = as_list(array.get("prefixItems"))
+    return first[place] if place < len(first) else array.get("items")
 
 
 def _read(text: str, types: list[str]) -> Any:

@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from typing import Any
 
-from mcp_replay.errors import ServerUnavailableError, SignInNeededError
+from mcp_replay.attention import wait_for_first
+from mcp_replay.auth.challenge import challenge_of
+from mcp_replay.errors import SIGN_IN_NEEDED, ServerUnavailableError, SignInNeededError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.exchange import DISCARD, Ending, Exchange, Source, Transport
 from mcp_replay.protocol.http import Head
@@ -43,27 +44,23 @@ class Link:
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._on_question, self._on_other, self._on_answer = on_question, on_other, on_answer
         self._answering: set[asyncio.Task[None]] = set()
-        self._questions_answered = 0
         self._session = source(self)
 
     async def request(self, request: Message, timeout: float) -> Message:
         return (await self.wait(self.begin(request), timeout)).answer()
 
     async def wait(self, call: "Call", timeout: float) -> "Call":
-        """The time that the user takes over a question does not count."""
         try:
-            while not call.done.done():
-                answered = self._questions_answered
-                await asyncio.wait([call.done], timeout=timeout)
-                if not (call.done.done() or self._answering or answered < self._questions_answered):
-                    raise TimedOutError(call.request.label, timeout)
+            await wait_for_first([call.done], timeout)
         finally:
             if not call.done.done():
                 self.cancel(call.request)
+        if not call.done.done():
+            raise TimedOutError(call.request.label, timeout)
         return call
 
     async def notify(self, message: Message, timeout: float) -> None:
-        await asyncio.wait([self.begin(message).done], timeout=timeout)
+        await wait_for_first([self.begin(message).done], timeout)
 
     def begin(self, message: Message) -> "Call":
         call = Call(message, self._on_answer, self.send)
@@ -104,7 +101,6 @@ class Link:
 
     async def _answer(self, question: Message) -> None:
         answer = await self._on_question(question)
-        self._questions_answered += question.method != "ping"
         if not self.ending.done():
             self._session.send(Exchange(answer), DISCARD)
 
@@ -135,8 +131,8 @@ class Call:
 
     def answer(self) -> Message:
         status, label = self.status, shorten(self.request.label, 200)
-        if status == 401:
-            raise SignInNeededError(f"{label}: the server needs a sign-in (HTTP 401)")
+        if status == 401 or (self.head and challenge_of(self.head)):
+            raise SignInNeededError(f"{label}: {SIGN_IN_NEEDED.format(status)}")
         if self._answer is not None:
             return self._answer
         assert self._ending is not None
@@ -147,8 +143,7 @@ class Call:
 
     async def until_heard(self, timeout: float) -> None:
         """For a subscription, which is acknowledged and not answered."""
-        awaited: list[asyncio.Future[Any]] = [self.done, self.first_heard]
-        await asyncio.wait(awaited, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        await wait_for_first([self.done, self.first_heard], timeout)
 
     def start(self, head: Head | None) -> None:
         self.head = head

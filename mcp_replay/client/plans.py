@@ -7,7 +7,7 @@ from typing import Any, Literal
 from mcp_replay.client.answers import Result
 from mcp_replay.client.calling import call_tool, failure_of
 from mcp_replay.client.session import ClientSession
-from mcp_replay.errors import BadAnswerError
+from mcp_replay.errors import BadAnswerError, McpReplayError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
@@ -89,6 +89,9 @@ class PlanRunner:
             failure = failure_of(self.tools, step.tool, step.result)
         except BadAnswerError as error:
             failure = str(error)
+        except McpReplayError as error:  # It may have run, so it must not stay merely planned.
+            step.settle("failed", str(error))
+            raise
         return step.settle("failed" if failure else "done", failure)
 
 

@@ -2,17 +2,16 @@
 
 import asyncio
 import itertools
-import time
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcp_replay import logs
+from mcp_replay import attention, logs
 from mcp_replay.client import asking
 from mcp_replay.client.answers import Result
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.tools import schema_breach
 from mcp_replay.terminal import shorten
 
 ACTIONS = ("accept", "decline", "cancel")
@@ -38,8 +37,7 @@ class Stubs:
 
 class Respondent:
     def __init__(self, stubs: Stubs, *, has_terminal: bool) -> None:
-        self.seconds_spent = 0.0
-        self.asked: Counter[str] = Counter()
+        self._tool_uses = itertools.count(1)
         self.capabilities: dict[str, Any] = {
             "elicitation": {"form": {}, "url": {}},
             "sampling": {"tools": {}},
@@ -53,18 +51,14 @@ class Respondent:
     async def answer(self, method: str, params: dict[str, Any]) -> Result:
         if method == "ping":
             return {}
-        self.asked[method] += 1
         if method == names.LIST_ROOTS:
             return {"roots": self._stubs.roots}
         if method not in (names.ELICIT, names.SAMPLE):
             text = f"the server asks for '{shorten(method, 100)}', which a client does not have"
             raise DeclinedError(text, names.METHOD_NOT_FOUND, "Method not found")
         async with self._one_at_a_time:
-            began = time.monotonic()
-            try:
+            with attention.held():
                 return await (self._elicit if method == names.ELICIT else self._sample)(params)
-            finally:
-                self.seconds_spent += time.monotonic() - began
 
     async def answer_all(self, input_requests: dict[str, Any]) -> dict[str, Result]:
         questions = {key: as_object(each) for key, each in input_requests.items()}
@@ -87,7 +81,7 @@ class Respondent:
     async def _sample(self, params: dict[str, Any]) -> Result:
         if self._stubs.tool_use and not _holds_tool_result(params):
             name, arguments = self._stubs.tool_use
-            use_id = f"call-{self.asked[names.SAMPLE]}"
+            use_id = f"call-{next(self._tool_uses)}"
             use = {"type": "tool_use", "id": use_id, "name": name, "input": arguments}
             return model_reply({"content": [use], "stopReason": "toolUse"})
         if (reply := next(self._replies, None)) is not None:
@@ -122,7 +116,10 @@ def _filled(stub: dict[str, Any], params: dict[str, Any]) -> Result:
         action, content = stub["action"], stub.get("content", {})
     if action != "accept" or params.get("mode") == "url":
         return {"action": action}
-    return {"action": action, "content": asking.defaults_of(fields) | as_object(content)}
+    content = asking.defaults_of(fields) | as_object(content)
+    if schema_breach(as_object(params.get("requestedSchema")), content):
+        logs.warning(f"the stub does not fit the server's form, which has: {', '.join(fields)}")
+    return {"action": action, "content": content}
 
 
 def _holds_tool_result(params: dict[str, Any]) -> bool:

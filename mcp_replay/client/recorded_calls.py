@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcp_replay.cassette.reader import Cassette, Take
+from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
 from mcp_replay.protocol import names
 from mcp_replay.protocol.rawjson import as_object, canonical, value
 from mcp_replay.replay.arrangement import arrange
@@ -27,14 +27,17 @@ def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
     calls: list[RecordedCall] = []
     unfinished: dict[tuple[Take, bytes], RecordedCall] = {}
     by_task: dict[tuple[Take, object], RecordedCall] = {}
+    agreed: dict[RecordedSession, object] = {}
     for each in sorted([*arrangement.recordings, *arrangement.unusable], key=_order):
         params, take = as_object(each.request and each.request.params()), each.session.take
         result = each.answer.result() if each.answer else {}
+        if each.method == "initialize":
+            agreed[each.session] = result.get("protocolVersion")
         if each.is_call and each.method in names.CALL_METHODS:
             arguments = as_object(params.get("arguments"))
             key = take, canonical([each.method, each.target, arguments])
             if (call := unfinished.pop(key, None)) is None:
-                version = value(each.context.version or b"null")
+                version = agreed.get(each.session) or value(each.context.version or b"null")
                 calls.append(
                     call := RecordedCall(take, each.method, each.target, arguments, version)
                 )

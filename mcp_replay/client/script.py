@@ -52,6 +52,8 @@ class _Script:
         self._lines: list[str] = []
         self._variables: dict[str, None] = {}
         self._encoders: dict[str, None] = {}
+        self._owners: dict[str, Take] = {}  # The first take in which each variable was met.
+        self._doubted: set[str] = set()
         self._server = ""
         self._take = Take(0)
 
@@ -128,19 +130,41 @@ class _Script:
             own = [hole[2][1:]] if hole[2] else ["url"] * is_password
             if hole.start() > position:
                 pieces.append(shell_line([text[position : hole.start()]]))
-            pieces.append(self._expansion(hole[1] or self._variable(hole[0]), [*own, *encoders]))
+            variable = (
+                self._needed(hole[1])
+                if hole[1]
+                else self._variable(hole[0], is_argument=bool(encoders))
+            )
+            pieces.append(self._expansion(variable, [*own, *encoders]))
             position = hole.end()
         return "".join(pieces) + (
             shell_line([text[position:]]) if text[position:] or not pieces else ""
         )
 
-    def _variable(self, placeholder: str) -> str:
-        name = name_of(placeholder)
-        is_own = name in self._take.settings.redact_env and name.isascii() and name.isidentifier()
-        return name if is_own else variable_for(placeholder)
+    def _variable(self, placeholder: str, *, is_argument: bool) -> str:
+        """Each take numbers its own placeholders, so one may stand for different secrets."""
+        name, take = name_of(placeholder), self._take
+        if name in take.settings.redact_env and name.isascii() and name.isidentifier():
+            return self._needed(name)
+        name = variable_for(placeholder)
+        owner, own = self._owners.setdefault(name, take), f"TAKE_{take.number}_{name}"
+        if owner.server != take.server:
+            return self._needed(own)
+        if owner is take or not is_argument:
+            return self._needed(name)
+        if name not in self._doubted:
+            self._doubted.add(name)
+            logs.warning(
+                f"several takes hold {placeholder}, and all get ${name}. "
+                f"If take {take.number} had another secret, set {own}, and so on"
+            )
+        return f"{own}:-${self._needed(name)}"
+
+    def _needed(self, name: str) -> str:
+        self._variables[name] = None
+        return name
 
     def _expansion(self, variable: str, encoders: list[str]) -> str:
-        self._variables[variable] = None
         expansion = f'"${{{variable}}}"'
         for name in encoders:
             self._encoders[name] = None

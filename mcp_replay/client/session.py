@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import Any
 
 from mcp_replay import logs
+from mcp_replay.attention import wait_for_first
 from mcp_replay.client.answers import RefusedError, Result, result_of
 from mcp_replay.client.link import Call, Link, NoAnswerError, TimedOutError
 from mcp_replay.client.opening import Opening, from_handshake, from_probe, rules_out_handshake
@@ -120,7 +121,7 @@ class ClientSession:
 
     async def _detect(self) -> Opening:
         probe = self.link.begin(self.probe())
-        await asyncio.wait([probe.done], timeout=min(self.settings.timeout, _PROBE_SECONDS))
+        await wait_for_first([probe.done], min(self.settings.timeout, _PROBE_SECONDS))
         if probe.done.done():
             try:
                 return _probed(await self._retried(probe))

@@ -5,8 +5,10 @@ import contextlib
 import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
 from typing import TypeVar
 
+from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
@@ -18,17 +20,13 @@ from mcp_replay.transports.servers import Server
 
 T = TypeVar("T")
 
-Target = Server | TakePlan | Player
 
-
-def server_of(target: Target) -> Server | None:
-    return (
-        target.server
-        if isinstance(target, TakePlan)
-        else target
-        if isinstance(target, Server)
-        else None
-    )
+@dataclass(frozen=True, slots=True)
+class Target:
+    redactor: Redactor
+    server: Server | None = None
+    plan: TakePlan | None = None  # To record the server.
+    player: Player | None = None  # In place of a server.
 
 
 def run_on(target: Target, work: Callable[[Source], Awaitable[T]]) -> T:
@@ -59,17 +57,18 @@ def run_on(target: Target, work: Callable[[Source], Awaitable[T]]) -> T:
 
 @contextlib.asynccontextmanager
 async def source_of(target: Target) -> AsyncIterator[Source]:
-    if isinstance(target, Player):
-        yield target
+    server, plan = target.server, target.plan
+    if server is None:
+        assert target.player is not None
+        yield target.player
         return
-    server = target.server if isinstance(target, TakePlan) else target
-    async with live_source(server, DEFAULT_MAX_MESSAGE_SIZE) as live:
-        if isinstance(target, Server):
+    async with live_source(server, DEFAULT_MAX_MESSAGE_SIZE, target.redactor) as live:
+        if plan is None:
             yield for_any_client(live, server)
             return
-        writer, failures, keep = target.open(), list[CassetteError](), False
+        writer, failures, keep = plan.open(), list[CassetteError](), False
         try:
-            recorder = target.recorder(live, writer, failures.append)
+            recorder = plan.recorder(live, writer, failures.append)
             yield for_any_client(recorder, server)
             keep = recorder.has_answer and not failures
         finally:

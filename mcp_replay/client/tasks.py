@@ -1,9 +1,9 @@
 """Follows a call that has become a task to its end."""
 
 import asyncio
-import time
 from typing import Any
 
+from mcp_replay import attention
 from mcp_replay.client.answers import RefusedError, Result
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.client.session import ClientSession
@@ -38,12 +38,12 @@ async def _poll(
 ) -> dict[str, Any]:
     """In the handshake era, `tasks/result` brings a task's questions."""
     settings, is_stateless = session.settings, session.opening.is_stateless
-    deadline = time.monotonic() + settings.timeout - settings.respondent.seconds_spent
+    deadline = attention.clock() + settings.timeout
     answered: set[str] = set()
     is_waiting = is_running(task)
     while True:
         if is_waiting:
-            if (left := deadline + settings.respondent.seconds_spent - time.monotonic()) <= 0:
+            if (left := deadline - attention.clock()) <= 0:
                 raise TimedOutError(f"{label}, as a task", settings.timeout)
             await asyncio.sleep(min(pause_after(task), left))
         task = await session.result("tasks/get", named)

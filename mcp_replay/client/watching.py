@@ -22,15 +22,23 @@ class Watcher:
         self._warnings = 0
 
     def __call__(self, message: Message) -> None:
-        if message.kind == "noise" and message.raw.strip() and self._warnings < _MOST_WARNINGS:
+        if (complaint := complaint_about(message)) and self._warnings < _MOST_WARNINGS:
             self._warnings += 1
-            logs.warning(f"ignored output that is not JSON-RPC: {excerpt(message)}")
+            logs.warning(f"ignored {complaint}")
         elif message.kind == "notification" and self._shown == "all":
             logs.info(f"{message.method} {rawjson.canonical(message.params()).decode()}")
         elif message.method == names.PROGRESS and self._shown == "progress":
             parts = (message.param(name) for name in ("progress", "total"))
             count = "/".join(str(each) for each in parts if each is not None)
             logs.info(f"progress {count} {message.param('message') or ''}".strip())
+
+
+def complaint_about(message: Message) -> str | None:
+    """For one that answers no running call."""
+    if message.kind == "response":
+        return f"an answer whose id no open request has: {excerpt(message)}"
+    is_noise = message.kind == "noise" and message.raw.strip()
+    return f"output that is not JSON-RPC: {excerpt(message)}" if is_noise else None
 
 
 async def ask_for_notifications(session: ClientSession) -> None:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.client.answers import RefusedError, Result
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.calling import call_tool, tools_of
@@ -31,6 +32,7 @@ _MOST_KEPT = 10_000
 class Subject:
     source: Source
     server: Server | None  # None for a cassette.
+    redactor: Redactor
     settings: ClientSettings
     tool: str | None
     arguments: Arguments
@@ -83,6 +85,11 @@ class Bench:
     def needs_stdio(self) -> None:
         if not self.is_on_stdio:
             raise Skip("it is for a live server on stdio")
+
+    def needs_http(self) -> Server:
+        if self.subject.server is None or self.subject.server.transport != "http":
+            raise Skip("it is for a live server on Streamable HTTP")
+        return self.subject.server
 
     def check_shape(self, method: str, result: Result, target: str = "") -> None:
         if flaw := result_flaw(method, self.version, result):

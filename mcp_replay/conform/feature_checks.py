@@ -55,13 +55,18 @@ async def pagination(bench: Bench) -> None:
 
 async def tool_schemas(bench: Bench) -> None:
     tools = await bench.items("tools/list")
-    for tool in tools:
-        for field in ("inputSchema", *(["outputSchema"] * (tool.get("outputSchema") is not None))):
-            needs_object = field == "inputSchema" or not bench.is_stateless
-            if flaw := _schema_flaw(tool.get(field), needs_object=needs_object):
-                raise Failure(
-                    f"{shown(tool.get('name'))}: {field} {flaw}", "make it valid JSON Schema"
-                )
+    flaws = [
+        f"{shown(tool.get('name'))}: {field} {flaw}"
+        for tool in tools
+        for field in ("inputSchema", *(["outputSchema"] * (tool.get("outputSchema") is not None)))
+        if (
+            flaw := _schema_flaw(
+                tool.get(field), needs_object=field == "inputSchema" or not bench.is_stateless
+            )
+        )
+    ]
+    if flaws:
+        raise Failure(shorten("; ".join(flaws), 2000), "make each valid JSON Schema")
     for name, count in Counter(str(each.get("name")) for each in tools).items():
         if count > 1:
             raise Doubt(f"{count} tools are named {shown(name)}", "give each its own name")
@@ -69,7 +74,7 @@ async def tool_schemas(bench: Bench) -> None:
 
 def _schema_flaw(schema: Any, *, needs_object: bool) -> str | None:
     if not isinstance(schema, dict):
-        return "is not an object"
+        return "is missing" if schema is None else "is not an object"
     if not isinstance(schema.get("$schema", ""), str):
         return "has a $schema that is not text"
     try:

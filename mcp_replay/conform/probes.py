@@ -5,13 +5,12 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from mcp_replay.client.link import Call
-from mcp_replay.client.targets import source_of
+from mcp_replay.client.targets import Target, source_of
 from mcp_replay.conform.bench import Bench
 from mcp_replay.conform.outcomes import Doubt, Failure, Skip
 from mcp_replay.protocol import names
 from mcp_replay.protocol.http import EVENT_STREAM, METHOD_HEADER
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
-from mcp_replay.transports.servers import Server
 from mcp_replay.transports.upstream import FAILURES, Upstream
 
 _FOREIGN = "mcp-replay.invalid"
@@ -28,7 +27,7 @@ async def cross_origin(bench: Bench) -> None:
 
 
 async def dns_rebind(bench: Bench) -> None:
-    url = urlsplit(_http_server(bench).url)
+    url = urlsplit(bench.needs_http().url)
     if url.scheme == "https":
         raise Skip("a rebound name fails the check of the TLS certificate")
     host = f"{_FOREIGN}:{url.port}" if url.port else _FOREIGN
@@ -46,8 +45,8 @@ async def content_type(bench: Bench) -> None:
 
 
 async def origin_header(bench: Bench) -> None:
-    server = _http_server(bench)
-    if (status := await _status_of_get(server, bench.timeout)) in (403, 421):
+    server = bench.needs_http()
+    if (status := await _status_of_get(bench)) in (403, 421):
         raise Failure(
             f"a GET with no Origin got HTTP {status}",
             "check Origin only if it is there: only browsers send it",
@@ -84,9 +83,11 @@ async def _refused(bench: Bench, headers: dict[str, str], what: str, fix: str) -
 
 
 async def _opened_with(bench: Bench, headers: dict[str, str]) -> Call:
-    server = _http_server(bench)
+    server = bench.needs_http()
     async with (
-        source_of(replace(server, headers=server.headers | headers)) as source,
+        source_of(
+            Target(bench.subject.redactor, replace(server, headers=server.headers | headers))
+        ) as source,
         bench.unopened(source) as session,
     ):
         request = session.probe() if bench.is_stateless else session.greeting(bench.version)
@@ -96,12 +97,14 @@ async def _opened_with(bench: Bench, headers: dict[str, str]) -> Call:
     return call
 
 
-async def _status_of_get(server: Server, timeout: float) -> int | None:
+async def _status_of_get(bench: Bench) -> int | None:
     """None if it gives none: some servers send no headers before their first event."""
-    upstream = Upstream(server, DEFAULT_MAX_MESSAGE_SIZE)
+    upstream = Upstream(
+        bench.needs_http(), DEFAULT_MAX_MESSAGE_SIZE, bench.subject.redactor.placeholders.watch
+    )
     try:
         async with (
-            asyncio.timeout(min(timeout, _GET_SECONDS)),
+            asyncio.timeout(min(bench.timeout, _GET_SECONDS)),
             upstream.request("GET", upstream.url, {"accept": EVENT_STREAM}) as response,
         ):
             return response.status
@@ -109,10 +112,3 @@ async def _status_of_get(server: Server, timeout: float) -> int | None:
         return None
     finally:
         await upstream.close()
-
-
-def _http_server(bench: Bench) -> Server:
-    server = bench.subject.server
-    if server is None or server.transport != "http":
-        raise Skip("it is for a live server on Streamable HTTP")
-    return server

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from typing import Any
 
+from mcp_replay.attention import wait_for_first
 from mcp_replay.client.answers import RefusedError, excerpt, result_of
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.conform.bench import EXIT_SECONDS, Bench
@@ -11,7 +12,8 @@ from mcp_replay.conform.outcomes import Doubt, Failure, Skip, Verdict
 from mcp_replay.conform.shapes import message_flaw
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.message import request_message
+from mcp_replay.protocol.http import EVENT_STREAM, JSON
+from mcp_replay.protocol.message import notification, request_message
 from mcp_replay.protocol.pointers import shown
 
 _UNKNOWN_VERSION = "1900-01-01"
@@ -111,8 +113,7 @@ async def id_echo(bench: Bench) -> None:
         link, request = await bench.link(), bench.harmless_request().with_id(given)
         bench.strayed.clear()
         call, stray = link.begin(request), asyncio.ensure_future(bench.strayed.wait())
-        awaited: list[asyncio.Future[Any]] = [call.done, stray]
-        await asyncio.wait(awaited, timeout=bench.timeout, return_when=asyncio.FIRST_COMPLETED)
+        await wait_for_first([call.done, stray], bench.timeout)
         stray.cancel()
         if bench.strayed.is_set() and not call.has_answer:
             answer = next(each for each in reversed(bench.others) if each.kind == "response")
@@ -143,6 +144,24 @@ async def cancellation(bench: Bench) -> None:
         ) from None
     if bench.strayed.is_set():
         raise Failure("the server answered a cancellation", "never answer a notification")
+
+
+async def http_framing(bench: Bench) -> None:
+    bench.needs_http()
+    head = (await bench.send(bench.harmless_request())).head
+    if (
+        head is not None
+        and not head.is_stream
+        and not (given := head.headers.get("content-type", "")).lower().startswith(JSON)
+    ):
+        raise Failure(
+            f"an answer has the Content-Type {shown(given)}", f"send {JSON} or {EVENT_STREAM}"
+        )
+    if not bench.is_stateless:  # The other era has no notification on HTTP.
+        unknown = rawjson.value(bench.harmless_request().id)
+        call = await bench.send(notification(names.CANCELLED, {"requestId": unknown}))
+        if call.status != 202:
+            raise Failure(f"a notification got HTTP {call.status}", "answer 202, with no body")
 
 
 async def messages(bench: Bench) -> None:

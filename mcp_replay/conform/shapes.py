@@ -1,10 +1,12 @@
 """Whether a message has the shape that its protocol version gives it."""
 
-from typing import Any
+import re
+from collections.abc import Iterator
+from typing import Any, get_args
 
 import msgspec
 from mcp_types import methods
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from mcp_replay.client.answers import excerpt
 from mcp_replay.protocol import rawjson
@@ -12,11 +14,16 @@ from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS
 from mcp_replay.protocol.message import Message
 from mcp_replay.terminal import shorten
 
+_BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]*+=?=?\s*")
+
 
 def result_flaw(method: str, version: str, result: dict[str, Any]) -> str | None:
     if version not in HANDSHAKE_VERSIONS and "resultType" not in result:
         return "resultType: Field required"
-    return _flaw(methods.SERVER_RESULTS.get((method, version)), msgspec.json.encode(result))
+    model = methods.SERVER_RESULTS.get((method, version))
+    # A call may also end in a question, which almost any object would pass for.
+    final = next((each for each in get_args(model) if "InputRequired" not in each.__name__), model)
+    return _flaw(final, msgspec.json.encode(result))
 
 
 def message_flaw(message: Message, version: str) -> str | None:
@@ -49,8 +56,44 @@ def _flaw(model: Any, raw: bytes) -> str | None:
     if model is None:
         return None
     try:
-        TypeAdapter(model).validate_json(raw, strict=True, by_name=False)
+        valid = TypeAdapter(model).validate_json(raw, strict=True, by_name=False)
     except ValidationError as invalid:
-        first = invalid.errors()[0]
-        return shorten(f"{'/'.join(map(str, first['loc']))}: {first['msg']}", 300)
-    return None
+        errors = invalid.errors()
+        # Each kind of content block is tried, and only the one that was meant matters.
+        unmeant = [
+            each["loc"][:-1]
+            for each in errors
+            if each["loc"][-1:] == ("type",) and each["type"] == "literal_error"
+        ]
+        meant = [
+            each
+            for each in errors
+            if not any(each["loc"][: len(other)] == other for other in unmeant)
+        ]
+        first = (meant or errors)[0]
+        place = "/".join(str(each) for each in first["loc"] if not str(each)[:1].isupper())
+        return shorten(f"{place}: {first['msg']}", 300)
+    return next(_overlooked(valid, ""), None)
+
+
+def _overlooked(part: object, place: str) -> Iterator[str]:
+    """The models take null for a field that is left out, and any text for base64."""
+    if isinstance(part, list):
+        for number, item in enumerate(part):
+            yield from _overlooked(item, f"{place}{number}/")
+    elif isinstance(part, BaseModel):
+        for name, field in type(part).model_fields.items():
+            content, here = getattr(part, name), place + (field.alias or name)
+            takes_null = field.is_required() or Any in (
+                field.annotation,
+                *get_args(field.annotation),
+            )
+            if content is None and name in part.model_fields_set and not takes_null:
+                yield f"{here}: it is null, and must be left out"
+            elif (
+                name in ("blob", "data")
+                and field.annotation is str
+                and not _BASE64.fullmatch(content)
+            ):
+                yield f"{here}: it is not base64"
+            yield from _overlooked(content, f"{here}/")

@@ -7,6 +7,7 @@ from functools import partial
 from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.client.questions import DeclinedError
+from mcp_replay.client.watching import complaint_about
 from mcp_replay.conform import feature_checks as features
 from mcp_replay.conform import probes
 from mcp_replay.conform import protocol_checks as protocol
@@ -45,6 +46,7 @@ CHECKS: dict[str, Check] = {
     "errors.meta": protocol.missing_meta,
     "ids": protocol.id_echo,
     "cancellation": protocol.cancellation,
+    "http": protocol.http_framing,
     # These three look back on the session, and the last two end it.
     "messages": protocol.messages,
     "stdout": protocol.clean_stdout,
@@ -86,7 +88,9 @@ async def _run_era(
             version = bench.session.settings.version or "any"
             for outcome in outcomes.values():
                 outcome.verdicts[version] = Skip("no session could be opened")
-            failure = Failure(f"a good request failed: {error}", next(iter(error.details), None))
+            sent = next(filter(None, map(complaint_about, bench.others)), None)
+            reason = f"a good request failed: {error}" + (f". It sent {sent}" if sent else "")
+            failure = Failure(reason, next(iter(error.details), None))
             outcomes.setdefault(OPENING, Outcome(OPENING)).verdicts[version] = failure
         return bench
     try:

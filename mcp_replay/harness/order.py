@@ -40,6 +40,12 @@ class Order(msgspec.Struct, kw_only=True):
             self.redact, self.settings.redact_env, environment, defaults=self.redacts_by_default
         )
         redactor.learn_headers(self.server.headers if self.server else {})
+        if self.server is not None and self.server.url:
+            from mcp_replay.auth.store import grants_for
+
+            for grant in grants_for(self.server.url):
+                for name, secret in grant.secrets().items():
+                    redactor.placeholders.watch(secret, name)
         return redactor
 
     def take_plan(self, path: Path, redactor: Redactor) -> TakePlan:

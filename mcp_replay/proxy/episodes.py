@@ -38,7 +38,7 @@ _SETTING_UP = (
 async def new_episodes(
     player: Player, plan: TakePlan, limit: int, on_failure: Callable[[CassetteError], None]
 ) -> AsyncIterator[Source]:
-    async with live_source(plan.server, limit) as live:
+    async with live_source(plan.server, limit, plan.redactor) as live:
         opened: list[tuple[CassetteWriter, Source]] = []
 
         def reach() -> Source:

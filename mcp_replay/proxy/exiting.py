@@ -5,7 +5,7 @@ import sys
 from typing import NoReturn
 
 from mcp_replay import logs
-from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_OK, ServerUnavailableError
+from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_OK, ServerUnavailableError, SignInNeededError
 from mcp_replay.protocol.exchange import CRASH_REASON, Ending
 
 
@@ -23,6 +23,8 @@ def exit_after_replay(ending: Ending, misses: int, cassette: str, *, on_stdio: b
 
 def exit_as(ending: Ending) -> NoReturn:
     """End as the server did."""
+    if ending.status == 401:
+        raise SignInNeededError(ending.describe())
     if ending.how in ("failed", "cut"):
         raise ServerUnavailableError(ending.describe())
     code = ending.code or 0

@@ -23,7 +23,7 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
         given.vars,
         list(dict.fromkeys(saved.redact_env + given.redact_env)),
         given.redact,
-        given.test,
+        test=given.test,
     )
 
 

@@ -16,7 +16,7 @@ def proxy(server: Server, listening: Listening, redactor: Redactor, front: Front
     bound = _prepare(server, listening, redactor)
 
     async def main() -> Ending:
-        async with live_source(server, listening.limit) as live:
+        async with live_source(server, listening.limit, redactor) as live:
             run, source = Run(listening, bound), for_any_client(live, server)
             return await front.serve(run, source, server_transport=server.transport)
 
@@ -31,7 +31,7 @@ def record(plan: TakePlan, listening: Listening, front: Front) -> Ending:
     async def main() -> Ending:
         run, keep = Run(listening, bound), False
         try:
-            async with live_source(server, listening.limit) as live:
+            async with live_source(server, listening.limit, plan.redactor) as live:
                 recorder = plan.recorder(live, writer, run.fail)
                 source = for_any_client(recorder, server)
                 ending = await front.serve(run, source, server_transport=server.transport)

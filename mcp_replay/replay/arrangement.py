@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from mcp_replay.auth.challenge import challenge_of
 from mcp_replay.cassette.reader import Cassette, Event, RecordedSession, Take
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import Era
@@ -30,10 +31,18 @@ def arrange(cassette: Cassette) -> Arrangement:
     arrangers = {each: _SessionArranger(arrangement, last_calls) for each in cassette.sessions}
     for event in cassette.events:
         arrangers[event.session].add(event)
-    arrangement.recordings, arrangement.unusable = sift(arrangement.recordings)
+    arrangement.recordings, arrangement.unusable = sift(
+        [each for each in arrangement.recordings if not _is_own_sign_in(each)]
+    )
     for number, recording in enumerate(arrangement.recordings):
         recording.number = number
     return arrangement
+
+
+def _is_own_sign_in(recording: Recording) -> bool:
+    """Replayed, it would send the client to an authorization server that is not there."""
+    head = recording.head
+    return recording.session.take.settings.oauth and head is not None and bool(challenge_of(head))
 
 
 class _SessionArranger:

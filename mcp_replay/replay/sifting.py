@@ -17,7 +17,8 @@ def sift(recordings: list[Recording]) -> tuple[list[Recording], list[Recording]]
         is_usable = _settle(each)
         # A mistyped command or URL must not spoil the takes before it.
         is_false_start = each.method in _OPENINGS and each.session.take not in answering_takes
-        if is_false_start and answering_takes and each.status not in (401, 403):
+        is_for_credentials = each.status in (401, 403) and each.rejection is not None
+        if is_false_start and answering_takes and not is_for_credentials:
             is_usable = False
         (usable if is_usable else unusable).append(each)
     return usable, unusable

@@ -3,6 +3,8 @@
 import asyncio
 from collections import deque
 
+from mcp_replay.auth.challenge import challenge_of
+from mcp_replay.errors import SIGN_IN_NEEDED
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import (
     DISCARD,
@@ -43,7 +45,7 @@ class _Bridge:
         self._calls: dict[BridgedCall, None] = {}
         self._barrier: object = None  # What later messages must not overtake.
         self._listening: ResumingStream | None = None
-        self._is_closing = self._is_leaving = False
+        self._is_closing = self._is_leaving = self._has_succeeded = False
         self._failure: Ending | None = None
         self._session = source(_Upward(self))
 
@@ -117,7 +119,14 @@ class _Bridge:
             # Only the client can open another session, and only by starting us again.
             self._failure = _EXPIRED
             self._is_closing = True
-        elif ending.how == "failed":
+        elif call.head and challenge_of(call.head):
+            self._failure = Ending("failed", reason=SIGN_IN_NEEDED.format(status), status=401)
+            self._is_closing |= not self._has_succeeded
+        elif status and status < 300:
+            self._has_succeeded = True
+            if self._failure and self._failure.status == 401:  # The user has signed in meanwhile.
+                self._failure = None
+        if ending.how == "failed":
             self._failure = self._failure or ending
         for cancelled in self._calls_cancelled_by(call.request):
             # Most servers never answer a cancelled call, and leave its stream open.

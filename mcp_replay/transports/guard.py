@@ -4,7 +4,7 @@ import ipaddress
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
-from mcp_replay.transports.servers import is_loopback
+from mcp_replay.addresses import is_loopback
 
 
 class Guard:

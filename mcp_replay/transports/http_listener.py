@@ -96,6 +96,14 @@ class HttpListener:
         host, port = self._listening.host, self._socket.getsockname()[1]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         base = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        if self._listening.on_listening is not None:
+            loop = asyncio.get_running_loop()
+
+            def stop() -> None:
+                loop.call_soon_threadsafe(self.stop)
+
+            self._listening.on_listening(f"{base}/mcp", stop)
+            return
         if not self._listening.is_quiet:
             logs.info(f"listening on {base}/mcp (HTTP+SSE: {base}/sse)", url=f"{base}/mcp")
         print(f"{base}/mcp", flush=True)
@@ -119,13 +127,27 @@ class HttpListener:
 
     async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
         path = request.path.rstrip("/").replace(f"{MOVED}/mcp", "/mcp")
+        gate = self._listening.gate
+        if request.method == "OPTIONS" and (gate or path in _METHODS):
+            return whole_response(request, Head(204))
+        if gate and (own := await gate.serve(request)) is not None:
+            return own
         if path not in _METHODS:
             return refusal(request, 404, "the endpoint is /mcp, or /sse for HTTP+SSE clients")
-        if request.method == "OPTIONS":
-            return whole_response(request, Head(204))
         if request.method not in _METHODS[path]:
             allowed = ", ".join(_METHODS[path])
             return refusal(request, 405, f"{path} takes {allowed}", {"allow": allowed})
+        if gate is None or path == "/reset":
+            return await self._serve(request, path)
+        if (objection := gate.objection(request)) is not None:
+            return objection
+        response = await self._serve(request, path)
+        if response.status == 401 and not response.prepared:  # A fault says that it has expired.
+            gate.revoke(request)
+            response.headers["www-authenticate"] = gate.challenge(request)
+        return response
+
+    async def _serve(self, request: web.BaseRequest, path: str) -> web.StreamResponse:
         is_post = request.method == "POST"
         message = await read_message(request, self._listening.limit) if is_post else None
         if self._stopping.is_set() or self._outage is not None:
@@ -139,6 +161,8 @@ class HttpListener:
         if self._reset is None:
             return refusal(request, 404, "there is nothing to reset on a live server")
         self._reset()
+        if self._listening.gate is not None:
+            self._listening.gate.reset()
         return whole_response(request, Head(204))
 
     async def _exchange(

@@ -3,11 +3,15 @@
 import errno
 import os
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+
+if TYPE_CHECKING:
+    from mcp_replay.transports.gates import BearerGate
 
 LOOPBACK = "127.0.0.1"
 
@@ -20,6 +24,9 @@ class Listening:
     allowed_origins: Sequence[str] = ()
     limit: int = DEFAULT_MAX_MESSAGE_SIZE
     is_quiet: bool = False  # The URL is for a program only.
+    gate: "BearerGate | None" = None
+    # In place of printing the URL. It also gets a way to stop the listener from any thread.
+    on_listening: Callable[[str, Callable[[], None]], None] | None = None
 
     def bind(self) -> socket.socket | None:
         if self.port is None:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import AsyncIterator
 
+from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.transports.bridge import bridged
 from mcp_replay.transports.servers import Server
@@ -11,7 +12,7 @@ from mcp_replay.transports.stdio_source import open_stdio_session
 
 
 @contextlib.asynccontextmanager
-async def live_source(server: Server, limit: int) -> AsyncIterator[Source]:
+async def live_source(server: Server, limit: int, redactor: Redactor) -> AsyncIterator[Source]:
     if server.transport == "stdio":
         yield functools.partial(open_stdio_session, server, limit)
         return
@@ -19,7 +20,7 @@ async def live_source(server: Server, limit: int) -> AsyncIterator[Source]:
     from mcp_replay.transports.sse_source import SseSession
     from mcp_replay.transports.upstream import Upstream
 
-    upstream = Upstream(server, limit)
+    upstream = Upstream(server, limit, redactor.placeholders.watch)
     try:
         yield functools.partial(HttpSession if server.transport == "http" else SseSession, upstream)
     finally:

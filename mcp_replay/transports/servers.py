@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from mcp_replay.addresses import origin_of, proxy_for
+from mcp_replay.auth.settings import SignIn
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.errors import ServerUnavailableError, UsageError
 from mcp_replay.protocol.exchange import Transport
@@ -24,6 +26,7 @@ class Server:
     folder: Path | None = None
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    sign_in: SignIn | None = field(default_factory=SignIn)  # None adds no token of ours.
     on_stderr: Callable[[str], None] | None = None  # Gets each line. Without it, ours is shared.
 
     @property
@@ -61,23 +64,13 @@ class Server:
             cause = "was not found"
         raise ServerUnavailableError(f"cannot start the server: the command '{name}' {cause}")
 
-    def proxy(self) -> str | None:
-        """The HTTP proxy that the environment names for this URL."""
-        from urllib.request import getproxies, proxy_bypass
-
-        parts = urlsplit(self.url)
-        host = parts.hostname or ""
-        return None if is_loopback(host) or proxy_bypass(host) else getproxies().get(parts.scheme)
-
     def check(self) -> None:
         """Fail now, before a cassette is touched or a client is waiting."""
         if self.transport == "stdio":
             self.executable()
-        elif self.proxy() is None:
-            parts = urlsplit(self.url)
-            port = parts.port or (443 if parts.scheme == "https" else 80)
+        elif proxy_for(self.url) is None:
             try:
-                socket.create_connection((parts.hostname, port), CONNECT_SECONDS).close()
+                socket.create_connection(origin_of(self.url)[1:], CONNECT_SECONDS).close()
             except (OSError, UnicodeError) as error:
                 cause = getattr(error, "strerror", None) or error
                 raise ServerUnavailableError(f"cannot reach {self.address}: {cause}") from None
@@ -92,12 +85,3 @@ def http_server(url: str) -> Server:
     if not is_valid:
         raise UsageError("the server's URL is not valid: write it like http://localhost:8000/mcp")
     return Server("sse" if parts.path.rstrip("/").endswith("/sse") else "http", url=url)
-
-
-def is_loopback(host: str) -> bool:
-    import ipaddress
-
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")

@@ -4,7 +4,8 @@ import asyncio
 
 from yarl import URL
 
-from mcp_replay.errors import McpReplayError
+from mcp_replay.attention import wait_for_first
+from mcp_replay.errors import SIGN_IN_NEEDED, McpReplayError
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply
 from mcp_replay.protocol.http import EVENT_STREAM, JSON, RESUME_HEADER
 from mcp_replay.protocol.message import Message
@@ -59,7 +60,7 @@ class SseSession:
 
     async def _listen(self) -> None:
         upstream, headers = self._upstream, self._headers | {"accept": EVENT_STREAM}
-        timer = asyncio.get_running_loop().call_later(CONNECT_SECONDS, self._give_up)
+        timer = asyncio.create_task(self._give_up_in_time())
         try:
             async with upstream.request("GET", upstream.url, headers) as response:
                 head = head_of(response)
@@ -91,7 +92,8 @@ class SseSession:
             self._opened.set_result(None)
             self._tasks.append(asyncio.create_task(self._post_in_order(endpoint)))
 
-    def _give_up(self) -> None:
+    async def _give_up_in_time(self) -> None:
+        await wait_for_first([self._opened], CONNECT_SECONDS)
         if not self._opened.done():
             reason = "the server sent no endpoint event; for Streamable HTTP, use --transport http"
             self._end(Ending("failed", reason=reason))
@@ -135,5 +137,9 @@ class SseSession:
 
 
 def _refusal(status: int, detail: str = "") -> Ending:
-    reason = f"the server answered HTTP {status}{detail}"
+    reason = (
+        SIGN_IN_NEEDED.format(status)
+        if status == 401
+        else f"the server answered HTTP {status}{detail}"
+    )
     return Ending("failed", reason=reason, status=status if status >= 400 else None)

@@ -8,6 +8,10 @@ from contextlib import asynccontextmanager
 import aiohttp
 from yarl import URL
 
+from mcp_replay.addresses import proxy_for
+from mcp_replay.auth.challenge import challenge_in
+from mcp_replay.auth.credentials import Credentials
+from mcp_replay.auth.settings import Hide
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.protocol.exchange import CUT, Ending
 from mcp_replay.protocol.http import Head
@@ -25,16 +29,20 @@ _NOT_RELAYED = frozenset(
     )
 )
 _MOST_REDIRECTS = 5
+_MOST_TOKENS = 5  # For one request: a refresh, a sign-in, and three with wider scopes.
 # Shorter than the five seconds after which Node and uvicorn close an idle connection.
 _KEEP_ALIVE_SECONDS = 2
 
 
 class Upstream:
-    def __init__(self, server: Server, limit: int) -> None:
+    def __init__(self, server: Server, limit: int, hide: Hide) -> None:
         self.url = URL(server.url)
         self._server = server
         self._limit = limit
-        self._proxy = server.proxy()
+        self._proxy = proxy_for(server.url)
+        self._credentials = (
+            Credentials(server.url, server.sign_in, hide) if server.sign_in else None
+        )
         self._pool = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -45,6 +53,8 @@ class Upstream:
 
     async def close(self) -> None:
         await self._pool.close()
+        if self._credentials is not None:
+            await self._credentials.close()
 
     @asynccontextmanager
     async def request(
@@ -52,16 +62,39 @@ class Upstream:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         sent = {name: content for name, content in headers.items() if name not in _NOT_RELAYED}
         sent |= {"accept-encoding": "identity"} | self._server.headers
-        if "authorization" in sent:
+        # A client or a user who brings credentials keeps them.
+        credentials = None if "authorization" in sent or url.user else self._credentials
+        token = await credentials.token() if credentials else None
+        for attempt in range(_MOST_TOKENS, -1, -1):
+            bearer = {"authorization": f"Bearer {token}"} if token else {}
+            async with await self._followed(method, url, sent | bearer, body) as response:
+                challenge = challenge_in(
+                    response.status, ", ".join(response.headers.getall("www-authenticate", ()))
+                )
+                if credentials and challenge is None:
+                    credentials.accepted(token)
+                elif credentials and challenge and attempt:
+                    is_first = attempt == _MOST_TOKENS
+                    if token := await credentials.instead_of(
+                        token, challenge, may_refresh=is_first
+                    ):
+                        continue
+                yield response
+                return
+
+    async def _followed(
+        self, method: str, url: URL, headers: dict[str, str], body: bytes | None
+    ) -> aiohttp.ClientResponse:
+        if "authorization" in headers:
             url = url.with_user(None)
         for _ in range(_MOST_REDIRECTS):
-            async with self._pool.request(
-                method, url, headers=sent, data=body, allow_redirects=False, proxy=self._proxy
-            ) as response:
-                if response.status // 100 != 3 or "location" not in response.headers:
-                    yield response
-                    return
-                url = self._redirected(url, response)
+            response = await self._pool.request(
+                method, url, headers=headers, data=body, allow_redirects=False, proxy=self._proxy
+            )
+            if response.status // 100 != 3 or "location" not in response.headers:
+                return response
+            response.release()
+            url = self._redirected(url, response)
         raise McpReplayError("the server redirects in a loop")
 
     async def body(self, response: aiohttp.ClientResponse) -> bytes:

@@ -36,6 +36,7 @@ def typed(schema, *pairs):
         ({"type": "array", "items": INTEGER}, ["a=[1, 2]"], [1, 2]),
         ({"type": "array", "items": INTEGER}, ["a=1", "a=2"], [1, 2]),
         ({"type": "array", "items": STRING}, ["a=1"], ["1"]),
+        ({"type": "array", "prefixItems": [INTEGER, STRING]}, ["a=1", "a=2"], [1, "2"]),
         ({"type": "object"}, ['a={"b": 1}'], {"b": 1}),
         ({}, ["a=word"], "word"),
         (True, ["a=1.5"], 1.5),

@@ -75,3 +75,14 @@ def test_a_name_that_would_be_an_option_is_left_out(cassette):
     )
     done = run_cli("export", cassette)
     assert (b"--record" in done.stdout, "left out tools/call" in done.stderr) == (False, True)
+
+
+@pytest.mark.slow
+def test_takes_can_have_different_secrets_and_other_servers_must(cassette):
+    for flaws in ([], [], ["another"]):
+        call("echo", {"password": "hunter2-hunter2"}, "--record", cassette, flaws=flaws)
+    assert "TAKE_3_PASSWORD" in run_exported(cassette, PASSWORD="a").stderr
+    done = run_exported(
+        cassette, "--porcelain", PASSWORD="a", TAKE_2_PASSWORD="b", TAKE_3_PASSWORD="c"
+    )
+    assert [json.loads(line)["password"] for line in done.stdout.splitlines()] == ["a", "b", "c"]

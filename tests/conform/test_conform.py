@@ -2,10 +2,14 @@ from xml.etree import ElementTree
 
 import pytest
 
+from mcp_replay.conform.shapes import result_flaw
 from mcp_replay.conform.suite import CHECKS
-from mcp_replay.transports.servers import Server
+from mcp_replay.transports.servers import Server, http_server
 from tests.support.checks import failed, outcomes_of
-from tests.support.client import VERSIONS, ask, lawful, printed
+from tests.support.client import VERSIONS, ask, in_each_era, lawful, printed
+from tests.support.http import scripted_server
+from tests.support.http_scripts import in_session
+from tests.support.messages import result
 from tests.support.processes import PLANNER, cli, listen, planner_on_http, run_cli
 
 # Each flaw, and the one check that it trips.
@@ -15,6 +19,7 @@ TRIPS = {
     "any_version": "version.negotiation",
     "lacks:ping": "ping",
     "spoils:tools/list": "tools.list",
+    "null_description": "tools.list",
     "bad_schema": "tools.schemas",
     "spoils:tools/call": "tools.call",
     "mute_error": "tools.call.isError",
@@ -48,10 +53,36 @@ def conform(*flaws, **settings):
 
 
 def test_a_lawful_server_passes_every_check_and_each_can_be_tripped():
+    passed = {name for name, each in conform().items() if each["pass"] and "warning" not in each}
+    assert passed == set(TRIPS.values()) == CHECKS.keys() - {"http"}
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "passes"),
+    [(202, "application/json", True), (204, "application/json", False), (202, "text/plain", False)],
+)
+def test_http_framing(status, kind, passes):
+    def script(http):
+        if "id" not in http.message:
+            return http.reply(status)
+        return http.reply(200, result({}, http.message["id"]), {"content-type": kind})
+
+    with scripted_server(in_session(script)) as server:
+        outcomes = outcomes_of(http_server(server.url), {"http": CHECKS["http"]}, None, VERSIONS[1])
+    assert outcomes["http"]["pass"] is passes
+
+
+@pytest.mark.parametrize(
+    ("block", "flaw"),
+    [
+        ({"type": "image", "data": "AA=="}, "content/0/mimeType: Field required"),
+        ({"type": "audio", "data": "!", "mimeType": "a/b"}, "content/0/data: it is not base64"),
+    ],
+)
+@in_each_era
+def test_a_flaw_in_a_shape_is_named(block, flaw, version):
     assert (
-        {name for name, each in conform().items() if each["pass"] and "warning" not in each}
-        == CHECKS.keys()
-        == set(TRIPS.values())
+        result_flaw("tools/call", version, {"resultType": "complete", "content": [block]}) == flaw
     )
 
 
@@ -83,6 +114,7 @@ def test_reports_and_no_tool_is_called_unasked(tmp_path, notes_log):
     cases = ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")
     assert {each.get("name"): each[0].tag for each in cases if len(each)} == {
         "stdout": "failure",
+        "http": "skipped",
         "tools.call": "skipped",
         "tools.call.isError": "skipped",
     }
@@ -129,7 +161,7 @@ def test_the_example_server_and_the_demo_pass_alike_on_stdio():
 @pytest.mark.slow
 def test_the_example_server_and_the_demo_pass_alike_on_http():
     with planner_on_http() as url, listen("serve", "demo") as demo:
-        for command, count in (("conform", 21), ("verify", 6)):
+        for command, count in (("conform", 22), ("verify", 6)):
             live = passes(command, url)
             assert len(live) == count
             assert passes(command, demo.url) == live

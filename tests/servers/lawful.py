@@ -52,6 +52,8 @@ def list_tools(params):
     ]
     if "bad_schema" in FLAWS:
         tools[1]["inputSchema"]["properties"] = {"a": {"type": "text"}}
+    if "null_description" in FLAWS:
+        tools[0]["description"] = None
     if "cursor" not in params:
         return {"tools": tools[:2], "nextCursor": ""}
     rest = {"tools": tools[1 if "overlap" in FLAWS else 2 :]}

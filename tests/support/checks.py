@@ -2,20 +2,23 @@
 
 import asyncio
 
+from mcp_replay.cassette.redaction import redactor_for
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.questions import Respondent, Stubs
 from mcp_replay.client.session import ClientSettings
-from mcp_replay.client.targets import source_of
+from mcp_replay.client.targets import Target, source_of
 from mcp_replay.conform.bench import Subject
 from mcp_replay.conform.suite import run_checks
 
 
 def outcomes_of(server, checks, tool=None, version=None):
+    redactor = redactor_for((), (), {}, defaults=True)
+
     async def main():
         respondent = Respondent(Stubs(), has_terminal=False)
         settings = ClientSettings(10, respondent, lambda _: None, version)
-        async with source_of(server) as source:
-            subject = Subject(source, server, settings, tool, Arguments())
+        async with source_of(Target(redactor, server)) as source:
+            subject = Subject(source, server, redactor, settings, tool, Arguments())
             return await run_checks(subject, checks, in_each_era=True)
 
     return {each.name: each.as_json() for each in asyncio.run(main())}

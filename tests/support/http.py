@@ -100,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        self.message = json.loads(self.body) if self.body else {}
+        self.message = json.loads(self.body) if self.body[:1] in (b"{", b"[") else {}
         self.rpc = self.message.get("method", self.command)
         self.server.seen.append(self)
         self.close_connection = True

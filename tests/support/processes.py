@@ -70,7 +70,7 @@ class Listener(Process):
     def __init__(self, command, **options):
         super().__init__(command, **options)
         self.url = self.process.stdout.readline().decode().strip()
-        assert self.url.startswith("http://"), self.stderr
+        assert self.url.startswith("http"), self.stderr
         self.base = self.url.rpartition("/")[0]
 
 

@@ -1,0 +1,1 @@
+"""Signing in to servers, and an authorization server to test clients with."""

@@ -1,0 +1,35 @@
+"""What a server's refusal says about signing in."""
+
+import re
+from dataclasses import dataclass
+
+from mcp_replay.protocol.http import Head
+
+_PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|([\w-]+)')
+
+
+@dataclass(frozen=True, slots=True)
+class Challenge:
+    metadata_url: str | None = None
+    scopes: tuple[str, ...] = ()
+    lacks_scope: bool = False
+
+
+def challenge_in(status: int, header: str) -> Challenge | None:
+    """None if no token would help."""
+    fields, is_bearer = dict[str, str](), False
+    for name, quoted, plain, scheme in _PARAMETER.findall(header):
+        if scheme:
+            is_bearer = scheme.lower() == "bearer"
+        elif is_bearer:
+            fields.setdefault(name.lower(), re.sub(r"\\(.)", r"\1", quoted) or plain)
+    lacks_scope = fields.get("error") == "insufficient_scope"
+    if status != 401 and not (status == 403 and lacks_scope):
+        return None
+    return Challenge(
+        fields.get("resource_metadata"), tuple(fields.get("scope", "").split()), lacks_scope
+    )
+
+
+def challenge_of(head: Head) -> Challenge | None:
+    return challenge_in(head.status, head.headers.get("www-authenticate", ""))

@@ -1,0 +1,162 @@
+"""One sign-in, from a server's challenge to a grant."""
+
+import secrets
+import time
+from collections.abc import Mapping
+
+from authlib.common.security import generate_token
+from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
+from msgspec.structs import replace
+
+from mcp_replay import attention
+from mcp_replay.addresses import bare
+from mcp_replay.auth import tokens
+from mcp_replay.auth.challenge import Challenge
+from mcp_replay.auth.discovery import Authority, NoOAuthError, discover
+from mcp_replay.auth.redirect import open_browser, redirect_on
+from mcp_replay.auth.registration import known_client, register
+from mcp_replay.auth.settings import Person, SignIn
+from mcp_replay.auth.store import FORMAT_VERSION, Grant
+from mcp_replay.errors import SignInNeededError
+from mcp_replay.protocol.pointers import shown
+from mcp_replay.terminal import shorten
+
+
+class Terminal:
+    def __init__(self, sign_in: SignIn) -> None:
+        self._sign_in = sign_in
+
+    def visit(self, link: str, server_url: str) -> None:
+        attention.say(f"To sign in to {bare(server_url)}, open this link:")
+        attention.say(link)
+        if self._sign_in.opens_browser:
+            open_browser(link)
+
+    async def token(self, server_url: str, why: str) -> str:
+        if not attention.has_terminal():
+            return ""
+        attention.say(f"{bare(server_url)} needs a token, and {why}.")
+        try:
+            return await attention.ask_secret("Bearer token: ")
+        except EOFError:
+            return ""
+
+
+def pasted(url: str, token: str) -> Grant:
+    token = token.strip().removeprefix("Bearer ").strip()
+    if not tokens.is_sendable(token):
+        raise SignInNeededError("the token holds a character that HTTP forbids")
+    return Grant(
+        mcp_replay_token=FORMAT_VERSION,
+        resource=bare(url),
+        access_token=token,
+        obtained=time.time(),
+    )
+
+
+async def sign_in_to(
+    url: str, challenge: Challenge, sign_in: SignIn, earlier: list[Grant]
+) -> Grant:
+    person = sign_in.person or Terminal(sign_in)
+    try:
+        authority = await discover(url, challenge, [each.issuer for each in earlier])
+        if sign_in.uses_client_credentials:
+            return await _as_ourselves(authority, challenge, sign_in, earlier)
+        return await _through_browser(authority, challenge, sign_in, earlier, person)
+    except NoOAuthError as error:
+        if not sign_in.uses_client_credentials and (token := await person.token(url, str(error))):
+            return pasted(url, token)
+        raise NoOAuthError(f"{error}. Give a bearer token with --token-env NAME") from None
+
+
+async def _as_ourselves(
+    authority: Authority, challenge: Challenge, sign_in: SignIn, earlier: list[Grant]
+) -> Grant:
+    grant = _unissued(authority, _scopes(authority, challenge, sign_in, earlier))
+    client = known_client(authority, sign_in, earlier)
+    return await tokens.renewed(replace(grant, kind="client_credentials", client=client))
+
+
+async def _through_browser(
+    authority: Authority,
+    challenge: Challenge,
+    sign_in: SignIn,
+    earlier: list[Grant],
+    person: Person,
+) -> Grant:
+    if "S256" not in authority.offers("code_challenge_methods"):
+        raise SignInNeededError("its authorization server does not declare PKCE with S256")
+    scopes = _scopes(authority, challenge, sign_in, earlier)
+    if scopes and "offline_access" in authority.offers("scopes") and "offline_access" not in scopes:
+        scopes.append("offline_access")
+    grant, endpoint = _unissued(authority, scopes), authority.endpoint("authorization")
+    client = known_client(authority, sign_in, earlier)
+    # Only a token that still works shows that the issuer has not forgotten our registration.
+    if client is None and challenge.lacks_scope:
+        client = next((each.client for each in earlier if each.issuer == authority.issuer), None)
+    port = sign_in.redirect_port or (client and client.registered_port) or 0
+    async with redirect_on(port, or_any=not sign_in.redirect_port) as redirect:
+        if client is None or client.registered_port not in (None, redirect.port):
+            client = await register(authority, redirect.uri, redirect.port)
+        state, verifier = generate_token(43), generate_token(64)
+        link = prepare_grant_uri(
+            endpoint,
+            client.id,
+            "code",
+            redirect.uri,
+            scopes or None,
+            state,
+            code_challenge=create_s256_code_challenge(verifier),
+            code_challenge_method="S256",
+            resource=authority.resource,
+        )
+        person.visit(link, authority.server_url)
+        code = _code_in(await redirect.query(), state, authority)
+    grant = replace(grant, kind="authorization_code", client=client)
+    return await tokens.obtain(
+        grant, "authorization_code", code=code, redirect_uri=redirect.uri, code_verifier=verifier
+    )
+
+
+def _code_in(query: Mapping[str, str], state: str, authority: Authority) -> str:
+    """Until the issuer is checked, not even an error may be shown."""
+    if not secrets.compare_digest(query.get("state", "").encode(errors="replace"), state.encode()):
+        raise SignInNeededError("the browser came back with another state than was sent")
+    if "iss" in query and query["iss"] != authority.issuer:
+        raise SignInNeededError(
+            f"the answer's iss is {shown(query['iss'])}, and not {shown(authority.issuer)}"
+        )
+    if (
+        "iss" not in query
+        and authority.metadata.get("authorization_response_iss_parameter_supported") is True
+    ):
+        raise SignInNeededError("the answer lacks the iss that the authorization server declares")
+    if "error" in query or not query["code"]:
+        said = ": ".join(filter(None, (query.get("error"), query.get("error_description"))))
+        raise SignInNeededError(f"the authorization server refused: {shorten(said, 300)}")
+    return query["code"]
+
+
+def _scopes(
+    authority: Authority, challenge: Challenge, sign_in: SignIn, earlier: list[Grant]
+) -> list[str]:
+    """What was asked for before is kept, so that no other operation loses its right."""
+    kept = next((each.scopes for each in earlier if each.issuer == authority.issuer), [])
+    needed = challenge.scopes if challenge.lacks_scope else ()
+    chosen = sign_in.scopes or challenge.scopes or authority.resource_scopes
+    return list(dict.fromkeys((*kept, *chosen, *needed)))
+
+
+def _unissued(authority: Authority, scopes: list[str]) -> Grant:
+    can_revoke = authority.metadata.get("revocation_endpoint")
+    return Grant(
+        mcp_replay_token=FORMAT_VERSION,
+        resource=authority.resource,
+        access_token="",
+        obtained=0,
+        scopes=scopes,
+        issuer=authority.issuer,
+        token_endpoint=authority.endpoint("token"),
+        revocation_endpoint=authority.endpoint("revocation") if can_revoke else None,
+    )

@@ -1,0 +1,102 @@
+"""What our authorization server has given out, in the shapes that Authlib asks for."""
+
+import secrets
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from authlib.oauth2.rfc6749 import AuthorizationCodeMixin, ClientMixin, TokenMixin
+
+from mcp_replay.addresses import is_loopback
+
+T = TypeVar("T")
+
+_MOST_KEPT = 10_000
+
+
+class Recent(dict[str, T]):
+    def add(self, key: str, item: T) -> None:
+        self[key] = item
+        if len(self) > _MOST_KEPT:
+            del self[next(iter(self))]
+
+
+@dataclass(eq=False)
+class Client(ClientMixin):
+    id: str
+    secret: str | None
+    redirect_uris: list[str] | None  # None allows any on loopback.
+    grant_types: list[str]
+
+    def get_client_id(self) -> str:
+        return self.id
+
+    def get_default_redirect_uri(self) -> str | None:
+        return next(iter(self.redirect_uris or ()), None)
+
+    def get_allowed_scope(self, scope: str | None) -> str:
+        return scope or ""
+
+    def check_redirect_uri(self, redirect_uri: str) -> bool:
+        portless = _without_loopback_port(redirect_uri)
+        if self.redirect_uris is None:
+            return portless is not None
+        return redirect_uri in self.redirect_uris or (
+            portless is not None and portless in map(_without_loopback_port, self.redirect_uris)
+        )
+
+    def check_client_secret(self, client_secret: str) -> bool:
+        return self.secret is not None and is_same_secret(self.secret, client_secret)
+
+    def check_endpoint_auth_method(self, method: str, endpoint: str) -> bool:
+        return (method == "none") == (self.secret is None)
+
+    def check_response_type(self, response_type: str) -> bool:
+        return response_type == "code"
+
+    def check_grant_type(self, grant_type: str) -> bool:
+        return grant_type in self.grant_types
+
+
+@dataclass
+class Code(AuthorizationCodeMixin):
+    code: str
+    client: Client
+    redirect_uri: str | None
+    scope: str | None
+    code_challenge: str
+    code_challenge_method = "S256"
+
+    def get_redirect_uri(self) -> str | None:
+        return self.redirect_uri
+
+    def get_scope(self) -> str | None:
+        return self.scope
+
+
+@dataclass
+class Token(TokenMixin):
+    client: Client
+    scope: str | None
+    expires: float
+    refresh_token: str | None
+
+    def check_client(self, client: object) -> bool:
+        return client is self.client
+
+    def get_scope(self) -> str | None:
+        return self.scope
+
+
+def is_same_secret(ours: str, given: str) -> bool:
+    return secrets.compare_digest(ours.encode(errors="replace"), given.encode(errors="replace"))
+
+
+def _without_loopback_port(uri: str) -> tuple[str, str, str] | None:
+    """A native client may come back on any port (RFC 8252). None for another host."""
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        return None
+    host = parts.hostname or ""
+    return (host, parts.path, parts.query) if parts.scheme == "http" and is_loopback(host) else None

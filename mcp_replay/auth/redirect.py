@@ -1,0 +1,74 @@
+"""The loopback address to which the browser comes back."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Mapping
+
+from aiohttp import web
+
+from mcp_replay.errors import SignInNeededError
+from mcp_replay.units import format_duration
+
+_PATIENCE_SECONDS = 300
+_PAGE = "mcp-replay has the answer. You can close this tab, and go back to it.\n"
+_OPEN = "import sys, webbrowser; webbrowser.open(sys.argv[1])"
+
+
+def open_browser(url: str) -> None:
+    """In a process of its own: $BROWSER may block, or write to our stdout."""
+    nothing = subprocess.DEVNULL
+    subprocess.Popen(
+        [sys.executable, "-c", _OPEN, url],
+        stdin=nothing,
+        stdout=nothing,
+        stderr=nothing,
+        start_new_session=True,
+    )
+
+
+class Redirect:
+    def __init__(self, port: int) -> None:
+        self.port = port
+        self.uri = f"http://127.0.0.1:{port}/callback"
+        self._queries: asyncio.Queue[Mapping[str, str]] = asyncio.Queue()
+
+    async def query(self) -> Mapping[str, str]:
+        try:
+            return await asyncio.wait_for(self._queries.get(), _PATIENCE_SECONDS)
+        except TimeoutError:
+            raise SignInNeededError(
+                f"the browser did not come back in {format_duration(_PATIENCE_SECONDS)}"
+            ) from None
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        if request.path != "/callback" or not request.query.keys() & {"code", "error"}:
+            return web.Response(status=404)
+        self._queries.put_nowait(request.query)
+        return web.Response(
+            text=_PAGE, headers={"cache-control": "no-store", "connection": "close"}
+        )
+
+
+@contextlib.asynccontextmanager
+async def redirect_on(port: int, *, or_any: bool) -> AsyncIterator[Redirect]:
+    try:
+        bound = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        if not or_any:
+            raise SignInNeededError(f"--redirect-port {port}: {error.strerror}") from None
+        bound = socket.create_server(("127.0.0.1", 0))
+    redirect = Redirect(bound.getsockname()[1])
+    server = web.Server(
+        redirect.handle, access_log=None, logger=logging.Logger("", logging.CRITICAL)
+    )
+    accepting = await asyncio.get_running_loop().create_server(server, sock=bound)
+    try:
+        yield redirect
+    finally:
+        accepting.close()
+        server.pre_shutdown()
+        await server.shutdown(0.5)

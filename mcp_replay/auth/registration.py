@@ -1,0 +1,74 @@
+"""The client that we are to an authorization server."""
+
+import msgspec
+
+from mcp_replay.auth.discovery import Authority, NoOAuthError
+from mcp_replay.auth.settings import SignIn
+from mcp_replay.auth.store import Grant, OAuthClient
+from mcp_replay.auth.web import fetch
+from mcp_replay.errors import SignInNeededError
+
+_BASIC, _POST = "client_secret_basic", "client_secret_post"
+
+
+def known_client(authority: Authority, sign_in: SignIn, earlier: list[Grant]) -> OAuthClient | None:
+    """One that needs no registration. A client belongs to the issuer that it was used with."""
+    if sign_in.client_id is not None:
+        issuers = {
+            each.issuer for each in earlier if each.client and each.client.id == sign_in.client_id
+        }
+        if issuers and authority.issuer not in issuers:
+            raise SignInNeededError(
+                f"its authorization server is now {authority.issuer}, and --client-id was used "
+                "with another. If that is right, run 'mcp-replay logout' first"
+            )
+        method = _auth_method(authority, (_BASIC, _POST)) if sign_in.client_secret else "none"
+        return OAuthClient(sign_in.client_id, sign_in.client_secret, method)
+    if (
+        sign_in.client_metadata_url
+        and authority.metadata.get("client_id_metadata_document_supported") is True
+    ):
+        return OAuthClient(sign_in.client_metadata_url)
+    own = (
+        each.client
+        for each in earlier
+        if each.issuer == authority.issuer and each.kind == "authorization_code"
+    )
+    return next((each for each in own if each and each.registered_port is None), None)
+
+
+async def register(authority: Authority, redirect_uri: str, port: int) -> OAuthClient:
+    if not authority.metadata.get("registration_endpoint"):
+        raise NoOAuthError("its authorization server registers no clients (--client-id)")
+    method = _auth_method(authority, ("none", _BASIC, _POST))
+    grants = ["authorization_code", "refresh_token"]
+    wanted = {
+        "client_name": "mcp-replay",
+        "application_type": "native",
+        "redirect_uris": [redirect_uri],
+        "grant_types": grants
+        if "refresh_token" in (authority.offers("grant_types") or grants)
+        else grants[:1],
+        "response_types": ["code"],
+        "token_endpoint_auth_method": method,
+    }
+    headers = {"content-type": "application/json"}
+    fetched = await fetch(
+        "POST", authority.endpoint("registration"), headers, msgspec.json.encode(wanted)
+    )
+    client_id, secret = fetched.fields.get("client_id"), fetched.fields.get("client_secret")
+    if not fetched.is_ok or not isinstance(client_id, str):
+        raise NoOAuthError(
+            f"its authorization server refused to register a client: {fetched.describe()}"
+        )
+    if not (secret and isinstance(secret, str)):
+        return OAuthClient(client_id, None, "none", port)
+    given = fetched.fields.get("token_endpoint_auth_method")
+    return OAuthClient(
+        client_id, secret, given if given in ("none", _BASIC, _POST) else method, port
+    )
+
+
+def _auth_method(authority: Authority, ours: tuple[str, ...]) -> str:
+    offered = authority.offers("token_endpoint_auth_methods") or [_BASIC]
+    return next((each for each in ours if each in offered), ours[0])

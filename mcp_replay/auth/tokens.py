@@ -1,0 +1,71 @@
+"""The token endpoint. Authlib writes the requests."""
+
+import contextlib
+import re
+import time
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+from authlib.oauth2.auth import ClientAuth
+from authlib.oauth2.rfc6749.parameters import prepare_token_request
+
+from mcp_replay.auth.store import Grant
+from mcp_replay.auth.web import Fetched, fetch
+from mcp_replay.errors import ServerUnavailableError, SignInNeededError
+
+
+def is_sendable(token: object) -> bool:
+    return isinstance(token, str) and bool(re.fullmatch(r"[!-~]+", token))
+
+
+async def obtain(grant: Grant, grant_type: str, **fields: Any) -> Grant:
+    """`grant` with new tokens."""
+    assert grant.token_endpoint is not None
+    began, body = time.time(), prepare_token_request(grant_type, resource=grant.resource, **fields)
+    fetched = await _post(grant, grant.token_endpoint, body)
+    given = fetched.fields
+    if fetched.status >= 500 or fetched.status == 429:
+        raise ServerUnavailableError(f"the token endpoint failed: {fetched.describe()}")
+    if not fetched.is_ok or "error" in given:
+        raise SignInNeededError(f"the token endpoint refused: {fetched.describe()}")
+    if (
+        not is_sendable(given.get("access_token"))
+        or str(given.get("token_type", "bearer")).lower() != "bearer"
+    ):
+        raise SignInNeededError("the token endpoint gave no bearer token")
+    lifetime, refresh_token = str(given.get("expires_in")), given.get("refresh_token")
+    return msgspec.structs.replace(
+        grant,
+        access_token=given["access_token"],
+        refresh_token=refresh_token
+        if refresh_token and isinstance(refresh_token, str)
+        else grant.refresh_token,
+        obtained=began,
+        expires=began + float(lifetime)
+        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", lifetime)
+        else None,
+    )
+
+
+async def renewed(grant: Grant) -> Grant:
+    if grant.kind == "client_credentials":
+        return await obtain(grant, "client_credentials", scope=" ".join(grant.scopes) or None)
+    return await obtain(grant, "refresh_token", refresh_token=grant.refresh_token)
+
+
+async def revoke(grant: Grant) -> bool:
+    if grant.revocation_endpoint is not None:
+        with contextlib.suppress(ServerUnavailableError):
+            body = urlencode({"token": grant.refresh_token or grant.access_token})
+            return (await _post(grant, grant.revocation_endpoint, body)).is_ok
+    return False
+
+
+async def _post(grant: Grant, url: str, body: str) -> Fetched:
+    assert grant.client is not None
+    client = ClientAuth(grant.client.id, grant.client.secret, grant.client.auth_method)
+    url, headers, body = client.prepare(
+        "POST", url, {"content-type": "application/x-www-form-urlencoded"}, body
+    )
+    return await fetch("POST", url, headers, body.encode())

@@ -1,0 +1,1 @@
+"""An HTTP(S) proxy that hands one server's requests to our own listener."""

@@ -1,0 +1,54 @@
+"""What mitmproxy does with each request."""
+
+from urllib.parse import urlsplit
+
+from mitmproxy import http, tls
+
+from mcp_replay import logs
+from mcp_replay.addresses import origin_of
+from mcp_replay.protocol.http import MOVED
+from mcp_replay.transports.servers import Server
+
+_OURS = "mcp-replay"
+
+
+class Redirector:
+    def __init__(self, server: Server, listener_port: int, *, is_offline: bool) -> None:
+        self._origin = origin_of(server.url)
+        self._listener_port = listener_port
+        self._is_offline = is_offline
+        path = urlsplit(server.url).path.rstrip("/")
+        # The second of each is a path that the listener itself tells clients of.
+        if server.transport == "sse":
+            self._routes = {path: "/sse", "/messages": "/messages"}
+        else:
+            self._routes = {path: "/mcp", f"{MOVED}/mcp": f"{MOVED}/mcp"}
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        request = flow.request
+        path, mark, query = request.path.partition("?")
+        if (request.scheme, request.host.lower(), request.port) != self._origin:
+            request.stream = True
+        elif route := self._routes.get(path.rstrip("/")):
+            request.scheme, request.host, request.port = "http", "127.0.0.1", self._listener_port
+            request.path, request.stream = route + mark + query, True
+            flow.metadata[_OURS] = True
+        elif self._is_offline:
+            flow.response = http.Response.make(
+                404, "mcp-replay: the cassette holds only the MCP endpoint\n"
+            )
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        if flow.response is not None:
+            flow.response.stream = True
+
+    def error(self, flow: http.HTTPFlow) -> None:
+        """A connection that a fault drops must drop for the client too, and not become a 502."""
+        if flow.metadata.get(_OURS) and flow.error is not None:
+            flow.error.msg = flow.error.KILLED_MESSAGE
+
+    def tls_failed_client(self, data: tls.TlsData) -> None:
+        logs.warning("a client broke off its TLS handshake. It may not trust the CA file")
+
+    def tls_failed_server(self, data: tls.TlsData) -> None:
+        logs.warning(f"TLS to the server failed: {data.conn.error}")

@@ -1,0 +1,87 @@
+"""The proxy and the user's client, for the life of a listener."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Callable
+from typing import Self
+
+from mcp_replay import logs
+from mcp_replay.addresses import origin_of, proxy_for
+from mcp_replay.errors import UsageError
+from mcp_replay.intercept.addon import Redirector
+from mcp_replay.intercept.trust import prepare_trust
+from mcp_replay.intercept.tunnel import Tunnel
+from mcp_replay.terminal import shell_line
+from mcp_replay.transports.listening import Listening
+from mcp_replay.transports.servers import Server
+
+_EXIT_SECONDS = 5
+
+
+class Interception:
+    def __init__(self, server: Server, port: int, client: list[str], *, is_offline: bool) -> None:
+        self.status = 0  # The client's.
+        self._server, self._port, self._command = server, port, client
+        self._is_offline = is_offline
+        self._tunnel: Tunnel | None = None
+        self._client: subprocess.Popen[bytes] | None = None
+        self._is_over = False
+        if (probe := Listening(port).bind()) is not None:  # For its clear message.
+            probe.close()
+        outer = proxy_for(server.url)
+        if (
+            outer
+            and port
+            and outer.rstrip("/").endswith((f"127.0.0.1:{port}", f"localhost:{port}"))
+            and not is_offline
+        ):
+            raise UsageError("HTTPS_PROXY names this proxy itself. Set it for the client only")
+        self._trust = prepare_trust()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_over = True
+        if self._client is not None:
+            self._client.terminate()
+            try:
+                status = self._client.wait(_EXIT_SECONDS)
+            except subprocess.TimeoutExpired:
+                self._client.kill()
+                status = self._client.wait()
+            self.status = 128 - status if status < 0 else status
+        if self._tunnel is not None:
+            self._tunnel.close()
+
+    def start(self, listener_url: str, stop_listener: Callable[[], None]) -> None:
+        redirector = Redirector(
+            self._server, origin_of(listener_url)[2], is_offline=self._is_offline
+        )
+        self._tunnel = Tunnel(self._server.url, self._port, redirector, self._trust)
+        variables = self._trust.variables(self._tunnel.url, origin_of(self._server.url)[0])
+        if not self._command:
+            exports = [
+                f"export {name}={shell_line([content])}" for name, content in variables.items()
+            ]
+            logs.info(
+                f"intercepting {self._server.address} on {self._tunnel.url}. For the client:",
+                exports,
+                variables=variables,
+            )
+            print(self._tunnel.url, flush=True)
+            return
+        try:
+            self._client = client = subprocess.Popen(self._command, env=os.environ | variables)
+        except OSError as error:
+            raise UsageError(
+                f"cannot start the client: '{self._command[0]}': {error.strerror}"
+            ) from None
+
+        def wait() -> None:
+            client.wait()
+            if not self._is_over:
+                stop_listener()
+
+        threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,59 @@
+"""Our certificate authority, and the variables that make one client use the proxy and trust it."""
+
+import hashlib
+import os
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+import certifi
+from filelock import FileLock
+from mitmproxy.certs import CertStore
+from mitmproxy.options import CONF_BASENAME
+
+from mcp_replay.errors import UsageError
+from mcp_replay.files import config_folder, private_folder, write_whole
+
+_KEY_BITS = 2048
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+@dataclass(frozen=True, slots=True)
+class Trust:
+    folder: Path
+    usual: str  # What we trust without it.
+    bundle: Path  # That and ours, since a client must still trust the servers that are tunnelled.
+
+    def variables(self, proxy_url: str, scheme: str) -> dict[str, str]:
+        proxies = [f"{each}_proxy" for each in {scheme, "https"}]
+        return {
+            **{
+                spelling: proxy_url for name in sorted(proxies) for spelling in (name.upper(), name)
+            },
+            **dict.fromkeys(("NO_PROXY", "no_proxy"), ""),
+            **dict.fromkeys((*_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS"), str(self.bundle)),
+            "NODE_USE_ENV_PROXY": "1",
+        }
+
+
+def prepare_trust() -> Trust:
+    folder = private_folder(config_folder() / "intercept")
+    usual = ssl.get_default_verify_paths().cafile or certifi.where()
+    given = [os.environ.get(name) for name in (*_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS")]
+    try:
+        with FileLock(folder / "lock"):
+            CertStore.from_store(folder, CONF_BASENAME, _KEY_BITS)
+            files = dict.fromkeys(each for each in (usual, *given) if each and os.path.isfile(each))
+            parts = [
+                Path(each).read_bytes()
+                for each in (*files, f"{folder}/{CONF_BASENAME}-ca-cert.pem")
+            ]
+            content = b"\n".join(parts)
+            bundle = folder / f"bundle-{hashlib.sha256(content).hexdigest()[:8]}.pem"
+            write_whole(bundle, content)
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"{folder}: the certificate authority cannot be used: {error}. "
+            "Delete the folder for a new one"
+        ) from None
+    return Trust(folder, usual, bundle)
