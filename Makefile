@@ -9,7 +9,7 @@ CLIENT := python examples/planner_client.py
 SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 
-.PHONY: setup demo test test-slow lint interop resilience cassette docs lock
+.PHONY: setup demo test test-slow test-ui lint interop resilience cassette docs lock
 
 setup: $(READY)
 
@@ -35,6 +35,10 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(PYTEST) -m slow
+
+test-ui: $(READY) .interop/.ready
+	interop/node_modules/.bin/biome ci --error-on-warnings
+	$(BIN)/python -m pytest --quiet --numprocesses 2 browser
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -46,7 +46,8 @@ async def wait_for_first(futures: Iterable[asyncio.Future[Any]], timeout: float)
 
 
 def say(line: str, end: str = "\n") -> None:
-    print(printable(line), end=end, file=sys.stderr, flush=True)
+    """Not on `sys.stderr`, which a hosted process has turned to its log."""
+    print(printable(line), end=end, file=sys.__stderr__, flush=True)
 
 
 async def ask(prompt: str) -> str:

@@ -8,7 +8,7 @@ EXIT_BAD_INPUT = 2
 EXIT_SERVER_UNAVAILABLE = 3
 EXIT_SIGN_IN_NEEDED = 4
 
-SIGN_IN_NEEDED = "the server needs a sign-in (HTTP {}). Run 'mcp-replay login URL', or give --login"
+SIGN_IN_NEEDED = "the server needs a sign-in (HTTP {})"
 
 
 class McpReplayError(Exception):

@@ -28,6 +28,7 @@ Event = Literal[
     "started",  # A process, `pid`, began to serve.
     "sent",  # By the client.
     "received",  # By the client.
+    "ended",  # An exchange, in the way `text`. Only where all is kept.
     "played",  # The recordings from `number` on have answered once more.
     "session",  # A recorder has taken the next number for a session.
     "miss",

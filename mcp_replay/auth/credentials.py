@@ -11,7 +11,7 @@ from mcp_replay.auth import store
 from mcp_replay.auth.challenge import Challenge
 from mcp_replay.auth.settings import Hide, SignIn
 from mcp_replay.auth.store import Grant
-from mcp_replay.errors import ServerUnavailableError, SignInNeededError
+from mcp_replay.errors import McpReplayError, SignInNeededError
 from mcp_replay.terminal import shell_line
 
 _MOST_WIDENINGS = 3
@@ -116,11 +116,13 @@ class Credentials:
                     grant = await sign_in_to(
                         self._url, challenge, self._sign_in, store.grants_for(self._url)
                     )
-                except (SignInNeededError, ServerUnavailableError) as error:
+                except McpReplayError as error:
                     self._has_given_up = True
                     return self._give_up(str(error), challenge)
                 store.replace_with(grant, self._url)
         self._grant, self._untried = grant, grant.access_token
+        if self._sign_in.person is not None:
+            self._sign_in.person.signed_in(None)
         return None
 
     def _objection(self, refused: str | None, challenge: Challenge) -> str | None:
@@ -143,6 +145,9 @@ class Credentials:
         )
 
     def _give_up(self, cause: str, challenge: Challenge) -> None:
+        if self._sign_in.person is not None:  # They have a button to try again.
+            self._has_given_up, self._untried = False, None
+            self._sign_in.person.signed_in(cause)
         scope = (
             ["--scope", " ".join(challenge.scopes)]
             if challenge.lacks_scope and challenge.scopes
@@ -152,7 +157,7 @@ class Credentials:
         self._warn(
             f"cannot sign in to {bare(self._url)}: {cause}"
             if cause
-            else f"to sign in, run: {command}"
+            else f"to sign in, give --login, or run: {command}"
         )
 
     def _warn(self, text: str) -> None:

@@ -1,7 +1,7 @@
 """Finds a server's authorization server, and checks that each is who it says."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -49,8 +49,7 @@ async def discover(
         metadata = await _first([origin + _OAUTH, origin + _OPENID], "issuer", url)
         if metadata is None:
             raise NoOAuthError("it offers no OAuth discovery")
-        issuer = origin + "/" * (metadata["issuer"] == f"{origin}/")
-        return _checked(Authority(url, bare(url).rstrip("/"), [], issuer, metadata))
+        return _checked(Authority(url, bare(url).rstrip("/"), [], origin, metadata))
     resource, issuers = described["resource"], as_list(described.get("authorization_servers"))
     if not isinstance(resource, str) or not covers(resource, url):
         raise SignInNeededError(f"its metadata is for another resource, {shown(resource)}")
@@ -70,11 +69,14 @@ async def discover(
 
 
 def _checked(authority: Authority) -> Authority:
-    if (named := authority.metadata["issuer"]) != authority.issuer:
+    """An origin is the same URL with a slash and without, and servers mix the two up."""
+    origin, path = _split(authority.issuer)
+    named = authority.metadata["issuer"]
+    if named != authority.issuer and (path or named not in (origin, f"{origin}/")):
         raise SignInNeededError(
             f"the metadata of {shown(authority.issuer)} names another issuer, {shown(named)}"
         )
-    return authority
+    return replace(authority, issuer=named)
 
 
 def _split(url: str) -> tuple[str, str]:

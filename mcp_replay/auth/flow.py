@@ -24,8 +24,13 @@ from mcp_replay.terminal import shorten
 
 
 class Terminal:
+    home: str | None = None
+
     def __init__(self, sign_in: SignIn) -> None:
         self._sign_in = sign_in
+
+    def signed_in(self, failure: str | None) -> None:
+        """A failure is in the log."""
 
     def visit(self, link: str, server_url: str) -> None:
         attention.say(f"To sign in to {bare(server_url)}, open this link:")
@@ -111,6 +116,7 @@ async def _through_browser(
             code_challenge_method="S256",
             resource=authority.resource,
         )
+        redirect.homes = {state: person.home} if person.home else {}
         person.visit(link, authority.server_url)
         code = _code_in(await redirect.query(), state, authority)
     grant = replace(grant, kind="authorization_code", client=client)

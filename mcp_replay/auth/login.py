@@ -1,5 +1,6 @@
 """`login` and `logout`."""
 
+from mcp_replay import logs
 from mcp_replay.auth import store, tokens
 from mcp_replay.auth.challenge import Challenge, challenge_in
 from mcp_replay.auth.discovery import NoOAuthError, discover
@@ -72,4 +73,8 @@ async def log_out(url: str) -> list[tuple[Grant, bool]]:
         grants = store.grants_for(url)
         for each in grants:
             store.forget(each)
-    return [(each, await tokens.revoke(each)) for each in grants]
+    removed = [(each, await tokens.revoke(each)) for each in grants]
+    for each, is_revoked in removed:
+        if each.revocation_endpoint and not is_revoked:
+            logs.warning(f"{each.issuer} did not revoke the token, which works until it expires")
+    return removed

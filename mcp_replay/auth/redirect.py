@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import os
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from collections.abc import AsyncIterator, Mapping
 
 from aiohttp import web
 
-from mcp_replay.errors import SignInNeededError
+from mcp_replay.errors import SignInNeededError, UsageError
 from mcp_replay.units import format_duration
 
 _PATIENCE_SECONDS = 300
@@ -34,6 +35,7 @@ class Redirect:
     def __init__(self, port: int) -> None:
         self.port = port
         self.uri = f"http://127.0.0.1:{port}/callback"
+        self.homes: dict[str, str] = {}  # By state, since such an address may hold a secret.
         self._queries: asyncio.Queue[Mapping[str, str]] = asyncio.Queue()
 
     async def query(self) -> Mapping[str, str]:
@@ -48,6 +50,8 @@ class Redirect:
         if request.path != "/callback" or not request.query.keys() & {"code", "error"}:
             return web.Response(status=404)
         self._queries.put_nowait(request.query)
+        if home := self.homes.get(request.query.get("state", "")):
+            return web.Response(status=303, headers={"location": home, "connection": "close"})
         return web.Response(
             text=_PAGE, headers={"cache-control": "no-store", "connection": "close"}
         )
@@ -59,7 +63,7 @@ async def redirect_on(port: int, *, or_any: bool) -> AsyncIterator[Redirect]:
         bound = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         if not or_any:
-            raise SignInNeededError(f"--redirect-port {port}: {error.strerror}") from None
+            raise UsageError(f"--redirect-port {port}: {os.strerror(error.errno or 0)}") from None
         bound = socket.create_server(("127.0.0.1", 0))
     redirect = Redirect(bound.getsockname()[1])
     server = web.Server(

@@ -57,7 +57,9 @@ async def register(authority: Authority, redirect_uri: str, port: int) -> OAuthC
         "POST", authority.endpoint("registration"), headers, msgspec.json.encode(wanted)
     )
     client_id, secret = fetched.fields.get("client_id"), fetched.fields.get("client_secret")
-    if not fetched.is_ok or not isinstance(client_id, str):
+    if fetched.is_ok and not isinstance(client_id, str):
+        raise NoOAuthError("its authorization server registered a client with no client_id as text")
+    if not isinstance(client_id, str):
         raise NoOAuthError(
             f"its authorization server refused to register a client: {fetched.describe()}"
         )

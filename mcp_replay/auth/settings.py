@@ -12,6 +12,10 @@ Hide = Callable[
 class Person(Protocol):
     """Who signs in."""
 
+    home: str | None  # Where their browser goes afterwards.
+
+    def signed_in(self, failure: str | None) -> None: ...
+
     def visit(self, link: str, server_url: str) -> None: ...
 
     async def token(self, server_url: str, why: str) -> str:

@@ -37,8 +37,8 @@ class ReplacingWriter(CassetteWriter):
         try:
             if not keep:
                 logs.warning(
-                    f"{self._cassette} was not replaced, since the server failed or answered no "
-                    f"request other than server/discover. What was recorded is in {self.path}"
+                    f"{self._cassette} was not replaced, since the run failed, or nothing but "
+                    f"server/discover was answered. What was recorded is in {self.path}"
                 )
             elif self._is_still_partial():
                 self._swap()

@@ -11,13 +11,20 @@ from typer import Option
 
 from mcp_replay import attention, logs
 from mcp_replay.cli.groups import flattened
-from mcp_replay.cli.options import Overwrite, SecrecyOptions, seconds_of, words_after_dashes
+from mcp_replay.cli.options import (
+    Overwrite,
+    ProtocolVersion,
+    SecrecyOptions,
+    check_version,
+    seconds_of,
+    words_after_dashes,
+)
 from mcp_replay.cli.output import Format, print_json
 from mcp_replay.cli.replay_options import MatchOptions
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.cli.stub_options import StubOptions
 from mcp_replay.errors import UsageError
-from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, VERSIONS
+from mcp_replay.replay.settings import needs_adapted_probe
 
 if TYPE_CHECKING:
     from mcp_replay.client.session import ClientSession, ClientSettings
@@ -57,7 +64,7 @@ class TargetOptions:
         if live is None:
             loaded = read_cassette(find_cassette(name := self.cassette or ""))
             methods = {each.message.method for each in loaded.events if each.message}
-            adapts = version == FIRST_STATELESS_VERSION or not (version or "initialize" in methods)
+            adapts = needs_adapted_probe(version, methods)
             remedy = (
                 None if is_bundled(name) else f"to add it, give a live server and --record {name}"
             )
@@ -93,9 +100,7 @@ class TargetOptions:
 class ClientOptions:
     target: TargetOptions
     stubs: StubOptions
-    protocol_version: Annotated[
-        str | None, Option(metavar="DATE", help=f"One of {', '.join(VERSIONS)}. Default: found.")
-    ] = None
+    protocol_version: ProtocolVersion = None
     timeout: Annotated[str, Option(metavar="TIME", help="How long each operation may take.")] = (
         "30s"
     )
@@ -116,15 +121,15 @@ class ClientOptions:
         for place, word in enumerate(sys.argv[: [*sys.argv, "--"].index("--")]):
             if word.encode(errors="replace").decode() != word:
                 raise UsageError(f"argument {place} is not UTF-8 text")
-        if self.protocol_version not in (None, *VERSIONS):
-            raise UsageError(f"--protocol-version is one of {', '.join(VERSIONS)}")
+        check_version(self.protocol_version)
 
     def prepare(self, words: list[str]) -> "tuple[Target, ClientSettings]":
+        from mcp_replay.client import asking
         from mcp_replay.client.questions import Respondent
         from mcp_replay.client.session import ClientSettings
         from mcp_replay.client.watching import Watcher
 
-        respondent = Respondent(self.stubs.resolve(), has_terminal=attention.has_terminal())
+        respondent = Respondent(self.stubs.resolve(), asking if attention.has_terminal() else None)
         timeout, watches = seconds_of(self.timeout, "--timeout"), self.watch_notifications
         target = self.target.resolve(words, self.protocol_version)
         server = target.server

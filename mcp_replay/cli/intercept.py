@@ -12,6 +12,7 @@ import typer
 from typer import Argument, Option
 
 from mcp_replay.addresses import bare
+from mcp_replay.bundled import is_bundled
 from mcp_replay.cli.fault_options import FaultOptions
 from mcp_replay.cli.groups import add_command
 from mcp_replay.cli.hosting_options import client_words
@@ -22,6 +23,7 @@ from mcp_replay.protocol.exchange import Ending
 from mcp_replay.proxy.exiting import exit_after_replay, exit_as
 from mcp_replay.proxy.front import Front
 from mcp_replay.replay.settings import check_speed
+from mcp_replay.terminal import shell_line
 from mcp_replay.transports.listening import Listening
 from mcp_replay.transports.servers import Server, http_server
 
@@ -68,15 +70,19 @@ class InterceptOptions:
     def run(
         self,
         context: typer.Context,
-        pipeline: Callable[[Listening], T],
+        pipeline: Callable[[Listening, Callable[[], bool]], T],
         *,
         is_offline: bool = False,
     ) -> T:
         from mcp_replay.intercept.interception import Interception
 
-        client = client_words(context) if context.args or context.obj["words"] else []
+        if context.args:
+            raise UsageError("too many arguments. The client's command goes last, after --")
+        client = client_words(context) if context.obj["words"] else []
         with Interception(self.server, self.port, client, is_offline=is_offline) as interception:
-            outcome = pipeline(Listening(0, on_listening=interception.start))
+            outcome = pipeline(
+                Listening(0, on_listening=interception.start), interception.has_client_failed
+            )
         if interception.status:
             sys.exit(interception.status)
         return outcome
@@ -101,7 +107,11 @@ def record(
     redactor = secrecy.apply().hiding(matching.variables)
     settings = msgspec.structs.replace(matching.settings(secrecy, ignore_result), oauth=True)
     plan = TakePlan(cassette.expanduser(), options.server, settings, redactor, overwrite)
-    exit_as(options.run(context, lambda listening: relaying.record(plan, listening, Front())))
+    exit_as(
+        options.run(
+            context, lambda listening, failed: relaying.record(plan, listening, Front(), failed)
+        )
+    )
 
 
 def serve(
@@ -120,9 +130,15 @@ def serve(
     redactor = secrecy.apply()
     check_speed(replay.speed)
     ignored = replay.settings(secrecy, None).ignore
-    settings = ReplaySettings(ignored, replay.variables, strict, replay.adapt_era, replay.speed)
+    command = shell_line(
+        ["mcp-replay", "intercept", "record", cassette, "--url", options.server.url]
+    )
+    remedy = None if is_bundled(cassette) else f"to add it, record again: {command}"
+    settings = ReplaySettings(
+        ignored, replay.variables, strict, replay.adapt_era, replay.speed, remedy=remedy
+    )
 
-    def pipeline(listening: Listening) -> tuple[Ending, int]:
+    def pipeline(listening: Listening, _: object) -> tuple[Ending, int]:
         return serving.serve(
             cassette, settings, listening, redactor, Front(faults.resolve(listening))
         )
@@ -139,7 +155,7 @@ def proxy(
 
     redactor = secrecy.apply()
 
-    def pipeline(listening: Listening) -> Ending:
+    def pipeline(listening: Listening, _: object) -> Ending:
         return relaying.proxy(options.server, listening, redactor, Front(faults.resolve(listening)))
 
     exit_as(options.run(context, pipeline))

@@ -1,6 +1,7 @@
 """`record`, `serve` and `proxy`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,7 @@ from mcp_replay.cli.options import (
 from mcp_replay.cli.replay_options import IgnoreResult, MatchOptions, Mode, ReplayOptions
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.cli.sign_in_options import GateOptions, SignInOptions
+from mcp_replay.cli.ui_options import WatchOptions, cassette_subject, live_subject
 from mcp_replay.errors import UsageError
 from mcp_replay.proxy.exiting import exit_after_replay, exit_as
 from mcp_replay.proxy.modes import mode_of_environment, parse_mode, settle
@@ -33,6 +35,7 @@ def record(
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     matching: MatchOptions,
+    watch: WatchOptions,
     ignore_result: IgnoreResult = None,
     overwrite: Overwrite = False,
     faults: Annotated[list[str] | None, Option(hidden=True)] = None,
@@ -42,7 +45,6 @@ def record(
     Example: mcp-replay record session.jsonl -- python server.py
     """
     from mcp_replay.proxy import relaying
-    from mcp_replay.proxy.front import Front
     from mcp_replay.proxy.take_plan import TakePlan
 
     logs.configure(secrecy.log_format, str)
@@ -55,7 +57,12 @@ def record(
     redactor = secrecy.apply(live.environment).hiding(matching.variables)
     settings = matching.settings(secrecy, ignore_result)
     plan = TakePlan(cassette.expanduser(), live, settings, redactor, overwrite)
-    exit_as(relaying.record(plan, listen.resolve(), Front()))
+    listening, subject = listen.resolve(), partial(live_subject, live, server, redactor)
+    exit_as(
+        relaying.record(
+            plan, listening, watch.front(None, listening, redactor, subject, is_recording=True)
+        )
+    )
 
 
 def serve(
@@ -67,6 +74,7 @@ def serve(
     replay: ReplayOptions,
     server: ServerOptions,
     gating: GateOptions,
+    watch: WatchOptions,
     record_mode: Mode = None,
     ignore_result: IgnoreResult = None,
     strict: Strict = False,
@@ -76,7 +84,6 @@ def serve(
     Example: mcp-replay serve session.jsonl --port 8000
     """
     from mcp_replay.proxy import serving
-    from mcp_replay.proxy.front import Front
     from mcp_replay.replay.player import ReplaySettings
 
     logs.configure(secrecy.log_format, str)
@@ -99,7 +106,15 @@ def serve(
         raise UsageError("--ignore-result is saved with a recording, and needs a live server")
     if strict and action == "extend":
         raise UsageError("--strict allows no new episodes: give one or the other")
-    front, plan = Front(faults.resolve(listening)), None
+    is_recording, plan = action != "replay", None
+    subject = (
+        partial(live_subject, live, server, redactor)
+        if live and is_recording
+        else partial(cassette_subject, cassette, replay.words())
+    )
+    front = watch.front(
+        faults.resolve(listening), listening, redactor, subject, is_recording=is_recording
+    )
     if live and action != "replay":
         from mcp_replay.proxy import relaying
         from mcp_replay.proxy.take_plan import TakePlan
@@ -122,16 +137,17 @@ def proxy(
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     faults: FaultOptions,
+    watch: WatchOptions,
 ) -> None:
     """Relay between a client and a live server, on any two transports, without recording.
 
     Example: mcp-replay proxy --port 8000 -- python server.py
     """
     from mcp_replay.proxy import relaying
-    from mcp_replay.proxy.front import Front
 
     logs.configure(secrecy.log_format, str)
     live = listen.guarded(server.resolve(words_after_dashes(context)), signs_in=server.signs_in)
     redactor = secrecy.apply(live.environment)
-    listening = listen.resolve()
-    exit_as(relaying.proxy(live, listening, redactor, Front(faults.resolve(listening))))
+    listening, subject = listen.resolve(), partial(live_subject, live, server, redactor)
+    front = watch.front(faults.resolve(listening), listening, redactor, subject, is_recording=False)
+    exit_as(relaying.proxy(live, listening, redactor, front))

@@ -22,6 +22,7 @@ _COMMANDS = {
     **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
     **_CLIENT_COMMANDS,
     **{name: name for name in ("export", "intercept")},
+    **dict.fromkeys(("ui", "demo"), "ui"),
     **dict.fromkeys(("login", "logout"), "login"),
 }
 

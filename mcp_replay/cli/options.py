@@ -12,6 +12,7 @@ from mcp_replay import logs
 from mcp_replay.addresses import is_loopback
 from mcp_replay.cassette.redaction import Redactor, redactor_for
 from mcp_replay.errors import UsageError
+from mcp_replay.protocol.eras import VERSIONS
 from mcp_replay.transports.listening import LOOPBACK, Listening
 from mcp_replay.transports.servers import Server
 from mcp_replay.units import parse_duration, parse_size
@@ -22,6 +23,9 @@ CassetteName = Annotated[
 Timeout = Annotated[str, Option(metavar="TIME", help="How long each request may take.")]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace the cassette at a good end, not add a take.")
+]
+ProtocolVersion = Annotated[
+    str | None, Option(metavar="DATE", help=f"One of {', '.join(VERSIONS)}. Default: found.")
 ]
 Strict = Annotated[
     bool, Option("--strict", help="Fail on a wrong order, a repeat or an unplayed call.")
@@ -36,6 +40,11 @@ def seconds_of(text: str, flag: str) -> float:
     if seconds == 0:
         raise UsageError(f"{flag} must be above 0")
     return seconds
+
+
+def check_version(version: str | None) -> None:
+    if version not in (None, *VERSIONS):
+        raise UsageError(f"--protocol-version is one of {', '.join(VERSIONS)}")
 
 
 def refuse_dash(path: Path | None) -> None:

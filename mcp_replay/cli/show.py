@@ -110,7 +110,12 @@ def _describe(message: Message, entry: Entry) -> str:
     took = "" if entry.seconds is None else f" in {entry.seconds * 1000:.0f} ms"
     if message.is_error:
         error = message.error()
-        return f"error{about}{took}: {error.get('code')} {str(error.get('message'))[:_WIDTH]}"
+        said = (
+            f"{error.get('code')} {error.get('message')}"
+            if error
+            else message.raw[:_WIDTH].decode(errors="replace")
+        )
+        return f"error{about}{took}: {said[:_WIDTH]}"
     result = message.result()
     outcome = "answer"
     if result.get("isError"):

@@ -36,6 +36,7 @@ def snapshot(
             "snapshot records a live server into CASSETTE, and takes no --record or --cassette"
         )
     client.target.record = file
+    client.target.overwrite |= not file.expanduser().exists()  # So that a failure leaves none.
     planned = read_calls(calls.expanduser()) if calls else []
 
     async def work(session: "ClientSession") -> "list[Shot]":

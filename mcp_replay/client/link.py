@@ -156,13 +156,13 @@ class Call:
             if not self.first_heard.done():
                 self.first_heard.set_result(part)
             is_ours = part.kind == "response" and (
-                part.id_key == self.request.id_key or (is_body and part.is_error)
+                part.id_key == self.request.id_key or (is_body and "code" in part.error())
             )
             if is_ours and self._answer is None:
                 self._answer = part
                 self._on_answer(part)
                 self._end()
-            elif is_body and part.kind == "noise":
+            elif is_body and (part.kind == "noise" or not part.id):
                 self._body = part.raw
             else:
                 self._on_other(part)

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from mcp_replay import attention, logs
 from mcp_replay.client import asking
@@ -35,8 +35,15 @@ class Stubs:
     roots: list[dict[str, str]] = field(default_factory=list)
 
 
+class Asker(Protocol):
+    async def elicit(self, params: dict[str, Any]) -> Result: ...
+
+    async def sample(self, params: dict[str, Any]) -> str:
+        """Empty declines."""
+
+
 class Respondent:
-    def __init__(self, stubs: Stubs, *, has_terminal: bool) -> None:
+    def __init__(self, stubs: Stubs, asker: Asker | None) -> None:
         self._tool_uses = itertools.count(1)
         self.capabilities: dict[str, Any] = {
             "elicitation": {"form": {}, "url": {}},
@@ -44,7 +51,7 @@ class Respondent:
         }
         if stubs.roots:  # To some servers, an empty list means that nothing may be read.
             self.capabilities["roots"] = {}
-        self._stubs, self._has_terminal = stubs, has_terminal
+        self._stubs, self._asker = stubs, asker
         self._forms, self._replies = _in_turn(stubs.forms), _in_turn(stubs.replies)
         self._one_at_a_time = asyncio.Lock()
 
@@ -73,8 +80,8 @@ class Respondent:
             if params.get("mode") == "url":
                 logs.info(f"{question} ({params.get('url')})")
             return _filled(stub, params)
-        if self._has_terminal:
-            return await asking.elicit(params)
+        if self._asker is not None:
+            return await self._asker.elicit(params)
         logs.warning(f"declined the question '{question}': --elicit-stub JSON answers it")
         return {"action": "decline"}
 
@@ -88,7 +95,7 @@ class Respondent:
             return reply
         if self._stubs.tool_use:  # Another use would keep the server going for ever.
             return text_reply("")
-        if self._has_terminal and (text := await asking.sample(params)):
+        if self._asker is not None and (text := await self._asker.sample(params)):
             return text_reply(text)
         text = "declined the server's request for a model's reply: --sampling-stub TEXT answers it"
         raise DeclinedError(text, _USER_REJECTED, "User rejected sampling request")

@@ -47,6 +47,18 @@ def script_of(calls: list[RecordedCall]) -> str:
     return script.text()
 
 
+def command_of(action: RecordedCall | list[str], naming: list[str]) -> str:
+    """One command, to be pasted. Placeholders become variables."""
+    script = _Script()
+    own = " ".join(map(script.word, action)) if isinstance(action, list) else script.call(action)
+    command = " ".join(("mcp-replay", own, *map(script.word, naming)))
+    return "\n".join((*script.encoders(), command))
+
+
+def can_name(call: RecordedCall) -> bool:
+    return bool(call.target) and not call.target.startswith("-") and "\0" not in call.target
+
+
 class _Script:
     def __init__(self) -> None:
         self._lines: list[str] = []
@@ -61,36 +73,36 @@ class _Script:
         needed = [
             f': "${{{name}:?the cassette does not hold this value}}"' for name in self._variables
         ]
-        encoders = [_ENCODERS[name] for name in self._encoders]
         return "\n".join(
-            [_HEADING, *needed, *encoders, "status=0", *self._lines, 'exit "$status"\n']
+            [_HEADING, *needed, *self.encoders(), "status=0", *self._lines, 'exit "$status"\n']
         )
 
     def add(self, call: RecordedCall) -> None:
         self._take = call.take
-        if not call.target or call.target.startswith("-") or "\0" in call.target:
+        if not can_name(call):
             logs.warning(
                 f"left out {call.method} '{shorten(call.target, 100)}': a command cannot name it"
             )
             return
         naming = [
-            *_naming(call.take.server),
+            *naming_of(call.take.server),
             *(["--protocol-version", str(call.version)] * (call.version in VERSIONS)),
         ]
-        if (server := f"server=({' '.join(map(self._word, naming))})") != self._server:
+        if (server := f"server=({' '.join(map(self.word, naming))})") != self._server:
             self._server = server
             self._lines += ["", server]
-        words = [
-            "mcp-replay",
-            _VERBS[call.method],
-            self._word(call.target),
-            *self._stubs(call.answers),
-        ]
+        ending = "true  # It failed in the recording." if call.has_failed else "status=$?"
+        self._lines.append(f'mcp-replay {self.call(call)} "${{server[@]}}" "$@" || {ending}')
+
+    def encoders(self) -> list[str]:
+        return [_ENCODERS[name] for name in self._encoders]
+
+    def call(self, call: RecordedCall) -> str:
+        words = [_VERBS[call.method], self.word(call.target), *self._stubs(call.answers)]
         if call.arguments:
             arguments = self._json(call.arguments)
             words.append(f"--json-args {'- <<< ' * (len(arguments) > _LONGEST_WORD)}{arguments}")
-        ending = "true  # It failed in the recording." if call.has_failed else "status=$?"
-        self._lines.append(f'{" ".join(words)} "${{server[@]}}" "$@" || {ending}')
+        return " ".join(words)
 
     def _stubs(self, answers: list[dict[str, Any]]) -> Iterator[str]:
         replies = [each for each in answers if "role" in each]
@@ -101,7 +113,7 @@ class _Script:
         )
         for reply, text in zip(replies, texts, strict=True):
             if are_plain:
-                yield f"--sampling-stub={self._word(str(text))}"
+                yield f"--sampling-stub={self.word(str(text))}"
             else:
                 yield f"--sampling-stub-file <(printf %s {self._json(reply)})"
         for form in (each for each in answers if "action" in each):
@@ -115,12 +127,12 @@ class _Script:
         roots = next((as_list(each["roots"]) for each in answers if "roots" in each), [])
         for root in map(as_object, roots):
             name = str(root.get("name") or "").replace("=", "-")
-            yield "--root=" + self._word(f"{name}={root.get('uri')}")
+            yield "--root=" + self.word(f"{name}={root.get('uri')}")
 
     def _json(self, content: object) -> str:
-        return self._word(msgspec.json.encode(content).decode(), "json")
+        return self.word(msgspec.json.encode(content).decode(), "json")
 
-    def _word(self, text: str, *encoders: str) -> str:
+    def word(self, text: str, *encoders: str) -> str:
         """Quoted, with a variable for each placeholder."""
         pieces, position = [], 0
         for hole in _HOLE.finditer(text):
@@ -172,7 +184,7 @@ class _Script:
         return expansion
 
 
-def _naming(server: ServerDescription | None) -> list[str]:
+def naming_of(server: ServerDescription | None) -> list[str]:
     """Empty for a cassette that does not say: the script's own options then name the server."""
     if server is not None and server.url:
         headers = [f"--header={name}: {content}" for name, content in server.headers.items()]

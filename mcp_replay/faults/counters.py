@@ -38,6 +38,18 @@ class Counters:
                     f"{sum(self._claimed[key] for key in keys)}). Delete it to start afresh"
                 )
 
+    def add(self, rule: Rule) -> None:
+        """It goes last, and counts from now."""
+        self._keys[rule] = f"{len(self._keys) + 1}-{rule.digest()}"
+        self.rules = [*self.rules, rule]
+
+    def remove(self, rule: Rule) -> None:
+        """Its key stays, since it may be firing."""
+        self.rules = [each for each in self.rules if each is not rule]
+
+    def key_of(self, rule: Rule) -> str:
+        return self._keys[rule]
+
     def rewind(self) -> None:
         self._journal.write(Entry("reset"))
 

@@ -12,12 +12,14 @@ from mcp_replay.faults.settings import settings_of
 
 
 def dump_scenario(heading: Heading, rules: Sequence[tuple[Fault, When]]) -> str:
-    listed = [
-        {"kind": fault.kind(), "when": _plain(when), **_plain(fault)} for fault, when in rules
-    ]
+    listed = [rule_as_json(fault, when) for fault, when in rules]
     return yaml.dump(
         _plain(heading) | {"faults": listed}, Dumper=_Dumper, sort_keys=False, allow_unicode=True
     )
+
+
+def rule_as_json(fault: Fault, when: When) -> dict[str, Any]:
+    return {"kind": fault.kind(), "when": _plain(when), **_plain(fault)}
 
 
 class _Dumper(yaml.SafeDumper):

@@ -1,6 +1,7 @@
 """Reads a scenario, or says where and what the mistake in it is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
@@ -30,6 +31,15 @@ def load_scenario(name: str) -> Scenario:
 
 def load_ready(name: str) -> Scenario:
     return _load(ready_scenarios()[name], name)
+
+
+def read_rule(text: str, name: str) -> Rule:
+    """One rule, as JSON or YAML."""
+    try:
+        rule = _rule(nodes.read_tree(text, "It needs a kind"), name, name)
+    except MistakeError as mistake:
+        raise UsageError(shorten(str(mistake), 400)) from None
+    return replace(rule, place=name)
 
 
 def _load(path: Path, name: str) -> Scenario:

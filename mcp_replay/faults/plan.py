@@ -14,6 +14,7 @@ from mcp_replay.protocol.tools import ToolCatalogue
 
 class FaultPlan:
     def __init__(self, names: Sequence[str], journal: Journal, *, on_stdio: bool) -> None:
+        self.journal = journal
         self.counters = Counters([load_scenario(name) for name in names], journal)
         self.counters.resume()
         for rule in self.counters.rules:

@@ -50,7 +50,9 @@ def _serve(order: Order, journal: Journal, on_stdio: bool) -> NoReturn:
         faults = FaultPlan(order.faults, journal, on_stdio=on_stdio)
     journal.write(Entry("started", pid=os.getpid()))
     listening = Listening(None if on_stdio else 0, limit=order.limit, is_quiet=True)
-    front = Front(faults, Witness(journal, redactor, keeps_calls=order.keeps_calls))
+    front = Front(
+        faults, Witness(journal, redactor, keeps="calls" if order.keeps_calls else "beginnings")
+    )
     if order.cassette is None:
         from mcp_replay.proxy import relaying
 

@@ -5,15 +5,18 @@ from urllib.parse import urlsplit
 from mitmproxy import http, tls
 
 from mcp_replay import logs
-from mcp_replay.addresses import origin_of
+from mcp_replay.addresses import bare, origin_of
 from mcp_replay.protocol.http import MOVED
 from mcp_replay.transports.servers import Server
 
 _OURS = "mcp-replay"
+_MOST_NOTED = 5
 
 
 class Redirector:
     def __init__(self, server: Server, listener_port: int, *, is_offline: bool) -> None:
+        self.has_redirected = False
+        self.other_urls: dict[str, None] = {}  # The first few, in case --url is mistyped.
         self._origin = origin_of(server.url)
         self._listener_port = listener_port
         self._is_offline = is_offline
@@ -27,16 +30,26 @@ class Redirector:
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         request = flow.request
         path, mark, query = request.path.partition("?")
-        if (request.scheme, request.host.lower(), request.port) != self._origin:
-            request.stream = True
-        elif route := self._routes.get(path.rstrip("/")):
+        is_same_host = (request.scheme, request.host.lower(), request.port) == self._origin
+        if is_same_host and (route := self._routes.get(path.rstrip("/"))):
             request.scheme, request.host, request.port = "http", "127.0.0.1", self._listener_port
             request.path, request.stream = route + mark + query, True
-            flow.metadata[_OURS] = True
-        elif self._is_offline:
-            flow.response = http.Response.make(
-                404, "mcp-replay: the cassette holds only the MCP endpoint\n"
-            )
+            flow.metadata[_OURS] = self.has_redirected = True
+            return
+        self._note(bare(request.url))
+        if is_same_host and self._is_offline:
+            text = "mcp-replay: the cassette holds only the path of --url\n"
+            flow.response = http.Response.make(404, text)
+        else:
+            request.stream = True
+
+    def http_connect(self, flow: http.HTTPFlow) -> None:
+        if ("https", flow.request.host.lower(), flow.request.port) != self._origin:
+            self._note(f"https://{flow.request.host}:{flow.request.port}")
+
+    def _note(self, url: str) -> None:
+        if len(self.other_urls) < _MOST_NOTED:
+            self.other_urls[url] = None
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         if flow.response is not None:

@@ -1,7 +1,10 @@
 """The proxy and the user's client, for the life of a listener."""
 
+import asyncio
 import os
+import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from typing import Self
@@ -26,6 +29,7 @@ class Interception:
         self._is_offline = is_offline
         self._tunnel: Tunnel | None = None
         self._client: subprocess.Popen[bytes] | None = None
+        self._redirector: Redirector | None = None
         self._is_over = False
         if (probe := Listening(port).bind()) is not None:  # For its clear message.
             probe.close()
@@ -54,9 +58,15 @@ class Interception:
             self.status = 128 - status if status < 0 else status
         if self._tunnel is not None:
             self._tunnel.close()
+        if self._redirector is not None and not self._redirector.has_redirected:
+            others = [f"it asked for {each}" for each in self._redirector.other_urls]
+            logs.warning(f"no client sent anything to {self._server.url} through the proxy", others)
+
+    def has_client_failed(self) -> bool:
+        return self._client is not None and bool(self._client.returncode)
 
     def start(self, listener_url: str, stop_listener: Callable[[], None]) -> None:
-        redirector = Redirector(
+        self._redirector = redirector = Redirector(
             self._server, origin_of(listener_url)[2], is_offline=self._is_offline
         )
         self._tunnel = Tunnel(self._server.url, self._port, redirector, self._trust)
@@ -78,6 +88,8 @@ class Interception:
             raise UsageError(
                 f"cannot start the client: '{self._command[0]}': {error.strerror}"
             ) from None
+        if sys.platform != "win32":  # Ctrl-C reaches the client, which may still need its server.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, lambda: None)
 
         def wait() -> None:
             client.wait()

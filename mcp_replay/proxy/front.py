@@ -1,6 +1,7 @@
 """The stages that may stand between a listener and its source: faults, and a witness."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 class Front:
     faults: "FaultPlan | None" = None
     witness: "Witness | None" = None
+    behind: Callable[[Source], Source] | None = None  # A stage that the faults do not reach.
+    beside: Callable[[], AbstractAsyncContextManager[object]] = nullcontext  # For the run's life.
 
     async def serve(
         self,
@@ -35,11 +38,14 @@ class Front:
             if rewind is not None:
                 rewind()
 
+        if self.behind is not None:
+            source = self.behind(source)
         if faults is not None:
             source = faults.before(source, run, known_tools())
         if self.witness is not None:
             source = self.witness.before(source, known_tools())
-        ending = await run.serve(source, server_transport, reset if faults or rewind else None)
+        async with self.beside():
+            ending = await run.serve(source, server_transport, reset if faults or rewind else None)
         if faults is not None:
             faults.counters.report_unfired()
         return ending

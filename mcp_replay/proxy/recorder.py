@@ -41,7 +41,9 @@ class Recorder:
         is_http_server: bool,
         session_numbers: Iterator[int],
         began: float | None,
+        notes_names: bool = False,
     ) -> None:
+        self.notes_names = notes_names  # Of exchanges, as the journal has them.
         self.source = source
         self.redactor = redactor
         self.audit = RedactionAudit(redactor.placeholders)
@@ -97,6 +99,7 @@ class _RecordedSession:
             return self._session.send(exchange, reply)
         number = next(self._exchange_numbers)
         line = Line(sender="client", exchange=number)
+        line.note = exchange.name if recorder.notes_names else None
         if message is not None:
             if exchange.http is not None:  # A credential may be echoed in the message.
                 recorder.redactor.learn_headers(exchange.http.headers)

@@ -1,6 +1,7 @@
 """The pipeline of `record` and `proxy`."""
 
 import socket
+from collections.abc import Callable
 
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.protocol.exchange import Ending
@@ -23,7 +24,9 @@ def proxy(server: Server, listening: Listening, redactor: Redactor, front: Front
     return run_loop(main())
 
 
-def record(plan: TakePlan, listening: Listening, front: Front) -> Ending:
+def record(
+    plan: TakePlan, listening: Listening, front: Front, has_client_failed: Callable[[], bool] = bool
+) -> Ending:
     server = plan.server
     bound = _prepare(server, listening, plan.redactor)
     writer = plan.open()
@@ -35,7 +38,7 @@ def record(plan: TakePlan, listening: Listening, front: Front) -> Ending:
                 recorder = plan.recorder(live, writer, run.fail)
                 source = for_any_client(recorder, server)
                 ending = await front.serve(run, source, server_transport=server.transport)
-            keep = recorder.has_answer and not recorder.server_failed
+            keep = recorder.has_answer and not (recorder.server_failed or has_client_failed())
             return ending
         finally:
             writer.finish(keep=keep)

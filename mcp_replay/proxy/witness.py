@@ -3,13 +3,14 @@
 import hashlib
 import itertools
 import os
+from typing import Literal
 
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.journal import Entry, Journal
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.distorted import Distorted
 from mcp_replay.protocol.eras import era_of
-from mcp_replay.protocol.exchange import Client, Ending, Exchange, Reply, Session, Source
+from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Session, Source
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
@@ -17,12 +18,16 @@ from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 
 _LONGEST_TEXT = 400
-_MOST_NOTIFICATIONS = 5  # For each exchange: a flood says no more than its beginning.
+
+Kept = Literal["beginnings", "calls", "all"]  # What is written whole.
+
+# For each exchange: a flood says no more than its beginning.
+_MOST_NOTIFICATIONS: dict[Kept, int] = {"beginnings": 5, "calls": 5, "all": 1000}
 
 
 class Witness:
-    def __init__(self, journal: Journal, redactor: Redactor, *, keeps_calls: bool) -> None:
-        self._kept_whole = CALL_METHODS if keeps_calls else ()
+    def __init__(self, journal: Journal, redactor: Redactor, *, keeps: Kept) -> None:
+        self._keeps = keeps
         self._journal = journal
         self._redactor = redactor
         self._numbers = itertools.count(1)
@@ -33,7 +38,7 @@ class Witness:
 
     def note_exchange(self, exchange: Exchange, reply: Reply) -> Reply:
         name = exchange.name = f"{os.getpid()}-{next(self._numbers)}"
-        notifications = itertools.count(1)
+        notifications, most = itertools.count(1), _MOST_NOTIFICATIONS[self._keeps]
         self._note_sending(exchange)
 
         def on_head(head: Head | None) -> None:
@@ -47,7 +52,7 @@ class Witness:
                 self._journal.write(entry)
 
         def on_message(message: Message) -> None:
-            if message.kind != "notification" or next(notifications) <= _MOST_NOTIFICATIONS:
+            if message.kind != "notification" or next(notifications) <= most:
                 self.note_message(message, name, exchange.method)
             if exchange.method == "tools/list" and message.kind == "response":
                 (tools := ToolCatalogue()).learn(message)
@@ -67,12 +72,16 @@ class Witness:
             entry.text = f"(before the fault changed it) {entry.text}"
         elif message.kind == "response":
             entry.is_answer, entry.whole = True, self._whole(cleaned, method)
+        if self._keeps == "all":
+            entry.label, entry.whole = cleaned.method, entry.whole or self._whole(cleaned, method)
         self._journal.write(entry)
 
     def note_end(self, ending: Ending, exchange: str = "") -> None:
         if ending.is_failure:
             text = self._redactor.text(ending.describe())
             self._journal.write(Entry("received", exchange=exchange, text=text))
+        if self._keeps == "all" and exchange:
+            self._journal.write(Entry("ended", exchange=exchange, text=ending.how))
 
     def _note_sending(self, exchange: Exchange) -> None:
         entry = Entry("sent", exchange=exchange.name, era=era_of(exchange))
@@ -92,7 +101,8 @@ class Witness:
         self._journal.write(entry)
 
     def _whole(self, message: Message, method: str) -> str:
-        return message.raw.decode(errors="replace") if method in self._kept_whole else ""
+        is_kept = self._keeps == "all" or (self._keeps == "calls" and method in CALL_METHODS)
+        return message.raw.decode(errors="replace") if is_kept else ""
 
     def _note_tools(self, tools: ToolCatalogue) -> None:
         if names := tools.repeatable():
@@ -109,11 +119,15 @@ class _WitnessedSession:
         self._session: Session = source(
             ClientTap(client, on_end=on_end, on_message=witness.note_message)
         )
-        self.abandon, self.congestion = self._session.abandon, self._session.congestion
+        self.congestion = self._session.congestion
         self.close, self.stop = self._session.close, self._session.stop
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         self._session.send(exchange, self._witness.note_exchange(exchange, reply))
+
+    def abandon(self, exchange: Exchange) -> None:
+        self._witness.note_end(STOPPED, exchange.name)
+        self._session.abandon(exchange)
 
 
 def _text(message: Message) -> str:

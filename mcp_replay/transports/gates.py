@@ -45,6 +45,14 @@ class BearerGate:
         return is_same_secret(self._token, token) and not self._is_revoked
 
 
+class TrackGate(BearerGate):
+    """For a listener that only our own client may use. `Authorization` is for the server behind."""
+
+    def objection(self, request: web.BaseRequest) -> web.Response | None:
+        is_ours = is_same_secret(self._token, request.query.get("track", ""))
+        return None if is_ours else refusal(request, 403, "this port is the workbench's own")
+
+
 class OAuthGate(BearerGate):
     def __init__(self, lifetime: int, client_id: str | None, client_secret: str | None) -> None:
         own = None if client_id is None else Client(client_id, client_secret, None, GRANT_TYPES)

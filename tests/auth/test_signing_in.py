@@ -50,8 +50,9 @@ def test_login_stores_a_token_that_is_used_and_never_written_elsewhere(server, s
     )
 
 
-def test_with_no_terminal_the_login_command_is_named(server):
-    done = call(server)
+def test_with_no_terminal_the_login_command_is_named(server, cassette):
+    done = run_cli("snapshot", cassette, "--url", server.url)
+    assert not cassette.exists()
     assert (done.returncode, f"mcp-replay login {server.url}" in done.stderr) == (4, True)
     with stdio("proxy", "--url", server.url) as client:
         assert client.ask(initialize())["error"]["data"] == {"status": 401}
@@ -100,8 +101,9 @@ def test_scopes_are_widened_mid_session_three_times_at_most(server):
 @pytest.mark.slow
 def test_another_issuer_gets_another_registration(server, store):
     guarded = server.script
+    guarded.metadata = {"issuer": server.url.removesuffix("mcp")}  # Only a slash differs.
     assert run_cli("login", server.url).returncode == 0
-    guarded.issuer_path = "/second"
+    guarded.issuer_path, guarded.metadata = "/second", {}
     assert run_cli("login", server.url).returncode == 0
     assert [each["client_id"] for each in guarded.to("/token")] == ["client", "client/second"]
     assert len(store.files()) == 2

@@ -98,3 +98,19 @@ def test_without_the_extra_it_says_how_to_install_it():
         text=True,
     )
     assert (done.returncode, "[intercept]" in done.stderr) == (2, True)
+
+
+def test_a_failed_client_replaces_nothing_and_a_mistyped_url_is_noticed(secure, store, cassette):
+    cassette.write_text(before := '{"mcp_replay": 1}\n')
+    with secure() as server:
+        client = "sh", "-c", '"$@"; exit 7', "sh", *CLIENT, server.url
+        failed = run_cli(
+            "intercept", "record", cassette, "--overwrite", "--url", server.url, "--", *client
+        )
+        mistyped = run_cli("intercept", "proxy", "--url", f"{server.base}/mpc", "--", *client)
+    assert (failed.returncode, b"released" in failed.stdout, cassette.read_text()) == (
+        7,
+        True,
+        before,
+    )
+    assert f"it asked for {server.url}" in mistyped.stderr

@@ -50,6 +50,7 @@ def list_tools(params):
     tools = [
         {"name": name, "inputSchema": {"type": "object"}} | rest for name, rest in TOOLS.items()
     ]
+    tools[0] |= json.loads(os.environ.get("ECHO_TOOL", "{}"))
     if "bad_schema" in FLAWS:
         tools[1]["inputSchema"]["properties"] = {"a": {"type": "text"}}
     if "null_description" in FLAWS:

@@ -15,7 +15,7 @@ def outcomes_of(server, checks, tool=None, version=None):
     redactor = redactor_for((), (), {}, defaults=True)
 
     async def main():
-        respondent = Respondent(Stubs(), has_terminal=False)
+        respondent = Respondent(Stubs(), None)
         settings = ClientSettings(10, respondent, lambda _: None, version)
         async with source_of(Target(redactor, server)) as source:
             subject = Subject(source, server, redactor, settings, tool, Arguments())

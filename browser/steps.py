@@ -1,0 +1,53 @@
+"""What a user does on the page."""
+
+import json
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name).click()
+
+
+def choose(page, name):
+    tab(page, "Explore")
+    page.locator(".entry").filter(has=page.get_by_text(name, exact=True)).click()
+
+
+def call_with(page, name, arguments):
+    choose(page, name)
+    press(page, "JSON")
+    page.get_by_label("Raw JSON").fill(json.dumps(arguments))
+    press(page, "Call")
+
+
+def result(page):
+    return page.locator(".result").first
+
+
+def rows(page):
+    return page.get_by_role("listbox").get_by_role("option")
+
+
+def switch_on(page, kind, **settings):
+    tab(page, "Faults")
+    page.get_by_label("kind").select_option(kind)
+    for name, value in settings.items():
+        page.get_by_label(name, exact=True).fill(value)
+    press(page, "Switch on")
+    page.get_by_role("button", name=f"Switch off {kind}").wait_for()
+
+
+def saved(page, name, path):
+    with page.expect_download() as download:
+        press(page, name)
+    download.value.save_as(path)
+    return path
+
+
+def copied(page):
+    page.get_by_role("button", name="Copy as command").first.click()
+    page.get_by_text("Copied").wait_for()
+    return page.evaluate("navigator.clipboard.readText()")

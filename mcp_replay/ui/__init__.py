@@ -1,0 +1,1 @@
+"""The web workbench. Its API is private."""

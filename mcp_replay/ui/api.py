@@ -1,0 +1,238 @@
+"""What the page can ask for. Nothing here takes a path or a command."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+from aiohttp import web
+
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.reader import Take
+from mcp_replay.client.arguments import parse_object
+from mcp_replay.client.recorded_calls import RecordedCall
+from mcp_replay.client.script import can_name, command_of
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.message import Message
+from mcp_replay.ui import views
+from mcp_replay.ui.changes import Changes
+from mcp_replay.ui.explorer import Explorer, Run
+from mcp_replay.ui.keepsake import Keepsake
+from mcp_replay.ui.switches import Switches
+from mcp_replay.ui.traffic import MOST_ROWS, Row, Traffic
+from mcp_replay.ui.visitor import Visitor
+
+T = TypeVar("T")
+
+_LIST_WORDS = {
+    "tools/list": "tool list",
+    "prompts/list": "prompt list",
+    "resources/list": "resource list",
+    "resources/templates/list": "resource templates",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """The server or cassette, with no secret in it."""
+
+    title: str
+    naming: list[str]  # For a command that acts as a client.
+    listening: list[str]  # The command that would serve it with faults.
+    server: ServerDescription | None
+    is_http_server: bool
+    recorded: list[RecordedCall] | None = None
+    methods: frozenset[str] = frozenset()  # Those that the cassette holds.
+
+
+class _Call(msgspec.Struct):
+    method: str
+    target: str
+    arguments: str = "{}"
+    run: int | None = None  # Whose answers to questions belong to it.
+
+
+@dataclass(slots=True)
+class Api:
+    subject: Subject
+    changes: Changes
+    traffic: Traffic
+    keepsake: Keepsake
+    visitor: Visitor
+    switches: Switches | None  # None while a cassette is recorded.
+    explorer: Explorer | None  # None where the client is the user's own.
+
+    def routes(self) -> list[web.RouteDef]:
+        routes = [
+            web.get("/api/setup", self._setup),
+            web.get(r"/api/changes/{id:\d{1,15}}", self._changes),
+            web.get(r"/api/traffic/{id:\d{1,15}}", self._exchange),
+            web.get(r"/api/traffic/{id:\d{1,15}}/command", self._exchange_command),
+            web.post(r"/api/questions/{id:\d{1,15}}", self._answer),
+            web.get("/api/cassette", self._cassette),
+            web.get("/api/script", self._script),
+            web.post("/api/command", self._command),
+        ]
+        if self.switches is not None:
+            routes += _fault_routes(self.switches)
+        if self.explorer is not None:
+            routes += _explorer_routes(self.explorer)
+        return routes
+
+    async def _setup(self, _: web.Request) -> web.Response:
+        subject = self.subject
+        return _json(
+            {
+                "title": subject.title,
+                "explores": self.explorer is not None,
+                "mostRows": MOST_ROWS,
+                "kinds": self.switches and self.switches.kinds(),
+                "recorded": None if subject.recorded is None else views.offers(subject.recorded),
+                "faultCommand": command_of(subject.listening, ["--faults", "scenario.yaml"]),
+                "listCommands": {
+                    method: command_of(words.split(), subject.naming)
+                    for method, words in _LIST_WORDS.items()
+                },
+            }
+        )
+
+    async def _changes(self, request: web.Request) -> web.Response:
+        await self.changes.after(since := _number(request))
+        explorer = self.explorer
+        return _json(
+            {
+                "version": self.changes.version,
+                "rows": self.traffic.changed_since(since),
+                "rules": self.switches.rules() if self.switches else [],
+                "questions": list(self.visitor.questions.values()),
+                "signInLink": self.visitor.sign_in_link,
+                "connection": explorer and explorer.connection,
+                "runs": [each.as_json() for each in explorer.runs.values()] if explorer else [],
+            }
+        )
+
+    async def _exchange(self, request: web.Request) -> web.Response:
+        return _json(views.row_view(self._row(request)))
+
+    async def _exchange_command(self, request: web.Request) -> web.Response:
+        sent = Message("".join(each.whole for each in self._row(request).entries[:1]).encode())
+        arguments, responses = (
+            rawjson.as_object(sent.param(name)) for name in ("arguments", "inputResponses")
+        )
+        return self._as_command(
+            sent.method, sent.target, arguments, list(map(rawjson.as_object, responses.values()))
+        )
+
+    async def _command(self, request: web.Request) -> web.Response:
+        call = await _body(request, _Call)
+        run = self.explorer and self.explorer.runs.get(call.run or 0)
+        return self._as_command(
+            call.method,
+            call.target,
+            parse_object(call.arguments, "the arguments"),
+            run.answers if run else [],
+        )
+
+    async def _answer(self, request: web.Request) -> web.Response:
+        self.visitor.answer(_number(request), await _body(request, dict))
+        return _json(None)
+
+    async def _cassette(self, _: web.Request) -> web.Response:
+        return web.Response(
+            body=await asyncio.to_thread(self.keepsake.cassette, set(self.traffic.spoiled))
+        )
+
+    async def _script(self, _: web.Request) -> web.Response:
+        return web.Response(
+            text=await asyncio.to_thread(self.keepsake.script, set(self.traffic.spoiled))
+        )
+
+    def _row(self, request: web.Request) -> Row:
+        if (row := self.traffic.rows.get(_number(request))) is None:
+            raise UsageError("this exchange is no longer kept")
+        return row
+
+    def _as_command(
+        self, method: str, target: str, arguments: dict[str, Any], answers: list[dict[str, Any]]
+    ) -> web.Response:
+        call = RecordedCall(Take(0), method, target, arguments, None, answers)
+        if method not in names.CALL_METHODS or not can_name(call):
+            raise UsageError("no command makes this call")
+        return web.Response(text=command_of(call, self.subject.naming))
+
+
+def _fault_routes(switches: Switches) -> list[web.RouteDef]:
+    async def switch_on(request: web.Request) -> web.Response:
+        switches.switch_on((await request.read()).decode(errors="replace"))
+        return _json(None)
+
+    async def switch_off(request: web.Request) -> web.Response:
+        switches.switch_off(request.match_info["key"])
+        return _json(None)
+
+    async def scenario(_: web.Request) -> web.Response:
+        return web.Response(text=switches.scenario())
+
+    return [
+        web.post("/api/faults", switch_on),
+        web.delete("/api/faults/{key}", switch_off),
+        web.get("/api/scenario", scenario),
+    ]
+
+
+def _explorer_routes(explorer: Explorer) -> list[web.RouteDef]:
+    def run_in(request: web.Request) -> Run:
+        if (run := explorer.runs.get(_number(request))) is None:
+            raise UsageError("this result is no longer kept")
+        return run
+
+    async def connect(_: web.Request) -> web.Response:
+        explorer.connect()
+        return _json(None)
+
+    async def lists(_: web.Request) -> web.Response:
+        return _json(explorer.lists)
+
+    async def start(request: web.Request) -> web.Response:
+        call = await _body(request, _Call)
+        return _json(
+            explorer.start(
+                call.method, call.target, parse_object(call.arguments, "the arguments")
+            ).as_json()
+        )
+
+    async def view(request: web.Request) -> web.Response:
+        return _json(views.run_view(run_in(request), explorer.tools))
+
+    async def raw(request: web.Request) -> web.Response:
+        return web.Response(text=views.as_text(run_in(request).result))
+
+    async def cancel(request: web.Request) -> web.Response:
+        explorer.cancel(run_in(request))
+        return _json(None)
+
+    run = r"/api/runs/{id:\d{1,15}}"
+    return [
+        web.post("/api/connect", connect),
+        web.get("/api/lists", lists),
+        web.post("/api/runs", start),
+        web.get(run, view),
+        web.get(f"{run}/raw", raw),
+        web.delete(run, cancel),
+    ]
+
+
+def _number(request: web.Request) -> int:
+    return int(request.match_info["id"])
+
+
+async def _body(request: web.Request, model: type[T]) -> T:
+    try:
+        return msgspec.json.decode(await request.read(), type=model)
+    except rawjson.UNREADABLE as error:
+        raise UsageError(f"the request cannot be read: {error}") from None
+
+
+def _json(content: object) -> web.Response:
+    return web.Response(body=msgspec.json.encode(content), content_type="application/json")

@@ -1,0 +1,191 @@
+"""The page's own client: its session, its lists, and the calls that it has made."""
+
+import asyncio
+import itertools
+from collections.abc import Collection
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mcp_replay.client.answers import Result
+from mcp_replay.client.calling import call_tool, failure_of, get_prompt, read_resource
+from mcp_replay.client.listing import list_all
+from mcp_replay.client.questions import Respondent, Stubs
+from mcp_replay.client.session import ClientSession, ClientSettings
+from mcp_replay.errors import BadAnswerError, McpReplayError, SignInNeededError, UsageError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import Source
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.ui.changes import Changes
+from mcp_replay.ui.visitor import Visitor
+
+_MOST_RUNS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Exploring:
+    timeout: float
+    version: str | None
+    may_probe: bool
+    lists: Collection[str]  # Those that may be asked for: a cassette lacks some.
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    id: int
+    method: str
+    target: str
+    arguments: dict[str, Any]
+    status: Literal["running", "done", "failed", "cancelled"] = "running"
+    progress: Any = None
+    seconds: float | None = None
+    result: Result | None = None
+    failure: list[str] = field(default_factory=list)
+    answers: list[Result] = field(default_factory=list)
+    tokens: list[int] = field(default_factory=list)
+    task: asyncio.Task[None] | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name)
+            for name in ("id", "method", "target", "status", "progress", "seconds")
+        }
+
+
+_running: ContextVar[Run | None] = ContextVar("running", default=None)
+
+
+class _Session(ClientSession):
+    def request(self, method: str, params: dict[str, Any] | None = None) -> Message:
+        request = super().request(method, params)
+        if (run := _running.get()) and "progressToken" in request.meta:
+            run.tokens.append(request.meta["progressToken"])
+        return request
+
+
+class Explorer:
+    def __init__(self, exploring: Exploring, visitor: Visitor, changes: Changes) -> None:
+        self.connection: dict[str, Any] = {"status": "connecting"}
+        self.lists: dict[str, Any] = {}
+        self.runs: dict[int, Run] = {}
+        self.tools = ToolCatalogue()
+        self._exploring, self._visitor, self._changes = exploring, visitor, changes
+        self._source: Source | None = None
+        self._session: ClientSession | None = None
+        self._connecting: asyncio.Task[None] | None = None
+        self._ids = itertools.count(1)
+
+    def connect(self, source: Source | None = None) -> None:
+        """Or, with a session, get the lists again."""
+        self._source = source or self._source
+        if self._source is not None and (self._connecting is None or self._connecting.done()):
+            self._connecting = asyncio.create_task(self._connect(self._source))
+
+    def start(self, method: str, target: str, arguments: dict[str, Any]) -> Run:
+        if method not in names.CALL_METHODS or self._session is None:
+            raise UsageError("that cannot be called now")
+        run = Run(next(self._ids), method, target, arguments)
+        self.runs[run.id] = run
+        run.task = asyncio.create_task(self._run(self._session, run))
+        for old in [each for each in self.runs.values() if each.status != "running"][:-_MOST_RUNS]:
+            del self.runs[old.id]
+        self._changes.note()
+        return run
+
+    def cancel(self, run: Run) -> None:
+        if run.task is not None and run.status == "running":
+            run.task.cancel()
+            run.status = "cancelled"
+            if not any(each.status == "running" for each in self.runs.values()):
+                self._visitor.drop_questions()
+            self._changes.note()
+
+    async def close(self) -> None:
+        for task in (self._connecting, *(each.task for each in self.runs.values())):
+            if task is not None:
+                task.cancel()
+        if self._session is not None:
+            await self._session.link.close(0)
+
+    async def _connect(self, source: Source) -> None:
+        self._set_connection(self.connection | {"status": "connecting"})
+        try:
+            session = self._session = self._session or await self._open(source)
+            lists = {method: await self._list(session, method) for method in names.LIST_ITEMS}
+        except McpReplayError as error:
+            return self._set_connection({"status": "failed", "failure": self._explained(error)})
+        self.lists, self.tools = lists, ToolCatalogue()
+        self.tools.add(lists["tools/list"]["items"])
+        opening = session.opening
+        about = {
+            "identity": opening.identity,
+            "protocol": opening.version,
+            "instructions": opening.result.get("instructions"),
+        }
+        return self._set_connection(
+            {"status": "connected", "listed": self._changes.version} | about
+        )
+
+    async def _open(self, source: Source) -> ClientSession:
+        given, respondent = self._exploring, Respondent(Stubs(), self._visitor)
+        session = _Session(
+            source,
+            ClientSettings(given.timeout, respondent, self._hear, given.version, given.may_probe),
+        )
+        try:
+            await session.open()
+        except BaseException:
+            await session.link.close(0)
+            raise
+        return session
+
+    async def _list(self, session: ClientSession, method: str) -> dict[str, Any]:
+        if method not in self._exploring.lists or not session.opening.declares(
+            method.partition("/")[0]
+        ):
+            return {"items": []}
+        try:
+            listing = await list_all(session, method)
+        except BadAnswerError as error:
+            return {"items": [], "failure": str(error)}
+        return {"items": listing.items, "failure": listing.flaw}
+
+    async def _run(self, session: ClientSession, run: Run) -> None:
+        _running.set(run)
+        began, answered = asyncio.get_running_loop().time(), len(self._visitor.last_answers)
+        try:
+            if run.method == "tools/call":
+                run.result = await call_tool(session, self.tools, run.target, run.arguments)
+                run.failure = list(filter(None, [failure_of(self.tools, run.target, run.result)]))
+            elif run.method == "prompts/get":
+                run.result = await get_prompt(session, run.target, run.arguments)
+            else:
+                run.result = await read_resource(session, run.target)
+        except McpReplayError as error:
+            run.failure = self._explained(error)
+        run.status, run.seconds = (
+            "failed" if run.failure else "done",
+            asyncio.get_running_loop().time() - began,
+        )
+        run.answers = self._visitor.last_answers[answered:]
+        self._changes.note()
+
+    def _explained(self, error: McpReplayError) -> list[str]:
+        if isinstance(error, SignInNeededError):
+            cause, self._visitor.sign_in_failure = self._visitor.sign_in_failure, None
+            return ["The server needs a sign-in.", *filter(None, [cause])]
+        return [str(error), *error.details]
+
+    def _hear(self, message: Message) -> None:
+        if message.method == names.PROGRESS:
+            for run in self.runs.values():
+                if message.param("progressToken") in run.tokens:
+                    run.progress = message.params()
+                    self._changes.note()
+        elif message.method.endswith("/list_changed"):
+            self.connect()
+
+    def _set_connection(self, connection: dict[str, Any]) -> None:
+        self.connection = connection
+        self._changes.note()

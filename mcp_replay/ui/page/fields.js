@@ -1,0 +1,159 @@
+// The controls of a form. Each is `{ element, read }`, and reads as undefined when left empty.
+
+import { asList, asObject, asText, fill, h } from "./dom.js";
+import { parseExact, plain } from "./schema.js";
+import { button, labelled } from "./widgets.js";
+
+const DEEPEST = 6;
+
+export function objectFields(schema, value, root, depth = 0) {
+  const given = asObject(value);
+  const properties = Object.entries(asObject(schema.properties));
+  const fields = properties.map(([name, part]) => {
+    const own = Object.hasOwn(given, name) ? given[name] : undefined;
+    const isRequired = asList(schema.required).includes(name);
+    return [name, field(name, part, own, { root, depth: depth + 1, isRequired })];
+  });
+  const unknown = Object.entries(given).filter(
+    ([name]) => !fields.some(([known]) => known === name),
+  );
+  return {
+    element: h(
+      "div.fields",
+      {},
+      fields.map(([, each]) => each.element),
+    ),
+    read() {
+      const read = fields.map(([name, each]) => [name, each.read()]);
+      return Object.fromEntries([...read.filter(([, part]) => part !== undefined), ...unknown]);
+    },
+  };
+}
+
+function field(name, given, value, place) {
+  const schema = plain(given, place.root);
+  const label = [name, place.isRequired && h("span.required", { title: "required" }, " *")];
+  const isNested = place.depth < DEEPEST && !schema.enum && value !== null;
+  if (isNested && schema.type === "object" && schema.properties)
+    return group(label, schema, value, place);
+  if (isNested && schema.type === "array" && !schema.prefixItems)
+    return list(label, schema, value, place);
+  const { control, read } = scalar(name, schema, value, place.isRequired);
+  return { element: labelled(label, control, schema.description), read };
+}
+
+function framed(label, schema, ...content) {
+  return h(
+    "fieldset",
+    {},
+    h("legend", {}, label),
+    schema.description && h("small", {}, schema.description),
+    content,
+  );
+}
+
+/** An optional object is built only on request, since it may hold itself. */
+function group(label, schema, value, place) {
+  const body = h("div");
+  let inner;
+  const show = (shown) => {
+    inner = shown === undefined ? undefined : objectFields(schema, shown, place.root, place.depth);
+    const toggle = button(
+      inner ? "Leave out" : "Set",
+      () => {
+        show(inner ? undefined : asObject(schema.default));
+        body.querySelector("input, select, textarea, button")?.focus();
+      },
+      "quiet",
+    );
+    fill(body, inner?.element, !place.isRequired && toggle);
+  };
+  show(value ?? (place.isRequired ? asObject(schema.default) : undefined));
+  return { element: framed(label, schema, body), read: () => inner?.read() };
+}
+
+function list(label, schema, value, place) {
+  const items = new Set();
+  const rows = h("div.items");
+  const add = (content) => {
+    const item = field("item", schema.items, content, {
+      ...place,
+      depth: place.depth + 1,
+      isRequired: true,
+    });
+    const drop = () => {
+      items.delete(item);
+      row.remove();
+      more.focus();
+    };
+    const row = h("div.item", {}, item.element, button("Remove", drop, "quiet"));
+    items.add(item);
+    rows.append(row);
+    return row;
+  };
+  const more = button(
+    "Add item",
+    () => add().querySelector("input, select, textarea")?.focus(),
+    "quiet",
+  );
+  const initial = value ?? schema.default;
+  for (const content of asList(initial)) add(content);
+  const isSent = () => items.size > 0 || place.isRequired || initial != null;
+  return {
+    element: framed(label, schema, rows, more),
+    read: () => (isSent() ? [...items].map((each) => each.read()) : undefined),
+  };
+}
+
+/** A default is shown and not sent, so that the call is the one that a client would make. */
+function scalar(name, schema, value, isRequired) {
+  const initial = value === undefined && isRequired ? schema.default : value;
+  const usual = schema.default === undefined ? null : `default: ${asText(schema.default)}`;
+  const choices = Array.isArray(schema.enum)
+    ? schema.enum
+    : schema.type === "boolean" && [true, false];
+  if (
+    choices &&
+    (initial === undefined || choices.some((each) => asText(each) === asText(initial)))
+  ) {
+    return choice(choices, schema, initial, usual, isRequired);
+  }
+  const attributes = { rows: 1, placeholder: usual, spellcheck: "false" };
+  if (schema.type === "string" && (initial === undefined || typeof initial === "string")) {
+    const control = h("textarea", attributes, initial);
+    const isSent = () => control.value || isRequired || initial === "";
+    return { control, read: () => (isSent() ? control.value : undefined) };
+  }
+  const isNumber = schema.type === "integer" || schema.type === "number";
+  const control = h(isNumber ? "input" : "textarea.code", {
+    ...attributes,
+    required: isRequired,
+    placeholder: usual ?? (isNumber ? schema.type : "JSON, or text"),
+  });
+  control.value = initial === undefined ? "" : JSON.stringify(initial);
+  return { control, read: () => typed(name, control.value.trim(), schema.type) };
+}
+
+function choice(choices, schema, initial, usual, isRequired) {
+  const options = choices.map((each, place) => {
+    const selected = initial !== undefined && asText(each) === asText(initial);
+    return h("option", { value: place, selected }, asText(asList(schema.enumNames)[place] ?? each));
+  });
+  const control = h(
+    "select",
+    { required: isRequired },
+    h("option", { value: "" }, usual ?? "(not set)"),
+    options,
+  );
+  return { control, read: () => (control.value === "" ? undefined : choices[control.value]) };
+}
+
+function typed(name, text, type) {
+  if (text === "") return undefined;
+  try {
+    return parseExact(text);
+  } catch {
+    if (type === undefined) return text;
+    throw new Error(`${name}: "${text.slice(0, 40)}" is not of the type ${asText(type)}`);
+  }
+}

@@ -1,0 +1,126 @@
+// Puts the views together, and hands each new state to them.
+
+import * as api from "./api.js";
+import { asText, fill, h } from "./dom.js";
+import { exploreView } from "./explore.js";
+import { faultsView } from "./faults.js";
+import { updateQuestions } from "./questions.js";
+import { updateRuns } from "./run.js";
+import { trafficView } from "./traffic.js";
+import { badge, button, download, empty, roving } from "./widgets.js";
+
+const part = (id) => document.getElementById(id);
+const main = document.querySelector("main");
+
+function showTabs(views, counts) {
+  let current;
+  const show = (name) => {
+    current = views[name];
+    sessionStorage.setItem("view", name);
+    for (const [each, view] of Object.entries(views)) {
+      view.element.hidden = each !== name;
+      view.tab.setAttribute("aria-selected", each === name);
+      view.tab.tabIndex = each === name ? 0 : -1;
+    }
+  };
+  for (const [name, view] of Object.entries(views)) {
+    view.tab = button([name, counts[name]], () => show(name), "tab", { role: "tab" });
+    view.element.setAttribute("role", "tabpanel");
+    view.element.setAttribute("aria-label", name);
+  }
+  roving(
+    fill(
+      part("tabs"),
+      Object.values(views).map((each) => each.tab),
+    ),
+    ".tab",
+    ["ArrowLeft", "ArrowRight"],
+  );
+  fill(
+    main,
+    Object.values(views).map((each) => each.element),
+  );
+  show(
+    Object.keys(views).find((name) => name === sessionStorage.getItem("view")) ??
+      Object.keys(views)[0],
+  );
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target.closest("input, textarea, select, dialog")) return;
+    event.preventDefault();
+    current.search?.focus();
+  });
+}
+
+function showSubject(setup, connection) {
+  const { name, version } = connection?.identity ?? {};
+  const title = name ? `${asText(name)} ${asText(version)}` : setup.title;
+  fill(
+    part("subject"),
+    h("span.title", { title: setup.title }, title),
+    connection?.protocol && badge(connection.protocol),
+    badge(setup.recorded ? "cassette" : "live", setup.recorded ? "busy" : "good"),
+  );
+  document.title = `${title} · mcp-replay`;
+}
+
+function showBanner(...content) {
+  fill(part("banner"), content).hidden = content.length === 0;
+}
+
+/** Each link is followed once, so that the browser's Back button leads out of a sign-in. */
+function signIn(link) {
+  showBanner(
+    "The server needs a sign-in. ",
+    h("a", { href: link }, `Continue to ${new URL(link).host}`),
+  );
+  if (sessionStorage.getItem("followed") === link) return;
+  sessionStorage.setItem("followed", link);
+  location.assign(link);
+}
+
+function onLost(error) {
+  document.body.classList.toggle("lost", error !== null);
+  if (error instanceof api.Refusal)
+    showBanner("mcp-replay was started again. Open the new link that it printed.");
+  else if (error)
+    showBanner("Disconnected: mcp-replay has stopped. What you see is no longer live.");
+  else showBanner();
+}
+
+function start(setup) {
+  const counts = { Traffic: h("span.count"), Faults: h("span.count") };
+  const counter = (name) => (count) => fill(counts[name], count > 0 && count.toLocaleString());
+  const faults = faultsView(setup, counter("Faults"));
+  const views = {
+    ...(setup.explores && { Explore: exploreView(setup, faults.setTools) }),
+    Traffic: trafficView(setup, counter("Traffic")),
+    Faults: faults,
+  };
+  showTabs(views, counts);
+  const saver = (label, name, path) =>
+    button(label, async () => download(name, await api.getBlob(path)));
+  fill(
+    part("takeaway"),
+    saver("Save cassette", "session.jsonl", "cassette"),
+    saver("Export script", "session.sh", "script"),
+  );
+  api.follow((state) => {
+    showSubject(setup, state.connection);
+    for (const view of Object.values(views)) view.update(state);
+    updateRuns(state);
+    updateQuestions(state);
+    if (state.signInLink) signIn(state.signInLink);
+  }, onLost);
+}
+
+try {
+  start(await api.get("setup"));
+} catch (error) {
+  const isRefused = error instanceof api.Refusal;
+  fill(
+    main,
+    isRefused
+      ? empty("This link is not complete", "Open the one that mcp-replay printed, with its token.")
+      : empty(error.message),
+  );
+}

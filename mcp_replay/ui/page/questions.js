@@ -1,0 +1,126 @@
+// The server's questions and the request for a token, as a dialog.
+
+import * as api from "./api.js";
+import { contentBlock } from "./content.js";
+import { asList, asObject, fill, h } from "./dom.js";
+import { schemaForm, submitOnEnter } from "./form.js";
+import { parseExact } from "./schema.js";
+import { attempt, button, labelled, longText } from "./widgets.js";
+
+const dialog = h("dialog", { "aria-labelledby": "question" });
+let shownId;
+let expected = [];
+
+/** A cassette holds only the answers that were recorded, so they are filled in. */
+export function expectAnswers(answers) {
+  expected = [...asList(answers)];
+}
+
+export function updateQuestions({ questions: [question] }) {
+  if (question?.id === shownId) return;
+  shownId = question?.id;
+  dialog.close();
+  if (!question) return;
+  const answer = (given) => api.post(`questions/${question.id}`, given);
+  const { title, content, read, accept } = ASKERS[question.kind](
+    asObject(question.params),
+    asObject(expected.shift()?.content),
+  );
+  const problem = h("p.problem", { role: "alert" });
+  const submit = async () => {
+    try {
+      await answer(read());
+    } catch (error) {
+      fill(problem, error.message);
+    }
+  };
+  const actions = [
+    button("Cancel", () => answer({ action: "cancel" }), "quiet"),
+    question.kind === "form" && button("Decline", () => answer({ action: "decline" })),
+    h("button.primary", { type: "submit" }, accept),
+  ];
+  fill(
+    dialog,
+    h(
+      "form",
+      { onsubmit: attempt(submit), onkeydown: submitOnEnter },
+      h("h2", { id: "question" }, title),
+      content,
+      problem,
+      h("div.actions", {}, actions),
+    ),
+  );
+  dialog.oncancel = attempt(() => answer({ action: "cancel" }));
+  document.body.append(dialog);
+  dialog.showModal();
+  dialog.querySelector("input, select, textarea")?.focus();
+}
+
+const ASKERS = {
+  form(params, recorded) {
+    const message = h("p.description", {}, params.message);
+    if (params.mode === "url") {
+      const isWeb = /^https?:\/\//i.test(params.url);
+      const link = isWeb
+        ? h("a", { href: params.url, target: "_blank", rel: "noopener noreferrer" }, params.url)
+        : params.url;
+      return {
+        title: "The server asks you to open a link",
+        content: [message, h("p.description", {}, link)],
+        read: () => ({ action: "accept" }),
+        accept: "Done",
+      };
+    }
+    const schema = asObject(params.requestedSchema);
+    const defaults = Object.entries(asObject(schema.properties)).map(([name, field]) => [
+      name,
+      field?.default,
+    ]);
+    const form = schemaForm(
+      schema,
+      JSON.stringify({ ...Object.fromEntries(defaults), ...recorded }),
+    );
+    return {
+      title: "The server asks",
+      content: [message, form.element],
+      read: () => ({ action: "accept", content: parseExact(form.text()) }),
+      accept: "Accept",
+    };
+  },
+
+  sampling(params, recorded) {
+    const reply = h("textarea", { rows: 3, required: true }, recorded.text);
+    const messages = asList(params.messages)
+      .map(asObject)
+      .flatMap(({ role, content }) =>
+        [content].flat().map((block) => contentBlock({ ...asObject(block), role })),
+      );
+    const system =
+      typeof params.systemPrompt === "string" &&
+      h("div.block", {}, h("div.caption", {}, "system"), longText(params.systemPrompt));
+    return {
+      title: "The server asks for a model's reply",
+      content: [system, messages, labelled("Reply", reply)],
+      read: () => ({ text: reply.value }),
+      accept: "Send",
+    };
+  },
+
+  token(params) {
+    const token = h("input", { type: "password", required: true, autocomplete: "off" });
+    const why = h("p.description", {}, `The server needs a token, and ${params.why}.`);
+    return {
+      title: "Sign in",
+      content: [
+        why,
+        labelled(
+          "Bearer token",
+          token,
+          "It is stored as by mcp-replay login, and never sent back to this page.",
+        ),
+      ],
+      read: () => ({ text: token.value }),
+      accept: "Sign in",
+    };
+  },
+};

@@ -1,0 +1,92 @@
+// A call in progress, and then its result.
+
+import * as api from "./api.js";
+import { contentBlock } from "./content.js";
+import { asText, duration, fill, h } from "./dom.js";
+import { planSteps } from "./plan.js";
+import { attempt, badge, button, longText, notice } from "./widgets.js";
+
+const TONES = { running: "busy", done: "good", failed: "bad", cancelled: "neutral" };
+const watchers = new Map();
+let latest = [];
+
+export function updateRuns(state) {
+  latest = state.runs;
+  for (const run of latest) watchers.get(run.id)?.(run);
+}
+
+/** `ended` resolves to the run's last status. */
+export async function startRun(call) {
+  const started = await api.post("runs", call);
+  const path = `runs/${started.id}`;
+  const status = h("span.status");
+  const bar = h("progress", { "aria-label": "Progress" });
+  const note = h("span.muted");
+  const cancel = button("Cancel", () => api.remove(path));
+  const body = h("div.body", {}, h("div.progress", {}, bar, note, cancel));
+  const heading = h("div.heading", {}, h("h3", {}, "Result"), status);
+  let end;
+  const ended = new Promise((resolve) => {
+    end = resolve;
+  });
+
+  async function showResult() {
+    const view = await api.get(path);
+    fill(body, parts(view));
+    if (!view.hasResult) return;
+    const raw = button(
+      "Raw JSON",
+      async () => {
+        const isRaw = raw.getAttribute("aria-pressed") !== "true";
+        if (isRaw) rawBody.replaceChildren(longText(await api.getText(`${path}/raw`)));
+        raw.setAttribute("aria-pressed", isRaw);
+        body.hidden = isRaw;
+        rawBody.hidden = !isRaw;
+      },
+      "quiet",
+      { "aria-pressed": "false" },
+    );
+    const rawBody = h("div.body", { hidden: true });
+    heading.append(raw);
+    body.after(rawBody);
+  }
+
+  function watch(run) {
+    fill(
+      status,
+      badge(run.status, TONES[run.status]),
+      run.seconds != null && h("span.muted", {}, duration(run.seconds)),
+    );
+    const { progress, total, message } = run.progress ?? {};
+    if (Number.isFinite(progress) && total > 0) bar.value = progress / total;
+    if (run.progress)
+      fill(note, `${asText(progress)}${total ? ` of ${asText(total)}` : ""} ${asText(message)}`);
+    if (run.status === "running") return;
+    watchers.delete(run.id);
+    end(run.status);
+    if (run.status === "cancelled") fill(body);
+    else attempt(showResult)();
+  }
+
+  watchers.set(started.id, watch);
+  watch(latest.find((each) => each.id === started.id) ?? started);
+  return { id: started.id, ended, element: h("section.card.result", {}, heading, body) };
+}
+
+function parts(view) {
+  const isEmpty = view.hasResult && view.blocks.length === 0 && !view.structured;
+  return [
+    view.failure.length > 0 && notice(view.failure),
+    view.blocks.map(contentBlock),
+    view.moreBlocks > 0 && h("p.muted", {}, `${view.moreBlocks} more blocks are in the raw JSON.`),
+    view.plan.length > 0 && planSteps(view.plan, startRun),
+    view.structured &&
+      h(
+        "details",
+        { open: view.plan.length === 0 },
+        h("summary", {}, "Structured content"),
+        longText(view.structured),
+      ),
+    isEmpty && h("p.muted", {}, "The result is empty."),
+  ];
+}

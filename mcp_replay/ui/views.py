@@ -1,0 +1,113 @@
+"""Results and messages for the page. JSON goes as text, which keeps large numbers exact."""
+
+from typing import Any
+
+import msgspec
+
+from mcp_replay.client.plans import steps_in
+from mcp_replay.client.recorded_calls import RecordedCall
+from mcp_replay.errors import BadAnswerError
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.ui.explorer import Run
+from mcp_replay.ui.traffic import Row
+
+_MOST_BLOCKS = 200
+_MOST_OFFERED = 20
+_DEEPEST = 200
+
+
+def run_view(run: Run, tools: ToolCatalogue) -> dict[str, Any]:
+    result = run.result or {}
+    structured = result.get("structuredContent")
+    if run.method == "prompts/get":
+        blocks = [
+            as_object(each.get("content")) | {"role": each.get("role")}
+            for each in as_list(result.get("messages"))
+        ]
+    else:
+        blocks = as_list(result.get("content" if run.method == "tools/call" else "contents"))
+    if structured is not None:  # Servers repeat it as text.
+        blocks = [
+            each for each in blocks if rawjson.value(str(each.get("text")).encode()) != structured
+        ]
+    return {
+        "failure": run.failure,
+        "blocks": blocks[:_MOST_BLOCKS],
+        "moreBlocks": max(0, len(blocks) - _MOST_BLOCKS),
+        "structured": None if structured is None else as_text(structured),
+        "plan": _plan(result, tools),
+        "hasResult": run.result is not None,
+    }
+
+
+def row_view(row: Row) -> dict[str, Any]:
+    answers = [
+        Message(each.whole.encode())
+        for each in row.entries
+        if each.is_answer and row.status == "miss"
+    ]
+    return {
+        "miss": next((each.error().get("message") for each in answers if each.is_error), None),
+        "isCall": any(
+            each.method in names.CALL_METHODS and each.is_request for each in row.entries
+        ),
+        "messages": [
+            {
+                "isSent": each.event == "sent",
+                "after": each.t - row.began,
+                "isUnchanged": not each.text.startswith("(before the fault"),
+                "text": _indented(each.whole.encode()) if each.whole else each.text,
+            }
+            for each in row.entries
+        ],
+    }
+
+
+def offers(calls: list[RecordedCall]) -> list[dict[str, Any]]:
+    """A cassette's distinct calls, a few for each tool, prompt or resource."""
+    by_target: dict[tuple[str, str], dict[bytes, RecordedCall]] = {}
+    for call in calls:
+        same = by_target.setdefault((call.method, call.target), {})
+        if len(same) < _MOST_OFFERED:
+            same[rawjson.canonical(call.arguments)] = call
+    return [
+        {
+            "method": call.method,
+            "target": call.target,
+            "arguments": as_text(call.arguments),
+            "answers": call.answers,
+        }
+        for same in by_target.values()
+        for call in same.values()
+    ]
+
+
+def as_text(content: object) -> str:
+    return _indented(msgspec.json.encode(content))
+
+
+def _indented(raw: bytes) -> str:
+    try:
+        return (
+            raw if rawjson.is_deeper_than(raw, _DEEPEST) else msgspec.json.format(raw, indent=2)
+        ).decode()
+    except rawjson.UNREADABLE:
+        return raw.decode(errors="replace")
+
+
+def _plan(result: dict[str, Any], tools: ToolCatalogue) -> list[dict[str, Any]]:
+    try:
+        steps = steps_in(result, 1)
+    except BadAnswerError:
+        return []
+    return [
+        {
+            **{name: getattr(step, name) for name in ("id", "tool", "needs", "status", "reason")},
+            "arguments": msgspec.json.encode(step.args).decode(),
+            "isReadOnly": tools.is_read_only(step.tool or ""),
+        }
+        for step in steps
+    ]

@@ -1,0 +1,67 @@
+"""The person at the page: the server's questions, and signing in."""
+
+import asyncio
+import itertools
+from typing import Any
+
+from mcp_replay.client.answers import Result
+from mcp_replay.client.questions import ACTIONS, text_reply
+from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.ui.changes import Changes
+
+
+class Visitor:
+    def __init__(self, changes: Changes, home: str) -> None:
+        self.home: str | None = home
+        self.sign_in_link: str | None = None
+        self.sign_in_failure: str | None = None
+        self.questions: dict[int, dict[str, Any]] = {}
+        self.last_answers: list[Result] = []
+        self._changes = changes
+        self._ids = itertools.count(1)
+        self._awaited: dict[int, asyncio.Future[dict[str, Any]]] = {}
+
+    async def elicit(self, params: dict[str, Any]) -> Result:
+        given = await self._ask("form", params)
+        answer: Result = {
+            "action": given.get("action") if given.get("action") in ACTIONS else "cancel"
+        }
+        if answer["action"] == "accept" and params.get("mode") != "url":
+            answer["content"] = as_object(given.get("content"))
+        self.last_answers.append(answer)
+        return answer
+
+    async def sample(self, params: dict[str, Any]) -> str:
+        text = str((await self._ask("sampling", params)).get("text") or "")
+        self.last_answers += [text_reply(text)] if text else []
+        return text
+
+    async def token(self, server_url: str, why: str) -> str:
+        return str((await self._ask("token", {"why": why})).get("text") or "")
+
+    def visit(self, link: str, server_url: str) -> None:
+        self.sign_in_link, self.sign_in_failure = link, None
+        self._changes.note()
+
+    def signed_in(self, failure: str | None) -> None:
+        self.sign_in_link, self.sign_in_failure = None, failure
+        self._changes.note()
+
+    def answer(self, question: int, given: dict[str, Any]) -> None:
+        if (awaited := self._awaited.get(question)) and not awaited.done():
+            awaited.set_result(given)
+
+    def drop_questions(self) -> None:
+        for question in list(self._awaited):
+            self.answer(question, {})
+
+    async def _ask(self, kind: str, params: dict[str, Any]) -> dict[str, Any]:
+        number = next(self._ids)
+        self.questions[number] = {"id": number, "kind": kind, "params": params}
+        self._awaited[number] = asyncio.get_running_loop().create_future()
+        self._changes.note()
+        try:
+            return await self._awaited[number]
+        finally:
+            del self.questions[number], self._awaited[number]
+            self._changes.note()
