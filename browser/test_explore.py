@@ -4,7 +4,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from browser.steps import call_with, choose, copied, press, result, rows, tab
+from browser.steps import call_with, choose, copied, press, result, rows, switch_on, tab
 from tests.support.client import in_each_era, lawful
 from tests.support.processes import SDK_SERVER, listen
 
@@ -61,6 +61,7 @@ def test_a_form_follows_a_nested_schema(page, workbench, monkeypatch):
         "owner": {"$ref": "#/$defs/person"},
         "sizes": {"type": "array", "items": {"type": "integer"}},
         "colour": {"anyOf": [{"enum": ["red", "blue"]}, {"type": "null"}]},
+        "tags": {"type": "array", "default": []},
         "urgent": {"type": "boolean", "default": False},
         "limit": {"type": "integer", "default": 5},
     }
@@ -72,7 +73,7 @@ def test_a_form_follows_a_nested_schema(page, workbench, monkeypatch):
     }
     monkeypatch.setenv("ECHO_TOOL", json.dumps({"inputSchema": schema}))
     workbench("ui", "--", *lawful())
-    page.get_by_label("name").fill("Ada")
+    page.get_by_label("name").first.fill("Ada")
     press(page, "Add item")
     page.get_by_label("item").fill("9007199254740993")
     page.get_by_label("colour").select_option("blue")
@@ -151,3 +152,18 @@ def test_a_server_that_fails_and_a_command_that_has_ended_are_shown(page, workbe
     expect(page.get_by_text("Could not connect")).to_be_visible()
     assert process.stop() == 0
     expect(page.get_by_role("alert").first).to_contain_text("Disconnected")
+
+
+def test_a_handshake_that_failed_is_made_again(page, workbench, notes_log):
+    workbench("ui", "--protocol-version", "2025-11-25", "--", *lawful())
+    switch_on(page, "session_expired", times="1")
+    switch_on(page, "bad_version", times="1")
+    call_with(page, "echo", {})
+    expect(result(page)).to_contain_text("A fault fired: bad_version, session_expired")
+    notes_log()
+    press(page, "Call")
+    expect(result(page)).to_contain_text("done")
+    assert notes_log() == ["initialize", "notifications/initialized", "tools/call:echo"]
+    press(page, "Reconnect")
+    tab(page, "Traffic")
+    expect(rows(page).filter(has_text="prompts/list")).to_have_count(2)

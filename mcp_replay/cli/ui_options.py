@@ -47,8 +47,11 @@ class WatchOptions:
         def announce(url: str) -> None:
             say(f"mcp-replay: the traffic is at {url}")  # The log would take its token for a leak.
 
+        described = subject()
+        if listening.port is not None:
+            described.listening.append(f"--port={listening.port}")
         workbench = Workbench(
-            subject(), redactor, self.ui_port or 0, announce, opens_browser=not self.no_open
+            described, redactor, self.ui_port or 0, announce, opens_browser=not self.no_open
         )
         return workbench.front(faults, listening, takes_faults=not is_recording)
 

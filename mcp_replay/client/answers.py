@@ -48,10 +48,11 @@ def result_of(answer: Message, label: str) -> Result:
 
 def items_in(result: Result, field: str, label: str) -> list[dict[str, Any]]:
     items = result.get(field)
-    if not isinstance(items, list) or not all(isinstance(each, dict) for each in items):
-        raise BadAnswerError(
-            f"{shorten(label, 200)}: the result has no list of objects in '{field}'"
-        )
+    if not isinstance(items, list):
+        raise BadAnswerError(f"{shorten(label, 200)}: the result has no list '{field}'")
+    for place, item in enumerate(items):
+        if not isinstance(item, dict):
+            raise BadAnswerError(f"{shorten(label, 200)}: {field}/{place} is not an object")
     return items
 
 

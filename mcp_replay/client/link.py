@@ -165,6 +165,7 @@ class Call:
             elif is_body and (part.kind == "noise" or not part.id):
                 self._body = part.raw
             else:
+                self._body = b"for another id: " + part.id if is_body else self._body
                 self._on_other(part)
 
     def finish(self, ending: Ending) -> None:

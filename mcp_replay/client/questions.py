@@ -97,7 +97,8 @@ class Respondent:
             return text_reply("")
         if self._asker is not None and (text := await self._asker.sample(params)):
             return text_reply(text)
-        text = "declined the server's request for a model's reply: --sampling-stub TEXT answers it"
+        text = "declined the server's request for a model's reply"
+        text += "" if self._asker else ": --sampling-stub TEXT answers it"
         raise DeclinedError(text, _USER_REJECTED, "User rejected sampling request")
 
 

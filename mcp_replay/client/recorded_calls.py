@@ -59,4 +59,5 @@ def _order(recording: Recording) -> tuple[int, int]:
 
 def _reports_failure(result: dict[str, Any]) -> bool:
     is_error = as_object(result.get("result", result)).get("isError")
-    return bool(is_error) or result.get("status") in ("failed", "cancelled")
+    is_unfinished = result.get("resultType") == "input_required"
+    return bool(is_error) or is_unfinished or result.get("status") in ("failed", "cancelled")

@@ -91,7 +91,7 @@ class _Script:
         if (server := f"server=({' '.join(map(self.word, naming))})") != self._server:
             self._server = server
             self._lines += ["", server]
-        ending = "true  # It failed in the recording." if call.has_failed else "status=$?"
+        ending = "true  # It did not succeed in the recording." if call.has_failed else "status=$?"
         self._lines.append(f'mcp-replay {self.call(call)} "${{server[@]}}" "$@" || {ending}')
 
     def encoders(self) -> list[str]:

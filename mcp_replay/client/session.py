@@ -53,6 +53,7 @@ class ClientSession:
         self._source = source
         self._ids = itertools.count(1)
         self._is_stateless = False
+        self._reopening = asyncio.Lock()
         self.link = self._connect()
 
     async def open(self) -> None:
@@ -69,14 +70,16 @@ class ClientSession:
         return await self.link.close()
 
     async def reopen_if_ended(self) -> None:
-        if self.link.ending.done():
-            await self._reopen()
+        async with self._reopening:
+            link = self.link
+        if link.ending.done():
+            await self._reopen(link)
 
     async def result(self, method: str, params: dict[str, Any] | None = None) -> Result:
         await self.reopen_if_ended()
-        call = await self._send(self.request(method, params))
+        link, call = self.link, await self._send(self.request(method, params))
         if call.status == 404 and not self._is_stateless:  # An unknown session ran nothing.
-            await self._reopen()
+            await self._reopen(link)
             call = await self._send(self.request(method, params))
         return result_of(call.answer(), call.request.label)
 
@@ -113,11 +116,18 @@ class ClientSession:
     def _connect(self) -> Link:
         return Link(self._source, self._answer, self.settings.on_other, self.settings.on_answer)
 
-    async def _reopen(self) -> None:
-        await self.link.close()
-        self.link = self._connect()
-        if not self._is_stateless:
-            self.opening = await self._shake_hands()
+    async def _reopen(self, old: Link) -> None:
+        async with self._reopening:
+            if self.link is not old and not self.link.ending.done():
+                return  # Another request has seen to it.
+            await self.link.close()
+            self.link = self._connect()
+            try:
+                if not self._is_stateless:
+                    self.opening = await self._shake_hands()
+            except BaseException:
+                await self.link.close(0)  # Half opened, it must not be used.
+                raise
 
     async def _detect(self) -> Opening:
         probe = self.link.begin(self.probe())

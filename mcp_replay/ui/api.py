@@ -77,7 +77,7 @@ class Api:
         if self.switches is not None:
             routes += _fault_routes(self.switches)
         if self.explorer is not None:
-            routes += _explorer_routes(self.explorer)
+            routes += _explorer_routes(self.explorer, self.traffic)
         return routes
 
     async def _setup(self, _: web.Request) -> web.Response:
@@ -181,7 +181,7 @@ def _fault_routes(switches: Switches) -> list[web.RouteDef]:
     ]
 
 
-def _explorer_routes(explorer: Explorer) -> list[web.RouteDef]:
+def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]:
     def run_in(request: web.Request) -> Run:
         if (run := explorer.runs.get(_number(request))) is None:
             raise UsageError("this result is no longer kept")
@@ -189,6 +189,10 @@ def _explorer_routes(explorer: Explorer) -> list[web.RouteDef]:
 
     async def connect(_: web.Request) -> web.Response:
         explorer.connect()
+        return _json(None)
+
+    async def reconnect(_: web.Request) -> web.Response:
+        await explorer.reconnect()
         return _json(None)
 
     async def lists(_: web.Request) -> web.Response:
@@ -203,7 +207,9 @@ def _explorer_routes(explorer: Explorer) -> list[web.RouteDef]:
         )
 
     async def view(request: web.Request) -> web.Response:
-        return _json(views.run_view(run_in(request), explorer.tools))
+        run = run_in(request)
+        faults = traffic.faults_between(run.began, run.began + (run.seconds or 0))
+        return _json(views.run_view(run, explorer.tools) | {"faults": faults})
 
     async def raw(request: web.Request) -> web.Response:
         return web.Response(text=views.as_text(run_in(request).result))
@@ -215,6 +221,7 @@ def _explorer_routes(explorer: Explorer) -> list[web.RouteDef]:
     run = r"/api/runs/{id:\d{1,15}}"
     return [
         web.post("/api/connect", connect),
+        web.post("/api/reconnect", reconnect),
         web.get("/api/lists", lists),
         web.post("/api/runs", start),
         web.get(run, view),

@@ -2,6 +2,8 @@
 
 import asyncio
 import itertools
+import re
+import time
 from collections.abc import Collection
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -39,6 +41,7 @@ class Run:
     arguments: dict[str, Any]
     status: Literal["running", "done", "failed", "cancelled"] = "running"
     progress: Any = None
+    began: float = field(default_factory=time.time)
     seconds: float | None = None
     result: Result | None = None
     failure: list[str] = field(default_factory=list)
@@ -81,6 +84,15 @@ class Explorer:
         self._source = source or self._source
         if self._source is not None and (self._connecting is None or self._connecting.done()):
             self._connecting = asyncio.create_task(self._connect(self._source))
+
+    async def reconnect(self) -> None:
+        """In a new session."""
+        for run in list(self.runs.values()):
+            self.cancel(run)
+        await self.close()
+        self._session = self._connecting = None
+        self._set_connection({"status": "connecting"})
+        self.connect()
 
     def start(self, method: str, target: str, arguments: dict[str, Any]) -> Run:
         if method not in names.CALL_METHODS or self._session is None:
@@ -153,7 +165,7 @@ class Explorer:
 
     async def _run(self, session: ClientSession, run: Run) -> None:
         _running.set(run)
-        began, answered = asyncio.get_running_loop().time(), len(self._visitor.last_answers)
+        answered = len(self._visitor.last_answers)
         try:
             if run.method == "tools/call":
                 run.result = await call_tool(session, self.tools, run.target, run.arguments)
@@ -166,7 +178,7 @@ class Explorer:
             run.failure = self._explained(error)
         run.status, run.seconds = (
             "failed" if run.failure else "done",
-            asyncio.get_running_loop().time() - began,
+            time.time() - run.began,
         )
         run.answers = self._visitor.last_answers[answered:]
         self._changes.note()
@@ -174,8 +186,12 @@ class Explorer:
     def _explained(self, error: McpReplayError) -> list[str]:
         if isinstance(error, SignInNeededError):
             cause, self._visitor.sign_in_failure = self._visitor.sign_in_failure, None
-            return ["The server needs a sign-in.", *filter(None, [cause])]
-        return [str(error), *error.details]
+            return [str(error), *filter(None, [cause])]
+        # Our own listener's address would mean nothing to the user.
+        return [
+            re.sub(r"\A([^:]*: )cannot reach http://\S+:", r"\1the server is down:", str(error)),
+            *error.details,
+        ]
 
     def _hear(self, message: Message) -> None:
         if message.method == names.PROGRESS:

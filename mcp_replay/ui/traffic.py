@@ -13,7 +13,9 @@ from mcp_replay.ui.changes import Changes
 MOST_ROWS = 100_000
 _MOST_TEXT = 256 * 2**20  # In characters. Past it, the oldest rows lose their messages.
 
-Status = Literal["running", "open", "ok", "error", "miss", "cancelled", "sent", "received"]
+Status = Literal[
+    "running", "open", "ok", "error", "miss", "spoiled", "cancelled", "sent", "received"
+]
 
 
 @dataclass(eq=False, slots=True)
@@ -25,6 +27,7 @@ class Row:
     status: Status
     seconds: float | None = None
     fault: str | None = None
+    is_harmed: bool = False  # By a fault that is not harmless.
     entries: list[Entry] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
@@ -51,6 +54,10 @@ class Traffic:
             lambda row: self._versions[row] > version, reversed(self._versions)
         )
         return [row.as_json() for row in sorted(newer, key=lambda row: row.id)]
+
+    def faults_between(self, began: float, ended: float) -> list[str]:
+        recent = itertools.takewhile(lambda row: row.began >= began, reversed(self.rows.values()))
+        return sorted({row.fault for row in recent if row.fault and row.began <= ended})
 
     def hear(self, entry: Entry) -> None:
         if entry.event == "sent":
@@ -90,7 +97,7 @@ class Traffic:
 
     def _follow(self, row: Row, entry: Entry) -> None:
         if entry.event == "fired":
-            row.fault = entry.label
+            row.fault, row.is_harmed = entry.label, entry.text != "harmless"
             self.spoiled.add(row.name)
         elif entry.is_answer:
             self._settle(row, status := _status_of(entry), entry)
@@ -105,6 +112,7 @@ class Traffic:
             )
 
     def _settle(self, row: Row, status: Status, entry: Entry) -> None:
+        status = "spoiled" if row.is_harmed and status in ("ok", "cancelled") else status
         row.status, row.seconds = status, entry.t - row.began
 
     def _add(self, entry: Entry, label: str, status: Status) -> Row:

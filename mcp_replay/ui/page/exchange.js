@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { duration, fill, h } from "./dom.js";
 import { badge, button, copyButton, empty, longText, notice } from "./widgets.js";
 
-const TONES = { running: "busy", ok: "good", error: "bad", miss: "bad" };
+const TONES = { running: "busy", ok: "good", error: "bad", miss: "bad", spoiled: "warn" };
 const MESSAGES_AT_ONCE = 20;
 
 export function statusBadge(row) {

@@ -14,6 +14,7 @@ export function exploreView(setup, onTools) {
     placeholder: "Search  ( / )",
     "aria-label": "Search",
     oninput: drawList,
+    onkeydown: toFirstEntry,
   });
   const list = roving(h("div.catalogue"), ".entry", ["ArrowUp", "ArrowDown"]);
   const reload = button("Reload", () => api.post("connect"), "quiet");
@@ -46,6 +47,14 @@ export function exploreView(setup, onTools) {
     const { panel } = panels.get(chosen);
     if (detail.firstChild !== panel) fill(detail, panel);
     markChosen();
+  }
+
+  function toFirstEntry(event) {
+    const first = list.querySelector(".entry");
+    if (!first || !["ArrowDown", "Enter"].includes(event.key)) return;
+    event.preventDefault();
+    first.focus();
+    first.click();
   }
 
   function markChosen() {
@@ -121,7 +130,14 @@ export function exploreView(setup, onTools) {
       const retry = button("Try again", () => api.post("connect"), "primary");
       fill(
         element,
-        h("div.empty", {}, h("strong", {}, "Could not connect"), notice(connection.failure), retry),
+        h(
+          "div.empty",
+          {},
+          h("strong", {}, "Could not connect"),
+          notice(connection.failure),
+          h("p", {}, "A server's own log is in the terminal."),
+          retry,
+        ),
       );
     } else if (!connection.identity) {
       fill(

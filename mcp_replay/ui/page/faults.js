@@ -33,12 +33,14 @@ export function faultsView(setup, onCount) {
     if (JSON.stringify(rules) === seen) return;
     seen = JSON.stringify(rules);
     save.disabled = copy.disabled = rules.length === 0;
+    const hadFocus = active.contains(document.activeElement);
     fill(
       active,
       rules.length > 0
         ? rules.map(ruleRow)
         : empty("No fault is on", "Switch one on, make a call, and find it marked in Traffic."),
     );
+    if (hadFocus) (active.querySelector("button") ?? element.querySelector("select")).focus();
     onCount(rules.length);
   }
 

@@ -1,7 +1,7 @@
 // The controls of a form. Each is `{ element, read }`, and reads as undefined when left empty.
 
 import { asList, asObject, asText, fill, h } from "./dom.js";
-import { parseExact, plain } from "./schema.js";
+import { outline, parseExact, plain } from "./schema.js";
 import { button, labelled } from "./widgets.js";
 
 const DEEPEST = 6;
@@ -39,7 +39,14 @@ function field(name, given, value, place) {
   if (isNested && schema.type === "array" && !schema.prefixItems)
     return list(label, schema, value, place);
   const { control, read } = scalar(name, schema, value, place.isRequired);
-  return { element: labelled(label, control, schema.description), read };
+  return {
+    element: labelled(
+      [label, h("span.type", {}, outline(given, place.root))],
+      control,
+      schema.description,
+    ),
+    read,
+  };
 }
 
 function framed(label, schema, ...content) {
@@ -98,10 +105,14 @@ function list(label, schema, value, place) {
   );
   const initial = value ?? schema.default;
   for (const content of asList(initial)) add(content);
-  const isSent = () => items.size > 0 || place.isRequired || initial != null;
+  const read = () => {
+    const content = [...items].map((each) => each.read());
+    const isUsual = JSON.stringify(content) === JSON.stringify(schema.default ?? []);
+    return isUsual && !place.isRequired && value === undefined ? undefined : content;
+  };
   return {
     element: framed(label, schema, rows, more),
-    read: () => (isSent() ? [...items].map((each) => each.read()) : undefined),
+    read,
   };
 }
 
@@ -114,7 +125,8 @@ function scalar(name, schema, value, isRequired) {
     : schema.type === "boolean" && [true, false];
   if (
     choices &&
-    (initial === undefined || choices.some((each) => asText(each) === asText(initial)))
+    (initial === undefined ||
+      choices.some((each) => JSON.stringify(each) === JSON.stringify(initial)))
   ) {
     return choice(choices, schema, initial, usual, isRequired);
   }
@@ -131,13 +143,18 @@ function scalar(name, schema, value, isRequired) {
     placeholder: usual ?? (isNumber ? schema.type : "JSON, or text"),
   });
   control.value = initial === undefined ? "" : JSON.stringify(initial);
-  return { control, read: () => typed(name, control.value.trim(), schema.type) };
+  return { control, read: () => typed(name, control.value.trim(), schema) };
 }
 
 function choice(choices, schema, initial, usual, isRequired) {
+  const areWords = choices.every((each) => each && typeof each === "string");
   const options = choices.map((each, place) => {
-    const selected = initial !== undefined && asText(each) === asText(initial);
-    return h("option", { value: place, selected }, asText(asList(schema.enumNames)[place] ?? each));
+    const selected = initial !== undefined && JSON.stringify(each) === JSON.stringify(initial);
+    return h(
+      "option",
+      { value: place, selected },
+      asList(schema.enumNames)[place] ?? (areWords ? each : JSON.stringify(each)),
+    );
   });
   const control = h(
     "select",
@@ -148,8 +165,10 @@ function choice(choices, schema, initial, usual, isRequired) {
   return { control, read: () => (control.value === "" ? undefined : choices[control.value]) };
 }
 
-function typed(name, text, type) {
+function typed(name, text, { type, minimum, maximum }) {
   if (text === "") return undefined;
+  if (Number(text) < minimum) throw new Error(`${name} must be at least ${asText(minimum)}`);
+  if (Number(text) > maximum) throw new Error(`${name} must be at most ${asText(maximum)}`);
   try {
     return parseExact(text);
   } catch {

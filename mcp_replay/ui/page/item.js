@@ -29,6 +29,7 @@ export function itemPanel(item, allRecorded) {
     expectAnswers(same?.answers);
     lastRun = await startRun(callOf(item, json));
     fill(outcome, lastRun.element);
+    outcome.scrollIntoView({ block: "nearest" });
   }
 
   const copy = () => api.postForText("command", { ...callOf(item, form.text()), run: lastRun?.id });

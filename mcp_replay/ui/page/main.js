@@ -58,7 +58,10 @@ function showSubject(setup, connection) {
     part("subject"),
     h("span.title", { title: setup.title }, title),
     connection?.protocol && badge(connection.protocol),
-    badge(setup.recorded ? "cassette" : "live", setup.recorded ? "busy" : "good"),
+    badge(
+      setup.recorded ? "cassette" : "live",
+      connection?.status === "failed" ? "neutral" : setup.recorded ? "busy" : "good",
+    ),
   );
   document.title = `${title} · mcp-replay`;
 }
@@ -101,6 +104,7 @@ function start(setup) {
     button(label, async () => download(name, await api.getBlob(path)));
   fill(
     part("takeaway"),
+    setup.explores && button("Reconnect", () => api.post("reconnect"), "quiet"),
     saver("Save cassette", "session.jsonl", "cassette"),
     saver("Export script", "session.sh", "script"),
   );

@@ -89,7 +89,7 @@ const ASKERS = {
   },
 
   sampling(params, recorded) {
-    const reply = h("textarea", { rows: 3, required: true }, recorded.text);
+    const reply = h("textarea", { rows: 1, required: true }, recorded.text);
     const messages = asList(params.messages)
       .map(asObject)
       .flatMap(({ role, content }) =>

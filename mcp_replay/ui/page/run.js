@@ -25,6 +25,7 @@ export async function startRun(call) {
   const cancel = button("Cancel", () => api.remove(path));
   const body = h("div.body", {}, h("div.progress", {}, bar, note, cancel));
   const heading = h("div.heading", {}, h("h3", {}, "Result"), status);
+  const element = h("section.card.result", { tabindex: -1 }, heading, body);
   let end;
   const ended = new Promise((resolve) => {
     end = resolve;
@@ -59,23 +60,25 @@ export async function startRun(call) {
     );
     const { progress, total, message } = run.progress ?? {};
     if (Number.isFinite(progress) && total > 0) bar.value = progress / total;
-    if (run.progress)
-      fill(note, `${asText(progress)}${total ? ` of ${asText(total)}` : ""} ${asText(message)}`);
+    const count = asText(progress) + (total ? ` of ${asText(total)}` : "");
+    if (run.progress) fill(note, message ? `${count} · ${asText(message)}` : count);
     if (run.status === "running") return;
     watchers.delete(run.id);
     end(run.status);
+    if (document.activeElement === cancel) element.focus();
     if (run.status === "cancelled") fill(body);
     else attempt(showResult)();
   }
 
   watchers.set(started.id, watch);
   watch(latest.find((each) => each.id === started.id) ?? started);
-  return { id: started.id, ended, element: h("section.card.result", {}, heading, body) };
+  return { id: started.id, ended, element };
 }
 
 function parts(view) {
   const isEmpty = view.hasResult && view.blocks.length === 0 && !view.structured;
   return [
+    view.faults.length > 0 && notice([`A fault fired: ${view.faults.join(", ")}`], "warn"),
     view.failure.length > 0 && notice(view.failure),
     view.blocks.map(contentBlock),
     view.moreBlocks > 0 && h("p.muted", {}, `${view.moreBlocks} more blocks are in the raw JSON.`),

@@ -43,6 +43,23 @@ function pointed(root, reference) {
   );
 }
 
+/** A type and its bounds in a few words, as `integer, 1 to 10` or `{name, age} | string`. */
+export function outline(given, root, depth = 0) {
+  const schema = plain(given, root);
+  const choices = asList(given?.anyOf ?? given?.oneOf);
+  const inner = (part) => (depth < 2 ? outline(part, root, depth + 1) || "any" : "…");
+  if (schema.enum) return "";
+  if (!schema.type && choices.length > 1) return choices.slice(0, 6).map(inner).join(" | ");
+  if (schema.properties) return `{${Object.keys(schema.properties).slice(0, 8).join(", ")}}`;
+  if (schema.type === "object") return `{key: ${inner(schema.additionalProperties)}}`;
+  const { minimum, maximum } = schema;
+  const bounds = [minimum != null && `from ${minimum}`, maximum != null && `to ${maximum}`];
+  return [schema.format ?? schema.type ?? asList(given?.type).join(" | "), ...bounds]
+    .filter(Boolean)
+    .map(String)
+    .join(" ");
+}
+
 /** A whole number that a double cannot hold keeps its digits. */
 export function parseExact(text) {
   return JSON.parse(text, (_, value, context) => {

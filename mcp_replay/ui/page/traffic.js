@@ -20,6 +20,7 @@ export function trafficView(setup, onCount) {
     placeholder: "Filter by method, name, status or fault  ( / )",
     "aria-label": "Filter",
     oninput: refilter,
+    onkeydown: (event) => event.key === "ArrowDown" && scroller.focus(),
   });
   const count = h("span.muted");
   const sheet = h("div.sheet");
