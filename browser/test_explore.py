@@ -74,7 +74,7 @@ def test_a_form_follows_a_nested_schema(page, workbench, monkeypatch):
     monkeypatch.setenv("ECHO_TOOL", json.dumps({"inputSchema": schema}))
     workbench("ui", "--", *lawful())
     page.get_by_label("name").first.fill("Ada")
-    press(page, "Add item")
+    page.get_by_role("button", name="Add item").first.click()
     page.get_by_label("item").fill("9007199254740993")
     page.get_by_label("colour").select_option("blue")
     press(page, "JSON")

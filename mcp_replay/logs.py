@@ -1,10 +1,10 @@
-"""Logs, on stderr. structlog is imported by the first one, since most runs have none."""
+"""Logs, on stderr. structlog takes long to import, so only JSON logs use it."""
 
 import contextlib
 import functools
 import re
 import sys
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from mcp_replay.terminal import printable
@@ -20,7 +20,6 @@ _redact: Callable[[str], str] = str
 def configure(log_format: LogFormat, redact: Callable[[str], str]) -> None:
     global _format, _redact
     _format, _redact = log_format, redact
-    _logger.cache_clear()
 
 
 def info(event: str, details: Sequence[str] = (), **fields: object) -> None:
@@ -38,9 +37,12 @@ def error(event: str, details: Sequence[str] = (), **fields: object) -> None:
 def _log(level: str, event: str, details: Sequence[str], fields: dict[str, object]) -> None:
     """`details` are further lines for people. `fields` appear in JSON logs only."""
     if details:
-        fields["details"] = [_redact(line) for line in details]
-    line = getattr(_logger(), level)(_redact(event), **fields)
-    _write(line)
+        fields["details"] = details = [_redact(line) for line in details]
+    if _format == "json":
+        return _write(getattr(_json_logger(), level)(_redact(event), **fields))
+    prefix = "mcp-replay: " if level == "info" else f"mcp-replay: {level}: "
+    lines = [prefix + _redact(event), *(f"  {line}" for line in details)]
+    return _write("\n".join(map(printable, lines)))
 
 
 def relay(line: str) -> None:
@@ -60,21 +62,14 @@ def _write(line: str) -> None:
 
 
 @functools.cache
-def _logger() -> Any:
+def _json_logger() -> Any:
     import structlog
 
-    as_json: list[Any] = [
+    processors: list[Any] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
         structlog.processors.JSONRenderer(),
     ]
-    processors = as_json if _format == "json" else [_as_text]
     return structlog.wrap_logger(
         structlog.ReturnLogger(), processors, wrapper_class=structlog.BoundLogger
     )
-
-
-def _as_text(_: object, level: str, entry: MutableMapping[str, Any]) -> str:
-    prefix = "mcp-replay: " if level == "info" else f"mcp-replay: {level}: "
-    lines = [prefix + entry["event"], *(f"  {line}" for line in entry.get("details", ()))]
-    return "\n".join(map(printable, lines))

@@ -1,7 +1,7 @@
 """Reads a cassette into takes, sessions and events."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from io import FileIO
 from pathlib import Path
@@ -26,6 +26,7 @@ from mcp_replay.protocol.sse import SseFields
 
 _LINE = msgspec.json.Decoder(Line)
 _LONGEST_HEADER = 4096
+_BUFFER = 2**18
 
 
 @dataclass(eq=False, slots=True)
@@ -42,8 +43,7 @@ class RecordedSession:
     take: Take
 
 
-@dataclass(eq=False, slots=True)
-class Event:
+class Event(msgspec.Struct, eq=False, gc=False):
     line: int
     session: RecordedSession
     t: float
@@ -67,9 +67,8 @@ class Cassette:
 def read_cassette(path: Path) -> Cassette:
     assembler = _Assembler(Cassette(path))
     try:
-        with path.open("rb") as file:
-            for number, line in _lines(path, file):
-                assembler.add(number, line)
+        with path.open("rb", _BUFFER) as file:
+            _read_lines(path, file, assembler.add)
     except OSError as error:
         raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
     return assembler.cassette
@@ -99,17 +98,20 @@ def _check_version(place: str, version: object) -> None:
         )
 
 
-def _lines(path: Path, file: BinaryIO) -> Iterator[tuple[int, Line]]:
+def _read_lines(path: Path, file: BinaryIO, add: Callable[[int, Line], None]) -> None:
     header_number = read_header(path, file)
     if not header_number:
         raise CassetteError(f"{path}: the file is empty. Record into it with 'mcp-replay record'")
     for number, raw in enumerate(file, header_number + 1):
-        raw = raw.removeprefix(codecs.BOM_UTF8)
+        is_ascii = raw.isascii()
+        if not is_ascii:
+            raw = raw.removeprefix(codecs.BOM_UTF8)
         if not raw or raw.isspace():
             continue
         try:
-            line = _LINE.decode(raw if raw.isascii() else raw.decode())
-            _check_shape(line)
+            line = _LINE.decode(raw if is_ascii else raw.decode())
+            if not (line.sender and line.message):
+                _check_shape(line)
         except rawjson.UNREADABLE as error:
             if not raw.endswith(b"\n") and not Message(raw).is_json:
                 logs.warning(f"{path}:{number}: skipped the last line, which is cut short")
@@ -121,7 +123,7 @@ def _lines(path: Path, file: BinaryIO) -> Iterator[tuple[int, Line]]:
         if line.mcp_replay is not None:  # Cassettes joined with `cat` repeat the header.
             _check_version(f"{path}:{number}", line.mcp_replay)
         elif line.sender or line.recorded is not None:
-            yield number, line
+            add(number, line)
 
 
 def _check_shape(line: Line) -> None:
@@ -144,7 +146,7 @@ class _Assembler:
         self.cassette = cassette
         self._takes: dict[str, Take] = {}
         self._sessions: dict[tuple[str, int], RecordedSession] = {}
-        self._requests: dict[tuple[RecordedSession, int | bytes], Event] = {}
+        self._requests: dict[RecordedSession, dict[int | bytes, Event]] = {}
 
     def add(self, number: int, line: Line) -> None:
         if line.sender is None:
@@ -152,15 +154,16 @@ class _Assembler:
             take.recorded, take.server = line.recorded, line.server
             take.settings = line.settings or take.settings
             return
-        session, message = self._session(line), line.held()
+        session = self._sessions.get((line.take, line.session)) or self._new_session(line)
+        message, requests = line.held(), self._requests[session]
         event = Event(number, session, line.t, line.sender, message, line.http, line.sse, line.end)
         if line.sender == "client" and line.end is None:
             if line.exchange is not None:
-                self._requests[session, line.exchange] = event
+                requests[line.exchange] = event
             elif message is not None:
-                self._requests.update({(session, key): event for key in message.request_keys})
+                requests.update(dict.fromkeys(message.request_keys, event))
         elif line.exchange is not None:
-            event.request = self._requests.get((session, line.exchange))
+            event.request = requests.get(line.exchange)
             if event.request is None:
                 logs.warning(
                     f"{self.cassette.path}:{number}: skipped this line: "
@@ -169,7 +172,7 @@ class _Assembler:
                 return
         elif message is not None and (keys := message.response_keys):
             # Lines written by hand may leave out `exchange`.
-            event.request = self._requests.get((session, keys[0]))
+            event.request = requests.get(keys[0])
         self.cassette.events.append(event)
 
     def _take(self, take_id: str) -> Take:
@@ -178,9 +181,8 @@ class _Assembler:
             self.cassette.takes.append(self._takes[take_id])
         return self._takes[take_id]
 
-    def _session(self, line: Line) -> RecordedSession:
-        key = line.take, line.session
-        if key not in self._sessions:
-            self._sessions[key] = RecordedSession(len(self._sessions) + 1, self._take(line.take))
-            self.cassette.sessions.append(self._sessions[key])
-        return self._sessions[key]
+    def _new_session(self, line: Line) -> RecordedSession:
+        session = RecordedSession(len(self._sessions) + 1, self._take(line.take))
+        self._sessions[line.take, line.session], self._requests[session] = session, {}
+        self.cassette.sessions.append(session)
+        return session

@@ -10,7 +10,7 @@ import msgspec
 
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, Placeholders
-from mcp_replay.cassette.secret_rules import CLUES, find_secrets, is_distinctive, is_secret_name
+from mcp_replay.cassette.secret_rules import find_secrets, has_clue, is_distinctive, is_secret_name
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
@@ -28,8 +28,7 @@ _PROTOCOL_FIELDS = frozenset(
 _PROTOCOL_PREFIX = "io.modelcontextprotocol/"
 # Their keys are labels that the server chose, such as "password" for a question about one.
 _LABELLED = frozenset(("inputRequests", "inputResponses"))
-# An escape could spell any clue.
-_CLUES = (*(clue.encode() for clue in CLUES), b"\\u00")
+_ESCAPE = b"\\u00"  # It could spell any clue.
 _DECODER = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(text.encode()))
 _URL_PART = re.compile(r"(?<=[/=])[\w%.~+-]{16,}=*")
 
@@ -45,7 +44,7 @@ class Redactor:
         """`secrets` are values by name. Without `defaults`, only they and `patterns` go."""
         self._patterns = patterns
         self._defaults = defaults
-        self._clues = _CLUES if defaults else _CLUES[-1:]
+        self._clues: tuple[bytes, ...] = (_ESCAPE,)
         self._variables = Variables()
         self.placeholders = Placeholders()
         for name, secret in (secrets or {}).items():
@@ -98,7 +97,8 @@ class Redactor:
         """The same object, if it holds no secret."""
         lowered = message.raw.lower()
         clues = (*self._clues, *self.placeholders.clues)
-        if not self._patterns and not any(map(lowered.__contains__, clues)):
+        is_suspect = (self._defaults and has_clue(lowered)) or max(map(lowered.find, clues)) >= 0
+        if not (is_suspect or self._patterns):
             return message
         try:
             content = _DECODER.decode(message.raw)

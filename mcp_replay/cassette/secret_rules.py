@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 Found = tuple[int, int, str]  # Start, end, and the name for its placeholder.
@@ -74,7 +74,8 @@ _PAIR = (
 _BARE_VALUE = r"[^\s\"'\\&,;<>(){}\[\]]++"
 _PAIR_CLUES = (*_NAME_CLUES, "sig=", "signature=", "auth=", "pwd")
 
-CLUES = (*_PAIR_CLUES, *(clue for shape in _SHAPES for clue in shape.clues))
+_CLUES = (*_PAIR_CLUES, *(clue for shape in _SHAPES for clue in shape.clues))
+_SLICE, _LONGEST_CLUE = 2**18, max(map(len, _CLUES))
 
 _compiled = functools.cache(functools.partial(re.compile, flags=re.ASCII))
 
@@ -92,8 +93,27 @@ def is_distinctive(secret: str) -> bool:
     return len(secret) >= 12 or (len(secret) >= 6 and not secret.isalpha())
 
 
+def has_clue(lowered: bytes) -> bool:
+    """Most text has none, and needs no closer look. Slices bound the list of matches."""
+    find = _clue_finder()
+    if len(lowered) <= _SLICE:
+        return bool(find(lowered))
+    starts = range(0, len(lowered), _SLICE)
+    return any(find(lowered[start : start + _SLICE + _LONGEST_CLUE]) for start in starts)
+
+
+@functools.cache
+def _clue_finder() -> Callable[[bytes], object]:
+    from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+    clues = [clue.encode() for clue in _CLUES]
+    return BytesAhoCorasick(clues, implementation=Implementation.DFA).find_matches_as_indexes
+
+
 def find_secrets(text: str) -> Iterator[Found]:
     lowered = text.lower()
+    if not has_clue(lowered.encode(errors="replace")):
+        return
     if any(clue in lowered for clue in _PAIR_CLUES):
         yield from _find_named(text)
     for shape in _SHAPES:

@@ -6,6 +6,8 @@ from mcp_replay.errors import MessageTooLargeError
 
 DEFAULT_MAX_MESSAGE_SIZE = 256 * 2**20
 
+_LF = ord("\n")
+
 
 class LineSplitter:
     """Splits on LF alone. A CR before it stays in the line, so that relaying keeps it."""
@@ -36,4 +38,4 @@ class LineSplitter:
 
 def one_line(raw: bytes) -> bytes:
     """JSON allows a line break only between tokens, where a space means the same."""
-    return raw.replace(b"\r", b" ").replace(b"\n", b" ") if b"\n" in raw else raw
+    return raw.replace(b"\r", b" ").replace(b"\n", b" ") if _LF in raw else raw

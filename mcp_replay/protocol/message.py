@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from sys import intern
 from typing import Any, Literal
 
 import msgspec
@@ -13,6 +14,7 @@ from mcp_replay.protocol.names import CANCELLED, LISTEN, PROGRESS, SUBSCRIPTION_
 Kind = Literal["request", "notification", "response", "batch", "noise"]
 
 _ABSENT = Raw()
+_NO_META: dict[str, Any] = {}  # Shared, and never changed.
 
 
 class _Envelope(msgspec.Struct, gc=False):
@@ -37,33 +39,47 @@ _ID = rb'"id"\s*:\s*(-?[0-9]+|"[^"\\]*")\s*'
 _VERSION = rb'"jsonrpc"\s*:\s*"2\.0"\s*'
 _LEADING_ID = re.compile(rb"\{\s*(?:" + _VERSION + rb",\s*)?" + _ID + rb",")
 _TRAILING_ID = re.compile(rb",\s*" + _ID + rb"(?:,\s*" + _VERSION + rb")?\}\s*\Z")
+# Most results begin so, and are relayed or replayed without being read any further.
+_RESULT_START = re.compile(
+    rb'\{"jsonrpc": ?"2\.0", ?"id": ?([0-9]+|"[!#-\[\]-~]*"), ?"result":'
+).match
 
 
 class Message:
     """Anything that a peer sent as one unit. What is not JSON-RPC has the kind `noise`."""
 
-    __slots__ = ("_envelope", "_meta", "id", "items", "kind", "method", "raw")
+    __slots__ = ("_meta", "_parsed", "id", "items", "kind", "method", "raw")
 
     def __init__(self, raw: bytes, *, in_batch: bool = False) -> None:
         self.raw = raw
         self.items: Sequence[Message] = ()
         self._meta: dict[str, Any] | None = None
-        try:
-            envelope = _ENVELOPE.decode(raw)
-        except rawjson.UNREADABLE:
-            envelope = _salvage_envelope(raw)
-            if not in_batch:
-                self.items = _batch_items(raw)
-        self._envelope = envelope
-        self.id = bytes(envelope.id)  # As JSON text; empty when there is none.
-        self.method = envelope.method or ""
+        self._parsed: _Envelope | None = None
         self.kind: Kind
+        if start := _RESULT_START(raw):
+            self.id, self.method, self.kind = start[1], "", "response"
+            return
+        envelope = self._parsed = _parse(raw)
+        self.id = bytes(envelope.id)  # As JSON text; empty when there is none.
+        self.method = intern(envelope.method) if envelope.method else ""
         if self.method:
             self.kind = "request" if self.id else "notification"
         elif self.id or envelope.error:
             self.kind = "response"
         else:
+            self.items = () if in_batch else _batch_items(raw)
             self.kind = "batch" if self.items else "noise"
+
+    @property
+    def _envelope(self) -> _Envelope:
+        if self._parsed is None:
+            self._parsed = _parse(self.raw)
+        return self._parsed
+
+    @property
+    def is_plain_result(self) -> bool:
+        """As `not is_error` for an answer, but often without reading it."""
+        return self._parsed is None or not self.is_error
 
     @property
     def parts(self) -> Sequence["Message"]:
@@ -77,11 +93,16 @@ class Message:
 
     @property
     def request_keys(self) -> list[bytes]:
-        return [part.id_key for part in self.parts if part.kind == "request"]
+        return self._keys_of("request")
 
     @property
     def response_keys(self) -> list[bytes]:
-        return [part.id_key for part in self.parts if part.kind == "response"]
+        return self._keys_of("response")
+
+    def _keys_of(self, kind: Kind) -> list[bytes]:
+        if not self.items:
+            return [self.id_key] if self.kind == kind else []
+        return [part.id_key for part in self.items if part.kind == kind]
 
     @property
     def is_json(self) -> bool:
@@ -93,14 +114,16 @@ class Message:
 
     @property
     def is_error(self) -> bool:
-        return bool(self._envelope.error) and bytes(self._envelope.error) != b"null"
+        error = self._envelope.error
+        return bool(error) and bytes(error) != b"null"
 
     @property
     def meta(self) -> dict[str, Any]:
         """`params._meta`."""
         if self._meta is None:
             try:
-                self._meta = rawjson.as_object(_META.decode(self._envelope.params or b"{}").meta)
+                meta = _META.decode(self._envelope.params or b"{}").meta
+                self._meta = meta if isinstance(meta, dict) else _NO_META
             except rawjson.UNREADABLE:
                 self._meta = rawjson.as_object(self.param("_meta"))
         return self._meta
@@ -120,7 +143,8 @@ class Message:
         return rawjson.canonical(self.param("requestId")) if self.method == CANCELLED else None
 
     def params(self) -> Any:
-        return rawjson.value(self._envelope.params) if self._envelope.params else {}
+        raw = self._envelope.params
+        return rawjson.value(raw) if raw else {}
 
     def param(self, name: str) -> Any:
         return rawjson.as_object(self.params()).get(name)
@@ -163,9 +187,17 @@ class Message:
 
 
 def target_of(params: object) -> str:
-    fields = rawjson.as_object(params)
-    target = fields.get("name") or fields.get("uri") or fields.get("taskId")
+    if not isinstance(params, dict):
+        return ""
+    target = params.get("name") or params.get("uri") or params.get("taskId")
     return target if isinstance(target, str) else ""
+
+
+def _parse(raw: bytes) -> _Envelope:
+    try:
+        return _ENVELOPE.decode(raw)
+    except rawjson.UNREADABLE:
+        return _salvage_envelope(raw)
 
 
 def _salvage_envelope(raw: bytes) -> _Envelope:

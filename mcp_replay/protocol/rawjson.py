@@ -48,9 +48,8 @@ def _whole(raw: bytes) -> Any:
         return raw.decode(errors="backslashreplace")
 
 
-def canonical(data: object) -> bytes:
-    """Bytes that are equal when the JSON values are."""
-    return _SORTED.encode(data)
+# Bytes that are equal when the JSON values are.
+canonical = _SORTED.encode
 
 
 def as_object(data: object) -> dict[str, Any]:

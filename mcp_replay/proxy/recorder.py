@@ -224,7 +224,10 @@ class _RecordedReply:
             self.is_answered = self._expected <= 0 or message.id == b"null"
             if request is not None:
                 self._recorder.audit.check_answer(request, message, cleaned)
-                self._recorder.has_answer |= request.method != names.PROBE and not message.is_error
+                if not self._recorder.has_answer:
+                    self._recorder.has_answer = (
+                        request.method != names.PROBE and not message.is_error
+                    )
 
     def _write(self, line: Line) -> None:
         head, self._head = self._head, None

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from mcp_replay.auth.challenge import challenge_of
 from mcp_replay.cassette.reader import Cassette, Event, RecordedSession, Take
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import Era
@@ -31,18 +30,10 @@ def arrange(cassette: Cassette) -> Arrangement:
     arrangers = {each: _SessionArranger(arrangement, last_calls) for each in cassette.sessions}
     for event in cassette.events:
         arrangers[event.session].add(event)
-    arrangement.recordings, arrangement.unusable = sift(
-        [each for each in arrangement.recordings if not _is_own_sign_in(each)]
-    )
+    arrangement.recordings, arrangement.unusable = sift(arrangement.recordings)
     for number, recording in enumerate(arrangement.recordings):
         recording.number = number
     return arrangement
-
-
-def _is_own_sign_in(recording: Recording) -> bool:
-    """Replayed, it would send the client to an authorization server that is not there."""
-    head = recording.head
-    return recording.session.take.settings.oauth and head is not None and bool(challenge_of(head))
 
 
 class _SessionArranger:
@@ -50,6 +41,7 @@ class _SessionArranger:
         self._arrangement = arrangement
         self._last_calls = last_calls
         self._context: Context = UNINTRODUCED
+        self._contexts: dict[Context, Context] = {}
         self._is_counted = self._has_id = self._client_left = False
         self._anchor: Recording | None = None  # What an unprompted message follows from.
         self._early: list[Step] = []
@@ -92,8 +84,13 @@ class _SessionArranger:
 
     def _open(self, event: Event, exchange: Exchange) -> Recording:
         context = context_of(exchange, self._context)
-        recording = Recording(event, exchange.message, exchange.method, context)
-        recording.needs_session_id = self._has_id
+        # Equal contexts are one object, since a stateless client sends its own with each request.
+        context = (
+            self._contexts.setdefault(context, context) if context is not self._context else context
+        )
+        recording = Recording(
+            event, exchange.message, exchange.method, context, needs_session_id=self._has_id
+        )
         self._arrangement.recordings.append(recording)
         if exchange.message is not None:
             self._note(recording, exchange.message)
@@ -125,6 +122,10 @@ class _SessionArranger:
             self._by_token[rawjson.canonical(message.meta["progressToken"])] = recording
 
     def _server_replied(self, recording: Recording, event: Event) -> None:
+        is_plain = event.message is not None and not (event.http or event.sse or event.end)
+        if is_plain and recording.request and not (self._subscriptions or self._members):
+            self._add_saying(recording, event.message, event)  # Nearly every line.
+            return
         is_resumed = event.request is not recording.event
         if event.http is not None:
             if is_resumed and not self._resume(recording, event):

@@ -1,6 +1,5 @@
 """Turns a recording from one era into what a server of the other would have said."""
 
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -54,7 +53,9 @@ def crossed(recording: Recording, era: Era, server_info: object) -> Recording:
                 steps.append(Step("say", step.t, message))
         elif step.action not in ("start", "break", "await_answer"):
             steps.append(step)
-    return replace(recording, steps=steps, head=recording.head if keeps_head else None)
+    return msgspec.structs.replace(
+        recording, steps=steps, head=recording.head if keeps_head else None
+    )
 
 
 def _crossed_answer(answer: Message, method: str, era: Era, server_info: object) -> Message:

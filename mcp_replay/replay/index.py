@@ -26,11 +26,13 @@ class Index:
         self._by_take: dict[Take, _Shelf] = {}
         self._merged: dict[tuple[int, ...], list[Recording]] = {}
         for recording in recordings:
-            take = recording.session.take
-            if take not in self._by_take:
+            take = recording.event.session.take
+            if (shelf := self._by_take.get(take)) is None:
                 ignored = tuple(sorted({*ignore, *take.settings.ignore}))
-                self._by_take[take] = self._shelves.setdefault(ignored, _Shelf(Keys(ignored)))
-            self._by_take[take].add(recording)
+                shelf = self._by_take[take] = self._shelves.setdefault(
+                    ignored, _Shelf(Keys(ignored))
+                )
+            shelf.add(recording)
 
     def find(self, method: str, request: Message | None) -> list[Recording]:
         """In recorded order. The same request always gets the same list object."""
@@ -73,7 +75,7 @@ class _Shelf:
         params = self.keys.params(recording.request)
         recording.key = key_of(recording.method, params)
         self.exact.setdefault(recording.key, []).append(recording)
-        if _MARK not in recording.key:
+        if _MARK[0] not in recording.key or _MARK not in recording.key:  # The first is quicker.
             return
         mask = tuple(path for path, leaf in leaves(params) if PLACEHOLDER.search(str(leaf)))
         if mask and all(mask) and (taken := _take_out(recording.method, params, mask)):

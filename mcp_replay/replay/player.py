@@ -44,10 +44,11 @@ class Player:
         arrangement = arrange(cassette)
         recordings, is_shared = arrangement.recordings, settings.shared_tally is not None
         for recording in recordings:
-            head = recording.head
-            if head is not None and SESSION_HEADER in head.headers:
+            if (head := recording.head) is None:
+                continue
+            if SESSION_HEADER in head.headers:
                 head.headers[SESSION_HEADER] = ""  # For the listener to fill in.
-            if head is not None and recording.method == "GET":
+            if recording.method == "GET":
                 head.listening = head.is_ok and head.is_stream
         if not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")

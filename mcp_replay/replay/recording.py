@@ -1,7 +1,8 @@
 """A recorded exchange, as the steps that replay it."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+import msgspec
 
 from mcp_replay.cassette.reader import Event, RecordedSession
 from mcp_replay.protocol.exchange import Ending
@@ -27,8 +28,7 @@ Action = Literal[
 ]
 
 
-@dataclass(eq=False, slots=True)
-class Step:
+class Step(msgspec.Struct, eq=False):
     action: Action
     t: float
     message: Message | None = None
@@ -39,13 +39,12 @@ class Step:
     audience: RecordedSession | None = None  # Set if it went to another session than the request's.
 
 
-@dataclass(eq=False, slots=True)
-class Recording:
+class Recording(msgspec.Struct, eq=False):
     event: Event
     request: Message | None  # None for GET and DELETE.
     method: str
     context: Context
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Step] = msgspec.field(default_factory=list)
     head: Head | None = None
     answer: Message | None = None
     answered_at: Event | None = None

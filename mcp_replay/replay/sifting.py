@@ -1,5 +1,6 @@
 """Sets aside the recordings that say nothing about how the server answers."""
 
+from mcp_replay.auth.challenge import challenge_of
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import STOPPED, Exchange
 from mcp_replay.replay.context import UNINTRODUCED, rejection_of
@@ -10,10 +11,20 @@ _OPENINGS = ("initialize", names.PROBE)
 
 def sift(recordings: list[Recording]) -> tuple[list[Recording], list[Recording]]:
     """Those that can be replayed, and the others."""
-    answering_takes = {each.session.take for each in recordings if each.answer}
+    answering_takes = {each.event.session.take for each in recordings if each.answer}
     usable: list[Recording] = []
     unusable: list[Recording] = []
     for each in recordings:
+        if (
+            each.answer is not None
+            and each.method
+            and each.answer.is_plain_result
+            and (each.head is None or each.head.is_ok)
+        ):
+            usable.append(each)  # Nearly every one.
+            continue
+        if each.session.take.settings.oauth and each.head and challenge_of(each.head):
+            continue  # It would send the client to an authorization server that is not there.
         is_usable = _settle(each)
         # A mistyped command or URL must not spoil the takes before it.
         is_false_start = each.method in _OPENINGS and each.session.take not in answering_takes
