@@ -8,8 +8,9 @@ PYTEST := $(BIN)/python -m pytest --quiet --numprocesses 3
 CLIENT := python examples/planner_client.py
 SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
+FUZZ_SECONDS ?= 180
 
-.PHONY: setup demo test test-slow test-ui lint interop resilience cassette docs lock
+.PHONY: setup demo test test-slow test-ui lint interop resilience bench fuzz cassette docs lock
 
 setup: $(READY)
 
@@ -51,6 +52,15 @@ interop: $(READY) .interop/.ready
 
 resilience: $(READY) .interop/.ready
 	$(BIN)/python -m interop.resilience
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+fuzz: $(READY)
+	$(BIN)/python -m pip install --quiet atheris
+	for target in lines sse cassette scenario; do \
+		$(BIN)/python -m fuzz $$target -max_total_time=$(FUZZ_SECONDS) || exit 1; \
+	done
 
 .interop/.ready: interop/package-lock.json interop/requirements-v1.txt pyproject.toml | $(READY)
 	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' \

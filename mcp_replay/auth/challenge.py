@@ -1,15 +1,15 @@
 """What a server's refusal says about signing in."""
 
 import re
-from dataclasses import dataclass
+
+import msgspec
 
 from mcp_replay.protocol.http import Head
 
 _PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|([\w-]+)')
 
 
-@dataclass(frozen=True, slots=True)
-class Challenge:
+class Challenge(msgspec.Struct, frozen=True):
     metadata_url: str | None = None
     scopes: tuple[str, ...] = ()
     lacks_scope: bool = False

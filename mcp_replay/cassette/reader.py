@@ -2,7 +2,6 @@
 
 import codecs
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from io import FileIO
 from pathlib import Path
 from typing import BinaryIO
@@ -29,16 +28,14 @@ _LONGEST_HEADER = 4096
 _BUFFER = 2**18
 
 
-@dataclass(eq=False, slots=True)
-class Take:
+class Take(msgspec.Struct, eq=False):
     number: int
     recorded: str | None = None
     server: ServerDescription | None = None
-    settings: TakeSettings = field(default_factory=TakeSettings)
+    settings: TakeSettings = msgspec.field(default_factory=TakeSettings)
 
 
-@dataclass(eq=False, slots=True)
-class RecordedSession:
+class RecordedSession(msgspec.Struct, eq=False):
     number: int  # Counted through the whole cassette, from 1.
     take: Take
 
@@ -56,12 +53,11 @@ class Event(msgspec.Struct, eq=False, gc=False):
     request: "Event | None" = None
 
 
-@dataclass(slots=True)
-class Cassette:
+class Cassette(msgspec.Struct):
     path: Path
-    takes: list[Take] = field(default_factory=list)
-    sessions: list[RecordedSession] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
+    takes: list[Take] = []
+    sessions: list[RecordedSession] = []
+    events: list[Event] = []
 
 
 def read_cassette(path: Path) -> Cassette:

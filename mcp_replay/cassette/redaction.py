@@ -96,8 +96,9 @@ class Redactor:
     def message(self, message: Message) -> Message:
         """The same object, if it holds no secret."""
         lowered = message.raw.lower()
-        clues = (*self._clues, *self.placeholders.clues)
-        is_suspect = (self._defaults and has_clue(lowered)) or max(map(lowered.find, clues)) >= 0
+        is_suspect = self._defaults and has_clue(lowered)
+        for clue in (*self._clues, *self.placeholders.clues):
+            is_suspect = is_suspect or lowered.find(clue) >= 0
         if not (is_suspect or self._patterns):
             return message
         try:

@@ -144,6 +144,7 @@ def _encode(line: Line) -> bytes:
 def _write_all(file: FileIO, data: bytes) -> None:
     written = 0
     try:
+        written = file.write(data)
         while written < len(data):
             written += file.write(memoryview(data)[written:])
     except OSError:

@@ -1,11 +1,11 @@
 """`record`, `serve` and `proxy`."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 from typer import Argument, Option
 
 from mcp_replay import logs

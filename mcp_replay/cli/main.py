@@ -1,80 +1,43 @@
-"""The entry point: splits the arguments at `--`, and turns failures into exit codes."""
+"""The entry point, which turns failures into exit codes."""
 
+import gc
 import os
 import sys
-from collections.abc import Iterable
-from importlib import import_module
-from typing import Annotated
-
-import typer
 
 from mcp_replay import logs
-from mcp_replay.cli.groups import add_command
-from mcp_replay.errors import EXIT_OK, McpReplayError
-
-# Each command, and its module in this package.
-_CLIENT_COMMANDS = {
-    **{name: name for name in ("tool", "resource", "prompt", "server", "snapshot")},
-    **dict.fromkeys(("conform", "verify"), "conform"),
-}
-_COMMANDS = {
-    **dict.fromkeys(("record", "serve", "proxy"), "listen_commands"),
-    **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
-    **_CLIENT_COMMANDS,
-    **{name: name for name in ("export", "intercept")},
-    **dict.fromkeys(("ui", "demo"), "ui"),
-    **dict.fromkeys(("login", "logout"), "login"),
-}
-
-
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
-        from importlib.metadata import version
-
-        print(f"mcp-replay {version('mcp-replay')}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Record Model Context Protocol servers, replay them offline, and inject faults."""
-
-
-def _app_with(names: Iterable[str]) -> typer.Typer:
-    app = typer.Typer(
-        callback=_root,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for name in names:
-        command = getattr(import_module(f"mcp_replay.cli.{_COMMANDS[name]}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            add_command(app, name, command)
-    return app
+from mcp_replay.errors import EXIT_INTERRUPTED, EXIT_OK, McpReplayError
+from mcp_replay.proxy.modes import MODE_VARIABLE
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    split = arguments.index("--") if "--" in arguments else len(arguments)
-    own, words = arguments[:split], arguments[split + 1 :]
-    if _COMMANDS.keys().isdisjoint(own[:1]) or own[0] in _CLIENT_COMMANDS:
-        from mcp_replay.cli.client_options import verbs_first
-
-        own = verbs_first(own, _CLIENT_COMMANDS)
-    # Clients start us once for each test, so only the command that is asked for is loaded.
-    app = _app_with(_COMMANDS.keys() & own[:1] or _COMMANDS)
     try:
-        app(own, prog_name="mcp-replay", obj={"words": words})
+        match sys.argv[1:]:
+            case ["serve", name] if not (name.startswith("-") or os.environ.get(MODE_VARIABLE)):
+                _serve_plainly(name)
+            case arguments:
+                from mcp_replay.cli.app import run_command
+
+                run_command(arguments)
     except McpReplayError as error:
         logs.error(str(error), error.details)
         sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(EXIT_INTERRUPTED)
     except BrokenPipeError:  # As under `| head`.
         os._exit(EXIT_OK)
+
+
+def _serve_plainly(name: str) -> None:
+    """Clients start this once for each test, and the option parser would double the wait."""
+    gc.disable()  # Until the cassette is loaded.
+    from mcp_replay.cassette.redaction import redactor_for
+    from mcp_replay.proxy.exiting import exit_after_replay
+    from mcp_replay.proxy.front import Front
+    from mcp_replay.proxy.serving import serve
+    from mcp_replay.replay.player import ReplaySettings
+    from mcp_replay.transports.listening import Listening
+
+    redactor = redactor_for((), (), os.environ, defaults=True)
+    logs.configure("text", redactor.text)
+    ending, misses = serve(name, ReplaySettings(), Listening(), redactor, Front())
+    exit_after_replay(ending, misses, name, on_stdio=True)

@@ -19,7 +19,7 @@ from mcp_replay.proxy.exiting import exit_after_replay, exit_as
 from mcp_replay.proxy.front import Front
 from mcp_replay.proxy.take_plan import TakePlan
 from mcp_replay.proxy.witness import Witness
-from mcp_replay.replay.tally import SharedTally
+from mcp_replay.replay.shared_tally import SharedTally
 from mcp_replay.transports.listening import Listening
 
 

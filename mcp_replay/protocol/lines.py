@@ -21,8 +21,9 @@ class LineSplitter:
         for line in lines:
             self._check(line)
             yield self.flush() + line if self._unfinished else line
-        self._check(rest)
-        self._unfinished += rest
+        if rest:
+            self._check(rest)
+            self._unfinished += rest
 
     def flush(self) -> bytes:
         """What has come since the last LF."""

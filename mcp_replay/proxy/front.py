@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from mcp_replay.protocol.exchange import Ending, Source, Transport
 from mcp_replay.protocol.tools import ToolCatalogue
@@ -14,8 +15,7 @@ if TYPE_CHECKING:
     from mcp_replay.proxy.witness import Witness
 
 
-@dataclass(frozen=True, slots=True)
-class Front:
+class Front(msgspec.Struct, frozen=True):
     faults: "FaultPlan | None" = None
     witness: "Witness | None" = None
     behind: Callable[[Source], Source] | None = None  # A stage that the faults do not reach.

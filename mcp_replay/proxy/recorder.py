@@ -1,4 +1,4 @@
-"""The stage that writes everything to a cassette before it passes it on."""
+"""The stage that writes everything to a cassette. A client sees only what is written."""
 
 import itertools
 import time
@@ -28,6 +28,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 
 _PLAIN_EVENT = SseFields(event="message")
+_TICKS_A_SECOND = 10_000
 
 
 class Recorder:
@@ -62,7 +63,7 @@ class Recorder:
         """False if the line is not in the cassette, and so must not be passed on."""
         if self.failure is not None:
             return False
-        line.t = round(time.monotonic() - self._began, 4)
+        line.t = int((time.monotonic() - self._began) * _TICKS_A_SECOND) / _TICKS_A_SECOND
         if line.end is not None and line.end.reason:
             reason = self.redactor.text(line.end.reason)
             line.end = Ending(line.end.how, line.end.code, reason, line.end.status)
@@ -87,9 +88,12 @@ class _RecordedSession:
         self._number = 0  # Given with the first line, so that a silent session leaves none.
         self._exchange_numbers = itertools.count(1)
         self._has_left = False
+        self._unwritten: _RecordedReply | None = None
         self._session = recorder.source(_RecordedClient(self, client))
 
     def write(self, line: Line) -> bool:
+        if self._unwritten is not None:
+            self._write_request()
         self._number = line.session = self._number or next(self.recorder.session_numbers)
         return self.recorder.write(line)
 
@@ -97,18 +101,28 @@ class _RecordedSession:
         recorder, message = self.recorder, exchange.message
         if message is None and not recorder.is_http_server:
             return self._session.send(exchange, reply)
-        number = next(self._exchange_numbers)
-        line = Line(sender="client", exchange=number)
+        if recorder.failure is not None:
+            return reply.finish(recorder.failure)
+        recorded = _RecordedReply(self, exchange, next(self._exchange_numbers), reply)
+        self.open_replies[exchange] = self._unwritten = recorded
+        # The request is written while the server works on it, and before anything else is.
+        self._session.send(exchange, recorded)
+        return self._write_request()
+
+    def _write_request(self) -> None:
+        recorded, self._unwritten = self._unwritten, None
+        if recorded is None:
+            return
+        recorder, exchange = self.recorder, recorded.exchange
+        line = Line(sender="client", exchange=recorded.number)
         line.note = exchange.name if recorder.notes_names else None
-        if message is not None:
+        if (message := exchange.message) is not None:
             if exchange.http is not None:  # A credential may be echoed in the message.
                 recorder.redactor.learn_headers(exchange.http.headers)
             recorder.audit.check_request(message, recorder.hold(line, message))
         line.http = self._http_fields(exchange)
         if not self.write(line):
-            return reply.finish(recorder.failure or STOPPED)
-        self.open_replies[exchange] = _RecordedReply(self, exchange, number, reply)
-        return self._session.send(exchange, self.open_replies[exchange])
+            recorded.fail()
 
     def abandon(self, exchange: Exchange) -> None:
         reply = self.open_replies.pop(exchange, None)
@@ -180,7 +194,7 @@ class _RecordedReply:
         self.is_answered = False
         self._session = session
         self._recorder = session.recorder
-        self._exchange = exchange
+        self.exchange = exchange
         self._reply = reply
         self._expected = len(exchange.request_keys)
         self._head: Head | None = None  # Held back until the line that records it is written.
@@ -202,9 +216,9 @@ class _RecordedReply:
         self._reply.send(message, event)
 
     def finish(self, ending: Ending) -> None:
-        self._session.open_replies.pop(self._exchange, None)
+        self._session.open_replies.pop(self.exchange, None)
         self._recorder.server_failed |= ending.how == "failed"
-        is_open = not self.is_answered and (self._expected or self._exchange.method == "GET")
+        is_open = not self.is_answered and (self._expected or self.exchange.method == "GET")
         line = self._line()
         line.end = ending if is_open or (ending != CLOSED and not self.is_answered) else None
         if line.end is not None or self._head is not None:
@@ -214,11 +228,15 @@ class _RecordedReply:
     def congestion(self) -> Future[None] | None:
         return self._reply.congestion()
 
+    def fail(self) -> None:
+        reply, self._reply = self._reply, DISCARD
+        reply.finish(self._recorder.failure or STOPPED)
+
     def _line(self) -> Line:
         return Line(sender="server", exchange=self.number)
 
     def _note_answer(self, message: Message, cleaned: Message) -> None:
-        request = self._exchange.message
+        request = self.exchange.message
         if answers := len(message.response_keys):
             self._expected -= answers
             self.is_answered = self._expected <= 0 or message.id == b"null"
@@ -235,7 +253,6 @@ class _RecordedReply:
             headers = self._recorder.redactor.headers(kept_response_headers(head.headers))
             line.http = HttpFields(status=head.status, headers=headers)
         if not self._session.write(line):
-            reply, self._reply = self._reply, DISCARD
-            reply.finish(self._recorder.failure or STOPPED)
+            self.fail()
         elif head is not None:
             self._reply.start(head)

@@ -1,7 +1,6 @@
 """The pipeline of `serve`."""
 
 import gc
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mcp_replay.bundled import find_cassette
@@ -15,6 +14,8 @@ from mcp_replay.transports.listening import Listening
 
 if TYPE_CHECKING:
     from mcp_replay.proxy.take_plan import TakePlan
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # With the usual 700, many clients at once keep it busy.
 
 
 def serve(
@@ -31,12 +32,15 @@ def serve(
     cassette = read_cassette(find_cassette(name))
     player = Player(cassette, name, settings, redactor)
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
     run = Run(listening, listening.bind())
 
     async def main() -> Ending:
         if episodes is None:
             return await front.serve(run, player, rewind=player.rewind, known_tools=player.tools)
+        from dataclasses import replace
+
         from mcp_replay.proxy.episodes import new_episodes
         from mcp_replay.proxy.inheritance import inherited
 

@@ -1,6 +1,6 @@
 """Arranges the events of a cassette into recordings: which step follows from which request."""
 
-from dataclasses import dataclass, field
+import msgspec
 
 from mcp_replay.cassette.reader import Cassette, Event, RecordedSession, Take
 from mcp_replay.protocol import names, rawjson
@@ -16,12 +16,13 @@ from mcp_replay.replay.sifting import sift
 _BROADCAST_SECONDS = 0.1
 
 
-@dataclass(slots=True)
-class Arrangement:
-    recordings: list[Recording] = field(default_factory=list)
-    unusable: list[Recording] = field(default_factory=list)  # They have no answer to replay.
+class Arrangement(msgspec.Struct):
+    recordings: list[Recording] = []
+    unusable: list[Recording] = msgspec.field(
+        default_factory=list
+    )  # They have no answer to replay.
     # The sessions that did more than probe, in the order in which they began.
-    sessions: dict[tuple[Take, Era], list[RecordedSession]] = field(default_factory=dict)
+    sessions: dict[tuple[Take, Era], list[RecordedSession]] = {}
 
 
 def arrange(cassette: Cassette) -> Arrangement:

@@ -1,6 +1,8 @@
 """Finds the recordings of a request by hash, also where a placeholder stands for a value."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, hides
@@ -48,14 +50,22 @@ class Index:
     def keys_of(self, recording: Recording) -> Keys:
         return self._by_take[recording.session.take].keys
 
-    def newest_like(self, method: str, target: str | None = None) -> list[Recording]:
-        """The last recording of each different request for a method, or one of its targets."""
+    def newest_like(
+        self,
+        method: str,
+        target: str | None = None,
+        clues: Sequence[bytes] = (),
+        most: int | None = None,
+    ) -> list[Recording]:
+        """The last recording of each different request for a method, or one of its targets.
+
+        With `most`, only so many of each shelf: those whose keys hold the rarest `clues`.
+        """
         prefix = key_prefix(method, target)
         return [
-            recordings[-1]
+            shelf.exact[key][-1]
             for shelf in self._shelves.values()
-            for key, recordings in shelf.exact.items()
-            if key.startswith(prefix)
+            for key in _narrowed(shelf.exact, prefix, clues, most)
         ]
 
     def methods(self) -> list[str]:
@@ -102,6 +112,20 @@ class _Shelf:
 
 def stands_for(recorded: object, live: object) -> bool:
     return hides(recorded, live) or rawjson.canonical(recorded) == rawjson.canonical(live)
+
+
+def _narrowed(
+    keys: Iterable[bytes], prefix: bytes, clues: Sequence[bytes], most: int | None
+) -> list[bytes]:
+    """There may be 100,000 keys, so they are scanned in C, and only where that can help."""
+    is_alike = re.compile(re.escape(prefix)).match
+    first = list(islice(filter(is_alike, keys), most))
+    for clue in sorted(clues, key=lambda clue: sum(clue in key for key in first)):
+        if len(first) == most and not all(clue in key for key in first):
+            holding = filter(re.compile(re.escape(clue)).search, keys)
+            if fewer := list(filter(is_alike, holding)):
+                keys, first = fewer, fewer[:most]
+    return first
 
 
 def _take_out(method: str, params: Any, mask: Mask) -> tuple[bytes, list[Any]] | None:

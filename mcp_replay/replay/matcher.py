@@ -1,7 +1,8 @@
 """Chooses among the recordings of a request: by context, then take, then session, then order."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+
+import msgspec
 
 from mcp_replay.cassette.reader import RecordedSession, Take
 from mcp_replay.protocol import names
@@ -16,17 +17,17 @@ _MOST_CONTEXTS = 64
 Choice = dict[RecordedSession, list[Recording]]
 
 
-@dataclass(slots=True)
-class Place:
+class Place(msgspec.Struct):
     """Which connection this is."""
 
     number: int | None = None  # Among the connections of its era, from 0.
 
 
-@dataclass(slots=True)
-class _Choices:
+class _Choices(msgspec.Struct):
     has_rejection: bool
-    by_context: dict[tuple[Context, HttpContext | None], Choice] = field(default_factory=dict)
+    by_context: dict[tuple[Context, HttpContext | None], Choice] = msgspec.field(
+        default_factory=dict
+    )
 
 
 class Matcher:

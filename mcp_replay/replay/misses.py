@@ -1,10 +1,11 @@
 """Explains a miss: the nearest recorded request, what differs, and what would fix it."""
 
-import difflib
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import islice
 from typing import Any
+
+import msgspec
 
 from mcp_replay.bundled import is_bundled
 from mcp_replay.cassette.format import ServerDescription
@@ -30,8 +31,7 @@ _MOST_COMPARED = 50
 _MOST_SHOWN = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Miss:
+class Miss(msgspec.Struct, frozen=True):
     summary: str
     details: list[str]
 
@@ -97,21 +97,26 @@ class MissExplainer:
         return f"{shorten(label, 200)} ({self._name}:{recording.event.line})"
 
     def _nearest(self, request: Message) -> Recording | None:
+        from difflib import SequenceMatcher
+
         method, target = request.method, request.target
-        alike = self._index.newest_like(method, target) or self._of_nearest_target(method, target)
+        clues = _clues_to(self._index.keys.params(request))
+        alike = self._index.newest_like(method, target, clues, _MOST_COMPARED)
 
         def distance(recording: Recording) -> tuple[int, float]:
             keys = self._index.keys_of(recording)
             found = list(_differences(keys.params(recording.request), keys.params(request)))
             pairs = [(shown(ours), shown(theirs)) for _, ours, theirs in found[:_MOST_SHOWN]]
-            return len(found), -sum(difflib.SequenceMatcher(None, *p).ratio() for p in pairs)
+            return len(found), -sum(SequenceMatcher(None, *p).ratio() for p in pairs)
 
-        return min(_narrowed(alike, self._index.keys.params(request)), key=distance, default=None)
+        return min(alike or self._of_nearest_target(method, target), key=distance, default=None)
 
     def _of_nearest_target(self, method: str, target: str) -> list[Recording]:
-        alike = self._index.newest_like(method)[-2000:]
+        from difflib import get_close_matches
+
+        alike = self._index.newest_like(method, most=2000)
         targets = {each.key.split(b"\0", 2)[1].decode()[:200]: each for each in alike}
-        return [targets[name] for name in difflib.get_close_matches(target[:200], targets, 1, 0)]
+        return [targets[name] for name in get_close_matches(target[:200], targets, 1, 0)]
 
 
 def recording_advice(cassette: Cassette, name: str) -> str:
@@ -130,15 +135,15 @@ def _naming(server: ServerDescription | None) -> list[str]:
     return ["--", *((server and server.command) or ["SERVER"])]
 
 
-def _narrowed(alike: list[Recording], params: Any) -> list[Recording]:
-    """Keep those that share values with the request, until few enough are left to compare."""
-    for _, (path, leaf) in zip(range(16), leaves(params), strict=False):
-        if len(alike) <= _MOST_COMPARED:
-            break
-        named = path and isinstance(path[-1], str)
-        text = rawjson.canonical({path[-1]: leaf})[1:-1] if named else rawjson.canonical(leaf)
-        alike = [each for each in alike if text in each.key] or alike
-    return alike[:_MOST_COMPARED]
+def _clues_to(params: Any) -> list[bytes]:
+    """Its first values, as they stand in the key of a request that shares them."""
+    return [
+        rawjson.canonical({path[-1]: leaf})[1:-1]
+        if path and isinstance(path[-1], str)
+        else rawjson.canonical(leaf)
+        for path, leaf in islice(leaves(params), 16)
+        if len(str(leaf)) < 1000
+    ]
 
 
 def _differences(recorded: Any, live: Any) -> Iterator[Difference]:

@@ -1,7 +1,8 @@
 """The player: a source that answers from a cassette."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+
+import msgspec
 
 from mcp_replay import logs
 from mcp_replay.cassette.reader import Cassette
@@ -22,10 +23,9 @@ from mcp_replay.replay.strict import scripts_of
 from mcp_replay.replay.tally import Tally
 
 
-@dataclass(frozen=True, slots=True)
-class ReplaySettings:
+class ReplaySettings(msgspec.Struct, frozen=True):
     ignore: Sequence[str] = ()
-    variables: Variables = field(default_factory=Variables)
+    variables: Variables = msgspec.field(default_factory=Variables)
     strict: bool = False
     adapt_era: bool = False
     speed: float | None = None  # None is instant.

@@ -44,7 +44,7 @@ class Recording(msgspec.Struct, eq=False):
     request: Message | None  # None for GET and DELETE.
     method: str
     context: Context
-    steps: list[Step] = msgspec.field(default_factory=list)
+    steps: list[Step] = []
     head: Head | None = None
     answer: Message | None = None
     answered_at: Event | None = None
@@ -76,7 +76,7 @@ class Recording(msgspec.Struct, eq=False):
 
     @property
     def has_result(self) -> bool:
-        return self.answer is not None and not self.answer.is_error
+        return self.answer is not None and self.answer.is_plain_result
 
     @property
     def status(self) -> int:

@@ -1,7 +1,8 @@
 """What a cassette can answer, and each connection's place in it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+import msgspec
 
 from mcp_replay import logs
 from mcp_replay.cassette.redaction import Redactor
@@ -21,8 +22,7 @@ from mcp_replay.replay.strict import Scripts, StrictOrder, is_scripted
 from mcp_replay.replay.tally import Tally
 
 
-@dataclass(slots=True)
-class Repertoire:
+class Repertoire(msgspec.Struct):
     index: Index
     matcher: Matcher
     state: State
@@ -32,7 +32,7 @@ class Repertoire:
     redactor: Redactor
     report: Callable[[Miss], None]
     shared_tally: Tally | None
-    crossings: dict[Recording, Recording] = field(default_factory=dict)
+    crossings: dict[Recording, Recording] = {}
     has_probe_or_call: bool = False
 
     def report_unplayed(self, unplayed: list[Recording]) -> None:

@@ -15,12 +15,7 @@ def sift(recordings: list[Recording]) -> tuple[list[Recording], list[Recording]]
     usable: list[Recording] = []
     unusable: list[Recording] = []
     for each in recordings:
-        if (
-            each.answer is not None
-            and each.method
-            and each.answer.is_plain_result
-            and (each.head is None or each.head.is_ok)
-        ):
+        if each.has_result and each.method and (each.head is None or each.head.is_ok):
             usable.append(each)  # Nearly every one.
             continue
         if each.session.take.settings.oauth and each.head and challenge_of(each.head):

@@ -4,8 +4,9 @@ import functools
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
+
+import msgspec
 
 from mcp_replay import logs
 from mcp_replay.protocol.tools import ToolCatalogue
@@ -13,18 +14,16 @@ from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.tally import Tally
 
 
-@dataclass(eq=False, slots=True)
-class _Writes:
+class _Writes(msgspec.Struct, eq=False):
     """Those of one recorded session, or of one take where its sessions are joined."""
 
-    recordings: list[Recording] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
+    recordings: list[Recording] = []
+    lines: list[int] = []
     # For each time that a request was sent, its place in the lists above; None if it failed.
-    places: dict[bytes, list[int | None]] = field(default_factory=dict)
+    places: dict[bytes, list[int | None]] = {}
 
 
-@dataclass(slots=True)
-class _Epochs:
+class _Epochs(msgspec.Struct):
     """The recordings of one request, cut wherever a write lies between two."""
 
     writes: _Writes
@@ -33,14 +32,13 @@ class _Epochs:
     writes_before: list[int]
 
 
-@dataclass(slots=True)
-class Progress:
+class Progress(msgspec.Struct):
     """Which writes of one `_Writes` a tally holds."""
 
     calls: list[int]
     calls_seen: int = 0
-    counts: Counter[bytes] = field(default_factory=Counter)
-    places: list[int] = field(default_factory=list)
+    counts: Counter[bytes] = msgspec.field(default_factory=Counter)
+    places: list[int] = []
 
 
 class State:

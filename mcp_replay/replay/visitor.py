@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.exchange import STOPPED, Client, Exchange, Reply, answer
 from mcp_replay.protocol.message import Message, notification, result_response
 from mcp_replay.replay.openings import Openings
@@ -21,7 +21,9 @@ class Visitor:
     def serve(self, exchange: Exchange, reply: Reply, era: Era) -> bool:
         """False if the request is not one of those."""
         request = exchange.message
-        if request is None or request.kind != "request" or not self._openings.is_borrowed(era):
+        if request is None or request.kind != "request" or request.method not in ERA_BOUND:
+            return False
+        if not self._openings.is_borrowed(era):
             return False
         match era, request.method:
             case "stateless", names.LISTEN:

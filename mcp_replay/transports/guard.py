@@ -1,5 +1,6 @@
 """Keeps web pages and rebound DNS names away from a listener."""
 
+import functools
 import ipaddress
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
@@ -12,15 +13,17 @@ class Guard:
         self._hosts = {_host_name(host) or host.lower() for host in (bound_host, *hosts)}
         self._origins = {origin.lower().rstrip("/") for origin in origins}
         self._is_exposed = not is_loopback(bound_host)
+        self._allows_host = functools.lru_cache(maxsize=16)(self._judge_host)
 
     def objection(self, headers: Mapping[str, str]) -> str | None:
-        if not self._allows_host(_host_name(headers.get("host", "localhost"))):
+        if not self._allows_host(headers.get("host", "localhost")):
             return "this Host is not allowed (--allow-host)"
         if "origin" in headers and not self._allows_origin(headers["origin"].lower()):
             return "this Origin is not allowed (--allow-origin)"
         return None
 
-    def _allows_host(self, name: str) -> bool:
+    def _judge_host(self, authority: str) -> bool:
+        name = _host_name(authority)
         if is_loopback(name) or name in self._hosts or "*" in self._hosts:
             return True
         try:

@@ -183,8 +183,9 @@ class HttpListener:
         reply = HttpReply(exchange, era, connection)
         connection.admit(reply)
         try:
-            await relief(connection.session.congestion())
+            if jam := connection.session.congestion():
+                await relief(jam)
             connection.session.send(exchange, reply)
-            return await reply.response.deliver(request)
+            return await reply.deliver(request)
         finally:
             connection.release(reply)

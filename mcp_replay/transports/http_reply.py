@@ -1,7 +1,10 @@
 """The reply to one Streamable HTTP request. Where the server gave no head, it chooses one."""
 
 import asyncio
+from collections.abc import Awaitable
 from typing import Protocol
+
+from aiohttp import web
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import Era
@@ -37,7 +40,7 @@ class HttpReply:
         self._observer = observer
         parts = exchange.message.parts if exchange.message else ()
         self._unanswered = [part for part in parts if part.kind == "request"]
-        self._is_stream = False
+        self._is_stream = self._may_stream = self._is_awaited = False
         self._timer: asyncio.TimerHandle | None = None
 
     def start(self, head: Head | None) -> None:
@@ -45,16 +48,22 @@ class HttpReply:
         awaits_answer = self._era == "stateless" or self.exchange.method == "initialize"
         if head is not None:
             self._begin(head)
-        elif self._unanswered and not awaits_answer and not self._takes_only_json():
-            loop = asyncio.get_running_loop()
-            self._timer = loop.call_later(_STREAM_AFTER_SECONDS, self._begin, STREAM_HEAD)
+        elif self._unanswered and not awaits_answer:
+            self._may_stream = True
+            self._set_timer()
+
+    def deliver(self, request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
+        self._is_awaited = True  # A replay has answered by now, and needs no timer.
+        self._set_timer()
+        return self.response.deliver(request)
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        keys = message.response_keys if message else []
         if self.response.head is None:
-            if message is None or (self._takes_only_json() and not message.response_keys):
+            if message is None or (not keys and self._takes_only_json()):
                 return
             self._begin(self._head_for(message))
-        if message is not None and (keys := message.response_keys):
+        if message is not None and keys:
             is_single = len(self._unanswered) == 1 or message.id == b"null"
             rest = [] if is_single else self._unanswered
             self._unanswered = [part for part in rest if part.id_key not in keys]
@@ -75,6 +84,12 @@ class HttpReply:
 
     def congestion(self) -> asyncio.Future[None] | None:
         return self.response.congestion()
+
+    def _set_timer(self) -> None:
+        is_due = self._may_stream and self._is_awaited and self.response.head is None
+        if is_due and not self._takes_only_json():
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(_STREAM_AFTER_SECONDS, self._begin, STREAM_HEAD)
 
     def _begin(self, head: Head) -> None:
         if self._timer is not None:

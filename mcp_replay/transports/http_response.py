@@ -24,9 +24,8 @@ class PendingResponse:
         self.head: Head | None = None
         self.is_ended = False
         self._is_cut = False
-        self._parts: deque[bytes | float | Iterator[bytes | float]] = (
-            deque()
-        )  # A number is a pause.
+        # A number is a pause.
+        self._parts: deque[bytes | float | Iterator[bytes | float]] = deque()
         self._has_pieces = False
         self._backlog = Backlog()
         self._change: asyncio.Future[None] | None = None
@@ -77,7 +76,7 @@ class PendingResponse:
                 return await self._stream(request, self.head)
             if self._is_cut or self.head is None:
                 return _cut(request, web.Response())
-            body = b"".join(part for part in self._parts if isinstance(part, bytes))
+            body = b"".join([part for part in self._parts if isinstance(part, bytes)])
             return whole_response(request, self.head, body)
         finally:
             self.is_ended = True
@@ -134,11 +133,12 @@ def refusal(
 
 
 def headers_of(request: web.BaseRequest) -> dict[str, str]:
-    headers: dict[str, str] = {}
-    for given, content in request.headers.items():
-        name = given.lower()
-        separator = "; " if name == "cookie" else ", "
-        headers[name] = headers[name] + separator + content if name in headers else content
+    given = request.headers
+    headers = dict(zip(map(str.lower, given), given.values(), strict=True))
+    if len(headers) < len(given):
+        return {
+            name: ("; " if name == "cookie" else ", ").join(given.getall(name)) for name in headers
+        }
     return headers
 
 
@@ -147,9 +147,9 @@ async def read_message(request: web.BaseRequest, limit: int) -> Message:
         raise MessageTooLargeError(limit)
     if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
         request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    body = bytearray()
-    while chunk := await request.content.readany():
-        body += chunk
+    body, content = bytearray(), request.content
+    while not content.at_eof():
+        body += content.read_nowait() or await content.readany()
         if len(body) > limit:
             raise MessageTooLargeError(limit)
     return Message(bytes(body))
@@ -159,7 +159,8 @@ def _headers(request: web.BaseRequest, head: Head) -> CIMultiDict[str]:
     headers = CIMultiDict(cors_headers(request.headers))
     for name, content in head.headers.items():
         if name not in ("content-length", "transfer-encoding", "content-encoding"):
-            headers.extend((name, line) for line in content.split("\n"))
+            for line in content.split("\n"):
+                headers.add(name, line)
     return headers
 
 

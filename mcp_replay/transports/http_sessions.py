@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections import deque
+from collections import OrderedDict, deque
 
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Source, Transport
@@ -13,6 +13,7 @@ from mcp_replay.transports.http_reply import HttpReply
 from mcp_replay.transports.roster import Roster
 
 IDLE_SECONDS = 30 * 60
+MOST_IDLE = 5000
 _MOST_HELD = 256  # Unprompted messages, until the client opens its GET stream.
 
 Key = str | tuple[str, Era]  # A session id, or the track and era of clients that have none.
@@ -24,6 +25,8 @@ class HttpSessions:
         self.roster = roster
         self.by_key: dict[Key, HttpConnection] = {}
         self._server_owns_ids = server_owns_ids
+        self._idle_since: OrderedDict[HttpConnection, float] = OrderedDict()
+        self._sweep_timer: asyncio.TimerHandle | None = None
 
     def find(self, exchange: Exchange, era: Era, track: str) -> "HttpConnection | None":
         """None for a session id that is not, or no longer, known."""
@@ -35,6 +38,28 @@ class HttpSessions:
         if key not in self.by_key and (not session_id or self._server_owns_ids):
             HttpConnection(self, exchange.http.headers, track).register(key)
         return self.by_key.get(key)
+
+    def note_idle(self, connection: "HttpConnection") -> None:
+        self._idle_since[connection] = asyncio.get_running_loop().time()
+        if self._sweep_timer is None or len(self._idle_since) > MOST_IDLE:
+            self._sweep()
+
+    def note_not_idle(self, connection: "HttpConnection") -> None:
+        self._idle_since.pop(connection, None)
+
+    def _sweep(self) -> None:
+        """End the sessions that have been left, the longest idle first."""
+        loop = asyncio.get_running_loop()
+        if self._sweep_timer is not None:
+            self._sweep_timer.cancel()
+            self._sweep_timer = None
+        while self._idle_since:
+            connection, since = next(iter(self._idle_since.items()))
+            if len(self._idle_since) <= MOST_IDLE and loop.time() < since + IDLE_SECONDS:
+                self._sweep_timer = loop.call_at(since + IDLE_SECONDS, self._sweep)
+                return
+            del self._idle_since[connection]
+            connection.close()
 
 
 class HttpConnection:
@@ -48,7 +73,6 @@ class HttpConnection:
         self._replies: dict[HttpReply, None] = {}
         self._listening: list[HttpReply] = []
         self._held: deque[tuple[Message | None, SseFields | None]] = deque(maxlen=_MOST_HELD)
-        self._idle_timer: asyncio.TimerHandle | None = None
         self._is_over = False
         self.session = sessions.source(self)
         sessions.roster.add(self, self.session)
@@ -92,7 +116,7 @@ class HttpConnection:
             asyncio.get_running_loop().call_soon(self._send_held)
         if isinstance(self._key, str) and method == "DELETE" and head.is_ok:
             self._unregister()
-            asyncio.get_running_loop().call_soon(self._close)
+            asyncio.get_running_loop().call_soon(self.close)
         return head
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
@@ -119,18 +143,16 @@ class HttpConnection:
             del self._sessions.by_key[self._key]
 
     def _review(self) -> None:
-        """End a session that no request can reach any more, or that has been left."""
-        if self._idle_timer is not None:
-            self._idle_timer.cancel()
-            self._idle_timer = None
+        """End a session that no request can reach any more."""
+        self._sessions.note_not_idle(self)
         if self._replies or self._is_over:
             return
         if self._key is None or self._sessions.by_key.get(self._key) is not self:
-            self._close()
+            self.close()
         elif isinstance(self._key, str):
-            self._idle_timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._close)
+            self._sessions.note_idle(self)
 
-    def _close(self) -> None:
+    def close(self) -> None:
         if not self._is_over:
             self._is_over = True
             self._unregister()

@@ -4,8 +4,9 @@ import errno
 import os
 import socket
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
@@ -16,8 +17,7 @@ if TYPE_CHECKING:
 LOOPBACK = "127.0.0.1"
 
 
-@dataclass(frozen=True, slots=True)
-class Listening:
+class Listening(msgspec.Struct, frozen=True):
     port: int | None = None  # None is stdio.
     host: str = LOOPBACK
     allowed_hosts: Sequence[str] = ()

@@ -41,9 +41,15 @@ class PipeWriter:
         return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))
 
     def write(self, data: bytes) -> None:
-        if not self._is_closed:
-            self._backlog.add(len(data))
-            self._enqueue(memoryview(data))
+        if self._is_closed:
+            return
+        try:
+            written = 0 if self._queue else os.write(self._descriptor, data)
+        except OSError:
+            written = 0  # `_flush` meets the same error, and deals with it.
+        if written < len(data):
+            self._backlog.add(len(data) - written)
+            self._enqueue(memoryview(data)[written:])
 
     def write_pieces(self, pieces: Pieces) -> None:
         """Each piece is asked for when the one before it has been written."""

@@ -1,0 +1,16 @@
+"""`python -m benchmarks [speed] [scale] [page]`. Exits 1 if a bound does not hold."""
+
+import os
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # The peers were compiled by pip.
+holds = []
+for name in sys.argv[1:] or ("speed", "scale", "page"):
+    with tempfile.TemporaryDirectory() as folder:
+        holds += import_module(f"benchmarks.{name}").measure(Path(folder))
+    print()
+print(f"{sum(holds)} of {len(holds)} bounds hold")
+sys.exit(not all(holds))

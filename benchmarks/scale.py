@@ -1,0 +1,185 @@
+"""Large cassettes, long recordings and many clients."""
+
+import asyncio
+import statistics
+import time
+from urllib.parse import urlsplit
+
+import psutil
+import uvloop
+
+from benchmarks.clients import (
+    INITIALIZE,
+    OURS,
+    SERVER,
+    HttpClient,
+    call,
+    header_in,
+    post,
+    running,
+    stdio,
+    timed,
+)
+from benchmarks.server import result
+from benchmarks.speed import shown
+
+MB = 10**6
+CLIENTS = 200
+
+
+def measure(folder):
+    """Prints a table, and yields whether each row holds."""
+    print("| Measure | Found | Bound |\n|---|---|---|")
+    for part in (_large_cassettes, _long_recording, _many_clients):
+        for title, found, bound, holds in part(folder):
+            print(f"| {title} | {found} | {bound} |", flush=True)
+            yield holds
+
+
+def _memory(process):
+    return psutil.Process(process.pid).memory_info().rss
+
+
+def _peak_memory(process):
+    with open(f"/proc/{process.pid}/status") as status:
+        return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
+
+
+def _in_bulk(client, numbers, size=1000):
+    for start in range(0, len(numbers), 100):
+        some = numbers[start : start + 100]
+        client.tell(b"\n".join(call(number, size) for number in some))
+        for _ in some:
+            client.process.stdout.readline()
+
+
+def _record(path, calls):
+    with stdio([*OURS, "record", path, "--", *SERVER]) as client:
+        _in_bulk(client, range(calls))
+    return path
+
+
+def _replay(path, calls):
+    began = time.perf_counter()
+    with stdio([*OURS, "serve", path]) as client:
+        loading = time.perf_counter() - began
+        each = statistics.median(timed(client.call, number) for number in range(calls))
+        misses = [timed(client.ask, call(calls + number)) for number in range(3)]
+        return loading, each, _peak_memory(client.process), max(misses)
+
+
+def _large_cassettes(folder):
+    found = {}
+    for calls in (10_000, 100_000):
+        path = _record(folder / f"{calls}.jsonl", calls)
+        found[calls] = list(
+            map(statistics.median, zip(*(_replay(path, calls) for _ in range(3)), strict=True))
+        )
+    (small_loading, small_each, *_), (loading, each, memory, miss) = found.values()
+    size = path.stat().st_size
+    yield (
+        "A call, at 10,000 and at 100,000 calls of 1 KB",
+        f"{shown(small_each)}, {shown(each)}",
+        "Flat (1.5 times)",
+        each < 1.5 * small_each,
+    )
+    yield (
+        "Start and load, at the same sizes",
+        f"{shown(small_loading)}, {shown(loading)}",
+        "Linear, and 2 s",
+        loading < min(2, 12 * small_loading),
+    )
+    most = 2 * size + 60 * MB
+    yield (
+        f"Peak memory for the larger, a file of {size / MB:.0f} MB",
+        f"{memory / MB:.0f} MB",
+        f"{most / MB:.0f} MB",
+        memory < most,
+    )
+    yield (
+        "A miss report at that size, the slowest of the first three",
+        shown(miss),
+        "100 ms",
+        miss < 0.1,
+    )
+
+
+def _long_recording(folder):
+    with stdio([*OURS, "record", folder / "long.jsonl", "--", *SERVER]) as client:
+        _in_bulk(client, range(50_000), 100)
+        early = _memory(client.process)
+        _in_bulk(client, range(50_000, 500_000), 100)
+        late = _memory(client.process)
+    yield (
+        "Memory after recording 100,000 and 1,000,000 messages",
+        f"{early / MB:.0f} MB, {late / MB:.0f} MB",
+        "Flat (5 MB)",
+        late < early + 5 * MB,
+    )
+
+
+def _many_clients(folder):
+    path = _record(folder / "shared.jsonl", CLIENTS)
+    with running([*SERVER, "fixed"]) as bare, running([*OURS, "serve", path, "--port", 0]) as ours:
+        urls = [each.stdout.readline().decode().strip() for each in (bare, ours)]
+        rounds = [
+            [uvloop.run(_load(url, is_checked=url == urls[1])) for url in urls] for _ in range(3)
+        ]
+    theirs, own = (
+        statistics.median(rate for rate, _ in each) for each in zip(*rounds, strict=True)
+    )
+    wrong = sum(each[1][1] for each in rounds)
+    yield (
+        f"Requests a second with {CLIENTS} HTTP clients: a bare aiohttp handler, and replay",
+        f"{theirs:,.0f}, {own:,.0f}",
+        "Half",
+        own >= theirs / 2,
+    )
+    yield "Wrong answers and errors among those", wrong, 0, not wrong
+    yield from _abandoned_sessions(path)
+
+
+async def _load(url, *, is_checked):
+    address, expected = urlsplit(url).netloc, result(1000)
+    answers = []
+
+    async def client(number):
+        reader, writer = await asyncio.open_connection(*address.split(":"))
+
+        async def ask(request):
+            writer.write(request)
+            headers = dict(
+                map(header_in, (await reader.readuntil(b"\r\n\r\n"))[:-4].split(b"\r\n"))
+            )
+            return headers, await reader.readexactly(int(headers[b"content-length"]))
+
+        headers, _ = await ask(post(address, INITIALIZE, b""))
+        request = post(address, call(number), headers.get(b"mcp-session-id", b""))
+        right = b'{"jsonrpc":"2.0","id":%d,"result":%s}' % (number + 1, expected)
+        for _ in range(100):
+            answers.append((await ask(request))[1] == right or not is_checked)
+        writer.close()
+
+    began = time.perf_counter()
+    await asyncio.gather(*map(client, range(CLIENTS)))
+    return len(answers) / (time.perf_counter() - began), answers.count(False)
+
+
+def _abandoned_sessions(path):
+    def abandon(count):
+        for _ in range(count):
+            client.forget_session()
+            client.open()
+
+    with running([*OURS, "serve", path, "--port", 0]) as ours:
+        client = HttpClient(ours.stdout.readline().decode().strip())
+        abandon(20_000)
+        early = _memory(ours)
+        abandon(40_000)
+        late = _memory(ours)
+    yield (
+        "Memory after 20,000 and 60,000 abandoned sessions",
+        f"{early / MB:.0f} MB, {late / MB:.0f} MB",
+        "Flat (5 MB)",
+        late < early + 5 * MB,
+    )

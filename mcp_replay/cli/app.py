@@ -1,0 +1,69 @@
+"""The table of commands. Arguments are split at `--`, and the first part is parsed."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from mcp_replay.cli.groups import add_command
+
+# Each command, and its module in this package.
+_CLIENT_COMMANDS = {
+    **{name: name for name in ("tool", "resource", "prompt", "server", "snapshot")},
+    **dict.fromkeys(("conform", "verify"), "conform"),
+}
+_COMMANDS = {
+    **dict.fromkeys(("record", "serve", "proxy"), "listen_commands"),
+    **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
+    **_CLIENT_COMMANDS,
+    **{name: name for name in ("export", "intercept")},
+    **dict.fromkeys(("ui", "demo"), "ui"),
+    **dict.fromkeys(("login", "logout"), "login"),
+}
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"mcp-replay {version('mcp-replay')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Record Model Context Protocol servers, replay them offline, and inject faults."""
+
+
+def _app_with(names: Iterable[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in names:
+        command = getattr(import_module(f"mcp_replay.cli.{_COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            add_command(app, name, command)
+    return app
+
+
+def run_command(arguments: list[str]) -> None:
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    own, words = arguments[:split], arguments[split + 1 :]
+    if _COMMANDS.keys().isdisjoint(own[:1]) or own[0] in _CLIENT_COMMANDS:
+        from mcp_replay.cli.client_options import verbs_first
+
+        own = verbs_first(own, _CLIENT_COMMANDS)
+    # Clients start us once for each test, so only the command that is asked for is loaded.
+    app = _app_with(_COMMANDS.keys() & own[:1] or _COMMANDS)
+    app(own, prog_name="mcp-replay", obj={"words": words})
