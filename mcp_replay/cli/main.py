@@ -5,7 +5,7 @@ import os
 import sys
 
 from mcp_replay import logs
-from mcp_replay.errors import EXIT_INTERRUPTED, EXIT_OK, McpReplayError
+from mcp_replay.errors import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_OK, McpReplayError
 from mcp_replay.proxy.modes import MODE_VARIABLE
 
 
@@ -21,6 +21,9 @@ def main() -> None:
     except McpReplayError as error:
         logs.error(str(error), error.details)
         sys.exit(error.exit_code)
+    except MemoryError:
+        logs.error("out of memory: a file or a message is too large for this machine")
+        sys.exit(EXIT_BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(EXIT_INTERRUPTED)
     except BrokenPipeError:  # As under `| head`.

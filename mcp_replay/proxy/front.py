@@ -44,6 +44,7 @@ class Front(msgspec.Struct, frozen=True):
             source = faults.before(source, run, known_tools())
         if self.witness is not None:
             source = self.witness.before(source, known_tools())
+        run.stop_on_signals()
         async with self.beside():
             ending = await run.serve(source, server_transport, reset if faults or rewind else None)
         if faults is not None:

@@ -34,6 +34,13 @@ class Run:
         self._bound = bound
         self._listener: _Listener | None = None
         self._failure: BaseException | None = None
+        self._is_stopped = False
+
+    def stop_on_signals(self) -> None:
+        if sys.platform != "win32":
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                    asyncio.get_running_loop().add_signal_handler(number, self._stop)
 
     async def serve(
         self,
@@ -43,12 +50,10 @@ class Run:
     ) -> Ending:
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(self._on_exception)
-        if sys.platform != "win32":
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-                    loop.add_signal_handler(number, self._stop)
         self._listener = self._listen(source, server_transport, reset)
         self._task = asyncio.ensure_future(self._listener.run())
+        if self._is_stopped:
+            self._listener.stop()
         await asyncio.wait([self._task])
         if self._failure is not None:
             raise self._failure
@@ -81,6 +86,7 @@ class Run:
         return HttpListener(source, self._listening, self._bound, server_transport, reset)
 
     def _stop(self) -> None:
+        self._is_stopped = True
         if self._listener is not None:
             self._listener.stop()
 

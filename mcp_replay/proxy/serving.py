@@ -15,7 +15,8 @@ from mcp_replay.transports.listening import Listening
 if TYPE_CHECKING:
     from mcp_replay.proxy.take_plan import TakePlan
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # With the usual 700, many clients at once keep it busy.
+# Many clients at once would keep the collector busy. Ended sessions must still be freed soon.
+_COLLECTOR_THRESHOLDS = 7000, 2, 2
 
 
 def serve(
@@ -32,7 +33,7 @@ def serve(
     cassette = read_cassette(find_cassette(name))
     player = Player(cassette, name, settings, redactor)
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*_COLLECTOR_THRESHOLDS)
     gc.enable()
     run = Run(listening, listening.bind())
 

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from tests.support.http import HttpSession, Response, SseSession, post
-from tests.support.messages import STATELESS, call, initialize, request
+from tests.support.messages import STATELESS, call, initialize, record_puppet, request
 from tests.support.processes import PUPPET, listen, wait_for_exit
 
 PING = request("ping", **STATELESS)
@@ -107,3 +107,14 @@ def test_requests_that_cannot_be_served(proxy):
     assert post(f"{proxy.base}/messages?session_id=none", PING).status == 404
     assert post(proxy.url, b"", {"content-length": "1000001"}).status == 413
     assert post(proxy.url, PING).status == 200
+
+
+@pytest.mark.slow
+def test_the_longest_idle_session_is_ended_once_5000_others_are_idle(cassette):
+    record_puppet(cassette, initialize())
+    with listen("serve", cassette) as replay:
+        older, newer = HttpSession(replay.url), HttpSession(replay.url)
+        assert "result" in older.ask(request("ping"))
+        for _ in range(4999):
+            post(replay.url, initialize()).read()
+        assert [each.post(request("ping")).status for each in (newer, older)] == [404, 200]

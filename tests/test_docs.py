@@ -1,0 +1,111 @@
+"""The commands of each page work, in their order, with local servers for the remote ones."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.processes import ROOT, Listener, listen, planner_on_http
+
+PAGES = {each.stem: each for each in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+REMOTE = re.compile(r"https://[a-z.]*example\.com/mcp|http://localhost:8000/mcp")
+KEEPS_RUNNING = re.compile(r"--port |mcp-replay (demo|ui)\b")
+# What is said to the reader's own server or client, or checks them, may find fault with them.
+MAY_FIND_FAULT = re.compile(r"mcp-replay (chaos|check) |--faults .* -- (node|npm) |--tool lookup")
+
+
+def blocks_of(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.M | re.S)
+
+
+def commands_of(page):
+    lines = "".join(blocks_of(page, "sh")).replace("\\\n", "").splitlines()
+    return [line for line in lines if not line.startswith(("pip ", "make "))]
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """Holds the files and programs that the docs suppose the reader to have."""
+    stand_in = ROOT / "tests/clients/stand_in.py"
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copy(ROOT / "examples/planner_server.py", tmp_path / "server.py")
+    shutil.copy(stand_in, tmp_path / "client.py")
+    for name in ("session", "before", "after"):
+        shutil.copy(ROOT / "cassettes/demo.jsonl", tmp_path / f"{name}.jsonl")
+    config = {"mcpServers": {"session": {"command": "python", "args": ["server.py"]}}}
+    scenario = blocks_of("faults", "yaml")[0]
+    client = f'#!/bin/sh\nexec python {shlex.quote(str(stand_in))} "$@"\n'
+    for name, content in {
+        ".cursor/mcp.json": json.dumps(config),
+        **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
+        **dict.fromkeys(("client", "bin/node", "bin/npm"), client),
+        "bin/files-server": "#!/bin/sh\nexec python server.py\n",
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}")
+    return tmp_path
+
+
+@contextlib.contextmanager
+def remote_server(page, request, monkeypatch):
+    if page == "auth":
+        with listen("serve", "demo", "--require-auth", "oauth") as server:
+            yield server.url
+    elif page == "intercept":
+        pytest.importorskip("mitmproxy")
+        with request.getfixturevalue("secure")() as server:
+            monkeypatch.setenv("FIXED_URL", server.url)
+            yield server.url
+    elif any(map(REMOTE.search, commands_of(page))):
+        with planner_on_http() as url:
+            yield url
+    else:
+        yield ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)))
+def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatch):
+    if any("jq " in each for each in commands_of(page)) and not shutil.which("jq"):
+        pytest.skip("needs jq")
+    monkeypatch.setenv("BROWSER", os.environ["BROWSER"] if page == "auth" else "false")
+    with remote_server(page, request, monkeypatch) as url:
+        for written in commands_of(page):
+            line = REMOTE.sub(url, written).replace("/tmp/", f"{readers_folder}/")
+            line = line.replace("--port 8000", "--port 0").replace(
+                " chaos ", " chaos --shard 1/60 "
+            )
+            if KEEPS_RUNNING.search(line):
+                with Listener(["bash", "-c", f"exec env {line}"], cwd=readers_folder) as running:
+                    assert running.stop() == 0, written
+                continue
+            done = subprocess.run(
+                ["bash", "-o", "pipefail", "-c", line],
+                cwd=readers_folder,
+                input="",
+                capture_output=True,
+                text=True,
+            )
+            allowed = (0, 1) if MAY_FIND_FAULT.search(line) else (0,)
+            assert done.returncode in allowed, f"{written}\n{done.stdout}\n{done.stderr}"
+            assert "Traceback" not in done.stderr, f"{written}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", PAGES[page].read_text(), flags=re.S)
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = PAGES[page].parent / name if name else PAGES[page]
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
