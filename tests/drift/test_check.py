@@ -44,7 +44,8 @@ def test_ids_cursors_and_answers_to_questions_are_carried_forward(recorded):
 @pytest.mark.slow
 def test_the_sdk_server_agrees_with_its_cassette_in_both_eras():
     server = [notes()[0], "examples/planner_server.py"]
-    assert check("demo", "--allow-writes", server=server) == (0, {})
+    status, results = check("demo", "--allow-writes", server=server)
+    assert (status, statuses(results)) == (0, {"subscriptions/listen": "skipped"})
 
 
 def test_writes_are_skipped_and_so_is_what_depends_on_them(recorded, notes_log):

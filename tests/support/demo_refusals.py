@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.support.processes import ROOT, listen, planner_on_http, run_cli
 
 PLANNER = ["python", "examples/planner_server.py"]
+HANDSHAKE = ("initialize", "notifications/initialized")
 
 
 def is_wanted(line, earlier):
@@ -26,6 +27,10 @@ def refusals_in(cassette):
     lines = list(map(json.loads, texts))
     places = [(line["take"], line.get("session"), line.get("exchange")) for line in lines]
     wanted = {places[n] for n, line in enumerate(lines) if is_wanted(line, lines[n - 1])}
+    sessions = {place[:2] for place in wanted}
+    for place, line in zip(places, lines, strict=True):
+        if place[:2] in sessions and line.get("message", {}).get("method") in HANDSHAKE:
+            wanted.add(place)
     return [
         text
         for text, place, line in zip(texts, places, lines, strict=True)
