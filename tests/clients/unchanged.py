@@ -20,12 +20,15 @@ async def open_url(url):
 
 async def main(url, other=None):
     async with Client(url, auth=BrowserAuth("test", open_url=open_url)) as client:
+        released = asyncio.Event()
 
         async def on_progress(done, *_):
             print("progress", done)
             await client.call_tool("release")
+            released.set()
 
         print((await client.call_tool("hold", progress_callback=on_progress)).content[0].text)
+        await released.wait()  # The SDK raises if an answer comes while it closes.
     if other is not None:
         with httpx2.stream("GET", other) as response:
             certificate = (
