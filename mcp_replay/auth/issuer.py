@@ -114,7 +114,7 @@ class _Json(JsonPayload):
 
 
 class _Pkce(rfc7636.CodeChallenge):
-    SUPPORTED_CODE_CHALLENGE_METHOD = ["S256"]
+    SUPPORTED_CODE_CHALLENGE_METHOD = ["S256"]  # noqa: RUF012
 
     def is_code_challenge_required(self, request: Any) -> bool:
         return True

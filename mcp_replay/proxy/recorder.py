@@ -92,8 +92,7 @@ class _RecordedSession:
         self._session = recorder.source(_RecordedClient(self, client))
 
     def write(self, line: Line) -> bool:
-        if self._unwritten is not None:
-            self._write_request()
+        self._write_request()
         self._number = line.session = self._number or next(self.recorder.session_numbers)
         return self.recorder.write(line)
 

@@ -18,9 +18,7 @@ _BROADCAST_SECONDS = 0.1
 
 class Arrangement(msgspec.Struct):
     recordings: list[Recording] = []
-    unusable: list[Recording] = msgspec.field(
-        default_factory=list
-    )  # They have no answer to replay.
+    unusable: list[Recording] = []  # They have no answer to replay.
     # The sessions that did more than probe, in the order in which they began.
     sessions: dict[tuple[Take, Era], list[RecordedSession]] = {}
 
@@ -86,9 +84,8 @@ class _SessionArranger:
     def _open(self, event: Event, exchange: Exchange) -> Recording:
         context = context_of(exchange, self._context)
         # Equal contexts are one object, since a stateless client sends its own with each request.
-        context = (
-            self._contexts.setdefault(context, context) if context is not self._context else context
-        )
+        if context is not self._context:
+            context = self._contexts.setdefault(context, context)
         recording = Recording(
             event, exchange.message, exchange.method, context, needs_session_id=self._has_id
         )

@@ -41,7 +41,7 @@ class Keys:
 
 
 def key_of(method: str, params: object) -> bytes:
-    return f"{method}\0{target_of(params)}\0".encode() + rawjson.canonical(params)
+    return key_prefix(method, target_of(params)) + rawjson.canonical(params)
 
 
 def key_prefix(method: str, target: str | None = None) -> bytes:

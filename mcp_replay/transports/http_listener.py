@@ -183,8 +183,7 @@ class HttpListener:
         reply = HttpReply(exchange, era, connection)
         connection.admit(reply)
         try:
-            if jam := connection.session.congestion():
-                await relief(jam)
+            await relief(connection.session.congestion())
             connection.session.send(exchange, reply)
             return await reply.deliver(request)
         finally:
