@@ -16,6 +16,7 @@ from mcp_replay.protocol.sse import SseFields
 from mcp_replay.transports.channel_reply import ChannelReply, carries_message
 from mcp_replay.transports.pipe_reader import LineReader
 from mcp_replay.transports.pipe_writer import PipeWriter
+from mcp_replay.transports.vigil import Vigil
 
 _STDIN, _STDOUT = 0, 1
 _LAST_WORDS_SECONDS = 0.5
@@ -36,6 +37,7 @@ class StdioListener:
         self._failure: MessageTooLargeError | None = None
         self._crash: Ending | None = None
         self._stubborn_seconds = 0.0
+        self._vigil = Vigil()
         self._session = source(self)
         self._reader = LineReader(_STDIN, limit, self._session, self._on_line, self._on_eof)
 
@@ -109,6 +111,7 @@ class StdioListener:
     def _on_line(self, line: bytes) -> None:
         message = Message(line)
         self._session.send(Exchange(message), ChannelReply(message, self))
+        self._vigil.note_message()
 
     def _on_eof(self, error: MessageTooLargeError | None) -> None:
         self._is_at_eof = True
