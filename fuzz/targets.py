@@ -11,7 +11,6 @@ from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.timeline import as_json, timeline
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.faults.loading import load_scenario
-from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.lines import LineSplitter
 from mcp_replay.protocol.message import Message
@@ -51,8 +50,7 @@ def lines(data):
             assert isinstance(part.label, str)
             assert isinstance(part.meta, dict)
             assert isinstance(part.result() | part.error(), dict)
-        has_one_id = [name for name, _ in rawjson.members(message.raw)].count("id") == 1
-        if message.is_json and has_one_id and message.id not in (b"", b"null"):
+        if message.is_json and message.id not in (b"", b"null"):
             assert json.loads(message.with_id(b'"new"').raw)["id"] == "new"
 
 

@@ -107,7 +107,10 @@ class Redactor:
             cleaned = self._envelope(content)
             if self.placeholders.clues is not watched:  # An echo may stand before its secret.
                 cleaned = self._envelope(cleaned)
-            return message if cleaned == content else Message(msgspec.json.encode(cleaned))
+            raw = msgspec.json.encode(cleaned)
+            # The first of two values under one name was never looked at, and so must go.
+            is_whole = rawjson.count_strings(raw) == rawjson.count_strings(message.raw)
+            return message if cleaned == content and is_whole else Message(raw)
         except rawjson.UNREADABLE:
             text = self.text(message.raw.decode(errors="surrogateescape"))
             raw = text.encode(errors="surrogateescape")

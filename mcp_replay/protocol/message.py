@@ -48,7 +48,7 @@ _RESULT_START = re.compile(
 class Message:
     """Anything that a peer sent as one unit. What is not JSON-RPC has the kind `noise`."""
 
-    __slots__ = ("_meta", "_parsed", "id", "items", "kind", "method", "raw")
+    __slots__ = ("_meta", "_parsed", "id", "id_key", "items", "kind", "method", "raw")
 
     def __init__(self, raw: bytes, *, in_batch: bool = False) -> None:
         self.raw = raw
@@ -57,10 +57,13 @@ class Message:
         self._parsed: _Envelope | None = None
         self.kind: Kind
         if start := _RESULT_START(raw):
-            self.id, self.method, self.kind = start[1], "", "response"
+            self.id = self.id_key = start[1]  # It has no escape, so only one spelling.
+            self.method, self.kind = "", "response"
             return
         envelope = self._parsed = _parse(raw)
         self.id = bytes(envelope.id)  # As JSON text; empty when there is none.
+        # Equal for ids that are the same JSON value, however they are spelled.
+        self.id_key = self.id if self.id.isdigit() or not self.id else _key_of_id(self.id)
         self.method = intern(envelope.method) if envelope.method else ""
         if self.method:
             self.kind = "request" if self.id else "notification"
@@ -85,11 +88,6 @@ class Message:
     def parts(self) -> Sequence["Message"]:
         """The members of a batch, or else the message itself."""
         return self.items or (self,)
-
-    @property
-    def id_key(self) -> bytes:
-        """Equal for ids that are the same JSON value, however they are spelled."""
-        return self.id if self.id.isdigit() else rawjson.canonical(rawjson.value(self.id))
 
     @property
     def request_keys(self) -> list[bytes]:
@@ -161,9 +159,11 @@ class Message:
             return self
         raw = self.raw
         found = _LEADING_ID.match(raw) or _TRAILING_ID.search(raw, max(0, len(raw) - 160))
-        if found is None:
-            return self.with_value(("id",), new_id)
-        return Message(b"".join((raw[: found.start(1)], new_id, raw[found.end(1) :])))
+        if found is not None:
+            raw = b"".join((raw[: found.start(1)], new_id, raw[found.end(1) :]))
+            if bytes(_parse(raw).id) == new_id:  # Of two ids, parsers take the last.
+                return Message(raw)
+        return self.with_value(("id",), new_id)
 
     def with_value(self, path: Sequence[str], new: bytes) -> "Message":
         return Message(rawjson.replace(self.raw, path, new))
@@ -172,7 +172,7 @@ class Message:
         """What a server sent for the request `old_id`, as it would have sent it for `request`."""
         message = self
         if self.kind == "response":
-            if self.id == old_id or self.id_key == rawjson.canonical(rawjson.value(old_id)):
+            if self.id == old_id or self.id_key == _key_of_id(old_id):
                 message = self.with_id(request.id)
             if request.method == LISTEN:
                 message = message.with_value(("result", "_meta", SUBSCRIPTION_ID), request.id)
@@ -191,6 +191,10 @@ def target_of(params: object) -> str:
         return ""
     target = params.get("name") or params.get("uri") or params.get("taskId")
     return target if isinstance(target, str) else ""
+
+
+def _key_of_id(text: bytes) -> bytes:
+    return rawjson.canonical(rawjson.value(text))
 
 
 def _parse(raw: bytes) -> _Envelope:

@@ -95,18 +95,29 @@ def _trimmed(raw: bytes, start: int, end: int) -> Span:
 
 
 def replace(raw: bytes, path: Sequence[str], new: bytes) -> bytes:
-    """`raw` with the value at `path` replaced; unchanged if nothing is there."""
+    """`raw` with the value at `path` replaced, also under a repeated name. Nothing is added."""
     if not path:
         return new
+    pieces: list[bytes] = []
+    position = 0
     for name, (start, end) in members(raw):
         if name == path[0]:
-            return raw[:start] + replace(raw[start:end], path[1:], new) + raw[end:]
-    return raw
+            pieces += raw[position:start], replace(raw[start:end], path[1:], new)
+            position = end
+    return b"".join((*pieces, raw[position:]))
+
+
+def count_strings(raw: bytes) -> int:
+    return _without_escaped_quotes(raw).count(b'"') // 2
 
 
 def is_deeper_than(raw: bytes, limit: int) -> bool:
     if len(raw) <= limit or raw.count(b"[") + raw.count(b"{") <= limit:
         return False
-    skeleton = raw.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    skeleton = _without_escaped_quotes(raw).translate(None, _NOT_STRUCTURE)
     brackets = b"".join(skeleton.split(b'"')[::2])
     return max(accumulate(map(_DEPTH_CHANGE.__getitem__, brackets)), default=0) > limit
+
+
+def _without_escaped_quotes(raw: bytes) -> bytes:
+    return raw.replace(b"\\\\", b"").replace(b'\\"', b"")

@@ -1,7 +1,7 @@
 """Finds the recordings of a request by hash, also where a placeholder stands for a value."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -68,6 +68,15 @@ class Index:
             for key in _narrowed(shelf.exact, prefix, clues, most)
         ]
 
+    def newest_by_target(self, method: str, most: int) -> dict[str, Recording]:
+        """A recording for each of the `most` newest targets of a method."""
+        prefix, found = key_prefix(method), dict[bytes, Recording]()
+        for shelf in reversed(self._shelves.values()):
+            for key in filter(_starting_with(prefix), reversed(shelf.exact)):
+                if (target := key.split(b"\0", 2)[1]) not in found and len(found) < most:
+                    found[target] = shelf.exact[key][-1]
+        return {target.decode(): recording for target, recording in found.items()}
+
     def methods(self) -> list[str]:
         firsts = (each[0] for shelf in self._shelves.values() for each in shelf.exact.values())
         return sorted({each.method for each in firsts if each.is_call})
@@ -114,11 +123,15 @@ def stands_for(recorded: object, live: object) -> bool:
     return hides(recorded, live) or rawjson.canonical(recorded) == rawjson.canonical(live)
 
 
+def _starting_with(prefix: bytes) -> Callable[[bytes], object]:
+    return re.compile(re.escape(prefix)).match
+
+
 def _narrowed(
     keys: Iterable[bytes], prefix: bytes, clues: Sequence[bytes], most: int | None
 ) -> list[bytes]:
     """There may be 100,000 keys, so they are scanned in C, and only where that can help."""
-    is_alike = re.compile(re.escape(prefix)).match
+    is_alike = _starting_with(prefix)
     first = list(islice(filter(is_alike, keys), most))
     for clue in sorted(clues, key=lambda clue: sum(clue in key for key in first)):
         if len(first) == most and not all(clue in key for key in first):

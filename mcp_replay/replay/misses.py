@@ -28,6 +28,7 @@ from mcp_replay.replay.recording import Recording
 from mcp_replay.terminal import shorten
 
 _MOST_COMPARED = 50
+_MOST_TARGETS = 2000
 _MOST_SHOWN = 8
 
 
@@ -114,8 +115,8 @@ class MissExplainer:
     def _of_nearest_target(self, method: str, target: str) -> list[Recording]:
         from difflib import get_close_matches
 
-        alike = self._index.newest_like(method, most=2000)
-        targets = {each.key.split(b"\0", 2)[1].decode()[:200]: each for each in alike}
+        newest = self._index.newest_by_target(method, _MOST_TARGETS)
+        targets = {name[:200]: each for name, each in newest.items()}
         return [targets[name] for name in get_close_matches(target[:200], targets, 1, 0)]
 
 

@@ -49,6 +49,20 @@ def test_named_secrets_go_from_free_text(text, expected):
 
 
 @pytest.mark.parametrize(
+    ("name", "secret"), [("password", '"hunter2"'), ("password", "1234"), ("a", f'"{SHAPES[0]}"')]
+)
+def test_a_secret_cannot_hide_under_a_repeated_name(name, secret):
+    raw = f'{{"jsonrpc":"2.0","id":1,"result":{{"{name}":{secret},"{name}":""}}}}'
+    assert json.loads(kept := Redactor().message(Message(raw.encode())).raw) == json.loads(raw)
+    assert secret.encode() not in kept
+
+
+def test_a_message_that_only_looks_suspect_keeps_its_bytes():
+    message = Message(rb'{"jsonrpc": "2.0", "id": 1, "result": {"key": "\u0022 \" \\", "n": 1.0}}')
+    assert Redactor().message(message) is message
+
+
+@pytest.mark.parametrize(
     "content",
     [
         {"maxTokens": 5, "progressToken": "abc123456", "nextPageToken": "abc123456"},

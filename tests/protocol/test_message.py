@@ -38,6 +38,13 @@ def test_a_new_id_changes_no_other_byte(content, old, new, order, indent):
     assert Message(answer(old)).with_id(json.dumps(new).encode()).raw == answer(new)
 
 
+@pytest.mark.parametrize("rest", [b'"result":{}', b'"method":"x"'])
+@pytest.mark.parametrize("last", [b"1", b"2"])
+def test_a_repeated_id_is_replaced_where_parsers_read_it(rest, last):
+    message = Message(b'{"jsonrpc":"2.0","id":1,%s,"id":%s}' % (rest, last))
+    assert message.with_id(b"7").raw == b'{"jsonrpc":"2.0","id":7,%s,"id":7}' % rest
+
+
 def test_ids_are_compared_as_values():
     def key(text):
         return Message(b'{"jsonrpc":"2.0","result":{},"id":%s}' % text).id_key

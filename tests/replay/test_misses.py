@@ -36,6 +36,14 @@ def test_a_mistyped_tool_gets_the_nearest_name_and_no_advice_to_ignore_it(casset
     assert "--ignore" not in message
 
 
+def test_the_nearest_name_is_found_among_many_calls_of_other_tools(cassette):
+    def others(tool):
+        return (call(tool, {"n": n}) for n in range(2001))
+
+    record_puppet(cassette, *others("before"), call("search"), *others("after"))
+    assert 'recorded "search", got "serach"' in report(cassette, call("serach"))[0]
+
+
 def test_an_unrecorded_method_gets_the_recorded_ones(cassette):
     record_puppet(cassette, call("a"))
     message, _ = report(cassette, request("tools/list"))
