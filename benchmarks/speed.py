@@ -10,7 +10,7 @@ from benchmarks import peers
 from benchmarks.clients import OURS, SERVER, HttpClient, running, stdio, timed
 
 TOOLS = ("no proxy", "mcp-rec", "mcp-cassette", "mcp-recorder", "mcp-replay")
-ROUNDS = 5
+LEAST_ROUNDS, LEAST_SECONDS = 5, 20
 
 
 class Speed:
@@ -19,11 +19,10 @@ class Speed:
         self._recorded = {}
 
     def start(self, tool):
-        return statistics.median(_first_answer(self._replaying(tool, 20)) for _ in range(5))
+        return _first_answer(self._replaying(tool, 20))
 
     def start_with_option(self, tool):
-        command = self._replaying(tool, 20) + ["--adapt-era"] * (tool == "mcp-replay")
-        return statistics.median(_first_answer(command) for _ in range(3))
+        return _first_answer(self._replaying(tool, 20) + ["--adapt-era"] * (tool == "mcp-replay"))
 
     def round_trip(self, tool):
         with stdio(_recording(tool, next(self._paths))) as client:
@@ -153,7 +152,9 @@ def measure(folder):
     speed = Speed(folder)
     print(f"| Work | {' | '.join(TOOLS)} | Ratio | At most |\n{'|---' * (len(TOOLS) + 3)}|")
     for title, method, tools, rivals, most in ROWS:
-        rounds = [{tool: method(speed, tool) for tool in tools} for _ in range(ROUNDS)]
+        rounds, deadline = [], time.monotonic() + LEAST_SECONDS
+        while len(rounds) < LEAST_ROUNDS or time.monotonic() < deadline:
+            rounds.append({tool: method(speed, tool) for tool in tools})
         times = {tool: statistics.median(each[tool] for each in rounds) for tool in tools}
         ratio = times["mcp-replay"] / min(times[each] for each in rivals)
         cells = " | ".join(shown(times[tool]) if tool in times else "" for tool in TOOLS)

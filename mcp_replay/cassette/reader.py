@@ -99,16 +99,13 @@ def _read_lines(path: Path, file: BinaryIO, add: Callable[[int, Line], None]) ->
     if not header_number:
         raise CassetteError(f"{path}: the file is empty. Record into it with 'mcp-replay record'")
     for number, raw in enumerate(file, header_number + 1):
-        is_ascii = raw.isascii()
-        if not is_ascii:
-            raw = raw.removeprefix(codecs.BOM_UTF8)
-        if not raw or raw.isspace():
-            continue
         try:
-            line = _LINE.decode(raw if is_ascii else raw.decode())
+            line = _LINE.decode(raw if raw.isascii() else raw.decode("utf-8-sig"))
             if not (line.sender and line.message):
                 _check_shape(line)
         except rawjson.UNREADABLE as error:
+            if not (raw := raw.removeprefix(codecs.BOM_UTF8)).strip():
+                continue
             if not raw.endswith(b"\n") and not Message(raw).is_json:
                 logs.warning(f"{path}:{number}: skipped the last line, which is cut short")
                 return

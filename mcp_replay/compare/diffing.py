@@ -13,7 +13,7 @@ from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.arrangement import arrange
-from mcp_replay.replay.keys import Keys, key_of
+from mcp_replay.replay.keys import Keys, key_of, key_prefix
 from mcp_replay.replay.recording import Recording
 
 Kind = Literal["breaking", "compatible", "added", "removed", "changed"]
@@ -107,7 +107,7 @@ def _tools(answers: Answers, view: AnswerView) -> dict[str, Any] | None:
     listings = [
         each
         for key, by_era in answers.items()
-        if key.startswith(b"tools/list\0")
+        if key.startswith(key_prefix("tools/list"))
         for part in by_era.values()
         for each in part
         if each.has_result

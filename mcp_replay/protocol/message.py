@@ -64,7 +64,7 @@ class Message:
         self.id = bytes(envelope.id)  # As JSON text; empty when there is none.
         # Equal for ids that are the same JSON value, however they are spelled.
         self.id_key = self.id if self.id.isdigit() or not self.id else _key_of_id(self.id)
-        self.method = intern(envelope.method) if envelope.method else ""
+        self.method = envelope.method = intern(envelope.method or "")
         if self.method:
             self.kind = "request" if self.id else "notification"
         elif self.id or envelope.error:

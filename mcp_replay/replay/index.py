@@ -1,7 +1,7 @@
 """Finds the recordings of a request by hash, also where a placeholder stands for a value."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -18,6 +18,7 @@ Patterns = tuple[str, ...]  # What stands there, with the placeholders' names le
 
 _MARK = MARK.encode()
 _ANYTHING = f"{MARK}any>"
+_JSON_STRING = rb'"(?:[^"\\]++|\\.)*+"'
 
 
 class Index:
@@ -70,12 +71,13 @@ class Index:
 
     def newest_by_target(self, method: str, most: int) -> dict[str, Recording]:
         """A recording for each of the `most` newest targets of a method."""
-        prefix, found = key_prefix(method), dict[bytes, Recording]()
+        head = re.compile(re.escape(key_prefix(method)) + _JSON_STRING).match
+        found: dict[bytes, Recording] = {}
         for shelf in reversed(self._shelves.values()):
-            for key in filter(_starting_with(prefix), reversed(shelf.exact)):
-                if (target := key.split(b"\0", 2)[1]) not in found and len(found) < most:
-                    found[target] = shelf.exact[key][-1]
-        return {target.decode(): recording for target, recording in found.items()}
+            for match in filter(None, map(head, reversed(shelf.exact))):
+                if match[0] not in found and len(found) < most:
+                    found[match[0]] = shelf.exact[match.string][-1]
+        return {recording.target: recording for recording in found.values()}
 
     def methods(self) -> list[str]:
         firsts = (each[0] for shelf in self._shelves.values() for each in shelf.exact.values())
@@ -123,15 +125,11 @@ def stands_for(recorded: object, live: object) -> bool:
     return hides(recorded, live) or rawjson.canonical(recorded) == rawjson.canonical(live)
 
 
-def _starting_with(prefix: bytes) -> Callable[[bytes], object]:
-    return re.compile(re.escape(prefix)).match
-
-
 def _narrowed(
     keys: Iterable[bytes], prefix: bytes, clues: Sequence[bytes], most: int | None
 ) -> list[bytes]:
     """There may be 100,000 keys, so they are scanned in C, and only where that can help."""
-    is_alike = _starting_with(prefix)
+    is_alike = re.compile(re.escape(prefix)).match
     first = list(islice(filter(is_alike, keys), most))
     for clue in sorted(clues, key=lambda clue: sum(clue in key for key in first)):
         if len(first) == most and not all(clue in key for key in first):

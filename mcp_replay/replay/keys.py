@@ -41,9 +41,9 @@ class Keys:
 
 
 def key_of(method: str, params: object) -> bytes:
-    return key_prefix(method, target_of(params)) + rawjson.canonical(params)
+    return rawjson.canonical((method, target_of(params), params))
 
 
 def key_prefix(method: str, target: str | None = None) -> bytes:
     """What the keys of all requests for a method, or for one of its targets, begin with."""
-    return f"{method}\0".encode() if target is None else f"{method}\0{target}\0".encode()
+    return rawjson.canonical((method,) if target is None else (method, target))[:-1] + b","

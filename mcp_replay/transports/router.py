@@ -233,7 +233,7 @@ def _does_work(request: Message) -> bool:
 
 
 def _tokens(message: Message) -> list[bytes]:
-    if b"progressToken" not in message.raw:
+    if message.raw.find(b"progressToken") < 0:  # `in` is slower on bytes.
         return []
     metas = [part.meta for part in message.parts if part.kind == "request"]
     return [rawjson.canonical(meta["progressToken"]) for meta in metas if "progressToken" in meta]
