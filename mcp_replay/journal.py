@@ -19,7 +19,7 @@ from mcp_replay.errors import UsageError
 _HEADER = b'{"mcp_replay_journal":1}\n'
 
 
-Event = Literal[
+EventName = Literal[
     "matched",  # `rules` counted a request, and `rule`, if any, is to fire.
     "fired",  # `rule`, of the kind `label` and the class `text`, fired on `exchange`.
     "declined",  # It could not after all, for the reason `text`.
@@ -37,7 +37,7 @@ Event = Literal[
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
-    event: Event
+    event: EventName
     t: float = 0.0
     rules: list[str] = []
     rule: str = ""

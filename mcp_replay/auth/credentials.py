@@ -1,6 +1,7 @@
 """The token for one live server: stored, refreshed, or obtained by signing in."""
 
 import asyncio
+import functools
 from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ class Credentials:
         self._untried: str | None = None  # From a sign-in, and not yet accepted by the server.
         self._widenings = 0
         self._has_given_up = False
-        self._warned: set[str] = set()
+        self._warn_once = functools.cache(logs.warning)
 
     async def token(self) -> str | None:
         if (grant := self._grant) and grant.is_stale and grant.is_renewable:
@@ -94,7 +95,7 @@ class Credentials:
             try:
                 self._grant = await renewed(grant)
             except SignInNeededError as error:
-                self._warn(f"the token was not refreshed: {error}")
+                self._warn_once(f"the token was not refreshed: {error}")
                 self._grant = replace(grant, refresh_token=None)
             store.save(self._grant)
 
@@ -154,13 +155,8 @@ class Credentials:
             else []
         )
         command = shell_line(["mcp-replay", "login", bare(self._url), *scope])
-        self._warn(
+        self._warn_once(
             f"cannot sign in to {bare(self._url)}: {cause}"
             if cause
             else f"to sign in, give --login, or run: {command}"
         )
-
-    def _warn(self, text: str) -> None:
-        if text not in self._warned:
-            self._warned.add(text)
-            logs.warning(text)

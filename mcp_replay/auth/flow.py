@@ -16,7 +16,7 @@ from mcp_replay.auth.challenge import Challenge
 from mcp_replay.auth.discovery import Authority, NoOAuthError, discover
 from mcp_replay.auth.redirect import open_browser, redirect_on
 from mcp_replay.auth.registration import known_client, register
-from mcp_replay.auth.settings import Person, SignIn
+from mcp_replay.auth.settings import Person, SignIn, typed_token
 from mcp_replay.auth.store import FORMAT_VERSION, Grant
 from mcp_replay.errors import SignInNeededError
 from mcp_replay.protocol.pointers import shown
@@ -48,9 +48,8 @@ class Terminal:
             return ""
 
 
-def pasted(url: str, token: str) -> Grant:
-    token = token.strip().removeprefix("Bearer ").strip()
-    if not tokens.is_sendable(token):
+def pasted(url: str, text: str) -> Grant:
+    if (token := typed_token(text)) is None:
         raise SignInNeededError("the token holds a character that HTTP forbids")
     return Grant(
         mcp_replay_token=FORMAT_VERSION,

@@ -2,23 +2,11 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 from authlib.oauth2.rfc6749 import AuthorizationCodeMixin, ClientMixin, TokenMixin
 
 from mcp_replay.addresses import is_loopback
-
-T = TypeVar("T")
-
-_MOST_KEPT = 10_000
-
-
-class Recent(dict[str, T]):
-    def add(self, key: str, item: T) -> None:
-        self[key] = item
-        if len(self) > _MOST_KEPT:
-            del self[next(iter(self))]
 
 
 @dataclass(eq=False)

@@ -8,16 +8,17 @@ from typing import Any, cast
 from authlib.oauth2 import rfc6749, rfc6750, rfc7591, rfc7636, rfc9207
 from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload, JsonPayload, JsonRequest
 
-from mcp_replay.auth.issued import Client, Code, Recent, Token
+from mcp_replay.auth.issued import Client, Code, Token
+from mcp_replay.recent import Recent
 
 Answer = tuple[int, dict[str, Any] | str | None, list[tuple[str, str]]]
 
 GRANT_TYPES = ["authorization_code", "refresh_token", "client_credentials"]
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
+_MOST_KEPT = 10_000
 _USER = "user"
-_HERE = (
-    "http://127.0.0.1/"  # Authlib refuses other addresses without TLS, and uses this for nothing.
-)
+# Authlib refuses other addresses without TLS, and uses this for nothing.
+_HERE = "http://127.0.0.1/"
 
 
 class Request(rfc6749.OAuth2Request[Client, str]):
@@ -38,8 +39,11 @@ class Issuer(rfc6749.AuthorizationServer[Client, str, Answer]):
     def __init__(self, lifetime: int, own_client: Client | None) -> None:
         super().__init__()
         self.url = ""  # As the present request names us.
-        self.clients, self.codes = Recent[Client](), Recent[Code]()
-        self.by_access_token, self.by_refresh_token = Recent[Token](), Recent[Token]()
+        self.clients, self.codes = Recent[str, Client](_MOST_KEPT), Recent[str, Code](_MOST_KEPT)
+        self.by_access_token, self.by_refresh_token = (
+            Recent[str, Token](_MOST_KEPT),
+            Recent[str, Token](_MOST_KEPT),
+        )
         self._own_client = own_client
         generator = rfc6750.BearerTokenGenerator[Client, str](_new_token, _new_token, lifetime)
         self.register_token_generator("default", generator)

@@ -42,13 +42,12 @@ async def register(authority: Authority, redirect_uri: str, port: int) -> OAuthC
         raise NoOAuthError("its authorization server registers no clients (--client-id)")
     method = _auth_method(authority, ("none", _BASIC, _POST))
     grants = ["authorization_code", "refresh_token"]
+    may_refresh = "refresh_token" in (authority.offers("grant_types") or grants)
     wanted = {
         "client_name": "mcp-replay",
         "application_type": "native",
         "redirect_uris": [redirect_uri],
-        "grant_types": grants
-        if "refresh_token" in (authority.offers("grant_types") or grants)
-        else grants[:1],
+        "grant_types": grants if may_refresh else grants[:1],
         "response_types": ["code"],
         "token_endpoint_auth_method": method,
     }

@@ -1,12 +1,12 @@
 """How a command may sign in."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-Hide = Callable[
-    [str, str], None
-]  # Gets a secret and its name, to keep it out of all that is written.
+# Gets a secret and its name, to keep it out of all that is written.
+Hide = Callable[[str, str], None]
 
 
 class Person(Protocol):
@@ -36,3 +36,13 @@ class SignIn:
     scopes: tuple[str, ...] = ()
     redirect_port: int = 0
     person: Person | None = None  # None is the one at the terminal.
+
+
+def is_sendable(token: object) -> bool:
+    return isinstance(token, str) and bool(re.fullmatch(r"[!-~]+", token))
+
+
+def typed_token(text: str) -> str | None:
+    """People paste it with its scheme. None if HTTP cannot carry it."""
+    token = text.strip().removeprefix("Bearer ").strip()
+    return token if is_sendable(token) else None

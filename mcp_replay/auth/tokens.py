@@ -10,13 +10,10 @@ import msgspec
 from authlib.oauth2.auth import ClientAuth
 from authlib.oauth2.rfc6749.parameters import prepare_token_request
 
+from mcp_replay.auth.settings import is_sendable
 from mcp_replay.auth.store import Grant
 from mcp_replay.auth.web import Fetched, fetch
 from mcp_replay.errors import ServerUnavailableError, SignInNeededError
-
-
-def is_sendable(token: object) -> bool:
-    return isinstance(token, str) and bool(re.fullmatch(r"[!-~]+", token))
 
 
 async def obtain(grant: Grant, grant_type: str, **fields: Any) -> Grant:
@@ -35,16 +32,14 @@ async def obtain(grant: Grant, grant_type: str, **fields: Any) -> Grant:
     ):
         raise SignInNeededError("the token endpoint gave no bearer token")
     lifetime, refresh_token = str(given.get("expires_in")), given.get("refresh_token")
+    has_lifetime = re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", lifetime)
+    has_refresh_token = refresh_token and isinstance(refresh_token, str)
     return msgspec.structs.replace(
         grant,
         access_token=given["access_token"],
-        refresh_token=refresh_token
-        if refresh_token and isinstance(refresh_token, str)
-        else grant.refresh_token,
+        refresh_token=refresh_token if has_refresh_token else grant.refresh_token,
         obtained=began,
-        expires=began + float(lifetime)
-        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", lifetime)
-        else None,
+        expires=began + float(lifetime) if has_lifetime else None,
     )
 
 

@@ -8,12 +8,10 @@ from pathlib import Path
 import msgspec
 
 from mcp_replay.cassette import locks
-from mcp_replay.cassette.format import Line
+from mcp_replay.cassette.format import LINE_DECODER, Line
 from mcp_replay.errors import CassetteError
 from mcp_replay.files import write_whole
 from mcp_replay.protocol import rawjson
-
-_LINE = msgspec.json.Decoder(Line)
 
 Change = Callable[[int, Line], None]  # Gets each line with its number, and changes it in place.
 
@@ -36,7 +34,7 @@ def edited_lines(content: bytes, change: Change) -> bytes:
         if not (text := raw.removeprefix(codecs.BOM_UTF8).strip()):
             continue
         try:
-            line = _LINE.decode(text)
+            line = LINE_DECODER.decode(text)
         except rawjson.UNREADABLE:
             line = Line(note=text.decode(errors="replace"))
         change(place + 1, changed := copy.copy(line))

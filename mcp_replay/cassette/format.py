@@ -99,3 +99,6 @@ class Line(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=Fa
         if self.text is not None:
             return Message(self.text.encode())
         return None if self.base64 is None else Message(self.base64)
+
+
+LINE_DECODER = msgspec.json.Decoder(Line)

@@ -6,11 +6,9 @@ from collections.abc import Callable
 from io import FileIO
 from pathlib import Path
 
-import msgspec
-
 from mcp_replay import logs
 from mcp_replay.cassette import locks
-from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
+from mcp_replay.cassette.format import HEADER, LINE_DECODER, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError
@@ -61,7 +59,7 @@ class ReplacingWriter(CassetteWriter):
             return False
         file.seek(0)
         try:
-            lines = msgspec.json.Decoder(Line).decode_lines(file.readall())
+            lines = LINE_DECODER.decode_lines(file.readall())
         except rawjson.UNREADABLE:
             return False
         sent = [line.held() for line in lines if line.sender == "client"]

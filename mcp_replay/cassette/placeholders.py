@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from mcp_replay.cassette.secret_rules import Found, is_distinctive
+from mcp_replay.recent import Recent
 
 MARK = "<redacted:"
+ANY_PLACEHOLDER = f"{MARK}any>"
 PLACEHOLDER = re.compile(r"<redacted:[\w.-]+>")
 
 # Secrets that are met in traffic are forgotten in time, so that a long recording stays small.
@@ -18,10 +20,10 @@ _ALWAYS_SET = ("PWD", "PATH", "HOME", "USER")
 
 class Placeholders:
     def __init__(self) -> None:
-        self._numbered: dict[str, str] = {}
+        self._numbered = Recent[str, str](_MOST_NUMBERED)
         self._counts: Counter[str] = Counter()
         self._pinned: dict[str, str] = {}
-        self._watched: dict[str, str] = {}
+        self._watched = Recent[str, str](_MOST_WATCHED)
         self.clues: list[bytes] = []
 
     def of(self, secret: str, name: str) -> str:
@@ -31,7 +33,7 @@ class Placeholders:
             name = re.sub(r"[^\w.-]", "_", self._pinned.get(secret, name)[-64:], flags=re.ASCII)
             self._counts[name] += 1
             number = f"-{self._counts[name]}" if self._counts[name] > 1 else ""
-            _remember(self._numbered, secret, f"{MARK}{name}{number}>", _MOST_NUMBERED)
+            self._numbered.add(secret, f"{MARK}{name}{number}>")
         return self._numbered[secret]
 
     def reserve(self, placeholders: Iterable[str]) -> None:
@@ -53,7 +55,7 @@ class Placeholders:
     def watch(self, secret: str, name: str) -> None:
         """Look for this secret for a while, in case it is echoed."""
         if secret not in self._watched and is_distinctive(secret) and MARK not in secret:
-            _remember(self._watched, secret, name, _MOST_WATCHED)
+            self._watched.add(secret, name)
             self._update_clues()
 
     def find_echoes(self, text: str) -> Iterator[Found]:
@@ -75,12 +77,6 @@ def clue_to(secret: str) -> bytes:
     """A piece of it, in lower case, that no JSON encoder escapes."""
     runs: list[str] = re.findall(r"[A-Za-z0-9_-]+", secret[:256])
     return max(runs, key=len, default="").lower().encode()
-
-
-def _remember(memory: dict[str, str], key: str, content: str, most: int) -> None:
-    memory[key] = content
-    if len(memory) > most:
-        del memory[next(iter(memory))]
 
 
 def fits(recorded: str, live: str) -> bool:

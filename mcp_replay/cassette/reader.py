@@ -11,6 +11,7 @@ import msgspec
 from mcp_replay import logs
 from mcp_replay.cassette.format import (
     FORMAT_VERSION,
+    LINE_DECODER,
     HttpFields,
     Line,
     Sender,
@@ -23,7 +24,6 @@ from mcp_replay.protocol.exchange import Ending
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 
-_LINE = msgspec.json.Decoder(Line)
 _LONGEST_HEADER = 4096
 _BUFFER = 2**18
 
@@ -100,7 +100,7 @@ def _read_lines(path: Path, file: BinaryIO, add: Callable[[int, Line], None]) ->
         raise CassetteError(f"{path}: the file is empty. Record into it with 'mcp-replay record'")
     for number, raw in enumerate(file, header_number + 1):
         try:
-            line = _LINE.decode(raw if raw.isascii() else raw.decode("utf-8-sig"))
+            line = LINE_DECODER.decode(raw if raw.isascii() else raw.decode("utf-8-sig"))
             if not (line.sender and line.message):
                 _check_shape(line)
         except rawjson.UNREADABLE as error:

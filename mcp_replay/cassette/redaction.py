@@ -29,7 +29,6 @@ _PROTOCOL_PREFIX = "io.modelcontextprotocol/"
 # Their keys are labels that the server chose, such as "password" for a question about one.
 _LABELLED = frozenset(("inputRequests", "inputResponses"))
 _ESCAPE = b"\\u00"  # It could spell any clue.
-_DECODER = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(text.encode()))
 _URL_PART = re.compile(r"(?<=[/=])[\w%.~+-]{16,}=*")
 
 
@@ -102,7 +101,7 @@ class Redactor:
         if not (is_suspect or self._patterns):
             return message
         try:
-            content = _DECODER.decode(message.raw)
+            content = rawjson.EXACT.decode(message.raw)
             watched = self.placeholders.clues
             cleaned = self._envelope(content)
             if self.placeholders.clues is not watched:  # An echo may stand before its secret.
@@ -234,15 +233,19 @@ def redactor_for(
     patterns: Sequence[str], names: Sequence[str], environment: Mapping[str, str], *, defaults: bool
 ) -> Redactor:
     """From `--redact` and `--redact-env`."""
-    for name in names:
-        if not environment.get(name):
-            # `--redact-env $TOKEN` passes the secret itself.
-            shown = name if re.fullmatch(r"[A-Z_]+[0-9]?", name) else "the name given"
-            raise UsageError(f"--redact-env: {shown} is not set in the environment")
+    secrets = {name: secret_in(environment, name, "--redact-env") for name in names}
     try:
         compiled = list(map(re.compile, patterns))
     except re.error as error:
         raise UsageError(f"--redact: not a regular expression: {error}") from None
-    redactor = Redactor(compiled, {name: environment[name] for name in names}, defaults=defaults)
+    redactor = Redactor(compiled, secrets, defaults=defaults)
     redactor.learn_environment(environment)
     return redactor
+
+
+def secret_in(environment: Mapping[str, str], name: str, flag: str) -> str:
+    if not environment.get(name):
+        # With `$TOKEN` after the flag, the name is the secret itself.
+        shown = name if re.fullmatch(r"[A-Z_]+[0-9]?", name) else "the name given"
+        raise UsageError(f"{flag}: {shown} is not set in the environment")
+    return environment[name]

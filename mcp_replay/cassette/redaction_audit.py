@@ -1,5 +1,7 @@
 """Warns when redaction has changed what a cassette will do on replay."""
 
+import functools
+
 from mcp_replay import logs
 from mcp_replay.cassette.placeholders import PLACEHOLDER, Placeholders
 from mcp_replay.protocol import rawjson
@@ -16,7 +18,7 @@ class RedactionAudit:
         self._requests: dict[int, int] = {}
         # Clients may list the tools only after they have called one.
         self._unchecked: dict[str, tuple[Message, Message]] = {}
-        self._warned: set[str] = set()
+        self._warn_once = functools.cache(logs.warning)
 
     def check_request(self, original: Message, cleaned: Message) -> None:
         if cleaned is original or cleaned.kind != "request":
@@ -26,7 +28,7 @@ class RedactionAudit:
         if len(self._requests) < _MOST_REMEMBERED:
             self._requests.setdefault(shape, identity)
         if self._requests.get(shape, identity) != identity:
-            self._warn(
+            self._warn_once(
                 f"redaction makes two {cleaned.label} requests equal: "
                 "replay gives their answers in recorded order, whatever the secret"
             )
@@ -35,7 +37,9 @@ class RedactionAudit:
         if request.method == "tools/list":
             self._tools.learn(original)
             for name in self._placeholders.pinned_in(cleaned.raw.decode(errors="replace")):
-                self._warn(f"the cassette holds the value of {name}: schemas are never redacted")
+                self._warn_once(
+                    f"the cassette holds the value of {name}: schemas are never redacted"
+                )
         elif request.method == "tools/call" and cleaned is not original:
             self._unchecked[str(request.param("name"))] = original, cleaned
         else:
@@ -46,15 +50,10 @@ class RedactionAudit:
     def _check_schema(self, tool: str, original: Message, cleaned: Message) -> None:
         schema = self._tools.output_schema(tool)
         if schema and _breach(schema, original) is None and (place := _breach(schema, cleaned)):
-            self._warn(
+            self._warn_once(
                 f"redaction breaks the output schema of the tool {tool} at {place}: a client that "
                 "checks results will refuse this one on replay. Put a harmless value in its place"
             )
-
-    def _warn(self, text: str) -> None:
-        if text not in self._warned:
-            self._warned.add(text)
-            logs.warning(text)
 
 
 def _identity(request: Message) -> str:

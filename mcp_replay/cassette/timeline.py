@@ -12,7 +12,7 @@ from mcp_replay.protocol.message import Message
 
 
 @dataclass(slots=True)
-class Entry:
+class TimelineEntry:
     event: Event
     cause: Event  # The client's event that began the exchange; the event itself if none did.
     asked: Event | None  # The request that it answers, from either side.
@@ -35,7 +35,7 @@ class Entry:
 
 def timeline(
     cassette: Cassette, methods: Sequence[str], tools: Sequence[str], sessions: Sequence[int]
-) -> list[Entry]:
+) -> list[TimelineEntry]:
     entries = [
         entry
         for entry in _entries(cassette)
@@ -54,14 +54,14 @@ def _matches(names: list[str], patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern) for name in names if name for pattern in patterns)
 
 
-def _entries(cassette: Cassette) -> list[Entry]:
+def _entries(cassette: Cassette) -> list[TimelineEntry]:
     entries = []
     causes: dict[Event, Event] = {}
-    questions: dict[tuple[RecordedSession, bytes], Entry] = {}
+    questions: dict[tuple[RecordedSession, bytes], TimelineEntry] = {}
     streams: dict[tuple[RecordedSession, str | None], Event] = {}
     for event in cassette.events:
         session, message, opening = event.session, event.message, event.request or event
-        entry = Entry(event, causes.get(opening, opening), None)
+        entry = TimelineEntry(event, causes.get(opening, opening), None)
         if event.sender == "client" and event.http and RESUME_HEADER in event.http.headers:
             resumed = streams.get((session, event.http.headers[RESUME_HEADER]), event)
             entry.cause = causes[event] = resumed
@@ -80,7 +80,7 @@ def _entries(cassette: Cassette) -> list[Entry]:
     return entries
 
 
-def as_json(cassette: Cassette, entries: list[Entry]) -> dict[str, Any]:
+def as_json(cassette: Cassette, entries: list[TimelineEntry]) -> dict[str, Any]:
     takes = [
         {"take": take.number, "recorded": take.recorded, "server": take.server}
         for take in cassette.takes
@@ -88,7 +88,7 @@ def as_json(cassette: Cassette, entries: list[Entry]) -> dict[str, Any]:
     return {"takes": takes, "events": [_event_as_json(entry) for entry in entries]}
 
 
-def _event_as_json(entry: Entry) -> dict[str, Any]:
+def _event_as_json(entry: TimelineEntry) -> dict[str, Any]:
     event, message, held = entry.event, entry.event.message, Line()
     if message is not None:
         held.hold(message)

@@ -53,12 +53,8 @@ def login(
     elif grant is None:
         print_lines([f"{bare(url)} needs no sign-in"])
     else:
-        print_lines(
-            [
-                f"signed in to {grant.resource}"
-                + (f", with the scopes {' '.join(grant.scopes)}" if grant.scopes else "")
-            ]
-        )
+        scopes = f", with the scopes {' '.join(grant.scopes)}" if grant.scopes else ""
+        print_lines([f"signed in to {grant.resource}{scopes}"])
 
 
 def logout(context: typer.Context, url: Url, output: Format = "text") -> None:
@@ -69,14 +65,11 @@ def logout(context: typer.Context, url: Url, output: Format = "text") -> None:
     refuse_words(context, "one URL")
     removed = run_loop(log_out(http_server(url).url))
     if output == "json":
-        print_json(
-            {
-                "removed": [
-                    {"resource": each.resource, "issuer": each.issuer, "revoked": is_revoked}
-                    for each, is_revoked in removed
-                ]
-            }
-        )
+        facts = [
+            {"resource": each.resource, "issuer": each.issuer, "revoked": is_revoked}
+            for each, is_revoked in removed
+        ]
+        print_json({"removed": facts})
     else:
         lines = [
             f"{'revoked' if is_revoked else 'removed'} the token for {each.resource}"

@@ -13,9 +13,10 @@ from mcp_replay.addresses import is_loopback
 from mcp_replay.cassette.redaction import Redactor, redactor_for
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.eras import VERSIONS
+from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
 from mcp_replay.transports.listening import LOOPBACK, Listening
 from mcp_replay.transports.servers import Server
-from mcp_replay.units import parse_duration, parse_size
+from mcp_replay.units import format_size, parse_duration, parse_size
 
 CassetteName = Annotated[
     str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
@@ -84,7 +85,7 @@ class ListenOptions:
         list[str] | None, Option(metavar="ORIGIN", help="Accept this Origin too. Repeatable.")
     ] = None
     max_message_size: Annotated[str, Option(metavar="SIZE", help="Refuse a larger message.")] = (
-        "256MiB"
+        format_size(DEFAULT_MAX_MESSAGE_SIZE)
     )
     share_token: Annotated[
         bool, Option("--share-token", help="Add your token also for clients on other machines.")

@@ -15,7 +15,7 @@ from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.tools import ToolCatalogue
 
 if TYPE_CHECKING:
-    from mcp_replay.client.plans import Step
+    from mcp_replay.client.plans import PlanStep
     from mcp_replay.client.session import ClientSession
 
 _USUAL_DEPTH = 3
@@ -56,12 +56,12 @@ class PlanOptions:
             else:
                 print_lines(["", lines[0], *(f"  {line}" for line in lines[1:])])
 
-        def on_step(step: "Step") -> None:
+        def on_step(step: "PlanStep") -> None:
             say([_title(step)])
             if step.result is not None and not client.is_json:
                 print_tool_result(step.result, is_bare=client.porcelain)
 
-        def on_plan(plan: "list[Step]") -> None:
+        def on_plan(plan: "list[PlanStep]") -> None:
             say(["Plan:", *map(_title, plan)])
 
         runner = PlanRunner(
@@ -83,7 +83,7 @@ class PlanOptions:
             raise typer.Exit(EXIT_CHECK_FAILED)
 
 
-def _title(step: "Step") -> str:
+def _title(step: "PlanStep") -> str:
     call = f" {step.tool} {shown(step.args)}" if step.tool else ""
     status = "left to the user" if step.status == "left" else step.status
     return f"{step.id}:{call}" + (f" ({status}: {step.reason})" if step.reason else "")

@@ -1,7 +1,6 @@
 """`run`: serves a cassette for the life of one command."""
 
 import signal
-import subprocess
 import sys
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,8 @@ from mcp_replay.cli.hosting_options import HostingOptions, client_words
 from mcp_replay.cli.options import CassetteName, SecrecyOptions
 from mcp_replay.cli.replay_options import IgnoreResult, Mode, ReplayOptions
 from mcp_replay.cli.server_options import ServerOptions
-from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.errors import EXIT_CHECK_FAILED
+from mcp_replay.launching import as_shell_reports, start_client
 from mcp_replay.proxy.modes import mode_for_tests, parse_mode
 
 if TYPE_CHECKING:
@@ -61,12 +61,8 @@ def run(
 
 def _run_client(client: list[str], hosting: "Hosting") -> int:
     """It keeps our terminal, so Ctrl-C reaches it without our help."""
-    try:
-        process = subprocess.Popen(hosting.fill(client), env=hosting.environment())
-    except OSError as error:
-        raise UsageError(f"cannot start the client: '{client[0]}': {error.strerror}") from None
+    process = start_client(hosting.fill(client), env=hosting.environment())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: process.send_signal(number))
-    status = process.wait()
-    return 128 - status if status < 0 else status
+    return as_shell_reports(process.wait())

@@ -11,12 +11,13 @@ from typer import Option
 from mcp_replay import logs
 from mcp_replay.bundled import find_cassette
 from mcp_replay.cassette.reader import Event, RecordedSession, Take, read_cassette
-from mcp_replay.cassette.timeline import Entry, as_json, timeline
+from mcp_replay.cassette.timeline import TimelineEntry, as_json, timeline
 from mcp_replay.cli.options import CassetteName, refuse_words
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.terminal import shorten
 
 _WIDTH = 120
@@ -55,7 +56,7 @@ def show(
         print_lines(_lines(entries))
 
 
-def _lines(entries: list[Entry]) -> Iterator[str]:
+def _lines(entries: list[TimelineEntry]) -> Iterator[str]:
     session: RecordedSession | None = None
     for entry in entries:
         event = entry.event
@@ -78,7 +79,7 @@ def _take_title(take: Take) -> str:
     return title
 
 
-def _summary(entry: Entry) -> str:
+def _summary(entry: TimelineEntry) -> str:
     event, parts = entry.event, []
     if event.http and event.http.status and (event.http.status != 200 or event.message is None):
         parts.append(f"HTTP {event.http.status} {_PHRASES.get(event.http.status, '')}".strip())
@@ -93,7 +94,7 @@ def _summary(entry: Entry) -> str:
     return ", ".join(parts)
 
 
-def _describe(message: Message, entry: Entry) -> str:
+def _describe(message: Message, entry: TimelineEntry) -> str:
     if message.kind == "batch":
         return "batch of " + ", ".join(item.label or item.kind for item in message.items)
     if message.kind == "noise":
@@ -130,7 +131,7 @@ def _gist(result: object) -> object:
     for name in ("structuredContent", "content", "contents", "messages"):
         if name in fields:
             return fields[name]
-    for name in ("tools", "prompts", "resources", "resourceTemplates"):
+    for name in LIST_ITEMS.values():
         if isinstance(fields.get(name), list):
             return [rawjson.as_object(item).get("name") for item in fields[name]]
     return {name: part for name, part in fields.items() if name not in ("_meta", "resultType")}

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from mcp_replay.auth.settings import SignIn
+from mcp_replay.auth.settings import SignIn, typed_token
+from mcp_replay.cassette.redaction import secret_in
 from mcp_replay.errors import UsageError
 
 if TYPE_CHECKING:
@@ -71,11 +72,7 @@ class SignInOptions:
     def _token(self) -> str | None:
         if (name := self.token_env) is None:
             return None
-        if not (token := os.environ.get(name, "").strip().removeprefix("Bearer ").strip()):
-            # `--token-env $TOKEN` passes the secret itself.
-            shown = name if re.fullmatch(r"[A-Z_]+[0-9]?", name) else "the name given"
-            raise UsageError(f"--token-env: {shown} is not set in the environment")
-        if not re.fullmatch(r"[!-~]+", token):
+        if (token := typed_token(secret_in(os.environ, name, "--token-env"))) is None:
             raise UsageError("--token-env: the token holds a character that HTTP forbids")
         return token
 

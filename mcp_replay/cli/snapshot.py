@@ -44,25 +44,14 @@ def snapshot(
         async for shot in Snapshot(session).take(planned):
             shots.append(shot)
             if not client.is_json:
-                print_lines(
-                    [
-                        f"{shot.status:8} {shot.request}"
-                        + (f": {shot.reason}" if shot.reason else "")
-                    ]
-                )
+                why = f": {shot.reason}" if shot.reason else ""
+                print_lines([f"{shot.status:8} {shot.request}{why}"])
         counts = Counter(each.status for each in shots)
         if client.is_json:
             print_json({"pass": not (counts["error"] or counts["failed"]), "results": shots})
         elif not client.porcelain:
-            print_lines(
-                [
-                    f"{file}: "
-                    + (
-                        ", ".join(f"{count} {status}" for status, count in counts.items())
-                        or "the server offers nothing"
-                    )
-                ]
-            )
+            tally = ", ".join(f"{count} {status}" for status, count in counts.items())
+            print_lines([f"{file}: {tally or 'the server offers nothing'}"])
         if counts["failed"]:  # Raised here, it keeps --overwrite from replacing a whole cassette.
             raise ServerUnavailableError(f"requests that got no answer: {counts['failed']}")
         return shots

@@ -73,10 +73,8 @@ def ui(
         raise UsageError("--ignore, --var, --speed and --adapt-era need --cassette")
     check_speed(replay.speed)
     check_version(protocol_version)
-    redactor, seconds = (
-        secrecy.apply(live.environment if live else None),
-        seconds_of(timeout, "--timeout"),
-    )
+    redactor = secrecy.apply(live.environment if live else None)
+    seconds = seconds_of(timeout, "--timeout")
     subject = (
         live_subject(live, server, redactor)
         if live
@@ -95,7 +93,7 @@ def ui(
     )
     front = workbench.front(FaultOptions(faults).resolve(listening), listening, takes_faults=True)
     if live is not None:
-        sign_in = live.sign_in and replace(live.sign_in, is_allowed=True, person=workbench.visitor)
+        sign_in = live.sign_in and replace(live.sign_in, is_allowed=True, person=workbench.person)
         relaying.proxy(
             replace(live, sign_in=sign_in, on_stderr=logs.relay), listening, redactor, front
         )

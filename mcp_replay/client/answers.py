@@ -12,8 +12,6 @@ from mcp_replay.terminal import shorten
 
 Result = dict[str, Any]
 
-_DEEPEST = 200
-
 
 class RefusedError(BadAnswerError):
     """A JSON-RPC error."""
@@ -35,8 +33,8 @@ def result_of(answer: Message, label: str) -> Result:
     if answer.is_error:
         raise RefusedError(label, answer.error())
     label = shorten(label, 200)
-    if rawjson.is_deeper_than(answer.raw, _DEEPEST):
-        raise BadAnswerError(f"{label}: the answer is nested over {_DEEPEST} deep")
+    if rawjson.is_deeper_than(answer.raw, rawjson.DEEPEST):
+        raise BadAnswerError(f"{label}: the answer is nested over {rawjson.DEEPEST} deep")
     try:
         result = msgspec.json.decode(answer.raw.removeprefix(codecs.BOM_UTF8)).get("result")
     except rawjson.UNREADABLE as error:
@@ -54,7 +52,3 @@ def items_in(result: Result, field: str, label: str) -> list[dict[str, Any]]:
         if not isinstance(item, dict):
             raise BadAnswerError(f"{shorten(label, 200)}: {field}/{place} is not an object")
     return items
-
-
-def excerpt(message: Message) -> str:
-    return shorten(message.raw[:1000].decode(errors="replace").strip(), 200)

@@ -23,7 +23,6 @@ _TYPES: dict[type, str] = {
     type(None): "null",
 }
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-_DEEPEST = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +58,8 @@ class Arguments:
 
 def parse_json(text: str, origin: str) -> Any:
     try:
-        if rawjson.is_deeper_than(text.encode(), _DEEPEST):
-            raise UsageError(f"{origin}: the JSON is nested over {_DEEPEST} deep")
+        if rawjson.is_deeper_than(text.encode(), rawjson.DEEPEST):
+            raise UsageError(f"{origin}: the JSON is nested over {rawjson.DEEPEST} deep")
         return msgspec.json.decode(text)
     except rawjson.UNREADABLE as error:
         raise UsageError(f"{origin}: not valid JSON: {error}") from None
@@ -85,11 +84,21 @@ def types_of(schemas: list[Any], root: dict[str, Any]) -> list[str]:
     found: list[object] = []
     for each in _alternatives(schemas, root):
         declared = each.get("type")
-        allowed = [*as_list(each.get("enum")), *([each["const"]] if "const" in each else [])]
         found += as_list(declared) or (
-            [declared] if declared else [_TYPES[type(x)] for x in allowed]
+            [declared] if declared else [_TYPES[type(x)] for x in _listed_in(each)]
         )
     return [name for name in _TYPES.values() if name in found]
+
+
+def choices_of(schemas: list[Any], root: dict[str, Any]) -> list[Any]:
+    """Empty unless the schemas allow nothing else but null."""
+    ways = list(_alternatives(schemas, root))
+    is_open = any(each.get("type", "null") != "null" and not _listed_in(each) for each in ways)
+    return [] if is_open else [choice for each in ways for choice in _listed_in(each)]
+
+
+def _listed_in(schema: dict[str, Any]) -> list[Any]:
+    return [*as_list(schema.get("enum")), *([schema["const"]] if "const" in schema else [])]
 
 
 def typed(name: str, texts: list[str], root: dict[str, Any]) -> Any:

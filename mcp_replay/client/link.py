@@ -49,7 +49,7 @@ class Link:
     async def request(self, request: Message, timeout: float) -> Message:
         return (await self.wait(self.begin(request), timeout)).answer()
 
-    async def wait(self, call: "Call", timeout: float) -> "Call":
+    async def wait(self, call: "SentCall", timeout: float) -> "SentCall":
         try:
             await wait_for_first([call.done], timeout)
         finally:
@@ -62,8 +62,8 @@ class Link:
     async def notify(self, message: Message, timeout: float) -> None:
         await wait_for_first([self.begin(message).done], timeout)
 
-    def begin(self, message: Message) -> "Call":
-        call = Call(message, self._on_answer, self.send)
+    def begin(self, message: Message) -> "SentCall":
+        call = SentCall(message, self._on_answer, self.send)
         if self.ending.done():
             call.finish(self.ending.result())
         else:
@@ -105,7 +105,7 @@ class Link:
             self._session.send(Exchange(answer), DISCARD)
 
 
-class Call:
+class SentCall:
     def __init__(
         self,
         request: Message,
@@ -118,7 +118,7 @@ class Call:
         self.request = request
         self._on_answer, self._on_other = on_answer, on_other
         self._answer: Message | None = None
-        self._body = b""
+        self._body = ""
         self._ending: Ending | None = None
 
     @property
@@ -138,8 +138,7 @@ class Call:
         assert self._ending is not None
         if self.head is None or self.head.is_stream or self._ending.how != "closed":
             raise NoAnswerError(f"{label}: {self._ending.describe()}")
-        body = shorten(self._body[:1000].decode(errors="replace").strip(), 200)
-        raise NoAnswerError(f"{label}: the server answered HTTP {status} {body}".strip())
+        raise NoAnswerError(f"{label}: the server answered HTTP {status} {self._body}".strip())
 
     async def until_heard(self, timeout: float) -> None:
         """For a subscription, which is acknowledged and not answered."""
@@ -163,9 +162,10 @@ class Call:
                 self._on_answer(part)
                 self._end()
             elif is_body and (part.kind == "noise" or not part.id):
-                self._body = part.raw
+                self._body = part.excerpt
             else:
-                self._body = b"for another id: " + part.id if is_body else self._body
+                if is_body:
+                    self._body = shorten(f"for another id: {part.id.decode(errors='replace')}", 200)
                 self._on_other(part)
 
     def finish(self, ending: Ending) -> None:

@@ -18,7 +18,7 @@ Status = Literal["planned", "done", "failed", "skipped", "left"]
 
 
 @dataclass(eq=False, slots=True)
-class Step:
+class PlanStep:
     id: str
     depth: int
     tool: str | None
@@ -38,9 +38,9 @@ class PlanRunner:
     tools: ToolCatalogue
     allows_writes: bool
     max_depth: int
-    on_plan: Callable[[list[Step]], None]
-    on_step: Callable[[Step], None]
-    steps: list[Step] = field(default_factory=list)
+    on_plan: Callable[[list[PlanStep]], None]
+    on_step: Callable[[PlanStep], None]
+    steps: list[PlanStep] = field(default_factory=list)
     _calls: int = 0
 
     async def follow(self, result: Result, depth: int = 1) -> bool:
@@ -69,7 +69,7 @@ class PlanRunner:
                 unfinished.add(step.id)
         return not unfinished
 
-    def _review(self, step: Step, plan: list[Step]) -> None:
+    def _review(self, step: PlanStep, plan: list[PlanStep]) -> None:
         if step.status != "planned" or step.tool is None:
             return
         if unknown := set(step.needs) - {each.id for each in plan}:
@@ -79,7 +79,7 @@ class PlanRunner:
         elif not (self.allows_writes or self.tools.is_read_only(step.tool)):
             step.settle("skipped", "it is not marked read-only: --allow-writes runs it")
 
-    async def _run(self, step: Step) -> None:
+    async def _run(self, step: PlanStep) -> None:
         assert step.tool is not None
         self._calls += 1
         if self._calls > _MOST_CALLS:
@@ -95,7 +95,7 @@ class PlanRunner:
         return step.settle("failed" if failure else "done", failure)
 
 
-def steps_in(result: Result, depth: int) -> list[Step]:
+def steps_in(result: Result, depth: int) -> list[PlanStep]:
     metadata = as_object(as_object(result.get("structuredContent")).get("metadata"))
     given = as_list(as_object(metadata.get("plan")).get("steps"))
     if len(given) > _MOST_CALLS:
@@ -103,9 +103,9 @@ def steps_in(result: Result, depth: int) -> list[Step]:
     return [_step(as_object(each), number, depth) for number, each in enumerate(given, 1)]
 
 
-def _step(given: dict[str, Any], number: int, depth: int) -> Step:
+def _step(given: dict[str, Any], number: int, depth: int) -> PlanStep:
     tool, needs = given.get("tool"), given.get("dependsOn")
-    step = Step(
+    step = PlanStep(
         str(given.get("id", number)),
         depth,
         tool if tool and isinstance(tool, str) else None,

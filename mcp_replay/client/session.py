@@ -12,7 +12,7 @@ from typing import Any
 from mcp_replay import logs
 from mcp_replay.attention import wait_for_first
 from mcp_replay.client.answers import RefusedError, Result, result_of
-from mcp_replay.client.link import Call, Link, NoAnswerError, TimedOutError
+from mcp_replay.client.link import Link, NoAnswerError, SentCall, TimedOutError
 from mcp_replay.client.opening import Opening, from_handshake, from_probe, rules_out_handshake
 from mcp_replay.client.questions import DeclinedError, Respondent
 from mcp_replay.errors import BadAnswerError
@@ -172,10 +172,10 @@ class ClientSession:
         await self.link.notify(notification(names.INITIALIZED, {}), self.settings.timeout)
         return opening
 
-    async def _send(self, request: Message) -> Call:
+    async def _send(self, request: Message) -> SentCall:
         return await self._retried(self.link.begin(request))
 
-    async def _retried(self, call: Call) -> Call:
+    async def _retried(self, call: SentCall) -> SentCall:
         for attempt in itertools.count(1):
             await self.link.wait(call, self.settings.timeout)
             pause = _retry_after(call)
@@ -197,11 +197,11 @@ class ClientSession:
             return error_response(question.id, declined.code, declined.for_server)
 
 
-def _probed(call: Call) -> Opening:
+def _probed(call: SentCall) -> Opening:
     return from_probe(result_of(call.answer(), names.PROBE))
 
 
-def _retry_after(call: Call) -> int | None:
+def _retry_after(call: SentCall) -> int | None:
     """These two statuses say that the server did not take the request on."""
     seconds = call.head.headers.get("retry-after", "") if call.head else ""
     return (

@@ -4,7 +4,7 @@ import contextlib
 from typing import Literal
 
 from mcp_replay import logs
-from mcp_replay.client.answers import RefusedError, excerpt
+from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.opening import Opening
 from mcp_replay.client.session import ClientSession
 from mcp_replay.protocol import names, rawjson
@@ -36,9 +36,9 @@ class Watcher:
 def complaint_about(message: Message) -> str | None:
     """For one that answers no running call."""
     if message.kind == "response":
-        return f"an answer whose id no open request has: {excerpt(message)}"
+        return f"an answer whose id no open request has: {message.excerpt}"
     is_noise = message.kind == "noise" and message.raw.strip()
-    return f"output that is not JSON-RPC: {excerpt(message)}" if is_noise else None
+    return f"output that is not JSON-RPC: {message.excerpt}" if is_noise else None
 
 
 async def ask_for_notifications(session: ClientSession) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mcp_replay import logs
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER
+from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, MARK, PLACEHOLDER
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_FIELDS
 from mcp_replay.protocol.message import Message
@@ -60,8 +60,7 @@ class AnswerView:
 
 def _read_texts(content: dict[str, Any]) -> Iterator[Any]:
     for name in ("content", "contents"):
-        blocks = content.get(name)
-        for block in map(rawjson.as_object, blocks if isinstance(blocks, list) else ()):
+        for block in map(rawjson.as_object, rawjson.as_list(content.get(name))):
             text = block.get("text")
             if isinstance(text, str) and text.lstrip()[:1] in ("{", "["):
                 raw = text.encode()
@@ -92,7 +91,7 @@ def anonymous(content: Any) -> Any:
         if name in OPAQUE_FIELDS and leaf is not None:
             return "..."
         is_marked = isinstance(leaf, str) and MARK in leaf
-        return PLACEHOLDER.sub(f"{MARK}any>", leaf) if is_marked else leaf
+        return PLACEHOLDER.sub(ANY_PLACEHOLDER, leaf) if is_marked else leaf
 
     return mapped(content, blank)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp_replay.compare.answers import describe, is_equal, value_differences
 from mcp_replay.protocol.pointers import parse_pointer, shown
-from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.protocol.rawjson import as_list, as_object
 
 _ALL_TYPES = frozenset(("null", "boolean", "integer", "number", "string", "array", "object"))
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
@@ -151,8 +151,7 @@ def _choices(way: dict[str, Any]) -> list[Any] | None:
 
 
 def _required(way: dict[str, Any]) -> list[str]:
-    required = way.get("required")
-    return [str(each) for each in required] if isinstance(required, list) else []
+    return [str(each) for each in as_list(way.get("required"))]
 
 
 def _is_tighter(word: str, sent: object, taken: object) -> bool:

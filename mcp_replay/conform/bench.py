@@ -10,7 +10,7 @@ from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.client.answers import RefusedError, Result
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.calling import call_tool, tools_of
-from mcp_replay.client.link import Call, Link
+from mcp_replay.client.link import Link, SentCall
 from mcp_replay.client.listing import Listing, list_all
 from mcp_replay.client.session import ClientSession, ClientSettings
 from mcp_replay.conform.outcomes import Failure, OtherEra, Skip
@@ -155,7 +155,7 @@ class Bench:
         await self.session.reopen_if_ended()
         return self.session.link
 
-    async def send(self, request: Message) -> Call:
+    async def send(self, request: Message) -> SentCall:
         link = await self.link()
         return await link.wait(link.begin(request), self.timeout)
 

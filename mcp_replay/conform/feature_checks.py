@@ -167,10 +167,8 @@ async def subscriptions(bench: Bench) -> None:
     bench.needs_era(stateless=True)
     if not (wanted := changes_offered(bench.session.opening)):
         raise Skip("the server declares no listChanged")
-    link, request = (
-        await bench.link(),
-        bench.session.request(names.LISTEN, {"notifications": wanted}),
-    )
+    link = await bench.link()
+    request = bench.session.request(names.LISTEN, {"notifications": wanted})
     call = link.begin(request)
     await call.until_heard(bench.timeout)
     if call.done.done():

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from mcp_replay.client.link import Call
+from mcp_replay.client.link import SentCall
 from mcp_replay.client.targets import Target, source_of
 from mcp_replay.conform.bench import Bench
 from mcp_replay.conform.outcomes import Doubt, Failure, Skip
@@ -82,7 +82,7 @@ async def _refused(bench: Bench, headers: dict[str, str], what: str, fix: str) -
     return status
 
 
-async def _opened_with(bench: Bench, headers: dict[str, str]) -> Call:
+async def _opened_with(bench: Bench, headers: dict[str, str]) -> SentCall:
     server = bench.needs_http()
     async with (
         source_of(

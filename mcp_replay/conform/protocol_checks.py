@@ -5,7 +5,7 @@ import contextlib
 from typing import Any
 
 from mcp_replay.attention import wait_for_first
-from mcp_replay.client.answers import RefusedError, excerpt, result_of
+from mcp_replay.client.answers import RefusedError, result_of
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.conform.bench import EXIT_SECONDS, Bench
 from mcp_replay.conform.outcomes import Doubt, Failure, Skip, Verdict
@@ -173,7 +173,7 @@ async def messages(bench: Bench) -> None:
     for message in bench.others:
         if message.kind == "response":
             raise Failure(
-                f"an answer to no open request: {excerpt(message)}",
+                f"an answer to no open request: {message.excerpt}",
                 "answer each request once, with its id",
             )
 
@@ -185,7 +185,7 @@ async def clean_stdout(bench: Bench) -> None:
     for message in bench.others:
         if message.kind == "noise":
             raise Failure(
-                f"stdout holds a line that is not JSON-RPC: '{excerpt(message)}'",
+                f"stdout holds a line that is not JSON-RPC: '{message.excerpt}'",
                 "write logs to stderr",
             )
 

@@ -8,7 +8,6 @@ import msgspec
 from mcp_types import methods
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from mcp_replay.client.answers import excerpt
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS
 from mcp_replay.protocol.message import Message
@@ -30,18 +29,16 @@ def message_flaw(message: Message, version: str) -> str | None:
     """Of anything but the inside of a result."""
     fields = rawjson.as_object(rawjson.value(message.raw))
     if not message.is_json:
-        return f"not valid JSON: {excerpt(message)}"
+        return f"not valid JSON: {message.excerpt}"
     if fields.get("jsonrpc") != "2.0":
-        return f'no "jsonrpc": "2.0": {excerpt(message)}'
+        return f'no "jsonrpc": "2.0": {message.excerpt}'
     if message.kind in ("response", "noise"):
         error = message.error()
         if ("result" in fields) == ("error" in fields):
-            return f"a response needs one of result and error: {excerpt(message)}"
-        if "error" in fields and (type(error.get("code")), type(error.get("message"))) != (
-            int,
-            str,
-        ):
-            return f"an error needs an integer code and a message: {excerpt(message)}"
+            return f"a response needs one of result and error: {message.excerpt}"
+        is_whole = type(error.get("code")) is int and type(error.get("message")) is str
+        if "error" in fields and not is_whole:
+            return f"an error needs an integer code and a message: {message.excerpt}"
         return None
     method = shorten(message.method, 100)
     if message.kind == "request" and version not in HANDSHAKE_VERSIONS:

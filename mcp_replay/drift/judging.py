@@ -18,7 +18,7 @@ from mcp_replay.drift.carrying import Carrier
 from mcp_replay.drift.findings import Finding
 from mcp_replay.drift.updating import as_recorded
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.protocol.names import CALL_METHODS, LIST_ROOTS
 from mcp_replay.protocol.pointers import ABSENT
 from mcp_replay.replay.recording import Recording
 
@@ -94,7 +94,7 @@ class Judge:
                 "questions": [
                     {"method": each.method, "params": _without_meta(each)}
                     for each in said
-                    if each.kind == "request" and each.method not in ("ping", "roots/list")
+                    if each.kind == "request" and each.method not in ("ping", LIST_ROOTS)
                 ]
             }
             for said in (recording.said(), map(self.redactor.message, questions))

@@ -9,7 +9,6 @@ from mcp_replay.faults.call import Call
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message, notification, result_response
 
-_EXACT = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(text.encode()))
 _BLOCK = 2**16
 
 SLOT = "\0mcp-replay-slot\0"
@@ -22,7 +21,7 @@ NEEDS_NOTIFICATION = (
 def opened(answer: Message) -> dict[str, Any]:
     """Its fields, with numbers as they were written. Empty if it is not strict JSON."""
     try:
-        return rawjson.as_object(_EXACT.decode(answer.raw))
+        return rawjson.as_object(rawjson.EXACT.decode(answer.raw))
     except rawjson.UNREADABLE:
         return {}
 

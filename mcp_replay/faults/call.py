@@ -117,7 +117,7 @@ class Call:
         return self._reply.congestion()
 
 
-class Interception:
+class HeldReply:
     """The reply that the source is given: it holds the answer back, and passes on the rest."""
 
     def __init__(self, call: Call, *, hides_event_ids: bool) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from mcp_replay.faults import firing
-from mcp_replay.faults.call import Call, Interception
+from mcp_replay.faults.call import Call, HeldReply
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.kinds.http import refuse_expired
 from mcp_replay.faults.scenario import Rule
@@ -106,7 +106,7 @@ class FaultySession:
             return
         self._tasks[call] = asyncio.create_task(firing.alter(rule, call, self._counters))
         self._tasks[call].add_done_callback(lambda _: self._on_task_done(call))
-        self._forward(call.exchange, Interception(call, hides_event_ids=rule.fault.loses_answer))
+        self._forward(call.exchange, HeldReply(call, hides_event_ids=rule.fault.loses_answer))
 
     def _forward(self, exchange: Exchange, reply: Reply) -> None:
         method, scene = exchange.method, self._scene

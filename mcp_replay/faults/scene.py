@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcp_replay.protocol.exchange import Client, Ending, Host
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.recent import Recent
 
 if TYPE_CHECKING:
     from mcp_replay.faults.call import Call
@@ -22,12 +23,9 @@ class Shared:
     tools: ToolCatalogue
     expired_sessions: set[str] = field(default_factory=set)
     # By the cursor, request state or event id that a fault gave out, and the client will send back.
-    follow_ups: dict[str, Callable[["Call"], None]] = field(default_factory=dict)
-
-    def expect(self, token: str, follow_up: Callable[["Call"], None]) -> None:
-        self.follow_ups[token] = follow_up
-        if len(self.follow_ups) > _MOST_FOLLOW_UPS:
-            del self.follow_ups[next(iter(self.follow_ups))]
+    follow_ups: Recent[str, Callable[["Call"], None]] = field(
+        default_factory=lambda: Recent(_MOST_FOLLOW_UPS)
+    )
 
 
 @dataclass(slots=True)

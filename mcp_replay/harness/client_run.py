@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import psutil
 
-from mcp_replay.errors import UsageError
 from mcp_replay.harness import processes
 from mcp_replay.harness.hosting import Hosting
 from mcp_replay.journal import Entry
+from mcp_replay.launching import start_client
 
 _POLL_SECONDS = 0.02
 _REVIEW_SECONDS = 0.5
@@ -47,17 +47,14 @@ def run_client(
 ) -> ClientRun:
     outputs = hosting.folder / "stdout", hosting.folder / "stderr"
     with outputs[0].open("wb") as stdout, outputs[1].open("wb") as stderr:
-        try:
-            process = subprocess.Popen(
-                hosting.fill(client),
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
-                env=hosting.environment(),
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise UsageError(f"cannot start the client: '{client[0]}': {error.strerror}") from None
+        process = start_client(
+            hosting.fill(client),
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            env=hosting.environment(),
+            start_new_session=True,
+        )
     watched, began, reviewed, peak = psutil.Process(process.pid), time.monotonic(), 0.0, 0
     try:
         while (status := process.poll()) is None and (now := time.monotonic()) - began < deadline:

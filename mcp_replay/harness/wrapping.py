@@ -14,7 +14,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.faults.loading import load_scenario
 from mcp_replay.files import safe_name
 from mcp_replay.protocol.eras import Era
-from mcp_replay.transports.host_config import Entry, as_text, parse_entry, read_config
+from mcp_replay.transports.host_config import ServerEntry, as_text, parse_entry, read_config
 
 _ADDRESS_KEYS = ("url", "serverUrl", "headers")
 _LIVE_KEYS = ("env", "envFile", "cwd")
@@ -56,7 +56,7 @@ def _scenario(name: str) -> str:
     return str(path.absolute()) if path.is_file() else find_scenario(name).stem
 
 
-def _is_ours(entry: Entry) -> bool:
+def _is_ours(entry: ServerEntry) -> bool:
     is_script = Path(entry.command or "").stem == "mcp-replay"
     return is_script or entry.args[:2] == ["-m", "mcp_replay"]
 
@@ -66,7 +66,7 @@ def _our_command() -> list[str]:
     return [script] if script else [os.path.abspath(sys.executable), "-m", "mcp_replay"]
 
 
-def _naming(entry: Entry) -> list[str]:
+def _naming(entry: ServerEntry) -> list[str]:
     if not entry.url:
         return ["--", entry.command or "", *map(as_text, entry.args)]
     words = ["--url", entry.url, *(("--transport", entry.transport) if entry.transport else ())]

@@ -15,6 +15,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.intercept.addon import Redirector
 from mcp_replay.intercept.trust import prepare_trust
 from mcp_replay.intercept.tunnel import Tunnel
+from mcp_replay.launching import as_shell_reports, start_client
 from mcp_replay.terminal import shell_line
 from mcp_replay.transports.listening import Listening
 from mcp_replay.transports.servers import Server
@@ -55,7 +56,7 @@ class Interception:
             except subprocess.TimeoutExpired:
                 self._client.kill()
                 status = self._client.wait()
-            self.status = 128 - status if status < 0 else status
+            self.status = as_shell_reports(status)
         if self._tunnel is not None:
             self._tunnel.close()
         if self._redirector is not None and not self._redirector.has_redirected:
@@ -82,12 +83,7 @@ class Interception:
             )
             print(self._tunnel.url, flush=True)
             return
-        try:
-            self._client = client = subprocess.Popen(self._command, env=os.environ | variables)
-        except OSError as error:
-            raise UsageError(
-                f"cannot start the client: '{self._command[0]}': {error.strerror}"
-            ) from None
+        self._client = client = start_client(self._command, env=os.environ | variables)
         if sys.platform != "win32":  # Ctrl-C reaches the client, which may still need its server.
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, lambda: None)
 

@@ -10,6 +10,7 @@ from msgspec import Raw
 
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import CANCELLED, LISTEN, PROGRESS, SUBSCRIPTION_ID
+from mcp_replay.terminal import shorten
 
 Kind = Literal["request", "notification", "response", "batch", "noise"]
 
@@ -134,6 +135,10 @@ class Message:
     @property
     def label(self) -> str:
         return f"{self.method} {self.target}".strip()
+
+    @property
+    def excerpt(self) -> str:
+        return shorten(self.raw[:1000].decode(errors="replace").strip(), 200)
 
     @property
     def cancelled_key(self) -> bytes | None:

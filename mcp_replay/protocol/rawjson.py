@@ -13,6 +13,7 @@ import msgspec
 
 Span = tuple[int, int]
 
+DEEPEST = 200  # What is nested deeper is not printed or taken apart.
 UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 
 # The closing quote is optional so that a cut string costs one pass, not one for each quote.
@@ -28,6 +29,7 @@ def _number(text: str) -> int | float:
 
 
 _VALUE = msgspec.json.Decoder(float_hook=_number)
+EXACT = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(text.encode()))  # 1.0 stays so.
 _SORTED = msgspec.json.Encoder(order="sorted")
 
 

@@ -45,10 +45,8 @@ class Witness:
             if head is not None and not head.is_ok:
                 wait = head.headers.get("retry-after", "")
                 entry = Entry("received", exchange=name, status=head.status, is_answer=True)
-                entry.text, entry.retry_after = (
-                    f"HTTP {head.status}",
-                    int(wait) if wait.isdecimal() else 0,
-                )
+                entry.text = f"HTTP {head.status}"
+                entry.retry_after = int(wait) if wait.isdecimal() else 0
                 self._journal.write(entry)
 
         def on_message(message: Message) -> None:

@@ -10,6 +10,7 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.recent import Recent
 from mcp_replay.replay.batches import BatchReply
 from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
 from mcp_replay.replay.defaults import (
@@ -51,10 +52,10 @@ class Connection:
         self._context = UNINTRODUCED
         self._recorded_session: RecordedSession | None = None
         self._plays: dict[Play, None] = {}
-        self._questions: dict[bytes, Play] = {}
+        self._questions = Recent[bytes, Play](_MOST_REMEMBERED)
         self._used_ids: set[bytes] = set()
         self._fresh_ids = itertools.count(_FIRST_FRESH_ID)
-        self._marks: dict[str, tuple[Play, int]] = {}
+        self._marks = Recent[str, tuple[Play, int]](_MOST_REMEMBERED)
         connections[self] = None
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
@@ -102,18 +103,15 @@ class Connection:
             question = question.with_id(b"%d" % next(self._fresh_ids))
         else:
             self._used_ids.add(question.id_key)
-        self._questions[question.id_key] = play
-        if len(self._questions) > _MOST_REMEMBERED:
-            self._questions.pop(next(iter(self._questions))).halt(STOPPED)
+        if forgotten := self._questions.add(question.id_key, play):
+            forgotten.halt(STOPPED)
         return question
 
     def mark(self, play: Play, event_id: str, position: int) -> str:
         """Note where a stream resumes after this event, and return the id to give it."""
         if event_id in self._marks and self._marks[event_id][0] is not play:
             event_id = f"{event_id}-{next(self._fresh_ids)}"
-        self._marks[event_id] = play, position
-        if len(self._marks) > _MOST_REMEMBERED:
-            del self._marks[next(iter(self._marks))]
+        self._marks.add(event_id, (play, position))
         return event_id
 
     def announce(self, message: Message, step: Step) -> None:

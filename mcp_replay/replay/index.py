@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, hides
+from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, MARK, PLACEHOLDER, hides
 from mcp_replay.cassette.reader import Take
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
@@ -17,7 +17,6 @@ Mask = tuple[Path, ...]  # Where the placeholders of a request are.
 Patterns = tuple[str, ...]  # What stands there, with the placeholders' names left out.
 
 _MARK = MARK.encode()
-_ANYTHING = f"{MARK}any>"
 _JSON_STRING = rb'"(?:[^"\\]++|\\.)*+"'
 
 
@@ -101,7 +100,7 @@ class _Shelf:
         mask = tuple(path for path, leaf in leaves(params) if PLACEHOLDER.search(str(leaf)))
         if mask and all(mask) and (taken := _take_out(recording.method, params, mask)):
             key, values = taken
-            patterns = tuple(PLACEHOLDER.sub(_ANYTHING, value) for value in values)
+            patterns = tuple(PLACEHOLDER.sub(ANY_PLACEHOLDER, value) for value in values)
             by_key = self._masked.setdefault(recording.method, {}).setdefault(mask, {})
             by_key.setdefault(key, {}).setdefault(patterns, []).append(recording)
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from mcp_replay.protocol.exchange import Ending, Exchange, Outlet, Session
+from mcp_replay.protocol.exchange import CLOSED, Ending, Exchange, Outlet, Session
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
@@ -67,7 +67,7 @@ class ResumingStream:
         # Servers leave a resumed stream open after its answer.
         if is_get and not self._is_listening and self._unanswered <= 0:
             self.abandon()
-            self._on_end(Ending("closed"))
+            self._on_end(CLOSED)
 
     def finish(self, ending: Ending) -> None:
         is_refused = self._head is not None and not (self._head.is_ok and self._head.is_stream)

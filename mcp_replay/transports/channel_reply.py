@@ -81,5 +81,5 @@ class ChannelReply:
     def _describe(self, ending: Ending) -> str:
         if self._head is None or self._head.is_stream or ending.how != "closed":
             return ending.describe()
-        body = self._body.raw[:1000].decode(errors="replace").strip() if self._body else ""
-        return f"the server answered HTTP {self._head.status} {shorten(body, 200)}".strip()
+        body = self._body.excerpt if self._body else ""
+        return f"the server answered HTTP {self._head.status} {body}".strip()

@@ -10,6 +10,7 @@ import json5
 import msgspec
 
 from mcp_replay.errors import UsageError
+from mcp_replay.files import read_text
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.transports.servers import Server, http_server
@@ -25,7 +26,7 @@ _VARIABLE = re.compile(r"\$\{([^{}]+?)(?::-([^{}]*))?\}")
 _Scalar = str | int | float | bool
 
 
-class Entry(msgspec.Struct, rename="camel"):
+class ServerEntry(msgspec.Struct, rename="camel"):
     """Hosts add keys of their own, so unknown ones are let be."""
 
     type: str | None = None
@@ -66,9 +67,9 @@ def server_of_entry(entry: object, workspace: Path) -> Server:
     return _server(parse_entry(entry), workspace)
 
 
-def parse_entry(entry: object) -> Entry:
+def parse_entry(entry: object) -> ServerEntry:
     try:
-        parsed = msgspec.convert(msgspec.to_builtins(entry, enc_hook=os.fspath), Entry)
+        parsed = msgspec.convert(msgspec.to_builtins(entry, enc_hook=os.fspath), ServerEntry)
     except (msgspec.ValidationError, TypeError) as error:
         raise UsageError(str(error)) from None
     parsed.url = parsed.url or parsed.server_url
@@ -90,11 +91,7 @@ def read_config(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """The whole file, and the part of it that holds the servers by name."""
     try:
         # VS Code allows comments and trailing commas.
-        content = as_object(json5.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise UsageError(f"{path}: cannot be read: {error.strerror}") from None
-    except UnicodeError:
-        raise UsageError(f"{path}: not UTF-8 text. Save it as UTF-8") from None
+        content = as_object(json5.loads(read_text(path)))
     except (ValueError, RecursionError) as error:
         place = str(error).replace("<string>:", "line ")
         raise UsageError(f"{path}: not valid JSON: {place}") from None
@@ -104,7 +101,7 @@ def read_config(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     raise UsageError(f'{path}: it names no servers under "mcpServers" or "servers"')
 
 
-def _server(entry: Entry, workspace: Path) -> Server:
+def _server(entry: ServerEntry, workspace: Path) -> Server:
     def text(content: _Scalar) -> str:
         return _VARIABLE.sub(
             lambda found: _variable(found[1], found[2], workspace), as_text(content)

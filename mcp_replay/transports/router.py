@@ -32,7 +32,7 @@ _QUIET_METHODS = ("initialize", "ping", names.PROBE, names.LISTEN)
 
 
 @dataclass(eq=False, slots=True)
-class Call:
+class RoutedCall:
     exchange: Exchange
     reply: Reply
     request: Message
@@ -51,10 +51,10 @@ class Call:
 class Router:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._calls: dict[Exchange, Call] = {}
-        self._cancelled: dict[Call, None] = {}
-        self._by_id: dict[bytes, deque[Call]] = {}
-        self._by_token: dict[bytes, Call] = {}
+        self._calls: dict[Exchange, RoutedCall] = {}
+        self._cancelled: dict[RoutedCall, None] = {}
+        self._by_id: dict[bytes, deque[RoutedCall]] = {}
+        self._by_token: dict[bytes, RoutedCall] = {}
         self._streams: dict[Exchange, Reply] = {}
         self._fresh_ids = itertools.count(_FIRST_FRESH_ID)
         self._last_outlet: Flow = client
@@ -66,14 +66,14 @@ class Router:
     def awaits_answers(self) -> bool:
         return any(call.request.method != names.LISTEN for call in self._calls.values())
 
-    def admit(self, exchange: Exchange, reply: Reply) -> Call | None:
+    def admit(self, exchange: Exchange, reply: Reply) -> RoutedCall | None:
         """The call to send to the server, which is then `accepted` or `finish`ed."""
         request = exchange.message
         if request is None:
             self._answer_for_server(exchange, reply)
             return None
         sent = self._renumbered(request) if self._may_collide(exchange, request) else request
-        call = Call(exchange, reply, request, sent, sent.request_keys, _tokens(sent))
+        call = RoutedCall(exchange, reply, request, sent, sent.request_keys, _tokens(sent))
         if call.unanswered:
             self._calls[exchange] = call
             for key in call.unanswered:
@@ -85,7 +85,7 @@ class Router:
             self._note_cancellation(call)
         return call
 
-    def accepted(self, call: Call) -> None:
+    def accepted(self, call: RoutedCall) -> None:
         call.start()
         if not call.unanswered:
             self.finish(call, CLOSED)
@@ -122,7 +122,7 @@ class Router:
             return None
         return notification(names.CANCELLED, {"requestId": rawjson.value(call.sent.id)})
 
-    def finish(self, call: Call, ending: Ending) -> None:
+    def finish(self, call: RoutedCall, ending: Ending) -> None:
         self._calls.pop(call.exchange, None)
         self._cancelled.pop(call, None)
         while call.unanswered:
@@ -165,7 +165,7 @@ class Router:
             request = request.with_value(("params", "_meta", "progressToken"), number)
         return request.with_id(number)
 
-    def _note_cancellation(self, notice: Call) -> None:
+    def _note_cancellation(self, notice: RoutedCall) -> None:
         key = notice.request.cancelled_key
         found = [call for call in self._calls.values() if call.request.id_key == key]
         if len(found) == 1:
@@ -173,27 +173,27 @@ class Router:
             if found[0].sent is not found[0].request:
                 notice.sent = notice.request.with_value(("params", "requestId"), found[0].sent.id)
 
-    def _set_aside(self, call: Call) -> None:
+    def _set_aside(self, call: RoutedCall) -> None:
         self._calls.pop(call.exchange, None)
         self._cancelled[call] = None
         if len(self._cancelled) > _MOST_CANCELLED:
             self.finish(next(iter(self._cancelled)), STOPPED)
 
-    def _note_answers(self, call: Call, keys: list[bytes]) -> None:
+    def _note_answers(self, call: RoutedCall, keys: list[bytes]) -> None:
         named = [key for key in keys if key in call.unanswered]
         for key in named:
             self._forget(call, key)
         if not named or not call.unanswered:
             self.finish(call, CLOSED)
 
-    def _forget(self, call: Call, key: bytes) -> None:
+    def _forget(self, call: RoutedCall, key: bytes) -> None:
         if key in call.unanswered:
             call.unanswered.remove(key)
             self._by_id[key].remove(call)
             if not self._by_id[key]:
                 del self._by_id[key]
 
-    def _owner(self, message: Message) -> Call | None:
+    def _owner(self, message: Message) -> RoutedCall | None:
         if keys := message.response_keys:
             if owner := next(filter(None, map(self._with_id, keys)), None):
                 return owner
@@ -211,15 +211,15 @@ class Router:
             return call if call and call.request.method == names.LISTEN else self._asker(key)
         return self._likely_cause(is_log=True) if message.method == names.LOG else None
 
-    def _with_id(self, key: bytes) -> Call | None:
+    def _with_id(self, key: bytes) -> RoutedCall | None:
         calls = self._by_id.get(key)
         return calls[0] if calls else None
 
-    def _asker(self, question: bytes) -> Call | None:
+    def _asker(self, question: bytes) -> RoutedCall | None:
         return next((call for call in self._calls.values() if call.question == question), None)
 
-    def _likely_cause(self, *, is_log: bool) -> Call | None:
-        def rank(call: Call) -> tuple[bool, bool]:
+    def _likely_cause(self, *, is_log: bool) -> RoutedCall | None:
+        def rank(call: RoutedCall) -> tuple[bool, bool]:
             fits = names.LOG_LEVEL in call.request.meta if is_log else call.question is None
             return fits, call.request.method == "tools/call"
 

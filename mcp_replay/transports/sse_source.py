@@ -10,7 +10,7 @@ from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchan
 from mcp_replay.protocol.http import EVENT_STREAM, JSON, RESUME_HEADER
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.backlog import Backlog, relief
-from mcp_replay.transports.router import Call, Router
+from mcp_replay.transports.router import RoutedCall, Router
 from mcp_replay.transports.servers import CONNECT_SECONDS
 from mcp_replay.transports.upstream import FAILURES, Upstream, head_of
 
@@ -25,7 +25,7 @@ class SseSession:
             for name, content in client.headers.items()
             if not name.startswith("mcp-") and name not in (RESUME_HEADER, "content-type")
         }
-        self._outbox: asyncio.Queue[tuple[Message, Call | None]] = asyncio.Queue()
+        self._outbox: asyncio.Queue[tuple[Message, RoutedCall | None]] = asyncio.Queue()
         self._unposted = 0
         self._backlog = Backlog()
         self._opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -53,7 +53,7 @@ class SseSession:
     def congestion(self) -> asyncio.Future[None] | None:
         return self._backlog.congestion() if self._opened.done() else self._opened
 
-    def _enqueue(self, message: Message, call: Call | None) -> None:
+    def _enqueue(self, message: Message, call: RoutedCall | None) -> None:
         self._unposted += 1
         self._backlog.add(len(message.raw))
         self._outbox.put_nowait((message, call))

@@ -19,9 +19,9 @@ from mcp_replay.ui import views
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, Run
 from mcp_replay.ui.keepsake import Keepsake
+from mcp_replay.ui.person import PagePerson
 from mcp_replay.ui.switches import Switches
 from mcp_replay.ui.traffic import MOST_ROWS, Row, Traffic
-from mcp_replay.ui.visitor import Visitor
 
 T = TypeVar("T")
 
@@ -59,7 +59,7 @@ class Api:
     changes: Changes
     traffic: Traffic
     keepsake: Keepsake
-    visitor: Visitor
+    person: PagePerson
     switches: Switches | None  # None while a cassette is recorded.
     explorer: Explorer | None  # None where the client is the user's own.
 
@@ -105,8 +105,8 @@ class Api:
                 "version": self.changes.version,
                 "rows": self.traffic.changed_since(since),
                 "rules": self.switches.rules() if self.switches else [],
-                "questions": list(self.visitor.questions.values()),
-                "signInLink": self.visitor.sign_in_link,
+                "questions": list(self.person.questions.values()),
+                "signInLink": self.person.sign_in_link,
                 "connection": explorer and explorer.connection,
                 "runs": [each.as_json() for each in explorer.runs.values()] if explorer else [],
             }
@@ -135,7 +135,7 @@ class Api:
         )
 
     async def _answer(self, request: web.Request) -> web.Response:
-        self.visitor.answer(_number(request), await _body(request, dict))
+        self.person.answer(_number(request), await _body(request, dict))
         return _json(None)
 
     async def _cassette(self, _: web.Request) -> web.Response:

@@ -20,7 +20,7 @@ from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.ui.changes import Changes
-from mcp_replay.ui.visitor import Visitor
+from mcp_replay.ui.person import PagePerson
 
 _MOST_RUNS = 50
 
@@ -68,12 +68,12 @@ class _Session(ClientSession):
 
 
 class Explorer:
-    def __init__(self, exploring: Exploring, visitor: Visitor, changes: Changes) -> None:
+    def __init__(self, exploring: Exploring, person: PagePerson, changes: Changes) -> None:
         self.connection: dict[str, Any] = {"status": "connecting"}
         self.lists: dict[str, Any] = {}
         self.runs: dict[int, Run] = {}
         self.tools = ToolCatalogue()
-        self._exploring, self._visitor, self._changes = exploring, visitor, changes
+        self._exploring, self._person, self._changes = exploring, person, changes
         self._source: Source | None = None
         self._session: ClientSession | None = None
         self._connecting: asyncio.Task[None] | None = None
@@ -110,7 +110,7 @@ class Explorer:
             run.task.cancel()
             run.status = "cancelled"
             if not any(each.status == "running" for each in self.runs.values()):
-                self._visitor.drop_questions()
+                self._person.drop_questions()
             self._changes.note()
 
     async def close(self) -> None:
@@ -140,7 +140,7 @@ class Explorer:
         )
 
     async def _open(self, source: Source) -> ClientSession:
-        given, respondent = self._exploring, Respondent(Stubs(), self._visitor)
+        given, respondent = self._exploring, Respondent(Stubs(), self._person)
         session = _Session(
             source,
             ClientSettings(given.timeout, respondent, self._hear, given.version, given.may_probe),
@@ -165,7 +165,7 @@ class Explorer:
 
     async def _run(self, session: ClientSession, run: Run) -> None:
         _running.set(run)
-        answered = len(self._visitor.last_answers)
+        answered = len(self._person.last_answers)
         try:
             if run.method == "tools/call":
                 run.result = await call_tool(session, self.tools, run.target, run.arguments)
@@ -176,16 +176,14 @@ class Explorer:
                 run.result = await read_resource(session, run.target)
         except McpReplayError as error:
             run.failure = self._explained(error)
-        run.status, run.seconds = (
-            "failed" if run.failure else "done",
-            time.time() - run.began,
-        )
-        run.answers = self._visitor.last_answers[answered:]
+        run.status = "failed" if run.failure else "done"
+        run.seconds = time.time() - run.began
+        run.answers = self._person.last_answers[answered:]
         self._changes.note()
 
     def _explained(self, error: McpReplayError) -> list[str]:
         if isinstance(error, SignInNeededError):
-            cause, self._visitor.sign_in_failure = self._visitor.sign_in_failure, None
+            cause, self._person.sign_in_failure = self._person.sign_in_failure, None
             return [str(error), *filter(None, [cause])]
         # Our own listener's address would mean nothing to the user.
         return [

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from mcp_replay import logs
-from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
+from mcp_replay.cassette.format import HEADER, LINE_DECODER, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.writer import CassetteWriter
@@ -47,7 +47,7 @@ class Keepsake:
         """Without the exchanges that have these names."""
         kept, left_out = [], set()
         for raw in self._path.read_bytes().split(b"\n")[1:-1]:
-            line = msgspec.json.decode(raw, type=Line)
+            line = LINE_DECODER.decode(raw)
             if line.note in spoiled:
                 left_out.add((line.session, line.exchange))
             if (line.session, line.exchange) not in left_out:

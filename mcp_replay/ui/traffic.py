@@ -8,6 +8,7 @@ from typing import Any, Literal
 from mcp_replay.journal import Entry
 from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message
+from mcp_replay.recent import Recent
 from mcp_replay.ui.changes import Changes
 
 MOST_ROWS = 100_000
@@ -44,7 +45,7 @@ class Traffic:
         self._changes = changes
         self._ids = itertools.count(1)
         self._by_name: dict[str, Row] = {}
-        self._running: dict[bytes, Row] = {}  # By the request's id, for cancellations.
+        self._running = Recent[bytes, Row](MOST_ROWS)  # By the request's id, for cancellations.
         self._versions: dict[Row, int] = {}  # In the order of their last change.
         self._with_text: deque[Row] = deque()
         self._text = 0
@@ -85,9 +86,7 @@ class Traffic:
         self._by_name[entry.exchange] = row
         message = Message(entry.whole.encode())
         if entry.is_request:
-            self._running[message.id_key] = row
-            if len(self._running) > MOST_ROWS:
-                del self._running[next(iter(self._running))]
+            self._running.add(message.id_key, row)
         elif (
             cancelled := self._running.pop(message.cancelled_key or b"", None)
         ) and cancelled.seconds is None:

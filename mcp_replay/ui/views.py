@@ -16,7 +16,6 @@ from mcp_replay.ui.traffic import Row
 
 _MOST_BLOCKS = 200
 _MOST_OFFERED = 20
-_DEEPEST = 200
 
 
 def run_view(run: Run, tools: ToolCatalogue) -> dict[str, Any]:
@@ -92,7 +91,9 @@ def as_text(content: object) -> str:
 def _indented(raw: bytes) -> str:
     try:
         return (
-            raw if rawjson.is_deeper_than(raw, _DEEPEST) else msgspec.json.format(raw, indent=2)
+            raw
+            if rawjson.is_deeper_than(raw, rawjson.DEEPEST)
+            else msgspec.json.format(raw, indent=2)
         ).decode()
     except rawjson.UNREADABLE:
         return raw.decode(errors="replace")

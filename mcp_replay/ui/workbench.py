@@ -23,10 +23,10 @@ from mcp_replay.ui.api import Api, Subject
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, Exploring
 from mcp_replay.ui.keepsake import Keepsake
+from mcp_replay.ui.person import PagePerson
 from mcp_replay.ui.site import site
 from mcp_replay.ui.switches import Switches
 from mcp_replay.ui.traffic import Traffic
-from mcp_replay.ui.visitor import Visitor
 
 
 class Workbench:
@@ -45,16 +45,14 @@ class Workbench:
         assert self._bound is not None
         self._token, self._changes = secrets.token_urlsafe(24), Changes()
         self._url = f"http://{LOOPBACK}:{self._bound.getsockname()[1]}/?token={self._token}"
-        self.visitor = Visitor(self._changes, self._url)
+        self.person = PagePerson(self._changes, self._url)
         self._explorer: Explorer | None = None
         self._listener_urls: asyncio.Queue[str] = asyncio.Queue()
 
     def own_listening(self, exploring: Exploring) -> Listening:
         """Makes the page the pipeline's client."""
-        self._explorer, track = (
-            Explorer(exploring, self.visitor, self._changes),
-            secrets.token_urlsafe(24),
-        )
+        self._explorer = Explorer(exploring, self.person, self._changes)
+        track = secrets.token_urlsafe(24)
         return Listening(
             0,
             gate=TrackGate(track),
@@ -75,7 +73,7 @@ class Workbench:
             self._subject.server, self._redactor, is_http_server=self._subject.is_http_server
         )
         api = Api(
-            self._subject, self._changes, traffic, keepsake, self.visitor, switches, self._explorer
+            self._subject, self._changes, traffic, keepsake, self.person, switches, self._explorer
         )
         return Front(
             faults,

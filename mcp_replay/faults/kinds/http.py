@@ -111,7 +111,9 @@ class StreamCut(Fault):
         ending = CUT if self.variant == "reset" else CLOSED
         if self.variant == "resumable":
             event_id = call.token("event")
-            call.shared.expect(event_id, lambda later: later.reply_with(answer, STREAM_HEAD))
+            call.shared.follow_ups.add(
+                event_id, lambda later: later.reply_with(answer, STREAM_HEAD)
+            )
             call.send(None, SseFields(id=event_id, retry=_RETRY_MS))
         if call.transport == "sse":
             call.leave()

@@ -7,7 +7,7 @@ from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Count
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.names import LIST_ITEMS
+from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 
 
 class _ListFault(Fault):
@@ -38,7 +38,7 @@ class Paginate(_ListFault):
             changes: dict[str, Any] = {name: items[start:end]}
             if end < len(items):
                 changes["nextCursor"] = cursor = f"{token}-{end}"
-                call.shared.expect(cursor, lambda later: _repeat(later, page(end)))
+                call.shared.follow_ups.add(cursor, lambda later: _repeat(later, page(end)))
             return answers.closed(fields | {"result": fields["result"] | changes})
 
         call.send_answer(page(0))
@@ -50,7 +50,7 @@ class PaginationLoop(_ListFault):
     async def alter(self, call: Call, answer: Message) -> None:
         cursor = call.token("loop")
         page = answers.with_result(answer, nextCursor=cursor)
-        call.shared.expect(cursor, lambda later: _repeat(later, page))
+        call.shared.follow_ups.add(cursor, lambda later: _repeat(later, page))
         call.send_answer(page)
 
 
@@ -58,14 +58,14 @@ class InputLoop(Fault):
     """`input_required`, however often the client retries."""
 
     era = "stateless"
-    only_methods = ("tools/call", "resources/read", "prompts/get")
+    only_methods = CALL_METHODS
 
     def strike(self, call: Call) -> None:
         state = call.token("state")
         answer = answers.made_up_result(
             call, {"resultType": "input_required", "requestState": state}
         )
-        call.shared.expect(state, lambda later: _repeat(later, answer))
+        call.shared.follow_ups.add(state, lambda later: _repeat(later, answer))
         call.reply_with(answer)
 
 

@@ -10,7 +10,7 @@ from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.ui.changes import Changes
 
 
-class Visitor:
+class PagePerson:
     def __init__(self, changes: Changes, home: str) -> None:
         self.home: str | None = home
         self.sign_in_link: str | None = None
