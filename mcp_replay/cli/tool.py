@@ -14,6 +14,7 @@ from mcp_replay.cli.groups import add_command
 from mcp_replay.cli.output import print_json, print_lines, print_text
 from mcp_replay.cli.plan_options import PlanOptions
 from mcp_replay.errors import BadAnswerError
+from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.spelling import suggestion
@@ -115,7 +116,7 @@ def _unlisted(tools: ToolCatalogue, name: str) -> str:
 
 
 def _print_description(tools: ToolCatalogue, name: str) -> None:
-    from mcp_replay.client.arguments import parameters_of, types_of
+    from mcp_replay.client.arguments import choices_of, parameters_of, types_of
 
     described, schema = tools.by_name[name], tools.input_schema(name)
     print_lines([f"{name}: {described['title']}" if described.get("title") else name])
@@ -126,8 +127,10 @@ def _print_description(tools: ToolCatalogue, name: str) -> None:
     rows = [
         (
             printable(key),
-            " | ".join(types_of(schemas, schema)) or "any",
-            "required" if key in as_list(schema.get("required")) else "optional",
+            printable(" | ".join(map(shown, choices_of(schemas, schema))))
+            or " | ".join(types_of(schemas, schema))
+            or "any",
+            "required" if key in as_list(schema.get("required")) else _default_of(schemas[0]),
             summary_of({"description": as_object(schemas[0]).get("description")}),
         )
         for key, schemas in parameters_of(schema).items()
@@ -139,6 +142,11 @@ def _print_description(tools: ToolCatalogue, name: str) -> None:
         if field in described:
             print_lines(["", f"{field}:"])
             print_json(described[field], indent=2)
+
+
+def _default_of(schema: object) -> str:
+    fields = as_object(schema)
+    return printable(f"default {shown(fields['default'])}") if "default" in fields else "optional"
 
 
 add_command(tool, "list", list_tools)

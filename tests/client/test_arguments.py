@@ -1,7 +1,7 @@
 import pytest
 
 from mcp_replay.cli.client_options import verbs_first
-from mcp_replay.client.arguments import Arguments
+from mcp_replay.client.arguments import Arguments, choices_of
 from mcp_replay.errors import UsageError
 
 STRING, INTEGER, NULL = ({"type": name} for name in ("string", "integer", "null"))
@@ -79,3 +79,15 @@ def test_a_value_that_does_not_fit_is_refused(schema, pairs, message):
 )
 def test_options_may_come_before_the_verb(given, expected):
     assert verbs_first(given.split(), ["tool", "verify"]) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("schema", "choices"),
+    [
+        ({"type": "string", "enum": ["a", "b"]}, ["a", "b"]),
+        ({"anyOf": [{"const": 1}, NULL]}, [1]),
+        ({"anyOf": [{"const": "auto"}, INTEGER]}, []),
+    ],
+)
+def test_choices_are_shown_only_if_nothing_else_will_do(schema, choices):
+    assert choices_of([schema], {}) == choices

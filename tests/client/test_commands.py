@@ -1,3 +1,4 @@
+import json
 import signal
 import subprocess
 
@@ -6,7 +7,7 @@ import pytest
 from tests.support.client import ask, call, in_each_era, lawful, printed
 from tests.support.http import scripted_server
 from tests.support.http_scripts import in_session
-from tests.support.messages import result
+from tests.support.messages import initialize, request, result
 from tests.support.pairings import live
 from tests.support.processes import cli, run_cli
 
@@ -204,3 +205,37 @@ def test_with_the_sdk_server(flavour, version, cassette):
             run_cli("tool", "call", name, *options, "--cassette", cassette).stdout.decode()
             == f"{text}\n"
         )
+
+
+def test_a_description_has_each_arguments_type_or_choices_and_its_default(cassette):
+    schema = {
+        "required": ["title"],
+        "properties": {
+            "title": {"type": "string", "description": "What to do."},
+            "size": {"$ref": "#/$defs/size", "default": "S"},
+            "note": {},
+        },
+        "$defs": {"size": {"enum": ["S", "L\x1b"]}},
+    }
+    listing = {"tools": [{"name": "add", "inputSchema": schema}]}
+    exchanges = [
+        (initialize(), result({"protocolVersion": "2025-11-25"}, id=0)),
+        (request("tools/list"), result(listing)),
+    ]
+    lines = [
+        {"from": sender, "message": message}
+        for pair in exchanges
+        for sender, message in zip(("client", "server"), pair, strict=True)
+    ]
+    cassette.write_text("\n".join(map(json.dumps, [{"mcp_replay": 1}, *lines])))
+    done = run_cli("tool", "describe", "add", "--cassette", cassette)
+    assert done.stdout.decode().splitlines()[:6] == [
+        "add",
+        "",
+        "Arguments:",
+        "  title  string           required     What to do.",
+        '  size   "S" | "L\\u001b"  default "S"',
+        "  note   any              optional",
+    ]
+    mistyped = run_cli("tool", "describe", "ad", "--cassette", cassette)
+    assert (mistyped.returncode, "Did you mean 'add'?" in mistyped.stderr) == (1, True)
