@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,13 @@ REMOTE = re.compile(r"https://[a-z.]*example\.com/mcp|http://localhost:8000/mcp"
 KEEPS_RUNNING = re.compile(r"--port |mcp-replay (demo|ui)\b")
 # What is said to the reader's own server or client, or checks them, may find fault with them.
 MAY_FIND_FAULT = re.compile(r"mcp-replay (chaos|check) |--faults .* -- (node|npm) |--tool lookup")
+READERS_AGENT = """
+import subprocess
+import pytest
+
+def run_agent(url):
+    subprocess.run(["mcp-replay", "tool", "list", "--url", url], check=True)
+"""
 
 
 def blocks_of(page, language):
@@ -98,6 +106,19 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
             allowed = (0, 1) if MAY_FIND_FAULT.search(line) else (0,)
             assert done.returncode in allowed, f"{written}\n{done.stdout}\n{done.stderr}"
             assert "Traceback" not in done.stderr, f"{written}\n{done.stderr}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["README", "commands", "testing"])
+def test_the_python_of_a_page(page, readers_folder):
+    """Each block is a test module, or else the body of a test."""
+    for number, block in enumerate(blocks_of(page, "python")):
+        if "def test_" not in block:
+            block = f"@pytest.mark.anyio\nasync def test_it():\n{textwrap.indent(block, '    ')}"
+        (readers_folder / f"test_{number}.py").write_text(f"{READERS_AGENT}\n{block}")
+    command = [sys.executable, "-m", "pytest", "--mcp-record-mode=once"]
+    done = subprocess.run(command, cwd=readers_folder, capture_output=True, text=True)
+    assert f"= {number + 1} passed" in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES)
