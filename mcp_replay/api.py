@@ -138,7 +138,7 @@ def order_for(cassette: Word, options: Options) -> Order:
         adapt_era=options.get("adapt_era", False),
         speed=options.get("speed"),
         redact=redact,
-        keeps_calls=True,
+        is_for_python=True,
     )
 
 

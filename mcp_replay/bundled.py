@@ -1,5 +1,6 @@
 """Files that ship with the package and can be given by bare name."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from mcp_replay.errors import CassetteError, UsageError
@@ -51,7 +52,13 @@ def find_scenario(name: str) -> Path:
         raise UsageError(f"{name}: no such file. For several scenarios, repeat --faults")
     if path.suffix or len(path.parts) > 1:
         raise UsageError(f"{name}: no such file")
-    raise UsageError(f"{name}: no such file or ready scenario. {suggestion(name, ready)}")
+    raise UsageError(f"{name}: no such file or ready scenario. {fault_hint(name, ready)}")
+
+
+def fault_hint(given: str, known: Iterable[str]) -> str:
+    if find_word(given, ("timeout", "slow", "latency")):
+        return "'hang' never answers, and 'delay' answers late"
+    return f"{suggestion(given, known)} 'mcp-replay faults list' has them all"
 
 
 def _folder(name: str) -> Path:

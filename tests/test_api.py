@@ -8,8 +8,9 @@ from mcp import Client, StdioServerParameters
 import mcp_replay
 from tests.clients.caller import call_tools
 from tests.support.http import HttpSession
-from tests.support.messages import call
+from tests.support.messages import call, record_puppet
 from tests.support.notes import notes, record_calls
+from tests.support.processes import StdioClient
 
 
 def test_the_public_names():
@@ -49,6 +50,13 @@ def test_a_miss_is_reported_and_not_raised(cassette):
         call_tools(replay.command, ["count"])
         [miss] = replay.misses
     assert "no recording of tools/call count" in miss
+
+
+def test_a_miss_advises_the_keyword_and_not_the_flag(cassette):
+    record_puppet(cassette, call("find", {"now": 1}))
+    with mcp_replay.serve(cassette) as replay, StdioClient([replay.command]) as client:
+        client.ask(call("find", {"now": 2}))
+        assert "replay with: ignore=['/arguments/now']" in replay.misses[0]
 
 
 def test_faults_apply(cassette):

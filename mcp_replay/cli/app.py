@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from mcp_replay.cli.groups import add_command
+from mcp_replay.errors import UsageError
 
 # Each command, and its module in this package.
 _CLIENT_COMMANDS = {
@@ -21,6 +22,7 @@ _COMMANDS = {
     **dict.fromkeys(("ui", "demo"), "ui"),
     **dict.fromkeys(("login", "logout"), "login"),
 }
+_BEGIN_WITH_CASSETTE = ("record", "serve", "run", "chaos", "show", "check", "scrub", "export")
 
 
 def _print_version(is_asked: bool) -> None:
@@ -57,9 +59,18 @@ def _app_with(names: Iterable[str]) -> typer.Typer:
     return app
 
 
+def _refuse_common_slips(words: list[str]) -> None:
+    match words:
+        case ["replay" | "play", *_]:
+            raise UsageError("the command that replays is 'mcp-replay serve CASSETTE'")
+        case [name, *rest] if name in _BEGIN_WITH_CASSETTE and "--cassette" in rest:
+            raise UsageError(f"leave out --cassette: write 'mcp-replay {name} CASSETTE'")
+
+
 def run_command(arguments: list[str]) -> None:
     split = arguments.index("--") if "--" in arguments else len(arguments)
     own, words = arguments[:split], arguments[split + 1 :]
+    _refuse_common_slips(own)
     if _COMMANDS.keys().isdisjoint(own[:1]) or own[0] in _CLIENT_COMMANDS:
         from mcp_replay.cli.client_options import verbs_first
 

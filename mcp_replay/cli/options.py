@@ -55,8 +55,17 @@ def refuse_dash(path: Path | None) -> None:
 
 def words_after_dashes(context: typer.Context) -> list[str]:
     if context.args:
-        raise UsageError("too many arguments. A server's command goes last, after --")
+        raise UsageError(f"too many arguments. {_place_for(context.args[0], context)}")
     return list(context.obj["words"])
+
+
+def _place_for(word: str, context: typer.Context) -> str:
+    if word.startswith(("http://", "https://")):
+        return "Give a server's URL as --url URL"
+    flags = {flag for each in context.command.params for flag in each.opts}
+    if "--cassette" in flags and (word.endswith(".jsonl") or word == "demo"):
+        return "Give a cassette as --cassette FILE"
+    return "A server's command goes last, after --"
 
 
 def refuse_words(context: typer.Context, takes: str = "one cassette") -> None:

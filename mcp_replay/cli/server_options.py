@@ -59,9 +59,14 @@ class ServerOptions:
     def resolve_if_named(self, words: list[str] | None = None) -> Server | None:
         if words:
             return self.resolve(words)
+        if not self.is_named and self.transport:
+            raise UsageError(
+                "--transport describes a live server, and none is named. "
+                "For an HTTP client, serve takes --port, and run and chaos take --listen"
+            )
         if not self.is_named and self != ServerOptions():
             raise UsageError(
-                "--arg, --args, --header, --server, --transport and "
+                "--arg, --args, --header, --server and "
                 "the options for signing in need a live server"
             )
         return self.resolve([]) if self.is_named else None

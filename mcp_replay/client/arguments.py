@@ -38,6 +38,8 @@ class Arguments:
         for pair in pairs:
             key, equals, text = pair.partition("=")
             name = key.removesuffix(":")
+            if pair.lstrip().startswith("{"):
+                raise UsageError("give a JSON object of arguments after --json-args")
             if not equals or not name:
                 raise UsageError(
                     f"'{shorten(pair, 60)}': write an argument as key=value or key:=JSON"

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from mcp_replay import logs
 from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.arguments import parameters_of, types_of
 from mcp_replay.client.calling import call_tool, failure_of, get_prompt, read_resource
@@ -46,6 +47,8 @@ class Snapshot:
                 yield await self._make(PlannedCall("prompts/get", name, {}, {}))
         for call in calls:
             yield await self._make(call)
+        if self._tools.by_name and not calls:
+            logs.info("no tool was called, so none will answer offline: name calls in --calls FILE")
 
     async def _list(self, method: str) -> str | None:
         listing = await list_all(self._session, method)

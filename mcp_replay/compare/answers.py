@@ -109,7 +109,14 @@ def shape_differences(recorded: Any, live: Any) -> Iterator[Difference]:
     for name in ("error", "isError"):
         if bool(recorded.get(name)) != bool(live.get(name)):
             return iter([((name,), recorded.get(name), live.get(name))])
-    return differences(recorded, live, lambda ours, theirs: _kind(ours) is _kind(theirs), cut)
+    found = differences(recorded, live, lambda ours, theirs: _kind(ours) is _kind(theirs), cut)
+    return (each for each in found if not _is_empty_list_as_text(each))
+
+
+def _is_empty_list_as_text(difference: Difference) -> bool:
+    """The Python SDK sends a list as one text block for each item, but an empty one as "[]"."""
+    path, *values = difference
+    return path == ("content", 0, "text") and [] in values
 
 
 def _kind(leaf: object) -> type:

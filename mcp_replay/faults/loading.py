@@ -10,7 +10,7 @@ import msgspec
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from mcp_replay import yaml_nodes as nodes
-from mcp_replay.bundled import find_scenario, ready_scenarios
+from mcp_replay.bundled import fault_hint, find_scenario, ready_scenarios
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.kinds import KINDS
 from mcp_replay.faults.scenario import FORMAT_VERSION, Heading, Rule, Scenario, When
@@ -104,11 +104,9 @@ def _rule(node: Node, file: str, seed: str) -> Rule:
 
 
 def _kind_hint(given: str) -> str:
-    if find_word(given, ("timeout", "slow", "latency")):
-        return "'hang' never answers, and 'delay' answers late"
     if ready := find_word(given, ready_scenarios()):
         return f"It is a ready scenario: 'mcp-replay faults show {ready}' prints its rules"
-    return suggestion(given, KINDS)
+    return fault_hint(given, KINDS)
 
 
 def _take(given: Entries, word: str) -> Node | None:

@@ -65,7 +65,17 @@ class Conduct:
                     f"{len(runs)} times against {usual} in the clean run"
                 )
                 is_allowed = allowed_when_stateless and first.era == "stateless"
+                summary += " (--no-repeats fails this)" * is_allowed
                 yield Finding(summary, runs[:_MOST_EVIDENCE], is_allowed)
+
+    def unread_pages(self) -> Iterator[Finding]:
+        """A warning, since the first page may have held all that the client wanted."""
+        for _, hit in self.hits("paginate"):
+            if all(
+                each.key == hit.key for each in self._sent.values() if each.method == hit.method
+            ):
+                yield Finding(f"only the first page of {hit.method} was read", [hit], True)
+                return
 
     def stale_sessions(self) -> Iterator[Finding]:
         for firing, hit in self.hits("session_expired"):

@@ -51,7 +51,7 @@ def _serve(order: Order, journal: Journal, on_stdio: bool) -> NoReturn:
     journal.write(Entry("started", pid=os.getpid()))
     listening = Listening(None if on_stdio else 0, limit=order.limit, is_quiet=True)
     front = Front(
-        faults, Witness(journal, redactor, keeps="calls" if order.keeps_calls else "beginnings")
+        faults, Witness(journal, redactor, keeps="calls" if order.is_for_python else "beginnings")
     )
     if order.cassette is None:
         from mcp_replay.proxy import relaying
@@ -68,15 +68,15 @@ def _serve(order: Order, journal: Journal, on_stdio: bool) -> NoReturn:
         journal.write(Entry("miss", text=redactor.text("\n  ".join((miss.summary, *miss.details)))))
 
     settings = ReplaySettings(
-        order.settings.ignore,
-        order.variables,
-        False,
-        order.adapt_era,
-        order.speed,
-        tally,
-        note,
-        order.settings.test,
-        order.remedy,
+        ignore=order.settings.ignore,
+        variables=order.variables,
+        adapt_era=order.adapt_era,
+        speed=order.speed,
+        shared_tally=tally,
+        on_miss=note,
+        test=order.settings.test,
+        remedy=order.remedy,
+        is_for_python=order.is_for_python,
     )
     ending, misses = serving.serve(order.cassette, settings, listening, redactor, front, plan)
     exit_after_replay(ending, misses, order.cassette, on_stdio=on_stdio)

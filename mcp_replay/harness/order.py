@@ -31,7 +31,7 @@ class Order(msgspec.Struct, kw_only=True):
     redact: tuple[str, ...] = ()
     redacts_by_default: bool = True
     recording_into: tuple[Path, BegunTake] | None = None
-    keeps_calls: bool = False
+    is_for_python: bool = False  # Then calls are kept, and advice names keyword arguments.
     remedy: str | None = None  # For a miss.
 
     def redactor(self) -> Redactor:

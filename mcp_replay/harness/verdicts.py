@@ -53,6 +53,7 @@ class Judge:
             *conduct.repeats(allowed_when_stateless=not self.forbids_repeats),
             *conduct.stale_sessions(),
             *conduct.early_retries(),
+            *conduct.unread_pages(),
             *(Finding(f"the server (process {pid}) was left running") for pid in run.left_running),
         ]
         verdict, reason = self._verdict(trial, run, findings, is_storm=bool(storms))

@@ -65,5 +65,5 @@ def settle(
         return action
     if asked is None and is_there:
         return "replay"
-    problem = f"the record mode {mode} cannot apply" if is_there else "no such cassette"
-    raise UsageError(f"{name}: {problem}, and {objection}")
+    problem = f"the record mode {mode} cannot apply, since" if is_there else "no such cassette, and"
+    raise UsageError(f"{name}: {problem} {objection}")

@@ -38,7 +38,10 @@ class Miss(msgspec.Struct, frozen=True):
 
 
 class MissExplainer:
-    def __init__(self, index: Index, unusable: Index, cassette_name: str, remedy: str) -> None:
+    def __init__(
+        self, index: Index, unusable: Index, cassette_name: str, remedy: str, is_for_python: bool
+    ) -> None:
+        self._is_for_python = is_for_python
         self._index = index
         self._unusable = unusable
         self._name = cassette_name
@@ -70,8 +73,10 @@ class MissExplainer:
         if len(found) > _MOST_SHOWN:
             details.append(f"and {len(found) - _MOST_SHOWN} more differences")
         if target_of(params) == nearest.request.target and 0 < len(found) <= _MOST_SHOWN:
-            flags = [f"--ignore {shlex.quote(as_pointer(path))}" for path, _, _ in found]
-            details.append(f"if that does not matter, replay with: {' '.join(flags)}")
+            pointers = [as_pointer(path) for path, _, _ in found]
+            flags = " ".join(f"--ignore {shlex.quote(each)}" for each in pointers)
+            option = f"ignore={pointers}" if self._is_for_python else flags
+            details.append(f"if that does not matter, replay with: {option}")
         return Miss(summary, [*details, self._remedy])
 
     def explain_context(self, cleaned: Message, recorded: Recording, context: Context) -> Miss:

@@ -33,6 +33,7 @@ class ReplaySettings(msgspec.Struct, frozen=True):
     on_miss: Callable[[Miss], None] | None = None
     test: str = ""  # Its own takes come first.
     remedy: str | None = None  # For a miss, where it is not to run `record`.
+    is_for_python: bool = False  # Advice then names keyword arguments, not flags.
     logs_misses: bool = True  # Our own client reports them itself.
 
 
@@ -54,7 +55,8 @@ class Player:
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         index = Index(recordings, settings.ignore)
         remedy = settings.remedy or recording_advice(cassette, name)
-        explainer = MissExplainer(index, Index(arrangement.unusable, settings.ignore), name, remedy)
+        unusable = Index(arrangement.unusable, settings.ignore)
+        explainer = MissExplainer(index, unusable, name, remedy, settings.is_for_python)
         self._repertoire = Repertoire(
             index,
             Matcher(arrangement.sessions, settings.test, joins_sessions=is_shared),

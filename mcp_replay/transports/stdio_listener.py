@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 
+from mcp_replay import logs
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Distorted, Framing
@@ -42,6 +43,8 @@ class StdioListener:
         self._reader = LineReader(_STDIN, limit, self._session, self._on_line, self._on_eof)
 
     async def run(self) -> Ending:
+        if os.isatty(_STDIN):
+            logs.info("waiting for a client on stdin. Have yours run this command, or give --port")
         try:
             ending = await self._done
         finally:

@@ -35,7 +35,8 @@ def test_check_reports_each_file_and_a_mistake_starts_nothing(tmp_path):
     assert [each["pass"] for each in json.loads(done.stdout)["results"]] == [False, True, False]
     done = run_cli("proxy", "--faults", bad, "--", "touch", tmp_path / "started")
     assert (done.returncode, (tmp_path / "started").exists()) == (2, False)
-    assert done.stderr == f"mcp-replay: error: {bad}:2: unknown kind 'hnag'. Did you mean 'hang'?\n"
+    hint = "Did you mean 'hang'? 'mcp-replay faults list' has them all"
+    assert done.stderr == f"mcp-replay: error: {bad}:2: unknown kind 'hnag'. {hint}\n"
 
 
 def test_the_schema_accepts_scenarios_and_refuses_mistakes():

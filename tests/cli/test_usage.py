@@ -1,10 +1,12 @@
+import os
 import socket
+import subprocess
 import sys
 
 import pytest
 
 from tests.support.messages import call
-from tests.support.processes import PUPPET, run_cli, stdio
+from tests.support.processes import PUPPET, cli, run_cli, stdio
 
 
 def assert_refused(done, status, message):
@@ -17,6 +19,13 @@ def assert_refused(done, status, message):
     [
         ("proxy", "name the server in one way"),
         ("record x.jsonl python server.py", "goes last, after --"),
+        ("record x.jsonl http://localhost/mcp", "as --url URL"),
+        ("tool list x.jsonl", "as --cassette FILE"),
+        ("tool call x {} --cassette demo", "after --json-args"),
+        ("chaos --cassette demo -- client", "write 'mcp-replay chaos CASSETTE'"),
+        ("replay demo", "'mcp-replay serve CASSETTE'"),
+        ("serve demo --transport http", "serve takes --port"),
+        ("serve demo --faults timeout", "'hang' never answers"),
         ("show demo other", "show takes one cassette"),
         ("proxy --cmd a -- b", "in only one way"),
         ("proxy --arg a -- b", "--arg and --args need --cmd"),
@@ -75,3 +84,13 @@ def test_serving_on_stdio_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "msgspec" in imported
     assert not imported & {"aiohttp", "structlog", "jsonschema", "rich", "yaml", "mcp"}
+
+
+def test_a_person_who_types_a_stdio_command_is_told_what_it_waits_for():
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"\x04")
+    done = subprocess.run(cli("serve", "demo"), stdin=terminal, capture_output=True, text=True)
+    for each in (keyboard, terminal):
+        os.close(each)
+    assert (done.returncode, done.stdout, "give --port" in done.stderr) == (0, "", True)
+    assert run_cli("serve", "demo").stderr == ""

@@ -26,7 +26,8 @@ def test_a_snapshot_holds_what_can_be_read_and_the_named_calls(cassette, notes_l
 
 @pytest.mark.slow
 def test_a_snapshot_that_breaks_off_replaces_nothing(cassette):
-    assert ask("snapshot", cassette).returncode == 0
+    first = ask("snapshot", cassette)
+    assert (first.returncode, "no tool was called" in first.stderr) == (0, True)
     before = cassette.read_bytes()
     done = ask("snapshot", cassette, "--overwrite", flaws=["dies:resources/read"])
     assert (done.returncode, cassette.read_bytes()) == (3, before)

@@ -138,6 +138,14 @@ def test_saved_output_goes_when_its_scenario_passes(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("flaw", "warns"), [("none", False), ("first_page_only", True)])
+def test_a_client_that_reads_only_the_first_page_gets_a_warning(flaw, warns):
+    [result] = chaos(*faults("paginate"), client=flawed(flaw))
+    warnings = [each["summary"] for each in result["findings"] if each["warning"]]
+    assert warnings == ["only the first page of tools/list was read"] * warns
+
+
 def test_a_named_scenario_that_fits_no_step_is_listed():
     [result] = chaos(*faults("paginate"), "--step", 1)
     assert (result["verdict"], result["reason"]) == ("skipped", "it fits no --step")

@@ -121,7 +121,9 @@ def explanation(result: Result) -> Iterator[str]:
     if run is not None and result.verdict not in ("not-triggered", "missed"):
         yield from last_lines("the client's stderr", run.stderr)
     if result.verdict == "crashed" and "Python" in result.reason:
-        yield "if the client caught this and only logged it, have it exit with a code other than 1"
+        yield "fix: catch it, and exit with a message. After a logged traceback, exit 2 or more"
+    elif result.verdict == "hung":
+        yield "fix: give each request a timeout below --deadline. The Python SDKs set none"
     yield f"reproduce: {result.command}"
     if result.saved_in:
         yield f"saved in: {result.saved_in}"

@@ -45,5 +45,5 @@ def _row(result: Result) -> tuple[str, ...]:
         shorten(result.trial.title, 70),
         result.verdict,
         f"{result.run.seconds:.1f}s" if result.run else "",
-        shorten("; ".join(filter(None, (result.reason, *warnings))), 140),
+        shorten("; ".join(filter(None, (result.reason, *warnings))), 200),
     )
