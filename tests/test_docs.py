@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.chaos import chaos, faults
 from tests.support.processes import ROOT, Listener, listen, planner_on_http
 
 PAGES = {each.stem: each for each in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -54,6 +55,7 @@ def readers_folder(tmp_path, monkeypatch):
         ".cursor/mcp.json": json.dumps(config),
         **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
         **dict.fromkeys(("client", "bin/node", "bin/npm"), client),
+        "calls.yaml": blocks_of("snapshot", "yaml")[0],
         "bin/files-server": "#!/bin/sh\nexec python server.py\n",
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -89,9 +91,8 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
     with remote_server(page, request, monkeypatch) as url:
         for written in commands_of(page):
             line = REMOTE.sub(url, written).replace("/tmp/", f"{readers_folder}/")
-            line = line.replace("--port 8000", "--port 0").replace(
-                " chaos ", " chaos --shard 1/60 "
-            )
+            line = re.sub(r"--port \d+", "--port 0", line)
+            line = line.replace(" chaos ", " chaos --shard 1/60 ")
             if KEEPS_RUNNING.search(line):
                 with Listener(["bash", "-c", f"exec env {line}"], cwd=readers_folder) as running:
                     assert running.stop() == 0, written
@@ -119,6 +120,14 @@ def test_the_python_of_a_page(page, readers_folder):
     command = [sys.executable, "-m", "pytest", "--mcp-record-mode=once"]
     done = subprocess.run(command, cwd=readers_folder, capture_output=True, text=True)
     assert f"= {number + 1} passed" in done.stdout, done.stdout
+
+
+@pytest.mark.slow
+def test_the_client_that_is_said_to_pass_does(tmp_path):
+    (tmp_path / "client.py").write_text(blocks_of("chaos", "python")[0])
+    client = [sys.executable, tmp_path / "client.py", "{command}"]
+    results = chaos(*faults("hang", "crash", "drip"), client=client)
+    assert [each["pass"] for each in results] == [True] * 3
 
 
 @pytest.mark.parametrize("page", PAGES)

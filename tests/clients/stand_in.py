@@ -11,6 +11,8 @@ from mcp import Client, StdioServerParameters
 
 def server():
     word = sys.argv[-1]
+    if sys.argv[1:2] == ["mcp-replay"]:
+        return StdioServerParameters(command=sys.argv[1], args=sys.argv[2:])
     if word.endswith(".json"):
         return StdioServerParameters(
             **json.loads(Path(word).read_text())["mcpServers"]["mcp-replay"]
