@@ -80,7 +80,7 @@ def _large_cassettes(folder):
     for calls in (10_000, 100_000):
         path = _record(folder / f"{calls}.jsonl", calls)
         found[calls] = list(
-            map(statistics.median, zip(*(_replay(path, calls) for _ in range(3)), strict=True))
+            map(statistics.median, zip(*(_replay(path, calls) for _ in range(5)), strict=True))
         )
     (small_loading, small_each, *_), (loading, each, memory, miss) = found.values()
     size = path.stat().st_size
@@ -130,7 +130,7 @@ def _many_clients(folder):
     with running([*SERVER, "fixed"]) as bare, running([*OURS, "serve", path, "--port", 0]) as ours:
         urls = [each.stdout.readline().decode().strip() for each in (bare, ours)]
         rounds = [
-            [uvloop.run(_load(url, is_checked=url == urls[1])) for url in urls] for _ in range(3)
+            [uvloop.run(_load(url, is_checked=url == urls[1])) for url in urls] for _ in range(9)
         ]
     theirs, own = (
         statistics.median(rate for rate, _ in each) for each in zip(*rounds, strict=True)

@@ -11,7 +11,7 @@ from mcp_replay.terminal import printable
 
 LogFormat = Literal["text", "json"]
 
-_STYLE = re.compile(r"\x1b\[[0-9;]*m")
+_STYLE = r"\x1b\[[0-9;]*m"
 
 _format: LogFormat = "text"
 _redact: Callable[[str], str] = str
@@ -47,7 +47,7 @@ def _log(level: str, event: str, details: Sequence[str], fields: dict[str, objec
 
 def relay(line: str) -> None:
     """A line of a server's own log."""
-    plain = _STYLE.sub("", line).expandtabs()
+    plain = re.sub(_STYLE, "", line).expandtabs()
     if _format == "json":
         info(plain, source="server")
     else:

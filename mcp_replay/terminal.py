@@ -5,18 +5,18 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 # Control characters, line separators, the marks that reorder text, and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def printable(text: str) -> str:
     """One line in which nothing can move the cursor or restyle the terminal."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def printable_json(text: str) -> str:
     """The same JSON value. Only its strings can hold such characters, but for line ends."""
-    return _UNPRINTABLE.sub(
-        lambda found: "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text
+    return re.sub(
+        _UNPRINTABLE, lambda found: "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text
     )
 
 
@@ -30,7 +30,7 @@ def shell_line(words: Iterable[str]) -> str:
 
 
 def _shell_word(word: str) -> str:
-    if not _UNPRINTABLE.search(word):
+    if not re.search(_UNPRINTABLE, word):
         return shlex.quote(word)
     raw = word.encode(errors="surrogateescape")
     plain = (chr(b) if 32 <= b < 127 and chr(b) not in "'\\" else f"\\x{b:02x}" for b in raw)

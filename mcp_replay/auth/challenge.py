@@ -6,7 +6,7 @@ import msgspec
 
 from mcp_replay.protocol.http import Head
 
-_PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|([\w-]+)')
+_PARAMETER = r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|([\w-]+)'
 
 
 class Challenge(msgspec.Struct, frozen=True):
@@ -18,7 +18,7 @@ class Challenge(msgspec.Struct, frozen=True):
 def challenge_in(status: int, header: str) -> Challenge | None:
     """None if no token would help."""
     fields, is_bearer = dict[str, str](), False
-    for name, quoted, plain, scheme in _PARAMETER.findall(header):
+    for name, quoted, plain, scheme in re.findall(_PARAMETER, header):
         if scheme:
             is_bearer = scheme.lower() == "bearer"
         elif is_bearer:

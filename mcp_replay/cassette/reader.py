@@ -132,14 +132,16 @@ def _check_shape(line: Line) -> None:
         raise msgspec.ValidationError('it has no "message"')
 
 
+_Requests = dict[int | bytes, Event]  # By the number of the exchange, or else by id.
+
+
 class _Assembler:
     """Resolves the ids in lines to the takes, sessions and requests that they name."""
 
     def __init__(self, cassette: Cassette) -> None:
         self.cassette = cassette
         self._takes: dict[str, Take] = {}
-        self._sessions: dict[tuple[str, int], RecordedSession] = {}
-        self._requests: dict[RecordedSession, dict[int | bytes, Event]] = {}
+        self._sessions: dict[tuple[str, int], tuple[RecordedSession, _Requests]] = {}
 
     def add(self, number: int, line: Line) -> None:
         if line.sender is None:
@@ -147,8 +149,8 @@ class _Assembler:
             take.recorded, take.server = line.recorded, line.server
             take.settings = line.settings or take.settings
             return
-        session = self._sessions.get((line.take, line.session)) or self._new_session(line)
-        message, requests = line.held(), self._requests[session]
+        session, requests = self._sessions.get((line.take, line.session)) or self._begin(line)
+        message = line.held()
         event = Event(number, session, line.t, line.sender, message, line.http, line.sse, line.end)
         if line.sender == "client" and line.end is None:
             if line.exchange is not None:
@@ -174,8 +176,7 @@ class _Assembler:
             self.cassette.takes.append(self._takes[take_id])
         return self._takes[take_id]
 
-    def _new_session(self, line: Line) -> RecordedSession:
+    def _begin(self, line: Line) -> tuple[RecordedSession, _Requests]:
         session = RecordedSession(len(self._sessions) + 1, self._take(line.take))
-        self._sessions[line.take, line.session], self._requests[session] = session, {}
         self.cassette.sessions.append(session)
-        return session
+        return self._sessions.setdefault((line.take, line.session), (session, {}))

@@ -1,9 +1,10 @@
 """`--var`: values such as a temporary folder, which differ between recording and replay."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
+
+import msgspec
 
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, clue_to
 from mcp_replay.cassette.reader import Cassette, Event
@@ -22,7 +23,7 @@ class Variables:
         self.clues = [clue_to(text) for text in self._values.values()]
         self._placeholders: dict[str, str] = {}
         for name, text in self._values.items():
-            spellings = {json.dumps(text, ensure_ascii=False)[1:-1]: ":json"}
+            spellings = {_escaped(text): ":json"}
             spellings |= {_spelled(text, form): form for form in (":json", ":url", "")}
             for spelling, form in spellings.items():
                 self._placeholders.setdefault(spelling, f"<var:{name}{form}>")
@@ -75,7 +76,7 @@ class Variables:
             return f"{MARK}{name}>" if event.sender == "client" else found[0]
 
         def in_json(found: re.Match[str]) -> str:
-            return json.dumps(value(found), ensure_ascii=False)[1:-1]
+            return _escaped(value(found))
 
         if (message := event.message) is not None and _MARK in message.raw:
             text = message.raw.decode(errors="surrogateescape")
@@ -97,7 +98,13 @@ def _checked(name: str, text: str) -> str:
     return text
 
 
+def _escaped(text: str) -> str:
+    return msgspec.json.encode(text).decode()[1:-1]
+
+
 def _spelled(text: str, form: str) -> str:
+    import json
+
     return quote(text) if form == ":url" else json.dumps(text)[1:-1] if form == ":json" else text
 
 

@@ -1,6 +1,6 @@
 """The parts of HTTP that carry protocol meaning. Header names are lower case throughout."""
 
-import base64
+import binascii
 import re
 
 import msgspec
@@ -73,13 +73,15 @@ def is_mirrored(name: str) -> bool:
 def encode_mirrored(text: str) -> str:
     if _PLAIN.fullmatch(text) and not _ENCODED.fullmatch(text):
         return text
-    return f"=?base64?{base64.b64encode(text.encode()).decode()}?="
+    return f"=?base64?{binascii.b2a_base64(text.encode(), newline=False).decode()}?="
 
 
 def decode_mirrored(header_value: str) -> str:
     """A malformed value stays as it is: judging it is the server's business."""
     encoded = _ENCODED.fullmatch(header_value)
     try:
-        return base64.b64decode(encoded[1], validate=True).decode() if encoded else header_value
+        return (
+            binascii.a2b_base64(encoded[1], strict_mode=True).decode() if encoded else header_value
+        )
     except ValueError:
         return header_value

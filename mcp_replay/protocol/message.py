@@ -50,13 +50,13 @@ class Message:
     """Anything that a peer sent as one unit. What is not JSON-RPC has the kind `noise`."""
 
     __slots__ = ("_meta", "_parsed", "id", "id_key", "items", "kind", "method", "raw")
+    kind: Kind
 
-    def __init__(self, raw: bytes, *, in_batch: bool = False) -> None:
+    def __init__(self, raw: bytes, in_batch: bool = False) -> None:
         self.raw = raw
         self.items: Sequence[Message] = ()
         self._meta: dict[str, Any] | None = None
         self._parsed: _Envelope | None = None
-        self.kind: Kind
         if start := _RESULT_START(raw):
             self.id = self.id_key = start[1]  # It has no escape, so only one spelling.
             self.method, self.kind = "", "response"

@@ -17,7 +17,7 @@ DEEPEST = 200  # What is nested deeper is not printed or taken apart.
 UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 
 # The closing quote is optional so that a cut string costs one pass, not one for each quote.
-_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]++|[\]}]++|[,:]', re.DOTALL)
+_TOKEN = rb'(?s)"(?:[^"\\]++|\\.)*+"?|[\[{]++|[\]}]++|[,:]'
 _BLANK = b" \t\r\n"
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _DEPTH_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
@@ -67,7 +67,7 @@ def members(raw: bytes) -> Iterator[tuple[str, Span]]:
     if not raw.lstrip(_BLANK + b"\xef\xbb\xbf").startswith(b"{"):
         return
     level, name, start = 0, b"", -1
-    for token in _TOKEN.finditer(raw):
+    for token in re.finditer(_TOKEN, raw):
         first, end = raw[token.start()], -1
         if first in b"[{":
             level += token.end() - token.start()

@@ -86,9 +86,7 @@ class _SessionArranger:
         # Equal contexts are one object, since a stateless client sends its own with each request.
         if context is not self._context:
             context = self._contexts.setdefault(context, context)
-        recording = Recording(
-            event, exchange.message, exchange.method, context, needs_session_id=self._has_id
-        )
+        recording = Recording(event, exchange.message, exchange.method, context, self._has_id)
         self._arrangement.recordings.append(recording)
         if exchange.message is not None:
             self._note(recording, exchange.message)
@@ -108,7 +106,8 @@ class _SessionArranger:
                 cancelled.ending = STOPPED
         elif message.method != names.PROGRESS:
             self._anchor = recording
-            recording.steps, self._early = self._early, []
+            if self._early:
+                recording.steps, self._early = self._early, []
         if message.kind != "request":
             return
         self._pending[message.id_key] = recording

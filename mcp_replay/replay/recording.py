@@ -44,13 +44,13 @@ class Recording(msgspec.Struct, eq=False):
     request: Message | None  # None for GET and DELETE.
     method: str
     context: Context
+    needs_session_id: bool
     steps: list[Step] = []
     head: Head | None = None
     answer: Message | None = None
     answered_at: Event | None = None
     ending: Ending | None = None  # Of an exchange that got no answer.
     rejection: Rejection | None = None
-    needs_session_id: bool = False
     key: bytes = b""
     number: int = 0  # Its place among those that can be replayed.
 

@@ -4,7 +4,6 @@ import asyncio
 import os
 import select
 import stat
-import struct
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -153,4 +152,4 @@ def _unread_bytes(descriptor: int) -> int:
         )
     except OSError:
         return 0
-    return int(struct.unpack("i", count)[0])
+    return int.from_bytes(count, sys.byteorder)
