@@ -57,19 +57,14 @@ CRASH_REASON = "a fault ended the process"
 class Exchange:
     """One thing that a client sent: a line, or an HTTP request. GET and DELETE hold no message."""
 
-    __slots__ = ("http", "message", "name")
+    __slots__ = ("http", "message", "method", "name")
 
     def __init__(self, message: Message | None, http: HttpRequest | None = None) -> None:
         self.message = message
         self.http = http
+        # The JSON-RPC method, or the HTTP method where there is no message.
+        self.method = message.method if message else http.method if http else ""
         self.name = ""  # In the journal.
-
-    @property
-    def method(self) -> str:
-        """The JSON-RPC method, or the HTTP method where there is no message."""
-        if self.message is not None:
-            return self.message.method
-        return self.http.method if self.http else ""
 
     @property
     def request_keys(self) -> list[bytes]:

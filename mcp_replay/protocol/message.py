@@ -49,27 +49,27 @@ _RESULT_START = re.compile(
 class Message:
     """Anything that a peer sent as one unit. What is not JSON-RPC has the kind `noise`."""
 
-    __slots__ = ("_meta", "_parsed", "id", "id_key", "items", "kind", "method", "raw")
+    __slots__ = ("_meta", "_params", "_parsed", "id", "id_key", "items", "kind", "method", "raw")
     kind: Kind
 
     def __init__(self, raw: bytes, in_batch: bool = False) -> None:
         self.raw = raw
         self.items: Sequence[Message] = ()
         self._meta: dict[str, Any] | None = None
-        self._parsed: _Envelope | None = None
+        self._parsed: _Envelope | None = None  # Kept for answers only: requests may be many.
         if start := _RESULT_START(raw):
             self.id = self.id_key = start[1]  # It has no escape, so only one spelling.
-            self.method, self.kind = "", "response"
+            self.method, self.kind, self._params = "", "response", _ABSENT
             return
-        envelope = self._parsed = _parse(raw)
-        self.id = bytes(envelope.id)  # As JSON text; empty when there is none.
+        envelope = _parse(raw)
+        self.id = text = bytes(envelope.id)  # As JSON text; empty when there is none.
         # Equal for ids that are the same JSON value, however they are spelled.
-        self.id_key = self.id if self.id.isdigit() or not self.id else _key_of_id(self.id)
-        self.method = envelope.method = intern(envelope.method or "")
+        self.id_key = text if text.isdigit() or not text else _key_of_id(text)
+        self.method, self._params = intern(envelope.method or ""), envelope.params
         if self.method:
-            self.kind = "request" if self.id else "notification"
-        elif self.id or envelope.error:
-            self.kind = "response"
+            self.kind = "request" if text else "notification"
+        elif text or envelope.error:
+            self.kind, self._parsed = "response", envelope
         else:
             self.items = () if in_batch else _batch_items(raw)
             self.kind = "batch" if self.items else "noise"
@@ -121,7 +121,7 @@ class Message:
         """`params._meta`."""
         if self._meta is None:
             try:
-                meta = _META.decode(self._envelope.params or b"{}").meta
+                meta = _META.decode(self._params or b"{}").meta
                 self._meta = meta if isinstance(meta, dict) else _NO_META
             except rawjson.UNREADABLE:
                 self._meta = rawjson.as_object(self.param("_meta"))
@@ -146,8 +146,7 @@ class Message:
         return rawjson.canonical(self.param("requestId")) if self.method == CANCELLED else None
 
     def params(self) -> Any:
-        raw = self._envelope.params
-        return rawjson.value(raw) if raw else {}
+        return rawjson.value(self._params) if self._params else {}
 
     def param(self, name: str) -> Any:
         return rawjson.as_object(self.params()).get(name)

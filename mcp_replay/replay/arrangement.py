@@ -26,7 +26,9 @@ class Arrangement(msgspec.Struct):
 def arrange(cassette: Cassette) -> Arrangement:
     arrangement = Arrangement()
     last_calls: dict[Take, Recording] = {}
-    arrangers = {each: _SessionArranger(arrangement, last_calls) for each in cassette.sessions}
+    arrangers = {
+        each: _SessionArranger(each, arrangement, last_calls) for each in cassette.sessions
+    }
     for event in cassette.events:
         arrangers[event.session].add(event)
     arrangement.recordings, arrangement.unusable = sift(arrangement.recordings)
@@ -36,7 +38,10 @@ def arrange(cassette: Cassette) -> Arrangement:
 
 
 class _SessionArranger:
-    def __init__(self, arrangement: Arrangement, last_calls: dict[Take, Recording]) -> None:
+    def __init__(
+        self, session: RecordedSession, arrangement: Arrangement, last_calls: dict[Take, Recording]
+    ) -> None:
+        self._session = session
         self._arrangement = arrangement
         self._last_calls = last_calls
         self._context: Context = UNINTRODUCED
@@ -94,9 +99,8 @@ class _SessionArranger:
 
     def _note(self, recording: Recording, message: Message) -> None:
         if not self._is_counted and message.method != names.PROBE:
-            self._is_counted, session = True, recording.session
-            key = session.take, recording.context.era
-            self._arrangement.sessions.setdefault(key, []).append(session)
+            self._is_counted, key = True, (self._session.take, recording.context.era)
+            self._arrangement.sessions.setdefault(key, []).append(self._session)
         if message.kind == "response":
             if asker := self._questions.pop(message.id_key, None):
                 asker.steps.append(Step("await_answer", recording.event.t, message))
@@ -114,7 +118,7 @@ class _SessionArranger:
         if message.method == "initialize":
             self._context = recording.context
         elif message.method == "tools/call":
-            self._last_calls[recording.session.take] = recording
+            self._last_calls[self._session.take] = recording
         if "progressToken" in message.meta:
             self._by_token[rawjson.canonical(message.meta["progressToken"])] = recording
 

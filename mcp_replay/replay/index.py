@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import Any
 
 from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, MARK, PLACEHOLDER, hides
@@ -27,14 +28,12 @@ class Index:
         self._shelves: dict[tuple[str, ...], _Shelf] = {}
         self._by_take: dict[Take, _Shelf] = {}
         self._merged: dict[tuple[int, ...], list[Recording]] = {}
-        for recording in recordings:
-            take = recording.event.session.take
-            if (shelf := self._by_take.get(take)) is None:
-                ignored = tuple(sorted({*ignore, *take.settings.ignore}))
-                shelf = self._by_take[take] = self._shelves.setdefault(
-                    ignored, _Shelf(Keys(ignored))
-                )
-            shelf.add(recording)
+        for take, own in groupby(recordings, attrgetter("event.session.take")):
+            ignored = tuple(sorted({*ignore, *take.settings.ignore}))
+            if ignored not in self._shelves:
+                self._shelves[ignored] = _Shelf(Keys(ignored))
+            self._by_take[take] = self._shelves[ignored]
+            self._by_take[take].add(own)
 
     def find(self, method: str, request: Message | None) -> list[Recording]:
         """In recorded order. The same request always gets the same list object."""
@@ -91,12 +90,15 @@ class _Shelf:
         self.exact: dict[bytes, list[Recording]] = {}
         self._masked: dict[str, dict[Mask, dict[bytes, dict[Patterns, list[Recording]]]]] = {}
 
-    def add(self, recording: Recording) -> None:
-        params = self.keys.params(recording.request)
-        recording.key = key_of(recording.method, params)
-        self.exact.setdefault(recording.key, []).append(recording)
-        if _MARK[0] not in recording.key or _MARK not in recording.key:  # The first is quicker.
-            return
+    def add(self, recordings: Iterable[Recording]) -> None:
+        for recording in recordings:
+            params = self.keys.params(recording.request)
+            key = recording.key = key_of(recording.method, params)
+            self.exact.setdefault(key, []).append(recording)
+            if _MARK[0] in key and _MARK in key:  # The first is quicker.
+                self._add_masked(recording, params)
+
+    def _add_masked(self, recording: Recording, params: Any) -> None:
         mask = tuple(path for path, leaf in leaves(params) if PLACEHOLDER.search(str(leaf)))
         if mask and all(mask) and (taken := _take_out(recording.method, params, mask)):
             key, values = taken
