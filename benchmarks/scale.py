@@ -69,21 +69,20 @@ def _record(path, calls):
 def _replay(path, calls):
     began = time.perf_counter()
     with stdio([*OURS, "serve", path]) as client:
-        loading = time.perf_counter() - began
+        start = time.perf_counter() - began
         each = statistics.median(timed(client.call, number) for number in range(calls))
         misses = [timed(client.ask, call(calls + number)) for number in range(3)]
-        return loading, each, _peak_memory(client.process), max(misses)
+        return start, each, _peak_memory(client.process), max(misses)
 
 
 def _large_cassettes(folder):
-    found = {}
-    for calls in (10_000, 100_000):
-        path = _record(folder / f"{calls}.jsonl", calls)
-        found[calls] = list(
-            map(statistics.median, zip(*(_replay(path, calls) for _ in range(5)), strict=True))
-        )
-    (small_loading, small_each, *_), (loading, each, memory, miss) = found.values()
-    size = path.stat().st_size
+    paths = {calls: _record(folder / f"{calls}.jsonl", calls) for calls in (1, 10_000, 100_000)}
+    rounds = [[_replay(path, calls) for calls, path in paths.items()] for _ in range(5)]
+    (start, *_), (small_start, small_each, *_), (large_start, each, memory, miss) = (
+        map(statistics.median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True)
+    )
+    small_loading, loading = small_start - start, large_start - start
+    size = paths[100_000].stat().st_size
     yield (
         "A call, at 10,000 and at 100,000 calls of 1 KB",
         f"{shown(small_each)}, {shown(each)}",
@@ -91,10 +90,10 @@ def _large_cassettes(folder):
         each < 1.5 * small_each,
     )
     yield (
-        "Start and load, at the same sizes",
+        "Loading those: the time that they add to the start of `serve`",
         f"{shown(small_loading)}, {shown(loading)}",
-        "Linear, and 2 s",
-        loading < min(2, 12 * small_loading),
+        "Linear (15 times), and 2 s",
+        loading < min(2, 15 * small_loading),
     )
     most = 2 * size + 60 * MB
     yield (
