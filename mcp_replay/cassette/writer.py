@@ -41,9 +41,10 @@ class CassetteWriter:
         except OSError as error:
             raise self._failure(error) from None
 
-    def write(self, line: Line) -> None:
-        line.take = self._take
-        self.write_lines(_encode(line))
+    def write(self, lines: list[Line]) -> None:
+        for line in lines:
+            line.take = self._take
+        self.write_lines(_ENCODER.encode_lines(lines))
 
     def begin(self) -> str:
         """Write the take's first line now, and return its id."""

@@ -1,8 +1,7 @@
 """The stage that writes everything to a cassette. A client sees only what is written."""
 
 import itertools
-import time
-from asyncio import Future
+from asyncio import Future, get_running_loop
 from collections.abc import Callable, Iterator
 
 from mcp_replay.cassette.format import HttpFields, Line
@@ -23,12 +22,12 @@ from mcp_replay.protocol.exchange import (
     Session,
     Source,
 )
-from mcp_replay.protocol.http import RESUME_HEADER, Head
+from mcp_replay.protocol.http import RESUME_HEADER, Head, HttpRequest
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
+from mcp_replay.proxy.line_queue import LineQueue
 
 _PLAIN_EVENT = SseFields(event="message")
-_TICKS_A_SECOND = 10_000
 
 
 class Recorder:
@@ -49,30 +48,12 @@ class Recorder:
         self.redactor = redactor
         self.audit = RedactionAudit(redactor.placeholders)
         self.is_http_server = is_http_server
-        self.failure: Ending | None = None  # Of the cassette.
+        self.lines = LineQueue(writer, on_failure, began)
         self.has_answer = self.server_failed = False
-        self._writer = writer
-        self._on_failure = on_failure
-        self._began = time.monotonic() if began is None else began
         self.session_numbers = session_numbers
 
     def __call__(self, client: Client) -> Session:
         return _RecordedSession(self, client)
-
-    def write(self, line: Line) -> bool:
-        """False if the line is not in the cassette, and so must not be passed on."""
-        if self.failure is not None:
-            return False
-        line.t = int((time.monotonic() - self._began) * _TICKS_A_SECOND) / _TICKS_A_SECOND
-        if line.end is not None and line.end.reason:
-            reason = self.redactor.text(line.end.reason)
-            line.end = Ending(line.end.how, line.end.code, reason, line.end.status)
-        try:
-            self._writer.write(line)
-        except CassetteError as error:
-            self.failure = Ending("failed", reason=f"the recording has stopped: {error}")
-            self._on_failure(error)
-        return self.failure is None
 
     def hold(self, line: Line, message: Message) -> Message:
         cleaned = self.redactor.message(message)
@@ -91,22 +72,32 @@ class _RecordedSession:
         self._unwritten: _RecordedReply | None = None
         self._session = recorder.source(_RecordedClient(self, client))
 
-    def write(self, line: Line) -> bool:
-        self._write_request()
+    def write(self, line: Line, *, may_wait: bool = False) -> bool:
+        if self._unwritten is not None:
+            self._write_request()
         self._number = line.session = self._number or next(self.recorder.session_numbers)
-        return self.recorder.write(line)
+        if line.end is not None and line.end.reason:
+            reason = self.recorder.redactor.text(line.end.reason)
+            line.end = Ending(line.end.how, line.end.code, reason, line.end.status)
+        return self.recorder.lines.write(line, may_wait=may_wait)
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         recorder, message = self.recorder, exchange.message
         if message is None and not recorder.is_http_server:
             return self._session.send(exchange, reply)
-        if recorder.failure is not None:
-            return reply.finish(recorder.failure)
+        if self._unwritten is not None:
+            self._write_request()
+        if recorder.lines.failure is not None:
+            return reply.finish(recorder.lines.failure)
         recorded = _RecordedReply(self, exchange, next(self._exchange_numbers), reply)
         self.open_replies[exchange] = self._unwritten = recorded
-        # The request is written while the server works on it, and before anything else is.
+        # The request is redacted while the server works on it, and before anything else is.
         self._session.send(exchange, recorded)
-        return self._write_request()
+        if recorder.is_http_server:  # The task that sends it has yet to start.
+            get_running_loop().call_soon(self._write_request)
+        else:
+            self._write_request()
+        return None
 
     def _write_request(self) -> None:
         recorded, self._unwritten = self._unwritten, None
@@ -119,8 +110,10 @@ class _RecordedSession:
             if exchange.http is not None:  # A credential may be echoed in the message.
                 recorder.redactor.learn_headers(exchange.http.headers)
             recorder.audit.check_request(message, recorder.hold(line, message))
-        line.http = self._http_fields(exchange)
-        if not self.write(line):
+        if exchange.http is not None and recorder.is_http_server:
+            line.http = self._http_fields(exchange.http, has_message=message is not None)
+        # However a request ends, a line is written before the client hears of it.
+        if not self.write(line, may_wait=message is not None and message.kind == "request"):
             recorded.fail()
 
     def abandon(self, exchange: Exchange) -> None:
@@ -142,25 +135,24 @@ class _RecordedSession:
 
     def note_end(self, ending: Ending) -> None:
         self.recorder.server_failed |= ending.is_failure
+        self._write_request()
         if self._number or ending.is_failure:
             self.write(Line(sender="server", end=ending))
         self._has_left = True
 
     def _note_leaving(self, ending: Ending) -> None:
+        self._write_request()
         if self._number and not self._has_left:
             self._has_left = True
             self.write(Line(sender="client", end=ending))
 
-    def _http_fields(self, exchange: Exchange) -> HttpFields | None:
-        http = exchange.http
-        if http is None or not self.recorder.is_http_server:
-            return None
+    def _http_fields(self, http: HttpRequest, *, has_message: bool) -> HttpFields | None:
         if self._client.transport == "http":
             headers = self.recorder.redactor.headers(kept_request_headers(http.headers))
             return HttpFields(http.method, headers=headers)
         # The other headers are the bridge's work, and say nothing about the client.
         headers = {name: part for name, part in http.headers.items() if name == RESUME_HEADER}
-        return None if exchange.message else HttpFields(http.method, headers=headers)
+        return None if has_message else HttpFields(http.method, headers=headers)
 
 
 class _RecordedClient:
@@ -217,10 +209,12 @@ class _RecordedReply:
     def finish(self, ending: Ending) -> None:
         self._session.open_replies.pop(self.exchange, None)
         self._recorder.server_failed |= ending.how == "failed"
-        is_open = not self.is_answered and (self._expected or self.exchange.method == "GET")
-        line = self._line()
-        line.end = ending if is_open or (ending != CLOSED and not self.is_answered) else None
-        if line.end is not None or self._head is not None:
+        is_notable = not self.is_answered and (
+            self._expected or self.exchange.method == "GET" or ending != CLOSED
+        )
+        if is_notable or self._head is not None:
+            line = self._line()
+            line.end = ending if is_notable else None
             self._write(line)
         self._reply.finish(ending)
 
@@ -229,7 +223,7 @@ class _RecordedReply:
 
     def fail(self) -> None:
         reply, self._reply = self._reply, DISCARD
-        reply.finish(self._recorder.failure or STOPPED)
+        reply.finish(self._recorder.lines.failure or STOPPED)
 
     def _line(self) -> Line:
         return Line(sender="server", exchange=self.number)

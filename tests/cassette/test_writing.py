@@ -1,10 +1,13 @@
 import contextlib
 import json
+import os
 import resource
 import signal
+import subprocess
 
 import pytest
 
+from tests.support.http import scripted_server
 from tests.support.messages import (
     RELAY_FAILURE,
     STATELESS,
@@ -12,6 +15,7 @@ from tests.support.messages import (
     lines_of,
     record_puppet,
     request,
+    result,
 )
 from tests.support.processes import PUPPET, run_cli, stdio, wait_for_exit
 
@@ -19,6 +23,15 @@ from tests.support.processes import PUPPET, run_cli, stdio, wait_for_exit
 def tools_in(cassette):
     messages = [line["message"] for line in lines_of(cassette) if "message" in line]
     return [each["params"]["name"] for each in messages if each.get("method") == "tools/call"]
+
+
+def record_on_a_small_disk(cassette):
+    return stdio(
+        *("record", cassette, "--", *PUPPET),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        # Python would keep the bytecode that the limit cuts short, and never start again.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
 
 
 def test_kill_9_loses_nothing_that_the_client_saw_and_leaves_no_server(cassette):
@@ -34,11 +47,41 @@ def test_kill_9_loses_nothing_that_the_client_saw_and_leaves_no_server(cassette)
         assert client.finish() == (0, seen)
 
 
-def test_a_full_disk_stops_the_recording_loudly(cassette):
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+def test_a_request_is_written_even_if_no_line_follows_it(cassette):
+    with stdio("record", cassette, "--", *PUPPET) as client:
+        client.ask(call("quick"))
+        for number, tool in enumerate(("hung", "stuck"), 2):
+            client.send(call(tool, {}, ["silence"], id=number))
+            while tool not in tools_in(cassette):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    assert client.process.wait(0.02) is None
+        client.process.kill()
+    assert tools_in(cassette) == ["quick", "hung", "stuck"]
 
-    with stdio("record", cassette, "--", *PUPPET, preexec_fn=small_disk) as client:
+
+def test_requests_that_come_at_once_are_all_written_in_order(cassette):
+    def script(http):
+        http.reply(200, result({}, id=http.message["id"]))
+
+    tools = [f"tool{number}" for number in range(5)]
+    with (
+        scripted_server(script) as server,
+        stdio("record", cassette, "--url", server.url) as client,
+    ):
+        client.send(*(call(tool, id=tool, **STATELESS) for tool in tools))
+        assert {client.receive()["id"] for _ in tools} == set(tools)
+        assert tools_in(cassette) == tools
+
+
+def test_a_full_disk_fails_a_request_that_the_server_has_not_answered(cassette):
+    with record_on_a_small_disk(cassette) as client:
+        error = client.ask(call("hung", {"text": "x" * 5000}, ["silence"]))["error"]
+        assert client.process.wait() == 2
+    assert "the recording has stopped" in error["message"]
+
+
+def test_a_full_disk_stops_the_recording_loudly(cassette):
+    with record_on_a_small_disk(cassette) as client:
         kept = client.ask(call("small"))
         error = client.ask(call("large", {}, ["big", 5000], id=2))["error"]
         assert client.process.wait() == 2
