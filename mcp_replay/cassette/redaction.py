@@ -67,7 +67,16 @@ class Redactor:
 
     def text(self, text: str) -> str:
         # Secrets go first: one that holds a variable's value would no longer be known.
-        return self._variables.hide(self._without_secrets(text))
+        if self._is_suspect(text.encode(errors="replace")):
+            text = self._without_secrets(text)
+        return self._variables.hide(text)
+
+    def _is_suspect(self, raw: bytes) -> bool:
+        lowered = raw.lower()
+        for clue in (*self._clues, *self.placeholders.clues):
+            if lowered.find(clue) >= 0:
+                return True
+        return bool(self._patterns) or (self._defaults and has_clue(lowered))
 
     def _without_secrets(self, text: str) -> str:
         found = list(self.placeholders.find_echoes(text))
@@ -94,11 +103,7 @@ class Redactor:
 
     def message(self, message: Message) -> Message:
         """The same object, if it holds no secret."""
-        lowered = message.raw.lower()
-        is_suspect = self._defaults and has_clue(lowered)
-        for clue in (*self._clues, *self.placeholders.clues):
-            is_suspect = is_suspect or lowered.find(clue) >= 0
-        if not (is_suspect or self._patterns):
+        if not self._is_suspect(message.raw):
             return message
         try:
             content = rawjson.EXACT.decode(message.raw)

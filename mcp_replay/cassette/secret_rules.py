@@ -75,6 +75,7 @@ _BARE_VALUE = r"[^\s\"'\\&,;<>(){}\[\]]++"
 _PAIR_CLUES = (*_NAME_CLUES, "sig=", "signature=", "auth=", "pwd")
 
 _CLUES = (*_PAIR_CLUES, *(clue for shape in _SHAPES for clue in shape.clues))
+_AT = b"@"
 _SLICE, _LONGEST_CLUE = 2**18, max(map(len, _CLUES))
 
 _compiled = functools.cache(functools.partial(re.compile, flags=re.ASCII))
@@ -95,6 +96,8 @@ def is_distinctive(secret: str) -> bool:
 
 def has_clue(lowered: bytes) -> bool:
     """Most text has none, and needs no closer look. Slices bound the list of matches."""
+    if lowered.find(_AT) >= 0:
+        return True
     find = _clue_finder()
     if len(lowered) <= _SLICE:
         return bool(find(lowered))
@@ -104,16 +107,16 @@ def has_clue(lowered: bytes) -> bool:
 
 @functools.cache
 def _clue_finder() -> Callable[[bytes], object]:
-    from ahocorasick_rs import BytesAhoCorasick, Implementation
+    from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
-    clues = [clue.encode() for clue in _CLUES]
-    return BytesAhoCorasick(clues, implementation=Implementation.DFA).find_matches_as_indexes
+    # Only a leftmost search uses SIMD, and a clue of one byte would halve its speed.
+    clues = {clue.encode() for clue in _CLUES} - {_AT}
+    finder = BytesAhoCorasick(sorted(clues), MatchKind.LeftmostFirst, Implementation.DFA)
+    return finder.find_matches_as_indexes
 
 
 def find_secrets(text: str) -> Iterator[Found]:
     lowered = text.lower()
-    if not has_clue(lowered.encode(errors="replace")):
-        return
     if any(clue in lowered for clue in _PAIR_CLUES):
         yield from _find_named(text)
     for shape in _SHAPES:

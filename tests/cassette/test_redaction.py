@@ -32,6 +32,13 @@ def test_known_shapes_go_from_free_text(secret):
     assert (before, placeholder[:10], after) == ("use", "<redacted:", "now")
 
 
+@pytest.mark.parametrize("secret", [*SHAPES, "db://ada:p4ss@h"], ids=lambda secret: secret[:8])
+def test_a_secret_is_found_wherever_it_stands(secret):
+    """The search for clues goes by vectors of bytes, and by slices of 256 KiB."""
+    for offset in (*range(70), *range(2**18 - 3, 2**18 + 1)):
+        assert "<redacted:" in Redactor().text(" " * offset + secret), offset
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
