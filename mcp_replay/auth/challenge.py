@@ -17,6 +17,8 @@ class Challenge(msgspec.Struct, frozen=True):
 
 def challenge_in(status: int, header: str) -> Challenge | None:
     """None if no token would help."""
+    if status not in (401, 403):
+        return None
     fields, is_bearer = dict[str, str](), False
     for name, quoted, plain, scheme in re.findall(_PARAMETER, header):
         if scheme:
@@ -24,7 +26,7 @@ def challenge_in(status: int, header: str) -> Challenge | None:
         elif is_bearer:
             fields.setdefault(name.lower(), re.sub(r"\\(.)", r"\1", quoted) or plain)
     lacks_scope = fields.get("error") == "insufficient_scope"
-    if status != 401 and not (status == 403 and lacks_scope):
+    if status == 403 and not lacks_scope:
         return None
     return Challenge(
         fields.get("resource_metadata"), tuple(fields.get("scope", "").split()), lacks_scope

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from aiohttp import web
 from multidict import CIMultiDict
 
-from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
 from mcp_replay.protocol.http import Head, json_head
@@ -15,6 +14,7 @@ from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.sse import SseFields, encode_event
 from mcp_replay.transports.backlog import Backlog
 from mcp_replay.transports.guard import cors_headers
+from mcp_replay.transports.http_body import read_body
 
 _MESSAGE_EVENT = SseFields(event="message")
 
@@ -143,16 +143,11 @@ def headers_of(request: web.BaseRequest) -> dict[str, str]:
 
 
 async def read_message(request: web.BaseRequest, limit: int) -> Message:
-    if (request.content_length or 0) > limit:
-        raise MessageTooLargeError(limit)
-    if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
+    size = request.content_length or 0
+    is_waiting = request.headers.get("expect", "").lower() == "100-continue"
+    if is_waiting and size <= limit and request.transport:
         request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    body, content = bytearray(), request.content
-    while not content.at_eof():
-        body += content.read_nowait() or await content.readany()
-        if len(body) > limit:
-            raise MessageTooLargeError(limit)
-    return Message(bytes(body))
+    return Message(await read_body(request.content, size, limit))
 
 
 def _headers(request: web.BaseRequest, head: Head) -> CIMultiDict[str]:

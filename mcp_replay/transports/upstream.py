@@ -16,6 +16,7 @@ from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.protocol.exchange import CUT, Ending
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.sse import SseFields, SseParser
+from mcp_replay.transports.http_body import read_body
 from mcp_replay.transports.servers import CONNECT_SECONDS, Server
 
 FAILURES = (aiohttp.ClientError, asyncio.TimeoutError, OSError, McpReplayError)
@@ -98,12 +99,7 @@ class Upstream:
         raise McpReplayError("the server redirects in a loop")
 
     async def body(self, response: aiohttp.ClientResponse) -> bytes:
-        content = bytearray()
-        async for chunk in response.content.iter_any():
-            content += chunk
-            if max(len(content), response.content_length or 0) > self._limit:
-                raise MessageTooLargeError(self._limit)
-        return bytes(content)
+        return await read_body(response.content, response.content_length, self._limit)
 
     async def events(
         self, response: aiohttp.ClientResponse

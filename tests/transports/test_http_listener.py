@@ -1,11 +1,14 @@
 """A stdio server behind the HTTP listener."""
 
+import socket
+from urllib.parse import urlsplit
+
 import psutil
 import pytest
 
 from tests.support.http import HttpSession, Response, SseSession, post
 from tests.support.messages import STATELESS, call, initialize, record_puppet, request
-from tests.support.processes import PUPPET, listen, wait_for_exit
+from tests.support.processes import PUPPET, as_bytes, listen, wait_for_exit
 
 PING = request("ping", **STATELESS)
 
@@ -107,6 +110,18 @@ def test_requests_that_cannot_be_served(proxy):
     assert post(f"{proxy.base}/messages?session_id=none", PING).status == 404
     assert post(proxy.url, b"", {"content-length": "1000001"}).status == 413
     assert post(proxy.url, PING).status == 200
+
+
+def test_a_body_may_be_as_large_as_the_limit(proxy):
+    assert post(proxy.url, as_bytes(PING).ljust(1_000_000)).status == 200
+
+
+@pytest.mark.parametrize(("size", "status"), [(1_000_000, b"100"), (1_000_001, b"413")])
+def test_a_client_that_asks_first_is_told_whether_to_send_its_body(proxy, size, status):
+    head = b"POST /mcp HTTP/1.1\r\nhost: localhost\r\nexpect: 100-continue\r\ncontent-length: %d"
+    with socket.create_connection(("127.0.0.1", urlsplit(proxy.url).port)) as connection:
+        connection.sendall(head % size + b"\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 " + status
 
 
 @pytest.mark.slow
