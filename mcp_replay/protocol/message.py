@@ -92,15 +92,13 @@ class Message:
 
     @property
     def request_keys(self) -> list[bytes]:
-        return self._keys_of("request")
+        return [self.id_key] if self.kind == "request" else self._keys_of_items("request")
 
     @property
     def response_keys(self) -> list[bytes]:
-        return self._keys_of("response")
+        return [self.id_key] if self.kind == "response" else self._keys_of_items("response")
 
-    def _keys_of(self, kind: Kind) -> list[bytes]:
-        if not self.items:
-            return [self.id_key] if self.kind == kind else []
+    def _keys_of_items(self, kind: Kind) -> list[bytes]:
         return [part.id_key for part in self.items if part.kind == kind]
 
     @property

@@ -88,9 +88,11 @@ class LineReader:
 
     def _deliver(self, lines: Iterator[bytes]) -> None:
         try:
-            while not self._is_closed and (line := next(lines, None)) is not None:
+            for line in () if self._is_closed else lines:
                 self._on_line(line)
-                if not self._is_closed and (jam := self._destination.congestion()):
+                if self._is_closed:
+                    break
+                if jam := self._destination.congestion():
                     self._set_paused(True)
                     return jam.add_done_callback(lambda _: self._deliver(lines))
         except MessageTooLargeError as error:
@@ -98,7 +100,8 @@ class LineReader:
             return self._on_end(error)
         if self._is_closed:
             return None
-        self._set_paused(False)
+        if self._is_paused:
+            self._set_paused(False)
         if not self._is_polled:
             self._turn.release()
         elif self._is_draining:

@@ -78,7 +78,8 @@ class Router:
             self._calls[exchange] = call
             for key in call.unanswered:
                 self._by_id.setdefault(key, deque()).append(call)
-            self._by_token.update(dict.fromkeys(call.tokens, call))
+            for token in call.tokens:
+                self._by_token[token] = call
         elif request.kind == "response" and (asker := self._asker(request.id_key)):
             asker.question = None
         elif request.method == names.CANCELLED:
@@ -91,11 +92,11 @@ class Router:
             self.finish(call, CLOSED)
 
     def route(self, message: Message, event: SseFields | None = None) -> None:
-        call = self._owner(message)
+        keys = message.response_keys
+        call = self._answered_by(message, keys) if keys else self._owner(message)
         self._last_outlet = call.reply if call else self._client
         if call is None:
             return self._client.send(message, event)
-        keys = message.response_keys
         if message.kind == "request":
             call.question = message.id_key
         if call.sent is not call.request:
@@ -180,10 +181,10 @@ class Router:
             self.finish(next(iter(self._cancelled)), STOPPED)
 
     def _note_answers(self, call: RoutedCall, keys: list[bytes]) -> None:
-        named = [key for key in keys if key in call.unanswered]
-        for key in named:
+        awaited = len(call.unanswered)
+        for key in keys:
             self._forget(call, key)
-        if not named or not call.unanswered:
+        if len(call.unanswered) in (0, awaited):  # An answer that names none refuses all.
             self.finish(call, CLOSED)
 
     def _forget(self, call: RoutedCall, key: bytes) -> None:
@@ -193,13 +194,15 @@ class Router:
             if not self._by_id[key]:
                 del self._by_id[key]
 
+    def _answered_by(self, answer: Message, keys: list[bytes]) -> RoutedCall | None:
+        for key in keys:
+            if calls := self._by_id.get(key):
+                return calls[0]
+        # A server that cannot read a batch refuses all of it, with no id.
+        batches = (call for call in self._calls.values() if call.request.items)
+        return next(batches, None) if answer.id in (b"", b"null") else None
+
     def _owner(self, message: Message) -> RoutedCall | None:
-        if keys := message.response_keys:
-            if owner := next(filter(None, map(self._with_id, keys)), None):
-                return owner
-            # A server that cannot read a batch refuses all of it, with no id.
-            batches = (call for call in self._calls.values() if call.request.items)
-            return next(batches, None) if message.id in (b"", b"null") else None
         if message.kind == "request":
             return None if message.method == "ping" else self._likely_cause(is_log=False)
         if names.SUBSCRIPTION_ID in message.meta:
