@@ -14,7 +14,14 @@ from mcp_replay.cassette.secret_rules import find_secrets, has_clue, is_distinct
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.http import SESSION_HEADER, decode_mirrored, encode_mirrored, is_mirrored
+from mcp_replay.protocol.http import (
+    EVENT_STREAM,
+    JSON,
+    SESSION_HEADER,
+    decode_mirrored,
+    encode_mirrored,
+    is_mirrored,
+)
 from mcp_replay.protocol.message import Message
 
 _ENVELOPE_FIELDS = frozenset(("jsonrpc", "id", "method"))
@@ -28,6 +35,10 @@ _PROTOCOL_FIELDS = frozenset(
 _PROTOCOL_PREFIX = "io.modelcontextprotocol/"
 # Their keys are labels that the server chose, such as "password" for a question about one.
 _LABELLED = frozenset(("inputRequests", "inputResponses"))
+# Nearly every exchange has these, in the protocol's own words.
+_FIXED_HEADERS = frozenset(
+    (("accept", f"{JSON}, {EVENT_STREAM}"), ("content-type", JSON), ("content-type", EVENT_STREAM))
+)
 _ESCAPE = b"\\u00"  # It could spell any clue.
 _URL_PART = re.compile(r"(?<=[/=])[\w%.~+-]{16,}=*")
 
@@ -121,7 +132,10 @@ class Redactor:
             return message if raw == message.raw else Message(raw)
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
-        return {name: self._header(name, content) for name, content in headers.items()}
+        return {
+            name: content if (name, content) in _FIXED_HEADERS else self._header(name, content)
+            for name, content in headers.items()
+        }
 
     def server(self, server: ServerDescription) -> ServerDescription:
         """Replay never reads this description, so a doubtful part of it goes too."""

@@ -105,7 +105,7 @@ async def _status_of_get(bench: Bench) -> int | None:
     try:
         async with (
             asyncio.timeout(min(bench.timeout, _GET_SECONDS)),
-            upstream.request("GET", upstream.url, {"accept": EVENT_STREAM}) as response,
+            await upstream.request("GET", upstream.url, {"accept": EVENT_STREAM}) as response,
         ):
             return response.status
     except FAILURES:

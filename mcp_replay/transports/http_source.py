@@ -55,7 +55,7 @@ class HttpSession:
         url = upstream.url.extend_query(http.query) if http.query else upstream.url
         body = exchange.message.raw if exchange.message else None
         try:
-            async with upstream.request(http.method, url, http.headers, body) as response:
+            async with await upstream.request(http.method, url, http.headers, body) as response:
                 head = head_of(response)
                 if head.is_stream:
                     reply.start(head)

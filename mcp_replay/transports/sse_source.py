@@ -62,7 +62,7 @@ class SseSession:
         upstream, headers = self._upstream, self._headers | {"accept": EVENT_STREAM}
         timer = asyncio.create_task(self._give_up_in_time())
         try:
-            async with upstream.request("GET", upstream.url, headers) as response:
+            async with await upstream.request("GET", upstream.url, headers) as response:
                 head = head_of(response)
                 if not (head.is_ok and head.is_stream):
                     return self._end(
@@ -103,7 +103,9 @@ class SseSession:
         while True:
             message, call = await self._outbox.get()
             try:
-                async with self._upstream.request("POST", endpoint, headers, message.raw) as posted:
+                async with await self._upstream.request(
+                    "POST", endpoint, headers, message.raw
+                ) as posted:
                     await self._upstream.body(posted)
                     failure = None if posted.ok else _refusal(posted.status)
             except FAILURES as error:

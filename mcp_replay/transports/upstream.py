@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import ExitStack
 
 import aiohttp
 from yarl import URL
@@ -29,6 +29,7 @@ _NOT_RELAYED = frozenset(
         *("host", "origin", "content-length", "content-encoding", "accept-encoding"),
     )
 )
+_NEVER_ADDED = frozenset(("accept", "content-type"))  # A client that omits them is to be seen so.
 _MOST_REDIRECTS = 5
 _MOST_TOKENS = 5  # For one request: a refresh, a sign-in, and three with wider scopes.
 # Shorter than the five seconds after which Node and uvicorn close an idle connection.
@@ -40,6 +41,7 @@ class Upstream:
         self.url = URL(server.url)
         self._server = server
         self._limit = limit
+        self._own_headers = {"accept-encoding": "identity"} | server.headers
         self._proxy = proxy_for(server.url)
         self._credentials = (
             Credentials(server.url, server.sign_in, hide) if server.sign_in else None
@@ -48,7 +50,6 @@ class Upstream:
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
-            skip_auto_headers=("accept", "content-type"),
             max_field_size=2**16,
         )
 
@@ -57,31 +58,34 @@ class Upstream:
         if self._credentials is not None:
             await self._credentials.close()
 
-    @asynccontextmanager
     async def request(
         self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None = None
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
+    ) -> aiohttp.ClientResponse:
+        """The caller releases the response, with `async with`."""
         sent = {name: content for name, content in headers.items() if name not in _NOT_RELAYED}
-        sent |= {"accept-encoding": "identity"} | self._server.headers
+        sent |= self._own_headers
         # A client or a user who brings credentials keeps them.
         credentials = None if "authorization" in sent or url.user else self._credentials
         token = await credentials.token() if credentials else None
-        for attempt in range(_MOST_TOKENS, -1, -1):
+        for attempt in range(_MOST_TOKENS + 1):
             bearer = {"authorization": f"Bearer {token}"} if token else {}
-            async with await self._followed(method, url, sent | bearer, body) as response:
-                challenge = challenge_in(
-                    response.status, ", ".join(response.headers.getall("www-authenticate", ()))
-                )
-                if credentials and challenge is None:
-                    credentials.accepted(token)
-                elif credentials and challenge and attempt:
-                    is_first = attempt == _MOST_TOKENS
-                    if token := await credentials.instead_of(
-                        token, challenge, may_refresh=is_first
-                    ):
-                        continue
-                yield response
-                return
+            response = await self._followed(method, url, sent | bearer, body)
+            if credentials is None:
+                break
+            challenge = challenge_in(
+                response.status, ", ".join(response.headers.getall("www-authenticate", ()))
+            )
+            if challenge is None:
+                credentials.accepted(token)
+            if challenge is None or attempt == _MOST_TOKENS:
+                break
+            with ExitStack() as unless_kept:
+                unless_kept.callback(response.release)
+                token = await credentials.instead_of(token, challenge, may_refresh=not attempt)
+                if not token:
+                    unless_kept.pop_all()
+                    break
+        return response
 
     async def _followed(
         self, method: str, url: URL, headers: dict[str, str], body: bytes | None
@@ -90,7 +94,13 @@ class Upstream:
             url = url.with_user(None)
         for _ in range(_MOST_REDIRECTS):
             response = await self._pool.request(
-                method, url, headers=headers, data=body, allow_redirects=False, proxy=self._proxy
+                method,
+                url,
+                headers=headers,
+                data=body,
+                skip_auto_headers=_NEVER_ADDED - headers.keys() or None,
+                allow_redirects=False,
+                proxy=self._proxy,
             )
             if response.status // 100 != 3 or "location" not in response.headers:
                 return response

@@ -51,6 +51,17 @@ def test_headers_pass_both_ways_and_cookies_stay_with_their_client():
     assert "cookie" not in second.headers
 
 
+@pytest.mark.parametrize("headers", [{}, {"accept": "text/plain"}, {"content-type": "text/plain"}])
+def test_a_header_that_the_client_omits_is_not_made_up(headers):
+    with (
+        scripted_server(lambda http: http.reply(406)) as server,
+        listen("proxy", "--url", server.url) as proxy,
+    ):
+        Response("POST", proxy.url, call("a", **STATELESS), headers).read()
+    for name in ("accept", "content-type"):
+        assert server.seen[0].headers[name] == headers.get(name)
+
+
 def test_rejections_replay_for_the_same_cause_only(cassette):
     def script(http):
         if "authorization" not in http.headers:
