@@ -14,8 +14,8 @@ class Finding:
     recording: Recording
     status: Status
     details: list[str] = field(default_factory=list)
-    # The live answer as the cassette would hold it, if it can take the recorded one's place.
-    replacement: Message | None = None
+    # The live answer as the cassette would hold it, or why it cannot take the recorded one's place.
+    replacement: Message | str = "there is no live answer"
 
     def as_json(self) -> dict[str, Any]:
         recording = self.recording

@@ -59,12 +59,20 @@ class Judge:
             return Finding(recording, "skipped", [why, details[0]])
         if len(details) > _MOST_DETAILS:
             details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
-        finding = Finding(recording, "drift", details)
-        # After a skipped write, the live answer is from another state than the cassette's.
-        if not asked and (skipped_write is None or recording.method not in _DEPENDS_ON_STATE):
+        replacement: Message | str
+        if asked:
+            replacement = "the server's questions changed"
+        elif skipped_write is not None and recording.method in _DEPENDS_ON_STATE:
+            # The live answer is from another state than the cassette's.
+            replacement = f"the write in line {skipped_write.event.line} was skipped"
+        elif recording.status >= 300:
+            replacement = f"the recorded answer has the HTTP status {recording.status}"
+        else:
             hidden = self.redactor.hiding(self.variables).message(answer)
-            finding.replacement = as_recorded(hidden, recording.answer, carrier)
-        return finding
+            replacement = as_recorded(hidden, recording.answer, carrier) or (
+                "a redacted value has moved, and could be revealed"
+            )
+        return Finding(recording, "drift", details, replacement)
 
     def _of_answers(self, recorded: Any, live: Any, carrier: Carrier, method: str) -> list[str]:
         details: list[str] = []

@@ -68,26 +68,20 @@ def _marks(content: Any) -> bool:
 
 
 def update(path: Path, findings: Sequence[Finding]) -> None:
-    by_line: dict[int, list[Finding]] = {}
-    for each in findings:
-        answered = each.recording.answered_at
-        if each.status == "drift" and each.replacement and answered and each.recording.status < 300:
-            by_line.setdefault(answered.line, []).append(each)
-
-    def change(number: int, line: Line) -> None:
-        if number in by_line and (held := line.held()) is not None:
-            new = {f.replacement.id_key: f.replacement for f in by_line[number] if f.replacement}
-            parts = [new.get(part.id_key, part) for part in held.parts]
-            line.hold(batch(parts) if held.items else parts[0])
-
-    edit_lines(path, change)
+    by_line: dict[int, dict[bytes, Message]] = {}
     for each in findings:
         if each.status != "drift":
             continue
-        if each.recording.answered_at and each in by_line.get(each.recording.answered_at.line, ()):
+        if isinstance(new := each.replacement, Message) and (old := each.recording.answered_at):
+            by_line.setdefault(old.line, {})[new.id_key] = new
             each.status = "updated"
         else:
-            each.details.append(
-                "not updated: its questions or status changed, it follows a skipped write, or a "
-                "redacted value has moved. Record the cassette again"
-            )
+            why = new if isinstance(new, str) else "the answer has no line of its own"
+            each.details.append(f"not updated: {why}. Record the cassette again")
+
+    def change(number: int, line: Line) -> None:
+        if number in by_line and (held := line.held()) is not None:
+            parts = [by_line[number].get(part.id_key, part) for part in held.parts]
+            line.hold(batch(parts) if held.items else parts[0])
+
+    edit_lines(path, change)

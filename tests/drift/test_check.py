@@ -98,6 +98,30 @@ def test_update_changes_only_the_answers_that_drifted(recorded, cassette):
     assert json.loads(new) == json.loads(old.replace("hello", "HELLO"))
 
 
+@pytest.mark.parametrize(
+    ("options", "change", "tool", "why"),
+    [
+        (["--allow-writes"], "reworded", "confirm", "the server's questions changed"),
+        ([], "retyped", "count", "was skipped"),
+        ([], "countless", "count", "there is no live answer"),
+    ],
+)
+def test_update_says_why_it_leaves_an_answer(recorded, cassette, options, change, tool, why):
+    cassette.write_bytes(recorded.read_bytes())
+    status, results = check(cassette, "--update", *options, changes=["paged", change])
+    assert (status, results[tool][0]) == (1, "drift")
+    assert f"{why}. Record the cassette again" in results[tool][1]
+
+
+def test_update_does_not_reveal_what_was_redacted_by_hand(cassette):
+    record_calls(cassette, "status")
+    cassette.write_text(cassette.read_text().replace('"mood"', '"<redacted:name>"'))
+    before = cassette.read_bytes()
+    status, results = check(cassette, "--update")
+    assert (status, cassette.read_bytes()) == (1, before)
+    assert "a redacted value has moved" in results["status"][1]
+
+
 def test_a_redacted_value_comes_from_the_environment_or_its_call_is_skipped(cassette):
     with recording(cassette) as use:
         assert use("login", api_key="the-right-key") == {"accepted": True}
