@@ -1,20 +1,35 @@
 """Lets commands share options: a parameter whose type is a dataclass stands for its fields."""
 
+import copy
 import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Annotated, Any, get_args
 
 import typer
 
+Command = Callable[..., None]
 
-def add_command(app: typer.Typer, name: str, command: Callable[..., None], *aliases: str) -> None:
+_UNLISTED: dict[Command, tuple[str, ...]] = {}
+
+
+def leave_out_of_help(command: Command, *names: str) -> None:
+    """For the options of a group that this command refuses."""
+    _UNLISTED[command] = names
+
+
+def add_command(app: typer.Typer, name: str, command: Command, *aliases: str) -> None:
     @functools.wraps(command)
     def call(**given: Any) -> None:
         _call_with(command, given)
 
-    flat = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in flattened(command)]
+    flat = [
+        (_unlisted(each) if each.name in _UNLISTED.get(command, ()) else each).replace(
+            kind=inspect.Parameter.KEYWORD_ONLY
+        )
+        for each in flattened(command)
+    ]
     call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     call.__annotations__ = {each.name: each.annotation for each in flat}
     for each in (name, *aliases):
@@ -33,6 +48,13 @@ def _call_with(function: Callable[..., object], given: dict[str, Any]) -> object
             for name, each in inspect.signature(function).parameters.items()
         }
     )
+
+
+def _unlisted(parameter: inspect.Parameter) -> inspect.Parameter:
+    kind, shared = get_args(parameter.annotation)
+    option = copy.copy(shared)
+    option.hidden = True
+    return parameter.replace(annotation=Annotated[kind, option])
 
 
 def _is_group(parameter: inspect.Parameter) -> bool:

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from mcp_replay.cli.client_options import ClientOptions
+from mcp_replay.cli.groups import leave_out_of_help
 from mcp_replay.cli.output import print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED, ServerUnavailableError, UsageError
 
@@ -58,3 +59,6 @@ def snapshot(
 
     if any(each.status == "error" for each in client.run(context, work)):
         raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+leave_out_of_help(snapshot, "cassette", "record")

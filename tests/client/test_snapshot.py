@@ -24,6 +24,14 @@ def test_a_snapshot_holds_what_can_be_read_and_the_named_calls(cassette, notes_l
     ]
 
 
+def test_the_help_offers_no_option_that_is_refused(cassette):
+    offered = run_cli("snapshot", "--help").stdout.decode()
+    assert "--overwrite" in offered
+    for option in ("--cassette", "--record"):
+        assert option not in offered
+        assert "takes no --record" in ask("snapshot", cassette, option, cassette).stderr
+
+
 @pytest.mark.slow
 def test_a_snapshot_that_breaks_off_replaces_nothing(cassette):
     first = ask("snapshot", cassette)
