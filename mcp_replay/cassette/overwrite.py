@@ -40,11 +40,6 @@ class ReplacingWriter(CassetteWriter):
                 )
             elif self._is_still_partial():
                 self._swap()
-        except OSError as error:
-            raise CassetteError(
-                f"{self._cassette}: cannot be replaced: {error.strerror}. "
-                f"The recording is in {self.path}"
-            ) from None
         finally:
             super().finish(keep=keep)
 
@@ -68,31 +63,38 @@ class ReplacingWriter(CassetteWriter):
 
     def _is_still_partial(self) -> bool:
         """False if a recorder that shared the file has swapped it in."""
-        ours = os.fstat(self._file.fileno())
-        return self.path.exists() and os.path.samestat(ours, self.path.stat())
+        try:
+            return os.path.samestat(os.fstat(self._file.fileno()), self.path.stat())
+        except FileNotFoundError:
+            return False
 
     def _swap(self) -> None:
-        is_same = self._cassette.exists() and self._mean_the_same(self._cassette, self.path)
+        is_same = self._mean_the_same(self._cassette, self.path)
         is_alone = locks.claim(self._file.fileno())  # Another recorder may have more to add.
         if os.name == "nt":  # It cannot rename an open file.
             self._file.close()
-        if is_same and is_alone:
-            self.path.unlink()
-            logs.info(f"{self._cassette} is unchanged: the new recording means the same")
-        else:
-            swap_in(self.path, self._cassette)
+        swap_in(self.path, self._cassette, is_needless=is_same and is_alone)
 
 
 def partial_of(cassette: Path) -> Path:
     return cassette.with_name(f"{cassette.name}.partial")
 
 
-def swap_in(recording: Path, cassette: Path) -> None:
-    with recording.open("ab") as file:
-        os.fsync(file.fileno())
-    if cassette.exists():
-        shutil.copymode(cassette, recording)
-    recording.replace(cassette)
+def swap_in(recording: Path, cassette: Path, *, is_needless: bool) -> None:
+    try:
+        if is_needless:
+            recording.unlink()
+            logs.info(f"{cassette} is unchanged: the new recording means the same")
+            return
+        with recording.open("ab") as file:
+            os.fsync(file.fileno())
+        if cassette.exists():
+            shutil.copymode(cassette, recording)
+        recording.replace(cassette)
+    except OSError as error:
+        raise CassetteError(
+            f"{cassette}: cannot be replaced: {error.strerror}. The recording is in {recording}"
+        ) from None
 
 
 def check_replaceable(path: Path) -> None:

@@ -47,18 +47,11 @@ def replace_with(takes: Sequence[Pending]) -> None:
     first, *others = takes
     for each in others:
         append_takes(first.path, each.path.read_bytes().removeprefix(HEADER))
-    try:
-        if mean_the_same(first.cassette, first.path):
-            logs.info(f"{first.cassette} is unchanged: the new recording means the same")
-        else:
-            _warn_of_dropped_tests(first)
-            swap_in(first.path, first.cassette)
-            logs.info(f"replaced {first.cassette}")
-    except OSError as error:
-        raise CassetteError(
-            f"{first.cassette}: cannot be replaced: {error.strerror}. "
-            f"The recording is in {first.path}"
-        ) from None
+    if not (is_same := mean_the_same(first.cassette, first.path)):
+        _warn_of_dropped_tests(first)
+    swap_in(first.path, first.cassette, is_needless=is_same)
+    if not is_same:
+        logs.info(f"replaced {first.cassette}")
     for each in takes:
         each._clear()
 
