@@ -114,7 +114,13 @@ _ON_STDIO = ("mcp-rec", "mcp-cassette", "mcp-replay")
 # The work, its method, who does it, whom we are held against, and the ratio that we may reach.
 ROWS = (
     ("Spawn `serve` to the first tool answer, 20 calls", Speed.start, _ON_STDIO, ["mcp-rec"], 2.5),
-    ("The same, with any option", Speed.start_with_option, _ON_STDIO, ["mcp-rec"], None),
+    (
+        "The same, when mcp-replay is given an option",
+        Speed.start_with_option,
+        _ON_STDIO,
+        ["mcp-rec"],
+        None,
+    ),
     (
         "1 KB round trip, recording on stdio",
         Speed.round_trip,
