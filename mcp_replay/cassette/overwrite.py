@@ -8,7 +8,8 @@ from pathlib import Path
 
 from mcp_replay import logs
 from mcp_replay.cassette import locks
-from mcp_replay.cassette.format import HEADER, LINE_DECODER, ServerDescription, TakeSettings
+from mcp_replay.cassette.flaws import FlawFinder
+from mcp_replay.cassette.format import HEADER, LINE_DECODER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError
@@ -28,20 +29,25 @@ class ReplacingWriter(CassetteWriter):
     ) -> None:
         self._cassette = path.resolve() if path.is_symlink() else path
         self._mean_the_same = mean_the_same
+        self._flaws = FlawFinder(has_client_passed=False)
         check_replaceable(self._cassette)
         super().__init__(partial_of(self._cassette), server, settings)
 
-    def finish(self, *, keep: bool) -> None:
+    def write(self, lines: list[Line]) -> None:
+        super().write(lines)
+        for line in lines:
+            self._flaws.note(line)
+
+    def finish(self, failure: str | None = None) -> None:
         try:
-            if not keep:
+            if why := self._flaws.flaw() or failure:
                 logs.warning(
-                    f"{self._cassette} was not replaced, since the run failed, or nothing but "
-                    f"server/discover was answered. What was recorded is in {self.path}"
+                    f"{self._cassette} was not replaced: {why}. What was recorded is in {self.path}"
                 )
             elif self._is_still_partial():
                 self._swap()
         finally:
-            super().finish(keep=keep)
+            super().finish()
 
     def _prepare(self, file: FileIO) -> None:
         # Recorders that run at once share the file, as do a client's probe and its session.

@@ -62,12 +62,17 @@ class Cassette(msgspec.Struct):
 
 def read_cassette(path: Path) -> Cassette:
     assembler = _Assembler(Cassette(path))
+    read_lines(path, assembler.add)
+    return assembler.cassette
+
+
+def read_lines(path: Path, add: Callable[[int, Line], None]) -> None:
+    """Gives `add` each line of a take, with its number."""
     try:
         with path.open("rb", _BUFFER) as file:
-            _read_lines(path, file, assembler.add)
+            _read_lines(path, file, add)
     except OSError as error:
         raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
-    return assembler.cassette
 
 
 def read_header(path: Path, file: BinaryIO | FileIO) -> int:

@@ -60,8 +60,8 @@ class CassetteWriter:
         except OSError as error:
             raise self._failure(error) from None
 
-    def finish(self, *, keep: bool) -> None:
-        """`keep` is false after a failure, or if the client only probed."""
+    def finish(self, failure: str | None = None) -> None:
+        """`failure` is one that the lines do not show."""
         self._file.close()
 
     def _open(self) -> FileIO:
@@ -135,7 +135,7 @@ def append_takes(path: Path, lines: bytes) -> None:
     try:
         writer.write_lines(lines)
     finally:
-        writer.finish(keep=True)
+        writer.finish()
 
 
 def _encode(line: Line) -> bytes:

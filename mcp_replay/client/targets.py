@@ -66,12 +66,12 @@ async def source_of(target: Target) -> AsyncIterator[Source]:
         if plan is None:
             yield for_any_client(live, server)
             return
-        writer, failures, keep = plan.open(), list[CassetteError](), False
+        writer, failures, is_done = plan.open(), list[CassetteError](), False
         try:
             recorder = plan.recorder(live, writer, failures.append)
             yield for_any_client(recorder, server)
-            keep = recorder.has_answer and not failures
+            is_done = not failures
         finally:
-            writer.finish(keep=keep)
+            writer.finish(None if is_done else "the command failed")
             if failures:
                 raise failures[0]

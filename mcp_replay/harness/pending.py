@@ -9,11 +9,10 @@ from pathlib import Path
 from mcp_replay import logs
 from mcp_replay.cassette.format import HEADER
 from mcp_replay.cassette.overwrite import check_replaceable, partial_of, swap_in
-from mcp_replay.cassette.reader import Cassette, RecordedSession, read_cassette
+from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.writer import append_takes
 from mcp_replay.compare.sameness import mean_the_same
 from mcp_replay.errors import CassetteError
-from mcp_replay.protocol.names import PROBE
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,22 +63,3 @@ def _warn_of_dropped_tests(new: Pending) -> None:
         )
         if dropped := ", ".join(sorted(before - after)):
             logs.warning(f"{new.cassette} loses the takes of tests that did not run: {dropped}")
-
-
-def flaw_in(recording: Cassette, *, may_hold_failure: bool) -> str | None:
-    """Why the recording should not be kept. How a server ends once it is left does not count."""
-    left: set[RecordedSession] = set()
-    failure, has_answer = None, False
-    for event in recording.events:
-        asked = event.request and event.request.message
-        if event.sender == "client":
-            left |= {event.session} if event.end and not event.request else set()
-        elif event.end and event.end.is_failure and event.session not in left:
-            is_resumable = event.end.how == "cut" and event.request is not None
-            failure = failure or (None if is_resumable else event.end.describe())
-        elif asked and event.message and event.message.response_keys:
-            is_opening = asked.method in (PROBE, "initialize")
-            has_answer |= not is_opening or (asked.method != PROBE and not event.message.is_error)
-    if not has_answer:
-        return failure or "the server answered no request other than server/discover"
-    return None if may_hold_failure else failure

@@ -8,11 +8,12 @@ import msgspec
 
 from mcp_replay import logs
 from mcp_replay.bundled import find_cassette, is_bundled
-from mcp_replay.cassette.reader import read_cassette
+from mcp_replay.cassette.flaws import FlawFinder
+from mcp_replay.cassette.reader import read_cassette, read_lines
 from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.harness.hosting import Hosting
 from mcp_replay.harness.order import Order
-from mcp_replay.harness.pending import Pending, flaw_in, replace_with
+from mcp_replay.harness.pending import Pending, replace_with
 from mcp_replay.journal import Entry
 from mcp_replay.proxy.inheritance import inherited
 from mcp_replay.proxy.modes import Action, RecordMode, settle
@@ -68,11 +69,13 @@ class Served:
             self.hosting.close()
         if self._pending is None:
             return None
-        if not (recording := read_cassette(self._pending.path)).events:
+        flaws = FlawFinder(has_client_passed=True)
+        read_lines(self._pending.path, lambda _, line: flaws.note(line))
+        if flaws.is_empty:
             self._pending.path.unlink()
             return None
         # A first recording may hold a server's death. It replaces no earlier one.
-        self._flaw = flaw_in(recording, may_hold_failure=self.action == "make")
+        self._flaw = flaws.flaw(may_hold_failure=self.action == "make")
         return self._pending
 
     def approve(self, pending: Pending) -> None:
@@ -98,5 +101,5 @@ class Served:
         try:
             begun = BegunTake(writer.begin(), time.monotonic())
         finally:
-            writer.finish(keep=True)
+            writer.finish()
         return msgspec.structs.replace(order, recording_into=(self._pending.path, begun))

@@ -53,7 +53,7 @@ async def new_episodes(
             yield lambda client: _Session(client, player, reach)
         finally:
             for writer, _ in opened:
-                writer.finish(keep=True)
+                writer.finish()
 
 
 class _Session:

@@ -10,7 +10,6 @@ from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.redaction_audit import RedactionAudit
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError
-from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import (
     CLOSED,
     DISCARD,
@@ -49,7 +48,6 @@ class Recorder:
         self.audit = RedactionAudit(redactor.placeholders)
         self.is_http_server = is_http_server
         self.lines = LineQueue(writer, on_failure, began)
-        self.has_answer = self.server_failed = False
         self.session_numbers = session_numbers
 
     def __call__(self, client: Client) -> Session:
@@ -134,7 +132,6 @@ class _RecordedSession:
         return self._session.congestion()
 
     def note_end(self, ending: Ending) -> None:
-        self.recorder.server_failed |= ending.is_failure
         self._write_request()
         if self._number or ending.is_failure:
             self.write(Line(sender="server", end=ending))
@@ -208,7 +205,6 @@ class _RecordedReply:
 
     def finish(self, ending: Ending) -> None:
         self._session.open_replies.pop(self.exchange, None)
-        self._recorder.server_failed |= ending.how == "failed"
         is_notable = not self.is_answered and (
             self._expected or self.exchange.method == "GET" or ending != CLOSED
         )
@@ -235,10 +231,6 @@ class _RecordedReply:
             self.is_answered = self._expected <= 0 or message.id == b"null"
             if request is not None:
                 self._recorder.audit.check_answer(request, message, cleaned)
-                if not self._recorder.has_answer:
-                    self._recorder.has_answer = (
-                        request.method != names.PROBE and not message.is_error
-                    )
 
     def _write(self, line: Line) -> None:
         head, self._head = self._head, None

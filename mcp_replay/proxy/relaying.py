@@ -32,16 +32,17 @@ def record(
     writer = plan.open()
 
     async def main() -> Ending:
-        run, keep = Run(listening, bound), False
+        run = Run(listening, bound)
+        failure: str | None = "the run failed"
         try:
             async with live_source(server, listening.limit, plan.redactor) as live:
                 recorder = plan.recorder(live, writer, run.fail)
                 source = for_any_client(recorder, server)
                 ending = await front.serve(run, source, server_transport=server.transport)
-            keep = recorder.has_answer and not (recorder.server_failed or has_client_failed())
+            failure = "the client failed" if has_client_failed() else None
             return ending
         finally:
-            writer.finish(keep=keep)
+            writer.finish(failure)
 
     return run_loop(main())
 

@@ -40,7 +40,7 @@ class Keepsake:
         )
 
     def close(self) -> None:
-        self._writer.finish(keep=False)
+        self._writer.finish()
         self._folder.cleanup()
 
     def cassette(self, spoiled: Collection[str]) -> bytes:

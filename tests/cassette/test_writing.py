@@ -2,7 +2,6 @@ import contextlib
 import json
 import os
 import resource
-import signal
 import subprocess
 
 import pytest
@@ -16,13 +15,9 @@ from tests.support.messages import (
     record_puppet,
     request,
     result,
+    tools_in,
 )
 from tests.support.processes import PUPPET, run_cli, stdio, wait_for_exit
-
-
-def tools_in(cassette):
-    messages = [line["message"] for line in lines_of(cassette) if "message" in line]
-    return [each["params"]["name"] for each in messages if each.get("method") == "tools/call"]
 
 
 def record_on_a_small_disk(cassette):
@@ -133,34 +128,6 @@ def test_a_cassette_that_is_deleted_meanwhile_is_begun_again(cassette):
         cassette.unlink()
         client.ask(call("kept"))
     assert (lines_of(cassette)[0], tools_in(cassette)) == ({"mcp_replay": 1}, ["kept"])
-
-
-def test_overwrite_swaps_at_a_good_end(cassette):
-    record_puppet(cassette, call("old"))
-    cassette.chmod(0o600)
-    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
-        client.ask(call("new"))
-        assert tools_in(cassette) == ["old"]
-        assert client.finish() == (0, [])
-    assert tools_in(cassette) == ["new"]
-    assert list(cassette.parent.iterdir()) == [cassette]
-    assert cassette.stat().st_mode & 0o777 == 0o600
-
-
-def test_overwrite_replaces_nothing_after_a_kill_a_failure_or_a_probe(cassette):
-    record_puppet(cassette, call("old"))
-    before, partial = cassette.read_bytes(), cassette.with_name("session.jsonl.partial")
-    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
-        client.ask(call("killed"))
-        client.process.send_signal(signal.SIGKILL)
-    assert tools_in(partial) == ["killed"]
-    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
-        client.ask(call("fine"))
-        client.send(call("fatal", {}, ["exit", 5]))
-        assert client.finish()[0] == 5
-    assert "was not replaced" in client.stderr
-    record_puppet(cassette, request("server/discover", **STATELESS), options=["--overwrite"])
-    assert cassette.read_bytes() == before
 
 
 def test_another_kind_of_file_is_neither_added_to_nor_replaced(cassette):

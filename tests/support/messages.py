@@ -65,3 +65,8 @@ def record_puppet(cassette, *requests, options=()):
 
 def lines_of(cassette):
     return [json.loads(line) for line in cassette.read_bytes().split(b"\n")[:-1]]
+
+
+def tools_in(cassette):
+    messages = [line["message"] for line in lines_of(cassette) if "message" in line]
+    return [each["params"]["name"] for each in messages if each.get("method") == "tools/call"]

@@ -1,0 +1,148 @@
+import json
+import signal
+
+import pytest
+
+from tests.support.http import post, scripted_server
+from tests.support.http_scripts import PROGRESS, in_session, resumable
+from tests.support.messages import (
+    INITIALIZED,
+    STATELESS,
+    call,
+    cancel,
+    initialize,
+    record_puppet,
+    request,
+    result,
+    tools_in,
+)
+from tests.support.processes import PUPPET, listen, run_cli, stdio
+
+
+def test_overwrite_swaps_at_a_good_end(cassette):
+    record_puppet(cassette, call("old"))
+    cassette.chmod(0o600)
+    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
+        client.ask(call("new"))
+        assert tools_in(cassette) == ["old"]
+        assert client.finish() == (0, [])
+    assert tools_in(cassette) == ["new"]
+    assert list(cassette.parent.iterdir()) == [cassette]
+    assert cassette.stat().st_mode & 0o777 == 0o600
+
+
+def test_overwrite_replaces_nothing_after_a_kill_a_failure_or_a_probe(cassette):
+    record_puppet(cassette, call("old"))
+    before, partial = cassette.read_bytes(), cassette.with_name("session.jsonl.partial")
+    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
+        client.ask(call("killed"))
+        client.process.send_signal(signal.SIGKILL)
+    assert tools_in(partial) == ["killed"]
+    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
+        client.ask(call("fine"))
+        client.send(call("fatal", {}, ["exit", 5]))
+        assert client.finish()[0] == 5
+    assert "was not replaced: " in client.stderr
+    record_puppet(cassette, request("server/discover", **STATELESS), options=["--overwrite"])
+    assert cassette.read_bytes() == before
+
+
+def failing(how):
+    def script(http):
+        if http.message["params"]["name"] == "fine":
+            return http.reply(200, result({}))
+        if isinstance(how, int):
+            return http.reply(how)
+        if how != "cut before the head":
+            http.begin_stream()
+            http.emit(PROGRESS)
+        if how == "closed":
+            http.end_stream()
+        return http.wait_for_disconnect() if how == "hangs" else None
+
+    return script
+
+
+@pytest.mark.parametrize(
+    ("how", "why"),
+    [
+        ("cut", "tools/call fatal got no answer: the connection was cut"),
+        ("cut before the head", "tools/call fatal got no answer: the connection was cut"),
+        ("closed", "tools/call fatal got no answer: the server closed the stream"),
+        (503, "tools/call fatal got no answer: HTTP status 503"),
+    ],
+)
+def test_a_call_that_an_http_server_drops_keeps_the_cassette(cassette, how, why):
+    record_puppet(cassette, call("old"))
+    with (
+        scripted_server(failing(how)) as server,
+        stdio("record", cassette, "--overwrite", "--url", server.url) as client,
+    ):
+        assert "result" in client.ask(call("fine", **STATELESS))
+        client.send(call("fatal", **STATELESS))
+        assert "error" in next(each for each in iter(client.receive, None) if "id" in each)
+        client.finish()
+    assert tools_in(cassette) == ["old"]
+    assert f"was not replaced: {why}" in client.stderr
+
+
+def test_a_refusal_and_a_resumed_stream_are_no_failures(cassette):
+    def script(http):
+        return http.reply(429) if http.rpc == "tools/list" else resumable(http)
+
+    record_puppet(cassette, call("old"))
+    with (
+        scripted_server(in_session(script)) as server,
+        stdio("record", cassette, "--overwrite", "--url", server.url) as client,
+    ):
+        client.ask(initialize())
+        client.send(INITIALIZED)
+        assert "error" in client.ask(request("tools/list"))
+        client.send(call("resumed"))
+        assert "result" in next(each for each in iter(client.receive, None) if "id" in each)
+        client.finish()
+    assert tools_in(cassette) == ["resumed"]
+
+
+@pytest.mark.parametrize(
+    ("last_words", "kept"),
+    [([], ["old"]), ([cancel(2)], ["fine", "slow"])],
+    ids=["open", "cancelled"],
+)
+def test_an_interrupt_keeps_the_cassette_while_a_call_is_open(cassette, last_words, kept):
+    record_puppet(cassette, call("old"))
+    with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
+        client.ask(call("fine"))
+        client.send(call("slow", {}, ["silence"], id=2), *last_words)
+        client.ask(request("ping", id=3))
+        client.process.send_signal(signal.SIGINT)
+        client.process.wait(20)
+    assert tools_in(cassette) == kept
+    assert ("it ended before tools/call slow was answered" in client.stderr) is not bool(last_words)
+
+
+def test_the_same_holds_on_a_port(cassette):
+    record_puppet(cassette, call("old"))
+    with (
+        scripted_server(failing("hangs")) as server,
+        listen("record", cassette, "--overwrite", "--url", server.url) as recorder,
+    ):
+        post(recorder.url, call("fine", **STATELESS)).read()
+        waiting = post(recorder.url, call("slow", **STATELESS))
+        assert waiting.receive() == PROGRESS
+        recorder.stop()
+        waiting.close()
+    assert tools_in(cassette) == ["old"]
+    assert "it ended before tools/call slow was answered" in recorder.stderr
+
+
+def test_the_mode_all_keeps_the_cassette_though_the_client_passes(cassette):
+    record_puppet(cassette, call("old"))
+    before = cassette.read_bytes()
+    with scripted_server(failing("cut")) as server:
+        calls = [json.dumps(call(name, id=1, **STATELESS)) for name in ("fine", "fatal")]
+        client = "sh", "-c", 'printf "%s\\n" "$1" "$2" | (shift 2; "$@"); true', "sh", *calls
+        options = "--record-mode", "all", "--url", server.url
+        done = run_cli("run", cassette, *options, "--", *client, "{command}")
+    assert (done.returncode, cassette.read_bytes()) == (3, before)
+    assert "tools/call fatal got no answer" in done.stderr
