@@ -21,6 +21,8 @@ class FlawFinder:
         """A client that has passed meant to get its errors, and to leave its calls open."""
         self._has_client_passed = has_client_passed
         self._unanswered: dict[tuple[int, int | None], _Unanswered] = {}
+        # Since the client's last request. An interrupted client cancels its calls as it leaves.
+        self._given_up: list[Message] = []
         self._left: set[int] = set()
         self._failure: str | None = None
         self._has_answer = False
@@ -41,8 +43,9 @@ class FlawFinder:
         failure = self._failure or next(losses, None)
         if not self._has_answer:
             return failure or f"the server gave no result for any request but {PROBE}"
-        if failure is None and waiting and not self._has_client_passed:
-            return f"it ended before {waiting[0].request.label} was answered"
+        unfinished = [each.request for each in waiting] + self._given_up
+        if failure is None and unfinished and not self._has_client_passed:
+            return f"it ended before {unfinished[0].label} was answered"
         return None if may_hold_failure else failure
 
     def _note_client(self, line: Line) -> None:
@@ -51,11 +54,17 @@ class FlawFinder:
             if line.end is not None and line.exchange is None:
                 self._left.add(line.session)
             elif line.end is not None:  # Closing its response is a way to cancel a call.
-                self._unanswered.pop(place, None)
+                self._give_up(self._unanswered.pop(place, None))
         elif message.request_keys:
             self._unanswered[place] = _Unanswered(message)
+            if message.method not in _NEEDS_NO_ANSWER:
+                self._given_up.clear()
         elif key := message.cancelled_key:
-            self._take_by_id(line.session, key)
+            self._give_up(self._take_by_id(line.session, key))
+
+    def _give_up(self, call: _Unanswered | None) -> None:
+        if call is not None and call.request.method not in _NEEDS_NO_ANSWER:
+            self._given_up.append(call.request)
 
     def _note_server(self, line: Line) -> None:
         place = line.session, line.exchange
@@ -64,6 +73,8 @@ class FlawFinder:
             if asked is not None and asked.request.method != PROBE:
                 may_refuse = self._has_client_passed and asked.request.method != "initialize"
                 self._has_answer |= may_refuse or not message.is_error
+            elif not message.is_error:  # It came late, or on a resumed stream.
+                self._given_up = [each for each in self._given_up if each.id_key != keys[0]]
         elif line.http is not None and (status := line.http.as_head().status) >= 300:
             if status < 500:  # As for a sign-in: the client asks again.
                 self._unanswered.pop(place, None)

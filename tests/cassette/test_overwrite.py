@@ -106,19 +106,24 @@ def test_a_refusal_and_a_resumed_stream_are_no_failures(cassette):
 
 @pytest.mark.parametrize(
     ("last_words", "kept"),
-    [([], ["old"]), ([cancel(2)], ["fine", "slow"])],
-    ids=["open", "cancelled"],
+    [
+        ([], ["old"]),
+        ([cancel(2)], ["old"]),
+        ([cancel(2), call("next", id=4)], ["fine", "slow", "next"]),
+    ],
+    ids=["open", "cancelled last", "cancelled, and the client went on"],
 )
 def test_an_interrupt_keeps_the_cassette_while_a_call_is_open(cassette, last_words, kept):
     record_puppet(cassette, call("old"))
     with stdio("record", cassette, "--overwrite", "--", *PUPPET) as client:
         client.ask(call("fine"))
         client.send(call("slow", {}, ["silence"], id=2), *last_words)
-        client.ask(request("ping", id=3))
+        client.send(request("ping", id=3))
+        assert next(each for each in iter(client.receive, None) if each["id"] == 3)
         client.process.send_signal(signal.SIGINT)
         client.process.wait(20)
     assert tools_in(cassette) == kept
-    assert ("it ended before tools/call slow was answered" in client.stderr) is not bool(last_words)
+    assert ("it ended before tools/call slow was answered" in client.stderr) is (kept == ["old"])
 
 
 def test_the_same_holds_on_a_port(cassette):
