@@ -97,6 +97,11 @@ def _report(findings: "list[Finding]", name: str, output: str, junit_file: Path 
     counts = Counter(each.status for each in findings)
     if not any(each.status != "skipped" for each in findings):
         logs.warning("no answer was compared")
+    if unsure := sum(each.may_have_drifted for each in findings):
+        logs.warning(
+            f"answers that differ, but were not judged since a write was skipped: {unsure}. "
+            "--allow-writes judges them"
+        )
     if junit_file is not None:
         write_whole(junit_file, _junit(findings, name))
     if output == "json":

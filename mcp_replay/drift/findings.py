@@ -16,6 +16,7 @@ class Finding:
     details: list[str] = field(default_factory=list)
     # The live answer as the cassette would hold it, or why it cannot take the recorded one's place.
     replacement: Message | str = "there is no live answer"
+    may_have_drifted: bool = False  # Skipped, though its answer differs.
 
     def as_json(self) -> dict[str, Any]:
         recording = self.recording

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mcp_replay.cassette.placeholders import hides
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.compare.answers import (
@@ -56,7 +57,7 @@ class Judge:
                 f"its answer differs, perhaps only because line {skipped_write.event.line} "
                 "was skipped"
             )
-            return Finding(recording, "skipped", [why, details[0]])
+            return Finding(recording, "skipped", [why, details[0]], may_have_drifted=True)
         if len(details) > _MOST_DETAILS:
             details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
         replacement: Message | str
@@ -75,6 +76,12 @@ class Judge:
         return Finding(recording, "drift", details, replacement)
 
     def _of_answers(self, recorded: Any, live: Any, carrier: Carrier, method: str) -> list[str]:
+        def is_same(ours: Any, theirs: Any) -> bool:
+            # The live value may prove to be a secret only in a later request.
+            return (isinstance(theirs, str) and hides(ours, theirs)) or carrier.is_same(
+                ours, theirs
+            )
+
         details: list[str] = []
         lists = [each.get("tools") for each in (recorded, live)]
         if method == "tools/list" and all(isinstance(each, dict) for each in lists):
@@ -90,7 +97,7 @@ class Judge:
         if self.is_shape_only:
             found = shape_differences(recorded, live)
         else:
-            found = value_differences(recorded, live, carrier.is_same)
+            found = value_differences(recorded, live, is_same)
         return details + [describe(each, "recorded", "live") for each in found]
 
     def _of_questions(

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.messages import lines_of
 from tests.support.notes import notes, record_calls, recording
 from tests.support.processes import ROOT, run_cli
 
@@ -139,3 +140,20 @@ def test_a_server_that_does_not_answer_is_a_failure_and_not_drift(cassette, chan
     record_calls(cassette, "status")
     status, results = check(cassette, "--timeout", "3s", changes=[change])
     assert (status, statuses(results)) == (3, {"status": "failed"})
+
+
+def test_an_answer_that_differs_after_a_skipped_write_gets_a_warning(recorded):
+    done = run_cli("check", recorded, "--", *notes("paged"), cwd=ROOT)
+    unsure = done.stdout.count(b"its answer differs")
+    assert (done.returncode, unsure > 0) == (0, True)
+    assert f"not judged since a write was skipped: {unsure}." in done.stderr
+
+
+def test_a_placeholder_in_an_answer_stands_for_any_text(recorded, cassette):
+    cassette.write_text(recorded.read_text())
+    lines = lines_of(cassette)
+    asked = [each.get("message", {}).get("params", {}).get("name") for each in lines].index("get")
+    lines[asked + 1] = json.loads(json.dumps(lines[asked + 1]).replace("hello", "<redacted:token>"))
+    cassette.write_text("".join(f"{json.dumps(each)}\n" for each in lines))
+    assert "<redacted:token>" in cassette.read_text()
+    assert check(cassette, "--allow-writes", changes=["paged"]) == (0, {})
