@@ -2,6 +2,7 @@
 
 import codecs
 import copy
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,13 +20,22 @@ Change = Callable[[int, Line], None]  # Gets each line with its number, and chan
 def edit_lines(path: Path, change: Change) -> None:
     """The cassette must have been read before, so that at most its last line is damaged."""
     try:
-        with path.open("r+b") as file:
-            locks.begin_writing(file.fileno())  # A recorder must not add to the old file meanwhile.
-            content = file.read()
-            if (edited := edited_lines(content, change)) != content:
-                write_whole(path, edited)
+        while not _edit(path, change):
+            pass
     except OSError as error:
         raise CassetteError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def _edit(path: Path, change: Change) -> bool:
+    """False if another editor replaced the file while we waited for it."""
+    with path.open("r+b") as file:
+        locks.begin_writing(file.fileno())  # A recorder must not add to the old file meanwhile.
+        if not os.fstat(file.fileno()).st_nlink:
+            return False
+        content = file.read()
+        if (edited := edited_lines(content, change)) != content:
+            write_whole(path, edited)
+        return True
 
 
 def edited_lines(content: bytes, change: Change) -> bytes:

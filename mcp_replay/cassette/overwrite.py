@@ -11,6 +11,7 @@ from mcp_replay.cassette import locks
 from mcp_replay.cassette.flaws import FlawFinder
 from mcp_replay.cassette.format import HEADER, LINE_DECODER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
+from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol import rawjson
@@ -25,13 +26,14 @@ class ReplacingWriter(CassetteWriter):
         path: Path,
         server: ServerDescription,
         settings: TakeSettings,
+        redactor: Redactor,
         mean_the_same: Callable[[Path, Path], bool],
     ) -> None:
         self._cassette = path.resolve() if path.is_symlink() else path
         self._mean_the_same = mean_the_same
         self._flaws = FlawFinder(has_client_passed=False)
         check_replaceable(self._cassette)
-        super().__init__(partial_of(self._cassette), server, settings)
+        super().__init__(partial_of(self._cassette), server, settings, redactor=redactor)
 
     def write(self, lines: list[Line]) -> None:
         super().write(lines)
@@ -40,6 +42,7 @@ class ReplacingWriter(CassetteWriter):
 
     def finish(self, failure: str | None = None) -> None:
         try:
+            self._remove_late_secrets()
             if why := self._flaws.flaw() or failure:
                 logs.warning(
                     f"{self._cassette} was not replaced: {why}. What was recorded is in {self.path}"
@@ -47,7 +50,19 @@ class ReplacingWriter(CassetteWriter):
             elif self._is_still_partial():
                 self._swap()
         finally:
-            super().finish()
+            self._file.close()
+
+    def _remove_late_secrets(self) -> None:
+        path = self.path if self._is_still_partial() else self._cassette
+        if (hindsight := self._late_secrets(path)) is None:
+            return
+        if not locks.claim(self._file.fileno()):  # A new file would cut the other one off.
+            logs.warning(f"{self._cassette}: another recorder has it open. {hindsight.ADVICE}")
+            return
+        hindsight.remove_secrets()
+        if path == self.path:
+            self._file.close()
+            self._file = FileIO(path, "a+")
 
     def _prepare(self, file: FileIO) -> None:
         # Recorders that run at once share the file, as do a client's probe and its session.

@@ -58,9 +58,14 @@ class Placeholders:
             self._watched.add(secret, name)
             self._update_clues()
 
+    @property
+    def has_met_secret(self) -> bool:
+        """One that was not known from the start."""
+        return not self._watched.keys() <= self._pinned.keys()
+
     def find_echoes(self, text: str) -> Iterator[Found]:
         for secrets in (self._pinned, self._watched):
-            for secret, name in secrets.items():
+            for secret, name in list(secrets.items()):  # The workbench saves from a thread.
                 start = text.find(secret)
                 while start >= 0:
                     yield start, start + len(secret), name

@@ -39,7 +39,7 @@ _LABELLED = frozenset(("inputRequests", "inputResponses"))
 _FIXED_HEADERS = frozenset(
     (("accept", f"{JSON}, {EVENT_STREAM}"), ("content-type", JSON), ("content-type", EVENT_STREAM))
 )
-_ESCAPE = b"\\u00"  # It could spell any clue.
+ESCAPE = b"\\u00"  # It could spell any clue.
 _URL_PART = re.compile(r"(?<=[/=])[\w%.~+-]{16,}=*")
 
 
@@ -54,7 +54,7 @@ class Redactor:
         """`secrets` are values by name. Without `defaults`, only they and `patterns` go."""
         self._patterns = patterns
         self._defaults = defaults
-        self._clues: tuple[bytes, ...] = (_ESCAPE,)
+        self._clues: tuple[bytes, ...] = (ESCAPE,)
         self._variables = Variables()
         self.placeholders = Placeholders()
         for name, secret in (secrets or {}).items():
@@ -64,6 +64,12 @@ class Redactor:
         """One that also puts placeholders for these, and shares what this one learns."""
         other = copy.copy(self)
         other._variables, other._clues = variables, (*self._clues, *variables.clues)
+        return other
+
+    def for_echoes(self) -> "Redactor":
+        """One that removes only the secrets that this one knows."""
+        other = Redactor(defaults=False)
+        other.placeholders = self.placeholders
         return other
 
     def learn_environment(self, environment: Mapping[str, str]) -> None:

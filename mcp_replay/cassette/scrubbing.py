@@ -23,7 +23,7 @@ def scrub(path: Path, redactor: Redactor, *, writes: bool) -> dict[int, list[str
 
     def clean(number: int, line: Line) -> None:
         before = msgspec.structs.replace(line)
-        _clean(line, redactor)
+        clean_line(line, redactor)
         if line != before:
             added = _placeholders(line) - _placeholders(before)
             found[number] = sorted(map(name_of, added)) or ["secret"]
@@ -37,7 +37,7 @@ def scrub(path: Path, redactor: Redactor, *, writes: bool) -> dict[int, list[str
     return dict(sorted(found.items()))
 
 
-def _clean(line: Line, redactor: Redactor) -> None:
+def clean_line(line: Line, redactor: Redactor) -> None:
     if line.http is not None:
         redactor.learn_headers(headers := line.http.as_request().headers)
     if (message := line.held()) is not None and (new := redactor.message(message)) is not message:

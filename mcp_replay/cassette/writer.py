@@ -7,6 +7,7 @@ import stat
 from datetime import UTC, datetime
 from io import FileIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,8 +15,12 @@ from mcp_replay import logs
 from mcp_replay.cassette import locks
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
+from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.message import Message
+
+if TYPE_CHECKING:
+    from mcp_replay.cassette.hindsight import Hindsight
 
 _ENCODER = msgspec.json.Encoder()
 
@@ -27,10 +32,12 @@ class CassetteWriter:
         server: ServerDescription | None,
         settings: TakeSettings,
         begun_take: str | None = None,
+        redactor: Redactor | None = None,
     ) -> None:
         """`begun_take` is the id of a take that another writer has begun in this file."""
         self.path = path
         self._server = server
+        self._redactor = redactor
         self._settings = None if settings == TakeSettings() else settings
         # Random, since recorders that share a file cannot count each other's takes.
         self._take = begun_take or os.urandom(4).hex()
@@ -63,6 +70,16 @@ class CassetteWriter:
     def finish(self, failure: str | None = None) -> None:
         """`failure` is one that the lines do not show."""
         self._file.close()
+        if hindsight := self._late_secrets(self.path):
+            hindsight.remove_secrets()
+
+    def _late_secrets(self, path: Path) -> "Hindsight | None":
+        if not (self._redactor and self._redactor.placeholders.has_met_secret and path.is_file()):
+            return None
+        from mcp_replay.cassette.hindsight import Hindsight
+
+        hindsight = Hindsight(path, self._take, self._redactor)
+        return hindsight if hindsight.finds_secret() else None
 
     def _open(self) -> FileIO:
         self.path.parent.mkdir(parents=True, exist_ok=True)

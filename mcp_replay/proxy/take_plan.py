@@ -36,10 +36,9 @@ class TakePlan:
     def open(self) -> CassetteWriter:
         server = self.redactor.server(self.server.description())
         if self.overwrite:
-            return ReplacingWriter(self.path, server, self.settings, _mean_the_same)
-        return CassetteWriter(
-            self.path, server, self.settings, self.begun.id if self.begun else None
-        )
+            return ReplacingWriter(self.path, server, self.settings, self.redactor, _mean_the_same)
+        begun_take = self.begun.id if self.begun else None
+        return CassetteWriter(self.path, server, self.settings, begun_take, self.redactor)
 
     def recorder(
         self, source: Source, writer: CassetteWriter, on_failure: Callable[[CassetteError], None]

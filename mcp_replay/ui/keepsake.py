@@ -11,6 +11,7 @@ from mcp_replay import logs
 from mcp_replay.cassette.format import HEADER, LINE_DECODER, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.scrubbing import clean_line
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.client.recorded_calls import recorded_calls
 from mcp_replay.client.script import script_of
@@ -45,13 +46,14 @@ class Keepsake:
 
     def cassette(self, spoiled: Collection[str]) -> bytes:
         """Without the exchanges that have these names."""
-        kept, left_out = [], set()
+        kept, left_out, echoes = [], set(), self._redactor.for_echoes()
         for raw in self._path.read_bytes().split(b"\n")[1:-1]:
             line = LINE_DECODER.decode(raw)
             if line.note in spoiled:
                 left_out.add((line.session, line.exchange))
             if (line.session, line.exchange) not in left_out:
                 line.note = None
+                clean_line(line, echoes)  # A value may have proved to be a secret since.
                 kept.append(line)
         return HEADER + msgspec.json.Encoder().encode_lines(kept)
 
