@@ -86,13 +86,13 @@ def _large_cassettes(folder):
     yield (
         "A call, at 10,000 and at 100,000 calls of 1 KB",
         f"{shown(small_each)}, {shown(each)}",
-        "Flat (1.5 times)",
+        "Grows 1.5 times at most",
         each < 1.5 * small_each,
     )
     yield (
         "Loading those: the time that they add to the start of `serve`",
         f"{shown(small_loading)}, {shown(loading)}",
-        "Linear (15 times), and 2 s",
+        "Grows 15 times at most, and under 2 s",
         loading < min(2, 15 * small_loading),
     )
     most = 2 * size + 60 * MB
@@ -119,7 +119,7 @@ def _long_recording(folder):
     yield (
         "Memory after recording 100,000 and 1,000,000 messages",
         f"{early / MB:.0f} MB, {late / MB:.0f} MB",
-        "Flat (5 MB)",
+        "Grows 5 MB at most",
         late < early + 5 * MB,
     )
 
@@ -138,7 +138,7 @@ def _many_clients(folder):
     yield (
         f"Requests a second with {CLIENTS} HTTP clients: a bare aiohttp handler, and replay",
         f"{theirs:,.0f}, {own:,.0f}",
-        "Half",
+        "Half of the bare handler",
         own >= theirs / 2,
     )
     yield "Wrong answers and errors among those", wrong, 0, not wrong
@@ -186,7 +186,7 @@ def _abandoned_sessions(path):
     yield (
         "Memory after 20,000 and 60,000 abandoned sessions",
         f"{early / MB:.0f} MB, {late / MB:.0f} MB",
-        "Flat (5 MB)",
+        "Grows 5 MB at most",
         late < early + 5 * MB,
     )
 
@@ -200,6 +200,6 @@ def _repetitive_text(_):
     yield (
         f"Redacting {len(REPEATED)} repetitive texts: worst growth from 125 KB to 1 MB, and time",
         f"{growth:.0f} times, {shown(slowest)}",
-        "Linear (20 times)",
+        "Grows 20 times at most",
         growth < 20,
     )

@@ -113,7 +113,7 @@ def _median_call(url):
 _ON_STDIO = ("mcp-rec", "mcp-cassette", "mcp-replay")
 # The work, its method, who does it, whom we are held against, and the ratio that we may reach.
 ROWS = (
-    ("Spawn `serve` to the first tool answer, 20 calls", Speed.start, _ON_STDIO, ["mcp-rec"], 2.5),
+    ("Spawn `serve` on 20 calls, to the first answer", Speed.start, _ON_STDIO, ["mcp-rec"], 2.5),
     (
         "The same, when mcp-replay is given an option",
         Speed.start_with_option,
