@@ -6,7 +6,7 @@ from ahocorasick_rs import BytesAhoCorasick
 
 from mcp_replay.cassette.editing import edit_lines, edited_lines
 from mcp_replay.cassette.format import Line
-from mcp_replay.cassette.redaction import ESCAPE, Redactor
+from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.scrubbing import clean_line
 from mcp_replay.errors import CassetteError, McpReplayError
 
@@ -24,7 +24,7 @@ class Hindsight:
 
     def finds_secret(self) -> bool:
         """Reads line by line, since it runs after each recording that has met a secret."""
-        clues = {ESCAPE, *self._redactor.placeholders.clues}
+        clues = set(self._redactor.clues())
         finder = None if b"" in clues else BytesAhoCorasick(sorted(clues))
         take = self._take.encode()
         try:

@@ -62,7 +62,7 @@ class ReplacingWriter(CassetteWriter):
         hindsight.remove_secrets()
         if path == self.path:
             self._file.close()
-            self._file = FileIO(path, "a+")
+            self._file = FileIO(path, "a+")  # Not `_open`, which would empty it.
 
     def _prepare(self, file: FileIO) -> None:
         # Recorders that run at once share the file, as do a client's probe and its session.

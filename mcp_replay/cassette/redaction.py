@@ -39,7 +39,7 @@ _LABELLED = frozenset(("inputRequests", "inputResponses"))
 _FIXED_HEADERS = frozenset(
     (("accept", f"{JSON}, {EVENT_STREAM}"), ("content-type", JSON), ("content-type", EVENT_STREAM))
 )
-ESCAPE = b"\\u00"  # It could spell any clue.
+_ESCAPE = b"\\u00"  # It could spell any clue.
 _URL_PART = re.compile(r"(?<=[/=])[\w%.~+-]{16,}=*")
 
 
@@ -54,7 +54,7 @@ class Redactor:
         """`secrets` are values by name. Without `defaults`, only they and `patterns` go."""
         self._patterns = patterns
         self._defaults = defaults
-        self._clues: tuple[bytes, ...] = (ESCAPE,)
+        self._clues: tuple[bytes, ...] = (_ESCAPE,)
         self._variables = Variables()
         self.placeholders = Placeholders()
         for name, secret in (secrets or {}).items():
@@ -88,9 +88,13 @@ class Redactor:
             text = self._without_secrets(text)
         return self._variables.hide(text)
 
+    def clues(self) -> tuple[bytes, ...]:
+        """JSON that holds a known value has one of these, once it is in lower case."""
+        return *self._clues, *self.placeholders.clues
+
     def _is_suspect(self, raw: bytes) -> bool:
         lowered = raw.lower()
-        for clue in (*self._clues, *self.placeholders.clues):
+        for clue in self.clues():
             if lowered.find(clue) >= 0:
                 return True
         return bool(self._patterns) or (self._defaults and has_clue(lowered))

@@ -196,8 +196,8 @@ class Router:
 
     def _answered_by(self, answer: Message, keys: list[bytes]) -> RoutedCall | None:
         for key in keys:
-            if calls := self._by_id.get(key):
-                return calls[0]
+            if call := self._with_id(key):
+                return call
         # A server that cannot read a batch refuses all of it, with no id.
         batches = (call for call in self._calls.values() if call.request.items)
         return next(batches, None) if answer.id in (b"", b"null") else None

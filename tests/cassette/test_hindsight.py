@@ -6,7 +6,7 @@ import pytest
 
 import mcp_replay
 from tests.support.http import Response, post
-from tests.support.messages import STATELESS, call, record_puppet, tools_in
+from tests.support.messages import STATELESS, call, lines_of, record_puppet, tools_in
 from tests.support.processes import PUPPET, listen, stdio
 
 SECRET = "correct-horse-battery"
@@ -17,8 +17,7 @@ def use_then_login(secret=SECRET, **meta):
 
 
 def text_of(cassette):
-    lines = map(json.loads, cassette.read_bytes().splitlines())
-    return json.dumps(list(lines), ensure_ascii=False)
+    return json.dumps(lines_of(cassette), ensure_ascii=False)
 
 
 @pytest.mark.parametrize("options", [[], ["--overwrite"]])

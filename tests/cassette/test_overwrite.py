@@ -80,7 +80,7 @@ def test_a_call_that_an_http_server_drops_keeps_the_cassette(cassette, how, why)
     ):
         assert "result" in client.ask(call("fine", **STATELESS))
         client.send(call("fatal", **STATELESS))
-        assert "error" in next(each for each in iter(client.receive, None) if "id" in each)
+        assert "error" in client.answer()
         client.finish()
     assert tools_in(cassette) == ["old"]
     assert f"was not replaced: {why}" in client.stderr
@@ -99,7 +99,7 @@ def test_a_refusal_and_a_resumed_stream_are_no_failures(cassette):
         client.send(INITIALIZED)
         assert "error" in client.ask(request("tools/list"))
         client.send(call("resumed"))
-        assert "result" in next(each for each in iter(client.receive, None) if "id" in each)
+        assert "result" in client.answer()
         client.finish()
     assert tools_in(cassette) == ["resumed"]
 

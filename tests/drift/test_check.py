@@ -150,8 +150,7 @@ def test_an_answer_that_differs_after_a_skipped_write_gets_a_warning(recorded):
 
 
 def test_a_placeholder_in_an_answer_stands_for_any_text(recorded, cassette):
-    cassette.write_text(recorded.read_text())
-    lines = lines_of(cassette)
+    lines = lines_of(recorded)
     asked = [each.get("message", {}).get("params", {}).get("name") for each in lines].index("get")
     lines[asked + 1] = json.loads(json.dumps(lines[asked + 1]).replace("hello", "<redacted:token>"))
     cassette.write_text("".join(f"{json.dumps(each)}\n" for each in lines))

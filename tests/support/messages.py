@@ -58,7 +58,7 @@ def record_puppet(cassette, *requests, options=()):
         for each in requests:
             client.send(each)
             if "id" in each:
-                answers.append(next(m for m in iter(client.receive, None) if "method" not in m))
+                answers.append(client.answer())
         assert client.finish()[0] == 0
     return answers
 

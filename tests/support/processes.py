@@ -104,6 +104,10 @@ class StdioClient(Process):
     def receive(self):
         return json.loads(self.line())
 
+    def answer(self):
+        """The next message that is not a notification or a question."""
+        return next(each for each in iter(self.receive, None) if "method" not in each)
+
     def ask(self, message):
         self.send(message)
         return self.receive()
