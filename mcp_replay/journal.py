@@ -29,7 +29,8 @@ EventName = Literal[
     "sent",  # By the client.
     "received",  # By the client.
     "ended",  # An exchange, in the way `text`. Only where all is kept.
-    "played",  # The recordings from `number` on have answered once more.
+    "played",  # The recording `number` has answered.
+    "inexact",  # The answer to `exchange` may not be the live server's, for the reason `text`.
     "session",  # A recorder has taken the next number for a session.
     "miss",
     "repeatable",  # The tools in `names` are read-only or idempotent.
@@ -54,6 +55,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     key: str = ""  # Equal for requests that ask the same.
     is_request: bool = False
     is_answer: bool = False
+    is_unsure: bool = False
     reached_server: bool = False
     status: int = 0
     retry_after: float = 0

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from mcp_replay.cassette.secret_rules import Found, is_distinctive
 from mcp_replay.recent import Recent
@@ -23,6 +23,7 @@ class Placeholders:
         self._numbered = Recent[str, str](_MOST_NUMBERED)
         self._counts: Counter[str] = Counter()
         self._pinned: dict[str, str] = {}
+        self.pinned_by_name: dict[str, str] = {}
         self._watched = Recent[str, str](_MOST_WATCHED)
         self.clues: list[bytes] = []
 
@@ -50,6 +51,7 @@ class Placeholders:
     def pin(self, secret: str, name: str) -> None:
         """Look for this secret in all text from now on."""
         self._pinned.setdefault(secret, name)
+        self.pinned_by_name[name] = secret
         self._update_clues()
 
     def watch(self, secret: str, name: str) -> None:
@@ -114,3 +116,9 @@ def variable_for(placeholder: str) -> str:
     """The environment variable that may hold the secret: PASSWORD_2 for <redacted:password-2>."""
     name = re.sub(r"\W", "_", name_of(placeholder), flags=re.ASCII).upper()
     return f"_{name}" if name[0].isdigit() or name in _ALWAYS_SET else name
+
+
+def variable_in(environment: Mapping[str, str], placeholder: str) -> str | None:
+    """The variable that holds the placeholder's secret, if one is set."""
+    names = name_of(placeholder), variable_for(placeholder)
+    return next((name for name in names if environment.get(name)), None)

@@ -1,6 +1,7 @@
 """Takes secrets out of messages, headers and text, before they are written anywhere."""
 
 import copy
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ import msgspec
 
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, Placeholders
+from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.secret_rules import find_secrets, has_clue, is_distinctive, is_secret_name
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.errors import UsageError
@@ -76,6 +78,12 @@ class Redactor:
         for name, content in environment.items():
             if self._is_secret(name) and is_distinctive(content):
                 self.placeholders.pin(content, name)
+
+    def learn_saved_names(self, cassette: Cassette) -> None:
+        """Those that were given to `--redact-env` while it was recorded."""
+        for name in {name for take in cassette.takes for name in take.settings.redact_env}:
+            if os.environ.get(name):
+                self.placeholders.pin(os.environ[name], name)
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
         for name, content in headers.items():

@@ -57,7 +57,7 @@ def check(
     from mcp_replay.drift.rerun import Rules
     from mcp_replay.drift.secrets import Secrets
     from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
-    from mcp_replay.proxy.inheritance import inherited, pin_saved_secrets
+    from mcp_replay.proxy.inheritance import inherited
     from mcp_replay.proxy.running import run_loop
     from mcp_replay.transports.live import for_any_client, live_source
 
@@ -67,7 +67,7 @@ def check(
     redactor.server(live.description())
     given = matching.settings(secrecy, ignore_result)
     loaded = read_cassette(path := find_cassette(cassette))
-    pin_saved_secrets(loaded, redactor)
+    redactor.learn_saved_names(loaded)
     if update:
         refuse_bundled(cassette)
         inherited(given, loaded, redactor)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mcp_replay import logs
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of, variable_for
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of, variable_for, variable_in
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.drift.findings import Skip
 from mcp_replay.protocol.pointers import mapped
@@ -25,12 +25,11 @@ class Secrets:
         return mapped(content, fill)
 
     def _value(self, placeholder: re.Match[str]) -> str:
-        exact, usual = name_of(placeholder[0]), variable_for(placeholder[0])
-        name = exact if exact in self._environment else usual
-        if not (secret := self._environment.get(name)):
-            raise Skip(f"it holds {placeholder[0]}: set {usual} to send it")
+        if (name := variable_in(self._environment, placeholder[0])) is None:
+            raise Skip(f"it holds {placeholder[0]}: set {variable_for(placeholder[0])} to send it")
+        secret = self._environment[name]
         if name not in self._used:
             self._used.add(name)
-            self._redactor.placeholders.pin(secret, exact)
+            self._redactor.placeholders.pin(secret, name_of(placeholder[0]))
             logs.info(f"sending the variable {name} for {placeholder[0]}")
         return secret

@@ -1,7 +1,7 @@
 """The calls that a client made, from the journal."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mcp_replay.journal import Entry
@@ -18,6 +18,8 @@ class Call:
     arguments: dict[str, Any]
     result: dict[str, Any] | None = None
     error: dict[str, Any] | None = None
+    # Why the answer is not the recording of this very request in this state, if it is not.
+    warning: str | None = field(default=None, compare=False)
 
 
 def calls_in(entries: Iterable[Entry]) -> list[Call]:
@@ -26,6 +28,8 @@ def calls_in(entries: Iterable[Entry]) -> list[Call]:
     asking: dict[str, int] = {}  # The calls whose next round is to come, by key.
     keys: dict[str, str] = {}
     for entry in entries:
+        if entry.event == "inexact" and (place := places.get(entry.exchange)) is not None:
+            calls[place] = replace(calls[place], warning=calls[place].warning or entry.text)
         if not entry.whole:
             continue
         message = Message(entry.whole.encode())

@@ -15,6 +15,7 @@ from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.errors import McpReplayError
 from mcp_replay.harness.order import JOURNAL_FILE, LOG_FILE, ORDER_FILE, Order
 from mcp_replay.journal import Entry, Journal
+from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.proxy.exiting import exit_after_replay, exit_as
 from mcp_replay.proxy.front import Front
 from mcp_replay.proxy.take_plan import TakePlan
@@ -67,6 +68,9 @@ def _serve(order: Order, journal: Journal, on_stdio: bool) -> NoReturn:
     def note(miss: Miss) -> None:
         journal.write(Entry("miss", text=redactor.text("\n  ".join((miss.summary, *miss.details)))))
 
+    def note_inexact(exchange: Exchange, text: str) -> None:
+        journal.write(Entry("inexact", exchange=exchange.name, text=redactor.text(text)))
+
     settings = ReplaySettings(
         ignore=order.settings.ignore,
         variables=order.variables,
@@ -74,6 +78,7 @@ def _serve(order: Order, journal: Journal, on_stdio: bool) -> NoReturn:
         speed=order.speed,
         shared_tally=tally,
         on_miss=note,
+        on_inexact=note_inexact,
         test=order.settings.test,
         remedy=order.remedy,
         is_for_python=order.is_for_python,

@@ -1,7 +1,5 @@
 """What is added to a cassette is recorded with the settings of what is there."""
 
-import os
-
 from mcp_replay.cassette.format import TakeSettings
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction import Redactor
@@ -16,7 +14,7 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
             f"{cassette.path} was recorded with --redact. A pattern may spell its secret, so it "
             "was not saved: give it again"
         )
-    pin_saved_secrets(cassette, redactor)
+    redactor.learn_saved_names(cassette)
     return TakeSettings(
         list(dict.fromkeys(saved.ignore + given.ignore)),
         list(dict.fromkeys(saved.ignore_result + given.ignore_result)),
@@ -25,9 +23,3 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
         given.redact,
         test=given.test,
     )
-
-
-def pin_saved_secrets(cassette: Cassette, redactor: Redactor) -> None:
-    for name in {name for take in cassette.takes for name in take.settings.redact_env}:
-        if os.environ.get(name):
-            redactor.placeholders.pin(os.environ[name], name)

@@ -21,7 +21,7 @@ from mcp_replay.replay.defaults import (
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.play import Play
 from mcp_replay.replay.recording import Recording, Step
-from mcp_replay.replay.repertoire import Cursor, Repertoire
+from mcp_replay.replay.repertoire import Cursor, Found, Repertoire
 from mcp_replay.replay.visitor import Visitor
 
 _MOST_REMEMBERED = 1024  # Of event ids to resume from, and of unanswered questions.
@@ -141,6 +141,9 @@ class Connection:
             if (connection._context != UNINTRODUCED) == (era == "handshake"):
                 connection._visitor.publish(change, era)
 
+    def doubt(self, play: Play, reason: str) -> None:
+        self._repertoire.doubt(play.exchange, play.recording, reason)
+
     def release(self, play: Play) -> None:
         self._plays.pop(play, None)
         if self.client_left and not self._plays:
@@ -163,8 +166,8 @@ class Connection:
         request, openings = exchange.message, self._repertoire.openings
         if request is not None and openings.overrules(request.method):
             return answer(reply, openings.answer(request))
-        if equals := self._cursor.find(exchange, context):
-            return self._play(equals, exchange, reply, context)
+        if found := self._cursor.find(exchange, context):
+            return self._play(found, exchange, reply, context)
         is_served = answer_by_default(exchange, reply, context)
         if is_served or request is None or self._visitor.serve(exchange, reply, context.era):
             return None
@@ -172,15 +175,14 @@ class Connection:
             return None
         return self._report(self._cursor.explain(exchange, request, context), request, reply)
 
-    def _play(
-        self, equals: list[Recording], exchange: Exchange, reply: Reply, context: Context
-    ) -> None:
+    def _play(self, found: Found, exchange: Exchange, reply: Reply, context: Context) -> None:
+        first = found.equals[0]
         lacks_id = exchange.http and not exchange.http.session_id and context == UNINTRODUCED
-        if lacks_id and equals[0].needs_session_id and not equals[0].rejection:
+        if lacks_id and first.needs_session_id and not first.rejection:
             return refuse_without_session(exchange, reply)
-        if exchange.http and exchange.http.is_mislabelled and not equals[0].was_mislabelled:
+        if exchange.http and exchange.http.is_mislabelled and not first.was_mislabelled:
             return refuse_content_type(reply)
-        recording = self._cursor.take(equals, context)
+        recording = self._cursor.take(found, exchange, context)
         if isinstance(recording, Miss):
             assert exchange.message is not None
             return self._report(recording, exchange.message, reply)
@@ -193,11 +195,13 @@ class Connection:
     def _replay_batch(self, exchange: Exchange, message: Message, reply: Reply) -> None:
         context = context_of(exchange, self._context)
         whole = self._cursor.find(exchange, context)
-        if whole and (message.request_keys or whole[0].answer or whole[0].status >= 300):
+        if whole and (
+            message.request_keys or whole.equals[0].answer or whole.equals[0].status >= 300
+        ):
             return self._play(whole, exchange, reply, context)
         members = [Exchange(item, exchange.http) for item in message.items]
         found = [self._cursor.find(member, context) for member in members]
-        as_array = not any(equals and equals[0].was_unbatched for equals in found)
+        as_array = not any(each and each.equals[0].was_unbatched for each in found)
         gathered = BatchReply(reply, len(members), as_array=as_array)
         for member in members:
             self.send(member, gathered)

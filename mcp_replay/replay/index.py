@@ -1,50 +1,80 @@
-"""Finds the recordings of a request by hash, also where a placeholder stands for a value."""
+"""Finds the recordings of a request: the exact ones, and then the loose ones, closest first."""
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
-from operator import attrgetter
-from typing import Any
+from operator import attrgetter, itemgetter
 
-from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, MARK, PLACEHOLDER, hides
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, variable_in
 from mcp_replay.cassette.reader import Take
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import Path, leaves
-from mcp_replay.replay.keys import Keys, key_of, key_prefix
+from mcp_replay.replay.keys import WHOLE, Keys, key_of, key_prefix
+from mcp_replay.replay.placeholder_index import PlaceholderIndex
 from mcp_replay.replay.recording import Recording
-
-Mask = tuple[Path, ...]  # Where the placeholders of a request are.
-Patterns = tuple[str, ...]  # What stands there, with the placeholders' names left out.
 
 _MARK = MARK.encode()
 _JSON_STRING = rb'"(?:[^"\\]++|\\.)*+"'
 
+_Leaf = tuple[Path, bytes]
+
 
 class Index:
-    def __init__(self, recordings: Iterable[Recording], ignore: Sequence[str] = ()) -> None:
-        """Each take ignores what it was recorded to ignore, and `ignore` too."""
+    """Each list that it gives is in recorded order, and is the same object every time."""
+
+    def __init__(
+        self,
+        recordings: Iterable[Recording],
+        ignore: Sequence[str] = (),
+        secrets: Mapping[str, str] | None = None,
+    ) -> None:
+        """Each take ignores what it was recorded to ignore, and `ignore` too.
+
+        `secrets` are the values of environment variables, which placeholders may be named for.
+        """
         self.keys = Keys(ignore)
+        self._exact: dict[bytes, list[Recording]] = {}
+        self._with_secrets: dict[bytes, list[Recording]] = {}
         self._shelves: dict[tuple[str, ...], _Shelf] = {}
         self._by_take: dict[Take, _Shelf] = {}
         self._merged: dict[tuple[int, ...], list[Recording]] = {}
+        self._values: dict[int, _ValueIndex] = {}
         for take, own in groupby(recordings, attrgetter("event.session.take")):
             ignored = tuple(sorted({*ignore, *take.settings.ignore}))
             if ignored not in self._shelves:
-                self._shelves[ignored] = _Shelf(Keys(ignored))
-            self._by_take[take] = self._shelves[ignored]
-            self._by_take[take].add(own)
+                self._shelves[ignored] = _Shelf(ignored)
+            shelf = self._by_take[take] = self._shelves[ignored]
+            for recording in own:
+                params = WHOLE.params(recording.request)
+                recording.key = key_of(recording.method, params)
+                if recording.method == "tools/call":
+                    recording.tool = target_of(params)
+                self._exact.setdefault(recording.key, []).append(recording)
+                shelf.add(recording)
+                if secrets and _MARK in recording.key:
+                    key = _filled(recording.key, secrets)
+                    self._with_secrets.setdefault(key, []).append(recording)
 
-    def find(self, method: str, request: Message | None) -> list[Recording]:
-        """In recorded order. The same request always gets the same list object."""
+    def find(self, method: str, request: Message | None) -> Iterator[tuple[list[Recording], bool]]:
+        """Lists of recordings, the best first, and whether they are of this very request."""
+        key = key_of(method, WHOLE.params(request))
+        for by_key in (self._exact, self._with_secrets):
+            if key in by_key:
+                yield by_key[key], True
         found = [each for shelf in self._shelves.values() for each in shelf.find(method, request)]
-        if len(found) < 2:
-            return found[0] if found else []
-        identity = tuple(map(id, found))
-        if identity not in self._merged:
-            merged = [recording for recordings in found for recording in recordings]
-            self._merged[identity] = sorted(merged, key=lambda recording: recording.event.line)
-        return self._merged[identity]
+        found.sort(key=itemgetter(0), reverse=True)
+        for _, alike in groupby(found, itemgetter(0)):
+            recordings = self._merge([each for _, each in alike])
+            if len(recordings) > 1:
+                if id(recordings) not in self._values:
+                    self._values[id(recordings)] = _ValueIndex(recordings)
+                yield self._values[id(recordings)].closest(request), False
+            yield recordings, False
+
+    def newest(self, method: str, request: Message) -> Recording | None:
+        return next((recordings[-1] for recordings, _ in self.find(method, request)), None)
 
     def keys_of(self, recording: Recording) -> Keys:
         return self._by_take[recording.session.take].keys
@@ -58,72 +88,92 @@ class Index:
     ) -> list[Recording]:
         """The last recording of each different request for a method, or one of its targets.
 
-        With `most`, only so many of each shelf: those whose keys hold the rarest `clues`.
+        With `most`, only so many: those whose keys hold the rarest `clues`.
         """
-        prefix = key_prefix(method, target)
-        return [
-            shelf.exact[key][-1]
-            for shelf in self._shelves.values()
-            for key in _narrowed(shelf.exact, prefix, clues, most)
-        ]
+        keys = _narrowed(self._exact, key_prefix(method, target), clues, most)
+        return [self._exact[key][-1] for key in keys]
 
     def newest_by_target(self, method: str, most: int) -> dict[str, Recording]:
         """A recording for each of the `most` newest targets of a method."""
         head = re.compile(re.escape(key_prefix(method)) + _JSON_STRING).match
         found: dict[bytes, Recording] = {}
-        for shelf in reversed(self._shelves.values()):
-            for match in filter(None, map(head, reversed(shelf.exact))):
-                if match[0] not in found and len(found) < most:
-                    found[match[0]] = shelf.exact[match.string][-1]
+        for match in filter(None, map(head, reversed(self._exact))):
+            if match[0] not in found and len(found) < most:
+                found[match[0]] = self._exact[match.string][-1]
         return {recording.target: recording for recording in found.values()}
 
     def methods(self) -> list[str]:
-        firsts = (each[0] for shelf in self._shelves.values() for each in shelf.exact.values())
-        return sorted({each.method for each in firsts if each.is_call})
+        return sorted({each[0].method for each in self._exact.values() if each[0].is_call})
+
+    def _merge(self, lists: list[list[Recording]]) -> list[Recording]:
+        if len(lists) == 1:
+            return lists[0]
+        identity = tuple(sorted(map(id, lists)))
+        if identity not in self._merged:
+            merged = [recording for recordings in lists for recording in recordings]
+            self._merged[identity] = sorted(merged, key=attrgetter("event.line"))
+        return self._merged[identity]
 
 
 class _Shelf:
-    """The recordings of the takes that ignore the same fields."""
+    """The loose matches among the takes that ignore the same fields."""
 
-    def __init__(self, keys: Keys) -> None:
-        self.keys = keys
-        self.exact: dict[bytes, list[Recording]] = {}
-        self._masked: dict[str, dict[Mask, dict[bytes, dict[Patterns, list[Recording]]]]] = {}
+    def __init__(self, ignored: Sequence[str]) -> None:
+        self.keys = Keys(ignored)
+        self._ignores = bool(ignored)
+        self._by_key: dict[bytes, list[Recording]] = {}
+        self._with_placeholders = PlaceholderIndex()
 
-    def add(self, recordings: Iterable[Recording]) -> None:
-        for recording in recordings:
-            params = self.keys.params(recording.request)
-            key = recording.key = key_of(recording.method, params)
-            self.exact.setdefault(key, []).append(recording)
-            if _MARK[0] in key and _MARK in key:  # The first is quicker.
-                self._add_masked(recording, params)
+    def add(self, recording: Recording) -> None:
+        key = recording.key
+        if self._ignores:
+            key = key_of(recording.method, self.keys.params(recording.request))
+            self._by_key.setdefault(key, []).append(recording)
+        if _MARK[0] in key and _MARK in key:  # The first is quicker.
+            self._with_placeholders.add(key, recording)
 
-    def _add_masked(self, recording: Recording, params: Any) -> None:
-        mask = tuple(path for path, leaf in leaves(params) if PLACEHOLDER.search(str(leaf)))
-        if mask and all(mask) and (taken := _take_out(recording.method, params, mask)):
-            key, values = taken
-            patterns = tuple(PLACEHOLDER.sub(ANY_PLACEHOLDER, value) for value in values)
-            by_key = self._masked.setdefault(recording.method, {}).setdefault(mask, {})
-            by_key.setdefault(key, {}).setdefault(patterns, []).append(recording)
-
-    def find(self, method: str, request: Message | None) -> list[list[Recording]]:
+    def find(self, method: str, request: Message | None) -> Iterator[tuple[float, list[Recording]]]:
+        """With a rank: the less that is left to placeholders, the higher."""
         params = self.keys.params(request)
-        key = key_of(method, params)
-        found = [self.exact[key]] if key in self.exact else []
-        # A client may send back a placeholder that it was given, which names one recording.
-        if method not in self._masked or (found and _MARK in key):
-            return found
-        for mask, by_key in self._masked[method].items():
-            if taken := _take_out(method, params, mask):
-                key, values = taken
-                for patterns, recordings in by_key.get(key, {}).items():
-                    if all(map(stands_for, patterns, values)):
-                        found.append(recordings)
-        return found
+        if (key := key_of(method, params)) in self._by_key:
+            yield float("inf"), self._by_key[key]
+        yield from self._with_placeholders.find(method, params, key)
 
 
-def stands_for(recorded: object, live: object) -> bool:
-    return hides(recorded, live) or rawjson.canonical(recorded) == rawjson.canonical(live)
+class _ValueIndex:
+    """Among loose matches, finds those that agree with a request in fields that need not."""
+
+    def __init__(self, recordings: list[Recording]) -> None:
+        self._recordings = recordings
+        self._holding: dict[_Leaf, dict[Recording, None]] = {}
+        self._closest: dict[tuple[_Leaf, ...], list[Recording]] = {(): recordings}
+        for each in recordings:
+            for leaf in _leaves_of(each.request):
+                self._holding.setdefault(leaf, {})[each] = None
+
+    def closest(self, request: Message | None) -> list[Recording]:
+        """The rarest value that they share counts first."""
+        counts = {leaf: len(self._holding.get(leaf, ())) for leaf in _leaves_of(request)}
+        telling = (leaf for leaf in counts if 0 < counts[leaf] < len(self._recordings))
+        shared = tuple(sorted(telling, key=counts.__getitem__))
+        if shared not in self._closest:
+            found = list(self._holding[shared[0]])
+            for leaf in shared[1:]:
+                found = [each for each in found if each in self._holding[leaf]] or found
+            self._closest[shared] = found
+        return self._closest[shared]
+
+
+def _filled(key: bytes, secrets: Mapping[str, str]) -> bytes:
+    def fill(placeholder: re.Match[str]) -> str:
+        name = variable_in(secrets, placeholder[0])
+        return json.dumps(secrets[name], ensure_ascii=False)[1:-1] if name else placeholder[0]
+
+    return PLACEHOLDER.sub(fill, key.decode()).encode(errors="replace")
+
+
+def _leaves_of(request: Message | None) -> Iterator[_Leaf]:
+    return ((path, rawjson.canonical(leaf)) for path, leaf in leaves(WHOLE.params(request)))
 
 
 def _narrowed(
@@ -138,18 +188,3 @@ def _narrowed(
             if fewer := list(filter(is_alike, holding)):
                 keys, first = fewer, fewer[:most]
     return first
-
-
-def _take_out(method: str, params: Any, mask: Mask) -> tuple[bytes, list[Any]] | None:
-    """The key of the request without the masked values, and those values."""
-    blanked, values = rawjson.value(rawjson.canonical(params)), []
-    for *parents, last in mask:
-        holder = blanked
-        try:
-            for part in parents:
-                holder = holder[part]
-            values.append(holder[last])
-            holder[last] = None
-        except (LookupError, TypeError):
-            return None
-    return key_of(method, blanked), values

@@ -40,6 +40,14 @@ class Keys:
         return params
 
 
+WHOLE = Keys()  # It ignores nothing.
+
+
+def with_arguments(params: Any) -> Any:
+    """For a comparison that names the argument which one side lacks."""
+    return {"arguments": {}} | params if isinstance(params, dict) else params
+
+
 def key_of(method: str, params: object) -> bytes:
     return rawjson.canonical((method, target_of(params), params))
 

@@ -1,6 +1,7 @@
-"""Chooses among the recordings of a request: by context, then take, then session, then order."""
+"""Ranks the recordings of a request: by context, then take, then session."""
 
 from collections import Counter
+from itertools import groupby
 
 import msgspec
 
@@ -14,7 +15,12 @@ from mcp_replay.replay.recording import Recording
 
 _MOST_CONTEXTS = 64
 
-Choice = dict[RecordedSession, list[Recording]]
+
+class Choice(msgspec.Struct):
+    """The recordings of a request that can answer in one context."""
+
+    best: dict[RecordedSession, list[Recording]]
+    rivals: list[Recording]  # Those and others, best first, for a state that the best do not fit.
 
 
 class Place(msgspec.Struct):
@@ -58,19 +64,17 @@ class Matcher:
 
     def equals(
         self, recordings: list[Recording], place: Place, context: Context, http: HttpRequest | None
-    ) -> list[Recording]:
-        """Those of `recordings` that answer this connection, in the order in which they do."""
-        if not recordings:
-            return recordings
+    ) -> tuple[list[Recording], list[Recording]]:
+        """Those of `recordings` that this connection prefers, in order, and their rivals."""
         first = recordings[0]
         if len(recordings) == 1 and first.context.era == context.era and not first.rejection:
-            return recordings
+            return recordings, recordings
         choice = self._choice(recordings, context, http)
-        if not choice:
-            return []
-        borrowed = next(iter(choice))
-        own = self.own_session(place, borrowed.take, choice[borrowed][0].context.era)
-        return choice[own if own is not None and own in choice else borrowed]
+        if not (best := choice.best):
+            return [], []
+        borrowed = next(iter(best))
+        own = self.own_session(place, borrowed.take, best[borrowed][0].context.era)
+        return best[own if own is not None and own in best else borrowed], choice.rivals
 
     def _choice(
         self, recordings: list[Recording], context: Context, http: HttpRequest | None
@@ -83,8 +87,8 @@ class Matcher:
             if len(choices.by_context) >= _MOST_CONTEXTS:
                 choices.by_context.clear()
             choice = _choose(recordings, *circumstances, self._test)
-            if self._joins_sessions and choice:
-                choice = {next(iter(choice)): [each for part in choice.values() for each in part]}
+            if self._joins_sessions and (best := choice.best):
+                choice.best = {next(iter(best)): [each for part in best.values() for each in part]}
             choices.by_context[circumstances] = choice
         return choices.by_context[circumstances]
 
@@ -92,26 +96,38 @@ class Matcher:
 def _choose(
     recordings: list[Recording], context: Context, http: HttpContext | None, test: str
 ) -> Choice:
-    same_era = [each for each in recordings if each.context.era == context.era]
-    fitting = _by_cause(same_era, context, http)
-    fitting = fitting or [
-        each for each in recordings if each.context.era != context.era and not obstacle(each)
-    ]
+    def is_own(recording: Recording) -> bool:
+        return bool(test) and recording.session.take.settings.test == test
 
-    def rank(recording: Recording) -> tuple[bool, bool, bool, int]:
-        ours, take = recording.context, recording.session.take
+    def rank(recording: Recording) -> tuple[bool, bool, bool, bool, int]:
+        ours = recording.context
         return (
-            bool(test) and take.settings.test == test,
+            ours.era == context.era,
+            is_own(recording),
             ours.version == context.version,
             ours.capabilities == context.capabilities,
-            take.number,
+            recording.session.take.number,
         )
 
-    best = max(map(rank, fitting), default=None)
-    choice: Choice = {}
-    for recording in fitting:
-        if rank(recording) == best:
-            choice.setdefault(recording.session, []).append(recording)
+    def may_stand_in(rival: Recording) -> bool:
+        """A client that declares other capabilities may be unable to answer a question."""
+        if rival.rejection or (is_own(ranked[0]) and not is_own(rival)):
+            return False
+        is_alike = rival.context.capabilities == context.capabilities
+        return is_alike or not any(each.kind == "request" for each in rival.said())
+
+    same_era = [each for each in recordings if each.context.era == context.era]
+    other_era = [each for each in recordings if each.context.era != context.era]
+    fitting = _by_cause(same_era, context, http) + [
+        each for each in other_era if not obstacle(each)
+    ]
+    ranked, choice = sorted(fitting, key=rank, reverse=True), Choice({}, [])
+    for place, (_, alike) in enumerate(groupby(ranked, rank)):
+        for each in alike:
+            if not place:
+                choice.best.setdefault(each.session, []).append(each)
+            if not place or (not ranked[0].rejection and may_stand_in(each)):
+                choice.rivals.append(each)
     return choice
 
 

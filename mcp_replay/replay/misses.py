@@ -23,7 +23,9 @@ from mcp_replay.protocol.pointers import (
 )
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.crossing import obstacle
-from mcp_replay.replay.index import Index, stands_for
+from mcp_replay.replay.index import Index
+from mcp_replay.replay.keys import with_arguments
+from mcp_replay.replay.placeholder_index import stands_for
 from mcp_replay.replay.recording import Recording
 from mcp_replay.terminal import shorten
 
@@ -50,8 +52,8 @@ class MissExplainer:
     def explain(self, request: Message, cleaned: Message) -> Miss:
         """`cleaned` is the request with its secrets removed."""
         summary = f"no recording of {shorten(cleaned.label, 200)} in {self._name}"
-        if unanswered := self._unusable.find(request.method, request):
-            why = f"{self.locate(unanswered[-1])} is this request, but has no answer to replay"
+        if unanswered := self._unusable.newest(request.method, request):
+            why = f"{self.locate(unanswered)} is this request, but has no answer to replay"
             return Miss(summary, [why, self._remedy])
         nearest = self._nearest(request)
         if nearest is None or nearest.request is None:
@@ -153,9 +155,7 @@ def _clues_to(params: Any) -> list[bytes]:
 
 
 def _differences(recorded: Any, live: Any) -> Iterator[Difference]:
-    if isinstance(recorded, dict) and isinstance(live, dict):  # No arguments are as good as empty.
-        recorded, live = ({"arguments": {}} | each for each in (recorded, live))
-    return differences(recorded, live, stands_for)
+    return differences(with_arguments(recorded), with_arguments(live), stands_for)
 
 
 def _value_at(content: Any, path: Path) -> Any:

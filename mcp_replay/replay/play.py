@@ -5,7 +5,6 @@ from typing import Protocol
 
 import msgspec
 
-from mcp_replay import logs
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.exchange import CLOSED, DISCARD, STOPPED, Ending, Exchange, Reply
 from mcp_replay.protocol.http import STREAM_HEAD
@@ -28,6 +27,7 @@ class Stage(Protocol):
     def announce(self, message: Message, step: Step) -> None: ...
     def deliver(self, cause: Recording, step: Step) -> None: ...
     def publish(self, change: Message, cause: Recording) -> None: ...
+    def doubt(self, play: "Play", reason: str) -> None: ...
     def end(self, ending: Ending) -> None: ...
     def release(self, play: "Play") -> None: ...
 
@@ -180,8 +180,7 @@ class Play:
             return False
         if answer := self._answers.get(live_id):
             if difference := difference_between(step.message, answer):
-                label = self.request.label if self.request else self.recording.method
-                logs.warning(f"{label}: {difference}; what follows is replayed as recorded")
+                self._stage.doubt(self, f"{difference}; what follows is replayed as recorded")
             return False
         self._awaited = step
         if self._stage.client_left:

@@ -8,12 +8,13 @@ from mcp_replay import logs
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.variables import Variables
-from mcp_replay.protocol.exchange import Client, Session
+from mcp_replay.protocol.exchange import Client, Exchange, Session
 from mcp_replay.protocol.http import SESSION_HEADER
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.arrangement import arrange
 from mcp_replay.replay.connection import Connection, Detour
 from mcp_replay.replay.index import Index
+from mcp_replay.replay.inexact import StateJudge
 from mcp_replay.replay.matcher import Matcher
 from mcp_replay.replay.misses import Miss, MissExplainer, recording_advice
 from mcp_replay.replay.openings import Openings
@@ -21,6 +22,10 @@ from mcp_replay.replay.repertoire import Repertoire
 from mcp_replay.replay.state import State
 from mcp_replay.replay.strict import scripts_of
 from mcp_replay.replay.tally import Tally
+from mcp_replay.replay.writes import Scopes
+
+# A client that does not read our stderr must not find the pipe full.
+_MOST_WARNINGS = 100
 
 
 class ReplaySettings(msgspec.Struct, frozen=True):
@@ -31,6 +36,7 @@ class ReplaySettings(msgspec.Struct, frozen=True):
     speed: float | None = None  # None is instant.
     shared_tally: Tally | None = None
     on_miss: Callable[[Miss], None] | None = None
+    on_inexact: Callable[[Exchange, str], None] | None = None
     test: str = ""  # Its own takes come first.
     remedy: str | None = None  # For a miss, where it is not to run `record`.
     is_for_python: bool = False  # Advice then names keyword arguments, not flags.
@@ -53,22 +59,29 @@ class Player:
                 head.listening = head.is_ok and head.is_stream
         if not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
-        index = Index(recordings, settings.ignore)
+        redactor.learn_saved_names(cassette)
+        index = Index(recordings, settings.ignore, redactor.placeholders.pinned_by_name)
         remedy = settings.remedy or recording_advice(cassette, name)
         unusable = Index(arrangement.unusable, settings.ignore)
         explainer = MissExplainer(index, unusable, name, remedy, settings.is_for_python)
+        scopes = Scopes(recordings, self.tools, joins_sessions=is_shared)
         self._repertoire = Repertoire(
             index,
             Matcher(arrangement.sessions, settings.test, joins_sessions=is_shared),
-            State(recordings, self.tools, explainer.locate, joins_sessions=is_shared),
+            State(recordings, scopes),
+            StateJudge(scopes, explainer.locate),
             Openings(recordings, answers_probe=settings.adapt_era),
             explainer,
             scripts_of(recordings) if settings.strict else None,
             redactor,
             self._report,
+            self._warn,
             settings.shared_tally,
         )
         self._on_miss = settings.on_miss
+        self._on_inexact = settings.on_inexact
+        self._warned: set[str] = set()
+        self._unlogged = 0
         self._logs_misses = settings.logs_misses
         self._speed = settings.speed
         self._connections: dict[Connection, None] = {}
@@ -79,6 +92,8 @@ class Player:
 
     def rewind(self) -> None:
         self._repertoire.matcher.rewind()
+        self._repertoire.judge.rewind()
+        self._warned.clear()
         for connection in self._connections:
             connection.rewind()
 
@@ -94,6 +109,17 @@ class Player:
         scripts = self._repertoire.scripts
         if scripts and not self._repertoire.has_probe_or_call:
             self._repertoire.report_unplayed(list(scripts.values())[-1])
+        if self._unlogged:
+            logs.warning(f"further inexact answers, which were not logged: {self._unlogged}")
+
+    def _warn(self, exchange: Exchange, text: str) -> None:
+        if self._on_inexact is not None:
+            self._on_inexact(exchange, text)
+        if text not in self._warned and len(self._warned) < _MOST_WARNINGS:
+            self._warned.add(text)
+            logs.warning(text)
+        elif text not in self._warned:
+            self._unlogged += 1
 
     def _report(self, miss: Miss) -> None:
         self.misses += 1

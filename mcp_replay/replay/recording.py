@@ -51,7 +51,11 @@ class Recording(msgspec.Struct, eq=False):
     answered_at: Event | None = None
     ending: Ending | None = None  # Of an exchange that got no answer.
     rejection: Rejection | None = None
-    key: bytes = b""
+    key: bytes = b""  # Equal for the same request, whatever is ignored.
+    tool: str = ""
+    # The writes that came before it in its session, and their number. See `writes.py`.
+    state: int = 0
+    writes_before: int = 0
     number: int = 0  # Its place among those that can be replayed.
 
     @property

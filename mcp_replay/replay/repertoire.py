@@ -13,24 +13,28 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.crossing import crossed
 from mcp_replay.replay.index import Index
+from mcp_replay.replay.inexact import StateJudge, request_differences
 from mcp_replay.replay.matcher import Matcher, Place
 from mcp_replay.replay.misses import Miss, MissExplainer
 from mcp_replay.replay.openings import Openings
 from mcp_replay.replay.recording import Recording
-from mcp_replay.replay.state import Progress, State
+from mcp_replay.replay.state import State
 from mcp_replay.replay.strict import Scripts, StrictOrder, is_scripted
 from mcp_replay.replay.tally import Tally
+from mcp_replay.replay.writes import has_failed
 
 
 class Repertoire(msgspec.Struct):
     index: Index
     matcher: Matcher
     state: State
+    judge: StateJudge
     openings: Openings
     explainer: MissExplainer
     scripts: Scripts | None  # Only with --strict.
     redactor: Redactor
     report: Callable[[Miss], None]
+    warn: Callable[[Exchange, str], None]
     shared_tally: Tally | None
     crossings: dict[Recording, Recording] = {}
     has_probe_or_call: bool = False
@@ -40,6 +44,9 @@ class Repertoire(msgspec.Struct):
             details = [self.explainer.locate(each) for each in unplayed[:20]]
             summary = f"--strict: recorded calls that were never made: {len(unplayed)}"
             self.report(Miss(summary, details))
+
+    def doubt(self, exchange: Exchange, recording: Recording, reason: str) -> None:
+        self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")
 
     def in_era(self, recording: Recording, era: Era) -> Recording:
         if recording.context.era == era:
@@ -51,45 +58,70 @@ class Repertoire(msgspec.Struct):
         return self.crossings[recording]
 
 
+class Found(msgspec.Struct):
+    """The recordings that may answer an exchange. See `State.choose`."""
+
+    equals: list[Recording]
+    rivals: list[Recording]
+    is_exact: bool
+
+
 class Cursor:
     def __init__(self, repertoire: Repertoire) -> None:
         self._repertoire = repertoire
         self._place = Place()
         self._tally = repertoire.shared_tally or Tally()
-        self._progress: dict[object, Progress] = {}
         self._order = None if repertoire.scripts is None else StrictOrder(repertoire.scripts)
 
-    def find(self, exchange: Exchange, context: Context) -> list[Recording]:
-        """The recordings that answer this exchange in turn."""
-        matcher, method = self._repertoire.matcher, exchange.method
-        recordings = self._repertoire.index.find(method, exchange.message)
-        equals = matcher.equals(recordings, self._place, context, exchange.http)
+    def find(self, exchange: Exchange, context: Context) -> Found | None:
+        matcher, method, found = self._repertoire.matcher, exchange.method, None
+        for recordings, is_exact in self._repertoire.index.find(method, exchange.message):
+            equals, rivals = matcher.equals(recordings, self._place, context, exchange.http)
+            if equals:
+                found = Found(equals, rivals if self._order is None else [], is_exact)
+                break
         self._repertoire.has_probe_or_call |= method not in ("ping", "GET", "")
         # A stray request that is refused is no more a session than a probe is.
         is_stray = exchange.http and context.version is None and method != "initialize"
         if self._place.number is None and method != names.PROBE and not is_stray:
             matcher.count(self._place, context.era)
-        return equals
+        return found
 
-    def take(self, equals: list[Recording], context: Context) -> Recording | Miss:
-        tally = self._tally
+    def take(self, found: Found, exchange: Exchange, context: Context) -> Recording | Miss:
+        repertoire, tally = self._repertoire, self._tally
         with tally.held():
-            if len(equals) > 1 and self._order is None:
-                equals = self._repertoire.state.fitting(equals, tally, self._progress)
-            turn = tally.turns[equals[0].number]
-            recording, is_repeat = equals[min(turn, len(equals) - 1)], turn >= len(equals)
+            recording, is_repeat = repertoire.state.choose(found.equals, found.rivals, tally)
             if self._order is not None and is_scripted(recording):
                 if miss := self._breach_of_order(self._order, recording, is_repeat, context.era):
                     return miss
                 self._order.play(recording)
-            is_new_tool_call = recording.method == "tools/call" and not is_repeat
-            tally.note(equals[0].number, is_new_tool_call=is_new_tool_call)
-        return self._repertoire.in_era(recording, context.era)
+            reasons, is_unsure = self._doubts(found, recording, exchange)
+            repertoire.judge.note(recording)
+            tally.note(recording.number, is_unsure=is_unsure)
+        if reasons:
+            repertoire.doubt(exchange, recording, "; ".join(reasons))
+        return repertoire.in_era(recording, context.era)
+
+    def _doubts(
+        self, found: Found, chosen: Recording, exchange: Exchange
+    ) -> tuple[list[str], bool]:
+        """Why the answer may be wrong, and whether that casts doubt on those that follow."""
+        reasons = []
+        if not found.is_exact:
+            ignored, hidden = request_differences(chosen, exchange.message)
+            if ignored:
+                reasons.append(f"it was recorded with another {ignored}, which is ignored")
+            if hidden:
+                reasons.append(f"a placeholder stands for {hidden}, so any value gets this answer")
+        if misfit := self._repertoire.judge.misfit(chosen, self._tally):
+            reasons.append(misfit)
+        # A write that failed in another state might have worked now.
+        return reasons, not found.is_exact or bool(misfit and has_failed(chosen))
 
     def explain(self, exchange: Exchange, request: Message, context: Context) -> Miss:
         explainer, shown = self._repertoire.explainer, self._repertoire.redactor.message(request)
-        if recordings := self._repertoire.index.find(exchange.method, request):
-            return explainer.explain_context(shown, recordings[-1], context)
+        if recorded := self._repertoire.index.newest(exchange.method, request):
+            return explainer.explain_context(shown, recorded, context)
         return explainer.explain(request, shown)
 
     def report_unplayed(self) -> None:

@@ -1,7 +1,6 @@
 """A tally for every connection and process that shares a journal."""
 
 import contextlib
-from collections import Counter
 
 from mcp_replay.journal import Entry, Journal
 from mcp_replay.replay.tally import Tally
@@ -18,11 +17,11 @@ class SharedTally(Tally):
     def held(self) -> contextlib.AbstractContextManager[None]:
         return self._journal.held()
 
-    def note(self, first_of_equals: int, *, is_new_tool_call: bool) -> None:
-        self._journal.write(Entry("played", number=first_of_equals, is_request=is_new_tool_call))
+    def note(self, number: int, *, is_unsure: bool) -> None:
+        self._journal.write(Entry("played", number=number, is_unsure=is_unsure))
 
     def _hear(self, entry: Entry) -> None:
         if entry.event == "played":
-            super().note(entry.number, is_new_tool_call=entry.is_request)
+            super().note(entry.number, is_unsure=entry.is_unsure)
         elif entry.event == "reset":
-            self.turns, self.tool_calls = Counter(), []
+            self.clear()

@@ -1,148 +1,112 @@
-"""Gives a read that was recorded with different answers the one that fits the writes replayed."""
+"""Chooses among the recordings of a request: one that fits the writes replayed, and is next."""
 
-import functools
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
+from operator import attrgetter
 
-import msgspec
-
-from mcp_replay import logs
-from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.tally import Tally
+from mcp_replay.replay.writes import OFFERS, STATEFUL_METHODS, Scopes
 
-
-class _Writes(msgspec.Struct, eq=False):
-    """Those of one recorded session, or of one take where its sessions are joined."""
-
-    recordings: list[Recording] = []
-    lines: list[int] = []
-    # For each time that a request was sent, its place in the lists above; None if it failed.
-    places: dict[bytes, list[int | None]] = {}
-
-
-class _Epochs(msgspec.Struct):
-    """The recordings of one request, cut wherever a write lies between two."""
-
-    writes: _Writes
-    is_read: bool
-    parts: list[list[Recording]]
-    writes_before: list[int]
-
-
-class Progress(msgspec.Struct):
-    """Which writes of one `_Writes` a tally holds."""
-
-    calls: list[int]
-    calls_seen: int = 0
-    counts: Counter[bytes] = msgspec.field(default_factory=Counter)
-    places: list[int] = []
+_Groups = dict[object, list[Recording]]
 
 
 class State:
-    def __init__(
-        self,
-        recordings: Sequence[Recording],
-        tools: Callable[[], ToolCatalogue],
-        locate: Callable[[Recording], str],
-        *,
-        joins_sessions: bool,
-    ) -> None:
+    """What it derives from a list of recordings is kept by the list's id, with the list."""
+
+    def __init__(self, recordings: Sequence[Recording], scopes: Scopes) -> None:
         self._recordings = recordings
-        self._tools = functools.cache(tools)
-        self._locate = locate
-        self._joins_sessions = joins_sessions
-        self._epochs: dict[tuple[Recording, Recording, int], _Epochs | None] = {}
-        self._warned: set[Recording] = set()
+        self._scopes = scopes
+        self._grouped: dict[int, tuple[list[Recording], _Groups, dict[int, _Groups]]] = {}
+        self._epochs: dict[int, tuple[list[int], list[list[Recording]]]] = {}
+        self._ordinals: dict[tuple[int, bool], tuple[list[Recording], list[int]]] = {}
 
-    def fitting(
-        self, equals: list[Recording], tally: Tally, memory: dict[object, Progress]
-    ) -> list[Recording]:
-        """Those of `equals` that answer now, in turn. `memory` belongs to the caller's tally."""
-        epochs = self._epochs_of(equals)
-        if epochs is None:
-            return equals
-        replayed = self._replayed(epochs.writes, tally, memory)
-        if epochs.is_read:
-            equals = epochs.parts[_nearest(epochs.writes_before, replayed)]
-        chosen = equals[min(tally.turns[equals[0].number], len(equals) - 1)]
-        if replayed and chosen not in self._warned:
-            self._warn_if_stale(chosen, epochs.writes.recordings[replayed[-1]], epochs.is_read)
-        return equals
+    def choose(
+        self, equals: list[Recording], rivals: list[Recording], tally: Tally
+    ) -> tuple[Recording, bool]:
+        """The recording that answers now, and whether it has had its turn before.
 
-    def _epochs_of(self, equals: list[Recording]) -> _Epochs | None:
-        key = equals[0], equals[-1], len(equals)
-        if key not in self._epochs:
-            self._epochs[key] = self._cut(equals)
-        return self._epochs[key]
-
-    def _cut(self, equals: list[Recording]) -> _Epochs | None:
+        `equals` are preferred. `rivals` include them, best first, and answer where they fit the
+        state better. Without `rivals`, the state plays no part.
+        """
+        self._catch_up(tally)
         first = equals[0]
-        is_read = self._is_read(first)
-        if not is_read and (first.method != "tools/call" or self._tools().hints(first.target)):
-            return None
-        outcome = _outcome(first)
-        if all(_outcome(each) == outcome for each in equals[1:]):
-            return None
-        writes = self._writes.get(self._scope(first), _Writes())
-        cuts = groupby(equals, lambda each: bisect_left(writes.lines, each.event.line))
-        parts = [(before, list(part)) for before, part in cuts]
-        return _Epochs(writes, is_read, [part for _, part in parts], [n for n, _ in parts])
+        if len(rivals) < 2 or first.method not in STATEFUL_METHODS:
+            return self._in_turn(equals, tally, per_state=False)
+        # What the server offers comes from the newest take, in whatever state.
+        by_origin, by_state = self._groups(equals if first.method in OFFERS else rivals)
+        if fitting := by_state.get(tally.writes.state):
+            group = fitting.get(self._origin(first)) or next(iter(fitting.values()))
+            return self._in_turn(group, tally, per_state=True)
+        # The session that answered the latest write is the likeliest to know of it.
+        origins = map(self._origin, (*tally.writes.recordings[-1:], first))
+        group = next(by_origin[each] for each in origins if each in by_origin)
+        if self._scopes.effects.may_write(first):
+            return self._in_turn(group, tally, per_state=False)
+        return self._in_turn(self._nearest_epoch(group, tally), tally, per_state=True)
 
-    def _is_read(self, recording: Recording) -> bool:
-        if recording.method == "tools/call":
-            return self._tools().is_read_only(recording.target)
-        return recording.method.endswith("/list") or recording.method in (
-            "resources/read",
-            "prompts/get",
-        )
+    def _catch_up(self, tally: Tally) -> None:
+        for number, is_unsure in tally.unread:
+            played = self._recordings[number]
+            tally.turns[_turn_name(played, per_state=False)] += 1
+            if played.method in STATEFUL_METHODS:
+                self._scopes.of(played)  # Another process may have played it.
+                tally.turns[_turn_name(played, per_state=True)] += 1
+                tally.writes.add(played, self._scopes.effects)
+            if is_unsure and self._scopes.effects.may_write(played):
+                tally.unsure_write = tally.unsure_write or played
+        tally.unread.clear()
 
-    def _scope(self, recording: Recording) -> object:
-        return recording.session.take if self._joins_sessions else recording.session
+    def _in_turn(
+        self, group: list[Recording], tally: Tally, *, per_state: bool
+    ) -> tuple[Recording, bool]:
+        """The first that has not had its turn, or else the last.
 
-    @functools.cached_property
-    def _writes(self) -> dict[object, _Writes]:
-        by_scope: dict[object, _Writes] = {}
-        for each in self._recordings:
-            if each.method == "tools/call" and not self._is_read(each):
-                writes = by_scope.setdefault(self._scope(each), _Writes())
-                place = None if _has_failed(each) else len(writes.lines)
-                writes.places.setdefault(each.key, []).append(place)
-                if place is not None:
-                    writes.recordings.append(each)
-                    writes.lines.append(each.event.line)
-        return by_scope
+        Turns are counted by request, so it does not matter which take or match has answered.
+        """
+        if len(group) == 1:
+            return group[0], _turn_name(group[0], per_state=per_state) in tally.turns
+        if (identity := (id(group), per_state)) not in self._ordinals:
+            counts, ordinals = Counter[object](), []
+            for each in group:
+                ordinals.append(counts[name := _turn_name(each, per_state=per_state)])
+                counts[name] += 1
+            self._ordinals[identity] = group, ordinals
+        ordinals = self._ordinals[identity][1]
+        for place in range(tally.positions.get(identity, 0), len(group)):
+            if tally.turns[_turn_name(group[place], per_state=per_state)] <= ordinals[place]:
+                tally.positions[identity] = place
+                return group[place], False
+        tally.positions[identity] = len(group)
+        return group[-1], True
 
-    def _replayed(self, writes: _Writes, tally: Tally, memory: dict[object, Progress]) -> list[int]:
-        """A write counts by its request, whichever take or session answered it."""
-        if writes not in memory or memory[writes].calls is not tally.tool_calls:
-            memory[writes] = Progress(tally.tool_calls)
-        progress = memory[writes]
-        for number in progress.calls[progress.calls_seen :]:
-            key = self._recordings[number].key
-            places, count = writes.places.get(key, ()), progress.counts[key]
-            if count < len(places):
-                progress.counts[key] += 1
-                if (place := places[count]) is not None:
-                    insort(progress.places, place)
-        progress.calls_seen = len(progress.calls)
-        return progress.places
+    def _origin(self, recording: Recording) -> object:
+        return self._scopes.of(recording), recording.context
 
-    def _warn_if_stale(self, chosen: Recording, latest: Recording, is_read: bool) -> None:
-        if (chosen.answered_at or chosen.event).line > latest.event.line:
-            return
-        self._warned.add(chosen)
-        why = (
-            "no recorded answer fits the writes so far exactly"
-            if is_read
-            else "the tool has no readOnlyHint, so its answers come in recorded order"
-        )
-        logs.warning(
-            f"the answer to {self._locate(chosen)} predates {self._locate(latest)}, "
-            f"which has been replayed: {why}"
-        )
+    def _groups(self, recordings: list[Recording]) -> tuple[_Groups, dict[int, _Groups]]:
+        if id(recordings) not in self._grouped:
+            by_origin: _Groups = {}
+            by_state: dict[int, _Groups] = {}
+            for each in recordings:
+                by_origin.setdefault(origin := self._origin(each), []).append(each)
+                by_state.setdefault(each.state, {}).setdefault(origin, []).append(each)
+            self._grouped[id(recordings)] = recordings, by_origin, by_state
+        return self._grouped[id(recordings)][1:]
+
+    def _nearest_epoch(self, reads: list[Recording], tally: Tally) -> list[Recording]:
+        """An epoch holds the reads that lie between two writes."""
+        if id(reads) not in self._epochs:
+            cuts = {n: list(own) for n, own in groupby(reads, attrgetter("writes_before"))}
+            self._epochs[id(reads)] = list(cuts), list(cuts.values())
+        writes_before, epochs = self._epochs[id(reads)]
+        return epochs[_nearest(writes_before, tally.progress_in(self._scopes.of(reads[0])).places)]
+
+
+def _turn_name(recording: Recording, *, per_state: bool) -> object:
+    state = recording.state if per_state else None
+    return recording.key, recording.context, recording.rejection is None, state
 
 
 def _nearest(writes_before: list[int], replayed: list[int]) -> int:
@@ -156,14 +120,3 @@ def _nearest(writes_before: list[int], replayed: list[int]) -> int:
     marks = 0, len(replayed), replayed[-1] + 1 if replayed else 0
     near = {bisect_left(writes_before, mark) - back for mark in marks for back in (0, 1)}
     return min((epoch for epoch in near if 0 <= epoch < len(writes_before)), key=misfit)
-
-
-def _outcome(recording: Recording) -> object:
-    return recording.answer and (recording.answer.error() or recording.answer.result())
-
-
-def _has_failed(recording: Recording) -> bool:
-    answer = recording.answer
-    if answer is None:
-        return recording.status >= 400
-    return answer.is_error or (b"isError" in answer.raw and answer.result().get("isError") is True)

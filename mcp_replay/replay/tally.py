@@ -1,19 +1,56 @@
-"""What has been replayed so far. Recordings are named by their numbers."""
+"""What a client has replayed so far."""
 
 import contextlib
+from bisect import insort
 from collections import Counter
+
+from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.writes import Scope, Writes
+
+
+class Progress:
+    """How the replayed writes compare with those of one recorded session or take."""
+
+    def __init__(self) -> None:
+        self.writes_seen = 0
+        self.counts: Counter[bytes] = Counter()
+        self.places: list[int] = []  # Of the recorded writes that have been replayed, sorted.
+        self.extra: Recording | None = None  # The first replayed write that is not among them.
 
 
 class Tally:
+    """`State` reads the plays in `unread`, and brings the other fields up to date."""
+
     def __init__(self) -> None:
-        self.turns: Counter[int] = Counter()  # By the first of equal requests.
-        self.tool_calls: list[int] = []
+        self.clear()
+
+    def clear(self) -> None:
+        self.unread: list[tuple[int, bool]] = []
+        self.turns: Counter[object] = Counter()
+        self.positions: dict[object, int] = {}  # How far each list of recordings has answered.
+        self.writes = Writes()
+        self.unsure_write: Recording | None = None
+        self._progress: dict[Scope, Progress] = {}
 
     def held(self) -> contextlib.AbstractContextManager[None]:
         """Meanwhile, nobody else plays."""
         return contextlib.nullcontext()
 
-    def note(self, first_of_equals: int, *, is_new_tool_call: bool) -> None:
-        self.turns[first_of_equals] += 1
-        if is_new_tool_call:
-            self.tool_calls.append(first_of_equals)
+    def note(self, number: int, *, is_unsure: bool) -> None:
+        """`is_unsure` if the live server might have done something else than the recording."""
+        self.unread.append((number, is_unsure))
+
+    def progress_in(self, scope: Scope) -> Progress:
+        """A write counts by its request, whichever take or session answered it."""
+        if scope not in self._progress:
+            self._progress[scope] = Progress()
+        progress = self._progress[scope]
+        for write in self.writes.recordings[progress.writes_seen :]:
+            places, count = scope.places.get(write.key, ()), progress.counts[write.key]
+            if count < len(places):
+                progress.counts[write.key] += 1
+                insort(progress.places, places[count])
+            else:
+                progress.extra = progress.extra or write
+        progress.writes_seen = len(self.writes.recordings)
+        return progress

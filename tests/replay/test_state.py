@@ -28,18 +28,21 @@ def replay(cassette, steps, *options):
     return [each["count"] for each in answers if "count" in each], client.stderr
 
 
-@pytest.mark.parametrize(
-    ("steps", "counts"), [("a.", [1]), ("..a..b.", [0, 0, 1, 1, 2]), ("ba.", [2])]
-)
+@pytest.mark.parametrize(("steps", "counts"), [("a.", [1]), ("..a..b.", [0, 0, 1, 1, 2])])
 def test_a_read_fits_the_writes_so_far(annotated, steps, counts):
     seen, log = replay(annotated, steps)
     assert seen == counts
     assert "warning" not in log
 
 
+def test_writes_in_another_order_get_the_nearest_read_and_a_warning(annotated):
+    seen, log = replay(annotated, "ba.")
+    assert seen == [2]
+    assert "the writes before it were made in another order" in log.splitlines()[-1]
+
+
 def test_without_annotations_the_order_is_kept_and_a_stale_answer_is_warned_of(cassette):
     record_read_write_read(cassette, "unannotated")
     seen, log = replay(cassette, "a..")
     assert seen == [0, 1]
-    assert log.count("warning") == 1
-    assert "tools/call add" in log
+    assert log.count("it predates the possible write tools/call add") == 1

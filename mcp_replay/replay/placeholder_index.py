@@ -1,0 +1,62 @@
+"""Finds the recorded requests in which a placeholder stands for a value of the live one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, PLACEHOLDER, hides
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.pointers import differences
+from mcp_replay.replay.recording import Recording
+
+_WORD = re.compile(r"[^\W_]+")
+_HOLE = "\0"  # Canonical JSON never holds it.
+# A word that touches a placeholder may be longer in the live request.
+_WHOLE_WORD = re.compile(r"(?<![^\W_]|\0)[^\W_]++(?!\0)")
+
+
+class _Pattern(msgspec.Struct):
+    """The requests that differ only in the names of their placeholders."""
+
+    text: str
+    method: str
+    params: Any
+    recordings: list[Recording]
+
+
+class PlaceholderIndex:
+    """Each pattern is filed under its rarest word, which any request that fits it must hold."""
+
+    def __init__(self) -> None:
+        self._patterns: dict[str, _Pattern] = {}
+        self._by_word: dict[str, list[_Pattern]] = {}
+
+    def add(self, key: bytes, recording: Recording) -> None:
+        text = PLACEHOLDER.sub(_HOLE, key.decode())
+        if text not in self._patterns:
+            method, _, params = rawjson.value(text.replace(_HOLE, ANY_PLACEHOLDER).encode())
+            self._patterns[text] = _Pattern(text, method, params, [])
+        self._patterns[text].recordings.append(recording)
+
+    def find(self, method: str, params: Any, key: bytes) -> Iterator[tuple[int, list[Recording]]]:
+        """Each list that fits, with how much of the request it spells out."""
+        if self._patterns and not self._by_word:
+            self._file_patterns()
+        for word in dict.fromkeys(["", *_WORD.findall(key.decode())]) if self._patterns else ():
+            for each in self._by_word.get(word, ()):
+                if each.method == method and not any(differences(each.params, params, stands_for)):
+                    yield len(each.text) - each.text.count(_HOLE), each.recordings
+
+    def _file_patterns(self) -> None:
+        words = {text: dict.fromkeys(_WHOLE_WORD.findall(text)) for text in self._patterns}
+        counts = Counter(word for own in words.values() for word in own)
+        for text, own in words.items():
+            rarest = min(own, key=counts.__getitem__, default="")
+            self._by_word.setdefault(rarest, []).append(self._patterns[text])
+
+
+def stands_for(recorded: object, live: object) -> bool:
+    return hides(recorded, live) or rawjson.canonical(recorded) == rawjson.canonical(live)
