@@ -70,7 +70,7 @@ class Replay:
 
     @property
     def calls(self) -> list[Call]:
-        return calls_in(self._served.entries()) if self._served else []
+        return calls_in(self._served.entries(), self._served.other_server) if self._served else []
 
     @property
     def misses(self) -> list[str]:

@@ -1,8 +1,16 @@
-"""`--overwrite`: records beside the cassette, and swaps the recording in at a good end."""
+"""`--overwrite`: records beside the cassette, and swaps the recording in at a good end.
 
+Recorders that run at once each have a partial file. The first to end well replaces the cassette,
+and the others add their takes to the new one.
+"""
+
+import contextlib
+import glob
+import itertools
 import os
+import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from io import FileIO
 from pathlib import Path
 
@@ -12,7 +20,8 @@ from mcp_replay.cassette.flaws import FlawFinder
 from mcp_replay.cassette.format import HEADER, LINE_DECODER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.redaction import Redactor
-from mcp_replay.cassette.writer import CassetteWriter
+from mcp_replay.cassette.takes import first_take
+from mcp_replay.cassette.writer import CassetteWriter, append_takes
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import PROBE
@@ -33,7 +42,11 @@ class ReplacingWriter(CassetteWriter):
         self._mean_the_same = mean_the_same
         self._flaws = FlawFinder(has_client_passed=False)
         check_replaceable(self._cassette)
-        super().__init__(partial_of(self._cassette), server, settings, redactor=redactor)
+        with sole_access(self._cassette):
+            self._old_take = first_take(self._cassette)
+            names = (partial_of(self._cassette, number) for number in itertools.count(1))
+            free = next(name for name in names if not locks.is_claimed(name))
+            super().__init__(free, server, settings, redactor=redactor)
 
     def write(self, lines: list[Line]) -> None:
         super().write(lines)
@@ -41,64 +54,94 @@ class ReplacingWriter(CassetteWriter):
             self._flaws.note(line)
 
     def finish(self, failure: str | None = None) -> None:
-        try:
-            self._remove_late_secrets()
-            if why := self._flaws.flaw() or failure:
-                logs.warning(
-                    f"{self._cassette} was not replaced: {why}. What was recorded is in {self.path}"
-                )
-            elif self._is_still_partial():
-                self._swap()
-        finally:
-            self._file.close()
+        # Held throughout, since reading the partial file by its name ends the claim on it.
+        with sole_access(self._cassette):
+            try:
+                self._remove_late_secrets()
+                if why := self._flaws.flaw() or failure:
+                    self._warn(why)
+                else:
+                    self._adopt_probes()
+                    self._swap()
+            finally:
+                self._file.close()
+
+    def _warn(self, why: str) -> None:
+        outcome = "was not replaced"
+        if self._was_replaced():
+            outcome = "was replaced by another recorder, and this recording was not added"
+        logs.warning(f"{self._cassette} {outcome}: {why}. What was recorded is in {self.path}")
 
     def _remove_late_secrets(self) -> None:
-        path = self.path if self._is_still_partial() else self._cassette
-        if (hindsight := self._late_secrets(path)) is None:
-            return
-        if not locks.claim(self._file.fileno()):  # A new file would cut the other one off.
-            logs.warning(f"{self._cassette}: another recorder has it open. {hindsight.ADVICE}")
-            return
-        hindsight.remove_secrets()
-        if path == self.path:
+        if hindsight := self._late_secrets(self.path):
             self._file.close()
-            self._file = FileIO(path, "a+")  # Not `_open`, which would empty it.
+            hindsight.remove_secrets()
+            self._file = FileIO(self.path, "a+")  # Not `_open`, which would empty it.
 
     def _prepare(self, file: FileIO) -> None:
-        # Recorders that run at once share the file, as do a client's probe and its session.
-        if locks.claim(file.fileno()) and not self._holds_our_probe(file):
+        locks.claim(file.fileno())
+        # Some clients start the server once to probe it, and again for their session.
+        if not self._our_probe_in(file):
             file.truncate(0)
             file.write(HEADER)
 
-    def _holds_our_probe(self, file: FileIO) -> bool:
+    def _adopt_probes(self) -> None:
+        """The recorder of a probe may still have run when this one began."""
+        for path in itertools.filterfalse(locks.is_claimed, self._other_partials()):
+            with FileIO(path) as file:
+                probe = self._our_probe_in(file)
+            if probe:
+                self.write_lines(probe.removeprefix(HEADER))
+                path.unlink()
+
+    def _our_probe_in(self, file: FileIO) -> bytes:
+        """The file's content, if it holds nothing else."""
         if file.seek(0, os.SEEK_END) > _LARGEST_PROBE:
-            return False
+            return b""
         file.seek(0)
         try:
-            lines = LINE_DECODER.decode_lines(file.readall())
+            lines = LINE_DECODER.decode_lines(content := file.readall())
         except rawjson.UNREADABLE:
-            return False
+            return b""
         sent = [line.held() for line in lines if line.sender == "client"]
         methods = {message.method for message in sent if message}
-        return methods == {PROBE} and all(line.server in (None, self._server) for line in lines)
+        is_ours = all(line.server in (None, self._server) for line in lines)
+        return content if methods == {PROBE} and is_ours else b""
 
-    def _is_still_partial(self) -> bool:
-        """False if a recorder that shared the file has swapped it in."""
-        try:
-            return os.path.samestat(os.fstat(self._file.fileno()), self.path.stat())
-        except FileNotFoundError:
-            return False
+    def _other_partials(self) -> list[Path]:
+        name = self._cassette.name
+        found = self._cassette.parent.glob(f"{glob.escape(name)}*.partial")
+        is_partial = re.compile(re.escape(name) + r"(\.[0-9]{1,6})?\.partial").fullmatch
+        return [path for path in found if is_partial(path.name) and path != self.path]
+
+    def _was_replaced(self) -> bool:
+        return first_take(self._cassette) not in (self._old_take, None)
 
     def _swap(self) -> None:
-        is_same = self._mean_the_same(self._cassette, self.path)
-        is_alone = locks.claim(self._file.fileno())  # Another recorder may have more to add.
-        if os.name == "nt":  # It cannot rename an open file.
-            self._file.close()
-        swap_in(self.path, self._cassette, is_needless=is_same and is_alone)
+        self._file.close()
+        if self._was_replaced():
+            append_takes(self._cassette, self.path.read_bytes().removeprefix(HEADER))
+            self.path.unlink()
+            return logs.info(f"added a take to {self._cassette}, which another recorder replaced")
+        # A recorder that still runs must find a new cassette, so that it adds to it.
+        is_alone = not any(map(locks.is_claimed, self._other_partials()))
+        is_needless = is_alone and self._mean_the_same(self._cassette, self.path)
+        return swap_in(self.path, self._cassette, is_needless=is_needless)
 
 
-def partial_of(cassette: Path) -> Path:
-    return cassette.with_name(f"{cassette.name}.partial")
+@contextlib.contextmanager
+def sole_access(cassette: Path) -> Iterator[None]:
+    """Meanwhile, no other process replaces the cassette or takes one of its partial files."""
+    try:
+        cassette.parent.mkdir(parents=True, exist_ok=True)
+        with locks.folder_held(cassette.parent):
+            yield
+    except OSError as error:
+        raise CassetteError(f"{cassette}: cannot be written: {error.strerror}") from None
+
+
+def partial_of(cassette: Path, number: int = 1) -> Path:
+    return cassette.with_name(f"{cassette.name}{f'.{number}' * (number > 1)}.partial")
 
 
 def swap_in(recording: Path, cassette: Path, *, is_needless: bool) -> None:

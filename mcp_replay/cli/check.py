@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,8 +23,10 @@ from mcp_replay.cli.replay_options import IgnoreResult, MatchOptions, Var
 from mcp_replay.cli.server_options import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE, UsageError
 from mcp_replay.files import check_writable, write_whole
+from mcp_replay.spelling import suggestion
 
 if TYPE_CHECKING:
+    from mcp_replay.cassette.reader import Cassette
     from mcp_replay.drift.findings import Finding
 
 
@@ -35,6 +38,10 @@ def check(
     allow_writes: Annotated[
         bool, Option("--allow-writes", help="Also call tools that are not marked read-only.")
     ] = False,
+    tool: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Check only these tools, and the list of tools. Repeatable."),
+    ] = None,
     shape: Annotated[bool, Option("--shape", help="Compare keys and types only.")] = False,
     update: Annotated[
         bool, Option("--update", help="Put the live answers that differ into the cassette.")
@@ -76,7 +83,8 @@ def check(
     saved = [pointer for take in loaded.takes for pointer in take.settings.ignore_result]
     view = AnswerView([*saved, *given.ignore_result])
     secrets = Secrets(os.environ | live.environment, redactor)
-    rules = Rules(allow_writes, seconds_of(timeout, "--timeout"), secrets)
+    rules = Rules(allow_writes, seconds_of(timeout, "--timeout"), secrets, tool or ())
+    _check_globs(tool or (), loaded)
     if report_junit is not None:
         check_writable(report_junit)
     live.check()
@@ -90,7 +98,21 @@ def check(
     view.warn_of_unused(given.ignore_result)
     if update:
         updating.update(path, findings)
+    findings = [each for each in findings if each.is_chosen]
     _report(findings, cassette, output, report_junit)
+
+
+def _check_globs(globs: Sequence[str], cassette: "Cassette") -> None:
+    sent = (
+        part for each in cassette.events if globs and each.message for part in each.message.parts
+    )
+    called = sorted({each.target for each in sent if each.method == "tools/call"})
+    for each in globs:
+        if not any(fnmatchcase(name, each) for name in called):
+            raise UsageError(
+                f"--tool '{each}': the cassette holds no call of such a tool. "
+                + (suggestion(each, called) if called else "It calls none")
+            )
 
 
 def _report(findings: "list[Finding]", name: str, output: str, junit_file: Path | None) -> None:

@@ -20,6 +20,8 @@ from mcp_replay.protocol.pointers import (
 
 # A server makes these up as it goes, and a client only hands them back.
 OPAQUE_FIELDS = ("requestState", "cursor", "nextCursor", "taskId")
+# The fields under which the protocol nests them. `questions` is ours.
+_HOLDERS = ("task", "tasks", "result", "params", "questions", "_meta", names.RELATED_TASK)
 _TASK_FIELDS = ("createdAt", "lastUpdatedAt", "ttl", "ttlMs", "pollInterval", "pollIntervalMs")
 _LISTS = {
     "tools": "name",
@@ -30,8 +32,11 @@ _LISTS = {
 
 
 class AnswerView:
-    def __init__(self, ignored: Sequence[str] = (), *, is_exact: bool = False) -> None:
+    def __init__(
+        self, ignored: Sequence[str] = (), *, is_exact: bool = False, reads_text: bool = True
+    ) -> None:
         """Unless `is_exact`, the era's own fields and the order of a list are left out too."""
+        self._reads_text = reads_text
         self._ignored = {pointer: parse_pointer(pointer) for pointer in ignored}
         self._used: set[str] = set()
         self._is_exact = is_exact
@@ -39,7 +44,7 @@ class AnswerView:
     def of(self, answer: Message, method: str) -> dict[str, Any]:
         """The result, or {"error": ...}. JSON in a text block is read."""
         content = {"error": answer.error()} if answer.is_error else answer.result()
-        documents = list(_read_texts(content))
+        documents = list(_read_texts(content)) if self._reads_text else []
         structured = content.get("structuredContent")
         for pointer, parts in self._ignored.items():
             # What is volatile in structured content is so in the text that repeats it.
@@ -84,16 +89,32 @@ def _in_any_era(content: dict[str, Any], method: str) -> dict[str, Any]:
     return content
 
 
+def map_opaque(content: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of params or a result, with the protocol's opaque values changed.
+
+    A tool's own arguments and results may use the same names, and stay as they are.
+    """
+    if isinstance(content, list):
+        return [map_opaque(each, change) for each in content]
+    if not isinstance(content, dict):
+        return content
+    changed = dict(content)
+    for name, part in content.items():
+        if name in OPAQUE_FIELDS and part is not None:
+            changed[name] = change(part)
+        elif name in _HOLDERS:
+            changed[name] = map_opaque(part, change)
+    return changed
+
+
 def anonymous(content: Any) -> Any:
     """Without the values that are made up anew in each recording."""
 
-    def blank(name: str | int | None, leaf: Any) -> Any:
-        if name in OPAQUE_FIELDS and leaf is not None:
-            return "..."
+    def blank(_: object, leaf: Any) -> Any:
         is_marked = isinstance(leaf, str) and MARK in leaf
         return PLACEHOLDER.sub(ANY_PLACEHOLDER, leaf) if is_marked else leaf
 
-    return mapped(content, blank)
+    return mapped(map_opaque(content, lambda _: "..."), blank)
 
 
 def is_equal(ours: object, theirs: object) -> bool:

@@ -15,6 +15,7 @@ from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.arrangement import arrange
 from mcp_replay.replay.keys import Keys, key_of, key_prefix
 from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.superseded import not_superseded
 
 Kind = Literal["breaking", "compatible", "added", "removed", "changed"]
 Answers = dict[bytes, dict[Era, list[Recording]]]
@@ -67,16 +68,14 @@ def diff(
 
 
 def _answers(cassette: Cassette, keys: Keys) -> Answers:
-    """For each request and era, the recordings of the newest take that holds it."""
+    """For each request and era, the recordings that can answer it."""
+
+    def key(recording: Recording) -> bytes:
+        return key_of(recording.method, anonymous(keys.params(recording.request)))
+
     answers: Answers = {}
-    for each in arrange(cassette).recordings:
-        if each.is_call:
-            key = key_of(each.method, anonymous(keys.params(each.request)))
-            found = answers.setdefault(key, {}).setdefault(each.context.era, [])
-            if found and found[0].session.take.number < each.session.take.number:
-                found.clear()
-            if not found or found[0].session.take is each.session.take:
-                found.append(each)
+    for each in not_superseded(arrange(cassette).recordings, key):
+        answers.setdefault(key(each), {}).setdefault(each.context.era, []).append(each)
     return answers
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mcp_replay.cassette.reader import RecordedSession, Take, read_cassette
-from mcp_replay.compare.answers import AnswerView, anonymous
+from mcp_replay.compare.answers import AnswerView, map_opaque
 from mcp_replay.errors import McpReplayError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
@@ -32,9 +32,14 @@ def mean_the_same(old: Path, new: Path) -> bool:
 
 
 class _Session:
-    def __init__(self, take: Take, recordings: list[Recording]) -> None:
+    def __init__(self, take: Take, recordings: list[Recording], handed_out: set[bytes]) -> None:
+        """`handed_out` gathers the opaque values that the take's server has made up."""
+        self.test = take.settings.test
+        self._handed_out = handed_out
         self._keys = Keys(take.settings.ignore)
-        self._view = AnswerView(take.settings.ignore_result, is_exact=True)
+        ignored = take.settings.ignore_result
+        # A client gets a text as it is, so JSON in it is read only for a pointer to reach into.
+        self._view = AnswerView(ignored, is_exact=True, reads_text=bool(ignored))
         self._setting = take.settings, take.server and take.server.transport
         self.calls: dict[_Name, Recording] = {}
         self._outcomes: dict[_Name, bytes] = {}
@@ -64,7 +69,10 @@ class _Session:
         )
 
     def _key(self, recording: Recording) -> bytes:
-        asked = anonymous(self._keys.params(recording.request))
+        asked = map_opaque(
+            self._keys.params(recording.request),
+            lambda value: "..." if rawjson.canonical(value) in self._handed_out else value,
+        )
         return rawjson.canonical([recording.method, asked, *map(repr, recording.context)])
 
     def _outcome(self, recording: Recording) -> bytes:
@@ -83,16 +91,19 @@ class _Session:
         for holder in (content, rawjson.as_object(content.get("_meta"))):
             for name in ("progressToken", names.SUBSCRIPTION_ID):
                 holder.pop(name, None)
-        return anonymous(content)
+        return map_opaque(content, lambda value: self._handed_out.add(rawjson.canonical(value)))
 
 
 def _sessions(path: Path) -> list[_Session]:
     by_take: dict[Take, dict[RecordedSession, list[Recording]]] = {}
     for each in arrange(read_cassette(path)).recordings:
         by_take.setdefault(each.session.take, {}).setdefault(each.session, []).append(each)
-    takes = [[_Session(take, part) for part in own.values()] for take, own in by_take.items()]
+    takes = []
+    for take, own in by_take.items():
+        handed_out: set[bytes] = set()
+        takes.append([_Session(take, part, handed_out) for part in own.values()])
     # Tests that share a cassette add their takes in any order.
-    takes.sort(key=lambda sessions: [sorted(each.calls) for each in sessions])
+    takes.sort(key=lambda sessions: [(each.test, sorted(each.calls)) for each in sessions])
     return [session for sessions in takes for session in sessions]
 
 

@@ -8,20 +8,14 @@ from mcp_replay.drift.rerun import Rerun, Rules
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.replay.arrangement import arrange
-from mcp_replay.replay.index import Index
 from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.superseded import not_superseded
 
 
 async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) -> list[Finding]:
-    recordings = [each for each in arrange(cassette).recordings if _is_sent_again(each)]
-    Index(recordings)  # Gives them their keys.
-    by_take = sorted(recordings, key=lambda each: each.session.take.number)
-    newest = {(each.key, each.context.era): each.session.take for each in by_take}
-    counting = {
-        each
-        for each in recordings
-        if each.is_call and newest[each.key, each.context.era] is each.session.take
-    }
+    replayable = arrange(cassette).recordings
+    recordings = [each for each in replayable if _is_sent_again(each)]
+    counting = set(filter(_is_sent_again, not_superseded(replayable)))
     in_use = {each.session for each in counting}
     takes: dict[Take, list[Recording]] = {}
     for each in recordings:
@@ -49,6 +43,7 @@ async def _check_take(
             if each is own[0]:
                 reruns[each.session] = Rerun(own, source, rules, judge, carrier, skipped_writes)
             if finding := await reruns[each.session].send(each):
+                finding.is_chosen = rules.chooses(each) or finding.status == "failed"
                 findings.append(finding)
             if each is own[-1]:
                 await reruns.pop(each.session).close()

@@ -9,13 +9,16 @@ from mcp_replay.replay.recording import Recording
 Status = Literal["same", "drift", "updated", "skipped", "failed"]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Finding:
     recording: Recording
     status: Status
     details: list[str] = field(default_factory=list)
     # The live answer as the cassette would hold it, or why it cannot take the recorded one's place.
     replacement: Message | str = "there is no live answer"
+    # The tools that must be called too, for the answer to be updated.
+    needed_tools: list[str] = field(default_factory=list)
+    is_chosen: bool = True  # False where `--tool` leaves it out.
     may_have_drifted: bool = False  # Skipped, though its answer differs.
 
     def as_json(self) -> dict[str, Any]:

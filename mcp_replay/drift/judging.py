@@ -41,6 +41,7 @@ class Judge:
         questions: Sequence[Message],
         carrier: Carrier,
         skipped_write: Recording | None,
+        is_named_write: bool,
     ) -> Finding:
         assert recording.answer is not None
         cleaned = self.redactor.message(answer)
@@ -51,6 +52,8 @@ class Judge:
         details = asked + self._of_answers(recorded, live, carrier, recording.method)
         if not details:
             return Finding(recording, "same")
+        if is_named_write and _only_gains_fields(recorded, live, carrier):
+            skipped_write = None  # Every recorded value came again, so its state does not show.
         is_unsure = recording.method in _DEPENDS_ON_STATE and not _differs_in_kind(recorded, live)
         if skipped_write is not None and is_unsure and not asked:
             why = (
@@ -61,11 +64,13 @@ class Judge:
         if len(details) > _MOST_DETAILS:
             details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
         replacement: Message | str
+        needed_tools = []
         if asked:
             replacement = "the server's questions changed"
         elif skipped_write is not None and recording.method in _DEPENDS_ON_STATE:
             # The live answer is from another state than the cassette's.
             replacement = f"the write in line {skipped_write.event.line} was skipped"
+            needed_tools = [skipped_write.tool] if is_named_write and skipped_write.tool else []
         elif recording.status >= 300:
             replacement = f"the recorded answer has the HTTP status {recording.status}"
         else:
@@ -73,7 +78,7 @@ class Judge:
             replacement = as_recorded(hidden, recording.answer, carrier) or (
                 "a redacted value has moved, and could be revealed"
             )
-        return Finding(recording, "drift", details, replacement)
+        return Finding(recording, "drift", details, replacement, needed_tools)
 
     def _of_answers(self, recorded: Any, live: Any, carrier: Carrier, method: str) -> list[str]:
         def is_same(ours: Any, theirs: Any) -> bool:
@@ -126,6 +131,11 @@ class Judge:
 def _without_meta(question: Message) -> Any:
     params = question.params()
     return {k: v for k, v in params.items() if k != "_meta"} if isinstance(params, dict) else params
+
+
+def _only_gains_fields(recorded: Any, live: Any, carrier: Carrier) -> bool:
+    found = value_differences(recorded, live, carrier.is_same)
+    return all(ours is ABSENT and isinstance(path[-1], str) for path, ours, _ in found)
 
 
 def _differs_in_kind(recorded: dict[str, Any], live: dict[str, Any]) -> bool:

@@ -2,12 +2,15 @@
 
 import asyncio
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any
 
 from mcp_replay.client.link import Link, NoAnswerError
 from mcp_replay.compare.answers import AnswerView
 from mcp_replay.drift.carrying import Carrier
+from mcp_replay.drift.contradictions import output_breaches
 from mcp_replay.drift.findings import Finding, Skip
 from mcp_replay.drift.judging import Judge
 from mcp_replay.drift.secrets import Secrets
@@ -36,6 +39,13 @@ class Rules:
     allows_writes: bool
     timeout: float
     secrets: Secrets
+    tools: Sequence[str] = ()  # Globs. With any, only these tools and their list are judged.
+
+    def chooses(self, recording: Recording) -> bool:
+        if not self.tools or recording.method == "tools/list":
+            return True
+        is_tool = recording.method == "tools/call"
+        return is_tool and any(fnmatchcase(recording.target, each) for each in self.tools)
 
 
 class Rerun:
@@ -83,7 +93,7 @@ class Rerun:
                     recording, "drift", ["the server no longer lists the tool (breaking)"]
                 )
             if isinstance(problem, Skip):
-                return Finding(recording, "skipped", [str(problem)])
+                return self._judge_unsent(recording, str(problem))
             if self._link.ending.done() or recording.method == "initialize":
                 self._obstacle = "its session has failed"
             return Finding(recording, "failed", [self._judge.redactor.text(str(problem))])
@@ -91,7 +101,18 @@ class Rerun:
             self._obstacle = "the server refused to open the session"
         self._carrier.learn(recording, recorded, _WHOLE.of(live, recording.method))
         skipped = self._skipped_writes[0] if self._skipped_writes else None
-        return self._judge(recording, live, self._questions, self._carrier, skipped)
+        is_write = recording.method == "tools/call" and not self._tools.is_read_only(request.target)
+        is_named = is_write and bool(self._rules.tools)
+        return self._judge(recording, live, self._questions, self._carrier, skipped, is_named)
+
+    def _judge_unsent(self, recording: Recording, why: str) -> Finding:
+        """The live schema can show that an answer is out of date, without a call."""
+        tool = self._tools.by_name.get(recording.target, {})
+        if breaches := output_breaches(tool, recording, recording.answer):
+            text = f"the recorded answer breaks the tool's outputSchema: {min(breaches)}"
+            needed = [] if self._rules.allows_writes else [recording.tool]
+            return Finding(recording, "drift", [text, why], "it was not sent", needed)
+        return Finding(recording, "skipped", [why])
 
     async def close(self) -> None:
         await self._link.close()
@@ -103,7 +124,8 @@ class Rerun:
             raise Skip("the cassette holds no answer to compare")
         if recording.rejection and recording.answer.error().get("code") != names.INVALID_PARAMS:
             raise Skip(f"it was rejected for its {recording.rejection.cause}")
-        if not self._rules.allows_writes and not await self._is_read(recording, request):
+        may_write = self._rules.allows_writes and self._rules.chooses(recording)
+        if not may_write and not await self._is_read(recording, request):
             is_unlisted = recording.method == "tools/call" and not self._tools.knows(request.target)
             if is_unlisted and self._is_listed and self._should_be_listed(recording):
                 raise _GoneError
@@ -111,7 +133,8 @@ class Rerun:
             raise Skip(f"{why}: --allow-writes sends it")
         params = self._rules.secrets.fill(self._carrier.forward(request.params()))
         if source := self._carrier.missing_source(request.params()):
-            raise Skip(f"it needs an id that line {source.event.line} did not bring")
+            origin = f"{source.tool or source.method} in line {source.event.line}"
+            raise Skip(f"it needs an id that {origin} did not bring")
         return params
 
     async def _is_read(self, recording: Recording, request: Message) -> bool:

@@ -1,6 +1,7 @@
 """`--update`: puts live answers in the place of recorded ones, and leaves every other line."""
 
 import json
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from mcp_replay.cassette.editing import edit_lines
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.placeholders import MARK, hides
 from mcp_replay.drift.carrying import Carrier
+from mcp_replay.drift.contradictions import hold_back_contradictions
 from mcp_replay.drift.findings import Finding
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, batch
@@ -68,16 +70,19 @@ def _marks(content: Any) -> bool:
 
 
 def update(path: Path, findings: Sequence[Finding]) -> None:
+    hold_back_contradictions(findings)
     by_line: dict[int, dict[bytes, Message]] = {}
     for each in findings:
-        if each.status != "drift":
+        if each.status != "drift" or not each.is_chosen:
             continue
         if isinstance(new := each.replacement, Message) and (old := each.recording.answered_at):
             by_line.setdefault(old.line, {})[new.id_key] = new
             each.status = "updated"
         else:
             why = new if isinstance(new, str) else "the answer has no line of its own"
-            each.details.append(f"not updated: {why}. Record the cassette again")
+            flags = shlex.join(word for name in each.needed_tools for word in ("--tool", name))
+            remedy = f"Add --allow-writes {flags}, or record" if flags else "Record"
+            each.details.append(f"not updated: {why}. {remedy} the cassette again")
 
     def change(number: int, line: Line) -> None:
         if number in by_line and (held := line.held()) is not None:

@@ -22,7 +22,8 @@ class Call:
     warning: str | None = field(default=None, compare=False)
 
 
-def calls_in(entries: Iterable[Entry]) -> list[Call]:
+def calls_in(entries: Iterable[Entry], warning: str | None) -> list[Call]:
+    """`warning` holds for every call."""
     calls: list[Call] = []
     places: dict[str, int] = {}
     asking: dict[str, int] = {}  # The calls whose next round is to come, by key.
@@ -39,7 +40,7 @@ def calls_in(entries: Iterable[Entry]) -> list[Call]:
                 places[entry.exchange] = asking.pop(entry.key)
             else:
                 arguments = as_object(message.param("arguments"))
-                calls.append(Call(message.method, message.target, arguments))
+                calls.append(Call(message.method, message.target, arguments, warning=warning))
         elif (place := places.get(entry.exchange)) is not None:
             if message.result().get("resultType") == "input_required":
                 asking[keys[entry.exchange]] = place

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from mcp_replay.cassette.format import TakeSettings
+from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.redaction import Redactor, redactor_for
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.protocol.exchange import Transport
@@ -47,6 +47,12 @@ class Order(msgspec.Struct, kw_only=True):
                 for name, secret in grant.secrets().items():
                     redactor.placeholders.watch(secret, name)
         return redactor
+
+    def server_description(self) -> ServerDescription | None:
+        """As a take would hold it."""
+        if self.server is None:
+            return None
+        return self.redactor().hiding(self.variables).server(self.server.description())
 
     def take_plan(self, path: Path, redactor: Redactor) -> TakePlan:
         assert self.server is not None

@@ -1,18 +1,18 @@
 """A take that lies beside its cassette until the client that made it has succeeded."""
 
-import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_replay import logs
+from mcp_replay.cassette import locks
 from mcp_replay.cassette.format import HEADER
-from mcp_replay.cassette.overwrite import check_replaceable, partial_of, swap_in
-from mcp_replay.cassette.reader import read_cassette
+from mcp_replay.cassette.overwrite import check_replaceable, partial_of, sole_access, swap_in
+from mcp_replay.cassette.takes import takes_of_others, tests_of
 from mcp_replay.cassette.writer import append_takes
 from mcp_replay.compare.sameness import mean_the_same
-from mcp_replay.errors import CassetteError
+from mcp_replay.files import write_whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,40 +26,53 @@ class Pending:
         return cls(cassette, cassette.with_name(f"{cassette.name}.{os.urandom(4).hex()}.partial"))
 
     def add(self) -> None:
-        append_takes(self.cassette, self.path.read_bytes().removeprefix(HEADER))
-        self._clear()
+        with sole_access(self.cassette):
+            append_takes(self.cassette, self.path.read_bytes().removeprefix(HEADER))
+            _drop_set_aside(self.cassette, _tests_in(self.path))
+            self.path.unlink()
 
     def set_aside(self, why: str) -> None:
-        self.path.replace(partial_of(self.cassette))
+        with sole_access(self.cassette):
+            _keep_other_tests(partial_of(self.cassette), self.path)
+            self.path.replace(partial_of(self.cassette))
         logs.warning(
             f"{self.cassette} was not written, since {why}. "
             f"What was recorded is in {partial_of(self.cassette)}"
         )
 
-    def _clear(self) -> None:
-        self.path.unlink(missing_ok=True)
-        partial_of(self.cassette).unlink(missing_ok=True)
-
 
 def replace_with(takes: Sequence[Pending]) -> None:
-    """They are all for one cassette."""
+    """They are all for one cassette. Each replaces only the takes of its own test."""
     first, *others = takes
     for each in others:
         append_takes(first.path, each.path.read_bytes().removeprefix(HEADER))
-    if not (is_same := mean_the_same(first.cassette, first.path)):
-        _warn_of_dropped_tests(first)
-    swap_in(first.path, first.cassette, is_needless=is_same)
+        each.path.unlink()
+    with sole_access(first.cassette):
+        tests = _tests_in(first.path)
+        has_kept = _keep_other_tests(first.cassette, first.path)
+        is_same = mean_the_same(first.cassette, first.path)
+        swap_in(first.path, first.cassette, is_needless=is_same)
+        _drop_set_aside(first.cassette, tests)
     if not is_same:
-        logs.info(f"replaced {first.cassette}")
-    for each in takes:
-        each._clear()
+        logs.info(f"replaced {first.cassette}{', but for the takes of others' * has_kept}")
 
 
-def _warn_of_dropped_tests(new: Pending) -> None:
-    with contextlib.suppress(CassetteError):  # A damaged cassette may be replaced.
-        before, after = (
-            {take.settings.test for take in read_cassette(path).takes} - {""}
-            for path in (new.cassette, new.path)
-        )
-        if dropped := ", ".join(sorted(before - after)):
-            logs.warning(f"{new.cassette} loses the takes of tests that did not run: {dropped}")
+def _tests_in(recording: Path) -> set[str]:
+    return set(tests_of(recording).values())
+
+
+def _keep_other_tests(old: Path, new: Path) -> bool:
+    """Their takes come first, as the older ones. False if there are none."""
+    if kept := takes_of_others(old, _tests_in(new)):
+        write_whole(new, HEADER + kept + new.read_bytes().removeprefix(HEADER))
+    return bool(kept)
+
+
+def _drop_set_aside(cassette: Path, tests: set[str]) -> None:
+    """These tests have passed now. What another left when it failed stays."""
+    if locks.is_claimed(partial := partial_of(cassette)):
+        return
+    if kept := takes_of_others(partial, tests):
+        write_whole(partial, HEADER + kept)
+    else:
+        partial.unlink(missing_ok=True)

@@ -10,6 +10,8 @@ from mcp_replay import logs
 from mcp_replay.bundled import find_cassette, is_bundled
 from mcp_replay.cassette.flaws import FlawFinder
 from mcp_replay.cassette.reader import read_cassette, read_lines
+from mcp_replay.cassette.servers import describe, likeness
+from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.harness.hosting import Hosting
 from mcp_replay.harness.order import Order
@@ -31,6 +33,27 @@ def action_for(order: Order, asked: RecordMode | None, usual: RecordMode) -> Act
     return settle(order.cassette, asked, usual, has_server=has_server, has_faults=has_faults)
 
 
+def likeness_to(order: Order, cassette: Path) -> int | None:
+    """Of the order's server to the one that made the cassette. None if it was another."""
+    live, recorded = order.server_description(), [line.server for line in take_lines(cassette)]
+    if live is None or not any(recorded):
+        return 0
+    found = (likeness(each, live) for each in recorded if each)
+    return max((each for each in found if each is not None), default=None)
+
+
+def _other_server(order: Order) -> str | None:
+    assert order.cassette is not None
+    live, path = order.server_description(), find_cassette(order.cassette)
+    if live is None or is_bundled(order.cassette) or likeness_to(order, path) is not None:
+        return None
+    recorded = [line.server for line in take_lines(path) if line.server][-1]
+    return (
+        f"{order.cassette} was recorded from another server: {describe(recorded)}, "
+        f"not {describe(live)}. If that is the same one, delete the cassette and record it again"
+    )
+
+
 class Served:
     def __init__(self, order: Order, action: Action, mode_option: str) -> None:
         assert order.cassette is not None
@@ -44,6 +67,9 @@ class Served:
         order.check()
         if action == "replay" and order.server is not None and not is_bundled(self._name):
             order = msgspec.structs.replace(order, remedy=_REMEDY.format(mode_option))
+        self.other_server = _other_server(order) if action in ("replay", "extend") else None
+        if self.other_server:
+            logs.warning(self.other_server)
         if action != "replay":
             order = self._begin_take(order)
         self.hosting = Hosting(order)
@@ -51,6 +77,12 @@ class Served:
     @property
     def misses(self) -> list[str]:
         return [each.text for each in self.entries() if each.event == "miss"]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Each reason to doubt that the client got what the live server would have said."""
+        inexact = [each.text for each in self.entries() if each.event == "inexact"]
+        return [*filter(None, [self.other_server]), *dict.fromkeys(inexact)]
 
     def entries(self) -> list[Entry]:
         return self.hosting.entries()

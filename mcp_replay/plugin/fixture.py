@@ -11,8 +11,9 @@ import pytest
 
 from mcp_replay.api import Options, Replay, Word, check_options, order_for, words
 from mcp_replay.bundled import find_cassette, find_scenario
-from mcp_replay.errors import McpReplayError
-from mcp_replay.harness.served import Served, action_for
+from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.harness.order import Order
+from mcp_replay.harness.served import Served, action_for, likeness_to
 from mcp_replay.plugin import places
 from mcp_replay.plugin.replacing import Replacement
 from mcp_replay.proxy.modes import mode_for_tests, parse_mode
@@ -45,15 +46,30 @@ class ReplayFixture(_OfTest):
         self._item, self._shared, self._ledger = item, shared, ledger
         self._servers: list[tuple[str, Served]] = []
         self._further = 1
+        self._names: set[str] = set()
         self._reported = 0
         self._has_passed = False
 
-    def serve(self, cassette: Word | None = None, **options: Unpack[Options]) -> Replay:
-        """A further server, with a cassette of its own, until the test ends."""
-        if cassette is None:
+    def serve(
+        self, cassette: Word | None = None, *, name: str | None = None, **options: Unpack[Options]
+    ) -> Replay:
+        """A further server, until the test ends. `name` goes into the name of its cassette."""
+        if name is not None:
+            cassette = self._cassette_named(name, cassette)
+        elif cassette is None:
             self._further += 1
-            cassette = places.own_cassette(self._item, self._further)
+            cassette = places.own_cassette(self._item, str(self._further))
         return _OfTest(functools.partial(self._open, cassette, options)).__enter__()
+
+    def _cassette_named(self, name: str, cassette: Word | None) -> Path:
+        if cassette is not None:
+            _fail("give serve() a cassette or name=, not both")
+        if not isinstance(name, str) or not name or name.isdecimal():
+            _fail(f"name={name!r}: give a word. Numbers are for the servers that have no name")
+        if name.casefold() in self._names:  # Some file systems do not tell the cases apart.
+            _fail(f"name={name!r}: another server of this test has that name")
+        self._names.add(name.casefold())
+        return places.own_cassette(self._item, name)
 
     def _open(self, cassette: Word, options: Options) -> Served:
         try:
@@ -62,7 +78,7 @@ class ReplayFixture(_OfTest):
             faults = [self._located(each, find_scenario) for each in words(options.get("faults"))]
             order = order_for(name, options | {"faults": faults})
             own = places.own_cassette(self._item)
-            if not name.startswith(str(own.with_suffix(""))):
+            if not (is_own := places.is_cassette_of(self._item, Path(name))):
                 order.settings.test = order.redactor().text(f"{own.parent.name}/{own.stem}")
             asked = parse_mode(options.get("record_mode"), "record_mode")
             usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
@@ -74,6 +90,8 @@ class ReplayFixture(_OfTest):
                 claim.touch()
             elif claim.exists() and order.server and not order.faults and asked is None:
                 action = "make"
+            if is_own and action in ("replay", "extend"):
+                self._refuse_swapped(order, Path(name))
             served = Served(order, action, "--mcp-record-mode")
         except McpReplayError as error:
             problem = str(error)
@@ -82,6 +100,20 @@ class ReplayFixture(_OfTest):
             self._ledger["used"].append(path)
             return served
         return _fail(problem)  # Outside the handler, so that pytest shows the message once.
+
+    def _refuse_swapped(self, order: Order, cassette: Path) -> None:
+        """Servers without a name get their cassettes by position, which an edit can change."""
+        if order.server is None or not cassette.is_file():
+            return
+        own = likeness_to(order, cassette)
+        for other in places.own_cassettes(self._item):
+            theirs = likeness_to(order, other)
+            if places.is_numbered(cassette, other) and theirs and (own is None or theirs > own):
+                raise UsageError(
+                    f"{cassette} was recorded from another server, and this server's recording "
+                    f"is {other.name}. Have the serve() calls changed places? Give each a name=, "
+                    "and rename its cassette to match, or delete the cassettes and record again"
+                )
 
     def _located(self, name: str, find: Callable[[str], Path]) -> str:
         try:
@@ -110,6 +142,8 @@ class ReplayFixture(_OfTest):
     def _finish(self) -> None:
         recordings = [(path, served, served.stop()) for path, served in self._servers]
         problems = [report] if (report := self._new_misses()) else []
+        warnings = [each for _, served in self._servers for each in served.warnings]
+        self._ledger["warnings"] += [[self._item.nodeid, each] for each in warnings]
         is_good = self._has_passed and not problems
         for path, served, pending in recordings:
             is_kept = False

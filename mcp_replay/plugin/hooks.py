@@ -31,7 +31,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_LEDGER] = {"replacements": [], "used": [], "unused": []}
+    config.stash[_LEDGER] = {"replacements": [], "used": [], "unused": [], "warnings": []}
     config.addinivalue_line(
         "markers", "mcp_replay(cassette, server, faults, ...): sets up the mcp_replay fixture."
     )
@@ -100,6 +100,10 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    if warnings := config.stash[_LEDGER]["warnings"]:
+        from mcp_replay.plugin.summary import show_warnings
+
+        show_warnings(terminalreporter, warnings)
     if config.option.mcp_unused_cassettes:
         from mcp_replay.plugin.places import unused
 

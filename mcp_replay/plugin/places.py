@@ -11,14 +11,29 @@ import pytest
 from mcp_replay.files import safe_name
 from mcp_replay.terminal import printable
 
-_FURTHER = re.compile(r"\.[0-9]+(?=\.jsonl\Z)")
+_FURTHER = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
 
 
-def own_cassette(item: pytest.Item, number: int = 1) -> Path:
-    """Further servers of a test are numbered from 2."""
+def own_cassette(item: pytest.Item, server: str = "") -> Path:
+    """A further server of a test has a name, or else a number from 2."""
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
-    safe = safe_name("-".join((*classes, item.name)))
-    return _folder_of(item.path) / f"{safe}{f'.{number}' * (number > 1)}.jsonl"
+    parts = "-".join((*classes, item.name)), *filter(None, [server])
+    return _folder_of(item.path) / f"{'.'.join(map(safe_name, parts))}.jsonl"
+
+
+def is_cassette_of(item: pytest.Item, path: Path) -> bool:
+    return _FURTHER.sub("", str(path)) == str(own_cassette(item))
+
+
+def own_cassettes(item: pytest.Item) -> list[Path]:
+    """Those that exist."""
+    own = own_cassette(item)
+    return sorted(each for each in own.parent.glob(f"{own.stem}*") if is_cassette_of(item, each))
+
+
+def is_numbered(*cassettes: Path) -> bool:
+    """Whether any belongs to its server by position."""
+    return any(Path(each.stem).suffix[1:].isdecimal() for each in cassettes)
 
 
 def marked(item: pytest.Item) -> dict[str, Any]:
@@ -40,7 +55,7 @@ def cassettes_of(item: pytest.Item) -> Iterator[Path]:
     yield item.path
     named = marked(item).get("cassette")
     if "mcp_replay" in getattr(item, "fixturenames", ()):
-        yield own_cassette(item, 2 if named else 1)
+        yield own_cassette(item, "2" if named else "")
     if named:
         yield Path(beside(item, str(named), Path(named).is_file())).resolve()
 

@@ -1,10 +1,13 @@
 """What a server has said about its tools."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_list, as_object
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 
 class ToolCatalogue:
@@ -55,16 +58,24 @@ class ToolCatalogue:
             ]
 
 
-def schema_breach(schema: dict[str, Any], content: object) -> str | None:
-    """Where structured content breaks its schema. None also if the schema is unusable."""
+def schema_errors(schema: dict[str, Any], content: Any) -> "list[ValidationError]":
+    """The one that says most comes first. There are none if the schema is unusable."""
     import jsonschema
     import referencing
 
     try:
+        kind = jsonschema.validators.validator_for(schema)
+        kind.check_schema(schema)
         # An empty registry keeps a `$ref` from being fetched.
-        jsonschema.validate(content, schema, registry=referencing.Registry())
-    except jsonschema.ValidationError as error:
-        return "/".join(("structuredContent", *map(str, error.absolute_path)))
+        errors = list(kind(schema, registry=referencing.Registry()).iter_errors(content))
     except (jsonschema.SchemaError, referencing.exceptions.Unresolvable, RecursionError):
-        return None
+        return []
+    errors.sort(key=jsonschema.exceptions.relevance, reverse=True)
+    return [jsonschema.exceptions.best_match([each]) for each in errors]
+
+
+def schema_breach(schema: dict[str, Any], content: object) -> str | None:
+    """Where structured content breaks its schema."""
+    for error in schema_errors(schema, content):
+        return "/".join(("structuredContent", *map(str, error.absolute_path)))
     return None

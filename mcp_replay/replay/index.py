@@ -11,6 +11,7 @@ from mcp_replay.cassette.reader import Take
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import Path, leaves
+from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.keys import WHOLE, Keys, key_of, key_prefix
 from mcp_replay.replay.placeholder_index import PlaceholderIndex
 from mcp_replay.replay.recording import Recording
@@ -101,6 +102,16 @@ class Index:
             if match[0] not in found and len(found) < most:
                 found[match[0]] = self._exact[match.string][-1]
         return {recording.target: recording for recording in found.values()}
+
+    def tools(self) -> ToolCatalogue:
+        """Where takes disagree, the newest holds."""
+        catalogue = ToolCatalogue()
+        keys = _narrowed(self._exact, key_prefix("tools/list"), (), None)
+        listings = [each for key in keys for each in self._exact[key]]
+        for listing in sorted(listings, key=attrgetter("session.take.number", "number")):
+            if listing.answer is not None:
+                catalogue.learn(listing.answer)
+        return catalogue
 
     def methods(self) -> list[str]:
         return sorted({each[0].method for each in self._exact.values() if each[0].is_call})

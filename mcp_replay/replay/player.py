@@ -10,7 +10,6 @@ from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.protocol.exchange import Client, Exchange, Session
 from mcp_replay.protocol.http import SESSION_HEADER
-from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.arrangement import arrange
 from mcp_replay.replay.connection import Connection, Detour
 from mcp_replay.replay.index import Index
@@ -64,6 +63,7 @@ class Player:
         remedy = settings.remedy or recording_advice(cassette, name)
         unusable = Index(arrangement.unusable, settings.ignore)
         explainer = MissExplainer(index, unusable, name, remedy, settings.is_for_python)
+        self.tools = index.tools
         scopes = Scopes(recordings, self.tools, joins_sessions=is_shared)
         self._repertoire = Repertoire(
             index,
@@ -96,13 +96,6 @@ class Player:
         self._warned.clear()
         for connection in self._connections:
             connection.rewind()
-
-    def tools(self) -> ToolCatalogue:
-        catalogue = ToolCatalogue()
-        for listing in self._repertoire.index.newest_like("tools/list"):
-            if listing.answer is not None:
-                catalogue.learn(listing.answer)
-        return catalogue
 
     def conclude(self) -> None:
         """Each connection reports its own unplayed calls, but there may have been none."""

@@ -75,7 +75,7 @@ def test_recorders_that_share_the_file_lose_no_line(cassette):
     assert SECRET not in text_of(cassette)
 
 
-def test_a_shared_partial_file_is_not_rewritten_and_a_warning_says_so(cassette):
+def test_it_leaves_the_take_of_one_of_two_recorders_that_overwrite(cassette):
     command = "record", cassette, "--overwrite", "--", *PUPPET
     with stdio(*command) as first, stdio(*command) as second:
         second.ask(call("before"))
@@ -84,9 +84,8 @@ def test_a_shared_partial_file_is_not_rewritten_and_a_warning_says_so(cassette):
         first.finish()
         second.ask(call("after"))
         second.finish()
-    assert tools_in(cassette) == ["before", "use", "login", "after"]
-    assert "scrub --redact-env" in first.stderr
-    assert SECRET not in first.stderr
+    assert tools_in(cassette) == ["use", "login", "before", "after"]
+    assert SECRET not in text_of(cassette) + first.stderr
 
 
 def test_it_leaves_a_cassette_that_the_workbench_saves():

@@ -1,5 +1,6 @@
 import json
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -151,3 +152,74 @@ def test_the_mode_all_keeps_the_cassette_though_the_client_passes(cassette):
         done = run_cli("run", cassette, *options, "--", *client, "{command}")
     assert (done.returncode, cassette.read_bytes()) == (3, before)
     assert "tools/call fatal got no answer" in done.stderr
+
+
+def answering(content):
+    return ["result", content]
+
+
+@pytest.mark.parametrize("name", ["taskId", "cursor", "nextCursor", "requestState"])
+@pytest.mark.parametrize("place", ["arguments", "structuredContent", "text"])
+def test_a_tools_own_values_are_never_protocol_fields(cassette, name, place):
+    def look(value):
+        own = {name: value}
+        text = {"content": [{"type": "text", "text": json.dumps(own)}]}
+        answer = {"arguments": {}, "structuredContent": {place: own}, "text": text}[place]
+        return call("look", own if place == "arguments" else {}, answering(answer))
+
+    record_puppet(cassette, look("T-1"))
+    record_puppet(cassette, look("T-2"), options=["--overwrite"])
+    assert ("T-1" in cassette.read_text(), "T-2" in cassette.read_text()) == (False, True)
+
+
+@pytest.mark.parametrize("is_handed_out", [True, False])
+def test_a_task_id_counts_unless_the_server_made_it_up(cassette, is_handed_out):
+    def calls(task):
+        begin = call("begin", {}, answering({"task": {"taskId": task}}))
+        poll = request("tasks/get", {"taskId": task}, answering({"taskId": task}))
+        return [begin, poll] if is_handed_out else [poll]
+
+    record_puppet(cassette, *calls("T-1"))
+    record_puppet(cassette, *calls("T-2"), options=["--overwrite"])
+    assert ("T-1" in cassette.read_text()) is is_handed_out
+
+
+@pytest.mark.parametrize("crashes_first", [False, True])
+def test_of_two_recorders_only_the_good_one_is_in_the_cassette(cassette, crashes_first):
+    def crash():
+        bad.send(call("fatal", {}, ["exit", 5]))
+        assert bad.finish()[0] == 5
+
+    record_puppet(cassette, call("old"))
+    command = "record", cassette, "--overwrite", "--", *PUPPET
+    with stdio(*command) as good, stdio(*command) as bad:
+        good.ask(call("good"))
+        bad.ask(call("bad"))
+        for step in (crash, good.finish) if crashes_first else (good.finish, crash):
+            step()
+    assert tools_in(cassette) == ["good"]
+    assert ("was not replaced" in bad.stderr) is crashes_first
+    assert tools_in(Path(bad.stderr.rpartition(" is in ")[2].strip())) == ["bad", "fatal"]
+
+
+def test_a_recorder_that_changes_nothing_keeps_its_take_beside_another(cassette):
+    record_puppet(cassette, call("same"))
+    command = "record", cassette, "--overwrite", "--", *PUPPET
+    with stdio(*command) as first, stdio(*command) as second:
+        first.ask(call("same"))
+        second.ask(call("other"))
+        first.finish()
+        second.finish()
+    assert tools_in(cassette) == ["same", "other"]
+    assert list(cassette.parent.iterdir()) == [cassette]
+
+
+def test_a_probe_that_overlaps_its_session_is_kept(cassette):
+    command = "record", cassette, "--overwrite", "--", *PUPPET
+    with stdio(*command) as probe, stdio(*command) as session:
+        probe.ask(request("server/discover", **STATELESS))
+        session.ask(call("a", **STATELESS))
+        probe.finish()
+        session.finish()
+    assert "server/discover" in cassette.read_text()
+    assert list(cassette.parent.iterdir()) == [cassette]

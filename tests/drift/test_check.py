@@ -1,30 +1,11 @@
 import json
-import os
 from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.messages import lines_of
-from tests.support.notes import notes, record_calls, recording
+from tests.support.notes import check, notes, record_calls, recording, statuses
 from tests.support.processes import ROOT, run_cli
-
-
-def check(cassette, *options, changes=(), server=None, **variables):
-    """The exit status, and the results that are not `same`, by tool or method."""
-    command = "check", cassette, "-f", "json", *options, "--", *(server or notes(*changes))
-    done = run_cli(*command, env=os.environ | variables, cwd=ROOT)
-    report = json.loads(done.stdout)
-    assert report["pass"] is (done.returncode == 0)
-    assert report["results"]
-    return done.returncode, {
-        each["name"] or each["method"]: (each["status"], "\n".join(each["details"]))
-        for each in report["results"]
-        if each["status"] != "same"
-    }
-
-
-def statuses(results):
-    return {name: status for name, (status, _) in results.items()}
 
 
 @pytest.fixture(scope="module")

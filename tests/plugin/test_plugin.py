@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.messages import lines_of
-from tests.support.notes import notes, takes_of
+from tests.support.notes import notes, record_calls, takes_of
 from tests.support.processes import ROOT
 
 PREAMBLE = f"""
@@ -61,8 +61,63 @@ def test_shared(mcp_replay, number):
     replayed.stdout.fnmatch_lines(["*unused cassettes: 1*", "*test_notes/test_renamed.jsonl"])
     assert notes_log() == []
 
-    alone = run("--mcp-record-mode=all", "test_notes.py::test_shared[0]")
-    alone.stderr.fnmatch_lines(["*loses the takes*test_shared-1*test_shared-2*"])
+
+@pytest.mark.slow
+def test_the_mode_all_replaces_only_the_takes_of_the_tests_that_ran(pytester, suite, monkeypatch):
+    run = suite("""
+@pytest.mark.mcp_replay(cassette="shared.jsonl")
+@pytest.mark.parametrize("name", ["first", "other"])
+def test_mood(mcp_replay, name):
+    print("MOOD", name, call_tools(mcp_replay.command, ["status"])[0]["mood"])
+""")
+    run().assert_outcomes(passed=2)
+    monkeypatch.setenv("CHANGES", "sad")
+    run("--mcp-record-mode=all", "-k", "first").assert_outcomes(passed=1)
+    assert len(takes_of(lines_of(pytester.path / "shared.jsonl"))) == 2
+    run("-s").stdout.fnmatch_lines(["*MOOD first sad", "*MOOD other glad"])
+
+
+@pytest.mark.slow
+def test_swapped_servers_are_noticed_unless_they_have_names(pytester, suite, monkeypatch):
+    run = suite("""
+def check_moods(serve):
+    for mood in os.getenv("ORDER", "glad sad").split():
+        assert call_tools(serve(mood).command, ["status"]) == [{"mood": mood}]
+
+def test_numbered(mcp_replay):
+    check_moods(lambda mood: mcp_replay.serve(server=NOTES + [mood]))
+
+def test_named(mcp_replay):
+    check_moods(lambda mood: mcp_replay.serve(name=mood, server=NOTES + [mood]))
+""")
+    run().assert_outcomes(passed=2)
+    assert "test_notes/test_named.sad.jsonl" in cassettes(pytester)
+    monkeypatch.setenv("ORDER", "sad glad")
+    swapped = run("--mcp-unused-cassettes")
+    swapped.assert_outcomes(passed=1, failed=1)
+    swapped.stdout.fnmatch_lines(
+        ["*test_numbered.2.jsonl was recorded from another server*", "*unused cassettes: 0*"]
+    )
+
+
+def test_inexact_answers_are_listed_though_the_test_passes(pytester, suite):
+    record_calls(pytester.path / "tape.jsonl", "add", "count", changes=["sad"])
+    result = suite("""
+def test_state(mcp_replay):
+    call_tools(mcp_replay.serve("tape.jsonl").command, ["count"])
+
+def test_server(mcp_replay):
+    other = mcp_replay.serve("tape.jsonl", server=NOTES)
+    call_tools(other.command, ["add"])
+    assert "another server" in other.calls[0].warning
+
+def test_exact(mcp_replay):
+    call_tools(mcp_replay.serve("tape.jsonl", server=NOTES + ["sad"]).command, ["add", "count"])
+""")()
+    result.assert_outcomes(passed=3)
+    result.stdout.fnmatch_lines(
+        ["*inexact answers: 2*", "*test_server", "*another server*", "*test_state", "*not made"]
+    )
 
 
 def test_misses_and_mistakes_fail_the_test_with_their_report(suite):

@@ -21,7 +21,10 @@ def tool(name, read_only, **arguments):
         "required": list(arguments) if "strict" in changes else [],
     }
     annotations = {} if "unannotated" in changes else {"readOnlyHint": read_only}
-    return {"name": name, "inputSchema": schema, "annotations": annotations}
+    described = {"name": name, "inputSchema": schema, "annotations": annotations}
+    if f"stamped-{name}" in changes:
+        described["outputSchema"] = {"type": "object", "required": ["stamp"]}
+    return described
 
 
 def say(**fields):
@@ -40,6 +43,9 @@ def run_tool(name, arguments):
             note_id = f"note-{os.urandom(6).hex()}"
             notes[note_id] = arguments.get("text")
             return {"id": note_id}
+        case "clear":
+            notes.clear()
+            return {"cleared": True}
         case "get":
             text = notes.get(arguments["id"])
             return {"id": arguments["id"], "text": text.upper() if "loud" in changes else text}
@@ -71,11 +77,12 @@ def answer(method, params):
             reads = [tool(name, True) for name in ("count", "status", "clock", "confirm")]
             reads += [tool("get", True, id="string"), tool("login", True, api_key="string")]
             reads = reads[1:] if "countless" in changes else reads
-            return {"tools": [tool("add", False, text="string"), *reads]}
+            return {"tools": [tool("add", False, text="string"), *reads, tool("clear", False)]}
         case "tools/call":
             if "dying" in changes:
                 sys.exit(7)
             value = run_tool(params["name"], params.get("arguments", {}))
+            value |= {"stamp": 1} if f"stamped-{params['name']}" in changes else {}
             text = {"type": "text", "text": json.dumps(value)}
             return {"content": [text], "structuredContent": value}
 

@@ -1,10 +1,12 @@
 """Talks to the notes server, live or replayed."""
 
 import contextlib
+import json
+import os
 import sys
 
 from tests.support.messages import INITIALIZED, call, initialize, request, result
-from tests.support.processes import ROOT, stdio
+from tests.support.processes import ROOT, run_cli, stdio
 
 CALLER = [sys.executable, "-S", str(ROOT / "tests/clients/caller.py")]
 
@@ -44,3 +46,21 @@ def record_calls(cassette, *tools, changes=(), options=()):
 
 def takes_of(lines):
     return [line for line in lines if "recorded" in line]
+
+
+def check(cassette, *options, changes=(), server=None, **variables):
+    """The exit status, and the results that are not `same`, by tool or method."""
+    command = "check", cassette, "-f", "json", *options, "--", *(server or notes(*changes))
+    done = run_cli(*command, env=os.environ | variables, cwd=ROOT)
+    report = json.loads(done.stdout)
+    assert report["pass"] is (done.returncode == 0)
+    assert report["results"]
+    return done.returncode, {
+        each["name"] or each["method"]: (each["status"], "\n".join(each["details"]))
+        for each in report["results"]
+        if each["status"] != "same"
+    }
+
+
+def statuses(results):
+    return {name: status for name, (status, _) in results.items()}

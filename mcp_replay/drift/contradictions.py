@@ -1,0 +1,118 @@
+"""Keeps `--update` from writing a list of tools that the cassette's own calls do not fit."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mcp_replay.cassette.placeholders import MARK
+from mcp_replay.drift.findings import Finding
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.tools import ToolCatalogue, schema_errors
+from mcp_replay.replay.recording import Recording
+
+_Tools = dict[str, dict[bytes, None]]  # By name, each description that a list gives, as JSON.
+
+
+def hold_back_contradictions(findings: Sequence[Finding]) -> None:
+    """Takes the replacement from each finding that would bring a contradiction in."""
+    listings = [each for each in findings if each.recording.method == "tools/list"]
+    calls = [each for each in findings if each.recording.method == "tools/call"]
+    before = _tools_in([each.recording.answer for each in listings])
+    while True:
+        after = _tools_in([_answer_after(each) for each in listings])
+        broken = {each: new for each in calls if (new := _new_conflicts(each, before, after))}
+        # An old answer holds the list back, and the list in turn the new answers that need it.
+        held = [each for each in listings if is_updatable(each)]
+        if not broken or not (held := held or list(filter(is_updatable, broken))):
+            return
+        first, conflicts = next(iter(broken.items()))
+        for each in held:
+            call, conflict = (each, broken[each]) if each in broken else (first, conflicts)
+            each.replacement = (
+                f"the cassette would contradict itself, since {call.recording.tool} in line "
+                f"{call.recording.event.line} {min(conflict)}"
+            )
+            unsent = (one.recording.tool for one in broken if not _is_judged(one))
+            each.needed_tools = [name for name in dict.fromkeys(unsent) if name in after]
+
+
+def is_updatable(finding: Finding) -> bool:
+    is_due = finding.status == "drift" and finding.is_chosen
+    return is_due and isinstance(finding.replacement, Message)
+
+
+def output_breaches(tool: dict[str, Any], call: Recording, answer: Message | None) -> set[str]:
+    """Why a client that checks results would refuse this one."""
+    schema, result = tool.get("outputSchema"), _result_of(call, answer)
+    if not isinstance(schema, dict) or result is None:
+        return set()
+    if "structuredContent" not in result:
+        return {"it has no structuredContent"}
+    return set(_breaches(schema, result["structuredContent"]))
+
+
+def _new_conflicts(call: Finding, before: _Tools, after: _Tools) -> set[str]:
+    recording, name, answer = call.recording, call.recording.tool, _answer_after(call)
+    if answer is recording.answer and before.get(name) == after.get(name):
+        return set()
+    old, new = (
+        {
+            conflict
+            for tool in tools.get(name, ())
+            for conflict in _conflicts(rawjson.value(tool), call, each)
+        }
+        for tools, each in ((before, recording.answer), (after, answer))
+    )
+    is_gone = name in before and name not in after
+    if is_gone and not _is_judged(call) and _result_of(recording, answer) is not None:
+        new.add("would answer for a tool that is no longer listed")
+    return new - old
+
+
+def _conflicts(tool: dict[str, Any], call: Finding, answer: Message | None) -> Iterator[str]:
+    for breach in output_breaches(tool, call.recording, answer):
+        yield f"would break its outputSchema: {breach}"
+    # Where the live server has accepted the arguments, its schema is merely stricter than it is.
+    if (request := call.recording.request) and not _is_judged(call):
+        schema, arguments = rawjson.as_object(tool.get("inputSchema")), request.param("arguments")
+        if _result_of(call.recording, answer) is not None:
+            for breach in _breaches(schema, arguments or {}):
+                yield f"would accept arguments that break its inputSchema: {breach}"
+
+
+def _breaches(schema: dict[str, Any], content: object) -> Iterator[str]:
+    for error in schema_errors(schema, content):
+        is_hidden = isinstance(error.instance, str) and (
+            MARK in error.instance or "<var:" in error.instance
+        )
+        if not is_hidden:
+            place = "".join(f"/{part}" for part in error.absolute_path)
+            yield f"{place}: {error.message[:200]}".removeprefix(": ")
+
+
+def _result_of(call: Recording, answer: Message | None) -> dict[str, Any] | None:
+    """None unless it is the final result of a tool that has worked."""
+    if call.method != "tools/call" or answer is None or answer.is_error:
+        return None
+    result = answer.result()
+    is_final = result.get("resultType", "complete") == "complete" and "task" not in result
+    return result if is_final and not result.get("isError") else None
+
+
+def _is_judged(call: Finding) -> bool:
+    """Whether the cassette will hold what the live server answers."""
+    return call.status == "same" or is_updatable(call)
+
+
+def _answer_after(finding: Finding) -> Message | None:
+    new = finding.replacement
+    return new if is_updatable(finding) and isinstance(new, Message) else finding.recording.answer
+
+
+def _tools_in(listings: Sequence[Message | None]) -> _Tools:
+    tools: _Tools = {}
+    for listing in filter(None, listings):
+        (catalogue := ToolCatalogue()).learn(listing)
+        for name, tool in catalogue.by_name.items():
+            tools.setdefault(name, {})[rawjson.canonical(tool)] = None
+    return tools

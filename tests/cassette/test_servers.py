@@ -1,0 +1,38 @@
+import pytest
+
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.servers import likeness
+
+
+def server(text):
+    is_url = text.startswith("http")
+    return (
+        ServerDescription("http", url=text) if is_url else ServerDescription("stdio", text.split())
+    )
+
+
+@pytest.mark.parametrize(
+    ("recorded", "live", "is_same"),
+    [
+        ("/home/a/.venv/bin/python /home/a/app.py", "/usr/bin/python3.12 /ci/app.py", True),
+        ("python app.py", r"C:\env\python.exe src\app.py", True),
+        ("npx files <var:ROOT>", "npx.cmd files /tmp/x", True),
+        ("app --token <redacted:token>", "app --token dummy", True),
+        ("http://127.0.0.1:4001/mcp", "http://localhost:4002/mcp", True),
+        ("python app.py", "python other.py", False),
+        ("npx server-git", "npx server-files", False),
+        ("app --db one", "app --db two", False),
+        ("app", "app --read-only", False),
+        ("http://127.0.0.1:4001/a/mcp", "http://127.0.0.1:4001/b/mcp", False),
+        ("https://a.example/mcp", "https://b.example/mcp", False),
+        ("https://a.example/mcp", "app", False),
+    ],
+)
+def test_a_server_is_the_same_on_another_machine(recorded, live, is_same):
+    assert (likeness(server(recorded), server(live)) is not None) is is_same
+
+
+def test_of_two_with_one_name_the_folder_tells():
+    live = server("python /ci/git/server.py")
+    own, other = (server(f"python /home/{name}/server.py") for name in ("git", "files"))
+    assert likeness(own, live) > likeness(other, live)
