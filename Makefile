@@ -10,7 +10,7 @@ SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 FUZZ_SECONDS ?= 180
 
-.PHONY: setup demo test test-slow test-ui lint interop resilience bench fuzz cassette docs lock
+.PHONY: setup demo test test-slow test-ui lint interop resilience bench redaction fuzz cassette docs lock
 
 setup: $(READY)
 
@@ -55,6 +55,9 @@ resilience: $(READY) .interop/.ready
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
+
+redaction: $(READY) .interop/.ready
+	$(BIN)/python -m benchmarks.redaction .venv/lib/python*/site-packages interop/node_modules
 
 fuzz: $(READY)
 	$(BIN)/python -m pip install --quiet atheris

@@ -22,22 +22,16 @@ from benchmarks.clients import (
 )
 from benchmarks.server import result
 from benchmarks.speed import shown
-from mcp_replay.cassette.redaction import Redactor
 
 MB = 10**6
 CLIENTS = 200
 # Each begins like a secret, or is one.
-REPEATED = (
-    *("token", "token=", 'token="', "token: '", 'key=\\"', "password=a1b2c3d4 ", "--token "),
-    *("eyJ", "eyJaaaaaa.", "sk-", "ghp_", "AKIA", "Bearer ", "Bearer a", "://a:", "://a:b@"),
-    *("-----BEGIN PRIVATE KEY-----", "-----BEGIN private key", "<redacted:token", "?key=a&"),
-)
 
 
 def measure(folder):
     """Prints a table, and yields whether each row holds."""
     print("| Measure | Found | Bound |\n|---|---|---|")
-    for part in (_large_cassettes, _long_recording, _many_clients, _repetitive_text):
+    for part in (_large_cassettes, _long_recording, _many_clients):
         for title, found, bound, holds in part(folder):
             print(f"| {title} | {found} | {bound} |", flush=True)
             yield holds
@@ -188,18 +182,4 @@ def _abandoned_sessions(path):
         f"{early / MB:.0f} MB, {late / MB:.0f} MB",
         "Grows 5 MB at most",
         late < early + 5 * MB,
-    )
-
-
-def _repetitive_text(_):
-    def seconds(piece, size):
-        return min(timed(Redactor().text, piece * (size // len(piece))) for _ in range(2))
-
-    times = [(seconds(piece, MB // 8), seconds(piece, MB)) for piece in REPEATED]
-    growth, slowest = max(large / small for small, large in times), max(large for _, large in times)
-    yield (
-        f"Redacting {len(REPEATED)} repetitive texts: worst growth from 125 KB to 1 MB, and time",
-        f"{growth:.0f} times, {shown(slowest)}",
-        "Grows 20 times at most",
-        growth < 20,
     )

@@ -33,11 +33,12 @@ class Options(TypedDict, total=False):
     speed: float | None
     redact: str | Sequence[str]
     redact_env: str | Sequence[str]
+    keep: str | Sequence[str]
 
 
 _WORDS = (str, os.PathLike, list, tuple, set), "a string or a list of strings"
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    **dict.fromkeys(("faults", "ignore", "ignore_result", "redact", "redact_env"), _WORDS),
+    **dict.fromkeys(("faults", "ignore", "ignore_result", "redact", "redact_env", "keep"), _WORDS),
     **dict.fromkeys(("record_mode", "listen"), ((str,), "a string")),
     "server": ((Sequence, os.PathLike, Mapping), "a command, a URL or an mcpServers entry"),
     "vars": ((Mapping,), "a dict"),
@@ -125,15 +126,16 @@ def order_for(cassette: Word, options: Options) -> Order:
         raise UsageError(f"listen='{transport}': choose stdio, http or sse")
     check_speed(options.get("speed"))
     variables = Variables({name: str(part) for name, part in (options.get("vars") or {}).items()})
-    ignore, ignore_result, redact, redact_env = (
-        words(options.get(name)) for name in ("ignore", "ignore_result", "redact", "redact_env")
+    ignore, ignore_result, redact, redact_env, keep = (
+        words(options.get(name))
+        for name in ("ignore", "ignore_result", "redact", "redact_env", "keep")
     )
     return Order(
         transport=transport,
         cassette=os.fspath(cassette),
         server=_server(options.get("server")),
         faults=words(options.get("faults")),
-        settings=take_settings(ignore, ignore_result, variables, redact_env, redact),
+        settings=take_settings(ignore, ignore_result, variables, redact_env, redact, keep),
         variables=variables,
         adapt_era=options.get("adapt_era", False),
         speed=options.get("speed"),

@@ -12,6 +12,7 @@ from mcp_replay.terminal import printable
 LogFormat = Literal["text", "json"]
 
 _STYLE = r"\x1b\[[0-9;]*m"
+_LONGEST_CONTEXT = 200
 
 _format: LogFormat = "text"
 _redact: Callable[[str], str] = str
@@ -45,13 +46,20 @@ def _log(level: str, event: str, details: Sequence[str], fields: dict[str, objec
     return _write("\n".join(map(printable, lines)))
 
 
-def relay(line: str) -> None:
-    """A line of a server's own log."""
-    plain = re.sub(_STYLE, "", line).expandtabs()
-    if _format == "json":
-        info(plain, source="server")
-    else:
-        _write(printable(_redact(plain)))
+def relay(redact_line: Callable[[str, str], str]) -> Callable[[str], None]:
+    """A function that takes each line of a server's own log."""
+    previous = ""
+
+    def pass_on(line: str) -> None:
+        nonlocal previous
+        plain = re.sub(_STYLE, "", line).expandtabs()
+        cleaned, previous = redact_line(plain, previous), plain[-_LONGEST_CONTEXT:]
+        if _format == "json":
+            info(cleaned, source="server")
+        else:
+            _write(printable(cleaned))
+
+    return pass_on
 
 
 def _write(line: str) -> None:

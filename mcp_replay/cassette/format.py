@@ -41,6 +41,7 @@ class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     vars: list[str] = []
     redact_env: list[str] = []
     redact: bool = False  # Whether there were patterns, which may spell the secret itself.
+    keep: list[str] = []
     oauth: bool = False  # The client signed in by itself, so challenges are not replayed.
     test: str = ""  # The test that made the take, in a cassette that tests may share.
 

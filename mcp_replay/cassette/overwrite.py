@@ -54,6 +54,7 @@ class ReplacingWriter(CassetteWriter):
             self._flaws.note(line)
 
     def finish(self, failure: str | None = None) -> None:
+        self._removed.report()
         # Held throughout, since reading the partial file by its name ends the claim on it.
         with sole_access(self._cassette):
             try:

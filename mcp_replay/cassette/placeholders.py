@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from mcp_replay.cassette.secret_rules import Found, is_distinctive
+from mcp_replay.cassette.secrets.values import Found, is_distinctive
 from mcp_replay.recent import Recent
 
 MARK = "<redacted:"

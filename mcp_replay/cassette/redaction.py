@@ -1,9 +1,11 @@
 """Takes secrets out of messages, headers and text, before they are written anywhere."""
 
 import copy
+import functools
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -12,7 +14,14 @@ import msgspec
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, Placeholders
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.cassette.secret_rules import find_secrets, has_clue, is_distinctive, is_secret_name
+from mcp_replay.cassette.secrets.escapes import at_each_depth
+from mcp_replay.cassette.secrets.fields import FieldWalker
+from mcp_replay.cassette.secrets.finder import find_secrets, is_suspect
+from mcp_replay.cassette.secrets.keep import Keep
+from mcp_replay.cassette.secrets.names import kind_of
+from mcp_replay.cassette.secrets.private_keys import OpenKey
+from mcp_replay.cassette.secrets.randomness import long_words
+from mcp_replay.cassette.secrets.values import Found, is_distinctive, is_secret, secrets_in
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
@@ -26,17 +35,6 @@ from mcp_replay.protocol.http import (
 )
 from mcp_replay.protocol.message import Message
 
-_ENVELOPE_FIELDS = frozenset(("jsonrpc", "id", "method"))
-_PROTOCOL_FIELDS = frozenset(
-    (
-        *("progressToken", "cursor", "nextCursor", "requestState", "taskId", "requestId"),
-        *("inputSchema", "outputSchema", "requestedSchema", "protocolVersion", "capabilities"),
-        "supportedVersions",
-    )
-)
-_PROTOCOL_PREFIX = "io.modelcontextprotocol/"
-# Their keys are labels that the server chose, such as "password" for a question about one.
-_LABELLED = frozenset(("inputRequests", "inputResponses"))
 # Nearly every exchange has these, in the protocol's own words.
 _FIXED_HEADERS = frozenset(
     (("accept", f"{JSON}, {EVENT_STREAM}"), ("content-type", JSON), ("content-type", EVENT_STREAM))
@@ -56,8 +54,12 @@ class Redactor:
         """`secrets` are values by name. Without `defaults`, only they and `patterns` go."""
         self._patterns = patterns
         self._defaults = defaults
+        self._named = {*(secrets or {}).values()}  # By the user, so that nothing keeps them.
         self._clues: tuple[bytes, ...] = (_ESCAPE,)
         self._variables = Variables()
+        self._open_key = OpenKey()
+        self._known_words: Callable[[], set[bytes]] = set
+        self.keep = Keep()
         self.placeholders = Placeholders()
         for name, secret in (secrets or {}).items():
             self.placeholders.pin(secret, name)
@@ -68,21 +70,36 @@ class Redactor:
         other._variables, other._clues = variables, (*self._clues, *variables.clues)
         return other
 
+    def replaying(self, cassette: Path) -> "Redactor":
+        """One that does not wait for the scanner to judge a word that the cassette holds anyway."""
+
+        def words() -> set[bytes]:
+            raw = re.sub(rb"\\[nrt]", b" ", cassette.read_bytes())
+            return {raw[start:end] for start, end in long_words(raw)}
+
+        other = copy.copy(self)
+        other._known_words = functools.cache(words)
+        return other
+
     def for_echoes(self) -> "Redactor":
         """One that removes only the secrets that this one knows."""
         other = Redactor(defaults=False)
-        other.placeholders = self.placeholders
+        other.placeholders, other.keep, other._named = self.placeholders, self.keep, self._named
         return other
 
     def learn_environment(self, environment: Mapping[str, str]) -> None:
         for name, content in environment.items():
-            if self._is_secret(name) and is_distinctive(content):
-                self.placeholders.pin(content, name)
+            kind = kind_of(name) if self._is_secret(name) and is_distinctive(content) else None
+            for start, end, _ in secrets_in(content, name, kind, "field") if kind else ():
+                if not self.keep.has_value(secret := content[start:end]):
+                    self.placeholders.pin(secret, name)
 
-    def learn_saved_names(self, cassette: Cassette) -> None:
-        """Those that were given to `--redact-env` while it was recorded."""
-        for name in {name for take in cassette.takes for name in take.settings.redact_env}:
-            if os.environ.get(name):
+    def learn_settings(self, cassette: Cassette) -> None:
+        """What was given to `--redact-env` and `--keep` while it was recorded."""
+        for take in cassette.takes:
+            self.keep.add(take.settings.keep)
+            for name in filter(os.environ.get, take.settings.redact_env):
+                self._named.add(os.environ[name])
                 self.placeholders.pin(os.environ[name], name)
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
@@ -90,11 +107,22 @@ class Redactor:
             if self._is_secret(name) and not is_mirrored(name):
                 self._credential(name, content)
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, name: str = "") -> str:
+        """`name` is that of the field which holds it."""
         # Secrets go first: one that holds a variable's value would no longer be known.
-        if self._is_suspect(text.encode(errors="replace")):
-            text = self._without_secrets(text)
+        if name or self._is_suspect(text.encode(errors="replace")):
+            text = self._replaced(text, self._secrets_in(text, name))
         return self._variables.hide(text)
+
+    def line(self, line: str, previous: str) -> str:
+        """For a log, in which a value may stand on the line after its name."""
+        shift, found = len(previous) + 1, self._secrets_in(line, "")
+        if self._defaults and previous:
+            both = self.keep.without_kept(text := f"{previous}\n{line}", self._by_rule(text))
+            found += [
+                (start - shift, end - shift, name) for start, end, name in both if start >= shift
+            ]
+        return self._replaced(line, found)
 
     def clues(self) -> tuple[bytes, ...]:
         """JSON that holds a known value has one of these, once it is in lower case."""
@@ -105,19 +133,37 @@ class Redactor:
         for clue in self.clues():
             if lowered.find(clue) >= 0:
                 return True
-        return bool(self._patterns) or (self._defaults and has_clue(lowered))
+        if self._patterns or self._open_key.is_open:
+            return True
+        return self._defaults and is_suspect(raw, lowered)
 
-    def _without_secrets(self, text: str) -> str:
-        found = list(self.placeholders.find_echoes(text))
+    def _secrets_in(self, text: str, name: str) -> list[Found]:
+        echoes = list(at_each_depth(text, self.placeholders.find_echoes))
+        found = [each for each in echoes if text[each[0] : each[1]] not in self._named]
         if self._defaults:
-            found += find_secrets(text)
+            if kind := kind_of(name):
+                found += secrets_in(text, name, kind, "field")
+            if not any(start == 0 and end == len(text) for start, end, _ in found):
+                found += self._by_rule(text)
+            found += self._open_key.find(text)
+            found = _outside_placeholders(text, found) if MARK in text else found
+        demanded = [each for each in echoes if text[each[0] : each[1]] in self._named]
         for pattern in self._patterns:
-            found += [(*match.span(), "secret") for match in pattern.finditer(text) if match[0]]
+            demanded += [(*match.span(), "secret") for match in pattern.finditer(text) if match[0]]
+        return demanded + self.keep.without_kept(text, found)
+
+    def _by_rule(self, text: str) -> list[Found]:
+        return list(at_each_depth(text, lambda each: find_secrets(each, self._is_known_word)))
+
+    def _is_known_word(self, word: bytes) -> bool:
+        return word in self._known_words()
+
+    def _replaced(self, text: str, found: list[Found]) -> str:
         if not found:
             return text
         if MARK in text:  # Text that is redacted twice must not change again.
-            found[:0] = [(*match.span(), "") for match in PLACEHOLDER.finditer(text)]
-        merged: list[tuple[int, int, str]] = []
+            found[:0] = [(*match.span(), "secret") for match in PLACEHOLDER.finditer(text)]
+        merged: list[Found] = []
         for start, end, name in sorted(found, key=lambda span: span[0]):
             if merged and start < merged[-1][1]:
                 merged[-1] = merged[-1][0], max(end, merged[-1][1]), merged[-1][2]
@@ -126,7 +172,7 @@ class Redactor:
         pieces: list[str] = []
         position = 0
         for start, end, name in merged:
-            pieces += text[position:start], self._hide(text[start:end], name or "secret")
+            pieces += text[position:start], self._hide(text[start:end], name)
             position = end
         return "".join((*pieces, text[position:]))
 
@@ -136,10 +182,12 @@ class Redactor:
             return message
         try:
             content = rawjson.EXACT.decode(message.raw)
+            self.keep.learn(content)
             watched = self.placeholders.clues
-            cleaned = self._envelope(content)
+            cleaned = FieldWalker(self._field).message(content)
             if self.placeholders.clues is not watched:  # An echo may stand before its secret.
-                cleaned = self._envelope(cleaned)
+                echoes = self.for_echoes()
+                cleaned = FieldWalker(echoes._field).message(cleaned)
             raw = msgspec.json.encode(cleaned)
             # The first of two values under one name was never looked at, and so must go.
             is_whole = rawjson.count_strings(raw) == rawjson.count_strings(message.raw)
@@ -148,6 +196,14 @@ class Redactor:
             text = self.text(message.raw.decode(errors="surrogateescape"))
             raw = text.encode(errors="surrogateescape")
             return message if raw == message.raw else Message(raw)
+
+    def _field(self, value: str | int, name: str) -> Any:
+        if isinstance(value, str):
+            return self.text(value, name)
+        kind = kind_of(name) if name and self._defaults else None
+        if kind and is_secret(str(value), kind, "field") and not self.keep.has_value(str(value)):
+            return self.placeholders.of(str(value), name)
+        return value
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {
@@ -165,51 +221,11 @@ class Redactor:
         return ServerDescription(server.transport, self.command(server.command), url, headers)
 
     def _is_secret(self, name: str) -> bool:
-        return self._defaults and is_secret_name(name)
+        return self._defaults and kind_of(name) is not None and not self.keep.has_name(name)
 
     def _hide(self, secret: str, name: str) -> str:
         self.placeholders.watch(secret, name)
         return self.placeholders.of(secret, name) if secret else secret
-
-    def _envelope(self, content: Any) -> Any:
-        if isinstance(content, list):
-            return [self._envelope(item) for item in content]
-        is_rpc = isinstance(content, dict) and "jsonrpc" in content
-        return self._object(content, _ENVELOPE_FIELDS) if is_rpc else self._value(content)
-
-    def _object(self, content: dict[str, Any], kept: frozenset[str] = frozenset()) -> Any:
-        cleaned = {}
-        for key, part in content.items():
-            is_binary = key in ("data", "blob") and (key == "blob" or "mimeType" in content)
-            is_protocol = key in kept or key in _PROTOCOL_FIELDS or key.startswith(_PROTOCOL_PREFIX)
-            if is_protocol or (is_binary and isinstance(part, str)):
-                cleaned[key] = part
-            elif key in _LABELLED and isinstance(part, dict):
-                cleaned[key] = {label: self._value(item) for label, item in part.items()}
-            elif self._is_secret(key):
-                if isinstance(part, str):
-                    self.placeholders.watch(part, key)
-                cleaned[self.text(key)] = self._secret_value(part, key)
-            else:
-                cleaned[self.text(key)] = self._value(part)
-        return cleaned
-
-    def _value(self, content: Any) -> Any:
-        if isinstance(content, str):
-            return self.text(content)
-        if isinstance(content, list):
-            return [self._value(item) for item in content]
-        return self._object(content) if isinstance(content, dict) else content
-
-    def _secret_value(self, content: Any, name: str) -> Any:
-        if isinstance(content, list):
-            return [self._secret_value(item, name) for item in content]
-        if isinstance(content, dict):
-            cleaned = self._object(content)
-            return {key: self._secret_value(part, name) for key, part in cleaned.items()}
-        if content != "" and type(content) in (str, int):
-            return self.placeholders.of(str(content), name)
-        return content
 
     def _header(self, name: str, content: str) -> str:
         if name == SESSION_HEADER and self._defaults:
@@ -217,16 +233,16 @@ class Redactor:
         if not is_mirrored(name):
             return self._credential(name, content) if self._is_secret(name) else self.text(content)
         plain = decode_mirrored(content)
-        cleaned = self.placeholders.known(plain) or self.text(plain)
-        if self._is_secret(name):
-            cleaned = self._secret_value(cleaned, name)
+        cleaned = self.placeholders.known(plain) or self.text(plain, name)
         return content if cleaned == plain else encode_mirrored(cleaned)
 
     def _credential(self, name: str, content: str) -> str:
         scheme, _, secret = content.partition(" ")
         if name.endswith("authorization") and scheme.isalpha() and secret:
             return f"{scheme} {self._hide(secret, name)}"
-        return self._hide(content, name) if is_secret_name(name) else self._doubtful(content, name)
+        if (kind := kind_of(name)) and is_secret(content, kind, "field"):
+            return self._hide(content, name)
+        return self._doubtful(content, name)
 
     def _doubtful(self, content: str, name: str) -> str:
         """Not looked for elsewhere: it may be an id that results need."""
@@ -237,7 +253,7 @@ class Redactor:
         for flag, word in zip(("", *command), command, strict=False):
             name, colon, content = word.partition(":")
             if flag.startswith("-") and "=" not in flag and self._is_secret(flag):
-                cleaned.append(self._hide(word, flag.lstrip("-")))
+                cleaned.append(self._credential(flag.lstrip("-"), word))
             elif colon and re.fullmatch(r"[\w-]+", name) and self._is_secret(name):
                 cleaned.append(f"{name}: {self._credential(name.lower(), content.strip())}")
             elif word.startswith(("http://", "https://")):
@@ -266,16 +282,33 @@ class Redactor:
         return f"{parts.scheme}://{host}{_URL_PART.sub(hide, self.text(rest))}"
 
 
+def _outside_placeholders(text: str, found: list[Found]) -> list[Found]:
+    marked = bytearray(len(text))
+    for each in PLACEHOLDER.finditer(text):
+        marked[each.start() : each.end()] = b"\1" * len(each[0])
+    return [
+        (start, end, name)
+        for start, end, name in found
+        if not marked[start] and not marked[end - 1]
+    ]
+
+
 def redactor_for(
-    patterns: Sequence[str], names: Sequence[str], environment: Mapping[str, str], *, defaults: bool
+    patterns: Sequence[str],
+    names: Sequence[str],
+    environment: Mapping[str, str],
+    *,
+    defaults: bool,
+    keep: Sequence[str] = (),
 ) -> Redactor:
-    """From `--redact` and `--redact-env`."""
+    """From `--redact`, `--redact-env` and `--keep`."""
     secrets = {name: secret_in(environment, name, "--redact-env") for name in names}
     try:
         compiled = list(map(re.compile, patterns))
     except re.error as error:
         raise UsageError(f"--redact: not a regular expression: {error}") from None
     redactor = Redactor(compiled, secrets, defaults=defaults)
+    redactor.keep.add(keep)
     redactor.learn_environment(environment)
     return redactor
 

@@ -37,9 +37,7 @@ class RedactionAudit:
         if request.method == "tools/list":
             self._tools.learn(original)
             for name in self._placeholders.pinned_in(cleaned.raw.decode(errors="replace")):
-                self._warn_once(
-                    f"the cassette holds the value of {name}: schemas are never redacted"
-                )
+                self._warn_once(f"the cassette holds the value of {name}: a schema needs it")
         elif request.method == "tools/call" and cleaned is not original:
             self._unchecked[str(request.param("name"))] = original, cleaned
         else:

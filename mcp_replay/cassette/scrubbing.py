@@ -17,7 +17,7 @@ from mcp_replay.protocol.message import Message
 
 def scrub(path: Path, redactor: Redactor, *, writes: bool) -> dict[int, list[str]]:
     """The kinds of secret that were found, by line."""
-    read_cassette(path)
+    redactor.learn_settings(read_cassette(path))
     content, found = path.read_bytes(), {}
     redactor.placeholders.reserve(PLACEHOLDER.findall(content.decode(errors="replace")))
 

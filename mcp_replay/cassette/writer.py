@@ -16,6 +16,7 @@ from mcp_replay.cassette import locks
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.removed import RemovedKinds
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.message import Message
 
@@ -43,6 +44,7 @@ class CassetteWriter:
         self._take = begun_take or os.urandom(4).hex()
         self._take_begun = self._joins = begun_take is not None
         self._known_size = -1
+        self._removed = RemovedKinds()
         try:
             self._file = self._open()
         except OSError as error:
@@ -56,6 +58,7 @@ class CassetteWriter:
     def begin(self) -> str:
         """Write the take's first line now, and return its id."""
         self.write_lines(b"")
+        self._joins = True  # Others write the rest, and report on it.
         return self._take
 
     def write_lines(self, data: bytes) -> None:
@@ -70,6 +73,8 @@ class CassetteWriter:
     def finish(self, failure: str | None = None) -> None:
         """`failure` is one that the lines do not show."""
         self._file.close()
+        if self._redactor is not None and not self._joins:
+            self._removed.report()
         if hindsight := self._late_secrets(self.path):
             hindsight.remove_secrets()
 
@@ -114,6 +119,7 @@ class CassetteWriter:
             if not self._take_begun:
                 data = self._take_line() + data
             _write_all(self._file, data)
+            self._removed.note(data)
             self._known_size, self._take_begun = size + len(data), True
             return True
         finally:

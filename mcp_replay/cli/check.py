@@ -74,7 +74,7 @@ def check(
     redactor.server(live.description())
     given = matching.settings(secrecy, ignore_result)
     loaded = read_cassette(path := find_cassette(cassette))
-    redactor.learn_saved_names(loaded)
+    redactor.learn_settings(loaded)
     if update:
         refuse_bundled(cassette)
         inherited(given, loaded, redactor)

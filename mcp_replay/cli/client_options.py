@@ -72,7 +72,7 @@ class TargetOptions:
                 saved.ignore, variables, adapt_era=adapts, remedy=remedy, logs_misses=False
             )
             return Target(redactor, player=Player(loaded, name, settings, redactor))
-        live = replace(live, on_stderr=logs.relay)
+        live = replace(live, on_stderr=logs.relay(redactor.line))
         redactor.server(live.description())  # So that it knows the secrets there.
         live.check()
         if self.record is None:

@@ -97,6 +97,7 @@ class HostingOptions:
             "token-env": [server.sign_in.token_env],
             "listen": [self.listen],
             "redact-env": order.settings.redact_env,
+            "keep": order.settings.keep,
             "redact": map(redactor.text, order.redact),
         }
         words += [f"--{name}={each}" for name, given in flags.items() for each in given if each]

@@ -151,6 +151,13 @@ class SecrecyOptions:
         list[str] | None,
         Option(metavar="NAME", help="Also remove this variable's value. Repeatable."),
     ] = None
+    keep: Annotated[
+        list[str] | None,
+        Option(
+            metavar="WHAT",
+            help="Do not remove what has this name, JSON pointer or pattern. Repeatable.",
+        ),
+    ] = None
     no_default_redaction: Annotated[
         bool,
         Option("--no-default-redaction", help="Remove only what --redact and --redact-env name."),
@@ -165,6 +172,7 @@ class SecrecyOptions:
             self.redact_env or (),
             os.environ | (server_environment or {}),
             defaults=not self.no_default_redaction,
+            keep=self.keep or (),
         )
         logs.configure(self.log_format, redactor.text)
         return redactor

@@ -51,6 +51,7 @@ class MatchOptions:
             self.variables,
             secrecy.redact_env or (),
             secrecy.redact or (),
+            secrecy.keep or (),
         )
 
 

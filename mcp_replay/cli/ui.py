@@ -95,7 +95,10 @@ def ui(
     if live is not None:
         sign_in = live.sign_in and replace(live.sign_in, is_allowed=True, person=workbench.person)
         relaying.proxy(
-            replace(live, sign_in=sign_in, on_stderr=logs.relay), listening, redactor, front
+            replace(live, sign_in=sign_in, on_stderr=logs.relay(redactor.line)),
+            listening,
+            redactor,
+            front,
         )
         return
     adapts = replay.adapt_era or needs_adapted_probe(protocol_version, subject.methods)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from mcp_replay import logs
+from mcp_replay.bundled import find_cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.errors import McpReplayError
 from mcp_replay.harness.order import JOURNAL_FILE, LOG_FILE, ORDER_FILE, Order
@@ -51,8 +52,9 @@ def _serve(order: Order, journal: Journal, on_stdio: bool) -> NoReturn:
         faults = FaultPlan(order.faults, journal, on_stdio=on_stdio)
     journal.write(Entry("started", pid=os.getpid()))
     listening = Listening(None if on_stdio else 0, limit=order.limit, is_quiet=True)
+    witnessing = redactor.replaying(find_cassette(order.cassette)) if order.cassette else redactor
     front = Front(
-        faults, Witness(journal, redactor, keeps="calls" if order.is_for_python else "beginnings")
+        faults, Witness(journal, witnessing, keeps="calls" if order.is_for_python else "beginnings")
     )
     if order.cassette is None:
         from mcp_replay.proxy import relaying

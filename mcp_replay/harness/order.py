@@ -37,7 +37,11 @@ class Order(msgspec.Struct, kw_only=True):
     def redactor(self) -> Redactor:
         environment = os.environ | (self.server.environment if self.server else {})
         redactor = redactor_for(
-            self.redact, self.settings.redact_env, environment, defaults=self.redacts_by_default
+            self.redact,
+            self.settings.redact_env,
+            environment,
+            defaults=self.redacts_by_default,
+            keep=self.settings.keep,
         )
         redactor.learn_headers(self.server.headers if self.server else {})
         if self.server is not None and self.server.url:

@@ -10,6 +10,7 @@ from mcp_replay import logs
 from mcp_replay.bundled import find_cassette, is_bundled
 from mcp_replay.cassette.flaws import FlawFinder
 from mcp_replay.cassette.reader import read_cassette, read_lines
+from mcp_replay.cassette.removed import RemovedKinds
 from mcp_replay.cassette.servers import describe, likeness
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import ServerUnavailableError
@@ -106,6 +107,11 @@ class Served:
         if flaws.is_empty:
             self._pending.path.unlink()
             return None
+        removed = RemovedKinds()
+        with self._pending.path.open("rb") as lines:
+            for raw in lines:
+                removed.note(raw)
+        removed.report()
         # A first recording may hold a server's death. It replaces no earlier one.
         self._flaw = flaws.flaw(may_hold_failure=self.action == "make")
         return self._pending

@@ -41,6 +41,16 @@ def remove(content: Any, pointer: Sequence[str]) -> bool:
     return is_found
 
 
+def select(content: Any, pointer: Sequence[str]) -> Iterator[Any]:
+    """The values that stand there."""
+    if not pointer:
+        yield content
+    elif isinstance(content, dict | list):
+        for place, part in content.items() if isinstance(content, dict) else enumerate(content):
+            if pointer[0] in ("*", str(place)):
+                yield from select(part, pointer[1:])
+
+
 def leaves(content: Any) -> Iterator[tuple[Path, Any]]:
     """Each value that holds no other, in the order of the canonical form."""
     pending: list[tuple[Path, Any]] = [((), content)]

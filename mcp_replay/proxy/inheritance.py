@@ -14,12 +14,13 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
             f"{cassette.path} was recorded with --redact. A pattern may spell its secret, so it "
             "was not saved: give it again"
         )
-    redactor.learn_saved_names(cassette)
+    redactor.learn_settings(cassette)
     return TakeSettings(
         list(dict.fromkeys(saved.ignore + given.ignore)),
         list(dict.fromkeys(saved.ignore_result + given.ignore_result)),
         given.vars,
         list(dict.fromkeys(saved.redact_env + given.redact_env)),
         given.redact,
+        list(dict.fromkeys(saved.keep + given.keep)),
         test=given.test,
     )

@@ -58,7 +58,7 @@ class Player:
                 head.listening = head.is_ok and head.is_stream
         if not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
-        redactor.learn_saved_names(cassette)
+        redactor.learn_settings(cassette)
         index = Index(recordings, settings.ignore, redactor.placeholders.pinned_by_name)
         remedy = settings.remedy or recording_advice(cassette, name)
         unusable = Index(arrangement.unusable, settings.ignore)

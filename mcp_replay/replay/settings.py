@@ -14,10 +14,16 @@ def take_settings(
     variables: Variables,
     redact_env: Sequence[str],
     redact: Sequence[str],
+    keep: Sequence[str],
 ) -> TakeSettings:
     check_pointers(ignore, ignore_result)
     return TakeSettings(
-        list(ignore), list(ignore_result), variables.names, list(redact_env), bool(redact)
+        list(ignore),
+        list(ignore_result),
+        variables.names,
+        list(redact_env),
+        bool(redact),
+        list(keep),
     )
 
 

@@ -1,0 +1,59 @@
+"""Runs the rules over a text. Most text has no clue to a secret, and needs no closer look."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from mcp_replay.cassette.secrets import forms, names, private_keys
+from mcp_replay.cassette.secrets.named import find_named
+from mcp_replay.cassette.secrets.randomness import long_words, may_be_token
+from mcp_replay.cassette.secrets.values import Found
+from mcp_replay.cassette.secrets.vendors import find_tokens
+
+if TYPE_CHECKING:
+    from ahocorasick_rs import BytesAhoCorasick
+
+_AT = "@"  # Only a leftmost search uses SIMD, and a clue of one byte would halve its speed.
+_CLUES = sorted({*names.CLUES, *forms.CLUES, *private_keys.CLUES} - {_AT})
+_IS_OF_NAME = [clue in names.CLUES for clue in _CLUES]
+_SLICE, _LONGEST_CLUE = 2**18, max(map(len, _CLUES))  # Slices bound the list of matches.
+
+
+def is_suspect(raw: bytes, lowered: bytes) -> bool:
+    if lowered.find(_AT.encode()) >= 0:
+        return True
+    find = _clue_finder(is_leftmost=True).find_matches_as_indexes
+    for start in range(0, len(lowered), _SLICE):
+        if find(lowered[start : start + _SLICE + _LONGEST_CLUE]):
+            return True
+    return any(may_be_token(raw[start:end]) for start, end in long_words(raw))
+
+
+def find_secrets(text: str, is_known: Callable[[bytes], bool]) -> list[Found]:
+    """`is_known` tells the words that the scanner need not see."""
+    raw = text.encode("ascii", "replace")  # So that a place in it is a place in the text.
+    clues = {_AT} if _AT in text else set()
+
+    def places_of_names() -> Iterator[int]:
+        find, lowered = _clue_finder(is_leftmost=False).find_matches_as_indexes, raw.lower()
+        for start in range(0, len(lowered), _SLICE):
+            for clue, place, _ in find(lowered[start : start + _SLICE + _LONGEST_CLUE], True):
+                clues.add(_CLUES[clue])
+                if _IS_OF_NAME[clue]:
+                    yield start + place
+
+    found = list(find_named(text, places_of_names()))
+    found += forms.find_by_form(text, clues)
+    if "\n" in text and not clues.isdisjoint(names.CLUES):
+        found += forms.find_in_columns(text)
+    if not clues.isdisjoint(private_keys.CLUES):
+        found += private_keys.find_private_keys(text)
+    return found + find_tokens(raw, found, is_known)
+
+
+@functools.cache
+def _clue_finder(*, is_leftmost: bool) -> "BytesAhoCorasick":
+    from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+
+    kind = MatchKind.LeftmostFirst if is_leftmost else MatchKind.Standard
+    return BytesAhoCorasick([clue.encode() for clue in _CLUES], kind, Implementation.DFA)

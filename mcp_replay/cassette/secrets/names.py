@@ -1,0 +1,79 @@
+"""How strongly a name suggests that its value is a secret."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Literal
+
+# password: any value is one. credential: any but a plain word. token: one that looks made up.
+# key: one that is long and random. cookie: the sessions among its pairs. pin: a few digits.
+Kind = Literal["password", "credential", "token", "key", "cookie", "pin"]
+
+# Each name that has a kind holds one of these.
+CLUES = (
+    *("pass", "pwd", "psk", "secret", "mnemonic", "phrase", "token", "key", "cred", "auth"),
+    *("cookie", "sess", "sid", "sig", "salt", "pin", "otp", "jwt", "bearer", "_pat", "pw"),
+)
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TRAILING = re.compile(
+    r"(?: (?:value|string|data|plain|text|confirm|confirmation|again|new|old))+\Z"
+)
+_BY_ENDING: tuple[tuple[str, Kind | None], ...] = (
+    # Tokens that are counted or that mark a place, and keys that only tell things apart.
+    (
+        r"tokens|(?:progress|page|paging|pagination|next|continuation|cursor|sync|resum\w+"
+        r"|cancel\w*|idempotency|delta|skip|change|client request) ?token"
+        r"|(?:primary|foreign|partition|sort|cache|public|pub|publishable|idempotency|project"
+        r"|issue|object|row|host|routing|site|\bs|socket) ?key",
+        None,
+    ),
+    (
+        r"passw(?:or)?ds?|pass ?phrase|pass ?code|secrets?|secret ?key(?: base)?|mnemonic|\bpsk"
+        r"|(?:seed|recovery) ?phrase|\bpwd?|(?:require|store|key|root|db|sudo|ssh)pass|masterauth"
+        r"|(?<!\bfirst)(?<!\bsecond)(?<!\brender)(?<!\blast)(?<!\bthis)(?<!\bper) pass",
+        "password",
+    ),
+    (
+        r"(?:api|private|access|signing|encryption|subscription|account|master|license|shared"
+        r"|admin|auth|app) ?keys?|(?:api|access|refresh|auth|bearer|session|bot|security) ?token"
+        r"|credentials?|authorization",
+        "credential",
+    ),
+    (r"cookies?|cookie header", "cookie"),
+    (r"token|\b(?:pass|auth|creds|jwt|bearer|salt)| (?:key|pat)|\w*sess ?id|\bsid", "token"),
+    (r"\b(?:keys?|sig|signature)", "key"),
+    (r"\b(?:pin|t?otp)(?: code)?", "pin"),
+)
+# As in DB_PASSWORD_PROD, but not in password_file.
+_WITHIN = re.compile(r"\b(?:passw(?:or)?d|secret|(?:api|access|private) ?key|token)\b")
+_DESCRIPTIVE = re.compile(
+    r"(?:\b(?:ids?|arn|ref|type|kind|ttl|at|dir|env|var|mode|user|login|email|host|port|key id"
+    r"|sha|hint|title|label|format|scope|scopes|region|prefix|address|endpoint|url|uri|source)"
+    r"|name|path|file|hash|digest|version|description|provider|fingerprint|checksum|pattern)\Z"
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def kind_of(name: str) -> Kind | None:
+    if name == "PWD":  # The shell's folder.
+        return None
+    words = _TRAILING.sub("", _words_of(name))
+    for ending, kind in _endings():
+        if ending(words):
+            return kind
+    return "token" if _WITHIN.search(words) and not _DESCRIPTIVE.search(words) else None
+
+
+def is_descriptive(name: str) -> bool:
+    """Whether a field inside a secret only says something about it."""
+    return bool(_DESCRIPTIVE.search(_words_of(name)))
+
+
+def _words_of(name: str) -> str:
+    return " ".join(_WORDS.findall(name[-80:])).lower()
+
+
+@functools.cache
+def _endings() -> list[tuple[Callable[[str], object], Kind | None]]:
+    return [(re.compile(rf"(?:{ending})\Z").search, kind) for ending, kind in _BY_ENDING]

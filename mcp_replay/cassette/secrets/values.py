@@ -1,0 +1,127 @@
+"""Judges a value that stands under a name which suggests a secret."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from mcp_replay.cassette.secrets.names import Kind, kind_of
+from mcp_replay.cassette.secrets.randomness import looks_random
+
+Found = tuple[int, int, str]  # Start, end, and the name for its placeholder.
+
+# field: of a message or the environment. text: in a file or a log, where most such names belong
+# to source code and documentation.
+Place = Literal["field", "text"]
+
+_STAND_IN = re.compile(
+    r"""(?x)
+      \$\{.* | \$\(.* | \$[A-Z_][A-Z_0-9]* | \$[a-z_]+ | \$env:.* | \{\{.*
+    | \{[a-z_][\w.\[\]()'"!:]*\}? | @[A-Z0-9_]+@?
+    | %\(?\w*\)?[sd%] | <[\w .:|/-]*> | \#\{.* | <%.* | \[?[A-Za-z _]*\]+     # a template
+    | [*xX.•_\#?-]+ | (?i:null|none|nil|true|false|undefined|yes|no|n/a|redacted|hidden)
+    | (?:[~^]|[<>]=?|==)\ ?v?[0-9].{0,40} | v?[0-9]+\.[0-9x*]+\.[0-9x*]+(?:[-+ ].*)?  # a version
+    | (?:workspace|npm|file|link|github|catalog|arn|op|vault|env):.* | latest | 0x[0-9a-fA-F]{1,8}
+    | (?:~|\.\.?|[A-Z]:)?[/\\](?:[a-z_.][\w.-]*|[A-Z][a-z ]+)(?:[/\\].*)?            # a path
+    | [a-z+]+://.* | \ *
+    """
+).fullmatch
+_EXAMPLE = re.compile(
+    r"(?i)example|your|change.?(?:me|this)|placeholder|dummy|x{4}|\*{3}|\.\.\.|redacted|here\b"
+    r"|\$\{|\{\{"
+).search
+_ABOUT_SECRETS = re.compile(r"(?i)pass|pwd|secret|token|key|credential|auth|cookie").search
+_PROSE = re.compile(r"\A[^a-z]\S* .|\b(?:the|to|is|of|for|not|or|an|be|with|in) |[.:?] *\Z").search
+_STOCK_WORDS = re.compile(
+    r"(?i)(?:foo|bar|baz|test|user|pw|abc|xyz|str|string|text|value|name|include|omit|same-origin"
+    r"|required|optional|default|empty|basic|bearer|unknown|hello|world|blah|bool|sample"
+    r"|passwd|password|pass|secret|1234?5?6?)"
+).fullmatch
+_COOKIE = re.compile(r"(?:\A|[;,] *)([^=;,\s]{1,100})=\"?([^;,\s\"]++)")
+_COOKIE_ATTRIBUTES = frozenset(("expires", "max-age", "domain", "path", "samesite", "priority"))
+SCHEME = r"(?i:bearer|basic|token|bot|api-?key|key|ssws|splunk|negotiate|ntlm) "
+_SCHEME = re.compile(SCHEME + r"(?=\S+\Z)")
+
+
+def secrets_in(value: str, name: str, kind: Kind, place: Place) -> Iterator[Found]:
+    """The parts of the value that must go."""
+    if kind == "cookie" and "=" in value.rstrip("="):
+        for pair in _COOKIE.finditer(value):
+            if pair[1].lower() not in _COOKIE_ATTRIBUTES and is_secret_cookie(pair[1], pair[2]):
+                yield *pair.span(2), pair[1]
+        return
+    start = scheme.end() if kind != "password" and (scheme := _SCHEME.match(value)) else 0
+    if is_secret(value[start:], kind, place) and not (place == "text" and _is_label(value, name)):
+        yield start, len(value), name.lower() if start else name
+
+
+def is_secret_cookie(name: str, value: str) -> bool:
+    is_session = kind_of(name) or re.search(r"(?i)sess|auth|sid|login|remember", name)
+    if is_session and len(value) >= 6:
+        return is_secret(value, "credential", "field")
+    return looks_random(value, 16) and not name.startswith(("_ga", "_gid", "_fbp"))
+
+
+def is_secret(value: str, kind: Kind, place: Place) -> bool:
+    value = value[:512]
+    is_random = looks_random(value, 12) and " " not in value
+    if _STAND_IN(value) and not (is_random and _is_opaque(value)):
+        return False
+    if place == "text" and (
+        (_EXAMPLE(value) and not is_random) or (len(value) < 4 and " " not in value)
+    ):
+        return False
+    has_digit = any(map(str.isdigit, value))
+    match kind:
+        case "password" | "credential" if place == "field":
+            return not (" " in value and _ABOUT_SECRETS(value) and _PROSE(value))
+        case "password":
+            if " " in value:
+                return not (_PROSE(value) or _ABOUT_SECRETS(value) or "(" in value)
+            is_type = _is_identifier(value) and re.match(r"\w+\[|V[0-9]", value)
+            return not (_STOCK_WORDS(value) or is_type)
+        case "pin":
+            return value.isdecimal() and 4 <= len(value) <= 8
+        case "key":
+            is_mixed = has_digit and not value.islower() and not value.isupper()
+            return is_mixed and looks_random(value, 24) and _is_opaque(value)
+    return _is_token(value, is_credential=kind == "credential", place=place)
+
+
+def _is_token(value: str, *, is_credential: bool, place: Place) -> bool:
+    if " " in value or re.fullmatch(r"0x[0-9a-fA-F]{40}", value):  # A coin's public address.
+        return False
+    is_mixed = len(value) >= 8 and any(map(str.isdigit, value)) and any(map(str.islower, value))
+    if place == "field":
+        is_phrase = re.fullmatch(r"[\w-]{16,}", value) and not value.isalpha()
+        return bool(is_mixed or is_phrase or _is_code(value) or looks_random(value, 12))
+    if re.search(r"[(\[{,]", value) or _is_identifier(value):
+        return False
+    return looks_random(value, 12) or (is_mixed and (is_credential or not value[0].isdigit()))
+
+
+def is_distinctive(secret: str) -> bool:
+    """Whether the same characters elsewhere are surely this secret, and not a word."""
+    return len(secret) >= 12 or (len(secret) >= 6 and not secret.isalpha())
+
+
+def _is_label(value: str, name: str) -> bool:
+    """As in CLIENT_SECRET = "client_secret", or where it names a variable or a header."""
+    if not _ABOUT_SECRETS(value) or not re.fullmatch(r"[A-Za-z_.:/-]{1,80}", value):
+        return False
+    ours, theirs = (re.sub(r"[^a-z]", "", each.lower()) for each in (value, name))
+    return ours in theirs or value.isupper() or "." in value or "/" in value
+
+
+def _is_identifier(value: str) -> bool:
+    """Several words and at most a version's digit, as in models.v1_token_request."""
+    words = re.findall(r"[A-Z]?[a-z]{3,}", value)
+    return len(words) >= 2 and sum(map(str.isdigit, value)) <= 1 and not looks_random(value, 12)
+
+
+def _is_code(value: str) -> bool:
+    """A one-time code."""
+    return value.isdecimal() and 4 <= len(value) <= 8
+
+
+def _is_opaque(value: str) -> bool:
+    return bool(re.fullmatch(r"[\w+/=-]+", value))
