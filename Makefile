@@ -56,8 +56,14 @@ resilience: $(READY) .interop/.ready
 bench: $(READY)
 	$(BIN)/python -m benchmarks
 
-redaction: $(READY) .interop/.ready
-	$(BIN)/python -m benchmarks.redaction .venv/lib/python*/site-packages interop/node_modules
+redaction: $(READY) build/packages/.ready
+	$(BIN)/python -m benchmarks.redaction build/packages/python build/packages/node_modules
+
+build/packages/.ready: benchmarks/packages-pypi.txt benchmarks/packages-npm.txt | $(READY)
+	rm -rf build/packages
+	$(BIN)/python -m pip install --quiet --no-compile --no-deps --target build/packages/python --requirement $<
+	npm install --silent --ignore-scripts --prefix build/packages $$(cat benchmarks/packages-npm.txt)
+	touch $@
 
 fuzz: $(READY)
 	$(BIN)/python -m pip install --quiet atheris

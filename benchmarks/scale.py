@@ -25,13 +25,12 @@ from benchmarks.speed import shown
 
 MB = 10**6
 CLIENTS = 200
-# Each begins like a secret, or is one.
 
 
 def measure(folder):
     """Prints a table, and yields whether each row holds."""
     print("| Measure | Found | Bound |\n|---|---|---|")
-    for part in (_large_cassettes, _long_recording, _many_clients):
+    for part in (_large_cassettes, _placeholders, _long_recording, _many_clients):
         for title, found, bound, holds in part(folder):
             print(f"| {title} | {found} | {bound} |", flush=True)
             yield holds
@@ -101,6 +100,28 @@ def _large_cassettes(folder):
         shown(miss),
         "100 ms",
         miss < 0.1,
+    )
+
+
+def _placeholders(folder):
+    def replay(secret, calls):
+        def request(number):
+            arguments = b'"arguments":{"%s":"Wint3r-Harb0ur",' % secret
+            return call(number).replace(b'"arguments":{', arguments)
+
+        path = folder / f"{secret.decode()}-{calls}.jsonl"
+        with stdio([*OURS, "record", path, "--", *SERVER]) as client:
+            for number in range(calls):
+                client.ask(request(number))
+        with stdio([*OURS, "serve", path]) as client:
+            return statistics.median(timed(client.ask, request(each)) for each in range(calls))
+
+    plain, few, many = replay(b"note", 20_000), *(replay(b"password", n) for n in (2_000, 20_000))
+    yield (
+        "A call with a placeholder, at 2,000 and at 20,000 such calls; and one without",
+        f"{shown(few)}, {shown(many)}; {shown(plain)}",
+        "Grows 1.5 times at most",
+        many < 1.5 * few,
     )
 
 

@@ -30,7 +30,8 @@ class RedactionAudit:
         if self._requests.get(shape, identity) != identity:
             self._warn_once(
                 f"redaction makes two {cleaned.label} requests equal: "
-                "replay gives their answers in recorded order, whatever the secret"
+                "replay gives their answers in recorded order, whatever the secret. "
+                "If it is none, give it to --keep"
             )
 
     def check_answer(self, request: Message, original: Message, cleaned: Message) -> None:

@@ -1,7 +1,7 @@
 """Text as a person sees it: without colour codes, and with the escapes of nested JSON undone."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 
 from mcp_replay.cassette.secrets.values import Found
@@ -18,18 +18,24 @@ def at_each_depth(
     text: str, find: Callable[[str], Iterable[Found]], depth: int = _MOST_NESTED
 ) -> Iterator[Found]:
     """What `find` sees in the text and in each unescaped form of it, as places in the text."""
-    yield from find(text)
     may_be_escaped = depth and ("\\" in text or "\x1b" in text or "^[" in text)
-    if may_be_escaped and (view := _Unescaped(text)).text != text:
-        for start, end, name in at_each_depth(view.text, find, depth - 1):
-            yield view.origin(start), view.origin(end - 1, is_end=True), name
+    if not may_be_escaped or (view := _Unescaped(text)).text == text:
+        yield from find(text)
+        return
+    for start, end, name in find(text):
+        if (start := view.after_escape(start)) < end:
+            yield start, end, name
+    for start, end, name in at_each_depth(view.text, find, depth - 1):
+        yield view.origin(start), view.origin(end - 1, is_end=True), name
 
 
 class _Unescaped:
     def __init__(self, text: str) -> None:
+        self._escaped = text
         # From each of these places on, the two texts run side by side.
         self._places, self._origins = [0], [0]
         self._escapes: dict[int, int] = {}  # The length of the escape behind a character.
+        self._starts: list[int] = []  # Of each escape, in the escaped text.
         pieces: list[str] = []
         for found in _ESCAPE.finditer(text):
             plain, meaning = text[self._origins[-1] : found.start()], _meaning(found[0])
@@ -38,7 +44,13 @@ class _Unescaped:
                 self._escapes[self._places[-1] + len(plain)] = len(found[0])
             self._places.append(self._places[-1] + len(plain) + len(meaning))
             self._origins.append(found.end())
+            self._starts.append(found.start())
         self.text = "".join((*pieces, text[self._origins[-1] :]))
+
+    def after_escape(self, place: int) -> int:
+        """So that the n of an escaped line break is not taken for part of the word after it."""
+        is_deeper = place and self._escaped[place - 1 : place + 1] in ("\\n", "\\r", "\\t")
+        return max(place + is_deeper, self._origins[bisect_left(self._starts, place)])
 
     def origin(self, place: int, *, is_end: bool = False) -> int:
         """Where that character begins in the escaped text, or ends."""

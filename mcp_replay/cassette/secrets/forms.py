@@ -75,7 +75,8 @@ _FORMS = (
     _Form(
         "password",
         ("auth", "login(", "credential", "getconnection("),
-        r"""(?:\bauth ?= ?|Auth|\.login|Credentials?|getConnection)\((?:[^()\n]{1,200}, ?)"""
+        r"""(?:\bauth ?= ?|(?:Basic|Digest|Ntlm)Auth|\.login|Credentials?|getConnection)"""
+        r"\((?:[^()\n]{1,200}, ?)"
         r"""(?:"([^"\n]{1,256}+)"|'([^'\n]{1,256}+)')\)""",
     ),
 )

@@ -41,14 +41,15 @@ _COOKIE = r"""[^=;\s"'`\\]{1,100}+=(?:"[^\s";]++"(?=[;\r\n]|\Z)|[^;\s"'`\\]{0,81
 _COOKIES = re.compile(rf"{_COOKIE}(?:; ?{_COOKIE})*+").match
 _WITH_SCHEME = re.compile(rf"{SCHEME}[\w.~+/=:-]{{1,8192}}+").match
 _MOST_JUDGED = 256
-_EXPRESSION = re.compile(r"[A-Za-z_$@&*!][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$]|[(\[<])|[({\[]").match
-_PLAIN_EXPRESSION = re.compile(r"[A-Za-z_$.?>:-]*+(?:[(\[<](?:[A-Za-z_)\]{]|\Z)|\Z)").match
+_EXPRESSION = re.compile(r"[A-Za-z_$@&*!][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$#]|[(\[<])|[({\[]").match
+_PLAIN_EXPRESSION = re.compile(r"[A-Za-z_$#.?>:-]*+(?:[(\[<](?:[A-Za-z_)\]{]|\Z)|\Z)").match
 _SOURCE_CODE = re.compile(
     r"\b(?:def|class|import|return|function|const|let|var|func|self|this|interface|if)\b[ .(]"
     r"|\) ?(?::|->|\{).{0,40}\n|[,;{]\n|=>|:param|Args:|>>>|\w\(\w*[,)=]"
 ).search
 _LINE_END = re.compile(r"[ \t]*(?:[\r\n#\"]|\\n|\Z)").match
 _LONG_VALUE_REST = re.compile(r"[\w+/=.%~-]*+").match
+_CLASS_NAME = re.compile(r"[A-Z]\w*?(?:[A-Z][a-z]{2,}){2}").fullmatch
 _TYPES = re.compile(r"(?i)str(?:ing)?|bytes|bool(?:ean)?|int|any|number|object|text").fullmatch
 
 
@@ -94,7 +95,7 @@ def _judge(
     if is_loose and not _follows_a_command(text, start, link) and not _is_unlike_a_word(value):
         return
     place: Place = "text"
-    if text[start - 1 : start] in ("?", "&") and link[0] == "=":  # In a URL.
+    if text[start - 1 : start] in ("?", "&") and link[0] == "=" and span[0] == link.end():  # A URL.
         if text.endswith(".svg?", 0, start):  # A README's badge, which is meant to be public.
             return
         place = "field" if kind == "credential" else "text"
@@ -134,6 +135,8 @@ def _is_literal(text: str, start: int, link: re.Match[str], value: str) -> bool:
         return False
     if _EXPRESSION(value) and _PLAIN_EXPRESSION(value) and not looks_random(value, 20):
         return False
+    if _is_minified(text[max(0, start - 120) : start + 120]):
+        return _is_unlike_a_word(value) and not re.search(r"[{}?:]|,.*[=:]", value)
     is_word = value.replace("_", "").isalpha() and not looks_random(value, 16)
     if link.lastgroup == "space":
         is_in_command = name[0] == "-" and re.match(r" -| *(?:\r?\n|\Z)", text[end : end + 9])
@@ -142,11 +145,20 @@ def _is_literal(text: str, start: int, link: re.Match[str], value: str) -> bool:
         return not (is_word and value.isupper())  # A setting, whatever stands around it.
     if is_word and (_TYPES(value) or not _LINE_END(text, end)):
         return False
+    if _CLASS_NAME(value) and _SOURCE_CODE(text, max(0, start - 600), end + 600):
+        return False
     is_made_up = looks_random(value, 16) and not _EXPRESSION(value)
     could_be_code = _EXPRESSION(value) or re.fullmatch(r"[\w$@]++[)}\]:]*+", value)
     if is_made_up or not could_be_code or (link[0] == "=" and re.fullmatch(r"\w+[0-9]{2}", value)):
         return True
     return not _SOURCE_CODE(text, max(0, start - 600), end + 600)
+
+
+def _is_minified(text: str) -> bool:
+    """Scripts and style sheets without spaces, which JSON without spaces is not."""
+    marks = sum(map(text.count, ("(", "{", ";", ",", "?")))
+    is_dense = marks >= 8 and text.count(" ") < len(text) // 16 and '":' not in text
+    return is_dense and "\n" not in text[20:-20] and any(each in text for each in "{}(?")
 
 
 def _follows_a_command(text: str, start: int, link: re.Match[str]) -> bool:
@@ -157,7 +169,7 @@ def _follows_a_command(text: str, start: int, link: re.Match[str]) -> bool:
     if name == "PASSWORD" and text.startswith("'", link.end()):  # In SQL.
         return True
     is_set = re.search(
-        r"(?:\b(?:login|user) \S+\s+|\b(?:ENV|setenv|setx|configure set) )\Z", before
+        r"(?:\b(?:login|user) (?!or |and )\S+\s+|\b(?:ENV|setenv|setx|configure set) )\Z", before
     )
     return name in ("requirepass", "masterauth") or bool(
         is_set and re.match(r"\S+[ \t]*(?:\r?\n|\Z)", text[link.end() : link.end() + 300])

@@ -16,8 +16,10 @@ _RUNS = bytes(ord("a") if byte in _TOKEN_CHARACTERS else 0 for byte in range(256
 def looks_random(text: str, shortest: int) -> bool:
     """Whether it has so many letters and digits, and few of them make words."""
     text = text[:256]
+    if len(text) < shortest or len(set(text)) < min(8, shortest - 2):
+        return False
     letters = sum(map(len, _LETTERS.findall(text)))
-    if letters < shortest or len(set(text)) < min(8, shortest - 2):
+    if letters < shortest:
         return False
     in_words = sum(len(word) for word in _WORD.findall(text) if not _UNSPEAKABLE(word))
     return in_words < 0.6 * letters and any(map(str.isalpha, text))

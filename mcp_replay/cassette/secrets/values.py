@@ -1,5 +1,6 @@
 """Judges a value that stands under a name which suggests a secret."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Literal
@@ -22,12 +23,15 @@ _STAND_IN = re.compile(
     | (?:[~^]|[<>]=?|==)\ ?v?[0-9].{0,40} | v?[0-9]+\.[0-9x*]+\.[0-9x*]+(?:[-+ ].*)?  # a version
     | (?:workspace|npm|file|link|github|catalog|arn|op|vault|env):.* | latest | 0x[0-9a-fA-F]{1,8}
     | (?:~|\.\.?|[A-Z]:)?[/\\](?:[a-z_.][\w.-]*|[A-Z][a-z ]+)(?:[/\\].*)?            # a path
+    | ![01][,}].* | \#(?:[0-9a-f]{2}){3,4} | (?:before|after)[{,].*     # in minified code, or CSS
     | [a-z+]+://.* | \ *
     """
 ).fullmatch
 _EXAMPLE = re.compile(
-    r"(?i)example|your|change.?(?:me|this)|placeholder|dummy|x{4}|\*{3}|\.\.\.|redacted|here\b"
-    r"|\$\{|\{\{"
+    r"(?i)example|your(?:[-_ ]|pass|secret|token|key|api)|change.?(?:me|this)|placeholder|dummy"
+    r"|x{4}|\*{3}|\.\.\.|redacted|[-_ ]here\Z"
+    r"|\$\{|\{\{|\A[a-z]{2,8}_\Z|\A(?:string|\W+)\??\Z"
+    r"|\A(?:my|test|fake|mock|some)[-_](?:[a-z]+[-_])*(?:secret|password|token|key)\Z"
 ).search
 _ABOUT_SECRETS = re.compile(r"(?i)pass|pwd|secret|token|key|credential|auth|cookie").search
 _PROSE = re.compile(r"\A[^a-z]\S* .|\b(?:the|to|is|of|for|not|or|an|be|with|in) |[.:?] *\Z").search
@@ -62,7 +66,11 @@ def is_secret_cookie(name: str, value: str) -> bool:
 
 
 def is_secret(value: str, kind: Kind, place: Place) -> bool:
-    value = value[:512]
+    return _is_secret(value[:512], kind, place)
+
+
+@functools.lru_cache(maxsize=256)  # A log repeats its values.
+def _is_secret(value: str, kind: Kind, place: Place) -> bool:
     is_random = looks_random(value, 12) and " " not in value
     if _STAND_IN(value) and not (is_random and _is_opaque(value)):
         return False
@@ -96,6 +104,8 @@ def _is_token(value: str, *, is_credential: bool, place: Place) -> bool:
         return bool(is_mixed or is_phrase or _is_code(value) or looks_random(value, 12))
     if re.search(r"[(\[{,]", value) or _is_identifier(value):
         return False
+    if is_credential and re.fullmatch(r"[a-z]{16,}|(?=.{12})[a-z]+(?:-[a-z]+){2,}", value):
+        return True
     return looks_random(value, 12) or (is_mixed and (is_credential or not value[0].isdigit()))
 
 
@@ -114,8 +124,11 @@ def _is_label(value: str, name: str) -> bool:
 
 def _is_identifier(value: str) -> bool:
     """Several words and at most a version's digit, as in models.v1_token_request."""
+    if "-" in value or value[-1:].isdigit():
+        return False
     words = re.findall(r"[A-Z]?[a-z]{3,}", value)
-    return len(words) >= 2 and sum(map(str.isdigit, value)) <= 1 and not looks_random(value, 12)
+    is_spelled = re.fullmatch(r"[a-z]*(?:[._:][a-z]+)+", value) or not looks_random(value, 12)
+    return len(words) >= 2 and sum(map(str.isdigit, value)) <= 1 and bool(is_spelled)
 
 
 def _is_code(value: str) -> bool:

@@ -1,0 +1,176 @@
+"""Redaction in both directions: what must go, and what must stay."""
+
+import base64
+import json
+import random
+import string
+
+import pytest
+
+from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.protocol.message import Message
+from tests.support.messages import call, result
+
+_random = random.Random(14)
+
+
+def made_up(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(_random.choices(alphabet, k=length))
+
+
+WORD, RANDOM = "Wint3r-Harb0ur", made_up(32)
+GITHUB = "ghp_" + made_up(36)
+KEY_LINES = [base64.b64encode(_random.randbytes(48)).decode() for _ in range(4)]
+PRIVATE = "PRIVATE" + " KEY"
+VENDORS = [
+    GITHUB,
+    "npm_" + made_up(36),
+    "AIza" + made_up(35),
+    f"SG.{made_up(22)}.{made_up(43)}",
+    "dop_v1_" + made_up(64, "0123456789abcdef"),
+    "shpat_" + made_up(32, "0123456789abcdef"),
+    "lin_api_" + made_up(40),
+]
+
+
+def key_block(kind, end=""):
+    lines = f"-----BEGIN {kind} {PRIVATE}{end}-----", *KEY_LINES
+    return "\n".join((*lines, f"-----END {kind} {PRIVATE}{end}-----"))
+
+
+def as_text(text):
+    return result({"content": [{"type": "text", "text": text}]})
+
+
+def cleaned(message):
+    once = Redactor().message(Message(json.dumps(message).encode()))
+    assert Redactor().message(once) is once, "`scrub --check` would find more"
+    return json.loads(once.raw)
+
+
+def text_of(text):
+    return cleaned(as_text(text))["result"]["content"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ('{{"log": "done\\n{}\\n"}}', GITHUB),
+        ("\x1b[32m{}\x1b[0m", GITHUB),
+        ("\x1b[1mpassword\x1b[0m: \x1b[33m{}\x1b[0m", WORD),
+        ("Server=db;Uid=sa;Pwd={};Encrypt=yes", WORD),
+        ("Cookie: theme=dark; sid={}", RANDOM),
+        ("Set-Cookie: session={}; Path=/; HttpOnly", RANDOM),
+        ("- name: DB_PASSWORD\n  value: {}\n- name: DB_HOST\n  value: db", WORD),
+        ('<add key="SmtpPassword" value="{}" />', WORD),
+        ("<password>{}</password>", WORD),
+        ("machine api.test login ada password {}\n", WORD),
+        ("mysql -u root -p{} shop", WORD),
+        ("curl -u ada:{} https://api.test", WORD),
+        ("CREATE USER ada WITH PASSWORD '{}';", WORD),
+        ("id,user,password\n1,ada,{}\n", WORD),
+        ("DB_PASSWORD={}\n", "Atmosphere"),
+        ("password: {}\n", "swordfish"),
+        ("redis://:{}@cache:6379/0", WORD),
+    ],
+)
+def test_only_the_secret_goes(template, secret):
+    before, after = template.format("\0").split("\0")
+    for depth in range(3):  # As JSON inside JSON.
+        text = text_of(before + secret + after)
+        assert text.startswith(before + "<redacted:"), depth
+        assert text.partition("<redacted:")[2].partition(">")[2] == after, depth
+        before, after = json.dumps(before)[:-1], json.dumps(after)[1:]
+
+
+@pytest.mark.parametrize("token", VENDORS, ids=lambda token: token[:6])
+def test_a_vendors_token_goes_whatever_follows_it(token):
+    for end in ("", ".", ",", ")", '"', "\n", " next"):
+        text = text_of(f"Made {token}{end}")
+        assert text.partition(">")[2] == end
+        assert text.startswith("Made <redacted:")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        key_block("PGP", " BLOCK"),
+        key_block("OPENSSH"),
+        json.dumps({"pem": key_block("RSA")}),
+        "\n".join(f"{n:6}\t{line}" for n, line in enumerate(key_block("EC").splitlines())),
+        "\n".join(key_block("RSA").splitlines()[:-1]),
+        "\n".join(key_block("RSA").splitlines()[1:]),
+    ],
+    ids=["pgp", "openssh", "escaped", "numbered", "head", "tail"],
+)
+def test_a_private_key_goes(text):
+    assert not [line for line in KEY_LINES if line in text_of(text)]
+
+
+def test_a_private_key_goes_when_each_line_is_a_message():
+    redactor = Redactor()
+    for line in key_block("RSA").splitlines():
+        note = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"data": line}}
+        raw = redactor.message(Message(json.dumps(note).encode())).raw.decode()
+        assert not [each for each in KEY_LINES if each in raw]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"dependencies": {"jsonwebtoken": "^9.0.2", "js-cookie": "^3.0.5", "secret": "1.x.x"}}',
+        "def login(user, password=None):\n    token = self.fetch_token(user)\n    return token\n",
+        "interface Options {\n  password: string;\n  apiKey?: ApiKey;\n}\n",
+        "password: ${DB_PASSWORD}\ntoken: ${{ secrets.GITHUB_TOKEN }}\n",
+        "CREATE TABLE t (key TEXT PRIMARY KEY, token TEXT, password TEXT NOT NULL)",
+        "[{'key': 'colour', 'token': 'BTC'}]",
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8\n\n    Fix the token: it expired early\n",
+        '"integrity": "sha512-' + base64.b64encode(_random.randbytes(64)).decode() + '"',
+        "var a={email:!0,password:!0,range:!0};function f(e){let{password:t,key:n}=e;return t}",
+        "The password is wrong. Pass --token to sign in.",
+        "Cookie: theme=dark; lang=en",
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert text_of(text) == text
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"token": "BTC"},
+        {"key": "WEBAPP-2"},
+        {"cookie": "chocolate chip"},
+        {"pageToken": RANDOM},
+        {"idempotency_key": RANDOM},
+        {"password_file": "/run/secrets/db"},
+    ],
+)
+def test_a_harmless_value_stays_under_a_doubtful_name(arguments):
+    assert cleaned(call("ask", arguments)) == call("ask", arguments)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"password": "tea"},
+        {"token": RANDOM},
+        {"env": [{"name": "DB_PASSWORD", "value": WORD}]},
+        {"args": ["--password", WORD]},
+        # The protocol uses these names too, but not here.
+        {"cursor": GITHUB},
+        {"capabilities": {"password": WORD}},
+        {"blob": f"password={WORD}"},
+    ],
+)
+def test_a_secret_goes_from_a_tools_own_fields(arguments):
+    text = json.dumps(cleaned(call("ask", arguments)))
+    assert not [each for each in ("tea", RANDOM, WORD, GITHUB) if each in text]
+
+
+def test_a_schema_loses_only_a_secret_default():
+    def listing(default):
+        properties = {"password": {"type": "string", "title": "Password", "default": default}}
+        return result({"tools": [{"name": "a", "inputSchema": {"properties": properties}}]})
+
+    assert cleaned(listing(WORD)) == listing("<redacted:password>")
