@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from operator import attrgetter, itemgetter
@@ -51,7 +52,7 @@ class Index:
                 params = WHOLE.params(recording.request)
                 recording.key = key_of(recording.method, params)
                 if recording.method == "tools/call":
-                    recording.tool = target_of(params)
+                    recording.tool = sys.intern(target_of(params))
                 self._exact.setdefault(recording.key, []).append(recording)
                 shelf.add(recording)
                 if secrets and _MARK in recording.key:

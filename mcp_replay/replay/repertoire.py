@@ -90,8 +90,9 @@ class Cursor:
     def take(self, found: Found, exchange: Exchange, context: Context) -> Recording | Miss:
         repertoire, tally = self._repertoire, self._tally
         with tally.held():
-            recording, is_repeat = repertoire.state.choose(found.equals, found.rivals, tally)
+            recording = repertoire.state.choose(found.equals, found.rivals, tally)
             if self._order is not None and is_scripted(recording):
+                is_repeat = repertoire.state.is_used_up(found.equals, tally)
                 if miss := self._breach_of_order(self._order, recording, is_repeat, context.era):
                     return miss
                 self._order.play(recording)

@@ -23,10 +23,8 @@ class State:
         self._epochs: dict[int, tuple[list[int], list[list[Recording]]]] = {}
         self._ordinals: dict[tuple[int, bool], tuple[list[Recording], list[int]]] = {}
 
-    def choose(
-        self, equals: list[Recording], rivals: list[Recording], tally: Tally
-    ) -> tuple[Recording, bool]:
-        """The recording that answers now, and whether it has had its turn before.
+    def choose(self, equals: list[Recording], rivals: list[Recording], tally: Tally) -> Recording:
+        """The recording that answers now.
 
         `equals` are preferred. `rivals` include them, best first, and answer where they fit the
         state better. Without `rivals`, the state plays no part.
@@ -50,24 +48,29 @@ class State:
     def _catch_up(self, tally: Tally) -> None:
         for number, is_unsure in tally.unread:
             played = self._recordings[number]
-            tally.turns[_turn_name(played, per_state=False)] += 1
+            tally.uncounted.append(played)
             if played.method in STATEFUL_METHODS:
                 self._scopes.of(played)  # Another process may have played it.
-                tally.turns[_turn_name(played, per_state=True)] += 1
                 tally.writes.add(played, self._scopes.effects)
             if is_unsure and self._scopes.effects.may_write(played):
                 tally.unsure_write = tally.unsure_write or played
         tally.unread.clear()
 
-    def _in_turn(
-        self, group: list[Recording], tally: Tally, *, per_state: bool
-    ) -> tuple[Recording, bool]:
-        """The first that has not had its turn, or else the last.
+    def is_used_up(self, equals: list[Recording], tally: Tally) -> bool:
+        """Whether each has had its turn."""
+        return self._next(equals, tally, per_state=False) is None
 
-        Turns are counted by request, so it does not matter which take or match has answered.
-        """
+    def _in_turn(self, group: list[Recording], tally: Tally, *, per_state: bool) -> Recording:
+        """The first that has not had its turn, or else the last."""
         if len(group) == 1:
-            return group[0], _turn_name(group[0], per_state=per_state) in tally.turns
+            return group[0]
+        return self._next(group, tally, per_state=per_state) or group[-1]
+
+    def _next(self, group: list[Recording], tally: Tally, *, per_state: bool) -> Recording | None:
+        """Turns are counted by request, so it does not matter which take or match has answered."""
+        for played in tally.uncounted:
+            tally.turns.update(_turn_name(played, per_state=each) for each in (False, True))
+        tally.uncounted.clear()
         if (identity := (id(group), per_state)) not in self._ordinals:
             counts, ordinals = Counter[object](), []
             for each in group:
@@ -78,9 +81,9 @@ class State:
         for place in range(tally.positions.get(identity, 0), len(group)):
             if tally.turns[_turn_name(group[place], per_state=per_state)] <= ordinals[place]:
                 tally.positions[identity] = place
-                return group[place], False
+                return group[place]
         tally.positions[identity] = len(group)
-        return group[-1], True
+        return None
 
     def _origin(self, recording: Recording) -> object:
         return self._scopes.of(recording), recording.context

@@ -26,6 +26,7 @@ class Tally:
 
     def clear(self) -> None:
         self.unread: list[tuple[int, bool]] = []
+        self.uncounted: list[Recording] = []  # Turns matter only where a request repeats.
         self.turns: Counter[object] = Counter()
         self.positions: dict[object, int] = {}  # How far each list of recordings has answered.
         self.writes = Writes()
