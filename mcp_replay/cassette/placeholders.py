@@ -32,7 +32,9 @@ class Placeholders:
             return secret
         if secret not in self._numbered:
             name = re.sub(r"[^\w.-]", "_", self._pinned.get(secret, name)[-64:], flags=re.ASCII)
-            self._counts[name] += 1
+            # The first number of a variable's name is for the variable's own value.
+            is_taken = secret not in self._pinned and name.upper() in self.pinned_by_name
+            self._counts[name] = max(self._counts[name], is_taken) + 1
             number = f"-{self._counts[name]}" if self._counts[name] > 1 else ""
             self._numbered.add(secret, f"{MARK}{name}{number}>")
         return self._numbered[secret]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from operator import attrgetter, itemgetter
 
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, variable_in
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of
 from mcp_replay.cassette.reader import Take
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
@@ -178,8 +178,8 @@ class _ValueIndex:
 
 def _filled(key: bytes, secrets: Mapping[str, str]) -> bytes:
     def fill(placeholder: re.Match[str]) -> str:
-        name = variable_in(secrets, placeholder[0])
-        return json.dumps(secrets[name], ensure_ascii=False)[1:-1] if name else placeholder[0]
+        secret = secrets.get(name_of(placeholder[0]))
+        return json.dumps(secret, ensure_ascii=False)[1:-1] if secret else placeholder[0]
 
     return PLACEHOLDER.sub(fill, key.decode()).encode(errors="replace")
 

@@ -72,6 +72,15 @@ def text_of(text):
         ("DB_PASSWORD={}\n", "Atmosphere"),
         ("password: {}\n", "swordfish"),
         ("redis://:{}@cache:6379/0", WORD),
+        ('- textbox "Password" [active] [ref=e12]: {}', WORD),
+        ("await page.getByLabel('Password').fill('{}');", WORD),
+        ('[{{"name": "sessionid", "value": "{}", "domain": "a.test"}}]', RANDOM),
+        ("- name: DB_PASSWORD\n-  value: none\n+  value: {}", WORD),
+        ('~ password = "none" -> "{}"', WORD),
+        ("INSERT INTO users (id, password) VALUES (now(), '{}');", WORD),
+        ('const a = process.env.DB_PASSWORD || "{}";', WORD),
+        ("**API key**: {}", "9f3b1c7e5a2d48e0b6c1f7a3d9e24b58"),
+        ('1) "requirepass"\n2) "{}"', WORD),
     ],
 )
 def test_only_the_secret_goes(template, secret):
@@ -129,6 +138,9 @@ def test_a_private_key_goes_when_each_line_is_a_message():
         "var a={email:!0,password:!0,range:!0};function f(e){let{password:t,key:n}=e;return t}",
         "The password is wrong. Pass --token to sign in.",
         "Cookie: theme=dark; lang=en",
+        "--- PASS: TestHTTP2 (0.00s)",
+        '{"scripts": {"reset-password": "node scripts/reset.js"}}',
+        '{"password":"<redacted:password>","api_key":"<redacted:api_key>"}',
     ],
 )
 def test_ordinary_text_stays(text):
@@ -144,6 +156,9 @@ def test_ordinary_text_stays(text):
         {"pageToken": RANDOM},
         {"idempotency_key": RANDOM},
         {"password_file": "/run/secrets/db"},
+        {"PasswordLastUsed": "2024-05-01T10:00:00+00:00", "token": "2025-01-01T00:00:00Z"},
+        {"errors": {"password": ["must contain a digit"]}},
+        {"secrets": ["DB_URL"]},
     ],
 )
 def test_a_harmless_value_stays_under_a_doubtful_name(arguments):
@@ -174,3 +189,8 @@ def test_a_schema_loses_only_a_secret_default():
         return result({"tools": [{"name": "a", "inputSchema": {"properties": properties}}]})
 
     assert cleaned(listing(WORD)) == listing("<redacted:password>")
+
+
+def test_a_secret_column_of_a_query_goes():
+    table = {"columns": ["id", "password"], "rows": [[1, WORD]]}
+    assert cleaned(result(table))["result"]["rows"] == [[1, "<redacted:password>"]]

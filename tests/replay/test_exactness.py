@@ -159,3 +159,12 @@ def test_warnings_are_bounded_and_the_rest_are_counted(cassette):
     warnings = replay(cassette, *calls)[1]
     assert len(warnings) == 101
     assert warnings[-1].endswith("which were not logged: 30")
+
+
+def test_a_wrong_key_is_not_taken_for_the_variable_of_its_name(cassette, monkeypatch):
+    monkeypatch.setenv("API_KEY", key := "Zq81mVx7Lp02KdRt55aB")
+    for each, answer in [(key, "balance"), ("wrong-key-123", "refused")]:
+        record_puppet(cassette, call("a", {"api_key": each}, ["result", {"is": answer}]))
+    with stdio("serve", cassette) as client:
+        assert client.ask(call("a", {"api_key": key})) == result({"is": "balance"})
+    assert "<redacted:api_key>" not in cassette.read_text()  # `check` would send API_KEY for it.

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mcp_replay.cassette.secrets.names import is_descriptive, kind_of
+from mcp_replay.cassette.secrets.values import is_secret_cookie
 
 _PROTOCOL_FIELDS = frozenset(
     (
@@ -24,6 +25,7 @@ _NAMING = frozenset(
     ("name", "key", "parameterkey", "variable", "header", "field", "selector", "element")
 )
 _NAMED = frozenset(("value", "parametervalue", "text"))
+_ROWS = ("rows", "data", "values")
 _IS_BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]*+").fullmatch
 
 
@@ -70,6 +72,11 @@ class FieldWalker:
                 cleaned[key] = part
             elif not is_own and key in _SCHEMAS:
                 cleaned[key] = self._schema(part, "")
+            elif key in _ROWS and (columns := _secret_columns(content, part)):
+                cleaned[key] = [
+                    [self._value(*pair, True) for pair in zip(row, columns, strict=True)]
+                    for row in part
+                ]
             elif not is_own and key in _LABELLED and isinstance(part, dict):
                 cleaned[key] = {label: self._value(each, "", False) for label, each in part.items()}
             else:
@@ -98,7 +105,23 @@ def _name_of_field(key: str, outer: str) -> str:
     return outer if is_inherited else ""
 
 
+def _secret_columns(table: dict[str, Any], rows: Any) -> list[str]:
+    """The name of each column of a query's result, if any is a secret's."""
+    columns = table.get("columns") or table.get("fields")
+    if not isinstance(columns, list) or not isinstance(rows, list):
+        return []
+    given = (each.get("name") if isinstance(each, dict) else each for each in columns)
+    names = [name if isinstance(name, str) and kind_of(name) else "" for name in given]
+    is_table = any(names) and all(isinstance(row, list) and len(row) == len(names) for row in rows)
+    return names if is_table else []
+
+
 def _name_of_entry(content: dict[str, Any], outer: str) -> str:
+    is_cookie = (
+        "domain" in content and type(content.get("name")) is type(content.get("value")) is str
+    )
+    if is_cookie and is_secret_cookie(content["name"], content["value"]):
+        return "cookie"
     if content.get("Type") == "SecureString" or content.get("sensitive") is True:
         return "secret"
     for key, part in content.items():

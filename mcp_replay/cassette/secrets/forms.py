@@ -70,6 +70,26 @@ _FORMS = (
         ("-stdin", "sudo -s", "chpasswd"),
         rf"\becho (?:-n )?{_ARGUMENT} ?\|[^\n|]{{0,200}}?(?:password-stdin|sudo -S|chpasswd)",
     ),
+    # A page as browser tools describe it, and the code with which they fill it in.
+    _Form(
+        "password",
+        ('textbox "',),
+        r'textbox "[^"\n]{0,40}?[Pp]assword[^"\n]{0,40}+"(?: \[[\w=]{1,20}+\])*+'
+        r': "?([^\n"]{1,256}+)',
+    ),
+    _Form(
+        "password",
+        (").fill(", ").type("),
+        r"""[Pp]assword[^\n()]{0,40}+\)\.(?:fill|type)\((?:'([^'\n]{1,256}+)'|"([^"\n]{1,256}+)")""",
+    ),
+    _Form(
+        "cookie",
+        ('"domain"',),
+        r'"name": ?"[\w.-]{0,40}?(?i:sess|auth|sid|login)[\w.-]{0,40}+",\s{0,40}+'
+        r'"value": ?"([^"\n]{1,4096}+)",\s{0,40}+"domain"',
+        "token",
+    ),
+    _Form("password", ("password is gen",), r"password is generated for \S{1,80}+ (\S{1,256}+)"),
     _Form("password", ("identified ",), r"(?i)\bidentified (?:with \w++ )?by '([^'\n]{1,256}+)'"),
     _Form("password", ("-securestring",), rf"ConvertTo-SecureString (?:-String )?{_ARGUMENT}"),
     _Form(
@@ -84,7 +104,11 @@ _KUBERNETES_DATA = re.compile(r"(?m)^( *+)(?:data|stringData):\r?\n((?:\1 ++\S[^
 _KUBERNETES_ENTRY = re.compile(r"(?m)^ ++([\w.-]++): [\"']?([\w+/]{8,}+=*+)[\"']?\r?$")
 _HEADING = re.compile(r"(?m)^[\w \t\"|,-]{8,400}+\r?$")
 
-CLUES = ("kind: secret", *(clue for form in _FORMS for clue in form.clues))
+_INSERT = re.compile(r"(?i)insert into [^\s(]{1,80}+ ?\(([^()]{1,1000}+)\)\s{0,40}+values")
+_ROW = re.compile(r"[\s,]{0,80}+\(((?:'[^']{0,4096}+'|\w++\(\)|[^'()])++)\)")
+_CELL = re.compile(r"(?:'[^']*+'|[^',])++")
+
+CLUES = ("kind: secret", "insert into", *(clue for form in _FORMS for clue in form.clues))
 
 _compiled = functools.cache(functools.partial(re.compile, flags=re.ASCII))
 
@@ -98,6 +122,21 @@ def find_by_form(text: str, clues: set[str]) -> Iterator[Found]:
                     yield *found.span(found.lastindex or 0), form.name
     if "kind: secret" in clues:
         yield from _find_in_kubernetes_secret(text)
+    if "insert into" in clues:
+        yield from _find_in_inserts(text)
+
+
+def _find_in_inserts(text: str) -> Iterator[Found]:
+    done = 0
+    while insert := _INSERT.search(text, done):
+        done, names = insert.end(), [each.strip(' `"[]\r\n') for each in insert[1].split(",")]
+        while row := _ROW.match(text, done, done + 2**14):
+            done = row.end()
+            for name, cell in zip(names, _CELL.finditer(text, *row.span(1)), strict=False):
+                value = cell[0].strip()[1:-1] if cell[0].strip().startswith("'") else ""
+                if value and (kind := kind_of(name)) and is_secret(value, kind, "text"):
+                    start = cell.start() + cell[0].index("'") + 1
+                    yield start, start + len(value), name
 
 
 def _find_in_kubernetes_secret(text: str) -> Iterator[Found]:

@@ -22,7 +22,8 @@ _LINK = re.compile(
       | "[ \t]*+\{{(?:[^{{}}]{{0,300}}?\s)?(?:default|"?value"?)[ \t]*+[:=][ \t]*+ )
     | (?P<element>(?:</key>\s{{0,60}}+<string|["']?(?:[ ][\w:]++="[^"<>]{{0,80}}+")*+)>
         (?:\s{{0,60}}+<value>)?(?:<!\[CDATA\[)?(?=[^<>\n]{{1,4096}}+<|[^<>\n]{{1,4096}}+>))
-    | (?P<call>["'],[ ]?(?:default=)?(?=["'])|\((?=["']))
+    | (?P<call>["'],[ ]?(?:default=)?(?=["'])|\((?=["'])|[ ](?:\|\||\?\?)[ ](?=["'])
+        | "\r?\n[ ]{{0,4}}+[0-9]{{1,4}}\)[ ](?="))              # As redis-cli lists them.
     | (?P<pair>["'`*]{{0,2}}\]?(?::[ ]?&?[A-Za-z][\w\[\]]{{1,20}}+(?=[ ]=[ ]))?[ \t]{{0,40}}+
         (?: => | := | \?= | :(?!:) | =(?![=~])
           | (?<![\"'`][ ])[|\u2502]                    # In a table, not between a type's options.
@@ -31,6 +32,11 @@ _LINK = re.compile(
         (?:[|>][+-]?\r?\n[ \t]++|\[\s{{0,60}}+(?=["']))?)
     | (?P<space>(?:[ ](?:is|was|to)(?:[ ]now)?:?)?[ \t]{{1,40}}+)
     """
+).match
+_FIRST_WORD = re.compile(r"\b(?:API|[Aa]pi|[Ss]ecret|[Aa]ccess|[Ll]icense) \Z").search
+# After the old one, in a plan or a diff.
+_NEW_VALUE = re.compile(
+    r"""(?:" -> "|["']?\r?\n\+[ \t]{0,60}+value: ["']?)([^\s"']{1,4096}+)"""
 ).match
 _QUOTED = re.compile(
     r"""[bru@]?(?:"((?:[^"\\\n]|\\.){1,4096}+)"|'((?:[^'\\\n]|\\.){1,4096}+)'|`([^`\n]{1,4096}+)`)"""
@@ -63,7 +69,11 @@ def find_named(text: str, clue_places: Iterable[int]) -> Iterator[Found]:
         if not (before := _NAME_PART(text[max(0, place - 65) : place][::-1])):
             continue
         start = place - before.end()
-        if not (kind := kind_of(text[start:done])) or not (link := _LINK(text, done)):
+        if text.endswith("<redacted:", 0, start):
+            continue
+        first_word = _FIRST_WORD(text, max(0, start - 8), start)
+        kind = kind_of(text[first_word.start() if first_word else start : done])
+        if not kind or text.startswith("PASS: ", start) or not (link := _LINK(text, done)):
             continue
         if kind == "cookie" and place < cookies_done:
             continue
@@ -72,6 +82,8 @@ def find_named(text: str, clue_places: Iterable[int]) -> Iterator[Found]:
             for found in _judge(text, start, link, kind, span):
                 done = found[1]
                 yield found
+            if (new := _NEW_VALUE(text, span[1])) and is_secret(new[1], kind, "text"):
+                yield *new.span(1), text[start : link.start()]
 
 
 def _value_span(text: str, start: int, link: re.Match[str], kind: Kind) -> tuple[int, int] | None:
@@ -163,9 +175,14 @@ def _is_minified(text: str) -> bool:
 
 def _follows_a_command(text: str, start: int, link: re.Match[str]) -> bool:
     before, name = text[max(0, start - 200) : start], text[start : link.start()]
-    if link.lastgroup == "call":
+    if link.lastgroup == "call" and name not in ("requirepass", "masterauth"):
         is_setter = link[0] == "(" and re.search(r"(?:\A|\.)(?:set|with)_?[A-Za-z]+\Z", name)
-        return bool(is_setter or re.search(r"(?:define|getenv|environ\.get)\( ?['\"]\Z", before))
+        is_default = link[0][0] == " " and re.search(r"env\.[A-Z_]+\Z", name)
+        return bool(
+            is_setter
+            or is_default
+            or re.search(r"(?:define|getenv|environ\.get)\( ?['\"]\Z", before)
+        )
     if name == "PASSWORD" and text.startswith("'", link.end()):  # In SQL.
         return True
     is_set = re.search(

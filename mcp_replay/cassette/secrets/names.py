@@ -25,7 +25,8 @@ _BY_ENDING: tuple[tuple[str, Kind | None], ...] = (
         r"tokens|(?:progress|page|paging|pagination|next|continuation|cursor|sync|resum\w+"
         r"|cancel\w*|idempotency|delta|skip|change|client request) ?token"
         r"|(?:primary|foreign|partition|sort|cache|public|pub|publishable|idempotency|project"
-        r"|issue|object|row|host|routing|site|\bs|socket) ?key",
+        r"|issue|object|row|host|routing|site|\bs|socket) ?key"
+        r"|(?:tests?|lint|checks?|mountain|boarding) pass|existing secret|pull secrets?",
         None,
     ),
     (
@@ -49,6 +50,7 @@ _BY_ENDING: tuple[tuple[str, Kind | None], ...] = (
 _WITHIN = re.compile(r"\b(?:passw(?:or)?d|secret|(?:api|access|private) ?key|token)\b")
 _DESCRIPTIVE = re.compile(
     r"(?:\b(?:ids?|arn|ref|type|kind|ttl|at|dir|env|var|mode|user|login|email|host|port|key id"
+    r"|used|changed|updated|created|expires|expiry"
     r"|sha|hint|title|label|format|scope|scopes|region|prefix|address|endpoint|url|uri|source)"
     r"|name|path|file|hash|digest|version|description|provider|fingerprint|checksum|pattern)\Z"
 )

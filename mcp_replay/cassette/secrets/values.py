@@ -24,6 +24,8 @@ _STAND_IN = re.compile(
     | (?:workspace|npm|file|link|github|catalog|arn|op|vault|env):.* | latest | 0x[0-9a-fA-F]{1,8}
     | (?:~|\.\.?|[A-Z]:)?[/\\](?:[a-z_.][\w.-]*|[A-Z][a-z ]+)(?:[/\\].*)?            # a path
     | ![01][,}].* | \#(?:[0-9a-f]{2}){3,4} | (?:before|after)[{,].*     # in minified code, or CSS
+    | [0-9]{4}-[01][0-9]-[0-3][0-9](?:[T\ ][0-9:.]+\ ?(?:Z|UTC|[+-][0-9:]+)?)?       # a time
+    | (?:node|npm|npx|yarn|pnpm|tsx|ts-node|bun|deno|python3?|bash|sh|make)\ .*      # a script
     | [a-z+]+://.* | \ *
     """
 ).fullmatch
@@ -35,6 +37,9 @@ _EXAMPLE = re.compile(
 ).search
 _ABOUT_SECRETS = re.compile(r"(?i)pass|pwd|secret|token|key|credential|auth|cookie").search
 _PROSE = re.compile(r"\A[^a-z]\S* .|\b(?:the|to|is|of|for|not|or|an|be|with|in) |[.:?] *\Z").search
+_COMPLAINT = re.compile(  # As a form's validation puts it under the field's name.
+    r"(?i)(?:(?:this )?(?:field|value) )?(?:must|should|cannot|can't|is|may not|too) [\w ,'.-]+"
+).fullmatch
 _STOCK_WORDS = re.compile(
     r"(?i)(?:foo|bar|baz|test|user|pw|abc|xyz|str|string|text|value|name|include|omit|same-origin"
     r"|required|optional|default|empty|basic|bearer|unknown|hello|world|blah|bool|sample"
@@ -53,6 +58,8 @@ def secrets_in(value: str, name: str, kind: Kind, place: Place) -> Iterator[Foun
             if pair[1].lower() not in _COOKIE_ATTRIBUTES and is_secret_cookie(pair[1], pair[2]):
                 yield *pair.span(2), pair[1]
         return
+    if name.lower().endswith("secrets") and re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value):
+        return  # A list of their names.
     start = scheme.end() if kind != "password" and (scheme := _SCHEME.match(value)) else 0
     if is_secret(value[start:], kind, place) and not (place == "text" and _is_label(value, name)):
         yield start, len(value), name.lower() if start else name
@@ -72,6 +79,8 @@ def is_secret(value: str, kind: Kind, place: Place) -> bool:
 @functools.lru_cache(maxsize=256)  # A log repeats its values.
 def _is_secret(value: str, kind: Kind, place: Place) -> bool:
     is_random = looks_random(value, 12) and " " not in value
+    if _COMPLAINT(value):
+        return False
     if _STAND_IN(value) and not (is_random and _is_opaque(value)):
         return False
     if place == "text" and (
