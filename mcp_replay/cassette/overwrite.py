@@ -20,9 +20,10 @@ from mcp_replay.cassette.flaws import FlawFinder
 from mcp_replay.cassette.format import HEADER, LINE_DECODER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.redaction import Redactor
-from mcp_replay.cassette.takes import first_take
+from mcp_replay.cassette.takes import first_take, lines_of_takes, tests_of
 from mcp_replay.cassette.writer import CassetteWriter, append_takes
 from mcp_replay.errors import CassetteError
+from mcp_replay.files import write_whole
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import PROBE
 
@@ -44,6 +45,7 @@ class ReplacingWriter(CassetteWriter):
         check_replaceable(self._cassette)
         with sole_access(self._cassette):
             self._old_take = first_take(self._cassette)
+            self._old_takes = tests_of(self._cassette).keys()
             names = (partial_of(self._cassette, number) for number in itertools.count(1))
             free = next(name for name in names if not locks.is_claimed(name))
             super().__init__(free, server, settings, redactor=redactor)
@@ -124,6 +126,10 @@ class ReplacingWriter(CassetteWriter):
             append_takes(self._cassette, self.path.read_bytes().removeprefix(HEADER))
             self.path.unlink()
             return logs.info(f"added a take to {self._cassette}, which another recorder replaced")
+        # What a recorder without --overwrite has added meanwhile is no part of the old recording.
+        if added := tests_of(self._cassette).keys() - self._old_takes:
+            ours = self.path.read_bytes().removeprefix(HEADER)
+            write_whole(self.path, HEADER + lines_of_takes(self._cassette, added) + ours)
         # A recorder that still runs must find a new cassette, so that it adds to it.
         is_alone = not any(map(locks.is_claimed, self._other_partials()))
         is_needless = is_alone and self._mean_the_same(self._cassette, self.path)

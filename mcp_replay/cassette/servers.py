@@ -9,7 +9,7 @@ from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, fits
 from mcp_replay.cassette.variables import VARIABLE
 from mcp_replay.terminal import shorten
 
-_LOOPBACK = r"://(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]+)?"
+_LOOPBACK = r"(?:://|@)(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]+)?"
 _PROGRAM_ENDING = r"(?i)[0-9.]*(?:\.exe|\.cmd)?\Z"
 
 
@@ -34,6 +34,8 @@ def _words(server: ServerDescription) -> list[str]:
 
 def _shared_end(ours: str, theirs: str) -> int:
     """How many of their last parts two paths share. Any other word is a path of one part."""
+    if re.search(r"(?<!file)://", ours):
+        return _agree(*(re.sub(_LOOPBACK, "://", word) for word in (ours, theirs)))
     paths = (reversed(re.split(r"[/\\]", word.rstrip("/\\"))) for word in (ours, theirs))
     return len(list(takewhile(lambda pair: _agree(*pair), zip(*paths, strict=False))))
 

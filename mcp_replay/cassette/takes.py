@@ -25,6 +25,10 @@ def tests_of(path: Path) -> dict[str, str]:
     return {line.take: line.settings.test if line.settings else "" for line in take_lines(path)}
 
 
+def lines_of_takes(path: Path, takes: Collection[str]) -> bytes:
+    return b"".join(raw + b"\n" for raw, line in _lines(path) if line.take in takes)
+
+
 def takes_of_others(path: Path, tests: Collection[str]) -> bytes:
     """The lines of the takes that none of `tests` made."""
     makers = tests_of(path)

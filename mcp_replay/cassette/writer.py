@@ -64,11 +64,19 @@ class CassetteWriter:
     def write_lines(self, data: bytes) -> None:
         try:
             while not self._append(data):
-                # Deleted, or replaced by --overwrite: what follows must not go to a lost file.
-                self._file.close()
-                self._file, self._take_begun, self._known_size = self._open(), False, -1
+                # Deleted, or replaced by --overwrite: the take moves to the new file, whole.
+                with self._file as lost:
+                    lost.seek(0)
+                    ours = self._own_lines(lost.readall())
+                self._file, self._known_size = self._open(), -1
+                self._file.seek(0)
+                data = b"".join(ours[len(self._own_lines(self._file.readall())) :]) + data
         except OSError as error:
             raise self._failure(error) from None
+
+    def _own_lines(self, content: bytes) -> list[bytes]:
+        start = b'{"take":"%s"' % self._take.encode()
+        return [line for line in content.splitlines(keepends=True) if line.startswith(start)]
 
     def finish(self, failure: str | None = None) -> None:
         """`failure` is one that the lines do not show."""

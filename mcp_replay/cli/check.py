@@ -122,7 +122,7 @@ def _report(findings: "list[Finding]", name: str, output: str, junit_file: Path 
     if unsure := sum(each.may_have_drifted for each in findings):
         logs.warning(
             f"answers that differ, but were not judged since a write was skipped: {unsure}. "
-            "--allow-writes judges them"
+            "They are judged with --allow-writes and no --tool"
         )
     if junit_file is not None:
         write_whole(junit_file, _junit(findings, name))

@@ -6,11 +6,15 @@ from typing import Any
 
 from mcp_replay.cassette.placeholders import PLACEHOLDER, hides
 from mcp_replay.compare.answers import OPAQUE_FIELDS, is_equal, value_differences
-from mcp_replay.protocol.pointers import ABSENT, leaves, mapped
+from mcp_replay.protocol.pointers import ABSENT, Difference, leaves, mapped
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.replay.recording import Recording
 
 _ID_NAME = re.compile(r"(?:(?:\A|[_-])(?i:ids?|uuid|handle|number)|[a-z](?:Ids?|IDs?|Handle))\Z")
+_MEASURE_NAME = re.compile(
+    r"(?i)(?:count|quantity|qty|total|amount|price|cost|balance|size|length|score|version|level"
+    r"|priority|seconds|minutes|hours|days|weeks)\Z"
+)
 _WORD = re.compile(r"([A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*)")
 
 
@@ -37,7 +41,10 @@ class Carrier:
                 self._pair(recording, str(ours), theirs)
         for _, ours, theirs in pairs:
             for old, new in _word_pairs(ours, theirs):
-                self._pair(recording, old, new)
+                if old != new or _looks_made_up(old):
+                    self._pair(recording, old, new)
+                else:  # Such as the 1 in a version, which may yet come as an id.
+                    self._lost.pop(old, None)
 
     def lose(self, recording: Recording, recorded: Any) -> None:
         """The live server gave no such answer."""
@@ -56,9 +63,21 @@ class Carrier:
         recorded = {str(new): _like(old, new) for old, new in self._live.items()}
         return _replaced(result, recorded)
 
-    def is_same(self, recorded: Any, live: Any) -> bool:
-        if hides(recorded, live) or hides(live, recorded) or is_equal(recorded, live):
-            return True
+    def would_collide(self, result: Any) -> bool:
+        """Whether the live server uses a recorded id for something else."""
+        live = set(map(str, self._live.values()))
+        return any(word in self._live and word not in live for word in _id_like(result))
+
+    def differences(self, recorded: Any, live: Any) -> Iterator[Difference]:
+        def is_same(ours: Any, theirs: Any) -> bool:
+            return hides(ours, theirs) or hides(theirs, ours) or is_equal(ours, theirs)
+
+        for path, ours, theirs in value_differences(recorded, live, is_same):
+            # A small number may equal an id by chance.
+            if _MEASURE_NAME.search(_name_in(path) or "") or not self._is_carried(ours, theirs):
+                yield path, ours, theirs
+
+    def _is_carried(self, recorded: Any, live: Any) -> bool:
         if type(recorded) is type(live) and str(self._live.get(str(recorded), ABSENT)) == str(live):
             return True
         pairs = list(_word_pairs(recorded, live))
@@ -92,7 +111,9 @@ def _is_id(name: str | None, leaf: object) -> bool:
 
 
 def _looks_made_up(word: object) -> bool:
-    return isinstance(word, str) and len(word) >= 6 and bool(re.fullmatch(r"\S*[0-9]\S*", word))
+    if not isinstance(word, str) or re.fullmatch(r"\W?[0-9,]+\.[0-9]{1,4}", word):  # An amount.
+        return False
+    return len(word) >= 6 and bool(re.fullmatch(r"\S*[0-9]\S*", word))
 
 
 def _is_id_within(name: str | None, word: str) -> bool:

@@ -10,6 +10,7 @@ from mcp_replay.protocol.exchange import Source
 from mcp_replay.replay.arrangement import arrange
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.superseded import not_superseded
+from mcp_replay.replay.writes import STATEFUL_METHODS
 
 
 async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) -> list[Finding]:
@@ -23,7 +24,15 @@ async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) 
             takes.setdefault(each.session.take, []).append(each)
     findings: list[Finding] = []
     for take in takes.values():
-        findings += await _check_take(take, source, rules, judge)
+        earlier = next((each.recording for each in findings if each.is_write), None)
+        own = await _check_take(take, source, rules, judge)
+        for found in own:
+            if earlier and found.status == "drift" and found.recording.method in STATEFUL_METHODS:
+                found.details.append(
+                    f"the write in line {earlier.event.line} of an earlier take was sent first. "
+                    "If the server keeps it, that may be the cause"
+                )
+        findings += own
     # A request that a newer take answers is sent for its effect only.
     return [each for each in findings if each.recording in counting or each.status == "failed"]
 

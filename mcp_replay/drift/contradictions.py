@@ -1,4 +1,4 @@
-"""Keeps `--update` from writing a list of tools that the cassette's own calls do not fit."""
+"""Keeps `--update` from writing an answer that the rest of the cassette does not fit."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -34,6 +34,23 @@ def hold_back_contradictions(findings: Sequence[Finding]) -> None:
             )
             unsent = (one.recording.tool for one in broken if not _is_judged(one))
             each.needed_tools = [name for name in dict.fromkeys(unsent) if name in after]
+
+
+def hold_back_failed_writes(findings: Sequence[Finding]) -> None:
+    """A write that fails now must not be followed by answers that show its effect."""
+    for place, each in enumerate(findings):
+        recording = each.recording
+        had_worked = _result_of(recording, recording.answer) is not None
+        if (
+            not (each.is_write and had_worked)
+            or _result_of(recording, _answer_after(each)) is not None
+        ):
+            continue
+        for later in findings[place + 1 :]:
+            if later.recording.session is recording.session and not _is_judged(later):
+                line = later.recording.event.line
+                each.replacement = f"the write fails now, and line {line} may show its effect"
+                break
 
 
 def is_updatable(finding: Finding) -> bool:

@@ -19,6 +19,7 @@ class Finding:
     # The tools that must be called too, for the answer to be updated.
     needed_tools: list[str] = field(default_factory=list)
     is_chosen: bool = True  # False where `--tool` leaves it out.
+    is_write: bool = False  # And it was sent.
     may_have_drifted: bool = False  # Skipped, though its answer differs.
 
     def as_json(self) -> dict[str, Any]:

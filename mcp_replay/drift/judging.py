@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.cassette.placeholders import hides
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.compare.answers import (
@@ -12,7 +11,6 @@ from mcp_replay.compare.answers import (
     anonymous,
     describe,
     shape_differences,
-    value_differences,
 )
 from mcp_replay.compare.schemas import tool_changes
 from mcp_replay.drift.carrying import Carrier
@@ -75,18 +73,10 @@ class Judge:
             replacement = f"the recorded answer has the HTTP status {recording.status}"
         else:
             hidden = self.redactor.hiding(self.variables).message(answer)
-            replacement = as_recorded(hidden, recording.answer, carrier) or (
-                "a redacted value has moved, and could be revealed"
-            )
+            replacement = as_recorded(hidden, recording.answer, carrier)
         return Finding(recording, "drift", details, replacement, needed_tools)
 
     def _of_answers(self, recorded: Any, live: Any, carrier: Carrier, method: str) -> list[str]:
-        def is_same(ours: Any, theirs: Any) -> bool:
-            # The live value may prove to be a secret only in a later request.
-            return (isinstance(theirs, str) and hides(ours, theirs)) or carrier.is_same(
-                ours, theirs
-            )
-
         details: list[str] = []
         lists = [each.get("tools") for each in (recorded, live)]
         if method == "tools/list" and all(isinstance(each, dict) for each in lists):
@@ -102,7 +92,7 @@ class Judge:
         if self.is_shape_only:
             found = shape_differences(recorded, live)
         else:
-            found = value_differences(recorded, live, is_same)
+            found = carrier.differences(recorded, live)
         return details + [describe(each, "recorded", "live") for each in found]
 
     def _of_questions(
@@ -123,7 +113,7 @@ class Judge:
         found = (
             shape_differences(recorded, live)
             if is_shape_only
-            else value_differences(recorded, live, carrier.is_same)
+            else carrier.differences(recorded, live)
         )
         return [describe(each, "recorded", "live") for each in found]
 
@@ -134,7 +124,7 @@ def _without_meta(question: Message) -> Any:
 
 
 def _only_gains_fields(recorded: Any, live: Any, carrier: Carrier) -> bool:
-    found = value_differences(recorded, live, carrier.is_same)
+    found = carrier.differences(recorded, live)
     return all(ours is ABSENT and isinstance(path[-1], str) for path, ours, _ in found)
 
 

@@ -103,7 +103,9 @@ class Rerun:
         skipped = self._skipped_writes[0] if self._skipped_writes else None
         is_write = recording.method == "tools/call" and not self._tools.is_read_only(request.target)
         is_named = is_write and bool(self._rules.tools)
-        return self._judge(recording, live, self._questions, self._carrier, skipped, is_named)
+        finding = self._judge(recording, live, self._questions, self._carrier, skipped, is_named)
+        finding.is_write = is_write
+        return finding
 
     def _judge_unsent(self, recording: Recording, why: str) -> Finding:
         """The live schema can show that an answer is out of date, without a call."""

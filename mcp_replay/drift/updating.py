@@ -12,7 +12,7 @@ from mcp_replay.cassette.editing import edit_lines
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.placeholders import MARK, hides
 from mcp_replay.drift.carrying import Carrier
-from mcp_replay.drift.contradictions import hold_back_contradictions
+from mcp_replay.drift.contradictions import hold_back_contradictions, hold_back_failed_writes
 from mcp_replay.drift.findings import Finding
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, batch
@@ -23,25 +23,39 @@ class _WouldRevealError(Exception):
     """The recorded answer hid something there, and we cannot tell where it now stands."""
 
 
-def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message | None:
-    """With the recorded ids, which the later requests of the cassette hold."""
+class _WouldCollideError(Exception):
+    """Two things would have one id."""
+
+
+def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message | str:
+    """With the recorded ids, which later requests of the cassette hold. Or why that cannot be."""
+
+    def backward(content: Any) -> Any:
+        if carrier.would_collide(content):
+            raise _WouldCollideError
+        return carrier.backward(content)
 
     def in_text(name: str | None, leaf: Any) -> Any:
         if name != "text" or not isinstance(leaf, str) or not Message(leaf.encode()).is_json:
             return leaf
         content = rawjson.value(leaf.encode())
-        changed = carrier.backward(content)
+        changed = backward(content)
         indent = 2 if "\n" in leaf else None
         return (
             leaf if changed == content else json.dumps(changed, indent=indent, ensure_ascii=False)
         )
 
     part = "error" if live.is_error else "result"
-    content = carrier.backward(mapped(live.error() or live.result(), in_text))
     try:
+        answer = live.error() or live.result()
+        # The ids in a text are checked before they are changed.
+        backward(answer)
+        content = carrier.backward(mapped(answer, in_text))
         content = _still_hidden(recorded.error() or recorded.result(), content)
     except _WouldRevealError:
-        return None
+        return "a redacted value has moved, and could be revealed"
+    except _WouldCollideError:
+        return "the live server gives a recorded id to something else"
     envelope = {"jsonrpc": "2.0", "id": msgspec.Raw(recorded.id or b"null"), part: content}
     return Message(msgspec.json.encode(envelope))
 
@@ -70,6 +84,7 @@ def _marks(content: Any) -> bool:
 
 
 def update(path: Path, findings: Sequence[Finding]) -> None:
+    hold_back_failed_writes(findings)
     hold_back_contradictions(findings)
     by_line: dict[int, dict[bytes, Message]] = {}
     for each in findings:
@@ -81,7 +96,9 @@ def update(path: Path, findings: Sequence[Finding]) -> None:
         else:
             why = new if isinstance(new, str) else "the answer has no line of its own"
             flags = shlex.join(word for name in each.needed_tools for word in ("--tool", name))
-            remedy = f"Add --allow-writes {flags}, or record" if flags else "Record"
+            remedy = (
+                f"Add --allow-writes {flags} to the other options, or record" if flags else "Record"
+            )
             each.details.append(f"not updated: {why}. {remedy} the cassette again")
 
     def change(number: int, line: Line) -> None:

@@ -46,11 +46,18 @@ def likeness_to(order: Order, cassette: Path) -> int | None:
 def _other_server(order: Order) -> str | None:
     assert order.cassette is not None
     live, path = order.server_description(), find_cassette(order.cassette)
-    if live is None or is_bundled(order.cassette) or likeness_to(order, path) is not None:
+    if live is None or is_bundled(order.cassette):
         return None
-    recorded = [line.server for line in take_lines(path) if line.server][-1]
+    recorded = [line.server for line in take_lines(path) if line.server]
+    if not (others := [each for each in recorded if likeness(each, live) is None]):
+        return None
+    if len(others) < len(recorded):
+        return (
+            f"{order.cassette} also holds another server, whose answers may be replayed: "
+            f"{describe(others[-1])}. Give each server a cassette of its own"
+        )
     return (
-        f"{order.cassette} was recorded from another server: {describe(recorded)}, "
+        f"{order.cassette} was recorded from another server: {describe(others[-1])}, "
         f"not {describe(live)}. If that is the same one, delete the cassette and record it again"
     )
 

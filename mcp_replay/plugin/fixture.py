@@ -77,9 +77,8 @@ class ReplayFixture(_OfTest):
             name = self._located(os.fspath(cassette), find_cassette)
             faults = [self._located(each, find_scenario) for each in words(options.get("faults"))]
             order = order_for(name, options | {"faults": faults})
-            own = places.own_cassette(self._item)
             if not (is_own := places.is_cassette_of(self._item, Path(name))):
-                order.settings.test = order.redactor().text(f"{own.parent.name}/{own.stem}")
+                order.settings.test = order.redactor().text(places.label(self._item, Path(name)))
             asked = parse_mode(options.get("record_mode"), "record_mode")
             usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
             action = action_for(order, asked, usual)

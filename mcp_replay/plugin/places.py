@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,13 @@ def own_cassette(item: pytest.Item, server: str = "") -> Path:
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
     parts = "-".join((*classes, item.name)), *filter(None, [server])
     return _folder_of(item.path) / f"{'.'.join(map(safe_name, parts))}.jsonl"
+
+
+def label(item: pytest.Item, cassette: Path) -> str:
+    """Tells a test from the others that share the cassette, wherever pytest is started."""
+    module = item.path.resolve().with_suffix("")
+    shared = len(list(takewhile(bool, map(eq, module.parent.parts, cassette.resolve().parts))))
+    return "/".join((*module.parts[shared:], own_cassette(item).stem))
 
 
 def is_cassette_of(item: pytest.Item, path: Path) -> bool:

@@ -223,3 +223,16 @@ def test_a_probe_that_overlaps_its_session_is_kept(cassette):
         session.finish()
     assert "server/discover" in cassette.read_text()
     assert list(cassette.parent.iterdir()) == [cassette]
+
+
+@pytest.mark.parametrize("is_plain_first", [True, False])
+def test_a_take_that_is_added_during_an_overwrite_stays_whole(cassette, is_plain_first):
+    record_puppet(cassette, call("old"))
+    first, second = ([], ["--overwrite"]) if is_plain_first else (["--overwrite"], [])
+    with stdio("record", cassette, *first, "--", *PUPPET) as client:
+        client.ask(call("before"))
+        record_puppet(cassette, call("between"), options=second)
+        client.ask(call("after"))
+        assert client.finish()[0] == 0
+    assert tools_in(cassette) == ["between", "before", "after"]
+    assert cassette.read_text().count('"recorded"') == 2

@@ -21,6 +21,8 @@ def server(text):
         ("http://127.0.0.1:4001/mcp", "http://localhost:4002/mcp", True),
         ("python app.py", "python other.py", False),
         ("npx server-git", "npx server-files", False),
+        ("app postgres://staging.test/db", "app postgres://prod.test/db", False),
+        ("app postgres://a@localhost:4001/db", "app postgres://a@localhost:4002/db", True),
         ("app --db one", "app --db two", False),
         ("app", "app --read-only", False),
         ("http://127.0.0.1:4001/a/mcp", "http://127.0.0.1:4001/b/mcp", False),

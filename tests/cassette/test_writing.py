@@ -124,10 +124,10 @@ def test_adding_a_take_says_so_and_mends_a_cut_line(cassette):
 
 def test_a_cassette_that_is_deleted_meanwhile_is_begun_again(cassette):
     with stdio("record", cassette, "--", *PUPPET) as client:
-        client.ask(call("lost"))
+        client.ask(call("early"))
         cassette.unlink()
         client.ask(call("kept"))
-    assert (lines_of(cassette)[0], tools_in(cassette)) == ({"mcp_replay": 1}, ["kept"])
+    assert (lines_of(cassette)[0], tools_in(cassette)) == ({"mcp_replay": 1}, ["early", "kept"])
 
 
 def test_another_kind_of_file_is_neither_added_to_nor_replaced(cassette):

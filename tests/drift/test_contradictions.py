@@ -23,7 +23,10 @@ def cassette(cassette, original):
     ("changes", "why"),
     [
         (["stamped-clear"], "would break its outputSchema: 'stamp' is a required property"),
-        (["stamped-clear", "stamped-status"], "Add --allow-writes --tool clear, or record"),
+        (
+            ["stamped-clear", "stamped-status"],
+            "Add --allow-writes --tool clear to the other options",
+        ),
         (["strict"], "would accept arguments that break its inputSchema"),
     ],
 )

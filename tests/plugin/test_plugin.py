@@ -177,3 +177,23 @@ def test_modules():
     loaded = {name for name in sys.modules if name.startswith("mcp_replay")}
     assert loaded == {"mcp_replay", "mcp_replay.plugin", "mcp_replay.plugin.hooks"}
 """)().assert_outcomes(passed=1)
+
+
+@pytest.mark.slow
+def test_modules_of_one_name_keep_their_own_takes(pytester, suite):
+    run = suite("""
+@pytest.mark.mcp_replay(cassette="../shared.jsonl")
+def test_x(mcp_replay):
+    call_tools(mcp_replay.command, ["status"])
+""")
+    module = pytester.path / "test_notes.py"
+    for name in ("unit", "integration"):
+        (pytester.mkpydir(name) / module.name).write_text(module.read_text())
+    module.unlink()
+    run().assert_outcomes(passed=2)
+    run("--mcp-record-mode=all", "unit").assert_outcomes(passed=1)
+    takes = takes_of(lines_of(pytester.path / "shared.jsonl"))
+    assert {each["settings"]["test"] for each in takes} == {
+        "unit/test_notes/test_x",
+        "integration/test_notes/test_x",
+    }
