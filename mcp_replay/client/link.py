@@ -161,6 +161,8 @@ class SentCall:
                 self._answer = part
                 self._on_answer(part)
                 self._end()
+            elif part.method and self.head is not None and self.head.is_open:
+                self._on_other(part)
             elif is_body and (part.kind == "noise" or not part.id):
                 self._body = part.excerpt
             else:

@@ -203,12 +203,7 @@ def _probed(call: SentCall) -> Opening:
 
 def _retry_after(call: SentCall) -> int | None:
     """These two statuses say that the server did not take the request on."""
-    seconds = call.head.headers.get("retry-after", "") if call.head else ""
-    return (
-        int(seconds)
-        if call.status in (429, 503) and seconds.isdecimal() and len(seconds) < 9
-        else None
-    )
+    return call.head.retry_after if call.head and call.status in (429, 503) else None
 
 
 @functools.cache

@@ -55,7 +55,7 @@ class Call:
 
     @property
     def takes_streams(self) -> bool:
-        accepted = self.headers.get("accept", "*")
+        accepted = self.headers.get("accept", "*").lower()
         return EVENT_STREAM in accepted or "*" in accepted
 
     def random(self) -> Random:

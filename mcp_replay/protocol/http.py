@@ -2,6 +2,9 @@
 
 import binascii
 import re
+import time
+from collections.abc import Iterable, Mapping
+from typing import Self
 
 import msgspec
 
@@ -22,6 +25,37 @@ _ENCODED = re.compile(r"=\?base64\?(.*)\?=", re.DOTALL)
 _PLAIN = re.compile(r"(?:[!-~](?:[ -~]*[!-~])?)?")
 
 
+class Repeated(str):
+    """The value of a header that came more than once. It is sent on as the lines that it was."""
+
+    lines: list[str]
+
+    def __new__(cls, name: str, lines: list[str]) -> Self:
+        # Some servers send Content-Type twice, and it has only one value.
+        value = super().__new__(
+            cls, ("; " if name == "cookie" else ", ").join(dict.fromkeys(lines))
+        )
+        value.lines = lines
+        return value
+
+
+def headers_from(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
+    found: dict[str, list[str]] = {}
+    for name, content in lines:
+        found.setdefault(name.lower(), []).append(content)
+    return {
+        name: each[0] if len(each) == 1 else Repeated(name, each) for name, each in found.items()
+    }
+
+
+def header_lines(headers: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [
+        (name, line)
+        for name, content in headers.items()
+        for line in (content.lines if isinstance(content, Repeated) else (content,))
+    ]
+
+
 class HttpRequest(msgspec.Struct, omit_defaults=True):
     method: str
     headers: dict[str, str] = {}
@@ -35,25 +69,42 @@ class HttpRequest(msgspec.Struct, omit_defaults=True):
     @property
     def is_mislabelled(self) -> bool:
         """A POST that does not say that it holds JSON, which any web page may send."""
-        media_type = self.headers.get("content-type", "").partition(";")[0]
+        media_type = re.split("[;,]", self.headers.get("content-type", ""))[0]
         return self.method == "POST" and media_type.strip().lower() != JSON
 
 
 class Head(msgspec.Struct):
-    """The status and headers of a response. Only Set-Cookie repeats: its values are lines."""
+    """The status and headers of a response."""
 
     status: int
     headers: dict[str, str] = {}
     listening: bool = False  # The listener is to send the session's unprompted messages here.
     is_forced: bool = False  # An HTTP+SSE client is to get it too, as the response to its POST.
+    is_open: bool = False  # The body is not events, yet comes bit by bit or holds several messages.
 
     @property
     def is_stream(self) -> bool:
         return self.headers.get("content-type", "").lower().startswith(EVENT_STREAM)
 
     @property
+    def holds_many(self) -> bool:
+        """Whether the body may hold other messages than the answer."""
+        return self.is_open or self.is_stream
+
+    @property
     def is_ok(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def retry_after(self) -> int | None:
+        """In seconds. The header holds those, or a date."""
+        from email.utils import mktime_tz, parsedate_tz
+
+        given = self.headers.get("retry-after", "")
+        if given.isdecimal():
+            return int(given) if len(given) < 9 else None
+        date = parsedate_tz(given)
+        return max(0, mktime_tz(date) - int(time.time())) if date and date[0] < 10_000 else None
 
 
 STREAM_HEADERS = {"content-type": EVENT_STREAM, "cache-control": "no-cache, no-transform"}

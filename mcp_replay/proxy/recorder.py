@@ -191,7 +191,7 @@ class _RecordedReply:
         self._head = head
         if head is None:
             self._reply.start(None)
-        elif head.is_stream:
+        elif head.holds_many:
             self._write(self._line())
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable, Coroutine
 from typing import Any, Protocol, TypeVar
 
+from mcp_replay import logs
+from mcp_replay.errors import McpReplayError
 from mcp_replay.protocol.exchange import Ending, Host, Source, Transport
 from mcp_replay.transports.listening import Listening
 
@@ -91,7 +93,10 @@ class Run:
             self._listener.stop()
 
     def _on_exception(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        """A bug of ours must not leave a client waiting for an answer that will never come."""
         error = context.get("exception")
-        if error is not None and not isinstance(error, OSError):
-            self.fail(error)
+        if error is None or isinstance(error, OSError):
+            return
+        if self._bound is None or isinstance(error, McpReplayError):
+            self.fail(error)  # The client must not wait for an answer that will never come.
+        else:  # A port has other clients.
+            logs.error(f"a request failed: {error!r}")

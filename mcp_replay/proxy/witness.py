@@ -43,10 +43,9 @@ class Witness:
 
         def on_head(head: Head | None) -> None:
             if head is not None and not head.is_ok:
-                wait = head.headers.get("retry-after", "")
                 entry = Entry("received", exchange=name, status=head.status, is_answer=True)
                 entry.text = f"HTTP {head.status}"
-                entry.retry_after = int(wait) if wait.isdecimal() else 0
+                entry.retry_after = head.retry_after or 0
                 self._journal.write(entry)
 
         def on_message(message: Message) -> None:

@@ -148,6 +148,8 @@ class _SessionArranger:
     def _start(self, recording: Recording, event: Event) -> None:
         assert event.http is not None
         recording.head = event.http.as_head()
+        # A whole body is on the line of its head.
+        recording.head.is_open = not (event.message or event.end or recording.head.is_stream)
         recording.steps.append(Step("start", event.t, head=recording.head))
         if recording.head.is_ok:
             for member in self._members.get(recording, {}).values():

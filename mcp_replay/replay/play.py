@@ -115,6 +115,9 @@ class Play:
         if message is None and step.message is not None:
             return
         self._start()
+        head = self.recording.head
+        if message and head and head.is_open and self._stage.is_http and message.kind != "noise":
+            message = Message(message.raw + b"\n")  # A cassette keeps no space between messages.
         self._reply.send(message, self._event_fields(step.sse))
 
     def finish(self, ending: Ending) -> None:

@@ -55,7 +55,7 @@ class Player:
             if SESSION_HEADER in head.headers:
                 head.headers[SESSION_HEADER] = ""  # For the listener to fill in.
             if recording.method == "GET":
-                head.listening = head.is_ok and head.is_stream
+                head.listening = head.is_ok and head.holds_many
         if not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         redactor.learn_settings(cassette)

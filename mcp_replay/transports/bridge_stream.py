@@ -56,7 +56,7 @@ class ResumingStream:
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         is_get = self._exchange is not None and self._exchange.message is None
-        if is_get and event is None:
+        if is_get and event is None and not self._is_accepted():
             return  # The body of a refusal.
         if event is not None and event.comment is None:
             self._attempts = 0
@@ -70,7 +70,7 @@ class ResumingStream:
             self._on_end(CLOSED)
 
     def finish(self, ending: Ending) -> None:
-        is_refused = self._head is not None and not (self._head.is_ok and self._head.is_stream)
+        is_refused = self._head is not None and not self._is_accepted()
         is_resumable = self._is_listening or (self._unanswered > 0 and self._last_event_id)
         if is_refused or ending.how == "stopped" or not is_resumable:
             return self._on_end(ending)
@@ -84,6 +84,9 @@ class ResumingStream:
 
     def congestion(self) -> asyncio.Future[None] | None:
         return self._outlet.congestion()
+
+    def _is_accepted(self) -> bool:
+        return self._head is not None and self._head.is_ok and self._head.holds_many
 
     def _send(self, exchange: Exchange) -> None:
         self._exchange, self._head = exchange, None

@@ -35,7 +35,7 @@ class ChannelReply:
             return
         head = self._head
         if head is not None and not head.is_stream and not self._is_addressed(message):
-            self._body = message
+            self._body = self._body or message
             return
         if message.kind == "response" and not (self._request.items and message.id != b"null"):
             self._unanswered = []
@@ -61,6 +61,8 @@ class ChannelReply:
 
     def _is_addressed(self, body: Message) -> bool:
         """Whether the client can tell what this HTTP body answers."""
+        if body.method and self._head is not None and self._head.is_open:
+            return True
         if self._request.kind == "noise":
             return body.kind == "response"
         return any(key in self._request.request_keys for key in body.response_keys)

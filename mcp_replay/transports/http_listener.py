@@ -65,6 +65,7 @@ class HttpListener:
             access_log=None,
             logger=_SILENT,
             max_field_size=2**16,
+            max_line_size=2**16,
         )
         self._port = Port(server, self._socket)
         await self._port.open()
@@ -121,9 +122,11 @@ class HttpListener:
             return response
         except (web.RequestPayloadError, ConnectionError):
             return refusal(request, 400, "the request's body cannot be read")
-        except Exception as error:
-            asyncio.get_running_loop().call_exception_handler({"message": "", "exception": error})
-            raise
+        except Exception as error:  # One request must not end the others.
+            logs.error(f"a request failed: {error!r}")
+            response = refusal(request, 500, "the request failed: see the log")
+            response.force_close()
+            return response
 
     async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
         path = request.path.rstrip("/").replace(f"{MOVED}/mcp", "/mcp")
@@ -171,7 +174,8 @@ class HttpListener:
         track, query = "", ""
         if request.query_string:
             track = request.query.get("track", "")
-            query = request.rel_url.without_query_params("track").raw_query_string
+            pairs = request.rel_url.raw_query_string.split("&")
+            query = "&".join(pair for pair in pairs if pair.partition("=")[0] != "track")
         http = HttpRequest(request.method, headers_of(request), query, request.rel_url.raw_path_qs)
         if self._server_lacks_endpoint and http.is_mislabelled:
             return refusal(request, 415, NEEDS_JSON)

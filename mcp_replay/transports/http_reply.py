@@ -71,6 +71,8 @@ class HttpReply:
             self.response.write_event(message, event)
         elif message is not None:
             self.response.write_body(message)
+        elif event is not None and event.comment and event.comment.isspace():
+            self.response.write(event.comment.encode())
 
     def finish(self, ending: Ending) -> None:
         self.is_finished = True
@@ -98,7 +100,7 @@ class HttpReply:
         self.response.begin(self._observer.on_head(self, head))
 
     def _takes_only_json(self) -> bool:
-        accept = self.exchange.http.headers.get("accept", "") if self.exchange.http else ""
+        accept = self.exchange.http.headers.get("accept", "").lower() if self.exchange.http else ""
         is_single = self.exchange.message is not None and not self.exchange.message.items
         return is_single and "json" in accept and EVENT_STREAM not in accept and "*" not in accept
 

@@ -9,7 +9,7 @@ from multidict import CIMultiDict
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
-from mcp_replay.protocol.http import Head, json_head
+from mcp_replay.protocol.http import Head, header_lines, headers_from, json_head
 from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.sse import SseFields, encode_event
 from mcp_replay.transports.backlog import Backlog
@@ -66,13 +66,13 @@ class PendingResponse:
             self._wake()
 
     def congestion(self) -> asyncio.Future[None] | None:
-        return self._backlog.congestion() if self.head and self.head.is_stream else None
+        return self._backlog.congestion() if self.head and self.head.holds_many else None
 
     async def deliver(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
-            while not (self.is_ended or self._has_pieces or (self.head and self.head.is_stream)):
+            while not (self.is_ended or self._must_stream()):
                 await self._changed()
-            if self.head is not None and (self.head.is_stream or self._has_pieces):
+            if self.head is not None and self._must_stream():
                 return await self._stream(request, self.head)
             if self._is_cut or self.head is None:
                 return _cut(request, web.Response())
@@ -82,6 +82,11 @@ class PendingResponse:
             self.is_ended = True
             self._parts.clear()
             self._backlog.clear()
+
+    def _must_stream(self) -> bool:
+        if self.head is not None and self.head.is_open and (self._is_cut or not self.is_ended):
+            return True
+        return self._has_pieces or (self.head is not None and self.head.is_stream)
 
     async def _stream(self, request: web.BaseRequest, head: Head) -> web.StreamResponse:
         response = web.StreamResponse(status=head.status, headers=_headers(request, head))
@@ -133,13 +138,7 @@ def refusal(
 
 
 def headers_of(request: web.BaseRequest) -> dict[str, str]:
-    given = request.headers
-    headers = dict(zip(map(str.lower, given), given.values(), strict=True))
-    if len(headers) < len(given):
-        return {
-            name: ("; " if name == "cookie" else ", ").join(given.getall(name)) for name in headers
-        }
-    return headers
+    return headers_from(request.headers.items())
 
 
 async def read_message(request: web.BaseRequest, limit: int) -> Message:
@@ -152,10 +151,9 @@ async def read_message(request: web.BaseRequest, limit: int) -> Message:
 
 def _headers(request: web.BaseRequest, head: Head) -> CIMultiDict[str]:
     headers = CIMultiDict(cors_headers(request.headers))
-    for name, content in head.headers.items():
+    for name, content in header_lines(head.headers):
         if name not in ("content-length", "transfer-encoding", "content-encoding"):
-            for line in content.split("\n"):
-                headers.add(name, line)
+            headers.add(name, content)
     return headers
 
 

@@ -1,12 +1,18 @@
 """A live server on Streamable HTTP. Each exchange is relayed as the request that it was."""
 
 import asyncio
+from collections.abc import AsyncIterator
+
+from aiohttp import ClientResponse
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
 from mcp_replay.transports.backlog import Backlog, relief
-from mcp_replay.transports.upstream import FAILURES, Upstream, head_of
+from mcp_replay.transports.http_body import is_one_message, read_body, read_pieces, read_start
+from mcp_replay.transports.upstream import Upstream, head_of
+from mcp_replay.transports.urls import with_query
 
 _MOST_IN_FLIGHT = 512
 
@@ -15,6 +21,7 @@ class HttpSession:
     def __init__(self, upstream: Upstream, client: Client) -> None:
         self._upstream = upstream
         self._client = client
+        self._cookies = None if client.transport == "http" else upstream.new_cookies()
         self._relays: dict[Exchange, tuple[asyncio.Task[None], Reply]] = {}
         self._in_flight = Backlog(_MOST_IN_FLIGHT)
         self._ending: Ending | None = None
@@ -52,27 +59,43 @@ class HttpSession:
     async def _relay(self, exchange: Exchange, reply: Reply) -> None:
         http, upstream = exchange.http, self._upstream
         assert http is not None
-        url = upstream.url.extend_query(http.query) if http.query else upstream.url
         body = exchange.message.raw if exchange.message else None
         try:
-            async with await upstream.request(http.method, url, http.headers, body) as response:
-                head = head_of(response)
-                if head.is_stream:
-                    reply.start(head)
-                    async for fields, data in upstream.events(response):
-                        if exchange not in self._relays:
-                            return
-                        reply.send(Message(data) if data else None, fields)
-                        await relief(reply.congestion())
-                else:
-                    content = await upstream.body(response)
-                    reply.start(head)
-                    if content:
-                        reply.send(Message(content))
-        except FAILURES as error:
+            url = with_query(upstream.url, http.query) if http.query else upstream.url
+            sent = upstream.request(http.method, url, http.headers, body, self._cookies)
+            async with await sent as response:
+                async for message, fields in self._start(response, reply):
+                    if exchange not in self._relays:
+                        return
+                    reply.send(message, fields)
+                    await relief(reply.congestion())
+        except Exception as error:
             self._finish(exchange, upstream.ending_of(error))
         else:
             self._finish(exchange, CLOSED)
+
+    async def _start(
+        self, response: ClientResponse, reply: Reply
+    ) -> AsyncIterator[tuple[Message | None, SseFields | None]]:
+        """Pass on the head, and give the rest as it arrives."""
+        head, content, limit = head_of(response), response.content, self._upstream.limit
+        if head.is_stream:
+            reply.start(head)
+            async for fields, data in self._upstream.events(response):
+                yield Message(data) if data else None, fields
+            return
+        if response.content_length is None:
+            start = await read_start(content, limit)
+        else:
+            start = await read_body(content, response.content_length, limit)
+        whole = Message(start)
+        head.is_open = not (content.at_eof() and is_one_message(whole, limit))
+        reply.start(head)
+        if head.is_open:
+            async for piece in read_pieces(start, content, limit):
+                yield piece
+        elif start:
+            reply.send(whole)
 
     def _finish(self, exchange: Exchange, ending: Ending | None) -> None:
         if relay := self._relays.pop(exchange, None):

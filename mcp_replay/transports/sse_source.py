@@ -10,9 +10,11 @@ from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchan
 from mcp_replay.protocol.http import EVENT_STREAM, JSON, RESUME_HEADER
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.backlog import Backlog, relief
+from mcp_replay.transports.http_body import read_body
 from mcp_replay.transports.router import RoutedCall, Router
 from mcp_replay.transports.servers import CONNECT_SECONDS
-from mcp_replay.transports.upstream import FAILURES, Upstream, head_of
+from mcp_replay.transports.upstream import Upstream, head_of
+from mcp_replay.transports.urls import resolved
 
 
 class SseSession:
@@ -20,6 +22,7 @@ class SseSession:
         self._upstream = upstream
         self._client = client
         self._router = Router(client)
+        self._cookies = upstream.new_cookies()
         self._headers = {
             name: content
             for name, content in client.headers.items()
@@ -62,7 +65,9 @@ class SseSession:
         upstream, headers = self._upstream, self._headers | {"accept": EVENT_STREAM}
         timer = asyncio.create_task(self._give_up_in_time())
         try:
-            async with await upstream.request("GET", upstream.url, headers) as response:
+            async with await upstream.request(
+                "GET", upstream.url, headers, None, self._cookies
+            ) as response:
                 head = head_of(response)
                 if not (head.is_ok and head.is_stream):
                     return self._end(
@@ -77,7 +82,7 @@ class SseSession:
                         self._router.route(Message(data), fields)
                         self._end_if_drained()
                         await relief(self._router.congestion())
-        except FAILURES as error:
+        except Exception as error:
             return self._end(upstream.ending_of(error))
         finally:
             timer.cancel()
@@ -85,7 +90,7 @@ class SseSession:
 
     def _open(self, base: URL, reference: str) -> None:
         base = base.with_user(self._upstream.url.user).with_password(self._upstream.url.password)
-        endpoint = self._upstream.resolve(base, reference)
+        endpoint = resolved(base, reference)
         if endpoint is None:
             raise McpReplayError("the server's endpoint event names another origin")
         if not self._opened.done():
@@ -104,11 +109,11 @@ class SseSession:
             message, call = await self._outbox.get()
             try:
                 async with await self._upstream.request(
-                    "POST", endpoint, headers, message.raw
+                    "POST", endpoint, headers, message.raw, self._cookies
                 ) as posted:
-                    await self._upstream.body(posted)
+                    await read_body(posted.content, posted.content_length, self._upstream.limit)
                     failure = None if posted.ok else _refusal(posted.status)
-            except FAILURES as error:
+            except Exception as error:
                 failure = self._upstream.ending_of(error)
             self._unposted -= 1
             self._backlog.remove(len(message.raw))

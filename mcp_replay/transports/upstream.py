@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack
 
 import aiohttp
+from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_replay.addresses import proxy_for
@@ -14,10 +15,11 @@ from mcp_replay.auth.credentials import Credentials
 from mcp_replay.auth.settings import Hide
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.protocol.exchange import CUT, Ending
-from mcp_replay.protocol.http import Head
+from mcp_replay.protocol.http import Head, header_lines, headers_from
 from mcp_replay.protocol.sse import SseFields, SseParser
-from mcp_replay.transports.http_body import read_body
+from mcp_replay.transports.cookies import Cookies
 from mcp_replay.transports.servers import CONNECT_SECONDS, Server
+from mcp_replay.transports.urls import exact_url, resolved
 
 FAILURES = (aiohttp.ClientError, asyncio.TimeoutError, OSError, McpReplayError)
 
@@ -38,9 +40,10 @@ _KEEP_ALIVE_SECONDS = 2
 
 class Upstream:
     def __init__(self, server: Server, limit: int, hide: Hide) -> None:
-        self.url = URL(server.url)
+        self.url = exact_url(server.url)
+        self.limit = limit
         self._server = server
-        self._limit = limit
+        self._hide = hide
         self._own_headers = {"accept-encoding": "identity"} | server.headers
         self._proxy = proxy_for(server.url)
         self._credentials = (
@@ -51,6 +54,7 @@ class Upstream:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
             max_field_size=2**16,
+            max_line_size=2**16,
         )
 
     async def close(self) -> None:
@@ -58,18 +62,25 @@ class Upstream:
         if self._credentials is not None:
             await self._credentials.close()
 
+    def new_cookies(self) -> Cookies:
+        return Cookies(self._hide)
+
     async def request(
-        self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None = None
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str],
+        body: bytes | None = None,
+        cookies: Cookies | None = None,
     ) -> aiohttp.ClientResponse:
         """The caller releases the response, with `async with`."""
-        sent = {name: content for name, content in headers.items() if name not in _NOT_RELAYED}
-        sent |= self._own_headers
+        sent = _relayed(headers) | self._own_headers
         # A client or a user who brings credentials keeps them.
         credentials = None if "authorization" in sent or url.user else self._credentials
         token = await credentials.token() if credentials else None
         for attempt in range(_MOST_TOKENS + 1):
             bearer = {"authorization": f"Bearer {token}"} if token else {}
-            response = await self._followed(method, url, sent | bearer, body)
+            response = await self._followed(method, url, sent | bearer, body, cookies)
             if credentials is None:
                 break
             challenge = challenge_in(
@@ -88,7 +99,12 @@ class Upstream:
         return response
 
     async def _followed(
-        self, method: str, url: URL, headers: dict[str, str], body: bytes | None
+        self,
+        method: str,
+        url: URL,
+        headers: dict[str, str],
+        body: bytes | None,
+        cookies: Cookies | None,
     ) -> aiohttp.ClientResponse:
         if "authorization" in headers:
             url = url.with_user(None)
@@ -96,43 +112,37 @@ class Upstream:
             response = await self._pool.request(
                 method,
                 url,
-                headers=headers,
+                headers=CIMultiDict(
+                    header_lines(cookies.added_to(headers, url) if cookies else headers)
+                ),
                 data=body,
                 skip_auto_headers=_NEVER_ADDED - headers.keys() or None,
                 allow_redirects=False,
                 proxy=self._proxy,
             )
+            if cookies is not None:
+                cookies.learn(response)
             if response.status // 100 != 3 or "location" not in response.headers:
                 return response
             response.release()
             url = self._redirected(url, response)
         raise McpReplayError("the server redirects in a loop")
 
-    async def body(self, response: aiohttp.ClientResponse) -> bytes:
-        return await read_body(response.content, response.content_length, self._limit)
-
     async def events(
         self, response: aiohttp.ClientResponse
     ) -> AsyncIterator[tuple[SseFields, bytes]]:
-        parser = SseParser(self._limit)
+        parser = SseParser(self.limit)
         async for chunk in response.content.iter_any():
             for event in parser.feed(chunk):
                 yield event
-
-    def resolve(self, base: URL, reference: str) -> URL | None:
-        """None if it leads to another origin, where our headers must not go."""
-        try:
-            url = base.join(URL(reference))
-            is_same = (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port)
-        except ValueError:
-            return None
-        return url.with_user(base.user).with_password(base.password) if is_same else None
 
     def ending_of(self, error: Exception) -> Ending:
         if isinstance(error, MessageTooLargeError):
             return Ending("failed", reason=f"from the server, {error}")
         if isinstance(error, McpReplayError):
             return Ending("failed", reason=str(error))
+        if not isinstance(error, FAILURES):
+            return Ending("failed", reason=f"the request cannot be relayed: {error!r}")
         if isinstance(error, aiohttp.ClientSSLError):
             cause = str(error.os_error)
         elif isinstance(error, aiohttp.ClientConnectorError):
@@ -148,7 +158,7 @@ class Upstream:
     def _redirected(self, url: URL, response: aiohttp.ClientResponse) -> URL:
         location = response.headers["location"]
         keeps_method = response.status in (307, 308) or response.method == "GET"
-        if keeps_method and (target := self.resolve(url, location)):
+        if keeps_method and (target := resolved(url, location)):
             return target
         # Passed on, the redirect would lead the client around us.
         raise McpReplayError(
@@ -158,10 +168,18 @@ class Upstream:
 
 
 def head_of(response: aiohttp.ClientResponse) -> Head:
-    headers: dict[str, str] = {}
-    for given, content in response.headers.items():
-        name = given.lower()
-        if name not in _NOT_RELAYED and not name.startswith("access-control-"):
-            separator = "\n" if name == "set-cookie" else ", "
-            headers[name] = headers[name] + separator + content if name in headers else content
-    return Head(response.status, headers)
+    headers = _relayed(headers_from(response.headers.items()))
+    return Head(
+        response.status,
+        {name: part for name, part in headers.items() if not name.startswith("access-control-")},
+    )
+
+
+def _relayed(headers: Mapping[str, str]) -> dict[str, str]:
+    # Connection names further headers that are for this hop alone.
+    named = headers.get("connection", "").lower().replace(",", " ").split()
+    return {
+        name: content
+        for name, content in headers.items()
+        if name not in _NOT_RELAYED and name not in named
+    }

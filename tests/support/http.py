@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -26,6 +27,15 @@ class Response:
         self.status, self.headers = self.body.status, self.body.headers
         self.is_stream = "text/event-stream" in self.headers.get("content-type", "")
         self._unread = b""
+
+    def until(self, end):
+        """The body up to these bytes, as soon as they have come."""
+        while end not in self._unread:
+            chunk = self.body.read1()
+            assert chunk, self._unread
+            self._unread += chunk
+        start, _, self._unread = self._unread.partition(end)
+        return start + end
 
     def read(self):
         with contextlib.closing(self):
@@ -58,6 +68,18 @@ class Response:
 
 def post(url, message, headers=None, **options):
     return Response("POST", url, message, USUAL_HEADERS | (headers or {}), **options)
+
+
+def raw_request(url, lines, body=b"", start="POST /mcp HTTP/1.1"):
+    """For what `http.client` will not send. `lines` are the headers, as bytes."""
+    parts = urlsplit(url)
+    head = [start.encode(), b"host: localhost", b"content-length: %d" % len(body), *lines]
+    with socket.create_connection((parts.hostname, parts.port), 30) as connection:
+        connection.sendall(b"\r\n".join([*head, b"", body]))
+        response = http.client.HTTPResponse(connection)
+        response.begin()
+        response.content = response.read()
+    return response
 
 
 class HttpSession:
@@ -121,8 +143,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def emit(self, data=b"", **fields):
         text = "".join(f"{name}: {content}\n" for name, content in fields.items()).encode()
-        text += b"data: " + as_bytes(data) + b"\n\n"
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(text), text))
+        self.chunk(text + b"data: " + as_bytes(data) + b"\n\n")
+
+    def chunk(self, data):
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def end_stream(self):
         self.wfile.write(b"0\r\n\r\n")
@@ -134,7 +158,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _head(self, status, headers):
         self.send_response(status)
         for name, content in (headers | {"connection": "close"}).items():
-            self.send_header(name, str(content))
+            for line in content if isinstance(content, list) else [content]:
+                self.send_header(name, str(line))
         self.end_headers()
 
     def log_message(self, *_):
