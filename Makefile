@@ -10,7 +10,7 @@ SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 FUZZ_SECONDS ?= 180
 
-.PHONY: setup demo test test-slow test-ui lint interop resilience bench redaction fuzz cassette docs lock
+.PHONY: setup demo test test-slow test-ui lint interop compat resilience bench redaction fuzz cassette docs lock
 
 setup: $(READY)
 
@@ -49,6 +49,9 @@ lint: $(READY)
 
 interop: $(READY) .interop/.ready
 	$(BIN)/python -m pytest --quiet --numprocesses auto interop
+
+compat: $(READY)
+	$(BIN)/python -m interop.compat
 
 resilience: $(READY) .interop/.ready
 	$(BIN)/python -m interop.resilience

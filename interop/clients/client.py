@@ -15,7 +15,11 @@ import mcp
 from mcp import types
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
+
+try:
+    from mcp.client.streamable_http import streamable_http_client
+except ImportError:  # Before 1.24.
+    from mcp.client.streamable_http import streamablehttp_client as streamable_http_client
 
 
 def always(answer):

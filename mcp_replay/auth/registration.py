@@ -37,10 +37,12 @@ def known_client(authority: Authority, sign_in: SignIn, earlier: list[Grant]) ->
     return next((each for each in own if each and each.registered_port is None), None)
 
 
-async def register(authority: Authority, redirect_uri: str, port: int) -> OAuthClient:
+async def register(
+    authority: Authority, redirect_uri: str, port: int, scopes: list[str]
+) -> OAuthClient:
     if not authority.metadata.get("registration_endpoint"):
         raise NoOAuthError("its authorization server registers no clients (--client-id)")
-    method = _auth_method(authority, ("none", _BASIC, _POST))
+    method = _auth_method(authority, ("none", _POST, _BASIC))
     grants = ["authorization_code", "refresh_token"]
     may_refresh = "refresh_token" in (authority.offers("grant_types") or grants)
     wanted = {
@@ -51,6 +53,8 @@ async def register(authority: Authority, redirect_uri: str, port: int) -> OAuthC
         "response_types": ["code"],
         "token_endpoint_auth_method": method,
     }
+    if scopes:  # The SDKs' servers grant a client only the scopes that it was registered with.
+        wanted["scope"] = " ".join(scopes)
     headers = {"content-type": "application/json"}
     fetched = await fetch(
         "POST", authority.endpoint("registration"), headers, msgspec.json.encode(wanted)

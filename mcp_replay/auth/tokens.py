@@ -15,6 +15,9 @@ from mcp_replay.auth.store import Grant
 from mcp_replay.auth.web import Fetched, fetch
 from mcp_replay.errors import ServerUnavailableError, SignInNeededError
 
+_BASIC, _POST = "client_secret_basic", "client_secret_post"
+_NOT_RECOGNISED = ("invalid_client", "unauthorized_client", "invalid_request")
+
 
 async def obtain(grant: Grant, grant_type: str, **fields: Any) -> Grant:
     """`grant` with new tokens."""
@@ -58,9 +61,22 @@ async def revoke(grant: Grant) -> bool:
 
 
 async def _post(grant: Grant, url: str, body: str) -> Fetched:
+    """Where the client is not recognised, it says who it is in the other ways that servers want."""
     assert grant.client is not None
-    client = ClientAuth(grant.client.id, grant.client.secret, grant.client.auth_method)
-    url, headers, body = client.prepare(
-        "POST", url, {"content-type": "application/x-www-form-urlencoded"}, body
-    )
-    return await fetch("POST", url, headers, body.encode())
+    client = grant.client
+    # The Python SDK 1.x wants the id in every body, and to revoke, the secret's field too.
+    named = urlencode({"client_id": client.id, "client_secret": ""})
+    others = [(_BASIC, f"{body}&{named}"), (_POST, body)]
+    if client.auth_method == "none":
+        others = [("none", f"{body}&client_secret=")] * (url == grant.revocation_endpoint)
+    refusals = []
+    for method, content in dict.fromkeys([(client.auth_method, body), *others]):
+        form = {"content-type": "application/x-www-form-urlencoded"}
+        _, headers, content = ClientAuth(client.id, client.secret, method).prepare(
+            "POST", url, form, content
+        )
+        fetched = await fetch("POST", url, headers, content.encode())
+        if fetched.is_ok or fetched.fields.get("error") not in _NOT_RECOGNISED:
+            return fetched
+        refusals.append(fetched)
+    return refusals[0]

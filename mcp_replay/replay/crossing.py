@@ -1,11 +1,11 @@
-"""Turns a recording from one era into what a server of the other would have said."""
+"""Turns a recording into what the server would have said in another era or version."""
 
 from typing import Any
 
 import msgspec
 
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import ERA_BOUND, ERA_FIELDS, Era
+from mcp_replay.protocol.eras import ERA_BOUND, ERA_FIELDS, HANDSHAKE_VERSIONS, Era
 from mcp_replay.protocol.message import Message
 from mcp_replay.replay.context import HEADERS
 from mcp_replay.replay.recording import Recording, Step
@@ -56,6 +56,24 @@ def crossed(recording: Recording, era: Era, server_info: object) -> Recording:
     return msgspec.structs.replace(
         recording, steps=steps, head=recording.head if keeps_head else None
     )
+
+
+def in_version(recording: Recording, request: Message) -> Recording:
+    """Of `initialize`: a server agrees to an older version, unless it was seen to refuse one."""
+    if recording.request is None or recording.answer is None:
+        return recording
+    asked, then = (each.param("protocolVersion") for each in (request, recording.request))
+    agreed = recording.answer.result().get("protocolVersion")
+    if asked not in HANDSHAKE_VERSIONS or not isinstance(agreed, str) or asked >= agreed:
+        return recording
+    if then in HANDSHAKE_VERSIONS and asked <= then < agreed:
+        return recording
+    answer = recording.answer.with_value(("result", "protocolVersion"), msgspec.json.encode(asked))
+    steps = [
+        msgspec.structs.replace(step, message=answer) if step.message is recording.answer else step
+        for step in recording.steps
+    ]
+    return msgspec.structs.replace(recording, steps=steps, answer=answer)
 
 
 def _crossed_answer(answer: Message, method: str, era: Era, server_info: object) -> Message:

@@ -11,7 +11,7 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.message import Message
 from mcp_replay.replay.context import Context
-from mcp_replay.replay.crossing import crossed
+from mcp_replay.replay.crossing import crossed, in_version
 from mcp_replay.replay.index import Index
 from mcp_replay.replay.inexact import StateJudge, request_differences
 from mcp_replay.replay.matcher import Matcher, Place
@@ -101,6 +101,8 @@ class Cursor:
             tally.note(recording.number, is_unsure=is_unsure)
         if reasons:
             repertoire.doubt(exchange, recording, "; ".join(reasons))
+        if recording.method == "initialize" and exchange.message and self._order is None:
+            recording = in_version(recording, exchange.message)
         return repertoire.in_era(recording, context.era)
 
     def _doubts(

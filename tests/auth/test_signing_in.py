@@ -89,7 +89,7 @@ def test_scopes_are_widened_mid_session_three_times_at_most(server):
     guarded.needed = lambda http: "write" * (http.rpc == "tools/call")
     assert call(server, "--login").returncode == 0
     assert [each["scope"] for each in guarded.to("/authorization")] == ["read", "read write"]
-    assert len(guarded.to("/registration")) == 1
+    assert len(guarded.to("/registration")) == 2  # Each is for its own scopes.
 
     numbers = itertools.count()
     guarded.needed = lambda http: f"more{next(numbers)}"

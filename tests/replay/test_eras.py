@@ -100,3 +100,20 @@ def test_a_stateless_recording_loses_them(cassette):
         assert client.ask(request("tools/list"))["result"] == {"tools": []}
         assert client.ask(request("resources/read", READ))["error"]["code"] == -32002
         assert client.finish()[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("then", "agreed", "asked", "options", "expected"),
+    [
+        ("2025-11-25", "2025-11-25", "2025-06-18", [], "2025-06-18"),
+        ("2025-11-25", "2025-06-18", "2024-11-05", [], "2024-11-05"),
+        ("2025-11-25", "2025-11-25", "2025-06-18", ["--strict"], "2025-11-25"),
+        ("2025-06-18", "2025-06-18", "2025-11-25", [], "2025-06-18"),
+        ("2025-06-18", "2025-11-25", "2025-03-26", [], "2025-11-25"),
+        ("2025-11-25", "2025-11-25", "1.0", [], "2025-11-25"),
+    ],
+)
+def test_an_older_client_gets_its_version(cassette, then, agreed, asked, options, expected):
+    record_puppet(cassette, initialize(["result", {"protocolVersion": agreed}], version=then))
+    with stdio("serve", cassette, *options) as client:
+        assert client.ask(initialize(version=asked))["result"] == {"protocolVersion": expected}
