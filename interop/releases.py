@@ -24,10 +24,17 @@ def installed(package, version):
                 subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
                 pip = sys.executable, "-m", "pip", "--python", folder / "bin/python", "install"
                 subprocess.run(
-                    [*pip, "--quiet", "--no-compile", f"{package}=={version}"], check=True
+                    [*pip, "--quiet", f"{package}=={version}", *_limits(package, version)],
+                    check=True,
                 )
             (folder / ".ready").touch()
     return folder
+
+
+def _limits(package, version):
+    """The releases of 2025 use a private part of pydantic that it has since lost."""
+    numbers = tuple(map(int, version.split(".")))
+    return ["pydantic<2.12"] * (numbers < {"mcp": (1, 22), "fastmcp": (3,)}[package])
 
 
 def python_with(package, version):

@@ -12,10 +12,10 @@ from mcp_replay.errors import UsageError
 from mcp_replay.harness.calls import Call, calls_in
 from mcp_replay.harness.order import Order
 from mcp_replay.harness.served import Served, action_for
+from mcp_replay.hosts.servers import server_of_entry
 from mcp_replay.proxy.modes import mode_for_tests, parse_mode
 from mcp_replay.replay.settings import check_speed, take_settings
 from mcp_replay.spelling import suggestion
-from mcp_replay.transports.host_config import server_of_entry
 from mcp_replay.transports.servers import Server, http_server
 
 Word = str | os.PathLike[str]
@@ -160,7 +160,7 @@ def _server(given: str | Sequence[Word] | Mapping[str, Any] | None) -> Server | 
         return None
     if isinstance(given, Mapping):
         try:
-            return server_of_entry(given, Path.cwd()).validated()
+            return server_of_entry(given).validated()
         except UsageError as error:
             raise UsageError(f"server: {error}") from None
     if isinstance(given, str) and given.startswith(("http://", "https://")):

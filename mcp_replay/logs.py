@@ -23,6 +23,10 @@ def configure(log_format: LogFormat, redact: Callable[[str], str]) -> None:
     _format, _redact = log_format, redact
 
 
+def redacted(text: str) -> str:
+    return _redact(text)
+
+
 def info(event: str, details: Sequence[str] = (), **fields: object) -> None:
     _log("info", event, details, fields)
 

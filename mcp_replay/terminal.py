@@ -4,19 +4,23 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 
+from mcp_replay.surrogates import STAND_INS, real
+
 # Control characters, line separators, the marks that reorder text, and lone surrogates.
-_UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+_UNPRINTABLE = f"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff{STAND_INS}]"
 
 
 def printable(text: str) -> str:
     """One line in which nothing can move the cursor or restyle the terminal."""
-    return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
+    return re.sub(_UNPRINTABLE, lambda found: ascii(real(found[0]))[1:-1], text)
 
 
 def printable_json(text: str) -> str:
     """The same JSON value. Only its strings can hold such characters, but for line ends."""
     return re.sub(
-        _UNPRINTABLE, lambda found: "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text
+        _UNPRINTABLE,
+        lambda found: "\n" if found[0] == "\n" else f"\\u{ord(real(found[0])):04x}",
+        text,
     )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from mcp_replay.cassette import locks
-from mcp_replay.cassette.format import LINE_DECODER, Line
+from mcp_replay.cassette.format import Line, decode_line
 from mcp_replay.errors import CassetteError
 from mcp_replay.files import write_whole
 from mcp_replay.protocol import rawjson
@@ -44,7 +44,7 @@ def edited_lines(content: bytes, change: Change) -> bytes:
         if not (text := raw.removeprefix(codecs.BOM_UTF8).strip()):
             continue
         try:
-            line = LINE_DECODER.decode(text)
+            line = decode_line(text)
         except rawjson.UNREADABLE:
             line = Line(note=text.decode(errors="replace"))
         change(place + 1, changed := copy.copy(line))

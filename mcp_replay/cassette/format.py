@@ -11,6 +11,7 @@ from mcp_replay.protocol.http import Head, HttpRequest
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
+from mcp_replay.surrogates import with_escapes, with_stand_ins
 
 FORMAT_VERSION = 1
 HEADER = b'{"mcp_replay":%d}\n' % FORMAT_VERSION
@@ -31,6 +32,7 @@ class ServerDescription(msgspec.Struct, omit_defaults=True, forbid_unknown_field
     command: list[str] = []
     url: str | None = None
     headers: dict[str, str] = {}
+    config: tuple[str, str] | None = None  # What was given to --config, and the server's name.
 
 
 class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -102,4 +104,13 @@ class Line(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=Fa
         return None if self.base64 is None else Message(self.base64)
 
 
-LINE_DECODER = msgspec.json.Decoder(Line)
+_LINE = msgspec.json.Decoder(Line)
+
+
+def decode_line(raw: bytes) -> Line:
+    try:
+        return _LINE.decode(raw)
+    except msgspec.DecodeError:
+        line = _LINE.decode(with_stand_ins(raw))
+    line.message = Raw(with_escapes(bytes(line.message))) if line.message else _NO_MESSAGE
+    return line

@@ -17,7 +17,7 @@ from pathlib import Path
 from mcp_replay import logs
 from mcp_replay.cassette import locks
 from mcp_replay.cassette.flaws import FlawFinder
-from mcp_replay.cassette.format import HEADER, LINE_DECODER, Line, ServerDescription, TakeSettings
+from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings, decode_line
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.takes import first_take, lines_of_takes, tests_of
@@ -103,7 +103,7 @@ class ReplacingWriter(CassetteWriter):
             return b""
         file.seek(0)
         try:
-            lines = LINE_DECODER.decode_lines(content := file.readall())
+            lines = list(map(decode_line, (content := file.readall()).splitlines()))
         except rawjson.UNREADABLE:
             return b""
         sent = [line.held() for line in lines if line.sender == "client"]

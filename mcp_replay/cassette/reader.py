@@ -11,12 +11,12 @@ import msgspec
 from mcp_replay import logs
 from mcp_replay.cassette.format import (
     FORMAT_VERSION,
-    LINE_DECODER,
     HttpFields,
     Line,
     Sender,
     ServerDescription,
     TakeSettings,
+    decode_line,
 )
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol import rawjson
@@ -105,7 +105,7 @@ def _read_lines(path: Path, file: BinaryIO, add: Callable[[int, Line], None]) ->
         raise CassetteError(f"{path}: the file is empty. Record into it with 'mcp-replay record'")
     for number, raw in enumerate(file, header_number + 1):
         try:
-            line = LINE_DECODER.decode(raw if raw.isascii() else raw.decode("utf-8-sig"))
+            line = decode_line(raw if raw.isascii() else raw.decode("utf-8-sig").encode())
             if not (line.sender and line.message):
                 _check_shape(line)
         except rawjson.UNREADABLE as error:

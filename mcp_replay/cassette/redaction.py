@@ -94,13 +94,18 @@ class Redactor:
                 if not self.keep.has_value(secret := content[start:end]):
                     self.placeholders.pin(secret, name)
 
+    def learn_secrets(self, secrets: Mapping[str, str]) -> None:
+        """As if each had been given to `--redact-env`."""
+        for name, secret in secrets.items():
+            self._named.add(secret)
+            self.placeholders.pin(secret, name)
+
     def learn_settings(self, cassette: Cassette) -> None:
         """What was given to `--redact-env` and `--keep` while it was recorded."""
         for take in cassette.takes:
             self.keep.add(take.settings.keep)
-            for name in filter(os.environ.get, take.settings.redact_env):
-                self._named.add(os.environ[name])
-                self.placeholders.pin(os.environ[name], name)
+            names = filter(os.environ.get, take.settings.redact_env)
+            self.learn_secrets({name: os.environ[name] for name in names})
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
         for name, content in headers.items():
@@ -181,14 +186,14 @@ class Redactor:
         if not self._is_suspect(message.raw):
             return message
         try:
-            content = rawjson.EXACT.decode(message.raw)
+            content = rawjson.decode(message.raw, rawjson.EXACT)
             self.keep.learn(content)
             watched = self.placeholders.clues
             cleaned = FieldWalker(self._field).message(content)
             if self.placeholders.clues is not watched:  # An echo may stand before its secret.
                 echoes = self.for_echoes()
                 cleaned = FieldWalker(echoes._field).message(cleaned)
-            raw = msgspec.json.encode(cleaned)
+            raw = rawjson.encode(cleaned)
             # The first of two values under one name was never looked at, and so must go.
             is_whole = rawjson.count_strings(raw) == rawjson.count_strings(message.raw)
             return message if cleaned == content and is_whole else Message(raw)
@@ -217,8 +222,11 @@ class Redactor:
             name: self._credential(name, content) if self._defaults else self.text(content)
             for name, content in server.headers.items()
         }
+        config = server.config and (self.text(server.config[0]), server.config[1])
         url = server.url and self._server_url(server.url)
-        return ServerDescription(server.transport, self.command(server.command), url, headers)
+        return msgspec.structs.replace(
+            server, command=self.command(server.command), url=url, headers=headers, config=config
+        )
 
     def _is_secret(self, name: str) -> bool:
         return self._defaults and kind_of(name) is not None and not self.keep.has_name(name)

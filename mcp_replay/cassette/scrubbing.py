@@ -49,12 +49,12 @@ def clean_line(line: Line, redactor: Redactor) -> None:
     if line.end is not None and line.end.reason:
         line.end = msgspec.structs.replace(line.end, reason=redactor.text(line.end.reason))
     if line.note is not None:
-        note = Message(msgspec.json.encode(line.note))
+        note = Message(rawjson.encode(line.note))
         if (new := redactor.message(note)) is not note:
             line.note = rawjson.value(new.raw)
 
 
 def _placeholders(line: Line) -> Counter[str]:
-    texts = [msgspec.json.encode(line).decode(), (line.base64 or b"").decode(errors="replace")]
+    texts = [rawjson.encode(line).decode(), (line.base64 or b"").decode(errors="replace")]
     texts += map(decode_mirrored, line.http.headers.values() if line.http else ())
     return Counter(PLACEHOLDER.findall(" ".join(texts)))

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from mcp_replay.cassette.format import LINE_DECODER, Line
+from mcp_replay.cassette.format import Line, decode_line
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol import rawjson
 
@@ -49,6 +49,6 @@ def _lines(path: Path, holding: bytes = b"") -> Iterator[tuple[bytes, Line]]:
                 if holding in raw:
                     text = raw.removeprefix(codecs.BOM_UTF8).strip()
                     with contextlib.suppress(*rawjson.UNREADABLE):
-                        yield text, LINE_DECODER.decode(text)
+                        yield text, decode_line(text)
     except OSError as error:
         raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None

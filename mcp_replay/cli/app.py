@@ -1,5 +1,6 @@
 """The table of commands. Arguments are split at `--`, and the first part is parsed."""
 
+import re
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mcp_replay.cli.groups import add_command
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import EXIT_BAD_INPUT, McpReplayError, UsageError
 
 # Each command, and its module in this package.
 _CLIENT_COMMANDS = {
@@ -70,6 +71,26 @@ def _refuse_common_slips(words: list[str]) -> None:
 def run_command(arguments: list[str]) -> None:
     split = arguments.index("--") if "--" in arguments else len(arguments)
     own, words = arguments[:split], arguments[split + 1 :]
+    try:
+        _run(own, words)
+    except McpReplayError as error:
+        if error.exit_code == EXIT_BAD_INPUT:
+            _tell_program(own, str(error))
+        raise
+    except SystemExit as leaving:  # The parser has printed its own message.
+        if describe := getattr(leaving.__context__, "format_message", None):
+            _tell_program(own, describe())
+        raise
+
+
+def _tell_program(own: list[str], failure: str) -> None:
+    if re.search(r"\0(?:-f\0?|--format[\0=])json\0", "\0".join(("", *own, ""))):
+        from mcp_replay.cli.output import print_failure
+
+        print_failure(failure)
+
+
+def _run(own: list[str], words: list[str]) -> None:
     _refuse_common_slips(own)
     if _COMMANDS.keys().isdisjoint(own[:1]) or own[0] in _CLIENT_COMMANDS:
         from mcp_replay.cli.client_options import verbs_first

@@ -70,7 +70,7 @@ def check(
 
     logs.configure(secrecy.log_format, str)
     live = server.resolve(words_after_dashes(context))
-    redactor, matching = secrecy.apply(live.environment), MatchOptions(var=var)
+    redactor, matching = secrecy.apply(live), MatchOptions(var=var)
     redactor.server(live.description())
     given = matching.settings(secrecy, ignore_result)
     loaded = read_cassette(path := find_cassette(cassette))

@@ -59,7 +59,7 @@ class TargetOptions:
 
         live = self.live.resolve_if_named(words)
         self._check_combination(has_server=live is not None)
-        redactor = self.secrecy.apply(live.environment if live else None)
+        redactor = self.secrecy.apply(live)
         saved, variables = self.matching.settings(self.secrecy, None), self.matching.variables
         if live is None:
             loaded = read_cassette(find_cassette(name := self.cassette or ""))

@@ -57,7 +57,7 @@ class HostingOptions:
         from mcp_replay.harness.order import Order
 
         live = server.resolve_if_named()
-        secrecy.apply(live.environment if live else None)
+        secrecy.apply(live)
         check_speed(replay.speed)
         if cassette is None and replay.words():
             raise UsageError("--ignore, --var, --speed and --adapt-era need a cassette")

@@ -54,7 +54,7 @@ def record(
             "Record first and use them with serve, or use proxy"
         )
     live = listen.guarded(server.resolve(words_after_dashes(context)), signs_in=server.signs_in)
-    redactor = secrecy.apply(live.environment).hiding(matching.variables)
+    redactor = secrecy.apply(live).hiding(matching.variables)
     settings = matching.settings(secrecy, ignore_result)
     plan = TakePlan(cassette.expanduser(), live, settings, redactor, overwrite)
     listening, subject = listen.resolve(), partial(live_subject, live, server, redactor)
@@ -93,7 +93,7 @@ def serve(
     if live and gate:
         raise UsageError("--require-auth is for a cassette, and takes no live server")
     live = live and listen.guarded(live, signs_in=server.signs_in)
-    redactor = secrecy.apply(live.environment if live else None)
+    redactor = secrecy.apply(live)
     check_speed(replay.speed)
     saved, listening = replay.settings(secrecy, ignore_result), replace(listen.resolve(), gate=gate)
     asked, usual = parse_mode(record_mode, "--record-mode"), mode_of_environment()
@@ -138,6 +138,9 @@ def proxy(
     secrecy: SecrecyOptions,
     faults: FaultOptions,
     watch: WatchOptions,
+    share_session: Annotated[
+        bool, Option("--share-session", help="Give all clients of --port one stdio server process.")
+    ] = False,
 ) -> None:
     """Relay between a client and a live server, on any two transports, without recording.
 
@@ -147,7 +150,9 @@ def proxy(
 
     logs.configure(secrecy.log_format, str)
     live = listen.guarded(server.resolve(words_after_dashes(context)), signs_in=server.signs_in)
-    redactor = secrecy.apply(live.environment)
+    if share_session and (live.transport != "stdio" or listen.port is None):
+        raise UsageError("--share-session needs --port, and a server that is a command")
+    redactor = secrecy.apply(live)
     listening, subject = listen.resolve(), partial(live_subject, live, server, redactor)
     front = watch.front(faults.resolve(listening), listening, redactor, subject, is_recording=False)
-    exit_as(relaying.proxy(live, listening, redactor, front))
+    exit_as(relaying.proxy(live, listening, redactor, front, shares_session=share_session))

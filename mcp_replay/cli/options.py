@@ -164,15 +164,16 @@ class SecrecyOptions:
     ] = False
     log_format: Annotated[logs.LogFormat, Option(help="Format of the logs on stderr.")] = "text"
 
-    def apply(self, server_environment: dict[str, str] | None = None) -> Redactor:
+    def apply(self, server: Server | None = None) -> Redactor:
         """Set up the logs, and return the redactor that they use."""
         logs.configure(self.log_format, str)
         redactor = redactor_for(
             self.redact or (),
             self.redact_env or (),
-            os.environ | (server_environment or {}),
+            os.environ | (server.environment if server else {}),
             defaults=not self.no_default_redaction,
             keep=self.keep or (),
         )
+        redactor.learn_secrets(server.secrets if server else {})
         logs.configure(self.log_format, redactor.text)
         return redactor

@@ -5,13 +5,23 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-import msgspec
 from typer import Option
 
+from mcp_replay import logs
+from mcp_replay.protocol import rawjson
 from mcp_replay.terminal import printable, printable_json
 
 Format = Annotated[Literal["text", "json"], Option("--format", "-f", help="The output's format.")]
 JunitFile = Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")]
+
+
+_has_printed = False
+
+
+def print_failure(text: str) -> None:
+    """For a program that reads `-f json`, unless it has had its document."""
+    if not _has_printed:
+        print_json({"error": {"message": logs.redacted(text)}})
 
 
 def print_lines(lines: Iterable[str]) -> None:
@@ -30,10 +40,12 @@ def print_json(content: object, indent: int = 0) -> None:
 
 
 def json_text(content: object, indent: int = 0) -> str:
-    encoded = msgspec.json.format(msgspec.json.encode(content), indent=indent or -1)
+    encoded = rawjson.indented(rawjson.encode(content), indent or -1)
     return printable_json(encoded.decode())
 
 
 def _print(text: str) -> None:
+    global _has_printed
+    _has_printed = True
     sys.stdout.buffer.write(f"{text}\n".encode())
     sys.stdout.buffer.flush()

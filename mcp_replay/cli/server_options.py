@@ -1,5 +1,6 @@
 """The options that name a live server."""
 
+import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from mcp_replay.attention import has_terminal
+from mcp_replay.cassette.redaction import secret_in
 from mcp_replay.cli.sign_in_options import SignInOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.transports.servers import Server, http_server
@@ -33,8 +35,12 @@ class ServerOptions:
     ] = None
     url: Annotated[str | None, Option("--url", metavar="URL", help="An HTTP server.")] = None
     header: Header = None
+    header_env: Annotated[
+        list[str] | None,
+        Option(metavar="'K: NAME'", help="A header whose value is in this variable. Repeatable."),
+    ] = None
     config: Annotated[
-        Path | None, Option(metavar="FILE", help="An mcpServers or VS Code servers file.")
+        Path | None, Option(metavar="FILE", help="The configuration file of an MCP host.")
     ] = None
     server: Annotated[
         str | None, Option(metavar="NAME", help="The server to take from --config.")
@@ -74,8 +80,10 @@ class ServerOptions:
     def resolve(self, words: list[str]) -> Server:
         self._check_combination(words)
         headers = parse_headers(self.header)
+        for name, variable in parse_headers(self.header_env).items():
+            headers[name] = secret_in(os.environ, variable, "--header-env").strip()
         if self.config is not None:
-            from mcp_replay.transports.host_config import read_server
+            from mcp_replay.hosts.servers import read_server
 
             server = read_server(self.config, self.server)
         elif self.url is not None:

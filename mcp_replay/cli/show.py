@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Annotated
 
-import msgspec
 import typer
 from typer import Option
 
@@ -88,7 +87,7 @@ def _summary(entry: TimelineEntry) -> str:
     if event.message is not None:
         parts.append(_describe(event.message, entry))
     elif event.sse is not None:
-        parts.append(f"empty event {msgspec.json.encode(event.sse).decode()}")
+        parts.append(f"empty event {rawjson.encode(event.sse).decode()}")
     if event.end is not None:
         parts.append(_describe_end(event))
     return ", ".join(parts)
@@ -146,7 +145,7 @@ def _describe_end(event: Event) -> str:
 
 
 def _json(content: object) -> str:
-    return _text(msgspec.json.encode(content))
+    return _text(rawjson.encode(content))
 
 
 def _text(raw: bytes) -> str:

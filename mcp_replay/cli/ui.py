@@ -73,7 +73,7 @@ def ui(
         raise UsageError("--ignore, --var, --speed and --adapt-era need --cassette")
     check_speed(replay.speed)
     check_version(protocol_version)
-    redactor = secrecy.apply(live.environment if live else None)
+    redactor = secrecy.apply(live)
     seconds = seconds_of(timeout, "--timeout")
     subject = (
         live_subject(live, server, redactor)

@@ -8,14 +8,14 @@ from typer import Argument, Option
 
 from mcp_replay.cli.fault_options import Faults
 from mcp_replay.cli.options import refuse_words
-from mcp_replay.cli.output import print_json
+from mcp_replay.cli.output import print_text
 from mcp_replay.errors import UsageError
 
 
 def wrap(
     context: typer.Context,
     config: Annotated[
-        Path, Argument(metavar="CONFIG", help="A Claude, Cursor or VS Code configuration.")
+        Path, Argument(metavar="CONFIG", help="The configuration file of an MCP host.")
     ],
     mode: Annotated[
         Literal["record", "serve", "proxy"], Option(help="The command to put before each server.")
@@ -46,4 +46,4 @@ def wrap(
         raise UsageError("--mode proxy uses no --cassettes")
     config = config.expanduser()
     folder = (cassettes or config.parent / "cassettes").expanduser().absolute()
-    print_json(wrapped(config, mode, folder, server or (), faults or ()), indent=2)
+    print_text(wrapped(config, mode, folder, server or (), faults or ()))

@@ -3,8 +3,6 @@
 import codecs
 from typing import Any
 
-import msgspec
-
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
@@ -36,7 +34,7 @@ def result_of(answer: Message, label: str) -> Result:
     if rawjson.is_deeper_than(answer.raw, rawjson.DEEPEST):
         raise BadAnswerError(f"{label}: the answer is nested over {rawjson.DEEPEST} deep")
     try:
-        result = msgspec.json.decode(answer.raw.removeprefix(codecs.BOM_UTF8)).get("result")
+        result = rawjson.decode(answer.raw.removeprefix(codecs.BOM_UTF8)).get("result")
     except rawjson.UNREADABLE as error:
         raise BadAnswerError(f"{label}: the answer cannot be read: {error}") from None
     if not isinstance(result, dict):

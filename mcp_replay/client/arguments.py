@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jsonpointer
-import msgspec
 
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
@@ -62,7 +61,7 @@ def parse_json(text: str, origin: str) -> Any:
     try:
         if rawjson.is_deeper_than(text.encode(), rawjson.DEEPEST):
             raise UsageError(f"{origin}: the JSON is nested over {rawjson.DEEPEST} deep")
-        return msgspec.json.decode(text)
+        return rawjson.decode(text.encode())
     except rawjson.UNREADABLE as error:
         raise UsageError(f"{origin}: not valid JSON: {error}") from None
 

@@ -19,6 +19,7 @@ class RecordedCall:
     version: object
     answers: list[dict[str, Any]] = field(default_factory=list)
     has_failed: bool = False
+    session: int = 0
 
 
 def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
@@ -41,6 +42,7 @@ def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
                 calls.append(
                     call := RecordedCall(take, each.method, each.target, arguments, version)
                 )
+                call.session = each.session.number
             code = each.answer.error().get("code") if each.answer else None
             if result.get("resultType") == "input_required" or code == names.HEADER_MISMATCH:
                 unfinished[key] = call

@@ -1,10 +1,9 @@
 """A cassette's calls as a bash script of our own commands."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
-
-import msgspec
 
 from mcp_replay import logs
 from mcp_replay.cassette.format import ServerDescription
@@ -12,6 +11,7 @@ from mcp_replay.cassette.placeholders import PLACEHOLDER, name_of, variable_for
 from mcp_replay.cassette.reader import Take
 from mcp_replay.cassette.variables import VARIABLE
 from mcp_replay.client.recorded_calls import RecordedCall
+from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import VERSIONS
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.terminal import shell_line, shorten
@@ -23,6 +23,22 @@ _LONGEST_WORD = 30_000  # In characters. Linux takes 128 KiB in one argument.
 _HEADING = """#!/usr/bin/env bash
 # The calls of a cassette. Options given to this script are added to each of them.
 """
+_KEEP_RUNNING = r"""keep_running() {  # One process answers the calls that follow.
+  local word url command=() others=()
+  for word in "${server[@]}"; do
+    case $word in --cmd=* | --arg=*) command+=("$word") ;; *) others+=("$word") ;; esac
+  done
+  [ ${#command[@]} != 0 ] || return 0
+  exec 3< <(exec mcp-replay proxy --port 0 --share-session "${command[@]}")
+  proxy=$!
+  read -r url <&3 || exit 3
+  server=(--url "$url" "${others[@]}")
+}
+stop_running() {
+  if [ -n "$proxy" ]; then kill "$proxy"; cat <&3; proxy=; fi
+}
+proxy=
+trap stop_running EXIT"""
 _ENCODERS = {
     "json": r"""json() {
   local text=$1
@@ -41,9 +57,14 @@ _ENCODERS = {
 
 
 def script_of(calls: list[RecordedCall]) -> str:
-    script = _Script()
-    for call in calls:
-        script.add(call)
+    script = _Script({each.session: roots for each in calls if (roots := _roots_in(each.answers))})
+    on_stdio = [each for each in calls if each.take.server and each.take.server.command]
+    counts = Counter(each.session for each in on_stdio)
+    # The sessions of a stdio server had a process each, so their order does not matter.
+    for call in sorted(
+        calls, key=lambda each: (each.take.number, each.session * (each.session in counts))
+    ):
+        script.add(call, shares_process=counts[call.session] > 1)
     return script.text()
 
 
@@ -55,12 +76,19 @@ def command_of(action: RecordedCall | list[str], naming: list[str]) -> str:
     return "\n".join((*script.encoders(), command))
 
 
+def _roots_in(answers: list[dict[str, Any]]) -> list[Any]:
+    return next((as_list(each["roots"]) for each in answers if "roots" in each), [])
+
+
 def can_name(call: RecordedCall) -> bool:
     return bool(call.target) and not call.target.startswith("-") and "\0" not in call.target
 
 
 class _Script:
-    def __init__(self) -> None:
+    def __init__(self, roots: dict[int, list[Any]] | None = None) -> None:
+        """`roots` are by session, since its first command declares them for the others."""
+        self._roots = roots or {}
+        self._running: int | None = None  # The session whose server is kept running.
         self._lines: list[str] = []
         self._variables: dict[str, None] = {}
         self._encoders: dict[str, None] = {}
@@ -74,10 +102,18 @@ class _Script:
             f': "${{{name}:?the cassette does not hold this value}}"' for name in self._variables
         ]
         return "\n".join(
-            [_HEADING, *needed, *self.encoders(), "status=0", *self._lines, 'exit "$status"\n']
+            [
+                _HEADING,
+                *needed,
+                *self.encoders(),
+                *[_KEEP_RUNNING] * ("keep_running" in self._lines),
+                "status=0",
+                *self._lines,
+                'exit "$status"\n',
+            ]
         )
 
-    def add(self, call: RecordedCall) -> None:
+    def add(self, call: RecordedCall, *, shares_process: bool) -> None:
         self._take = call.take
         if not can_name(call):
             logs.warning(
@@ -88,9 +124,12 @@ class _Script:
             *naming_of(call.take.server),
             *(["--protocol-version", str(call.version)] * (call.version in VERSIONS)),
         ]
-        if (server := f"server=({' '.join(map(self.word, naming))})") != self._server:
-            self._server = server
-            self._lines += ["", server]
+        server = f"server=({' '.join(map(self.word, naming))})"
+        running = call.session if shares_process else None
+        if (server, running) != (self._server, self._running):
+            self._lines += ["stop_running"] * (self._running is not None)
+            self._lines += ["", server, *["keep_running"] * shares_process]
+            self._server, self._running = server, running
         ending = "true  # It did not succeed in the recording." if call.has_failed else "status=$?"
         self._lines.append(f'mcp-replay {self.call(call)} "${{server[@]}}" "$@" || {ending}')
 
@@ -99,6 +138,9 @@ class _Script:
 
     def call(self, call: RecordedCall) -> str:
         words = [_VERBS[call.method], self.word(call.target), *self._stubs(call.answers)]
+        for root in map(as_object, _roots_in(call.answers) or self._roots.get(call.session, [])):
+            name = str(root.get("name") or "").replace("=", "-")
+            words.append("--root=" + self.word(f"{name}={root.get('uri')}"))
         if call.arguments:
             arguments = self._json(call.arguments)
             words.append(f"--json-args {'- <<< ' * (len(arguments) > _LONGEST_WORD)}{arguments}")
@@ -124,13 +166,9 @@ class _Script:
             )
             stub = content if is_plain else {"_action": form["action"], "_content": content}
             yield f"--elicit-stub {self._json(stub)}"
-        roots = next((as_list(each["roots"]) for each in answers if "roots" in each), [])
-        for root in map(as_object, roots):
-            name = str(root.get("name") or "").replace("=", "-")
-            yield "--root=" + self.word(f"{name}={root.get('uri')}")
 
     def _json(self, content: object) -> str:
-        return self.word(msgspec.json.encode(content).decode(), "json")
+        return self.word(rawjson.encode(content).decode(), "json")
 
     def word(self, text: str, *encoders: str) -> str:
         """Quoted, with a variable for each placeholder."""

@@ -57,7 +57,7 @@ def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message |
     except _WouldCollideError:
         return "the live server gives a recorded id to something else"
     envelope = {"jsonrpc": "2.0", "id": msgspec.Raw(recorded.id or b"null"), part: content}
-    return Message(msgspec.json.encode(envelope))
+    return Message(rawjson.encode(envelope))
 
 
 def _still_hidden(recorded: Any, live: Any) -> Any:

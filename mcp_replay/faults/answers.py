@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
 from mcp_replay.faults.call import Call
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message, notification, result_response
@@ -21,13 +19,13 @@ NEEDS_NOTIFICATION = (
 def opened(answer: Message) -> dict[str, Any]:
     """Its fields, with numbers as they were written. Empty if it is not strict JSON."""
     try:
-        return rawjson.as_object(rawjson.EXACT.decode(answer.raw))
+        return rawjson.as_object(rawjson.decode(answer.raw, rawjson.EXACT))
     except rawjson.UNREADABLE:
         return {}
 
 
 def closed(fields: dict[str, Any]) -> Message:
-    return Message(msgspec.json.encode(fields))
+    return Message(rawjson.encode(fields))
 
 
 def with_result(answer: Message, **changes: Any) -> Message:
@@ -48,7 +46,7 @@ def with_note(answer: Message, note: str) -> Message:
 
 def around_slot(answer: Message) -> tuple[bytes, bytes]:
     """The bytes before and after the value that is `SLOT`."""
-    before, _, after = answer.raw.rpartition(msgspec.json.encode(SLOT))
+    before, _, after = answer.raw.rpartition(rawjson.encode(SLOT))
     return before, after
 
 

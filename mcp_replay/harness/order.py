@@ -43,6 +43,7 @@ class Order(msgspec.Struct, kw_only=True):
             defaults=self.redacts_by_default,
             keep=self.settings.keep,
         )
+        redactor.learn_secrets(self.server.secrets if self.server else {})
         redactor.learn_headers(self.server.headers if self.server else {})
         if self.server is not None and self.server.url:
             from mcp_replay.auth.store import grants_for

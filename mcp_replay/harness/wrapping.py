@@ -4,48 +4,77 @@ import os
 import shutil
 import sys
 import sysconfig
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from mcp_replay import logs
 from mcp_replay.bundled import find_scenario
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.loading import load_scenario
 from mcp_replay.files import safe_name
+from mcp_replay.hosts.config import Listed, read_config
+from mcp_replay.hosts.entries import (
+    ADDRESS_KEYS,
+    LIVE_KEYS,
+    Entry,
+    UnsupportedEntryError,
+    as_text,
+    parse_entry,
+)
+from mcp_replay.hosts.table import Host
 from mcp_replay.protocol.eras import Era
-from mcp_replay.transports.host_config import ServerEntry, as_text, parse_entry, read_config
-
-_ADDRESS_KEYS = ("url", "serverUrl", "headers")
-_LIVE_KEYS = ("env", "envFile", "cwd")
 
 
 def wrapped(
     path: Path, mode: str, folder: Path, chosen: Sequence[str], faults: Sequence[str]
-) -> dict[str, Any]:
+) -> str:
     """Variables such as ${env:KEY} stay as they are, for the host to fill in."""
-    config, servers = read_config(path)
-    for name in set(chosen) - servers.keys():
-        raise UsageError(f"{path}: no server named '{name}'. It has: {', '.join(servers)}")
+    config = read_config(path)
     options = [word for each in faults for word in ("--faults", _scenario(each))]
-    for name in chosen or list(servers):
+    uses = Counter(each.name for each in config.servers)
+    for listed in [each for name in chosen for each in config.named(name)] or config.servers:
+        name = listed.name
         try:
-            entry = parse_entry(servers[name])
+            entry = parse_entry(listed.fields, config.host)
+            naming = _naming(entry)
         except UsageError as error:
-            raise UsageError(f"{path}: server '{name}': {error}") from None
+            if chosen or not isinstance(error, UnsupportedEntryError):
+                raise UsageError(f"{path}: server '{name}': {error}") from None
+            logs.warning(f"server '{name}' is left as it is: {error}")
+            continue
         if _is_ours(entry):
             logs.warning(f"server '{name}' is left as it is: it already runs mcp-replay")
             continue
-        cassette = folder / f"{safe_name(name)}.jsonl"
+        own = f"{name} {listed.project}" if listed.project and uses[name] > 1 else name
+        cassette = folder / f"{safe_name(own)}.jsonl"
         if mode == "serve" and not cassette.exists():
             logs.warning(f"server '{name}' has no cassette yet: record {cassette} first")
         words = [*_our_command(), mode, *([] if mode == "proxy" else [str(cassette)]), *options]
-        words += [] if mode == "serve" else _naming(entry)
-        dropped = _ADDRESS_KEYS + _LIVE_KEYS * (mode == "serve")
-        kept = {key: part for key, part in servers[name].items() if key not in dropped}
-        kept |= {"type": "stdio"} if "type" in kept else {}
-        servers[name] = kept | {"command": words[0], "args": words[1:]}
-    return config
+        is_live = mode != "serve"
+        _rewrite(listed, entry, config.host, words + naming * is_live, is_live=is_live)
+    return config.text()
+
+
+def _rewrite(listed: Listed, entry: Entry, host: Host, words: list[str], *, is_live: bool) -> None:
+    fields, command = listed.fields, listed.fields.get("command")
+    for key in ADDRESS_KEYS if is_live else ADDRESS_KEYS + LIVE_KEYS:
+        if key in fields:
+            del fields[key]
+    for key in fields.keys() & ("type", "transport", "transportType") if entry.url else ():
+        fields[key] = host.stdio_type
+    if isinstance(command, dict):
+        kept = command if is_live else {}
+        fields["command"] = kept | {"path": words[0], "args": words[1:]}
+    elif isinstance(command, list) or host.command_shape == "list":
+        fields["command"] = words
+    else:
+        fields["command"], fields["args"] = words[0], words[1:]
+    # Codex gives a server only the variables that its entry names.
+    needed = [*entry.env_http_headers.values(), *filter(None, [entry.bearer_token_env_var])]
+    if needed and is_live:
+        fields["env_vars"] = needed
 
 
 def _scenario(name: str) -> str:
@@ -56,9 +85,8 @@ def _scenario(name: str) -> str:
     return str(path.absolute()) if path.is_file() else find_scenario(name).stem
 
 
-def _is_ours(entry: ServerEntry) -> bool:
-    is_script = Path(entry.command or "").stem == "mcp-replay"
-    return is_script or entry.args[:2] == ["-m", "mcp_replay"]
+def _is_ours(entry: Entry) -> bool:
+    return Path(entry.words[0]).stem == "mcp-replay" or entry.args[:2] == ["-m", "mcp_replay"]
 
 
 def _our_command() -> list[str]:
@@ -66,10 +94,14 @@ def _our_command() -> list[str]:
     return [script] if script else [os.path.abspath(sys.executable), "-m", "mcp_replay"]
 
 
-def _naming(entry: ServerEntry) -> list[str]:
+def _naming(entry: Entry) -> list[str]:
     if not entry.url:
-        return ["--", entry.command or "", *map(as_text, entry.args)]
+        return ["--", *entry.words]
     words = ["--url", entry.url, *(("--transport", entry.transport) if entry.transport else ())]
     for name, content in entry.headers.items():
         words += "--header", f"{name}: {as_text(content)}"
+    for name, variable in entry.env_http_headers.items():
+        words += "--header-env", f"{name}: {variable}"
+    if entry.bearer_token_env_var:
+        words += "--token-env", entry.bearer_token_env_var
     return words

@@ -39,7 +39,6 @@ class Interception:
             outer
             and port
             and outer.rstrip("/").endswith((f"127.0.0.1:{port}", f"localhost:{port}"))
-            and not is_offline
         ):
             raise UsageError("HTTPS_PROXY names this proxy itself. Set it for the client only")
         self._trust = prepare_trust()

@@ -13,6 +13,7 @@ from mcp_replay import logs
 from mcp_replay.addresses import origin_of
 from mcp_replay.errors import UsageError
 from mcp_replay.intercept.addon import Redirector
+from mcp_replay.intercept.outer_proxy import OuterProxy
 from mcp_replay.intercept.trust import Trust
 from mcp_replay.transports.listening import LOOPBACK
 
@@ -21,6 +22,7 @@ class Tunnel:
     def __init__(self, url: str, port: int, redirector: Redirector, trust: Trust) -> None:
         """Returns once it listens."""
         self._started: concurrent.futures.Future[int] = concurrent.futures.Future()
+        self._outer = OuterProxy(url)
         _, host, server_port = origin_of(url)
         settings = {
             "listen_host": LOOPBACK,
@@ -49,7 +51,8 @@ class Tunnel:
         try:
             self._master, server = master.Master(options.Options()), proxyserver.Proxyserver()
             self._master.addons.add(
-                core.Core(), server, next_layer.NextLayer(), tlsconfig.TlsConfig(), redirector
+                *(core.Core(), server, redirector, self._outer),
+                *(next_layer.NextLayer(), tlsconfig.TlsConfig()),
             )
             self._master.options.update(**settings)
             if not await server.setup_servers():

@@ -96,7 +96,7 @@ class Client(Outlet, Protocol):
 
     @property
     def headers(self) -> dict[str, str]:
-        """Those of the HTTP request that opened the session."""
+        """Those of the HTTP request that opened the session. On HTTP+SSE, the token may change."""
 
     def ended(self, ending: Ending) -> None:
         """The session is over. Called once, after every reply has finished."""

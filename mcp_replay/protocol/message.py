@@ -10,6 +10,7 @@ from msgspec import Raw
 
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import CANCELLED, LISTEN, PROGRESS, SUBSCRIPTION_ID
+from mcp_replay.surrogates import with_escapes
 from mcp_replay.terminal import shorten
 
 Kind = Literal["request", "notification", "response", "batch", "noise"]
@@ -104,7 +105,7 @@ class Message:
     @property
     def is_json(self) -> bool:
         try:
-            _ANY.decode(self.raw)
+            rawjson.decode(self.raw, _ANY)
             return self.raw.isascii() or bool(self.raw.decode())
         except rawjson.UNREADABLE:
             return False
@@ -179,7 +180,7 @@ class Message:
             if request.method == LISTEN:
                 message = message.with_value(("result", "_meta", SUBSCRIPTION_ID), request.id)
         elif self.method == PROGRESS and "progressToken" in request.meta:
-            token = msgspec.json.encode(request.meta["progressToken"])
+            token = rawjson.encode(request.meta["progressToken"])
             message = self.with_value(("params", "progressToken"), token)
         elif request.method == LISTEN:
             message = self.with_value(("params", "_meta", SUBSCRIPTION_ID), request.id)
@@ -220,7 +221,8 @@ def _salvage_envelope(raw: bytes) -> _Envelope:
 
 def _batch_items(raw: bytes) -> list[Message]:
     try:
-        items = [Message(bytes(item), in_batch=True) for item in _BATCH.decode(raw)]
+        members = map(bytes, rawjson.decode(raw, _BATCH))
+        items = [Message(with_escapes(member), in_batch=True) for member in members]
     except rawjson.UNREADABLE:
         return []
     return items if any(item.kind != "noise" for item in items) else []
@@ -231,19 +233,19 @@ def batch(items: Sequence[Message]) -> Message:
 
 
 def notification(method: str, params: dict[str, Any]) -> Message:
-    return Message(msgspec.json.encode({"jsonrpc": "2.0", "method": method, "params": params}))
+    return Message(rawjson.encode({"jsonrpc": "2.0", "method": method, "params": params}))
 
 
 def request_message(request_id: bytes, method: str, params: dict[str, Any]) -> Message:
     envelope = {"jsonrpc": "2.0", "id": Raw(request_id), "method": method, "params": params}
-    return Message(msgspec.json.encode(envelope))
+    return Message(rawjson.encode(envelope))
 
 
 def result_response(request_id: bytes, result: dict[str, Any]) -> Message:
-    return Message(msgspec.json.encode({"jsonrpc": "2.0", "id": Raw(request_id), "result": result}))
+    return Message(rawjson.encode({"jsonrpc": "2.0", "id": Raw(request_id), "result": result}))
 
 
 def error_response(request_id: bytes, code: int, text: str, data: object = None) -> Message:
     error = {"code": code, "message": text} | ({} if data is None else {"data": data})
     envelope = {"jsonrpc": "2.0", "id": Raw(request_id or b"null"), "error": error}
-    return Message(msgspec.json.encode(envelope))
+    return Message(rawjson.encode(envelope))

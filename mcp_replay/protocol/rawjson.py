@@ -1,6 +1,6 @@
 """Reads and edits JSON where it lies, so that every other byte stays as it came.
 
-The scanner accepts what strict parsers refuse (NaN, lone surrogates, any depth): such messages
+The scanner accepts what strict parsers refuse (NaN, any depth): such messages
 are sent by real servers, and still have to reach the right request.
 """
 
@@ -10,6 +10,8 @@ from itertools import accumulate
 from typing import Any
 
 import msgspec
+
+from mcp_replay.surrogates import with_escapes, with_stand_ins
 
 Span = tuple[int, int]
 
@@ -28,15 +30,33 @@ def _number(text: str) -> int | float:
     return int(number) if number.is_integer() else number
 
 
+_PLAIN: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 _VALUE = msgspec.json.Decoder(float_hook=_number)
 EXACT = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(text.encode()))  # 1.0 stays so.
 _SORTED = msgspec.json.Encoder(order="sorted")
 
 
+def decode(raw: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = _PLAIN) -> Any:
+    try:
+        return decoder.decode(raw)
+    except msgspec.DecodeError:
+        if (readable := with_stand_ins(given := bytes(raw))) == given:
+            raise
+    return decoder.decode(readable)
+
+
+def encode(content: object) -> bytes:
+    return with_escapes(msgspec.json.encode(content))
+
+
+def indented(raw: bytes, indent: int) -> bytes:
+    return with_escapes(msgspec.json.format(with_stand_ins(raw), indent=indent))
+
+
 def value(raw: bytes | msgspec.Raw) -> Any:
     """The JSON value, with 1.0 read as 1. A part that cannot be read stands as its text."""
     try:
-        return _VALUE.decode(raw)
+        return decode(raw, _VALUE)
     except UNREADABLE:
         raw = bytes(raw)
     parts = {name: _whole(raw[start:end]) for name, (start, end) in members(raw)}
@@ -45,7 +65,7 @@ def value(raw: bytes | msgspec.Raw) -> Any:
 
 def _whole(raw: bytes) -> Any:
     try:
-        return _VALUE.decode(raw)
+        return decode(raw, _VALUE)
     except UNREADABLE:
         return raw.decode(errors="backslashreplace")
 

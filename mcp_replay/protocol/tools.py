@@ -1,9 +1,11 @@
 """What a server has said about its tools."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.rawjson import as_list, as_object
 
 if TYPE_CHECKING:
@@ -58,6 +60,34 @@ class ToolCatalogue:
             ]
 
 
+class _Written(float):
+    """Divides as the decimal that was sent: in binary, 19.99 is no multiple of 0.01.
+
+    jsonschema picks a plain validator for any part that names its `$schema`, so the numbers are
+    changed, and not its `multipleOf`.
+    """
+
+    def __truediv__(self, other: float) -> Any:
+        return _quotient(self, other)
+
+    def __rtruediv__(self, other: float) -> Any:
+        return _quotient(other, self)
+
+
+def _quotient(first: float, second: float) -> Any:
+    from fractions import Fraction
+
+    return Fraction(repr(first)) / Fraction(repr(second))
+
+
+def _as_written(content: Any) -> Any:
+    return mapped(content, lambda _, leaf: _Written(leaf) if _is_finite_float(leaf) else leaf)
+
+
+def _is_finite_float(leaf: object) -> bool:
+    return isinstance(leaf, float) and math.isfinite(leaf)
+
+
 def schema_errors(schema: dict[str, Any], content: Any) -> "list[ValidationError]":
     """The one that says most comes first. There are none if the schema is unusable."""
     import jsonschema
@@ -66,6 +96,7 @@ def schema_errors(schema: dict[str, Any], content: Any) -> "list[ValidationError
     try:
         kind = jsonschema.validators.validator_for(schema)
         kind.check_schema(schema)
+        schema, content = _as_written(schema), _as_written(content)
         # An empty registry keeps a `$ref` from being fetched.
         errors = list(kind(schema, registry=referencing.Registry()).iter_errors(content))
     except (jsonschema.SchemaError, referencing.exceptions.Unresolvable, RecursionError):

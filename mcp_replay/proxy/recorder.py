@@ -105,8 +105,9 @@ class _RecordedSession:
         line = Line(sender="client", exchange=recorded.number)
         line.note = exchange.name if recorder.notes_names else None
         if (message := exchange.message) is not None:
-            if exchange.http is not None:  # A credential may be echoed in the message.
-                recorder.redactor.learn_headers(exchange.http.headers)
+            # A credential may be echoed in the message.
+            if headers := (exchange.http or self._client).headers:
+                recorder.redactor.learn_headers(headers)
             recorder.audit.check_request(message, recorder.hold(line, message))
         if exchange.http is not None and recorder.is_http_server:
             line.http = self._http_fields(exchange.http, has_message=message is not None)

@@ -7,19 +7,32 @@ from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.proxy.front import Front
 from mcp_replay.proxy.running import Run, run_loop
+from mcp_replay.proxy.shared_session import SharedSession
 from mcp_replay.proxy.take_plan import TakePlan
 from mcp_replay.transports.listening import Listening
 from mcp_replay.transports.live import for_any_client, live_source
 from mcp_replay.transports.servers import Server
 
 
-def proxy(server: Server, listening: Listening, redactor: Redactor, front: Front) -> Ending:
+def proxy(
+    server: Server,
+    listening: Listening,
+    redactor: Redactor,
+    front: Front,
+    *,
+    shares_session: bool = False,
+) -> Ending:
     bound = _prepare(server, listening, redactor)
 
     async def main() -> Ending:
         async with live_source(server, listening.limit, redactor) as live:
             run, source = Run(listening, bound), for_any_client(live, server)
-            return await front.serve(run, source, server_transport=server.transport)
+            shared = SharedSession(source)
+            try:
+                source = shared if shares_session else source
+                return await front.serve(run, source, server_transport=server.transport)
+            finally:
+                await shared.end()
 
     return run_loop(main())
 

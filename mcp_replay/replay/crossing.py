@@ -68,7 +68,7 @@ def in_version(recording: Recording, request: Message) -> Recording:
         return recording
     if then in HANDSHAKE_VERSIONS and asked <= then < agreed:
         return recording
-    answer = recording.answer.with_value(("result", "protocolVersion"), msgspec.json.encode(asked))
+    answer = recording.answer.with_value(("result", "protocolVersion"), rawjson.encode(asked))
     steps = [
         msgspec.structs.replace(step, message=answer) if step.message is recording.answer else step
         for step in recording.steps
@@ -88,7 +88,7 @@ def _crossed_answer(answer: Message, method: str, era: Era, server_info: object)
         result = stateless_result(result, method, server_info)
     else:
         result = _handshake_result(result)
-    return answer.with_value(("result",), msgspec.json.encode(result))
+    return answer.with_value(("result",), rawjson.encode(result))
 
 
 def stateless_result(result: dict[str, Any], method: str, server_info: object) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from mcp_replay.bundled import is_bundled
-from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
@@ -127,19 +127,35 @@ class MissExplainer:
         return [targets[name] for name in get_close_matches(target[:200], targets, 1, 0)]
 
 
-def recording_advice(cassette: Cassette, name: str) -> str:
+def recording_advice(cassette: Cassette, name: str, *, is_for_python: bool) -> str:
     if is_bundled(name):
         return f"{name} is bundled, and never written to. Record a cassette of your own"
+    if is_for_python:
+        return "to record it, give server=..., and record_mode='all' or 'new_episodes'"
     take = cassette.takes[-1] if cassette.takes else Take(0)
-    variables = (f"--var={each}=<var:{each}>" for each in take.settings.vars)
-    command = shlex.join(("mcp-replay", "record", name, *variables, *_naming(take.server)))
-    return f"to add it, record again with the same options: {command}"
+    words = "mcp-replay", "record", name, *_options(take.settings), *_naming(take.server)
+    return f"to add it, record again with the same options: {shlex.join(words)}"
+
+
+def _options(settings: TakeSettings) -> list[str]:
+    """A pattern is not saved, since it may spell its secret."""
+    given = {
+        "--var": [f"{each}=<var:{each}>" for each in settings.vars],
+        "--ignore": settings.ignore,
+        "--ignore-result": settings.ignore_result,
+        "--redact": ["PATTERN"] * settings.redact,
+        "--redact-env": settings.redact_env,
+        "--keep": settings.keep,
+    }
+    return [word for flag, values in given.items() for each in values for word in (flag, each)]
 
 
 def _naming(server: ServerDescription | None) -> list[str]:
+    if server is not None and server.config:
+        return ["--config", server.config[0], "--server", server.config[1]]
     if server is not None and server.url:
         headers = [f"--header={name}: {content}" for name, content in server.headers.items()]
-        return ["--url", server.url, *headers]
+        return ["--url", server.url, *["--transport=sse"] * (server.transport == "sse"), *headers]
     return ["--", *((server and server.command) or ["SERVER"])]
 
 

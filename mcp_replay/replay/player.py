@@ -46,7 +46,12 @@ class Player:
     def __init__(
         self, cassette: Cassette, name: str, settings: ReplaySettings, redactor: Redactor
     ) -> None:
-        _fill_variables(cassette, name, settings.variables)
+        _fill_variables(
+            cassette,
+            name,
+            settings.variables,
+            "the variable" if settings.is_for_python else "--var",
+        )
         arrangement = arrange(cassette)
         recordings, is_shared = arrangement.recordings, settings.shared_tally is not None
         for recording in recordings:
@@ -60,7 +65,9 @@ class Player:
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         redactor.learn_settings(cassette)
         index = Index(recordings, settings.ignore, redactor.placeholders.pinned_by_name)
-        remedy = settings.remedy or recording_advice(cassette, name)
+        remedy = settings.remedy or recording_advice(
+            cassette, name, is_for_python=settings.is_for_python
+        )
         unusable = Index(arrangement.unusable, settings.ignore)
         explainer = MissExplainer(index, unusable, name, remedy, settings.is_for_python)
         self.tools = index.tools
@@ -122,13 +129,13 @@ class Player:
             logs.error(f"miss: {miss.summary}", miss.details)
 
 
-def _fill_variables(cassette: Cassette, name: str, variables: Variables) -> None:
+def _fill_variables(cassette: Cassette, name: str, variables: Variables, option: str) -> None:
     filled, unfilled = variables.fill(cassette)
     for each in sorted(unfilled):
         logs.warning(
-            f"{name} was recorded with --var {each}. Without a value, it matches anything in a "
+            f"{name} was recorded with {option} {each}. Without a value, it matches anything in a "
             f"request, and answers hold <var:{each}>"
         )
     for each in variables.names:
         if each not in filled:
-            logs.warning(f"--var {each} has no effect: {name} holds no <var:{each}>")
+            logs.warning(f"{option} {each} has no effect: {name} holds no <var:{each}>")

@@ -22,11 +22,13 @@ from mcp_replay.protocol.tools import ToolCatalogue
 class BridgeHeaders:
     def __init__(self, client_headers: dict[str, str]) -> None:
         self.tools = ToolCatalogue()
-        self._base = {
-            name: content for name, content in client_headers.items() if name != RESUME_HEADER
-        }
+        self._client_headers = client_headers
         self._session: dict[str, str] = {}
         self._stateless_version: str | None = None
+
+    @property
+    def _base(self) -> dict[str, str]:
+        return {name: part for name, part in self._client_headers.items() if name != RESUME_HEADER}
 
     @property
     def has_session(self) -> bool:

@@ -28,6 +28,8 @@ class Server:
     headers: dict[str, str] = field(default_factory=dict)
     sign_in: SignIn | None = field(default_factory=SignIn)  # None adds no token of ours.
     on_stderr: Callable[[str], None] | None = None  # Gets each line. Without it, ours is shared.
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)  # Among the above, by name.
+    config: tuple[str, str] | None = None  # The file and the entry that it came from.
 
     @property
     def address(self) -> str:
@@ -36,7 +38,9 @@ class Server:
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
     def description(self) -> ServerDescription:
-        return ServerDescription(self.transport, self.command, self.url or None, self.headers)
+        return ServerDescription(
+            self.transport, self.command, self.url or None, self.headers, self.config
+        )
 
     def validated(self) -> "Server":
         for name, content in self.headers.items():

@@ -48,6 +48,8 @@ class SseEndpoints:
         connection = self._connections.get(request.query.get("session_id", ""))
         if connection is None or connection.ending is not None:
             return refusal(request, 404, "no such session: open GET /sse first")
+        if "authorization" in request.headers:  # The client may have refreshed its token.
+            connection.headers["authorization"] = request.headers["authorization"]
         await relief(connection.session.congestion())
         reply = _PostReply(message, connection)
         connection.session.send(Exchange(message), reply)

@@ -23,11 +23,6 @@ class SseSession:
         self._client = client
         self._router = Router(client)
         self._cookies = upstream.new_cookies()
-        self._headers = {
-            name: content
-            for name, content in client.headers.items()
-            if not name.startswith("mcp-") and name not in (RESUME_HEADER, "content-type")
-        }
         self._outbox: asyncio.Queue[tuple[Message, RoutedCall | None]] = asyncio.Queue()
         self._unposted = 0
         self._backlog = Backlog()
@@ -55,6 +50,14 @@ class SseSession:
 
     def congestion(self) -> asyncio.Future[None] | None:
         return self._backlog.congestion() if self._opened.done() else self._opened
+
+    @property
+    def _headers(self) -> dict[str, str]:
+        return {
+            name: content
+            for name, content in self._client.headers.items()
+            if not name.startswith("mcp-") and name not in (RESUME_HEADER, "content-type")
+        }
 
     def _enqueue(self, message: Message, call: RoutedCall | None) -> None:
         self._unposted += 1
@@ -104,9 +107,9 @@ class SseSession:
             self._end(Ending("failed", reason=reason))
 
     async def _post_in_order(self, endpoint: URL) -> None:
-        headers = self._headers | {"accept": "*/*", "content-type": JSON}
         while True:
             message, call = await self._outbox.get()
+            headers = self._headers | {"accept": "*/*", "content-type": JSON}
             try:
                 async with await self._upstream.request(
                     "POST", endpoint, headers, message.raw, self._cookies

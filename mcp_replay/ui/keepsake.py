@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from mcp_replay import logs
-from mcp_replay.cassette.format import HEADER, LINE_DECODER, ServerDescription, TakeSettings
+from mcp_replay.cassette.format import HEADER, ServerDescription, TakeSettings, decode_line
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.cassette.scrubbing import clean_line
@@ -48,7 +48,7 @@ class Keepsake:
         """Without the exchanges that have these names."""
         kept, left_out, echoes = [], set(), self._redactor.for_echoes()
         for raw in self._path.read_bytes().split(b"\n")[1:-1]:
-            line = LINE_DECODER.decode(raw)
+            line = decode_line(raw)
             if line.note in spoiled:
                 left_out.add((line.session, line.exchange))
             if (line.session, line.exchange) not in left_out:

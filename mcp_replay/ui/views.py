@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import msgspec
-
 from mcp_replay.client.plans import steps_in
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.errors import BadAnswerError
@@ -85,15 +83,13 @@ def offers(calls: list[RecordedCall]) -> list[dict[str, Any]]:
 
 
 def as_text(content: object) -> str:
-    return _indented(msgspec.json.encode(content))
+    return _indented(rawjson.encode(content))
 
 
 def _indented(raw: bytes) -> str:
     try:
         return (
-            raw
-            if rawjson.is_deeper_than(raw, rawjson.DEEPEST)
-            else msgspec.json.format(raw, indent=2)
+            raw if rawjson.is_deeper_than(raw, rawjson.DEEPEST) else rawjson.indented(raw, 2)
         ).decode()
     except rawjson.UNREADABLE:
         return raw.decode(errors="replace")
@@ -107,7 +103,7 @@ def _plan(result: dict[str, Any], tools: ToolCatalogue) -> list[dict[str, Any]]:
     return [
         {
             **{name: getattr(step, name) for name in ("id", "tool", "needs", "status", "reason")},
-            "arguments": msgspec.json.encode(step.args).decode(),
+            "arguments": rawjson.encode(step.args).decode(),
             "isReadOnly": tools.is_read_only(step.tool or ""),
         }
         for step in steps

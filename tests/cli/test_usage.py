@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import subprocess
@@ -94,3 +95,18 @@ def test_a_person_who_types_a_stdio_command_is_told_what_it_waits_for():
         os.close(each)
     assert (done.returncode, done.stdout, "give --port" in done.stderr) == (0, "", True)
     assert run_cli("serve", "demo").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tool", "list", "-f", "json"], "name the server"),
+        (["show", "absent.jsonl", "--format=json"], "absent.jsonl"),
+        (["-f", "json", "tool", "list", "--bogus"], "--bogus"),
+        (["diff", "-fjson"], "Missing argument"),
+    ],
+)
+def test_a_usage_error_is_json_too(arguments, message):
+    done = run_cli(*arguments)
+    assert (done.returncode, message in done.stderr) == (2, True)
+    assert message in json.loads(done.stdout)["error"]["message"]

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.client import ask, call, in_each_era, lawful, printed
-from tests.support.processes import listen, run_cli
+from tests.support.notes import record_calls
+from tests.support.processes import ROOT, listen, run_cli
 
 NASTY = 'it\'s "$(touch pwned)" `touch pwned` $HOME \\ !! \n second & \x1b[2J é'
 
@@ -86,3 +87,22 @@ def test_takes_can_have_different_secrets_and_other_servers_must(cassette):
         cassette, "--porcelain", PASSWORD="a", TAKE_2_PASSWORD="b", TAKE_3_PASSWORD="c"
     )
     assert [json.loads(line)["password"] for line in done.stdout.splitlines()] == ["a", "b", "c"]
+
+
+def test_calls_of_one_session_share_a_process_and_no_others_do(cassette, notes_log):
+    for _ in range(2):
+        record_calls(cassette, "add", "count")
+    notes_log()
+    done = run_exported(cassette, "-f", "json")
+    results = [json.loads(line)["structuredContent"] for line in done.stdout.splitlines()]
+    assert (done.returncode, results[1::2]) == (0, [{"count": 1}] * 2), done.stderr
+    seen = notes_log()
+    assert (seen.count("start"), seen.count("initialize")) == (2, 2)
+
+
+@pytest.mark.slow
+def test_the_script_of_the_demo_passes(tmp_path):
+    (cassette := tmp_path / "demo.jsonl").write_bytes((ROOT / "cassettes/demo.jsonl").read_bytes())
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    done = run_exported(cassette)
+    assert done.returncode == 0, done.stderr

@@ -1,14 +1,7 @@
 """An id that the server makes anew excuses nothing else."""
 
-import json
-import sys
-
 from tests.support.notes import check, open_session, statuses
-from tests.support.processes import ROOT, stdio
-
-
-def canned(**results):
-    return [sys.executable, "-S", str(ROOT / "tests/servers/canned.py"), json.dumps(results)]
+from tests.support.processes import canned, stdio
 
 
 def record(cassette, server, **calls):

@@ -16,6 +16,10 @@ PLANNER = [sys.executable, str(ROOT / "examples/planner_server.py")]
 SDK_SERVER = [sys.executable, "-m", "tests.servers.sdk_server"]
 
 
+def canned(**results):
+    return [sys.executable, "-S", str(ROOT / "tests/servers/canned.py"), json.dumps(results)]
+
+
 def cli(*arguments):
     return [*CLI, *map(str, arguments)]
 

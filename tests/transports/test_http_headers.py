@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from mcp_replay.protocol.http import Head
-from tests.support.http import post, raw_request, scripted_server
+from tests.support.http import Response, post, raw_request, scripted_server
 from tests.support.http_scripts import in_session
 from tests.support.messages import INITIALIZED, STATELESS, call, initialize, result
 from tests.support.processes import PUPPET, as_bytes, listen, stdio
@@ -158,3 +158,19 @@ def test_retry_after_may_be_a_date(monkeypatch):
         None,
         None,
     ]
+
+
+def test_an_sse_client_may_refresh_its_token(cassette):
+    old, new = "Bearer first-Zk9q7TwxB2", "Bearer second-LmPv81RdYc"
+
+    def script(http):
+        http.reply(200, result({"echo": http.headers["authorization"][7:]}))
+
+    with (
+        scripted_server(script) as server,
+        listen("record", cassette, "--url", server.url) as recorder,
+    ):
+        stream = Response("GET", f"{recorder.base}/sse", None, {"authorization": old})
+        post(recorder.base + stream.event()["data"], CALL, {"authorization": new})
+        assert stream.receive() == result({"echo": new[7:]})
+    assert new[7:] not in cassette.read_text()

@@ -3,13 +3,12 @@
 import asyncio
 from typing import Annotated, Any, Literal
 
-import msgspec
-
 from mcp_replay import logs
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Duration, whole
+from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message, error_response, request_message
 
@@ -77,7 +76,7 @@ class BadEnvelope(Fault):
             fields["error"] = {"code": -32603, "message": "Internal error"}
         else:
             del fields["result"]
-        call.send_bytes(answer, msgspec.json.encode(fields))
+        call.send_bytes(answer, rawjson.encode(fields))
 
 
 class Interleave(Fault):
@@ -105,7 +104,7 @@ class ServerPing(Fault):
     duration: Annotated[Duration, "How long to wait for that reply."] = 2
 
     async def alter(self, call: Call, answer: Message) -> None:
-        ping = request_message(msgspec.json.encode(call.token("ping")), "ping", {})
+        ping = request_message(rawjson.encode(call.token("ping")), "ping", {})
         replied = call.scene.pings[ping.id_key] = asyncio.Event()
         call.send(ping)
         try:

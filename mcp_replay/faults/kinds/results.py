@@ -137,4 +137,4 @@ class Edit(Fault):
     async def alter(self, call: Call, answer: Message) -> None:
         fields = answers.opened(answer)
         pointers.edit(fields, self.values, self.remove)
-        call.send_bytes(answer, msgspec.json.encode(fields))
+        call.send_bytes(answer, rawjson.encode(fields))

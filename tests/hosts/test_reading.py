@@ -4,7 +4,7 @@ import os
 import pytest
 
 from mcp_replay.errors import UsageError
-from mcp_replay.transports.host_config import read_server
+from mcp_replay.hosts.servers import read_server
 from tests.support.messages import call
 from tests.support.processes import PUPPET, stdio
 
@@ -44,7 +44,7 @@ def test_an_http_entry(tmp_path):
         ('{"mcpServers": {"a": {}}}', 'needs either "command" or "url"'),
         ('{"mcpServers": {"a": {"command": "x", "args": "y"}}}', r"Expected `array`.*\$.args"),
         ('{"mcpServers": {"a": {"command": "${NOT_SET}"}}}', "NOT_SET} is not set"),
-        ('{"servers": {"a": {"command": "${input:key}"}}}', "only the editor can ask"),
+        ('{"servers": {"a": {"command": "${input:key}"}}}', "Set MCP_REPLAY_INPUT_KEY"),
     ],
 )
 def test_mistakes(tmp_path, text, message):

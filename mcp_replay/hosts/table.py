@@ -1,0 +1,59 @@
+"""What differs among hosts. docs/hosts.md has the same table for users."""
+
+from typing import Literal, NamedTuple
+
+from mcp_replay.protocol.exchange import Transport
+
+# The first group that matches is the name. `default` is for a variable that is not set.
+_BRACES = r"\$\{([^{}]+?)(?::-(?P<default>[^{}]*))?\}"
+
+
+class Host(NamedTuple):
+    name: str
+    places: tuple[str, ...]  # Of its servers, as keys with dots between them. `*` is a project.
+    variables: str | None = _BRACES
+    # Any one of these tells it from the later hosts that use the same place.
+    in_path: tuple[str, ...] = ()
+    own_keys: tuple[str, ...] = ()
+    own_types: tuple[str, ...] = ()
+    url_transport: Transport | None = None  # Of a `url` without a type. None goes by its path.
+    command_shape: Literal["word", "list"] = "word"
+    stdio_type: str = "stdio"
+
+    @property
+    def has_signs(self) -> bool:
+        return bool(self.in_path or self.own_keys or self.own_types)
+
+
+USUAL = Host("Claude or Cursor", ("mcpServers", "projects.*.mcpServers"))
+HOSTS = (
+    Host("Codex", ("mcp_servers",), None),
+    Host("Zed", ("context_servers",), None),
+    Host(
+        "Gemini CLI",
+        ("mcpServers",),
+        _BRACES + r"|\$([A-Za-z_]\w*)",
+        in_path=(".gemini", "gemini-extension.json"),
+        own_keys=("httpUrl", "includeTools", "excludeTools", "trust"),
+        url_transport="sse",
+    ),
+    USUAL,
+    Host(
+        "opencode",
+        ("mcp.servers", "mcp"),
+        r"\{((?:env|file):[^{}]+)\}",
+        own_types=("local", "remote"),
+        command_shape="list",
+        stdio_type="local",
+    ),
+    Host(
+        "VS Code",
+        (
+            *("servers", "mcp.servers", "mcp.mcpServers", "settings.mcp.servers"),
+            "customizations.vscode.mcp.servers",
+        ),
+    ),
+    Host("a Claude Code plugin", ("",), own_keys=("command", "url")),
+)
+# A configuration file in one of these belongs to the folder above.
+HOST_FOLDERS = (".vscode", ".cursor", ".gemini", ".zed", ".codex", ".opencode", ".claude-plugin")

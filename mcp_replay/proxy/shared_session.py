@@ -1,0 +1,92 @@
+"""`--share-session`: clients that come one after another all get the same server session."""
+
+import asyncio
+
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import (
+    CLOSED,
+    Client,
+    Ending,
+    Exchange,
+    Reply,
+    Session,
+    Source,
+    Transport,
+    answer,
+)
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+from mcp_replay.protocol.taps import ReplyTap
+
+
+class SharedSession:
+    """The first client opens it. The newest hears what the server says unprompted."""
+
+    transport: Transport = "http"
+
+    def __init__(self, source: Source) -> None:
+        self.headers: dict[str, str] = {}
+        self._source = source
+        self._session: Session | None = None
+        self._is_over = asyncio.Event()
+        self._members: dict[_Member, Client] = {}
+        self._greeting: Message | None = None
+        self._is_initialized = False
+
+    def __call__(self, client: Client) -> Session:
+        if self._session is None:
+            self._is_over.clear()
+            self._session = self._source(self)
+        self._members[member := _Member(self, self._session)] = client
+        return member
+
+    def relay(self, session: Session, exchange: Exchange, reply: Reply) -> None:
+        if exchange.message is not None and exchange.method == "initialize":
+            if self._greeting is not None:
+                return answer(reply, self._greeting.with_id(exchange.message.id))
+            reply = ReplyTap(reply, on_message=self._note_greeting)
+        elif exchange.method == names.INITIALIZED:
+            if self._is_initialized:
+                return answer(reply)
+            self._is_initialized = True
+        return session.send(exchange, reply)
+
+    def release(self, member: "_Member", ending: Ending = CLOSED) -> None:
+        if client := self._members.pop(member, None):
+            client.ended(ending)
+
+    async def end(self) -> None:
+        if self._session is not None:
+            self._session.stop()
+            await self._is_over.wait()
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if self._members:
+            next(reversed(self._members.values())).send(message, event)
+
+    def congestion(self) -> None:
+        return None
+
+    def ended(self, ending: Ending) -> None:
+        self._session, self._greeting, self._is_initialized = None, None, False
+        self._is_over.set()
+        for member in list(self._members):
+            self.release(member, ending)
+
+    def _note_greeting(self, message: Message) -> None:
+        if message.kind == "response" and not message.is_error:
+            self._greeting = message
+
+
+class _Member:
+    def __init__(self, shared: SharedSession, session: Session) -> None:
+        self._shared, self._session = shared, session
+        self.abandon, self.congestion = session.abandon, session.congestion
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        self._shared.relay(self._session, exchange, reply)
+
+    def close(self) -> None:
+        self._shared.release(self)
+
+    stop = close
