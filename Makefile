@@ -44,7 +44,7 @@ test-ui: $(READY) .interop/.ready
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	for platform in linux darwin win32; do $(BIN)/mypy --platform $$platform || exit 1; done
 	$(BIN)/lint-imports
 
 interop: $(READY) .interop/.ready

@@ -18,6 +18,7 @@ os.environ.pop("MCP_REPLAY_RECORD_MODE", None)
 
 # No test sees the user's tokens, or opens their browser.
 os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="mcp-replay-config-")
+os.environ["WIN_PD_OVERRIDE_LOCAL_APPDATA"] = os.environ["XDG_CONFIG_HOME"]
 os.environ["BROWSER"] = "false"
 atexit.register(shutil.rmtree, os.environ["XDG_CONFIG_HOME"], ignore_errors=True)
 

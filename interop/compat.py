@@ -1,6 +1,7 @@
 """Puts older clients through recording, replay and faults, for docs/compatibility.md."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -63,7 +64,7 @@ def failures(client, transport, folder):
         ),
         "hang": (
             under({"kind": "hang"}, timeout=TIMEOUT_SECONDS),
-            lambda seen: "timed out" in str(seen).lower(),
+            lambda seen: re.search("(?i)timed out|ReadTimeout", str(seen)),
         ),
     }
     return {name: seen for name, (seen, is_right) in trials.items() if not is_right(seen)}

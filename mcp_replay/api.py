@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
 
+from mcp_replay import system
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.errors import UsageError
 from mcp_replay.harness.calls import Call, calls_in
@@ -166,7 +166,7 @@ def _server(given: str | Sequence[Word] | Mapping[str, Any] | None) -> Server | 
     if isinstance(given, str) and given.startswith(("http://", "https://")):
         return http_server(given)
     try:
-        command = shlex.split(given) if isinstance(given, str) else list(words(given))
+        command = system.split_command(given) if isinstance(given, str) else list(words(given))
     except (ValueError, TypeError):
         command = []
     if not command:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from mcp_replay import system
 from mcp_replay.terminal import printable
 
 _holders = 0
@@ -68,16 +69,5 @@ async def ask(prompt: str) -> str:
 
 async def ask_secret(prompt: str) -> str:
     """`getpass` would block the loop, and with it Ctrl-C."""
-    if sys.platform == "win32":
-        import getpass
-
-        return getpass.getpass(prompt)
-    import termios
-
-    usual, silent = termios.tcgetattr(0), termios.tcgetattr(0)
-    silent[3] = silent[3] & ~termios.ECHO | termios.ECHONL
-    termios.tcsetattr(0, termios.TCSANOW, silent)
-    try:
+    with system.typing_hidden():
         return await ask(prompt)
-    finally:
-        termios.tcsetattr(0, termios.TCSANOW, usual)

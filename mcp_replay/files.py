@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from mcp_replay import system
 from mcp_replay.errors import UsageError
 
 _LONGEST_NAME = 100
@@ -61,7 +62,7 @@ def write_whole(path: Path, content: bytes) -> None:
             draft.touch(target.stat().st_mode)
             draft.write_bytes(content)
             draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            system.replace_file(draft, target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

@@ -13,7 +13,7 @@ from typing import Literal
 
 import msgspec
 
-from mcp_replay.cassette import locks
+from mcp_replay import system
 from mcp_replay.errors import UsageError
 
 _HEADER = b'{"mcp_replay_journal":1}\n'
@@ -25,7 +25,7 @@ EventName = Literal[
     "declined",  # It could not after all, for the reason `text`.
     "objected",  # It was due, but does not apply.
     "reset",
-    "started",  # A process, `pid`, began to serve.
+    "started",  # A process, `pid`, began to serve on `text`: stdio or a port.
     "sent",  # By the client.
     "received",  # By the client.
     "ended",  # An exchange, in the way `text`. Only where all is kept.
@@ -92,15 +92,15 @@ class Journal:
         try:
             if self._file is None:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-                self._file = FileIO(self.path, "a+")
-            locks.begin_writing(self._file.fileno())
+                self._file = system.open_shared(self.path, "a+")
+            system.begin_writing(self._file.fileno())
             self._is_held = True
             try:
                 self._catch_up(self._file)
                 yield
             finally:
                 self._is_held = False
-                locks.end_writing(self._file.fileno())
+                system.end_writing(self._file.fileno())
         except OSError as error:
             raise UsageError(f"{self.path}: cannot be the journal: {error.strerror}") from None
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import tempfile
 import time
 from collections.abc import AsyncIterator
@@ -12,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from mcp_replay import logs
+from mcp_replay import logs, system
 from mcp_replay.addresses import origin_of
 from mcp_replay.errors import UsageError
 from mcp_replay.files import config_folder, private_folder
@@ -93,7 +92,7 @@ def save(grant: Grant) -> None:
             dir=private_folder(_folder()), prefix=".", delete=False
         ) as draft:
             draft.write(msgspec.json.format(msgspec.json.encode(grant)) + b"\n")
-        os.replace(draft.name, _path(grant))
+        system.replace_file(Path(draft.name), _path(grant))
     except OSError as error:
         raise UsageError(f"{_folder()}: the token cannot be stored: {error.strerror}") from None
 

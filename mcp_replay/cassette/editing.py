@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from mcp_replay.cassette import locks
+from mcp_replay import system
 from mcp_replay.cassette.format import Line, decode_line
 from mcp_replay.errors import CassetteError
 from mcp_replay.files import write_whole
@@ -28,11 +28,11 @@ def edit_lines(path: Path, change: Change) -> None:
 
 def _edit(path: Path, change: Change) -> bool:
     """False if another editor replaced the file while we waited for it."""
-    with path.open("r+b") as file:
-        locks.begin_writing(file.fileno())  # A recorder must not add to the old file meanwhile.
-        if not os.fstat(file.fileno()).st_nlink:
+    with system.open_shared(path, "r+") as file:
+        system.begin_writing(file.fileno())  # A recorder must not add to the old file meanwhile.
+        if system.is_replaced(os.fstat(file.fileno()), path):
             return False
-        content = file.read()
+        content = file.readall()
         if (edited := edited_lines(content, change)) != content:
             write_whole(path, edited)
         return True

@@ -14,8 +14,7 @@ from collections.abc import Callable, Iterator
 from io import FileIO
 from pathlib import Path
 
-from mcp_replay import logs
-from mcp_replay.cassette import locks
+from mcp_replay import logs, system
 from mcp_replay.cassette.flaws import FlawFinder
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings, decode_line
 from mcp_replay.cassette.reader import read_header
@@ -47,7 +46,7 @@ class ReplacingWriter(CassetteWriter):
             self._old_take = first_take(self._cassette)
             self._old_takes = tests_of(self._cassette).keys()
             names = (partial_of(self._cassette, number) for number in itertools.count(1))
-            free = next(name for name in names if not locks.is_claimed(name))
+            free = next(name for name in names if not system.is_claimed(name))
             super().__init__(free, server, settings, redactor=redactor)
 
     def write(self, lines: list[Line]) -> None:
@@ -79,10 +78,10 @@ class ReplacingWriter(CassetteWriter):
         if hindsight := self._late_secrets(self.path):
             self._file.close()
             hindsight.remove_secrets()
-            self._file = FileIO(self.path, "a+")  # Not `_open`, which would empty it.
+            self._file = system.open_shared(self.path, "a+")  # Not `_open`, which would empty it.
 
     def _prepare(self, file: FileIO) -> None:
-        locks.claim(file.fileno())
+        system.claim(file.fileno())
         # Some clients start the server once to probe it, and again for their session.
         if not self._our_probe_in(file):
             file.truncate(0)
@@ -90,7 +89,7 @@ class ReplacingWriter(CassetteWriter):
 
     def _adopt_probes(self) -> None:
         """The recorder of a probe may still have run when this one began."""
-        for path in itertools.filterfalse(locks.is_claimed, self._other_partials()):
+        for path in itertools.filterfalse(system.is_claimed, self._other_partials()):
             with FileIO(path) as file:
                 probe = self._our_probe_in(file)
             if probe:
@@ -131,7 +130,7 @@ class ReplacingWriter(CassetteWriter):
             ours = self.path.read_bytes().removeprefix(HEADER)
             write_whole(self.path, HEADER + lines_of_takes(self._cassette, added) + ours)
         # A recorder that still runs must find a new cassette, so that it adds to it.
-        is_alone = not any(map(locks.is_claimed, self._other_partials()))
+        is_alone = not any(map(system.is_claimed, self._other_partials()))
         is_needless = is_alone and self._mean_the_same(self._cassette, self.path)
         return swap_in(self.path, self._cassette, is_needless=is_needless)
 
@@ -141,7 +140,7 @@ def sole_access(cassette: Path) -> Iterator[None]:
     """Meanwhile, no other process replaces the cassette or takes one of its partial files."""
     try:
         cassette.parent.mkdir(parents=True, exist_ok=True)
-        with locks.folder_held(cassette.parent):
+        with system.folder_held(cassette.parent):
             yield
     except OSError as error:
         raise CassetteError(f"{cassette}: cannot be written: {error.strerror}") from None
@@ -161,7 +160,7 @@ def swap_in(recording: Path, cassette: Path, *, is_needless: bool) -> None:
             os.fsync(file.fileno())
         if cassette.exists():
             shutil.copymode(cassette, recording)
-        recording.replace(cassette)
+        system.replace_file(recording, cassette)
     except OSError as error:
         raise CassetteError(
             f"{cassette}: cannot be replaced: {error.strerror}. The recording is in {recording}"

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from mcp_replay import logs
-from mcp_replay.cassette import locks
+from mcp_replay import logs, system
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.redaction import Redactor
@@ -96,14 +95,14 @@ class CassetteWriter:
 
     def _open(self) -> FileIO:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        file = FileIO(self.path, "a+")
-        locks.begin_writing(file.fileno())
+        file = system.open_shared(self.path, "a+")
+        system.begin_writing(file.fileno())
         try:
             self._prepare(file)
         except (OSError, CassetteError):
             file.close()
             raise
-        locks.end_writing(file.fileno())
+        system.end_writing(file.fileno())
         return file
 
     def _prepare(self, file: FileIO) -> None:
@@ -116,10 +115,10 @@ class CassetteWriter:
 
     def _append(self, data: bytes) -> bool:
         descriptor = self._file.fileno()
-        locks.begin_writing(descriptor)
+        system.begin_writing(descriptor)
         try:
             status = os.fstat(descriptor)
-            if not status.st_nlink:
+            if system.is_replaced(status, self.path):
                 return False
             size = status.st_size
             if size != self._known_size:
@@ -131,7 +130,7 @@ class CassetteWriter:
             self._known_size, self._take_begun = size + len(data), True
             return True
         finally:
-            locks.end_writing(descriptor)
+            system.end_writing(descriptor)
 
     def _take_line(self) -> bytes:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

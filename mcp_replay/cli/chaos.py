@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from mcp_replay import logs
+from mcp_replay import logs, system
 from mcp_replay.cli.chaos_reports import ReportOptions
 from mcp_replay.cli.hosting_options import HostingOptions, client_words
 from mcp_replay.cli.options import SecrecyOptions, seconds_of
@@ -114,7 +114,7 @@ def chaos(
         raise UsageError(f"a baseline knows scenarios by name, so rename one of {', '.join(twins)}")
     reports.prepare(order.transport)
     runner = Chaos(order, client, judging.seconds(), judging.clean_exit or (), judging.no_repeats)
-    for number in (signal.SIGTERM, signal.SIGHUP):  # So that no client outlives us.
+    for number in system.STOP_SIGNALS:  # So that no client outlives us.
         signal.signal(number, lambda number, _: sys.exit(128 + number))
 
     redactor = order.redactor()

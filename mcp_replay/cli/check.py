@@ -65,7 +65,7 @@ def check(
     from mcp_replay.drift.secrets import Secrets
     from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
     from mcp_replay.proxy.inheritance import inherited
-    from mcp_replay.proxy.running import run_loop
+    from mcp_replay.system import run_loop
     from mcp_replay.transports.live import for_any_client, live_source
 
     logs.configure(secrecy.log_format, str)

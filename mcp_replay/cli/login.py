@@ -31,7 +31,7 @@ def login(
     Example: mcp-replay login https://example.com/mcp
     """
     from mcp_replay.auth.login import log_in
-    from mcp_replay.proxy.running import run_loop
+    from mcp_replay.system import run_loop
 
     refuse_words(context, "one URL")
     server = replace(http_server(url), headers=parse_headers(header)).validated()
@@ -60,7 +60,7 @@ def login(
 def logout(context: typer.Context, url: Url, output: Format = "text") -> None:
     """Remove a server's stored tokens, and ask their issuer to revoke them."""
     from mcp_replay.auth.login import log_out
-    from mcp_replay.proxy.running import run_loop
+    from mcp_replay.system import run_loop
 
     refuse_words(context, "one URL")
     removed = run_loop(log_out(http_server(url).url))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from mcp_replay import logs
+from mcp_replay import logs, system
 from mcp_replay.cli.fault_options import Faults
 from mcp_replay.cli.hosting_options import HostingOptions, client_words
 from mcp_replay.cli.options import CassetteName, SecrecyOptions
@@ -63,6 +63,8 @@ def _run_client(client: list[str], hosting: "Hosting") -> int:
     """It keeps our terminal, so Ctrl-C reaches it without our help."""
     process = start_client(hosting.fill(client), env=hosting.environment())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: process.send_signal(number))
+    for number in system.STOP_SIGNALS:
+        signal.signal(
+            number, lambda number, _: system.ask_to_stop(lambda: process.send_signal(number))
+        )
     return as_shell_reports(process.wait())

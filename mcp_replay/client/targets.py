@@ -2,19 +2,21 @@
 
 import asyncio
 import contextlib
+import functools
 import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from mcp_replay import system
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
-from mcp_replay.proxy.running import run_loop
 from mcp_replay.proxy.take_plan import TakePlan
 from mcp_replay.replay.player import Player
+from mcp_replay.system import run_loop
 from mcp_replay.transports.live import for_any_client, live_source
 from mcp_replay.transports.servers import Server
 
@@ -41,11 +43,9 @@ def run_on(target: Target, work: Callable[[Source], Awaitable[T]]) -> T:
             if task is not None:
                 task.cancel()
 
-        for number in (
-            () if sys.platform == "win32" else (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        ):
+        for number in (signal.SIGINT, *system.STOP_SIGNALS):
             if signal.getsignal(number) != signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(number, interrupt, number)
+                system.on_signal(number, functools.partial(interrupt, number))
         async with source_of(target) as source:
             return await work(source)
 

@@ -2,7 +2,6 @@
 
 import functools
 import re
-import signal
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import NoneType, UnionType
@@ -56,15 +55,15 @@ def _parse_chance(text: str) -> float:
     return chance
 
 
-_SIGNALS = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGABRT", "SIGSEGV")
+# The same on Linux and macOS. A scenario must also load on Windows, which lacks some.
+_SIGNALS = {"SIGKILL": 9, "SIGTERM": 15, "SIGINT": 2, "SIGHUP": 1, "SIGABRT": 6, "SIGSEGV": 11}
 
 
 def _parse_signal(text: str) -> int:
-    numbers = {name: int(getattr(signal, name)) for name in _SIGNALS if hasattr(signal, name)}
-    for name, number in numbers.items():
+    for name, number in _SIGNALS.items():
         if text.strip().upper() in (name, name.removeprefix("SIG"), str(number)):
             return number
-    raise UsageError(f"'{text}' is not one of {', '.join(numbers)}")
+    raise UsageError(f"'{text}' is not one of {', '.join(_SIGNALS)}")
 
 
 def _parse_pattern(text: str) -> str:

@@ -1,8 +1,6 @@
 """Runs the user's client once, under a deadline, and leaves nothing of it running."""
 
 import contextlib
-import os
-import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -13,7 +11,7 @@ import psutil
 from mcp_replay.harness import processes
 from mcp_replay.harness.hosting import Hosting
 from mcp_replay.journal import Entry
-from mcp_replay.launching import start_client
+from mcp_replay.launching import start_client_group
 
 _POLL_SECONDS = 0.02
 _REVIEW_SECONDS = 0.5
@@ -47,14 +45,14 @@ def run_client(
 ) -> ClientRun:
     outputs = hosting.folder / "stdout", hosting.folder / "stderr"
     with outputs[0].open("wb") as stdout, outputs[1].open("wb") as stderr:
-        process = start_client(
+        group = start_client_group(
             hosting.fill(client),
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
             env=hosting.environment(),
-            start_new_session=True,
         )
+    process = group.process
     watched, began, reviewed, peak = psutil.Process(process.pid), time.monotonic(), 0.0, 0
     try:
         while (status := process.poll()) is None and (now := time.monotonic()) - began < deadline:
@@ -69,8 +67,7 @@ def run_client(
         left = [] if status is None else _left_running(hosting)
     finally:
         processes.end_after([watched], seconds=0)
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        group.kill()
         process.wait()
     entries = list(hosting.entries())
     hosting.stop()

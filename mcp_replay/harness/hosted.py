@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
-from mcp_replay import logs
+from mcp_replay import logs, system
 from mcp_replay.bundled import find_cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.errors import McpReplayError
@@ -50,7 +50,7 @@ def _serve(order: Order, journal: Journal, on_stdio: bool) -> NoReturn:
         from mcp_replay.faults.plan import FaultPlan
 
         faults = FaultPlan(order.faults, journal, on_stdio=on_stdio)
-    journal.write(Entry("started", pid=os.getpid()))
+    journal.write(Entry("started", pid=os.getpid(), text="stdio" if on_stdio else "port"))
     listening = Listening(None if on_stdio else 0, limit=order.limit, is_quiet=True)
     witnessing = redactor.replaying(find_cassette(order.cassette)) if order.cassette else redactor
     front = Front(
@@ -105,5 +105,6 @@ def _take_plan(order: Order, journal: Journal, redactor: Redactor) -> TakePlan |
 
 
 def _end_with_harness() -> None:
-    os.read(0, 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+    with system.own_stdio() as stdin:
+        os.read(stdin, 1)
+    signal.raise_signal(signal.SIGTERM)

@@ -4,7 +4,6 @@ import contextlib
 import os
 import pickle
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from typing import Self
 import msgspec
 import psutil
 
+from mcp_replay import system
 from mcp_replay.errors import ServerUnavailableError, UsageError
 from mcp_replay.harness import processes
 from mcp_replay.harness.order import JOURNAL_FILE, LOG_FILE, ORDER_FILE, Order
@@ -35,6 +35,11 @@ def transport_for(client: Sequence[str], chosen: Transport | None) -> Transport:
     if (unfit := "url" if transport == "stdio" else "command") in used:
         raise UsageError(f"--listen {transport} has no {{{unfit}}} to give the client")
     return transport
+
+
+def _start_code() -> str:
+    """The client may clear the environment, and with it the way to this package."""
+    return f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; {_START}"
 
 
 class Hosting:
@@ -89,21 +94,24 @@ class Hosting:
 
     def started_by_client(self) -> list[psutil.Process]:
         """Those that still run."""
-        ours = self._listener and self._listener.pid
-        starts = [each for each in self.entries() if each.event == "started" and each.pid != ours]
+        starts = [
+            each for each in self.entries() if each.event == "started" and each.text == "stdio"
+        ]
         return [each for start in starts if (each := processes.find(start.pid, start.t))]
 
     def stop(self, patience: float = 0) -> None:
         """`patience` is for the servers that the client has left running."""
         if self._listener is not None:
             with self._listener:
-                self._listener.terminate()
+                system.ask_to_stop(self._listener.terminate)
+                assert self._listener.stdin is not None
+                self._listener.stdin.close()
                 if self._listener.poll() is None:
                     processes.end_after([psutil.Process(self._listener.pid)], seconds=5)
         left = self.started_by_client()
         for process in left if patience else ():
             with contextlib.suppress(psutil.Error):
-                process.terminate()
+                system.ask_to_stop(process.terminate)
         processes.end_after(left, patience)
 
     def close(self) -> None:
@@ -113,16 +121,9 @@ class Hosting:
             self._journal.close()
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _command(self, listener: str) -> list[str]:
-        # The client may clear the environment, and with it the way to this package.
-        start = f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; {_START}"
-        return [sys.executable, "-c", start, listener, str(self.folder)]
-
     def _launcher(self) -> str:
-        launcher = self.folder / "server"
-        launcher.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(self._command('stdio'))}\n"))
-        launcher.chmod(0o700)
-        return str(launcher)
+        arguments = "stdio", str(self.folder)
+        return str(system.write_launcher(self.folder / "server", _start_code(), arguments))
 
     def _config(self) -> str:
         entry: dict[str, object]
@@ -135,7 +136,10 @@ class Hosting:
         return str(config)
 
     def _listen(self) -> str:
-        pipe, command = subprocess.PIPE, self._command("port")
+        pipe, command = (
+            subprocess.PIPE,
+            [sys.executable, "-c", _start_code(), "port", str(self.folder)],
+        )
         self._listener = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
         assert self._listener.stdout is not None
         url = self._listener.stdout.readline().decode().strip()

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcp_replay import logs
-from mcp_replay.cassette import locks
+from mcp_replay import logs, system
 from mcp_replay.cassette.format import HEADER
 from mcp_replay.cassette.overwrite import check_replaceable, partial_of, sole_access, swap_in
 from mcp_replay.cassette.takes import takes_of_others, tests_of
@@ -34,7 +33,7 @@ class Pending:
     def set_aside(self, why: str) -> None:
         with sole_access(self.cassette):
             _keep_other_tests(partial_of(self.cassette), self.path)
-            self.path.replace(partial_of(self.cassette))
+            system.replace_file(self.path, partial_of(self.cassette))
         logs.warning(
             f"{self.cassette} was not written, since {why}. "
             f"What was recorded is in {partial_of(self.cassette)}"
@@ -70,7 +69,7 @@ def _keep_other_tests(old: Path, new: Path) -> bool:
 
 def _drop_set_aside(cassette: Path, tests: set[str]) -> None:
     """These tests have passed now. What another left when it failed stays."""
-    if locks.is_claimed(partial := partial_of(cassette)):
+    if system.is_claimed(partial := partial_of(cassette)):
         return
     if kept := takes_of_others(partial, tests):
         write_whole(partial, HEADER + kept)

@@ -1,15 +1,13 @@
 """The proxy and the user's client, for the life of a listener."""
 
-import asyncio
 import os
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from typing import Self
 
-from mcp_replay import logs
+from mcp_replay import logs, system
 from mcp_replay.addresses import origin_of, proxy_for
 from mcp_replay.errors import UsageError
 from mcp_replay.intercept.addon import Redirector
@@ -83,8 +81,8 @@ class Interception:
             print(self._tunnel.url, flush=True)
             return
         self._client = client = start_client(self._command, env=os.environ | variables)
-        if sys.platform != "win32":  # Ctrl-C reaches the client, which may still need its server.
-            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, lambda: None)
+        # Ctrl-C reaches the client, which may still need its server.
+        system.on_signal(signal.SIGINT, lambda: None)
 
         def wait() -> None:
             client.wait()

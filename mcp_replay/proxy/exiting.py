@@ -1,10 +1,9 @@
 """Ends the process with the status that its run has earned."""
 
-import signal
 import sys
 from typing import NoReturn
 
-from mcp_replay import logs
+from mcp_replay import logs, system
 from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_OK, ServerUnavailableError, SignInNeededError
 from mcp_replay.protocol.exchange import CRASH_REASON, Ending
 
@@ -28,8 +27,6 @@ def exit_as(ending: Ending) -> NoReturn:
     if ending.how in ("failed", "cut"):
         raise ServerUnavailableError(ending.describe())
     code = ending.code or 0
-    if -code in signal.valid_signals():
-        if -code != getattr(signal, "SIGKILL", None):
-            signal.signal(-code, signal.SIG_DFL)
-        signal.raise_signal(-code)
-    sys.exit(abs(code))
+    if code < 0:
+        system.die_of(-code)
+    sys.exit(code)

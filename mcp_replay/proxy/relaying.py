@@ -6,9 +6,10 @@ from collections.abc import Callable
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.proxy.front import Front
-from mcp_replay.proxy.running import Run, run_loop
+from mcp_replay.proxy.running import Run
 from mcp_replay.proxy.shared_session import SharedSession
 from mcp_replay.proxy.take_plan import TakePlan
+from mcp_replay.system import run_loop
 from mcp_replay.transports.listening import Listening
 from mcp_replay.transports.live import for_any_client, live_source
 from mcp_replay.transports.servers import Server

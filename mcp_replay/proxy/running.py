@@ -3,16 +3,13 @@
 import asyncio
 import signal
 import socket
-import sys
-from collections.abc import Callable, Coroutine
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable
+from typing import Any, Protocol
 
-from mcp_replay import logs
+from mcp_replay import logs, system
 from mcp_replay.errors import McpReplayError
 from mcp_replay.protocol.exchange import Ending, Host, Source, Transport
 from mcp_replay.transports.listening import Listening
-
-T = TypeVar("T")
 
 _STOP_SECONDS = 5
 
@@ -20,14 +17,6 @@ _STOP_SECONDS = 5
 class _Listener(Host, Protocol):
     async def run(self) -> Ending: ...
     def stop(self) -> None: ...
-
-
-def run_loop(main: Coroutine[Any, Any, T]) -> T:
-    if sys.platform == "win32":
-        return asyncio.run(main)
-    import uvloop
-
-    return uvloop.run(main)
 
 
 class Run:
@@ -39,10 +28,10 @@ class Run:
         self._is_stopped = False
 
     def stop_on_signals(self) -> None:
-        if sys.platform != "win32":
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-                    asyncio.get_running_loop().add_signal_handler(number, self._stop)
+        for number in (signal.SIGINT, *system.STOP_SIGNALS):
+            is_wanted = number in (signal.SIGINT, signal.SIGTERM)
+            if is_wanted or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                system.on_signal(number, self._stop)
 
     async def serve(
         self,

@@ -8,8 +8,9 @@ from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.redaction import Redactor
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.proxy.front import Front
-from mcp_replay.proxy.running import Run, run_loop
+from mcp_replay.proxy.running import Run
 from mcp_replay.replay.player import Player, ReplaySettings
+from mcp_replay.system import run_loop
 from mcp_replay.transports.listening import Listening
 
 if TYPE_CHECKING:

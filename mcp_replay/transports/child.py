@@ -3,13 +3,13 @@
 import asyncio
 import atexit
 import os
-import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
 
+from mcp_replay import system
 from mcp_replay.transports.servers import Server
 
 # SDK clients give us two seconds between their own SIGTERM and SIGKILL.
@@ -19,7 +19,7 @@ _LONGEST_LOG_LINE = 2**20
 
 class Child:
     def __init__(self, server: Server, on_exit: Callable[[int], None]) -> None:
-        self._process = subprocess.Popen(
+        self._group = system.ProcessGroup(
             [server.executable(), *server.command[1:]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -27,8 +27,8 @@ class Child:
             bufsize=0,
             env=os.environ | server.environment,
             cwd=server.folder,
-            start_new_session=True,
         )
+        self._process = self._group.process
         assert self._process.stdin is not None
         assert self._process.stdout is not None
         self.stdin, self.stdout = self._process.stdin, self._process.stdout
@@ -43,11 +43,13 @@ class Child:
         threading.Thread(target=self._wait, args=(on_exit,), daemon=True).start()
 
     def terminate(self) -> None:
-        self._signal(signal.SIGTERM)
+        if not self._is_gone:
+            self._group.terminate()
         self._loop.call_later(_TERMINATE_SECONDS, self._kill)
 
     def _kill(self) -> None:
-        self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+        if not self._is_gone:  # Its id may be another's by now.
+            self._group.kill()
 
     def _read_stderr(self, server: Server) -> None:
         assert self._process.stderr is not None
@@ -63,8 +65,8 @@ class Child:
         status = self._process.wait()
         # A launcher such as npx may exit before the server that it started.
         deadline = time.monotonic() + _TERMINATE_SECONDS
-        self._signal(signal.SIGTERM)
-        while self._signal(0) and time.monotonic() < deadline:
+        self._group.terminate()
+        while self._group.is_ending() and time.monotonic() < deadline:
             time.sleep(0.01)
         self._kill()
         self._is_gone = True
@@ -73,16 +75,3 @@ class Child:
             self._stderr_reader.join(_TERMINATE_SECONDS)
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(on_exit, status)
-
-    def _signal(self, number: int) -> bool:
-        """False if nothing is left to signal."""
-        if self._is_gone:
-            return False
-        if sys.platform == "win32":
-            self._process.terminate()
-            return False
-        try:
-            os.killpg(self._process.pid, number)
-        except (ProcessLookupError, PermissionError):
-            return False
-        return True

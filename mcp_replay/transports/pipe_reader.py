@@ -2,21 +2,15 @@
 
 import asyncio
 import os
-import stat
-import sys
 import threading
 from collections.abc import Callable, Iterator
 
+from mcp_replay import system
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol.exchange import Flow
 from mcp_replay.protocol.lines import LineSplitter
 
 _CHUNK = 2**16
-
-
-def is_pollable(descriptor: int) -> bool:
-    mode = os.fstat(descriptor).st_mode
-    return sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
 
 
 class LineReader:
@@ -34,7 +28,7 @@ class LineReader:
         self._on_line, self._on_end = on_line, on_end
         self._loop = asyncio.get_running_loop()
         self._is_closed = self._is_paused = self._is_draining = False
-        self._is_polled = is_pollable(descriptor)
+        self._is_polled = system.is_pollable(descriptor)
         self._turn = threading.Semaphore()
         if self._is_polled:
             os.set_blocking(descriptor, False)

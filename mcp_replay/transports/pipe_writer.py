@@ -1,24 +1,21 @@
 """Writes to a file descriptor as its reader allows, with no task and no unbounded queue."""
 
 import asyncio
-import os
-import select
-import stat
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from mcp_replay import system
 from mcp_replay.protocol.distorted import Pieces
 from mcp_replay.transports.backlog import Backlog
-from mcp_replay.transports.pipe_reader import is_pollable
 
 _POLL_SECONDS = 0.001
 _MOST_POLLS = 250
+_BLIND_SECONDS = 0.02  # Where the system does not say what is unread.
 
 
 class PipeWriter:
     def __init__(self, descriptor: int, on_broken: Callable[[], None]) -> None:
-        self._descriptor = descriptor
+        self._pipe = system.PipeEnd(descriptor)
         self._on_broken = on_broken
         self._loop = asyncio.get_running_loop()
         # None stands for `wait_until_read`.
@@ -27,23 +24,16 @@ class PipeWriter:
         self.congestion = self._backlog.congestion
         self._on_flushed: Callable[[], None] | None = None
         self._is_closed = self._is_watching = self._is_reader_away = False
-        if is_pollable(descriptor):
-            os.set_blocking(descriptor, False)
 
     @property
     def is_deserted(self) -> bool:
-        """Whether the reader has closed its end."""
-        if sys.platform == "win32":
-            return False
-        poll = select.poll()
-        poll.register(self._descriptor, select.POLLOUT)
-        return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))
+        return self._pipe.is_deserted()
 
     def write(self, data: bytes) -> None:
         if self._is_closed:
             return
         try:
-            written = 0 if self._queue else os.write(self._descriptor, data)
+            written = 0 if self._queue else self._pipe.write(data)
         except OSError:
             written = 0  # `_flush` meets the same error, and deals with it.
         if written < len(data):
@@ -56,7 +46,9 @@ class PipeWriter:
 
     def wait_until_read(self) -> None:
         """What is written next reaches the reader in another chunk than what came before."""
-        self._enqueue(None)
+        if self._is_closed:
+            return
+        self._enqueue(iter([_BLIND_SECONDS]) if self._pipe.unread_bytes() is None else None)
 
     def when_flushed(self, callback: Callable[[], None]) -> None:
         self._on_flushed = callback
@@ -66,6 +58,7 @@ class PipeWriter:
     def close(self) -> None:
         """Drops what is still queued."""
         self._watch(False)
+        self._pipe.close()
         self._is_closed = True
         self._queue.clear()
         self._backlog.clear()
@@ -92,7 +85,7 @@ class PipeWriter:
                     continue
                 return
             try:
-                written = os.write(self._descriptor, data)
+                written = self._pipe.write(data)
             except BlockingIOError:
                 self._watch(True)
                 return
@@ -127,29 +120,11 @@ class PipeWriter:
         return False
 
     def _is_being_read(self, polls: int) -> bool:
-        has_unread = _unread_bytes(self._descriptor) > 0
+        has_unread = bool(self._pipe.unread_bytes())
         self._is_reader_away = has_unread and (self._is_reader_away or polls >= _MOST_POLLS)
         return has_unread and not self._is_reader_away
 
     def _watch(self, is_wanted: bool) -> None:
-        if is_wanted and not self._is_watching:
-            self._loop.add_writer(self._descriptor, self._flush)
-        elif self._is_watching and not is_wanted:
-            self._loop.remove_writer(self._descriptor)
+        if is_wanted != self._is_watching:
+            self._pipe.watch(self._flush if is_wanted else None)
         self._is_watching = is_wanted
-
-
-def _unread_bytes(descriptor: int) -> int:
-    if sys.platform == "win32" or not is_pollable(descriptor):
-        return 0
-    import fcntl
-    import termios
-
-    is_socket = stat.S_ISSOCK(os.fstat(descriptor).st_mode)
-    try:
-        count = fcntl.ioctl(
-            descriptor, termios.TIOCOUTQ if is_socket else termios.FIONREAD, b"0000"
-        )
-    except OSError:
-        return 0
-    return int.from_bytes(count, sys.byteorder)

@@ -4,9 +4,8 @@ import asyncio
 import contextlib
 import os
 import signal
-import sys
 
-from mcp_replay import logs
+from mcp_replay import logs, system
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Distorted, Framing
@@ -19,7 +18,7 @@ from mcp_replay.transports.pipe_reader import LineReader
 from mcp_replay.transports.pipe_writer import PipeWriter
 from mcp_replay.transports.vigil import Vigil
 
-_STDIN, _STDOUT = 0, 1
+_STDOUT = 1
 _LAST_WORDS_SECONDS = 0.5
 _DESERTION_SECONDS = 2  # As long as SDK clients wait between the EOF and their SIGTERM.
 
@@ -31,7 +30,8 @@ class StdioListener:
         self.headers: dict[str, str] = {}
         self._loop = asyncio.get_running_loop()
         self._done: asyncio.Future[Ending] = self._loop.create_future()
-        self._was_blocking = {each: os.get_blocking(each) for each in (_STDIN, _STDOUT)}
+        self._leaving = contextlib.ExitStack()
+        self._stdin = self._leaving.enter_context(system.own_stdio())
         self._writer = PipeWriter(_STDOUT, self.stop)
         self._follows_progress = self._is_ended = self._is_at_eof = self._is_stopping = False
         self._ending: Ending | None = None  # Set once all is written.
@@ -40,19 +40,17 @@ class StdioListener:
         self._stubborn_seconds = 0.0
         self._vigil = Vigil()
         self._session = source(self)
-        self._reader = LineReader(_STDIN, limit, self._session, self._on_line, self._on_eof)
+        self._reader = LineReader(self._stdin, limit, self._session, self._on_line, self._on_eof)
 
     async def run(self) -> Ending:
-        if os.isatty(_STDIN):
+        if os.isatty(self._stdin):
             logs.info("waiting for a client on stdin. Have yours run this command, or give --port")
         try:
             ending = await self._done
         finally:
             self._reader.close()
             self._writer.close()
-            for descriptor, was_blocking in self._was_blocking.items():
-                with contextlib.suppress(OSError):
-                    os.set_blocking(descriptor, was_blocking)
+            self._leaving.close()
         if self._failure:
             raise self._failure
         return ending
@@ -71,8 +69,7 @@ class StdioListener:
 
     def refuse_exit(self, seconds: float) -> None:
         self._stubborn_seconds = seconds
-        if sys.platform != "win32":
-            self._loop.add_signal_handler(signal.SIGTERM, self._loop.call_later, seconds, self.stop)
+        system.on_signal(signal.SIGTERM, lambda: self._loop.call_later(seconds, self.stop))
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         if message is None or not carries_message(event) or self._crash:

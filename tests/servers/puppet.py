@@ -79,7 +79,7 @@ def perform(request):
                 result = {"pid": os.getpid(), "id": own_id, "cancelled": state["cancelled"]}
                 result |= {"cwd": os.getcwd(), "argv": sys.argv[1:], "env": os.getenv("PUPPET")}
             case "spawn":
-                command = [sys.executable, "-c", "import signal; signal.pause()"]
+                command = [sys.executable, "-c", "import threading; threading.Event().wait()"]
                 result = {"pid": subprocess.Popen(command).pid}
             case "answer":
                 say(id=own_id, result=result)

@@ -34,7 +34,8 @@ class Store:
 @pytest.fixture
 def store(tmp_path_factory, monkeypatch):
     config = tmp_path_factory.mktemp("config")
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(config))
+    for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(config))
     monkeypatch.setenv("BROWSER", BROWSER)
     return Store(config / "mcp-replay/tokens")
 
