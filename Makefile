@@ -5,7 +5,8 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 # Tests spend much of their time waiting for processes, so there are more workers than two cores.
 PYTEST := $(BIN)/python -m pytest --quiet --numprocesses 3
-CLIENT := python examples/planner_client.py
+# The first request waits for the server to start, which takes long on a busy machine.
+CLIENT := python examples/planner_client.py --timeout 120
 SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 FUZZ_SECONDS ?= 180
@@ -29,7 +30,7 @@ demo: $(READY)
 	@cat build/replayed.txt
 	@cmp build/live.txt build/replayed.txt
 	@echo "== The client saw the same both times. Putting it through some faults"
-	mcp-replay chaos build/demo.jsonl $(DEMO_FAULTS:%=--faults %) -- $(CLIENT) {command}
+	mcp-replay chaos build/demo.jsonl $(DEMO_FAULTS:%=--faults %) --deadline 3m -- $(CLIENT) --timeout 15 {command}
 
 test: $(READY)
 	$(PYTEST) -m "not slow"

@@ -1,7 +1,7 @@
 """Plans a project with the planner server, or with a replay of it.
 
-python examples/planner_client.py [--handshake] URL
-python examples/planner_client.py [--handshake] COMMAND [ARGUMENT...]
+python examples/planner_client.py [--handshake] [--timeout SECONDS] URL
+python examples/planner_client.py [--handshake] [--timeout SECONDS] COMMAND [ARGUMENT...]
 """
 
 import argparse
@@ -11,8 +11,6 @@ from typing import Any
 
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitRequestParams, ElicitResult
-
-TIMEOUT_SECONDS = 6
 
 
 async def answer_question(_: object, question: ElicitRequestParams) -> ElicitResult:
@@ -70,6 +68,7 @@ async def plan(client: Client) -> None:
 async def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--handshake", action="store_true", help="use the handshake era")
+    parser.add_argument("--timeout", type=float, default=6, help="for each request")
     parser.add_argument("target", help="a URL, or a command")
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     given = parser.parse_args()
@@ -79,7 +78,7 @@ async def main() -> None:
         given.target if is_url else command,
         mode="legacy" if given.handshake else "auto",
         elicitation_callback=answer_question,
-        read_timeout_seconds=TIMEOUT_SECONDS,
+        read_timeout_seconds=given.timeout,
     ) as client:
         await plan(client)
 

@@ -9,7 +9,7 @@ from tests.support.processes import ROOT, cli
 
 
 def plan(*arguments):
-    command = [sys.executable, ROOT / "examples/planner_client.py", *arguments]
+    command = [sys.executable, ROOT / "examples/planner_client.py", "--timeout=120", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert not done.stderr
     return done.stdout

@@ -68,6 +68,8 @@ class TargetOptions:
             remedy = (
                 None if is_bundled(name) else f"to add it, give a live server and --record {name}"
             )
+            if remedy and any(each.settings.redact for each in loaded.takes):
+                remedy += ", with the --redact that it was recorded with"
             settings = ReplaySettings(
                 saved.ignore, variables, adapt_era=adapts, remedy=remedy, logs_misses=False
             )

@@ -1,6 +1,5 @@
 """The options that name a live server."""
 
-import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,10 +8,9 @@ from typing import Annotated, Literal
 from typer import Option
 
 from mcp_replay.attention import has_terminal
-from mcp_replay.cassette.redaction import secret_in
 from mcp_replay.cli.sign_in_options import SignInOptions
 from mcp_replay.errors import UsageError
-from mcp_replay.transports.servers import Server, http_server
+from mcp_replay.transports.servers import Server, headers_from_environment, http_server
 
 _WAYS = "-- CMD ARGS..., --cmd CMD, --url URL, or --config FILE --server NAME"
 
@@ -80,8 +78,12 @@ class ServerOptions:
     def resolve(self, words: list[str]) -> Server:
         self._check_combination(words)
         headers = parse_headers(self.header)
-        for name, variable in parse_headers(self.header_env).items():
-            headers[name] = secret_in(os.environ, variable, "--header-env").strip()
+        variables = parse_headers(self.header_env)
+        if not all(map(str.isidentifier, variables.values())):
+            raise UsageError(
+                "--header-env takes only a variable's name. For a bearer token, use --token-env"
+            )
+        headers |= headers_from_environment(variables)
         if self.config is not None:
             from mcp_replay.hosts.servers import read_server
 

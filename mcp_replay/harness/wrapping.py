@@ -7,7 +7,7 @@ import sysconfig
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from mcp_replay import logs
 from mcp_replay.bundled import find_scenario
@@ -24,7 +24,9 @@ from mcp_replay.hosts.entries import (
     parse_entry,
 )
 from mcp_replay.hosts.table import Host
+from mcp_replay.hosts.variables import variable_for_input
 from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.rawjson import as_object
 
 
 def wrapped(
@@ -53,8 +55,22 @@ def wrapped(
             logs.warning(f"server '{name}' has no cassette yet: record {cassette} first")
         words = [*_our_command(), mode, *([] if mode == "proxy" else [str(cassette)]), *options]
         is_live = mode != "serve"
+        if is_live and listed.fields.get("oauth"):
+            logs.warning(f"server '{name}' loses its OAuth settings: sign in with mcp-replay login")
         _rewrite(listed, entry, config.host, words + naming * is_live, is_live=is_live)
+        if is_live:
+            _name_passwords(listed, config.inputs)
     return config.text()
+
+
+def _name_passwords(listed: Listed, inputs: list[Any]) -> None:
+    """The host fills these in, so only a variable with a secret's name can tell us of them."""
+    for described in map(as_object, inputs):
+        name = str(described.get("id"))
+        if described.get("password") and (use := f"${{input:{name}}}") in str(listed.fields):
+            listed.fields["env"] = as_object(listed.fields.get("env")) | {
+                f"{variable_for_input(name)}_PASSWORD": use
+            }
 
 
 def _rewrite(listed: Listed, entry: Entry, host: Host, words: list[str], *, is_live: bool) -> None:

@@ -82,7 +82,7 @@ def parse_entry(fields: object, host: Host) -> Entry:
         problem = UsageError if entry.url else UnsupportedEntryError
         raise problem('it needs either "command" or "url"')
     if "headersHelper" in given:
-        raise UnsupportedEntryError('"headersHelper" is not run: give its headers with --header')
+        raise UnsupportedEntryError('"headersHelper" is not run. Write the headers under "headers"')
     is_known = _plain(entry.type) in _TRANSPORTS
     if entry.type and (not is_known or (entry.transport == "stdio") == bool(entry.url)):
         problem = UsageError if is_known else UnsupportedEntryError

@@ -10,7 +10,7 @@ from mcp_replay.hosts.config import read_config
 from mcp_replay.hosts.entries import Entry, parse_entry
 from mcp_replay.hosts.table import USUAL
 from mcp_replay.hosts.variables import HostVariables, variable
-from mcp_replay.transports.servers import Server, http_server
+from mcp_replay.transports.servers import Server, headers_from_environment, http_server
 
 
 def read_server(path: Path, name: str | None) -> Server:
@@ -37,7 +37,7 @@ def _server(entry: Entry, variables: HostVariables) -> Server:
     if entry.url:
         server = http_server(fill(entry.url))
         headers = {name: fill(content) for name, content in entry.headers.items()}
-        headers |= {name: variable(each, each) for name, each in entry.env_http_headers.items()}
+        headers |= headers_from_environment(entry.env_http_headers)
         if name := entry.bearer_token_env_var:
             headers["authorization"] = f"Bearer {variable(name, name)}"
         headers = {name.lower(): content.strip() for name, content in headers.items()}

@@ -54,7 +54,7 @@ class HostVariables:
 
     def _input(self, name: str) -> str:
         described = self._inputs.get(name, {})
-        own = "MCP_REPLAY_INPUT_" + re.sub(r"\W", "_", name, flags=re.ASCII).upper()
+        own = variable_for_input(name)
         answer = os.environ.get(own)
         if answer is None and attention.has_terminal():
             answer = _ask(name, described) or None
@@ -65,6 +65,10 @@ class HostVariables:
         if answer and described.get("password"):
             self.secrets[own] = answer
         return answer
+
+
+def variable_for_input(name: str) -> str:
+    return "MCP_REPLAY_INPUT_" + re.sub(r"\W", "_", name, flags=re.ASCII).upper()
 
 
 def variable(name: str, spelling: str) -> str:

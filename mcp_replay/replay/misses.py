@@ -134,7 +134,9 @@ def recording_advice(cassette: Cassette, name: str, *, is_for_python: bool) -> s
         return "to record it, give server=..., and record_mode='all' or 'new_episodes'"
     take = cassette.takes[-1] if cassette.takes else Take(0)
     words = "mcp-replay", "record", name, *_options(take.settings), *_naming(take.server)
-    return f"to add it, record again with the same options: {shlex.join(words)}"
+    command, own = shlex.join(words), "your own pattern for PATTERN"
+    options = f"the same options, and {own}" if take.settings.redact else "the same options"
+    return f"to add it, record again with {options}: {command}"
 
 
 def _options(settings: TakeSettings) -> list[str]:

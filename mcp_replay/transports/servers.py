@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from mcp_replay import logs
 from mcp_replay.addresses import origin_of, proxy_for
 from mcp_replay.auth.settings import SignIn
 from mcp_replay.cassette.format import ServerDescription
@@ -89,3 +90,11 @@ def http_server(url: str) -> Server:
     if not is_valid:
         raise UsageError("the server's URL is not valid: write it like http://localhost:8000/mcp")
     return Server("sse" if parts.path.rstrip("/").endswith("/sse") else "http", url=url)
+
+
+def headers_from_environment(variables: dict[str, str]) -> dict[str, str]:
+    """As in Codex, a header whose variable is not set is left out."""
+    headers = {name: os.environ.get(each, "").strip() for name, each in variables.items()}
+    for name in (name for name, content in headers.items() if not content):
+        logs.warning(f"the header {name} is not sent: its variable is not set")
+    return {name: content for name, content in headers.items() if content}

@@ -161,3 +161,20 @@ def test_a_password_input_reaches_the_server_and_not_the_cassette(saved, cassett
     with stdio("serve", cassette) as client:
         advice = client.ask(call("b"))["error"]["message"]
     assert all(part in advice for part in ("--redact PATTERN", "mcp.json", "--server a"))
+
+
+def test_a_wrapped_entry_keeps_a_password_input_out_of_the_cassette(saved, tmp_path):
+    entry = {"command": PUPPET[0], "args": PUPPET[1:], "env": {"PUPPET": "${input:word}"}}
+    path = saved(
+        "mcp.json", {"inputs": [{"id": "word", "password": True}], "servers": {"a": entry}}
+    )
+    text = run_cli("wrap", path, "--mode", "record").stdout.decode()
+    entry = json.loads(text.replace("${input:word}", "plum-tree-4"))["servers"]["a"]
+    with StdioClient([entry["command"], *entry["args"]], env=os.environ | entry["env"]) as client:
+        assert client.ask(call("a", {}, ["inspect"]))["result"]["env"] == "plum-tree-4"
+    assert "plum" not in (tmp_path / "cassettes/a.jsonl").read_text()
+
+
+def test_a_header_without_its_variable_is_left_out(saved, monkeypatch):
+    monkeypatch.delenv("GIVEN")
+    assert read_server(saved("config.toml", CODEX), "remote").headers == {}
