@@ -32,3 +32,8 @@ def with_escapes(json_text: bytes) -> bytes:
 def real(character: str) -> str:
     offset = ord(character) - _FIRST_STAND_IN
     return chr(_FIRST + offset) if 0 <= offset < 0x800 else character
+
+
+def as_utf8(text: str) -> bytes:
+    """With U+FFFD for each half, as JavaScript would write it."""
+    return re.sub(f"[{STAND_INS}]", "\ufffd", text).encode()

@@ -1,6 +1,7 @@
 """YAML as a tree of nodes, which know their line and hold their text as it was typed."""
 
 import contextlib
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from mcp_replay.errors import UsageError
+from mcp_replay.surrogates import with_stand_ins
 from mcp_replay.terminal import shorten
 
 _LARGEST_FILE = 2**20
@@ -106,7 +108,7 @@ def _measure(node: Node, known: dict[int, tuple[int, int]], depth: int) -> tuple
 
 def _joined_surrogates(node: ScalarNode) -> str:
     """JSON writes one character as two escapes, which PyYAML leaves apart."""
-    return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return msgspec.json.decode(with_stand_ins(json.dumps(node.value).encode()), type=str)
 
 
 def is_blank(node: Node) -> bool:

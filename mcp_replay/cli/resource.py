@@ -14,6 +14,7 @@ from mcp_replay.cli.options import refuse_dash
 from mcp_replay.cli.output import print_json, print_lines
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.files import check_writable, write_whole
+from mcp_replay.surrogates import as_utf8
 
 if TYPE_CHECKING:
     from mcp_replay.client.session import ClientSession
@@ -73,7 +74,7 @@ def _print(context: typer.Context, client: ClientOptions, method: str, key: str)
 
 def _bytes_of(contents: Item) -> bytes:
     if isinstance(contents.get("text"), str):
-        return str(contents["text"]).encode()
+        return as_utf8(contents["text"])
     try:
         return base64.b64decode(contents["blob"])
     except (KeyError, TypeError, ValueError):

@@ -80,6 +80,9 @@ class Call:
         if message is not None and message.method == names.PROGRESS:
             told = message.param("progress")
             self.progress = max(self.progress, told if isinstance(told, int | float) else 0)
+        if self.head is not None and self.head.is_open and type(message) is Message:
+            is_ended = message.kind == "noise" or message.raw.endswith(b"\n")
+            message = message if is_ended else Message(message.raw + b"\n")
         self._reply.send(message, event)
 
     def send_answer(self, message: Message) -> None:

@@ -27,6 +27,7 @@ from mcp_replay.protocol.sse import SseFields
 from mcp_replay.proxy.line_queue import LineQueue
 
 _PLAIN_EVENT = SseFields(event="message")
+_LONGEST_HELD = 2**20
 
 
 class Recorder:
@@ -117,6 +118,8 @@ class _RecordedSession:
 
     def abandon(self, exchange: Exchange) -> None:
         reply = self.open_replies.pop(exchange, None)
+        if reply is not None:
+            reply.write_text()
         if reply is not None and not reply.is_answered:
             self.write(Line(sender="client", exchange=reply.number, end=STOPPED))
         self._session.abandon(exchange)
@@ -187,16 +190,24 @@ class _RecordedReply:
         self._reply = reply
         self._expected = len(exchange.request_keys)
         self._head: Head | None = None  # Held back until the line that records it is written.
+        self._is_open = False
+        self._text = b""  # A line of an open body waits for its end, which may be half of a secret.
 
     def start(self, head: Head | None) -> None:
-        self._head = head
+        self._head, self._is_open = head, head is not None and head.is_open
         if head is None:
             self._reply.start(None)
         elif head.holds_many:
             self._write(self._line())
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
-        if event is None or event.comment is None:  # A comment only keeps the stream alive.
+        if self._is_open and message is not None and message.kind == "noise":
+            lines, end, self._text = (self._text + message.raw).rpartition(b"\n")
+            self.write_text(lines + end)
+            if len(self._text) > _LONGEST_HELD:
+                self.write_text()
+        elif event is None or event.comment is None:  # A comment only keeps the stream alive.
+            self.write_text()
             line = self._line()
             line.sse = None if event == _PLAIN_EVENT and message else event
             if message is not None:
@@ -204,7 +215,16 @@ class _RecordedReply:
             self._write(line)
         self._reply.send(message, event)
 
+    def write_text(self, text: bytes | None = None) -> None:
+        """By default, the text that is held back."""
+        if text is None:
+            text, self._text = self._text, b""
+        if text:
+            self._recorder.hold(line := self._line(), Message(text))
+            self._write(line)
+
     def finish(self, ending: Ending) -> None:
+        self.write_text()
         self._session.open_replies.pop(self.exchange, None)
         is_notable = not self.is_answered and (
             self._expected or self.exchange.method == "GET" or ending != CLOSED

@@ -11,6 +11,7 @@ from mcp_replay.transports.bridge_headers import BridgeHeaders
 
 _MOST_ATTEMPTS = 3  # In a row, with no event between them.
 _DEFAULT_RETRY_MS = 1000
+_LINGER_SECONDS = 0.25  # For a response that has nothing left to say.
 
 
 class ResumingStream:
@@ -53,6 +54,8 @@ class ResumingStream:
         if not self._has_head:
             self._has_head = True
             self._on_head(head)
+        if head is not None and head.is_open and not self._unanswered:
+            self._end_soon()
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         is_get = self._exchange is not None and self._exchange.message is None
@@ -68,8 +71,24 @@ class ResumingStream:
         if is_get and not self._is_listening and self._unanswered <= 0:
             self.abandon()
             self._on_end(CLOSED)
+        elif (
+            self._head and self._head.holds_many and (self._unanswered <= 0 or not self._head.is_ok)
+        ):
+            self._end_soon()
+
+    def _end_soon(self) -> None:
+        """Some servers leave a response open, and the client's later messages may wait for it."""
+
+        def end() -> None:
+            self.abandon()
+            self._on_end(CLOSED)
+
+        if self._timer is None and not self._is_listening:
+            self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, end)
 
     def finish(self, ending: Ending) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
         is_refused = self._head is not None and not self._is_accepted()
         is_resumable = self._is_listening or (self._unanswered > 0 and self._last_event_id)
         if is_refused or ending.how == "stopped" or not is_resumable:
@@ -89,5 +108,5 @@ class ResumingStream:
         return self._head is not None and self._head.is_ok and self._head.holds_many
 
     def _send(self, exchange: Exchange) -> None:
-        self._exchange, self._head = exchange, None
+        self._exchange, self._head, self._timer = exchange, None, None
         self._session.send(exchange, self)

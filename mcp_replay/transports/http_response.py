@@ -42,7 +42,9 @@ class PendingResponse:
 
     def write_body(self, message: Message) -> None:
         if isinstance(message, Distorted):
-            self._write_pieces(message.render(Framing()))
+            self._write_pieces(
+                message.render(Framing(after=b"\n" if self.head and self.head.is_open else b""))
+            )
         else:
             self.write(message.raw)
 

@@ -66,3 +66,10 @@ def test_our_client_prints_a_cut_string():
         "tool", "call", "a", "-f", "json", "--protocol-version=2025-11-25", "--", *server
     )
     assert json.loads(done.stdout)["structuredContent"] == {"text": CUT}
+
+
+def test_a_calls_file_keeps_a_cut_string(cassette, tmp_path):
+    (calls := tmp_path / "calls.yaml").write_text(json.dumps([{"tool": "a", "args": {"q": CUT}}]))
+    options = "--calls", calls, "--protocol-version=2025-11-25"
+    assert run_cli("snapshot", cassette, *options, "--", *canned(a={})).returncode == 0
+    assert json.dumps(CUT) in cassette.read_text()

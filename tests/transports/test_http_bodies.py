@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mcp_replay.protocol.body import BodySplitter
 from tests.support.http import post, scripted_server
-from tests.support.messages import STATELESS, call, request, result
+from tests.support.messages import STATELESS, call, initialize, request, result
 from tests.support.processes import as_bytes, listen, stdio
 
 LISTEN = request("subscriptions/listen", {"notifications": {}}, **STATELESS)
@@ -96,3 +96,31 @@ def test_values_come_out_whole_however_the_body_is_cut(values, gap, size):
     pieces = [piece for chunk in chunks for piece in splitter.feed(chunk)]
     assert b"".join(pieces) == body
     assert [json.loads(each) for each in pieces if each.strip()] == values
+
+
+def test_a_pause_does_not_cut_a_secret_out_of_recognition(cassette):
+    chunks = queue.Queue()
+    with (
+        scripted_server(chunks_from(chunks, "text/plain")) as server,
+        listen("record", cassette, "--url", server.url) as recorder,
+    ):
+        response = post(recorder.url, CALL)
+        for each in (b"Authorization: Bearer ", b"Zk9q7TwxB2", b"LmPv81RdYc"):
+            chunks.put(each)
+            response.until(each)
+        chunks.put(None)
+        response.read()
+    assert 'Authorization: Bearer <redacted:authorization>"' in cassette.read_text()
+
+
+@pytest.mark.parametrize("media_type", ["application/json", "text/event-stream"])
+def test_a_stdio_client_goes_on_though_each_answer_stays_open(media_type):
+    def script(http):
+        http.begin_stream({"content-type": media_type})
+        answer = result({}, http.message["id"])
+        http.emit(answer) if "stream" in media_type else http.chunk(as_bytes(answer))
+        http.wait_for_disconnect()
+
+    with scripted_server(script) as server, stdio("proxy", "--url", server.url) as client:
+        assert [client.ask(initialize()), client.ask(call("a"))] == [result({}, 0), result({})]
+        assert client.finish() == (0, [])

@@ -110,7 +110,7 @@ def test_a_stdio_session_keeps_its_cookies_out_of_the_cassette(cassette):
         if http.rpc != "tools/call":
             return http.reply(405)
         cookies = {
-            1: [f"AWSALB={sticky}; Path=/", "gone=1", "other=1; Path=/elsewhere", "mine=new"],
+            1: [f"AWSALB={sticky}; Path=/", "gone=1", "other=1; Path=/elsewhere", 'mine="n\\073w"'],
             2: ["gone=; Max-Age=0"],
         }.get(http.message["id"], [])
         said = result({"echo": sticky}, http.message["id"])
@@ -127,7 +127,7 @@ def test_a_stdio_session_keeps_its_cookies_out_of_the_cassette(cassette):
             client.ask(call("a", id=number))
         client.finish()
     sent = [set(each.headers["cookie"].split("; ")) for each in server.seen[-4:]]
-    lasting = {f"AWSALB={sticky}", "mine=new", "kept=1"}
+    lasting = {f"AWSALB={sticky}", 'mine="n\\073w"', "kept=1"}
     assert sent == [{"mine=old", "kept=1"}, lasting | {"gone=1"}, lasting, lasting]
     assert sticky not in cassette.read_text()
 
