@@ -87,7 +87,7 @@ def read_config(path: Path) -> Config:
             if isinstance(holder, MutableMapping)
             for name, fields in holder.items()
             if isinstance(fields, Mapping)
-            and not (place == "mcp" and fields.keys().isdisjoint(["type"]))
+            and not (place == "mcp" and fields.keys().isdisjoint(["type", "command", "url"]))
         ]
         if servers and (not host.has_signs or _shows_sign(host, path, servers)):
             return Config(path, content, host, servers)

@@ -26,6 +26,9 @@ class Host(NamedTuple):
 
 
 USUAL = Host("Claude or Cursor", ("mcpServers", "projects.*.mcpServers"))
+_OPENCODE = Host(
+    "opencode", ("mcp",), r"\{((?:env|file):[^{}]+)\}", command_shape="list", stdio_type="local"
+)
 HOSTS = (
     Host("Codex", ("mcp_servers",), None),
     Host("Zed", ("context_servers",), None),
@@ -38,14 +41,8 @@ HOSTS = (
         url_transport="sse",
     ),
     USUAL,
-    Host(
-        "opencode",
-        ("mcp.servers", "mcp"),
-        r"\{((?:env|file):[^{}]+)\}",
-        own_types=("local", "remote"),
-        command_shape="list",
-        stdio_type="local",
-    ),
+    _OPENCODE._replace(places=("mcp.servers",), own_types=("local", "remote")),
+    _OPENCODE,
     Host(
         "VS Code",
         (

@@ -23,6 +23,7 @@ def call(server, *options):
     return run_cli("tool", "call", "who", "--url", server.url, *options)
 
 
+@pytest.mark.slow
 def test_login_stores_a_token_that_is_used_and_never_written_elsewhere(server, store, cassette):
     guarded, parent = server.script, server.url.removesuffix("mcp")
     login = run_cli("login", server.url, "-f", "json")

@@ -20,6 +20,7 @@ def text_of(cassette):
     return json.dumps(lines_of(cassette), ensure_ascii=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--overwrite"]])
 @pytest.mark.parametrize("secret", [SECRET, "合言葉" * 4])
 def test_a_secret_leaves_the_lines_from_before_it_was_known(cassette, options, secret):

@@ -17,6 +17,7 @@ def test_harmless_tokens_are_told_apart_on_replay(cassette):
     assert replay(cassette, ask(token="ETH"), ask(token="SOL")) == (["HTE", MISS], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", ["token", "/arguments/token", RANDOM[:4] + r"\w+"])
 def test_what_is_kept_stays_and_passes_the_check(cassette, keep):
     record(cassette, ask(token=RANDOM, password=WORD), options=["--keep", keep])
@@ -35,6 +36,7 @@ def test_python_takes_keep(cassette):
     assert served.calls[0].arguments["token"] == RANDOM
 
 
+@pytest.mark.slow
 def test_scrub_takes_keep(cassette):
     record(cassette, ask(token=RANDOM), options=["--no-default-redaction"])
     assert run_cli("scrub", "--check", cassette).returncode == 1

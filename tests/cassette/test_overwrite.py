@@ -64,6 +64,7 @@ def failing(how):
     return script
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "why"),
     [
@@ -105,6 +106,7 @@ def test_a_refusal_and_a_resumed_stream_are_no_failures(cassette):
     assert tools_in(cassette) == ["resumed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("last_words", "kept"),
     [
@@ -158,6 +160,7 @@ def answering(content):
     return ["result", content]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["taskId", "cursor", "nextCursor", "requestState"])
 @pytest.mark.parametrize("place", ["arguments", "structuredContent", "text"])
 def test_a_tools_own_values_are_never_protocol_fields(cassette, name, place):
@@ -172,6 +175,7 @@ def test_a_tools_own_values_are_never_protocol_fields(cassette, name, place):
     assert ("T-1" in cassette.read_text(), "T-2" in cassette.read_text()) == (False, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_handed_out", [True, False])
 def test_a_task_id_counts_unless_the_server_made_it_up(cassette, is_handed_out):
     def calls(task):
@@ -184,6 +188,7 @@ def test_a_task_id_counts_unless_the_server_made_it_up(cassette, is_handed_out):
     assert ("T-1" in cassette.read_text()) is is_handed_out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("crashes_first", [False, True])
 def test_of_two_recorders_only_the_good_one_is_in_the_cassette(cassette, crashes_first):
     def crash():
@@ -225,6 +230,7 @@ def test_a_probe_that_overlaps_its_session_is_kept(cassette):
     assert list(cassette.parent.iterdir()) == [cassette]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_plain_first", [True, False])
 def test_a_take_that_is_added_during_an_overwrite_stays_whole(cassette, is_plain_first):
     record_puppet(cassette, call("old"))

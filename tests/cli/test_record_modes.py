@@ -29,6 +29,7 @@ def test_once_records_one_take_across_restarts_and_then_replays(cassette, notes_
     assert (replayed.returncode, replayed.sessions, notes_log()) == (0, live.sessions, [])
 
 
+@pytest.mark.slow
 def test_a_swallowed_miss_fails_the_run_unless_the_client_has_its_own_status(cassette):
     run(cassette, "status")
     done = run(cassette, "count")
@@ -45,6 +46,7 @@ def test_in_ci_nothing_is_recorded_unless_asked(cassette, notes_log):
     assert run(cassette, "status", CI="true", MCP_REPLAY_RECORD_MODE="once").sessions == [[GLAD]]
 
 
+@pytest.mark.slow
 def test_new_episodes_starts_the_server_at_the_first_miss(cassette, notes_log):
     run(cassette, "status")
     before = cassette.read_bytes()
@@ -60,6 +62,7 @@ def test_new_episodes_starts_the_server_at_the_first_miss(cassette, notes_log):
     assert run(cassette, "status count", server=None).sessions == done.sessions
 
 
+@pytest.mark.slow
 def test_all_replaces_the_cassette_only_after_success_and_for_a_difference(cassette):
     run(cassette, "status")
     before = cassette.read_bytes()

@@ -22,6 +22,7 @@ def ask_as_a_host(entry, tool):
     return answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["mcpServers", "servers"])
 def test_a_wrapped_server_is_recorded_and_then_served(tmp_path, key):
     config, log = tmp_path / "mcp.json", tmp_path / "log"

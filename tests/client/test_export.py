@@ -89,6 +89,7 @@ def test_takes_can_have_different_secrets_and_other_servers_must(cassette):
     assert [json.loads(line)["password"] for line in done.stdout.splitlines()] == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 def test_calls_of_one_session_share_a_process_and_no_others_do(cassette, notes_log):
     for _ in range(2):
         record_calls(cassette, "add", "count")

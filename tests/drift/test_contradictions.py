@@ -19,6 +19,7 @@ def cassette(cassette, original):
     return cassette
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "why"),
     [

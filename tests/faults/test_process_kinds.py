@@ -160,6 +160,7 @@ def test_endless_line_on_stdio(scenario):
         assert (client.process.stdout.read(), client.process.wait()) == (b"", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not psutil.LINUX, reason="it reads the peak from /proc")
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_huge_output_is_streamed(scenario, transport):

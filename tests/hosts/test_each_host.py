@@ -107,6 +107,7 @@ def test_a_file_is_read_and_wrapped(name, saved):
     assert remote.command[-1] == ("Key: GIVEN" if "codex" in name else "Key: k")
 
 
+@pytest.mark.slow
 def test_each_host_gets_its_own_shape(saved):
     def wrapped(name):
         return run_cli("wrap", saved(name, FILES[name]), "--mode", "record").stdout.decode()

@@ -100,6 +100,7 @@ def test_named(mcp_replay):
     )
 
 
+@pytest.mark.slow
 def test_inexact_answers_are_listed_though_the_test_passes(pytester, suite):
     record_calls(pytester.path / "tape.jsonl", "add", "count", changes=["sad"])
     result = suite("""

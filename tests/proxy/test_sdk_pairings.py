@@ -9,10 +9,10 @@ from tests.support.pairings import check_pairings
     ("flavour", "era", "recorded_on", "replayed_on"),
     [
         ("stdio", "handshake", "stdio", "http"),
-        ("stdio", "stateless", "http", "sse"),
-        ("http", "handshake", "http", "stdio"),
+        pytest.param("stdio", "stateless", "http", "sse", marks=pytest.mark.slow),
+        pytest.param("http", "handshake", "http", "stdio", marks=pytest.mark.slow),
         ("json", "stateless", "stdio", "http"),
-        ("sse", "handshake", "sse", "stdio"),
+        pytest.param("sse", "handshake", "sse", "stdio", marks=pytest.mark.slow),
     ],
 )
 def test_the_client_sees_the_same_direct_recorded_and_replayed(

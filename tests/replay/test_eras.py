@@ -102,6 +102,7 @@ def test_a_stateless_recording_loses_them(cassette):
         assert client.finish()[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("then", "agreed", "asked", "options", "expected"),
     [

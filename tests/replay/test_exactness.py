@@ -111,6 +111,7 @@ def test_a_read_that_follows_an_unmade_write_says_so(cassette, changes):
     assert "write tools/call put (session.jsonl:5), which was not made" in warning
 
 
+@pytest.mark.slow
 def test_a_write_of_another_session_counts(cassette):
     with listen("record", cassette, "--", *PUPPET) as recorder:
         for tool in ("write", "read"):
