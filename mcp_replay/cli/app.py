@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from mcp_replay.cli.groups import add_command
+from mcp_replay.cli.help import SectionedGroup
 from mcp_replay.errors import EXIT_BAD_INPUT, McpReplayError, UsageError
 
 # Each command, and its module in this package.
@@ -44,6 +45,7 @@ def _root(
 
 def _app_with(names: Iterable[str]) -> typer.Typer:
     app = typer.Typer(
+        cls=SectionedGroup,
         callback=_root,
         add_completion=False,
         no_args_is_help=True,

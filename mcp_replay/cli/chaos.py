@@ -59,7 +59,9 @@ class JudgingOptions:
     deadline: Annotated[
         str | None,
         Option(
-            metavar="TIME", help="A longer run has hung. Default: the clean run's time plus 15s."
+            metavar="TIME",
+            help="Treat the client as hung if a run takes longer. "
+            "Default: the clean run's time plus 15s.",
         ),
     ] = None
     clean_exit: Annotated[

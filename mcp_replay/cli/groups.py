@@ -9,6 +9,8 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from mcp_replay.cli.help import EXAMPLE, SectionedCommand
+
 Command = Callable[..., None]
 
 _UNLISTED: dict[Command, tuple[str, ...]] = {}
@@ -32,8 +34,16 @@ def add_command(app: typer.Typer, name: str, command: Command, *aliases: str) ->
     ]
     call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     call.__annotations__ = {each.name: each.annotation for each in flat}
+    text, _, example = (inspect.getdoc(command) or "").partition(EXAMPLE)
     for each in (name, *aliases):
-        app.command(each, hidden=each != name, context_settings={"allow_extra_args": True})(call)
+        app.command(
+            each,
+            cls=SectionedCommand,
+            help=text,
+            epilog=example,
+            hidden=each != name,
+            context_settings={"allow_extra_args": True},
+        )(call)
 
 
 def flattened(function: Callable[..., object]) -> Iterator[inspect.Parameter]:

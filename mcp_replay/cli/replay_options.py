@@ -25,7 +25,10 @@ IgnoreResult = Annotated[
 ]
 Var = Annotated[
     list[str] | None,
-    Option(metavar="NAME=VALUE", help="The cassette has NAME for this value. Repeatable."),
+    Option(
+        metavar="NAME=VALUE",
+        help="Store VALUE as a placeholder, so that it may differ on replay. Repeatable.",
+    ),
 ]
 Mode = Annotated[
     str | None,

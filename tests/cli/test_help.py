@@ -1,0 +1,24 @@
+import pytest
+
+from mcp_replay.cli.app import _COMMANDS
+from mcp_replay.cli.help import _SECTION_OF, COMMAND_SECTIONS
+from tests.support.processes import ROOT, run_cli
+
+
+def test_the_top_level_lists_each_command_with_its_whole_summary():
+    text = run_cli("--help").stdout.decode()
+    summaries = {name: part for each in COMMAND_SECTIONS.values() for name, part in each.items()}
+    assert summaries.keys() == _COMMANDS.keys()
+    assert [each for each in summaries.values() if each not in text] == []
+
+
+def test_the_sections_name_only_options_that_exist():
+    promised = (ROOT / "tests/fixtures/options.txt").read_text().split()
+    assert _SECTION_OF.keys() - promised == {"--help"}
+
+
+@pytest.mark.parametrize("command", ["serve", "chaos", "tool call"])
+def test_a_command_has_its_own_options_first_and_an_example_last(command):
+    text = run_cli(*command.split(), "--help").stdout.decode()
+    assert text.index("Options:") < text.index("Naming a live server:") < text.index("--cmd CMD")
+    assert text.splitlines()[-1].startswith(f"  mcp-replay {command} ")
