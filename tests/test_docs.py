@@ -87,6 +87,7 @@ def remote_server(page, request, monkeypatch):
 def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatch):
     if any("jq " in each for each in commands_of(page)) and not shutil.which("jq"):
         pytest.skip("needs jq")
+    monkeypatch.setenv("SHOP_LICENCE", "made-up-licence")
     monkeypatch.setenv("BROWSER", os.environ["BROWSER"] if page == "auth" else "false")
     with remote_server(page, request, monkeypatch) as url:
         for written in commands_of(page):
