@@ -4,11 +4,9 @@ import msgspec
 
 from mcp_replay.auth.discovery import Authority, NoOAuthError
 from mcp_replay.auth.settings import SignIn
-from mcp_replay.auth.store import Grant, OAuthClient
+from mcp_replay.auth.store import SECRET_IN_BODY, SECRET_IN_HEADER, Grant, OAuthClient
 from mcp_replay.auth.web import fetch
 from mcp_replay.errors import SignInNeededError
-
-_BASIC, _POST = "client_secret_basic", "client_secret_post"
 
 
 def known_client(authority: Authority, sign_in: SignIn, earlier: list[Grant]) -> OAuthClient | None:
@@ -22,7 +20,11 @@ def known_client(authority: Authority, sign_in: SignIn, earlier: list[Grant]) ->
                 f"its authorization server is now {authority.issuer}, and --client-id was used "
                 "with another. If that is right, run 'mcp-replay logout' first"
             )
-        method = _auth_method(authority, (_BASIC, _POST)) if sign_in.client_secret else "none"
+        method = (
+            _auth_method(authority, (SECRET_IN_HEADER, SECRET_IN_BODY))
+            if sign_in.client_secret
+            else "none"
+        )
         return OAuthClient(sign_in.client_id, sign_in.client_secret, method)
     if (
         sign_in.client_metadata_url
@@ -42,7 +44,7 @@ async def register(
 ) -> OAuthClient:
     if not authority.metadata.get("registration_endpoint"):
         raise NoOAuthError("its authorization server registers no clients (--client-id)")
-    method = _auth_method(authority, ("none", _POST, _BASIC))
+    method = _auth_method(authority, ("none", SECRET_IN_BODY, SECRET_IN_HEADER))
     grants = ["authorization_code", "refresh_token"]
     may_refresh = "refresh_token" in (authority.offers("grant_types") or grants)
     wanted = {
@@ -70,10 +72,13 @@ async def register(
         return OAuthClient(client_id, None, "none", port)
     given = fetched.fields.get("token_endpoint_auth_method")
     return OAuthClient(
-        client_id, secret, given if given in ("none", _BASIC, _POST) else method, port
+        client_id,
+        secret,
+        given if given in ("none", SECRET_IN_HEADER, SECRET_IN_BODY) else method,
+        port,
     )
 
 
 def _auth_method(authority: Authority, ours: tuple[str, ...]) -> str:
-    offered = authority.offers("token_endpoint_auth_methods") or [_BASIC]
+    offered = authority.offers("token_endpoint_auth_methods") or [SECRET_IN_HEADER]
     return next((each for each in ours if each in offered), ours[0])

@@ -17,6 +17,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.files import config_folder, private_folder
 
 FORMAT_VERSION = 1
+SECRET_IN_HEADER, SECRET_IN_BODY = "client_secret_basic", "client_secret_post"
 
 
 class OAuthClient(msgspec.Struct, omit_defaults=True):

@@ -11,11 +11,10 @@ from authlib.oauth2.auth import ClientAuth
 from authlib.oauth2.rfc6749.parameters import prepare_token_request
 
 from mcp_replay.auth.settings import is_sendable
-from mcp_replay.auth.store import Grant
+from mcp_replay.auth.store import SECRET_IN_BODY, SECRET_IN_HEADER, Grant
 from mcp_replay.auth.web import Fetched, fetch
 from mcp_replay.errors import ServerUnavailableError, SignInNeededError
 
-_BASIC, _POST = "client_secret_basic", "client_secret_post"
 _NOT_RECOGNISED = ("invalid_client", "unauthorized_client", "invalid_request")
 
 
@@ -66,7 +65,7 @@ async def _post(grant: Grant, url: str, body: str) -> Fetched:
     client = grant.client
     # The Python SDK 1.x wants the id in every body, and to revoke, the secret's field too.
     named = urlencode({"client_id": client.id, "client_secret": ""})
-    others = [(_BASIC, f"{body}&{named}"), (_POST, body)]
+    others = [(SECRET_IN_HEADER, f"{body}&{named}"), (SECRET_IN_BODY, body)]
     if client.auth_method == "none":
         others = [("none", f"{body}&client_secret=")] * (url == grant.revocation_endpoint)
     refusals = []

@@ -127,8 +127,7 @@ class ReplacingWriter(CassetteWriter):
             return logs.info(f"added a take to {self._cassette}, which another recorder replaced")
         # What a recorder without --overwrite has added meanwhile is no part of the old recording.
         if added := tests_of(self._cassette).keys() - self._old_takes:
-            ours = self.path.read_bytes().removeprefix(HEADER)
-            write_whole(self.path, HEADER + lines_of_takes(self._cassette, added) + ours)
+            prepend_takes(self.path, lines_of_takes(self._cassette, added))
         # A recorder that still runs must find a new cassette, so that it adds to it.
         is_alone = not any(map(system.is_claimed, self._other_partials()))
         is_needless = is_alone and self._mean_the_same(self._cassette, self.path)
@@ -148,6 +147,10 @@ def sole_access(cassette: Path) -> Iterator[None]:
 
 def partial_of(cassette: Path, number: int = 1) -> Path:
     return cassette.with_name(f"{cassette.name}{f'.{number}' * (number > 1)}.partial")
+
+
+def prepend_takes(recording: Path, lines: bytes) -> None:
+    write_whole(recording, HEADER + lines + recording.read_bytes().removeprefix(HEADER))
 
 
 def swap_in(recording: Path, cassette: Path, *, is_needless: bool) -> None:

@@ -40,11 +40,8 @@ def hold_back_failed_writes(findings: Sequence[Finding]) -> None:
     """A write that fails now must not be followed by answers that show its effect."""
     for place, each in enumerate(findings):
         recording = each.recording
-        had_worked = _result_of(recording, recording.answer) is not None
-        if (
-            not (each.is_write and had_worked)
-            or _result_of(recording, _answer_after(each)) is not None
-        ):
+        had_worked = each.is_write and _result_of(recording, recording.answer) is not None
+        if not had_worked or _result_of(recording, _answer_after(each)) is not None:
             continue
         for later in findings[place + 1 :]:
             if later.recording.session is recording.session and not _is_judged(later):

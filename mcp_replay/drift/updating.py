@@ -30,16 +30,16 @@ class _WouldCollideError(Exception):
 def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message | str:
     """With the recorded ids, which later requests of the cassette hold. Or why that cannot be."""
 
-    def backward(content: Any) -> Any:
+    def check_ids(content: Any) -> None:
         if carrier.would_collide(content):
             raise _WouldCollideError
-        return carrier.backward(content)
 
     def in_text(name: str | None, leaf: Any) -> Any:
         if name != "text" or not isinstance(leaf, str) or not Message(leaf.encode()).is_json:
             return leaf
         content = rawjson.value(leaf.encode())
-        changed = backward(content)
+        check_ids(content)
+        changed = carrier.backward(content)
         indent = 2 if "\n" in leaf else None
         return (
             leaf if changed == content else json.dumps(changed, indent=indent, ensure_ascii=False)
@@ -48,8 +48,7 @@ def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message |
     part = "error" if live.is_error else "result"
     try:
         answer = live.error() or live.result()
-        # The ids in a text are checked before they are changed.
-        backward(answer)
+        check_ids(answer)
         content = carrier.backward(mapped(answer, in_text))
         content = _still_hidden(recorded.error() or recorded.result(), content)
     except _WouldRevealError:

@@ -136,10 +136,8 @@ class Hosting:
         return str(config)
 
     def _listen(self) -> str:
-        pipe, command = (
-            subprocess.PIPE,
-            [sys.executable, "-c", _start_code(), "port", str(self.folder)],
-        )
+        command = [sys.executable, "-c", _start_code(), "port", str(self.folder)]
+        pipe = subprocess.PIPE
         self._listener = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
         assert self._listener.stdout is not None
         url = self._listener.stdout.readline().decode().strip()

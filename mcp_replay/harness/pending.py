@@ -7,7 +7,13 @@ from pathlib import Path
 
 from mcp_replay import logs, system
 from mcp_replay.cassette.format import HEADER
-from mcp_replay.cassette.overwrite import check_replaceable, partial_of, sole_access, swap_in
+from mcp_replay.cassette.overwrite import (
+    check_replaceable,
+    partial_of,
+    prepend_takes,
+    sole_access,
+    swap_in,
+)
 from mcp_replay.cassette.takes import takes_of_others, tests_of
 from mcp_replay.cassette.writer import append_takes
 from mcp_replay.compare.sameness import mean_the_same
@@ -63,7 +69,7 @@ def _tests_in(recording: Path) -> set[str]:
 def _keep_other_tests(old: Path, new: Path) -> bool:
     """Their takes come first, as the older ones. False if there are none."""
     if kept := takes_of_others(old, _tests_in(new)):
-        write_whole(new, HEADER + kept + new.read_bytes().removeprefix(HEADER))
+        prepend_takes(new, kept)
     return bool(kept)
 
 

@@ -55,10 +55,11 @@ class Config:
         if name is None and len({each.name for each in self.servers}) > 1:
             raise UsageError(f"{self.path}: choose a server with --server. It has: {self._names()}")
         found = self.servers if name is None else self.named(name)
+        # Reversed, so that the first for a project stays.
+        by_project = {each.project and Path(each.project).resolve(): each for each in found[::-1]}
         for project in (Path.cwd(), *Path.cwd().parents, None):
-            for each in found:
-                if (each.project and Path(each.project).resolve()) == project:
-                    return each
+            if project in by_project:
+                return by_project[project]
         if any(each.fields != found[0].fields for each in found):
             projects = ", ".join(each.project or "" for each in found)
             raise UsageError(

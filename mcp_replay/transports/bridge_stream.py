@@ -69,8 +69,7 @@ class ResumingStream:
         self._outlet.send(message, event)
         # Servers leave a resumed stream open after its answer.
         if is_get and not self._is_listening and self._unanswered <= 0:
-            self.abandon()
-            self._on_end(CLOSED)
+            self._end()
         elif (
             self._head and self._head.holds_many and (self._unanswered <= 0 or not self._head.is_ok)
         ):
@@ -78,13 +77,12 @@ class ResumingStream:
 
     def _end_soon(self) -> None:
         """Some servers leave a response open, and the client's later messages may wait for it."""
-
-        def end() -> None:
-            self.abandon()
-            self._on_end(CLOSED)
-
         if self._timer is None and not self._is_listening:
-            self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, end)
+            self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._end)
+
+    def _end(self) -> None:
+        self.abandon()
+        self._on_end(CLOSED)
 
     def finish(self, ending: Ending) -> None:
         if self._timer is not None:

@@ -1,5 +1,6 @@
 """A body that is not an event stream is relayed as it arrives, and replayed so."""
 
+import contextlib
 import json
 import queue
 
@@ -18,24 +19,28 @@ ACKNOWLEDGED = {"jsonrpc": "2.0", "method": "notifications/subscriptions/acknowl
 CHANGED = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
 
 
-def chunks_from(chunks, media_type="application/json"):
+@contextlib.contextmanager
+def recording_chunks(cassette, media_type):
+    """Records a server that sends each chunk of a queue, until None."""
+    chunks = queue.Queue()
+
     def script(http):
         http.begin_stream({"content-type": media_type})
         for chunk in iter(chunks.get, None):
             http.chunk(chunk)
         http.end_stream()
 
-    return script
+    with (
+        scripted_server(script) as server,
+        listen("record", cassette, "--url", server.url) as recorder,
+    ):
+        yield chunks, recorder
 
 
 @pytest.mark.parametrize("media_type", ["application/json", "application/x-ndjson"])
 def test_a_body_that_stays_open(cassette, media_type):
-    chunks = queue.Queue()
     first, second = as_bytes(ACKNOWLEDGED), as_bytes(CHANGED)
-    with (
-        scripted_server(chunks_from(chunks, media_type)) as server,
-        listen("record", cassette, "--url", server.url) as recorder,
-    ):
+    with recording_chunks(cassette, media_type) as (chunks, recorder):
         response = post(recorder.url, LISTEN)
         for sent, seen in [(b" ", b" "), (first + second[:9], first), (second[9:], second)]:
             chunks.put(sent)
@@ -53,11 +58,7 @@ def test_a_body_that_stays_open(cassette, media_type):
 
 
 def test_text_passes_without_waiting_for_the_end_of_its_line(cassette):
-    chunks = queue.Queue()
-    with (
-        scripted_server(chunks_from(chunks, "text/plain")) as server,
-        listen("record", cassette, "--url", server.url) as recorder,
-    ):
+    with recording_chunks(cassette, "text/plain") as (chunks, recorder):
         response = post(recorder.url, CALL)
         for each in (b"one\ntw", b"o\n", b"\n"):
             chunks.put(each)
@@ -99,11 +100,7 @@ def test_values_come_out_whole_however_the_body_is_cut(values, gap, size):
 
 
 def test_a_pause_does_not_cut_a_secret_out_of_recognition(cassette):
-    chunks = queue.Queue()
-    with (
-        scripted_server(chunks_from(chunks, "text/plain")) as server,
-        listen("record", cassette, "--url", server.url) as recorder,
-    ):
+    with recording_chunks(cassette, "text/plain") as (chunks, recorder):
         response = post(recorder.url, CALL)
         for each in (b"Authorization: Bearer ", b"Zk9q7TwxB2", b"LmPv81RdYc"):
             chunks.put(each)
