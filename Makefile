@@ -39,8 +39,8 @@ test-slow: $(READY)
 	$(PYTEST) -m slow
 
 test-ui: $(READY) .interop/.ready
-	interop/node_modules/.bin/biome ci --error-on-warnings
-	$(BIN)/python -m pytest --quiet --numprocesses 2 browser
+	tests/interop/node_modules/.bin/biome ci --error-on-warnings
+	$(BIN)/python -m pytest --quiet --numprocesses 2 tests/browser
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -49,13 +49,13 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 interop: $(READY) .interop/.ready
-	$(BIN)/python -m pytest --quiet --numprocesses auto interop
+	$(BIN)/python -m pytest --quiet --numprocesses auto tests/interop
 
 compat: $(READY)
-	$(BIN)/python -m interop.compat
+	$(BIN)/python -m tests.interop.compat
 
 resilience: $(READY) .interop/.ready
-	$(BIN)/python -m interop.resilience
+	$(BIN)/python -m tests.interop.resilience
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
@@ -72,15 +72,15 @@ build/packages/.ready: benchmarks/packages-pypi.txt benchmarks/packages-npm.txt 
 fuzz: $(READY)
 	$(BIN)/python -m pip install --quiet atheris
 	for target in lines sse cassette scenario; do \
-		$(BIN)/python -m fuzz $$target -max_total_time=$(FUZZ_SECONDS) || exit 1; \
+		$(BIN)/python -m tests.fuzz $$target -max_total_time=$(FUZZ_SECONDS) || exit 1; \
 	done
 
-.interop/.ready: interop/package-lock.json interop/requirements-v1.txt pyproject.toml | $(READY)
+.interop/.ready: tests/interop/package-lock.json tests/interop/requirements-v1.txt pyproject.toml | $(READY)
 	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' \
 		|| { echo "make interop needs Node 22 or later on PATH"; exit 1; }
-	cd interop && npm ci --no-audit --no-fund --ignore-scripts
+	cd tests/interop && npm ci --no-audit --no-fund --ignore-scripts
 	$(BIN)/python -m venv .interop/v1
-	.interop/v1/bin/python -m pip install --quiet --requirement interop/requirements-v1.txt --editable .
+	.interop/v1/bin/python -m pip install --quiet --requirement tests/interop/requirements-v1.txt --editable .
 	touch $@
 
 cassette: $(READY)

@@ -7,11 +7,11 @@ TYPE_CHECKING = False  # Every start of the command line and of pytest would pay
 if TYPE_CHECKING:
     from mcp_replay.api import Replay, serve
     from mcp_replay.errors import McpReplayError
-    from mcp_replay.harness.calls import Call
+    from mcp_replay.hosting.calls import Call
     from mcp_replay.plugin.fixture import ReplayFixture
 else:
     _HOMES = {
-        "Call": "harness.calls",
+        "Call": "hosting.calls",
         "McpReplayError": "errors",
         "Replay": "api",
         "ReplayFixture": "plugin.fixture",

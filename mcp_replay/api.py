@@ -9,14 +9,14 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 from mcp_replay import system
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.errors import UsageError
-from mcp_replay.harness.calls import Call, calls_in
-from mcp_replay.harness.order import Order
-from mcp_replay.harness.served import Served, action_for
-from mcp_replay.hosts.servers import server_of_entry
-from mcp_replay.proxy.modes import mode_for_tests, parse_mode
+from mcp_replay.host_config.servers import server_of_entry
+from mcp_replay.hosting.calls import Call, calls_in
+from mcp_replay.hosting.hosted_cassette import HostedCassette, action_for
+from mcp_replay.hosting.order import Order
+from mcp_replay.pipeline.record_modes import mode_for_tests, parse_mode
 from mcp_replay.replay.settings import check_speed, take_settings
-from mcp_replay.spelling import suggestion
-from mcp_replay.transports.servers import Server, http_server
+from mcp_replay.transports.live.server import Server, http_server
+from mcp_replay.utils.spelling import suggestion
 
 Word = str | os.PathLike[str]
 
@@ -50,43 +50,43 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 class Replay:
     """A server that runs until its `with` block ends. `calls` and `misses` outlast it."""
 
-    def __init__(self, start: Callable[[], Served]) -> None:
+    def __init__(self, start: Callable[[], HostedCassette]) -> None:
         self._start = start
-        self._served: Served | None = None
+        self._hosted: HostedCassette | None = None
 
     @property
     def url(self) -> str:
         """For an HTTP client. The first use starts the listener."""
-        return self._running().hosting.way("url")
+        return self._running().server.way("url")
 
     @property
     def command(self) -> str:
         """For a stdio client: an executable that needs no arguments and no environment."""
-        return self._running().hosting.way("command")
+        return self._running().server.way("command")
 
     @property
     def config(self) -> Path:
         """An `mcpServers` file with one entry, `mcp-replay`."""
-        return Path(self._running().hosting.way("config"))
+        return Path(self._running().server.way("config"))
 
     @property
     def calls(self) -> list[Call]:
-        return calls_in(self._served.entries(), self._served.other_server) if self._served else []
+        return calls_in(self._hosted.entries(), self._hosted.other_server) if self._hosted else []
 
     @property
     def misses(self) -> list[str]:
         """The report of each request that the cassette could not answer."""
-        return self._served.misses if self._served else []
+        return self._hosted.misses if self._hosted else []
 
     def __enter__(self) -> Self:
-        self._served = self._start()
+        self._hosted = self._start()
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._served is None or (pending := self._served.stop()) is None:
+        if self._hosted is None or (pending := self._hosted.stop()) is None:
             return
         if error_type is None and not self.misses:
-            self._served.keep(pending)
+            self._hosted.keep(pending)
         else:
             pending.set_aside("the with block failed")
 
@@ -96,10 +96,10 @@ class Replay:
     async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         await asyncio.to_thread(self.__exit__, error_type)
 
-    def _running(self) -> Served:
-        if self._served is None or self._served.is_over:
+    def _running(self) -> HostedCassette:
+        if self._hosted is None or self._hosted.is_over:
             raise UsageError("the server is not running: use it inside its with block")
-        return self._served
+        return self._hosted
 
 
 def serve(cassette: Word, **options: Unpack[Options]) -> Replay:
@@ -107,7 +107,9 @@ def serve(cassette: Word, **options: Unpack[Options]) -> Replay:
     check_options(cassette, options)
     order = order_for(cassette, options)
     asked = parse_mode(options.get("record_mode"), "record_mode")
-    return Replay(lambda: Served(order, action_for(order, asked, mode_for_tests()), "record_mode"))
+    return Replay(
+        lambda: HostedCassette(order, action_for(order, asked, mode_for_tests()), "record_mode")
+    )
 
 
 def check_options(cassette: object, options: Mapping[str, object]) -> None:

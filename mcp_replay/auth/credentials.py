@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
-from mcp_replay import attention, logs
-from mcp_replay.addresses import bare
 from mcp_replay.auth import store
 from mcp_replay.auth.challenge import Challenge
 from mcp_replay.auth.settings import Hide, SignIn
 from mcp_replay.auth.store import Grant
 from mcp_replay.errors import McpReplayError, SignInNeededError
-from mcp_replay.terminal import shell_line
+from mcp_replay.utils import logs, prompts
+from mcp_replay.utils.addresses import bare
+from mcp_replay.utils.terminal import shell_line
 
 _MOST_WIDENINGS = 3
 _SAVE_SECONDS = 2
@@ -108,7 +108,7 @@ class Credentials:
             return self._give_up(objection, challenge)
         from mcp_replay.auth.flow import sign_in_to
 
-        with attention.held():
+        with prompts.held():
             async with store.locked(self._url):
                 if self._has_news(refused):
                     return None

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from mcp_replay.addresses import bare
 from mcp_replay.auth.challenge import Challenge
 from mcp_replay.auth.store import covers
 from mcp_replay.auth.web import fetch, trusted
 from mcp_replay.errors import SignInNeededError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list
+from mcp_replay.utils.addresses import bare
 
 _RESOURCE = "/.well-known/oauth-protected-resource"
 _OAUTH, _OPENID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"

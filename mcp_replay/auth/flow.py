@@ -9,8 +9,6 @@ from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from msgspec.structs import replace
 
-from mcp_replay import attention
-from mcp_replay.addresses import bare
 from mcp_replay.auth import tokens
 from mcp_replay.auth.challenge import Challenge
 from mcp_replay.auth.discovery import Authority, NoOAuthError, discover
@@ -20,7 +18,9 @@ from mcp_replay.auth.settings import Person, SignIn, typed_token
 from mcp_replay.auth.store import FORMAT_VERSION, Grant
 from mcp_replay.errors import SignInNeededError
 from mcp_replay.protocol.pointers import shown
-from mcp_replay.terminal import shorten
+from mcp_replay.utils import prompts
+from mcp_replay.utils.addresses import bare
+from mcp_replay.utils.terminal import shorten
 
 
 class Terminal:
@@ -33,17 +33,17 @@ class Terminal:
         """A failure is in the log."""
 
     def visit(self, link: str, server_url: str) -> None:
-        attention.say(f"To sign in to {bare(server_url)}, open this link:")
-        attention.say(link)
+        prompts.say(f"To sign in to {bare(server_url)}, open this link:")
+        prompts.say(link)
         if self._sign_in.opens_browser:
             open_browser(link)
 
     async def token(self, server_url: str, why: str) -> str:
-        if not attention.has_terminal():
+        if not prompts.has_terminal():
             return ""
-        attention.say(f"{bare(server_url)} needs a token, and {why}.")
+        prompts.say(f"{bare(server_url)} needs a token, and {why}.")
         try:
-            return await attention.ask_secret("Bearer token: ")
+            return await prompts.ask_secret("Bearer token: ")
         except EOFError:
             return ""
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from authlib.oauth2.rfc6749 import AuthorizationCodeMixin, ClientMixin, TokenMixin
 
-from mcp_replay.addresses import is_loopback
+from mcp_replay.utils.addresses import is_loopback
 
 
 @dataclass(eq=False)

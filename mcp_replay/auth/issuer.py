@@ -9,7 +9,7 @@ from authlib.oauth2 import rfc6749, rfc6750, rfc7591, rfc7636, rfc9207
 from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload, JsonPayload, JsonRequest
 
 from mcp_replay.auth.issued import Client, Code, Token
-from mcp_replay.recent import Recent
+from mcp_replay.utils.recent import Recent
 
 Answer = tuple[int, dict[str, Any] | str | None, list[tuple[str, str]]]
 

@@ -1,6 +1,5 @@
 """`login` and `logout`."""
 
-from mcp_replay import logs
 from mcp_replay.auth import store, tokens
 from mcp_replay.auth.challenge import Challenge, challenge_in
 from mcp_replay.auth.discovery import NoOAuthError, discover
@@ -13,6 +12,7 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION
 from mcp_replay.protocol.http import EVENT_STREAM, JSON, METHOD_HEADER, VERSION_HEADER
 from mcp_replay.protocol.message import request_message
+from mcp_replay.utils import logs
 
 _META = {names.PROTOCOL_VERSION: FIRST_STATELESS_VERSION, names.CLIENT_CAPABILITIES: {}}
 _PROBE_HEADERS = {

@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Mapping
 from aiohttp import web
 
 from mcp_replay.errors import SignInNeededError, UsageError
-from mcp_replay.units import format_duration
+from mcp_replay.utils.units import format_duration
 
 _PATIENCE_SECONDS = 300
 _PAGE = "mcp-replay has the answer. You can close this tab, and go back to it.\n"

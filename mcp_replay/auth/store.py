@@ -11,10 +11,11 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from mcp_replay import logs, system
-from mcp_replay.addresses import origin_of
+from mcp_replay import system
 from mcp_replay.errors import UsageError
-from mcp_replay.files import config_folder, private_folder
+from mcp_replay.utils import logs
+from mcp_replay.utils.addresses import origin_of
+from mcp_replay.utils.files import config_folder, private_folder
 
 FORMAT_VERSION = 1
 SECRET_IN_HEADER, SECRET_IN_BODY = "client_secret_basic", "client_secret_post"

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from mcp_replay.addresses import bare, is_loopback, origin_of, proxy_for
 from mcp_replay.errors import ServerUnavailableError, SignInNeededError
 from mcp_replay.protocol import rawjson
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.addresses import bare, is_loopback, origin_of, proxy_for
+from mcp_replay.utils.terminal import shorten
 
 _SECONDS = 20
 _LARGEST_BODY = 2**20

@@ -11,8 +11,8 @@ import msgspec
 from mcp_replay import system
 from mcp_replay.cassette.format import Line, decode_line
 from mcp_replay.errors import CassetteError
-from mcp_replay.files import write_whole
 from mcp_replay.protocol import rawjson
+from mcp_replay.utils.files import write_whole
 
 Change = Callable[[int, Line], None]  # Gets each line with its number, and changes it in place.
 

@@ -11,7 +11,7 @@ from mcp_replay.protocol.http import Head, HttpRequest
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
-from mcp_replay.surrogates import with_escapes, with_stand_ins
+from mcp_replay.utils.surrogates import with_escapes, with_stand_ins
 
 FORMAT_VERSION = 1
 HEADER = b'{"mcp_replay":%d}\n' % FORMAT_VERSION

@@ -14,17 +14,18 @@ from collections.abc import Callable, Iterator
 from io import FileIO
 from pathlib import Path
 
-from mcp_replay import logs, system
-from mcp_replay.cassette.flaws import FlawFinder
+from mcp_replay import system
+from mcp_replay.cassette.completeness import CompletenessCheck
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings, decode_line
 from mcp_replay.cassette.reader import read_header
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.takes import first_take, lines_of_takes, tests_of
 from mcp_replay.cassette.writer import CassetteWriter, append_takes
 from mcp_replay.errors import CassetteError
-from mcp_replay.files import write_whole
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import PROBE
+from mcp_replay.utils import logs
+from mcp_replay.utils.files import write_whole
 
 _LARGEST_PROBE = 2**20
 
@@ -40,7 +41,7 @@ class ReplacingWriter(CassetteWriter):
     ) -> None:
         self._cassette = path.resolve() if path.is_symlink() else path
         self._mean_the_same = mean_the_same
-        self._flaws = FlawFinder(has_client_passed=False)
+        self._completeness = CompletenessCheck(has_client_passed=False)
         check_replaceable(self._cassette)
         with sole_access(self._cassette):
             self._old_take = first_take(self._cassette)
@@ -52,7 +53,7 @@ class ReplacingWriter(CassetteWriter):
     def write(self, lines: list[Line]) -> None:
         super().write(lines)
         for line in lines:
-            self._flaws.note(line)
+            self._completeness.note(line)
 
     def finish(self, failure: str | None = None) -> None:
         self._removed.report()
@@ -60,7 +61,7 @@ class ReplacingWriter(CassetteWriter):
         with sole_access(self._cassette):
             try:
                 self._remove_late_secrets()
-                if why := self._flaws.flaw() or failure:
+                if why := self._completeness.problem() or failure:
                     self._warn(why)
                 else:
                     self._adopt_probes()
@@ -75,9 +76,9 @@ class ReplacingWriter(CassetteWriter):
         logs.warning(f"{self._cassette} {outcome}: {why}. What was recorded is in {self.path}")
 
     def _remove_late_secrets(self) -> None:
-        if hindsight := self._late_secrets(self.path):
+        if late_secrets := self._late_secrets(self.path):
             self._file.close()
-            hindsight.remove_secrets()
+            late_secrets.remove_secrets()
             self._file = system.open_shared(self.path, "a+")  # Not `_open`, which would empty it.
 
     def _prepare(self, file: FileIO) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from mcp_replay.cassette.secrets.values import Found, is_distinctive
-from mcp_replay.recent import Recent
+from mcp_replay.utils.recent import Recent
 
 MARK = "<redacted:"
 ANY_PLACEHOLDER = f"{MARK}any>"

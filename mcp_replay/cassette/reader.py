@@ -8,7 +8,6 @@ from typing import BinaryIO
 
 import msgspec
 
-from mcp_replay import logs
 from mcp_replay.cassette.format import (
     FORMAT_VERSION,
     HttpFields,
@@ -23,6 +22,7 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
+from mcp_replay.utils import logs
 
 _LONGEST_HEADER = 4096
 _BUFFER = 2**18

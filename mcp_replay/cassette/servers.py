@@ -7,7 +7,7 @@ from itertools import takewhile
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, fits
 from mcp_replay.cassette.variables import VARIABLE
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 _LOOPBACK = r"(?:://|@)(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]+)?"
 _PROGRAM_ENDING = r"(?i)[0-9.]*(?:\.exe|\.cmd)?\Z"

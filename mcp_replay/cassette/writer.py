@@ -11,16 +11,17 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from mcp_replay import logs, system
+from mcp_replay import system
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
-from mcp_replay.cassette.redaction import Redactor
-from mcp_replay.cassette.removed import RemovedKinds
+from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.cassette.redaction.summary import RemovedKinds
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.message import Message
+from mcp_replay.utils import logs
 
 if TYPE_CHECKING:
-    from mcp_replay.cassette.hindsight import Hindsight
+    from mcp_replay.cassette.redaction.late_secrets import LateSecrets
 
 _ENCODER = msgspec.json.Encoder()
 
@@ -82,16 +83,16 @@ class CassetteWriter:
         self._file.close()
         if self._redactor is not None and not self._joins:
             self._removed.report()
-        if hindsight := self._late_secrets(self.path):
-            hindsight.remove_secrets()
+        if late_secrets := self._late_secrets(self.path):
+            late_secrets.remove_secrets()
 
-    def _late_secrets(self, path: Path) -> "Hindsight | None":
+    def _late_secrets(self, path: Path) -> "LateSecrets | None":
         if not (self._redactor and self._redactor.placeholders.has_met_secret and path.is_file()):
             return None
-        from mcp_replay.cassette.hindsight import Hindsight
+        from mcp_replay.cassette.redaction.late_secrets import LateSecrets
 
-        hindsight = Hindsight(path, self._take, self._redactor)
-        return hindsight if hindsight.finds_secret() else None
+        late_secrets = LateSecrets(path, self._take, self._redactor)
+        return late_secrets if late_secrets.finds_secret() else None
 
     def _open(self) -> FileIO:
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from mcp_replay.cli.groups import add_command
 from mcp_replay.cli.help import SectionedGroup
+from mcp_replay.cli.options.groups import add_command
 from mcp_replay.errors import EXIT_BAD_INPUT, McpReplayError, UsageError
 
 # Each command, and its module in this package.
@@ -17,7 +17,7 @@ _CLIENT_COMMANDS = {
     **dict.fromkeys(("conform", "verify"), "conform"),
 }
 _COMMANDS = {
-    **dict.fromkeys(("record", "serve", "proxy"), "listen_commands"),
+    **dict.fromkeys(("record", "serve", "proxy"), "listen"),
     **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
     **_CLIENT_COMMANDS,
     **{name: name for name in ("export", "intercept")},
@@ -54,7 +54,7 @@ def _app_with(names: Iterable[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in names:
-        command = getattr(import_module(f"mcp_replay.cli.{_COMMANDS[name]}"), name)
+        command = getattr(import_module(f"mcp_replay.cli.commands.{_COMMANDS[name]}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
@@ -95,7 +95,7 @@ def _tell_program(own: list[str], failure: str) -> None:
 def _run(own: list[str], words: list[str]) -> None:
     _refuse_common_slips(own)
     if _COMMANDS.keys().isdisjoint(own[:1]) or own[0] in _CLIENT_COMMANDS:
-        from mcp_replay.cli.client_options import verbs_first
+        from mcp_replay.cli.options.client import verbs_first
 
         own = verbs_first(own, _CLIENT_COMMANDS)
     # Clients start us once for each test, so only the command that is asked for is loaded.

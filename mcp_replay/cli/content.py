@@ -1,47 +1,15 @@
 """Prints what a server returns, for people."""
 
-from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import typer
-
-from mcp_replay.cli.client_options import ClientOptions
 from mcp_replay.cli.output import print_json, print_lines, print_text
-from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol.rawjson import as_list, as_object, value
-from mcp_replay.terminal import printable, shorten, table
+from mcp_replay.utils.terminal import shorten
 
 if TYPE_CHECKING:
-    from mcp_replay.client.session import ClientSession
+    pass
 
 Item = dict[str, Any]
-
-
-def print_list(
-    context: typer.Context,
-    client: ClientOptions,
-    method: str,
-    heading: Sequence[str],
-    row: Callable[[Item], Sequence[object]],
-) -> None:
-    """The first column names the item."""
-    from mcp_replay.client.listing import list_all
-
-    async def work(session: "ClientSession") -> None:
-        listing = await list_all(session, method)
-        if client.is_json:
-            print_json(listing.result)
-        elif client.porcelain:
-            print_lines(str(row(each)[0]) for each in listing.items)
-        elif listing.items:
-            rows = [[printable(str(cell or "")) for cell in row(each)] for each in listing.items]
-            print_lines(table([heading, *rows]))
-        else:
-            print_lines([f"{method}: the list is empty"])
-        if listing.flaw:
-            raise BadAnswerError(listing.flaw)
-
-    client.run(context, work)
 
 
 def summary_of(item: Item) -> str:

@@ -4,9 +4,9 @@ import gc
 import os
 import sys
 
-from mcp_replay import logs
 from mcp_replay.errors import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_OK, McpReplayError
-from mcp_replay.proxy.modes import MODE_VARIABLE
+from mcp_replay.pipeline.record_modes import MODE_VARIABLE
+from mcp_replay.utils import logs
 
 
 def main() -> None:
@@ -33,14 +33,14 @@ def main() -> None:
 def _serve_plainly(name: str) -> None:
     """Clients start this once for each test, and the option parser would double the wait."""
     gc.disable()  # Until the cassette is loaded.
-    from mcp_replay.cassette.redaction import redactor_for
-    from mcp_replay.proxy.exiting import exit_after_replay
-    from mcp_replay.proxy.front import Front
-    from mcp_replay.proxy.serving import serve
+    from mcp_replay.cassette.redaction.redactor import redactor_for
+    from mcp_replay.pipeline.exiting import exit_after_replay
+    from mcp_replay.pipeline.front import Front
+    from mcp_replay.pipeline.serving import serve
     from mcp_replay.replay.player import ReplaySettings
-    from mcp_replay.transports.listening import Listening
+    from mcp_replay.transports.listeners.config import ListenerConfig
 
     redactor = redactor_for((), (), os.environ, defaults=True)
     logs.configure("text", redactor.text)
-    ending, misses = serve(name, ReplaySettings(), Listening(), redactor, Front())
+    ending, misses = serve(name, ReplaySettings(), ListenerConfig(), redactor, Front())
     exit_after_replay(ending, misses, name, on_stdio=True)

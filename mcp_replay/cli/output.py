@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from mcp_replay import logs
 from mcp_replay.protocol import rawjson
-from mcp_replay.terminal import printable, printable_json
+from mcp_replay.utils import logs
+from mcp_replay.utils.terminal import printable, printable_json
 
 Format = Annotated[Literal["text", "json"], Option("--format", "-f", help="The output's format.")]
 JunitFile = Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")]

@@ -6,7 +6,7 @@ from typing import Any
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 Result = dict[str, Any]
 

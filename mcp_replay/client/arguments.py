@@ -10,7 +10,7 @@ import jsonpointer
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.rawjson import as_list, as_object
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 _TYPES: dict[type, str] = {
     bool: "boolean",

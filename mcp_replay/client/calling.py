@@ -13,7 +13,7 @@ from mcp_replay.protocol.message import target_of
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_object, canonical
 from mcp_replay.protocol.tools import ToolCatalogue, schema_breach
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 _MOST_ROUNDS = 30
 _IDLE_ROUND_SECONDS = 0.01  # Times the round's number, before a retry that answers nothing.

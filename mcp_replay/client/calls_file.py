@@ -6,10 +6,10 @@ from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from mcp_replay import yaml_nodes as nodes
 from mcp_replay.errors import UsageError
-from mcp_replay.spelling import find_word, suggestion
-from mcp_replay.yaml_nodes import MistakeError, line_of
+from mcp_replay.utils import yaml_nodes as nodes
+from mcp_replay.utils.spelling import find_word, suggestion
+from mcp_replay.utils.yaml_nodes import MistakeError, line_of
 
 FORMAT_VERSION = 1
 

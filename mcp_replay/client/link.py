@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 
-from mcp_replay.attention import wait_for_first
 from mcp_replay.auth.challenge import challenge_of
 from mcp_replay.errors import SIGN_IN_NEEDED, ServerUnavailableError, SignInNeededError
 from mcp_replay.protocol import names, rawjson
@@ -12,9 +11,10 @@ from mcp_replay.protocol.exchange import DISCARD, Ending, Exchange, Source, Tran
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message, notification
 from mcp_replay.protocol.sse import SseFields
-from mcp_replay.terminal import shorten
-from mcp_replay.transports.channel_reply import carries_message
-from mcp_replay.units import format_duration
+from mcp_replay.transports.listeners.channel_reply import carries_message
+from mcp_replay.utils.prompts import wait_for_first
+from mcp_replay.utils.terminal import shorten
+from mcp_replay.utils.units import format_duration
 
 _CLOSE_SECONDS = 2
 

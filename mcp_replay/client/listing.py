@@ -15,7 +15,7 @@ _MOST_PAGES = 10_000
 class Listing:
     method: str
     pages: list[Result]
-    flaw: str | None = None  # Why it may be incomplete.
+    problem: str | None = None  # Why it may be incomplete.
 
     @property
     def items(self) -> list[dict[str, Any]]:
@@ -40,13 +40,13 @@ async def list_all(session: ClientSession, method: str) -> Listing:
             listing.pages.append(page)
         cursor = page.get("nextCursor")
         if is_repeat or canonical(cursor) in cursors:
-            listing.flaw = f"{method}: the server's pages go round in a loop"
-        if cursor is None or listing.flaw:
+            listing.problem = f"{method}: the server's pages go round in a loop"
+        if cursor is None or listing.problem:
             return listing
         contents.add(canonical(items))
         cursors.add(canonical(cursor))
         params = {"cursor": cursor}
-    listing.flaw = f"{method}: the list has not ended after {_MOST_PAGES:,} pages"
+    listing.problem = f"{method}: the list has not ended after {_MOST_PAGES:,} pages"
     return listing
 
 

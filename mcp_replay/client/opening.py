@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay import logs
 from mcp_replay.client.answers import RefusedError, Result
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.utils import logs
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,14 +5,14 @@ import itertools
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from mcp_replay import attention, logs
-from mcp_replay.client import asking
+from mcp_replay.client import terminal_questions
 from mcp_replay.client.answers import Result
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import schema_breach
-from mcp_replay.terminal import shorten
+from mcp_replay.utils import logs, prompts
+from mcp_replay.utils.terminal import shorten
 
 ACTIONS = ("accept", "decline", "cancel")
 
@@ -64,7 +64,7 @@ class Respondent:
             text = f"the server asks for '{shorten(method, 100)}', which a client does not have"
             raise DeclinedError(text, names.METHOD_NOT_FOUND, "Method not found")
         async with self._one_at_a_time:
-            with attention.held():
+            with prompts.held():
                 return await (self._elicit if method == names.ELICIT else self._sample)(params)
 
     async def answer_all(self, input_requests: dict[str, Any]) -> dict[str, Result]:
@@ -124,7 +124,7 @@ def _filled(stub: dict[str, Any], params: dict[str, Any]) -> Result:
         action, content = stub["action"], stub.get("content", {})
     if action != "accept" or params.get("mode") == "url":
         return {"action": action}
-    content = asking.defaults_of(fields) | as_object(content)
+    content = terminal_questions.defaults_of(fields) | as_object(content)
     if schema_breach(as_object(params.get("requestedSchema")), content):
         logs.warning(f"the stub does not fit the server's form, which has: {', '.join(fields)}")
     return {"action": action, "content": content}

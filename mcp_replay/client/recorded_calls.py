@@ -6,8 +6,8 @@ from typing import Any
 from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
 from mcp_replay.protocol import names
 from mcp_replay.protocol.rawjson import as_object, canonical, value
-from mcp_replay.replay.arrangement import arrange
 from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.recording_builder import build_recordings
 
 
 @dataclass(slots=True)
@@ -24,12 +24,12 @@ class RecordedCall:
 
 def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
     """A further round, or a retry with other headers, is part of its call."""
-    arrangement = arrange(cassette)
+    built = build_recordings(cassette)
     calls: list[RecordedCall] = []
     unfinished: dict[tuple[Take, bytes], RecordedCall] = {}
     by_task: dict[tuple[Take, object], RecordedCall] = {}
     agreed: dict[RecordedSession, object] = {}
-    for each in sorted([*arrangement.recordings, *arrangement.unusable], key=_order):
+    for each in sorted([*built.recordings, *built.unusable], key=_order):
         params, take = as_object(each.request and each.request.params()), each.session.take
         result = each.answer.result() if each.answer else {}
         if each.method == "initialize":

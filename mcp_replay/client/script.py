@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_replay import logs
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.placeholders import PLACEHOLDER, name_of, variable_for
 from mcp_replay.cassette.reader import Take
@@ -14,7 +13,8 @@ from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import VERSIONS
 from mcp_replay.protocol.rawjson import as_list, as_object
-from mcp_replay.terminal import shell_line, shorten
+from mcp_replay.utils import logs
+from mcp_replay.utils.terminal import shell_line, shorten
 
 _VERBS = {"tools/call": "tool call", "resources/read": "resource read", "prompts/get": "prompt get"}
 _HOLE = re.compile(f"{PLACEHOLDER.pattern}|{VARIABLE.pattern}")

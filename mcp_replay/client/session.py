@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from mcp_replay import logs
-from mcp_replay.attention import wait_for_first
 from mcp_replay.client.answers import RefusedError, Result, result_of
 from mcp_replay.client.link import Link, NoAnswerError, SentCall, TimedOutError
 from mcp_replay.client.opening import Opening, from_handshake, from_probe, rules_out_handshake
@@ -27,7 +25,9 @@ from mcp_replay.protocol.message import (
     result_response,
 )
 from mcp_replay.protocol.rawjson import as_object
-from mcp_replay.units import format_duration
+from mcp_replay.utils import logs
+from mcp_replay.utils.prompts import wait_for_first
+from mcp_replay.utils.units import format_duration
 
 _PROBE_SECONDS = 5  # Some servers of the handshake era never answer it.
 _MOST_ATTEMPTS = 4

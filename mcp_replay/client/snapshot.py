@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mcp_replay import logs
 from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.arguments import parameters_of, types_of
 from mcp_replay.client.calling import call_tool, failure_of, get_prompt, read_resource
@@ -15,10 +14,11 @@ from mcp_replay.client.session import ClientSession
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.utils import logs
 
 
 @dataclass(frozen=True, slots=True)
-class Shot:
+class SnapshotResult:
     request: str
     status: Literal["recorded", "skipped", "error", "failed"]  # An error is recorded too.
     reason: str | None = None
@@ -30,7 +30,7 @@ class Snapshot:
         self._tools = ToolCatalogue()
         self._listed: dict[str, list[dict[str, Any]]] = {}
 
-    async def take(self, calls: Sequence[PlannedCall]) -> AsyncIterator[Shot]:
+    async def take(self, calls: Sequence[PlannedCall]) -> AsyncIterator[SnapshotResult]:
         for method in names.LIST_ITEMS:
             if self._session.opening.declares(method.partition("/")[0]):
                 yield await _shot(method, self._list(method))
@@ -42,7 +42,9 @@ class Snapshot:
         for prompt in self._listed.get("prompts/list", ()):
             name = str(prompt.get("name"))
             if needs_arguments(prompt):
-                yield Shot(f"prompts/get {name}", "skipped", "it needs arguments (--calls)")
+                yield SnapshotResult(
+                    f"prompts/get {name}", "skipped", "it needs arguments (--calls)"
+                )
             else:
                 yield await self._make(PlannedCall("prompts/get", name, {}, {}))
         for call in calls:
@@ -53,9 +55,9 @@ class Snapshot:
     async def _list(self, method: str) -> str | None:
         listing = await list_all(self._session, method)
         self._listed[method] = listing.items
-        return listing.flaw
+        return listing.problem
 
-    async def _make(self, call: PlannedCall) -> Shot:
+    async def _make(self, call: PlannedCall) -> SnapshotResult:
         return await _shot(f"{call.method} {call.target}", self._send(call))
 
     async def _send(self, call: PlannedCall) -> str | None:
@@ -78,15 +80,19 @@ class Snapshot:
         return None
 
 
-async def _shot(request: str, work: Awaitable[str | None]) -> Shot:
+async def _shot(request: str, work: Awaitable[str | None]) -> SnapshotResult:
     try:
-        flaw = await work
+        problem = await work
     except (BadAnswerError, NoAnswerError) as error:
         is_absent = isinstance(error, RefusedError) and error.code == names.METHOD_NOT_FOUND
         if is_absent and request == "resources/templates/list":
-            return Shot(request, "skipped", "the server has no templates")
+            return SnapshotResult(request, "skipped", "the server has no templates")
         reason = str(error).removeprefix(f"{request}: ")
-        return Shot(request, "failed" if isinstance(error, NoAnswerError) else "error", reason)
-    return Shot(
-        request, "error" if flaw else "recorded", flaw and flaw.removeprefix(f"{request}: ")
+        return SnapshotResult(
+            request, "failed" if isinstance(error, NoAnswerError) else "error", reason
+        )
+    return SnapshotResult(
+        request,
+        "error" if problem else "recorded",
+        problem and problem.removeprefix(f"{request}: "),
     )

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from mcp_replay import system
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.errors import CassetteError
+from mcp_replay.pipeline.take_plan import TakePlan
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
-from mcp_replay.proxy.take_plan import TakePlan
 from mcp_replay.replay.player import Player
 from mcp_replay.system import run_loop
-from mcp_replay.transports.live import for_any_client, live_source
-from mcp_replay.transports.servers import Server
+from mcp_replay.transports.live.server import Server
+from mcp_replay.transports.live.source import for_any_client, live_source
 
 T = TypeVar("T")
 

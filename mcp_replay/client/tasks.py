@@ -3,13 +3,13 @@
 import asyncio
 from typing import Any
 
-from mcp_replay import attention
 from mcp_replay.client.answers import RefusedError, Result
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.client.session import ClientSession
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.protocol.tasks import is_running, pause_after
+from mcp_replay.utils import prompts
 
 
 async def outcome_of(session: ClientSession, task: dict[str, Any], label: str) -> Result:
@@ -38,12 +38,12 @@ async def _poll(
 ) -> dict[str, Any]:
     """In the handshake era, `tasks/result` brings a task's questions."""
     settings, is_stateless = session.settings, session.opening.is_stateless
-    deadline = attention.clock() + settings.timeout
+    deadline = prompts.clock() + settings.timeout
     answered: set[str] = set()
     is_waiting = is_running(task)
     while True:
         if is_waiting:
-            if (left := deadline - attention.clock()) <= 0:
+            if (left := deadline - prompts.clock()) <= 0:
                 raise TimedOutError(f"{label}, as a task", settings.timeout)
             await asyncio.sleep(min(pause_after(task), left))
         task = await session.result("tasks/get", named)

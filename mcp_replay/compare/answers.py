@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from mcp_replay import logs
 from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, MARK, PLACEHOLDER
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_FIELDS
@@ -17,6 +16,7 @@ from mcp_replay.protocol.pointers import (
     remove,
     shown,
 )
+from mcp_replay.utils import logs
 
 # A server makes these up as it goes, and a client only hands them back.
 OPAQUE_FIELDS = ("requestState", "cursor", "nextCursor", "taskId")

@@ -12,10 +12,10 @@ from mcp_replay.errors import UsageError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.replay.arrangement import arrange
-from mcp_replay.replay.keys import Keys, key_of, key_prefix
+from mcp_replay.replay.matching.keys import Keys, key_of, key_prefix
+from mcp_replay.replay.matching.superseded import not_superseded
 from mcp_replay.replay.recording import Recording
-from mcp_replay.replay.superseded import not_superseded
+from mcp_replay.replay.recording_builder import build_recordings
 
 Kind = Literal["breaking", "compatible", "added", "removed", "changed"]
 Answers = dict[bytes, dict[Era, list[Recording]]]
@@ -74,7 +74,7 @@ def _answers(cassette: Cassette, keys: Keys) -> Answers:
         return key_of(recording.method, anonymous(keys.params(recording.request)))
 
     answers: Answers = {}
-    for each in not_superseded(arrange(cassette).recordings, key):
+    for each in not_superseded(build_recordings(cassette).recordings, key):
         answers.setdefault(key(each), {}).setdefault(each.context.era, []).append(each)
     return answers
 

@@ -10,40 +10,40 @@ from mcp_replay.client.answers import RefusedError, result_of
 from mcp_replay.client.calling import failure_of, get_prompt, read_resource
 from mcp_replay.client.listing import needs_arguments
 from mcp_replay.client.watching import changes_offered
-from mcp_replay.conform.bench import Bench
 from mcp_replay.conform.outcomes import Doubt, Failure, Skip
+from mcp_replay.conform.server_under_test import ServerUnderTest
 from mcp_replay.protocol import names
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object, canonical
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 _MOST_FETCHED = 5
 
 
-async def whole_list(method: str, bench: Bench) -> None:
+async def whole_list(method: str, tested: ServerUnderTest) -> None:
     try:
-        listing = await bench.listing(method)
+        listing = await tested.listing(method)
     except RefusedError as refusal:
         if method == "resources/templates/list" and refusal.code == names.METHOD_NOT_FOUND:
             raise Doubt(str(refusal), "answer it, if only with an empty list") from None
         raise
     for page in listing.pages:
-        bench.check_shape(method, page)
+        tested.check_shape(method, page)
 
 
-async def pagination(bench: Bench) -> None:
+async def pagination(tested: ServerUnderTest) -> None:
     listings = []
     for method in names.LIST_ITEMS:
         try:
-            await bench.items(method)
+            await tested.items(method)
         except Skip:
             continue
-        listings.append(await bench.listing(method))
+        listings.append(await tested.listing(method))
     if not listings:
         raise Skip("the server has no list")
     for listing in listings:
-        if listing.flaw:
-            raise Failure(listing.flaw, "leave nextCursor out of the last page")
+        if listing.problem:
+            raise Failure(listing.problem, "leave nextCursor out of the last page")
         pages = [
             set(map(canonical, page[names.LIST_ITEMS[listing.method]])) for page in listing.pages
         ]
@@ -53,26 +53,26 @@ async def pagination(bench: Bench) -> None:
             )
 
 
-async def tool_schemas(bench: Bench) -> None:
-    tools = await bench.items("tools/list")
-    flaws = [
-        f"{shown(tool.get('name'))}: {field} {flaw}"
+async def tool_schemas(tested: ServerUnderTest) -> None:
+    tools = await tested.items("tools/list")
+    completeness = [
+        f"{shown(tool.get('name'))}: {field} {problem}"
         for tool in tools
         for field in ("inputSchema", *(["outputSchema"] * (tool.get("outputSchema") is not None)))
         if (
-            flaw := _schema_flaw(
-                tool.get(field), needs_object=field == "inputSchema" or not bench.is_stateless
+            problem := _schema_problem(
+                tool.get(field), needs_object=field == "inputSchema" or not tested.is_stateless
             )
         )
     ]
-    if flaws:
-        raise Failure(shorten("; ".join(flaws), 2000), "make each valid JSON Schema")
+    if completeness:
+        raise Failure(shorten("; ".join(completeness), 2000), "make each valid JSON Schema")
     for name, count in Counter(str(each.get("name")) for each in tools).items():
         if count > 1:
             raise Doubt(f"{count} tools are named {shown(name)}", "give each its own name")
 
 
-def _schema_flaw(schema: Any, *, needs_object: bool) -> str | None:
+def _schema_problem(schema: Any, *, needs_object: bool) -> str | None:
     if not isinstance(schema, dict):
         return "is missing" if schema is None else "is not an object"
     if not isinstance(schema.get("$schema", ""), str):
@@ -87,15 +87,15 @@ def _schema_flaw(schema: Any, *, needs_object: bool) -> str | None:
     return 'lacks "type": "object"' if needs_object and schema.get("type") != "object" else None
 
 
-async def tool_call(bench: Bench) -> None:
-    result, name = await bench.tool_result(), str(bench.subject.tool)
-    bench.check_shape("tools/call", {"resultType": "complete"} | result, name)
-    if not result.get("isError") and (failure := failure_of(bench.tools, name, result)):
+async def tool_call(tested: ServerUnderTest) -> None:
+    result, name = await tested.tool_result(), str(tested.subject.tool)
+    tested.check_shape("tools/call", {"resultType": "complete"} | result, name)
+    if not result.get("isError") and (failure := failure_of(tested.tools, name, result)):
         raise Failure(f"{name}: {failure}", "return what the outputSchema describes")
 
 
-async def tool_error(bench: Bench) -> None:
-    result = await bench.tool_result()
+async def tool_error(tested: ServerUnderTest) -> None:
+    result = await tested.tool_result()
     if not result.get("isError"):
         raise Skip("the tool did not fail. Name one that does, or give it --tool-args")
     blocks = as_list(result.get("content"))
@@ -107,70 +107,70 @@ async def tool_error(bench: Bench) -> None:
         )
 
 
-async def resources_read(bench: Bench) -> None:
-    uris = [str(each.get("uri")) for each in await bench.items("resources/list")]
+async def resources_read(tested: ServerUnderTest) -> None:
+    uris = [str(each.get("uri")) for each in await tested.items("resources/list")]
     if not uris:
         raise Skip("the server lists no resource")
     for uri in uris[:_MOST_FETCHED]:
-        bench.check_shape("resources/read", await read_resource(bench.session, uri), uri)
+        tested.check_shape("resources/read", await read_resource(tested.session, uri), uri)
 
 
-async def resources_subscribe(bench: Bench) -> None:
-    bench.needs_era(stateless=False)
-    bench.needs("resources", "subscribe")
-    if not (resources := await bench.items("resources/list")):
+async def resources_subscribe(tested: ServerUnderTest) -> None:
+    tested.needs_era(stateless=False)
+    tested.needs("resources", "subscribe")
+    if not (resources := await tested.items("resources/list")):
         raise Skip("the server lists no resource")
     for method in ("resources/subscribe", "resources/unsubscribe"):
-        await bench.valid_result(method, {"uri": resources[0].get("uri")})
+        await tested.valid_result(method, {"uri": resources[0].get("uri")})
 
 
-async def prompts_get(bench: Bench) -> None:
+async def prompts_get(tested: ServerUnderTest) -> None:
     prompts = [
         str(each.get("name"))
-        for each in await bench.items("prompts/list")
+        for each in await tested.items("prompts/list")
         if not needs_arguments(each)
     ]
     if not prompts:
         raise Skip("the server has no prompt that needs no arguments")
     for name in prompts[:_MOST_FETCHED]:
-        bench.check_shape("prompts/get", await get_prompt(bench.session, name, {}), name)
+        tested.check_shape("prompts/get", await get_prompt(tested.session, name, {}), name)
 
 
-async def completion(bench: Bench) -> None:
-    bench.needs("completions")
-    reference, argument = await _completable(bench)
-    await bench.valid_result(
+async def completion(tested: ServerUnderTest) -> None:
+    tested.needs("completions")
+    reference, argument = await _completable(tested)
+    await tested.valid_result(
         "completion/complete", {"ref": reference, "argument": {"name": argument, "value": ""}}
     )
 
 
-async def _completable(bench: Bench) -> tuple[dict[str, Any], object]:
+async def _completable(tested: ServerUnderTest) -> tuple[dict[str, Any], object]:
     for prompt in (
-        await bench.items("prompts/list") if bench.session.opening.declares("prompts") else ()
+        await tested.items("prompts/list") if tested.session.opening.declares("prompts") else ()
     ):
         for argument in map(as_object, as_list(prompt.get("arguments"))):
             return {"type": "ref/prompt", "name": prompt.get("name")}, argument.get("name")
-    for template in await bench.items("resources/templates/list"):
+    for template in await tested.items("resources/templates/list"):
         uri = str(template.get("uriTemplate"))
         if variable := re.search(r"\{\W?(\w+)", uri):
             return {"type": "ref/resource", "uri": uri}, variable[1]
     raise Skip("no prompt or template has an argument")
 
 
-async def logging(bench: Bench) -> None:
-    bench.needs_era(stateless=False)
-    bench.needs("logging")
-    await bench.valid_result("logging/setLevel", {"level": "info"})
+async def logging(tested: ServerUnderTest) -> None:
+    tested.needs_era(stateless=False)
+    tested.needs("logging")
+    await tested.valid_result("logging/setLevel", {"level": "info"})
 
 
-async def subscriptions(bench: Bench) -> None:
-    bench.needs_era(stateless=True)
-    if not (wanted := changes_offered(bench.session.opening)):
+async def subscriptions(tested: ServerUnderTest) -> None:
+    tested.needs_era(stateless=True)
+    if not (wanted := changes_offered(tested.session.opening)):
         raise Skip("the server declares no listChanged")
-    link = await bench.link()
-    request = bench.session.request(names.LISTEN, {"notifications": wanted})
+    link = await tested.link()
+    request = tested.session.request(names.LISTEN, {"notifications": wanted})
     call = link.begin(request)
-    await call.until_heard(bench.timeout)
+    await call.until_heard(tested.timeout)
     if call.done.done():
         result_of(call.answer(), names.LISTEN)
     else:
@@ -187,9 +187,9 @@ async def subscriptions(bench: Bench) -> None:
         )
 
 
-async def tasks(bench: Bench) -> None:
-    bench.needs(*(("extensions", names.TASKS_EXTENSION) if bench.is_stateless else ("tasks",)))
-    refusal = await bench.refusal("tasks/get", {"taskId": "mcp-replay-no-such-task"})
+async def tasks(tested: ServerUnderTest) -> None:
+    tested.needs(*(("extensions", names.TASKS_EXTENSION) if tested.is_stateless else ("tasks",)))
+    refusal = await tested.refusal("tasks/get", {"taskId": "mcp-replay-no-such-task"})
     if refusal is None or refusal.code == names.METHOD_NOT_FOUND:
         raise Failure(
             str(refusal or "tasks/get finds a task that does not exist"),

@@ -6,59 +6,59 @@ from urllib.parse import urlsplit
 
 from mcp_replay.client.link import SentCall
 from mcp_replay.client.targets import Target, source_of
-from mcp_replay.conform.bench import Bench
 from mcp_replay.conform.outcomes import Doubt, Failure, Skip
+from mcp_replay.conform.server_under_test import ServerUnderTest
 from mcp_replay.protocol import names
 from mcp_replay.protocol.http import EVENT_STREAM, METHOD_HEADER
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
-from mcp_replay.transports.upstream import FAILURES, Upstream
+from mcp_replay.transports.live.upstream import FAILURES, Upstream
 
 _FOREIGN = "mcp-replay.invalid"
 _GET_SECONDS = 2
 _CHECK_ORIGIN = "answer 403 to an Origin that is not on a list of allowed ones"
 
 
-async def cross_origin(bench: Bench) -> None:
+async def cross_origin(tested: ServerUnderTest) -> None:
     status = await _refused(
-        bench, {"origin": f"https://{_FOREIGN}"}, "a foreign Origin", _CHECK_ORIGIN
+        tested, {"origin": f"https://{_FOREIGN}"}, "a foreign Origin", _CHECK_ORIGIN
     )
     if status != 403:
         raise Doubt(f"a foreign Origin got HTTP {status}, not 403", _CHECK_ORIGIN)
 
 
-async def dns_rebind(bench: Bench) -> None:
-    url = urlsplit(bench.needs_http().url)
+async def dns_rebind(tested: ServerUnderTest) -> None:
+    url = urlsplit(tested.needs_http().url)
     if url.scheme == "https":
         raise Skip("a rebound name fails the check of the TLS certificate")
     host = f"{_FOREIGN}:{url.port}" if url.port else _FOREIGN
     await _refused(
-        bench,
+        tested,
         {"host": host},
         "a foreign Host",
         "answer 403 or 421 to a Host that is not the server's own",
     )
 
 
-async def content_type(bench: Bench) -> None:
+async def content_type(tested: ServerUnderTest) -> None:
     fix = "answer 415 unless it is application/json: any web page may post text/plain"
-    await _refused(bench, {"content-type": "text/plain"}, "Content-Type: text/plain", fix)
+    await _refused(tested, {"content-type": "text/plain"}, "Content-Type: text/plain", fix)
 
 
-async def origin_header(bench: Bench) -> None:
-    server = bench.needs_http()
-    if (status := await _status_of_get(bench)) in (403, 421):
+async def origin_header(tested: ServerUnderTest) -> None:
+    server = tested.needs_http()
+    if (status := await _status_of_get(tested)) in (403, 421):
         raise Failure(
             f"a GET with no Origin got HTTP {status}",
             "check Origin only if it is there: only browsers send it",
         )
     url = urlsplit(server.url)
     for origin in ("null", f"{url.scheme}://{url.hostname}.{_FOREIGN}".replace("::", "--")):
-        await _refused(bench, {"origin": origin}, f"Origin: {origin}", _CHECK_ORIGIN)
+        await _refused(tested, {"origin": origin}, f"Origin: {origin}", _CHECK_ORIGIN)
 
 
-async def method_headers(bench: Bench) -> None:
-    if not bench.is_stateless:
-        call = await _opened_with(bench, {METHOD_HEADER: "initialize"})
+async def method_headers(tested: ServerUnderTest) -> None:
+    if not tested.is_stateless:
+        call = await _opened_with(tested, {METHOD_HEADER: "initialize"})
         if (call.status or 0) >= 400 or call.answer().is_error:
             raise Failure(
                 f"a request with Mcp-Method got HTTP {call.status}",
@@ -66,15 +66,15 @@ async def method_headers(bench: Bench) -> None:
             )
         return
     fix = f"answer 400 with error {names.HEADER_MISMATCH} if the header and the body differ"
-    call = await _opened_with(bench, {METHOD_HEADER: "tools/list"})
+    call = await _opened_with(tested, {METHOD_HEADER: "tools/list"})
     if call.status != 400:
         raise Failure(f"an Mcp-Method that differs from the body got HTTP {call.status}", fix)
     if not call.has_answer or call.answer().error().get("code") != names.HEADER_MISMATCH:
         raise Doubt(f"the refusal lacks the error {names.HEADER_MISMATCH}", fix)
 
 
-async def _refused(bench: Bench, headers: dict[str, str], what: str, fix: str) -> int:
-    status = (await _opened_with(bench, headers)).status
+async def _refused(tested: ServerUnderTest, headers: dict[str, str], what: str, fix: str) -> int:
+    status = (await _opened_with(tested, headers)).status
     if status is None or not 400 <= status < 500:
         raise Failure(f"{what} got HTTP {status}, and was not refused", fix)
     if status == 429:
@@ -82,29 +82,29 @@ async def _refused(bench: Bench, headers: dict[str, str], what: str, fix: str) -
     return status
 
 
-async def _opened_with(bench: Bench, headers: dict[str, str]) -> SentCall:
-    server = bench.needs_http()
+async def _opened_with(tested: ServerUnderTest, headers: dict[str, str]) -> SentCall:
+    server = tested.needs_http()
     async with (
         source_of(
-            Target(bench.subject.redactor, replace(server, headers=server.headers | headers))
+            Target(tested.subject.redactor, replace(server, headers=server.headers | headers))
         ) as source,
-        bench.unopened(source) as session,
+        tested.unopened(source) as session,
     ):
-        request = session.probe() if bench.is_stateless else session.greeting(bench.version)
-        call = await session.link.wait(session.link.begin(request), bench.timeout)
+        request = session.probe() if tested.is_stateless else session.greeting(tested.version)
+        call = await session.link.wait(session.link.begin(request), tested.timeout)
     if call.status is None:
         call.answer()  # Raises the reason.
     return call
 
 
-async def _status_of_get(bench: Bench) -> int | None:
+async def _status_of_get(tested: ServerUnderTest) -> int | None:
     """None if it gives none: some servers send no headers before their first event."""
     upstream = Upstream(
-        bench.needs_http(), DEFAULT_MAX_MESSAGE_SIZE, bench.subject.redactor.placeholders.watch
+        tested.needs_http(), DEFAULT_MAX_MESSAGE_SIZE, tested.subject.redactor.placeholders.watch
     )
     try:
         async with (
-            asyncio.timeout(min(bench.timeout, _GET_SECONDS)),
+            asyncio.timeout(min(tested.timeout, _GET_SECONDS)),
             await upstream.request("GET", upstream.url, {"accept": EVENT_STREAM}) as response,
         ):
             return response.status

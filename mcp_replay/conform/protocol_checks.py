@@ -4,42 +4,42 @@ import asyncio
 import contextlib
 from typing import Any
 
-from mcp_replay.attention import wait_for_first
 from mcp_replay.client.answers import RefusedError, result_of
 from mcp_replay.client.link import NoAnswerError, TimedOutError
-from mcp_replay.conform.bench import EXIT_SECONDS, Bench
 from mcp_replay.conform.outcomes import Doubt, Failure, Skip, Verdict
-from mcp_replay.conform.shapes import message_flaw
+from mcp_replay.conform.server_under_test import EXIT_SECONDS, ServerUnderTest
+from mcp_replay.conform.shapes import message_problem
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.http import EVENT_STREAM, JSON
 from mcp_replay.protocol.message import notification, request_message
 from mcp_replay.protocol.pointers import shown
+from mcp_replay.utils.prompts import wait_for_first
 
 _UNKNOWN_VERSION = "1900-01-01"
 _IDS = (b"0", b'"mcp-replay"', b'"1000"', b"%d" % (2**53 - 1))
 
 
-async def opening(bench: Bench) -> None:
-    bench.check_shape(
-        names.PROBE if bench.is_stateless else "initialize", bench.session.opening.result
+async def opening(tested: ServerUnderTest) -> None:
+    tested.check_shape(
+        names.PROBE if tested.is_stateless else "initialize", tested.session.opening.result
     )
 
 
-async def version_negotiation(bench: Bench) -> None:
-    if bench.is_stateless:
-        meta = bench.session.introduction() | {names.PROTOCOL_VERSION: _UNKNOWN_VERSION}
+async def version_negotiation(tested: ServerUnderTest) -> None:
+    if tested.is_stateless:
+        meta = tested.session.introduction() | {names.PROTOCOL_VERSION: _UNKNOWN_VERSION}
         refusal = await _refused_introduction(
-            bench, meta, f"the version {_UNKNOWN_VERSION}", names.UNSUPPORTED_VERSION
+            tested, meta, f"the version {_UNKNOWN_VERSION}", names.UNSUPPORTED_VERSION
         )
-        if bench.version not in rawjson.as_list(refusal.data.get("supported")):
+        if tested.version not in rawjson.as_list(refusal.data.get("supported")):
             raise Failure(
-                f"the refusal's data.supported lacks {bench.version}", "list the versions there"
+                f"the refusal's data.supported lacks {tested.version}", "list the versions there"
             )
         return
     fix = "answer with a version that the server has"
-    async with bench.unopened() as session:
-        answer = await session.link.request(session.greeting(_UNKNOWN_VERSION), bench.timeout)
+    async with tested.unopened() as session:
+        answer = await session.link.request(session.greeting(_UNKNOWN_VERSION), tested.timeout)
     if answer.is_error:
         raise Doubt(f"an unknown version got the error {shown(answer.error())}", fix)
     version = result_of(answer, "initialize").get("protocolVersion")
@@ -47,24 +47,24 @@ async def version_negotiation(bench: Bench) -> None:
         raise Failure(f"offered {_UNKNOWN_VERSION}, the server chose {shown(version)}", fix)
 
 
-async def missing_meta(bench: Bench) -> None:
-    bench.needs_era(stateless=True)
-    meta = bench.session.introduction()
+async def missing_meta(tested: ServerUnderTest) -> None:
+    tested.needs_era(stateless=True)
+    meta = tested.session.introduction()
     del meta[names.CLIENT_CAPABILITIES]
     await _refused_introduction(
-        bench, meta, "a request without clientCapabilities", names.INVALID_PARAMS
+        tested, meta, "a request without clientCapabilities", names.INVALID_PARAMS
     )
 
 
 async def _refused_introduction(
-    bench: Bench, meta: dict[str, Any], what: str, code: int
+    tested: ServerUnderTest, meta: dict[str, Any], what: str, code: int
 ) -> RefusedError:
     fix = f"refuse it with error {code}"
-    call = await bench.send(
-        request_message(bench.harmless_request().id, names.PROBE, {"_meta": meta})
+    call = await tested.send(
+        request_message(tested.harmless_request().id, names.PROBE, {"_meta": meta})
     )
     if not (answer := call.answer()).is_error:
-        if bench.subject.server is None:
+        if tested.subject.server is None:
             raise Skip(f"the cassette holds no refusal of {what}")
         raise Failure(f"the server accepted {what}", fix)
     refusal = RefusedError(what, answer.error())
@@ -73,28 +73,28 @@ async def _refused_introduction(
     return refusal
 
 
-async def ping(bench: Bench) -> None:
-    bench.needs_era(stateless=False)
-    await bench.valid_result("ping")
+async def ping(tested: ServerUnderTest) -> None:
+    tested.needs_era(stateless=False)
+    await tested.valid_result("ping")
 
 
-async def unknown_method(bench: Bench) -> None:
-    refusal = await bench.refusal("mcp-replay/no-such-method", {})
+async def unknown_method(tested: ServerUnderTest) -> None:
+    refusal = await tested.refusal("mcp-replay/no-such-method", {})
     _expect(refusal, "an unknown method", names.METHOD_NOT_FOUND, Failure)
 
 
-async def unknown_resource(bench: Bench) -> None:
-    bench.needs("resources")
-    refusal = await bench.refusal("resources/read", {"uri": "mcp-replay://no-such-resource"})
-    if bench.is_stateless:
+async def unknown_resource(tested: ServerUnderTest) -> None:
+    tested.needs("resources")
+    refusal = await tested.refusal("resources/read", {"uri": "mcp-replay://no-such-resource"})
+    if tested.is_stateless:
         _expect(refusal, "an unknown resource", names.INVALID_PARAMS, Failure)
     elif refusal is None or refusal.code != names.INVALID_PARAMS:  # The code that replaced it.
         _expect(refusal, "an unknown resource", names.RESOURCE_NOT_FOUND, Doubt)
 
 
-async def unknown_prompt(bench: Bench) -> None:
-    bench.needs("prompts")
-    refusal = await bench.refusal("prompts/get", {"name": "mcp-replay-no-such-prompt"})
+async def unknown_prompt(tested: ServerUnderTest) -> None:
+    tested.needs("prompts")
+    refusal = await tested.refusal("prompts/get", {"name": "mcp-replay-no-such-prompt"})
     _expect(refusal, "an unknown prompt", names.INVALID_PARAMS, Doubt)
 
 
@@ -108,20 +108,20 @@ def _expect(
         raise if_other(f"{what} got error {shown(refusal.code)}", fix)
 
 
-async def id_echo(bench: Bench) -> None:
+async def id_echo(tested: ServerUnderTest) -> None:
     for given in _IDS:
-        link, request = await bench.link(), bench.harmless_request().with_id(given)
-        bench.strayed.clear()
-        call, stray = link.begin(request), asyncio.ensure_future(bench.strayed.wait())
-        await wait_for_first([call.done, stray], bench.timeout)
+        link, request = await tested.link(), tested.harmless_request().with_id(given)
+        tested.strayed.clear()
+        call, stray = link.begin(request), asyncio.ensure_future(tested.strayed.wait())
+        await wait_for_first([call.done, stray], tested.timeout)
         stray.cancel()
-        if bench.strayed.is_set() and not call.has_answer:
-            answer = next(each for each in reversed(bench.others) if each.kind == "response")
+        if tested.strayed.is_set() and not call.has_answer:
+            answer = next(each for each in reversed(tested.others) if each.kind == "response")
         elif call.done.done():
             answer = call.answer()
         else:
             link.cancel(request)
-            raise TimedOutError(f"a request with the id {given.decode()}", bench.timeout)
+            raise TimedOutError(f"a request with the id {given.decode()}", tested.timeout)
         if answer.id_key != request.id_key:
             link.cancel(request)
             raise Failure(
@@ -130,25 +130,25 @@ async def id_echo(bench: Bench) -> None:
             )
 
 
-async def cancellation(bench: Bench) -> None:
-    link = await bench.link()
-    bench.strayed.clear()
-    link.cancel(bench.harmless_request())  # One that the server has never seen.
-    running = link.begin(bench.harmless_request())
+async def cancellation(tested: ServerUnderTest) -> None:
+    link = await tested.link()
+    tested.strayed.clear()
+    link.cancel(tested.harmless_request())  # One that the server has never seen.
+    running = link.begin(tested.harmless_request())
     link.cancel(running.request)
     try:
-        (await link.wait(link.begin(bench.harmless_request()), bench.timeout)).answer()
+        (await link.wait(link.begin(tested.harmless_request()), tested.timeout)).answer()
     except NoAnswerError as error:
         raise Failure(
             f"after a cancellation, {error}", "end that request only, and ignore an unknown id"
         ) from None
-    if bench.strayed.is_set():
+    if tested.strayed.is_set():
         raise Failure("the server answered a cancellation", "never answer a notification")
 
 
-async def http_framing(bench: Bench) -> None:
-    bench.needs_http()
-    head = (await bench.send(bench.harmless_request())).head
+async def http_framing(tested: ServerUnderTest) -> None:
+    tested.needs_http()
+    head = (await tested.send(tested.harmless_request())).head
     if (
         head is not None
         and not head.is_stream
@@ -157,20 +157,20 @@ async def http_framing(bench: Bench) -> None:
         raise Failure(
             f"an answer has the Content-Type {shown(given)}", f"send {JSON} or {EVENT_STREAM}"
         )
-    if not bench.is_stateless:  # The other era has no notification on HTTP.
-        unknown = rawjson.value(bench.harmless_request().id)
-        call = await bench.send(notification(names.CANCELLED, {"requestId": unknown}))
+    if not tested.is_stateless:  # The other era has no notification on HTTP.
+        unknown = rawjson.value(tested.harmless_request().id)
+        call = await tested.send(notification(names.CANCELLED, {"requestId": unknown}))
         if call.status != 202:
             raise Failure(f"a notification got HTTP {call.status}", "answer 202, with no body")
 
 
-async def messages(bench: Bench) -> None:
-    await _use(bench)
-    for message in [*bench.answers, *bench.others]:
-        is_log_line = message.kind == "noise" and bench.is_on_stdio
-        if not is_log_line and (flaw := message_flaw(message, bench.version)):
-            raise Failure(flaw, f"follow the schema of {bench.version}")
-    for message in bench.others:
+async def messages(tested: ServerUnderTest) -> None:
+    await _use(tested)
+    for message in [*tested.answers, *tested.others]:
+        is_log_line = message.kind == "noise" and tested.is_on_stdio
+        if not is_log_line and (problem := message_problem(message, tested.version)):
+            raise Failure(problem, f"follow the schema of {tested.version}")
+    for message in tested.others:
         if message.kind == "response":
             raise Failure(
                 f"an answer to no open request: {message.excerpt}",
@@ -178,11 +178,11 @@ async def messages(bench: Bench) -> None:
             )
 
 
-async def clean_stdout(bench: Bench) -> None:
-    bench.needs_stdio()
-    await _use(bench)
-    await bench.close()
-    for message in bench.others:
+async def clean_stdout(tested: ServerUnderTest) -> None:
+    tested.needs_stdio()
+    await _use(tested)
+    await tested.close()
+    for message in tested.others:
         if message.kind == "noise":
             raise Failure(
                 f"stdout holds a line that is not JSON-RPC: '{message.excerpt}'",
@@ -190,21 +190,21 @@ async def clean_stdout(bench: Bench) -> None:
             )
 
 
-async def exit_at_eof(bench: Bench) -> None:
-    bench.needs_stdio()
-    if (await bench.close()).how != "exit":
+async def exit_at_eof(tested: ServerUnderTest) -> None:
+    tested.needs_stdio()
+    if (await tested.close()).how != "exit":
         raise Failure(
             f"the server still ran {EXIT_SECONDS} s after its stdin was closed",
             "exit at the end of stdin",
         )
 
 
-async def _use(bench: Bench) -> None:
+async def _use(tested: ServerUnderTest) -> None:
     """So that a check of the whole session has something to see when it runs alone."""
     for method in names.LIST_ITEMS:
         with contextlib.suppress(Skip):
-            await bench.items(method)
+            await tested.items(method)
     with contextlib.suppress(Verdict, BadAnswerError, NoAnswerError):
-        await bench.tool_result()
+        await tested.tool_result()
     with contextlib.suppress(NoAnswerError):  # What came before its answer has then been read.
-        await bench.send(bench.harmless_request())
+        await tested.send(tested.harmless_request())

@@ -11,21 +11,21 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS
 from mcp_replay.protocol.message import Message
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]*+=?=?\s*")
 
 
-def result_flaw(method: str, version: str, result: dict[str, Any]) -> str | None:
+def result_problem(method: str, version: str, result: dict[str, Any]) -> str | None:
     if version not in HANDSHAKE_VERSIONS and "resultType" not in result:
         return "resultType: Field required"
     model = methods.SERVER_RESULTS.get((method, version))
     # A call may also end in a question, which almost any object would pass for.
     final = next((each for each in get_args(model) if "InputRequired" not in each.__name__), model)
-    return _flaw(final, msgspec.json.encode(result))
+    return _problem(final, msgspec.json.encode(result))
 
 
-def message_flaw(message: Message, version: str) -> str | None:
+def message_problem(message: Message, version: str) -> str | None:
     """Of anything but the inside of a result."""
     fields = rawjson.as_object(rawjson.value(message.raw))
     if not message.is_json:
@@ -44,11 +44,11 @@ def message_flaw(message: Message, version: str) -> str | None:
     if message.kind == "request" and version not in HANDSHAKE_VERSIONS:
         return f"{method}: a stateless server sends no requests"
     models = methods.SERVER_REQUESTS if message.kind == "request" else methods.SERVER_NOTIFICATIONS
-    flaw = _flaw(models.get((message.method, version)), message.raw)
-    return flaw and f"{method}: {flaw}"
+    problem = _problem(models.get((message.method, version)), message.raw)
+    return problem and f"{method}: {problem}"
 
 
-def _flaw(model: Any, raw: bytes) -> str | None:
+def _problem(model: Any, raw: bytes) -> str | None:
     """A method that has no model may belong to an extension."""
     if model is None:
         return None

@@ -11,13 +11,13 @@ from mcp_replay.client.watching import complaint_about
 from mcp_replay.conform import feature_checks as features
 from mcp_replay.conform import probes
 from mcp_replay.conform import protocol_checks as protocol
-from mcp_replay.conform.bench import Bench, Subject
 from mcp_replay.conform.outcomes import Failure, Outcome, Skip, Verdict
+from mcp_replay.conform.server_under_test import ServerUnderTest, Subject
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS
 
-Check = Callable[[Bench], Awaitable[None]]
+Check = Callable[[ServerUnderTest], Awaitable[None]]
 
 OPENING = "initialize"
 
@@ -67,45 +67,47 @@ async def run_checks(
     subject: Subject, checks: Mapping[str, Check], *, in_each_era: bool
 ) -> list[Outcome]:
     outcomes = {name: Outcome(name) for name in checks}
-    bench = await _run_era(Bench(subject, subject.settings.version), checks, outcomes)
-    if in_each_era and subject.settings.version is None and bench.is_open and bench.is_stateless:
-        await _run_era(Bench(subject, HANDSHAKE_VERSIONS[-1]), checks, outcomes, is_optional=True)
+    tested = await _run_era(ServerUnderTest(subject, subject.settings.version), checks, outcomes)
+    if in_each_era and subject.settings.version is None and tested.is_open and tested.is_stateless:
+        await _run_era(
+            ServerUnderTest(subject, HANDSHAKE_VERSIONS[-1]), checks, outcomes, is_optional=True
+        )
     return sorted(outcomes.values(), key=lambda each: each.name != OPENING)
 
 
 async def _run_era(
-    bench: Bench,
+    tested: ServerUnderTest,
     checks: Mapping[str, Check],
     outcomes: dict[str, Outcome],
     *,
     is_optional: bool = False,
-) -> Bench:
+) -> ServerUnderTest:
     try:
-        await bench.open()
+        await tested.open()
     except (BadAnswerError, NoAnswerError) as error:
-        await bench.close()
+        await tested.close()
         if not (is_optional and _means_other_era(error)):
-            version = bench.session.settings.version or "any"
+            version = tested.session.settings.version or "any"
             for outcome in outcomes.values():
                 outcome.verdicts[version] = Skip("no session could be opened")
-            sent = next(filter(None, map(complaint_about, bench.others)), None)
+            sent = next(filter(None, map(complaint_about, tested.others)), None)
             reason = f"a good request failed: {error}" + (f". It sent {sent}" if sent else "")
             failure = Failure(reason, next(iter(error.details), None))
             outcomes.setdefault(OPENING, Outcome(OPENING)).verdicts[version] = failure
-        return bench
+        return tested
     try:
         for name, check in checks.items():
             began = time.monotonic()
-            outcomes[name].verdicts[bench.version] = await _verdict(check, bench)
+            outcomes[name].verdicts[tested.version] = await _verdict(check, tested)
             outcomes[name].seconds += time.monotonic() - began
     finally:
-        await bench.close()
-    return bench
+        await tested.close()
+    return tested
 
 
-async def _verdict(check: Check, bench: Bench) -> Verdict:
+async def _verdict(check: Check, tested: ServerUnderTest) -> Verdict:
     try:
-        await check(bench)
+        await check(tested)
     except Verdict as verdict:
         return verdict
     except DeclinedError as declined:

@@ -1,20 +1,20 @@
 """Goes through a cassette, take by take, in the order in which its requests were sent."""
 
 from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
-from mcp_replay.drift.carrying import Carrier
 from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.judging import Judge
 from mcp_replay.drift.rerun import Rerun, Rules
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Source
-from mcp_replay.replay.arrangement import arrange
+from mcp_replay.replay.matching.superseded import not_superseded
+from mcp_replay.replay.matching.writes import STATEFUL_METHODS
 from mcp_replay.replay.recording import Recording
-from mcp_replay.replay.superseded import not_superseded
-from mcp_replay.replay.writes import STATEFUL_METHODS
+from mcp_replay.replay.recording_builder import build_recordings
 
 
 async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) -> list[Finding]:
-    replayable = arrange(cassette).recordings
+    replayable = build_recordings(cassette).recordings
     recordings = [each for each in replayable if _is_sent_again(each)]
     counting = set(filter(_is_sent_again, not_superseded(replayable)))
     in_use = {each.session for each in counting}
@@ -43,14 +43,14 @@ async def _check_take(
     sessions: dict[RecordedSession, list[Recording]] = {}
     for each in take:
         sessions.setdefault(each.session, []).append(each)
-    carrier, findings = Carrier(take), []
+    id_mapping, findings = IdMapping(take), []
     skipped_writes: list[Recording] = []
     reruns: dict[RecordedSession, Rerun] = {}
     try:
         for each in take:
             own = sessions[each.session]
             if each is own[0]:
-                reruns[each.session] = Rerun(own, source, rules, judge, carrier, skipped_writes)
+                reruns[each.session] = Rerun(own, source, rules, judge, id_mapping, skipped_writes)
             if finding := await reruns[each.session].send(each):
                 finding.is_chosen = rules.chooses(each) or finding.status == "failed"
                 findings.append(finding)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.compare.answers import (
     AnswerView,
@@ -13,8 +13,8 @@ from mcp_replay.compare.answers import (
     shape_differences,
 )
 from mcp_replay.compare.schemas import tool_changes
-from mcp_replay.drift.carrying import Carrier
 from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.updating import as_recorded
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ROOTS
@@ -37,7 +37,7 @@ class Judge:
         recording: Recording,
         answer: Message,
         questions: Sequence[Message],
-        carrier: Carrier,
+        id_mapping: IdMapping,
         skipped_write: Recording | None,
         is_named_write: bool,
     ) -> Finding:
@@ -46,11 +46,11 @@ class Judge:
         recorded, live = (
             anonymous(self.view.of(each, recording.method)) for each in (recording.answer, cleaned)
         )
-        asked = self._of_questions(recording, questions, carrier)
-        details = asked + self._of_answers(recorded, live, carrier, recording.method)
+        asked = self._of_questions(recording, questions, id_mapping)
+        details = asked + self._of_answers(recorded, live, id_mapping, recording.method)
         if not details:
             return Finding(recording, "same")
-        if is_named_write and _only_gains_fields(recorded, live, carrier):
+        if is_named_write and _only_gains_fields(recorded, live, id_mapping):
             skipped_write = None  # Every recorded value came again, so its state does not show.
         is_unsure = recording.method in _DEPENDS_ON_STATE and not _differs_in_kind(recorded, live)
         if skipped_write is not None and is_unsure and not asked:
@@ -73,10 +73,12 @@ class Judge:
             replacement = f"the recorded answer has the HTTP status {recording.status}"
         else:
             hidden = self.redactor.hiding(self.variables).message(answer)
-            replacement = as_recorded(hidden, recording.answer, carrier)
+            replacement = as_recorded(hidden, recording.answer, id_mapping)
         return Finding(recording, "drift", details, replacement, needed_tools)
 
-    def _of_answers(self, recorded: Any, live: Any, carrier: Carrier, method: str) -> list[str]:
+    def _of_answers(
+        self, recorded: Any, live: Any, id_mapping: IdMapping, method: str
+    ) -> list[str]:
         details: list[str] = []
         lists = [each.get("tools") for each in (recorded, live)]
         if method == "tools/list" and all(isinstance(each, dict) for each in lists):
@@ -92,11 +94,11 @@ class Judge:
         if self.is_shape_only:
             found = shape_differences(recorded, live)
         else:
-            found = carrier.differences(recorded, live)
+            found = id_mapping.differences(recorded, live)
         return details + [describe(each, "recorded", "live") for each in found]
 
     def _of_questions(
-        self, recording: Recording, questions: Sequence[Message], carrier: Carrier
+        self, recording: Recording, questions: Sequence[Message], id_mapping: IdMapping
     ) -> list[str]:
         """A server asks for the roots when it likes, so those questions do not count."""
         recorded, live = (
@@ -113,7 +115,7 @@ class Judge:
         found = (
             shape_differences(recorded, live)
             if is_shape_only
-            else carrier.differences(recorded, live)
+            else id_mapping.differences(recorded, live)
         )
         return [describe(each, "recorded", "live") for each in found]
 
@@ -123,8 +125,8 @@ def _without_meta(question: Message) -> Any:
     return {k: v for k, v in params.items() if k != "_meta"} if isinstance(params, dict) else params
 
 
-def _only_gains_fields(recorded: Any, live: Any, carrier: Carrier) -> bool:
-    found = carrier.differences(recorded, live)
+def _only_gains_fields(recorded: Any, live: Any, id_mapping: IdMapping) -> bool:
+    found = id_mapping.differences(recorded, live)
     return all(ours is ABSENT and isinstance(path[-1], str) for path, ours, _ in found)
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from mcp_replay.client.link import Link, NoAnswerError
 from mcp_replay.compare.answers import AnswerView
-from mcp_replay.drift.carrying import Carrier
 from mcp_replay.drift.contradictions import output_breaches
 from mcp_replay.drift.findings import Finding, Skip
+from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.judging import Judge
 from mcp_replay.drift.secrets import Secrets
 from mcp_replay.protocol import names
@@ -55,10 +55,10 @@ class Rerun:
         source: Source,
         rules: Rules,
         judge: Judge,
-        carrier: Carrier,
+        id_mapping: IdMapping,
         skipped_writes: list[Recording],
     ) -> None:
-        self._rules, self._judge, self._carrier = rules, judge, carrier
+        self._rules, self._judge, self._id_mapping = rules, judge, id_mapping
         self._skipped_writes = skipped_writes  # Of the whole take, whose sessions may share state.
         self._usual_answers = dict(pair for each in session for pair in each.answers_given())
         self._last_polls = {each.target: each for each in session if each.method == "tasks/get"}
@@ -86,7 +86,7 @@ class Rerun:
             self._answers, self._questions = recording.answers_given(), []
             live = await self._ask(recording, params)
         except (Skip, NoAnswerError) as problem:
-            self._carrier.lose(recording, recorded)
+            self._id_mapping.lose(recording, recorded)
             self._note_skipped(recording)
             if isinstance(problem, _GoneError):
                 return Finding(
@@ -99,11 +99,11 @@ class Rerun:
             return Finding(recording, "failed", [self._judge.redactor.text(str(problem))])
         if recording.method == "initialize" and live.is_error:
             self._obstacle = "the server refused to open the session"
-        self._carrier.learn(recording, recorded, _WHOLE.of(live, recording.method))
+        self._id_mapping.learn(recording, recorded, _WHOLE.of(live, recording.method))
         skipped = self._skipped_writes[0] if self._skipped_writes else None
         is_write = recording.method == "tools/call" and not self._tools.is_read_only(request.target)
         is_named = is_write and bool(self._rules.tools)
-        finding = self._judge(recording, live, self._questions, self._carrier, skipped, is_named)
+        finding = self._judge(recording, live, self._questions, self._id_mapping, skipped, is_named)
         finding.is_write = is_write
         return finding
 
@@ -133,8 +133,8 @@ class Rerun:
                 raise _GoneError
             why = "the server does not list the tool" if is_unlisted else "it may write"
             raise Skip(f"{why}: --allow-writes sends it")
-        params = self._rules.secrets.fill(self._carrier.forward(request.params()))
-        if source := self._carrier.missing_source(request.params()):
+        params = self._rules.secrets.fill(self._id_mapping.forward(request.params()))
+        if source := self._id_mapping.missing_source(request.params()):
             origin = f"{source.tool or source.method} in line {source.event.line}"
             raise Skip(f"it needs an id that {origin} did not bring")
         return params

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mcp_replay import logs
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of, variable_for, variable_in
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.drift.findings import Skip
 from mcp_replay.protocol.pointers import mapped
+from mcp_replay.utils import logs
 
 
 class Secrets:

@@ -11,9 +11,9 @@ import msgspec
 from mcp_replay.cassette.editing import edit_lines
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.placeholders import MARK, hides
-from mcp_replay.drift.carrying import Carrier
 from mcp_replay.drift.contradictions import hold_back_contradictions, hold_back_failed_writes
 from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, batch
 from mcp_replay.protocol.pointers import mapped
@@ -27,11 +27,11 @@ class _WouldCollideError(Exception):
     """Two things would have one id."""
 
 
-def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message | str:
+def as_recorded(live: Message, recorded: Message, id_mapping: IdMapping) -> Message | str:
     """With the recorded ids, which later requests of the cassette hold. Or why that cannot be."""
 
     def check_ids(content: Any) -> None:
-        if carrier.would_collide(content):
+        if id_mapping.would_collide(content):
             raise _WouldCollideError
 
     def in_text(name: str | None, leaf: Any) -> Any:
@@ -39,7 +39,7 @@ def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message |
             return leaf
         content = rawjson.value(leaf.encode())
         check_ids(content)
-        changed = carrier.backward(content)
+        changed = id_mapping.backward(content)
         indent = 2 if "\n" in leaf else None
         return (
             leaf if changed == content else json.dumps(changed, indent=indent, ensure_ascii=False)
@@ -49,7 +49,7 @@ def as_recorded(live: Message, recorded: Message, carrier: Carrier) -> Message |
     try:
         answer = live.error() or live.result()
         check_ids(answer)
-        content = carrier.backward(mapped(answer, in_text))
+        content = id_mapping.backward(mapped(answer, in_text))
         content = _still_hidden(recorded.error() or recorded.result(), content)
     except _WouldRevealError:
         return "a redacted value has moved, and could be revealed"

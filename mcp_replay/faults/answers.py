@@ -71,8 +71,8 @@ def progress_notice(call: Call) -> Message | None:
 def legal_notice(call: Call) -> Message | None:
     """Some notification that the server may send during this call."""
     level = call.request.meta.get(names.LOG_LEVEL)
-    capabilities = rawjson.as_object((call.scene.greeting or {}).get("capabilities"))
+    capabilities = rawjson.as_object((call.session.greeting or {}).get("capabilities"))
     if call.era == "handshake":
-        level = (call.scene.log_level or "info") if "logging" in capabilities else None
+        level = (call.session.log_level or "info") if "logging" in capabilities else None
     log = {"level": level, "logger": "mcp-replay", "data": "Still working"}
     return progress_notice(call) or (notification(names.LOG, log) if level else None)

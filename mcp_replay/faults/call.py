@@ -1,16 +1,17 @@
-"""One exchange in the hands of a fault, between the source's reply and the client's."""
+"""What a fault works with: the call that it fires on, and the state of the session around it."""
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
 import msgspec
 
-from mcp_replay.faults.scene import Scene
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
 from mcp_replay.protocol.eras import era_of
-from mcp_replay.protocol.exchange import CLOSED, DISCARD, Ending, Exchange, Reply
+from mcp_replay.protocol.exchange import CLOSED, DISCARD, Client, Ending, Exchange, Host, Reply
 from mcp_replay.protocol.http import (
     EVENT_STREAM,
     SESSION_HEADER,
@@ -20,18 +21,52 @@ from mcp_replay.protocol.http import (
 )
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.utils.recent import Recent
+
+_MOST_FOLLOW_UPS = 1024
+
+
+@dataclass(slots=True)
+class SharedState:
+    """What faults remember across all sessions."""
+
+    host: Host
+    tools: ToolCatalogue
+    expired_sessions: set[str] = field(default_factory=set)
+    # By the cursor, request state or event id that a fault gave out, and the client will send back.
+    follow_ups: Recent[str, Callable[["Call"], None]] = field(
+        default_factory=lambda: Recent(_MOST_FOLLOW_UPS)
+    )
+
+
+@dataclass(slots=True)
+class SessionState:
+    """What faults know about one session, and what they can do to it."""
+
+    shared: SharedState
+    client: Client
+    drop: Callable[[Ending], None]  # Ends the session for the client, at once.
+    close_streams: Callable[[], None]
+    greeting: dict[str, Any] | None = None  # The result of `initialize`.
+    log_level: str | None = None
+    requests: int = 0
+    pings: dict[bytes, asyncio.Event] = field(default_factory=dict)
+    held: list["Call"] = field(default_factory=list)  # Answers that wait to be reversed.
 
 
 class Call:
-    def __init__(self, scene: Scene, exchange: Exchange, reply: Reply) -> None:
+    """One exchange on which a fault fires. The fault sends the client what it likes through it."""
+
+    def __init__(self, session: SessionState, exchange: Exchange, reply: Reply) -> None:
         loop = asyncio.get_running_loop()
-        self.scene, self.shared = scene, scene.shared
+        self.session, self.shared = session, session.shared
         self.exchange = exchange
         self.request = exchange.message or Message(b"")
         self.headers = exchange.http.headers if exchange.http else {}
-        self.transport = scene.client.transport
+        self.transport = session.client.transport
         self.era = era_of(exchange)
-        self.number = scene.requests
+        self.number = session.requests
         self.began = loop.time()
         self.seed = ""  # The same whenever this rule fires for the same time.
         self.cancelled = asyncio.Event()
@@ -50,7 +85,7 @@ class Call:
     @property
     def version(self) -> str:
         """That of a handshake-era session."""
-        agreed = (self.scene.greeting or {}).get("protocolVersion")
+        agreed = (self.session.greeting or {}).get("protocolVersion")
         return str(agreed or self.headers.get(VERSION_HEADER, ""))
 
     @property

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
 from mcp_replay.faults.fault import Fault, FaultClass
-from mcp_replay.faults.kinds import FAMILIES
-from mcp_replay.faults.scenario import Scenario
+from mcp_replay.faults.registry import FAMILIES
+from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.faults.settings import Setting, settings_of
 
 _SEVERITY: tuple[FaultClass, ...] = get_args(FaultClass)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from mcp_replay import logs
-from mcp_replay.faults.scenario import Rule, Scenario
-from mcp_replay.faults.triggers import is_due, methods_of
+from mcp_replay.faults.scenario.format import Rule, Scenario
+from mcp_replay.faults.scenario.triggers import is_due, methods_of
 from mcp_replay.journal import Entry, Journal
+from mcp_replay.utils import logs
 
 
 def keys_of(scenarios: Sequence[Scenario]) -> dict[Rule, str]:

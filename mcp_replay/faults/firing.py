@@ -6,9 +6,9 @@ from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.fault import Fault
-from mcp_replay.faults.scenario import Rule
+from mcp_replay.faults.scenario.format import Rule
 from mcp_replay.protocol.message import Message
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 
 def objection_to_request(fault: Fault, call: Call) -> str | None:

@@ -1,20 +1,23 @@
 """The stage between a listener and its source that gives each exchange to the rule that is due."""
 
 import asyncio
+import functools
 from collections.abc import Callable, Sequence
 
 from mcp_replay.faults import firing
-from mcp_replay.faults.call import Call, HeldReply
+from mcp_replay.faults.call import Call, HeldReply, SessionState, SharedState
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.kinds.http import refuse_expired
-from mcp_replay.faults.scenario import Rule
-from mcp_replay.faults.scene import Scene, Shared
-from mcp_replay.faults.triggers import matches
+from mcp_replay.faults.scenario.format import Rule
+from mcp_replay.faults.scenario.loading import load_scenario
+from mcp_replay.faults.scenario.triggers import matches
+from mcp_replay.journal import Journal
 from mcp_replay.protocol.exchange import (
     STOPPED,
     Client,
     Ending,
     Exchange,
+    Host,
     Reply,
     Session,
     Source,
@@ -23,14 +26,34 @@ from mcp_replay.protocol.exchange import (
 from mcp_replay.protocol.http import MOVED, RESUME_HEADER
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
+from mcp_replay.protocol.tools import ToolCatalogue
+
+
+class FaultInjector:
+    def __init__(self, names: Sequence[str], journal: Journal, *, on_stdio: bool) -> None:
+        self.journal = journal
+        self.counters = Counters([load_scenario(name) for name in names], journal)
+        self.counters.resume()
+        for rule in self.counters.rules:
+            if on_stdio and "stdio" not in rule.fault.transports:
+                self.counters.note_objection(
+                    rule, f"{rule.fault.misfit('stdio', None)}. Use --port"
+                )
+            elif not on_stdio and rule.fault.transports == ("stdio",):
+                self.counters.note_objection(rule, "it needs stdio. Leave out --port")
+
+    def before(self, source: Source, host: Host, tools: ToolCatalogue) -> Source:
+        return functools.partial(FaultySession, source, self.counters, SharedState(host, tools))
 
 
 class FaultySession:
-    def __init__(self, source: Source, counters: Counters, shared: Shared, client: Client) -> None:
+    def __init__(
+        self, source: Source, counters: Counters, shared: SharedState, client: Client
+    ) -> None:
         self._counters = counters
         self._shared = shared
         self._client = client
-        self._scene = Scene(shared, client, self._drop, self._close_streams)
+        self._state = SessionState(shared, client, self._drop, self._close_streams)
         self._open: dict[Exchange, tuple[Call, Rule]] = {}
         self._tasks: dict[Call, asyncio.Task[None]] = {}
         self._streams: dict[Exchange, Reply] = {}
@@ -45,11 +68,11 @@ class FaultySession:
             return reply.finish(self._source_ending or STOPPED)
         if message is not None and self._is_for_a_fault(message):
             return answer(reply)
-        self._scene.requests += bool(exchange.request_keys)
+        self._state.requests += bool(exchange.request_keys)
         if follow_up := self._follow_up(exchange):
-            return follow_up(Call(self._scene, exchange, reply))
+            return follow_up(Call(self._state, exchange, reply))
         if matching := self._matching(exchange):
-            call = Call(self._scene, exchange, reply)
+            call = Call(self._state, exchange, reply)
             if chosen := self._counters.choose(
                 matching, lambda rule: firing.objection_to_request(rule.fault, call)
             ):
@@ -71,7 +94,7 @@ class FaultySession:
         for call, rule in self._open.values():
             if rule.fault.awaits_cancellation and not call.cancelled.is_set():
                 self._cancel(call)
-        for replied in self._scene.pings.values():  # No reply can come now.
+        for replied in self._state.pings.values():  # No reply can come now.
             replied.set()
         if self._source_ending is None:
             self._session.close()
@@ -109,23 +132,23 @@ class FaultySession:
         self._forward(call.exchange, HeldReply(call, hides_event_ids=rule.fault.loses_answer))
 
     def _forward(self, exchange: Exchange, reply: Reply) -> None:
-        method, scene = exchange.method, self._scene
+        method, session = exchange.method, self._state
 
         def learn(message: Message) -> None:
             if message.kind == "response" and method == "initialize":
-                scene.greeting = message.result()
+                session.greeting = message.result()
             elif message.kind == "response":
                 self._shared.tools.learn(message)
 
         if method in ("initialize", "tools/list"):
             reply = ReplyTap(reply, on_message=learn)
         elif method == "logging/setLevel" and exchange.message is not None:
-            scene.log_level = exchange.message.param("level")
+            session.log_level = exchange.message.param("level")
         self._session.send(exchange, reply)
 
     def _is_for_a_fault(self, message: Message) -> bool:
         """Whether the server must not get it: it answers our ping, or a fault waits for it."""
-        if message.kind == "response" and (replied := self._scene.pings.pop(message.id_key, None)):
+        if message.kind == "response" and (replied := self._state.pings.pop(message.id_key, None)):
             replied.set()
             return True
         if (key := message.cancelled_key) is None:

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import msgspec
 
 from mcp_replay.errors import UsageError
-from mcp_replay.spelling import find_word, suggestion
-from mcp_replay.units import format_duration, format_size, parse_duration, parse_size
+from mcp_replay.utils.spelling import find_word, suggestion
+from mcp_replay.utils.units import format_duration, format_size, parse_duration, parse_size
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ from urllib.parse import urlsplit
 
 from mitmproxy import http, tls
 
-from mcp_replay import logs
-from mcp_replay.addresses import bare, origin_of
 from mcp_replay.protocol.http import MOVED
-from mcp_replay.transports.servers import Server
+from mcp_replay.transports.live.server import Server
+from mcp_replay.utils import logs
+from mcp_replay.utils.addresses import bare, origin_of
 
 _OURS = "mcp-replay"
 _MOST_NOTED = 5

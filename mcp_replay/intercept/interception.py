@@ -7,16 +7,17 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from mcp_replay import logs, system
-from mcp_replay.addresses import origin_of, proxy_for
+from mcp_replay import system
 from mcp_replay.errors import UsageError
 from mcp_replay.intercept.addon import Redirector
 from mcp_replay.intercept.trust import prepare_trust
 from mcp_replay.intercept.tunnel import Tunnel
-from mcp_replay.launching import as_shell_reports, start_client
-from mcp_replay.terminal import shell_line
-from mcp_replay.transports.listening import Listening
-from mcp_replay.transports.servers import Server
+from mcp_replay.transports.listeners.config import ListenerConfig
+from mcp_replay.transports.live.server import Server
+from mcp_replay.utils import logs
+from mcp_replay.utils.addresses import origin_of, proxy_for
+from mcp_replay.utils.launching import as_shell_reports, start_client
+from mcp_replay.utils.terminal import shell_line
 
 _EXIT_SECONDS = 5
 
@@ -30,7 +31,7 @@ class Interception:
         self._client: subprocess.Popen[bytes] | None = None
         self._redirector: Redirector | None = None
         self._is_over = False
-        if (probe := Listening(port).bind()) is not None:  # For its clear message.
+        if (probe := ListenerConfig(port).bind()) is not None:  # For its clear message.
             probe.close()
         outer = proxy_for(server.url)
         if (

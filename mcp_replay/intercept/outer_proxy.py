@@ -8,7 +8,7 @@ from mitmproxy.net.server_spec import ServerSpec
 from mitmproxy.proxy import layer, layers
 from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
 
-from mcp_replay.addresses import origin_of, proxy_for
+from mcp_replay.utils.addresses import origin_of, proxy_for
 
 
 class OuterProxy:

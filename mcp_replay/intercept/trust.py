@@ -12,7 +12,7 @@ from mitmproxy.certs import CertStore
 from mitmproxy.options import CONF_BASENAME
 
 from mcp_replay.errors import UsageError
-from mcp_replay.files import config_folder, private_folder, write_whole
+from mcp_replay.utils.files import config_folder, private_folder, write_whole
 
 _KEY_BITS = 2048
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")

@@ -9,13 +9,13 @@ import threading
 from mitmproxy import master, options
 from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
 
-from mcp_replay import logs
-from mcp_replay.addresses import origin_of
 from mcp_replay.errors import UsageError
 from mcp_replay.intercept.addon import Redirector
 from mcp_replay.intercept.outer_proxy import OuterProxy
 from mcp_replay.intercept.trust import Trust
-from mcp_replay.transports.listening import LOOPBACK
+from mcp_replay.transports.listeners.config import LOOPBACK
+from mcp_replay.utils import logs
+from mcp_replay.utils.addresses import origin_of
 
 
 class Tunnel:

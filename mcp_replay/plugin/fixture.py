@@ -10,13 +10,13 @@ from typing import Any, NoReturn, Self, Unpack
 import pytest
 
 from mcp_replay.api import Options, Replay, Word, check_options, order_for, words
-from mcp_replay.bundled import find_cassette, find_scenario
 from mcp_replay.errors import McpReplayError, UsageError
-from mcp_replay.harness.order import Order
-from mcp_replay.harness.served import Served, action_for, likeness_to
+from mcp_replay.hosting.hosted_cassette import HostedCassette, action_for, likeness_to
+from mcp_replay.hosting.order import Order
+from mcp_replay.pipeline.record_modes import mode_for_tests, parse_mode
 from mcp_replay.plugin import places
 from mcp_replay.plugin.replacing import Replacement
-from mcp_replay.proxy.modes import mode_for_tests, parse_mode
+from mcp_replay.utils.bundled import find_cassette, find_scenario
 
 
 class _OfTest(Replay):
@@ -29,9 +29,9 @@ class _OfTest(Replay):
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         pass
 
-    def _running(self) -> Served:
-        if self._served is None:
-            self._served = self._start()
+    def _running(self) -> HostedCassette:
+        if self._hosted is None:
+            self._hosted = self._start()
         return super()._running()
 
 
@@ -44,7 +44,7 @@ class ReplayFixture(_OfTest):
         cassette = options.pop("cassette", None) or places.own_cassette(item)
         super().__init__(functools.partial(self._open, cassette, options))
         self._item, self._shared, self._ledger = item, shared, ledger
-        self._servers: list[tuple[str, Served]] = []
+        self._servers: list[tuple[str, HostedCassette]] = []
         self._further = 1
         self._names: set[str] = set()
         self._reported = 0
@@ -71,7 +71,7 @@ class ReplayFixture(_OfTest):
         self._names.add(name.casefold())
         return places.own_cassette(self._item, name)
 
-    def _open(self, cassette: Word, options: Options) -> Served:
+    def _open(self, cassette: Word, options: Options) -> HostedCassette:
         try:
             check_options(cassette, options)
             name = self._located(os.fspath(cassette), find_cassette)
@@ -91,13 +91,13 @@ class ReplayFixture(_OfTest):
                 action = "make"
             if is_own and action in ("replay", "extend"):
                 self._refuse_swapped(order, Path(name))
-            served = Served(order, action, "--mcp-record-mode")
+            hosted = HostedCassette(order, action, "--mcp-record-mode")
         except McpReplayError as error:
             problem = str(error)
         else:
-            self._servers.append((path, served))
+            self._servers.append((path, hosted))
             self._ledger["used"].append(path)
-            return served
+            return hosted
         return _fail(problem)  # Outside the handler, so that pytest shows the message once.
 
     def _refuse_swapped(self, order: Order, cassette: Path) -> None:
@@ -123,7 +123,7 @@ class ReplayFixture(_OfTest):
         return places.beside(self._item, name, is_elsewhere=True)
 
     def _new_misses(self) -> str:
-        misses = [miss for _, served in self._servers for miss in served.misses]
+        misses = [miss for _, hosted in self._servers for miss in hosted.misses]
         is_new, self._reported = len(misses) > self._reported, len(misses)
         if not is_new or self._allows_misses:
             return ""
@@ -139,22 +139,22 @@ class ReplayFixture(_OfTest):
         return [("mcp-replay", report)] if (report := self._new_misses()) else []
 
     def _finish(self) -> None:
-        recordings = [(path, served, served.stop()) for path, served in self._servers]
+        recordings = [(path, hosted, hosted.stop()) for path, hosted in self._servers]
         problems = [report] if (report := self._new_misses()) else []
-        warnings = [each for _, served in self._servers for each in served.warnings]
+        warnings = [each for _, hosted in self._servers for each in hosted.warnings]
         self._ledger["warnings"] += [[self._item.nodeid, each] for each in warnings]
         is_good = self._has_passed and not problems
-        for path, served, pending in recordings:
+        for path, hosted, pending in recordings:
             is_kept = False
             try:
                 if pending is not None and not is_good:
                     pending.set_aside("the test did not pass")
                 elif pending is not None:
-                    (served.approve if served.action == "replace" else served.keep)(pending)
+                    (hosted.approve if hosted.action == "replace" else hosted.keep)(pending)
                     is_kept = True
             except McpReplayError as error:
                 problems.append(str(error))
-            if served.action == "replace" and (pending is not None or not is_good):
+            if hosted.action == "replace" and (pending is not None or not is_good):
                 recording = str(pending.path) if pending and is_kept else ""
                 self._ledger["replacements"].append(
                     [*Replacement(path, self._item.nodeid, recording)]

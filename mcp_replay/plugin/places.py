@@ -10,8 +10,8 @@ from typing import Any
 
 import pytest
 
-from mcp_replay.files import safe_name
-from mcp_replay.terminal import printable
+from mcp_replay.utils.files import safe_name
+from mcp_replay.utils.terminal import printable
 
 _FURTHER = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp_replay import logs
 from mcp_replay.errors import McpReplayError
-from mcp_replay.harness.pending import Pending, replace_with
+from mcp_replay.hosting.pending import PendingRecording, replace_with
+from mcp_replay.utils import logs
 
 
 class Replacement(NamedTuple):
@@ -22,7 +22,9 @@ def replace_cassettes(noted: Iterable[Iterable[str]]) -> bool:
         by_cassette.setdefault(each.cassette, []).append(each)
     is_fine = True
     for cassette, own in by_cassette.items():
-        takes = [Pending(Path(cassette), Path(each.recording)) for each in own if each.recording]
+        takes = [
+            PendingRecording(Path(cassette), Path(each.recording)) for each in own if each.recording
+        ]
         try:
             if len(takes) == len(own):
                 replace_with(takes)

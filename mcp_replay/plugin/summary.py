@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcp_replay.terminal import printable
+from mcp_replay.utils.terminal import printable
 
 _MOST_TESTS = 20
 

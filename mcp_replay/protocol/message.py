@@ -10,8 +10,8 @@ from msgspec import Raw
 
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import CANCELLED, LISTEN, PROGRESS, SUBSCRIPTION_ID
-from mcp_replay.surrogates import with_escapes
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.surrogates import with_escapes
+from mcp_replay.utils.terminal import shorten
 
 Kind = Literal["request", "notification", "response", "batch", "noise"]
 
@@ -82,11 +82,6 @@ class Message:
         return self._parsed
 
     @property
-    def is_plain_result(self) -> bool:
-        """As `not is_error` for an answer, but often without reading it."""
-        return self._parsed is None or not self.is_error
-
-    @property
     def parts(self) -> Sequence["Message"]:
         """The members of a batch, or else the message itself."""
         return self.items or (self,)
@@ -112,7 +107,7 @@ class Message:
 
     @property
     def is_error(self) -> bool:
-        error = self._envelope.error
+        error = self._envelope.error if b'"error"' in self.raw else _ABSENT
         return bool(error) and bytes(error) != b"null"
 
     @property

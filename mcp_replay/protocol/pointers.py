@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from mcp_replay.protocol import rawjson
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 Path = tuple[str | int, ...]
 Difference = tuple[Path, Any, Any]  # Where, and the two values.

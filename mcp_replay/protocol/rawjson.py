@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from mcp_replay.surrogates import with_escapes, with_stand_ins
+from mcp_replay.utils.surrogates import with_escapes, with_stand_ins
 
 Span = tuple[int, int]
 

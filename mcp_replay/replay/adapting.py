@@ -3,7 +3,7 @@
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message, batch
 from mcp_replay.protocol.pointers import as_pointer, differences
-from mcp_replay.replay.placeholder_index import stands_for
+from mcp_replay.replay.matching.placeholder_index import stands_for
 from mcp_replay.replay.recording import Recording
 
 _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")

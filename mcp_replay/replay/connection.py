@@ -10,19 +10,19 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message, error_response
-from mcp_replay.recent import Recent
 from mcp_replay.replay.batches import BatchReply
 from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
+from mcp_replay.replay.cursor import Cursor, Found, LoadedCassette
 from mcp_replay.replay.defaults import (
     answer_by_default,
     refuse_content_type,
     refuse_without_session,
 )
+from mcp_replay.replay.eras.requests import EraRequests
 from mcp_replay.replay.misses import Miss
-from mcp_replay.replay.play import Play
+from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording, Step
-from mcp_replay.replay.repertoire import Cursor, Found, Repertoire
-from mcp_replay.replay.visitor import Visitor
+from mcp_replay.utils.recent import Recent
 
 _MOST_REMEMBERED = 1024  # Of event ids to resume from, and of unanswered questions.
 _FIRST_FRESH_ID = 1_000_000
@@ -34,7 +34,7 @@ class Connection:
     def __init__(
         self,
         client: Client,
-        repertoire: Repertoire,
+        loaded: LoadedCassette,
         speed: float | None,
         connections: dict["Connection", None],
         detour: Detour | None,
@@ -44,18 +44,18 @@ class Connection:
         self.is_http = client.transport == "http"
         self.client_left = False
         self._client = client
-        self._repertoire = repertoire
-        self._cursor = Cursor(repertoire)
-        self._visitor = Visitor(client, repertoire.openings)
+        self._loaded = loaded
+        self._cursor = Cursor(loaded)
+        self._era_requests = EraRequests(client, loaded.openings)
         self._detour = detour
         self._connections = connections
         self._context = UNINTRODUCED
         self._recorded_session: RecordedSession | None = None
-        self._plays: dict[Play, None] = {}
-        self._questions = Recent[bytes, Play](_MOST_REMEMBERED)
+        self._playbacks: dict[Playback, None] = {}
+        self._questions = Recent[bytes, Playback](_MOST_REMEMBERED)
         self._used_ids: set[bytes] = set()
         self._fresh_ids = itertools.count(_FIRST_FRESH_ID)
-        self._marks = Recent[str, tuple[Play, int]](_MOST_REMEMBERED)
+        self._marks = Recent[str, tuple[Playback, int]](_MOST_REMEMBERED)
         connections[self] = None
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
@@ -67,8 +67,8 @@ class Connection:
                 self._replay(exchange, reply)
         elif message.kind == "response":
             answer(reply)
-            if play := self._questions.pop(message.id_key, None):
-                play.answered(message)
+            if playback := self._questions.pop(message.id_key, None):
+                playback.answered(message)
         elif message.kind == "batch":
             self._replay_batch(exchange, message, reply)
         else:
@@ -77,15 +77,15 @@ class Connection:
                 self._cancel(message.cancelled_key)
 
     def abandon(self, exchange: Exchange) -> None:
-        self._visitor.abandon(exchange)
-        for play in [play for play in self._plays if play.exchange is exchange]:
-            play.abandon()
+        self._era_requests.abandon(exchange)
+        for playback in [playback for playback in self._playbacks if playback.exchange is exchange]:
+            playback.abandon()
 
     def close(self) -> None:
         self.client_left = True
-        for play in list(self._plays):
-            play.notice_client_left()
-        if not self._plays:
+        for playback in list(self._playbacks):
+            playback.notice_client_left()
+        if not self._playbacks:
             self.end(CLOSED)
 
     def stop(self) -> None:
@@ -95,23 +95,23 @@ class Connection:
         return None if self.is_http else self._client.congestion()
 
     def rewind(self) -> None:
-        self._cursor = Cursor(self._repertoire)
+        self._cursor = Cursor(self._loaded)
 
-    def ask(self, play: Play, question: Message) -> Message:
+    def ask(self, playback: Playback, question: Message) -> Message:
         """A server never uses an id twice in a session, even if a call is replayed twice."""
         if question.id_key in self._used_ids:
             question = question.with_id(b"%d" % next(self._fresh_ids))
         else:
             self._used_ids.add(question.id_key)
-        if forgotten := self._questions.add(question.id_key, play):
+        if forgotten := self._questions.add(question.id_key, playback):
             forgotten.halt(STOPPED)
         return question
 
-    def mark(self, play: Play, event_id: str, position: int) -> str:
+    def mark(self, playback: Playback, event_id: str, position: int) -> str:
         """Note where a stream resumes after this event, and return the id to give it."""
-        if event_id in self._marks and self._marks[event_id][0] is not play:
+        if event_id in self._marks and self._marks[event_id][0] is not playback:
             event_id = f"{event_id}-{next(self._fresh_ids)}"
-        self._marks.add(event_id, (play, position))
+        self._marks.add(event_id, (playback, position))
         return event_id
 
     def announce(self, message: Message, step: Step) -> None:
@@ -126,36 +126,36 @@ class Connection:
         target = step.target
         assert target is not None
         audience = [self] if target.session is cause.session else self._connections
-        plays = [play for connection in audience for play in connection._plays]
+        playbacks = [playback for connection in audience for playback in connection._playbacks]
         targets = {each.target for each in cause.steps}
-        for play in plays:
-            recording = play.recording
+        for playback in playbacks:
+            recording = playback.recording
             if recording is target or (recording.key == target.key and recording not in targets):
-                play.say(step)
+                playback.say(step)
                 if step.ending or (step.message and step.message.kind == "response"):
-                    play.halt(step.ending or CLOSED)
+                    playback.halt(step.ending or CLOSED)
 
     def publish(self, change: Message, cause: Recording) -> None:
         era: Era = "handshake" if cause.context.era == "stateless" else "stateless"
         for connection in list(self._connections) if self.is_http else [self]:
             if (connection._context != UNINTRODUCED) == (era == "handshake"):
-                connection._visitor.publish(change, era)
+                connection._era_requests.publish(change, era)
 
-    def doubt(self, play: Play, reason: str) -> None:
-        self._repertoire.doubt(play.exchange, play.recording, reason)
+    def doubt(self, playback: Playback, reason: str) -> None:
+        self._loaded.doubt(playback.exchange, playback.recording, reason)
 
-    def release(self, play: Play) -> None:
-        self._plays.pop(play, None)
-        if self.client_left and not self._plays:
+    def release(self, playback: Playback) -> None:
+        self._playbacks.pop(playback, None)
+        if self.client_left and not self._playbacks:
             self.end(CLOSED)
 
     def end(self, ending: Ending) -> None:
         if self not in self._connections:
             return
         del self._connections[self]
-        for play in list(self._plays):
-            play.halt(ending)
-        self._visitor.cancel()
+        for playback in list(self._playbacks):
+            playback.halt(ending)
+        self._era_requests.cancel()
         self._cursor.report_unplayed()
         self._client.ended(ending)
 
@@ -163,13 +163,13 @@ class Connection:
         context = context_of(exchange, self._context)
         if exchange.method == "initialize" and context.era == "handshake":
             self._context = context
-        request, openings = exchange.message, self._repertoire.openings
+        request, openings = exchange.message, self._loaded.openings
         if request is not None and openings.overrules(request.method):
             return answer(reply, openings.answer(request))
         if found := self._cursor.find(exchange, context):
             return self._play(found, exchange, reply, context)
         is_served = answer_by_default(exchange, reply, context)
-        if is_served or request is None or self._visitor.serve(exchange, reply, context.era):
+        if is_served or request is None or self._era_requests.serve(exchange, reply, context.era):
             return None
         if self._detour is not None and self._detour(exchange, reply):
             return None
@@ -188,9 +188,9 @@ class Connection:
             return self._report(recording, exchange.message, reply)
         if recording.method == "initialize":
             self._recorded_session = recording.session
-        play = Play(self, recording, exchange, reply)
-        self._plays[play] = None
-        return play.advance()
+        playback = Playback(self, recording, exchange, reply)
+        self._playbacks[playback] = None
+        return playback.advance()
 
     def _replay_batch(self, exchange: Exchange, message: Message, reply: Reply) -> None:
         context = context_of(exchange, self._context)
@@ -211,19 +211,19 @@ class Connection:
         last_seen = exchange.http.headers.get(RESUME_HEADER, "") if exchange.http else ""
         if exchange.method != "GET" or last_seen not in self._marks:
             return False
-        play, position = self._marks[last_seen]
-        self._plays[play] = None
-        play.resume(exchange, reply, position)
+        playback, position = self._marks[last_seen]
+        self._playbacks[playback] = None
+        playback.resume(exchange, reply, position)
         return True
 
     def _cancel(self, key: bytes | None) -> None:
-        self._visitor.cancel(key)
-        for play in list(self._plays):
-            if play.request is not None and key in play.request.request_keys:
-                play.cancel()
+        self._era_requests.cancel(key)
+        for playback in list(self._playbacks):
+            if playback.request is not None and key in playback.request.request_keys:
+                playback.cancel()
 
     def _report(self, miss: Miss, request: Message, reply: Reply) -> None:
-        self._repertoire.report(miss)
+        self._loaded.report(miss)
         code = names.MISS if request.kind == "request" else names.PARSE_ERROR
         text = "\n  ".join((f"mcp-replay: {miss.summary}", *miss.details))
-        answer(reply, error_response(request.id, code, self._repertoire.redactor.text(text)))
+        answer(reply, error_response(request.id, code, self._loaded.redactor.text(text)))

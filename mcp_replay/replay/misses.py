@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from mcp_replay.bundled import is_bundled
 from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.protocol import rawjson
@@ -22,12 +21,13 @@ from mcp_replay.protocol.pointers import (
     shown,
 )
 from mcp_replay.replay.context import Context
-from mcp_replay.replay.crossing import obstacle
-from mcp_replay.replay.index import Index
-from mcp_replay.replay.keys import with_arguments
-from mcp_replay.replay.placeholder_index import stands_for
+from mcp_replay.replay.eras.translation import obstacle
+from mcp_replay.replay.matching.index import Index
+from mcp_replay.replay.matching.keys import with_arguments
+from mcp_replay.replay.matching.placeholder_index import stands_for
 from mcp_replay.replay.recording import Recording
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.bundled import is_bundled
+from mcp_replay.utils.terminal import shorten
 
 _MOST_COMPARED = 50
 _MOST_TARGETS = 2000

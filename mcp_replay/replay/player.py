@@ -4,24 +4,24 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from mcp_replay import logs
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.protocol.exchange import Client, Exchange, Session
 from mcp_replay.protocol.http import SESSION_HEADER
-from mcp_replay.replay.arrangement import arrange
 from mcp_replay.replay.connection import Connection, Detour
-from mcp_replay.replay.index import Index
-from mcp_replay.replay.inexact import StateJudge
-from mcp_replay.replay.matcher import Matcher
+from mcp_replay.replay.cursor import LoadedCassette
+from mcp_replay.replay.eras.openings import Openings
+from mcp_replay.replay.matching.history import History
+from mcp_replay.replay.matching.index import Index
+from mcp_replay.replay.matching.inexact import StateJudge
+from mcp_replay.replay.matching.matcher import Matcher
+from mcp_replay.replay.matching.state import State
+from mcp_replay.replay.matching.strict import scripts_of
+from mcp_replay.replay.matching.writes import Scopes
 from mcp_replay.replay.misses import Miss, MissExplainer, recording_advice
-from mcp_replay.replay.openings import Openings
-from mcp_replay.replay.repertoire import Repertoire
-from mcp_replay.replay.state import State
-from mcp_replay.replay.strict import scripts_of
-from mcp_replay.replay.tally import Tally
-from mcp_replay.replay.writes import Scopes
+from mcp_replay.replay.recording_builder import build_recordings
+from mcp_replay.utils import logs
 
 # A client that does not read our stderr must not find the pipe full.
 _MOST_WARNINGS = 100
@@ -33,7 +33,7 @@ class ReplaySettings(msgspec.Struct, frozen=True):
     strict: bool = False
     adapt_era: bool = False
     speed: float | None = None  # None is instant.
-    shared_tally: Tally | None = None
+    shared_history: History | None = None
     on_miss: Callable[[Miss], None] | None = None
     on_inexact: Callable[[Exchange, str], None] | None = None
     test: str = ""  # Its own takes come first.
@@ -52,8 +52,8 @@ class Player:
             settings.variables,
             "the variable" if settings.is_for_python else "--var",
         )
-        arrangement = arrange(cassette)
-        recordings, is_shared = arrangement.recordings, settings.shared_tally is not None
+        built = build_recordings(cassette)
+        recordings, is_shared = built.recordings, settings.shared_history is not None
         for recording in recordings:
             if (head := recording.head) is None:
                 continue
@@ -68,13 +68,13 @@ class Player:
         remedy = settings.remedy or recording_advice(
             cassette, name, is_for_python=settings.is_for_python
         )
-        unusable = Index(arrangement.unusable, settings.ignore)
+        unusable = Index(built.unusable, settings.ignore)
         explainer = MissExplainer(index, unusable, name, remedy, settings.is_for_python)
         self.tools = index.tools
         scopes = Scopes(recordings, self.tools, joins_sessions=is_shared)
-        self._repertoire = Repertoire(
+        self._loaded = LoadedCassette(
             index,
-            Matcher(arrangement.sessions, settings.test, joins_sessions=is_shared),
+            Matcher(built.sessions, settings.test, joins_sessions=is_shared),
             State(recordings, scopes),
             StateJudge(scopes, explainer.locate),
             Openings(recordings, answers_probe=settings.adapt_era),
@@ -83,7 +83,7 @@ class Player:
             redactor,
             self._report,
             self._warn,
-            settings.shared_tally,
+            settings.shared_history,
         )
         self._on_miss = settings.on_miss
         self._on_inexact = settings.on_inexact
@@ -95,20 +95,20 @@ class Player:
         self.misses = 0
 
     def __call__(self, client: Client, detour: Detour | None = None) -> Session:
-        return Connection(client, self._repertoire, self._speed, self._connections, detour)
+        return Connection(client, self._loaded, self._speed, self._connections, detour)
 
     def rewind(self) -> None:
-        self._repertoire.matcher.rewind()
-        self._repertoire.judge.rewind()
+        self._loaded.matcher.rewind()
+        self._loaded.judge.rewind()
         self._warned.clear()
         for connection in self._connections:
             connection.rewind()
 
     def conclude(self) -> None:
         """Each connection reports its own unplayed calls, but there may have been none."""
-        scripts = self._repertoire.scripts
-        if scripts and not self._repertoire.has_probe_or_call:
-            self._repertoire.report_unplayed(list(scripts.values())[-1])
+        scripts = self._loaded.scripts
+        if scripts and not self._loaded.has_probe_or_call:
+            self._loaded.report_unplayed(list(scripts.values())[-1])
         if self._unlogged:
             logs.warning(f"further inexact answers, which were not logged: {self._unlogged}")
 

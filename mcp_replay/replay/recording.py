@@ -11,7 +11,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.replay.context import Context, Rejection
-from mcp_replay.terminal import shorten
+from mcp_replay.utils.terminal import shorten
 
 Action = Literal[
     "start",  # Send the HTTP status and headers.
@@ -80,7 +80,7 @@ class Recording(msgspec.Struct, eq=False):
 
     @property
     def has_result(self) -> bool:
-        return self.answer is not None and self.answer.is_plain_result
+        return self.answer is not None and not self.answer.is_error
 
     @property
     def status(self) -> int:

@@ -18,9 +18,9 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.ui import views
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, Run
-from mcp_replay.ui.keepsake import Keepsake
+from mcp_replay.ui.fault_switches import FaultSwitches
 from mcp_replay.ui.person import PagePerson
-from mcp_replay.ui.switches import Switches
+from mcp_replay.ui.session_recording import SessionRecording
 from mcp_replay.ui.traffic import MOST_ROWS, Row, Traffic
 
 T = TypeVar("T")
@@ -58,9 +58,9 @@ class Api:
     subject: Subject
     changes: Changes
     traffic: Traffic
-    keepsake: Keepsake
+    recording: SessionRecording
     person: PagePerson
-    switches: Switches | None  # None while a cassette is recorded.
+    switches: FaultSwitches | None  # None while a cassette is recorded.
     explorer: Explorer | None  # None where the client is the user's own.
 
     def routes(self) -> list[web.RouteDef]:
@@ -140,12 +140,12 @@ class Api:
 
     async def _cassette(self, _: web.Request) -> web.Response:
         return web.Response(
-            body=await asyncio.to_thread(self.keepsake.cassette, set(self.traffic.spoiled))
+            body=await asyncio.to_thread(self.recording.cassette, set(self.traffic.spoiled))
         )
 
     async def _script(self, _: web.Request) -> web.Response:
         return web.Response(
-            text=await asyncio.to_thread(self.keepsake.script, set(self.traffic.spoiled))
+            text=await asyncio.to_thread(self.recording.script, set(self.traffic.spoiled))
         )
 
     def _row(self, request: web.Request) -> Row:
@@ -162,7 +162,7 @@ class Api:
         return web.Response(text=command_of(call, self.subject.naming))
 
 
-def _fault_routes(switches: Switches) -> list[web.RouteDef]:
+def _fault_routes(switches: FaultSwitches) -> list[web.RouteDef]:
     async def switch_on(request: web.Request) -> web.Response:
         switches.switch_on((await request.read()).decode(errors="replace"))
         return _json(None)

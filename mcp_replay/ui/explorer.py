@@ -161,7 +161,7 @@ class Explorer:
             listing = await list_all(session, method)
         except BadAnswerError as error:
             return {"items": [], "failure": str(error)}
-        return {"items": listing.items, "failure": listing.flaw}
+        return {"items": listing.items, "failure": listing.problem}
 
     async def _run(self, session: ClientSession, run: Run) -> None:
         _running.set(run)

@@ -10,8 +10,8 @@ from aiohttp import web
 
 from mcp_replay.auth.issued import is_same_secret
 from mcp_replay.errors import McpReplayError
-from mcp_replay.transports.guard import Guard
-from mcp_replay.transports.listening import LOOPBACK
+from mcp_replay.transports.listeners.config import LOOPBACK
+from mcp_replay.transports.listeners.host_check import HostCheck
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -37,7 +37,7 @@ _HEADERS = {
 
 @contextlib.asynccontextmanager
 async def site(bound: socket.socket, token: str, api: list[web.RouteDef]) -> AsyncIterator[None]:
-    guard = Guard(LOOPBACK, (), ())
+    host_check = HostCheck(LOOPBACK, (), ())
     files = {f"/{each.name}": each for each in _PAGE.iterdir() if each.suffix in _TYPES}
     files["/"] = files.pop("/index.html")
 
@@ -46,7 +46,7 @@ async def site(bound: socket.socket, token: str, api: list[web.RouteDef]) -> Asy
         # Another program on loopback is as foreign to the page as any site.
         own_origin = f"http://{request.host}"
         if (
-            guard.objection(request.headers)
+            host_check.objection(request.headers)
             or request.headers.get("origin", own_origin) != own_origin
         ):
             return web.Response(status=403, text="this Host or Origin is not the page's own")

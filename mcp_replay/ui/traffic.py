@@ -8,8 +8,8 @@ from typing import Any, Literal
 from mcp_replay.journal import Entry
 from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message
-from mcp_replay.recent import Recent
 from mcp_replay.ui.changes import Changes
+from mcp_replay.utils.recent import Recent
 
 MOST_ROWS = 100_000
 _MOST_TEXT = 256 * 2**20  # In characters. Past it, the oldest rows lose their messages.

@@ -10,22 +10,22 @@ import secrets
 from collections.abc import AsyncIterator, Callable
 
 from mcp_replay.auth.redirect import open_browser
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.client.targets import Target, source_of
-from mcp_replay.faults.plan import FaultPlan
+from mcp_replay.faults.injector import FaultInjector
 from mcp_replay.journal import Journal
-from mcp_replay.proxy.front import Front
-from mcp_replay.proxy.witness import Witness
-from mcp_replay.transports.gates import TrackGate
-from mcp_replay.transports.listening import LOOPBACK, Listening
-from mcp_replay.transports.servers import Server
+from mcp_replay.pipeline.front import Front
+from mcp_replay.pipeline.traffic_logger import TrafficLogger
+from mcp_replay.transports.listeners.auth_gates import QueryTokenGate
+from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig
+from mcp_replay.transports.live.server import Server
 from mcp_replay.ui.api import Api, Subject
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, Exploring
-from mcp_replay.ui.keepsake import Keepsake
+from mcp_replay.ui.fault_switches import FaultSwitches
 from mcp_replay.ui.person import PagePerson
+from mcp_replay.ui.session_recording import SessionRecording
 from mcp_replay.ui.site import site
-from mcp_replay.ui.switches import Switches
 from mcp_replay.ui.traffic import Traffic
 
 
@@ -41,7 +41,7 @@ class Workbench:
     ) -> None:
         self._subject, self._redactor = subject, redactor
         self._announce, self._opens_browser = announce, opens_browser
-        self._bound = Listening(port).bind()
+        self._bound = ListenerConfig(port).bind()
         assert self._bound is not None
         self._token, self._changes = secrets.token_urlsafe(24), Changes()
         self._url = f"http://{LOOPBACK}:{self._bound.getsockname()[1]}/?token={self._token}"
@@ -49,36 +49,40 @@ class Workbench:
         self._explorer: Explorer | None = None
         self._listener_urls: asyncio.Queue[str] = asyncio.Queue()
 
-    def own_listening(self, exploring: Exploring) -> Listening:
+    def own_listening(self, exploring: Exploring) -> ListenerConfig:
         """Makes the page the pipeline's client."""
         self._explorer = Explorer(exploring, self.person, self._changes)
         track = secrets.token_urlsafe(24)
-        return Listening(
+        return ListenerConfig(
             0,
-            gate=TrackGate(track),
+            gate=QueryTokenGate(track),
             on_listening=lambda url, _: self._listener_urls.put_nowait(f"{url}?track={track}"),
         )
 
-    def front(self, faults: FaultPlan | None, listening: Listening, *, takes_faults: bool) -> Front:
+    def front(
+        self, faults: FaultInjector | None, listening: ListenerConfig, *, takes_faults: bool
+    ) -> Front:
         on_stdio = listening.port is None
         if faults is None and takes_faults:
-            faults = FaultPlan((), Journal(), on_stdio=on_stdio)
+            faults = FaultInjector((), Journal(), on_stdio=on_stdio)
         traffic, journal = Traffic(self._changes), Journal()
         for each in (journal, *([faults.journal] if faults else [])):
             each.follow(traffic.hear)
         switches = (
-            Switches(faults, "stdio" if on_stdio else "http", self._changes) if faults else None
+            FaultSwitches(faults, "stdio" if on_stdio else "http", self._changes)
+            if faults
+            else None
         )
-        keepsake = Keepsake(
+        recording = SessionRecording(
             self._subject.server, self._redactor, is_http_server=self._subject.is_http_server
         )
         api = Api(
-            self._subject, self._changes, traffic, keepsake, self.person, switches, self._explorer
+            self._subject, self._changes, traffic, recording, self.person, switches, self._explorer
         )
         return Front(
             faults,
-            Witness(journal, self._redactor, keeps="all"),
-            keepsake.before,
+            TrafficLogger(journal, self._redactor, keeps="all"),
+            recording.before,
             lambda: self._shown(api),
         )
 
@@ -95,7 +99,7 @@ class Workbench:
         finally:
             exploring.cancel()
             await asyncio.wait([exploring])
-            api.keepsake.close()
+            api.recording.close()
 
     async def _explore(self) -> None:
         if (explorer := self._explorer) is None:

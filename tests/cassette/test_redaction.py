@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.protocol.http import encode_mirrored
 from mcp_replay.protocol.message import Message
 from tests.support.http import post, scripted_server

@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.protocol.message import Message
 from tests.support.messages import call, result
 

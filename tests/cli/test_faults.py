@@ -5,8 +5,8 @@ import sys
 import jsonschema
 import yaml
 
-from mcp_replay.faults.kinds import KINDS
-from mcp_replay.faults.loading import load_scenario
+from mcp_replay.faults.registry import KINDS
+from mcp_replay.faults.scenario.loading import load_scenario
 from tests.support.processes import ROOT, run_cli
 
 READY = sorted((ROOT / "faults").glob("*.yaml"))

@@ -1,6 +1,6 @@
 import pytest
 
-from mcp_replay.cli.client_options import verbs_first
+from mcp_replay.cli.options.client import verbs_first
 from mcp_replay.client.arguments import Arguments, choices_of
 from mcp_replay.errors import UsageError
 

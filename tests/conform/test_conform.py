@@ -2,9 +2,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mcp_replay.conform.shapes import result_flaw
+from mcp_replay.conform.shapes import result_problem
 from mcp_replay.conform.suite import CHECKS
-from mcp_replay.transports.servers import Server, http_server
+from mcp_replay.transports.live.server import Server, http_server
 from tests.support.checks import failed, outcomes_of
 from tests.support.client import VERSIONS, ask, in_each_era, lawful, printed
 from tests.support.http import scripted_server
@@ -82,7 +82,8 @@ def test_http_framing(status, kind, passes):
 @in_each_era
 def test_a_flaw_in_a_shape_is_named(block, flaw, version):
     assert (
-        result_flaw("tools/call", version, {"resultType": "complete", "content": [block]}) == flaw
+        result_problem("tools/call", version, {"resultType": "complete", "content": [block]})
+        == flaw
     )
 
 

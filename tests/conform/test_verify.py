@@ -1,7 +1,7 @@
 import pytest
 
 from mcp_replay.conform.suite import PROBES
-from mcp_replay.transports.servers import http_server
+from mcp_replay.transports.live.server import http_server
 from tests.support.checks import failed, outcomes_of
 from tests.support.client import lawful, printed
 from tests.support.http import scripted_server

@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 
-from mcp_replay.faults.kinds import KINDS
+from mcp_replay.faults.registry import KINDS
 from tests.support.messages import STATELESS, call, initialize, record_puppet, request
 from tests.support.processes import cli, listen
 from tests.support.wires import TRANSPORTS, write_scenario

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from mcp_replay.errors import UsageError
-from mcp_replay.faults.loading import load_scenario
+from mcp_replay.faults.scenario.loading import load_scenario
 from tests.support.processes import ROOT
 
 

@@ -50,3 +50,9 @@ def test_ids_are_compared_as_values():
         return Message(b'{"jsonrpc":"2.0","result":{},"id":%s}' % text).id_key
 
     assert key(b"1.0") == key(b"1") != key(b'"1"') == key(b'"\\u0031"')
+
+
+def test_an_error_beside_a_null_result_is_an_error():
+    answer = Message(b'{"jsonrpc":"2.0","id":1,"result":null,"error":{"code":1,"message":"no"}}')
+    assert answer.is_error
+    assert answer.error()["message"] == "no"

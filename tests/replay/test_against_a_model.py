@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcp_replay.cassette.reader import read_cassette
-from mcp_replay.cassette.redaction import Redactor
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.client.link import Link
 from mcp_replay.protocol.message import Message
+from mcp_replay.replay.matching.history import History
 from mcp_replay.replay.player import Player, ReplaySettings
-from mcp_replay.replay.tally import Tally
 from tests.servers.pantry import Pantry, listing
 from tests.support.messages import MISS, call, request, result
 
@@ -71,7 +71,7 @@ def replay(path, calls, *, knows_secret, **options):
 def options_from(data):
     return {
         "ignore": data.draw(IGNORED),
-        "shared_tally": Tally() if data.draw(st.booleans()) else None,
+        "shared_tally": History() if data.draw(st.booleans()) else None,
     }
 
 

@@ -2,12 +2,12 @@
 
 import asyncio
 
-from mcp_replay.cassette.redaction import redactor_for
+from mcp_replay.cassette.redaction.redactor import redactor_for
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.questions import Respondent, Stubs
 from mcp_replay.client.session import ClientSettings
 from mcp_replay.client.targets import Target, source_of
-from mcp_replay.conform.bench import Subject
+from mcp_replay.conform.server_under_test import Subject
 from mcp_replay.conform.suite import run_checks
 
 

@@ -8,7 +8,7 @@ from mcp_replay.cassette.secrets.values import Found
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.pointers import leaves, parse_pointer, select
-from mcp_replay.recent import Recent
+from mcp_replay.utils.recent import Recent
 
 _MOST_REMEMBERED = 10_000
 _LONGEST_REMEMBERED = 8192

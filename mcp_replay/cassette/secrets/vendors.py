@@ -9,9 +9,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from mcp_replay import logs
 from mcp_replay.cassette.secrets.randomness import long_words, looks_random, may_be_token
 from mcp_replay.cassette.secrets.values import Found
+from mcp_replay.utils import logs
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner

@@ -78,7 +78,7 @@ class SessionExpired(_Refusal):
 
     def strike(self, call: Call) -> None:
         call.shared.expired_sessions.add(call.headers[SESSION_HEADER])
-        call.scene.close_streams()
+        call.session.close_streams()
         refuse_expired(call)
 
 
@@ -117,7 +117,7 @@ class StreamCut(Fault):
             call.send(None, SseFields(id=event_id, retry=_RETRY_MS))
         if call.transport == "sse":
             call.leave()
-            call.scene.drop(ending)
+            call.session.drop(ending)
         else:
             call.finish(ending)
 

@@ -3,7 +3,6 @@
 import asyncio
 from typing import Annotated, Any, Literal
 
-from mcp_replay import logs
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault
@@ -11,6 +10,7 @@ from mcp_replay.faults.settings import Duration, whole
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message, error_response, request_message
+from mcp_replay.utils import logs
 
 
 class RpcError(Fault):
@@ -105,7 +105,7 @@ class ServerPing(Fault):
 
     async def alter(self, call: Call, answer: Message) -> None:
         ping = request_message(rawjson.encode(call.token("ping")), "ping", {})
-        replied = call.scene.pings[ping.id_key] = asyncio.Event()
+        replied = call.session.pings[ping.id_key] = asyncio.Event()
         call.send(ping)
         try:
             await asyncio.wait_for(replied.wait(), self.duration)

@@ -71,7 +71,7 @@ class LostResponse(Fault):
         if call.transport == "http":
             return call.finish(CUT)
         call.leave()
-        return call.scene.drop(CUT) if call.transport == "sse" else call.shared.host.crash(1, 0)
+        return call.session.drop(CUT) if call.transport == "sse" else call.shared.host.crash(1, 0)
 
 
 class RefuseExit(Fault):

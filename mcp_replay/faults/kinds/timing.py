@@ -113,13 +113,13 @@ class OutOfOrder(Fault):
     duration: Annotated[Duration, "How long the first is held."] = 0.2
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        held = call.scene.held
+        held = call.session.held
         held.append(call)
         try:
             now = asyncio.get_running_loop().time
             first = min(each.began for each in held)
             await asyncio.sleep(first + self.duration - now())
-            is_alone = len(held) == 1 and call.scene.requests == call.number
+            is_alone = len(held) == 1 and call.session.requests == call.number
             await asyncio.sleep(
                 _REVERSAL_GAP * (1 + sum(each.number > call.number for each in held))
             )

@@ -1,0 +1,77 @@
+"""The failures that a project knows of and accepts for now."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from mcp_replay.chaos.verdicts import Result
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.utils.files import write_whole
+
+FORMAT_VERSION = 1
+
+
+class Known(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    scenario: str
+    transport: Transport
+    verdict: str
+    request: str = ""  # From a sweep.
+    note: str = ""
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    mcp_replay_baseline: int
+    failures: list[Known]
+
+
+class Baseline:
+    def __init__(self, path: Path, transport: Transport, *, may_be_new: bool) -> None:
+        self._path = path
+        self._transport = transport
+        failures = [] if may_be_new and not path.exists() else _read(path)
+        self._known = {(each.scenario, each.transport, each.request): each for each in failures}
+
+    def apply(self, results: Sequence[Result]) -> None:
+        for result in results:
+            known = self._known.get(self._key(result))
+            if known is not None and result.passes is not False:
+                result.baseline = "stale"
+            elif known is not None and known.verdict == result.verdict:
+                result.baseline, result.passes = "known", True
+            elif known is not None:
+                result.reason += f"; the baseline has it as {known.verdict}"
+
+    def update(self, results: Sequence[Result]) -> None:
+        """Entries for what did not run stay, so that shards and transports can share the file."""
+        for result in results:
+            scenario, transport, request = key = self._key(result)
+            former = self._known.pop(key, None)
+            if result.passes is False:
+                note = former.note if former else ""
+                self._known[key] = Known(scenario, transport, result.verdict, request, note)
+        content = _File(FORMAT_VERSION, [self._known[key] for key in sorted(self._known)])
+        write_whole(self._path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+    def _key(self, result: Result) -> tuple[str, Transport, str]:
+        step = result.trial.step
+        return result.trial.name, self._transport, step.name if step else ""
+
+
+def _read(path: Path) -> list[Known]:
+    try:
+        content = msgspec.json.decode(path.read_text("utf-8-sig"))
+        version = rawjson.as_object(content).get("mcp_replay_baseline")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise UsageError(
+                f"{path}: the baseline has format version {version}. Upgrade mcp-replay"
+            )
+        return msgspec.convert(content, _File).failures
+    except FileNotFoundError:
+        raise UsageError(f"{path}: no such baseline. Write it with --update-baseline") from None
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read: {error.strerror}") from None
+    except rawjson.UNREADABLE as error:
+        raise UsageError(f"{path}: not a baseline: {error}. Mend or delete it") from None

@@ -1,0 +1,119 @@
+"""Finds misbehaviour in a run's journal, by comparing it with the clean run's."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mcp_replay.journal import Entry
+from mcp_replay.protocol.names import PROBE
+
+_STORM_SECONDS = 10
+_STORM_REQUESTS = 50
+_STORM_OPENINGS = 20  # Each may cost a process, so fewer fit in the time.
+_MOST_STALE_USES = 2
+_IN_FLIGHT_SECONDS = 0.05  # What arrives this soon was sent before the client could know.
+_TIMER_SLACK = 0.02
+_MOST_EVIDENCE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    summary: str
+    evidence: Sequence[Entry] = ()
+    is_warning: bool = False
+
+
+class ClientChecks:
+    def __init__(self, entries: Sequence[Entry], clean: Sequence[Entry]) -> None:
+        self._entries = entries
+        self._usual = Counter(each.key for each in clean if each.event == "sent")
+        self._repeatable = {name for each in (*clean, *entries) for name in each.names}
+        self._sent = {each.exchange: each for each in entries if each.event == "sent"}
+        self._firings = [each for each in entries if each.event == "fired"]
+        self._by_key: dict[str, list[Entry]] = {}
+        for each in self._sent.values():
+            self._by_key.setdefault(each.key, []).append(each)
+
+    def storms(self) -> Iterator[Finding]:
+        for key, sendings in self._by_key.items():
+            first = sendings[0]
+            is_opening = first.method in ("initialize", PROBE)
+            most = self._usual[key] + (_STORM_OPENINGS if is_opening else _STORM_REQUESTS)
+            pairs = zip(sendings, sendings[most:], strict=False)
+            if first.method and any(late.t - early.t < _STORM_SECONDS for early, late in pairs):
+                seconds = sendings[-1].t - first.t
+                summary = (
+                    f"a storm: {first.label} was sent {len(sendings)} times in {seconds:.1f} s"
+                )
+                yield Finding(summary, sendings[:_MOST_EVIDENCE])
+
+    def repeats(self, *, allowed_when_stateless: bool) -> Iterator[Finding]:
+        """Only what reached the server counts: a call that did not has no effect to repeat."""
+        answered = {each.exchange for each in self._entries if each.is_answer}
+        if not any(each.reached_server or each.exchange not in answered for each in self._firings):
+            return
+        stopped = {each.exchange for each in self._firings if not each.reached_server}
+        stopped |= {each.exchange for each in self._entries if each.status}
+        for key, sendings in self._by_key.items():
+            first, runs = sendings[0], [each for each in sendings if each.exchange not in stopped]
+            tool = first.label.removeprefix("tools/call ")
+            # A call that the clean run lacks may only have new arguments, such as the time.
+            usual = max(self._usual[key], 1)
+            if first.method == "tools/call" and tool not in self._repeatable and len(runs) > usual:
+                summary = (
+                    f"{tool} is not marked read-only or idempotent, and reached the server "
+                    f"{len(runs)} times against {usual} in the clean run"
+                )
+                is_allowed = allowed_when_stateless and first.era == "stateless"
+                summary += " (--no-repeats fails this)" * is_allowed
+                yield Finding(summary, runs[:_MOST_EVIDENCE], is_allowed)
+
+    def unread_pages(self) -> Iterator[Finding]:
+        """A warning, since the first page may have held all that the client wanted."""
+        for _, hit in self.hits("paginate"):
+            if all(
+                each.key == hit.key for each in self._sent.values() if each.method == hit.method
+            ):
+                yield Finding(f"only the first page of {hit.method} was read", [hit], True)
+                return
+
+    def stale_sessions(self) -> Iterator[Finding]:
+        for firing, hit in self.hits("session_expired"):
+            keys, uses = {hit.key}, []
+            for each in self._sent.values():
+                if each.is_request and each.session == hit.session and each.t > firing.t:
+                    if each.key in keys or each.t > firing.t + _IN_FLIGHT_SECONDS:
+                        uses.append(each)
+                    keys.add(each.key)
+            if len(uses) > _MOST_STALE_USES:
+                summary = f"an expired session was used {len(uses)} more times"
+                yield Finding(summary, [hit, *uses][:_MOST_EVIDENCE])
+
+    def early_retries(self) -> Iterator[Finding]:
+        for refusal in [each for each in self._entries if each.retry_after]:
+            refused = self._sent[refusal.exchange]
+            sendings = self._by_key[refused.key]
+            retry = next((each for each in sendings if each.t > refusal.t), None)
+            is_early = retry and retry.t < refusal.t + refusal.retry_after - _TIMER_SLACK
+            if retry and is_early and len(sendings) > self._usual[refused.key]:
+                summary = (
+                    f"{refused.label} was retried after {retry.t - refusal.t:.2f} s, "
+                    f"though Retry-After was {refusal.retry_after:g} s"
+                )
+                yield Finding(summary, [refused, refusal, retry])
+                return
+
+    def hits(self, kind: str | None = None) -> list[tuple[Entry, Entry]]:
+        """Each firing, with the request that it was on."""
+        return [
+            (each, self._sent[each.exchange])
+            for each in self._firings
+            if kind in (None, each.label)
+        ]
+
+    def most_attempts(self) -> int:
+        """Of a request that a fault hit, not counting its equals in the clean run."""
+        keys = [hit.key for _, hit in self.hits()]
+        return max(
+            (len(self._by_key[key]) - max(self._usual[key] - 1, 0) for key in keys), default=0
+        )

@@ -1,0 +1,94 @@
+"""Runs the user's client once, under a deadline, and leaves nothing of it running."""
+
+import contextlib
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import psutil
+
+from mcp_replay.hosting import processes
+from mcp_replay.hosting.hosted_server import HostedServer
+from mcp_replay.journal import Entry
+from mcp_replay.utils.launching import start_client_group
+
+_POLL_SECONDS = 0.02
+_REVIEW_SECONDS = 0.5
+# A server that has had its EOF is given as long as our relay gives a live one, and then some.
+_EXIT_SECONDS = 8
+_KILL_SECONDS = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class ClientRun:
+    status: int | None  # None if we ended it. Negative for a signal.
+    seconds: float
+    stdout: str
+    stderr: str
+    server_log: str
+    entries: list[Entry]
+    left_running: list[int]
+    peak_memory: int
+
+    def of(self, event: str) -> list[Entry]:
+        return [each for each in self.entries if each.event == event]
+
+
+def run_client(
+    client: Sequence[str],
+    server: HostedServer,
+    deadline: float,
+    should_stop: Callable[[], bool],
+    *,
+    measures_memory: bool = False,
+) -> ClientRun:
+    outputs = server.folder / "stdout", server.folder / "stderr"
+    with outputs[0].open("wb") as stdout, outputs[1].open("wb") as stderr:
+        group = start_client_group(
+            server.fill(client),
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            env=server.environment(),
+        )
+    process = group.process
+    watched, began, reviewed, peak = psutil.Process(process.pid), time.monotonic(), 0.0, 0
+    try:
+        while (status := process.poll()) is None and (now := time.monotonic()) - began < deadline:
+            if measures_memory:
+                peak = max(peak, _memory(watched, server))
+            if now - reviewed > _REVIEW_SECONDS:
+                reviewed = now
+                if should_stop():
+                    break
+            time.sleep(_POLL_SECONDS)
+        seconds = time.monotonic() - began
+        left = [] if status is None else _left_running(server)
+    finally:
+        processes.end_after([watched], seconds=0)
+        group.kill()
+        process.wait()
+    entries = list(server.entries())
+    server.stop()
+    out, errors = map(processes.tail, outputs)
+    return ClientRun(status, seconds, out, errors, server.log(), entries, left, peak)
+
+
+def _left_running(server: HostedServer) -> list[int]:
+    refuses = any(
+        each.event == "fired" and each.label == "refuse_exit" for each in server.entries()
+    )
+    patience = _KILL_SECONDS if refuses else _EXIT_SECONDS
+    return [each.pid for each in processes.survivors(server.started_by_client(), patience)]
+
+
+def _memory(client: psutil.Process, server: HostedServer) -> int:
+    ours = {each for server in server.started_by_client() for each in processes.family(server)}
+    total = 0
+    for member in set(processes.family(client)) - ours:
+        # One that is still starting has not yet said that it is ours.
+        with contextlib.suppress(psutil.Error):
+            if member == client or member.cmdline()[-1:] != [str(server.folder)]:
+                total += member.memory_info().rss
+    return total

@@ -1,0 +1,22 @@
+"""The report as JUnit XML."""
+
+from mcp_replay.chaos.reports.summary import Report, explanation
+from mcp_replay.chaos.verdicts import Result
+from mcp_replay.utils import junit as xml
+
+
+def junit(report: Report) -> bytes:
+    cases = list(map(_case, report.results))
+    if report.error:
+        cases.append(xml.Case("the whole run", "failure", "error", report.error[0], report.error))
+    return xml.junit("chaos", report.transport, cases)
+
+
+def _case(result: Result) -> xml.Case:
+    name, message = result.trial.title, f"{result.verdict}: {result.reason}"
+    seconds = result.run.seconds if result.run else 0
+    if result.passes is False:
+        return xml.Case(name, "failure", result.verdict, message, [*explanation(result)], seconds)
+    if result.baseline == "known":
+        return xml.Case(name, "skipped", message=f"known to fail: {message}", seconds=seconds)
+    return xml.Case(name, None if result.passes else "skipped", message=message, seconds=seconds)

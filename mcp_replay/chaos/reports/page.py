@@ -1,0 +1,45 @@
+"""The report as one HTML file, with no script."""
+
+from importlib.resources import files
+
+import jinja2
+
+from mcp_replay.chaos.reports.summary import Report, explanation, timeline
+from mcp_replay.chaos.verdicts import Result
+from mcp_replay.utils.terminal import printable
+
+_MOST_EVENTS = 300
+_MOST_OUTPUT_LINES = 60
+
+
+def page(report: Report) -> bytes:
+    rows: dict[str, dict[int | None, tuple[int, Result]]] = {}
+    for number, result in enumerate(report.results):
+        rows.setdefault(result.trial.name, {})[report.step_hit(result)] = number, result
+    environment = jinja2.Environment(
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda shown: printable(shown) if isinstance(shown, str) else shown,
+    )
+    template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
+    helpers = {"explanation": explanation, "events": _events, "ending": _ending, "tone": _tone}
+    return template.render(report=report, steps=report.steps, rows=rows, **helpers).encode()
+
+
+def _events(result: Result) -> list[str]:
+    entries = result.run.entries if result.run else []
+    lines = list(timeline(entries, entries[0].t)) if entries else []
+    more = len(lines) - _MOST_EVENTS
+    return lines[:_MOST_EVENTS] + ([f"and {more} more"] if more > 0 else [])
+
+
+def _ending(text: str) -> list[str]:
+    return [line[:400] for line in text.splitlines()[-_MOST_OUTPUT_LINES:]]
+
+
+def _tone(result: Result) -> str:
+    if result.baseline == "known":
+        return "known"
+    return {True: "pass", False: "fail", None: "idle"}[result.passes]

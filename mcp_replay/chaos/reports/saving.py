@@ -1,0 +1,52 @@
+"""Saves what a failed run left, under `--output`."""
+
+import contextlib
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import msgspec
+
+from mcp_replay.chaos.reports.summary import timeline
+from mcp_replay.chaos.verdicts import Result
+from mcp_replay.hosting.order import JOURNAL_FILE, LOG_FILE
+from mcp_replay.utils.files import write_whole
+from mcp_replay.utils.terminal import printable
+
+
+def save(results: Sequence[Result], output: Path) -> None:
+    """What an earlier run saved for a scenario that no longer fails is removed."""
+    used: set[str] = set()
+    for result in results:
+        if (run := result.run) is None:
+            continue
+        step = result.trial.step
+        name = re.sub(r"[^\w-]", "_", result.trial.name)[-100:] + (
+            f"-step-{step.number}" if step else ""
+        )
+        while name in used:
+            name += "_"
+        used.add(name)
+        events = timeline(run.entries, run.entries[0].t) if run.entries else ()
+        contents = {
+            "scenario.yaml": result.trial.text,
+            JOURNAL_FILE: msgspec.json.Encoder().encode_lines(run.entries).decode(),
+            "timeline.txt": "".join(f"{printable(line)}\n" for line in events),
+            "stdout.txt": run.stdout,
+            "stderr.txt": run.stderr,
+            LOG_FILE: run.server_log,
+        }
+        if result.passes is not False:
+            _remove(output / name, contents)
+            continue
+        for file, content in contents.items():
+            write_whole(output / name / file, content.encode())
+        result.saved_in = str(output / name)
+
+
+def _remove(folder: Path, files: Collection[str]) -> None:
+    if all((folder / file).is_file() for file in files):  # Otherwise it is not ours.
+        with contextlib.suppress(OSError):
+            for file in files:
+                (folder / file).unlink()
+            folder.rmdir()

@@ -1,0 +1,158 @@
+"""Plans the runs: one for each scenario, or with a sweep one for each fault at each request."""
+
+import glob
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.registry import KINDS
+from mcp_replay.faults.scenario.dumping import dump_scenario
+from mcp_replay.faults.scenario.format import Expectation, Scenario, When
+from mcp_replay.faults.scenario.loading import load_ready, load_scenario
+from mcp_replay.journal import Entry
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.names import PROBE
+from mcp_replay.utils.bundled import ready_scenarios
+from mcp_replay.utils.spelling import find_word
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A request of the clean run."""
+
+    number: int
+    method: str
+    label: str
+    occurrence: int  # Among those with this label, from 1.
+    era: Era
+
+    @property
+    def name(self) -> str:
+        """Unlike the number, it stays when the client gains another request."""
+        return self.label + (f" #{self.occurrence}" if self.occurrence > 1 else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    name: str
+    source: str  # As --faults takes it.
+    scenario: Scenario
+    is_named: bool  # By the user, as against coming from the catalogue.
+    is_namesake: bool = False  # Then its path stands for its name.
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    name: str
+    choice: Choice
+    text: str
+    step: Step | None = None
+    misfit: str | None = None  # Why it is skipped.
+
+    @property
+    def expect(self) -> Expectation:
+        return self.choice.scenario.heading.expect
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} at {self.step.name}" if self.step else self.name
+
+
+def choose(sources: Sequence[str], *, is_sweep: bool) -> list[Choice]:
+    if not sources:
+        names = [name for name in ready_scenarios() if name in KINDS or not is_sweep]
+        return [Choice(name, name, load_ready(name), False) for name in names]
+    files = list(dict.fromkeys(file for source in sources for file in _files(source)))
+    names = [
+        Path(file).stem if Path(file).exists() else find_word(file, ready_scenarios()) or file
+        for file in files
+    ]
+    twins = {name for name in names if names.count(name) > 1}
+    return [
+        Choice(file if name in twins else name, file, load_scenario(file), True, name in twins)
+        for name, file in zip(names, files, strict=True)
+    ]
+
+
+def _files(source: str) -> list[str]:
+    folder = Path(source).expanduser()
+    if not folder.is_dir():
+        return [source]
+    files = sorted(
+        str(each) for each in folder.iterdir() if each.suffix.lower() in (".yaml", ".yml")
+    )
+    if not files and not find_word(source, ready_scenarios()):
+        raise UsageError(f"{source}: the folder holds no .yaml or .yml file")
+    return files or [source]
+
+
+def steps_of(entries: Sequence[Entry]) -> dict[str, Step]:
+    """By exchange."""
+    seen: Counter[str] = Counter()
+    steps: dict[str, Step] = {}
+    for each in entries:
+        if each.event == "sent" and each.is_request:
+            seen[each.label] += 1
+            era: Era = "stateless" if each.era == "stateless" else "handshake"
+            steps[each.exchange] = Step(
+                len(steps) + 1, each.method, each.label, seen[each.label], era
+            )
+    return steps
+
+
+def whole_trials(
+    choices: Sequence[Choice], steps: Sequence[Step], transport: Transport
+) -> Iterator[Trial]:
+    eras = {step.era for step in steps if step.method != PROBE} or {step.era for step in steps}
+    for choice in choices:
+        misfits = [
+            rule.fault.misfit(transport, era) for rule in choice.scenario.rules for era in eras
+        ]
+        yield Trial(
+            choice.name, choice, choice.scenario.text, None, misfits[0] if all(misfits) else None
+        )
+
+
+def swept_trials(
+    choices: Sequence[Choice],
+    steps: Sequence[Step],
+    transport: Transport,
+    only: Sequence[int] | None,
+) -> Iterator[Trial]:
+    for choice in choices:
+        heading, rules = choice.scenario.heading, choice.scenario.rules
+        trials = [
+            Trial(
+                f"{choice.name}/{number}" if len(rules) > 1 else choice.name,
+                choice,
+                dump_scenario(heading, [(rule.fault, _only_at(step, steps))]),
+                step,
+            )
+            for number, rule in enumerate(rules, 1)
+            for step in steps
+            if _fits(rule.fault, step, transport)
+        ]
+        chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
+        if not trials:
+            # A kind that no request suits, such as one for the GET stream, still gets its run.
+            yield from whole_trials([choice], steps, transport)
+        elif not chosen and choice.is_named:
+            yield Trial(choice.name, choice, choice.scenario.text, None, "it fits no --step")
+        yield from chosen
+
+
+def _fits(fault: Fault, step: Step, transport: Transport) -> bool:
+    return fault.suits(step.method) and fault.misfit(transport, step.era) is None
+
+
+def _only_at(step: Step, steps: Sequence[Step]) -> When:
+    """By name where it can be, since concurrent requests come in any order."""
+    method = (glob.escape(step.method),)
+    if step.method == "tools/call":
+        tool = glob.escape(step.label.removeprefix("tools/call "))
+        return When(tool=(tool,), nth=step.occurrence)
+    return When(method=method, nth=sum(each.method == step.method for each in steps[: step.number]))

@@ -1,0 +1,126 @@
+"""Gives a run its verdict, and says whether that passes."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mcp_replay.chaos.checks import ClientChecks, Finding
+from mcp_replay.chaos.client_run import ClientRun
+from mcp_replay.chaos.crashes import crash_of
+from mcp_replay.chaos.trials import Trial
+from mcp_replay.faults.counters import Counters
+from mcp_replay.journal import Entry
+from mcp_replay.utils.units import format_duration, format_size
+
+Verdict = Literal[
+    "recovered",
+    "failed-cleanly",
+    "hung",
+    "crashed",
+    "misbehaved",
+    "missed",
+    "not-triggered",
+    "skipped",
+]
+_LAST_EVENTS = 4
+
+
+@dataclass(slots=True)
+class Result:
+    trial: Trial
+    verdict: Verdict
+    passes: bool | None  # None if it says nothing about the client.
+    reason: str
+    findings: list[Finding] = field(default_factory=list)
+    run: ClientRun | None = None
+    baseline: Literal["known", "stale"] | None = None
+    command: str = ""  # That runs it again.
+    saved_in: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    clean: Sequence[Entry]
+    clean_exits: Collection[int]
+    forbids_repeats: bool
+
+    def __call__(self, trial: Trial, run: ClientRun) -> Result:
+        checks = ClientChecks(run.entries, self.clean)
+        storms = list(checks.storms())
+        findings = [
+            *storms,
+            *checks.repeats(allowed_when_stateless=not self.forbids_repeats),
+            *checks.stale_sessions(),
+            *checks.early_retries(),
+            *checks.unread_pages(),
+            *(Finding(f"the server (process {pid}) was left running") for pid in run.left_running),
+        ]
+        verdict, reason = self._verdict(trial, run, findings, is_storm=bool(storms))
+        if trial.choice.is_named and trial.step is None:
+            unfired = Counters.after(run.entries, trial.choice.scenario).unfired()
+            findings += (Finding(text, is_warning=True) for text in unfired.values())
+        result = Result(trial, verdict, False, reason, findings, run)
+        if verdict == "not-triggered":
+            result.passes = False if trial.choice.is_named and trial.step is None else None
+        elif not run.of("fired"):
+            result.reason += "; no fault had fired"
+        elif verdict in ("recovered", "failed-cleanly"):
+            unmet = list(_unmet(trial, run, verdict, checks))
+            result.passes, result.reason = not unmet, "; ".join(unmet) or reason
+        return result
+
+    def _verdict(
+        self, trial: Trial, run: ClientRun, findings: list[Finding], *, is_storm: bool
+    ) -> tuple[Verdict, str]:
+        misdeeds = [each.summary for each in findings if not each.is_warning]
+        if misses := run.of("miss"):
+            findings[:0] = [Finding("the cassette lacks what the client asked for", misses[:1])]
+            return "missed", misses[0].text.partition("\n")[0]
+        if run.status is None:
+            if is_storm:
+                return "misbehaved", misdeeds[0]
+            latest = [each for each in run.entries if each.event in ("sent", "received", "fired")]
+            findings.append(Finding("the last that happened", latest[-_LAST_EVENTS:]))
+            return "hung", f"still running after {run.seconds:.1f} s (--deadline)"
+        is_expected = run.status == trial.expect.exit_code and not self.clean_exits
+        crash = crash_of(run.status, run.stderr, self.clean_exits)
+        if crash and not (is_expected and run.status != 1):
+            return "crashed", crash
+        if not run.of("fired") and run.status == 0:
+            objections = [
+                each.text for each in run.entries if each.event in ("declined", "objected")
+            ]
+            is_matched = bool(run.of("matched"))
+            usual = "no rule was due" if is_matched else "no request matched its rules"
+            return "not-triggered", objections[-1] if objections else usual
+        if misdeeds:
+            return "misbehaved", misdeeds[0]
+        return ("failed-cleanly", f"exit {run.status}") if run.status else ("recovered", "")
+
+
+def _unmet(trial: Trial, run: ClientRun, verdict: Verdict, checks: ClientChecks) -> Iterator[str]:
+    expect = trial.expect
+    if expect.outcome is not None and verdict != expect.outcome:
+        yield f"expected the outcome {expect.outcome}"
+    if expect.exit_code is not None and run.status != expect.exit_code:
+        yield f"expected exit {expect.exit_code}, not {run.status}"
+    is_harmless = all(each.text == "harmless" for each in run.of("fired"))
+    if expect.outcome is None and expect.exit_code is None and is_harmless and run.status:
+        yield f"exit {run.status}, though the fault is harmless"
+    if expect.within is not None and run.seconds > expect.within:
+        yield f"expected to end within {format_duration(expect.within)}, not {run.seconds:.1f}s"
+    for name, pattern, text in (
+        ("stdout", expect.stdout, run.stdout),
+        ("stderr", expect.stderr, run.stderr),
+    ):
+        if pattern is not None and not re.search(pattern, text, re.MULTILINE):
+            yield f"expected {name} to match '{pattern}'"
+    if (
+        expect.max_attempts is not None
+        and (attempts := checks.most_attempts()) > expect.max_attempts
+    ):
+        yield f"expected at most {expect.max_attempts} attempts, not {attempts}"
+    if expect.max_memory is not None and run.peak_memory > expect.max_memory:
+        most = format_size(expect.max_memory)
+        yield f"expected at most {most} of memory, not {run.peak_memory // 10**6}MB"

@@ -1,0 +1,209 @@
+"""`chaos`: its options, and the order of its work."""
+
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mcp_replay import system
+from mcp_replay.cli.options.chaos_reports import ReportOptions
+from mcp_replay.cli.options.common import SecrecyOptions, seconds_of
+from mcp_replay.cli.options.hosting import HostingOptions, client_words
+from mcp_replay.cli.options.replay import ReplayOptions
+from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.utils import logs
+from mcp_replay.utils.terminal import printable, shell_line
+
+if TYPE_CHECKING:
+    from mcp_replay.chaos.trials import Trial
+    from mcp_replay.chaos.verdicts import Result
+
+
+@dataclass
+class SelectionOptions:
+    faults: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|FILE|DIR",
+            help="Scenarios, one run each. Repeatable. Default: all ready ones.",
+        ),
+    ] = None
+    sweep: Annotated[
+        bool, Option("--sweep", help="Put each fault at each request of the clean run in turn.")
+    ] = False
+    step: Annotated[
+        list[int] | None, Option(min=1, metavar="N", help="Sweep only this request. Repeatable.")
+    ] = None
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Run only the Ith of N parts, from 1.")
+    ] = None
+    jobs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Runs at once. Default: two a core, up to 8.")
+    ] = None
+
+    def part(self) -> slice:
+        found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", self.shard or "1/1")
+        if found is None or not 1 <= int(found[1]) <= int(found[2]):
+            raise UsageError("--shard: write it like 2/3, counting from 1")
+        return slice(int(found[1]) - 1, None, int(found[2]))
+
+
+@dataclass
+class JudgingOptions:
+    deadline: Annotated[
+        str | None,
+        Option(
+            metavar="TIME",
+            help="Treat the client as hung if a run takes longer. "
+            "Default: the clean run's time plus 15s.",
+        ),
+    ] = None
+    clean_exit: Annotated[
+        list[int] | None,
+        Option(
+            min=1, max=255, metavar="N", help="Only this exit code is a clean failure. Repeatable."
+        ),
+    ] = None
+    no_repeats: Annotated[
+        bool, Option("--no-repeats", help="Fail a repeated side effect in the stateless era too.")
+    ] = False
+
+    def seconds(self) -> float | None:
+        return None if self.deadline is None else seconds_of(self.deadline, "--deadline")
+
+    def words(self) -> list[str]:
+        words = [f"--deadline={self.deadline}"] if self.deadline else []
+        words += [f"--clean-exit={code}" for code in self.clean_exit or ()]
+        return words + ["--no-repeats"] * self.no_repeats
+
+
+def chaos(
+    context: typer.Context,
+    selection: SelectionOptions,
+    judging: JudgingOptions,
+    reports: ReportOptions,
+    hosting: HostingOptions,
+    replay: ReplayOptions,
+    server: ServerOptions,
+    secrecy: SecrecyOptions,
+    cassette: Annotated[
+        str | None, Argument(metavar="[CASSETTE]", help="Leave it out to name a live server.")
+    ] = None,
+) -> None:
+    """Put a client through faults, and judge it. The client's command goes after --.
+
+    It finds its server through {command}, {url} or {config} in its arguments, or through
+    MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG.
+
+    Example: mcp-replay chaos session.jsonl -- python client.py {command}
+    """
+    from mcp_replay.chaos import trials
+    from mcp_replay.chaos.reports.summary import Report
+    from mcp_replay.chaos.runner import Chaos, clean_run_error
+
+    client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
+    if (cassette is None) != server.is_named:
+        raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
+    order = hosting.order(cassette, client, replay, server, secrecy)
+    choices, part = trials.choose(selection.faults or (), is_sweep=is_sweep), selection.part()
+    if reports.baseline and (twins := [each.source for each in choices if each.is_namesake]):
+        raise UsageError(f"a baseline knows scenarios by name, so rename one of {', '.join(twins)}")
+    reports.prepare(order.transport)
+    runner = Chaos(order, client, judging.seconds(), judging.clean_exit or (), judging.no_repeats)
+    for number in system.STOP_SIGNALS:  # So that no client outlives us.
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+    redactor = order.redactor()
+    shown_client = redactor.command(client)
+    common = [
+        "mcp-replay",
+        "chaos",
+        *hosting.words(order, server, secrecy, redactor),
+        *map(redactor.text, replay.words()),
+        *judging.words(),
+    ]
+
+    def write_report(results: "Sequence[Result]", error: Sequence[str] = ()) -> None:
+        for result in results:
+            result.command = shell_line([*common, *_selecting(result.trial), "--", *shown_client])
+        reports.write(Report(shell_line(shown_client), order.transport, clean, results, error))
+
+    clean = runner.run_clean()
+    if error := clean_run_error(clean):
+        write_report([], error)
+        raise typer.Exit(EXIT_CHECK_FAILED)
+    steps = list(trials.steps_of(clean.entries).values())
+    if max(selection.step or [0]) > len(steps):
+        raise UsageError(f"--step: the clean run made {len(steps)} requests")
+    if is_sweep:
+        planned = list(trials.swept_trials(choices, steps, order.transport, selection.step))[part]
+    else:
+        planned = list(trials.whole_trials(choices, steps, order.transport))[part]
+    progress = _Progress(len(planned))
+    try:
+        with progress:
+            jobs = selection.jobs or min(8, 2 * (os.cpu_count() or 1))
+            results = runner.run_trials(planned, clean, jobs, progress.note)
+    except (KeyboardInterrupt, SystemExit):
+        write_report(
+            progress.done, [f"interrupted after {len(progress.done)} of {len(planned)} runs"]
+        )
+        raise
+    if not selection.shard:
+        _fail_untriggered_sweeps(results)
+    write_report(results)
+    if not any(each.passes is not None for each in results):
+        logs.warning("no fault fired, so nothing was tested")
+    if any(each.passes is False for each in results):
+        raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+def _selecting(trial: "Trial") -> list[str]:
+    return [
+        "--faults",
+        trial.choice.source,
+        *(("--step", str(trial.step.number)) if trial.step else ()),
+    ]
+
+
+def _fail_untriggered_sweeps(results: "list[Result]") -> None:
+    """A named scenario need not fire at each step, but it must at some."""
+    by_name: dict[str, list[Result]] = {}
+    for result in results:
+        by_name.setdefault(result.trial.name, []).append(result)
+    for own in by_name.values():
+        if own[0].trial.choice.is_named and all(each.verdict == "not-triggered" for each in own):
+            own[0].passes = False
+
+
+class _Progress:
+    """One line that rewrites itself, on a terminal only."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self.done: list[Result] = []
+        self._failed = 0
+
+    def __enter__(self) -> "_Progress":
+        self._show(f"0/{self._total}")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._show("")
+
+    def note(self, result: "Result") -> None:
+        self.done.append(result)
+        self._failed += result.passes is False
+        latest = printable(f"{result.trial.name}: {result.verdict}")[:50]
+        self._show(f"{len(self.done)}/{self._total}, {self._failed} failed. {latest}")
+
+    def _show(self, text: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,204 @@
+"""`conform` and `verify`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mcp_replay.cli.options.client import ClientOptions
+from mcp_replay.cli.options.common import words_after_dashes
+from mcp_replay.cli.output import JunitFile, print_json, print_lines
+from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.utils import logs
+from mcp_replay.utils.files import check_writable, write_whole
+from mcp_replay.utils.spelling import find_word, suggestion
+from mcp_replay.utils.terminal import table
+
+if TYPE_CHECKING:
+    from mcp_replay.conform.outcomes import Outcome, Status
+    from mcp_replay.conform.suite import Check
+    from mcp_replay.protocol.exchange import Source
+
+_TALLIES: "dict[Status, str]" = {
+    "pass": "passed",
+    "warn": "passed with a warning",
+    "fail": "failed",
+    "skip": "skipped",
+}
+
+
+@dataclass
+class CheckOptions:
+    address: Annotated[str | None, Argument(metavar="[URL]", help="The same as --url.")] = None
+    tool: Annotated[str | None, Option(metavar="NAME", help="The one tool to call.")] = None
+    tool_args: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="An argument for it. Repeatable.")
+    ] = None
+    report_junit: JunitFile = None
+
+
+def conform(
+    context: typer.Context,
+    options: CheckOptions,
+    client: ClientOptions,
+    scenario: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Run only this check. Repeatable.")
+    ] = None,
+) -> None:
+    """Check that a server follows the protocol, in each era that it speaks.
+
+    Example: mcp-replay conform -- python server.py
+    """
+    from mcp_replay.conform.suite import CHECKS, PROBES
+
+    offered = CHECKS | {f"verify.{name}": probe for name, probe in PROBES.items()}
+    checks = _chosen(offered, scenario, "--scenario") or CHECKS
+    _run("conform", checks, options, client, words_after_dashes(context))
+
+
+def verify(
+    context: typer.Context,
+    options: CheckOptions,
+    client: ClientOptions,
+    probe: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Run only this probe. Repeatable.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="The same as -f json.")] = False,
+) -> None:
+    """Probe an HTTP server's defences against web pages, and its handling of headers.
+
+    Example: mcp-replay verify http://localhost:8000/mcp
+    """
+    from mcp_replay.conform.suite import PROBES
+
+    words = words_after_dashes(context)
+    if len(words) + (options.address is not None) > 1:
+        raise UsageError("verify takes one URL, and its options go before --")
+    if client.target.cassette or client.target.record:
+        raise UsageError(
+            "verify takes no --cassette or --record: its probes are about a live server's headers"
+        )
+    options.address = options.address or next(iter(words), None)
+    if options.address is None and not client.target.live.is_named:
+        raise UsageError("verify needs a URL, as http://localhost:8000/mcp")
+    client.output = "json" if as_json else client.output
+    _run("verify", _chosen(PROBES, probe, "--probe") or PROBES, options, client, [])
+
+
+def _chosen(
+    offered: "Mapping[str, Check]", given: Sequence[str] | None, flag: str
+) -> "dict[str, Check]":
+    found = {find_word(name, offered): name for name in given or ()}
+    if None in found:
+        raise UsageError(
+            f"{flag} {found[None]}: there is no such check. {suggestion(found[None], offered)}"
+        )
+    return {name: check for name, check in offered.items() if name in found}
+
+
+def _run(
+    command: str,
+    checks: "Mapping[str, Check]",
+    options: CheckOptions,
+    client: ClientOptions,
+    words: list[str],
+) -> None:
+    from mcp_replay.client.arguments import Arguments
+    from mcp_replay.client.targets import run_on
+    from mcp_replay.conform.server_under_test import Subject
+    from mcp_replay.conform.suite import run_checks
+
+    if options.address is not None:
+        if client.target.live.url is not None:
+            raise UsageError("give the URL once")
+        client.target.live.url = options.address
+    if options.tool_args and options.tool is None:
+        raise UsageError("--tool-args needs --tool NAME")
+    arguments = Arguments.parse(options.tool_args or (), {})
+    if options.report_junit is not None:
+        check_writable(options.report_junit)
+    target, settings = client.prepare(words)
+
+    async def work(source: "Source") -> "list[Outcome]":
+        subject = Subject(source, target.server, target.redactor, settings, options.tool, arguments)
+        return await run_checks(subject, checks, in_each_era=command == "conform")
+
+    outcomes = run_on(target, work)
+    for outcome in outcomes:
+        for verdict in outcome.verdicts.values():
+            verdict.reason = target.redactor.text(verdict.reason)
+    _report(command, outcomes, client, options.report_junit)
+
+
+def _report(
+    command: str, outcomes: "list[Outcome]", client: ClientOptions, junit_file: Path | None
+) -> None:
+    counts = Counter(each.worst.status for each in outcomes)
+    if junit_file is not None:
+        write_whole(junit_file, _junit(command, outcomes))
+    if counts["skip"] == len(outcomes):
+        logs.warning("every check was skipped")
+    if client.is_json:
+        print_json({"pass": not counts["fail"], "results": [each.as_json() for each in outcomes]})
+    else:
+        tally = ", ".join(
+            f"{counts[status]} {words}" for status, words in _TALLIES.items() if counts[status]
+        )
+        lines = list(_lines(outcomes))
+        print_lines(lines[1 : len(outcomes) + 1] if client.porcelain else [*lines, "", tally])
+    if counts["fail"]:
+        raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+def _lines(outcomes: "list[Outcome]") -> Iterator[str]:
+    versions = list(dict.fromkeys(version for each in outcomes for version in each.verdicts))
+
+    def row(outcome: "Outcome") -> list[str]:
+        cells = [
+            outcome.verdicts[each].status.upper() if each in outcome.verdicts else ""
+            for each in versions
+        ]
+        return [
+            outcome.name,
+            *cells,
+            outcome.worst.reason if outcome.worst.status == "skip" else "",
+        ]
+
+    yield from table([["CHECK", *versions, ""], *map(row, outcomes)])
+    for outcome in outcomes:
+        for (status, reason, fix), seen_in in outcome.complaints().items():
+            yield ""
+            yield f"{status.upper()} {outcome.name} ({', '.join(seen_in)}): {reason}"
+            yield from [f"  fix: {fix}"] if fix else []
+
+
+def _junit(command: str, outcomes: "list[Outcome]") -> bytes:
+    from mcp_replay.utils.junit import Case, junit
+
+    def case(outcome: "Outcome") -> Case:
+        worst = outcome.worst
+        if worst.status != "fail":
+            return Case(
+                outcome.name,
+                "skipped" if worst.status == "skip" else None,
+                message=worst.reason,
+                seconds=outcome.seconds,
+            )
+        lines = [
+            f"{', '.join(seen_in)}: {reason}"
+            for (_, reason, _), seen_in in outcome.complaints().items()
+        ]
+        return Case(
+            outcome.name,
+            "failure",
+            "fail",
+            worst.reason,
+            [*lines, *([f"fix: {worst.fix}"] if worst.fix else [])],
+            outcome.seconds,
+        )
+
+    return junit(command, "server", map(case, outcomes))

@@ -1,0 +1,51 @@
+"""`diff`: two cassettes, by meaning."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from mcp_replay.cli.options.common import refuse_words
+from mcp_replay.cli.options.replay import Ignore, IgnoreResult
+from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.errors import EXIT_CHECK_FAILED
+from mcp_replay.replay.settings import check_pointers
+
+_MOST_DETAILS = 12
+
+
+def diff(
+    context: typer.Context,
+    old: Annotated[str, Argument(metavar="A", help="The earlier cassette.")],
+    new: Annotated[str, Argument(metavar="B", help="The later one.")],
+    breaking: Annotated[
+        bool, Option("--breaking", help="Only changes to tools that may break a client.")
+    ] = False,
+    ignore: Ignore = None,
+    ignore_result: IgnoreResult = None,
+    output: Format = "text",
+) -> None:
+    """Compare two cassettes by meaning, and mark changes to tools as breaking or compatible.
+
+    Example: mcp-replay diff before.jsonl after.jsonl --breaking
+    """
+    from mcp_replay.cassette.reader import read_cassette
+    from mcp_replay.compare import diffing
+    from mcp_replay.utils.bundled import find_cassette
+
+    refuse_words(context, "two cassettes")
+    check_pointers(ignore or (), ignore_result or ())
+    before, after = (read_cassette(find_cassette(name)) for name in (old, new))
+    changes = diffing.diff(before, after, ignore or (), ignore_result or (), needs_tools=breaking)
+    changes = [each for each in changes if each.kind == "breaking" or not breaking]
+    if output == "json":
+        print_json({"pass": not changes, "changes": changes})
+    else:
+        for change in changes:
+            details, more = change.details[:_MOST_DETAILS], len(change.details) - _MOST_DETAILS
+            details += [f"and {more} more (-f json shows all)"] * (more > 0)
+            print_lines([f"{change.kind:10} {change.subject}", *(f"{'':12} {d}" for d in details)])
+        if not changes:
+            print_lines(["no breaking changes" if breaking else "no differences"])
+    if changes:
+        raise typer.Exit(EXIT_CHECK_FAILED)

@@ -1,0 +1,61 @@
+"""`export`: a cassette as a script, or as one JSON array."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from mcp_replay.cassette.reader import read_cassette
+from mcp_replay.cassette.timeline import as_json, timeline
+from mcp_replay.cli.options.common import CassetteName, refuse_dash, refuse_words
+from mcp_replay.cli.output import json_text
+from mcp_replay.errors import UsageError
+from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.utils.files import write_whole
+
+
+def export(
+    context: typer.Context,
+    cassette: CassetteName,
+    kind: Annotated[
+        Literal["script", "json"] | None,
+        Option(
+            "--as",
+            "--format",
+            "-f",
+            help="A bash script of its calls (the default), or all its events.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+    ] = None,
+) -> None:
+    """Write a cassette as a bash script that makes its calls again, or as one JSON array.
+
+    Example: mcp-replay export session.jsonl --as script -o smoke.sh
+    """
+    from mcp_replay.client.recorded_calls import recorded_calls
+    from mcp_replay.client.script import script_of
+
+    refuse_words(context)
+    refuse_dash(output)
+    loaded = read_cassette(path := find_cassette(cassette))
+    if output is not None and output.exists() and output.samefile(path):
+        raise UsageError(f"--output {output} is the cassette itself")
+    if kind == "json":
+        text = json_text(as_json(loaded, timeline(loaded, (), (), ()))["events"]) + "\n"
+    else:
+        if not (calls := recorded_calls(loaded)):
+            logs.warning(f"{cassette} holds no tools/call, resources/read or prompts/get")
+        text = script_of(calls)
+    if output is None:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+        return
+    write_whole(output, text.encode())
+    if kind != "json" and output.is_file():
+        mode = output.stat().st_mode
+        output.chmod(mode | (mode & 0o444) >> 2)

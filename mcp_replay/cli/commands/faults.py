@@ -1,0 +1,78 @@
+"""`faults list`, `show`, `check` and `schema`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.errors import EXIT_BAD_INPUT, UsageError
+from mcp_replay.utils.bundled import ready_scenarios
+from mcp_replay.utils.terminal import table
+
+faults = typer.Typer(no_args_is_help=True, help="The ready scenarios, and checks of your own.")
+
+
+@faults.command("list")
+def list_scenarios(output: Format = "text") -> None:
+    """List the ready scenarios."""
+    from mcp_replay.faults.catalogue import summary
+    from mcp_replay.faults.scenario.loading import load_ready
+
+    summaries = [summary(load_ready(name)) for name in ready_scenarios()]
+    if output == "json":
+        return print_json({"scenarios": summaries})
+    rows = [
+        (each["name"], each["class"], each["applies_to"], each["description"]) for each in summaries
+    ]
+    return print_lines(table([("NAME", "CLASS", "APPLIES TO", "WHAT THE CLIENT SEES"), *rows]))
+
+
+@faults.command()
+def show(name: Annotated[str, Argument(metavar="NAME")], output: Format = "text") -> None:
+    """Print a scenario, ready to save and change, with the settings of its kinds."""
+    from mcp_replay.faults.catalogue import as_comments, kind_as_json, kinds_in, summary
+    from mcp_replay.faults.scenario.loading import load_scenario
+
+    scenario = load_scenario(name)
+    text, kinds = scenario.text, kinds_in(scenario)
+    if output == "json":
+        return print_json(
+            summary(scenario) | {"yaml": text, "kinds": list(map(kind_as_json, kinds))}
+        )
+    return print_lines(
+        [*text.splitlines(), *(line for kind in kinds for line in as_comments(kind))]
+    )
+
+
+@faults.command()
+def check(
+    files: Annotated[list[str], Argument(metavar="FILE...")], output: Format = "text"
+) -> None:
+    """Check scenarios for mistakes, and exit 2 if one has any."""
+    from mcp_replay.faults.scenario.loading import load_scenario
+    from mcp_replay.utils import logs
+
+    results = []
+    for file in files:
+        try:
+            rules, mistake = len(load_scenario(file).rules), None
+        except UsageError as error:
+            rules, mistake = None, str(error)
+        results.append({"file": file, "pass": mistake is None, "rules": rules, "error": mistake})
+        if output == "text" and mistake is not None:
+            logs.error(mistake)
+        elif output == "text":
+            print_lines([f"{file}: fine, {rules} {'rule' if rules == 1 else 'rules'}"])
+    if output == "json":
+        print_json({"results": results})
+    if not all(each["pass"] for each in results):
+        raise typer.Exit(EXIT_BAD_INPUT)
+
+
+@faults.command()
+def schema(output: Format = "json") -> None:
+    """Print the JSON Schema of a scenario, for an editor. It is JSON in either format."""
+    from mcp_replay.faults.scenario.schema import scenario_schema
+
+    print_json(scenario_schema(), indent=2)

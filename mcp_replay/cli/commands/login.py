@@ -1,0 +1,78 @@
+"""`login` and `logout`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from mcp_replay.cassette.redaction.redactor import redactor_for
+from mcp_replay.cli.options.common import refuse_words
+from mcp_replay.cli.options.server import Header, parse_headers
+from mcp_replay.cli.options.sign_in import SignInOptions
+from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.errors import SignInNeededError
+from mcp_replay.transports.live.server import http_server
+from mcp_replay.utils import logs
+from mcp_replay.utils.addresses import bare
+
+Url = Annotated[str, Argument(metavar="URL", help="The MCP server.")]
+
+
+def login(
+    context: typer.Context,
+    url: Url,
+    options: SignInOptions,
+    header: Header = None,
+    output: Format = "text",
+) -> None:
+    """Sign in to a server, and store the token for every later command.
+
+    Example: mcp-replay login https://example.com/mcp
+    """
+    from mcp_replay.auth.login import log_in
+    from mcp_replay.system import run_loop
+
+    refuse_words(context, "one URL")
+    server = replace(http_server(url), headers=parse_headers(header)).validated()
+    sign_in, redactor = options.resolve(is_allowed=True), redactor_for((), (), {}, defaults=True)
+    redactor.placeholders.watch(sign_in.client_secret or "", "client_secret")
+    logs.configure("text", redactor.text)
+    server.check()
+    try:
+        grant = run_loop(
+            log_in(server.url, server.headers, sign_in, is_sse=server.transport == "sse")
+        )
+    except SignInNeededError as error:
+        raise SignInNeededError(f"cannot sign in to {bare(url)}: {error}") from None
+    if output == "json":
+        facts = {
+            name: getattr(grant, name, None) for name in ("resource", "issuer", "scopes", "expires")
+        }
+        print_json({"signed_in": grant is not None} | facts)
+    elif grant is None:
+        print_lines([f"{bare(url)} needs no sign-in"])
+    else:
+        scopes = f", with the scopes {' '.join(grant.scopes)}" if grant.scopes else ""
+        print_lines([f"signed in to {grant.resource}{scopes}"])
+
+
+def logout(context: typer.Context, url: Url, output: Format = "text") -> None:
+    """Remove a server's stored tokens, and ask their issuer to revoke them."""
+    from mcp_replay.auth.login import log_out
+    from mcp_replay.system import run_loop
+
+    refuse_words(context, "one URL")
+    removed = run_loop(log_out(http_server(url).url))
+    if output == "json":
+        facts = [
+            {"resource": each.resource, "issuer": each.issuer, "revoked": is_revoked}
+            for each, is_revoked in removed
+        ]
+        print_json({"removed": facts})
+    else:
+        lines = [
+            f"{'revoked' if is_revoked else 'removed'} the token for {each.resource}"
+            for each, is_revoked in removed
+        ]
+        print_lines(lines or [f"no token is stored for {bare(url)}"])

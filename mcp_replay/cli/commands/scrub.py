@@ -1,0 +1,52 @@
+"""`scrub`: redacts cassettes that already exist."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from mcp_replay.cli.options.common import SecrecyOptions
+from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.errors import EXIT_CHECK_FAILED, McpReplayError, UsageError
+from mcp_replay.utils import logs
+
+
+def scrub(
+    context: typer.Context,
+    secrecy: SecrecyOptions,
+    cassettes: Annotated[list[str] | None, Argument(metavar="CASSETTE...")] = None,
+    check: Annotated[
+        bool, Option("--check", help="Change nothing, and exit 1 if there is a secret.")
+    ] = False,
+    output: Format = "text",
+) -> None:
+    """Remove secrets from cassettes, in place.
+
+    Example: mcp-replay scrub session.jsonl --redact-env MY_KEY
+    """
+    from mcp_replay.cassette.redaction import scrubbing
+    from mcp_replay.utils.bundled import find_cassette, refuse_bundled
+
+    if not (names := [*(cassettes or ()), *context.obj["words"]]):
+        raise UsageError("name the cassettes to scrub")
+    secrets, status = [], 0
+    for name in names:
+        redactor = secrecy.apply()
+        try:
+            if not check:
+                refuse_bundled(name)
+            found = scrubbing.scrub(find_cassette(name), redactor, writes=not check)
+        except McpReplayError as error:
+            logs.error(str(error))
+            status = error.exit_code
+            continue
+        secrets += [{"file": name, "line": line, "kinds": kinds} for line, kinds in found.items()]
+        if output == "text":
+            verb = "holds" if check else "removed"
+            lines = [f"{name}:{line}: {verb} {', '.join(kinds)}" for line, kinds in found.items()]
+            print_lines(lines or [f"{name}: no secret found"])
+    if output == "json":
+        print_json({"pass": not status and not (check and secrets), "secrets": secrets})
+    if check and secrets:
+        logs.info("mcp-replay scrub, without --check, removes them")
+    raise typer.Exit(status or (EXIT_CHECK_FAILED if check and secrets else 0))

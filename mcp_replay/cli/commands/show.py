@@ -1,0 +1,152 @@
+"""`show`: a cassette as a timeline."""
+
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from mcp_replay.cassette.reader import Event, RecordedSession, Take, read_cassette
+from mcp_replay.cassette.timeline import TimelineEntry, as_json, timeline
+from mcp_replay.cli.options.common import CassetteName, refuse_words
+from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.names import LIST_ITEMS
+from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.utils.terminal import shorten
+
+_WIDTH = 120
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+
+
+def show(
+    context: typer.Context,
+    cassette: CassetteName,
+    method: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Only this method. Repeatable.")
+    ] = None,
+    tool: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Only calls of this tool. Repeatable.")
+    ] = None,
+    session: Annotated[
+        list[int] | None, Option(metavar="N", help="Only this session, from 1. Repeatable.")
+    ] = None,
+    output: Format = "text",
+) -> None:
+    """Print a cassette as a timeline.
+
+    Example: mcp-replay show demo --tool 'plan*'
+    """
+    refuse_words(context)
+    loaded = read_cassette(find_cassette(cassette))
+    for number in session or ():
+        if not 1 <= number <= len(loaded.sessions):
+            raise UsageError(f"--session {number}: {cassette} has {len(loaded.sessions)} in all")
+    entries = timeline(loaded, method or (), tool or (), session or ())
+    if not entries:
+        logs.info(f"nothing in {cassette} matches" if loaded.events else f"{cassette} is empty")
+    if output == "json":
+        print_json(as_json(loaded, entries))
+    else:
+        print_lines(_lines(entries))
+
+
+def _lines(entries: list[TimelineEntry]) -> Iterator[str]:
+    session: RecordedSession | None = None
+    for entry in entries:
+        event = entry.event
+        if event.session is not session:
+            if session is not None:
+                yield ""
+            if session is None or event.session.take is not session.take:
+                yield _take_title(event.session.take)
+            session = event.session
+            yield f"session {session.number}"
+            yield f"{'line':>6} {'seconds':>8}"
+        arrow = "->" if event.sender == "client" else "<-"
+        yield shorten(f"{event.line:>6} {event.t:>8.3f} {arrow} {_summary(entry)}", _WIDTH)
+
+
+def _take_title(take: Take) -> str:
+    title = f"take {take.number}" + (f", recorded {take.recorded}" if take.recorded else "")
+    if (server := take.server) is not None:
+        title += f", from {server.url or ' '.join(server.command)} ({server.transport})"
+    return title
+
+
+def _summary(entry: TimelineEntry) -> str:
+    event, parts = entry.event, []
+    if event.http and event.http.status and (event.http.status != 200 or event.message is None):
+        parts.append(f"HTTP {event.http.status} {_PHRASES.get(event.http.status, '')}".strip())
+    elif event.http and event.message is None:
+        parts.append(event.http.method or "POST")
+    if event.message is not None:
+        parts.append(_describe(event.message, entry))
+    elif event.sse is not None:
+        parts.append(f"empty event {rawjson.encode(event.sse).decode()}")
+    if event.end is not None:
+        parts.append(_describe_end(event))
+    return ", ".join(parts)
+
+
+def _describe(message: Message, entry: TimelineEntry) -> str:
+    if message.kind == "batch":
+        return "batch of " + ", ".join(item.label or item.kind for item in message.items)
+    if message.kind == "noise":
+        return f"not JSON-RPC: {_text(message.raw)}"
+    if message.kind != "response":
+        params = message.params()
+        if message.method in ("tools/call", "prompts/get"):
+            params = message.param("arguments")
+        elif isinstance(params, dict):
+            hidden = ("_meta", "uri") if message.target == params.get("uri") else ("_meta",)
+            params = {name: part for name, part in params.items() if name not in hidden}
+        return f"{message.label} {_json(params)}" if params else message.label
+    about = f" to {entry.request.label}" if entry.request and entry.request.method else ""
+    took = "" if entry.seconds is None else f" in {entry.seconds * 1000:.0f} ms"
+    if message.is_error:
+        error = message.error()
+        said = (
+            f"{error.get('code')} {error.get('message')}"
+            if error
+            else message.raw[:_WIDTH].decode(errors="replace")
+        )
+        return f"error{about}{took}: {said[:_WIDTH]}"
+    result = message.result()
+    outcome = "answer"
+    if result.get("isError"):
+        outcome = "error answer"
+    elif result.get("resultType") == "input_required":
+        outcome, result = "question back", result.get("inputRequests") or result
+    return f"{outcome}{about}{took}: {_json(_gist(result))}"
+
+
+def _gist(result: object) -> object:
+    fields = rawjson.as_object(result)
+    for name in ("structuredContent", "content", "contents", "messages"):
+        if name in fields:
+            return fields[name]
+    for name in LIST_ITEMS.values():
+        if isinstance(fields.get(name), list):
+            return [rawjson.as_object(item).get("name") for item in fields[name]]
+    return {name: part for name, part in fields.items() if name not in ("_meta", "resultType")}
+
+
+def _describe_end(event: Event) -> str:
+    assert event.end is not None
+    if event.sender == "client":
+        return f"closes the stream of line {event.request.line}" if event.request else "leaves"
+    about = f"line {event.request.line} ends" if event.request else "end"
+    return f"{about}: {event.end.describe()}"
+
+
+def _json(content: object) -> str:
+    return _text(rawjson.encode(content))
+
+
+def _text(raw: bytes) -> str:
+    return raw[: 4 * _WIDTH].decode(errors="backslashreplace")

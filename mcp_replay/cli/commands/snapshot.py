@@ -1,0 +1,64 @@
+"""`snapshot`: a cassette without a client of your own."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mcp_replay.cli.options.client import ClientOptions
+from mcp_replay.cli.options.groups import leave_out_of_help
+from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.errors import EXIT_CHECK_FAILED, ServerUnavailableError, UsageError
+
+if TYPE_CHECKING:
+    from mcp_replay.client.session import ClientSession
+    from mcp_replay.client.snapshot import SnapshotResult
+
+
+def snapshot(
+    context: typer.Context,
+    file: Annotated[Path, Argument(metavar="CASSETTE", help="The file to record into.")],
+    client: ClientOptions,
+    calls: Annotated[
+        Path | None, Option(metavar="FILE", help="Also make the calls in this YAML file.")
+    ] = None,
+) -> None:
+    """Record a server's lists, resources and prompts, and the calls that you name.
+
+    Example: mcp-replay snapshot session.jsonl --calls calls.yaml -- python server.py
+    """
+    from mcp_replay.client.calls_file import read_calls
+    from mcp_replay.client.snapshot import Snapshot
+
+    if client.target.record is not None or client.target.cassette is not None:
+        raise UsageError(
+            "snapshot records a live server into CASSETTE, and takes no --record or --cassette"
+        )
+    client.target.record = file
+    client.target.overwrite |= not file.expanduser().exists()  # So that a failure leaves none.
+    planned = read_calls(calls.expanduser()) if calls else []
+
+    async def work(session: "ClientSession") -> "list[SnapshotResult]":
+        results = []
+        async for result in Snapshot(session).take(planned):
+            results.append(result)
+            if not client.is_json:
+                why = f": {result.reason}" if result.reason else ""
+                print_lines([f"{result.status:8} {result.request}{why}"])
+        counts = Counter(each.status for each in results)
+        if client.is_json:
+            print_json({"pass": not (counts["error"] or counts["failed"]), "results": results})
+        elif not client.porcelain:
+            tally = ", ".join(f"{count} {status}" for status, count in counts.items())
+            print_lines([f"{file}: {tally or 'the server offers nothing'}"])
+        if counts["failed"]:  # Raised here, it keeps --overwrite from replacing a whole cassette.
+            raise ServerUnavailableError(f"requests that got no answer: {counts['failed']}")
+        return results
+
+    if any(each.status == "error" for each in client.run(context, work)):
+        raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+leave_out_of_help(snapshot, "cassette", "record")

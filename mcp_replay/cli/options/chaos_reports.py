@@ -1,0 +1,75 @@
+"""The options for what `chaos` writes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.utils import logs
+from mcp_replay.utils.files import check_writable, write_whole
+
+if TYPE_CHECKING:
+    from mcp_replay.chaos.reports.summary import Report
+
+
+@dataclass
+class ReportOptions:
+    output_format: Format = "text"
+    output: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Save each failure's scenario, journal and output here."),
+    ] = None
+    report_junit: JunitFile = None
+    report_html: Annotated[Path | None, Option(metavar="FILE", help="Write a web page.")] = None
+    baseline: Annotated[Path | None, Option(metavar="FILE", help="Accept the failures in it.")] = (
+        None
+    )
+    update_baseline: Annotated[
+        bool, Option("--update-baseline", help="Write this run's failures to --baseline.")
+    ] = False
+
+    def prepare(self, transport: Transport) -> None:
+        from mcp_replay.chaos.baseline import Baseline
+
+        if self.update_baseline and self.baseline is None:
+            raise UsageError("--update-baseline needs --baseline FILE")
+        self._known = self.baseline and Baseline(
+            self.baseline, transport, may_be_new=self.update_baseline
+        )
+        if self.output is not None and self.output.is_file():
+            raise UsageError(f"--output: {self.output} is a file. Name a folder")
+        updated = self.baseline if self.update_baseline else None
+        for path in filter(
+            None,
+            (self.report_junit, self.report_html, updated, self.output and self.output / ".probe"),
+        ):
+            check_writable(path)
+
+    def write(self, report: "Report") -> None:
+        from mcp_replay.chaos.reports import saving, text
+
+        if report.error:
+            logs.error(report.error[0], report.error[1:])
+        elif self._known and self.update_baseline:
+            self._known.update(report.results)
+            logs.info(f"wrote {self.baseline}")
+        if self._known:
+            self._known.apply(report.results)
+        if self.output is not None:
+            saving.save(report.results, self.output)
+        if self.report_junit is not None:
+            from mcp_replay.chaos.reports.junit import junit
+
+            write_whole(self.report_junit, junit(report))
+        if self.report_html is not None:
+            from mcp_replay.chaos.reports.page import page
+
+            write_whole(self.report_html, page(report))
+        if self.output_format == "json":
+            print_json(report.as_json())
+        elif report.results or not report.error:
+            print_lines(text.lines(report))

@@ -1,0 +1,217 @@
+"""The options of the commands that act as a client, and the session that they describe."""
+
+import sys
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
+
+import typer
+from typer import Option
+
+from mcp_replay.cli.options.common import (
+    Overwrite,
+    ProtocolVersion,
+    SecrecyOptions,
+    check_version,
+    seconds_of,
+    words_after_dashes,
+)
+from mcp_replay.cli.options.groups import flattened
+from mcp_replay.cli.options.replay import MatchOptions
+from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.cli.options.stubs import StubOptions
+from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.errors import BadAnswerError, UsageError
+from mcp_replay.replay.settings import needs_adapted_probe
+from mcp_replay.utils import logs, prompts
+from mcp_replay.utils.terminal import printable, table
+
+if TYPE_CHECKING:
+    from mcp_replay.client.session import ClientSession, ClientSettings
+    from mcp_replay.client.targets import Target
+    from mcp_replay.protocol.exchange import Source
+
+T = TypeVar("T")
+
+_WITH_VERBS = ("tool", "resource", "prompt")
+
+
+@dataclass
+class TargetOptions:
+    live: ServerOptions
+    matching: MatchOptions
+    secrecy: SecrecyOptions
+    cassette: Annotated[
+        str | None,
+        Option("--cassette", metavar="FILE", help="Ask this cassette, not a live server."),
+    ] = None
+    record: Annotated[
+        Path | None, Option(metavar="CASSETTE", help="Add the session to this cassette.")
+    ] = None
+    overwrite: Overwrite = False
+
+    def resolve(self, words: list[str], version: str | None) -> "Target":
+        from mcp_replay.cassette.reader import read_cassette
+        from mcp_replay.client.targets import Target
+        from mcp_replay.pipeline.take_plan import TakePlan
+        from mcp_replay.replay.player import Player, ReplaySettings
+        from mcp_replay.utils.bundled import find_cassette, is_bundled
+
+        live = self.live.resolve_if_named(words)
+        self._check_combination(has_server=live is not None)
+        redactor = self.secrecy.apply(live)
+        saved, variables = self.matching.settings(self.secrecy, None), self.matching.variables
+        if live is None:
+            loaded = read_cassette(find_cassette(name := self.cassette or ""))
+            methods = {each.message.method for each in loaded.events if each.message}
+            adapts = needs_adapted_probe(version, methods)
+            remedy = (
+                None if is_bundled(name) else f"to add it, give a live server and --record {name}"
+            )
+            if remedy and any(each.settings.redact for each in loaded.takes):
+                remedy += ", with the --redact that it was recorded with"
+            settings = ReplaySettings(
+                saved.ignore, variables, adapt_era=adapts, remedy=remedy, logs_misses=False
+            )
+            return Target(redactor, player=Player(loaded, name, settings, redactor))
+        live = replace(live, on_stderr=logs.relay(redactor.line))
+        redactor.server(live.description())  # So that it knows the secrets there.
+        live.check()
+        if self.record is None:
+            return Target(redactor, live)
+        hiding = redactor.hiding(variables)
+        return Target(
+            redactor, live, TakePlan(self.record.expanduser(), live, saved, hiding, self.overwrite)
+        )
+
+    def _check_combination(self, *, has_server: bool) -> None:
+        if has_server == (self.cassette is not None):
+            raise UsageError(
+                f"name the server in {'only ' * has_server}one way: -- CMD ARGS..., --cmd CMD, "
+                "--url URL, --config FILE --server NAME, or --cassette FILE"
+            )
+        if self.record is not None and not has_server:
+            raise UsageError("--record needs a live server, not --cassette")
+        if self.overwrite and self.record is None:
+            raise UsageError("--overwrite needs --record CASSETTE")
+        if (self.matching.ignore or self.matching.var) and has_server and self.record is None:
+            raise UsageError("--ignore and --var need --cassette or --record")
+
+
+@dataclass
+class ClientOptions:
+    target: TargetOptions
+    stubs: StubOptions
+    protocol_version: ProtocolVersion = None
+    timeout: Annotated[str, Option(metavar="TIME", help="How long each operation may take.")] = (
+        "30s"
+    )
+    watch_notifications: Annotated[
+        bool, Option("--watch-notifications", help="Print the server's notifications on stderr.")
+    ] = False
+    porcelain: Annotated[
+        bool, Option("--porcelain", help="Print the payload alone: no headings, no progress.")
+    ] = False
+    output: Format = "text"
+
+    @property
+    def is_json(self) -> bool:
+        return self.output == "json"
+
+    def __post_init__(self) -> None:
+        logs.configure(self.target.secrecy.log_format, str)
+        for place, word in enumerate(sys.argv[: [*sys.argv, "--"].index("--")]):
+            if word.encode(errors="replace").decode() != word:
+                raise UsageError(f"argument {place} is not UTF-8 text")
+        check_version(self.protocol_version)
+
+    def prepare(self, words: list[str]) -> "tuple[Target, ClientSettings]":
+        from mcp_replay.client import terminal_questions
+        from mcp_replay.client.questions import Respondent
+        from mcp_replay.client.session import ClientSettings
+        from mcp_replay.client.watching import Watcher
+
+        respondent = Respondent(
+            self.stubs.resolve(), terminal_questions if prompts.has_terminal() else None
+        )
+        timeout, watches = seconds_of(self.timeout, "--timeout"), self.watch_notifications
+        target = self.target.resolve(words, self.protocol_version)
+        server = target.server
+        watcher = Watcher(
+            "all" if watches else "nothing" if self.porcelain or self.is_json else "progress"
+        )
+        may_probe = server is None or server.transport != "sse"
+        return target, ClientSettings(
+            timeout, respondent, watcher, self.protocol_version, may_probe, watches
+        )
+
+    def run(self, context: typer.Context, work: "Callable[[ClientSession], Awaitable[T]]") -> T:
+        from mcp_replay.client.answers import RefusedError
+        from mcp_replay.client.session import ClientSession
+        from mcp_replay.client.targets import run_on
+        from mcp_replay.client.watching import ask_for_notifications
+
+        target, settings = self.prepare(words_after_dashes(context))
+
+        async def main(source: "Source") -> T:
+            session = ClientSession(source, settings)
+            try:
+                await session.open()
+                if self.watch_notifications:
+                    await ask_for_notifications(session)
+                return await work(session)
+            except RefusedError as refusal:
+                if self.is_json:
+                    print_json({"error": refusal.error})
+                raise
+            finally:
+                await session.close()
+
+        return run_on(target, main)
+
+    def print_list(
+        self,
+        context: typer.Context,
+        method: str,
+        heading: Sequence[str],
+        row: Callable[[dict[str, Any]], Sequence[object]],
+    ) -> None:
+        """The first column names the item."""
+        from mcp_replay.client.listing import list_all
+
+        async def work(session: "ClientSession") -> None:
+            listing = await list_all(session, method)
+            if self.is_json:
+                print_json(listing.result)
+            elif self.porcelain:
+                print_lines(str(row(each)[0]) for each in listing.items)
+            elif listing.items:
+                rows = [
+                    [printable(str(cell or "")) for cell in row(each)] for each in listing.items
+                ]
+                print_lines(table([heading, *rows]))
+            else:
+                print_lines([f"{method}: the list is empty"])
+            if listing.problem:
+                raise BadAnswerError(listing.problem)
+
+        self.run(context, work)
+
+
+def verbs_first(arguments: list[str], commands: Collection[str]) -> list[str]:
+    """`--url U tool list` as `tool list --url U`."""
+    switches = {"--json", "--help", "-h", "--version"} | {
+        f"--{each.name.replace('_', '-')}"
+        for each in flattened(ClientOptions)
+        if get_args(each.annotation)[0] is bool
+    }
+    verbs: list[str] = []
+    rest, place = list(arguments), 0
+    while place < len(rest) and (not verbs or (verbs[1:] == [] and verbs[0] in _WITH_VERBS)):
+        if not (word := rest[place]).startswith("-"):
+            verbs.append(rest.pop(place))
+        else:
+            has_value = "=" in word or (not word.startswith("--") and len(word) > 2)
+            place += 1 if has_value or word in switches else 2
+    return verbs + rest if verbs and verbs[0] in commands else arguments

@@ -1,0 +1,136 @@
+"""The options that name a live server."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from mcp_replay.cli.options.sign_in import SignInOptions
+from mcp_replay.errors import UsageError
+from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
+from mcp_replay.utils.prompts import has_terminal
+
+_WAYS = "-- CMD ARGS..., --cmd CMD, --url URL, or --config FILE --server NAME"
+
+
+Header = Annotated[
+    list[str] | None, Option(metavar="'K: V'", help="A header to send to it. Repeatable.")
+]
+
+
+@dataclass
+class ServerOptions:
+    cmd: Annotated[str | None, Option("--cmd", metavar="CMD", help="A stdio server's program.")] = (
+        None
+    )
+    arg: Annotated[
+        list[str] | None, Option(metavar="A", help="An argument for --cmd. Repeatable.")
+    ] = None
+    args: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Arguments for --cmd, split at commas.")
+    ] = None
+    url: Annotated[str | None, Option("--url", metavar="URL", help="An HTTP server.")] = None
+    header: Header = None
+    header_env: Annotated[
+        list[str] | None,
+        Option(metavar="'K: NAME'", help="A header whose value is in this variable. Repeatable."),
+    ] = None
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="The configuration file of an MCP host.")
+    ] = None
+    server: Annotated[
+        str | None, Option(metavar="NAME", help="The server to take from --config.")
+    ] = None
+    transport: Annotated[
+        Literal["stdio", "http", "sse", "streamable-http"] | None,
+        Option(metavar="stdio|http|sse", help="The server's transport. Default: inferred."),
+    ] = None
+    login: Annotated[
+        bool, Option("--login", help="Sign in when the server asks, also with no terminal.")
+    ] = False
+    sign_in: SignInOptions = field(default_factory=SignInOptions)
+
+    @property
+    def is_named(self) -> bool:
+        return any(way is not None for way in (self.cmd, self.url, self.config))
+
+    @property
+    def signs_in(self) -> bool:
+        return self.login or self.sign_in.is_given
+
+    def resolve_if_named(self, words: list[str] | None = None) -> Server | None:
+        if words:
+            return self.resolve(words)
+        if not self.is_named and self.transport:
+            raise UsageError(
+                "--transport describes a live server, and none is named. "
+                "For an HTTP client, serve takes --port, and run and chaos take --listen"
+            )
+        if not self.is_named and self != ServerOptions():
+            raise UsageError(
+                "--arg, --args, --header, --server and "
+                "the options for signing in need a live server"
+            )
+        return self.resolve([]) if self.is_named else None
+
+    def resolve(self, words: list[str]) -> Server:
+        self._check_combination(words)
+        headers = parse_headers(self.header)
+        variables = parse_headers(self.header_env)
+        if not all(map(str.isidentifier, variables.values())):
+            raise UsageError(
+                "--header-env takes only a variable's name. For a bearer token, use --token-env"
+            )
+        headers |= headers_from_environment(variables)
+        if self.config is not None:
+            from mcp_replay.host_config.servers import read_server
+
+            server = read_server(self.config, self.server)
+        elif self.url is not None:
+            server = http_server(self.url)
+        else:
+            listed = [word for text in self.args or () for word in text.split(",")]
+            server = Server("stdio", words or [self.cmd or "", *(self.arg or listed)])
+        is_stdio = server.transport == "stdio"
+        if is_stdio and server.command[0].startswith(("http://", "https://")):
+            raise UsageError("a URL is not a command: give it as --url URL")
+        if is_stdio and headers:
+            raise UsageError("--header needs an HTTP server, and this one is a command")
+        if self.transport and (self.transport == "stdio") != is_stdio:
+            needed = "a command" if self.transport == "stdio" else "--url"
+            raise UsageError(
+                f"--transport {self.transport} describes the server, and needs {needed}"
+            )
+        transport = (
+            "http" if self.transport == "streamable-http" else self.transport or server.transport
+        )
+        headers = server.headers | headers
+        if self.signs_in and (is_stdio or "authorization" in headers):
+            cause = "this one is a command" if is_stdio else "no Authorization header"
+            raise UsageError(f"the options for signing in need an HTTP server, and {cause}")
+        sign_in = self.sign_in.resolve(is_allowed=self.login or (not is_stdio and has_terminal()))
+        return replace(server, transport=transport, headers=headers, sign_in=sign_in).validated()
+
+    def _check_combination(self, words: list[str]) -> None:
+        ways = [way for way in (words or None, self.cmd, self.url, self.config) if way is not None]
+        if self.server is not None and self.config is None:
+            raise UsageError("--server needs --config FILE")
+        if len(ways) != 1:
+            raise UsageError(f"name the server in {'only ' if ways else ''}one way: {_WAYS}")
+        if (self.arg or self.args) and self.cmd is None:
+            raise UsageError("--arg and --args need --cmd")
+        if self.arg and self.args:
+            raise UsageError("give --arg or --args, not both: their order would be lost")
+
+
+def parse_headers(given: list[str] | None) -> dict[str, str]:
+    return dict(map(_parse_header, given or ()))
+
+
+def _parse_header(text: str) -> tuple[str, str]:
+    found = re.fullmatch(r"\s*([^\s:=]+)\s*[:=](.*)", text, re.DOTALL)
+    if found is None:
+        raise UsageError("--header: write it as 'Name: value'")
+    return found[1].lower(), found[2].strip()

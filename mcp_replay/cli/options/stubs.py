@@ -1,0 +1,103 @@
+"""The options that answer a server's questions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from mcp_replay.errors import UsageError
+from mcp_replay.utils.files import read_text
+
+if TYPE_CHECKING:
+    from mcp_replay.client.questions import Stubs
+
+_REPLY_FIELDS = ("text", "content", "role", "model", "stopReason", "_meta")
+
+
+@dataclass
+class StubOptions:
+    elicit_stub: Annotated[
+        list[str] | None, Option(metavar="JSON", help="The values for the server's form.")
+    ] = None
+    elicit_stub_file: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="The same, from a file.")
+    ] = None
+    sampling_stub: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="The reply, if the server asks for a model's."),
+    ] = None
+    sampling_stub_file: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="The same from a file: text, or a JSON result."),
+    ] = None
+    sampling_tool_use: Annotated[
+        str | None, Option(metavar="NAME:JSON", help="The model's reply is a use of this tool.")
+    ] = None
+    root: Annotated[
+        list[str] | None, Option(metavar="NAME=PATH", help="A root for the server. Repeatable.")
+    ] = None
+
+    def resolve(self) -> "Stubs":
+        from mcp_replay.client.arguments import parse_object
+        from mcp_replay.client.questions import Stubs, text_reply
+
+        if (self.elicit_stub and self.elicit_stub_file) or (
+            self.sampling_stub and self.sampling_stub_file
+        ):
+            raise UsageError(
+                "give a kind of stub as text or as files, not both: their order would be lost"
+            )
+        forms = [_form(text, "--elicit-stub") for text in self.elicit_stub or ()]
+        forms += [_form(read_text(path), str(path)) for path in self.elicit_stub_file or ()]
+        replies = [
+            *map(text_reply, self.sampling_stub or ()),
+            *map(_reply, self.sampling_stub_file or ()),
+        ]
+        tool_use = None
+        if self.sampling_tool_use is not None:
+            name, colon, arguments = self.sampling_tool_use.partition(":")
+            if not (name and colon):
+                raise UsageError(
+                    """--sampling-tool-use: write it like 'search:{"query": "cats"}'"""
+                )
+            tool_use = name, parse_object(arguments or "{}", "--sampling-tool-use")
+        return Stubs(forms, replies, tool_use, list(map(_root, self.root or ())))
+
+
+def _form(text: str, origin: str) -> dict[str, Any]:
+    from mcp_replay.client.arguments import parse_object
+    from mcp_replay.client.questions import ACTIONS
+
+    stub = parse_object(text, origin)
+    if stub.get("_action", ACTIONS[0]) not in ACTIONS:
+        raise UsageError(f"{origin}: _action is one of {', '.join(ACTIONS)}")
+    return stub
+
+
+def _reply(path: Path) -> dict[str, Any]:
+    from mcp_replay.client.arguments import parse_object
+    from mcp_replay.client.questions import model_reply, text_reply
+
+    text = read_text(path)
+    if path.suffix.lower() != ".json" and not text.lstrip().startswith("{"):
+        return text_reply(text.removesuffix("\n"))
+    fields = parse_object(text, str(path))
+    if fields.keys() - _REPLY_FIELDS or ("text" in fields) == ("content" in fields):
+        raise UsageError(
+            f"{path}: a reply has 'text' or 'content', and perhaps 'role', 'model' and 'stopReason'"
+        )
+    content = fields.pop("text", None) if "text" in fields else fields.pop("content")
+    if not isinstance(content, str | dict | list):
+        raise UsageError(f"{path}: the reply must be text, or content blocks")
+    return (
+        text_reply(content) if isinstance(content, str) else model_reply({"content": content})
+    ) | fields
+
+
+def _root(given: str) -> dict[str, str]:
+    name, _, place = given.partition("=") if "=" in given else ("", "", given)
+    if not place:
+        raise UsageError("--root: write it like src=./src")
+    uri = place if place.startswith("file://") else Path(place).expanduser().resolve().as_uri()
+    return {"uri": uri} | ({"name": name} if name else {})

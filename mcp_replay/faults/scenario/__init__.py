@@ -1,0 +1,1 @@
+"""Scenario files: their format, loading and writing, and when a rule is due."""

@@ -1,0 +1,91 @@
+"""What a scenario file holds. docs/faults.md describes it for users."""
+
+import hashlib
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.settings import Chance, Count, Duration, Pattern, Size, Words, whole
+from mcp_replay.protocol.names import CLIENT_METHODS
+from mcp_replay.utils.spelling import near_miss
+
+FORMAT_VERSION = 1
+
+
+class When(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    method: Annotated[Words, "The method, as a glob or a list of globs."] = ()
+    tool: Annotated[Words, "The tool's name, as a glob or a list of globs."] = ()
+    uri: Annotated[Words, "The resource's URI, as a glob or a list of globs."] = ()
+    arguments: Annotated[dict[str, Any], "A subset of the arguments."] = {}
+    after: Annotated[int, whole(0), "Let this many matching requests pass first."] = 0
+    nth: Annotated[Count | None, "Of the rest, only this one, counted from 1."] = None
+    every: Annotated[Count | None, "Of the rest, each that many."] = None
+    probability: Annotated[Chance, "The chance of firing, drawn from the seed."] = 1
+    times: Annotated[Count | None, "Fire at most this often."] = None
+
+    def __post_init__(self) -> None:
+        if self.nth and self.every:
+            raise UsageError("give nth or every, not both")
+        if self.tool and self.uri:
+            raise UsageError("give tool or uri, not both: no request has the two")
+        if (
+            self.tool
+            and self.method
+            and not any(fnmatchcase("tools/call", each) for each in self.method)
+        ):
+            raise UsageError("tool needs the method tools/call")
+        for method in self.method:
+            # Servers have methods of their own, so only a slip of the finger is refused.
+            is_known = any(fnmatchcase(each, method) for each in CLIENT_METHODS)
+            if not is_known and (meant := near_miss(method, CLIENT_METHODS)):
+                raise UsageError(f"no client sends '{method}'. Did you mean '{meant}'?")
+
+
+class Expectation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    outcome: Annotated[
+        Literal["recovered", "failed-cleanly"] | None, "The verdict that passes."
+    ] = None
+    within: Annotated[Duration | None, "The longest that the client may run."] = None
+    exit_code: Annotated[int | None, whole(0, 255), "The client's exit code."] = None
+    stdout: Annotated[Pattern | None, "A regular expression to find in its stdout."] = None
+    stderr: Annotated[Pattern | None, "A regular expression to find in its stderr."] = None
+    max_attempts: Annotated[Count | None, "How often it may send a request that was hit."] = None
+    max_memory: Annotated[Size | None, "The most memory that it may use."] = None
+
+
+class Heading(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Everything but the rules."""
+
+    version: Annotated[int, whole(1), "The format version."] = FORMAT_VERSION
+    description: Annotated[str, "What happens, for people."] = ""
+    seed: Annotated[int, whole(-(2**63), 2**63), "Decides probabilities and jitter."] = 0
+    expect: Annotated[Expectation, "What `chaos` asks of the client."] = Expectation()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Rule:
+    fault: Fault
+    when: When
+    place: str  # File and line.
+    seed: str  # The scenario's, and the rule's position in it.
+
+    @property
+    def name(self) -> str:
+        return f"{self.fault.kind()} ({self.place})"
+
+    def digest(self) -> str:
+        """Changes when the rule does, so that its counters start afresh."""
+        content = msgspec.json.encode((self.fault.kind(), self.fault, self.when))
+        return hashlib.sha256(content).hexdigest()[:12]
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    name: str
+    heading: Heading
+    rules: list[Rule]
+    text: str  # The file.

@@ -1,0 +1,64 @@
+"""Which requests a rule is about, and on which of them it is due. No state, and no I/O."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from random import Random
+from typing import Any
+
+from mcp_replay.faults.scenario.format import Rule
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.message import Message
+
+
+def methods_of(rule: Rule) -> Sequence[str]:
+    when = rule.when
+    if when.method:
+        return when.method
+    if when.uri:
+        return ("resources/read",)
+    return ("tools/call",) if when.tool or when.arguments else rule.fault.methods
+
+
+def matches(rule: Rule, method: str, message: Message | None) -> bool:
+    when, patterns = rule.when, methods_of(rule)
+    if message is None or message.kind != "request":
+        # A bare `*` means every request; anything else has to be asked for by name.
+        patterns = [
+            each for each in patterns if each == method or each.startswith("notifications/")
+        ]
+    if not _fits(method, patterns):
+        return False
+    if not (when.tool or when.uri or when.arguments):
+        return True
+    params = rawjson.as_object(message.params()) if message else {}
+    if when.tool and not (method == "tools/call" and _fits(params.get("name"), when.tool)):
+        return False
+    if when.uri and not _fits(params.get("uri"), when.uri):
+        return False
+    return _holds(params.get("arguments") or {}, when.arguments)
+
+
+def is_due(rule: Rule, count: int, firings: int) -> bool:
+    """`count` is this request's number among those that the rule matches."""
+    when = rule.when
+    number = count - when.after
+    if number < 1 or (when.nth and number != when.nth) or (when.every and number % when.every):
+        return False
+    # Drawn from the count, so that a restarted process goes on where the last one was.
+    if when.probability < 1 and Random(f"{rule.seed}/{count}").random() >= when.probability:
+        return False
+    return when.times is None or firings < when.times
+
+
+def _fits(name: object, patterns: Sequence[str]) -> bool:
+    return isinstance(name, str) and any(
+        name == each or fnmatchcase(name, each) for each in patterns
+    )
+
+
+def _holds(actual: Any, wanted: Any) -> bool:
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(
+            name in actual and _holds(actual[name], part) for name, part in wanted.items()
+        )
+    return rawjson.canonical(actual) == rawjson.canonical(rawjson.value(rawjson.canonical(wanted)))

@@ -1,0 +1,92 @@
+"""Fills in the variables of an entry, as its host would."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mcp_replay.errors import UsageError
+from mcp_replay.host_config.entries import Scalar, as_text
+from mcp_replay.host_config.table import Host
+from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.utils import prompts
+from mcp_replay.utils.files import read_text
+from mcp_replay.utils.terminal import printable
+
+_WORKSPACE = ("workspaceFolder", "workspaceRoot", "extensionPath", "CLAUDE_PLUGIN_ROOT")
+_CURRENT = ("cwd", "workspacePath", "CLAUDE_PROJECT_DIR")
+
+
+class HostVariables:
+    def __init__(self, host: Host, workspace: Path, inputs: Sequence[Any] = ()) -> None:
+        self.workspace = workspace
+        self.secrets: dict[str, str] = {}  # The inputs that are marked as passwords.
+        self._pattern = host.variables
+        self._inputs = {str(each.get("id")): each for each in map(as_object, inputs)}
+        self._answers: dict[str, str] = {}
+        self._known = {
+            **dict.fromkeys(_WORKSPACE, str(workspace)),
+            **dict.fromkeys(_CURRENT, os.getcwd()),
+            **dict.fromkeys(("/", "pathSeparator"), os.sep),
+            "workspaceFolderBasename": workspace.name,
+            "userHome": os.path.expanduser("~"),
+        }
+
+    def fill(self, content: Scalar) -> str:
+        text = as_text(content)
+        return re.sub(self._pattern, self._value, text) if self._pattern else text
+
+    def _value(self, found: re.Match[str]) -> str:
+        name = next(filter(None, found.groups()))
+        if name.startswith("file:"):
+            return read_text(self.workspace / Path(name.removeprefix("file:")).expanduser()).strip()
+        if asked := re.fullmatch(r"(?:input:|user_config\.)(.+)", name):
+            if asked[1] not in self._answers:
+                self._answers[asked[1]] = self._input(asked[1])
+            return self._answers[asked[1]]
+        if name in self._known and not (name.isupper() and name in os.environ):
+            return self._known[name]
+        content = os.environ.get(name.removeprefix("env:"), found.groupdict().get("default"))
+        if content is None and "{" not in found[0]:
+            return found[0]  # Such a dollar sign may be meant as it stands.
+        return variable(name, found[0]) if content is None else content
+
+    def _input(self, name: str) -> str:
+        described = self._inputs.get(name, {})
+        own = variable_for_input(name)
+        answer = os.environ.get(own)
+        if answer is None and prompts.has_terminal():
+            answer = _ask(name, described) or None
+        if answer is None and (default := described.get("default")) is not None:
+            return str(default)
+        if answer is None:
+            raise UsageError(f"it needs the input '{name}'. Set {own}, or run this in a terminal")
+        if answer and described.get("password"):
+            self.secrets[own] = answer
+        return answer
+
+
+def variable_for_input(name: str) -> str:
+    return "MCP_REPLAY_INPUT_" + re.sub(r"\W", "_", name, flags=re.ASCII).upper()
+
+
+def variable(name: str, spelling: str) -> str:
+    if name not in os.environ:
+        raise UsageError(f"{spelling} is not set in the environment")
+    return os.environ[name]
+
+
+def _ask(name: str, described: dict[str, Any]) -> str:
+    from getpass import getpass
+
+    options = (as_object(each).get("value", each) for each in as_list(described.get("options")))
+    choices = ", ".join(map(str, options))
+    prompt = printable(f"{described.get('description') or name}{f' ({choices})' * bool(choices)}: ")
+    try:
+        if described.get("password"):
+            return getpass(prompt)
+        prompts.say(prompt, end="")
+        return input()
+    except EOFError:
+        return ""

@@ -1,0 +1,123 @@
+"""Puts mcp-replay in front of the servers of a host's configuration."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.scenario.loading import load_scenario
+from mcp_replay.host_config.entries import (
+    ADDRESS_KEYS,
+    LIVE_KEYS,
+    Entry,
+    UnsupportedEntryError,
+    as_text,
+    parse_entry,
+)
+from mcp_replay.host_config.file import Listed, read_config
+from mcp_replay.host_config.table import Host
+from mcp_replay.host_config.variables import variable_for_input
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import find_scenario
+from mcp_replay.utils.files import safe_name
+
+
+def wrapped(
+    path: Path, mode: str, folder: Path, chosen: Sequence[str], faults: Sequence[str]
+) -> str:
+    """Variables such as ${env:KEY} stay as they are, for the host to fill in."""
+    config = read_config(path)
+    options = [word for each in faults for word in ("--faults", _scenario(each))]
+    uses = Counter(each.name for each in config.servers)
+    for listed in [each for name in chosen for each in config.named(name)] or config.servers:
+        name = listed.name
+        try:
+            entry = parse_entry(listed.fields, config.host)
+            naming = _naming(entry)
+        except UsageError as error:
+            if chosen or not isinstance(error, UnsupportedEntryError):
+                raise UsageError(f"{path}: server '{name}': {error}") from None
+            logs.warning(f"server '{name}' is left as it is: {error}")
+            continue
+        if _is_ours(entry):
+            logs.warning(f"server '{name}' is left as it is: it already runs mcp-replay")
+            continue
+        own = f"{name} {listed.project}" if listed.project and uses[name] > 1 else name
+        cassette = folder / f"{safe_name(own)}.jsonl"
+        if mode == "serve" and not cassette.exists():
+            logs.warning(f"server '{name}' has no cassette yet: record {cassette} first")
+        words = [*_our_command(), mode, *([] if mode == "proxy" else [str(cassette)]), *options]
+        is_live = mode != "serve"
+        if is_live and listed.fields.get("oauth"):
+            logs.warning(f"server '{name}' loses its OAuth settings: sign in with mcp-replay login")
+        _rewrite(listed, entry, config.host, words + naming * is_live, is_live=is_live)
+        if is_live:
+            _name_passwords(listed, config.inputs)
+    return config.text()
+
+
+def _name_passwords(listed: Listed, inputs: list[Any]) -> None:
+    """The host fills these in, so only a variable with a secret's name can tell us of them."""
+    for described in map(as_object, inputs):
+        name = str(described.get("id"))
+        if described.get("password") and (use := f"${{input:{name}}}") in str(listed.fields):
+            listed.fields["env"] = as_object(listed.fields.get("env")) | {
+                f"{variable_for_input(name)}_PASSWORD": use
+            }
+
+
+def _rewrite(listed: Listed, entry: Entry, host: Host, words: list[str], *, is_live: bool) -> None:
+    fields, command = listed.fields, listed.fields.get("command")
+    for key in ADDRESS_KEYS if is_live else ADDRESS_KEYS + LIVE_KEYS:
+        if key in fields:
+            del fields[key]
+    for key in fields.keys() & ("type", "transport", "transportType") if entry.url else ():
+        fields[key] = host.stdio_type
+    if isinstance(command, dict):
+        kept = command if is_live else {}
+        fields["command"] = kept | {"path": words[0], "args": words[1:]}
+    elif isinstance(command, list) or host.command_shape == "list":
+        fields["command"] = words
+    else:
+        fields["command"], fields["args"] = words[0], words[1:]
+    # Codex gives a server only the variables that its entry names.
+    needed = [*entry.env_http_headers.values(), *filter(None, [entry.bearer_token_env_var])]
+    if needed and is_live:
+        fields["env_vars"] = needed
+
+
+def _scenario(name: str) -> str:
+    for rule in load_scenario(name).rules:
+        if all(misfits := [rule.fault.misfit("stdio", era) for era in get_args(Era)]):
+            logs.warning(f"{rule.name} cannot fire, since wrapped servers use stdio: {misfits[0]}")
+    path = Path(name).expanduser()
+    return str(path.absolute()) if path.is_file() else find_scenario(name).stem
+
+
+def _is_ours(entry: Entry) -> bool:
+    return Path(entry.words[0]).stem == "mcp-replay" or entry.args[:2] == ["-m", "mcp_replay"]
+
+
+def _our_command() -> list[str]:
+    script = shutil.which("mcp-replay", path=sysconfig.get_path("scripts"))
+    return [script] if script else [os.path.abspath(sys.executable), "-m", "mcp_replay"]
+
+
+def _naming(entry: Entry) -> list[str]:
+    if not entry.url:
+        return ["--", *entry.words]
+    words = ["--url", entry.url, *(("--transport", entry.transport) if entry.transport else ())]
+    for name, content in entry.headers.items():
+        words += "--header", f"{name}: {as_text(content)}"
+    for name, variable in entry.env_http_headers.items():
+        words += "--header-env", f"{name}: {variable}"
+    if entry.bearer_token_env_var:
+        words += "--token-env", entry.bearer_token_env_var
+    return words

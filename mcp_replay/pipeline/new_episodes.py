@@ -1,0 +1,205 @@
+"""`new_episodes`: the player answers what it can, and a live server is recorded for the rest."""
+
+import contextlib
+from asyncio import Future
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+
+from mcp_replay.cassette.writer import CassetteWriter
+from mcp_replay.errors import CassetteError, McpReplayError
+from mcp_replay.pipeline.take_plan import TakePlan
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import (
+    DISCARD,
+    STOPPED,
+    Client,
+    Ending,
+    Exchange,
+    Reply,
+    Session,
+    Source,
+)
+from mcp_replay.protocol.http import SESSION_HEADER, Head
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+from mcp_replay.protocol.taps import ClientTap, ReplyTap
+from mcp_replay.replay.player import Player
+from mcp_replay.transports.live.source import for_any_client, live_source
+from mcp_replay.utils import logs
+
+# These set a session up, so the live server has to hear them too.
+_SETTING_UP = (
+    *("initialize", names.INITIALIZED, "notifications/roots/list_changed", "logging/setLevel"),
+    *("resources/subscribe", "resources/unsubscribe"),
+)
+
+
+@contextlib.asynccontextmanager
+async def new_episodes(
+    player: Player, plan: TakePlan, limit: int, on_failure: Callable[[CassetteError], None]
+) -> AsyncIterator[Source]:
+    async with live_source(plan.server, limit, plan.redactor) as live:
+        opened: list[tuple[CassetteWriter, Source]] = []
+
+        def reach() -> Source:
+            if not opened:
+                plan.server.check()
+                writer = plan.open()
+                recorder = plan.recorder(live, writer, on_failure)
+                opened.append((writer, for_any_client(recorder, plan.server)))
+            return opened[0][1]
+
+        try:
+            yield lambda client: _Session(client, player, reach)
+        finally:
+            for writer, _ in opened:
+                writer.finish()
+
+
+class _Session:
+    def __init__(self, client: Client, player: Player, reach: Callable[[], Source]) -> None:
+        self._client = client
+        self._reach = reach
+        self._tools = player.tools
+        self._unsent_tools: dict[str, None] = {}
+        self._live: Session | None = None
+        self._setting_up: deque[Exchange] = deque()  # Not yet sent to the live server.
+        self._waiting: deque[tuple[Exchange, Reply]] = deque()
+        self._is_setting_up = self._is_closing = False
+        self._detoured: set[Exchange] = set()
+        self._questions: set[bytes] = set()  # The live server's.
+        self._last_detoured: Exchange | None = None
+        self._open_sides = 1
+        self._ending: Ending | None = None
+        self._replayed = player(ClientTap(client, on_end=self._on_end), self._detour)
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        message = exchange.message
+        if self._live is not None and message is not None and self._is_for_live(message):
+            if message.kind != "response":
+                return self._queue(exchange, reply)
+            self._questions.discard(message.id_key)
+            return self._live.send(exchange, _LiveReply(reply, self._note))
+        self._replayed.send(exchange, reply)
+        if message and exchange.method == "tools/call" and exchange is not self._last_detoured:
+            self._unsent_tools[message.target] = None
+        if exchange.method in _SETTING_UP and exchange is not self._last_detoured:
+            self._setting_up.append(Exchange(message))
+            self._proceed()
+        return None
+
+    def abandon(self, exchange: Exchange) -> None:
+        self._waiting = deque(each for each in self._waiting if each[0] is not exchange)
+        if self._live is not None and exchange in self._detoured:
+            self._detoured.remove(exchange)
+            self._live.abandon(exchange)
+        self._replayed.abandon(exchange)
+
+    def close(self) -> None:
+        self._is_closing = True
+        self._proceed()
+        self._replayed.close()
+
+    def stop(self) -> None:
+        self._replayed.stop()
+        if self._live is not None:
+            self._live.stop()
+
+    def congestion(self) -> Future[None] | None:
+        return self._replayed.congestion() or (self._live.congestion() if self._live else None)
+
+    def _is_for_live(self, message: Message) -> bool:
+        if message.kind == "response":
+            return message.id_key in self._questions
+        key = message.cancelled_key
+        return key is not None and any(key in each.request_keys for each in self._detoured)
+
+    def _detour(self, exchange: Exchange, reply: Reply) -> bool:
+        if self._live is None:
+            try:
+                source = self._reach()
+            except McpReplayError as error:
+                logs.error(f"a new episode cannot be recorded: {error}")
+                return False
+            self._open_sides += 1
+            self._live = source(self._as_channel())
+        self._warn_of_unsent_writes()
+        self._last_detoured = exchange
+        self._queue(exchange, reply)
+        return True
+
+    def _warn_of_unsent_writes(self) -> None:
+        if not self._unsent_tools:
+            return
+        tools = self._tools()
+        if writes := [name for name in self._unsent_tools if not tools.is_read_only(name)]:
+            logs.warning(
+                f"the live server has not had the replayed calls of {', '.join(writes)}, so the "
+                "new episode lacks their effects. For a server with state, use the mode all"
+            )
+        self._unsent_tools.clear()
+
+    def _as_channel(self) -> Client:
+        """The live server gets a session of its own, whatever the client holds with the player."""
+        channel = ClientTap(self._client, on_end=self._on_end, on_message=self._note)
+        channel.transport = "stdio" if channel.transport == "http" else channel.transport
+        channel.headers = {k: v for k, v in channel.headers.items() if not k.startswith("mcp-")}
+        return channel
+
+    def _queue(self, exchange: Exchange, reply: Reply) -> None:
+        self._detoured.add(exchange)
+        ended = ReplyTap(reply, on_end=lambda _: self._detoured.discard(exchange))
+        self._waiting.append((exchange, _LiveReply(ended, self._note)))
+        self._proceed()
+
+    def _proceed(self) -> None:
+        if self._live is None or self._is_setting_up:
+            return
+        if self._setting_up:
+            self._is_setting_up = True
+            self._live.send(self._setting_up.popleft(), ReplyTap(DISCARD, on_end=self._on_set_up))
+            return
+        while self._waiting:
+            self._live.send(*self._waiting.popleft())
+        if self._is_closing:
+            self._is_closing = False
+            self._live.close()
+
+    def _on_set_up(self, _: Ending) -> None:
+        self._is_setting_up = False
+        self._proceed()
+
+    def _note(self, message: Message) -> None:
+        if message.kind == "request":
+            self._questions.add(message.id_key)
+
+    def _on_end(self, ending: Ending) -> None:
+        """When one side fails, the session ends as a whole."""
+        if self._ending is None or (ending.is_failure and not self._ending.is_failure):
+            self._ending = ending
+        self._open_sides -= 1
+        if not self._open_sides:
+            while self._waiting:
+                self._waiting.popleft()[1].finish(STOPPED)
+            self._client.ended(self._ending)
+        elif ending.how != "closed":
+            self.stop()
+
+
+class _LiveReply:
+    """The client's session id and event ids are the player's, so the server's are left out."""
+
+    def __init__(self, reply: Reply, on_message: Callable[[Message], None]) -> None:
+        self._reply = reply
+        self._on_message = on_message
+        self.finish, self.congestion = reply.finish, reply.congestion
+
+    def start(self, head: Head | None) -> None:
+        if head is not None and SESSION_HEADER in head.headers:
+            head = Head(head.status, head.headers | {SESSION_HEADER: ""})
+        self._reply.start(head)
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if message is not None:
+            self._on_message(message)
+            self._reply.send(message)

@@ -1,0 +1,69 @@
+"""Record modes: whether to replay a cassette, make it, replace it or add to it."""
+
+import os
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+from mcp_replay.errors import CassetteError, UsageError
+from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.utils.spelling import find_word
+
+RecordMode = Literal["none", "once", "new_episodes", "all"]
+Action = Literal["replay", "make", "replace", "extend"]
+
+MODE_VARIABLE = "MCP_REPLAY_RECORD_MODE"
+_ACTIONS: dict[RecordMode, Action] = {"once": "replay", "new_episodes": "extend", "all": "replace"}
+
+
+def parse_mode(text: str | None, origin: str) -> RecordMode | None:
+    modes = get_args(RecordMode)
+    if not text:
+        return None
+    if found := find_word(text.strip(), modes):
+        return cast("RecordMode", found)
+    raise UsageError(f"{origin} '{text}': the record modes are {', '.join(modes)}")
+
+
+def mode_of_environment() -> RecordMode | None:
+    return parse_mode(os.environ.get(MODE_VARIABLE), MODE_VARIABLE)
+
+
+def mode_for_tests() -> RecordMode:
+    is_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
+    return mode_of_environment() or ("none" if is_ci else "once")
+
+
+def settle(
+    name: str, asked: RecordMode | None, usual: RecordMode, *, has_server: bool, has_faults: bool
+) -> Action:
+    """`usual` holds for many cassettes at once, so it gives way where it cannot apply."""
+    mode, path = asked or usual, Path(name).expanduser()
+    try:
+        found = find_cassette(name)
+        is_there = found.stat().st_size > 0 or not found.is_file()
+    except CassetteError:
+        if path.is_dir() or (not has_server and mode == "none"):
+            raise
+        found, is_there = path, False
+    action: Action = "replay" if mode == "none" else _ACTIONS[mode] if is_there else "make"
+    if mode == "none" and has_server and not is_there:
+        raise CassetteError(
+            f"{name}: no such cassette, and the record mode is none, which is the default for "
+            "serve, and everywhere if CI is set. To record it, set MCP_REPLAY_RECORD_MODE=once"
+        )
+    if action == "replay":
+        return action
+    if found != path:
+        objection = "it is bundled, and never written to. Give another name"
+    elif not has_server:
+        objection = "no server is named to record it from"
+    elif has_faults:
+        objection = (
+            "with faults on, the client's retries would end up in it. Record it without them first"
+        )
+    else:
+        return action
+    if asked is None and is_there:
+        return "replay"
+    problem = f"the record mode {mode} cannot apply, since" if is_there else "no such cassette, and"
+    raise UsageError(f"{name}: {problem} {objection}")

@@ -1,0 +1,146 @@
+"""What a cassette can answer, and each connection's place in it."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.protocol import names
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.exchange import Exchange
+from mcp_replay.protocol.message import Message
+from mcp_replay.replay.context import Context
+from mcp_replay.replay.eras.openings import Openings
+from mcp_replay.replay.eras.translation import in_version, translated
+from mcp_replay.replay.matching.history import History
+from mcp_replay.replay.matching.index import Index
+from mcp_replay.replay.matching.inexact import StateJudge, request_differences
+from mcp_replay.replay.matching.matcher import Matcher, Place
+from mcp_replay.replay.matching.state import State
+from mcp_replay.replay.matching.strict import Scripts, StrictOrder, is_scripted
+from mcp_replay.replay.matching.writes import has_failed
+from mcp_replay.replay.misses import Miss, MissExplainer
+from mcp_replay.replay.recording import Recording
+from mcp_replay.utils import logs
+
+
+class LoadedCassette(msgspec.Struct):
+    index: Index
+    matcher: Matcher
+    state: State
+    judge: StateJudge
+    openings: Openings
+    explainer: MissExplainer
+    scripts: Scripts | None  # Only with --strict.
+    redactor: Redactor
+    report: Callable[[Miss], None]
+    warn: Callable[[Exchange, str], None]
+    shared_history: History | None
+    translations: dict[Recording, Recording] = {}
+    has_probe_or_call: bool = False
+
+    def report_unplayed(self, unplayed: list[Recording]) -> None:
+        if unplayed:
+            details = [self.explainer.locate(each) for each in unplayed[:20]]
+            summary = f"--strict: recorded calls that were never made: {len(unplayed)}"
+            self.report(Miss(summary, details))
+
+    def doubt(self, exchange: Exchange, recording: Recording, reason: str) -> None:
+        self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")
+
+    def in_era(self, recording: Recording, era: Era) -> Recording:
+        if recording.context.era == era:
+            return recording
+        if not self.translations:
+            logs.info(f"adapting answers of the {recording.context.era} era to a {era} client")
+        if recording not in self.translations:
+            self.translations[recording] = translated(recording, era, self.openings.server_info)
+        return self.translations[recording]
+
+
+class Found(msgspec.Struct):
+    """The recordings that may answer an exchange. See `State.choose`."""
+
+    equals: list[Recording]
+    rivals: list[Recording]
+    is_exact: bool
+
+
+class Cursor:
+    def __init__(self, loaded: LoadedCassette) -> None:
+        self._loaded = loaded
+        self._place = Place()
+        self._history = loaded.shared_history or History()
+        self._order = None if loaded.scripts is None else StrictOrder(loaded.scripts)
+
+    def find(self, exchange: Exchange, context: Context) -> Found | None:
+        matcher, method, found = self._loaded.matcher, exchange.method, None
+        for recordings, is_exact in self._loaded.index.find(method, exchange.message):
+            equals, rivals = matcher.equals(recordings, self._place, context, exchange.http)
+            if equals:
+                found = Found(equals, rivals if self._order is None else [], is_exact)
+                break
+        self._loaded.has_probe_or_call |= method not in ("ping", "GET", "")
+        # A stray request that is refused is no more a session than a probe is.
+        is_stray = exchange.http and context.version is None and method != "initialize"
+        if self._place.number is None and method != names.PROBE and not is_stray:
+            matcher.count(self._place, context.era)
+        return found
+
+    def take(self, found: Found, exchange: Exchange, context: Context) -> Recording | Miss:
+        loaded, history = self._loaded, self._history
+        with history.held():
+            recording = loaded.state.choose(found.equals, found.rivals, history)
+            if self._order is not None and is_scripted(recording):
+                is_repeat = loaded.state.is_used_up(found.equals, history)
+                if miss := self._breach_of_order(self._order, recording, is_repeat, context.era):
+                    return miss
+                self._order.play(recording)
+            reasons, is_unsure = self._doubts(found, recording, exchange)
+            loaded.judge.note(recording)
+            history.note(recording.number, is_unsure=is_unsure)
+        if reasons:
+            loaded.doubt(exchange, recording, "; ".join(reasons))
+        if recording.method == "initialize" and exchange.message and self._order is None:
+            recording = in_version(recording, exchange.message)
+        return loaded.in_era(recording, context.era)
+
+    def _doubts(
+        self, found: Found, chosen: Recording, exchange: Exchange
+    ) -> tuple[list[str], bool]:
+        """Why the answer may be wrong, and whether that casts doubt on those that follow."""
+        reasons = []
+        if not found.is_exact:
+            ignored, hidden = request_differences(chosen, exchange.message)
+            if ignored:
+                reasons.append(f"it was recorded with another {ignored}, which is ignored")
+            if hidden:
+                reasons.append(f"a placeholder stands for {hidden}, so any value gets this answer")
+        if misfit := self._loaded.judge.misfit(chosen, self._history):
+            reasons.append(misfit)
+        # A write that failed in another state might have worked now.
+        return reasons, not found.is_exact or bool(misfit and has_failed(chosen))
+
+    def explain(self, exchange: Exchange, request: Message, context: Context) -> Miss:
+        explainer, shown = self._loaded.explainer, self._loaded.redactor.message(request)
+        if recorded := self._loaded.index.newest(exchange.method, request):
+            return explainer.explain_context(shown, recorded, context)
+        return explainer.explain(request, shown)
+
+    def report_unplayed(self) -> None:
+        if self._order is not None:
+            self._loaded.report_unplayed(self._order.unplayed())
+
+    def _breach_of_order(
+        self, order: StrictOrder, recording: Recording, is_repeat: bool, era: Era
+    ) -> Miss | None:
+        locate = self._loaded.explainer.locate
+        remedy = "serve without --strict to allow this"
+        if is_repeat:
+            return Miss(
+                f"--strict: {locate(recording)} was made more often than recorded", [remedy]
+            )
+        if skipped := order.skipped_by(recording, era):
+            summary = f"--strict: {locate(recording)} came out of order"
+            return Miss(summary, [f"expected first: {locate(skipped)}", remedy])
+        return None

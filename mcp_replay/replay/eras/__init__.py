@@ -1,0 +1,1 @@
+"""Serves a client of one protocol era from recordings of the other."""

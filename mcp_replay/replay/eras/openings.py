@@ -1,0 +1,82 @@
+"""Opens a session in an era that the cassette lacks, from what the other era says of the server."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS, Era
+from mcp_replay.protocol.message import Message, error_response, result_response
+from mcp_replay.replay.eras.translation import stateless_result
+from mcp_replay.replay.recording import Recording
+
+_OPENINGS: dict[Era, str] = {"handshake": "initialize", "stateless": names.PROBE}
+_UNKNOWN_SERVER = {"name": "unknown", "version": "0"}
+
+
+class Openings:
+    def __init__(self, recordings: Sequence[Recording], *, answers_probe: bool) -> None:
+        self._recordings = recordings
+        self._answers_probe = answers_probe
+
+    def is_borrowed(self, era: Era) -> bool:
+        """Whether a client of this era is served from the other."""
+        return _OPENINGS[era] not in self._results and any(each != era for each in self._eras)
+
+    def overrules(self, method: str) -> bool:
+        """`--adapt-era` also answers a probe that the recorded server refused."""
+        is_asked = method == names.PROBE and self._answers_probe
+        return is_asked and method not in self._results and bool(self._eras)
+
+    def answer(self, request: Message) -> Message:
+        """For `initialize` or a probe."""
+        result: dict[str, Any] = {"capabilities": self.capabilities}
+        if "instructions" in self._opening:
+            result["instructions"] = self._opening["instructions"]
+        if request.method == "initialize":
+            asked = request.param("protocolVersion")
+            version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+            identity = self.server_info or _UNKNOWN_SERVER
+            return result_response(
+                request.id, {"protocolVersion": version, "serverInfo": identity} | result
+            )
+        supported = [FIRST_STATELESS_VERSION]
+        if (asked := request.meta.get(names.PROTOCOL_VERSION)) not in supported:
+            data = {"supported": supported, "requested": asked}
+            text = "Unsupported protocol version"
+            return error_response(request.id, names.UNSUPPORTED_VERSION, text, data)
+        result["supportedVersions"] = supported
+        return result_response(request.id, stateless_result(result, names.PROBE, self.server_info))
+
+    @functools.cached_property
+    def server_info(self) -> object:
+        for result in (self._opening, *self._results.values()):
+            meta = rawjson.as_object(result.get("_meta"))
+            if found := result.get("serverInfo") or meta.get(names.SERVER_INFO):
+                return found
+        return None
+
+    @functools.cached_property
+    def capabilities(self) -> dict[str, Any]:
+        if not self._opening:  # A stateless client need not have probed.
+            used = {method.partition("/")[0] for method in self._results}
+            return {name: {} for name in ("tools", "resources", "prompts") if name in used}
+        declared = rawjson.as_object(self._opening.get("capabilities"))
+        # The eras declare tasks differently, and those are not adapted.
+        return {
+            name: part for name, part in declared.items() if name not in ("tasks", "extensions")
+        }
+
+    @property
+    def _opening(self) -> dict[str, Any]:
+        return self._results.get(names.PROBE) or self._results.get("initialize") or {}
+
+    @functools.cached_property
+    def _results(self) -> dict[str, dict[str, Any]]:
+        """The newest good result of each method."""
+        answers = {each.method: each.answer for each in self._recordings if each.has_result}
+        return {method: answer.result() for method, answer in answers.items() if answer}
+
+    @functools.cached_property
+    def _eras(self) -> set[Era]:
+        return {each.context.era for each in self._recordings if each.has_result}

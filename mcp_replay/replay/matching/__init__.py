@@ -1,0 +1,1 @@
+"""Chooses the recording that answers a request."""

@@ -1,0 +1,79 @@
+"""What a client has replayed so far."""
+
+import contextlib
+from bisect import insort
+from collections import Counter
+
+from mcp_replay.journal import Entry, Journal
+from mcp_replay.replay.matching.writes import Scope, Writes
+from mcp_replay.replay.recording import Recording
+
+
+class Progress:
+    """How the replayed writes compare with those of one recorded session or take."""
+
+    def __init__(self) -> None:
+        self.writes_seen = 0
+        self.counts: Counter[bytes] = Counter()
+        self.places: list[int] = []  # Of the recorded writes that have been replayed, sorted.
+        self.extra: Recording | None = None  # The first replayed write that is not among them.
+
+
+class History:
+    """`State` reads the plays in `unread`, and brings the other fields up to date."""
+
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self.unread: list[tuple[int, bool]] = []
+        self.uncounted: list[Recording] = []  # Turns matter only where a request repeats.
+        self.turns: Counter[object] = Counter()
+        self.positions: dict[object, int] = {}  # How far each list of recordings has answered.
+        self.writes = Writes()
+        self.unsure_write: Recording | None = None
+        self._progress: dict[Scope, Progress] = {}
+
+    def held(self) -> contextlib.AbstractContextManager[None]:
+        """Meanwhile, nobody else plays."""
+        return contextlib.nullcontext()
+
+    def note(self, number: int, *, is_unsure: bool) -> None:
+        """`is_unsure` if the live server might have done something else than the recording."""
+        self.unread.append((number, is_unsure))
+
+    def progress_in(self, scope: Scope) -> Progress:
+        """A write counts by its request, whichever take or session answered it."""
+        if scope not in self._progress:
+            self._progress[scope] = Progress()
+        progress = self._progress[scope]
+        for write in self.writes.recordings[progress.writes_seen :]:
+            places, count = scope.places.get(write.key, ()), progress.counts[write.key]
+            if count < len(places):
+                progress.counts[write.key] += 1
+                insort(progress.places, places[count])
+            else:
+                progress.extra = progress.extra or write
+        progress.writes_seen = len(self.writes.recordings)
+        return progress
+
+
+class SharedHistory(History):
+    """A client that restarts its server goes on where it was, as if that kept state."""
+
+    def __init__(self, journal: Journal) -> None:
+        super().__init__()
+        self._journal = journal
+        journal.follow(self._hear)
+
+    def held(self) -> contextlib.AbstractContextManager[None]:
+        return self._journal.held()
+
+    def note(self, number: int, *, is_unsure: bool) -> None:
+        self._journal.write(Entry("played", number=number, is_unsure=is_unsure))
+
+    def _hear(self, entry: Entry) -> None:
+        if entry.event == "played":
+            super().note(entry.number, is_unsure=entry.is_unsure)
+        elif entry.event == "reset":
+            self.clear()

@@ -1,0 +1,162 @@
+"""Ranks the recordings of a request: by context, then take, then session."""
+
+from collections import Counter
+from itertools import groupby
+
+import msgspec
+
+from mcp_replay.cassette.reader import RecordedSession, Take
+from mcp_replay.protocol import names
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.http import HttpRequest
+from mcp_replay.replay.context import HEADERS, Context, HttpContext, http_context_of
+from mcp_replay.replay.eras.translation import obstacle
+from mcp_replay.replay.recording import Recording
+
+_MOST_CONTEXTS = 64
+
+
+class Choice(msgspec.Struct):
+    """The recordings of a request that can answer in one context."""
+
+    best: dict[RecordedSession, list[Recording]]
+    rivals: list[Recording]  # Those and others, best first, for a state that the best do not fit.
+
+
+class Place(msgspec.Struct):
+    """Which connection this is."""
+
+    number: int | None = None  # Among the connections of its era, from 0.
+
+
+class _Choices(msgspec.Struct):
+    has_rejection: bool
+    by_context: dict[tuple[Context, HttpContext | None], Choice] = msgspec.field(
+        default_factory=dict
+    )
+
+
+class Matcher:
+    def __init__(
+        self,
+        sessions: dict[tuple[Take, Era], list[RecordedSession]],
+        test: str,
+        *,
+        joins_sessions: bool,
+    ) -> None:
+        self._sessions, self._test = sessions, test
+        self._joins_sessions = joins_sessions
+        self._connections: Counter[Era] = Counter()
+        self._choices: dict[int, _Choices] = {}
+
+    def rewind(self) -> None:
+        self._connections.clear()
+
+    def count(self, place: Place, era: Era) -> None:
+        """Call once a connection does more than probe."""
+        place.number = self._connections[era]
+        self._connections[era] += 1
+
+    def own_session(self, place: Place, take: Take, era: Era) -> RecordedSession | None:
+        sessions = self._sessions.get((take, era))
+        number = self._connections[era] if place.number is None else place.number
+        return sessions[number % len(sessions)] if sessions else None
+
+    def equals(
+        self, recordings: list[Recording], place: Place, context: Context, http: HttpRequest | None
+    ) -> tuple[list[Recording], list[Recording]]:
+        """Those of `recordings` that this connection prefers, in order, and their rivals."""
+        first = recordings[0]
+        if len(recordings) == 1 and first.context.era == context.era and not first.rejection:
+            return recordings, recordings
+        choice = self._choice(recordings, context, http)
+        if not (best := choice.best):
+            return [], []
+        borrowed = next(iter(best))
+        own = self.own_session(place, borrowed.take, best[borrowed][0].context.era)
+        return best[own if own is not None and own in best else borrowed], choice.rivals
+
+    def _choice(
+        self, recordings: list[Recording], context: Context, http: HttpRequest | None
+    ) -> Choice:
+        if id(recordings) not in self._choices:
+            self._choices[id(recordings)] = _Choices(any(each.rejection for each in recordings))
+        choices = self._choices[id(recordings)]
+        circumstances = context, http_context_of(http) if choices.has_rejection else None
+        if circumstances not in choices.by_context:
+            if len(choices.by_context) >= _MOST_CONTEXTS:
+                choices.by_context.clear()
+            choice = _choose(recordings, *circumstances, self._test)
+            if self._joins_sessions and (best := choice.best):
+                choice.best = {next(iter(best)): [each for part in best.values() for each in part]}
+            choices.by_context[circumstances] = choice
+        return choices.by_context[circumstances]
+
+
+def _choose(
+    recordings: list[Recording], context: Context, http: HttpContext | None, test: str
+) -> Choice:
+    def is_own(recording: Recording) -> bool:
+        return bool(test) and recording.session.take.settings.test == test
+
+    def rank(recording: Recording) -> tuple[bool, bool, bool, bool, int]:
+        ours = recording.context
+        return (
+            ours.era == context.era,
+            is_own(recording),
+            ours.version == context.version,
+            ours.capabilities == context.capabilities,
+            recording.session.take.number,
+        )
+
+    def may_stand_in(rival: Recording) -> bool:
+        """A client that declares other capabilities may be unable to answer a question."""
+        if rival.rejection or (is_own(ranked[0]) and not is_own(rival)):
+            return False
+        is_alike = rival.context.capabilities == context.capabilities
+        return is_alike or not any(each.kind == "request" for each in rival.said())
+
+    same_era = [each for each in recordings if each.context.era == context.era]
+    other_era = [each for each in recordings if each.context.era != context.era]
+    fitting = _by_cause(same_era, context, http) + [
+        each for each in other_era if not obstacle(each)
+    ]
+    ranked, choice = sorted(fitting, key=rank, reverse=True), Choice({}, [])
+    for place, (_, alike) in enumerate(groupby(ranked, rank)):
+        for each in alike:
+            if not place:
+                choice.best.setdefault(each.session, []).append(each)
+            if not place or (not ranked[0].rejection and may_stand_in(each)):
+                choice.rivals.append(each)
+    return choice
+
+
+def _by_cause(
+    recordings: list[Recording], context: Context, http: HttpContext | None
+) -> list[Recording]:
+    verdicts = {
+        each: each.rejection.applies(context, http) for each in recordings if each.rejection
+    }
+    rejections = {each.rejection for each in verdicts if verdicts[each] and each.rejection}
+
+    def fits(recording: Recording) -> bool:
+        if recording.rejection:
+            return bool(verdicts[recording])
+        if not rejections:
+            return True
+        # It competes with a rejection only if it had the same problem, and was accepted even so.
+        fields = recording.event.http
+        theirs = recording.context, http_context_of(fields.as_request() if fields else None)
+        return any(rejection.applies(*theirs) is not False for rejection in rejections)
+
+    return [each for each in recordings if fits(each)] or [
+        each for each in verdicts if verdicts[each] is None and not _is_header_mismatch(each, http)
+    ]
+
+
+def _is_header_mismatch(recording: Recording, http: HttpContext | None) -> bool:
+    """A client that sends no headers cannot be blamed for those of the recorded one."""
+    rejection, answer = recording.rejection, recording.answer
+    if rejection is None or rejection.cause != HEADERS or (rejection.http is None and http is None):
+        return False
+    return answer is not None and answer.error().get("code") == names.HEADER_MISMATCH

@@ -1,0 +1,131 @@
+"""Chooses among the recordings of a request: one that fits the writes replayed, and is next."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
+
+from mcp_replay.replay.matching.history import History
+from mcp_replay.replay.matching.writes import OFFERS, STATEFUL_METHODS, Scopes
+from mcp_replay.replay.recording import Recording
+
+_Groups = dict[object, list[Recording]]
+
+
+class State:
+    """What it derives from a list of recordings is kept by the list's id, with the list."""
+
+    def __init__(self, recordings: Sequence[Recording], scopes: Scopes) -> None:
+        self._recordings = recordings
+        self._scopes = scopes
+        self._grouped: dict[int, tuple[list[Recording], _Groups, dict[int, _Groups]]] = {}
+        self._epochs: dict[int, tuple[list[int], list[list[Recording]]]] = {}
+        self._ordinals: dict[tuple[int, bool], tuple[list[Recording], list[int]]] = {}
+
+    def choose(
+        self, equals: list[Recording], rivals: list[Recording], history: History
+    ) -> Recording:
+        """The recording that answers now.
+
+        `equals` are preferred. `rivals` include them, best first, and answer where they fit the
+        state better. Without `rivals`, the state plays no part.
+        """
+        self._catch_up(history)
+        first = equals[0]
+        if len(rivals) < 2 or first.method not in STATEFUL_METHODS:
+            return self._in_turn(equals, history, per_state=False)
+        # What the server offers comes from the newest take, in whatever state.
+        by_origin, by_state = self._groups(equals if first.method in OFFERS else rivals)
+        if fitting := by_state.get(history.writes.state):
+            group = fitting.get(self._origin(first)) or next(iter(fitting.values()))
+            return self._in_turn(group, history, per_state=True)
+        # The session that answered the latest write is the likeliest to know of it.
+        origins = map(self._origin, (*history.writes.recordings[-1:], first))
+        group = next(by_origin[each] for each in origins if each in by_origin)
+        if self._scopes.effects.may_write(first):
+            return self._in_turn(group, history, per_state=False)
+        return self._in_turn(self._nearest_epoch(group, history), history, per_state=True)
+
+    def _catch_up(self, history: History) -> None:
+        for number, is_unsure in history.unread:
+            played = self._recordings[number]
+            history.uncounted.append(played)
+            if played.method in STATEFUL_METHODS:
+                self._scopes.of(played)  # Another process may have played it.
+                history.writes.add(played, self._scopes.effects)
+            if is_unsure and self._scopes.effects.may_write(played):
+                history.unsure_write = history.unsure_write or played
+        history.unread.clear()
+
+    def is_used_up(self, equals: list[Recording], history: History) -> bool:
+        """Whether each has had its turn."""
+        return self._next(equals, history, per_state=False) is None
+
+    def _in_turn(self, group: list[Recording], history: History, *, per_state: bool) -> Recording:
+        """The first that has not had its turn, or else the last."""
+        if len(group) == 1:
+            return group[0]
+        return self._next(group, history, per_state=per_state) or group[-1]
+
+    def _next(
+        self, group: list[Recording], history: History, *, per_state: bool
+    ) -> Recording | None:
+        """Turns are counted by request, so it does not matter which take or match has answered."""
+        for played in history.uncounted:
+            history.turns.update(_turn_name(played, per_state=each) for each in (False, True))
+        history.uncounted.clear()
+        if (identity := (id(group), per_state)) not in self._ordinals:
+            counts, ordinals = Counter[object](), []
+            for each in group:
+                ordinals.append(counts[name := _turn_name(each, per_state=per_state)])
+                counts[name] += 1
+            self._ordinals[identity] = group, ordinals
+        ordinals = self._ordinals[identity][1]
+        for place in range(history.positions.get(identity, 0), len(group)):
+            if history.turns[_turn_name(group[place], per_state=per_state)] <= ordinals[place]:
+                history.positions[identity] = place
+                return group[place]
+        history.positions[identity] = len(group)
+        return None
+
+    def _origin(self, recording: Recording) -> object:
+        return self._scopes.of(recording), recording.context
+
+    def _groups(self, recordings: list[Recording]) -> tuple[_Groups, dict[int, _Groups]]:
+        if id(recordings) not in self._grouped:
+            by_origin: _Groups = {}
+            by_state: dict[int, _Groups] = {}
+            for each in recordings:
+                by_origin.setdefault(origin := self._origin(each), []).append(each)
+                by_state.setdefault(each.state, {}).setdefault(origin, []).append(each)
+            self._grouped[id(recordings)] = recordings, by_origin, by_state
+        return self._grouped[id(recordings)][1:]
+
+    def _nearest_epoch(self, reads: list[Recording], history: History) -> list[Recording]:
+        """An epoch holds the reads that lie between two writes."""
+        if id(reads) not in self._epochs:
+            cuts = {n: list(own) for n, own in groupby(reads, attrgetter("writes_before"))}
+            self._epochs[id(reads)] = list(cuts), list(cuts.values())
+        writes_before, epochs = self._epochs[id(reads)]
+        return epochs[
+            _nearest(writes_before, history.progress_in(self._scopes.of(reads[0])).places)
+        ]
+
+
+def _turn_name(recording: Recording, *, per_state: bool) -> object:
+    state = recording.state if per_state else None
+    return recording.key, recording.context, recording.rejection is None, state
+
+
+def _nearest(writes_before: list[int], replayed: list[int]) -> int:
+    """The epoch with the fewest writes too many or too few. In a tie, the earlier one."""
+
+    def misfit(epoch: int) -> tuple[int, int]:
+        shared = bisect_left(replayed, writes_before[epoch])
+        return writes_before[epoch] + len(replayed) - 2 * shared, epoch
+
+    # Looking only here keeps the time for a call flat.
+    marks = 0, len(replayed), replayed[-1] + 1 if replayed else 0
+    near = {bisect_left(writes_before, mark) - back for mark in marks for back in (0, 1)}
+    return min((epoch for epoch in near if 0 <= epoch < len(writes_before)), key=misfit)

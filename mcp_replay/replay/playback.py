@@ -1,0 +1,235 @@
+"""Takes the steps of one recording, for one live exchange."""
+
+from asyncio import AbstractEventLoop, TimerHandle
+from typing import Protocol
+
+import msgspec
+
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.exchange import CLOSED, DISCARD, STOPPED, Ending, Exchange, Reply
+from mcp_replay.protocol.http import STREAM_HEAD
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+from mcp_replay.replay.adapting import adapt, difference_between
+from mcp_replay.replay.recording import Recording, Step
+
+
+class PlaybackConnection(Protocol):
+    """What a play needs from its connection."""
+
+    loop: AbstractEventLoop
+    speed: float | None
+    is_http: bool
+    client_left: bool
+
+    def ask(self, playback: "Playback", question: Message) -> Message: ...
+    def mark(self, playback: "Playback", event_id: str, position: int) -> str: ...
+    def announce(self, message: Message, step: Step) -> None: ...
+    def deliver(self, cause: Recording, step: Step) -> None: ...
+    def publish(self, change: Message, cause: Recording) -> None: ...
+    def doubt(self, playback: "Playback", reason: str) -> None: ...
+    def end(self, ending: Ending) -> None: ...
+    def release(self, playback: "Playback") -> None: ...
+
+
+class Playback:
+    def __init__(
+        self, connection: PlaybackConnection, recording: Recording, exchange: Exchange, reply: Reply
+    ) -> None:
+        self.recording = recording
+        self.exchange = exchange
+        self.request = exchange.message
+        self._connection = connection
+        self._reply = reply
+        self._is_started = self._is_cancelled = False
+        self._position = 0
+        self._reached = 0  # A resumed stream goes back, but only to say things again.
+        self._origin = connection.loop.time(), recording.event.t
+        self._timer: TimerHandle | None = None
+        self._awaited: Step | None = None
+        self._question_ids: dict[bytes, bytes] = {}  # The live id, by the recorded key.
+        self._answers: dict[bytes, Message] = {}
+
+    def advance(self) -> None:
+        self._stop_waiting()
+        steps, last_own = self.recording.steps, self.recording.last_own_step
+        while True:
+            if self._position > last_own and self.recording.is_complete:
+                self.finish(CLOSED)
+            if self._position >= len(steps):
+                return self._conclude()
+            step = steps[self._position]
+            if self._must_wait(step):
+                return None
+            is_repeat = self._position < self._reached
+            self._position += 1
+            self._reached = max(self._reached, self._position)
+            if (step.action == "say" or not is_repeat) and not self._take(step):
+                return None
+
+    def resume(self, exchange: Exchange, reply: Reply, position: int) -> None:
+        self.finish(CLOSED)
+        passed = self.recording.steps[: self._reached]
+        heads = [step.head for step in passed if step.action == "break"]
+        self.exchange, self._reply, self._is_started = exchange, reply, True
+        reply.start(heads[-1] if heads else STREAM_HEAD)
+        self._position = position
+        self.advance()
+
+    def answered(self, answer: Message) -> None:
+        self._answers[answer.id_key] = answer
+        if self._awaited and self._awaited.action == "await_answer":
+            self._rebase(self._awaited)
+            self.advance()
+
+    def cancel(self) -> None:
+        ahead = [step.action for step in self.recording.steps[self._reached :]]
+        self._is_cancelled = True
+        if self._awaited is None or self._awaited.action != "await_cancel":
+            if "await_cancel" not in ahead:
+                return self.halt(STOPPED)
+            self._position = self._reached = self._reached + ahead.index("await_cancel") + 1
+        self._rebase(self.recording.steps[self._position - 1])
+        return self.advance()
+
+    def abandon(self) -> None:
+        """The steps go on, as the server's work would: the client may resume the stream."""
+        self._reply = DISCARD
+        if self._awaited is None or self._awaited.action == "await_cancel":
+            self.advance()
+
+    def notice_client_left(self) -> None:
+        if self._awaited is not None and self._awaited.action == "linger":
+            self.advance()
+        elif self._awaited is not None or self._position >= len(self.recording.steps):
+            self.halt(STOPPED)
+
+    def halt(self, ending: Ending) -> None:
+        self._stop_waiting()
+        self._position = self._reached = len(self.recording.steps)
+        self.finish(ending)
+        self._connection.release(self)
+
+    def say(self, step: Step) -> None:
+        message = step.message and self._outgoing(step.message)
+        if message is None and step.message is not None:
+            return
+        self._start()
+        head = self.recording.head
+        if (
+            message
+            and head
+            and head.is_open
+            and self._connection.is_http
+            and message.kind != "noise"
+        ):
+            message = Message(message.raw + b"\n")  # A cassette keeps no space between messages.
+        self._reply.send(message, self._event_fields(step.sse))
+
+    def finish(self, ending: Ending) -> None:
+        if ending == CLOSED:
+            self._start()
+        reply, self._reply = self._reply, DISCARD
+        reply.finish(ending)
+
+    def _take(self, step: Step) -> bool:
+        """False if the play cannot go on by itself."""
+        match step.action:
+            case "say":
+                self.say(step)
+            case "start" if not self._is_started:
+                self._is_started = True
+                self._reply.start(step.head)
+            case "announce":
+                if message := step.message and self._outgoing(step.message):
+                    self._connection.announce(message, step)
+            case "deliver":
+                self._connection.deliver(self.recording, step)
+            case "publish" if step.message is not None:
+                self._connection.publish(step.message, self.recording)
+            case "end":
+                self.finish(step.ending or CLOSED)
+            case "break" if self._connection.is_http:
+                self.finish(step.ending or CLOSED)
+                self._connection.release(self)
+                return False
+            case "die":
+                self._connection.end(step.ending or CLOSED)
+                return False
+            case "await_cancel" | "linger" if not (
+                self._is_cancelled or self._connection.client_left
+            ):
+                # The client acts in real time, whatever the speed of replay.
+                self._start()
+                self._awaited = step
+                patience = 2 * max(0, step.t - self.recording.event.t) + 1
+                self._timer = self._connection.loop.call_later(patience, self.advance)
+                return False
+        return True
+
+    def _must_wait(self, step: Step) -> bool:
+        if step.action == "await_answer":
+            return self._lacks_answer(step)
+        loop, speed = self._connection.loop, self._connection.speed
+        if speed and step.action not in ("await_cancel", "linger"):
+            delay = self._origin[0] + (step.t - self._origin[1]) / speed - loop.time()
+            if delay > 0.001:
+                if self.recording.head is None:
+                    self._start()
+                self._timer = loop.call_later(delay, self.advance)
+                return True
+        if step.action == "say" and (jam := self._reply.congestion()):
+            position = self._position
+            jam.add_done_callback(lambda _: self.advance() if self._position == position else None)
+            return True
+        return False
+
+    def _lacks_answer(self, step: Step) -> bool:
+        assert step.message is not None
+        live_id = self._question_ids.get(step.message.id_key)
+        if live_id is None or self._position < self._reached:
+            return False
+        if answer := self._answers.get(live_id):
+            if difference := difference_between(step.message, answer):
+                self._connection.doubt(self, f"{difference}; what follows is replayed as recorded")
+            return False
+        self._awaited = step
+        if self._connection.client_left:
+            self.halt(STOPPED)
+        return True
+
+    def _conclude(self) -> None:
+        if self._reply is DISCARD or self._is_cancelled or self._connection.client_left:
+            self.halt(STOPPED)
+        else:
+            self._start()  # Held open, as the recorded stream was.
+
+    def _outgoing(self, recorded: Message) -> Message | None:
+        message = adapt(recorded, self.recording, self.request)
+        if message is not None and message.kind == "request":
+            message = self._connection.ask(self, message)
+            self._question_ids[recorded.id_key] = message.id_key
+        elif message is not None and message.method == names.CANCELLED:
+            live_id = self._question_ids.get(rawjson.canonical(recorded.param("requestId")))
+            message = message.with_value(("params", "requestId"), live_id) if live_id else message
+        return message
+
+    def _event_fields(self, fields: SseFields | None) -> SseFields | None:
+        if fields is None or fields.id is None or not self._connection.is_http or not self.request:
+            return fields
+        return msgspec.structs.replace(
+            fields, id=self._connection.mark(self, fields.id, self._position)
+        )
+
+    def _start(self) -> None:
+        if not self._is_started:
+            self._is_started = True
+            self._reply.start(self.recording.head)
+
+    def _rebase(self, step: Step) -> None:
+        self._origin = self._connection.loop.time(), step.t
+
+    def _stop_waiting(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer = self._awaited = None

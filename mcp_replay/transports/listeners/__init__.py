@@ -1,0 +1,1 @@
+"""Listeners, which serve clients on stdio, Streamable HTTP and HTTP+SSE."""

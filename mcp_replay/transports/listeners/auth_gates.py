@@ -1,0 +1,133 @@
+"""`--require-auth`: what stands before a listener's endpoints, and asks for a token."""
+
+import time
+from urllib.parse import parse_qsl
+
+import msgspec
+from aiohttp import web
+
+from mcp_replay.auth.issued import Client, is_same_secret
+from mcp_replay.auth.issuer import GRANT_TYPES, Answer, Issuer, Request
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.http import Head, json_head
+from mcp_replay.transports.listeners.http_response import read_message, refusal, whole_response
+from mcp_replay.utils import logs
+
+_RESOURCE = "/.well-known/oauth-protected-resource"
+_LARGEST_BODY = 2**16
+
+
+class BearerGate:
+    def __init__(self, token: str) -> None:
+        self._token = token
+        self._is_revoked = False
+
+    async def serve(self, request: web.BaseRequest) -> web.Response | None:
+        """For the gate's own routes."""
+        return None
+
+    def objection(self, request: web.BaseRequest) -> web.Response | None:
+        if self._is_valid(token := _token_in(request)):
+            return None
+        text = "the token is wrong, expired or revoked" if token else "a bearer token is needed"
+        return refusal(request, 401, text, {"www-authenticate": self.challenge(request)})
+
+    def challenge(self, request: web.BaseRequest) -> str:
+        return 'Bearer realm="mcp-replay"' + ', error="invalid_token"' * bool(_token_in(request))
+
+    def revoke(self, request: web.BaseRequest) -> None:
+        self._is_revoked = True
+
+    def reset(self) -> None:
+        self._is_revoked = False
+
+    def _is_valid(self, token: str) -> bool:
+        return is_same_secret(self._token, token) and not self._is_revoked
+
+
+class QueryTokenGate(BearerGate):
+    """For a listener that only our own client may use. `Authorization` is for the server behind."""
+
+    def objection(self, request: web.BaseRequest) -> web.Response | None:
+        is_ours = is_same_secret(self._token, request.query.get("track", ""))
+        return None if is_ours else refusal(request, 403, "this port is the workbench's own")
+
+
+class OAuthGate(BearerGate):
+    def __init__(self, lifetime: int, client_id: str | None, client_secret: str | None) -> None:
+        own = None if client_id is None else Client(client_id, client_secret, None, GRANT_TYPES)
+        self._issuer = Issuer(lifetime, own)
+
+    async def serve(self, request: web.BaseRequest) -> web.Response | None:
+        route, issuer = (request.method, request.path.rstrip("/")), self._issuer
+        is_own_post = route in (("POST", "/token"), ("POST", "/register"))
+        body = (await read_message(request, _LARGEST_BODY)).raw if is_own_post else b""
+        issuer.url = base = _base_of(request)
+        match route:
+            case ("GET", path) if path in (_RESOURCE, f"{_RESOURCE}/mcp", f"{_RESOURCE}/sse"):
+                resource = base + path.removeprefix(_RESOURCE)
+                answer: Answer = 200, {"resource": resource, "authorization_servers": [base]}, []
+            case ("GET", "/.well-known/oauth-authorization-server"):
+                answer = 200, issuer.metadata(), []
+            case ("POST", "/register"):
+                answer = issuer.register(rawjson.value(body))
+            case ("GET", "/authorize"):
+                fields = dict(request.query)
+                answer = _misdirected(fields, base) or issuer.authorize(
+                    Request("GET", request.headers, fields)
+                )
+            case ("POST", "/token"):
+                fields = dict(parse_qsl(body.decode(errors="replace")))
+                answer = _misdirected(fields, base) or issuer.create_token_response(
+                    Request("POST", request.headers, fields)
+                )
+                if answer[0] == 200:
+                    logs.info(f"issued a token for the grant {fields['grant_type']}")
+            case _:
+                return None
+        status, content, listed = answer
+        headers = json_head(status).headers | {name.lower(): part for name, part in listed}
+        if status >= 400:
+            logs.warning(
+                f"refused {route[1]}: {': '.join(map(str, rawjson.as_object(content).values()))}"
+            )
+        return whole_response(
+            request, Head(status, headers), msgspec.json.encode(content) if content else b""
+        )
+
+    def challenge(self, request: web.BaseRequest) -> str:
+        endpoint = "/sse" if request.path.startswith(("/sse", "/messages")) else "/mcp"
+        metadata = f"{_base_of(request)}{_RESOURCE}{endpoint}"
+        return f'{super().challenge(request)}, resource_metadata="{metadata}"'
+
+    def revoke(self, request: web.BaseRequest) -> None:
+        self._issuer.by_access_token.pop(_token_in(request), None)
+
+    def reset(self) -> None:
+        """Its clients can get new tokens."""
+
+    def _is_valid(self, token: str) -> bool:
+        issued = self._issuer.by_access_token.get(token)
+        return issued is not None and issued.expires > time.monotonic()
+
+
+def _misdirected(fields: dict[str, str], base: str) -> Answer | None:
+    if "resource" not in fields:
+        logs.warning("the client named no resource, which the specification requires")
+    elif fields["resource"].rstrip("/").lower() not in (base, f"{base}/mcp", f"{base}/sse"):
+        return (
+            400,
+            {"error": "invalid_target", "error_description": f"the resource is {base}/mcp"},
+            [],
+        )
+    return None
+
+
+def _token_in(request: web.BaseRequest) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _base_of(request: web.BaseRequest) -> str:
+    """The guard has checked the Host."""
+    return f"http://{request.host.lower()}"

@@ -1,0 +1,43 @@
+"""Where clients reach us."""
+
+import errno
+import os
+import socket
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+
+if TYPE_CHECKING:
+    from mcp_replay.transports.listeners.auth_gates import BearerGate
+
+LOOPBACK = "127.0.0.1"
+
+
+class ListenerConfig(msgspec.Struct, frozen=True):
+    port: int | None = None  # None is stdio.
+    host: str = LOOPBACK
+    allowed_hosts: Sequence[str] = ()
+    allowed_origins: Sequence[str] = ()
+    limit: int = DEFAULT_MAX_MESSAGE_SIZE
+    is_quiet: bool = False  # The URL is for a program only.
+    gate: "BearerGate | None" = None
+    # In place of printing the URL. It also gets a way to stop the listener from any thread.
+    on_listening: Callable[[str, Callable[[], None]], None] | None = None
+
+    def bind(self) -> socket.socket | None:
+        if self.port is None:
+            return None
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        try:
+            address = socket.getaddrinfo(self.host, self.port, family)[0][4]
+            return socket.create_server(address, family=family)
+        except (OSError, UnicodeError) as error:
+            number = getattr(error, "errno", None) or 0
+            cause = os.strerror(number) if number > 0 else "no such host"
+            if number == errno.EADDRINUSE:
+                cause = "the port is in use. Choose another, or --port 0 for a free one"
+            raise UsageError(f"cannot listen on {self.host}:{self.port}: {cause}") from None

@@ -1,0 +1,129 @@
+"""Serves one client on our stdin and stdout."""
+
+import asyncio
+import contextlib
+import os
+import signal
+
+from mcp_replay import system
+from mcp_replay.errors import MessageTooLargeError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.distorted import Distorted, Framing
+from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Exchange, Source, Transport
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.protocol.sse import SseFields
+from mcp_replay.transports.listeners.channel_reply import ChannelReply, carries_message
+from mcp_replay.transports.pipe_reader import LineReader
+from mcp_replay.transports.pipe_writer import PipeWriter
+from mcp_replay.utils import logs
+
+_STDOUT = 1
+_LAST_WORDS_SECONDS = 0.5
+_DESERTION_SECONDS = 2  # As long as SDK clients wait between the EOF and their SIGTERM.
+
+
+class StdioListener:
+    transport: Transport = "stdio"
+
+    def __init__(self, source: Source, limit: int) -> None:
+        self.headers: dict[str, str] = {}
+        self._loop = asyncio.get_running_loop()
+        self._done: asyncio.Future[Ending] = self._loop.create_future()
+        self._leaving = contextlib.ExitStack()
+        self._stdin = self._leaving.enter_context(system.own_stdio())
+        self._writer = PipeWriter(_STDOUT, self.stop)
+        self._follows_progress = self._is_ended = self._is_at_eof = self._is_stopping = False
+        self._ending: Ending | None = None  # Set once all is written.
+        self._failure: MessageTooLargeError | None = None
+        self._crash: Ending | None = None
+        self._stubborn_seconds = 0.0
+        self._session = source(self)
+        self._reader = LineReader(self._stdin, limit, self._session, self._on_line, self._on_eof)
+
+    async def run(self) -> Ending:
+        if os.isatty(self._stdin):
+            logs.info("waiting for a client on stdin. Have yours run this command, or give --port")
+        try:
+            ending = await self._done
+        finally:
+            self._reader.close()
+            self._writer.close()
+            self._leaving.close()
+        if self._failure:
+            raise self._failure
+        return ending
+
+    def stop(self) -> None:
+        self._is_stopping = True
+        self._finish()
+        self._reader.close()
+        self._loop.call_later(_LAST_WORDS_SECONDS, self._give_up_on_reader)
+        if not self._is_ended:
+            self._session.stop()
+
+    def crash(self, code: int, downtime: float) -> None:
+        self._crash = self._crash or Ending("exit", code, CRASH_REASON)
+        self.stop()
+
+    def refuse_exit(self, seconds: float) -> None:
+        self._stubborn_seconds = seconds
+        system.on_signal(signal.SIGTERM, lambda: self._loop.call_later(seconds, self.stop))
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if message is None or not carries_message(event) or self._crash:
+            return
+        # The TypeScript SDK drops progress that it reads in one chunk with the result.
+        if self._follows_progress and message.kind == "response":
+            self._follows_progress = False
+            self._writer.wait_until_read()
+        self._follows_progress |= message.method == names.PROGRESS
+        if isinstance(message, Distorted):
+            self._writer.write_pieces(message.render(Framing(after=b"\n")))
+        else:
+            self._writer.write(one_line(message.raw) + b"\n")
+
+    def congestion(self) -> asyncio.Future[None] | None:
+        return self._writer.congestion()
+
+    def ended(self, ending: Ending) -> None:
+        self._is_ended = True
+        self._reader.close()
+        self._writer.when_flushed(lambda: self._leave(ending))
+
+    def _leave(self, ending: Ending) -> None:
+        # A server behind us has had the EOF and gone, but the client must not see that yet.
+        seconds = self._stubborn_seconds if self._is_at_eof and not self._is_stopping else 0
+        self._ending = self._crash or ending
+        self._loop.call_later(seconds, self._finish)
+
+    def _finish(self) -> None:
+        if self._ending is not None and not self._done.done():
+            self._done.set_result(self._ending)
+
+    def _give_up_on_reader(self) -> None:
+        if self._is_ended or self._writer.congestion():
+            self._writer.close()
+        else:
+            self._loop.call_later(_LAST_WORDS_SECONDS, self._give_up_on_reader)
+
+    def _on_line(self, line: bytes) -> None:
+        message = Message(line)
+        self._session.send(Exchange(message), ChannelReply(message, self))
+
+    def _on_eof(self, error: MessageTooLargeError | None) -> None:
+        self._is_at_eof = True
+        if error is not None:
+            self._failure = error
+            self.send(error_response(b"", names.INVALID_REQUEST, f"mcp-replay: {error}"))
+        if not self._is_ended:
+            self._session.close()
+        self._loop.call_later(_DESERTION_SECONDS, self._stop_if_deserted)
+
+    def _stop_if_deserted(self) -> None:
+        """Pending answers are not worth waiting for once nobody can read them."""
+        if self._writer.is_deserted and not self._stubborn_seconds:
+            self._writer.close()
+            self.stop()
+        else:
+            self._loop.call_later(_DESERTION_SECONDS, self._stop_if_deserted)

@@ -1,0 +1,1 @@
+"""Connections to live servers, on each transport."""

@@ -1,0 +1,114 @@
+"""A live server on Streamable HTTP. Each exchange is relayed as the request that it was."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from aiohttp import ClientResponse
+
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.sse import SseFields
+from mcp_replay.transports.backlog import Backlog, relief
+from mcp_replay.transports.http_body import is_one_message, read_body, read_pieces, read_start
+from mcp_replay.transports.live.upstream import Upstream, head_of
+from mcp_replay.transports.urls import with_query
+
+_MOST_IN_FLIGHT = 512
+
+
+class HttpSession:
+    def __init__(self, upstream: Upstream, client: Client) -> None:
+        self._upstream = upstream
+        self._client = client
+        self._cookies = None if client.transport == "http" else upstream.new_cookies()
+        self._relays: dict[Exchange, tuple[asyncio.Task[None], Reply]] = {}
+        self._in_flight = Backlog(_MOST_IN_FLIGHT)
+        self._ending: Ending | None = None
+        self._is_ended = False
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        if self._is_ended:
+            return reply.finish(STOPPED)
+        self._relays[exchange] = asyncio.create_task(self._relay(exchange, reply)), reply
+        return self._in_flight.add(1)
+
+    def abandon(self, exchange: Exchange) -> None:
+        if exchange in self._relays:
+            self._relays[exchange][0].cancel()
+            self._finish(exchange, None)
+
+    def close(self) -> None:
+        self._wind_down(CLOSED, [each for each in self._relays if _is_endless(each)])
+
+    def stop(self) -> None:
+        self._wind_down(STOPPED, list(self._relays))
+
+    def congestion(self) -> asyncio.Future[None] | None:
+        # An HTTP client's own connections bound what it has in flight.
+        return None if self._client.transport == "http" else self._in_flight.congestion()
+
+    def _wind_down(self, ending: Ending, exchanges: list[Exchange]) -> None:
+        self._ending = ending
+        for exchange in exchanges:
+            if exchange in self._relays:
+                self._relays[exchange][0].cancel()
+                self._finish(exchange, STOPPED)
+        self._end_if_idle()
+
+    async def _relay(self, exchange: Exchange, reply: Reply) -> None:
+        http, upstream = exchange.http, self._upstream
+        assert http is not None
+        body = exchange.message.raw if exchange.message else None
+        try:
+            url = with_query(upstream.url, http.query) if http.query else upstream.url
+            sent = upstream.request(http.method, url, http.headers, body, self._cookies)
+            async with await sent as response:
+                async for message, fields in self._start(response, reply):
+                    if exchange not in self._relays:
+                        return
+                    reply.send(message, fields)
+                    await relief(reply.congestion())
+        except Exception as error:
+            self._finish(exchange, upstream.ending_of(error))
+        else:
+            self._finish(exchange, CLOSED)
+
+    async def _start(
+        self, response: ClientResponse, reply: Reply
+    ) -> AsyncIterator[tuple[Message | None, SseFields | None]]:
+        """Pass on the head, and give the rest as it arrives."""
+        head, content, limit = head_of(response), response.content, self._upstream.limit
+        if head.is_stream:
+            reply.start(head)
+            async for fields, data in self._upstream.events(response):
+                yield Message(data) if data else None, fields
+            return
+        if response.content_length is None:
+            start = await read_start(content, limit)
+        else:
+            start = await read_body(content, response.content_length, limit)
+        whole = Message(start)
+        head.is_open = not (content.at_eof() and is_one_message(whole, limit))
+        reply.start(head)
+        if head.is_open:
+            async for piece in read_pieces(start, content, limit):
+                yield piece
+        elif start:
+            reply.send(whole)
+
+    def _finish(self, exchange: Exchange, ending: Ending | None) -> None:
+        if relay := self._relays.pop(exchange, None):
+            self._in_flight.remove(1)
+            if ending is not None:
+                relay[1].finish(ending)
+            self._end_if_idle()
+
+    def _end_if_idle(self) -> None:
+        if self._ending is not None and not self._relays and not self._is_ended:
+            self._is_ended = True
+            self._client.ended(self._ending)
+
+
+def _is_endless(exchange: Exchange) -> bool:
+    return exchange.method in ("GET", names.LISTEN)

@@ -1,0 +1,100 @@
+"""A live server: how it is named, and whether it is there."""
+
+import os
+import re
+import shutil
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from mcp_replay.auth.settings import SignIn
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.errors import ServerUnavailableError, UsageError
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.utils import logs
+from mcp_replay.utils.addresses import origin_of, proxy_for
+
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    transport: Transport
+    command: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)  # Added to ours.
+    folder: Path | None = None
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    sign_in: SignIn | None = field(default_factory=SignIn)  # None adds no token of ours.
+    on_stderr: Callable[[str], None] | None = None  # Gets each line. Without it, ours is shared.
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)  # Among the above, by name.
+    config: tuple[str, str] | None = None  # The file and the entry that it came from.
+
+    @property
+    def address(self) -> str:
+        """The URL without the parts that may hold a secret."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+    def description(self) -> ServerDescription:
+        return ServerDescription(
+            self.transport, self.command, self.url or None, self.headers, self.config
+        )
+
+    def validated(self) -> "Server":
+        for name, content in self.headers.items():
+            if not re.fullmatch(r"[!#-'*+.0-9^-z|~-]+", name) or not content.isprintable():
+                raise UsageError("a header's name or value holds a character that HTTP forbids")
+        if any("\0" in word for word in (*self.command, *self.environment.values())):
+            raise UsageError("the server's command or environment holds a NUL character")
+        return self
+
+    def executable(self) -> str:
+        name = self.command[0]
+        if self.folder is not None and not self.folder.is_dir():
+            raise ServerUnavailableError(f"cannot start the server: no folder {self.folder}")
+        if self.folder is not None and os.path.dirname(name):
+            name = str(self.folder / name)
+        if found := shutil.which(name, path=self.environment.get("PATH")):
+            return os.path.abspath(found)
+        if os.path.isfile(name) and os.path.dirname(name):
+            cause = "is not executable. Put its interpreter before it, or use chmod +x"
+        elif os.path.isfile(name):
+            cause = "is not an executable on PATH. Put its interpreter before it, or give its path"
+        elif " " in name:
+            cause = "was not found. Give the command and each argument as separate words"
+        else:
+            cause = "was not found"
+        raise ServerUnavailableError(f"cannot start the server: the command '{name}' {cause}")
+
+    def check(self) -> None:
+        """Fail now, before a cassette is touched or a client is waiting."""
+        if self.transport == "stdio":
+            self.executable()
+        elif proxy_for(self.url) is None:
+            try:
+                socket.create_connection(origin_of(self.url)[1:], CONNECT_SECONDS).close()
+            except (OSError, UnicodeError) as error:
+                cause = getattr(error, "strerror", None) or error
+                raise ServerUnavailableError(f"cannot reach {self.address}: {cause}") from None
+
+
+def http_server(url: str) -> Server:
+    try:
+        parts = urlsplit(url := url.strip())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise UsageError("the server's URL is not valid: write it like http://localhost:8000/mcp")
+    return Server("sse" if parts.path.rstrip("/").endswith("/sse") else "http", url=url)
+
+
+def headers_from_environment(variables: dict[str, str]) -> dict[str, str]:
+    """As in Codex, a header whose variable is not set is left out."""
+    headers = {name: os.environ.get(each, "").strip() for name, each in variables.items()}
+    for name in (name for name, content in headers.items() if not content):
+        logs.warning(f"the header {name} is not sent: its variable is not set")
+    return {name: content for name, content in headers.items() if content}

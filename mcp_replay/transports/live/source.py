@@ -1,0 +1,31 @@
+"""A live server as a source, whatever its transport."""
+
+import contextlib
+import functools
+from collections.abc import AsyncIterator
+
+from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.protocol.exchange import Source
+from mcp_replay.transports.live.bridge import bridged
+from mcp_replay.transports.live.server import Server
+from mcp_replay.transports.live.stdio_source import open_stdio_session
+
+
+@contextlib.asynccontextmanager
+async def live_source(server: Server, limit: int, redactor: Redactor) -> AsyncIterator[Source]:
+    if server.transport == "stdio":
+        yield functools.partial(open_stdio_session, server, limit)
+        return
+    from mcp_replay.transports.live.http_source import HttpSession
+    from mcp_replay.transports.live.sse_source import SseSession
+    from mcp_replay.transports.live.upstream import Upstream
+
+    upstream = Upstream(server, limit, redactor.placeholders.watch)
+    try:
+        yield functools.partial(HttpSession if server.transport == "http" else SseSession, upstream)
+    finally:
+        await upstream.close()
+
+
+def for_any_client(source: Source, server: Server) -> Source:
+    return functools.partial(bridged, source) if server.transport == "http" else source

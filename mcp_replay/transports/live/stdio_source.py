@@ -1,0 +1,134 @@
+"""A live server on stdio: one child process for each session."""
+
+import asyncio
+
+from mcp_replay.errors import MessageTooLargeError, ServerUnavailableError
+from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Session
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message
+from mcp_replay.transports.live.child import Child
+from mcp_replay.transports.live.router import Router
+from mcp_replay.transports.live.server import Server
+from mcp_replay.transports.pipe_reader import LineReader
+from mcp_replay.transports.pipe_writer import PipeWriter
+
+_EXIT_SECONDS = 5  # For a server with nothing left to answer.
+
+
+def open_stdio_session(server: Server, limit: int, client: Client) -> Session:
+    try:
+        return _StdioSession(server, limit, client)
+    except ServerUnavailableError as error:
+        reason = str(error)
+    except OSError as error:
+        reason = f"cannot start the server: '{server.command[0]}': {error.strerror}"
+    except ValueError as error:  # Text that the locale cannot encode, or a bad variable name.
+        reason = f"cannot start the server with this command and environment: {error}"
+    return _FailedSession(client, Ending("failed", reason=reason))
+
+
+class _StdioSession:
+    def __init__(self, server: Server, limit: int, client: Client) -> None:
+        self._client = client
+        self._loop = asyncio.get_running_loop()
+        self._router = Router(client)
+        self._child = Child(server, self._on_exit)
+        # A server that stops reading is about to exit, and its status says more.
+        self._writer = PipeWriter(self._child.stdin.fileno(), lambda: None)
+        self.congestion = self._writer.congestion
+        stdout = self._child.stdout.fileno()
+        self._reader = LineReader(stdout, limit, self._router, self._on_line, self._on_eof)
+        self._status: int | None = None
+        self._ending: Ending | None = None  # Set if we ended the child.
+        self._is_closing = self._is_silent = self._is_ended = False
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        if self._is_ended:
+            reply.finish(self._ending or STOPPED)
+        elif call := self._router.admit(exchange, reply):
+            self._write(call.sent)
+            self._router.accepted(call)
+
+    def abandon(self, exchange: Exchange) -> None:
+        if cancellation := self._router.abandon(exchange):
+            self._write(cancellation)
+
+    def close(self) -> None:
+        self._is_closing = True
+        self._writer.when_flushed(self._close_stdin)
+        self._expect_exit()
+
+    def stop(self) -> None:
+        self._terminate(STOPPED)
+
+    def _write(self, message: Message) -> None:
+        self._writer.write(one_line(message.raw) + b"\n")
+
+    def _close_stdin(self) -> None:
+        self._writer.close()
+        self._child.stdin.close()
+
+    def _expect_exit(self) -> None:
+        if not self._router.awaits_answers:
+            self._is_closing = False
+            self._loop.call_later(_EXIT_SECONDS, self.stop)
+
+    def _terminate(self, ending: Ending) -> None:
+        if self._status is None and self._ending is None:
+            self._ending = ending
+            self._close_stdin()
+            self._child.terminate()
+
+    def _on_line(self, line: bytes) -> None:
+        self._router.route(Message(line))
+        if self._is_closing:
+            self._expect_exit()
+
+    def _on_eof(self, error: MessageTooLargeError | None) -> None:
+        self._is_silent = True
+        if error is not None:
+            refusal = Ending("failed", reason=f"from the server, {error}")
+            self._terminate(refusal)
+            self._ending = refusal
+        elif self._router.awaits_answers:
+            silence = Ending("failed", reason="the server closed its stdout")
+            self._loop.call_later(_EXIT_SECONDS, self._terminate, silence)
+        else:
+            self._loop.call_later(_EXIT_SECONDS, self.stop)
+        self._end()
+
+    def _on_exit(self, status: int) -> None:
+        self._status = status
+        self._reader.drain()
+        self._end()
+
+    def _end(self) -> None:
+        if self._status is None or not self._is_silent or self._is_ended:
+            return
+        self._is_ended = True
+        self._close_stdin()
+        self._child.stdout.close()
+        self._ending = self._ending or Ending("exit", self._status)
+        self._router.finish_all(self._ending)
+        self._client.ended(self._ending)
+
+
+class _FailedSession:
+    def __init__(self, client: Client, ending: Ending) -> None:
+        self._ending = ending
+        asyncio.get_running_loop().call_soon(client.ended, ending)
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        reply.finish(self._ending)
+
+    def abandon(self, exchange: Exchange) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def stop(self) -> None:
+        pass
+
+    def congestion(self) -> None:
+        return None

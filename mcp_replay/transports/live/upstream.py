@@ -1,0 +1,185 @@
+"""HTTP requests to a live server."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import ExitStack
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from mcp_replay.auth.challenge import challenge_in
+from mcp_replay.auth.credentials import Credentials
+from mcp_replay.auth.settings import Hide
+from mcp_replay.errors import McpReplayError, MessageTooLargeError
+from mcp_replay.protocol.exchange import CUT, Ending
+from mcp_replay.protocol.http import Head, header_lines, headers_from
+from mcp_replay.protocol.sse import SseFields, SseParser
+from mcp_replay.transports.live.cookies import Cookies
+from mcp_replay.transports.live.server import CONNECT_SECONDS, Server
+from mcp_replay.transports.urls import exact_url, resolved
+from mcp_replay.utils.addresses import proxy_for
+
+FAILURES = (aiohttp.ClientError, asyncio.TimeoutError, OSError, McpReplayError)
+
+# These describe one hop, or a body that we have decoded.
+_NOT_RELAYED = frozenset(
+    (
+        *("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"),
+        *("proxy-authorization", "proxy-authenticate", "proxy-connection", "alt-svc"),
+        *("host", "origin", "content-length", "content-encoding", "accept-encoding"),
+    )
+)
+_NEVER_ADDED = frozenset(("accept", "content-type"))  # A client that omits them is to be seen so.
+_MOST_REDIRECTS = 5
+_MOST_TOKENS = 5  # For one request: a refresh, a sign-in, and three with wider scopes.
+# Shorter than the five seconds after which Node and uvicorn close an idle connection.
+_KEEP_ALIVE_SECONDS = 2
+
+
+class Upstream:
+    def __init__(self, server: Server, limit: int, hide: Hide) -> None:
+        self.url = exact_url(server.url)
+        self.limit = limit
+        self._server = server
+        self._hide = hide
+        self._own_headers = {"accept-encoding": "identity"} | server.headers
+        self._proxy = proxy_for(server.url)
+        self._credentials = (
+            Credentials(server.url, server.sign_in, hide) if server.sign_in else None
+        )
+        self._pool = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
+            max_field_size=2**16,
+            max_line_size=2**16,
+        )
+
+    async def close(self) -> None:
+        await self._pool.close()
+        if self._credentials is not None:
+            await self._credentials.close()
+
+    def new_cookies(self) -> Cookies:
+        return Cookies(self._hide)
+
+    async def request(
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str],
+        body: bytes | None = None,
+        cookies: Cookies | None = None,
+    ) -> aiohttp.ClientResponse:
+        """The caller releases the response, with `async with`."""
+        sent = _relayed(headers) | self._own_headers
+        # A client or a user who brings credentials keeps them.
+        credentials = None if "authorization" in sent or url.user else self._credentials
+        token = await credentials.token() if credentials else None
+        for attempt in range(_MOST_TOKENS + 1):
+            bearer = {"authorization": f"Bearer {token}"} if token else {}
+            response = await self._followed(method, url, sent | bearer, body, cookies)
+            if credentials is None:
+                break
+            challenge = challenge_in(
+                response.status, ", ".join(response.headers.getall("www-authenticate", ()))
+            )
+            if challenge is None:
+                credentials.accepted(token)
+            if challenge is None or attempt == _MOST_TOKENS:
+                break
+            with ExitStack() as unless_kept:
+                unless_kept.callback(response.release)
+                token = await credentials.instead_of(token, challenge, may_refresh=not attempt)
+                if not token:
+                    unless_kept.pop_all()
+                    break
+        return response
+
+    async def _followed(
+        self,
+        method: str,
+        url: URL,
+        headers: dict[str, str],
+        body: bytes | None,
+        cookies: Cookies | None,
+    ) -> aiohttp.ClientResponse:
+        if "authorization" in headers:
+            url = url.with_user(None)
+        for _ in range(_MOST_REDIRECTS):
+            response = await self._pool.request(
+                method,
+                url,
+                headers=CIMultiDict(
+                    header_lines(cookies.added_to(headers, url) if cookies else headers)
+                ),
+                data=body,
+                skip_auto_headers=_NEVER_ADDED - headers.keys() or None,
+                allow_redirects=False,
+                proxy=self._proxy,
+            )
+            if cookies is not None:
+                cookies.learn(response)
+            if response.status // 100 != 3 or "location" not in response.headers:
+                return response
+            response.release()
+            url = self._redirected(url, response)
+        raise McpReplayError("the server redirects in a loop")
+
+    async def events(
+        self, response: aiohttp.ClientResponse
+    ) -> AsyncIterator[tuple[SseFields, bytes]]:
+        parser = SseParser(self.limit)
+        async for chunk in response.content.iter_any():
+            for event in parser.feed(chunk):
+                yield event
+
+    def ending_of(self, error: Exception) -> Ending:
+        if isinstance(error, MessageTooLargeError):
+            return Ending("failed", reason=f"from the server, {error}")
+        if isinstance(error, McpReplayError):
+            return Ending("failed", reason=str(error))
+        if not isinstance(error, FAILURES):
+            return Ending("failed", reason=f"the request cannot be relayed: {error!r}")
+        if isinstance(error, aiohttp.ClientSSLError):
+            cause = str(error.os_error)
+        elif isinstance(error, aiohttp.ClientConnectorError):
+            cause = os.strerror(number) if (number := error.errno or 0) > 0 else str(error.strerror)
+        elif isinstance(error, asyncio.TimeoutError):
+            cause = "timed out"
+        elif isinstance(error, aiohttp.ClientResponseError):
+            cause = "it does not answer in HTTP"
+        else:
+            return CUT
+        return Ending("failed", reason=f"cannot reach {self._server.address}: {cause}")
+
+    def _redirected(self, url: URL, response: aiohttp.ClientResponse) -> URL:
+        location = response.headers["location"]
+        keeps_method = response.status in (307, 308) or response.method == "GET"
+        if keeps_method and (target := resolved(url, location)):
+            return target
+        # Passed on, the redirect would lead the client around us.
+        raise McpReplayError(
+            f"the server redirects to {location.partition('?')[0]} (HTTP {response.status}): "
+            "give that address as --url"
+        )
+
+
+def head_of(response: aiohttp.ClientResponse) -> Head:
+    headers = _relayed(headers_from(response.headers.items()))
+    return Head(
+        response.status,
+        {name: part for name, part in headers.items() if not name.startswith("access-control-")},
+    )
+
+
+def _relayed(headers: Mapping[str, str]) -> dict[str, str]:
+    # Connection names further headers that are for this hop alone.
+    named = headers.get("connection", "").lower().replace(",", " ").split()
+    return {
+        name: content
+        for name, content in headers.items()
+        if name not in _NOT_RELAYED and name not in named
+    }

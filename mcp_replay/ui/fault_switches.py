@@ -1,0 +1,77 @@
+"""Faults that are switched on and off while the pipeline runs."""
+
+from collections import Counter
+from typing import Any, get_origin
+
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.catalogue import kind_as_json
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.injector import FaultInjector
+from mcp_replay.faults.registry import FAMILIES
+from mcp_replay.faults.scenario.dumping import dump_scenario, rule_as_json
+from mcp_replay.faults.scenario.format import Heading
+from mcp_replay.faults.scenario.loading import read_rule
+from mcp_replay.faults.settings import settings_of
+from mcp_replay.journal import Entry
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.ui.changes import Changes
+
+
+class FaultSwitches:
+    def __init__(self, plan: FaultInjector, transport: Transport, changes: Changes) -> None:
+        self._counters, self._transport, self._changes = plan.counters, transport, changes
+        self._firings: Counter[str] = Counter()
+        self._objections: dict[str, str] = {}
+        plan.journal.follow(self._hear)
+
+    def kinds(self) -> list[dict[str, Any]]:
+        return [
+            _described(kind) | {"family": family}
+            for family, kinds in FAMILIES.items()
+            for kind in kinds
+        ]
+
+    def rules(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "key": (key := self._counters.key_of(rule)),
+                "rule": rule_as_json(rule.fault, rule.when),
+                "fired": self._firings[key],
+                "objection": self._objections.get(key) or rule.fault.misfit(self._transport, None),
+            }
+            for rule in self._counters.rules
+        ]
+
+    def switch_on(self, text: str) -> None:
+        self._counters.add(read_rule(text, "the workbench"))
+        self._changes.note()
+
+    def switch_off(self, key: str) -> None:
+        for rule in self._counters.rules:
+            if self._counters.key_of(rule) == key:
+                self._counters.remove(rule)
+        self._changes.note()
+
+    def scenario(self) -> str:
+        if not self._counters.rules:
+            raise UsageError("no fault is switched on")
+        return dump_scenario(Heading(), [(rule.fault, rule.when) for rule in self._counters.rules])
+
+    def _hear(self, entry: Entry) -> None:
+        if entry.event == "fired":
+            self._firings[entry.rule] += 1
+            self._objections.pop(entry.rule, None)
+        elif entry.event in ("declined", "objected"):
+            self._objections[entry.rule] = entry.text
+        self._changes.note()
+
+
+def _described(kind: type[Fault]) -> dict[str, Any]:
+    described = kind_as_json(kind)
+    for shown, setting in zip(described["settings"], settings_of(kind).values(), strict=True):
+        choices = setting.scalar.schema.get("enum", ()) if setting.scalar else ()
+        choices = ("true", "false") if setting.type is bool else choices
+        shown["choices"] = ["null" if each is None else each for each in choices]
+        shown["takesJson"] = setting.scalar is None and get_origin(setting.type) is not tuple
+    takes_tool = "tools/call" in (kind.only_methods or kind.methods)
+    return described | {"class": kind.usual_class, "takesTool": takes_tool}

@@ -1,0 +1,49 @@
+"""Reports as JUnit XML."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mcp_replay.utils.terminal import printable
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    name: str
+    outcome: Literal["failure", "skipped"] | None
+    kind: str = ""
+    message: str = ""
+    lines: Sequence[str] = ()
+    seconds: float = 0
+
+
+def junit(command: str, group: str, cases: Iterable[Case]) -> bytes:
+    from xml.etree import ElementTree
+
+    suites = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(suites, "testsuite", name=f"mcp-replay {command}")
+    classname = _text([f"{command}.{group}"])
+    for case in cases:
+        element = ElementTree.SubElement(
+            suite,
+            "testcase",
+            classname=classname,
+            name=_text([case.name]),
+            time=f"{case.seconds:.3f}",
+        )
+        if case.outcome is not None:
+            outcome = ElementTree.SubElement(element, case.outcome, message=_text([case.message]))
+        if case.outcome == "failure":
+            outcome.set("type", case.kind)
+            outcome.text = _text(case.lines)
+    for name, path in (("tests", "testcase"), ("failures", "*/failure"), ("skipped", "*/skipped")):
+        suite.set(name, str(len(suite.findall(path))))
+    suite.set("errors", "0")
+    content: bytes = ElementTree.tostring(suites, "utf-8", xml_declaration=True)
+    return content
+
+
+def _text(lines: Iterable[str]) -> str:
+    """XML cannot hold control characters or these two, even escaped."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", "\n".join(map(printable, lines)))

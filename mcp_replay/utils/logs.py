@@ -1,0 +1,87 @@
+"""Logs, on stderr. structlog takes long to import, so only JSON logs use it."""
+
+import contextlib
+import functools
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from mcp_replay.utils.terminal import printable
+
+LogFormat = Literal["text", "json"]
+
+_STYLE = r"\x1b\[[0-9;]*m"
+_LONGEST_CONTEXT = 200
+
+_format: LogFormat = "text"
+_redact: Callable[[str], str] = str
+
+
+def configure(log_format: LogFormat, redact: Callable[[str], str]) -> None:
+    global _format, _redact
+    _format, _redact = log_format, redact
+
+
+def redacted(text: str) -> str:
+    return _redact(text)
+
+
+def info(event: str, details: Sequence[str] = (), **fields: object) -> None:
+    _log("info", event, details, fields)
+
+
+def warning(event: str, details: Sequence[str] = (), **fields: object) -> None:
+    _log("warning", event, details, fields)
+
+
+def error(event: str, details: Sequence[str] = (), **fields: object) -> None:
+    _log("error", event, details, fields)
+
+
+def _log(level: str, event: str, details: Sequence[str], fields: dict[str, object]) -> None:
+    """`details` are further lines for people. `fields` appear in JSON logs only."""
+    if details:
+        fields["details"] = details = [_redact(line) for line in details]
+    if _format == "json":
+        return _write(getattr(_json_logger(), level)(_redact(event), **fields))
+    prefix = "mcp-replay: " if level == "info" else f"mcp-replay: {level}: "
+    lines = [prefix + _redact(event), *(f"  {line}" for line in details)]
+    return _write("\n".join(map(printable, lines)))
+
+
+def relay(redact_line: Callable[[str, str], str]) -> Callable[[str], None]:
+    """A function that takes each line of a server's own log."""
+    previous = ""
+
+    def pass_on(line: str) -> None:
+        nonlocal previous
+        plain = re.sub(_STYLE, "", line).expandtabs()
+        cleaned, previous = redact_line(plain, previous), plain[-_LONGEST_CONTEXT:]
+        if _format == "json":
+            info(cleaned, source="server")
+        else:
+            _write(printable(cleaned))
+
+    return pass_on
+
+
+def _write(line: str) -> None:
+    # A client that closed our stderr must still be served. pytest swaps it for each test.
+    with contextlib.suppress(OSError):
+        sys.stderr.write(f"{line}\n")
+        sys.stderr.flush()
+
+
+@functools.cache
+def _json_logger() -> Any:
+    import structlog
+
+    processors: list[Any] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.JSONRenderer(),
+    ]
+    return structlog.wrap_logger(
+        structlog.ReturnLogger(), processors, wrapper_class=structlog.BoundLogger
+    )

@@ -1,0 +1,97 @@
+import json
+import re
+
+import yaml
+from playwright.sync_api import expect
+
+from tests.browser.steps import call_with, press, result, rows, saved, switch_on, tab
+from tests.support.client import lawful, printed
+from tests.support.http import HttpSession
+from tests.support.messages import call, initialize
+from tests.support.processes import PUPPET, listen, run_cli, stdio
+
+
+def test_a_fault_is_seen_and_left_out_of_the_cassette(page, workbench, tmp_path):
+    workbench("ui", "--", *lawful())
+    call_with(page, "echo", {"count": 1})
+    expect(result(page)).to_contain_text("done")
+    switch_on(page, "http_error", tool="echo", status="503", times="1")
+    switch_on(page, "delay", tool="write", duration="1ms")
+    call_with(page, "echo", {"count": 2})
+    expect(result(page)).to_contain_text("503")
+    call_with(page, "write", {})
+    expect(result(page)).to_contain_text("done")
+    tab(page, "Traffic")
+    page.get_by_label("Filter").fill("fault")
+    expect(rows(page)).to_have_text(
+        [re.compile("echo.*http_error.*error"), re.compile("write.*delay.*ok")]
+    )
+
+    tab(page, "Faults")
+    press(page, "Switch off delay")
+    expect(page.get_by_text("fired 1")).to_have_count(1)
+    scenario = saved(page, "Download scenario", tmp_path / "scenario.yaml")
+    assert yaml.safe_load(scenario.read_text())["faults"] == [
+        {"kind": "http_error", "when": {"tool": ["echo"], "times": 1}, "status": 503}
+    ]
+    cassette = saved(page, "Save cassette", tmp_path / "session.jsonl")
+    replay = "--cassette", cassette, "--porcelain"
+    assert printed(run_cli("tool", "call", "echo", "count=1", *replay)) == {"count": 1}
+    for touched in (("echo", "count=2"), ("write",)):
+        assert "miss" in run_cli("tool", "call", *touched, *replay).stderr
+    script = saved(page, "Export script", tmp_path / "session.sh").read_text()
+    assert script.count("mcp-replay tool call") == 1
+
+
+def test_a_mistake_in_a_fault_is_named(page, workbench):
+    workbench("demo")
+    tab(page, "Faults")
+    page.get_by_label("duration").fill("5")
+    press(page, "Switch on")
+    expect(page.locator(".faults .problem")).to_contain_text("write 5s or 5ms")
+
+
+def address_of(process):
+    return re.search(r"the traffic is at (\S+)", process.stderr)[1]
+
+
+def test_the_users_own_client_is_watched_and_gets_faults(page):
+    with stdio("serve", "demo", "--ui", "--no-open") as client:
+        client.ask(initialize())
+        page.goto(address_of(client))
+        client.ask(call("add_task", {"title": "Design a website", "hours": 13}))
+        rows(page).filter(has_text="miss").click()
+        expect(page.locator(".notice")).to_contain_text("/arguments/hours: recorded 12, got 13")
+        switch_on(page, "tool_error", tool="list_tasks")
+        assert client.ask(call("list_tasks", {}))["result"]["isError"]
+        assert client.finish() == (1, [])
+
+
+def test_a_recording_is_watched_and_takes_no_faults(page, cassette):
+    with listen("record", cassette, "--ui", "--no-open", "--", *PUPPET) as recorder:
+        HttpSession(recorder.url).post(call("a", {"password": "hunter2-hunter2"})).read()
+        page.goto(address_of(recorder))
+        rows(page).filter(has_text="tools/call").click()
+        expect(page.locator(".traffic pre").first).to_contain_text("<redacted:password>")
+        tab(page, "Faults")
+        expect(page.get_by_text("No faults while recording")).to_be_visible()
+
+
+def test_only_what_is_in_sight_of_many_exchanges_and_of_a_large_one_is_drawn(page, tmp_path):
+    with stdio("proxy", "--ui", "--no-open", "--", *PUPPET) as client:
+        for start in range(0, 10_000, 100):
+            client.send(*(call(f"tool{n}", {}) | {"id": n} for n in range(start, start + 100)))
+            for _ in range(100):
+                client.line()
+        client.ask(call("large", {}, ["big", 10**7]))
+        page.goto(address_of(client))
+        expect(page.get_by_text("10,001 exchanges")).to_be_visible()
+        timeline = page.get_by_role("listbox")
+        timeline.press("End")
+        expect(page.locator(".text > footer")).to_contain_text("30,000 of 10,000,0")
+        whole = json.loads(saved(page, "Download all", tmp_path / "large.json").read_text())
+        assert len(whole["result"]["text"]) == 10**7
+        assert len(page.content()) < 200_000
+        timeline.press("Home")
+        expect(rows(page).first).to_contain_text("tool0")
+        assert rows(page).count() < 60
