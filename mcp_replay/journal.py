@@ -6,82 +6,166 @@ The format is private. State that must outlive a process is whatever its followe
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from io import FileIO
+from operator import or_
 from pathlib import Path
-from typing import Literal
+from typing import TypeVar
 
 import msgspec
 
 from mcp_replay import system
 from mcp_replay.errors import UsageError
+from mcp_replay.protocol.eras import Era
 
 _HEADER = b'{"mcp_replay_journal":1}\n'
 
 
-EventName = Literal[
-    "matched",  # `rules` counted a request, and `rule`, if any, is to fire.
-    "fired",  # `rule`, of the kind `label` and the class `text`, fired on `exchange`.
-    "declined",  # It could not after all, for the reason `text`.
-    "objected",  # It was due, but does not apply.
-    "reset",
-    "started",  # A process, `pid`, began to serve on `text`: stdio or a port.
-    "sent",  # By the client.
-    "received",  # By the client.
-    "ended",  # An exchange, in the way `text`. Only where all is kept.
-    "played",  # The recording `number` has answered.
-    "inexact",  # The answer to `exchange` may not be the live server's, for the reason `text`.
-    "session",  # A recorder has taken the next number for a session.
-    "miss",
-    "repeatable",  # The tools in `names` are read-only or idempotent.
-]
+class Event(msgspec.Struct, tag_field="event", omit_defaults=True, kw_only=True):
+    """One line of a journal. `--journal` files outlive a release, so stored names never change."""
 
-
-class Entry(msgspec.Struct, omit_defaults=True):
-    event: EventName
     t: float = 0.0
+
+
+class Matched(Event, tag="matched"):
+    """These fault rules counted a request. `rule`, if any, is due to fire on it."""
+
     rules: list[str] = []
     rule: str = ""
-    text: str = ""
-    whole: str = ""  # The message, where `text` is only its beginning.
-    names: list[str] = []
-    pid: int = 0
-    number: int = 0
+
+
+class Fired(Event, tag="fired"):
+    """A fault rule fired on an exchange."""
+
+    rule: str
+    kind: str = msgspec.field(name="label")
+    fault_class: str = msgspec.field(name="text")
     exchange: str = ""
-    session: str = ""  # A digest of the HTTP session id.
-    era: str = ""
+    reached_server: bool = False
+
+
+class NotApplied(Event, tag="objected"):
+    """A fault rule was due, but does not apply to the request."""
+
+    rule: str
+    reason: str = msgspec.field(name="text")
+
+
+class Withdrawn(NotApplied, tag="declined"):
+    """A fault rule was chosen, but could not fire after all, and so gets its turn back."""
+
+
+class Reset(Event, tag="reset"):
+    """The fault counters and the replay start again."""
+
+
+class Started(Event, tag="started"):
+    """A hosted process began to serve."""
+
+    pid: int
+    on_stdio: bool = False
+
+
+class Sent(Event, tag="sent"):
+    """The client sent a message, or an HTTP request without one."""
+
+    exchange: str
+    era: Era
     method: str = ""
     label: str = ""
+    text: str = ""  # The beginning of the message.
+    whole: str = ""  # All of it, if the logger keeps that.
     key: str = ""  # Equal for requests that ask the same.
+    session: str = ""  # A digest of the HTTP session id.
     is_request: bool = False
+
+
+class Received(Event, tag="received"):
+    """What the client really got, after any fault: a message, an HTTP error or a failure."""
+
+    exchange: str = ""  # Empty if the server sent it unprompted.
+    method: str = ""
+    text: str = ""
+    whole: str = ""
     is_answer: bool = False
-    is_unsure: bool = False
-    reached_server: bool = False
     status: int = 0
     retry_after: float = 0
 
 
-_ENTRY = msgspec.json.Decoder(Entry)
+class ServerAnswered(Event, tag="server_answered"):
+    """The server's own answer to an exchange, before a fault changed, delayed or dropped it."""
+
+    exchange: str
+    text: str
+    whole: str = ""
+
+
+class Ended(Event, tag="ended"):
+    """An exchange is over. `how` is that of its `Ending`."""
+
+    exchange: str
+    how: str
+
+
+class Played(Event, tag="played"):
+    """The recording with this number has answered."""
+
+    number: int
+    is_unsure: bool = False
+
+
+class Inexact(Event, tag="inexact"):
+    """The answer to an exchange may not be what the live server would have said."""
+
+    exchange: str
+    text: str
+
+
+class Missed(Event, tag="miss"):
+    """The cassette could not answer a request. `text` is the miss report."""
+
+    text: str
+
+
+class SessionNumbered(Event, tag="session"):
+    """A recorder took the next session number of the shared take."""
+
+
+class RepeatableTools(Event, tag="repeatable"):
+    """These tools are marked read-only or idempotent."""
+
+    names: list[str]
+
+
+_DECODER = msgspec.json.Decoder(reduce(or_, [*Event.__subclasses__(), Withdrawn]))
+E = TypeVar("E", bound=Event)
+
+
+def of_type(kind: type[E], events: Iterable[Event]) -> list[E]:
+    return [each for each in events if isinstance(each, kind)]
 
 
 class Journal:
+    """A list of events that tells its followers of each one, whichever process wrote it."""
+
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
-        self._followers: list[Callable[[Entry], None]] = []
+        self._followers: list[Callable[[Event], None]] = []
         self._file: FileIO | None = None
         self._position = 0
         self._is_held = False
 
-    def follow(self, follower: Callable[[Entry], None]) -> None:
+    def follow(self, follower: Callable[[Event], None]) -> None:
         """Call before the journal is first held, to hear all of it."""
         self._followers.append(follower)
 
-    def write(self, entry: Entry) -> None:
-        entry.t = time.time()
+    def write(self, event: Event) -> None:
+        event.t = time.time()
         with self.held():
             if self._file is not None:
-                self._append(self._file, msgspec.json.encode(entry) + b"\n")
-            self._tell(entry)
+                self._append(self._file, msgspec.json.encode(event) + b"\n")
+            self._tell(event)
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
@@ -125,7 +209,7 @@ class Journal:
             self._append(file, b"\n")
         for line in lines:
             with contextlib.suppress(msgspec.DecodeError, UnicodeError):
-                self._tell(_ENTRY.decode(line))
+                self._tell(_DECODER.decode(line))
         return None
 
     def _append(self, file: FileIO, data: bytes) -> None:
@@ -134,6 +218,6 @@ class Journal:
             self._position += written
             data = data[written:]
 
-    def _tell(self, entry: Entry) -> None:
+    def _tell(self, event: Event) -> None:
         for follower in self._followers:
-            follower(entry)
+            follower(event)

@@ -1,4 +1,4 @@
-"""Whether two descriptions name one server, though its folder, interpreter or port has changed."""
+"""Descriptions of servers: as command-line arguments, and whether two name the same server."""
 
 import re
 import shlex
@@ -7,14 +7,44 @@ from itertools import takewhile
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, fits
 from mcp_replay.cassette.variables import VARIABLE
+from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils.terminal import shorten
 
 _LOOPBACK = r"(?:://|@)(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]+)?"
 _PROGRAM_ENDING = r"(?i)[0-9.]*(?:\.exe|\.cmd)?\Z"
 
 
+def server_arguments(server: ServerDescription | None, *, is_last: bool = False) -> list[str]:
+    """The arguments that name it. If they come last on the line, a command follows `--`."""
+    if server is None:
+        return []
+    if server.config:
+        return ["--config", server.config[0], "--server", server.config[1]]
+    if server.url:
+        is_implied = server.transport == transport_of(server.url) == "http"
+        words = ["--url", server.url, *(() if is_implied else ("--transport", server.transport))]
+        for name, content in server.headers.items():
+            words += "--header", f"{name}: {content}"
+        return words
+    if server.command and is_last:
+        return ["--", *server.command]
+    return [f"--{'arg' if place else 'cmd'}={word}" for place, word in enumerate(server.command)]
+
+
+def transport_of(url: str) -> Transport:
+    """The one that is assumed for a URL, unless `--transport` says otherwise."""
+    return (
+        "sse"
+        if re.match(r"[^?#]*[^/?#]/+sse/*(?:[?#]|\Z)", url.partition("://")[2] or url)
+        else "http"
+    )
+
+
 def likeness(ours: ServerDescription, theirs: ServerDescription) -> int | None:
-    """None for different servers. Otherwise, the higher the more they have in common."""
+    """None for different servers. Otherwise, the higher the more they have in common.
+
+    A server stays the same when its folder, interpreter or loopback port changes.
+    """
     if ours.transport != theirs.transport or len(ours.command) != len(theirs.command):
         return None
     if ours.url and theirs.url:

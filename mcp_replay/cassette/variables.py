@@ -1,7 +1,7 @@
 """`--var`: values such as a temporary folder, which differ between recording and replay."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from urllib.parse import quote
 
 import msgspec
@@ -30,17 +30,6 @@ class Variables:
         longest_first = sorted(self._placeholders, key=len, reverse=True)
         ways = (PLACEHOLDER.pattern, VARIABLE.pattern, *map(_as_whole_word, longest_first))
         self._finder = re.compile("|".join(ways)) if self._values else None
-
-    @classmethod
-    def parse(cls, assignments: Iterable[str]) -> "Variables":
-        values: dict[str, str] = {}
-        for assignment in assignments:
-            name, equals, text = assignment.partition("=")
-            if not equals:
-                raise UsageError("--var: write it like ROOT=/tmp/work")
-            if values.setdefault(name.strip(), text) != text:
-                raise UsageError(f"--var: {name} is given two values")
-        return cls(values)
 
     def hide(self, text: str) -> str:
         return self._finder.sub(self._placeholder_for, text) if self._finder else text

@@ -4,7 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mcp_replay.journal import Entry
+from mcp_replay.journal import (
+    Event,
+    Fired,
+    Received,
+    RepeatableTools,
+    Sent,
+    of_type,
+)
 from mcp_replay.protocol.names import PROBE
 
 _STORM_SECONDS = 10
@@ -19,18 +26,19 @@ _MOST_EVIDENCE = 4
 @dataclass(frozen=True, slots=True)
 class Finding:
     summary: str
-    evidence: Sequence[Entry] = ()
+    evidence: Sequence[Event] = ()
     is_warning: bool = False
 
 
 class ClientChecks:
-    def __init__(self, entries: Sequence[Entry], clean: Sequence[Entry]) -> None:
-        self._entries = entries
-        self._usual = Counter(each.key for each in clean if each.event == "sent")
-        self._repeatable = {name for each in (*clean, *entries) for name in each.names}
-        self._sent = {each.exchange: each for each in entries if each.event == "sent"}
-        self._firings = [each for each in entries if each.event == "fired"]
-        self._by_key: dict[str, list[Entry]] = {}
+    def __init__(self, events: Sequence[Event], clean: Sequence[Event]) -> None:
+        self._received = of_type(Received, events)
+        self._usual = Counter(each.key for each in of_type(Sent, clean))
+        listings = of_type(RepeatableTools, (*clean, *events))
+        self._repeatable = {name for each in listings for name in each.names}
+        self._sent = {each.exchange: each for each in of_type(Sent, events)}
+        self._firings = of_type(Fired, events)
+        self._by_key: dict[str, list[Sent]] = {}
         for each in self._sent.values():
             self._by_key.setdefault(each.key, []).append(each)
 
@@ -49,11 +57,11 @@ class ClientChecks:
 
     def repeats(self, *, allowed_when_stateless: bool) -> Iterator[Finding]:
         """Only what reached the server counts: a call that did not has no effect to repeat."""
-        answered = {each.exchange for each in self._entries if each.is_answer}
+        answered = {each.exchange for each in self._received if each.is_answer}
         if not any(each.reached_server or each.exchange not in answered for each in self._firings):
             return
         stopped = {each.exchange for each in self._firings if not each.reached_server}
-        stopped |= {each.exchange for each in self._entries if each.status}
+        stopped |= {each.exchange for each in self._received if each.status}
         for key, sendings in self._by_key.items():
             first, runs = sendings[0], [each for each in sendings if each.exchange not in stopped]
             tool = first.label.removeprefix("tools/call ")
@@ -90,7 +98,7 @@ class ClientChecks:
                 yield Finding(summary, [hit, *uses][:_MOST_EVIDENCE])
 
     def early_retries(self) -> Iterator[Finding]:
-        for refusal in [each for each in self._entries if each.retry_after]:
+        for refusal in [each for each in self._received if each.retry_after]:
             refused = self._sent[refusal.exchange]
             sendings = self._by_key[refused.key]
             retry = next((each for each in sendings if each.t > refusal.t), None)
@@ -103,12 +111,10 @@ class ClientChecks:
                 yield Finding(summary, [refused, refusal, retry])
                 return
 
-    def hits(self, kind: str | None = None) -> list[tuple[Entry, Entry]]:
+    def hits(self, kind: str | None = None) -> list[tuple[Fired, Sent]]:
         """Each firing, with the request that it was on."""
         return [
-            (each, self._sent[each.exchange])
-            for each in self._firings
-            if kind in (None, each.label)
+            (each, self._sent[each.exchange]) for each in self._firings if kind in (None, each.kind)
         ]
 
     def most_attempts(self) -> int:

@@ -10,7 +10,12 @@ import psutil
 
 from mcp_replay.hosting import processes
 from mcp_replay.hosting.hosted_server import HostedServer
-from mcp_replay.journal import Entry
+from mcp_replay.journal import (
+    E,
+    Event,
+    Fired,
+    of_type,
+)
 from mcp_replay.utils.launching import start_client_group
 
 _POLL_SECONDS = 0.02
@@ -27,12 +32,12 @@ class ClientRun:
     stdout: str
     stderr: str
     server_log: str
-    entries: list[Entry]
+    events: list[Event]
     left_running: list[int]
     peak_memory: int
 
-    def of(self, event: str) -> list[Entry]:
-        return [each for each in self.entries if each.event == event]
+    def of(self, kind: type[E]) -> list[E]:
+        return of_type(kind, self.events)
 
 
 def run_client(
@@ -69,16 +74,14 @@ def run_client(
         processes.end_after([watched], seconds=0)
         group.kill()
         process.wait()
-    entries = list(server.entries())
+    events = list(server.events())
     server.stop()
     out, errors = map(processes.tail, outputs)
-    return ClientRun(status, seconds, out, errors, server.log(), entries, left, peak)
+    return ClientRun(status, seconds, out, errors, server.log(), events, left, peak)
 
 
 def _left_running(server: HostedServer) -> list[int]:
-    refuses = any(
-        each.event == "fired" and each.label == "refuse_exit" for each in server.entries()
-    )
+    refuses = any(each.kind == "refuse_exit" for each in of_type(Fired, server.events()))
     patience = _KILL_SECONDS if refuses else _EXIT_SECONDS
     return [each.pid for each in processes.survivors(server.started_by_client(), patience)]
 

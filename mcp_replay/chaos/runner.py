@@ -10,8 +10,14 @@ from mcp_replay.chaos.client_run import ClientRun, run_client
 from mcp_replay.chaos.reports.summary import last_lines
 from mcp_replay.chaos.trials import Trial
 from mcp_replay.chaos.verdicts import Judge, Result
-from mcp_replay.hosting.hosted_server import HostedServer
-from mcp_replay.hosting.order import Order
+from mcp_replay.faults.scenario.format import InlineScenario
+from mcp_replay.hosting.hosted_server import HostedServer, check_config
+from mcp_replay.journal import (
+    Missed,
+    Sent,
+)
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.protocol.exchange import Transport
 
 _CLEAN_DEADLINE = 120
 _SLACK_SECONDS = 15
@@ -20,15 +26,16 @@ _KEPT_OUTPUT = 2**16
 
 @dataclass(frozen=True, slots=True)
 class Chaos:
-    order: Order
+    config: PipelineConfig
+    transport: Transport
     client: Sequence[str]
     deadline: float | None
     clean_exits: Sequence[int]
     forbids_repeats: bool
 
     def run_clean(self) -> ClientRun:
-        self.order.check()
-        with HostedServer(self.order) as server:
+        check_config(self.config)
+        with HostedServer(self.config, self.transport) as server:
             run = run_client(self.client, server, self.deadline or _CLEAN_DEADLINE, lambda: False)
         return self._for_keeping(run)
 
@@ -55,22 +62,23 @@ class Chaos:
             return Result(trial, "skipped", None, trial.misfit)
         expect = trial.expect
         deadline = self.deadline or max(clean.seconds + _SLACK_SECONDS, expect.within or 0)
-        with HostedServer(self.order, trial.text) as server:
+        config = replace(self.config, faults=[InlineScenario("scenario.yaml", trial.text)])
+        with HostedServer(config, self.transport) as server:
 
             def should_stop() -> bool:
                 # A storm is a verdict already, and would only fill the journal.
                 return is_abandoned.is_set() or any(
-                    ClientChecks(server.entries(), clean.entries).storms()
+                    ClientChecks(server.events(), clean.events).storms()
                 )
 
             measures = expect.max_memory is not None
             run = run_client(self.client, server, deadline, should_stop, measures_memory=measures)
-        result = Judge(clean.entries, self.clean_exits, self.forbids_repeats)(trial, run)
+        result = Judge(clean.events, self.clean_exits, self.forbids_repeats)(trial, run)
         result.run = self._for_keeping(run)
         return result
 
     def _for_keeping(self, run: ClientRun) -> ClientRun:
-        redactor = self.order.redactor()
+        redactor = self.config.redactor()
         # Cut after redacting, so that no secret is cut out of recognition.
         stdout, stderr, log = (
             redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
@@ -94,13 +102,13 @@ def clean_run_error(run: ClientRun) -> list[str]:
 
 
 def _problem(run: ClientRun) -> str | None:
-    if misses := run.of("miss"):
+    if misses := run.of(Missed):
         return f"it met a miss: {misses[0].text}"
     if run.status is None:
         ending = f"was still running after {run.seconds:.1f} s (--deadline)"
     else:
         ending = f"exited with status {run.status}"
-    if not any(each.is_request for each in run.entries):
+    if not any(each.is_request for each in run.of(Sent)):
         return (
             f"the client {ending}, and had sent the server no request. It finds the server through "
             "{command}, {url} or {config}; MCP_REPLAY_URL is set only with --listen http or sse"

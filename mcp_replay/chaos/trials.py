@@ -12,7 +12,11 @@ from mcp_replay.faults.registry import KINDS
 from mcp_replay.faults.scenario.dumping import dump_scenario
 from mcp_replay.faults.scenario.format import Expectation, Scenario, When
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
-from mcp_replay.journal import Entry
+from mcp_replay.journal import (
+    Event,
+    Sent,
+    of_type,
+)
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import PROBE
@@ -90,16 +94,15 @@ def _files(source: str) -> list[str]:
     return files or [source]
 
 
-def steps_of(entries: Sequence[Entry]) -> dict[str, Step]:
+def steps_of(events: Sequence[Event]) -> dict[str, Step]:
     """By exchange."""
     seen: Counter[str] = Counter()
     steps: dict[str, Step] = {}
-    for each in entries:
-        if each.event == "sent" and each.is_request:
+    for each in of_type(Sent, events):
+        if each.is_request:
             seen[each.label] += 1
-            era: Era = "stateless" if each.era == "stateless" else "handshake"
             steps[each.exchange] = Step(
-                len(steps) + 1, each.method, each.label, seen[each.label], era
+                len(steps) + 1, each.method, each.label, seen[each.label], each.era
             )
     return steps
 

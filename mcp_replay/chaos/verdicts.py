@@ -10,7 +10,15 @@ from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.crashes import crash_of
 from mcp_replay.chaos.trials import Trial
 from mcp_replay.faults.counters import Counters
-from mcp_replay.journal import Entry
+from mcp_replay.journal import (
+    Event,
+    Fired,
+    Matched,
+    Missed,
+    NotApplied,
+    Received,
+    Sent,
+)
 from mcp_replay.utils.units import format_duration, format_size
 
 Verdict = Literal[
@@ -41,12 +49,12 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Judge:
-    clean: Sequence[Entry]
+    clean: Sequence[Event]
     clean_exits: Collection[int]
     forbids_repeats: bool
 
     def __call__(self, trial: Trial, run: ClientRun) -> Result:
-        checks = ClientChecks(run.entries, self.clean)
+        checks = ClientChecks(run.events, self.clean)
         storms = list(checks.storms())
         findings = [
             *storms,
@@ -58,12 +66,12 @@ class Judge:
         ]
         verdict, reason = self._verdict(trial, run, findings, is_storm=bool(storms))
         if trial.choice.is_named and trial.step is None:
-            unfired = Counters.after(run.entries, trial.choice.scenario).unfired()
+            unfired = Counters.after(run.events, trial.choice.scenario).unfired()
             findings += (Finding(text, is_warning=True) for text in unfired.values())
         result = Result(trial, verdict, False, reason, findings, run)
         if verdict == "not-triggered":
             result.passes = False if trial.choice.is_named and trial.step is None else None
-        elif not run.of("fired"):
+        elif not run.of(Fired):
             result.reason += "; no fault had fired"
         elif verdict in ("recovered", "failed-cleanly"):
             unmet = list(_unmet(trial, run, verdict, checks))
@@ -74,24 +82,22 @@ class Judge:
         self, trial: Trial, run: ClientRun, findings: list[Finding], *, is_storm: bool
     ) -> tuple[Verdict, str]:
         misdeeds = [each.summary for each in findings if not each.is_warning]
-        if misses := run.of("miss"):
+        if misses := run.of(Missed):
             findings[:0] = [Finding("the cassette lacks what the client asked for", misses[:1])]
             return "missed", misses[0].text.partition("\n")[0]
         if run.status is None:
             if is_storm:
                 return "misbehaved", misdeeds[0]
-            latest = [each for each in run.entries if each.event in ("sent", "received", "fired")]
+            latest = [each for each in run.events if isinstance(each, Sent | Received | Fired)]
             findings.append(Finding("the last that happened", latest[-_LAST_EVENTS:]))
             return "hung", f"still running after {run.seconds:.1f} s (--deadline)"
         is_expected = run.status == trial.expect.exit_code and not self.clean_exits
         crash = crash_of(run.status, run.stderr, self.clean_exits)
         if crash and not (is_expected and run.status != 1):
             return "crashed", crash
-        if not run.of("fired") and run.status == 0:
-            objections = [
-                each.text for each in run.entries if each.event in ("declined", "objected")
-            ]
-            is_matched = bool(run.of("matched"))
+        if not run.of(Fired) and run.status == 0:
+            objections = [each.reason for each in run.of(NotApplied)]
+            is_matched = bool(run.of(Matched))
             usual = "no rule was due" if is_matched else "no request matched its rules"
             return "not-triggered", objections[-1] if objections else usual
         if misdeeds:
@@ -105,7 +111,7 @@ def _unmet(trial: Trial, run: ClientRun, verdict: Verdict, checks: ClientChecks)
         yield f"expected the outcome {expect.outcome}"
     if expect.exit_code is not None and run.status != expect.exit_code:
         yield f"expected exit {expect.exit_code}, not {run.status}"
-    is_harmless = all(each.text == "harmless" for each in run.of("fired"))
+    is_harmless = all(each.fault_class == "harmless" for each in run.of(Fired))
     if expect.outcome is None and expect.exit_code is None and is_harmless and run.status:
         yield f"exit {run.status}, though the fault is harmless"
     if expect.within is not None and run.seconds > expect.within:

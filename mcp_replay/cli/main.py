@@ -33,14 +33,8 @@ def main() -> None:
 def _serve_plainly(name: str) -> None:
     """Clients start this once for each test, and the option parser would double the wait."""
     gc.disable()  # Until the cassette is loaded.
-    from mcp_replay.cassette.redaction.redactor import redactor_for
-    from mcp_replay.pipeline.exiting import exit_after_replay
-    from mcp_replay.pipeline.front import Front
-    from mcp_replay.pipeline.serving import serve
-    from mcp_replay.replay.player import ReplaySettings
-    from mcp_replay.transports.listeners.config import ListenerConfig
+    from mcp_replay.pipeline.builder import Pipeline
+    from mcp_replay.pipeline.config import PipelineConfig
 
-    redactor = redactor_for((), (), os.environ, defaults=True)
-    logs.configure("text", redactor.text)
-    ending, misses = serve(name, ReplaySettings(), ListenerConfig(), redactor, Front())
-    exit_after_replay(ending, misses, name, on_stdio=True)
+    pipeline = Pipeline(PipelineConfig(cassette=name))
+    pipeline.exit(pipeline.serve())

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_replay.cassette.format import ServerDescription
+from msgspec.structs import replace
+
 from mcp_replay.cassette.placeholders import PLACEHOLDER, name_of, variable_for
 from mcp_replay.cassette.reader import Take
+from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.cassette.variables import VARIABLE
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.protocol import rawjson
@@ -120,8 +122,9 @@ class _Script:
                 f"left out {call.method} '{shorten(call.target, 100)}': a command cannot name it"
             )
             return
+        # The script must work without the host's file. With no server, its own options name one.
         naming = [
-            *naming_of(call.take.server),
+            *server_arguments(call.take.server and replace(call.take.server, config=None)),
             *(["--protocol-version", str(call.version)] * (call.version in VERSIONS)),
         ]
         server = f"server=({' '.join(map(self.word, naming))})"
@@ -220,13 +223,3 @@ class _Script:
             self._encoders[name] = None
             expansion = f'"$({name} {expansion})"'
         return expansion
-
-
-def naming_of(server: ServerDescription | None) -> list[str]:
-    """Empty for a cassette that does not say: the script's own options then name the server."""
-    if server is not None and server.url:
-        headers = [f"--header={name}: {content}" for name, content in server.headers.items()]
-        return ["--transport", server.transport, "--url", server.url, *headers]
-    if server is not None and server.command:
-        return [f"--cmd={server.command[0]}", *(f"--arg={each}" for each in server.command[1:])]
-    return []

@@ -5,12 +5,12 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from mcp_replay.client.link import SentCall
-from mcp_replay.client.targets import Target, source_of
 from mcp_replay.conform.outcomes import Doubt, Failure, Skip
 from mcp_replay.conform.server_under_test import ServerUnderTest
 from mcp_replay.protocol import names
 from mcp_replay.protocol.http import EVENT_STREAM, METHOD_HEADER
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+from mcp_replay.transports.live.source import connected
 from mcp_replay.transports.live.upstream import FAILURES, Upstream
 
 _FOREIGN = "mcp-replay.invalid"
@@ -85,8 +85,8 @@ async def _refused(tested: ServerUnderTest, headers: dict[str, str], what: str, 
 async def _opened_with(tested: ServerUnderTest, headers: dict[str, str]) -> SentCall:
     server = tested.needs_http()
     async with (
-        source_of(
-            Target(tested.subject.redactor, replace(server, headers=server.headers | headers))
+        connected(
+            replace(server, headers=server.headers | headers), tested.subject.redactor
         ) as source,
         tested.unopened(source) as session,
     ):

@@ -33,6 +33,7 @@ class SharedState:
 
     host: Host
     tools: ToolCatalogue
+    on_server_answer: Callable[[Exchange, Message], None] | None  # Told before a fault alters one.
     expired_sessions: set[str] = field(default_factory=set)
     # By the cursor, request state or event id that a fault gave out, and the client will send back.
     follow_ups: Recent[str, Callable[["Call"], None]] = field(

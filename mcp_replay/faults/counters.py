@@ -6,7 +6,15 @@ from typing import Self
 
 from mcp_replay.faults.scenario.format import Rule, Scenario
 from mcp_replay.faults.scenario.triggers import is_due, methods_of
-from mcp_replay.journal import Entry, Journal
+from mcp_replay.journal import (
+    Event,
+    Fired,
+    Journal,
+    Matched,
+    NotApplied,
+    Reset,
+    Withdrawn,
+)
 from mcp_replay.utils import logs
 
 
@@ -27,7 +35,7 @@ class Counters:
         self._ever_matched: Counter[str] = Counter()  # A reset leaves this for the last report.
         self._objections: dict[str, str] = {}
         self._said: set[tuple[Rule, str]] = set()
-        journal.follow(self._hear)
+        journal.follow(self._on_event)
 
     def resume(self) -> None:
         with self._journal.held():
@@ -51,7 +59,7 @@ class Counters:
         return self._keys[rule]
 
     def rewind(self) -> None:
-        self._journal.write(Entry("reset"))
+        self._journal.write(Reset())
 
     def choose(
         self, matching: Sequence[Rule], objection: Callable[[Rule], str | None]
@@ -67,25 +75,19 @@ class Counters:
                         break
                     self.note_objection(rule, reason)
             keys = [self._keys[rule] for rule in matching]
-            self._journal.write(
-                Entry("matched", rules=keys, rule=self._keys[chosen[0]] if chosen else "")
-            )
+            self._journal.write(Matched(rules=keys, rule=self._keys[chosen[0]] if chosen else ""))
         return chosen
 
     def note_firing(self, rule: Rule, fault_class: str, label: str, exchange: str) -> None:
-        entry = Entry("fired", rule=self._keys[rule], label=rule.fault.kind(), text=fault_class)
-        entry.exchange, entry.reached_server = exchange, rule.fault.reaches_server
-        self._journal.write(entry)
+        kind, reaches_server = rule.fault.kind(), rule.fault.reaches_server
+        self._journal.write(Fired(self._keys[rule], kind, fault_class, exchange, reaches_server))
         fields = {"kind": rule.fault.kind(), "rule": rule.place, "class": fault_class}
         logs.info(f"fault: {rule.name} fired on {label}", **fields)
 
     def note_objection(self, rule: Rule, reason: str, *, was_chosen: bool = False) -> None:
         is_new = (rule, reason) not in self._said
         if is_new or was_chosen:
-            key = self._keys[rule]
-            self._journal.write(
-                Entry("declined" if was_chosen else "objected", rule=key, text=reason)
-            )
+            self._journal.write((Withdrawn if was_chosen else NotApplied)(self._keys[rule], reason))
         if is_new:
             self._said.add((rule, reason))
             fields = {"kind": rule.fault.kind(), "rule": rule.place}
@@ -101,11 +103,11 @@ class Counters:
         return {rule: f"{rule.name} never fired: {self.why_unfired(rule)}" for rule in rules}
 
     @classmethod
-    def after(cls, entries: Sequence[Entry], scenario: Scenario) -> Self:
+    def after(cls, events: Sequence[Event], scenario: Scenario) -> Self:
         """As they stood at the end of a run of that scenario."""
         counters = cls([scenario], Journal())
-        for entry in entries:
-            counters._hear(entry)
+        for event in events:
+            counters._on_event(event)
         return counters
 
     def why_unfired(self, rule: Rule) -> str:
@@ -118,17 +120,18 @@ class Counters:
             return f"{cause} (matching requests: {count})"
         return f"no {' or '.join(methods_of(rule))} matched it"
 
-    def _hear(self, entry: Entry) -> None:
-        if entry.event == "matched":
-            self._matched.update(entry.rules)
-            self._ever_matched.update(entry.rules)
-            self._claimed[entry.rule] += 1
-        elif entry.event == "fired":
-            self._fired.add(entry.rule)
-        elif entry.event == "reset":
-            self._matched.clear()
-            self._claimed.clear()
-        elif entry.event in ("declined", "objected"):
-            self._objections[entry.rule] = entry.text
-            if entry.event == "declined" and self._claimed[entry.rule]:
-                self._claimed[entry.rule] -= 1
+    def _on_event(self, event: Event) -> None:
+        match event:
+            case Matched():
+                self._matched.update(event.rules)
+                self._ever_matched.update(event.rules)
+                self._claimed[event.rule] += 1
+            case Fired():
+                self._fired.add(event.rule)
+            case Reset():
+                self._matched.clear()
+                self._claimed.clear()
+            case NotApplied():
+                self._objections[event.rule] = event.reason
+                if isinstance(event, Withdrawn) and self._claimed[event.rule]:
+                    self._claimed[event.rule] -= 1

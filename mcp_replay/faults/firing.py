@@ -39,6 +39,8 @@ async def alter(rule: Rule, call: Call, counters: Counters) -> None:
         counters.note_objection(rule, "the call ended before its answer", was_chosen=True)
         raise
     if answer is not None and reason is None:
+        if call.shared.on_server_answer is not None:
+            call.shared.on_server_answer(call.exchange, answer)
         _note(rule, call, counters)
         if fault.needs_stream:
             call.open(as_stream=True)

@@ -8,7 +8,7 @@ from mcp_replay.faults import firing
 from mcp_replay.faults.call import Call, HeldReply, SessionState, SharedState
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.kinds.http import refuse_expired
-from mcp_replay.faults.scenario.format import Rule
+from mcp_replay.faults.scenario.format import Rule, ScenarioSource
 from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.faults.scenario.triggers import matches
 from mcp_replay.journal import Journal
@@ -30,9 +30,13 @@ from mcp_replay.protocol.tools import ToolCatalogue
 
 
 class FaultInjector:
-    def __init__(self, names: Sequence[str], journal: Journal, *, on_stdio: bool) -> None:
+    """The faults of one pipeline, which are loaded before anything starts."""
+
+    def __init__(
+        self, sources: Sequence[ScenarioSource], journal: Journal, *, on_stdio: bool
+    ) -> None:
         self.journal = journal
-        self.counters = Counters([load_scenario(name) for name in names], journal)
+        self.counters = Counters(list(map(load_scenario, sources)), journal)
         self.counters.resume()
         for rule in self.counters.rules:
             if on_stdio and "stdio" not in rule.fault.transports:
@@ -42,8 +46,15 @@ class FaultInjector:
             elif not on_stdio and rule.fault.transports == ("stdio",):
                 self.counters.note_objection(rule, "it needs stdio. Leave out --port")
 
-    def before(self, source: Source, host: Host, tools: ToolCatalogue) -> Source:
-        return functools.partial(FaultySession, source, self.counters, SharedState(host, tools))
+    def before(
+        self,
+        source: Source,
+        host: Host,
+        tools: ToolCatalogue,
+        on_server_answer: Callable[[Exchange, Message], None] | None,
+    ) -> Source:
+        shared = SharedState(host, tools, on_server_answer)
+        return functools.partial(FaultySession, source, self.counters, shared)
 
 
 class FaultySession:

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.servers import server_arguments, transport_of
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.host_config.entries import (
@@ -112,10 +114,10 @@ def _our_command() -> list[str]:
 
 def _naming(entry: Entry) -> list[str]:
     if not entry.url:
-        return ["--", *entry.words]
-    words = ["--url", entry.url, *(("--transport", entry.transport) if entry.transport else ())]
-    for name, content in entry.headers.items():
-        words += "--header", f"{name}: {as_text(content)}"
+        return server_arguments(ServerDescription("stdio", entry.words), is_last=True)
+    headers = {name: as_text(content) for name, content in entry.headers.items()}
+    transport = entry.transport or transport_of(entry.url)
+    words = server_arguments(ServerDescription(transport, url=entry.url, headers=headers))
     for name, variable in entry.env_http_headers.items():
         words += "--header-env", f"{name}: {variable}"
     if entry.bearer_token_env_var:

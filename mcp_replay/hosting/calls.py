@@ -4,7 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mcp_replay.journal import Entry
+from mcp_replay.journal import (
+    Event,
+    Inexact,
+    Received,
+    Sent,
+)
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_object
 
@@ -22,30 +27,29 @@ class Call:
     warning: str | None = field(default=None, compare=False)
 
 
-def calls_in(entries: Iterable[Entry], warning: str | None) -> list[Call]:
+def calls_in(events: Iterable[Event], warning: str | None) -> list[Call]:
     """`warning` holds for every call."""
     calls: list[Call] = []
     places: dict[str, int] = {}
     asking: dict[str, int] = {}  # The calls whose next round is to come, by key.
     keys: dict[str, str] = {}
-    for entry in entries:
-        if entry.event == "inexact" and (place := places.get(entry.exchange)) is not None:
-            calls[place] = replace(calls[place], warning=calls[place].warning or entry.text)
-        if not entry.whole:
-            continue
-        message = Message(entry.whole.encode())
-        if entry.event == "sent":
-            keys[entry.exchange], places[entry.exchange] = entry.key, len(calls)
-            if entry.key in asking:
-                places[entry.exchange] = asking.pop(entry.key)
-            else:
-                arguments = as_object(message.param("arguments"))
-                calls.append(Call(message.method, message.target, arguments, warning=warning))
-        elif (place := places.get(entry.exchange)) is not None:
-            if message.result().get("resultType") == "input_required":
-                asking[keys[entry.exchange]] = place
-            elif message.is_error:
-                calls[place] = replace(calls[place], error=message.error())
-            else:
-                calls[place] = replace(calls[place], result=message.result())
+    for event in events:
+        match event:
+            case Sent() if event.whole:
+                keys[event.exchange] = event.key
+                places[event.exchange] = asking.pop(event.key, len(calls))
+                if places[event.exchange] == len(calls):
+                    request = Message(event.whole.encode())
+                    arguments = as_object(request.param("arguments"))
+                    calls.append(Call(request.method, request.target, arguments, warning=warning))
+            case Inexact() if (place := places.get(event.exchange)) is not None:
+                calls[place] = replace(calls[place], warning=calls[place].warning or event.text)
+            case Received() if event.whole and (place := places.get(event.exchange)) is not None:
+                answer = Message(event.whole.encode())
+                if answer.result().get("resultType") == "input_required":
+                    asking[keys[event.exchange]] = place
+                elif answer.is_error:
+                    calls[place] = replace(calls[place], error=answer.error())
+                else:
+                    calls[place] = replace(calls[place], result=answer.result())
     return calls

@@ -2,23 +2,22 @@
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from mcp_replay.cassette.completeness import CompletenessCheck
-from mcp_replay.cassette.reader import read_cassette, read_lines
+from mcp_replay.cassette.reader import Cassette, read_lines
 from mcp_replay.cassette.redaction.summary import RemovedKinds
 from mcp_replay.cassette.servers import describe, likeness
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import ServerUnavailableError
-from mcp_replay.hosting.hosted_server import HostedServer
-from mcp_replay.hosting.order import Order
-from mcp_replay.hosting.pending import PendingRecording, replace_with
-from mcp_replay.journal import Entry
-from mcp_replay.pipeline.record_modes import Action, RecordMode, settle
-from mcp_replay.pipeline.saved_settings import inherited
-from mcp_replay.pipeline.take_plan import BegunTake
+from mcp_replay.hosting.hosted_server import HostedServer, check_config
+from mcp_replay.journal import Event, Inexact, Journal, Missed, of_type
+from mcp_replay.pipeline.config import BegunTake, PipelineConfig
+from mcp_replay.pipeline.new_take import NewTake
+from mcp_replay.pipeline.pending import PendingRecording, replace_with
+from mcp_replay.pipeline.record_modes import Action, with_action
+from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, is_bundled
 from mcp_replay.utils.terminal import printable
@@ -28,85 +27,87 @@ _KILL_SECONDS = 1
 _REMEDY = "to record again, use {0}=all. For a server without state, {0}=new_episodes adds it"
 
 
-def action_for(order: Order, asked: RecordMode | None, usual: RecordMode) -> Action:
-    assert order.cassette is not None
-    has_server, has_faults = order.server is not None, bool(order.faults)
-    return settle(order.cassette, asked, usual, has_server=has_server, has_faults=has_faults)
-
-
-def likeness_to(order: Order, cassette: Path) -> int | None:
-    """Of the order's server to the one that made the cassette. None if it was another."""
-    live, recorded = order.server_description(), [line.server for line in take_lines(cassette)]
+def likeness_to(config: PipelineConfig, cassette: Path) -> int | None:
+    """Of the config's server to the one that made the cassette. None if it was another."""
+    live, recorded = config.server_description(), [line.server for line in take_lines(cassette)]
     if live is None or not any(recorded):
         return 0
     found = (likeness(each, live) for each in recorded if each)
     return max((each for each in found if each is not None), default=None)
 
 
-def _other_server(order: Order) -> str | None:
-    assert order.cassette is not None
-    live, path = order.server_description(), find_cassette(order.cassette)
-    if live is None or is_bundled(order.cassette):
+def _other_server(config: PipelineConfig) -> str | None:
+    assert config.cassette is not None
+    live, path = config.server_description(), find_cassette(config.cassette)
+    if live is None or is_bundled(config.cassette):
         return None
     recorded = [line.server for line in take_lines(path) if line.server]
     if not (others := [each for each in recorded if likeness(each, live) is None]):
         return None
     if len(others) < len(recorded):
         return (
-            f"{order.cassette} also holds another server, whose answers may be replayed: "
+            f"{config.cassette} also holds another server, whose answers may be replayed: "
             f"{describe(others[-1])}. Give each server a cassette of its own"
         )
     return (
-        f"{order.cassette} was recorded from another server: {describe(others[-1])}, "
+        f"{config.cassette} was recorded from another server: {describe(others[-1])}, "
         f"not {describe(live)}. If that is the same one, delete the cassette and record it again"
     )
 
 
 class HostedCassette:
-    def __init__(self, order: Order, action: Action, mode_option: str) -> None:
-        assert order.cassette is not None
-        self.action = action
-        self._name = order.cassette
+    """A hosted server that replays a cassette, or records one that is kept if the client passes."""
+
+    def __init__(
+        self, config: PipelineConfig, transport: Transport, action: Action, mode_option: str
+    ) -> None:
+        assert config.cassette is not None
+        self.action, self.is_over = action, False
+        self._name, self._caller = config.cassette, config.caller
         self._pending: PendingRecording | None = None
         self._problem: str | None = None
-        self.is_over = False
-        if action in ("make", "replace"):
-            order = msgspec.structs.replace(order, cassette=None)
-        order.check()
-        if action == "replay" and order.server is not None and not is_bundled(self._name):
-            order = msgspec.structs.replace(order, remedy=_REMEDY.format(mode_option))
-        self.other_server = _other_server(order) if action in ("replay", "extend") else None
+        self._never_made: list[str] = []
+        config = with_action(config, action)
+        cassette = check_config(config)
+        self._strict_cassette = cassette if config.replay.strict else None
+        if action == "replay" and config.server is not None and not is_bundled(self._name):
+            config = replace(
+                config, caller=replace(config.caller, remedy=_REMEDY.format(mode_option))
+            )
+        self.other_server = _other_server(config) if cassette else None
         if self.other_server:
             logs.warning(self.other_server)
         if action != "replay":
-            order = self._begin_take(order)
-        self.server = HostedServer(order)
+            config = self._begin_take(config, cassette)
+        self.server = HostedServer(config, transport)
 
     @property
     def misses(self) -> list[str]:
-        return [each.text for each in self.entries() if each.event == "miss"]
+        return [each.text for each in of_type(Missed, self.events())] + self._never_made
 
     @property
     def warnings(self) -> list[str]:
         """Each reason to doubt that the client got what the live server would have said."""
-        inexact = [each.text for each in self.entries() if each.event == "inexact"]
+        inexact = [each.text for each in of_type(Inexact, self.events())]
         return [*filter(None, [self.other_server]), *dict.fromkeys(inexact)]
 
-    def entries(self) -> list[Entry]:
-        return self.server.entries()
+    def events(self) -> list[Event]:
+        return self.server.events()
 
     def stop(self) -> PendingRecording | None:
-        """Returns what was recorded, if anything was. Call `keep` or `set_aside` on it."""
+        """Returns what was recorded, if anything was. Pass it to `keep`, or set it aside."""
         if self.is_over:
             return None
         self.is_over = True
         try:
             self.server.stop(_LAST_WORDS_SECONDS if self._pending else _KILL_SECONDS)
-            self.entries()
+            self.events()
             for line in self.server.log().splitlines():
                 print(printable(line.expandtabs()), file=sys.stderr)
         finally:
             self.server.close()
+        if self._strict_cassette is not None:
+            self._report_unplayed(self._strict_cassette)
         if self._pending is None:
             return None
         completeness = CompletenessCheck(has_client_passed=True)
@@ -135,16 +136,35 @@ class HostedCassette:
         pending.add()
         return logs.info(f"recorded {'new episodes in ' * (self.action == 'extend')}{self._name}")
 
-    def _begin_take(self, order: Order) -> Order:
-        redactor = order.redactor()
-        if self.action == "extend":
-            cassette = read_cassette(find_cassette(self._name))
-            settings = inherited(order.settings, cassette, redactor)
-            order = msgspec.structs.replace(order, settings=settings)
+    def finish(self, failure: str | None) -> None:
+        """Stop, and keep what was recorded unless the client had a failure or a miss."""
+        pending = self.stop()
+        if pending is not None and (failure or self.misses):
+            pending.set_aside(failure or "of a miss")
+        elif pending is not None:
+            self.keep(pending)
+
+    def _report_unplayed(self, cassette: Cassette) -> None:
+        """No single process can know: the client may start several, or none."""
+        from mcp_replay.replay.matching.strict import unplayed_in_run
+        from mcp_replay.replay.misses import never_made
+        from mcp_replay.replay.recording_builder import build_recordings
+
+        recordings = build_recordings(cassette).recordings
+        if unplayed := unplayed_in_run(recordings, self.events(), self._caller.test):
+            miss = never_made(
+                unplayed, self._name, "strict" if self._caller.is_python else "--strict"
+            )
+            self._never_made.append(miss.text)
+            logs.error(f"miss: {miss.summary}", miss.details)
+
+    def _begin_take(self, config: PipelineConfig, extended: Cassette | None) -> PipelineConfig:
         self._pending = PendingRecording.beside(Path(self._name))
-        writer = order.take_plan(self._pending.path, redactor).open()
+        recording = replace(config.recording, path=self._pending.path, overwrite=False)
+        config = replace(config, recording=recording)
+        writer = NewTake(config, config.redactor(), extended, Journal()).open()
         try:
             begun = BegunTake(writer.begin(), time.monotonic())
         finally:
             writer.finish()
-        return msgspec.structs.replace(order, recording_into=(self._pending.path, begun))
+        return replace(config, recording=replace(recording, begun=begun))

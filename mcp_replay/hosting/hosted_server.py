@@ -16,11 +16,19 @@ import msgspec
 import psutil
 
 from mcp_replay import system
+from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.errors import ServerUnavailableError, UsageError
 from mcp_replay.hosting import processes
-from mcp_replay.hosting.order import JOURNAL_FILE, LOG_FILE, ORDER_FILE, Order
-from mcp_replay.journal import Entry, Journal
+from mcp_replay.hosting.server_process import CONFIG_FILE, JOURNAL_FILE, LOG_FILE
+from mcp_replay.journal import (
+    Event,
+    Journal,
+    Started,
+    of_type,
+)
+from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
+from mcp_replay.utils.bundled import find_cassette
 
 _PLACEHOLDER = re.compile(r"\{(command|url|config)\}")
 _VARIABLE = "MCP_REPLAY_{}"
@@ -37,28 +45,42 @@ def transport_for(client: Sequence[str], chosen: Transport | None) -> Transport:
     return transport
 
 
+def check_config(config: PipelineConfig) -> Cassette | None:
+    """Find mistakes now, and not in a process that the client starts. Returns the cassette."""
+    from mcp_replay.faults.scenario.loading import load_scenario
+
+    config.redactor()
+    for source in config.faults:
+        load_scenario(source)
+    if config.cassette is not None:
+        return read_cassette(find_cassette(config.cassette))
+    assert config.server is not None
+    config.server.check()
+    return None
+
+
 def _start_code() -> str:
     """The client may clear the environment, and with it the way to this package."""
     return f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; {_START}"
 
 
 class HostedServer:
-    """Its folder is private, since the order in it holds the environment."""
+    """A pipeline that one client reaches through a command, a URL or a configuration file.
 
-    def __init__(self, order: Order, scenario_text: str | None = None) -> None:
+    Its folder is private, since it holds a copy of the environment.
+    """
+
+    def __init__(self, config: PipelineConfig, transport: Transport) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="mcp-replay-"))
-        self._transport = order.transport
-        self._ways: dict[str, str] = {}  # By placeholder.
-        self._entries: list[Entry] = []
+        self._transport = transport
+        self._endpoints: dict[str, str] = {}  # By placeholder.
+        self._events: list[Event] = []
         self._journal = Journal(self.folder / JOURNAL_FILE)
-        self._journal.follow(self._entries.append)
+        self._journal.follow(self._events.append)
         self._listener: subprocess.Popen[bytes] | None = None
         try:
-            if scenario_text is not None:
-                (scenario := self.folder / "scenario.yaml").write_text(scenario_text, "utf-8")
-                order = msgspec.structs.replace(order, faults=(str(scenario),))
-            described = order, os.getcwd(), dict(os.environ)
-            (self.folder / ORDER_FILE).write_bytes(pickle.dumps(described))
+            described = config, os.getcwd(), dict(os.environ)
+            (self.folder / CONFIG_FILE).write_bytes(pickle.dumps(described))
         except BaseException:
             self.close()
             raise
@@ -69,34 +91,32 @@ class HostedServer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def way(self, name: str) -> str:
+    def endpoint(self, name: str) -> str:
         """The value of a placeholder. What it needs is set up on first use."""
-        if name not in self._ways:
+        if name not in self._endpoints:
             make = {"command": self._launcher, "url": self._listen, "config": self._config}[name]
-            self._ways[name] = make()
-        return self._ways[name]
+            self._endpoints[name] = make()
+        return self._endpoints[name]
 
     def fill(self, words: Sequence[str]) -> list[str]:
-        return [_PLACEHOLDER.sub(lambda found: self.way(found[1]), word) for word in words]
+        return [_PLACEHOLDER.sub(lambda found: self.endpoint(found[1]), word) for word in words]
 
     def environment(self) -> dict[str, str]:
         names = "command" if self._transport == "stdio" else "url", "config"
-        ours = {_VARIABLE.format(name.upper()): self.way(name) for name in names}
+        ours = {_VARIABLE.format(name.upper()): self.endpoint(name) for name in names}
         stale = [_VARIABLE.format(name) for name in ("COMMAND", "URL")]
         return {name: part for name, part in os.environ.items() if name not in stale} | ours
 
-    def entries(self) -> list[Entry]:
+    def events(self) -> list[Event]:
         with self._journal.held():
-            return self._entries
+            return self._events
 
     def log(self) -> str:
         return processes.tail(self.folder / LOG_FILE)
 
     def started_by_client(self) -> list[psutil.Process]:
         """Those that still run."""
-        starts = [
-            each for each in self.entries() if each.event == "started" and each.text == "stdio"
-        ]
+        starts = [each for each in of_type(Started, self.events()) if each.on_stdio]
         return [each for start in starts if (each := processes.find(start.pid, start.t))]
 
     def stop(self, patience: float = 0) -> None:
@@ -126,13 +146,13 @@ class HostedServer:
         return str(system.write_launcher(self.folder / "server", _start_code(), arguments))
 
     def _config(self) -> str:
-        entry: dict[str, object]
+        event: dict[str, object]
         if self._transport == "stdio":
-            entry = {"command": self.way("command"), "args": []}
+            event = {"command": self.endpoint("command"), "args": []}
         else:
-            entry = {"type": self._transport, "url": self.way("url")}
+            event = {"type": self._transport, "url": self.endpoint("url")}
         config = self.folder / "mcp.json"
-        config.write_bytes(msgspec.json.encode({"mcpServers": {"mcp-replay": entry}}))
+        config.write_bytes(msgspec.json.encode({"mcpServers": {"mcp-replay": event}}))
         return str(config)
 
     def _listen(self) -> str:

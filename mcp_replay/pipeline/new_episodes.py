@@ -1,13 +1,11 @@
 """`new_episodes`: the player answers what it can, and a live server is recorded for the rest."""
 
-import contextlib
+import functools
 from asyncio import Future
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 
-from mcp_replay.cassette.writer import CassetteWriter
-from mcp_replay.errors import CassetteError, McpReplayError
-from mcp_replay.pipeline.take_plan import TakePlan
+from mcp_replay.errors import McpReplayError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import (
     DISCARD,
@@ -23,8 +21,9 @@ from mcp_replay.protocol.http import SESSION_HEADER, Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
+from mcp_replay.replay.context import Context
 from mcp_replay.replay.player import Player
-from mcp_replay.transports.live.source import for_any_client, live_source
+from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 
 # These set a session up, so the live server has to hear them too.
@@ -34,26 +33,15 @@ _SETTING_UP = (
 )
 
 
-@contextlib.asynccontextmanager
-async def new_episodes(
-    player: Player, plan: TakePlan, limit: int, on_failure: Callable[[CassetteError], None]
-) -> AsyncIterator[Source]:
-    async with live_source(plan.server, limit, plan.redactor) as live:
-        opened: list[tuple[CassetteWriter, Source]] = []
+def new_episodes(player: Player, server: Server, connect: Callable[[], Source]) -> Source:
+    """`connect` gives the server behind its recorder. It is not called before the first miss."""
 
-        def reach() -> Source:
-            if not opened:
-                plan.server.check()
-                writer = plan.open()
-                recorder = plan.recorder(live, writer, on_failure)
-                opened.append((writer, for_any_client(recorder, plan.server)))
-            return opened[0][1]
+    def reach() -> Source:
+        server.check()
+        return connect()
 
-        try:
-            yield lambda client: _Session(client, player, reach)
-        finally:
-            for writer, _ in opened:
-                writer.finish()
+    once = functools.cache(reach)
+    return lambda client: _Session(client, player, once)
 
 
 class _Session:
@@ -66,12 +54,12 @@ class _Session:
         self._setting_up: deque[Exchange] = deque()  # Not yet sent to the live server.
         self._waiting: deque[tuple[Exchange, Reply]] = deque()
         self._is_setting_up = self._is_closing = False
-        self._detoured: set[Exchange] = set()
+        self._sent_live: set[Exchange] = set()
         self._questions: set[bytes] = set()  # The live server's.
-        self._last_detoured: Exchange | None = None
+        self._last_sent_live: Exchange | None = None
         self._open_sides = 1
         self._ending: Ending | None = None
-        self._replayed = player(ClientTap(client, on_end=self._on_end), self._detour)
+        self._replayed = player(ClientTap(client, on_end=self._on_end), [self._answer_live])
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         message = exchange.message
@@ -81,17 +69,17 @@ class _Session:
             self._questions.discard(message.id_key)
             return self._live.send(exchange, _LiveReply(reply, self._note))
         self._replayed.send(exchange, reply)
-        if message and exchange.method == "tools/call" and exchange is not self._last_detoured:
+        if message and exchange.method == "tools/call" and exchange is not self._last_sent_live:
             self._unsent_tools[message.target] = None
-        if exchange.method in _SETTING_UP and exchange is not self._last_detoured:
+        if exchange.method in _SETTING_UP and exchange is not self._last_sent_live:
             self._setting_up.append(Exchange(message))
             self._proceed()
         return None
 
     def abandon(self, exchange: Exchange) -> None:
         self._waiting = deque(each for each in self._waiting if each[0] is not exchange)
-        if self._live is not None and exchange in self._detoured:
-            self._detoured.remove(exchange)
+        if self._live is not None and exchange in self._sent_live:
+            self._sent_live.remove(exchange)
             self._live.abandon(exchange)
         self._replayed.abandon(exchange)
 
@@ -112,9 +100,9 @@ class _Session:
         if message.kind == "response":
             return message.id_key in self._questions
         key = message.cancelled_key
-        return key is not None and any(key in each.request_keys for each in self._detoured)
+        return key is not None and any(key in each.request_keys for each in self._sent_live)
 
-    def _detour(self, exchange: Exchange, reply: Reply) -> bool:
+    def _answer_live(self, exchange: Exchange, reply: Reply, _: Context) -> bool:
         if self._live is None:
             try:
                 source = self._reach()
@@ -124,7 +112,7 @@ class _Session:
             self._open_sides += 1
             self._live = source(self._as_channel())
         self._warn_of_unsent_writes()
-        self._last_detoured = exchange
+        self._last_sent_live = exchange
         self._queue(exchange, reply)
         return True
 
@@ -147,8 +135,8 @@ class _Session:
         return channel
 
     def _queue(self, exchange: Exchange, reply: Reply) -> None:
-        self._detoured.add(exchange)
-        ended = ReplyTap(reply, on_end=lambda _: self._detoured.discard(exchange))
+        self._sent_live.add(exchange)
+        ended = ReplyTap(reply, on_end=lambda _: self._sent_live.discard(exchange))
         self._waiting.append((exchange, _LiveReply(ended, self._note)))
         self._proceed()
 

@@ -1,12 +1,16 @@
 """Record modes: whether to replay a cassette, make it, replace it or add to it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import TYPE_CHECKING, Literal, cast, get_args
 
 from mcp_replay.errors import CassetteError, UsageError
 from mcp_replay.utils.bundled import find_cassette
 from mcp_replay.utils.spelling import find_word
+
+if TYPE_CHECKING:
+    from mcp_replay.pipeline.config import PipelineConfig
 
 RecordMode = Literal["none", "once", "new_episodes", "all"]
 Action = Literal["replay", "make", "replace", "extend"]
@@ -33,10 +37,10 @@ def mode_for_tests() -> RecordMode:
     return mode_of_environment() or ("none" if is_ci else "once")
 
 
-def settle(
-    name: str, asked: RecordMode | None, usual: RecordMode, *, has_server: bool, has_faults: bool
-) -> Action:
+def action_for(config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode) -> Action:
     """`usual` holds for many cassettes at once, so it gives way where it cannot apply."""
+    assert config.cassette is not None
+    name, has_server, has_faults = config.cassette, config.server is not None, bool(config.faults)
     mode, path = asked or usual, Path(name).expanduser()
     try:
         found = find_cassette(name)
@@ -67,3 +71,16 @@ def settle(
         return "replay"
     problem = f"the record mode {mode} cannot apply, since" if is_there else "no such cassette, and"
     raise UsageError(f"{name}: {problem} {objection}")
+
+
+def with_action(config: "PipelineConfig", action: Action) -> "PipelineConfig":
+    """`config` names a cassette, which the result replays, records anew, or adds episodes to."""
+    if action == "replay":
+        return config
+    if action == "extend" and config.replay.strict:
+        raise UsageError("--strict allows no new episodes: give one or the other")
+    assert config.cassette is not None
+    recording = replace(config.recording, path=Path(config.cassette), overwrite=action != "extend")
+    return replace(
+        config, cassette=config.cassette if action == "extend" else None, recording=recording
+    )

@@ -2,14 +2,13 @@
 
 import asyncio
 import signal
-import socket
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from mcp_replay import system
 from mcp_replay.errors import McpReplayError
 from mcp_replay.protocol.exchange import Ending, Host, Source, Transport
-from mcp_replay.transports.listeners.config import ListenerConfig
+from mcp_replay.transports.listeners.config import ListenerConfig, OnListening
 from mcp_replay.utils import logs
 
 _STOP_SECONDS = 5
@@ -21,9 +20,11 @@ class _Listener(Host, Protocol):
 
 
 class ListenerRunner:
-    def __init__(self, listening: ListenerConfig, bound: socket.socket | None) -> None:
-        self._listening = listening
-        self._bound = bound
+    """Binds the port, if there is one, and then runs the listener. Faults can crash it."""
+
+    def __init__(self, config: ListenerConfig, on_listening: OnListening | None) -> None:
+        self._config, self._on_listening = config, on_listening
+        self._bound = config.bind()
         self._listener: _Listener | None = None
         self._failure: BaseException | None = None
         self._is_stopped = False
@@ -72,10 +73,12 @@ class ListenerRunner:
         if self._bound is None:
             from mcp_replay.transports.listeners.stdio_listener import StdioListener
 
-            return StdioListener(source, self._listening.limit)
+            return StdioListener(source, self._config.limit)
         from mcp_replay.transports.listeners.http_listener import HttpListener
 
-        return HttpListener(source, self._listening, self._bound, server_transport, reset)
+        return HttpListener(
+            source, self._config, self._bound, server_transport, reset, self._on_listening
+        )
 
     def _stop(self) -> None:
         self._is_stopped = True

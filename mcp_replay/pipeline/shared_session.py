@@ -55,7 +55,7 @@ class SharedSession:
         if client := self._members.pop(member, None):
             client.ended(ending)
 
-    async def end(self) -> None:
+    async def aclose(self) -> None:
         if self._session is not None:
             self._session.stop()
             await self._is_over.wait()

@@ -1,14 +1,15 @@
-"""The stage that writes what the client sent and saw to the journal."""
+"""The stage that writes to the journal what the client sent, and what it really got."""
 
 import hashlib
 import itertools
 import os
+from collections.abc import Iterator
 from typing import Literal
 
 from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.journal import Entry, Journal
+from mcp_replay.journal import Ended, Journal, Received, RepeatableTools, Sent, ServerAnswered
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.distorted import Distorted
+from mcp_replay.protocol.distorted import Distorted, Framing
 from mcp_replay.protocol.eras import era_of
 from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Session, Source
 from mcp_replay.protocol.http import Head
@@ -18,14 +19,16 @@ from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 
 _LONGEST_TEXT = 400
+_MOST_DISTORTED = 2**16  # Bytes to keep of what a fault writes, which may never end.
 
-Kept = Literal["beginnings", "calls", "all"]  # What is written whole.
-
+Kept = Literal["beginnings", "calls", "all"]  # Which messages are logged whole.
 # For each exchange: a flood says no more than its beginning.
 _MOST_NOTIFICATIONS: dict[Kept, int] = {"beginnings": 5, "calls": 5, "all": 1000}
 
 
 class TrafficLogger:
+    """Stands between the listener and the faults, and logs each message without its secrets."""
+
     def __init__(self, journal: Journal, redactor: Redactor, *, keeps: Kept) -> None:
         self._keeps = keeps
         self._journal = journal
@@ -43,10 +46,9 @@ class TrafficLogger:
 
         def on_head(head: Head | None) -> None:
             if head is not None and not head.is_ok:
-                entry = Entry("received", exchange=name, status=head.status, is_answer=True)
-                entry.text = f"HTTP {head.status}"
-                entry.retry_after = head.retry_after or 0
-                self._journal.write(entry)
+                event = Received(name, text=f"HTTP {head.status}", is_answer=True)
+                event.status, event.retry_after = head.status, head.retry_after or 0
+                self._journal.write(event)
 
         def on_message(message: Message) -> None:
             if message.kind != "notification" or next(notifications) <= most:
@@ -63,58 +65,83 @@ class TrafficLogger:
         )
 
     def note_message(self, message: Message, exchange: str = "", method: str = "") -> None:
-        cleaned = self._redactor.message(message)
-        entry = Entry("received", exchange=exchange, text=_text(cleaned))
         if isinstance(message, Distorted):
-            entry.text = f"(before the fault changed it) {entry.text}"
-        elif message.kind == "response":
-            entry.is_answer, entry.whole = True, self._whole(cleaned, method)
-        if self._keeps == "all":
-            entry.label, entry.whole = cleaned.method, entry.whole or self._whole(cleaned, method)
-        self._journal.write(entry)
+            return self._note_when_written(message, exchange)
+        cleaned, is_answer = self._redactor.message(message), message.kind == "response"
+        whole = self._whole(cleaned, method if is_answer else "")
+        return self._journal.write(
+            Received(exchange, cleaned.method, _text(cleaned), whole, is_answer)
+        )
+
+    def note_server_answer(self, exchange: Exchange, answer: Message) -> None:
+        cleaned = self._redactor.message(answer)
+        self._journal.write(ServerAnswered(exchange.name, _text(cleaned), self._whole(cleaned)))
 
     def note_end(self, ending: Ending, exchange: str = "") -> None:
         if ending.is_failure:
-            text = self._redactor.text(ending.describe())
-            self._journal.write(Entry("received", exchange=exchange, text=text))
+            self._journal.write(Received(exchange, text=self._redactor.text(ending.describe())))
         if self._keeps == "all" and exchange:
-            self._journal.write(Entry("ended", exchange=exchange, text=ending.how))
+            self._journal.write(Ended(exchange, ending.how))
+
+    def _note_when_written(self, message: Distorted, exchange: str) -> None:
+        """A fault's bytes exist only while the listener writes them, so they are copied then."""
+        # A secret that a fault has cut in two could no longer be recognised.
+        render, has_secret = message.render, self._redactor.message(message) is not message
+
+        def copying(framing: Framing) -> Iterator[bytes | float]:
+            pieces, written = iter(render(framing)), bytearray()
+            try:
+                for piece in pieces:
+                    written += (
+                        piece[: _MOST_DISTORTED - len(written)] if isinstance(piece, bytes) else b""
+                    )
+                    yield piece
+                    if len(written) == _MOST_DISTORTED:
+                        break
+            finally:
+                shown = Message(
+                    b"(not shown: the answer holds a secret)" if has_secret else bytes(written)
+                )
+                self._journal.write(Received(exchange, text=_text(shown), whole=self._whole(shown)))
+            yield from pieces
+
+        message.render = copying
 
     def _note_sending(self, exchange: Exchange) -> None:
-        entry = Entry("sent", exchange=exchange.name, era=era_of(exchange))
-        entry.method = entry.label = entry.text = entry.key = exchange.method
+        event = Sent(exchange.name, era_of(exchange))
+        event.method = event.label = event.text = event.key = exchange.method
         if exchange.http is not None:
             self._redactor.learn_headers(exchange.http.headers)
-            entry.session = (exchange.http.session_id and _digest(exchange.http.session_id)) or ""
+            event.session = (exchange.http.session_id and _digest(exchange.http.session_id)) or ""
         if exchange.message is not None:
             message = self._redactor.message(exchange.message)
-            entry.label, entry.text = message.label[:_LONGEST_TEXT], _text(message)
-            entry.is_request = message.kind == "request"
-            entry.whole = self._whole(message, message.method)
+            event.label, event.text = message.label[:_LONGEST_TEXT], _text(message)
+            event.is_request = message.kind == "request"
+            event.whole = self._whole(message, message.method)
             # The rounds of one call are the same request, whatever state they carry.
             params = rawjson.as_object(message.params())
             asked = [params.get(name) or None for name in ("arguments", "cursor")]
-            entry.key = _digest([message.label or entry.text, *asked])
-        self._journal.write(entry)
+            event.key = _digest([message.label or event.text, *asked])
+        self._journal.write(event)
 
-    def _whole(self, message: Message, method: str) -> str:
+    def _whole(self, message: Message, method: str = "") -> str:
         is_kept = self._keeps == "all" or (self._keeps == "calls" and method in CALL_METHODS)
         return message.raw.decode(errors="replace") if is_kept else ""
 
     def _note_tools(self, tools: ToolCatalogue) -> None:
         if names := tools.repeatable():
-            self._journal.write(Entry("repeatable", names=names))
+            self._journal.write(RepeatableTools(names))
 
 
 class _LoggedSession:
-    def __init__(self, traffic_logger: TrafficLogger, source: Source, client: Client) -> None:
+    def __init__(self, logger: TrafficLogger, source: Source, client: Client) -> None:
         def on_end(ending: Ending) -> None:
-            traffic_logger.note_end(ending)
+            logger.note_end(ending)
             client.ended(ending)
 
-        self._logger = traffic_logger
+        self._logger = logger
         self._session: Session = source(
-            ClientTap(client, on_end=on_end, on_message=traffic_logger.note_message)
+            ClientTap(client, on_end=on_end, on_message=logger.note_message)
         )
         self.congestion = self._session.congestion
         self.close, self.stop = self._session.close, self._session.stop

@@ -4,16 +4,18 @@ import functools
 import hashlib
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, Self, Unpack
 
 import pytest
 
-from mcp_replay.api import Options, Replay, Word, check_options, order_for, words
+from mcp_replay.api import Replay
 from mcp_replay.errors import McpReplayError, UsageError
-from mcp_replay.hosting.hosted_cassette import HostedCassette, action_for, likeness_to
-from mcp_replay.hosting.order import Order
-from mcp_replay.pipeline.record_modes import mode_for_tests, parse_mode
+from mcp_replay.hosting.hosted_cassette import HostedCassette, likeness_to
+from mcp_replay.hosting.keywords import Options, Word, config_for, naming_keywords
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.plugin import places
 from mcp_replay.plugin.replacing import Replacement
 from mcp_replay.utils.bundled import find_cassette, find_scenario
@@ -73,40 +75,47 @@ class ReplayFixture(_OfTest):
 
     def _open(self, cassette: Word, options: Options) -> HostedCassette:
         try:
-            check_options(cassette, options)
-            name = self._located(os.fspath(cassette), find_cassette)
-            faults = [self._located(each, find_scenario) for each in words(options.get("faults"))]
-            order = order_for(name, options | {"faults": faults})
-            if not (is_own := places.is_cassette_of(self._item, Path(name))):
-                order.settings.test = order.redactor().text(places.label(self._item, Path(name)))
-            asked = parse_mode(options.get("record_mode"), "record_mode")
-            usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
-            action = action_for(order, asked, usual)
-            # Each test that shares a new cassette adds its take, in whichever worker it runs.
-            path = os.path.realpath(name)
-            claim = self._shared / f"mcp-replay-{hashlib.sha256(os.fsencode(path)).hexdigest()}"
-            if action == "make":
-                claim.touch()
-            elif claim.exists() and order.server and not order.faults and asked is None:
-                action = "make"
-            if is_own and action in ("replay", "extend"):
-                self._refuse_swapped(order, Path(name))
-            hosted = HostedCassette(order, action, "--mcp-record-mode")
+            with naming_keywords():
+                return self._host(cassette, options)
         except McpReplayError as error:
             problem = str(error)
-        else:
-            self._servers.append((path, hosted))
-            self._ledger["used"].append(path)
-            return hosted
         return _fail(problem)  # Outside the handler, so that pytest shows the message once.
 
-    def _refuse_swapped(self, order: Order, cassette: Path) -> None:
+    def _host(self, cassette: Word, options: Options) -> HostedCassette:
+        config, transport = config_for(cassette, options)
+        name = self._located(os.fspath(cassette), find_cassette)
+        faults = [
+            self._located(each, find_scenario) if isinstance(each, str) else each
+            for each in config.faults
+        ]
+        config = replace(config, cassette=name, faults=faults)
+        if not (is_own := places.is_cassette_of(self._item, Path(name))):
+            test = config.redactor().text(places.label(self._item, Path(name)))
+            config = replace(config, caller=replace(config.caller, test=test))
+        asked = parse_mode(options.get("record_mode"), "record_mode")
+        usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
+        action = action_for(config, asked, usual)
+        # Each test that shares a new cassette adds its take, in whichever worker it runs.
+        path = os.path.realpath(name)
+        claim = self._shared / f"mcp-replay-{hashlib.sha256(os.fsencode(path)).hexdigest()}"
+        if action == "make":
+            claim.touch()
+        elif claim.exists() and config.server and not config.faults and asked is None:
+            action = "make"
+        if is_own and action in ("replay", "extend"):
+            self._refuse_swapped(config, Path(name))
+        hosted = HostedCassette(config, transport, action, "--mcp-record-mode")
+        self._servers.append((path, hosted))
+        self._ledger["used"].append(path)
+        return hosted
+
+    def _refuse_swapped(self, config: PipelineConfig, cassette: Path) -> None:
         """Servers without a name get their cassettes by position, which an edit can change."""
-        if order.server is None or not cassette.is_file():
+        if config.server is None or not cassette.is_file():
             return
-        own = likeness_to(order, cassette)
+        own = likeness_to(config, cassette)
         for other in places.own_cassettes(self._item):
-            theirs = likeness_to(order, other)
+            theirs = likeness_to(config, other)
             if places.is_numbered(cassette, other) and theirs and (own is None or theirs > own):
                 raise UsageError(
                     f"{cassette} was recorded from another server, and this server's recording "

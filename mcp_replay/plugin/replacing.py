@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_replay.errors import McpReplayError
-from mcp_replay.hosting.pending import PendingRecording, replace_with
+from mcp_replay.pipeline.pending import PendingRecording, replace_with
 from mcp_replay.utils import logs
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from mcp_replay.cassette.reader import RecordedSession
 from mcp_replay.protocol import names
@@ -10,14 +10,16 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message, error_response
-from mcp_replay.replay.batches import BatchReply
-from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
-from mcp_replay.replay.cursor import Cursor, Found, LoadedCassette
-from mcp_replay.replay.defaults import (
+from mcp_replay.replay.answerers import (
+    AdaptedProbe,
+    Answerer,
     answer_by_default,
     refuse_content_type,
     refuse_without_session,
 )
+from mcp_replay.replay.batches import BatchReply
+from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
+from mcp_replay.replay.cursor import Cursor, Found, LoadedCassette
 from mcp_replay.replay.eras.requests import EraRequests
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.playback import Playback
@@ -27,8 +29,6 @@ from mcp_replay.utils.recent import Recent
 _MOST_REMEMBERED = 1024  # Of event ids to resume from, and of unanswered questions.
 _FIRST_FRESH_ID = 1_000_000
 
-Detour = Callable[[Exchange, Reply], bool]  # Takes what would be a miss, if it can.
-
 
 class Connection:
     def __init__(
@@ -37,7 +37,7 @@ class Connection:
         loaded: LoadedCassette,
         speed: float | None,
         connections: dict["Connection", None],
-        detour: Detour | None,
+        fallbacks: Sequence[Answerer],
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self.speed = speed
@@ -47,7 +47,14 @@ class Connection:
         self._loaded = loaded
         self._cursor = Cursor(loaded)
         self._era_requests = EraRequests(client, loaded.openings)
-        self._detour = detour
+        self._answerers: list[Answerer] = [
+            AdaptedProbe(loaded.openings),
+            self._answer_from_cassette,
+            answer_by_default,
+            self._era_requests,
+            *fallbacks,
+            self._answer_with_miss,
+        ]
         self._connections = connections
         self._context = UNINTRODUCED
         self._recorded_session: RecordedSession | None = None
@@ -156,6 +163,7 @@ class Connection:
         for playback in list(self._playbacks):
             playback.halt(ending)
         self._era_requests.cancel()
+        self._answerers = []  # They refer to us, which would leave us to the garbage collector.
         self._cursor.report_unplayed()
         self._client.ended(ending)
 
@@ -163,17 +171,20 @@ class Connection:
         context = context_of(exchange, self._context)
         if exchange.method == "initialize" and context.era == "handshake":
             self._context = context
-        request, openings = exchange.message, self._loaded.openings
-        if request is not None and openings.overrules(request.method):
-            return answer(reply, openings.answer(request))
+        for answerer in self._answerers:
+            if answerer(exchange, reply, context):
+                return
+
+    def _answer_from_cassette(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         if found := self._cursor.find(exchange, context):
-            return self._play(found, exchange, reply, context)
-        is_served = answer_by_default(exchange, reply, context)
-        if is_served or request is None or self._era_requests.serve(exchange, reply, context.era):
-            return None
-        if self._detour is not None and self._detour(exchange, reply):
-            return None
-        return self._report(self._cursor.explain(exchange, request, context), request, reply)
+            self._play(found, exchange, reply, context)
+        return found is not None
+
+    def _answer_with_miss(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        request = exchange.message
+        assert request is not None  # Any other has a default answer.
+        self._report(self._cursor.explain(exchange, request, context), request, reply)
+        return True
 
     def _play(self, found: Found, exchange: Exchange, reply: Reply, context: Context) -> None:
         first = found.equals[0]
@@ -225,5 +236,5 @@ class Connection:
     def _report(self, miss: Miss, request: Message, reply: Reply) -> None:
         self._loaded.report(miss)
         code = names.MISS if request.kind == "request" else names.PARSE_ERROR
-        text = "\n  ".join((f"mcp-replay: {miss.summary}", *miss.details))
+        text = f"mcp-replay: {miss.text}"
         answer(reply, error_response(request.id, code, self._loaded.redactor.text(text)))

@@ -19,7 +19,7 @@ from mcp_replay.replay.matching.matcher import Matcher, Place
 from mcp_replay.replay.matching.state import State
 from mcp_replay.replay.matching.strict import Scripts, StrictOrder, is_scripted
 from mcp_replay.replay.matching.writes import has_failed
-from mcp_replay.replay.misses import Miss, MissExplainer
+from mcp_replay.replay.misses import Miss, MissExplainer, never_made
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils import logs
 
@@ -36,14 +36,15 @@ class LoadedCassette(msgspec.Struct):
     report: Callable[[Miss], None]
     warn: Callable[[Exchange, str], None]
     shared_history: History | None
+    shared_order: StrictOrder | None
     translations: dict[Recording, Recording] = {}
     has_probe_or_call: bool = False
 
     def report_unplayed(self, unplayed: list[Recording]) -> None:
-        if unplayed:
-            details = [self.explainer.locate(each) for each in unplayed[:20]]
-            summary = f"--strict: recorded calls that were never made: {len(unplayed)}"
-            self.report(Miss(summary, details))
+        if (
+            unplayed and self.shared_order is None
+        ):  # A run of several processes is judged at its end.
+            self.report(never_made(unplayed, self.explainer.name, self.explainer.strict_option))
 
     def doubt(self, exchange: Exchange, recording: Recording, reason: str) -> None:
         self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")
@@ -71,7 +72,8 @@ class Cursor:
         self._loaded = loaded
         self._place = Place()
         self._history = loaded.shared_history or History()
-        self._order = None if loaded.scripts is None else StrictOrder(loaded.scripts)
+        own_order = None if loaded.scripts is None else StrictOrder(loaded.scripts)
+        self._order = loaded.shared_order or own_order
 
     def find(self, exchange: Exchange, context: Context) -> Found | None:
         matcher, method, found = self._loaded.matcher, exchange.method, None
@@ -134,13 +136,13 @@ class Cursor:
     def _breach_of_order(
         self, order: StrictOrder, recording: Recording, is_repeat: bool, era: Era
     ) -> Miss | None:
-        locate = self._loaded.explainer.locate
-        remedy = "serve without --strict to allow this"
+        locate, option = self._loaded.explainer.locate, self._loaded.explainer.strict_option
+        remedy = f"serve without {option} to allow this"
         if is_repeat:
             return Miss(
-                f"--strict: {locate(recording)} was made more often than recorded", [remedy]
+                f"{option}: {locate(recording)} was made more often than recorded", [remedy]
             )
         if skipped := order.skipped_by(recording, era):
-            summary = f"--strict: {locate(recording)} came out of order"
+            summary = f"{option}: {locate(recording)} came out of order"
             return Miss(summary, [f"expected first: {locate(skipped)}", remedy])
         return None

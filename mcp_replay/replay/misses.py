@@ -1,42 +1,37 @@
 """Explains a miss: the nearest recorded request, what differs, and what would fix it."""
 
 import shlex
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import msgspec
 
-from mcp_replay.cassette.format import ServerDescription, TakeSettings
+from mcp_replay.cassette.format import TakeSettings
 from mcp_replay.cassette.reader import Cassette, Take
-from mcp_replay.protocol import rawjson
+from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import (
     ABSENT,
-    Difference,
     Path,
     as_pointer,
-    differences,
-    leaves,
     shown,
 )
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.eras.translation import obstacle
 from mcp_replay.replay.matching.index import Index
-from mcp_replay.replay.matching.keys import with_arguments
-from mcp_replay.replay.matching.placeholder_index import stands_for
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils.bundled import is_bundled
 from mcp_replay.utils.terminal import shorten
 
-_MOST_COMPARED = 50
-_MOST_TARGETS = 2000
 _MOST_SHOWN = 8
 
 
 class Miss(msgspec.Struct, frozen=True):
     summary: str
     details: list[str]
+
+    @property
+    def text(self) -> str:
+        return "\n  ".join((self.summary, *self.details))
 
 
 class MissExplainer:
@@ -46,16 +41,17 @@ class MissExplainer:
         self._is_for_python = is_for_python
         self._index = index
         self._unusable = unusable
-        self._name = cassette_name
+        self.name = cassette_name
         self._remedy = remedy
+        self.strict_option = "strict" if is_for_python else "--strict"
 
     def explain(self, request: Message, cleaned: Message) -> Miss:
         """`cleaned` is the request with its secrets removed."""
-        summary = f"no recording of {shorten(cleaned.label, 200)} in {self._name}"
+        summary = f"no recording of {shorten(cleaned.label, 200)} in {self.name}"
         if unanswered := self._unusable.newest(request.method, request):
             why = f"{self.locate(unanswered)} is this request, but has no answer to replay"
             return Miss(summary, [why, self._remedy])
-        nearest = self._nearest(request)
+        nearest = self._index.nearest(request)
         if nearest is None or nearest.request is None:
             methods = ", ".join(self._index.methods()[:30]) or "no requests"
             details = [f"the cassette holds: {methods}"]
@@ -64,7 +60,7 @@ class MissExplainer:
             return Miss(summary, [*details, self._remedy])
         keys = self._index.keys_of(nearest)
         params = keys.params(request)
-        found = list(_differences(keys.params(nearest.request), params))
+        found = self._index.differences(nearest, request)
         if target_of(params) != nearest.request.target:  # Arguments of another tool say nothing.
             found = [each for each in found if each[0][:1] != ("arguments",)]
         safe = keys.params(cleaned)
@@ -92,7 +88,7 @@ class MissExplainer:
             cause = recorded.rejection.cause if recorded.rejection else "circumstances"
             why = f"as rejected for its {cause}, in which this request differs"
         return Miss(
-            f"no fitting recording of {shorten(cleaned.label, 200)} in {self._name}",
+            f"no fitting recording of {shorten(cleaned.label, 200)} in {self.name}",
             [
                 f"nearest: {self.locate(recorded)}",
                 f"it was recorded {why}",
@@ -101,30 +97,17 @@ class MissExplainer:
         )
 
     def locate(self, recording: Recording) -> str:
-        label = recording.request.label if recording.request else recording.method
-        return f"{shorten(label, 200)} ({self._name}:{recording.event.line})"
+        return _locate(recording, self.name)
 
-    def _nearest(self, request: Message) -> Recording | None:
-        from difflib import SequenceMatcher
 
-        method, target = request.method, request.target
-        clues = _clues_to(self._index.keys.params(request))
-        alike = self._index.newest_like(method, target, clues, _MOST_COMPARED)
+def never_made(unplayed: list[Recording], cassette_name: str, strict_option: str) -> Miss:
+    summary = f"{strict_option}: recorded calls that were never made: {len(unplayed)}"
+    return Miss(summary, [_locate(each, cassette_name) for each in unplayed[:20]])
 
-        def distance(recording: Recording) -> tuple[int, float]:
-            keys = self._index.keys_of(recording)
-            found = list(_differences(keys.params(recording.request), keys.params(request)))
-            pairs = [(shown(ours), shown(theirs)) for _, ours, theirs in found[:_MOST_SHOWN]]
-            return len(found), -sum(SequenceMatcher(None, *p).ratio() for p in pairs)
 
-        return min(alike or self._of_nearest_target(method, target), key=distance, default=None)
-
-    def _of_nearest_target(self, method: str, target: str) -> list[Recording]:
-        from difflib import get_close_matches
-
-        newest = self._index.newest_by_target(method, _MOST_TARGETS)
-        targets = {name[:200]: each for name, each in newest.items()}
-        return [targets[name] for name in get_close_matches(target[:200], targets, 1, 0)]
+def _locate(recording: Recording, cassette_name: str) -> str:
+    label = recording.request.label if recording.request else recording.method
+    return f"{shorten(label, 200)} ({cassette_name}:{recording.event.line})"
 
 
 def recording_advice(cassette: Cassette, name: str, *, is_for_python: bool) -> str:
@@ -133,7 +116,8 @@ def recording_advice(cassette: Cassette, name: str, *, is_for_python: bool) -> s
     if is_for_python:
         return "to record it, give server=..., and record_mode='all' or 'new_episodes'"
     take = cassette.takes[-1] if cassette.takes else Take(0)
-    words = "mcp-replay", "record", name, *_options(take.settings), *_naming(take.server)
+    naming = server_arguments(take.server, is_last=True) or ["--", "SERVER"]
+    words = "mcp-replay", "record", name, *_options(take.settings), *naming
     command, own = shlex.join(words), "your own pattern for PATTERN"
     options = f"the same options, and {own}" if take.settings.redact else "the same options"
     return f"to add it, record again with {options}: {command}"
@@ -150,30 +134,6 @@ def _options(settings: TakeSettings) -> list[str]:
         "--keep": settings.keep,
     }
     return [word for flag, values in given.items() for each in values for word in (flag, each)]
-
-
-def _naming(server: ServerDescription | None) -> list[str]:
-    if server is not None and server.config:
-        return ["--config", server.config[0], "--server", server.config[1]]
-    if server is not None and server.url:
-        headers = [f"--header={name}: {content}" for name, content in server.headers.items()]
-        return ["--url", server.url, *["--transport=sse"] * (server.transport == "sse"), *headers]
-    return ["--", *((server and server.command) or ["SERVER"])]
-
-
-def _clues_to(params: Any) -> list[bytes]:
-    """Its first values, as they stand in the key of a request that shares them."""
-    return [
-        rawjson.canonical({path[-1]: leaf})[1:-1]
-        if path and isinstance(path[-1], str)
-        else rawjson.canonical(leaf)
-        for path, leaf in islice(leaves(params), 16)
-        if len(str(leaf)) < 1000
-    ]
-
-
-def _differences(recorded: Any, live: Any) -> Iterator[Difference]:
-    return differences(with_arguments(recorded), with_arguments(live), stands_for)
 
 
 def _value_at(content: Any, path: Path) -> Any:

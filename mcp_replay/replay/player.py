@@ -1,23 +1,24 @@
 """The player: a source that answers from a cassette."""
 
-from collections.abc import Callable, Sequence
-
-import msgspec
+from collections.abc import Sequence
 
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.variables import Variables
+from mcp_replay.journal import Inexact, Journal, Missed
 from mcp_replay.protocol.exchange import Client, Exchange, Session
 from mcp_replay.protocol.http import SESSION_HEADER
-from mcp_replay.replay.connection import Connection, Detour
+from mcp_replay.replay.answerers import Answerer
+from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.connection import Connection
 from mcp_replay.replay.cursor import LoadedCassette
 from mcp_replay.replay.eras.openings import Openings
-from mcp_replay.replay.matching.history import History
+from mcp_replay.replay.matching.history import SharedHistory
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.inexact import StateJudge
 from mcp_replay.replay.matching.matcher import Matcher
 from mcp_replay.replay.matching.state import State
-from mcp_replay.replay.matching.strict import scripts_of
+from mcp_replay.replay.matching.strict import SharedOrder, scripts_of
 from mcp_replay.replay.matching.writes import Scopes
 from mcp_replay.replay.misses import Miss, MissExplainer, recording_advice
 from mcp_replay.replay.recording_builder import build_recordings
@@ -27,33 +28,22 @@ from mcp_replay.utils import logs
 _MOST_WARNINGS = 100
 
 
-class ReplaySettings(msgspec.Struct, frozen=True):
-    ignore: Sequence[str] = ()
-    variables: Variables = msgspec.field(default_factory=Variables)
-    strict: bool = False
-    adapt_era: bool = False
-    speed: float | None = None  # None is instant.
-    shared_history: History | None = None
-    on_miss: Callable[[Miss], None] | None = None
-    on_inexact: Callable[[Exchange, str], None] | None = None
-    test: str = ""  # Its own takes come first.
-    remedy: str | None = None  # For a miss, where it is not to run `record`.
-    is_for_python: bool = False  # Advice then names keyword arguments, not flags.
-    logs_misses: bool = True  # Our own client reports them itself.
-
-
 class Player:
+    """A source that answers from a cassette. It writes misses and inexact answers to `journal`."""
+
     def __init__(
-        self, cassette: Cassette, name: str, settings: ReplaySettings, redactor: Redactor
+        self,
+        cassette: Cassette,
+        name: str,
+        config: ReplayConfig,
+        redactor: Redactor,
+        caller: Caller,
+        journal: Journal,
     ) -> None:
-        _fill_variables(
-            cassette,
-            name,
-            settings.variables,
-            "the variable" if settings.is_for_python else "--var",
-        )
+        option = "the variable" if caller.is_python else "--var"
+        _fill_variables(cassette, name, config.variables, option)
         built = build_recordings(cassette)
-        recordings, is_shared = built.recordings, settings.shared_history is not None
+        recordings, is_shared = built.recordings, caller.is_hosted
         for recording in recordings:
             if (head := recording.head) is None:
                 continue
@@ -64,38 +54,37 @@ class Player:
         if not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         redactor.learn_settings(cassette)
-        index = Index(recordings, settings.ignore, redactor.placeholders.pinned_by_name)
-        remedy = settings.remedy or recording_advice(
-            cassette, name, is_for_python=settings.is_for_python
-        )
-        unusable = Index(built.unusable, settings.ignore)
-        explainer = MissExplainer(index, unusable, name, remedy, settings.is_for_python)
+        index = Index(recordings, config.ignore, redactor.placeholders.pinned_by_name)
+        remedy = caller.remedy or recording_advice(cassette, name, is_for_python=caller.is_python)
+        unusable = Index(built.unusable, config.ignore)
+        explainer = MissExplainer(index, unusable, name, remedy, caller.is_python)
         self.tools = index.tools
         scopes = Scopes(recordings, self.tools, joins_sessions=is_shared)
+        scripts = scripts_of(recordings) if config.strict else None
         self._loaded = LoadedCassette(
             index,
-            Matcher(built.sessions, settings.test, joins_sessions=is_shared),
+            Matcher(built.sessions, caller.test, joins_sessions=is_shared),
             State(recordings, scopes),
             StateJudge(scopes, explainer.locate),
-            Openings(recordings, answers_probe=settings.adapt_era),
+            Openings(recordings, answers_probe=config.adapt_era),
             explainer,
-            scripts_of(recordings) if settings.strict else None,
+            scripts,
             redactor,
             self._report,
             self._warn,
-            settings.shared_history,
+            SharedHistory(journal) if is_shared else None,
+            SharedOrder(scripts, recordings, journal) if is_shared and scripts else None,
         )
-        self._on_miss = settings.on_miss
-        self._on_inexact = settings.on_inexact
+        self._caller, self._journal, self._redact = caller, journal, redactor.text
         self._warned: set[str] = set()
         self._unlogged = 0
-        self._logs_misses = settings.logs_misses
-        self._speed = settings.speed
+        self._speed = config.speed
         self._connections: dict[Connection, None] = {}
         self.misses = 0
 
-    def __call__(self, client: Client, detour: Detour | None = None) -> Session:
-        return Connection(client, self._loaded, self._speed, self._connections, detour)
+    def __call__(self, client: Client, fallbacks: Sequence[Answerer] = ()) -> Session:
+        """`fallbacks` are asked before a request counts as a miss."""
+        return Connection(client, self._loaded, self._speed, self._connections, fallbacks)
 
     def rewind(self) -> None:
         self._loaded.matcher.rewind()
@@ -113,8 +102,7 @@ class Player:
             logs.warning(f"further inexact answers, which were not logged: {self._unlogged}")
 
     def _warn(self, exchange: Exchange, text: str) -> None:
-        if self._on_inexact is not None:
-            self._on_inexact(exchange, text)
+        self._journal.write(Inexact(exchange.name, self._redact(text)))
         if text not in self._warned and len(self._warned) < _MOST_WARNINGS:
             self._warned.add(text)
             logs.warning(text)
@@ -123,9 +111,8 @@ class Player:
 
     def _report(self, miss: Miss) -> None:
         self.misses += 1
-        if self._on_miss is not None:
-            self._on_miss(miss)
-        if self._logs_misses:
+        self._journal.write(Missed(self._redact(miss.text)))
+        if self._caller.logs_misses:
             logs.error(f"miss: {miss.summary}", miss.details)
 
 

@@ -116,7 +116,7 @@ class Api:
         return _json(views.row_view(self._row(request)))
 
     async def _exchange_command(self, request: web.Request) -> web.Response:
-        sent = Message("".join(each.whole for each in self._row(request).entries[:1]).encode())
+        sent = Message("".join(each.whole for each in self._row(request).events[:1]).encode())
         arguments, responses = (
             rawjson.as_object(sent.param(name)) for name in ("arguments", "inputResponses")
         )

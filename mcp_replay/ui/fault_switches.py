@@ -12,7 +12,11 @@ from mcp_replay.faults.scenario.dumping import dump_scenario, rule_as_json
 from mcp_replay.faults.scenario.format import Heading
 from mcp_replay.faults.scenario.loading import read_rule
 from mcp_replay.faults.settings import settings_of
-from mcp_replay.journal import Entry
+from mcp_replay.journal import (
+    Event,
+    Fired,
+    NotApplied,
+)
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.ui.changes import Changes
 
@@ -22,7 +26,7 @@ class FaultSwitches:
         self._counters, self._transport, self._changes = plan.counters, transport, changes
         self._firings: Counter[str] = Counter()
         self._objections: dict[str, str] = {}
-        plan.journal.follow(self._hear)
+        plan.journal.follow(self._on_event)
 
     def kinds(self) -> list[dict[str, Any]]:
         return [
@@ -57,12 +61,12 @@ class FaultSwitches:
             raise UsageError("no fault is switched on")
         return dump_scenario(Heading(), [(rule.fault, rule.when) for rule in self._counters.rules])
 
-    def _hear(self, entry: Entry) -> None:
-        if entry.event == "fired":
-            self._firings[entry.rule] += 1
-            self._objections.pop(entry.rule, None)
-        elif entry.event in ("declined", "objected"):
-            self._objections[entry.rule] = entry.text
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Fired):
+            self._firings[event.rule] += 1
+            self._objections.pop(event.rule, None)
+        elif isinstance(event, NotApplied):
+            self._objections[event.rule] = event.reason
         self._changes.note()
 
 

@@ -5,7 +5,14 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp_replay.journal import Entry
+from mcp_replay.journal import (
+    Ended,
+    Event,
+    Fired,
+    Received,
+    Sent,
+    ServerAnswered,
+)
 from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message
 from mcp_replay.ui.changes import Changes
@@ -29,7 +36,7 @@ class Row:
     seconds: float | None = None
     fault: str | None = None
     is_harmed: bool = False  # By a fault that is not harmless.
-    entries: list[Entry] = field(default_factory=list)
+    events: list[Sent | Received | ServerAnswered] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -60,62 +67,64 @@ class Traffic:
         recent = itertools.takewhile(lambda row: row.began >= began, reversed(self.rows.values()))
         return sorted({row.fault for row in recent if row.fault and row.began <= ended})
 
-    def hear(self, entry: Entry) -> None:
-        if entry.event == "sent":
-            row = self._sent(entry)
-        elif entry.event == "received" and not entry.exchange:
-            row = self._add(
-                entry, entry.label or entry.text, "received" if entry.whole else "error"
-            )
-        elif entry.exchange in self._by_name and entry.event in ("received", "ended", "fired"):
-            row = self._by_name[entry.exchange]
-            self._follow(row, entry)
-        else:
-            return
-        if entry.event in ("sent", "received"):
-            self._keep(row, entry)
+    def on_event(self, event: Event) -> None:
+        match event:
+            case Sent():
+                row = self._sent(event)
+            case Received(exchange=""):
+                status: Status = "received" if event.whole else "error"
+                row = self._add(event, event.method or event.text, status)
+            case Received() | ServerAnswered() | Ended() | Fired() if (
+                event.exchange in self._by_name
+            ):
+                row = self._by_name[event.exchange]
+                self._follow(row, event)
+            case _:
+                return
+        if isinstance(event, Sent | Received | ServerAnswered):
+            self._keep(row, event)
         self._touch(row)
 
-    def _sent(self, entry: Entry) -> Row:
-        is_stream = entry.method in ("GET", names.LISTEN)
+    def _sent(self, event: Sent) -> Row:
+        is_stream = event.method in ("GET", names.LISTEN)
         row = self._add(
-            entry,
-            entry.label or "answer to the server",
-            "open" if is_stream else "running" if entry.is_request else "sent",
+            event,
+            event.label or "answer to the server",
+            "open" if is_stream else "running" if event.is_request else "sent",
         )
-        self._by_name[entry.exchange] = row
-        message = Message(entry.whole.encode())
-        if entry.is_request:
+        self._by_name[event.exchange] = row
+        message = Message(event.whole.encode())
+        if event.is_request:
             self._running.add(message.id_key, row)
         elif (
             cancelled := self._running.pop(message.cancelled_key or b"", None)
         ) and cancelled.seconds is None:
-            self._settle(cancelled, "cancelled", entry)
+            self._settle(cancelled, "cancelled", event)
             self._touch(cancelled)
         return row
 
-    def _follow(self, row: Row, entry: Entry) -> None:
-        if entry.event == "fired":
-            row.fault, row.is_harmed = entry.label, entry.text != "harmless"
+    def _follow(self, row: Row, event: Event) -> None:
+        if isinstance(event, Fired):
+            row.fault, row.is_harmed = event.kind, event.fault_class != "harmless"
             self.spoiled.add(row.name)
-        elif entry.is_answer:
-            self._settle(row, status := _status_of(entry), entry)
+        elif isinstance(event, Received) and event.is_answer:
+            self._settle(row, status := _status_of(event), event)
             if status == "miss":
                 self.spoiled.add(row.name)
-        elif entry.event == "ended" and row.status in ("running", "open"):
-            has_ended_well = entry.text == "closed" and (row.status == "open" or row.fault)
+        elif isinstance(event, Ended) and row.status in ("running", "open"):
+            has_ended_well = event.how == "closed" and (row.status == "open" or row.fault)
             self._settle(
                 row,
-                "cancelled" if entry.text == "stopped" else "ok" if has_ended_well else "error",
-                entry,
+                "cancelled" if event.how == "stopped" else "ok" if has_ended_well else "error",
+                event,
             )
 
-    def _settle(self, row: Row, status: Status, entry: Entry) -> None:
+    def _settle(self, row: Row, status: Status, event: Event) -> None:
         status = "spoiled" if row.is_harmed and status in ("ok", "cancelled") else status
-        row.status, row.seconds = status, entry.t - row.began
+        row.status, row.seconds = status, event.t - row.began
 
-    def _add(self, entry: Entry, label: str, status: Status) -> Row:
-        row = Row(next(self._ids), entry.exchange, label, entry.t, status)
+    def _add(self, event: Sent | Received, label: str, status: Status) -> Row:
+        row = Row(next(self._ids), event.exchange, label, event.t, status)
         self.rows[row.id] = row
         self._with_text.append(row)
         if oldest := self.rows.pop(row.id - MOST_ROWS, None):
@@ -123,14 +132,14 @@ class Traffic:
             self._versions.pop(oldest, None)
         return row
 
-    def _keep(self, row: Row, entry: Entry) -> None:
+    def _keep(self, row: Row, event: Sent | Received | ServerAnswered) -> None:
         if row.id >= self._with_text[0].id:
-            row.entries.append(entry)
-            self._text += len(entry.whole)
+            row.events.append(event)
+            self._text += len(event.whole)
         while len(self._with_text) > (1 if self._text > _MOST_TEXT else MOST_ROWS):
             oldest = self._with_text.popleft()
-            self._text -= sum(len(each.whole) for each in oldest.entries)
-            oldest.entries = []
+            self._text -= sum(len(each.whole) for each in oldest.events)
+            oldest.events = []
 
     def _touch(self, row: Row) -> None:
         if row.id in self.rows:
@@ -138,13 +147,13 @@ class Traffic:
             self._versions[row] = self._changes.note()
 
 
-def _status_of(entry: Entry) -> Status:
-    answer = Message(entry.whole.encode())
+def _status_of(event: Received) -> Status:
+    answer = Message(event.whole.encode())
     if answer.error().get("code") == names.MISS:
         return "miss"
     has_failed = (
         answer.is_error
-        or entry.status
-        or ('"isError"' in entry.whole and answer.result().get("isError"))
+        or event.status
+        or ('"isError"' in event.whole and answer.result().get("isError"))
     )
     return "error" if has_failed else "ok"

@@ -5,6 +5,12 @@ from typing import Any
 from mcp_replay.client.plans import steps_in
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.errors import BadAnswerError
+from mcp_replay.journal import (
+    Received,
+    Sent,
+    ServerAnswered,
+    of_type,
+)
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_list, as_object
@@ -41,24 +47,24 @@ def run_view(run: Run, tools: ToolCatalogue) -> dict[str, Any]:
 
 
 def row_view(row: Row) -> dict[str, Any]:
+    received = of_type(Received, row.events)
     answers = [
-        Message(each.whole.encode())
-        for each in row.entries
-        if each.is_answer and row.status == "miss"
+        Message(each.whole.encode()) for each in received if each.is_answer and row.status == "miss"
     ]
+    requests = [each for each in of_type(Sent, row.events) if each.is_request]
+    arrived = {each.whole for each in received}
     return {
         "miss": next((each.error().get("message") for each in answers if each.is_error), None),
-        "isCall": any(
-            each.method in names.CALL_METHODS and each.is_request for each in row.entries
-        ),
+        "isCall": any(each.method in names.CALL_METHODS for each in requests),
         "messages": [
             {
-                "isSent": each.event == "sent",
+                "isSent": isinstance(each, Sent),
                 "after": each.t - row.began,
-                "isUnchanged": not each.text.startswith("(before the fault"),
+                "isUnchanged": not isinstance(each, ServerAnswered),
                 "text": _indented(each.whole.encode()) if each.whole else each.text,
             }
-            for each in row.entries
+            for each in row.events
+            if not (isinstance(each, ServerAnswered) and each.whole in arrived)
         ],
     }
 

@@ -18,9 +18,14 @@ _format: LogFormat = "text"
 _redact: Callable[[str], str] = str
 
 
-def configure(log_format: LogFormat, redact: Callable[[str], str]) -> None:
-    global _format, _redact
-    _format, _redact = log_format, redact
+def set_format(log_format: LogFormat) -> None:
+    global _format
+    _format = log_format
+
+
+def set_redaction(redact: Callable[[str], str]) -> None:
+    global _redact
+    _redact = redact
 
 
 def redacted(text: str) -> str:

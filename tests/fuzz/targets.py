@@ -11,11 +11,13 @@ from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.timeline import as_json, timeline
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.faults.scenario.loading import load_scenario
+from mcp_replay.journal import Journal
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.lines import LineSplitter
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseParser, encode_event
-from mcp_replay.replay.player import Player, ReplaySettings
+from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.player import Player
 
 ROOT = Path(__file__).parents[2]
 _FOLDER = tempfile.TemporaryDirectory()
@@ -83,7 +85,7 @@ def cassette(data):
 
 
 async def _replay(read):
-    session = Player(read, str(_FILE), ReplaySettings(), Redactor())(_Nobody())
+    session = Player(read, str(_FILE), ReplayConfig(), Redactor(), Caller(), Journal())(_Nobody())
     for event in read.events:
         if event.sender == "client" and event.message:
             session.send(Exchange(event.message, event.http and event.http.as_request()), _Nobody())

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.client.link import Link
+from mcp_replay.journal import Inexact, Journal
 from mcp_replay.protocol.message import Message
-from mcp_replay.replay.matching.history import History
-from mcp_replay.replay.player import Player, ReplaySettings
+from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.player import Player
 from tests.servers.pantry import Pantry, listing
 from tests.support.messages import MISS, call, request, result
 
@@ -50,14 +51,16 @@ def write_cassette(path, takes, *, annotated):
     path.write_text("".join(f"{json.dumps(line)}\n" for line in hidden(lines)))
 
 
-def replay(path, calls, *, knows_secret, **options):
+def replay(path, calls, *, knows_secret, is_hosted, **options):
     """Each answer, and whether it was marked."""
-    marks = []
-    chosen = ReplaySettings(on_inexact=lambda _, text: marks.append(text), **options)
+    marks, journal = [], Journal()
+    journal.follow(lambda event: isinstance(event, Inexact) and marks.append(event))
+    config, caller = ReplayConfig(**options), Caller(is_hosted=is_hosted)
     redactor = Redactor(secrets={"SAUCE": SECRET} if knows_secret else {})
 
     async def main():
-        link, answers = Link(Player(read_cassette(path), str(path), chosen, redactor), None), []
+        player = Player(read_cassette(path), str(path), config, redactor, caller, journal)
+        link, answers = Link(player, None), []
         for number, each in enumerate(calls):
             answer = await link.request(Message(json.dumps(call(*each, id=number)).encode()), 60)
             answers.append((json.loads(answer.raw), bool(marks)))
@@ -71,7 +74,7 @@ def replay(path, calls, *, knows_secret, **options):
 def options_from(data):
     return {
         "ignore": data.draw(IGNORED),
-        "shared_tally": History() if data.draw(st.booleans()) else None,
+        "is_hosted": data.draw(st.booleans()),
     }
 
 

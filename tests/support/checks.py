@@ -6,9 +6,9 @@ from mcp_replay.cassette.redaction.redactor import redactor_for
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.questions import Respondent, Stubs
 from mcp_replay.client.session import ClientSettings
-from mcp_replay.client.targets import Target, source_of
 from mcp_replay.conform.server_under_test import Subject
 from mcp_replay.conform.suite import run_checks
+from mcp_replay.transports.live.source import connected
 
 
 def outcomes_of(server, checks, tool=None, version=None):
@@ -17,7 +17,7 @@ def outcomes_of(server, checks, tool=None, version=None):
     async def main():
         respondent = Respondent(Stubs(), None)
         settings = ClientSettings(10, respondent, lambda _: None, version)
-        async with source_of(Target(redactor, server)) as source:
+        async with connected(server, redactor) as source:
             subject = Subject(source, server, redactor, settings, tool, Arguments())
             return await run_checks(subject, checks, in_each_era=True)
 

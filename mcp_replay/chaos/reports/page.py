@@ -29,8 +29,8 @@ def page(report: Report) -> bytes:
 
 
 def _events(result: Result) -> list[str]:
-    entries = result.run.entries if result.run else []
-    lines = list(timeline(entries, entries[0].t)) if entries else []
+    events = result.run.events if result.run else []
+    lines = list(timeline(events, events[0].t)) if events else []
     more = len(lines) - _MOST_EVENTS
     return lines[:_MOST_EVENTS] + ([f"and {more} more"] if more > 0 else [])
 

@@ -9,7 +9,7 @@ import msgspec
 
 from mcp_replay.chaos.reports.summary import timeline
 from mcp_replay.chaos.verdicts import Result
-from mcp_replay.hosting.order import JOURNAL_FILE, LOG_FILE
+from mcp_replay.hosting.server_process import JOURNAL_FILE, LOG_FILE
 from mcp_replay.utils.files import write_whole
 from mcp_replay.utils.terminal import printable
 
@@ -27,10 +27,10 @@ def save(results: Sequence[Result], output: Path) -> None:
         while name in used:
             name += "_"
         used.add(name)
-        events = timeline(run.entries, run.entries[0].t) if run.entries else ()
+        events = timeline(run.events, run.events[0].t) if run.events else ()
         contents = {
             "scenario.yaml": result.trial.text,
-            JOURNAL_FILE: msgspec.json.Encoder().encode_lines(run.entries).decode(),
+            JOURNAL_FILE: msgspec.json.Encoder().encode_lines(run.events).decode(),
             "timeline.txt": "".join(f"{printable(line)}\n" for line in events),
             "stdout.txt": run.stdout,
             "stderr.txt": run.stderr,

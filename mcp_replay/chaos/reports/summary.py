@@ -10,9 +10,15 @@ from mcp_replay.chaos.checks import ClientChecks
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.trials import Step, steps_of
 from mcp_replay.chaos.verdicts import Result
-from mcp_replay.journal import Entry
+from mcp_replay.journal import (
+    Event,
+    Fired,
+    Missed,
+    Received,
+    Sent,
+    Started,
+)
 
-_MARKS = {"sent": "->", "received": "<-", "fired": "!!", "miss": "??", "started": "**"}
 _LAST_LINES = 8
 # Node prints its stack after the message, which it would push out of sight.
 _NOISE = re.compile(r"\s*$|\s+at |Node\.js v|.*stderr_flood\.")
@@ -28,7 +34,7 @@ class Report:
 
     @property
     def steps(self) -> list[Step]:
-        return list(steps_of(self.clean.entries).values())
+        return list(steps_of(self.clean.events).values())
 
     @property
     def failures(self) -> list[Result]:
@@ -45,8 +51,8 @@ class Report:
         """The number of the clean run's request on which the fault first fired."""
         if result.trial.step is not None or result.run is None:
             return result.trial.step.number if result.trial.step else None
-        own = steps_of(result.run.entries)
-        names = [own[each.exchange].name for each in result.run.of("fired") if each.exchange in own]
+        own = steps_of(result.run.events)
+        names = [own[each.exchange].name for each in result.run.of(Fired) if each.exchange in own]
         return next((step.number for step in self.steps if [step.name] == names[:1]), None)
 
     def as_json(self) -> dict[str, Any]:
@@ -60,7 +66,7 @@ class Report:
 
     def _result_as_json(self, result: Result) -> dict[str, Any]:
         run, step = result.run, result.trial.step
-        hits = ClientChecks(run.entries, ()).hits() if run else []
+        hits = ClientChecks(run.events, ()).hits() if run else []
         return {
             "scenario": result.trial.name,
             "verdict": result.verdict,
@@ -74,7 +80,7 @@ class Report:
                 {
                     "summary": each.summary,
                     "warning": each.is_warning,
-                    "evidence": [one.text for one in each.evidence],
+                    "evidence": [text for _, text in filter(None, map(_described, each.evidence))],
                 }
                 for each in result.findings
             ],
@@ -90,14 +96,28 @@ def _standing(result: Result) -> str:
     return {True: "passed", False: "failed", None: result.verdict.replace("-", " ")}[result.passes]
 
 
-def timeline(entries: Sequence[Entry], began: float) -> Iterator[str]:
-    for each in entries:
-        text = {"fired": f"fault: {each.label} ({each.text})", "started": "the server starts"}.get(
-            each.event, each.text
-        )
-        if each.event in _MARKS:
-            first, *rest = text.split("\n") if each.event == "miss" else [text]
-            yield f"{each.t - began:7.3f} {_MARKS[each.event]} {first}"
+def _described(event: Event) -> tuple[str, str] | None:
+    """Its mark in a timeline, and its text. None for what the client did not see."""
+    match event:
+        case Sent():
+            return "->", event.text
+        case Received():
+            return "<-", event.text
+        case Fired():
+            return "!!", f"fault: {event.kind} ({event.fault_class})"
+        case Missed():
+            return "??", event.text
+        case Started():
+            return "**", "the server starts"
+    return None
+
+
+def timeline(events: Sequence[Event], began: float) -> Iterator[str]:
+    for each in events:
+        if described := _described(each):
+            mark, text = described
+            first, *rest = text.split("\n") if isinstance(each, Missed) else [text]
+            yield f"{each.t - began:7.3f} {mark} {first}"
             yield from (f"{'':10} {line}" for line in rest)
 
 
@@ -116,7 +136,7 @@ def explanation(result: Result) -> Iterator[str]:
             yield ("warning: " if finding.is_warning else "") + finding.summary
         yield from (
             line[:200]
-            for line in timeline(finding.evidence, run.entries[0].t if run and run.entries else 0)
+            for line in timeline(finding.evidence, run.events[0].t if run and run.events else 0)
         )
     if run is not None and result.verdict not in ("not-triggered", "missed"):
         yield from last_lines("the client's stderr", run.stderr)

@@ -14,10 +14,13 @@ from typer import Argument, Option
 from mcp_replay import system
 from mcp_replay.cli.options.chaos_reports import ReportOptions
 from mcp_replay.cli.options.common import SecrecyOptions, seconds_of
+from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
-from mcp_replay.cli.options.replay import ReplayOptions
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.replay.config import (
+    ReplayConfig,
+)
 from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import printable, shell_line
 
@@ -90,7 +93,7 @@ def chaos(
     judging: JudgingOptions,
     reports: ReportOptions,
     hosting: HostingOptions,
-    replay: ReplayOptions,
+    replay: ReplayConfig,
     server: ServerOptions,
     secrecy: SecrecyOptions,
     cassette: Annotated[
@@ -107,45 +110,45 @@ def chaos(
     from mcp_replay.chaos import trials
     from mcp_replay.chaos.reports.summary import Report
     from mcp_replay.chaos.runner import Chaos, clean_run_error
+    from mcp_replay.hosting.hosted_server import transport_for
 
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
     if (cassette is None) != server.is_named:
         raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
-    order = hosting.order(cassette, client, replay, server, secrecy)
+    if replay.strict:
+        raise UsageError("chaos takes no --strict: a client that retries would always fail")
+    config = hosting.config(cassette, replay, server, secrecy)
+    redactor, transport = config.redactor(), transport_for(client, hosting.listen)
+    logs.set_redaction(redactor.text)
     choices, part = trials.choose(selection.faults or (), is_sweep=is_sweep), selection.part()
     if reports.baseline and (twins := [each.source for each in choices if each.is_namesake]):
         raise UsageError(f"a baseline knows scenarios by name, so rename one of {', '.join(twins)}")
-    reports.prepare(order.transport)
-    runner = Chaos(order, client, judging.seconds(), judging.clean_exit or (), judging.no_repeats)
+    reports.prepare(transport)
+    runner = Chaos(
+        config, transport, client, judging.seconds(), judging.clean_exit or (), judging.no_repeats
+    )
     for number in system.STOP_SIGNALS:  # So that no client outlives us.
         signal.signal(number, lambda number, _: sys.exit(128 + number))
 
-    redactor = order.redactor()
     shown_client = redactor.command(client)
-    common = [
-        "mcp-replay",
-        "chaos",
-        *hosting.words(order, server, secrecy, redactor),
-        *map(redactor.text, replay.words()),
-        *judging.words(),
-    ]
+    common = ["mcp-replay", "chaos", *hosting.arguments(config, server), *judging.words()]
 
     def write_report(results: "Sequence[Result]", error: Sequence[str] = ()) -> None:
         for result in results:
             result.command = shell_line([*common, *_selecting(result.trial), "--", *shown_client])
-        reports.write(Report(shell_line(shown_client), order.transport, clean, results, error))
+        reports.write(Report(shell_line(shown_client), transport, clean, results, error))
 
     clean = runner.run_clean()
     if error := clean_run_error(clean):
         write_report([], error)
         raise typer.Exit(EXIT_CHECK_FAILED)
-    steps = list(trials.steps_of(clean.entries).values())
+    steps = list(trials.steps_of(clean.events).values())
     if max(selection.step or [0]) > len(steps):
         raise UsageError(f"--step: the clean run made {len(steps)} requests")
     if is_sweep:
-        planned = list(trials.swept_trials(choices, steps, order.transport, selection.step))[part]
+        planned = list(trials.swept_trials(choices, steps, transport, selection.step))[part]
     else:
-        planned = list(trials.whole_trials(choices, steps, order.transport))[part]
+        planned = list(trials.whole_trials(choices, steps, transport))[part]
     progress = _Progress(len(planned))
     try:
         with progress:
@@ -163,6 +166,9 @@ def chaos(
         logs.warning("no fault fired, so nothing was tested")
     if any(each.passes is False for each in results):
         raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+leave_out_of_help(chaos, "strict")
 
 
 def _selecting(trial: "Trial") -> list[str]:

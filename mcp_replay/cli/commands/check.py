@@ -11,16 +11,23 @@ import typer
 from typer import Option
 
 from mcp_replay.cli.options.common import (
+    USUAL_SIZE,
     CassetteName,
+    MaxMessageSize,
     SecrecyOptions,
     Timeout,
     seconds_of,
     words_after_dashes,
 )
-from mcp_replay.cli.options.replay import IgnoreResult, MatchOptions, Var
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE, UsageError
+from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.replay.config import (
+    ReplayConfig,
+    Vars,
+)
+from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.spelling import suggestion
@@ -35,6 +42,7 @@ def check(
     cassette: CassetteName,
     server: ServerOptions,
     secrecy: SecrecyOptions,
+    variables: Vars,
     allow_writes: Annotated[
         bool, Option("--allow-writes", help="Also call tools that are not marked read-only.")
     ] = False,
@@ -46,11 +54,11 @@ def check(
     update: Annotated[
         bool, Option("--update", help="Put the live answers that differ into the cassette.")
     ] = False,
-    ignore_result: IgnoreResult = None,
-    var: Var = None,
+    ignore_result: IgnoreResult = (),
     timeout: Timeout = "30s",
     output: Format = "text",
     report_junit: JunitFile = None,
+    max_message_size: MaxMessageSize = USUAL_SIZE,
 ) -> None:
     """Send a cassette's requests to the live server, and report the answers that have drifted.
 
@@ -62,17 +70,21 @@ def check(
     from mcp_replay.drift.judging import Judge
     from mcp_replay.drift.rerun import Rules
     from mcp_replay.drift.secrets import Secrets
-    from mcp_replay.pipeline.saved_settings import inherited
-    from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+    from mcp_replay.pipeline.builder import Pipeline
+    from mcp_replay.pipeline.new_take import inherited
     from mcp_replay.system import run_loop
-    from mcp_replay.transports.live.source import for_any_client, live_source
     from mcp_replay.utils.bundled import find_cassette, refuse_bundled
 
-    logs.configure(secrecy.log_format, str)
-    live = server.resolve(words_after_dashes(context))
-    redactor, matching = secrecy.apply(live), MatchOptions(var=var)
-    redactor.server(live.description())
-    given = matching.settings(secrecy, ignore_result)
+    live, matching = server.resolve(words_after_dashes(context)), ReplayConfig(vars=variables)
+    config = PipelineConfig(
+        listener=ListenerConfig(limit=parse_limit(max_message_size)),
+        server=live,
+        replay=matching,
+        recording=RecordConfig(ignore_result=ignore_result),
+        redaction=secrecy.redaction,
+    )
+    pipeline = Pipeline(config)
+    redactor, given = pipeline.redactor, config.take_settings()
     loaded = read_cassette(path := find_cassette(cassette))
     redactor.learn_settings(loaded)
     if update:
@@ -90,9 +102,9 @@ def check(
     live.check()
 
     async def main() -> "list[Finding]":
-        async with live_source(live, DEFAULT_MAX_MESSAGE_SIZE, redactor) as source:
+        async with pipeline.source() as source:
             judge = Judge(view, shape, redactor, matching.variables)
-            return await checking.check(loaded, for_any_client(source, live), rules, judge)
+            return await checking.check(loaded, source, rules, judge)
 
     findings = run_loop(main())
     view.warn_of_unused(given.ignore_result)

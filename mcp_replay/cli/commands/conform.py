@@ -108,7 +108,7 @@ def _run(
     words: list[str],
 ) -> None:
     from mcp_replay.client.arguments import Arguments
-    from mcp_replay.client.targets import run_on
+    from mcp_replay.client.running import run_on
     from mcp_replay.conform.server_under_test import Subject
     from mcp_replay.conform.suite import run_checks
 
@@ -121,16 +121,18 @@ def _run(
     arguments = Arguments.parse(options.tool_args or (), {})
     if options.report_junit is not None:
         check_writable(options.report_junit)
-    target, settings = client.prepare(words)
+    pipeline, settings = client.prepare(words)
 
     async def work(source: "Source") -> "list[Outcome]":
-        subject = Subject(source, target.server, target.redactor, settings, options.tool, arguments)
+        subject = Subject(
+            source, pipeline.config.server, pipeline.redactor, settings, options.tool, arguments
+        )
         return await run_checks(subject, checks, in_each_era=command == "conform")
 
-    outcomes = run_on(target, work)
+    outcomes = run_on(pipeline, work)
     for outcome in outcomes:
         for verdict in outcome.verdicts.values():
-            verdict.reason = target.redactor.text(verdict.reason)
+            verdict.reason = pipeline.redactor.text(verdict.reason)
     _report(command, outcomes, client, options.report_junit)
 
 

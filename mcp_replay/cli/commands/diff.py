@@ -6,10 +6,13 @@ import typer
 from typer import Argument, Option
 
 from mcp_replay.cli.options.common import refuse_words
-from mcp_replay.cli.options.replay import Ignore, IgnoreResult
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED
-from mcp_replay.replay.settings import check_pointers
+from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
+from mcp_replay.replay.config import (
+    Ignore,
+    MatchConfig,
+)
 
 _MOST_DETAILS = 12
 
@@ -21,8 +24,8 @@ def diff(
     breaking: Annotated[
         bool, Option("--breaking", help="Only changes to tools that may break a client.")
     ] = False,
-    ignore: Ignore = None,
-    ignore_result: IgnoreResult = None,
+    ignore: Ignore = (),
+    ignore_result: IgnoreResult = (),
     output: Format = "text",
 ) -> None:
     """Compare two cassettes by meaning, and mark changes to tools as breaking or compatible.
@@ -34,9 +37,9 @@ def diff(
     from mcp_replay.utils.bundled import find_cassette
 
     refuse_words(context, "two cassettes")
-    check_pointers(ignore or (), ignore_result or ())
+    MatchConfig(ignore), RecordConfig(ignore_result=ignore_result)  # They check the pointers.
     before, after = (read_cassette(find_cassette(name)) for name in (old, new))
-    changes = diffing.diff(before, after, ignore or (), ignore_result or (), needs_tools=breaking)
+    changes = diffing.diff(before, after, ignore, ignore_result, needs_tools=breaking)
     changes = [each for each in changes if each.kind == "breaking" or not breaking]
     if output == "json":
         print_json({"pass": not changes, "changes": changes})

@@ -37,7 +37,7 @@ def login(
     server = replace(http_server(url), headers=parse_headers(header)).validated()
     sign_in, redactor = options.resolve(is_allowed=True), redactor_for((), (), {}, defaults=True)
     redactor.placeholders.watch(sign_in.client_secret or "", "client_secret")
-    logs.configure("text", redactor.text)
+    logs.set_redaction(redactor.text)
     server.check()
     try:
         grant = run_loop(

@@ -2,18 +2,26 @@
 
 import signal
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import typer
 
 from mcp_replay import system
-from mcp_replay.cli.options.common import CassetteName, SecrecyOptions
+from mcp_replay.cli.options.common import CassetteName, Mode, SecrecyOptions
 from mcp_replay.cli.options.faults import Faults
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
-from mcp_replay.cli.options.replay import IgnoreResult, Mode, ReplayOptions
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED
-from mcp_replay.pipeline.record_modes import mode_for_tests, parse_mode
+from mcp_replay.journal import (
+    Sent,
+    of_type,
+)
+from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
+from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
+from mcp_replay.replay.config import (
+    ReplayConfig,
+)
 from mcp_replay.utils import logs
 from mcp_replay.utils.launching import as_shell_reports, start_client
 
@@ -25,11 +33,11 @@ def run(
     context: typer.Context,
     cassette: CassetteName,
     hosting: HostingOptions,
-    replay: ReplayOptions,
+    replay: ReplayConfig,
     server: ServerOptions,
     secrecy: SecrecyOptions,
     record_mode: Mode = None,
-    ignore_result: IgnoreResult = None,
+    ignore_result: IgnoreResult = (),
     faults: Faults = None,
 ) -> None:
     """Serve a cassette while a client runs. The client's command goes after --.
@@ -40,23 +48,26 @@ def run(
 
     Example: mcp-replay run session.jsonl --cmd ./server -- python client.py {command}
     """
-    from mcp_replay.hosting.hosted_cassette import HostedCassette, action_for
+    from mcp_replay.hosting.hosted_cassette import HostedCassette
+    from mcp_replay.hosting.hosted_server import transport_for
 
     client = client_words(context)
-    order = hosting.order(cassette, client, replay, server, secrecy, ignore_result)
-    order.faults = tuple(faults or ())
-    asked = parse_mode(record_mode, "--record-mode")
-    hosted = HostedCassette(order, action_for(order, asked, mode_for_tests()), "--record-mode")
+    config = hosting.config(cassette, replay, server, secrecy)
+    config = replace(
+        config, faults=faults or (), recording=RecordConfig(ignore_result=ignore_result)
+    )
+    logs.set_redaction(config.redactor().text)
+    transport = transport_for(client, hosting.listen)
+    action = action_for(config, parse_mode(record_mode, "--record-mode"), mode_for_tests())
+    hosted = HostedCassette(config, transport, action, "--record-mode")
     try:
         status = _run_client(client, hosted.server)
-    finally:
-        pending = hosted.stop()
-    if not any(each.event == "sent" for each in hosted.entries()):
+    except BaseException:
+        hosted.stop()
+        raise
+    hosted.finish(f"the client exited with status {status}" if status else None)
+    if not of_type(Sent, hosted.events()):
         logs.warning("the client sent the server nothing. Give it {command}, {url} or {config}")
-    if pending is not None and (status or hosted.misses):
-        pending.set_aside(f"the client exited with status {status}" if status else "of a miss")
-    elif pending is not None:
-        hosted.keep(pending)
     sys.exit(status or (EXIT_CHECK_FAILED if hosted.misses else 0))
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from mcp_replay.cli.options.common import SecrecyOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED, McpReplayError, UsageError
+from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.utils import logs
 
 
@@ -31,7 +32,8 @@ def scrub(
         raise UsageError("name the cassettes to scrub")
     secrets, status = [], 0
     for name in names:
-        redactor = secrecy.apply()
+        redactor = PipelineConfig(redaction=secrecy.redaction).redactor()
+        logs.set_redaction(redactor.text)
         try:
             if not check:
                 refuse_bundled(name)

@@ -10,6 +10,8 @@ import typer
 from typer import Option
 
 from mcp_replay.cli.options.common import (
+    USUAL_SIZE,
+    MaxMessageSize,
     Overwrite,
     ProtocolVersion,
     SecrecyOptions,
@@ -18,18 +20,23 @@ from mcp_replay.cli.options.common import (
     words_after_dashes,
 )
 from mcp_replay.cli.options.groups import flattened
-from mcp_replay.cli.options.replay import MatchOptions
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.options.stubs import StubOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import BadAnswerError, UsageError
-from mcp_replay.replay.settings import needs_adapted_probe
-from mcp_replay.utils import logs, prompts
+from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.replay.config import (
+    Caller,
+    MatchConfig,
+    needs_adapted_probe,
+)
+from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
+from mcp_replay.utils import prompts
 from mcp_replay.utils.terminal import printable, table
 
 if TYPE_CHECKING:
     from mcp_replay.client.session import ClientSession, ClientSettings
-    from mcp_replay.client.targets import Target
+    from mcp_replay.pipeline.builder import Pipeline
     from mcp_replay.protocol.exchange import Source
 
 T = TypeVar("T")
@@ -40,7 +47,7 @@ _WITH_VERBS = ("tool", "resource", "prompt")
 @dataclass
 class TargetOptions:
     live: ServerOptions
-    matching: MatchOptions
+    matching: MatchConfig
     secrecy: SecrecyOptions
     cassette: Annotated[
         str | None,
@@ -50,40 +57,35 @@ class TargetOptions:
         Path | None, Option(metavar="CASSETTE", help="Add the session to this cassette.")
     ] = None
     overwrite: Overwrite = False
+    ignore_result: IgnoreResult = ()
+    max_message_size: MaxMessageSize = USUAL_SIZE
 
-    def resolve(self, words: list[str], version: str | None) -> "Target":
+    def pipeline(self, words: list[str], version: str | None) -> "Pipeline":
         from mcp_replay.cassette.reader import read_cassette
-        from mcp_replay.client.targets import Target
-        from mcp_replay.pipeline.take_plan import TakePlan
-        from mcp_replay.replay.player import Player, ReplaySettings
+        from mcp_replay.pipeline.builder import Pipeline
         from mcp_replay.utils.bundled import find_cassette, is_bundled
 
         live = self.live.resolve_if_named(words)
         self._check_combination(has_server=live is not None)
-        redactor = self.secrecy.apply(live)
-        saved, variables = self.matching.settings(self.secrecy, None), self.matching.variables
-        if live is None:
-            loaded = read_cassette(find_cassette(name := self.cassette or ""))
-            methods = {each.message.method for each in loaded.events if each.message}
-            adapts = needs_adapted_probe(version, methods)
-            remedy = (
-                None if is_bundled(name) else f"to add it, give a live server and --record {name}"
-            )
-            if remedy and any(each.settings.redact for each in loaded.takes):
-                remedy += ", with the --redact that it was recorded with"
-            settings = ReplaySettings(
-                saved.ignore, variables, adapt_era=adapts, remedy=remedy, logs_misses=False
-            )
-            return Target(redactor, player=Player(loaded, name, settings, redactor))
-        live = replace(live, on_stderr=logs.relay(redactor.line))
-        redactor.server(live.description())  # So that it knows the secrets there.
-        live.check()
-        if self.record is None:
-            return Target(redactor, live)
-        hiding = redactor.hiding(variables)
-        return Target(
-            redactor, live, TakePlan(self.record.expanduser(), live, saved, hiding, self.overwrite)
+        config = PipelineConfig(
+            listener=ListenerConfig(limit=parse_limit(self.max_message_size)),
+            cassette=self.cassette,
+            server=live,
+            replay=self.matching.for_replay(),
+            recording=RecordConfig(self.record, self.ignore_result, self.overwrite),
+            redaction=self.secrecy.redaction,
+            redacts_server_log=True,
         )
+        if (name := self.cassette) is None:
+            return Pipeline(config)
+        loaded = read_cassette(find_cassette(name))
+        methods = {each.message.method for each in loaded.events if each.message}
+        replay = replace(config.replay, adapt_era=needs_adapted_probe(version, methods))
+        remedy = None if is_bundled(name) else f"to add it, give a live server and --record {name}"
+        if remedy and any(each.settings.redact for each in loaded.takes):
+            remedy += ", with the --redact that it was recorded with"
+        caller = Caller(remedy=remedy, logs_misses=False)
+        return Pipeline(replace(config, replay=replay, caller=caller), loaded)
 
     def _check_combination(self, *, has_server: bool) -> None:
         if has_server == (self.cassette is not None):
@@ -95,7 +97,9 @@ class TargetOptions:
             raise UsageError("--record needs a live server, not --cassette")
         if self.overwrite and self.record is None:
             raise UsageError("--overwrite needs --record CASSETTE")
-        if (self.matching.ignore or self.matching.var) and has_server and self.record is None:
+        if self.ignore_result and self.record is None:
+            raise UsageError("--ignore-result is saved with a recording, and needs --record")
+        if (self.matching.ignore or self.matching.vars) and has_server and self.record is None:
             raise UsageError("--ignore and --var need --cassette or --record")
 
 
@@ -120,13 +124,12 @@ class ClientOptions:
         return self.output == "json"
 
     def __post_init__(self) -> None:
-        logs.configure(self.target.secrecy.log_format, str)
         for place, word in enumerate(sys.argv[: [*sys.argv, "--"].index("--")]):
             if word.encode(errors="replace").decode() != word:
                 raise UsageError(f"argument {place} is not UTF-8 text")
         check_version(self.protocol_version)
 
-    def prepare(self, words: list[str]) -> "tuple[Target, ClientSettings]":
+    def prepare(self, words: list[str]) -> "tuple[Pipeline, ClientSettings]":
         from mcp_replay.client import terminal_questions
         from mcp_replay.client.questions import Respondent
         from mcp_replay.client.session import ClientSettings
@@ -136,23 +139,23 @@ class ClientOptions:
             self.stubs.resolve(), terminal_questions if prompts.has_terminal() else None
         )
         timeout, watches = seconds_of(self.timeout, "--timeout"), self.watch_notifications
-        target = self.target.resolve(words, self.protocol_version)
-        server = target.server
+        pipeline = self.target.pipeline(words, self.protocol_version)
+        server = pipeline.config.server
         watcher = Watcher(
             "all" if watches else "nothing" if self.porcelain or self.is_json else "progress"
         )
         may_probe = server is None or server.transport != "sse"
-        return target, ClientSettings(
+        return pipeline, ClientSettings(
             timeout, respondent, watcher, self.protocol_version, may_probe, watches
         )
 
     def run(self, context: typer.Context, work: "Callable[[ClientSession], Awaitable[T]]") -> T:
         from mcp_replay.client.answers import RefusedError
+        from mcp_replay.client.running import run_on
         from mcp_replay.client.session import ClientSession
-        from mcp_replay.client.targets import run_on
         from mcp_replay.client.watching import ask_for_notifications
 
-        target, settings = self.prepare(words_after_dashes(context))
+        pipeline, settings = self.prepare(words_after_dashes(context))
 
         async def main(source: "Source") -> T:
             session = ClientSession(source, settings)
@@ -168,7 +171,7 @@ class ClientOptions:
             finally:
                 await session.close()
 
-        return run_on(target, main)
+        return run_on(pipeline, main)
 
     def print_list(
         self,

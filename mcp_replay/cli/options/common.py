@@ -1,22 +1,23 @@
 """The options for listening, redaction and logs."""
 
-import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from mcp_replay.cassette.redaction.redactor import Redactor, redactor_for
 from mcp_replay.errors import UsageError
+from mcp_replay.pipeline.config import RedactionConfig
 from mcp_replay.protocol.eras import VERSIONS
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
-from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig
+from mcp_replay.replay.config import ReplayConfig
+from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import is_loopback
-from mcp_replay.utils.units import format_size, parse_duration, parse_size
+from mcp_replay.utils.flags import as_arguments
+from mcp_replay.utils.units import format_size, parse_duration
 
 CassetteName = Annotated[
     str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
@@ -28,9 +29,12 @@ Overwrite = Annotated[
 ProtocolVersion = Annotated[
     str | None, Option(metavar="DATE", help=f"One of {', '.join(VERSIONS)}. Default: found.")
 ]
-Strict = Annotated[
-    bool, Option("--strict", help="Fail on a wrong order, a repeat or an unplayed call.")
+MaxMessageSize = Annotated[str, Option(metavar="SIZE", help="Refuse a larger message.")]
+Mode = Annotated[
+    str | None,
+    Option(metavar="MODE", help="none, once, new_episodes or all. Also MCP_REPLAY_RECORD_MODE."),
 ]
+USUAL_SIZE = format_size(DEFAULT_MAX_MESSAGE_SIZE)
 
 
 def seconds_of(text: str, flag: str) -> float:
@@ -46,6 +50,12 @@ def seconds_of(text: str, flag: str) -> float:
 def check_version(version: str | None) -> None:
     if version not in (None, *VERSIONS):
         raise UsageError(f"--protocol-version is one of {', '.join(VERSIONS)}")
+
+
+def refuse_replay_options(replay: ReplayConfig, needed: str) -> None:
+    """For a command whose source is a live server."""
+    if words := as_arguments(replay):
+        raise UsageError(f"{words[0].partition('=')[0]} needs {needed}")
 
 
 def refuse_dash(path: Path | None) -> None:
@@ -93,9 +103,7 @@ class ListenOptions:
     allow_origin: Annotated[
         list[str] | None, Option(metavar="ORIGIN", help="Accept this Origin too. Repeatable.")
     ] = None
-    max_message_size: Annotated[str, Option(metavar="SIZE", help="Refuse a larger message.")] = (
-        format_size(DEFAULT_MAX_MESSAGE_SIZE)
-    )
+    max_message_size: MaxMessageSize = USUAL_SIZE
     share_token: Annotated[
         bool, Option("--share-token", help="Add your token also for clients on other machines.")
     ] = False
@@ -132,10 +140,7 @@ class ListenOptions:
         for origin in self.allow_origin or ():
             if origin not in ("*", "null") and "://" not in origin:
                 raise UsageError(f"--allow-origin '{origin}': write it like https://{origin}")
-        try:
-            limit = parse_size(self.max_message_size)
-        except UsageError as error:
-            raise UsageError(f"--max-message-size: {error}") from None
+        limit = parse_limit(self.max_message_size)
         if not is_loopback(host := self._host):
             logs.warning(f"--host {host}: anyone who can reach this port can use the server")
         return ListenerConfig(
@@ -145,37 +150,7 @@ class ListenOptions:
 
 @dataclass
 class SecrecyOptions:
-    redact: Annotated[
-        list[str] | None,
-        Option(metavar="REGEX", help="Also remove text that matches. Repeatable."),
-    ] = None
-    redact_env: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Also remove this variable's value. Repeatable."),
-    ] = None
-    keep: Annotated[
-        list[str] | None,
-        Option(
-            metavar="WHAT",
-            help="Do not remove what has this name, JSON pointer or pattern. Repeatable.",
-        ),
-    ] = None
-    no_default_redaction: Annotated[
-        bool,
-        Option("--no-default-redaction", help="Remove only what --redact and --redact-env name."),
-    ] = False
-    log_format: Annotated[logs.LogFormat, Option(help="Format of the logs on stderr.")] = "text"
+    """What stays out of cassettes and logs, and the format of the logs."""
 
-    def apply(self, server: Server | None = None) -> Redactor:
-        """Set up the logs, and return the redactor that they use."""
-        logs.configure(self.log_format, str)
-        redactor = redactor_for(
-            self.redact or (),
-            self.redact_env or (),
-            os.environ | (server.environment if server else {}),
-            defaults=not self.no_default_redaction,
-            keep=self.keep or (),
-        )
-        redactor.learn_secrets(server.secrets if server else {})
-        logs.configure(self.log_format, redactor.text)
-        return redactor
+    redaction: RedactionConfig = field(default_factory=RedactionConfig)
+    log_format: Annotated[logs.LogFormat, Option(help="Format of the logs on stderr.")] = "text"

@@ -1,17 +1,13 @@
 """The options that switch faults on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from mcp_replay.errors import UsageError
-from mcp_replay.journal import Journal
-from mcp_replay.transports.listeners.config import ListenerConfig
-
-if TYPE_CHECKING:
-    from mcp_replay.faults.injector import FaultInjector
+from mcp_replay.pipeline.config import PipelineConfig
 
 Faults = Annotated[
     list[str] | None,
@@ -26,12 +22,8 @@ class FaultOptions:
         Path | None, Option(metavar="FILE", help="Keep the fault counters here, across restarts.")
     ] = None
 
-    def resolve(self, listening: ListenerConfig) -> "FaultInjector | None":
-        if not self.faults:
-            if self.journal is not None:
-                raise UsageError("--journal needs --faults")
-            return None
-        from mcp_replay.faults.injector import FaultInjector
-
-        journal = Journal(self.journal and self.journal.expanduser())
-        return FaultInjector(self.faults, journal, on_stdio=listening.port is None)
+    def apply(self, config: PipelineConfig) -> PipelineConfig:
+        if self.journal is not None and not self.faults:
+            raise UsageError("--journal needs --faults")
+        journal = self.journal and self.journal.expanduser()
+        return replace(config, faults=self.faults or (), journal=journal)

@@ -4,12 +4,15 @@ import copy
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, get_args
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
 from mcp_replay.cli.help import EXAMPLE, SectionedCommand
+from mcp_replay.errors import UsageError
+from mcp_replay.utils import logs
+from mcp_replay.utils.flags import declared
 
 Command = Callable[..., None]
 
@@ -24,6 +27,7 @@ def leave_out_of_help(command: Command, *names: str) -> None:
 def add_command(app: typer.Typer, name: str, command: Command, *aliases: str) -> None:
     @functools.wraps(command)
     def call(**given: Any) -> None:
+        logs.set_format(given.get("log_format", "text"))
         _call_with(command, given)
 
     flat = [
@@ -48,16 +52,43 @@ def add_command(app: typer.Typer, name: str, command: Command, *aliases: str) ->
 
 def flattened(function: Callable[..., object]) -> Iterator[inspect.Parameter]:
     for each in inspect.signature(function).parameters.values():
-        yield from flattened(each.annotation) if _is_group(each) else [each]
+        yield from flattened(each.annotation) if _is_group(each) else [_for_typer(each)]
+
+
+def _for_typer(parameter: inspect.Parameter) -> inspect.Parameter:
+    if (option := declared(parameter.annotation)) is None:
+        return parameter
+    kind, flag = option
+    kind = list[str] | None if get_origin(kind) in (Sequence, Mapping) else kind
+    info = typer.Option(flag.spelling(parameter.name), metavar=flag.metavar, help=flag.help)
+    return parameter.replace(
+        annotation=Annotated[kind, info], default=False if kind is bool else None
+    )
 
 
 def _call_with(function: Callable[..., object], given: dict[str, Any]) -> object:
-    return function(
-        **{
-            name: _call_with(each.annotation, given) if _is_group(each) else given[name]
-            for name, each in inspect.signature(function).parameters.items()
-        }
-    )
+    parameters = inspect.signature(function).parameters
+    return function(**{name: _value_of(each, given) for name, each in parameters.items()})
+
+
+def _value_of(parameter: inspect.Parameter, given: dict[str, Any]) -> object:
+    if _is_group(parameter):
+        return _call_with(parameter.annotation, given)
+    value, option = given[parameter.name], declared(parameter.annotation)
+    if option and get_origin(option[0]) is Mapping:
+        return _assignments(value or (), option[1].spelling(parameter.name))
+    return tuple(value or ()) if option and get_origin(option[0]) is Sequence else value
+
+
+def _assignments(words: Sequence[str], flag: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not equals:
+            raise UsageError(f"{flag}: write it like ROOT=/tmp/work")
+        if values.setdefault(name.strip(), text) != text:
+            raise UsageError(f"{flag}: {name} is given two values")
+    return values
 
 
 def _unlisted(parameter: inspect.Parameter) -> inspect.Parameter:

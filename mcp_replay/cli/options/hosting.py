@@ -1,23 +1,25 @@
 """The options of commands that serve for the life of the user's client."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import typer
 from typer import Option
 
-from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.cli.options.common import SecrecyOptions
-from mcp_replay.cli.options.replay import ReplayOptions
+from mcp_replay.cli.options.common import (
+    USUAL_SIZE,
+    MaxMessageSize,
+    SecrecyOptions,
+    refuse_replay_options,
+)
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError
+from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.replay.settings import check_speed
-
-if TYPE_CHECKING:
-    from mcp_replay.hosting.order import Order
+from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
+from mcp_replay.utils.flags import as_arguments
 
 
 def client_words(context: typer.Context) -> list[str]:
@@ -43,62 +45,34 @@ class HostingOptions:
         Transport | None,
         Option(help="The client's transport. Default: http with {url}, else stdio."),
     ] = None
+    max_message_size: MaxMessageSize = USUAL_SIZE
 
-    def order(
+    def config(
         self,
         cassette: str | None,
-        client: list[str],
-        replay: ReplayOptions,
+        replay: ReplayConfig,
         server: ServerOptions,
         secrecy: SecrecyOptions,
-        ignore_result: list[str] | None = None,
-    ) -> "Order":
-        from mcp_replay.hosting.hosted_server import transport_for
-        from mcp_replay.hosting.order import Order
-
-        live = server.resolve_if_named()
-        secrecy.apply(live)
-        check_speed(replay.speed)
-        if cassette is None and replay.words():
-            raise UsageError("--ignore, --var, --speed and --adapt-era need a cassette")
-        return Order(
-            transport=transport_for(client, self.listen),
+    ) -> PipelineConfig:
+        if cassette is None:
+            refuse_replay_options(replay, "a cassette")
+        return PipelineConfig(
+            listener=ListenerConfig(limit=parse_limit(self.max_message_size)),
             cassette=cassette,
-            server=live,
-            settings=replay.settings(secrecy, ignore_result),
-            variables=replay.variables,
-            adapt_era=replay.adapt_era,
-            speed=replay.speed,
-            redact=tuple(secrecy.redact or ()),
-            redacts_by_default=not secrecy.no_default_redaction,
+            server=server.resolve_if_named(),
+            replay=replay,
+            redaction=secrecy.redaction,
+            caller=Caller(is_hosted=True),
         )
 
-    def words(
-        self, order: "Order", server: ServerOptions, secrecy: SecrecyOptions, redactor: Redactor
-    ) -> list[str]:
-        """These options again, with no secret in them."""
-        words = [order.cassette] if order.cassette else []
-        if server.config is not None:
-            words += [
-                "--config",
-                str(server.config),
-                *(("--server", server.server) if server.server else ()),
-            ]
-        if order.server is not None:
-            shown = redactor.server(order.server.description())
-            if server.config is None:
-                words += ["--url", shown.url] if shown.url else ["--cmd", shown.command[0]]
-                words += [f"--arg={word}" for word in shown.command[1:]]
-            words += [
-                f"--header={name}: {part}" for name, part in shown.headers.items() if server.header
-            ]
-        flags: dict[str, Iterable[object]] = {
-            "transport": [server.transport],
-            "token-env": [server.sign_in.token_env],
-            "listen": [self.listen],
-            "redact-env": order.settings.redact_env,
-            "keep": order.settings.keep,
-            "redact": map(redactor.text, order.redact),
-        }
-        words += [f"--{name}={each}" for name, given in flags.items() for each in given if each]
-        return words + ["--no-default-redaction"] * secrecy.no_default_redaction
+    def arguments(self, config: PipelineConfig, server: ServerOptions) -> list[str]:
+        """The arguments that give this config again, with no secret in them."""
+        redactor, words = config.redactor(), [config.cassette] if config.cassette else []
+        if config.server is not None:
+            words += server.arguments(redactor.server(config.server.description()))
+        words += [f"--listen={self.listen}"] * bool(self.listen)
+        if self.max_message_size != USUAL_SIZE:
+            words.append(f"--max-message-size={self.max_message_size}")
+        patterns = list(map(redactor.text, config.redaction.redact))
+        words += as_arguments(replace(config.redaction, redact=patterns))
+        return words + list(map(redactor.text, as_arguments(config.replay)))

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
@@ -112,6 +114,14 @@ class ServerOptions:
             raise UsageError(f"the options for signing in need an HTTP server, and {cause}")
         sign_in = self.sign_in.resolve(is_allowed=self.login or (not is_stdio and has_terminal()))
         return replace(server, transport=transport, headers=headers, sign_in=sign_in).validated()
+
+    def arguments(self, shown: ServerDescription) -> list[str]:
+        """These options again. `shown` is the server that they name, without its secrets."""
+        words = server_arguments(shown)
+        if shown.config and (self.header or self.header_env or self.transport):
+            words += [f"--header={name}: {part}" for name, part in shown.headers.items()]
+            words.append(f"--transport={shown.transport}")
+        return words + [f"--token-env={self.sign_in.token_env}"] * bool(self.sign_in.token_env)
 
     def _check_combination(self, words: list[str]) -> None:
         ways = [way for way in (words or None, self.cmd, self.url, self.config) if way is not None]

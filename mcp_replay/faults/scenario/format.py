@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -14,6 +14,16 @@ from mcp_replay.protocol.names import CLIENT_METHODS
 from mcp_replay.utils.spelling import near_miss
 
 FORMAT_VERSION = 1
+
+
+class InlineScenario(NamedTuple):
+    """A scenario that is in no file."""
+
+    name: str
+    text: str
+
+
+ScenarioSource = str | InlineScenario  # A string names a file, or a ready scenario.
 
 
 class When(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

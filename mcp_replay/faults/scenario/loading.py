@@ -1,8 +1,9 @@
 """Reads a scenario, or says where and what the mistake in it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
@@ -11,7 +12,15 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.registry import KINDS
-from mcp_replay.faults.scenario.format import FORMAT_VERSION, Heading, Rule, Scenario, When
+from mcp_replay.faults.scenario.format import (
+    FORMAT_VERSION,
+    Heading,
+    InlineScenario,
+    Rule,
+    Scenario,
+    ScenarioSource,
+    When,
+)
 from mcp_replay.faults.scenario.triggers import methods_of
 from mcp_replay.faults.settings import Setting, settings_of
 from mcp_replay.utils import yaml_nodes as nodes
@@ -24,13 +33,14 @@ Model = TypeVar("Model", bound=msgspec.Struct)
 Entries = dict[str, tuple[Node, Node]]
 
 
-def load_scenario(name: str) -> Scenario:
-    """`name` is a file, or a ready scenario."""
-    return _load(find_scenario(name), name)
+def load_scenario(source: ScenarioSource) -> Scenario:
+    if isinstance(source, InlineScenario):
+        return _load(source.name, lambda: source.text)
+    return _load(source, partial(nodes.source_text, find_scenario(source)))
 
 
 def load_ready(name: str) -> Scenario:
-    return _load(ready_scenarios()[name], name)
+    return _load(name, partial(nodes.source_text, ready_scenarios()[name]))
 
 
 def read_rule(text: str, name: str) -> Rule:
@@ -42,9 +52,9 @@ def read_rule(text: str, name: str) -> Rule:
     return replace(rule, place=name)
 
 
-def _load(path: Path, name: str) -> Scenario:
+def _load(name: str, read: Callable[[], str]) -> Scenario:
     with nodes.mistakes_in(name):
-        text = nodes.source_text(path)
+        text = read()
         root = nodes.read_tree(text, "'mcp-replay faults show crash' prints an example")
         return _scenario(root, name, text)
 

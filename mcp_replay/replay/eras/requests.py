@@ -6,21 +6,23 @@ from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.exchange import STOPPED, Client, Exchange, Reply, answer
 from mcp_replay.protocol.message import Message, notification, result_response
+from mcp_replay.replay.context import Context
 from mcp_replay.replay.eras.openings import Openings
 
 _LISTS = ("toolsListChanged", "promptsListChanged", "resourcesListChanged")
 
 
 class EraRequests:
+    """The answerer for such requests. It also keeps the subscriptions that they make."""
+
     def __init__(self, client: Client, openings: Openings) -> None:
         self._client = client
         self._openings = openings
         self._uris: set[str] = set()
         self._subscriptions: dict[Exchange, tuple[Message, Reply, dict[str, Any]]] = {}
 
-    def serve(self, exchange: Exchange, reply: Reply, era: Era) -> bool:
-        """False if the request is not one of those."""
-        request = exchange.message
+    def __call__(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        request, era = exchange.message, context.era
         if request is None or request.kind != "request" or request.method not in ERA_BOUND:
             return False
         if not self._openings.is_borrowed(era):

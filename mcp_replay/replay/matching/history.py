@@ -4,7 +4,12 @@ import contextlib
 from bisect import insort
 from collections import Counter
 
-from mcp_replay.journal import Entry, Journal
+from mcp_replay.journal import (
+    Event,
+    Journal,
+    Played,
+    Reset,
+)
 from mcp_replay.replay.matching.writes import Scope, Writes
 from mcp_replay.replay.recording import Recording
 
@@ -64,16 +69,16 @@ class SharedHistory(History):
     def __init__(self, journal: Journal) -> None:
         super().__init__()
         self._journal = journal
-        journal.follow(self._hear)
+        journal.follow(self._on_event)
 
     def held(self) -> contextlib.AbstractContextManager[None]:
         return self._journal.held()
 
     def note(self, number: int, *, is_unsure: bool) -> None:
-        self._journal.write(Entry("played", number=number, is_unsure=is_unsure))
+        self._journal.write(Played(number, is_unsure))
 
-    def _hear(self, entry: Entry) -> None:
-        if entry.event == "played":
-            super().note(entry.number, is_unsure=entry.is_unsure)
-        elif entry.event == "reset":
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Played):
+            super().note(event.number, is_unsure=event.is_unsure)
+        elif isinstance(event, Reset):
             self.clear()

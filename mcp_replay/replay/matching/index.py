@@ -6,18 +6,22 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from operator import attrgetter, itemgetter
+from typing import Any
 
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of
 from mcp_replay.cassette.reader import Take
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
-from mcp_replay.protocol.pointers import Path, leaves
+from mcp_replay.protocol.pointers import Difference, Path, differences, leaves, shown
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.replay.matching.keys import WHOLE, Keys, key_of, key_prefix
-from mcp_replay.replay.matching.placeholder_index import PlaceholderIndex
+from mcp_replay.replay.matching.keys import WHOLE, Keys, key_of, key_prefix, with_arguments
+from mcp_replay.replay.matching.placeholder_index import PlaceholderIndex, stands_for
 from mcp_replay.replay.recording import Recording
 
 _MARK = MARK.encode()
+_MOST_COMPARED = 50  # Recordings, in the search for the nearest.
+_MOST_TARGETS = 2000
+_MOST_WEIGHED = 8  # Differences of one recording.
 _JSON_STRING = rb'"(?:[^"\\]++|\\.)*+"'
 
 _Leaf = tuple[Path, bytes]
@@ -36,7 +40,7 @@ class Index:
 
         `secrets` are the values of environment variables, which placeholders may be named for.
         """
-        self.keys = Keys(ignore)
+        self._keys = Keys(ignore)
         self._exact: dict[bytes, list[Recording]] = {}
         self._with_secrets: dict[bytes, list[Recording]] = {}
         self._loose_indexes: dict[tuple[str, ...], _LooseIndex] = {}
@@ -83,28 +87,43 @@ class Index:
     def keys_of(self, recording: Recording) -> Keys:
         return self._by_take[recording.session.take].keys
 
-    def newest_like(
-        self,
-        method: str,
-        target: str | None = None,
-        clues: Sequence[bytes] = (),
-        most: int | None = None,
-    ) -> list[Recording]:
-        """The last recording of each different request for a method, or one of its targets.
+    def nearest(self, request: Message) -> Recording | None:
+        """For a request that has no recording: the one that differs least from it."""
+        from difflib import SequenceMatcher
 
-        With `most`, only so many: those whose keys hold the rarest `clues`.
-        """
-        keys = _narrowed(self._exact, key_prefix(method, target), clues, most)
-        return [self._exact[key][-1] for key in keys]
+        def distance(recording: Recording) -> tuple[int, float]:
+            found = self.differences(recording, request)
+            pairs = [(shown(ours), shown(theirs)) for _, ours, theirs in found[:_MOST_WEIGHED]]
+            return len(found), -sum(SequenceMatcher(None, *pair).ratio() for pair in pairs)
 
-    def newest_by_target(self, method: str, most: int) -> dict[str, Recording]:
-        """A recording for each of the `most` newest targets of a method."""
-        head = re.compile(re.escape(key_prefix(method)) + _JSON_STRING).match
-        found: dict[bytes, Recording] = {}
+        prefix, clues = (
+            key_prefix(request.method, request.target),
+            _clues_to(self._keys.params(request)),
+        )
+        alike = [
+            self._exact[key][-1] for key in _narrowed(self._exact, prefix, clues, _MOST_COMPARED)
+        ]
+        return min(alike or self._of_nearest_target(request), key=distance, default=None)
+
+    def differences(self, recording: Recording, request: Message) -> list[Difference]:
+        """In the parameters that count for this recording."""
+        keys = self.keys_of(recording)
+        recorded, live = (
+            with_arguments(keys.params(each)) for each in (recording.request, request)
+        )
+        return list(differences(recorded, live, stands_for))
+
+    def _of_nearest_target(self, request: Message) -> list[Recording]:
+        """A recording for the tool, prompt or resource whose name is most like the request's."""
+        from difflib import get_close_matches
+
+        head = re.compile(re.escape(key_prefix(request.method)) + _JSON_STRING).match
+        newest: dict[bytes, Recording] = {}
         for match in filter(None, map(head, reversed(self._exact))):
-            if match[0] not in found and len(found) < most:
-                found[match[0]] = self._exact[match.string][-1]
-        return {recording.target: recording for recording in found.values()}
+            if match[0] not in newest and len(newest) < _MOST_TARGETS:
+                newest[match[0]] = self._exact[match.string][-1]
+        targets = {each.target[:200]: each for each in newest.values()}
+        return [targets[name] for name in get_close_matches(request.target[:200], targets, 1, 0)]
 
     def tools(self) -> ToolCatalogue:
         """Where takes disagree, the newest holds."""
@@ -188,6 +207,17 @@ def _filled(key: bytes, secrets: Mapping[str, str]) -> bytes:
 
 def _leaves_of(request: Message | None) -> Iterator[_Leaf]:
     return ((path, rawjson.canonical(leaf)) for path, leaf in leaves(WHOLE.params(request)))
+
+
+def _clues_to(params: Any) -> list[bytes]:
+    """Its first values, as they stand in the key of a request that shares them."""
+    return [
+        rawjson.canonical({path[-1]: leaf})[1:-1]
+        if path and isinstance(path[-1], str)
+        else rawjson.canonical(leaf)
+        for path, leaf in islice(leaves(params), 16)
+        if len(str(leaf)) < 1000
+    ]
 
 
 def _narrowed(

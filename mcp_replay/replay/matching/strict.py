@@ -1,8 +1,9 @@
 """`--strict`: a connection must make the calls of its recorded session, once each and in order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mcp_replay.cassette.reader import RecordedSession
+from mcp_replay.journal import Event, Journal, Played, Reset, Sent, of_type
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.names import PROBE
 from mcp_replay.replay.recording import Recording
@@ -23,15 +24,22 @@ def scripts_of(recordings: Iterable[Recording]) -> Scripts:
 
 
 class StrictOrder:
+    """Which of its recorded calls one connection has made."""
+
     def __init__(self, scripts: Scripts) -> None:
         self._scripts = scripts
+        self.clear()
+
+    def clear(self) -> None:
         self._played: set[Recording] = set()
         self._first_unplayed: dict[RecordedSession, int] = {}
+        self._in_other_era: set[RecordedSession] = set()
 
     def skipped_by(self, recording: Recording, era: Era) -> Recording | None:
         """An unplayed call that had been answered when this one was sent."""
         script = self._scripts[recording.session]
-        if recording.session not in self._first_unplayed and recording.context.era != era:
+        if recording.session not in self._in_other_era and recording.context.era != era:
+            self._in_other_era.add(recording.session)
             self._played.update(each for each in script if each.method in ERA_BOUND)
         for number in range(self._first_unplayed.setdefault(recording.session, 0), len(script)):
             earlier = script[number]
@@ -44,7 +52,8 @@ class StrictOrder:
 
     def play(self, recording: Recording) -> None:
         self._played.add(recording)
-        script, number = self._scripts[recording.session], self._first_unplayed[recording.session]
+        script = self._scripts[recording.session]
+        number = self._first_unplayed.get(recording.session, 0)
         while number < len(script) and script[number] in self._played:
             number += 1
         self._first_unplayed[recording.session] = number
@@ -52,3 +61,37 @@ class StrictOrder:
     def unplayed(self) -> list[Recording]:
         scripts = (self._scripts[session] for session in self._first_unplayed)
         return [each for script in scripts for each in script if each not in self._played]
+
+
+class SharedOrder(StrictOrder):
+    """The same for every connection and process that shares a journal."""
+
+    def __init__(self, scripts: Scripts, recordings: Sequence[Recording], journal: Journal) -> None:
+        super().__init__(scripts)
+        self._recordings = recordings
+        journal.follow(self._on_event)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Played) and is_scripted(played := self._recordings[event.number]):
+            self.play(played)
+        elif isinstance(event, Reset):
+            self.clear()
+
+
+def unplayed_in_run(
+    recordings: Sequence[Recording], events: Sequence[Event], test: str
+) -> list[Recording]:
+    """What is left of each take that a run has used. If it used none, of the one it should have."""
+    played = {recordings[each.number] for each in of_type(Played, events)}
+    scripted = list(filter(is_scripted, recordings))
+    takes = {each.session.take for each in filter(is_scripted, played)}
+    if scripted and not takes:
+        every = (each.session.take for each in scripted)
+        takes = {max(every, key=lambda take: (take.settings.test == test, take.number))}
+    eras = {each.era for each in of_type(Sent, events) if each.is_request and each.method != PROBE}
+    return [
+        each
+        for each in scripted
+        if each.session.take in takes and each not in played
+        if each.method not in ERA_BOUND or each.context.era in eras
+    ]

@@ -10,11 +10,15 @@ import msgspec
 
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+from mcp_replay.utils.units import parse_size
 
 if TYPE_CHECKING:
     from mcp_replay.transports.listeners.auth_gates import BearerGate
 
 LOOPBACK = "127.0.0.1"
+
+# Gets the URL, in place of stdout, and a function that stops the listener from any thread.
+OnListening = Callable[[str, Callable[[], None]], None]
 
 
 class ListenerConfig(msgspec.Struct, frozen=True):
@@ -25,8 +29,6 @@ class ListenerConfig(msgspec.Struct, frozen=True):
     limit: int = DEFAULT_MAX_MESSAGE_SIZE
     is_quiet: bool = False  # The URL is for a program only.
     gate: "BearerGate | None" = None
-    # In place of printing the URL. It also gets a way to stop the listener from any thread.
-    on_listening: Callable[[str, Callable[[], None]], None] | None = None
 
     def bind(self) -> socket.socket | None:
         if self.port is None:
@@ -41,3 +43,10 @@ class ListenerConfig(msgspec.Struct, frozen=True):
             if number == errno.EADDRINUSE:
                 cause = "the port is in use. Choose another, or --port 0 for a free one"
             raise UsageError(f"cannot listen on {self.host}:{self.port}: {cause}") from None
+
+
+def parse_limit(size: str | None) -> int:
+    try:
+        return DEFAULT_MAX_MESSAGE_SIZE if size is None else parse_size(size)
+    except UsageError as error:
+        raise UsageError(f"--max-message-size: {error}") from None

@@ -13,7 +13,7 @@ from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Source, Tran
 from mcp_replay.protocol.http import MOVED, NEEDS_JSON, Head, HttpRequest
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.backlog import relief
-from mcp_replay.transports.listeners.config import ListenerConfig
+from mcp_replay.transports.listeners.config import ListenerConfig, OnListening
 from mcp_replay.transports.listeners.host_check import HostCheck
 from mcp_replay.transports.listeners.http_reply import HttpReply
 from mcp_replay.transports.listeners.http_response import (
@@ -43,18 +43,18 @@ class HttpListener:
     def __init__(
         self,
         source: Source,
-        listening: ListenerConfig,
+        config: ListenerConfig,
         bound: socket.socket,
         server_transport: Transport | None,
         reset: Callable[[], None] | None,
+        on_listening: OnListening | None,
     ) -> None:
-        self._listening = listening
+        self._on_listening = on_listening
+        self._config = config
         self._socket = bound
         self._reset = reset
         self._server_lacks_endpoint = server_transport in ("stdio", "sse")
-        self._host_check = HostCheck(
-            listening.host, listening.allowed_hosts, listening.allowed_origins
-        )
+        self._host_check = HostCheck(config.host, config.allowed_hosts, config.allowed_origins)
         self._open_sessions = OpenSessions()
         self._sessions = HttpSessions(
             source, self._open_sessions, server_owns_ids=server_transport == "http"
@@ -101,18 +101,18 @@ class HttpListener:
         """No client of a port can tell."""
 
     def _announce(self) -> None:
-        host, port = self._listening.host, self._socket.getsockname()[1]
+        host, port = self._config.host, self._socket.getsockname()[1]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         base = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        if self._listening.on_listening is not None:
+        if self._on_listening is not None:
             loop = asyncio.get_running_loop()
 
             def stop() -> None:
                 loop.call_soon_threadsafe(self.stop)
 
-            self._listening.on_listening(f"{base}/mcp", stop)
+            self._on_listening(f"{base}/mcp", stop)
             return
-        if not self._listening.is_quiet:
+        if not self._config.is_quiet:
             logs.info(f"listening on {base}/mcp (HTTP+SSE: {base}/sse)", url=f"{base}/mcp")
         print(f"{base}/mcp", flush=True)
 
@@ -137,7 +137,7 @@ class HttpListener:
 
     async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
         path = request.path.rstrip("/").replace(f"{MOVED}/mcp", "/mcp")
-        gate = self._listening.gate
+        gate = self._config.gate
         if request.method == "OPTIONS" and (gate or path in _METHODS):
             return whole_response(request, Head(204))
         if gate and (own := await gate.serve(request)) is not None:
@@ -159,7 +159,7 @@ class HttpListener:
 
     async def _serve(self, request: web.BaseRequest, path: str) -> web.StreamResponse:
         is_post = request.method == "POST"
-        message = await read_message(request, self._listening.limit) if is_post else None
+        message = await read_message(request, self._config.limit) if is_post else None
         if self._stopping.is_set() or self._outage is not None:
             return refusal(request, 503, "shutting down")
         if path == "/mcp":
@@ -171,8 +171,8 @@ class HttpListener:
         if self._reset is None:
             return refusal(request, 404, "there is nothing to reset on a live server")
         self._reset()
-        if self._listening.gate is not None:
-            self._listening.gate.reset()
+        if self._config.gate is not None:
+            self._config.gate.reset()
         return whole_response(request, Head(204))
 
     async def _exchange(

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from mcp_replay.auth.settings import SignIn
 from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.servers import transport_of
 from mcp_replay.errors import ServerUnavailableError, UsageError
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils import logs
@@ -89,7 +90,7 @@ def http_server(url: str) -> Server:
         is_valid = False
     if not is_valid:
         raise UsageError("the server's URL is not valid: write it like http://localhost:8000/mcp")
-    return Server("sse" if parts.path.rstrip("/").endswith("/sse") else "http", url=url)
+    return Server(transport_of(url), url=url)
 
 
 def headers_from_environment(variables: dict[str, str]) -> dict[str, str]:

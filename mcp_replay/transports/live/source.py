@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.protocol.exchange import Source
+from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
 from mcp_replay.transports.live.bridge import bridged
 from mcp_replay.transports.live.server import Server
 from mcp_replay.transports.live.stdio_source import open_stdio_session
@@ -29,3 +30,10 @@ async def live_source(server: Server, limit: int, redactor: Redactor) -> AsyncIt
 
 def for_any_client(source: Source, server: Server) -> Source:
     return functools.partial(bridged, source) if server.transport == "http" else source
+
+
+@contextlib.asynccontextmanager
+async def connected(server: Server, redactor: Redactor) -> AsyncIterator[Source]:
+    """For a client of ours that needs no other stage."""
+    async with live_source(server, DEFAULT_MAX_MESSAGE_SIZE, redactor) as live:
+        yield for_any_client(live, server)

@@ -1,13 +1,33 @@
-"""What the player says where the cassette has nothing, and that is no miss."""
+"""What may answer a request besides a recording. `Connection` has the list, in order."""
+
+from collections.abc import Callable
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Exchange, Reply, answer
 from mcp_replay.protocol.http import LISTENING_HEAD, NEEDS_JSON, Head, json_head
 from mcp_replay.protocol.message import error_response, result_response
 from mcp_replay.replay.context import UNINTRODUCED, Context
+from mcp_replay.replay.eras.openings import Openings
+
+# It answers and returns True, or returns False and leaves the exchange to the next one.
+Answerer = Callable[[Exchange, Reply, Context], bool]
+
+
+class AdaptedProbe:
+    """With `--adapt-era`, answers a probe that the recorded server refused."""
+
+    def __init__(self, openings: Openings) -> None:
+        self._openings = openings
+
+    def __call__(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        if exchange.message is None or not self._openings.overrules(exchange.method):
+            return False
+        answer(reply, self._openings.answer(exchange.message))
+        return True
 
 
 def answer_by_default(exchange: Exchange, reply: Reply, context: Context) -> bool:
+    """Answers what every server answers alike, such as a ping, so that it is no miss."""
     message = exchange.message
     if message is None:
         if context.era == "stateless" or context == UNINTRODUCED:

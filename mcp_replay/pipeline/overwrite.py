@@ -4,43 +4,38 @@ Recorders that run at once each have a partial file. The first to end well repla
 and the others add their takes to the new one.
 """
 
-import contextlib
 import glob
 import itertools
 import os
 import re
-import shutil
-from collections.abc import Callable, Iterator
 from io import FileIO
 from pathlib import Path
 
 from mcp_replay import system
 from mcp_replay.cassette.completeness import CompletenessCheck
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings, decode_line
-from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.takes import first_take, lines_of_takes, tests_of
-from mcp_replay.cassette.writer import CassetteWriter, append_takes
-from mcp_replay.errors import CassetteError
+from mcp_replay.cassette.writer import CassetteWriter
+from mcp_replay.pipeline.pending import PendingRecording, check_replaceable, partial_of, sole_access
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import PROBE
 from mcp_replay.utils import logs
-from mcp_replay.utils.files import write_whole
 
 _LARGEST_PROBE = 2**20
 
 
 class ReplacingWriter(CassetteWriter):
+    """Writes a take to a partial file, and puts that in the cassette's place if it is complete."""
+
     def __init__(
         self,
         path: Path,
         server: ServerDescription,
         settings: TakeSettings,
         redactor: Redactor,
-        mean_the_same: Callable[[Path, Path], bool],
     ) -> None:
         self._cassette = path.resolve() if path.is_symlink() else path
-        self._mean_the_same = mean_the_same
         self._completeness = CompletenessCheck(has_client_passed=False)
         check_replaceable(self._cassette)
         with sole_access(self._cassette):
@@ -122,63 +117,13 @@ class ReplacingWriter(CassetteWriter):
 
     def _swap(self) -> None:
         self._file.close()
+        pending = PendingRecording(self._cassette, self.path)
         if self._was_replaced():
-            append_takes(self._cassette, self.path.read_bytes().removeprefix(HEADER))
-            self.path.unlink()
-            return logs.info(f"added a take to {self._cassette}, which another recorder replaced")
+            pending.append_to(self._cassette)
+            logs.info(f"added a take to {self._cassette}, which another recorder replaced")
+            return
         # What a recorder without --overwrite has added meanwhile is no part of the old recording.
         if added := tests_of(self._cassette).keys() - self._old_takes:
-            prepend_takes(self.path, lines_of_takes(self._cassette, added))
+            pending.prepend(lines_of_takes(self._cassette, added))
         # A recorder that still runs must find a new cassette, so that it adds to it.
-        is_alone = not any(map(system.is_claimed, self._other_partials()))
-        is_needless = is_alone and self._mean_the_same(self._cassette, self.path)
-        return swap_in(self.path, self._cassette, is_needless=is_needless)
-
-
-@contextlib.contextmanager
-def sole_access(cassette: Path) -> Iterator[None]:
-    """Meanwhile, no other process replaces the cassette or takes one of its partial files."""
-    try:
-        cassette.parent.mkdir(parents=True, exist_ok=True)
-        with system.folder_held(cassette.parent):
-            yield
-    except OSError as error:
-        raise CassetteError(f"{cassette}: cannot be written: {error.strerror}") from None
-
-
-def partial_of(cassette: Path, number: int = 1) -> Path:
-    return cassette.with_name(f"{cassette.name}{f'.{number}' * (number > 1)}.partial")
-
-
-def prepend_takes(recording: Path, lines: bytes) -> None:
-    write_whole(recording, HEADER + lines + recording.read_bytes().removeprefix(HEADER))
-
-
-def swap_in(recording: Path, cassette: Path, *, is_needless: bool) -> None:
-    try:
-        if is_needless:
-            recording.unlink()
-            logs.info(f"{cassette} is unchanged: the new recording means the same")
-            return
-        with recording.open("ab") as file:
-            os.fsync(file.fileno())
-        if cassette.exists():
-            shutil.copymode(cassette, recording)
-        system.replace_file(recording, cassette)
-    except OSError as error:
-        raise CassetteError(
-            f"{cassette}: cannot be replaced: {error.strerror}. The recording is in {recording}"
-        ) from None
-
-
-def check_replaceable(path: Path) -> None:
-    """A mistyped name must not cost the user some other file."""
-    if not path.exists():
-        return
-    if not path.is_file():
-        raise CassetteError(f"{path}: not a regular file, so a recording cannot replace it")
-    try:
-        with path.open("rb") as file:
-            read_header(path, file)
-    except OSError as error:
-        raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
+        pending.swap_in(even_if_same=any(map(system.is_claimed, self._other_partials())))

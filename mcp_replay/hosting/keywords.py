@@ -1,0 +1,153 @@
+"""The keyword arguments of `mcp_replay.serve` and the pytest marker, as a `PipelineConfig`."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, TypedDict, TypeVar, get_origin
+
+from mcp_replay import system
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.scenario.format import InlineScenario, ScenarioSource
+from mcp_replay.host_config.servers import server_of_entry
+from mcp_replay.pipeline.config import PipelineConfig, RecordConfig, RedactionConfig
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
+from mcp_replay.transports.live.server import Server, http_server
+from mcp_replay.utils.flags import options_of
+from mcp_replay.utils.spelling import suggestion
+
+Word = str | os.PathLike[str]
+Section = TypeVar("Section")
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments, for type checkers. A test keeps it in step with the declarations."""
+
+    server: str | Sequence[Word] | Mapping[str, Any] | None
+    faults: Word | Mapping[str, Any] | Sequence[Word | Mapping[str, Any]] | None
+    record_mode: Literal["none", "once", "new_episodes", "all"] | None
+    listen: Literal["stdio", "http", "sse"]
+    max_message_size: str | int
+    vars: Mapping[str, Word]
+    ignore: str | Sequence[str]
+    ignore_result: str | Sequence[str]
+    adapt_era: bool
+    speed: float | None
+    strict: bool
+    redact: str | Sequence[str]
+    redact_env: str | Sequence[str]
+    keep: str | Sequence[str]
+    no_default_redaction: bool
+
+
+_DECLARED = options_of(ReplayConfig) | options_of(RecordConfig) | options_of(RedactionConfig)
+_WORDS = str, os.PathLike, list, tuple, set
+# What may be given for each declared type, and what to call that.
+_ACCEPTED: dict[object, tuple[tuple[type, ...], str]] = {
+    Sequence[str]: (_WORDS, "a string or a list of strings"),
+    Mapping[str, str]: ((Mapping,), "a dict"),
+    bool: ((bool,), "True or False"),
+    float | None: ((int, float), "a number"),
+}
+KEYWORDS = {name: _ACCEPTED[kind] for name, (kind, _) in _DECLARED.items()} | {
+    "server": ((Sequence, os.PathLike, Mapping), "a command, a URL or an mcpServers entry"),
+    "faults": ((*_WORDS, Mapping), "a scenario's name, file or dict, or a list of those"),
+    "record_mode": ((str,), "a string"),
+    "listen": ((str,), "a string"),
+    "max_message_size": ((str, int), "a size such as '10MB', or a number of bytes"),
+}
+
+
+def config_for(cassette: Word, options: Options) -> tuple[PipelineConfig, Transport]:
+    """The pipeline, and the transport that its client uses."""
+    for name in options.keys() - KEYWORDS.keys():
+        raise TypeError(f"no option '{name}'. {suggestion(name, KEYWORDS)}")
+    if not isinstance(cassette, str | os.PathLike):
+        raise UsageError("cassette: give a path. A server's command goes in server=")
+    for name, given in options.items():
+        types, wanted = KEYWORDS[name]
+        if given is not None and not isinstance(given, types):
+            raise UsageError(f"{name}: give {wanted}, not {type(given).__name__}")
+    if (transport := options.get("listen", "stdio")) not in ("stdio", "http", "sse"):
+        raise UsageError(f"listen='{transport}': choose stdio, http or sse")
+    size = options.get("max_message_size")
+    config = PipelineConfig(
+        listener=ListenerConfig(limit=parse_limit(f"{size}B" if isinstance(size, int) else size)),
+        cassette=os.fspath(cassette),
+        server=_server(options.get("server")),
+        replay=_section(ReplayConfig, options),
+        recording=_section(RecordConfig, options),
+        redaction=_section(RedactionConfig, options),
+        faults=_scenarios(options.get("faults")),
+        caller=Caller(is_hosted=True, is_python=True),
+    )
+    return config, transport
+
+
+@contextlib.contextmanager
+def naming_keywords() -> Iterator[None]:
+    """Meanwhile, an error about a flag such as --redact-env names its keyword instead."""
+    try:
+        yield
+    except UsageError as error:
+        keywords = {flag.spelling(name): name for name, (_, flag) in _DECLARED.items()}
+        keywords["--max-message-size"] = "max_message_size"
+        text = re.sub(r"\A--[a-z-]+", lambda flag: keywords.get(flag[0], flag[0]), str(error))
+        raise UsageError(text) from None
+
+
+def _section(section: type[Section], options: Mapping[str, Any]) -> Section:
+    values = {}
+    for name, (kind, _) in options_of(section).items():
+        if (given := options.get(name)) is not None:
+            if get_origin(kind) is Mapping:
+                given = {key: str(part) for key, part in given.items()}
+            values[name] = _words(given) if get_origin(kind) is Sequence else given
+    return section(**values)
+
+
+def _words(given: Any) -> list[str]:
+    """One may be given without its list."""
+    every = [given] if isinstance(given, str | os.PathLike) else list(given)
+    for each in every:
+        if not isinstance(each, str | os.PathLike | int):
+            raise UsageError(
+                f"a list among the options holds a {type(each).__name__}: give strings"
+            )
+    return list(map(str, every))
+
+
+def _scenarios(given: Any) -> list[ScenarioSource]:
+    every = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given or ())
+    return [_inline(each) if isinstance(each, Mapping) else _words([each])[0] for each in every]
+
+
+def _inline(scenario: Mapping[str, Any]) -> InlineScenario:
+    if "faults" not in scenario:
+        raise UsageError("""faults: give a whole scenario, as {"faults": [{"kind": "crash"}]}""")
+    try:
+        return InlineScenario("<dict>", json.dumps(dict(scenario), allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"faults: a scenario holds only what JSON can: {error}") from None
+
+
+def _server(given: str | Sequence[Word] | Mapping[str, Any] | None) -> Server | None:
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        try:
+            return server_of_entry(given).validated()
+        except UsageError as error:
+            raise UsageError(f"server: {error}") from None
+    if isinstance(given, str) and given.startswith(("http://", "https://")):
+        return http_server(given)
+    try:
+        command = system.split_command(given) if isinstance(given, str) else _words(given)
+    except (ValueError, TypeError):
+        command = []
+    if not command:
+        raise UsageError("server: give a command as a list of words, a URL, or an mcpServers entry")
+    return Server("stdio", command).validated()

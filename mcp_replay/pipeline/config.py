@@ -1,0 +1,123 @@
+"""The one description of a pipeline. Commands, the Python API and the plugin only fill it in."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from mcp_replay.cassette.format import ServerDescription, TakeSettings
+from mcp_replay.cassette.redaction.redactor import Redactor, redactor_for
+from mcp_replay.replay.config import Caller, ReplayConfig, check_pointers
+from mcp_replay.transports.listeners.config import ListenerConfig
+from mcp_replay.utils.flags import Flag
+
+if TYPE_CHECKING:
+    from mcp_replay.faults.scenario.format import ScenarioSource
+    from mcp_replay.transports.live.server import Server
+
+IgnoreResult = Annotated[
+    Sequence[str],
+    Flag("Compare answers without this field, as /structuredContent/now. Repeatable.", "POINTER"),
+]
+
+
+@dataclass(frozen=True)
+class RedactionConfig:
+    """What to remove from cassettes and logs besides the secrets that the default rules find."""
+
+    redact: Annotated[
+        Sequence[str], Flag("Also remove text that matches. Repeatable.", "REGEX")
+    ] = ()
+    redact_env: Annotated[
+        Sequence[str], Flag("Also remove this variable's value. Repeatable.", "NAME")
+    ] = ()
+    keep: Annotated[
+        Sequence[str],
+        Flag("Do not remove what has this name, JSON pointer or pattern. Repeatable.", "WHAT"),
+    ] = ()
+    no_default_redaction: Annotated[
+        bool, Flag("Remove only what --redact and --redact-env name.")
+    ] = False
+
+
+class BegunTake(NamedTuple):
+    """A take that several processes add to."""
+
+    id: str
+    began: float  # On the monotonic clock.
+
+
+@dataclass(frozen=True)
+class RecordConfig:
+    """Where the live server is recorded. Without a path, it is not."""
+
+    path: Path | None = None
+    ignore_result: IgnoreResult = ()
+    overwrite: bool = False
+    oauth: bool = False  # The client signs in by itself.
+    begun: BegunTake | None = None
+
+    def __post_init__(self) -> None:
+        check_pointers(
+            "--ignore-result", self.ignore_result, "result", "/structuredContent/created"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipelineConfig:
+    """Plain data, which a hosted process gets as a pickle.
+
+    The source is the cassette, or without one the server. With a cassette and a path to record
+    to, the server answers what the cassette lacks.
+    """
+
+    listener: ListenerConfig = field(default_factory=ListenerConfig)
+    cassette: str | None = None
+    server: "Server | None" = None
+    replay: ReplayConfig = field(default_factory=ReplayConfig)
+    recording: RecordConfig = field(default_factory=RecordConfig)
+    redaction: RedactionConfig = field(default_factory=RedactionConfig)
+    faults: "Sequence[ScenarioSource]" = ()
+    journal: Path | None = None
+    share_session: bool = False
+    redacts_server_log: bool = False  # Otherwise a stdio server writes to our stderr itself.
+    caller: Caller = field(default_factory=Caller)
+
+    def redactor(self) -> Redactor:
+        """A new one, which knows the secrets in the environment and those of the server."""
+        rules, server = self.redaction, self.server
+        redactor = redactor_for(
+            rules.redact,
+            rules.redact_env,
+            os.environ | (server.environment if server else {}),
+            defaults=not rules.no_default_redaction,
+            keep=rules.keep,
+        )
+        if server is not None:
+            redactor.learn_secrets(server.secrets)
+            redactor.server(server.description())
+        if server is not None and server.url and self.caller.is_hosted:
+            from mcp_replay.auth.store import grants_for
+
+            for grant in grants_for(server.url):  # The client's output is kept, and may hold one.
+                for name, secret in grant.secrets().items():
+                    redactor.placeholders.watch(secret, name)
+        return redactor
+
+    def server_description(self) -> ServerDescription | None:
+        """As a take would hold it."""
+        hiding = self.redactor().hiding(self.replay.variables)
+        return hiding.server(self.server.description()) if self.server else None
+
+    def take_settings(self) -> TakeSettings:
+        return TakeSettings(
+            list(self.replay.ignore),
+            list(self.recording.ignore_result),
+            self.replay.variables.names,
+            list(self.redaction.redact_env),
+            bool(self.redaction.redact),
+            list(self.redaction.keep),
+            self.recording.oauth,
+            self.caller.test,
+        )

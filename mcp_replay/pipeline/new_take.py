@@ -1,0 +1,103 @@
+"""The take that a pipeline records: its settings, its writer and its recorder."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+
+from mcp_replay.cassette.format import TakeSettings
+from mcp_replay.cassette.reader import Cassette
+from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.cassette.writer import CassetteWriter
+from mcp_replay.errors import CassetteError, UsageError
+from mcp_replay.journal import Event, Journal, SessionNumbered
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.overwrite import ReplacingWriter
+from mcp_replay.pipeline.recorder import Recorder
+from mcp_replay.protocol.exchange import Source
+
+
+class NewTake:
+    """A take that is still to be written. `extended` is the cassette that it adds episodes to."""
+
+    def __init__(
+        self,
+        config: PipelineConfig,
+        redactor: Redactor,
+        extended: Cassette | None,
+        journal: Journal,
+    ) -> None:
+        assert config.server is not None
+        self._config, self._server = config.recording, config.server
+        self._settings = config.take_settings()
+        if extended is not None:
+            self._settings = inherited(self._settings, extended, redactor)
+        self._redactor = redactor.hiding(config.replay.variables)
+        self._numbers = _shared_numbers(journal) if self._config.begun else itertools.count(1)
+
+    def open(self) -> CassetteWriter:
+        config, server = self._config, self._redactor.server(self._server.description())
+        assert config.path is not None
+        path, begun_id = config.path.expanduser(), config.begun.id if config.begun else None
+        if config.overwrite:
+            return ReplacingWriter(path, server, self._settings, self._redactor)
+        return CassetteWriter(path, server, self._settings, begun_id, self._redactor)
+
+    @contextlib.contextmanager
+    def recording(
+        self,
+        live: Source,
+        on_failure: Callable[[CassetteError], None],
+        has_client_failed: Callable[[], bool],
+    ) -> Iterator[Source]:
+        """`live` behind a recorder. The take is finished when the block ends."""
+        writer, begun = self.open(), self._config.begun
+        failure: str | None = "the command failed"
+        try:
+            recorder = Recorder(
+                live,
+                writer,
+                self._redactor,
+                on_failure,
+                is_http_server=self._server.transport == "http",
+                session_numbers=self._numbers,
+                began=begun.began if begun else None,
+            )
+            yield recorder
+            if recorder.lines.failure is None:
+                failure = "the client failed" if has_client_failed() else None
+        finally:
+            writer.finish(failure)
+
+
+def _shared_numbers(journal: Journal) -> Iterator[int]:
+    """Session numbers that no other process with this journal takes."""
+    taken: list[Event] = []
+    journal.follow(
+        lambda event: taken.append(event) if isinstance(event, SessionNumbered) else None
+    )
+
+    def take() -> int:
+        journal.write(SessionNumbered())
+        return len(taken)
+
+    return iter(take, 0)
+
+
+def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> TakeSettings:
+    """What is added to a cassette keeps its settings, which the redactor learns too."""
+    saved = cassette.takes[-1].settings if cassette.takes else TakeSettings()
+    if saved.redact and not given.redact:
+        raise UsageError(
+            f"{cassette.path} was recorded with --redact. A pattern may spell its secret, so it "
+            "was not saved: give it again"
+        )
+    redactor.learn_settings(cassette)
+    return TakeSettings(
+        list(dict.fromkeys(saved.ignore + given.ignore)),
+        list(dict.fromkeys(saved.ignore_result + given.ignore_result)),
+        given.vars,
+        list(dict.fromkeys(saved.redact_env + given.redact_env)),
+        given.redact,
+        list(dict.fromkeys(saved.keep + given.keep)),
+        test=given.test,
+    )

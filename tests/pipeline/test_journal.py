@@ -1,0 +1,50 @@
+"""The journal holds what the server said, and what the client really got."""
+
+import shutil
+
+import pytest
+
+from mcp_replay.hosting.hosted_server import HostedServer
+from mcp_replay.journal import Received, ServerAnswered, of_type
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.replay.config import Caller
+from mcp_replay.transports.live.server import Server
+from tests.support.messages import call
+from tests.support.processes import ROOT, StdioClient, canned, stdio
+
+
+def logged(fault, text):
+    """What the client read, what the journal says that it got, and what the server said."""
+    server = Server("stdio", canned(find={"text": text}))
+    config = PipelineConfig(server=server, faults=[fault], caller=Caller(is_hosted=True))
+    with HostedServer(config, "stdio") as hosted:
+        with StdioClient([hosted.endpoint("command")]) as client:
+            client.send(call("find"))
+            line = client.line().decode(errors="replace")
+            client.finish()
+        [got], [said] = (of_type(kind, hosted.events()) for kind in (Received, ServerAnswered))
+    return line, got.text, said.text
+
+
+@pytest.mark.parametrize("fault", ["invalid_json", "invalid_utf8", "bom", "wrong_id"])
+def test_the_bytes_after_a_fault_are_logged_beside_the_answer(fault):
+    line, got, said = logged(fault, "plain words")
+    assert got.removesuffix("\n") == line != said
+    assert '"plain words"' in said
+
+
+def test_a_secret_that_a_fault_cut_in_two_is_not_logged():
+    secret = "Zq8" + "x7Kd2Lm9" * 20
+    line, got, said = logged("invalid_json", f"password={secret}")
+    assert secret[:12] in line
+    assert secret[:12] not in got + said
+
+
+def test_the_counters_of_an_earlier_release_go_on(tmp_path):
+    """In that journal, the one rule has counted one request, and is due at the second."""
+    fixtures = ROOT / "tests/fixtures"
+    journal = shutil.copy(fixtures / "journal-1.jsonl", tmp_path)
+    (scenario := tmp_path / "second.yaml").write_text("faults: [{kind: rpc_error, when: {nth: 2}}]")
+    server = canned(find={})
+    with stdio("proxy", "--faults", scenario, "--journal", journal, "--", *server) as client:
+        assert "error" in client.ask(call("find"))
