@@ -55,7 +55,7 @@ def readers_folder(tmp_path, monkeypatch):
         ".cursor/mcp.json": json.dumps(config),
         **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
         **dict.fromkeys(("client", "bin/node", "bin/npm"), client),
-        "calls.yaml": blocks_of("snapshot", "yaml")[0],
+        "calls.yaml": blocks_of("offline", "yaml")[0],
         "bin/files-server": "#!/bin/sh\nexec python server.py\n",
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -70,7 +70,7 @@ def remote_server(page, request, monkeypatch):
     if page == "auth":
         with listen("serve", "demo", "--require-auth", "oauth") as server:
             yield server.url
-    elif page == "intercept":
+    elif any(" intercept " in each for each in commands_of(page)):
         pytest.importorskip("mitmproxy")
         with request.getfixturevalue("secure")() as server:
             monkeypatch.setenv("FIXED_URL", server.url)
