@@ -85,12 +85,11 @@ def remote_server(page, request, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)))
 def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatch):
-    if any("jq " in each for each in commands_of(page)) and not shutil.which("jq"):
-        pytest.skip("needs jq")
+    runnable = [each for each in commands_of(page) if "jq " not in each or shutil.which("jq")]
     monkeypatch.setenv("SHOP_LICENCE", "made-up-licence")
     monkeypatch.setenv("BROWSER", os.environ["BROWSER"] if page == "auth" else "false")
     with remote_server(page, request, monkeypatch) as url:
-        for written in commands_of(page):
+        for written in runnable:
             line = REMOTE.sub(url, written).replace("/tmp/", f"{readers_folder}/")
             line = re.sub(r"--port \d+", "--port 0", line)
             line = line.replace(" chaos ", " chaos --shard 1/60 ")
@@ -108,6 +107,8 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
             allowed = (0, 1) if MAY_FIND_FAULT.search(line) else (0,)
             assert done.returncode in allowed, f"{written}\n{done.stdout}\n{done.stderr}"
             assert "Traceback" not in done.stderr, f"{written}\n{done.stderr}"
+    if runnable != commands_of(page):
+        pytest.skip("some commands need jq; the others passed")
 
 
 @pytest.mark.slow
