@@ -55,7 +55,7 @@ def readers_folder(tmp_path, monkeypatch):
         ".cursor/mcp.json": json.dumps(config),
         **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
         **dict.fromkeys(("client", "bin/node", "bin/npm"), client),
-        "calls.yaml": blocks_of("snapshot", "yaml")[0],
+        "calls.yaml": blocks_of("offline", "yaml")[0],
         "bin/files-server": "#!/bin/sh\nexec python server.py\n",
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -70,7 +70,7 @@ def remote_server(page, request, monkeypatch):
     if page == "auth":
         with listen("serve", "demo", "--require-auth", "oauth") as server:
             yield server.url
-    elif page == "intercept":
+    elif any(" intercept " in each for each in commands_of(page)):
         pytest.importorskip("mitmproxy")
         with request.getfixturevalue("secure")() as server:
             monkeypatch.setenv("FIXED_URL", server.url)
@@ -85,12 +85,11 @@ def remote_server(page, request, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)))
 def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatch):
-    if any("jq " in each for each in commands_of(page)) and not shutil.which("jq"):
-        pytest.skip("needs jq")
+    runnable = [each for each in commands_of(page) if "jq " not in each or shutil.which("jq")]
     monkeypatch.setenv("SHOP_LICENCE", "made-up-licence")
     monkeypatch.setenv("BROWSER", os.environ["BROWSER"] if page == "auth" else "false")
     with remote_server(page, request, monkeypatch) as url:
-        for written in commands_of(page):
+        for written in runnable:
             line = REMOTE.sub(url, written).replace("/tmp/", f"{readers_folder}/")
             line = re.sub(r"--port \d+", "--port 0", line)
             line = line.replace(" chaos ", " chaos --shard 1/60 ")
@@ -108,6 +107,8 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
             allowed = (0, 1) if MAY_FIND_FAULT.search(line) else (0,)
             assert done.returncode in allowed, f"{written}\n{done.stdout}\n{done.stderr}"
             assert "Traceback" not in done.stderr, f"{written}\n{done.stderr}"
+    if runnable != commands_of(page):
+        pytest.skip("some commands need jq; the others passed")
 
 
 @pytest.mark.slow
