@@ -4,14 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mcp_replay.journal import (
-    Event,
-    Fired,
-    Received,
-    RepeatableTools,
-    Sent,
-    of_type,
-)
+from mcp_replay.journal import Event, Fired, Received, RepeatableTools, Sent, of_type
 from mcp_replay.protocol.names import PROBE
 
 _STORM_SECONDS = 10

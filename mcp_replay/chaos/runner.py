@@ -12,10 +12,7 @@ from mcp_replay.chaos.trials import Trial
 from mcp_replay.chaos.verdicts import Judge, Result
 from mcp_replay.faults.scenario.format import InlineScenario
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
-from mcp_replay.journal import (
-    Missed,
-    Sent,
-)
+from mcp_replay.journal import Missed, Sent
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
 

@@ -12,11 +12,7 @@ from mcp_replay.faults.registry import KINDS
 from mcp_replay.faults.scenario.dumping import dump_scenario
 from mcp_replay.faults.scenario.format import Expectation, Scenario, When
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
-from mcp_replay.journal import (
-    Event,
-    Sent,
-    of_type,
-)
+from mcp_replay.journal import Event, Sent, of_type
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import PROBE

@@ -10,15 +10,7 @@ from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.crashes import crash_of
 from mcp_replay.chaos.trials import Trial
 from mcp_replay.faults.counters import Counters
-from mcp_replay.journal import (
-    Event,
-    Fired,
-    Matched,
-    Missed,
-    NotApplied,
-    Received,
-    Sent,
-)
+from mcp_replay.journal import Event, Fired, Matched, Missed, NotApplied, Received, Sent
 from mcp_replay.utils.units import format_duration, format_size
 
 Verdict = Literal[

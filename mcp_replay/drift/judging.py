@@ -6,12 +6,7 @@ from typing import Any
 
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.variables import Variables
-from mcp_replay.compare.answers import (
-    AnswerView,
-    anonymous,
-    describe,
-    shape_differences,
-)
+from mcp_replay.compare.answers import AnswerView, anonymous, describe, shape_differences
 from mcp_replay.compare.schemas import tool_changes
 from mcp_replay.drift.findings import Finding
 from mcp_replay.drift.id_mapping import IdMapping

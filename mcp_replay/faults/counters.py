@@ -6,15 +6,7 @@ from typing import Self
 
 from mcp_replay.faults.scenario.format import Rule, Scenario
 from mcp_replay.faults.scenario.triggers import is_due, methods_of
-from mcp_replay.journal import (
-    Event,
-    Fired,
-    Journal,
-    Matched,
-    NotApplied,
-    Reset,
-    Withdrawn,
-)
+from mcp_replay.journal import Event, Fired, Journal, Matched, NotApplied, Reset, Withdrawn
 from mcp_replay.utils import logs
 
 

@@ -4,12 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mcp_replay.journal import (
-    Event,
-    Inexact,
-    Received,
-    Sent,
-)
+from mcp_replay.journal import Event, Inexact, Received, Sent
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_object
 

@@ -20,12 +20,7 @@ from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.errors import ServerUnavailableError, UsageError
 from mcp_replay.hosting import processes
 from mcp_replay.hosting.server_process import CONFIG_FILE, JOURNAL_FILE, LOG_FILE
-from mcp_replay.journal import (
-    Event,
-    Journal,
-    Started,
-    of_type,
-)
+from mcp_replay.journal import Event, Journal, Started, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils.bundled import find_cassette

@@ -12,11 +12,7 @@ from mcp_replay.faults.scenario.dumping import dump_scenario, rule_as_json
 from mcp_replay.faults.scenario.format import Heading
 from mcp_replay.faults.scenario.loading import read_rule
 from mcp_replay.faults.settings import settings_of
-from mcp_replay.journal import (
-    Event,
-    Fired,
-    NotApplied,
-)
+from mcp_replay.journal import Event, Fired, NotApplied
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.ui.changes import Changes
 

@@ -5,14 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp_replay.journal import (
-    Ended,
-    Event,
-    Fired,
-    Received,
-    Sent,
-    ServerAnswered,
-)
+from mcp_replay.journal import Ended, Event, Fired, Received, Sent, ServerAnswered
 from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message
 from mcp_replay.ui.changes import Changes

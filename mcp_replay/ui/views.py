@@ -5,12 +5,7 @@ from typing import Any
 from mcp_replay.client.plans import steps_in
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.errors import BadAnswerError
-from mcp_replay.journal import (
-    Received,
-    Sent,
-    ServerAnswered,
-    of_type,
-)
+from mcp_replay.journal import Received, Sent, ServerAnswered, of_type
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_list, as_object

@@ -10,14 +10,7 @@ from mcp_replay.chaos.checks import ClientChecks
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.trials import Step, steps_of
 from mcp_replay.chaos.verdicts import Result
-from mcp_replay.journal import (
-    Event,
-    Fired,
-    Missed,
-    Received,
-    Sent,
-    Started,
-)
+from mcp_replay.journal import Event, Fired, Missed, Received, Sent, Started
 
 _LAST_LINES = 8
 # Node prints its stack after the message, which it would push out of sight.

@@ -18,9 +18,7 @@ from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
-from mcp_replay.replay.config import (
-    ReplayConfig,
-)
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import printable, shell_line
 

@@ -23,10 +23,7 @@ from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE, UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
-from mcp_replay.replay.config import (
-    ReplayConfig,
-    Vars,
-)
+from mcp_replay.replay.config import ReplayConfig, Vars
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole

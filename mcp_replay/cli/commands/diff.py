@@ -9,10 +9,7 @@ from mcp_replay.cli.options.common import refuse_words
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED
 from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
-from mcp_replay.replay.config import (
-    Ignore,
-    MatchConfig,
-)
+from mcp_replay.replay.config import Ignore, MatchConfig
 
 _MOST_DETAILS = 12
 

@@ -21,11 +21,7 @@ from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.options.hosting import client_words
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
-from mcp_replay.replay.config import (
-    Caller,
-    MatchConfig,
-    ReplayConfig,
-)
+from mcp_replay.replay.config import Caller, MatchConfig, ReplayConfig
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
 from mcp_replay.utils.addresses import bare

@@ -27,10 +27,7 @@ from mcp_replay.pipeline.record_modes import (
     parse_mode,
     with_action,
 )
-from mcp_replay.replay.config import (
-    MatchConfig,
-    ReplayConfig,
-)
+from mcp_replay.replay.config import MatchConfig, ReplayConfig
 from mcp_replay.utils import logs
 
 

@@ -13,15 +13,10 @@ from mcp_replay.cli.options.faults import Faults
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED
-from mcp_replay.journal import (
-    Sent,
-    of_type,
-)
+from mcp_replay.journal import Sent, of_type
 from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
-from mcp_replay.replay.config import (
-    ReplayConfig,
-)
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.launching import as_shell_reports, start_client
 

@@ -22,10 +22,7 @@ from mcp_replay.cli.options.ui import NoOpen, subject_of
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.names import LIST_ITEMS
-from mcp_replay.replay.config import (
-    ReplayConfig,
-    needs_adapted_probe,
-)
+from mcp_replay.replay.config import ReplayConfig, needs_adapted_probe
 
 
 @dataclass

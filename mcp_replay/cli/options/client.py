@@ -25,11 +25,7 @@ from mcp_replay.cli.options.stubs import StubOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import BadAnswerError, UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
-from mcp_replay.replay.config import (
-    Caller,
-    MatchConfig,
-    needs_adapted_probe,
-)
+from mcp_replay.replay.config import Caller, MatchConfig, needs_adapted_probe
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import prompts
 from mcp_replay.utils.terminal import printable, table

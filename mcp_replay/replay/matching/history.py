@@ -4,12 +4,7 @@ import contextlib
 from bisect import insort
 from collections import Counter
 
-from mcp_replay.journal import (
-    Event,
-    Journal,
-    Played,
-    Reset,
-)
+from mcp_replay.journal import Event, Journal, Played, Reset
 from mcp_replay.replay.matching.writes import Scope, Writes
 from mcp_replay.replay.recording import Recording
 
