@@ -96,8 +96,7 @@ async def _through_browser(
         scopes.append("offline_access")
     grant, endpoint = _unissued(authority, scopes), authority.endpoint("authorization")
     client = known_client(authority, sign_in, earlier)
-    port = sign_in.redirect_port
-    async with redirect_on(port, or_any=not port) as redirect:
+    async with redirect_on(sign_in.redirect_port) as redirect:
         if client is None:
             client = await register(authority, redirect.uri, redirect.port, scopes)
         state, verifier = generate_token(43), generate_token(64)

@@ -58,13 +58,11 @@ class Redirect:
 
 
 @contextlib.asynccontextmanager
-async def redirect_on(port: int, *, or_any: bool) -> AsyncIterator[Redirect]:
+async def redirect_on(port: int) -> AsyncIterator[Redirect]:
     try:
         bound = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        if not or_any:
-            raise UsageError(f"--redirect-port {port}: {os.strerror(error.errno or 0)}") from None
-        bound = socket.create_server(("127.0.0.1", 0))
+        raise UsageError(f"--redirect-port {port}: {os.strerror(error.errno or 0)}") from None
     redirect = Redirect(bound.getsockname()[1])
     server = web.Server(
         redirect.handle, access_log=None, logger=logging.Logger("", logging.CRITICAL)

@@ -10,8 +10,8 @@ import psutil
 
 from mcp_replay.hosting import processes
 from mcp_replay.hosting.hosted_server import HostedServer
+from mcp_replay.hosting.processes import start_client_group
 from mcp_replay.journal import E, Event, Fired, of_type
-from mcp_replay.utils.launching import start_client_group
 
 _POLL_SECONDS = 0.02
 _REVIEW_SECONDS = 0.5

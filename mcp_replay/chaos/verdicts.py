@@ -1,13 +1,13 @@
 """Gives a run its verdict, and says whether that passes."""
 
 import re
+import signal
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from mcp_replay.chaos.checks import ClientChecks, Finding
 from mcp_replay.chaos.client_run import ClientRun
-from mcp_replay.chaos.crashes import crash_of
 from mcp_replay.chaos.trials import Trial
 from mcp_replay.faults.counters import Counters
 from mcp_replay.journal import Event, Fired, Matched, Missed, NotApplied, Received, Sent
@@ -24,6 +24,23 @@ Verdict = Literal[
     "skipped",
 ]
 _LAST_EVENTS = 4
+# By exit status. A traceback that was only logged starts in a function, not at the top level.
+_SIGNS = (
+    (
+        (1,),
+        "an uncaught Python exception",
+        r"^(?:  \+ Exception Group )?Traceback \(most recent call last\):\r?\n"
+        r"[ |]+File .*, in (?:<module>|_run_module_as_main)\r?$",
+    ),
+    # As Typer and Rich draw it. In a log, the box is indented.
+    ((1,), "an uncaught Python exception", r"^[╭┌+][─-]+ Traceback \(most recent call last\) "),
+    ((1, 7), "an uncaught Node exception", r"^Node\.js v\d+\.\d+\.\d+\r?$"),
+    ((13,), "an await that Node saw could never end", r"^Warning: Detected unsettled top-level"),
+    ((1, 2), "a Go panic", r"^goroutine \d+ .*\]:\r?$"),  # `go run` turns 2 into 1.
+    ((101,), "a Rust panic", r"^thread '.*panicked at"),
+)
+# A shell reports the signal that ended its command as 128 more.
+_FATAL_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGFPE, signal.SIGSEGV)
 
 
 @dataclass(slots=True)
@@ -122,3 +139,18 @@ def _unmet(trial: Trial, run: ClientRun, verdict: Verdict, checks: ClientChecks)
     if expect.max_memory is not None and run.peak_memory > expect.max_memory:
         most = format_size(expect.max_memory)
         yield f"expected at most {most} of memory, not {run.peak_memory // 10**6}MB"
+
+
+def crash_of(status: int, stderr: str, clean_exits: Collection[int]) -> str | None:
+    if status < 0:
+        return f"killed by signal {-status}"
+    if status == 0 or status in clean_exits:
+        return None
+    if clean_exits:
+        return f"exit {status}, which is not a --clean-exit"
+    if status - 128 in _FATAL_SIGNALS:
+        return f"exit {status}, as a shell reports signal {status - 128}"
+    for statuses, cause, pattern in _SIGNS:
+        if status in statuses and re.search(pattern, stderr, re.MULTILINE):
+            return cause
+    return None

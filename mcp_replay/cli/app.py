@@ -94,10 +94,12 @@ def _tell_program(own: list[str], failure: str) -> None:
 
 def _run(own: list[str], words: list[str]) -> None:
     _refuse_common_slips(own)
-    if _COMMANDS.keys().isdisjoint(own[:1]) or own[0] in _CLIENT_COMMANDS:
+    if own[1:] and (own[0] in _CLIENT_COMMANDS or own[0] not in _COMMANDS):
         from mcp_replay.cli.options.client import verbs_first
 
         own = verbs_first(own, _CLIENT_COMMANDS)
     # Clients start us once for each test, so only the command that is asked for is loaded.
-    app = _app_with(_COMMANDS.keys() & own[:1] or _COMMANDS)
+    app = _app_with(asked := _COMMANDS.keys() & own[:1])
+    for name in () if asked else _COMMANDS:  # Help, and the hint for a typo, need only the names.
+        app.command(name)(lambda: None)
     app(own, prog_name="mcp-replay", obj={"words": words})

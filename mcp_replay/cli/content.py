@@ -1,13 +1,10 @@
 """Prints what a server returns, for people."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcp_replay.cli.output import print_json, print_lines, print_text
 from mcp_replay.protocol.rawjson import as_list, as_object, value
 from mcp_replay.utils.terminal import shorten
-
-if TYPE_CHECKING:
-    pass
 
 Item = dict[str, Any]
 

@@ -2,24 +2,28 @@
 
 import asyncio
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of, variable_for, variable_in
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.client.link import Link, NoAnswerError
 from mcp_replay.compare.answers import AnswerView
 from mcp_replay.drift.contradictions import output_breaches
 from mcp_replay.drift.findings import Finding, Skip
 from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.judging import Judge
-from mcp_replay.drift.secrets import Secrets
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.message import Message, error_response, request_message, result_response
+from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.tasks import is_running, pause_after
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.recording import Recording
+from mcp_replay.utils import logs
 
 _SAFE_METHODS = (
     *("initialize", names.PROBE, "logging/setLevel", "completion/complete", "prompts/get"),
@@ -28,6 +32,30 @@ _SAFE_METHODS = (
 )
 _MOST_PAGES = 1000
 _WHOLE = AnswerView(is_exact=True)
+
+
+class Secrets:
+    def __init__(self, environment: Mapping[str, str], redactor: Redactor) -> None:
+        self._environment = environment
+        self._redactor = redactor
+        self._used: set[str] = set()
+
+    def fill(self, content: Any) -> Any:
+        def fill(_: object, leaf: Any) -> Any:
+            is_marked = isinstance(leaf, str) and MARK in leaf
+            return PLACEHOLDER.sub(self._value, leaf) if is_marked else leaf
+
+        return mapped(content, fill)
+
+    def _value(self, placeholder: re.Match[str]) -> str:
+        if (name := variable_in(self._environment, placeholder[0])) is None:
+            raise Skip(f"it holds {placeholder[0]}: set {variable_for(placeholder[0])} to send it")
+        secret = self._environment[name]
+        if name not in self._used:
+            self._used.add(name)
+            self._redactor.placeholders.pin(secret, name_of(placeholder[0]))
+            logs.info(f"sending the variable {name} for {placeholder[0]}")
+        return secret
 
 
 class _GoneError(Skip):

@@ -1,16 +1,43 @@
-"""Finds and ends processes that are not our children. SDKs start theirs in groups of their own."""
+"""Starts the user's client, and finds and ends processes that are not our children."""
 
 import contextlib
 import os
+import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import psutil
+
+from mcp_replay import system
+from mcp_replay.errors import UsageError
 
 _POLL_SECONDS = 0.01
 _CLOCK_SLACK = 2  # A process's start time is derived from the boot time, which is rounded.
 _LONGEST_TAIL = 4 * 2**20
+
+
+def start_client(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    with _explained(command):
+        return subprocess.Popen(system.command_line(command), **options)
+
+
+def start_client_group(command: Sequence[str], **options: Any) -> system.ProcessGroup:
+    with _explained(command):
+        return system.ProcessGroup(command, **options)
+
+
+@contextlib.contextmanager
+def _explained(command: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot start the client: '{command[0]}': {error.strerror}") from None
+
+
+def as_shell_reports(status: int) -> int:
+    return 128 - status if status < 0 else status
 
 
 def find(pid: int, seen_at: float) -> psutil.Process | None:

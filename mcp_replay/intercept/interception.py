@@ -9,6 +9,7 @@ from typing import Self
 
 from mcp_replay import system
 from mcp_replay.errors import UsageError
+from mcp_replay.hosting.processes import as_shell_reports, start_client
 from mcp_replay.intercept.addon import Redirector
 from mcp_replay.intercept.trust import prepare_trust
 from mcp_replay.intercept.tunnel import Tunnel
@@ -16,7 +17,6 @@ from mcp_replay.transports.listeners.config import ListenerConfig
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import origin_of, proxy_for
-from mcp_replay.utils.launching import as_shell_reports, start_client
 from mcp_replay.utils.terminal import shell_line
 
 _EXIT_SECONDS = 5

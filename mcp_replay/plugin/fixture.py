@@ -17,7 +17,7 @@ from mcp_replay.hosting.keywords import Options, Word, config_for, naming_keywor
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.plugin import places
-from mcp_replay.plugin.replacing import Replacement
+from mcp_replay.plugin.session_end import Replacement
 from mcp_replay.utils.bundled import find_cassette, find_scenario
 
 

@@ -92,7 +92,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     if hasattr(session.config, "workeroutput"):
         session.config.workeroutput["mcp_replay"] = ledger
     elif ledger["replacements"]:
-        from mcp_replay.plugin.replacing import replace_cassettes
+        from mcp_replay.plugin.session_end import replace_cassettes
 
         print(flush=True)  # Ends pytest's progress line.
         if not replace_cassettes(ledger["replacements"]):
@@ -101,7 +101,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     if warnings := config.stash[_LEDGER]["warnings"]:
-        from mcp_replay.plugin.summary import show_warnings
+        from mcp_replay.plugin.session_end import show_warnings
 
         show_warnings(terminalreporter, warnings)
     if config.option.mcp_unused_cassettes:

@@ -1,9 +1,13 @@
 """Places in JSON values. In a pointer, `*` stands for any one key or index."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from jsonpointer import JsonPointer, JsonPointerException
+
+from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.utils.terminal import shorten
 
@@ -102,3 +106,26 @@ def shown(content: Any) -> str:
     if content is ABSENT:
         return "nothing"
     return shorten(rawjson.canonical(content)[:400].decode(errors="ignore"), 100)
+
+
+def check(pointer: str) -> None:
+    try:
+        root = JsonPointer(pointer).parts[:1]
+    except JsonPointerException:
+        root = []
+    if root not in (["result"], ["error"], ["id"], ["jsonrpc"]):
+        raise UsageError(f"'{pointer}': write a pointer into the message, like /result/isError")
+
+
+def edit(fields: dict[str, Any], values: dict[str, Any], removed: Sequence[str]) -> str | None:
+    """Says what is wrong, if a place is not there."""
+    pointer = ""
+    try:
+        for pointer, content in values.items():
+            JsonPointer(pointer).set(fields, copy.deepcopy(content))
+        for pointer in removed:
+            holder, place = JsonPointer(pointer).to_last(fields)
+            del holder[place]
+    except (JsonPointerException, LookupError, TypeError):
+        return f"the answer has no {pointer}"
+    return None

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from mcp_replay.chaos.crashes import crash_of
+from mcp_replay.chaos.verdicts import crash_of
 from tests.support.chaos import FLAWS, chaos, failures, faults, flawed
 from tests.support.processes import PUPPET, run_cli
 from tests.support.wires import write_scenario

@@ -6,25 +6,27 @@ import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from mcp_replay import system
+from mcp_replay.chaos import trials
+from mcp_replay.chaos.reports.summary import Report
+from mcp_replay.chaos.runner import Chaos, clean_run_error
+from mcp_replay.chaos.trials import Trial
+from mcp_replay.chaos.verdicts import Result
 from mcp_replay.cli.options.chaos_reports import ReportOptions
 from mcp_replay.cli.options.common import SecrecyOptions, seconds_of
 from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.hosting.hosted_server import transport_for
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import printable, shell_line
-
-if TYPE_CHECKING:
-    from mcp_replay.chaos.trials import Trial
-    from mcp_replay.chaos.verdicts import Result
 
 
 @dataclass
@@ -105,11 +107,6 @@ def chaos(
 
     Example: mcp-replay chaos session.jsonl -- python client.py {command}
     """
-    from mcp_replay.chaos import trials
-    from mcp_replay.chaos.reports.summary import Report
-    from mcp_replay.chaos.runner import Chaos, clean_run_error
-    from mcp_replay.hosting.hosted_server import transport_for
-
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
     if (cassette is None) != server.is_named:
         raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
@@ -131,7 +128,7 @@ def chaos(
     shown_client = redactor.command(client)
     common = ["mcp-replay", "chaos", *hosting.arguments(config, server), *judging.words()]
 
-    def write_report(results: "Sequence[Result]", error: Sequence[str] = ()) -> None:
+    def write_report(results: Sequence[Result], error: Sequence[str] = ()) -> None:
         for result in results:
             result.command = shell_line([*common, *_selecting(result.trial), "--", *shown_client])
         reports.write(Report(shell_line(shown_client), transport, clean, results, error))
@@ -169,7 +166,7 @@ def chaos(
 leave_out_of_help(chaos, "strict")
 
 
-def _selecting(trial: "Trial") -> list[str]:
+def _selecting(trial: Trial) -> list[str]:
     return [
         "--faults",
         trial.choice.source,
@@ -177,7 +174,7 @@ def _selecting(trial: "Trial") -> list[str]:
     ]
 
 
-def _fail_untriggered_sweeps(results: "list[Result]") -> None:
+def _fail_untriggered_sweeps(results: list[Result]) -> None:
     """A named scenario need not fire at each step, but it must at some."""
     by_name: dict[str, list[Result]] = {}
     for result in results:
@@ -202,7 +199,7 @@ class _Progress:
     def __exit__(self, *_: object) -> None:
         self._show("")
 
-    def note(self, result: "Result") -> None:
+    def note(self, result: Result) -> None:
         self.done.append(result)
         self._failed += result.passes is False
         latest = printable(f"{result.trial.name}: {result.verdict}")[:50]

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
+from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cli.options.common import (
     USUAL_SIZE,
     CassetteName,
@@ -21,17 +22,23 @@ from mcp_replay.cli.options.common import (
 )
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
+from mcp_replay.compare.answers import AnswerView
+from mcp_replay.drift import checking, updating
+from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.judging import Judge
+from mcp_replay.drift.rerun import Rules, Secrets
 from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE, UsageError
+from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.new_take import inherited
 from mcp_replay.replay.config import ReplayConfig, Vars
+from mcp_replay.system import run_loop
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import find_cassette, refuse_bundled
 from mcp_replay.utils.files import check_writable, write_whole
+from mcp_replay.utils.junit import Case, junit
 from mcp_replay.utils.spelling import suggestion
-
-if TYPE_CHECKING:
-    from mcp_replay.cassette.reader import Cassette
-    from mcp_replay.drift.findings import Finding
 
 
 def check(
@@ -61,17 +68,6 @@ def check(
 
     Example: mcp-replay check session.jsonl -- python server.py
     """
-    from mcp_replay.cassette.reader import read_cassette
-    from mcp_replay.compare.answers import AnswerView
-    from mcp_replay.drift import checking, updating
-    from mcp_replay.drift.judging import Judge
-    from mcp_replay.drift.rerun import Rules
-    from mcp_replay.drift.secrets import Secrets
-    from mcp_replay.pipeline.builder import Pipeline
-    from mcp_replay.pipeline.new_take import inherited
-    from mcp_replay.system import run_loop
-    from mcp_replay.utils.bundled import find_cassette, refuse_bundled
-
     live, matching = server.resolve(words_after_dashes(context)), ReplayConfig(vars=variables)
     config = PipelineConfig(
         listener=ListenerConfig(limit=parse_limit(max_message_size)),
@@ -98,7 +94,7 @@ def check(
         check_writable(report_junit)
     live.check()
 
-    async def main() -> "list[Finding]":
+    async def main() -> list[Finding]:
         async with pipeline.source() as source:
             judge = Judge(view, shape, redactor, matching.variables)
             return await checking.check(loaded, source, rules, judge)
@@ -111,7 +107,7 @@ def check(
     _report(findings, cassette, output, report_junit)
 
 
-def _check_globs(globs: Sequence[str], cassette: "Cassette") -> None:
+def _check_globs(globs: Sequence[str], cassette: Cassette) -> None:
     sent = (
         part for each in cassette.events if globs and each.message for part in each.message.parts
     )
@@ -124,7 +120,7 @@ def _check_globs(globs: Sequence[str], cassette: "Cassette") -> None:
             )
 
 
-def _report(findings: "list[Finding]", name: str, output: str, junit_file: Path | None) -> None:
+def _report(findings: list[Finding], name: str, output: str, junit_file: Path | None) -> None:
     counts = Counter(each.status for each in findings)
     if not any(each.status != "skipped" for each in findings):
         logs.warning("no answer was compared")
@@ -145,17 +141,15 @@ def _report(findings: "list[Finding]", name: str, output: str, junit_file: Path 
         raise typer.Exit(EXIT_SERVER_UNAVAILABLE if counts["failed"] else EXIT_CHECK_FAILED)
 
 
-def _lines(findings: "list[Finding]", name: str) -> Iterator[str]:
+def _lines(findings: list[Finding], name: str) -> Iterator[str]:
     for each in sorted(findings, key=lambda each: each.status != "skipped"):
         if each.status != "same":
             yield f"{each.status:8} {each.recording.title} ({name}:{each.recording.event.line})"
             yield from (f"{'':8}   {line}" for line in each.details)
 
 
-def _junit(findings: "list[Finding]", name: str) -> bytes:
-    from mcp_replay.utils.junit import Case, junit
-
-    def case(finding: "Finding") -> Case:
+def _junit(findings: list[Finding], name: str) -> bytes:
+    def case(finding: Finding) -> Case:
         title = f"{finding.recording.title} (line {finding.recording.event.line})"
         message = next(iter(finding.details), "")
         if finding.status in ("drift", "failed"):

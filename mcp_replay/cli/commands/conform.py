@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -12,18 +12,20 @@ from typer import Argument, Option
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.common import words_after_dashes
 from mcp_replay.cli.output import JunitFile, print_json, print_lines
+from mcp_replay.client.arguments import Arguments
+from mcp_replay.client.running import run_on
+from mcp_replay.conform.outcomes import Outcome, Status
+from mcp_replay.conform.server_under_test import Subject
+from mcp_replay.conform.suite import CHECKS, PROBES, Check, run_checks
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.protocol.exchange import Source
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
+from mcp_replay.utils.junit import Case, junit
 from mcp_replay.utils.spelling import find_word, suggestion
 from mcp_replay.utils.terminal import table
 
-if TYPE_CHECKING:
-    from mcp_replay.conform.outcomes import Outcome, Status
-    from mcp_replay.conform.suite import Check
-    from mcp_replay.protocol.exchange import Source
-
-_TALLIES: "dict[Status, str]" = {
+_TALLIES: dict[Status, str] = {
     "pass": "passed",
     "warn": "passed with a warning",
     "fail": "failed",
@@ -53,8 +55,6 @@ def conform(
 
     Example: mcp-replay conform -- python server.py
     """
-    from mcp_replay.conform.suite import CHECKS, PROBES
-
     offered = CHECKS | {f"verify.{name}": probe for name, probe in PROBES.items()}
     checks = _chosen(offered, scenario, "--scenario") or CHECKS
     _run("conform", checks, options, client, words_after_dashes(context))
@@ -73,8 +73,6 @@ def verify(
 
     Example: mcp-replay verify http://localhost:8000/mcp
     """
-    from mcp_replay.conform.suite import PROBES
-
     words = words_after_dashes(context)
     if len(words) + (options.address is not None) > 1:
         raise UsageError("verify takes one URL, and its options go before --")
@@ -90,8 +88,8 @@ def verify(
 
 
 def _chosen(
-    offered: "Mapping[str, Check]", given: Sequence[str] | None, flag: str
-) -> "dict[str, Check]":
+    offered: Mapping[str, Check], given: Sequence[str] | None, flag: str
+) -> dict[str, Check]:
     found = {find_word(name, offered): name for name in given or ()}
     if None in found:
         raise UsageError(
@@ -102,16 +100,11 @@ def _chosen(
 
 def _run(
     command: str,
-    checks: "Mapping[str, Check]",
+    checks: Mapping[str, Check],
     options: CheckOptions,
     client: ClientOptions,
     words: list[str],
 ) -> None:
-    from mcp_replay.client.arguments import Arguments
-    from mcp_replay.client.running import run_on
-    from mcp_replay.conform.server_under_test import Subject
-    from mcp_replay.conform.suite import run_checks
-
     if options.address is not None:
         if client.target.live.url is not None:
             raise UsageError("give the URL once")
@@ -123,7 +116,7 @@ def _run(
         check_writable(options.report_junit)
     pipeline, settings = client.prepare(words)
 
-    async def work(source: "Source") -> "list[Outcome]":
+    async def work(source: Source) -> list[Outcome]:
         subject = Subject(
             source, pipeline.config.server, pipeline.redactor, settings, options.tool, arguments
         )
@@ -137,7 +130,7 @@ def _run(
 
 
 def _report(
-    command: str, outcomes: "list[Outcome]", client: ClientOptions, junit_file: Path | None
+    command: str, outcomes: list[Outcome], client: ClientOptions, junit_file: Path | None
 ) -> None:
     counts = Counter(each.worst.status for each in outcomes)
     if junit_file is not None:
@@ -156,10 +149,10 @@ def _report(
         raise typer.Exit(EXIT_CHECK_FAILED)
 
 
-def _lines(outcomes: "list[Outcome]") -> Iterator[str]:
+def _lines(outcomes: list[Outcome]) -> Iterator[str]:
     versions = list(dict.fromkeys(version for each in outcomes for version in each.verdicts))
 
-    def row(outcome: "Outcome") -> list[str]:
+    def row(outcome: Outcome) -> list[str]:
         cells = [
             outcome.verdicts[each].status.upper() if each in outcome.verdicts else ""
             for each in versions
@@ -178,10 +171,8 @@ def _lines(outcomes: "list[Outcome]") -> Iterator[str]:
             yield from [f"  fix: {fix}"] if fix else []
 
 
-def _junit(command: str, outcomes: "list[Outcome]") -> bytes:
-    from mcp_replay.utils.junit import Case, junit
-
-    def case(outcome: "Outcome") -> Case:
+def _junit(command: str, outcomes: list[Outcome]) -> bytes:
+    def case(outcome: Outcome) -> Case:
         worst = outcome.worst
         if worst.status != "fail":
             return Case(

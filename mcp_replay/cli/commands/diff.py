@@ -5,11 +5,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cli.options.common import refuse_words
 from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.compare import diffing
 from mcp_replay.errors import EXIT_CHECK_FAILED
 from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
 from mcp_replay.replay.config import Ignore, MatchConfig
+from mcp_replay.utils.bundled import find_cassette
 
 _MOST_DETAILS = 12
 
@@ -29,10 +32,6 @@ def diff(
 
     Example: mcp-replay diff before.jsonl after.jsonl --breaking
     """
-    from mcp_replay.cassette.reader import read_cassette
-    from mcp_replay.compare import diffing
-    from mcp_replay.utils.bundled import find_cassette
-
     refuse_words(context, "two cassettes")
     MatchConfig(ignore), RecordConfig(ignore_result=ignore_result)  # They check the pointers.
     before, after = (read_cassette(find_cassette(name)) for name in (old, new))

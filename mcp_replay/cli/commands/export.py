@@ -11,6 +11,8 @@ from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.timeline import as_json, timeline
 from mcp_replay.cli.options.common import CassetteName, refuse_dash, refuse_words
 from mcp_replay.cli.output import json_text
+from mcp_replay.client.recorded_calls import recorded_calls
+from mcp_replay.client.script import script_of
 from mcp_replay.errors import UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette
@@ -37,9 +39,6 @@ def export(
 
     Example: mcp-replay export session.jsonl --as script -o smoke.sh
     """
-    from mcp_replay.client.recorded_calls import recorded_calls
-    from mcp_replay.client.script import script_of
-
     refuse_words(context)
     refuse_dash(output)
     loaded = read_cassette(path := find_cassette(cassette))

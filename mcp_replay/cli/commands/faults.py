@@ -7,6 +7,10 @@ from typer import Argument
 
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_BAD_INPUT, UsageError
+from mcp_replay.faults.catalogue import as_comments, kind_as_json, kinds_in, summary
+from mcp_replay.faults.scenario.loading import load_ready, load_scenario
+from mcp_replay.faults.scenario.schema import scenario_schema
+from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import ready_scenarios
 from mcp_replay.utils.terminal import table
 
@@ -16,9 +20,6 @@ faults = typer.Typer(no_args_is_help=True, help="The ready scenarios, and checks
 @faults.command("list")
 def list_scenarios(output: Format = "text") -> None:
     """List the ready scenarios."""
-    from mcp_replay.faults.catalogue import summary
-    from mcp_replay.faults.scenario.loading import load_ready
-
     summaries = [summary(load_ready(name)) for name in ready_scenarios()]
     if output == "json":
         return print_json({"scenarios": summaries})
@@ -31,9 +32,6 @@ def list_scenarios(output: Format = "text") -> None:
 @faults.command()
 def show(name: Annotated[str, Argument(metavar="NAME")], output: Format = "text") -> None:
     """Print a scenario, ready to save and change, with the settings of its kinds."""
-    from mcp_replay.faults.catalogue import as_comments, kind_as_json, kinds_in, summary
-    from mcp_replay.faults.scenario.loading import load_scenario
-
     scenario = load_scenario(name)
     text, kinds = scenario.text, kinds_in(scenario)
     if output == "json":
@@ -50,9 +48,6 @@ def check(
     files: Annotated[list[str], Argument(metavar="FILE...")], output: Format = "text"
 ) -> None:
     """Check scenarios for mistakes, and exit 2 if one has any."""
-    from mcp_replay.faults.scenario.loading import load_scenario
-    from mcp_replay.utils import logs
-
     results = []
     for file in files:
         try:
@@ -73,6 +68,4 @@ def check(
 @faults.command()
 def schema(output: Format = "json") -> None:
     """Print the JSON Schema of a scenario, for an editor. It is JSON in either format."""
-    from mcp_replay.faults.scenario.schema import scenario_schema
-
     print_json(scenario_schema(), indent=2)

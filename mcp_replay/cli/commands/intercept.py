@@ -12,11 +12,11 @@ from typer import Argument, Option
 from mcp_replay.cli.options.common import (
     USUAL_SIZE,
     CassetteName,
+    FaultOptions,
     MaxMessageSize,
     Overwrite,
     SecrecyOptions,
 )
-from mcp_replay.cli.options.faults import FaultOptions
 from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.options.hosting import client_words
 from mcp_replay.errors import UsageError

@@ -9,13 +9,13 @@ from typer import Argument, Option
 
 from mcp_replay.cli.options.common import (
     CassetteName,
+    FaultOptions,
     ListenOptions,
     Mode,
     Overwrite,
     SecrecyOptions,
     words_after_dashes,
 )
-from mcp_replay.cli.options.faults import FaultOptions
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.options.sign_in import GateOptions, SignInOptions
 from mcp_replay.cli.options.ui import WatchOptions

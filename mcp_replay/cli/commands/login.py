@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 from typer import Argument
 
+from mcp_replay.auth.login import log_in, log_out
 from mcp_replay.cassette.redaction.redactor import redactor_for
 from mcp_replay.cli.options.common import refuse_words
 from mcp_replay.cli.options.server import Header, parse_headers
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import SignInNeededError
+from mcp_replay.system import run_loop
 from mcp_replay.transports.live.server import http_server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import bare
@@ -30,9 +32,6 @@ def login(
 
     Example: mcp-replay login https://example.com/mcp
     """
-    from mcp_replay.auth.login import log_in
-    from mcp_replay.system import run_loop
-
     refuse_words(context, "one URL")
     server = replace(http_server(url), headers=parse_headers(header)).validated()
     sign_in, redactor = options.resolve(is_allowed=True), redactor_for((), (), {}, defaults=True)
@@ -59,9 +58,6 @@ def login(
 
 def logout(context: typer.Context, url: Url, output: Format = "text") -> None:
     """Remove a server's stored tokens, and ask their issuer to revoke them."""
-    from mcp_replay.auth.login import log_out
-    from mcp_replay.system import run_loop
-
     refuse_words(context, "one URL")
     removed = run_loop(log_out(http_server(url).url))
     if output == "json":

@@ -1,19 +1,18 @@
 """`prompt list` and `get`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument
 
 from mcp_replay.cli.content import Item, print_block, summary_of
-from mcp_replay.cli.options.arguments import ArgumentOptions
+from mcp_replay.cli.options.calls import ArgumentOptions
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.client.calling import get_prompt
+from mcp_replay.client.session import ClientSession
 from mcp_replay.protocol.rawjson import as_list, as_object
-
-if TYPE_CHECKING:
-    from mcp_replay.client.session import ClientSession
 
 prompt = typer.Typer(no_args_is_help=True, help="List and get a server's prompts.")
 
@@ -41,11 +40,9 @@ def get(
 
     Example: mcp-replay prompt get status_report audience=Ada -- python server.py
     """
-    from mcp_replay.client.calling import get_prompt
-
     values = arguments.resolve().typed_by({"additionalProperties": {"type": "string"}})
 
-    async def work(session: "ClientSession") -> None:
+    async def work(session: ClientSession) -> None:
         result = await get_prompt(session, name, values)
         if client.is_json:
             return print_json(result)

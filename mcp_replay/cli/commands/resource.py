@@ -2,7 +2,7 @@
 
 import base64
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -12,12 +12,11 @@ from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.common import refuse_dash
 from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.client.calling import read_resource
+from mcp_replay.client.session import ClientSession
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.surrogates import as_utf8
-
-if TYPE_CHECKING:
-    from mcp_replay.client.session import ClientSession
 
 resource = typer.Typer(no_args_is_help=True, help="List and read a server's resources.")
 
@@ -44,13 +43,11 @@ def read(
 
     Example: mcp-replay resource read planner://board --cassette demo
     """
-    from mcp_replay.client.calling import read_resource
-
     refuse_dash(file)
     if file is not None:
         check_writable(file)
 
-    async def work(session: "ClientSession") -> None:
+    async def work(session: ClientSession) -> None:
         result = await read_resource(session, uri)
         if file is not None:
             write_whole(file, b"".join(map(_bytes_of, result["contents"])))

@@ -3,25 +3,22 @@
 import signal
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import typer
 
 from mcp_replay import system
-from mcp_replay.cli.options.common import CassetteName, Mode, SecrecyOptions
-from mcp_replay.cli.options.faults import Faults
+from mcp_replay.cli.options.common import CassetteName, Faults, Mode, SecrecyOptions
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED
+from mcp_replay.hosting.hosted_cassette import HostedCassette
+from mcp_replay.hosting.hosted_server import HostedServer, transport_for
+from mcp_replay.hosting.processes import as_shell_reports, start_client
 from mcp_replay.journal import Sent, of_type
 from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
-from mcp_replay.utils.launching import as_shell_reports, start_client
-
-if TYPE_CHECKING:
-    from mcp_replay.hosting.hosted_server import HostedServer
 
 
 def run(
@@ -43,9 +40,6 @@ def run(
 
     Example: mcp-replay run session.jsonl --cmd ./server -- python client.py {command}
     """
-    from mcp_replay.hosting.hosted_cassette import HostedCassette
-    from mcp_replay.hosting.hosted_server import transport_for
-
     client = client_words(context)
     config = hosting.config(cassette, replay, server, secrecy)
     config = replace(
@@ -66,7 +60,7 @@ def run(
     sys.exit(status or (EXIT_CHECK_FAILED if hosted.misses else 0))
 
 
-def _run_client(client: list[str], hosting: "HostedServer") -> int:
+def _run_client(client: list[str], hosting: HostedServer) -> int:
     """It keeps our terminal, so Ctrl-C reaches it without our help."""
     process = start_client(hosting.fill(client), env=hosting.environment())
     signal.signal(signal.SIGINT, signal.SIG_IGN)

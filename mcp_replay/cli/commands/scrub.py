@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from mcp_replay.cassette.redaction import scrubbing
 from mcp_replay.cli.options.common import SecrecyOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED, McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import find_cassette, refuse_bundled
 
 
 def scrub(
@@ -25,9 +27,6 @@ def scrub(
 
     Example: mcp-replay scrub session.jsonl --redact-env MY_KEY
     """
-    from mcp_replay.cassette.redaction import scrubbing
-    from mcp_replay.utils.bundled import find_cassette, refuse_bundled
-
     if not (names := [*(cassettes or ()), *context.obj["words"]]):
         raise UsageError("name the cassettes to scrub")
     secrets, status = [], 0

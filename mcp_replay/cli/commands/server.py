@@ -1,16 +1,12 @@
 """`server`: what a server says of itself."""
 
-from typing import TYPE_CHECKING
-
 import typer
 
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.output import json_text, print_json, print_lines, print_text
+from mcp_replay.client.session import ClientSession
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.utils.terminal import table
-
-if TYPE_CHECKING:
-    from mcp_replay.client.session import ClientSession
 
 
 def server(context: typer.Context, client: ClientOptions) -> None:
@@ -19,7 +15,7 @@ def server(context: typer.Context, client: ClientOptions) -> None:
     Example: mcp-replay server --url http://localhost:8000/mcp
     """
 
-    async def work(session: "ClientSession") -> None:
+    async def work(session: ClientSession) -> None:
         opening = session.opening
         if client.is_json:  # With these two, one query suits both eras.
             usual = {"protocolVersion": opening.version, "serverInfo": opening.identity}

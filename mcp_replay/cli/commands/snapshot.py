@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -10,11 +10,10 @@ from typer import Argument, Option
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.client.calls_file import read_calls
+from mcp_replay.client.session import ClientSession
+from mcp_replay.client.snapshot import Snapshot, SnapshotResult
 from mcp_replay.errors import EXIT_CHECK_FAILED, ServerUnavailableError, UsageError
-
-if TYPE_CHECKING:
-    from mcp_replay.client.session import ClientSession
-    from mcp_replay.client.snapshot import SnapshotResult
 
 
 def snapshot(
@@ -29,9 +28,6 @@ def snapshot(
 
     Example: mcp-replay snapshot session.jsonl --calls calls.yaml -- python server.py
     """
-    from mcp_replay.client.calls_file import read_calls
-    from mcp_replay.client.snapshot import Snapshot
-
     if client.target.record is not None or client.target.cassette is not None:
         raise UsageError(
             "snapshot records a live server into CASSETTE, and takes no --record or --cassette"
@@ -40,7 +36,7 @@ def snapshot(
     client.target.overwrite |= not file.expanduser().exists()  # So that a failure leaves none.
     planned = read_calls(calls.expanduser()) if calls else []
 
-    async def work(session: "ClientSession") -> "list[SnapshotResult]":
+    async def work(session: ClientSession) -> list[SnapshotResult]:
         results = []
         async for result in Snapshot(session).take(planned):
             results.append(result)

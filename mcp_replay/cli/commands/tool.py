@@ -1,17 +1,21 @@
 """`tool list`, `describe` and `call`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from mcp_replay.cli.content import Item, print_tool_result, summary_of
-from mcp_replay.cli.options.arguments import ArgumentOptions
+from mcp_replay.cli.options.calls import ArgumentOptions
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.options.plans import PlanOptions
 from mcp_replay.cli.output import print_json, print_lines, print_text
+from mcp_replay.client.arguments import choices_of, parameters_of, types_of
+from mcp_replay.client.calling import call_tool, failure_of, tools_of
+from mcp_replay.client.listing import list_all
+from mcp_replay.client.session import ClientSession
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
@@ -19,9 +23,6 @@ from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.utils import logs
 from mcp_replay.utils.spelling import suggestion
 from mcp_replay.utils.terminal import printable, table
-
-if TYPE_CHECKING:
-    from mcp_replay.client.session import ClientSession
 
 tool = typer.Typer(no_args_is_help=True, help="List, describe and call a server's tools.")
 
@@ -43,9 +44,8 @@ def list_tools(context: typer.Context, client: ClientOptions) -> None:
 
 def describe(context: typer.Context, name: Name, client: ClientOptions) -> None:
     """Print a tool's description, arguments and schemas."""
-    from mcp_replay.client.listing import list_all
 
-    async def work(session: "ClientSession") -> None:
+    async def work(session: ClientSession) -> None:
         tools = ToolCatalogue()
         tools.add((await list_all(session, "tools/list")).items)
         if not tools.knows(name):
@@ -72,11 +72,9 @@ def call(
 
     Example: mcp-replay tool call add_task title=Paint hours=2 -- python server.py
     """
-    from mcp_replay.client.calling import call_tool, failure_of, tools_of
-
     given = arguments.resolve()
 
-    async def work(session: "ClientSession") -> None:
+    async def work(session: ClientSession) -> None:
         tools = await tools_of(session)
         values = given.typed_by(tools.input_schema(name))
         for doubt in _doubts(tools, name, values):
@@ -98,8 +96,6 @@ def call(
 
 def _doubts(tools: ToolCatalogue, name: str, values: dict[str, Any]) -> Iterator[str]:
     """The call is sent even so: how a server takes a mistake may be what is being tested."""
-    from mcp_replay.client.arguments import parameters_of
-
     if tools.by_name and not tools.knows(name):
         yield _unlisted(tools, name)
     schema = tools.input_schema(name)
@@ -116,8 +112,6 @@ def _unlisted(tools: ToolCatalogue, name: str) -> str:
 
 
 def _print_description(tools: ToolCatalogue, name: str) -> None:
-    from mcp_replay.client.arguments import choices_of, parameters_of, types_of
-
     described, schema = tools.by_name[name], tools.input_schema(name)
     print_lines([f"{name}: {described['title']}" if described.get("title") else name])
     if described.get("description"):

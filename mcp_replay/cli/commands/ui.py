@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from mcp_replay.cli.options.common import (
+    Faults,
     ProtocolVersion,
     SecrecyOptions,
     check_version,
@@ -15,14 +16,16 @@ from mcp_replay.cli.options.common import (
     seconds_of,
     words_after_dashes,
 )
-from mcp_replay.cli.options.faults import Faults
 from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.options.ui import NoOpen, subject_of
 from mcp_replay.errors import UsageError
+from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.replay.config import ReplayConfig, needs_adapted_probe
+from mcp_replay.ui.explorer import Exploring
+from mcp_replay.ui.workbench import Workbench
 
 
 @dataclass
@@ -58,10 +61,6 @@ def ui(
 
     Example: mcp-replay ui -- python server.py
     """
-    from mcp_replay.pipeline.builder import Pipeline
-    from mcp_replay.ui.explorer import Exploring
-    from mcp_replay.ui.workbench import Workbench
-
     live = server.resolve_if_named(words_after_dashes(context))
     if (live is None) == (cassette is None):
         raise UsageError(

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from mcp_replay.cli.options.common import refuse_words
-from mcp_replay.cli.options.faults import Faults
+from mcp_replay.cli.options.common import Faults, refuse_words
 from mcp_replay.cli.output import print_text
 from mcp_replay.errors import UsageError
+from mcp_replay.host_config.wrapping import wrapped
 
 
 def wrap(
@@ -34,8 +34,6 @@ def wrap(
 
     Example: mcp-replay wrap .cursor/mcp.json --mode record
     """
-    from mcp_replay.host_config.wrapping import wrapped
-
     refuse_words(context, "one configuration file")
     if faults and mode == "record":
         raise UsageError(

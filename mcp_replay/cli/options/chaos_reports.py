@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
+from mcp_replay.chaos.baseline import Baseline
+from mcp_replay.chaos.reports import saving, text
+from mcp_replay.chaos.reports.summary import Report
 from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
-
-if TYPE_CHECKING:
-    from mcp_replay.chaos.reports.summary import Report
 
 
 @dataclass
@@ -33,8 +33,6 @@ class ReportOptions:
     ] = False
 
     def prepare(self, transport: Transport) -> None:
-        from mcp_replay.chaos.baseline import Baseline
-
         if self.update_baseline and self.baseline is None:
             raise UsageError("--update-baseline needs --baseline FILE")
         self._known = self.baseline and Baseline(
@@ -49,9 +47,7 @@ class ReportOptions:
         ):
             check_writable(path)
 
-    def write(self, report: "Report") -> None:
-        from mcp_replay.chaos.reports import saving, text
-
+    def write(self, report: Report) -> None:
         if report.error:
             logs.error(report.error[0], report.error[1:])
         elif self._known and self.update_baseline:

@@ -4,11 +4,13 @@ import sys
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import typer
 from typer import Option
 
+from mcp_replay.cassette.reader import read_cassette
+from mcp_replay.cli.options.calls import StubOptions
 from mcp_replay.cli.options.common import (
     USUAL_SIZE,
     MaxMessageSize,
@@ -21,19 +23,23 @@ from mcp_replay.cli.options.common import (
 )
 from mcp_replay.cli.options.groups import flattened
 from mcp_replay.cli.options.server import ServerOptions
-from mcp_replay.cli.options.stubs import StubOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.client import terminal_questions
+from mcp_replay.client.answers import RefusedError
+from mcp_replay.client.listing import list_all
+from mcp_replay.client.questions import Respondent
+from mcp_replay.client.running import run_on
+from mcp_replay.client.session import ClientSession, ClientSettings
+from mcp_replay.client.watching import Watcher, ask_for_notifications
 from mcp_replay.errors import BadAnswerError, UsageError
+from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.protocol.exchange import Source
 from mcp_replay.replay.config import Caller, MatchConfig, needs_adapted_probe
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import prompts
+from mcp_replay.utils.bundled import find_cassette, is_bundled
 from mcp_replay.utils.terminal import printable, table
-
-if TYPE_CHECKING:
-    from mcp_replay.client.session import ClientSession, ClientSettings
-    from mcp_replay.pipeline.builder import Pipeline
-    from mcp_replay.protocol.exchange import Source
 
 T = TypeVar("T")
 
@@ -56,11 +62,7 @@ class TargetOptions:
     ignore_result: IgnoreResult = ()
     max_message_size: MaxMessageSize = USUAL_SIZE
 
-    def pipeline(self, words: list[str], version: str | None) -> "Pipeline":
-        from mcp_replay.cassette.reader import read_cassette
-        from mcp_replay.pipeline.builder import Pipeline
-        from mcp_replay.utils.bundled import find_cassette, is_bundled
-
+    def pipeline(self, words: list[str], version: str | None) -> Pipeline:
         live = self.live.resolve_if_named(words)
         self._check_combination(has_server=live is not None)
         config = PipelineConfig(
@@ -125,12 +127,7 @@ class ClientOptions:
                 raise UsageError(f"argument {place} is not UTF-8 text")
         check_version(self.protocol_version)
 
-    def prepare(self, words: list[str]) -> "tuple[Pipeline, ClientSettings]":
-        from mcp_replay.client import terminal_questions
-        from mcp_replay.client.questions import Respondent
-        from mcp_replay.client.session import ClientSettings
-        from mcp_replay.client.watching import Watcher
-
+    def prepare(self, words: list[str]) -> tuple[Pipeline, ClientSettings]:
         respondent = Respondent(
             self.stubs.resolve(), terminal_questions if prompts.has_terminal() else None
         )
@@ -145,15 +142,10 @@ class ClientOptions:
             timeout, respondent, watcher, self.protocol_version, may_probe, watches
         )
 
-    def run(self, context: typer.Context, work: "Callable[[ClientSession], Awaitable[T]]") -> T:
-        from mcp_replay.client.answers import RefusedError
-        from mcp_replay.client.running import run_on
-        from mcp_replay.client.session import ClientSession
-        from mcp_replay.client.watching import ask_for_notifications
-
+    def run(self, context: typer.Context, work: Callable[[ClientSession], Awaitable[T]]) -> T:
         pipeline, settings = self.prepare(words_after_dashes(context))
 
-        async def main(source: "Source") -> T:
+        async def main(source: Source) -> T:
             session = ClientSession(source, settings)
             try:
                 await session.open()
@@ -177,9 +169,8 @@ class ClientOptions:
         row: Callable[[dict[str, Any]], Sequence[object]],
     ) -> None:
         """The first column names the item."""
-        from mcp_replay.client.listing import list_all
 
-        async def work(session: "ClientSession") -> None:
+        async def work(session: ClientSession) -> None:
             listing = await list_all(session, method)
             if self.is_json:
                 print_json(listing.result)

@@ -1,4 +1,4 @@
-"""The options for listening, redaction and logs."""
+"""The options for listening, faults, redaction and logs, and checks that many commands share."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from mcp_replay.errors import UsageError
-from mcp_replay.pipeline.config import RedactionConfig
+from mcp_replay.pipeline.config import PipelineConfig, RedactionConfig
 from mcp_replay.protocol.eras import VERSIONS
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
 from mcp_replay.replay.config import ReplayConfig
@@ -35,6 +35,10 @@ Mode = Annotated[
     Option(metavar="MODE", help="none, once, new_episodes or all. Also MCP_REPLAY_RECORD_MODE."),
 ]
 USUAL_SIZE = format_size(DEFAULT_MAX_MESSAGE_SIZE)
+Faults = Annotated[
+    list[str] | None,
+    Option(metavar="FILE|NAME", help="A scenario, or one from 'faults list'. Repeatable."),
+]
 
 
 def seconds_of(text: str, flag: str) -> float:
@@ -154,3 +158,17 @@ class SecrecyOptions:
 
     redaction: RedactionConfig = field(default_factory=RedactionConfig)
     log_format: Annotated[logs.LogFormat, Option(help="Format of the logs on stderr.")] = "text"
+
+
+@dataclass
+class FaultOptions:
+    faults: Faults = None
+    journal: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep the fault counters here, across restarts.")
+    ] = None
+
+    def apply(self, config: PipelineConfig) -> PipelineConfig:
+        if self.journal is not None and not self.faults:
+            raise UsageError("--journal needs --faults")
+        journal = self.journal and self.journal.expanduser()
+        return replace(config, faults=self.faults or (), journal=journal)

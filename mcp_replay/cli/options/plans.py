@@ -1,7 +1,7 @@
 """`tool call --follow-plan`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -9,14 +9,12 @@ from typer import Option
 from mcp_replay.cli.content import print_tool_result
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.client.plans import PlanRunner, PlanStep
+from mcp_replay.client.session import ClientSession
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.utils import logs
-
-if TYPE_CHECKING:
-    from mcp_replay.client.plans import PlanStep
-    from mcp_replay.client.session import ClientSession
 
 _USUAL_DEPTH = 3
 _FIELDS = ("id", "depth", "tool", "args", "status", "reason", "result")
@@ -43,25 +41,23 @@ class PlanOptions:
 
     async def follow(
         self,
-        session: "ClientSession",
+        session: ClientSession,
         tools: ToolCatalogue,
         result: dict[str, Any],
         client: ClientOptions,
     ) -> None:
-        from mcp_replay.client.plans import PlanRunner
-
         def say(lines: list[str]) -> None:
             if client.porcelain or client.is_json:
                 logs.info(lines[0], lines[1:])
             else:
                 print_lines(["", lines[0], *(f"  {line}" for line in lines[1:])])
 
-        def on_step(step: "PlanStep") -> None:
+        def on_step(step: PlanStep) -> None:
             say([_title(step)])
             if step.result is not None and not client.is_json:
                 print_tool_result(step.result, is_bare=client.porcelain)
 
-        def on_plan(plan: "list[PlanStep]") -> None:
+        def on_plan(plan: list[PlanStep]) -> None:
             say(["Plan:", *map(_title, plan)])
 
         runner = PlanRunner(
@@ -83,7 +79,7 @@ class PlanOptions:
             raise typer.Exit(EXIT_CHECK_FAILED)
 
 
-def _title(step: "PlanStep") -> str:
+def _title(step: PlanStep) -> str:
     call = f" {step.tool} {shown(step.args)}" if step.tool else ""
     status = "left to the user" if step.status == "left" else step.status
     return f"{step.id}:{call}" + (f" ({status}: {step.reason})" if step.reason else "")

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from mcp_replay.errors import UsageError
-from mcp_replay.faults import answers, pointers
+from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Words
-from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol import names, pointers, rawjson
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import schema_breach

@@ -1,18 +1,34 @@
-"""The options that answer a server's questions."""
+"""The options that fill in a call: its arguments, and the answers to the server's questions."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
+from mcp_replay.client.arguments import Arguments, parse_object
+from mcp_replay.client.questions import ACTIONS, Stubs, model_reply, text_reply
 from mcp_replay.errors import UsageError
 from mcp_replay.utils.files import read_text
 
-if TYPE_CHECKING:
-    from mcp_replay.client.questions import Stubs
-
 _REPLY_FIELDS = ("text", "content", "role", "model", "stopReason", "_meta")
+
+
+@dataclass
+class ArgumentOptions:
+    pairs: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Or KEY:=JSON.")] = (
+        None
+    )
+    json_args: Annotated[
+        str | None,
+        Option(metavar="JSON", help="All arguments as one object. Also @FILE, or - for stdin."),
+    ] = None
+
+    def resolve(self) -> Arguments:
+        text = "{}" if self.json_args is None else self.json_args
+        if text == "-" or text.startswith("@"):
+            text = read_text(Path(text[1:]) if text != "-" else None)
+        return Arguments.parse(self.pairs or (), parse_object(text, "--json-args"))
 
 
 @dataclass
@@ -38,10 +54,7 @@ class StubOptions:
         list[str] | None, Option(metavar="NAME=PATH", help="A root for the server. Repeatable.")
     ] = None
 
-    def resolve(self) -> "Stubs":
-        from mcp_replay.client.arguments import parse_object
-        from mcp_replay.client.questions import Stubs, text_reply
-
+    def resolve(self) -> Stubs:
         if (self.elicit_stub and self.elicit_stub_file) or (
             self.sampling_stub and self.sampling_stub_file
         ):
@@ -66,9 +79,6 @@ class StubOptions:
 
 
 def _form(text: str, origin: str) -> dict[str, Any]:
-    from mcp_replay.client.arguments import parse_object
-    from mcp_replay.client.questions import ACTIONS
-
     stub = parse_object(text, origin)
     if stub.get("_action", ACTIONS[0]) not in ACTIONS:
         raise UsageError(f"{origin}: _action is one of {', '.join(ACTIONS)}")
@@ -76,9 +86,6 @@ def _form(text: str, origin: str) -> dict[str, Any]:
 
 
 def _reply(path: Path) -> dict[str, Any]:
-    from mcp_replay.client.arguments import parse_object
-    from mcp_replay.client.questions import model_reply, text_reply
-
     text = read_text(path)
     if path.suffix.lower() != ".json" and not text.lstrip().startswith("{"):
         return text_reply(text.removesuffix("\n"))

@@ -1,12 +1,15 @@
-"""Replaces cassettes at the end of a run, since several tests may share one."""
+"""What happens at the end of a pytest run: cassettes are replaced, and warnings listed."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mcp_replay.errors import McpReplayError
 from mcp_replay.pipeline.pending import PendingRecording, replace_with
 from mcp_replay.utils import logs
+from mcp_replay.utils.terminal import printable
+
+_MOST_TESTS = 20
 
 
 class Replacement(NamedTuple):
@@ -35,3 +38,16 @@ def replace_cassettes(noted: Iterable[Iterable[str]]) -> bool:
             logs.error(str(error))
             is_fine = False
     return is_fine
+
+
+def show_warnings(reporter: Any, warnings: list[list[str]]) -> None:
+    """Each is a test's id and a text."""
+    by_test: dict[str, list[str]] = {}
+    for test, text in warnings:
+        by_test.setdefault(test, []).append(text)
+    reporter.section(f"mcp-replay: tests with inexact answers: {len(by_test)}", yellow=True)
+    for test, (first, *rest) in sorted(by_test.items())[:_MOST_TESTS]:
+        reporter.line(printable(test) + f" ({1 + len(rest)} warnings)" * bool(rest))
+        reporter.line(f"  {printable(first)}")
+    if len(by_test) > _MOST_TESTS:
+        reporter.line(f"and {len(by_test) - _MOST_TESTS} more, which -rP shows with their logs")
