@@ -5,9 +5,13 @@ import json
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+
+from mcp_replay.cli import main
+from tests.support.forking import start
 
 ROOT = Path(__file__).parents[2]
 CLI = [sys.executable, "-m", "mcp_replay"]
@@ -25,10 +29,23 @@ def cli(*arguments):
 
 
 def run_cli(*arguments, stdin=b"", **options):
-    done = subprocess.run(cli(*arguments), input=stdin, capture_output=True, **options)
-    done.stderr = done.stderr.decode()
+    with tempfile.TemporaryFile() as stderr, ThreadPoolExecutor(1) as feeding:
+        process = start(cli(*arguments), stderr=stderr, **options)
+        try:
+            feeding.submit(_feed, process.stdin, stdin)
+            with process.stdout:
+                stdout, status = process.stdout.read(), process.wait()
+        finally:
+            process.kill()
+        stderr.seek(0)
+        done = subprocess.CompletedProcess(process.args, status, stdout, stderr.read().decode())
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def _feed(pipe, content):
+    with contextlib.suppress(BrokenPipeError), pipe:
+        pipe.write(content)
 
 
 class Process:
@@ -36,8 +53,7 @@ class Process:
 
     def __init__(self, command, **options):
         self._stderr = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT} | options
-        self.process = subprocess.Popen(command, stderr=self._stderr, **options)
+        self.process = start(command, stderr=self._stderr, **{"cwd": ROOT} | options)
         self._last_stderr = None
 
     @property
@@ -65,7 +81,7 @@ class Process:
                     stream.close()
             sys.stderr.write(self.stderr)
         if self.process.args[: len(CLI)] == CLI:
-            assert 'mcp_replay/cli/main.py"' not in self.stderr, "mcp-replay crashed"
+            assert f'File "{main.__file__}"' not in self.stderr, "mcp-replay crashed"
 
 
 class Listener(Process):
