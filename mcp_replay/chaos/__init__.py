@@ -1,1 +1,1 @@
-"""Runs the user's client against a server of ours, and judges it."""
+"""Runs the user's client against a server with faults, and gives each run a verdict."""

@@ -1,4 +1,4 @@
-"""The failures that a project knows of and accepts for now."""
+"""`--baseline`: lets a project accept the failures that it already knows about."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,20 +14,24 @@ from mcp_replay.utils.files import write_whole
 FORMAT_VERSION = 1
 
 
-class Known(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+class KnownFailure(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """One accepted failure, as the baseline file stores it."""
+
     scenario: str
     transport: Transport
     verdict: str
-    request: str = ""  # From a sweep.
+    request: str = ""  # Set only for a run of a sweep.
     note: str = ""
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     mcp_replay_baseline: int
-    failures: list[Known]
+    failures: list[KnownFailure]
 
 
 class Baseline:
+    """A baseline file, which marks results as known failures or is updated from them."""
+
     def __init__(self, path: Path, transport: Transport, *, may_be_new: bool) -> None:
         self._path = path
         self._transport = transport
@@ -45,13 +49,13 @@ class Baseline:
                 result.reason += f"; the baseline has it as {known.verdict}"
 
     def update(self, results: Sequence[Result]) -> None:
-        """Entries for what did not run stay, so that shards and transports can share the file."""
+        """Keeps the entries of runs that were not made, since shards may share the file."""
         for result in results:
             scenario, transport, request = key = self._key(result)
             former = self._known.pop(key, None)
             if result.passes is False:
                 note = former.note if former else ""
-                self._known[key] = Known(scenario, transport, result.verdict, request, note)
+                self._known[key] = KnownFailure(scenario, transport, result.verdict, request, note)
         content = _File(FORMAT_VERSION, [self._known[key] for key in sorted(self._known)])
         write_whole(self._path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
 
@@ -60,7 +64,7 @@ class Baseline:
         return result.trial.name, self._transport, step.name if step else ""
 
 
-def _read(path: Path) -> list[Known]:
+def _read(path: Path) -> list[KnownFailure]:
     try:
         content = msgspec.json.decode(path.read_text("utf-8-sig"))
         version = rawjson.as_object(content).get("mcp_replay_baseline")

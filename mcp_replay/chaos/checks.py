@@ -9,21 +9,25 @@ from mcp_replay.protocol.names import PROBE
 
 _STORM_SECONDS = 10
 _STORM_REQUESTS = 50
-_STORM_OPENINGS = 20  # Each may cost a process, so fewer fit in the time.
+_STORM_OPENINGS = 20  # Lower, since each opening may have to start a process.
 _MOST_STALE_USES = 2
-_IN_FLIGHT_SECONDS = 0.05  # What arrives this soon was sent before the client could know.
+_IN_FLIGHT_SECONDS = 0.05  # A request this soon after a fault was already on its way.
 _TIMER_SLACK = 0.02
 _MOST_EVIDENCE = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One thing that the client did wrong, with the journal events that show it."""
+
     summary: str
     evidence: Sequence[Event] = ()
     is_warning: bool = False
 
 
 class ClientChecks:
+    """The checks of one run's events. `clean` holds the events of the run without faults."""
+
     def __init__(self, events: Sequence[Event], clean: Sequence[Event]) -> None:
         self._received = of_type(Received, events)
         self._usual = Counter(each.key for each in of_type(Sent, clean))
@@ -49,7 +53,7 @@ class ClientChecks:
                 yield Finding(summary, sendings[:_MOST_EVIDENCE])
 
     def repeats(self, *, allowed_when_stateless: bool) -> Iterator[Finding]:
-        """Only what reached the server counts: a call that did not has no effect to repeat."""
+        """Finds repeated side effects. Only calls that reached the server count."""
         answered = {each.exchange for each in self._received if each.is_answer}
         if not any(each.reached_server or each.exchange not in answered for each in self._firings):
             return
@@ -70,7 +74,7 @@ class ClientChecks:
                 yield Finding(summary, runs[:_MOST_EVIDENCE], is_allowed)
 
     def unread_pages(self) -> Iterator[Finding]:
-        """A warning, since the first page may have held all that the client wanted."""
+        """Only warns, since the first page may have held all that the client wanted."""
         for _, hit in self.hits("paginate"):
             if all(
                 each.key == hit.key for each in self._sent.values() if each.method == hit.method
@@ -105,13 +109,13 @@ class ClientChecks:
                 return
 
     def hits(self, kind: str | None = None) -> list[tuple[Fired, Sent]]:
-        """Each firing, with the request that it was on."""
+        """Each fault that fired, paired with the request that it hit."""
         return [
             (each, self._sent[each.exchange]) for each in self._firings if kind in (None, each.kind)
         ]
 
     def most_attempts(self) -> int:
-        """Of a request that a fault hit, not counting its equals in the clean run."""
+        """The most times a faulted request was sent, less the repeats that the clean run has."""
         keys = [hit.key for _, hit in self.hits()]
         return max(
             (len(self._by_key[key]) - max(self._usual[key] - 1, 0) for key in keys), default=0

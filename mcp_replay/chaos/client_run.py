@@ -1,4 +1,4 @@
-"""Runs the user's client once, under a deadline, and leaves nothing of it running."""
+"""Runs the user's client once, under a deadline, and kills whatever it leaves running."""
 
 import contextlib
 import subprocess
@@ -14,15 +14,17 @@ from mcp_replay.hosting.processes import start_client_group
 from mcp_replay.journal import E, Event, Fired, of_type
 
 _POLL_SECONDS = 0.02
-_REVIEW_SECONDS = 0.5
-# A server that has had its EOF is given as long as our relay gives a live one, and then some.
+_STOP_CHECK_SECONDS = 0.5
+# How long a server may take to exit after EOF: a little more than we allow a live server.
 _EXIT_SECONDS = 8
 _KILL_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
 class ClientRun:
-    status: int | None  # None if we ended it. Negative for a signal.
+    """The exit status, output and journal events of one run of the client."""
+
+    status: int | None  # None if we killed it. Negative if it died of a signal.
     seconds: float
     stdout: str
     stderr: str
@@ -53,13 +55,13 @@ def run_client(
             env=server.environment(),
         )
     process = group.process
-    watched, began, reviewed, peak = psutil.Process(process.pid), time.monotonic(), 0.0, 0
+    watched, began, checked, peak = psutil.Process(process.pid), time.monotonic(), 0.0, 0
     try:
         while (status := process.poll()) is None and (now := time.monotonic()) - began < deadline:
             if measures_memory:
                 peak = max(peak, _memory(watched, server))
-            if now - reviewed > _REVIEW_SECONDS:
-                reviewed = now
+            if now - checked > _STOP_CHECK_SECONDS:
+                checked = now
                 if should_stop():
                     break
             time.sleep(_POLL_SECONDS)
@@ -77,15 +79,15 @@ def run_client(
 
 def _left_running(server: HostedServer) -> list[int]:
     refuses = any(each.kind == "refuse_exit" for each in of_type(Fired, server.events()))
-    patience = _KILL_SECONDS if refuses else _EXIT_SECONDS
-    return [each.pid for each in processes.survivors(server.started_by_client(), patience)]
+    grace_seconds = _KILL_SECONDS if refuses else _EXIT_SECONDS
+    return [each.pid for each in processes.survivors(server.started_by_client(), grace_seconds)]
 
 
 def _memory(client: psutil.Process, server: HostedServer) -> int:
     ours = {each for server in server.started_by_client() for each in processes.family(server)}
     total = 0
     for member in set(processes.family(client)) - ours:
-        # One that is still starting has not yet said that it is ours.
+        # A server that is still starting is not in the journal yet, so check its arguments too.
         with contextlib.suppress(psutil.Error):
             if member == client or member.cmdline()[-1:] != [str(server.folder)]:
                 total += member.memory_info().rss

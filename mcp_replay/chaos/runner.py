@@ -1,4 +1,4 @@
-"""A clean run, and then one run for each trial."""
+"""Runs the client once without faults (the clean run), and then once for each trial."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -22,7 +22,9 @@ _KEPT_OUTPUT = 2**16
 
 
 @dataclass(frozen=True, slots=True)
-class Chaos:
+class ChaosRunner:
+    """A client, a server and the judging options, ready to run trials in parallel."""
+
     config: PipelineConfig
     transport: Transport
     client: Sequence[str]
@@ -34,7 +36,7 @@ class Chaos:
         check_config(self.config)
         with HostedServer(self.config, self.transport) as server:
             run = run_client(self.client, server, self.deadline or _CLEAN_DEADLINE, lambda: False)
-        return self._for_keeping(run)
+        return self._redacted(run)
 
     def run_trials(
         self,
@@ -55,15 +57,15 @@ class Chaos:
         return [future.result() for future in futures]
 
     def _run(self, trial: Trial, clean: ClientRun, is_abandoned: threading.Event) -> Result:
-        if trial.misfit is not None:
-            return Result(trial, "skipped", None, trial.misfit)
+        if trial.skip_reason is not None:
+            return Result(trial, "skipped", None, trial.skip_reason)
         expect = trial.expect
         deadline = self.deadline or max(clean.seconds + _SLACK_SECONDS, expect.within or 0)
         config = replace(self.config, faults=[InlineScenario("scenario.yaml", trial.text)])
         with HostedServer(config, self.transport) as server:
 
             def should_stop() -> bool:
-                # A storm is a verdict already, and would only fill the journal.
+                # A request storm settles the verdict, and going on would only fill the journal.
                 return is_abandoned.is_set() or any(
                     ClientChecks(server.events(), clean.events).storms()
                 )
@@ -71,12 +73,12 @@ class Chaos:
             measures = expect.max_memory is not None
             run = run_client(self.client, server, deadline, should_stop, measures_memory=measures)
         result = Judge(clean.events, self.clean_exits, self.forbids_repeats)(trial, run)
-        result.run = self._for_keeping(run)
+        result.run = self._redacted(run)
         return result
 
-    def _for_keeping(self, run: ClientRun) -> ClientRun:
+    def _redacted(self, run: ClientRun) -> ClientRun:
         redactor = self.config.redactor()
-        # Cut after redacting, so that no secret is cut out of recognition.
+        # Truncate after redacting, since half of a secret would not be recognised.
         stdout, stderr, log = (
             redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
             for text in (run.stdout, run.stderr, run.server_log)
@@ -85,7 +87,7 @@ class Chaos:
 
 
 def clean_run_error(run: ClientRun) -> list[str]:
-    """A line that says what is wrong with it, and the evidence. Empty if nothing is."""
+    """A line that says why the clean run failed, then the evidence. Empty if it succeeded."""
     if (problem := _problem(run)) is None:
         return []
     first, *rest = f"the run with no fault must succeed, but {problem}".split("\n  ")

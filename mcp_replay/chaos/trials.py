@@ -27,31 +27,35 @@ class Step:
     number: int
     method: str
     label: str
-    occurrence: int  # Among those with this label, from 1.
+    occurrence: int  # Its position among the requests with this label, from 1.
     era: Era
 
     @property
     def name(self) -> str:
-        """Unlike the number, it stays when the client gains another request."""
+        """A name that, unlike the number, stays the same when the client adds a request."""
         return self.label + (f" #{self.occurrence}" if self.occurrence > 1 else "")
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """A scenario that was selected for this command."""
+
     name: str
-    source: str  # As --faults takes it.
+    source: str  # The value of --faults that selects it.
     scenario: Scenario
-    is_named: bool  # By the user, as against coming from the catalogue.
-    is_namesake: bool = False  # Then its path stands for its name.
+    is_named: bool  # Whether the user asked for it, and did not just get the default set.
+    has_name_clash: bool = False  # If another has the same name, `name` holds the path.
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """One planned run of the client. `text` is the YAML of the scenario that it runs under."""
+
     name: str
     choice: Choice
     text: str
     step: Step | None = None
-    misfit: str | None = None  # Why it is skipped.
+    skip_reason: str | None = None
 
     @property
     def expect(self) -> Expectation:
@@ -71,9 +75,9 @@ def choose(sources: Sequence[str], *, is_sweep: bool) -> list[Choice]:
         Path(file).stem if Path(file).exists() else find_word(file, ready_scenarios()) or file
         for file in files
     ]
-    twins = {name for name in names if names.count(name) > 1}
+    clashes = {name for name in names if names.count(name) > 1}
     return [
-        Choice(file if name in twins else name, file, load_scenario(file), True, name in twins)
+        Choice(file if name in clashes else name, file, load_scenario(file), True, name in clashes)
         for name, file in zip(names, files, strict=True)
     ]
 
@@ -82,38 +86,34 @@ def _files(source: str) -> list[str]:
     folder = Path(source).expanduser()
     if not folder.is_dir():
         return [source]
-    files = sorted(
-        str(each) for each in folder.iterdir() if each.suffix.lower() in (".yaml", ".yml")
-    )
+    suffixes = ".yaml", ".yml"
+    files = sorted(str(each) for each in folder.iterdir() if each.suffix.lower() in suffixes)
     if not files and not find_word(source, ready_scenarios()):
         raise UsageError(f"{source}: the folder holds no .yaml or .yml file")
     return files or [source]
 
 
 def steps_of(events: Sequence[Event]) -> dict[str, Step]:
-    """By exchange."""
+    """The requests in a journal, by the name of their exchange."""
     seen: Counter[str] = Counter()
     steps: dict[str, Step] = {}
     for each in of_type(Sent, events):
         if each.is_request:
             seen[each.label] += 1
-            steps[each.exchange] = Step(
-                len(steps) + 1, each.method, each.label, seen[each.label], each.era
-            )
+            number = len(steps) + 1
+            steps[each.exchange] = Step(number, each.method, each.label, seen[each.label], each.era)
     return steps
 
 
-def whole_trials(
+def scenario_trials(
     choices: Sequence[Choice], steps: Sequence[Step], transport: Transport
 ) -> Iterator[Trial]:
     eras = {step.era for step in steps if step.method != PROBE} or {step.era for step in steps}
     for choice in choices:
-        misfits = [
-            rule.fault.misfit(transport, era) for rule in choice.scenario.rules for era in eras
-        ]
-        yield Trial(
-            choice.name, choice, choice.scenario.text, None, misfits[0] if all(misfits) else None
-        )
+        rules = choice.scenario.rules
+        reasons = [rule.fault.misfit(transport, era) for rule in rules for era in eras]
+        skip_reason = reasons[0] if all(reasons) else None
+        yield Trial(choice.name, choice, choice.scenario.text, None, skip_reason)
 
 
 def swept_trials(
@@ -138,7 +138,7 @@ def swept_trials(
         chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
         if not trials:
             # A kind that no request suits, such as one for the GET stream, still gets its run.
-            yield from whole_trials([choice], steps, transport)
+            yield from scenario_trials([choice], steps, transport)
         elif not chosen and choice.is_named:
             yield Trial(choice.name, choice, choice.scenario.text, None, "it fits no --step")
         yield from chosen
@@ -149,7 +149,7 @@ def _fits(fault: Fault, step: Step, transport: Transport) -> bool:
 
 
 def _only_at(step: Step, steps: Sequence[Step]) -> When:
-    """By name where it can be, since concurrent requests come in any order."""
+    """A trigger for one step. It names the tool, since concurrent requests come in any order."""
     method = (glob.escape(step.method),)
     if step.method == "tools/call":
         tool = glob.escape(step.label.removeprefix("tools/call "))

@@ -24,8 +24,8 @@ Verdict = Literal[
     "skipped",
 ]
 _LAST_EVENTS = 4
-# By exit status. A traceback that was only logged starts in a function, not at the top level.
-_SIGNS = (
+# Exit statuses, cause, and stderr pattern. Only a fatal traceback starts at module level.
+_CRASH_SIGNATURES = (
     (
         (1,),
         "an uncaught Python exception",
@@ -39,12 +39,14 @@ _SIGNS = (
     ((1, 2), "a Go panic", r"^goroutine \d+ .*\]:\r?$"),  # `go run` turns 2 into 1.
     ((101,), "a Rust panic", r"^thread '.*panicked at"),
 )
-# A shell reports the signal that ended its command as 128 more.
+# A shell exits with 128 plus the number of the signal that killed its command.
 _FATAL_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGFPE, signal.SIGSEGV)
 
 
 @dataclass(slots=True)
 class Result:
+    """The verdict on one trial, and the evidence for it."""
+
     trial: Trial
     verdict: Verdict
     passes: bool | None  # None if it says nothing about the client.
@@ -52,12 +54,14 @@ class Result:
     findings: list[Finding] = field(default_factory=list)
     run: ClientRun | None = None
     baseline: Literal["known", "stale"] | None = None
-    command: str = ""  # That runs it again.
+    command: str = ""  # The command line that reproduces it.
     saved_in: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Judge:
+    """Turns a run into a `Result`. `clean` holds the events of the run without faults."""
+
     clean: Sequence[Event]
     clean_exits: Collection[int]
     forbids_repeats: bool
@@ -90,13 +94,13 @@ class Judge:
     def _verdict(
         self, trial: Trial, run: ClientRun, findings: list[Finding], *, is_storm: bool
     ) -> tuple[Verdict, str]:
-        misdeeds = [each.summary for each in findings if not each.is_warning]
+        problems = [each.summary for each in findings if not each.is_warning]
         if misses := run.of(Missed):
             findings[:0] = [Finding("the cassette lacks what the client asked for", misses[:1])]
             return "missed", misses[0].text.partition("\n")[0]
         if run.status is None:
             if is_storm:
-                return "misbehaved", misdeeds[0]
+                return "misbehaved", problems[0]
             latest = [each for each in run.events if isinstance(each, Sent | Received | Fired)]
             findings.append(Finding("the last that happened", latest[-_LAST_EVENTS:]))
             return "hung", f"still running after {run.seconds:.1f} s (--deadline)"
@@ -109,8 +113,8 @@ class Judge:
             is_matched = bool(run.of(Matched))
             usual = "no rule was due" if is_matched else "no request matched its rules"
             return "not-triggered", objections[-1] if objections else usual
-        if misdeeds:
-            return "misbehaved", misdeeds[0]
+        if problems:
+            return "misbehaved", problems[0]
         return ("failed-cleanly", f"exit {run.status}") if run.status else ("recovered", "")
 
 
@@ -150,7 +154,7 @@ def crash_of(status: int, stderr: str, clean_exits: Collection[int]) -> str | No
         return f"exit {status}, which is not a --clean-exit"
     if status - 128 in _FATAL_SIGNALS:
         return f"exit {status}, as a shell reports signal {status - 128}"
-    for statuses, cause, pattern in _SIGNS:
+    for statuses, cause, pattern in _CRASH_SIGNATURES:
         if status in statuses and re.search(pattern, stderr, re.MULTILINE):
             return cause
     return None

@@ -1,4 +1,4 @@
-"""The report as one HTML file, with no script."""
+"""The report as one HTML file, without JavaScript."""
 
 from importlib.resources import files
 
@@ -24,7 +24,7 @@ def page(report: Report) -> bytes:
         finalize=lambda shown: printable(shown) if isinstance(shown, str) else shown,
     )
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    helpers = {"explanation": explanation, "events": _events, "ending": _ending, "tone": _tone}
+    helpers = {"explanation": explanation, "events": _events, "ending": _output_tail, "tone": _tone}
     return template.render(report=report, steps=report.steps, rows=rows, **helpers).encode()
 
 
@@ -35,7 +35,7 @@ def _events(result: Result) -> list[str]:
     return lines[:_MOST_EVENTS] + ([f"and {more} more"] if more > 0 else [])
 
 
-def _ending(text: str) -> list[str]:
+def _output_tail(text: str) -> list[str]:
     return [line[:400] for line in text.splitlines()[-_MOST_OUTPUT_LINES:]]
 
 

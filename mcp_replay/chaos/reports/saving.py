@@ -1,4 +1,4 @@
-"""Saves what a failed run left, under `--output`."""
+"""Saves the scenario, journal and output of each failed run under `--output`."""
 
 import contextlib
 import re
@@ -15,15 +15,14 @@ from mcp_replay.utils.terminal import printable
 
 
 def save(results: Sequence[Result], output: Path) -> None:
-    """What an earlier run saved for a scenario that no longer fails is removed."""
+    """Also removes the files of an earlier run for a scenario that no longer fails."""
     used: set[str] = set()
     for result in results:
         if (run := result.run) is None:
             continue
         step = result.trial.step
-        name = re.sub(r"[^\w-]", "_", result.trial.name)[-100:] + (
-            f"-step-{step.number}" if step else ""
-        )
+        suffix = f"-step-{step.number}" if step else ""
+        name = re.sub(r"[^\w-]", "_", result.trial.name)[-100:] + suffix
         while name in used:
             name += "_"
         used.add(name)

@@ -1,4 +1,4 @@
-"""What every report says."""
+"""The content that all report formats share."""
 
 import re
 from collections import Counter
@@ -13,17 +13,19 @@ from mcp_replay.chaos.verdicts import Result
 from mcp_replay.journal import Event, Fired, Missed, Received, Sent, Started
 
 _LAST_LINES = 8
-# Node prints its stack after the message, which it would push out of sight.
+# Lines to skip. Node's stack follows the error message, and would crowd it out of the last lines.
 _NOISE = re.compile(r"\s*$|\s+at |Node\.js v|.*stderr_flood\.")
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """The results of one `chaos` command."""
+
     client: str
     transport: str
     clean: ClientRun
     results: Sequence[Result]
-    error: Sequence[str] = ()  # Why the run ended early, and further lines.
+    error: Sequence[str] = ()  # Why the command ended early: a summary line, then details.
 
     @property
     def steps(self) -> list[Step]:
@@ -34,11 +36,10 @@ class Report:
         return [each for each in self.results if each.passes is False]
 
     def tally(self) -> str:
-        counts = Counter(map(_standing, self.results))
+        counts = Counter(map(_status_word, self.results))
         order = ("failed", "passed", "known to fail", "not triggered", "skipped")
-        return (
-            ", ".join(f"{counts[name]} {name}" for name in order if counts[name]) or "nothing ran"
-        )
+        parts = [f"{counts[name]} {name}" for name in order if counts[name]]
+        return ", ".join(parts) or "nothing ran"
 
     def step_hit(self, result: Result) -> int | None:
         """The number of the clean run's request on which the fault first fired."""
@@ -83,14 +84,14 @@ class Report:
         }
 
 
-def _standing(result: Result) -> str:
+def _status_word(result: Result) -> str:
     if result.baseline == "known":
         return "known to fail"
     return {True: "passed", False: "failed", None: result.verdict.replace("-", " ")}[result.passes]
 
 
 def _described(event: Event) -> tuple[str, str] | None:
-    """Its mark in a timeline, and its text. None for what the client did not see."""
+    """An event's marker and text in a timeline. None for an event that timelines leave out."""
     match event:
         case Sent():
             return "->", event.text
@@ -122,15 +123,13 @@ def last_lines(name: str, text: str) -> Iterator[str]:
 
 
 def explanation(result: Result) -> Iterator[str]:
-    """Why it failed, and how to see it again."""
+    """The lines that say why a run failed, and how to reproduce it."""
     run = result.run
+    began = run.events[0].t if run and run.events else 0
     for finding in result.findings:
         if finding.summary != result.reason:
             yield ("warning: " if finding.is_warning else "") + finding.summary
-        yield from (
-            line[:200]
-            for line in timeline(finding.evidence, run.events[0].t if run and run.events else 0)
-        )
+        yield from (line[:200] for line in timeline(finding.evidence, began))
     if run is not None and result.verdict not in ("not-triggered", "missed"):
         yield from last_lines("the client's stderr", run.stderr)
     if result.verdict == "crashed" and "Python" in result.reason:

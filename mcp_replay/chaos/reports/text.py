@@ -6,36 +6,30 @@ from mcp_replay.chaos.reports.summary import Report, explanation
 from mcp_replay.chaos.verdicts import Result
 from mcp_replay.utils.terminal import shorten, table
 
+_UNTESTED_TITLES = {"not-triggered": "Not triggered, so not tested", "skipped": "Skipped"}
+
 
 def lines(report: Report) -> Iterator[str]:
     judged = [each for each in report.results if each.passes is not None]
     if judged:
         yield from table([("", "SCENARIO", "VERDICT", "TIME", ""), *map(_row, judged)])
-    for verdict, title in (
-        ("not-triggered", "Not triggered, so not tested"),
-        ("skipped", "Skipped"),
-    ):
+    for verdict, title in _UNTESTED_TITLES.items():
         by_reason: dict[str, list[str]] = {}
         for each in report.results:
             if each.passes is None and each.verdict == verdict:
                 by_reason.setdefault(each.reason, []).append(each.trial.title)
         if by_reason:
             yield from ("", f"{title}:")
-        yield from (
-            f"  {shorten(', '.join(titles), 300)}: {reason}" for reason, titles in by_reason.items()
-        )
+        for reason, titles in by_reason.items():
+            yield f"  {shorten(', '.join(titles), 300)}: {reason}"
     if stale := [each.trial.title for each in report.results if each.baseline == "stale"]:
-        yield from (
-            "",
-            f"Stale in the baseline (--update-baseline removes them): {', '.join(stale)}",
-        )
+        yield ""
+        yield f"Stale in the baseline (--update-baseline removes them): {', '.join(stale)}"
     for each in report.failures:
         yield from ("", f"FAIL {each.trial.title}: {each.verdict}: {each.reason}")
         yield from (f"  {line}" for line in explanation(each))
-    yield from (
-        "",
-        f"{report.tally()} ({report.transport}; the clean run took {report.clean.seconds:.1f} s)",
-    )
+    yield ""
+    yield f"{report.tally()} ({report.transport}; the clean run took {report.clean.seconds:.1f} s)"
 
 
 def _row(result: Result) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""`chaos`: its options, and the order of its work."""
+"""`chaos`: runs a client under each fault, and reports the verdicts."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from typer import Argument, Option
 from mcp_replay import system
 from mcp_replay.chaos import trials
 from mcp_replay.chaos.reports.summary import Report
-from mcp_replay.chaos.runner import Chaos, clean_run_error
+from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
 from mcp_replay.chaos.trials import Trial
 from mcp_replay.chaos.verdicts import Result
 from mcp_replay.cli.options.chaos_reports import ReportOptions
@@ -26,29 +26,23 @@ from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.hosting.hosted_server import transport_for
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
+from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.terminal import printable, shell_line
 
 
 @dataclass
 class SelectionOptions:
     faults: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME|FILE|DIR",
-            help="Scenarios, one run each. Repeatable. Default: all ready ones.",
-        ),
-    ] = None
-    sweep: Annotated[
-        bool, Option("--sweep", help="Put each fault at each request of the clean run in turn.")
-    ] = False
+        Sequence[str],
+        Flag("Scenarios, one run each. Repeatable. Default: all ready ones.", "NAME|FILE|DIR"),
+    ] = ()
+    sweep: Annotated[bool, Flag("Try each fault on each request of the clean run.")] = False
     step: Annotated[
         list[int] | None, Option(min=1, metavar="N", help="Sweep only this request. Repeatable.")
     ] = None
-    shard: Annotated[
-        str | None, Option(metavar="I/N", help="Run only the Ith of N parts, from 1.")
-    ] = None
+    shard: Annotated[str | None, Flag("Run only part I of N, counting from 1.", "I/N")] = None
     jobs: Annotated[
-        int | None, Option(min=1, metavar="N", help="Runs at once. Default: two a core, up to 8.")
+        int | None, Option(min=1, metavar="N", help="Parallel runs. Default: 2 per core, up to 8.")
     ] = None
 
     def part(self) -> slice:
@@ -74,9 +68,7 @@ class JudgingOptions:
             min=1, max=255, metavar="N", help="Only this exit code is a clean failure. Repeatable."
         ),
     ] = None
-    no_repeats: Annotated[
-        bool, Option("--no-repeats", help="Fail a repeated side effect in the stateless era too.")
-    ] = False
+    no_repeats: Annotated[bool, Flag("Fail a repeated write in the stateless era too.")] = False
 
     def seconds(self) -> float | None:
         return None if self.deadline is None else seconds_of(self.deadline, "--deadline")
@@ -100,7 +92,7 @@ def chaos(
         str | None, Argument(metavar="[CASSETTE]", help="Leave it out to name a live server.")
     ] = None,
 ) -> None:
-    """Put a client through faults, and judge it. The client's command goes after --.
+    """Run a client under faults, and judge how it copes. The client's command goes after --.
 
     It finds its server through {command}, {url} or {config} in its arguments, or through
     MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG.
@@ -115,11 +107,12 @@ def chaos(
     config = hosting.config(cassette, replay, server, secrecy)
     redactor, transport = config.redactor(), transport_for(client, hosting.listen)
     logs.set_redaction(redactor.text)
-    choices, part = trials.choose(selection.faults or (), is_sweep=is_sweep), selection.part()
-    if reports.baseline and (twins := [each.source for each in choices if each.is_namesake]):
-        raise UsageError(f"a baseline knows scenarios by name, so rename one of {', '.join(twins)}")
+    choices, part = trials.choose(selection.faults, is_sweep=is_sweep), selection.part()
+    clashes = ", ".join(each.source for each in choices if each.has_name_clash)
+    if reports.baseline and clashes:
+        raise UsageError(f"a baseline knows scenarios by name, so rename one of {clashes}")
     reports.prepare(transport)
-    runner = Chaos(
+    runner = ChaosRunner(
         config, transport, client, judging.seconds(), judging.clean_exit or (), judging.no_repeats
     )
     for number in system.STOP_SIGNALS:  # So that no client outlives us.
@@ -130,7 +123,9 @@ def chaos(
 
     def write_report(results: Sequence[Result], error: Sequence[str] = ()) -> None:
         for result in results:
-            result.command = shell_line([*common, *_selecting(result.trial), "--", *shown_client])
+            result.command = shell_line(
+                [*common, *_arguments_for(result.trial), "--", *shown_client]
+            )
         reports.write(Report(shell_line(shown_client), transport, clean, results, error))
 
     clean = runner.run_clean()
@@ -143,16 +138,15 @@ def chaos(
     if is_sweep:
         planned = list(trials.swept_trials(choices, steps, transport, selection.step))[part]
     else:
-        planned = list(trials.whole_trials(choices, steps, transport))[part]
+        planned = list(trials.scenario_trials(choices, steps, transport))[part]
     progress = _Progress(len(planned))
     try:
         with progress:
             jobs = selection.jobs or min(8, 2 * (os.cpu_count() or 1))
             results = runner.run_trials(planned, clean, jobs, progress.note)
     except (KeyboardInterrupt, SystemExit):
-        write_report(
-            progress.done, [f"interrupted after {len(progress.done)} of {len(planned)} runs"]
-        )
+        done = progress.done
+        write_report(done, [f"interrupted after {len(done)} of {len(planned)} runs"])
         raise
     if not selection.shard:
         _fail_untriggered_sweeps(results)
@@ -166,16 +160,13 @@ def chaos(
 leave_out_of_help(chaos, "strict")
 
 
-def _selecting(trial: Trial) -> list[str]:
-    return [
-        "--faults",
-        trial.choice.source,
-        *(("--step", str(trial.step.number)) if trial.step else ()),
-    ]
+def _arguments_for(trial: Trial) -> list[str]:
+    step = ["--step", str(trial.step.number)] if trial.step else []
+    return ["--faults", trial.choice.source, *step]
 
 
 def _fail_untriggered_sweeps(results: list[Result]) -> None:
-    """A named scenario need not fire at each step, but it must at some."""
+    """Fail a scenario that the user named if it fired at no step of the sweep."""
     by_name: dict[str, list[Result]] = {}
     for result in results:
         by_name.setdefault(result.trial.name, []).append(result)
@@ -185,7 +176,7 @@ def _fail_untriggered_sweeps(results: list[Result]) -> None:
 
 
 class _Progress:
-    """One line that rewrites itself, on a terminal only."""
+    """A progress line on stderr, shown only on a terminal."""
 
     def __init__(self, total: int) -> None:
         self._total = total
