@@ -1,4 +1,4 @@
-"""The table of commands. Arguments are split at `--`, and the first part is parsed."""
+"""The table of commands. Only the arguments before `--` go to the option parser."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from mcp_replay.cli.help import SectionedGroup
 from mcp_replay.cli.options.groups import add_command
 from mcp_replay.errors import EXIT_BAD_INPUT, McpReplayError, UsageError
 
-# Each command, and its module in this package.
+# Each command, and its module in cli/commands.
 _CLIENT_COMMANDS = {
     **{name: name for name in ("tool", "resource", "prompt", "server", "snapshot")},
     **dict.fromkeys(("conform", "verify"), "conform"),
@@ -62,7 +62,7 @@ def _app_with(names: Iterable[str]) -> typer.Typer:
     return app
 
 
-def _refuse_common_slips(words: list[str]) -> None:
+def _refuse_common_mistakes(words: list[str]) -> None:
     match words:
         case ["replay" | "play", *_]:
             raise UsageError("the command that replays is 'mcp-replay serve CASSETTE'")
@@ -77,15 +77,15 @@ def run_command(arguments: list[str]) -> None:
         _run(own, words)
     except McpReplayError as error:
         if error.exit_code == EXIT_BAD_INPUT:
-            _tell_program(own, str(error))
+            _print_error_if_json(own, str(error))
         raise
     except SystemExit as leaving:  # The parser has printed its own message.
         if describe := getattr(leaving.__context__, "format_message", None):
-            _tell_program(own, describe())
+            _print_error_if_json(own, describe())
         raise
 
 
-def _tell_program(own: list[str], failure: str) -> None:
+def _print_error_if_json(own: list[str], failure: str) -> None:
     if re.search(r"\0(?:-f\0?|--format[\0=])json\0", "\0".join(("", *own, ""))):
         from mcp_replay.cli.output import print_failure
 
@@ -93,7 +93,7 @@ def _tell_program(own: list[str], failure: str) -> None:
 
 
 def _run(own: list[str], words: list[str]) -> None:
-    _refuse_common_slips(own)
+    _refuse_common_mistakes(own)
     if own[1:] and (own[0] in _CLIENT_COMMANDS or own[0] not in _COMMANDS):
         from mcp_replay.cli.options.client import verbs_first
 

@@ -73,7 +73,7 @@ class SectionedCommand(TyperCommand):
         _write_sections(formatter, sections)
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        """It is not wrapped, so that it can be pasted."""
+        """Prints the example without wrapping it, so that it can be pasted."""
         if self.epilog:
             formatter.write(f"\nExample:\n  {self.epilog}\n")
 

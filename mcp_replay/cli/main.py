@@ -13,7 +13,7 @@ def main() -> None:
     try:
         match sys.argv[1:]:
             case ["serve", name] if not (name.startswith("-") or os.environ.get(MODE_VARIABLE)):
-                _serve_plainly(name)
+                _serve_without_parser(name)
             case arguments:
                 from mcp_replay.cli.app import run_command
 
@@ -30,8 +30,8 @@ def main() -> None:
         os._exit(EXIT_OK)
 
 
-def _serve_plainly(name: str) -> None:
-    """Clients start this once for each test, and the option parser would double the wait."""
+def _serve_without_parser(name: str) -> None:
+    """Clients start `serve` once for each test, and the parser would double its start time."""
     gc.disable()  # Until the cassette is loaded.
     from mcp_replay.pipeline.builder import Pipeline
     from mcp_replay.pipeline.config import PipelineConfig

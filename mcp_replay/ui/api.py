@@ -1,4 +1,4 @@
-"""What the page can ask for. Nothing here takes a path or a command."""
+"""The HTTP API behind the page. No route takes a file path or a command to run."""
 
 import asyncio
 from dataclasses import dataclass
@@ -35,26 +35,28 @@ _LIST_WORDS = {
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """The server or cassette, with no secret in it."""
+    """The server or cassette that the page shows, with secrets redacted."""
 
     title: str
-    naming: list[str]  # For a command that acts as a client.
+    naming: list[str]  # The arguments that select it in a client command, such as `tool call`.
     listening: list[str]  # The command that would serve it with faults.
     server: ServerDescription | None
     is_http_server: bool
     recorded: list[RecordedCall] | None = None
-    methods: frozenset[str] = frozenset()  # Those that the cassette holds.
+    methods: frozenset[str] = frozenset()  # The methods that the cassette holds.
 
 
 class _Call(msgspec.Struct):
     method: str
     target: str
     arguments: str = "{}"
-    run: int | None = None  # Whose answers to questions belong to it.
+    run: int | None = None  # The run whose answers to questions go into the command.
 
 
 @dataclass(slots=True)
 class Api:
+    """The routes, and the parts of the workbench that they read and control."""
+
     subject: Subject
     changes: Changes
     traffic: Traffic
@@ -82,71 +84,61 @@ class Api:
 
     async def _setup(self, _: web.Request) -> web.Response:
         subject = self.subject
-        return _json(
-            {
-                "title": subject.title,
-                "explores": self.explorer is not None,
-                "mostRows": MOST_ROWS,
-                "kinds": self.switches and self.switches.kinds(),
-                "recorded": None if subject.recorded is None else views.offers(subject.recorded),
-                "faultCommand": command_of(subject.listening, ["--faults", "scenario.yaml"]),
-                "listCommands": {
-                    method: command_of(words.split(), subject.naming)
-                    for method, words in _LIST_WORDS.items()
-                },
-            }
-        )
+        setup = {
+            "title": subject.title,
+            "explores": self.explorer is not None,
+            "mostRows": MOST_ROWS,
+            "kinds": self.switches and self.switches.kinds(),
+            "recorded": None if subject.recorded is None else views.offers(subject.recorded),
+            "faultCommand": command_of(subject.listening, ["--faults", "scenario.yaml"]),
+            "listCommands": {
+                method: command_of(words.split(), subject.naming)
+                for method, words in _LIST_WORDS.items()
+            },
+        }
+        return _json(setup)
 
     async def _changes(self, request: web.Request) -> web.Response:
         await self.changes.after(since := _number(request))
         explorer = self.explorer
-        return _json(
-            {
-                "version": self.changes.version,
-                "rows": self.traffic.changed_since(since),
-                "rules": self.switches.rules() if self.switches else [],
-                "questions": list(self.person.questions.values()),
-                "signInLink": self.person.sign_in_link,
-                "connection": explorer and explorer.connection,
-                "runs": [each.as_json() for each in explorer.runs.values()] if explorer else [],
-            }
-        )
+        state = {
+            "version": self.changes.version,
+            "rows": self.traffic.changed_since(since),
+            "rules": self.switches.rules() if self.switches else [],
+            "questions": list(self.person.questions.values()),
+            "signInLink": self.person.sign_in_link,
+            "connection": explorer and explorer.connection,
+            "runs": [each.as_json() for each in explorer.runs.values()] if explorer else [],
+        }
+        return _json(state)
 
     async def _exchange(self, request: web.Request) -> web.Response:
         return _json(views.row_view(self._row(request)))
 
     async def _exchange_command(self, request: web.Request) -> web.Response:
         sent = Message("".join(each.whole for each in self._row(request).events[:1]).encode())
-        arguments, responses = (
-            rawjson.as_object(sent.param(name)) for name in ("arguments", "inputResponses")
-        )
-        return self._as_command(
-            sent.method, sent.target, arguments, list(map(rawjson.as_object, responses.values()))
-        )
+        arguments = rawjson.as_object(sent.param("arguments"))
+        responses = rawjson.as_object(sent.param("inputResponses"))
+        answers = list(map(rawjson.as_object, responses.values()))
+        return self._as_command(sent.method, sent.target, arguments, answers)
 
     async def _command(self, request: web.Request) -> web.Response:
         call = await _body(request, _Call)
         run = self.explorer and self.explorer.runs.get(call.run or 0)
-        return self._as_command(
-            call.method,
-            call.target,
-            parse_object(call.arguments, "the arguments"),
-            run.answers if run else [],
-        )
+        arguments = parse_object(call.arguments, "the arguments")
+        return self._as_command(call.method, call.target, arguments, run.answers if run else [])
 
     async def _answer(self, request: web.Request) -> web.Response:
         self.person.answer(_number(request), await _body(request, dict))
         return _json(None)
 
     async def _cassette(self, _: web.Request) -> web.Response:
-        return web.Response(
-            body=await asyncio.to_thread(self.recording.cassette, set(self.traffic.spoiled))
-        )
+        cassette = await asyncio.to_thread(self.recording.cassette, set(self.traffic.excluded))
+        return web.Response(body=cassette)
 
     async def _script(self, _: web.Request) -> web.Response:
-        return web.Response(
-            text=await asyncio.to_thread(self.recording.script, set(self.traffic.spoiled))
-        )
+        script = await asyncio.to_thread(self.recording.script, set(self.traffic.excluded))
+        return web.Response(text=script)
 
     def _row(self, request: web.Request) -> Row:
         if (row := self.traffic.rows.get(_number(request))) is None:
@@ -200,11 +192,8 @@ def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]
 
     async def start(request: web.Request) -> web.Response:
         call = await _body(request, _Call)
-        return _json(
-            explorer.start(
-                call.method, call.target, parse_object(call.arguments, "the arguments")
-            ).as_json()
-        )
+        arguments = parse_object(call.arguments, "the arguments")
+        return _json(explorer.start(call.method, call.target, arguments).as_json())
 
     async def view(request: web.Request) -> web.Response:
         run = run_in(request)

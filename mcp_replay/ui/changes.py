@@ -1,4 +1,4 @@
-"""Lets a page wait until something has changed."""
+"""Long polling for the page."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,8 @@ _GATHER_SECONDS = 0.05
 
 
 class Changes:
+    """A version number that rises with each change, and that a request can wait on."""
+
     def __init__(self) -> None:
         self.version = 1
         self._changed = asyncio.Event()
@@ -18,7 +20,7 @@ class Changes:
         return self.version
 
     async def after(self, version: int) -> None:
-        """A burst of changes ends one wait."""
+        """Wait for a newer version, and then briefly, so that a burst makes one update."""
         if version == self.version:
             self._changed.clear()
             with contextlib.suppress(TimeoutError):

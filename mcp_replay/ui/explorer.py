@@ -1,4 +1,4 @@
-"""The page's own client: its session, its lists, and the calls that it has made."""
+"""The MCP client that the user drives from the page."""
 
 import asyncio
 import itertools
@@ -26,15 +26,19 @@ _MOST_RUNS = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Exploring:
+class ExplorerSettings:
+    """How the page's client connects, and which lists it requests."""
+
     timeout: float
     version: str | None
     may_probe: bool
-    lists: Collection[str]  # Those that may be asked for: a cassette lacks some.
+    lists: Collection[str]  # The list methods to request. A cassette may lack some.
 
 
 @dataclass(eq=False, slots=True)
 class Run:
+    """One call that the user made from the page, and its outcome so far."""
+
     id: int
     method: str
     target: str
@@ -50,10 +54,8 @@ class Run:
     task: asyncio.Task[None] | None = None
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name)
-            for name in ("id", "method", "target", "status", "progress", "seconds")
-        }
+        shown = "id", "method", "target", "status", "progress", "seconds"
+        return {name: getattr(self, name) for name in shown}
 
 
 _running: ContextVar[Run | None] = ContextVar("running", default=None)
@@ -68,25 +70,27 @@ class _Session(ClientSession):
 
 
 class Explorer:
-    def __init__(self, exploring: Exploring, person: PagePerson, changes: Changes) -> None:
+    """The page's session with the server, its lists, and its runs."""
+
+    def __init__(self, settings: ExplorerSettings, person: PagePerson, changes: Changes) -> None:
         self.connection: dict[str, Any] = {"status": "connecting"}
         self.lists: dict[str, Any] = {}
         self.runs: dict[int, Run] = {}
         self.tools = ToolCatalogue()
-        self._exploring, self._person, self._changes = exploring, person, changes
+        self._settings, self._person, self._changes = settings, person, changes
         self._source: Source | None = None
         self._session: ClientSession | None = None
         self._connecting: asyncio.Task[None] | None = None
         self._ids = itertools.count(1)
 
     def connect(self, source: Source | None = None) -> None:
-        """Or, with a session, get the lists again."""
+        """Open a session if there is none, and fetch the lists."""
         self._source = source or self._source
         if self._source is not None and (self._connecting is None or self._connecting.done()):
             self._connecting = asyncio.create_task(self._connect(self._source))
 
     async def reconnect(self) -> None:
-        """In a new session."""
+        """Cancel all runs, and connect again in a new session."""
         for run in list(self.runs.values()):
             self.cancel(run)
         await self.close()
@@ -130,21 +134,21 @@ class Explorer:
         self.lists, self.tools = lists, ToolCatalogue()
         self.tools.add(lists["tools/list"]["items"])
         opening = session.opening
-        about = {
+        connection = {
+            "status": "connected",
+            "listed": self._changes.version,
             "identity": opening.identity,
             "protocol": opening.version,
             "instructions": opening.result.get("instructions"),
         }
-        return self._set_connection(
-            {"status": "connected", "listed": self._changes.version} | about
-        )
+        return self._set_connection(connection)
 
     async def _open(self, source: Source) -> ClientSession:
-        given, respondent = self._exploring, Respondent(Stubs(), self._person)
-        session = _Session(
-            source,
-            ClientSettings(given.timeout, respondent, self._hear, given.version, given.may_probe),
+        given, respondent = self._settings, Respondent(Stubs(), self._person)
+        settings = ClientSettings(
+            given.timeout, respondent, self._on_message, given.version, given.may_probe
         )
+        session = _Session(source, settings)
         try:
             await session.open()
         except BaseException:
@@ -153,9 +157,8 @@ class Explorer:
         return session
 
     async def _list(self, session: ClientSession, method: str) -> dict[str, Any]:
-        if method not in self._exploring.lists or not session.opening.declares(
-            method.partition("/")[0]
-        ):
+        capability = method.partition("/")[0]
+        if method not in self._settings.lists or not session.opening.declares(capability):
             return {"items": []}
         try:
             listing = await list_all(session, method)
@@ -186,12 +189,10 @@ class Explorer:
             cause, self._person.sign_in_failure = self._person.sign_in_failure, None
             return [str(error), *filter(None, [cause])]
         # Our own listener's address would mean nothing to the user.
-        return [
-            re.sub(r"\A([^:]*: )cannot reach http://\S+:", r"\1the server is down:", str(error)),
-            *error.details,
-        ]
+        text = re.sub(r"\A([^:]*: )cannot reach http://\S+:", r"\1the server is down:", str(error))
+        return [text, *error.details]
 
-    def _hear(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         if message.method == names.PROGRESS:
             for run in self.runs.values():
                 if message.param("progressToken") in run.tokens:

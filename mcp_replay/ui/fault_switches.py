@@ -1,4 +1,4 @@
-"""Faults that are switched on and off while the pipeline runs."""
+"""Lets the page change the fault rules while the pipeline runs."""
 
 from collections import Counter
 from typing import Any, get_origin
@@ -18,11 +18,13 @@ from mcp_replay.ui.changes import Changes
 
 
 class FaultSwitches:
-    def __init__(self, plan: FaultInjector, transport: Transport, changes: Changes) -> None:
-        self._counters, self._transport, self._changes = plan.counters, transport, changes
+    """The active rules as the page shows them, with methods to add and remove one."""
+
+    def __init__(self, injector: FaultInjector, transport: Transport, changes: Changes) -> None:
+        self._counters, self._transport, self._changes = injector.counters, transport, changes
         self._firings: Counter[str] = Counter()
         self._objections: dict[str, str] = {}
-        plan.journal.follow(self._on_event)
+        injector.journal.follow(self._on_event)
 
     def kinds(self) -> list[dict[str, Any]]:
         return [

@@ -1,4 +1,4 @@
-"""The person at the page: the server's questions, and signing in."""
+"""Puts the server's questions and sign-in prompts to the user of the page."""
 
 import asyncio
 import itertools
@@ -11,6 +11,8 @@ from mcp_replay.ui.changes import Changes
 
 
 class PagePerson:
+    """The prompts that are open on the page. Each waits until the user answers it."""
+
     def __init__(self, changes: Changes, home: str) -> None:
         self.home: str | None = home
         self.sign_in_link: str | None = None
@@ -23,9 +25,8 @@ class PagePerson:
 
     async def elicit(self, params: dict[str, Any]) -> Result:
         given = await self._ask("form", params)
-        answer: Result = {
-            "action": given.get("action") if given.get("action") in ACTIONS else "cancel"
-        }
+        action = given.get("action")
+        answer: Result = {"action": action if action in ACTIONS else "cancel"}
         if answer["action"] == "accept" and params.get("mode") != "url":
             answer["content"] = as_object(given.get("content"))
         self.last_answers.append(answer)

@@ -1,4 +1,4 @@
-"""The session as a take in a temporary file, from which a cassette or a script is made."""
+"""Lets the user download the page's session as a cassette or a script."""
 
 import itertools
 import tempfile
@@ -20,6 +20,8 @@ from mcp_replay.utils import logs
 
 
 class SessionRecording:
+    """A recording of the workbench's traffic, in a temporary file."""
+
     def __init__(
         self, server: ServerDescription | None, redactor: Redactor, *, is_http_server: bool
     ) -> None:
@@ -44,12 +46,12 @@ class SessionRecording:
         self._writer.finish()
         self._folder.cleanup()
 
-    def cassette(self, spoiled: Collection[str]) -> bytes:
-        """Without the exchanges that have these names."""
+    def cassette(self, excluded: Collection[str]) -> bytes:
+        """The recording so far, without the exchanges that have these names."""
         kept, left_out, echoes = [], set(), self._redactor.for_echoes()
         for raw in self._path.read_bytes().split(b"\n")[1:-1]:
             line = decode_line(raw)
-            if line.note in spoiled:
+            if line.note in excluded:
                 left_out.add((line.session, line.exchange))
             if (line.session, line.exchange) not in left_out:
                 line.note = None
@@ -57,7 +59,7 @@ class SessionRecording:
                 kept.append(line)
         return HEADER + msgspec.json.Encoder().encode_lines(kept)
 
-    def script(self, spoiled: Collection[str]) -> str:
+    def script(self, excluded: Collection[str]) -> str:
         with tempfile.TemporaryDirectory(dir=self._folder.name) as folder:
-            (path := Path(folder, "session.jsonl")).write_bytes(self.cassette(spoiled))
+            (path := Path(folder, "session.jsonl")).write_bytes(self.cassette(excluded))
             return script_of(recorded_calls(read_cassette(path)))

@@ -43,12 +43,10 @@ async def site(bound: socket.socket, token: str, api: list[web.RouteDef]) -> Asy
 
     @web.middleware
     async def checked(request: web.Request, handler: Handler) -> web.StreamResponse:
-        # Another program on loopback is as foreign to the page as any site.
+        # Require the exact origin, since other programs on loopback are not trusted either.
         own_origin = f"http://{request.host}"
-        if (
-            host_check.objection(request.headers)
-            or request.headers.get("origin", own_origin) != own_origin
-        ):
+        is_foreign = request.headers.get("origin", own_origin) != own_origin
+        if is_foreign or host_check.objection(request.headers):
             return web.Response(status=403, text="this Host or Origin is not the page's own")
         given = request.headers.get("authorization", "").removeprefix("Bearer ")
         if request.path not in files and not is_same_secret(token, given):
@@ -60,9 +58,8 @@ async def site(bound: socket.socket, token: str, api: list[web.RouteDef]) -> Asy
 
     async def file(request: web.Request) -> web.Response:
         path = files[request.path]
-        return web.Response(
-            body=path.read_bytes(), content_type=_TYPES[path.suffix], charset="utf-8"
-        )
+        content_type = _TYPES[path.suffix]
+        return web.Response(body=path.read_bytes(), content_type=content_type, charset="utf-8")
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(_HEADERS)

@@ -1,4 +1,4 @@
-"""The timeline: the journal's entries, gathered into exchanges."""
+"""Groups the journal's events into exchanges, for the page's timeline."""
 
 import itertools
 from collections import deque
@@ -21,6 +21,8 @@ Status = Literal[
 
 @dataclass(eq=False, slots=True)
 class Row:
+    """One exchange, or one unprompted message, in the timeline."""
+
     id: int
     name: str
     label: str
@@ -28,20 +30,20 @@ class Row:
     status: Status
     seconds: float | None = None
     fault: str | None = None
-    is_harmed: bool = False  # By a fault that is not harmless.
+    is_harmed: bool = False  # Whether a fault that is not harmless hit it.
     events: list[Sent | Received | ServerAnswered] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name)
-            for name in ("id", "label", "began", "status", "seconds", "fault")
-        }
+        shown = "id", "label", "began", "status", "seconds", "fault"
+        return {name: getattr(self, name) for name in shown}
 
 
 class Traffic:
+    """The rows of the timeline, with a limit on their number and on their text."""
+
     def __init__(self, changes: Changes) -> None:
         self.rows: dict[int, Row] = {}
-        self.spoiled: set[str] = set()  # The exchanges that say nothing true of the server.
+        self.excluded: set[str] = set()  # Faulted and missed exchanges, which exports leave out.
         self._changes = changes
         self._ids = itertools.count(1)
         self._by_name: dict[str, Row] = {}
@@ -80,11 +82,8 @@ class Traffic:
 
     def _sent(self, event: Sent) -> Row:
         is_stream = event.method in ("GET", names.LISTEN)
-        row = self._add(
-            event,
-            event.label or "answer to the server",
-            "open" if is_stream else "running" if event.is_request else "sent",
-        )
+        status: Status = "open" if is_stream else "running" if event.is_request else "sent"
+        row = self._add(event, event.label or "answer to the server", status)
         self._by_name[event.exchange] = row
         message = Message(event.whole.encode())
         if event.is_request:
@@ -99,18 +98,15 @@ class Traffic:
     def _follow(self, row: Row, event: Event) -> None:
         if isinstance(event, Fired):
             row.fault, row.is_harmed = event.kind, event.fault_class != "harmless"
-            self.spoiled.add(row.name)
+            self.excluded.add(row.name)
         elif isinstance(event, Received) and event.is_answer:
             self._settle(row, status := _status_of(event), event)
             if status == "miss":
-                self.spoiled.add(row.name)
+                self.excluded.add(row.name)
         elif isinstance(event, Ended) and row.status in ("running", "open"):
             has_ended_well = event.how == "closed" and (row.status == "open" or row.fault)
-            self._settle(
-                row,
-                "cancelled" if event.how == "stopped" else "ok" if has_ended_well else "error",
-                event,
-            )
+            status = "cancelled" if event.how == "stopped" else "ok" if has_ended_well else "error"
+            self._settle(row, status, event)
 
     def _settle(self, row: Row, status: Status, event: Event) -> None:
         status = "spoiled" if row.is_harmed and status in ("ok", "cancelled") else status
@@ -144,9 +140,5 @@ def _status_of(event: Received) -> Status:
     answer = Message(event.whole.encode())
     if answer.error().get("code") == names.MISS:
         return "miss"
-    has_failed = (
-        answer.is_error
-        or event.status
-        or ('"isError"' in event.whole and answer.result().get("isError"))
-    )
-    return "error" if has_failed else "ok"
+    is_tool_error = '"isError"' in event.whole and answer.result().get("isError")
+    return "error" if answer.is_error or event.status or is_tool_error else "ok"

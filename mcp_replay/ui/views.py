@@ -89,9 +89,8 @@ def as_text(content: object) -> str:
 
 def _indented(raw: bytes) -> str:
     try:
-        return (
-            raw if rawjson.is_deeper_than(raw, rawjson.DEEPEST) else rawjson.indented(raw, 2)
-        ).decode()
+        is_too_deep = rawjson.is_deeper_than(raw, rawjson.DEEPEST)
+        return (raw if is_too_deep else rawjson.indented(raw, 2)).decode()
     except rawjson.UNREADABLE:
         return raw.decode(errors="replace")
 

@@ -20,7 +20,7 @@ from mcp_replay.transports.live.server import Server
 from mcp_replay.transports.live.source import connected
 from mcp_replay.ui.api import Api, Subject
 from mcp_replay.ui.changes import Changes
-from mcp_replay.ui.explorer import Explorer, Exploring
+from mcp_replay.ui.explorer import Explorer, ExplorerSettings
 from mcp_replay.ui.fault_switches import FaultSwitches
 from mcp_replay.ui.person import PagePerson
 from mcp_replay.ui.session_recording import SessionRecording
@@ -39,13 +39,13 @@ class Workbench:
         self._url = f"http://{LOOPBACK}:{self._bound.getsockname()[1]}/?token={self._token}"
         self.person = PagePerson(self._changes, self._url)
         self._explorer: Explorer | None = None
-        self._track = secrets.token_urlsafe(24)
+        self._listener_token = secrets.token_urlsafe(24)
         self._listener_urls: asyncio.Queue[str] = asyncio.Queue()
 
-    def own_listener(self, exploring: Exploring) -> ListenerConfig:
-        """Makes the page the pipeline's client."""
+    def own_listener(self, exploring: ExplorerSettings) -> ListenerConfig:
+        """Make the page the pipeline's client, and return the listener for it to connect to."""
         self._explorer = Explorer(exploring, self.person, self._changes)
-        return ListenerConfig(0, gate=QueryTokenGate(self._track))
+        return ListenerConfig(0, gate=QueryTokenGate(self._listener_token))
 
     def hooks(self, pipeline: Pipeline, subject: Subject) -> Hooks:
         config, redactor = pipeline.config, pipeline.redactor
@@ -64,14 +64,14 @@ class Workbench:
             self._note_listener if self._explorer else None,
             TrafficLogger(journal, redactor, keeps="all"),
             recording.before,
-            lambda: self._shown(api, redactor),
+            lambda: self._serving(api, redactor),
         )
 
     def _note_listener(self, url: str, _: object) -> None:
-        self._listener_urls.put_nowait(f"{url}?track={self._track}")
+        self._listener_urls.put_nowait(f"{url}?track={self._listener_token}")
 
     @contextlib.asynccontextmanager
-    async def _shown(self, api: Api, redactor: Redactor) -> AsyncIterator[None]:
+    async def _serving(self, api: Api, redactor: Redactor) -> AsyncIterator[None]:
         assert self._bound is not None
         exploring = asyncio.create_task(self._explore(redactor))
         try:

@@ -1,4 +1,4 @@
-"""`check`: a cassette against its live server."""
+"""`check`: compares a cassette with its live server."""
 
 import os
 from collections import Counter
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
 
 from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cli.options.common import (
@@ -37,6 +36,7 @@ from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, refuse_bundled
 from mcp_replay.utils.files import check_writable, write_whole
+from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.junit import Case, junit
 from mcp_replay.utils.spelling import suggestion
 
@@ -47,17 +47,12 @@ def check(
     server: ServerOptions,
     secrecy: SecrecyOptions,
     variables: Vars,
-    allow_writes: Annotated[
-        bool, Option("--allow-writes", help="Also call tools that are not marked read-only.")
-    ] = False,
+    allow_writes: Annotated[bool, Flag("Also call tools that are not marked read-only.")] = False,
     tool: Annotated[
-        list[str] | None,
-        Option(metavar="GLOB", help="Check only these tools, and the list of tools. Repeatable."),
-    ] = None,
-    shape: Annotated[bool, Option("--shape", help="Compare keys and types only.")] = False,
-    update: Annotated[
-        bool, Option("--update", help="Put the live answers that differ into the cassette.")
-    ] = False,
+        Sequence[str], Flag("Check only these tools, and the list of tools. Repeatable.", "GLOB")
+    ] = (),
+    shape: Annotated[bool, Flag("Compare keys and types only.")] = False,
+    update: Annotated[bool, Flag("Put the live answers that differ into the cassette.")] = False,
     ignore_result: IgnoreResult = (),
     timeout: Timeout = "30s",
     output: Format = "text",
@@ -88,8 +83,9 @@ def check(
     saved = [pointer for take in loaded.takes for pointer in take.settings.ignore_result]
     view = AnswerView([*saved, *given.ignore_result])
     secrets = Secrets(os.environ | live.environment, redactor)
-    rules = Rules(allow_writes, seconds_of(timeout, "--timeout"), secrets, tool or ())
-    _check_globs(tool or (), loaded)
+    rules = Rules(allow_writes, seconds_of(timeout, "--timeout"), secrets, tool)
+    if tool:
+        _check_globs(tool, loaded)
     if report_junit is not None:
         check_writable(report_junit)
     live.check()
@@ -108,9 +104,7 @@ def check(
 
 
 def _check_globs(globs: Sequence[str], cassette: Cassette) -> None:
-    sent = (
-        part for each in cassette.events if globs and each.message for part in each.message.parts
-    )
+    sent = (part for each in cassette.events if each.message for part in each.message.parts)
     called = sorted({each.target for each in sent if each.method == "tools/call"})
     for each in globs:
         if not any(fnmatchcase(name, each) for name in called):

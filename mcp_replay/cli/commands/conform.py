@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.common import words_after_dashes
@@ -21,6 +21,7 @@ from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
+from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.junit import Case, junit
 from mcp_replay.utils.spelling import find_word, suggestion
 from mcp_replay.utils.terminal import table
@@ -36,10 +37,8 @@ _TALLIES: dict[Status, str] = {
 @dataclass
 class CheckOptions:
     address: Annotated[str | None, Argument(metavar="[URL]", help="The same as --url.")] = None
-    tool: Annotated[str | None, Option(metavar="NAME", help="The one tool to call.")] = None
-    tool_args: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="An argument for it. Repeatable.")
-    ] = None
+    tool: Annotated[str | None, Flag("The only tool that checks may call.", "NAME")] = None
+    tool_args: Annotated[Sequence[str], Flag("An argument for it. Repeatable.", "KEY=VALUE")] = ()
     report_junit: JunitFile = None
 
 
@@ -47,9 +46,7 @@ def conform(
     context: typer.Context,
     options: CheckOptions,
     client: ClientOptions,
-    scenario: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Run only this check. Repeatable.")
-    ] = None,
+    scenario: Annotated[Sequence[str], Flag("Run only this check. Repeatable.", "NAME")] = (),
 ) -> None:
     """Check that a server follows the protocol, in each era that it speaks.
 
@@ -64,10 +61,8 @@ def verify(
     context: typer.Context,
     options: CheckOptions,
     client: ClientOptions,
-    probe: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Run only this probe. Repeatable.")
-    ] = None,
-    as_json: Annotated[bool, Option("--json", help="The same as -f json.")] = False,
+    probe: Annotated[Sequence[str], Flag("Run only this probe. Repeatable.", "NAME")] = (),
+    as_json: Annotated[bool, Flag("The same as -f json.", name="json")] = False,
 ) -> None:
     """Probe an HTTP server's defences against web pages, and its handling of headers.
 
@@ -87,10 +82,8 @@ def verify(
     _run("verify", _chosen(PROBES, probe, "--probe") or PROBES, options, client, [])
 
 
-def _chosen(
-    offered: Mapping[str, Check], given: Sequence[str] | None, flag: str
-) -> dict[str, Check]:
-    found = {find_word(name, offered): name for name in given or ()}
+def _chosen(offered: Mapping[str, Check], given: Sequence[str], flag: str) -> dict[str, Check]:
+    found = {find_word(name, offered): name for name in given}
     if None in found:
         raise UsageError(
             f"{flag} {found[None]}: there is no such check. {suggestion(found[None], offered)}"
@@ -111,7 +104,7 @@ def _run(
         client.target.live.url = options.address
     if options.tool_args and options.tool is None:
         raise UsageError("--tool-args needs --tool NAME")
-    arguments = Arguments.parse(options.tool_args or (), {})
+    arguments = Arguments.parse(options.tool_args, {})
     if options.report_junit is not None:
         check_writable(options.report_junit)
     pipeline, settings = client.prepare(words)
@@ -153,15 +146,9 @@ def _lines(outcomes: list[Outcome]) -> Iterator[str]:
     versions = list(dict.fromkeys(version for each in outcomes for version in each.verdicts))
 
     def row(outcome: Outcome) -> list[str]:
-        cells = [
-            outcome.verdicts[each].status.upper() if each in outcome.verdicts else ""
-            for each in versions
-        ]
-        return [
-            outcome.name,
-            *cells,
-            outcome.worst.reason if outcome.worst.status == "skip" else "",
-        ]
+        statuses = {version: each.status.upper() for version, each in outcome.verdicts.items()}
+        note = outcome.worst.reason if outcome.worst.status == "skip" else ""
+        return [outcome.name, *(statuses.get(each, "") for each in versions), note]
 
     yield from table([["CHECK", *versions, ""], *map(row, outcomes)])
     for outcome in outcomes:
@@ -173,25 +160,16 @@ def _lines(outcomes: list[Outcome]) -> Iterator[str]:
 
 def _junit(command: str, outcomes: list[Outcome]) -> bytes:
     def case(outcome: Outcome) -> Case:
-        worst = outcome.worst
+        name, worst, seconds = outcome.name, outcome.worst, outcome.seconds
+        if worst.status == "skip":
+            return Case(name, "skipped", message=worst.reason, seconds=seconds)
         if worst.status != "fail":
-            return Case(
-                outcome.name,
-                "skipped" if worst.status == "skip" else None,
-                message=worst.reason,
-                seconds=outcome.seconds,
-            )
+            return Case(name, None, message=worst.reason, seconds=seconds)
         lines = [
             f"{', '.join(seen_in)}: {reason}"
             for (_, reason, _), seen_in in outcome.complaints().items()
         ]
-        return Case(
-            outcome.name,
-            "failure",
-            "fail",
-            worst.reason,
-            [*lines, *([f"fix: {worst.fix}"] if worst.fix else [])],
-            outcome.seconds,
-        )
+        fix = [f"fix: {worst.fix}"] if worst.fix else []
+        return Case(name, "failure", "fail", worst.reason, lines + fix, seconds)
 
     return junit(command, "server", map(case, outcomes))

@@ -1,9 +1,9 @@
-"""`diff`: two cassettes, by meaning."""
+"""`diff`: compares two cassettes by meaning."""
 
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cli.options.common import refuse_words
@@ -13,6 +13,7 @@ from mcp_replay.errors import EXIT_CHECK_FAILED
 from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
 from mcp_replay.replay.config import Ignore, MatchConfig
 from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.utils.flags import Flag
 
 _MOST_DETAILS = 12
 
@@ -21,9 +22,7 @@ def diff(
     context: typer.Context,
     old: Annotated[str, Argument(metavar="A", help="The earlier cassette.")],
     new: Annotated[str, Argument(metavar="B", help="The later one.")],
-    breaking: Annotated[
-        bool, Option("--breaking", help="Only changes to tools that may break a client.")
-    ] = False,
+    breaking: Annotated[bool, Flag("Show only changes to tools that may break a client.")] = False,
     ignore: Ignore = (),
     ignore_result: IgnoreResult = (),
     output: Format = "text",
@@ -33,7 +32,7 @@ def diff(
     Example: mcp-replay diff before.jsonl after.jsonl --breaking
     """
     refuse_words(context, "two cassettes")
-    MatchConfig(ignore), RecordConfig(ignore_result=ignore_result)  # They check the pointers.
+    MatchConfig(ignore), RecordConfig(ignore_result=ignore_result)  # Validates the pointers.
     before, after = (read_cassette(find_cassette(name)) for name in (old, new))
     changes = diffing.diff(before, after, ignore, ignore_result, needs_tools=breaking)
     changes = [each for each in changes if each.kind == "breaking" or not breaking]

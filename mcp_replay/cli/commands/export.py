@@ -24,12 +24,7 @@ def export(
     cassette: CassetteName,
     kind: Annotated[
         Literal["script", "json"] | None,
-        Option(
-            "--as",
-            "--format",
-            "-f",
-            help="A bash script of its calls (the default), or all its events.",
-        ),
+        Option("--as", "--format", "-f", help="A script of its calls (default), or all events."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")

@@ -1,5 +1,6 @@
 """`faults list`, `show`, `check` and `schema`."""
 
+from operator import itemgetter
 from typing import Annotated
 
 import typer
@@ -14,7 +15,7 @@ from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import ready_scenarios
 from mcp_replay.utils.terminal import table
 
-faults = typer.Typer(no_args_is_help=True, help="The ready scenarios, and checks of your own.")
+faults = typer.Typer(no_args_is_help=True, help="List the ready scenarios, and check your own.")
 
 
 @faults.command("list")
@@ -22,25 +23,21 @@ def list_scenarios(output: Format = "text") -> None:
     """List the ready scenarios."""
     summaries = [summary(load_ready(name)) for name in ready_scenarios()]
     if output == "json":
-        return print_json({"scenarios": summaries})
-    rows = [
-        (each["name"], each["class"], each["applies_to"], each["description"]) for each in summaries
-    ]
-    return print_lines(table([("NAME", "CLASS", "APPLIES TO", "WHAT THE CLIENT SEES"), *rows]))
+        print_json({"scenarios": summaries})
+    else:
+        rows = map(itemgetter("name", "class", "applies_to", "description"), summaries)
+        print_lines(table([("NAME", "CLASS", "APPLIES TO", "WHAT THE CLIENT SEES"), *rows]))
 
 
 @faults.command()
 def show(name: Annotated[str, Argument(metavar="NAME")], output: Format = "text") -> None:
-    """Print a scenario, ready to save and change, with the settings of its kinds."""
+    """Print a scenario as YAML to save and edit, with the settings of each kind in it."""
     scenario = load_scenario(name)
     text, kinds = scenario.text, kinds_in(scenario)
     if output == "json":
-        return print_json(
-            summary(scenario) | {"yaml": text, "kinds": list(map(kind_as_json, kinds))}
-        )
-    return print_lines(
-        [*text.splitlines(), *(line for kind in kinds for line in as_comments(kind))]
-    )
+        print_json(summary(scenario) | {"yaml": text, "kinds": list(map(kind_as_json, kinds))})
+    else:
+        print_lines([*text.splitlines(), *(line for kind in kinds for line in as_comments(kind))])
 
 
 @faults.command()

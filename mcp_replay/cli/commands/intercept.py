@@ -16,6 +16,7 @@ from mcp_replay.cli.options.common import (
     MaxMessageSize,
     Overwrite,
     SecrecyOptions,
+    port_option,
 )
 from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.options.hosting import client_words
@@ -36,17 +37,8 @@ intercept = typer.Typer(
 
 @dataclass
 class InterceptOptions:
-    url: Annotated[str, Option("--url", metavar="URL", help="The server, as the client names it.")]
-    port: Annotated[
-        int,
-        Option(
-            min=0,
-            max=65535,
-            metavar="N",
-            help="The proxy's port. Default: a free one.",
-            show_default=False,
-        ),
-    ] = 0
+    url: Annotated[str, Option("--url", metavar="URL", help="The URL that the client connects to.")]
+    port: Annotated[int, port_option("The proxy's port. Default: a free one.")] = 0
     transport: Annotated[
         Literal["http", "sse"] | None, Option(help="The server's transport. Default: inferred.")
     ] = None
@@ -61,7 +53,7 @@ class InterceptOptions:
 
     @property
     def server(self) -> Server:
-        """The client adds its own query, and its own token."""
+        """The server without a query or a sign-in, since the client sends its own."""
         named = http_server(self.url)
         return replace(
             named, url=bare(named.url), transport=self.transport or named.transport, sign_in=None
@@ -116,9 +108,8 @@ def serve(
     replay: ReplayConfig,
 ) -> None:
     """Answer a client from a cassette, at its server's real URL and with no network."""
-    command = shell_line(
-        ["mcp-replay", "intercept", "record", cassette, "--url", options.server.url]
-    )
+    url = options.server.url
+    command = shell_line(["mcp-replay", "intercept", "record", cassette, "--url", url])
     remedy = None if is_bundled(cassette) else f"to add it, record again: {command}"
     config = PipelineConfig(
         cassette=cassette, replay=replay, redaction=secrecy.redaction, caller=Caller(remedy=remedy)

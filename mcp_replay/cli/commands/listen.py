@@ -29,6 +29,7 @@ from mcp_replay.pipeline.record_modes import (
 )
 from mcp_replay.replay.config import MatchConfig, ReplayConfig
 from mcp_replay.utils import logs
+from mcp_replay.utils.flags import Flag
 
 
 def record(
@@ -112,9 +113,7 @@ def proxy(
     secrecy: SecrecyOptions,
     faults: FaultOptions,
     watch: WatchOptions,
-    share_session: Annotated[
-        bool, Option("--share-session", help="Give all clients of --port one stdio server process.")
-    ] = False,
+    share_session: Annotated[bool, Flag("Give all clients of --port one stdio server.")] = False,
 ) -> None:
     """Relay between a client and a live server, on any two transports, without recording.
 

@@ -25,7 +25,7 @@ def login(
     context: typer.Context,
     url: Url,
     options: SignInOptions,
-    header: Header = None,
+    header: Header = (),
     output: Format = "text",
 ) -> None:
     """Sign in to a server, and store the token for every later command.
@@ -39,15 +39,13 @@ def login(
     logs.set_redaction(redactor.text)
     server.check()
     try:
-        grant = run_loop(
-            log_in(server.url, server.headers, sign_in, is_sse=server.transport == "sse")
-        )
+        is_sse = server.transport == "sse"
+        grant = run_loop(log_in(server.url, server.headers, sign_in, is_sse=is_sse))
     except SignInNeededError as error:
         raise SignInNeededError(f"cannot sign in to {bare(url)}: {error}") from None
     if output == "json":
-        facts = {
-            name: getattr(grant, name, None) for name in ("resource", "issuer", "scopes", "expires")
-        }
+        fields = "resource", "issuer", "scopes", "expires"
+        facts = {name: getattr(grant, name, None) for name in fields}
         print_json({"signed_in": grant is not None} | facts)
     elif grant is None:
         print_lines([f"{bare(url)} needs no sign-in"])

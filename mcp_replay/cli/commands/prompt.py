@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from mcp_replay.cli.content import Item, print_block, summary_of
 from mcp_replay.cli.options.calls import ArgumentOptions
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.groups import add_command
-from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.cli.output import Item, print_block, print_json, print_lines, summary_of
 from mcp_replay.client.calling import get_prompt
 from mcp_replay.client.session import ClientSession
 from mcp_replay.protocol.rawjson import as_list, as_object
@@ -45,12 +44,12 @@ def get(
     async def work(session: ClientSession) -> None:
         result = await get_prompt(session, name, values)
         if client.is_json:
-            return print_json(result)
+            print_json(result)
+            return
         for message in result["messages"]:
             if not client.porcelain:
                 print_lines([f"{message.get('role')}:"])
             print_block(as_object(message.get("content")))
-        return None
 
     client.run(context, work)
 

@@ -7,11 +7,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from mcp_replay.cli.content import Item, print_block, summary_of
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.common import refuse_dash
 from mcp_replay.cli.options.groups import add_command
-from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.cli.output import Item, print_block, print_json, print_lines, summary_of
 from mcp_replay.client.calling import read_resource
 from mcp_replay.client.session import ClientSession
 from mcp_replay.errors import BadAnswerError
@@ -36,7 +35,8 @@ def read(
     uri: Annotated[str, Argument(metavar="URI")],
     client: ClientOptions,
     file: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write its exact bytes here.")
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Save the resource's bytes here."),
     ] = None,
 ) -> None:
     """Print a resource.

@@ -1,4 +1,4 @@
-"""`run`: serves a cassette for the life of one command."""
+"""`run`: serves a cassette for as long as one command runs."""
 
 import signal
 import sys
@@ -30,21 +30,19 @@ def run(
     secrecy: SecrecyOptions,
     record_mode: Mode = None,
     ignore_result: IgnoreResult = (),
-    faults: Faults = None,
+    faults: Faults = (),
 ) -> None:
     """Serve a cassette while a client runs. The client's command goes after --.
 
     It finds its server through {command}, {url} or {config} in its arguments, or through
-    MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG. Name a live server with --cmd, --url
-    or --config, and a cassette that is not there is recorded, unless CI is set.
+    MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG. If you name a live server with
+    --cmd, --url or --config, a missing cassette is recorded from it, unless CI is set.
 
     Example: mcp-replay run session.jsonl --cmd ./server -- python client.py {command}
     """
     client = client_words(context)
     config = hosting.config(cassette, replay, server, secrecy)
-    config = replace(
-        config, faults=faults or (), recording=RecordConfig(ignore_result=ignore_result)
-    )
+    config = replace(config, faults=faults, recording=RecordConfig(ignore_result=ignore_result))
     logs.set_redaction(config.redactor().text)
     transport = transport_for(client, hosting.listen)
     action = action_for(config, parse_mode(record_mode, "--record-mode"), mode_for_tests())
@@ -61,7 +59,7 @@ def run(
 
 
 def _run_client(client: list[str], hosting: HostedServer) -> int:
-    """It keeps our terminal, so Ctrl-C reaches it without our help."""
+    """The client shares our terminal, so Ctrl-C reaches it without being forwarded."""
     process = start_client(hosting.fill(client), env=hosting.environment())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for number in system.STOP_SIGNALS:

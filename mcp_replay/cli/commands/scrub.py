@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from mcp_replay.cassette.redaction import scrubbing
 from mcp_replay.cli.options.common import SecrecyOptions
@@ -12,15 +12,14 @@ from mcp_replay.errors import EXIT_CHECK_FAILED, McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, refuse_bundled
+from mcp_replay.utils.flags import Flag
 
 
 def scrub(
     context: typer.Context,
     secrecy: SecrecyOptions,
     cassettes: Annotated[list[str] | None, Argument(metavar="CASSETTE...")] = None,
-    check: Annotated[
-        bool, Option("--check", help="Change nothing, and exit 1 if there is a secret.")
-    ] = False,
+    check: Annotated[bool, Flag("Change nothing, and exit 1 if there is a secret.")] = False,
     output: Format = "text",
 ) -> None:
     """Remove secrets from cassettes, in place.

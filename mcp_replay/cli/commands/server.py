@@ -1,4 +1,4 @@
-"""`server`: what a server says of itself."""
+"""`server`: prints a server's identity and capabilities."""
 
 import typer
 
@@ -17,14 +17,11 @@ def server(context: typer.Context, client: ClientOptions) -> None:
 
     async def work(session: ClientSession) -> None:
         opening = session.opening
-        if client.is_json:  # With these two, one query suits both eras.
+        if client.is_json:  # Add two fields, so that a script finds them in either era.
             usual = {"protocolVersion": opening.version, "serverInfo": opening.identity}
             return print_json(usual | opening.result)
-        identity = [
-            (key, str(opening.identity[key]))
-            for key in ("name", "title", "version")
-            if opening.identity.get(key)
-        ]
+        keys = filter(opening.identity.get, ("name", "title", "version"))
+        identity = [(key, str(opening.identity[key])) for key in keys]
         capabilities = as_object(opening.result.get("capabilities")).items()
         declared = [
             ("capability", f"{key} {json_text(part) if part else ''}") for key, part in capabilities

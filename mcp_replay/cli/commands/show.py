@@ -1,11 +1,10 @@
 """`show`: a cassette as a timeline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from typing import Annotated
 
 import typer
-from typer import Option
 
 from mcp_replay.cassette.reader import Event, RecordedSession, Take, read_cassette
 from mcp_replay.cassette.timeline import TimelineEntry, as_json, timeline
@@ -17,6 +16,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.terminal import shorten
 
 _WIDTH = 120
@@ -26,15 +26,9 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 def show(
     context: typer.Context,
     cassette: CassetteName,
-    method: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="Only this method. Repeatable.")
-    ] = None,
-    tool: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="Only calls of this tool. Repeatable.")
-    ] = None,
-    session: Annotated[
-        list[int] | None, Option(metavar="N", help="Only this session, from 1. Repeatable.")
-    ] = None,
+    method: Annotated[Sequence[str], Flag("Only this method. Repeatable.", "GLOB")] = (),
+    tool: Annotated[Sequence[str], Flag("Only calls of this tool. Repeatable.", "GLOB")] = (),
+    session: Annotated[Sequence[int], Flag("Only this session, from 1. Repeatable.", "N")] = (),
     output: Format = "text",
 ) -> None:
     """Print a cassette as a timeline.
@@ -43,10 +37,10 @@ def show(
     """
     refuse_words(context)
     loaded = read_cassette(find_cassette(cassette))
-    for number in session or ():
+    for number in session:
         if not 1 <= number <= len(loaded.sessions):
             raise UsageError(f"--session {number}: {cassette} has {len(loaded.sessions)} in all")
-    entries = timeline(loaded, method or (), tool or (), session or ())
+    entries = timeline(loaded, method, tool, session)
     if not entries:
         logs.info(f"nothing in {cassette} matches" if loaded.events else f"{cassette} is empty")
     if output == "json":
@@ -109,12 +103,10 @@ def _describe(message: Message, entry: TimelineEntry) -> str:
     about = f" to {entry.request.label}" if entry.request and entry.request.method else ""
     took = "" if entry.seconds is None else f" in {entry.seconds * 1000:.0f} ms"
     if message.is_error:
-        error = message.error()
-        said = (
-            f"{error.get('code')} {error.get('message')}"
-            if error
-            else message.raw[:_WIDTH].decode(errors="replace")
-        )
+        if error := message.error():
+            said = f"{error.get('code')} {error.get('message')}"
+        else:
+            said = message.raw[:_WIDTH].decode(errors="replace")
         return f"error{about}{took}: {said[:_WIDTH]}"
     result = message.result()
     outcome = "answer"

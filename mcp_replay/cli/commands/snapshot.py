@@ -1,11 +1,11 @@
-"""`snapshot`: a cassette without a client of your own."""
+"""`snapshot`: records a server with our own client."""
 
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.groups import leave_out_of_help
@@ -14,15 +14,14 @@ from mcp_replay.client.calls_file import read_calls
 from mcp_replay.client.session import ClientSession
 from mcp_replay.client.snapshot import Snapshot, SnapshotResult
 from mcp_replay.errors import EXIT_CHECK_FAILED, ServerUnavailableError, UsageError
+from mcp_replay.utils.flags import Flag
 
 
 def snapshot(
     context: typer.Context,
     file: Annotated[Path, Argument(metavar="CASSETTE", help="The file to record into.")],
     client: ClientOptions,
-    calls: Annotated[
-        Path | None, Option(metavar="FILE", help="Also make the calls in this YAML file.")
-    ] = None,
+    calls: Annotated[Path | None, Flag("Also make the calls in this YAML file.", "FILE")] = None,
 ) -> None:
     """Record a server's lists, resources and prompts, and the calls that you name.
 
@@ -33,7 +32,7 @@ def snapshot(
             "snapshot records a live server into CASSETTE, and takes no --record or --cassette"
         )
     client.target.record = file
-    client.target.overwrite |= not file.expanduser().exists()  # So that a failure leaves none.
+    client.target.overwrite |= not file.expanduser().exists()  # A failure must leave no cassette.
     planned = read_calls(calls.expanduser()) if calls else []
 
     async def work(session: ClientSession) -> list[SnapshotResult]:
@@ -49,7 +48,7 @@ def snapshot(
         elif not client.porcelain:
             tally = ", ".join(f"{count} {status}" for status, count in counts.items())
             print_lines([f"{file}: {tally or 'the server offers nothing'}"])
-        if counts["failed"]:  # Raised here, it keeps --overwrite from replacing a whole cassette.
+        if counts["failed"]:  # Raise inside the session, so that --overwrite keeps the old file.
             raise ServerUnavailableError(f"requests that got no answer: {counts['failed']}")
         return results
 

@@ -1,32 +1,106 @@
 """`tool list`, `describe` and `call`."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from mcp_replay.cli.content import Item, print_tool_result, summary_of
 from mcp_replay.cli.options.calls import ArgumentOptions
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.groups import add_command
-from mcp_replay.cli.options.plans import PlanOptions
-from mcp_replay.cli.output import print_json, print_lines, print_text
+from mcp_replay.cli.output import (
+    Item,
+    print_json,
+    print_lines,
+    print_text,
+    print_tool_result,
+    summary_of,
+)
 from mcp_replay.client.arguments import choices_of, parameters_of, types_of
 from mcp_replay.client.calling import call_tool, failure_of, tools_of
 from mcp_replay.client.listing import list_all
+from mcp_replay.client.plans import PlanRunner, PlanStep
 from mcp_replay.client.session import ClientSession
-from mcp_replay.errors import BadAnswerError
+from mcp_replay.errors import EXIT_CHECK_FAILED, BadAnswerError, UsageError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.utils import logs
+from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.spelling import suggestion
 from mcp_replay.utils.terminal import printable, table
 
 tool = typer.Typer(no_args_is_help=True, help="List, describe and call a server's tools.")
 
 Name = Annotated[str, Argument(metavar="NAME")]
+_DEFAULT_DEPTH = 3
+_STEP_FIELDS = ("id", "depth", "tool", "args", "status", "reason", "result")
+
+
+@dataclass
+class PlanOptions:
+    """The options of `--follow-plan`, and the printing of a plan's steps."""
+
+    follow_plan: Annotated[bool, Flag("Run the steps of the plan that the tool returns.")] = False
+    allow_writes: Annotated[bool, Flag("Also run steps that are not marked read-only.")] = False
+    max_depth: Annotated[
+        int | None,
+        Option(
+            min=1, max=100, metavar="N", help=f"How deep plans may nest. Default: {_DEFAULT_DEPTH}."
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if (self.allow_writes or self.max_depth) and not self.follow_plan:
+            raise UsageError("--allow-writes and --max-depth need --follow-plan")
+
+    async def follow(
+        self,
+        session: ClientSession,
+        tools: ToolCatalogue,
+        result: dict[str, Any],
+        client: ClientOptions,
+    ) -> None:
+        def say(lines: list[str]) -> None:
+            if client.porcelain or client.is_json:
+                logs.info(lines[0], lines[1:])
+            else:
+                print_lines(["", lines[0], *(f"  {line}" for line in lines[1:])])
+
+        def on_step(step: PlanStep) -> None:
+            say([_step_title(step)])
+            if step.result is not None and not client.is_json:
+                print_tool_result(step.result, is_bare=client.porcelain)
+
+        def on_plan(plan: list[PlanStep]) -> None:
+            say(["Plan:", *map(_step_title, plan)])
+
+        depth = self.max_depth or _DEFAULT_DEPTH
+        runner = PlanRunner(session, tools, self.allow_writes, depth, on_plan, on_step)
+        try:
+            await runner.follow(result)
+        finally:
+            if client.is_json:
+                steps = [
+                    {name: getattr(each, name) for name in _STEP_FIELDS} for each in runner.steps
+                ]
+                print_json(result | {"steps": steps})
+        if not runner.steps:
+            logs.warning(
+                "--follow-plan: the result has no steps in structuredContent.metadata.plan"
+            )
+        elif undone := sum(each.status != "done" for each in runner.steps):
+            logs.warning(f"{undone} of the {len(runner.steps)} steps were not done")
+        if any(each.status == "failed" for each in runner.steps):
+            raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+def _step_title(step: PlanStep) -> str:
+    call = f" {step.tool} {shown(step.args)}" if step.tool else ""
+    status = "left to the user" if step.status == "left" else step.status
+    return f"{step.id}:{call}" + (f" ({status}: {step.reason})" if step.reason else "")
 
 
 def list_tools(context: typer.Context, client: ClientOptions) -> None:
@@ -63,7 +137,7 @@ def call(
     arguments: ArgumentOptions,
     plans: PlanOptions,
     client: ClientOptions,
-    # mcp-tui's flags for what we always do.
+    # Accepted for compatibility with mcp-tui. They ask for what we always do.
     as_usual: Annotated[
         bool, Option("--no-confirm", "--strict-output", "--strict-errors", hidden=True)
     ] = False,
@@ -77,8 +151,8 @@ def call(
     async def work(session: ClientSession) -> None:
         tools = await tools_of(session)
         values = given.typed_by(tools.input_schema(name))
-        for doubt in _doubts(tools, name, values):
-            logs.warning(doubt)
+        for warning in _call_warnings(tools, name, values):
+            logs.warning(warning)
         result = await call_tool(session, tools, name, values)
         failure = failure_of(tools, name, result)
         if not client.is_json:
@@ -94,15 +168,14 @@ def call(
     client.run(context, work)
 
 
-def _doubts(tools: ToolCatalogue, name: str, values: dict[str, Any]) -> Iterator[str]:
-    """The call is sent even so: how a server takes a mistake may be what is being tested."""
+def _call_warnings(tools: ToolCatalogue, name: str, values: dict[str, Any]) -> Iterator[str]:
+    """These only warn, since the user may be testing how the server handles a bad call."""
     if tools.by_name and not tools.knows(name):
         yield _unlisted(tools, name)
     schema = tools.input_schema(name)
     known = parameters_of(schema)
-    if "properties" in schema and not (
-        schema.get("additionalProperties") or "patternProperties" in schema
-    ):
+    allows_others = schema.get("additionalProperties") or "patternProperties" in schema
+    if "properties" in schema and not allows_others:
         for key in values.keys() - known.keys():
             yield f"{name} has no argument '{key}'. {suggestion(key, known)}"
 
@@ -129,9 +202,8 @@ def _print_description(tools: ToolCatalogue, name: str) -> None:
         )
         for key, schemas in parameters_of(schema).items()
     ]
-    print_lines(
-        ["", "Arguments:" if rows else "No arguments", *(f"  {line}" for line in table(rows))]
-    )
+    print_lines(["", "Arguments:" if rows else "No arguments"])
+    print_lines(f"  {line}" for line in table(rows))
     for field in ("inputSchema", "outputSchema"):
         if field in described:
             print_lines(["", f"{field}:"])

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 import typer
-from typer import Option
 
 from mcp_replay.cli.options.common import (
     Faults,
     ProtocolVersion,
     SecrecyOptions,
     check_version,
+    port_option,
     refuse_replay_options,
     refuse_words,
     seconds_of,
@@ -24,23 +24,14 @@ from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.replay.config import ReplayConfig, needs_adapted_probe
-from mcp_replay.ui.explorer import Exploring
+from mcp_replay.ui.explorer import ExplorerSettings
 from mcp_replay.ui.workbench import Workbench
+from mcp_replay.utils.flags import Flag
 
 
 @dataclass
 class PageOptions:
-    port: Annotated[
-        int,
-        Option(
-            min=0,
-            max=65535,
-            metavar="N",
-            envvar="PORT",
-            show_default=False,
-            help="Default: a free one.",
-        ),
-    ] = 0
+    port: Annotated[int, port_option("The page's port. Default: a free one.", envvar="PORT")] = 0
     no_open: NoOpen = False
 
 
@@ -50,12 +41,10 @@ def ui(
     server: ServerOptions,
     replay: ReplayConfig,
     secrecy: SecrecyOptions,
-    cassette: Annotated[
-        str | None, Option("--cassette", metavar="FILE", help="Explore this cassette, offline.")
-    ] = None,
-    faults: Faults = None,
+    cassette: Annotated[str | None, Flag("Explore this cassette, offline.", "FILE")] = None,
+    faults: Faults = (),
     protocol_version: ProtocolVersion = None,
-    timeout: Annotated[str, Option(metavar="TIME", help="How long each call may take.")] = "2m",
+    timeout: Annotated[str, Flag("How long each call may take.", "TIME")] = "2m",
 ) -> None:
     """Explore a server in the browser, watch the traffic, and switch faults on.
 
@@ -78,7 +67,7 @@ def ui(
         server=live,
         replay=replay,
         redaction=secrecy.redaction,
-        faults=faults or (),
+        faults=faults,
         redacts_server_log=True,
     )
     subject = subject_of(config, server)
@@ -86,11 +75,12 @@ def ui(
         page.port, lambda url: print(url, flush=True), opens_browser=not page.no_open
     )
     may_probe = live is None or live.transport != "sse"
-    exploring = Exploring(seconds, protocol_version, may_probe, subject.methods or LIST_ITEMS)
+    exploring = ExplorerSettings(
+        seconds, protocol_version, may_probe, subject.methods or LIST_ITEMS
+    )
     if live and live.sign_in:
-        live = replace(
-            live, sign_in=replace(live.sign_in, is_allowed=True, person=workbench.person)
-        )
+        sign_in = replace(live.sign_in, is_allowed=True, person=workbench.person)
+        live = replace(live, sign_in=sign_in)
     if not live and needs_adapted_probe(protocol_version, subject.methods):
         replay = replace(replay, adapt_era=True)
     listener = workbench.own_listener(exploring)

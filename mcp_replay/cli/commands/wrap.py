@@ -1,5 +1,6 @@
-"""`wrap`: a host's configuration, with the proxy put in."""
+"""`wrap`: prints a host's configuration with mcp-replay in front of each server."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,24 +11,20 @@ from mcp_replay.cli.options.common import Faults, refuse_words
 from mcp_replay.cli.output import print_text
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config.wrapping import wrapped
+from mcp_replay.utils.flags import Flag
 
 
 def wrap(
     context: typer.Context,
-    config: Annotated[
-        Path, Argument(metavar="CONFIG", help="The configuration file of an MCP host.")
-    ],
+    config: Annotated[Path, Argument(metavar="CONFIG", help="An MCP host's configuration file.")],
     mode: Annotated[
         Literal["record", "serve", "proxy"], Option(help="The command to put before each server.")
     ],
     cassettes: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Holds NAME.jsonl for each. Default: cassettes, beside CONFIG."),
+        Path | None, Flag("Where each NAME.jsonl goes. Default: cassettes, beside CONFIG.", "DIR")
     ] = None,
-    server: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this server. Repeatable.")
-    ] = None,
-    faults: Faults = None,
+    server: Annotated[Sequence[str], Flag("Wrap only this server. Repeatable.", "NAME")] = (),
+    faults: Faults = (),
     output: Annotated[Literal["json"], Option("--format", "-f", hidden=True)] = "json",
 ) -> None:
     """Print a host's configuration with mcp-replay in front of each server. No file is changed.
@@ -44,4 +41,4 @@ def wrap(
         raise UsageError("--mode proxy uses no --cassettes")
     config = config.expanduser()
     folder = (cassettes or config.parent / "cassettes").expanduser().absolute()
-    print_text(wrapped(config, mode, folder, server or (), faults or ()))
+    print_text(wrapped(config, mode, folder, server, faults))

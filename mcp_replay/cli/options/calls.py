@@ -1,27 +1,29 @@
 """The options that fill in a call: its arguments, and the answers to the server's questions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from mcp_replay.client.arguments import Arguments, parse_object
 from mcp_replay.client.questions import ACTIONS, Stubs, model_reply, text_reply
 from mcp_replay.errors import UsageError
 from mcp_replay.utils.files import read_text
+from mcp_replay.utils.flags import Flag
 
 _REPLY_FIELDS = ("text", "content", "role", "model", "stopReason", "_meta")
+Pairs = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Or KEY:=JSON.")]
 
 
 @dataclass
 class ArgumentOptions:
-    pairs: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Or KEY:=JSON.")] = (
-        None
-    )
+    """The arguments of a tool or prompt, as pairs or as one JSON object."""
+
+    pairs: Pairs = None
     json_args: Annotated[
-        str | None,
-        Option(metavar="JSON", help="All arguments as one object. Also @FILE, or - for stdin."),
+        str | None, Flag("All arguments as one object. Also @FILE, or - for stdin.", "JSON")
     ] = None
 
     def resolve(self) -> Arguments:
@@ -33,26 +35,18 @@ class ArgumentOptions:
 
 @dataclass
 class StubOptions:
-    elicit_stub: Annotated[
-        list[str] | None, Option(metavar="JSON", help="The values for the server's form.")
-    ] = None
-    elicit_stub_file: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="The same, from a file.")
-    ] = None
-    sampling_stub: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help="The reply, if the server asks for a model's."),
-    ] = None
+    """Prepared answers to the server's elicitation, sampling and roots requests."""
+
+    elicit_stub: Annotated[Sequence[str], Flag("The values for the server's form.", "JSON")] = ()
+    elicit_stub_file: Annotated[Sequence[Path], Flag("The same, from a file.", "FILE")] = ()
+    sampling_stub: Annotated[Sequence[str], Flag("The reply to a sampling request.", "TEXT")] = ()
     sampling_stub_file: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="The same from a file: text, or a JSON result."),
-    ] = None
+        Sequence[Path], Flag("The same from a file: text, or a JSON result.", "FILE")
+    ] = ()
     sampling_tool_use: Annotated[
-        str | None, Option(metavar="NAME:JSON", help="The model's reply is a use of this tool.")
+        str | None, Flag("Answer a sampling request with a call of this tool.", "NAME:JSON")
     ] = None
-    root: Annotated[
-        list[str] | None, Option(metavar="NAME=PATH", help="A root for the server. Repeatable.")
-    ] = None
+    root: Annotated[Sequence[str], Flag("A root for the server. Repeatable.", "NAME=PATH")] = ()
 
     def resolve(self) -> Stubs:
         if (self.elicit_stub and self.elicit_stub_file) or (
@@ -61,12 +55,9 @@ class StubOptions:
             raise UsageError(
                 "give a kind of stub as text or as files, not both: their order would be lost"
             )
-        forms = [_form(text, "--elicit-stub") for text in self.elicit_stub or ()]
-        forms += [_form(read_text(path), str(path)) for path in self.elicit_stub_file or ()]
-        replies = [
-            *map(text_reply, self.sampling_stub or ()),
-            *map(_reply, self.sampling_stub_file or ()),
-        ]
+        forms = [_form(text, "--elicit-stub") for text in self.elicit_stub]
+        forms += [_form(read_text(path), str(path)) for path in self.elicit_stub_file]
+        replies = [*map(text_reply, self.sampling_stub), *map(_reply, self.sampling_stub_file)]
         tool_use = None
         if self.sampling_tool_use is not None:
             name, colon, arguments = self.sampling_tool_use.partition(":")
@@ -75,7 +66,7 @@ class StubOptions:
                     """--sampling-tool-use: write it like 'search:{"query": "cats"}'"""
                 )
             tool_use = name, parse_object(arguments or "{}", "--sampling-tool-use")
-        return Stubs(forms, replies, tool_use, list(map(_root, self.root or ())))
+        return Stubs(forms, replies, tool_use, list(map(_root, self.root)))
 
 
 def _form(text: str, origin: str) -> dict[str, Any]:
@@ -94,12 +85,11 @@ def _reply(path: Path) -> dict[str, Any]:
         raise UsageError(
             f"{path}: a reply has 'text' or 'content', and perhaps 'role', 'model' and 'stopReason'"
         )
-    content = fields.pop("text", None) if "text" in fields else fields.pop("content")
+    content = fields.pop("text" if "text" in fields else "content")
     if not isinstance(content, str | dict | list):
         raise UsageError(f"{path}: the reply must be text, or content blocks")
-    return (
-        text_reply(content) if isinstance(content, str) else model_reply({"content": content})
-    ) | fields
+    reply = text_reply(content) if isinstance(content, str) else model_reply({"content": content})
+    return reply | fields
 
 
 def _root(given: str) -> dict[str, str]:

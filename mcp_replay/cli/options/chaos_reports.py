@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from mcp_replay.chaos.baseline import Baseline
 from mcp_replay.chaos.reports import saving, text
 from mcp_replay.chaos.reports.summary import Report
@@ -14,23 +12,21 @@ from mcp_replay.errors import UsageError
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
+from mcp_replay.utils.flags import Flag
 
 
 @dataclass
 class ReportOptions:
+    """The report files to write, and the baseline to compare the results with."""
+
     output_format: Format = "text"
     output: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Save each failure's scenario, journal and output here."),
+        Path | None, Flag("Save each failure's scenario, journal and output here.", "DIR")
     ] = None
     report_junit: JunitFile = None
-    report_html: Annotated[Path | None, Option(metavar="FILE", help="Write a web page.")] = None
-    baseline: Annotated[Path | None, Option(metavar="FILE", help="Accept the failures in it.")] = (
-        None
-    )
-    update_baseline: Annotated[
-        bool, Option("--update-baseline", help="Write this run's failures to --baseline.")
-    ] = False
+    report_html: Annotated[Path | None, Flag("Also write the report as HTML.", "FILE")] = None
+    baseline: Annotated[Path | None, Flag("Accept the failures in this file.", "FILE")] = None
+    update_baseline: Annotated[bool, Flag("Write this run's failures to --baseline.")] = False
 
     def prepare(self, transport: Transport) -> None:
         if self.update_baseline and self.baseline is None:
@@ -41,10 +37,8 @@ class ReportOptions:
         if self.output is not None and self.output.is_file():
             raise UsageError(f"--output: {self.output} is a file. Name a folder")
         updated = self.baseline if self.update_baseline else None
-        for path in filter(
-            None,
-            (self.report_junit, self.report_html, updated, self.output and self.output / ".probe"),
-        ):
+        in_output = self.output and self.output / ".probe"
+        for path in filter(None, (self.report_junit, self.report_html, updated, in_output)):
             check_writable(path)
 
     def write(self, report: Report) -> None:

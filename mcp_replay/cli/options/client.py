@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
 import typer
-from typer import Option
 
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cli.options.calls import StubOptions
@@ -39,6 +38,7 @@ from mcp_replay.replay.config import Caller, MatchConfig, needs_adapted_probe
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import prompts
 from mcp_replay.utils.bundled import find_cassette, is_bundled
+from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.terminal import printable, table
 
 T = TypeVar("T")
@@ -48,16 +48,13 @@ _WITH_VERBS = ("tool", "resource", "prompt")
 
 @dataclass
 class TargetOptions:
+    """What our own client talks to: a cassette, or a live server that may be recorded."""
+
     live: ServerOptions
     matching: MatchConfig
     secrecy: SecrecyOptions
-    cassette: Annotated[
-        str | None,
-        Option("--cassette", metavar="FILE", help="Ask this cassette, not a live server."),
-    ] = None
-    record: Annotated[
-        Path | None, Option(metavar="CASSETTE", help="Add the session to this cassette.")
-    ] = None
+    cassette: Annotated[str | None, Flag("Use this cassette, not a live server.", "FILE")] = None
+    record: Annotated[Path | None, Flag("Add the session to this cassette.", "CASSETTE")] = None
     overwrite: Overwrite = False
     ignore_result: IgnoreResult = ()
     max_message_size: MaxMessageSize = USUAL_SIZE
@@ -103,18 +100,14 @@ class TargetOptions:
 
 @dataclass
 class ClientOptions:
+    """The options that all client commands share. `run` opens the session."""
+
     target: TargetOptions
     stubs: StubOptions
     protocol_version: ProtocolVersion = None
-    timeout: Annotated[str, Option(metavar="TIME", help="How long each operation may take.")] = (
-        "30s"
-    )
-    watch_notifications: Annotated[
-        bool, Option("--watch-notifications", help="Print the server's notifications on stderr.")
-    ] = False
-    porcelain: Annotated[
-        bool, Option("--porcelain", help="Print the payload alone: no headings, no progress.")
-    ] = False
+    timeout: Annotated[str, Flag("How long each operation may take.", "TIME")] = "30s"
+    watch_notifications: Annotated[bool, Flag("Print server notifications on stderr.")] = False
+    porcelain: Annotated[bool, Flag("Print only the result: no headings, no progress.")] = False
     output: Format = "text"
 
     @property
@@ -128,15 +121,13 @@ class ClientOptions:
         check_version(self.protocol_version)
 
     def prepare(self, words: list[str]) -> tuple[Pipeline, ClientSettings]:
-        respondent = Respondent(
-            self.stubs.resolve(), terminal_questions if prompts.has_terminal() else None
-        )
+        asker = terminal_questions if prompts.has_terminal() else None
+        respondent = Respondent(self.stubs.resolve(), asker)
         timeout, watches = seconds_of(self.timeout, "--timeout"), self.watch_notifications
         pipeline = self.target.pipeline(words, self.protocol_version)
         server = pipeline.config.server
-        watcher = Watcher(
-            "all" if watches else "nothing" if self.porcelain or self.is_json else "progress"
-        )
+        is_quiet = self.porcelain or self.is_json
+        watcher = Watcher("all" if watches else "nothing" if is_quiet else "progress")
         may_probe = server is None or server.transport != "sse"
         return pipeline, ClientSettings(
             timeout, respondent, watcher, self.protocol_version, may_probe, watches
@@ -168,7 +159,7 @@ class ClientOptions:
         heading: Sequence[str],
         row: Callable[[dict[str, Any]], Sequence[object]],
     ) -> None:
-        """The first column names the item."""
+        """Print a list as a table. `--porcelain` prints only the first column, the name."""
 
         async def work(session: ClientSession) -> None:
             listing = await list_all(session, method)
@@ -190,7 +181,7 @@ class ClientOptions:
 
 
 def verbs_first(arguments: list[str], commands: Collection[str]) -> list[str]:
-    """`--url U tool list` as `tool list --url U`."""
+    """Move the command to the front: `--url U tool list` becomes `tool list --url U`."""
     switches = {"--json", "--help", "-h", "--version"} | {
         f"--{each.name.replace('_', '-')}"
         for each in flattened(ClientOptions)

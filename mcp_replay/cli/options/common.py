@@ -1,8 +1,9 @@
 """The options for listening, faults, redaction and logs, and checks that many commands share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -16,18 +17,16 @@ from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig, par
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import is_loopback
-from mcp_replay.utils.flags import as_arguments
+from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.units import format_size, parse_duration
 
 CassetteName = Annotated[
     str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
 ]
 Timeout = Annotated[str, Option(metavar="TIME", help="How long each request may take.")]
-Overwrite = Annotated[
-    bool, Option("--overwrite", help="Replace the cassette at a good end, not add a take.")
-]
+Overwrite = Annotated[bool, Flag("Replace the cassette on success, instead of adding a take.")]
 ProtocolVersion = Annotated[
-    str | None, Option(metavar="DATE", help=f"One of {', '.join(VERSIONS)}. Default: found.")
+    str | None, Option(metavar="DATE", help=f"One of {', '.join(VERSIONS)}. Default: detected.")
 ]
 MaxMessageSize = Annotated[str, Option(metavar="SIZE", help="Refuse a larger message.")]
 Mode = Annotated[
@@ -36,9 +35,12 @@ Mode = Annotated[
 ]
 USUAL_SIZE = format_size(DEFAULT_MAX_MESSAGE_SIZE)
 Faults = Annotated[
-    list[str] | None,
-    Option(metavar="FILE|NAME", help="A scenario, or one from 'faults list'. Repeatable."),
+    Sequence[str], Flag("A scenario file, or a name from 'faults list'. Repeatable.", "FILE|NAME")
 ]
+
+
+def port_option(text: str, envvar: str | None = None) -> Any:
+    return Option(min=0, max=65535, metavar="N", envvar=envvar, show_default=False, help=text)
 
 
 def seconds_of(text: str, flag: str) -> float:
@@ -57,7 +59,7 @@ def check_version(version: str | None) -> None:
 
 
 def refuse_replay_options(replay: ReplayConfig, needed: str) -> None:
-    """For a command whose source is a live server."""
+    """Raise if a replay option is given to a command whose source is a live server."""
     if words := as_arguments(replay):
         raise UsageError(f"{words[0].partition('=')[0]} needs {needed}")
 
@@ -89,41 +91,25 @@ def refuse_words(context: typer.Context, takes: str = "one cassette") -> None:
 
 @dataclass
 class ListenOptions:
+    """Where clients connect: stdio, or a port and who may use it."""
+
     port: Annotated[
-        int | None,
-        Option(
-            min=0,
-            max=65535,
-            metavar="N",
-            help="Serve HTTP on this port, not stdio; 0 picks one. Prints the URL.",
-        ),
+        int | None, port_option("Serve HTTP on this port, not stdio; 0 picks one. Prints the URL.")
     ] = None
-    host: Annotated[
-        str | None, Option(metavar="ADDRESS", help=f"Address to bind. Default: {LOOPBACK}.")
-    ] = None
-    allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Accept this Host header too. Repeatable.")
-    ] = None
-    allow_origin: Annotated[
-        list[str] | None, Option(metavar="ORIGIN", help="Accept this Origin too. Repeatable.")
-    ] = None
+    host: Annotated[str | None, Flag(f"Address to bind. Default: {LOOPBACK}.", "ADDRESS")] = None
+    allow_host: Annotated[Sequence[str], Flag("Also accept this Host. Repeatable.", "NAME")] = ()
+    allow_origin: Annotated[Sequence[str], Flag("Allow this Origin. Repeatable.", "ORIGIN")] = ()
     max_message_size: MaxMessageSize = USUAL_SIZE
-    share_token: Annotated[
-        bool, Option("--share-token", help="Add your token also for clients on other machines.")
-    ] = False
+    share_token: Annotated[bool, Flag("Let clients on other machines use your token.")] = False
 
     def guarded(self, server: Server, *, signs_in: bool) -> Server:
-        """Whoever reaches the listener acts with the token that it adds."""
-        if self.share_token and (is_loopback(self._host) or not server.url):
+        """Keeps the user's token from clients on other machines, unless `--share-token`."""
+        is_exposed = bool(server.url) and not is_loopback(self._host)
+        if self.share_token and not is_exposed:
             raise UsageError(
                 "--share-token needs an HTTP server, and a --host that is not loopback"
             )
-        if (
-            self.share_token
-            or is_loopback(self._host)
-            or not server.url
-            or "authorization" in server.headers
-        ):
+        if self.share_token or not is_exposed or "authorization" in server.headers:
             return server
         from mcp_replay.auth.store import grants_for
 
@@ -141,20 +127,18 @@ class ListenOptions:
     def resolve(self) -> ListenerConfig:
         if self.port is None and (self.host or self.allow_host or self.allow_origin):
             raise UsageError("--host, --allow-host and --allow-origin need --port")
-        for origin in self.allow_origin or ():
+        for origin in self.allow_origin:
             if origin not in ("*", "null") and "://" not in origin:
                 raise UsageError(f"--allow-origin '{origin}': write it like https://{origin}")
         limit = parse_limit(self.max_message_size)
         if not is_loopback(host := self._host):
             logs.warning(f"--host {host}: anyone who can reach this port can use the server")
-        return ListenerConfig(
-            self.port, host, self.allow_host or (), self.allow_origin or (), limit
-        )
+        return ListenerConfig(self.port, host, self.allow_host, self.allow_origin, limit)
 
 
 @dataclass
 class SecrecyOptions:
-    """What stays out of cassettes and logs, and the format of the logs."""
+    """What to redact from cassettes and logs, and the format of the logs."""
 
     redaction: RedactionConfig = field(default_factory=RedactionConfig)
     log_format: Annotated[logs.LogFormat, Option(help="Format of the logs on stderr.")] = "text"
@@ -162,7 +146,9 @@ class SecrecyOptions:
 
 @dataclass
 class FaultOptions:
-    faults: Faults = None
+    """The scenarios to inject, and the journal that keeps their counters."""
+
+    faults: Faults = ()
     journal: Annotated[
         Path | None, Option(metavar="FILE", help="Keep the fault counters here, across restarts.")
     ] = None
@@ -171,4 +157,4 @@ class FaultOptions:
         if self.journal is not None and not self.faults:
             raise UsageError("--journal needs --faults")
         journal = self.journal and self.journal.expanduser()
-        return replace(config, faults=self.faults or (), journal=journal)
+        return replace(config, faults=self.faults, journal=journal)

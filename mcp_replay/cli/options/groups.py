@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import GenericAlias
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
@@ -20,7 +21,7 @@ _UNLISTED: dict[Command, tuple[str, ...]] = {}
 
 
 def leave_out_of_help(command: Command, *names: str) -> None:
-    """For the options of a group that this command refuses."""
+    """Hide the options that a command gets from a shared group but refuses."""
     _UNLISTED[command] = names
 
 
@@ -30,12 +31,9 @@ def add_command(app: typer.Typer, name: str, command: Command, *aliases: str) ->
         logs.set_format(given.get("log_format", "text"))
         _call_with(command, given)
 
-    flat = [
-        (_unlisted(each) if each.name in _UNLISTED.get(command, ()) else each).replace(
-            kind=inspect.Parameter.KEYWORD_ONLY
-        )
-        for each in flattened(command)
-    ]
+    hidden = _UNLISTED.get(command, ())
+    flat = [_unlisted(each) if each.name in hidden else each for each in flattened(command)]
+    flat = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in flat]
     call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     call.__annotations__ = {each.name: each.annotation for each in flat}
     text, _, example = (inspect.getdoc(command) or "").partition(EXAMPLE)
@@ -59,11 +57,11 @@ def _for_typer(parameter: inspect.Parameter) -> inspect.Parameter:
     if (option := declared(parameter.annotation)) is None:
         return parameter
     kind, flag = option
-    kind = list[str] | None if get_origin(kind) in (Sequence, Mapping) else kind
+    default = parameter.default
+    if get_origin(kind) in (Sequence, Mapping):  # Typer collects a repeated option in a list.
+        kind, default = GenericAlias(list, get_args(kind)[0]) | None, None
     info = typer.Option(flag.spelling(parameter.name), metavar=flag.metavar, help=flag.help)
-    return parameter.replace(
-        annotation=Annotated[kind, info], default=False if kind is bool else None
-    )
+    return parameter.replace(annotation=Annotated[kind, info], default=default)
 
 
 def _call_with(function: Callable[..., object], given: dict[str, Any]) -> object:

@@ -1,4 +1,4 @@
-"""The options of commands that serve for the life of the user's client."""
+"""The options of `run` and `chaos`, which serve for as long as the user's client runs."""
 
 import os
 from dataclasses import dataclass, replace
@@ -41,6 +41,8 @@ def client_words(context: typer.Context) -> list[str]:
 
 @dataclass
 class HostingOptions:
+    """How the user's client connects to the server that we host for it."""
+
     listen: Annotated[
         Transport | None,
         Option(help="The client's transport. Default: http with {url}, else stdio."),
@@ -66,7 +68,7 @@ class HostingOptions:
         )
 
     def arguments(self, config: PipelineConfig, server: ServerOptions) -> list[str]:
-        """The arguments that give this config again, with no secret in them."""
+        """The command-line arguments that reproduce this config, with secrets redacted."""
         redactor, words = config.redactor(), [config.cassette] if config.cassette else []
         if config.server is not None:
             words += server.arguments(redactor.server(config.server.description()))

@@ -1,57 +1,44 @@
 """The options that name a live server."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
-
-from typer import Option
 
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
+from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.prompts import has_terminal
 
 _WAYS = "-- CMD ARGS..., --cmd CMD, --url URL, or --config FILE --server NAME"
 
 
-Header = Annotated[
-    list[str] | None, Option(metavar="'K: V'", help="A header to send to it. Repeatable.")
-]
+Header = Annotated[Sequence[str], Flag("An HTTP header to send. Repeatable.", "'K: V'")]
 
 
 @dataclass
 class ServerOptions:
-    cmd: Annotated[str | None, Option("--cmd", metavar="CMD", help="A stdio server's program.")] = (
-        None
-    )
-    arg: Annotated[
-        list[str] | None, Option(metavar="A", help="An argument for --cmd. Repeatable.")
-    ] = None
-    args: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Arguments for --cmd, split at commas.")
-    ] = None
-    url: Annotated[str | None, Option("--url", metavar="URL", help="An HTTP server.")] = None
-    header: Header = None
+    """A live server as the user gave it: a command, a URL, or an entry in a host's file."""
+
+    cmd: Annotated[str | None, Flag("A stdio server's program.", "CMD")] = None
+    arg: Annotated[Sequence[str], Flag("An argument for --cmd. Repeatable.", "A")] = ()
+    args: Annotated[Sequence[str], Flag("Arguments for --cmd, split at commas.", "A,B")] = ()
+    url: Annotated[str | None, Flag("An HTTP server.", "URL")] = None
+    header: Header = ()
     header_env: Annotated[
-        list[str] | None,
-        Option(metavar="'K: NAME'", help="A header whose value is in this variable. Repeatable."),
-    ] = None
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="The configuration file of an MCP host.")
-    ] = None
-    server: Annotated[
-        str | None, Option(metavar="NAME", help="The server to take from --config.")
-    ] = None
+        Sequence[str], Flag("A header whose value is in this variable. Repeatable.", "'K: NAME'")
+    ] = ()
+    config: Annotated[Path | None, Flag("The configuration file of an MCP host.", "FILE")] = None
+    server: Annotated[str | None, Flag("The server to take from --config.", "NAME")] = None
     transport: Annotated[
         Literal["stdio", "http", "sse", "streamable-http"] | None,
-        Option(metavar="stdio|http|sse", help="The server's transport. Default: inferred."),
+        Flag("The server's transport. Default: inferred.", "stdio|http|sse"),
     ] = None
-    login: Annotated[
-        bool, Option("--login", help="Sign in when the server asks, also with no terminal.")
-    ] = False
+    login: Annotated[bool, Flag("Sign in when the server asks, even without a terminal.")] = False
     sign_in: SignInOptions = field(default_factory=SignInOptions)
 
     @property
@@ -93,7 +80,7 @@ class ServerOptions:
         elif self.url is not None:
             server = http_server(self.url)
         else:
-            listed = [word for text in self.args or () for word in text.split(",")]
+            listed = [word for text in self.args for word in text.split(",")]
             server = Server("stdio", words or [self.cmd or "", *(self.arg or listed)])
         is_stdio = server.transport == "stdio"
         if is_stdio and server.command[0].startswith(("http://", "https://")):
@@ -105,9 +92,8 @@ class ServerOptions:
             raise UsageError(
                 f"--transport {self.transport} describes the server, and needs {needed}"
             )
-        transport = (
-            "http" if self.transport == "streamable-http" else self.transport or server.transport
-        )
+        chosen = "http" if self.transport == "streamable-http" else self.transport
+        transport = chosen or server.transport
         headers = server.headers | headers
         if self.signs_in and (is_stdio or "authorization" in headers):
             cause = "this one is a command" if is_stdio else "no Authorization header"
@@ -116,7 +102,7 @@ class ServerOptions:
         return replace(server, transport=transport, headers=headers, sign_in=sign_in).validated()
 
     def arguments(self, shown: ServerDescription) -> list[str]:
-        """These options again. `shown` is the server that they name, without its secrets."""
+        """These options as command-line arguments. `shown` is their server, redacted."""
         words = server_arguments(shown)
         if shown.config and (self.header or self.header_env or self.transport):
             words += [f"--header={name}: {part}" for name, part in shown.headers.items()]
@@ -135,8 +121,8 @@ class ServerOptions:
             raise UsageError("give --arg or --args, not both: their order would be lost")
 
 
-def parse_headers(given: list[str] | None) -> dict[str, str]:
-    return dict(map(_parse_header, given or ()))
+def parse_headers(given: Sequence[str]) -> dict[str, str]:
+    return dict(map(_parse_header, given))
 
 
 def _parse_header(text: str) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,6 +11,7 @@ from typer import Option
 from mcp_replay.auth.settings import SignIn, typed_token
 from mcp_replay.cassette.redaction.redactor import secret_in
 from mcp_replay.errors import UsageError
+from mcp_replay.utils.flags import Flag
 
 if TYPE_CHECKING:
     from mcp_replay.transports.listeners.auth_gates import BearerGate
@@ -19,26 +21,19 @@ _SECRET_VARIABLE = "MCP_REPLAY_CLIENT_SECRET"
 
 @dataclass
 class SignInOptions:
-    token_env: Annotated[
-        str | None, Option(metavar="NAME", help="The variable that holds a bearer token.")
-    ] = None
-    client_id: Annotated[str | None, Option(metavar="ID", help="A registered OAuth client.")] = None
+    """How we authenticate to a live server: with a bearer token, or through OAuth."""
+
+    token_env: Annotated[str | None, Flag("The variable that holds a bearer token.", "NAME")] = None
+    client_id: Annotated[str | None, Flag("The id of a registered OAuth client.", "ID")] = None
     client_secret: Annotated[
-        str | None, Option(metavar="SECRET", help=f"Its secret. Also {_SECRET_VARIABLE}.")
+        str | None, Flag(f"That client's secret. Default: ${_SECRET_VARIABLE}.", "SECRET")
     ] = None
-    client_credentials: Annotated[
-        bool, Option("--client-credentials", help="Sign in as that client, with no browser.")
-    ] = False
-    client_metadata_url: Annotated[
-        str | None, Option(metavar="URL", help="Your client metadata document.")
-    ] = None
-    scope: Annotated[
-        list[str] | None,
-        Option("--scope", metavar="SCOPES", help="Ask for these. Default: the server's."),
-    ] = None
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the sign-in link.")] = False
+    client_credentials: Annotated[bool, Flag("Sign in as that client, with no browser.")] = False
+    client_metadata_url: Annotated[str | None, Flag("Your client metadata document.", "URL")] = None
+    scope: Annotated[Sequence[str], Flag("OAuth scopes. Default: the server's.", "SCOPES")] = ()
+    no_browser: Annotated[bool, Flag("Only print the sign-in link.")] = False
     redirect_port: Annotated[
-        int | None, Option(min=1, max=65535, metavar="N", help="For the browser to come back to.")
+        int | None, Option(min=1, max=65535, metavar="N", help="The port for the OAuth redirect.")
     ] = None
 
     @property
@@ -65,7 +60,7 @@ class SignInOptions:
             secret,
             self.client_metadata_url,
             self.client_credentials,
-            tuple(each for given in self.scope or () for each in given.split()),
+            tuple(each for given in self.scope for each in given.split()),
             self.redirect_port or 0,
         )
 
@@ -79,12 +74,14 @@ class SignInOptions:
 
 @dataclass
 class GateOptions:
+    """`--require-auth`: how clients must authenticate to our listener."""
+
     require_auth: Annotated[
         Literal["oauth", "bearer"] | None,
         Option(help="Make clients sign in, or send the token of --token-env."),
     ] = None
     token_lifetime: Annotated[
-        str | None, Option(metavar="TIME", help="Of the tokens that oauth issues. Default: 1h.")
+        str | None, Flag("How long the tokens of --require-auth oauth last. Default: 1h.", "TIME")
     ] = None
 
     def resolve(self, options: SignInOptions, port: int | None) -> "BearerGate | None":

@@ -1,27 +1,26 @@
-"""`--ui`, and what the page says of its server or cassette."""
+"""`--ui`, and the description of a server or cassette that the workbench shows."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
-from typer import Option
-
+from mcp_replay.cli.options.common import port_option
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.utils.flags import as_arguments
+from mcp_replay.utils.flags import Flag, as_arguments
 
 if TYPE_CHECKING:
     from mcp_replay.ui.api import Subject
 
-NoOpen = Annotated[bool, Option("--no-open", help="Only print the page's address.")]
+NoOpen = Annotated[bool, Flag("Print the page's address, but do not open a browser.")]
 
 
 @dataclass
 class WatchOptions:
-    ui: Annotated[bool, Option("--ui", help="Show the traffic on a web page.")] = False
-    ui_port: Annotated[
-        int | None, Option(min=0, max=65535, metavar="N", help="Its port. Default: a free one.")
-    ] = None
+    """The options that show a pipeline's traffic on a web page."""
+
+    ui: Annotated[bool, Flag("Show the traffic on a web page.")] = False
+    ui_port: Annotated[int | None, port_option("That page's port. Default: a free one.")] = None
     no_open: NoOpen = False
 
     def serve(self, config: PipelineConfig, server: ServerOptions) -> NoReturn:
@@ -35,7 +34,7 @@ class WatchOptions:
             from mcp_replay.ui.workbench import Workbench
             from mcp_replay.utils.prompts import say
 
-            def announce(url: str) -> None:  # The log would take its token for a leak.
+            def announce(url: str) -> None:  # Not through the log, which would redact the token.
                 say(f"mcp-replay: the traffic is at {url}")
 
             workbench = Workbench(self.ui_port or 0, announce, opens_browser=not self.no_open)
