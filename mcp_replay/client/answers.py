@@ -1,4 +1,4 @@
-"""A server's answer as a result, or as the error that it is."""
+"""Extracts the result from a server's answer, or raises the error that the answer holds."""
 
 import codecs
 from typing import Any
@@ -12,7 +12,7 @@ Result = dict[str, Any]
 
 
 class RefusedError(BadAnswerError):
-    """A JSON-RPC error."""
+    """The server answered with a JSON-RPC error."""
 
     def __init__(self, label: str, error: dict[str, Any]) -> None:
         self.error, self.code = error, error.get("code")

@@ -26,12 +26,14 @@ _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
+    """The arguments of a call. Those given as text get their types later, from a schema."""
+
     values: dict[str, Any] = field(default_factory=dict)
-    texts: dict[str, list[str]] = field(default_factory=dict)  # Waiting for a schema.
+    texts: dict[str, list[str]] = field(default_factory=dict)  # Not yet converted.
 
     @classmethod
     def parse(cls, pairs: Sequence[str], whole: dict[str, Any]) -> "Arguments":
-        """A pair takes the place of the same key in `whole`."""
+        """A pair overrides the same key in `whole`."""
         values: dict[str, Any] = {}
         texts: dict[str, list[str]] = {}
         for pair in pairs:
@@ -52,9 +54,8 @@ class Arguments:
         return cls(whole | values, texts)
 
     def typed_by(self, schema: dict[str, Any]) -> dict[str, Any]:
-        return self.values | {
-            name: typed(name, texts, schema) for name, texts in self.texts.items()
-        }
+        converted = {name: typed(name, texts, schema) for name, texts in self.texts.items()}
+        return self.values | converted
 
 
 def parse_json(text: str, origin: str) -> Any:
@@ -84,15 +85,15 @@ def parameters_of(schema: dict[str, Any]) -> dict[str, list[Any]]:
 def types_of(schemas: list[Any], root: dict[str, Any]) -> list[str]:
     found: list[object] = []
     for each in _alternatives(schemas, root):
-        declared = each.get("type")
-        found += as_list(declared) or (
-            [declared] if declared else [_TYPES[type(x)] for x in _listed_in(each)]
-        )
+        if declared := each.get("type"):
+            found += as_list(declared) or [declared]
+        else:
+            found += [_TYPES[type(choice)] for choice in _listed_in(each)]
     return [name for name in _TYPES.values() if name in found]
 
 
 def choices_of(schemas: list[Any], root: dict[str, Any]) -> list[Any]:
-    """Empty unless the schemas allow nothing else but null."""
+    """The `enum` and `const` values. Empty if the schemas allow other values too, besides null."""
     ways = list(_alternatives(schemas, root))
     is_open = any(each.get("type", "null") != "null" and not _listed_in(each) for each in ways)
     return [] if is_open else [choice for each in ways for choice in _listed_in(each)]
@@ -103,7 +104,7 @@ def _listed_in(schema: dict[str, Any]) -> list[Any]:
 
 
 def typed(name: str, texts: list[str], root: dict[str, Any]) -> Any:
-    """Where the schema allows an array, a key may be repeated, once for each item."""
+    """Convert an argument to its schema's type. For an array, `texts` may hold several items."""
     schemas = parameters_of(root).get(name) or [root.get("additionalProperties")]
     types = types_of(schemas, root)
     if len(texts) == 1:
@@ -119,9 +120,8 @@ def typed(name: str, texts: list[str], root: dict[str, Any]) -> Any:
         with contextlib.suppress(ValueError):
             items = []
             for place, text in enumerate(texts):
-                types = types_of(
-                    [_item_schema(each, place) for each in _alternatives(schemas, root)], root
-                )
+                item_schemas = [_item_schema(each, place) for each in _alternatives(schemas, root)]
+                types = types_of(item_schemas, root)
                 items.append(_read(text, types))
             return items
     raise UsageError(
@@ -135,7 +135,7 @@ def _item_schema(array: dict[str, Any], place: int) -> Any:
 
 
 def _read(text: str, types: list[str]) -> Any:
-    """With no types, JSON is JSON and the rest is text."""
+    """Convert text to one of `types`. With none, valid JSON is parsed and the rest stays text."""
     takes_text = not types or "string" in types
     with contextlib.suppress(UsageError):
         value = parse_json(text, "")
@@ -165,9 +165,8 @@ def _alternatives(schemas: list[Any], root: dict[str, Any]) -> Iterator[dict[str
             continue
         seen.add(id(schema))
         yield schema
-        pending += [
-            part for key in ("allOf", "anyOf", "oneOf") for part in as_list(schema.get(key))
-        ]
+        for key in ("allOf", "anyOf", "oneOf"):
+            pending += as_list(schema.get(key))
         if str(reference := schema.get("$ref")).startswith("#/"):
             with contextlib.suppress(jsonpointer.JsonPointerException):
                 pending.append(jsonpointer.resolve_pointer(root, str(reference)[1:]))

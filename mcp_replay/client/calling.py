@@ -1,4 +1,4 @@
-"""Calls, reads and prompts, carried through rounds of questions and tasks to their result."""
+"""Calls tools, reads resources and gets prompts, following questions and tasks to the result."""
 
 import asyncio
 import contextlib
@@ -18,11 +18,11 @@ from mcp_replay.utils import prompts
 from mcp_replay.utils.terminal import shorten
 
 _MOST_ROUNDS = 30
-_IDLE_ROUND_SECONDS = 0.01  # Times the round's number, before a retry that answers nothing.
+_IDLE_ROUND_SECONDS = 0.01  # The pause before a round with no questions grows by this each time.
 
 
 async def tools_of(session: ClientSession) -> ToolCatalogue:
-    """A tool can be called though the list cannot be had."""
+    """The server's tools. Empty if listing fails, since a call may still work."""
     tools = ToolCatalogue()
     with contextlib.suppress(BadAnswerError):
         tools.add((await list_all(session, "tools/list")).items)
@@ -33,10 +33,8 @@ async def call_tool(
     session: ClientSession, tools: ToolCatalogue, name: str, arguments: dict[str, Any]
 ) -> Result:
     params: dict[str, Any] = {"name": name, "arguments": arguments}
-    needs_task = (
-        as_object(tools.by_name.get(name, {}).get("execution")).get("taskSupport") == "required"
-    )
-    if needs_task and session.opening.declares("tasks", "requests", "tools", "call"):
+    support = as_object(tools.by_name.get(name, {}).get("execution")).get("taskSupport")
+    if support == "required" and session.opening.declares("tasks", "requests", "tools", "call"):
         params["task"] = {}
     result = await _complete(session, "tools/call", params)
     if "content" in result or "structuredContent" not in result:
@@ -51,7 +49,7 @@ async def read_resource(session: ClientSession, uri: str) -> Result:
 
 
 async def get_prompt(session: ClientSession, name: str, arguments: dict[str, Any]) -> Result:
-    """A prompt takes only text."""
+    """Arguments that are not strings are sent as JSON text, since a prompt takes only strings."""
     texts = {
         key: part if isinstance(part, str) else canonical(part).decode()
         for key, part in arguments.items()
@@ -106,16 +104,15 @@ async def outcome_of(session: ClientSession, task: dict[str, Any], label: str) -
     if not session.opening.is_stateless:
         return await session.result("tasks/result", named)
     if task.get("status") == "failed":
-        raise RefusedError(
-            label, as_object(task.get("error")) or {"message": task.get("statusMessage")}
-        )
+        error = as_object(task.get("error")) or {"message": task.get("statusMessage")}
+        raise RefusedError(label, error)
     return as_object(task.get("result"))
 
 
 async def _poll(
     session: ClientSession, task: dict[str, Any], named: dict[str, Any], label: str
 ) -> dict[str, Any]:
-    """In the handshake era, `tasks/result` brings a task's questions."""
+    """Wait for a task to end, or in the handshake era to need input: `tasks/result` asks for it."""
     settings, is_stateless = session.settings, session.opening.is_stateless
     deadline = prompts.clock() + settings.timeout
     answered: set[str] = set()

@@ -20,10 +20,12 @@ _ADVICE = "List the calls, as '- {tool: search, arguments: {query: cats}}'"
 
 @dataclass(frozen=True, slots=True)
 class PlannedCall:
+    """A tool call, resource read or prompt request that `snapshot` is to make."""
+
     method: str
     target: str
     values: dict[str, Any]
-    # Single values as they were typed: 1.10 and 12345 are text where the schema says so.
+    # The scalars as written, so that 1.10 stays "1.10" if the schema asks for a string.
     texts: dict[str, str]
 
 
@@ -40,10 +42,8 @@ def read_calls(path: Path) -> list[PlannedCall]:
 def _listed_in(root: MappingNode) -> Node:
     given = nodes.entries(root, "the file")
     version = next((pair[1] for key, pair in given.items() if find_word(key, ["version"])), None)
-    if version is not None and nodes.json_value(version) not in (
-        FORMAT_VERSION,
-        str(FORMAT_VERSION),
-    ):
+    readable = FORMAT_VERSION, str(FORMAT_VERSION)
+    if version is not None and nodes.json_value(version) not in readable:
         text = f"this mcp-replay reads format version {FORMAT_VERSION} only. Upgrade mcp-replay"
         raise MistakeError(line_of(version), text)
     if given.keys() & _METHODS.keys():
@@ -60,12 +60,9 @@ def _call(node: Node) -> PlannedCall:
         target = nodes.text_of(fields[kinds[0]])
     except UsageError as error:
         raise MistakeError(line_of(fields[kinds[0]]), f"{kinds[0]}: {error}") from None
-    arguments = fields.get("arguments")
-    given = (
-        {}
-        if arguments is None or nodes.is_blank(arguments)
-        else nodes.entries(arguments, "arguments")
-    )
+    arguments, given = fields.get("arguments"), {}
+    if arguments is not None and not nodes.is_blank(arguments):
+        given = nodes.entries(arguments, "arguments")
     if given and kinds == ["resource"]:
         raise MistakeError(line_of(node), "a resource has no arguments: fill them into its URI")
     values = {name: nodes.json_value(pair[1]) for name, pair in given.items()}

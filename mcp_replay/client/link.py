@@ -1,4 +1,4 @@
-"""One session with a source, as requests that can be awaited."""
+"""Puts an awaitable request and answer interface on top of a session's callbacks."""
 
 import asyncio
 import contextlib
@@ -20,16 +20,20 @@ _CLOSE_SECONDS = 2
 
 
 class NoAnswerError(ServerUnavailableError):
-    pass
+    """A request ended without an answer, for example because the server exited."""
 
 
 class TimedOutError(NoAnswerError):
+    """The server did not answer within the timeout."""
+
     def __init__(self, label: str, timeout: float) -> None:
         text = f"the server did not answer in {format_duration(timeout)} (--timeout)"
         super().__init__(f"{shorten(label, 200)}: {text}")
 
 
 class Link:
+    """One connection to a source, which sends requests and answers the server's questions."""
+
     transport: Transport = "stdio"
 
     def __init__(
@@ -39,7 +43,7 @@ class Link:
         on_other: Callable[[Message], None] = lambda _: None,
         on_answer: Callable[[Message], None] = lambda _: None,
     ) -> None:
-        """`on_other` gets all that is not the answer to a running call."""
+        """`on_other` gets every message that is not the answer to a running call."""
         self.headers: dict[str, str] = {}
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._on_question, self._on_other, self._on_answer = on_question, on_other, on_answer
@@ -106,6 +110,8 @@ class Link:
 
 
 class SentCall:
+    """A message that has been sent. It acts as the `Reply`, and collects the answer."""
+
     def __init__(
         self,
         request: Message,
@@ -141,7 +147,7 @@ class SentCall:
         raise NoAnswerError(f"{label}: the server answered HTTP {status} {self._body}".strip())
 
     async def until_heard(self, timeout: float) -> None:
-        """For a subscription, which is acknowledged and not answered."""
+        """Wait for the first message, since a subscription is acknowledged but not answered."""
         await wait_for_first([self.done, self.first_heard], timeout)
 
     def start(self, head: Head | None) -> None:

@@ -1,4 +1,4 @@
-"""Lists, through all their pages."""
+"""Fetches a list, following `nextCursor` through all its pages."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,8 @@ _MOST_PAGES = 10_000
 
 @dataclass(slots=True)
 class Listing:
+    """The pages that a list method returned."""
+
     method: str
     pages: list[Result]
     problem: str | None = None  # Why it may be incomplete.
@@ -23,7 +25,7 @@ class Listing:
 
     @property
     def result(self) -> Result:
-        """As if the server had sent one page."""
+        """All pages merged into one result."""
         whole = self.pages[0] | {LIST_ITEMS[self.method]: self.items}
         return {name: part for name, part in whole.items() if name != "nextCursor"}
 

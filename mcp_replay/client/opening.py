@@ -1,4 +1,4 @@
-"""What a server says of itself when a session opens."""
+"""Validates the server's answer to `initialize` or `server/discover`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,8 @@ from mcp_replay.utils import logs
 
 @dataclass(frozen=True, slots=True)
 class Opening:
+    """The agreed protocol version, and the server's identity and capabilities."""
+
     version: str
     result: Result
 
@@ -56,7 +58,7 @@ def from_handshake(result: Result, pinned: str | None) -> Opening:
 
 
 def rules_out_handshake(refusal: RefusedError) -> bool:
-    """Only a stateless server has this error, and it lists all that it speaks."""
+    """Whether a refused probe lists the server's versions, and none is of the handshake era."""
     offered = as_list(refusal.data.get("supported"))
     is_stateless = refusal.code == names.UNSUPPORTED_VERSION and bool(offered)
     return is_stateless and not any(each in HANDSHAKE_VERSIONS for each in offered)

@@ -19,6 +19,8 @@ Status = Literal["planned", "done", "failed", "skipped", "left"]
 
 @dataclass(eq=False, slots=True)
 class PlanStep:
+    """One step of a plan, and its outcome so far."""
+
     id: str
     depth: int
     tool: str | None
@@ -34,6 +36,8 @@ class PlanStep:
 
 @dataclass(slots=True)
 class PlanRunner:
+    """Calls the tools of a plan in dependency order, and follows the plans that they return."""
+
     session: ClientSession
     tools: ToolCatalogue
     allows_writes: bool
@@ -44,7 +48,7 @@ class PlanRunner:
     _calls: int = 0
 
     async def follow(self, result: Result, depth: int = 1) -> bool:
-        """Whether all of the plan, if there is one, was done."""
+        """Run the plan in a result, if it has one. False if any step was not done."""
         plan = steps_in(result, depth)
         if not plan:
             return True
@@ -89,7 +93,7 @@ class PlanRunner:
             failure = failure_of(self.tools, step.tool, step.result)
         except BadAnswerError as error:
             failure = str(error)
-        except McpReplayError as error:  # It may have run, so it must not stay merely planned.
+        except McpReplayError as error:  # It may have run, so do not report it as planned.
             step.settle("failed", str(error))
             raise
         return step.settle("failed" if failure else "done", failure)

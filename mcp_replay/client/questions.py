@@ -20,6 +20,8 @@ _USER_REJECTED = -1
 
 
 class DeclinedError(BadAnswerError):
+    """We declined a server's question. `code` and `for_server` make the error that it gets."""
+
     def __init__(self, text: str, code: int, for_server: str) -> None:
         super().__init__(text)
         self.code, self.for_server = code, for_server
@@ -27,7 +29,7 @@ class DeclinedError(BadAnswerError):
 
 @dataclass(frozen=True, slots=True)
 class Stubs:
-    """Several of a kind are used in turn, and the last one repeats."""
+    """Prepared answers to questions. Those of one kind are used in turn, and the last repeats."""
 
     forms: list[dict[str, Any]] = field(default_factory=list)
     replies: list[Result] = field(default_factory=list)
@@ -36,13 +38,17 @@ class Stubs:
 
 
 class Asker(Protocol):
+    """Puts a server's questions to a person, at a terminal or on the web page."""
+
     async def elicit(self, params: dict[str, Any]) -> Result: ...
 
     async def sample(self, params: dict[str, Any]) -> str:
-        """Empty declines."""
+        """The reply's text. An empty string declines the request."""
 
 
 class Respondent:
+    """The client capabilities that we declare, and the handler of the matching requests."""
+
     def __init__(self, stubs: Stubs, asker: Asker | None) -> None:
         self._tool_uses = itertools.count(1)
         self.capabilities: dict[str, Any] = {
@@ -93,7 +99,7 @@ class Respondent:
             return model_reply({"content": [use], "stopReason": "toolUse"})
         if (reply := next(self._replies, None)) is not None:
             return reply
-        if self._stubs.tool_use:  # Another use would keep the server going for ever.
+        if self._stubs.tool_use:  # Another tool call could make the server loop for ever.
             return text_reply("")
         if self._asker is not None and (text := await self._asker.sample(params)):
             return text_reply(text)
@@ -120,7 +126,7 @@ def _filled(stub: dict[str, Any], params: dict[str, Any]) -> Result:
     if "_action" in stub or "_content" in stub:
         rest = {name: part for name, part in stub.items() if name != "_action"}
         action, content = stub.get("_action", action), stub.get("_content", rest)
-    elif stub.get("action") in ACTIONS and "action" not in fields:  # The protocol's own result.
+    elif stub.get("action") in ACTIONS and "action" not in fields:  # A whole MCP result.
         action, content = stub["action"], stub.get("content", {})
     if action != "accept" or params.get("mode") == "url":
         return {"action": action}
@@ -132,6 +138,5 @@ def _filled(stub: dict[str, Any], params: dict[str, Any]) -> Result:
 
 def _holds_tool_result(params: dict[str, Any]) -> bool:
     content = as_object(next(reversed(as_list(params.get("messages"))), None)).get("content")
-    return any(
-        as_object(each).get("type") == "tool_result" for each in as_list(content) or [content]
-    )
+    blocks = as_list(content) or [content]
+    return any(as_object(each).get("type") == "tool_result" for each in blocks)

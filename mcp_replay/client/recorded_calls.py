@@ -1,4 +1,4 @@
-"""The calls in a cassette, each with the answers that the client gave to its questions."""
+"""Extracts the calls from a cassette, for `export` and the workbench."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +12,8 @@ from mcp_replay.replay.recording_builder import build_recordings
 
 @dataclass(slots=True)
 class RecordedCall:
+    """A call in a cassette, with the answers that the client gave to its questions."""
+
     take: Take
     method: str
     target: str
@@ -23,7 +25,7 @@ class RecordedCall:
 
 
 def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
-    """A further round, or a retry with other headers, is part of its call."""
+    """A further round of input, or a retry with corrected headers, is not a separate call."""
     built = build_recordings(cassette)
     calls: list[RecordedCall] = []
     unfinished: dict[tuple[Take, bytes], RecordedCall] = {}
@@ -39,10 +41,9 @@ def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
             key = take, canonical([each.method, each.target, arguments])
             if (call := unfinished.pop(key, None)) is None:
                 version = agreed.get(each.session) or value(each.context.version or b"null")
-                calls.append(
-                    call := RecordedCall(take, each.method, each.target, arguments, version)
-                )
+                call = RecordedCall(take, each.method, each.target, arguments, version)
                 call.session = each.session.number
+                calls.append(call)
             code = each.answer.error().get("code") if each.answer else None
             if result.get("resultType") == "input_required" or code == names.HEADER_MISMATCH:
                 unfinished[key] = call

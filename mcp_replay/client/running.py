@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def run_on(pipeline: Pipeline, work: Callable[[Source], Awaitable[T]]) -> T:
-    """A signal cancels the work, so that the server hears of it and is ended."""
+    """A signal cancels `work`, so that its requests are cancelled and the server is stopped."""
     signals: list[int] = []
 
     async def main() -> T:

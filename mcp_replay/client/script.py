@@ -62,7 +62,7 @@ def script_of(calls: list[RecordedCall]) -> str:
     script = _Script({each.session: roots for each in calls if (roots := _roots_in(each.answers))})
     on_stdio = [each for each in calls if each.take.server and each.take.server.command]
     counts = Counter(each.session for each in on_stdio)
-    # The sessions of a stdio server had a process each, so their order does not matter.
+    # Group the calls of a stdio server by session, since each session had its own process.
     for call in sorted(
         calls, key=lambda each: (each.take.number, each.session * (each.session in counts))
     ):
@@ -71,7 +71,7 @@ def script_of(calls: list[RecordedCall]) -> str:
 
 
 def command_of(action: RecordedCall | list[str], naming: list[str]) -> str:
-    """One command, to be pasted. Placeholders become variables."""
+    """One shell command for the user to paste. Placeholders become shell variables."""
     script = _Script()
     own = " ".join(map(script.word, action)) if isinstance(action, list) else script.call(action)
     command = " ".join(("mcp-replay", own, *map(script.word, naming)))
@@ -88,14 +88,14 @@ def can_name(call: RecordedCall) -> bool:
 
 class _Script:
     def __init__(self, roots: dict[int, list[Any]] | None = None) -> None:
-        """`roots` are by session, since its first command declares them for the others."""
+        """`roots` are by session, since a session's first command must declare them."""
         self._roots = roots or {}
         self._running: int | None = None  # The session whose server is kept running.
         self._lines: list[str] = []
         self._variables: dict[str, None] = {}
         self._encoders: dict[str, None] = {}
         self._owners: dict[str, Take] = {}  # The first take in which each variable was met.
-        self._doubted: set[str] = set()
+        self._warned: set[str] = set()
         self._server = ""
         self._take = Take(0)
 
@@ -103,17 +103,9 @@ class _Script:
         needed = [
             f': "${{{name}:?the cassette does not hold this value}}"' for name in self._variables
         ]
-        return "\n".join(
-            [
-                _HEADING,
-                *needed,
-                *self.encoders(),
-                *[_KEEP_RUNNING] * ("keep_running" in self._lines),
-                "status=0",
-                *self._lines,
-                'exit "$status"\n',
-            ]
-        )
+        functions = [*self.encoders(), *[_KEEP_RUNNING] * ("keep_running" in self._lines)]
+        lines = [_HEADING, *needed, *functions, "status=0", *self._lines, 'exit "$status"\n']
+        return "\n".join(lines)
 
     def add(self, call: RecordedCall, *, shares_process: bool) -> None:
         self._take = call.take
@@ -122,7 +114,7 @@ class _Script:
                 f"left out {call.method} '{shorten(call.target, 100)}': a command cannot name it"
             )
             return
-        # The script must work without the host's file. With no server, its own options name one.
+        # The script must work without the host's file. If no server is saved, the user names one.
         naming = [
             *server_arguments(call.take.server and replace(call.take.server, config=None)),
             *(["--protocol-version", str(call.version)] * (call.version in VERSIONS)),
@@ -163,10 +155,8 @@ class _Script:
                 yield f"--sampling-stub-file <(printf %s {self._json(reply)})"
         for form in (each for each in answers if "action" in each):
             content = as_object(form.get("content"))
-            is_plain = (
-                form["action"] == "accept"
-                and not {"_action", "_content", "action"} & content.keys()
-            )
+            has_reserved_key = {"_action", "_content", "action"} & content.keys()
+            is_plain = form["action"] == "accept" and not has_reserved_key
             stub = content if is_plain else {"_action": form["action"], "_content": content}
             yield f"--elicit-stub {self._json(stub)}"
 
@@ -174,7 +164,7 @@ class _Script:
         return self.word(rawjson.encode(content).decode(), "json")
 
     def word(self, text: str, *encoders: str) -> str:
-        """Quoted, with a variable for each placeholder."""
+        """Quote text for the shell, with a variable in place of each placeholder."""
         pieces, position = [], 0
         for hole in _HOLE.finditer(text):
             if hole[1] and hole[1] not in self._take.settings.vars:
@@ -183,16 +173,15 @@ class _Script:
             own = [hole[2][1:]] if hole[2] else ["url"] * is_password
             if hole.start() > position:
                 pieces.append(shell_line([text[position : hole.start()]]))
-            variable = (
-                self._needed(hole[1])
-                if hole[1]
-                else self._variable(hole[0], is_argument=bool(encoders))
-            )
+            if hole[1]:
+                variable = self._needed(hole[1])
+            else:
+                variable = self._variable(hole[0], is_argument=bool(encoders))
             pieces.append(self._expansion(variable, [*own, *encoders]))
             position = hole.end()
-        return "".join(pieces) + (
-            shell_line([text[position:]]) if text[position:] or not pieces else ""
-        )
+        if text[position:] or not pieces:
+            pieces.append(shell_line([text[position:]]))
+        return "".join(pieces)
 
     def _variable(self, placeholder: str, *, is_argument: bool) -> str:
         """Each take numbers its own placeholders, so one may stand for different secrets."""
@@ -205,8 +194,8 @@ class _Script:
             return self._needed(own)
         if owner is take or not is_argument:
             return self._needed(name)
-        if name not in self._doubted:
-            self._doubted.add(name)
+        if name not in self._warned:
+            self._warned.add(name)
             logs.warning(
                 f"several takes hold {placeholder}, and all get ${name}. "
                 f"If take {take.number} had another secret, set {own}, and so on"

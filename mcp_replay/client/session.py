@@ -1,4 +1,4 @@
-"""A client's session in either era. It is opened again if the server has ended it."""
+"""Opens a client session in either era, and sends requests on it."""
 
 import asyncio
 import contextlib
@@ -29,22 +29,26 @@ from mcp_replay.utils import logs
 from mcp_replay.utils.prompts import wait_for_first
 from mcp_replay.utils.units import format_duration
 
-_PROBE_SECONDS = 5  # Some servers of the handshake era never answer it.
+_PROBE_SECONDS = 5  # Some servers of the handshake era never answer a probe.
 _MOST_ATTEMPTS = 4
 
 
 @dataclass(frozen=True, slots=True)
 class ClientSettings:
+    """The timeout, protocol version and callbacks of a `ClientSession`."""
+
     timeout: float
     respondent: Respondent
     on_other: Callable[[Message], None]
-    version: str | None = None  # None finds it.
+    version: str | None = None  # None means that it is detected.
     may_probe: bool = True
     wants_logs: bool = False
     on_answer: Callable[[Message], None] = lambda _: None
 
 
 class ClientSession:
+    """An MCP session that detects the server's era, and reopens if the server ends it."""
+
     opening: Opening
     link: Link
 
@@ -61,7 +65,7 @@ class ClientSession:
         if pinned == FIRST_STATELESS_VERSION:
             self.opening = _probed(await self._send(self.probe()))
         elif pinned or not self.settings.may_probe:
-            self.opening = await self._shake_hands()
+            self.opening = await self._handshake()
         else:
             self.opening = await self._detect()
         self._is_stateless = self.opening.is_stateless
@@ -78,7 +82,7 @@ class ClientSession:
     async def result(self, method: str, params: dict[str, Any] | None = None) -> Result:
         await self.reopen_if_ended()
         link, call = self.link, await self._send(self.request(method, params))
-        if call.status == 404 and not self._is_stateless:  # An unknown session ran nothing.
+        if call.status == 404 and not self._is_stateless:  # Safe to retry: it did not run.
             await self._reopen(link)
             call = await self._send(self.request(method, params))
         return result_of(call.answer(), call.request.label)
@@ -88,18 +92,16 @@ class ClientSession:
         meta = self.introduction() if self._is_stateless else {}
         if method in names.CALL_METHODS:
             meta["progressToken"] = number
-        return request_message(
-            b"%d" % number, method, (params or {}) | ({"_meta": meta} if meta else {})
-        )
+        params = (params or {}) | ({"_meta": meta} if meta else {})
+        return request_message(b"%d" % number, method, params)
 
     def probe(self) -> Message:
         return self.request(names.PROBE, {"_meta": self.introduction()})
 
     def greeting(self, offered: str) -> Message:
-        capabilities = self.settings.respondent.capabilities
         params = {
             "protocolVersion": offered,
-            "capabilities": capabilities,
+            "capabilities": self.settings.respondent.capabilities,
             "clientInfo": _identity(),
         }
         return request_message(b"%d" % next(self._ids), "initialize", params)
@@ -119,14 +121,14 @@ class ClientSession:
     async def _reopen(self, old: Link) -> None:
         async with self._reopening:
             if self.link is not old and not self.link.ending.done():
-                return  # Another request has seen to it.
+                return  # Another request has reopened it already.
             await self.link.close()
             self.link = self._connect()
             try:
                 if not self._is_stateless:
-                    self.opening = await self._shake_hands()
+                    self.opening = await self._handshake()
             except BaseException:
-                await self.link.close(0)  # Half opened, it must not be used.
+                await self.link.close(0)  # A half-open session must not be used.
                 raise
 
     async def _detect(self) -> Opening:
@@ -141,26 +143,26 @@ class ClientSession:
             except (BadAnswerError, NoAnswerError):
                 pass
         try:
-            return await self._shake_hands_after_probe()
+            return await self._handshake_after_probe()
         except RefusedError:
-            # A server that was slow to start has seen the probe first, and keeps to its era.
+            # A slow server may have accepted the probe after all, and so refuses a handshake.
             if probe.done.done():
                 with contextlib.suppress(BadAnswerError, NoAnswerError):
                     return _probed(probe)
             raise
 
-    async def _shake_hands_after_probe(self) -> Opening:
+    async def _handshake_after_probe(self) -> Opening:
         try:
-            return await self._shake_hands()
+            return await self._handshake()
         except TimedOutError:
             raise
         except NoAnswerError:
             if not self.link.ending.done():
                 raise
-        self.link = self._connect()  # Some servers of the handshake era die of a probe.
-        return await self._shake_hands()
+        self.link = self._connect()  # Some servers of the handshake era crash on a probe.
+        return await self._handshake()
 
-    async def _shake_hands(self) -> Opening:
+    async def _handshake(self) -> Opening:
         pinned = self.settings.version
         call = await self._send(self.greeting(pinned or HANDSHAKE_VERSIONS[-1]))
         try:
@@ -189,9 +191,8 @@ class ClientSession:
     async def _answer(self, question: Message) -> Message:
         try:
             params = as_object(question.params())
-            return result_response(
-                question.id, await self.settings.respondent.answer(question.method, params)
-            )
+            result = await self.settings.respondent.answer(question.method, params)
+            return result_response(question.id, result)
         except DeclinedError as declined:
             logs.warning(str(declined))
             return error_response(question.id, declined.code, declined.for_server)
@@ -202,7 +203,7 @@ def _probed(call: SentCall) -> Opening:
 
 
 def _retry_after(call: SentCall) -> int | None:
-    """These two statuses say that the server did not take the request on."""
+    """Only 429 and 503 are retried, since they mean that the request did not run."""
     return call.head.retry_after if call.head and call.status in (429, 503) else None
 
 

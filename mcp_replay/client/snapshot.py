@@ -1,4 +1,4 @@
-"""Asks a server for all that can be read without harm, and then makes the named calls."""
+"""Makes the requests of the `snapshot` command."""
 
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from dataclasses import dataclass
@@ -19,12 +19,16 @@ from mcp_replay.utils import logs
 
 @dataclass(frozen=True, slots=True)
 class SnapshotResult:
+    """The outcome of one request of a snapshot."""
+
     request: str
     status: Literal["recorded", "skipped", "error", "failed"]  # An error is recorded too.
     reason: str | None = None
 
 
 class Snapshot:
+    """Reads a server's lists, resources and prompts, and then makes the named calls."""
+
     def __init__(self, session: ClientSession) -> None:
         self._session = session
         self._tools = ToolCatalogue()
@@ -33,18 +37,16 @@ class Snapshot:
     async def take(self, calls: Sequence[PlannedCall]) -> AsyncIterator[SnapshotResult]:
         for method in names.LIST_ITEMS:
             if self._session.opening.declares(method.partition("/")[0]):
-                yield await _shot(method, self._list(method))
+                yield await _attempt(method, self._list(method))
         self._tools.add(self._listed.get("tools/list", []))
-        for uri in dict.fromkeys(
-            str(each.get("uri")) for each in self._listed.get("resources/list", ())
-        ):
+        resources = self._listed.get("resources/list", ())
+        for uri in dict.fromkeys(str(each.get("uri")) for each in resources):
             yield await self._make(PlannedCall("resources/read", uri, {}, {}))
         for prompt in self._listed.get("prompts/list", ()):
             name = str(prompt.get("name"))
             if needs_arguments(prompt):
-                yield SnapshotResult(
-                    f"prompts/get {name}", "skipped", "it needs arguments (--calls)"
-                )
+                reason = "it needs arguments (--calls)"
+                yield SnapshotResult(f"prompts/get {name}", "skipped", reason)
             else:
                 yield await self._make(PlannedCall("prompts/get", name, {}, {}))
         for call in calls:
@@ -58,7 +60,7 @@ class Snapshot:
         return listing.problem
 
     async def _make(self, call: PlannedCall) -> SnapshotResult:
-        return await _shot(f"{call.method} {call.target}", self._send(call))
+        return await _attempt(f"{call.method} {call.target}", self._send(call))
 
     async def _send(self, call: PlannedCall) -> str | None:
         session, tools, name = self._session, self._tools, call.target
@@ -74,13 +76,12 @@ class Snapshot:
                 if key in call.texts
                 and types_of(schemas, schema) in (["string"], ["string", "null"])
             }
-            return failure_of(
-                tools, name, await call_tool(session, tools, name, call.values | texts)
-            )
+            result = await call_tool(session, tools, name, call.values | texts)
+            return failure_of(tools, name, result)
         return None
 
 
-async def _shot(request: str, work: Awaitable[str | None]) -> SnapshotResult:
+async def _attempt(request: str, work: Awaitable[str | None]) -> SnapshotResult:
     try:
         problem = await work
     except (BadAnswerError, NoAnswerError) as error:
@@ -88,11 +89,8 @@ async def _shot(request: str, work: Awaitable[str | None]) -> SnapshotResult:
         if is_absent and request == "resources/templates/list":
             return SnapshotResult(request, "skipped", "the server has no templates")
         reason = str(error).removeprefix(f"{request}: ")
-        return SnapshotResult(
-            request, "failed" if isinstance(error, NoAnswerError) else "error", reason
-        )
-    return SnapshotResult(
-        request,
-        "error" if problem else "recorded",
-        problem and problem.removeprefix(f"{request}: "),
-    )
+        is_unanswered = isinstance(error, NoAnswerError)
+        return SnapshotResult(request, "failed" if is_unanswered else "error", reason)
+    if problem:
+        return SnapshotResult(request, "error", problem.removeprefix(f"{request}: "))
+    return SnapshotResult(request, "recorded")

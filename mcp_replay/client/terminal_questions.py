@@ -21,10 +21,8 @@ async def elicit(params: dict[str, Any]) -> Result:
             return {"action": "decline"}
         if is_link:
             return {"action": "accept"}
-        return {
-            "action": "accept",
-            "content": await _form(as_object(params.get("requestedSchema"))),
-        }
+        content = await _form(as_object(params.get("requestedSchema")))
+        return {"action": "accept", "content": content}
     except EOFError:
         return {"action": "cancel"}
 

@@ -1,4 +1,4 @@
-"""What a server says besides its answers, on stderr."""
+"""Asks a server for its notifications, and shows them."""
 
 import contextlib
 from typing import Literal
@@ -17,6 +17,8 @@ Shown = Literal["nothing", "progress", "all"]
 
 
 class Watcher:
+    """Logs the messages that are not answers: notifications, progress and stray output."""
+
     def __init__(self, shown: Shown) -> None:
         self._shown = shown
         self._warnings = 0
@@ -34,7 +36,7 @@ class Watcher:
 
 
 def complaint_about(message: Message) -> str | None:
-    """For one that answers no running call."""
+    """What is wrong, if anything, with a message that answers no running call."""
     if message.kind == "response":
         return f"an answer whose id no open request has: {message.excerpt}"
     is_noise = message.kind == "noise" and message.raw.strip()
@@ -42,7 +44,7 @@ def complaint_about(message: Message) -> str | None:
 
 
 async def ask_for_notifications(session: ClientSession) -> None:
-    """Logs and changes, which each era sends only on request, and in its own way."""
+    """Subscribe to list changes in the stateless era, or to logs in the handshake era."""
     opening = session.opening
     if opening.is_stateless and (wanted := changes_offered(opening)):
         call = session.link.begin(session.request(names.LISTEN, {"notifications": wanted}))
