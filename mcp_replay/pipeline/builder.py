@@ -29,10 +29,10 @@ from mcp_replay.utils.bundled import find_cassette
 if TYPE_CHECKING:  # Clients start us once for each test, so a stage is imported only if it is used.
     from mcp_replay.faults.injector import FaultInjector
     from mcp_replay.pipeline.new_take import NewTake
-    from mcp_replay.pipeline.traffic_logger import TrafficLogger
+    from mcp_replay.pipeline.traffic_logger import Kept, TrafficLogger
     from mcp_replay.replay.player import Player
 
-# Many clients at once would keep the collector busy. Ended sessions must still be freed soon.
+# Collect garbage less often, for speed with many clients, but still free ended sessions soon.
 _COLLECTOR_THRESHOLDS = 7000, 2, 2
 
 
@@ -59,7 +59,7 @@ class Pipeline:
         self._journal = Journal(config.journal)
         self._player: Player | None = None
         if config.cassette is not None:
-            # What is loaded lives as long as we do, so looking for garbage in it is wasted.
+            # The cassette lives as long as the process, so keep the garbage collector off it.
             gc.disable()
             cassette = cassette or read_cassette(find_cassette(config.cassette))
             self._player = self._player_of(cassette, config.cassette)
@@ -72,23 +72,22 @@ class Pipeline:
 
             self._take = new_take.NewTake(config, self.redactor, cassette, self._journal)
         self.faults: FaultInjector | None = None
-        if config.faults:  # Last, since it reads the journal, which the others must hear whole.
+        if config.faults:  # Last: it reads the journal, which the others must follow by then.
             self.enable_faults()
         if config.caller.is_hosted:
             self._journal.write(Started(os.getpid(), on_stdio=config.listener.port is None))
 
     def enable_faults(self) -> "FaultInjector":
-        """Also for a pipeline without scenarios, to which rules are added while it runs."""
+        """Create the fault stage. It may start with no scenario, and get its rules later."""
         from mcp_replay.faults.injector import FaultInjector
 
-        on_stdio = self.config.listener.port is None
-        self.faults = self.faults or FaultInjector(
-            self.config.faults, self._journal, on_stdio=on_stdio
-        )
+        if self.faults is None:
+            on_stdio = self.config.listener.port is None
+            self.faults = FaultInjector(self.config.faults, self._journal, on_stdio=on_stdio)
         return self.faults
 
     def check_server(self) -> None:
-        """Fail now if the source is a live server that is not there."""
+        """Fail now if the source is a live server that cannot be found."""
         if self._player is None and self.config.server is not None:
             self.config.server.check()
 
@@ -98,7 +97,7 @@ class Pipeline:
         on_failure: Callable[[CassetteError], None] = lambda _: None,
         has_client_failed: Callable[[], bool] = bool,
     ) -> AsyncIterator[Source]:
-        """What lies behind the faults. `on_failure` hears if the recording cannot be written."""
+        """Open the player or the live server. `on_failure` is called if recording fails."""
         config, player, server = self.config, self._player, self.config.server
         if player is not None and self._take is None:
             yield player
@@ -147,7 +146,7 @@ class Pipeline:
         return ending
 
     def exit(self, ending: Ending) -> NoReturn:
-        """End the process as the server did, or with the status that the misses have earned."""
+        """Exit with the server's own status, or with a failure status if there were misses."""
         name, misses = self.config.cassette, self._player.misses if self._player else 0
         if misses:
             logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {name}", misses=misses)
@@ -181,9 +180,8 @@ class Pipeline:
 
         if config.cassette is not None:
             redactor = redactor.replaying(find_cassette(config.cassette))
-        return TrafficLogger(
-            self._journal, redactor, keeps="calls" if config.caller.is_python else "beginnings"
-        )
+        keeps: Kept = "calls" if config.caller.is_python else "beginnings"
+        return TrafficLogger(self._journal, redactor, keeps=keeps)
 
     async def _listen(self, runner: ListenerRunner, source: Source, hooks: Hooks) -> Ending:
         player, faults, logger = self._player, self.faults, hooks.traffic_logger
@@ -196,9 +194,8 @@ class Pipeline:
                 player.rewind()
 
         if faults is not None:
-            source = faults.before(
-                source, runner, tools(), logger.note_server_answer if logger else None
-            )
+            on_server_answer = logger.note_server_answer if logger else None
+            source = faults.before(source, runner, tools(), on_server_answer)
         if logger is not None:
             source = logger.before(source, tools())
         server = self.config.server

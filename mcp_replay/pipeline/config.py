@@ -34,11 +34,9 @@ class RedactionConfig:
     ] = ()
     keep: Annotated[
         Sequence[str],
-        Flag("Do not remove what has this name, JSON pointer or pattern. Repeatable.", "WHAT"),
+        Flag("Do not redact values with this name, JSON pointer or pattern. Repeatable.", "WHAT"),
     ] = ()
-    no_default_redaction: Annotated[
-        bool, Flag("Remove only what --redact and --redact-env name.")
-    ] = False
+    no_default_redaction: Annotated[bool, Flag("Apply only --redact and --redact-env.")] = False
 
 
 class BegunTake(NamedTuple):
@@ -50,7 +48,7 @@ class BegunTake(NamedTuple):
 
 @dataclass(frozen=True)
 class RecordConfig:
-    """Where the live server is recorded. Without a path, it is not."""
+    """Where and how the live server is recorded. Without a path, nothing is recorded."""
 
     path: Path | None = None
     ignore_result: IgnoreResult = ()
@@ -59,14 +57,13 @@ class RecordConfig:
     begun: BegunTake | None = None
 
     def __post_init__(self) -> None:
-        check_pointers(
-            "--ignore-result", self.ignore_result, "result", "/structuredContent/created"
-        )
+        example = "/structuredContent/created"
+        check_pointers("--ignore-result", self.ignore_result, "result", example)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PipelineConfig:
-    """Plain data, which a hosted process gets as a pickle.
+    """Everything needed to build a pipeline, as plain data that can be pickled.
 
     The source is the cassette, or without one the server. With a cassette and a path to record
     to, the server answers what the cassette lacks.
@@ -85,7 +82,7 @@ class PipelineConfig:
     caller: Caller = field(default_factory=Caller)
 
     def redactor(self) -> Redactor:
-        """A new one, which knows the secrets in the environment and those of the server."""
+        """A new redactor, which knows the secrets in the environment and those of the server."""
         rules, server = self.redaction, self.server
         redactor = redactor_for(
             rules.redact,
@@ -100,13 +97,13 @@ class PipelineConfig:
         if server is not None and server.url and self.caller.is_hosted:
             from mcp_replay.auth.store import grants_for
 
-            for grant in grants_for(server.url):  # The client's output is kept, and may hold one.
+            for grant in grants_for(server.url):  # The client's saved output may hold a token.
                 for name, secret in grant.secrets().items():
                     redactor.placeholders.watch(secret, name)
         return redactor
 
     def server_description(self) -> ServerDescription | None:
-        """As a take would hold it."""
+        """The live server as a take would describe it, with secrets and variables replaced."""
         hiding = self.redactor().hiding(self.replay.variables)
         return hiding.server(self.server.description()) if self.server else None
 

@@ -1,4 +1,4 @@
-"""Takes a recording's lines to its cassette, with their times, until a write fails."""
+"""Batches the recorder's writes to a cassette."""
 
 import asyncio
 import time
@@ -14,6 +14,8 @@ _LONGEST_WAIT_SECONDS = 0.005
 
 
 class LineQueue:
+    """Timestamps lines and writes them in order. After a failed write, it refuses all lines."""
+
     def __init__(
         self,
         writer: CassetteWriter,
@@ -30,7 +32,7 @@ class LineQueue:
     def write(self, line: Line, *, may_wait: bool) -> bool:
         """False if the line cannot be in the cassette, and so must not be passed on.
 
-        A line that may wait shares the lock and the write of the next, if that comes soon.
+        With `may_wait`, the line is held briefly, so that it can share one write with the next.
         """
         if self.failure is not None:
             return False

@@ -26,7 +26,7 @@ from mcp_replay.replay.player import Player
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 
-# These set a session up, so the live server has to hear them too.
+# These set a session up, so they must be sent to the live server too.
 _SETTING_UP = (
     *("initialize", names.INITIALIZED, "notifications/roots/list_changed", "logging/setLevel"),
     *("resources/subscribe", "resources/unsubscribe"),
@@ -34,7 +34,7 @@ _SETTING_UP = (
 
 
 def new_episodes(player: Player, server: Server, connect: Callable[[], Source]) -> Source:
-    """`connect` gives the server behind its recorder. It is not called before the first miss."""
+    """`connect` returns the live server behind a recorder. It is called at the first miss."""
 
     def reach() -> Source:
         server.check()
@@ -55,7 +55,7 @@ class _Session:
         self._waiting: deque[tuple[Exchange, Reply]] = deque()
         self._is_setting_up = self._is_closing = False
         self._sent_live: set[Exchange] = set()
-        self._questions: set[bytes] = set()  # The live server's.
+        self._questions: set[bytes] = set()  # The ids of the live server's open questions.
         self._last_sent_live: Exchange | None = None
         self._open_sides = 1
         self._ending: Ending | None = None
@@ -128,7 +128,7 @@ class _Session:
         self._unsent_tools.clear()
 
     def _as_channel(self) -> Client:
-        """The live server gets a session of its own, whatever the client holds with the player."""
+        """The client as the live server sees it, without the HTTP session of the player."""
         channel = ClientTap(self._client, on_end=self._on_end, on_message=self._note)
         channel.transport = "stdio" if channel.transport == "http" else channel.transport
         channel.headers = {k: v for k, v in channel.headers.items() if not k.startswith("mcp-")}
@@ -175,7 +175,7 @@ class _Session:
 
 
 class _LiveReply:
-    """The client's session id and event ids are the player's, so the server's are left out."""
+    """Drops the live server's session id and event ids, since the client uses the player's."""
 
     def __init__(self, reply: Reply, on_message: Callable[[Message], None]) -> None:
         self._reply = reply

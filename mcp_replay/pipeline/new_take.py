@@ -49,7 +49,7 @@ class NewTake:
         on_failure: Callable[[CassetteError], None],
         has_client_failed: Callable[[], bool],
     ) -> Iterator[Source]:
-        """`live` behind a recorder. The take is finished when the block ends."""
+        """Put a recorder in front of `live`. The take is finished when the block ends."""
         writer, begun = self.open(), self._config.begun
         failure: str | None = "the command failed"
         try:
@@ -84,7 +84,7 @@ def _shared_numbers(journal: Journal) -> Iterator[int]:
 
 
 def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> TakeSettings:
-    """What is added to a cassette keeps its settings, which the redactor learns too."""
+    """Merge the given settings with those saved in the cassette, and apply its redaction rules."""
     saved = cassette.takes[-1].settings if cassette.takes else TakeSettings()
     if saved.redact and not given.redact:
         raise UsageError(

@@ -1,6 +1,6 @@
-"""`--overwrite`: records beside the cassette, and swaps the recording in at a good end.
+"""`--overwrite`: records beside the cassette, and replaces the cassette if that succeeds.
 
-Recorders that run at once each have a partial file. The first to end well replaces the cassette,
+Recorders that run at once each have a partial file. The first to succeed replaces the cassette,
 and the others add their takes to the new one.
 """
 
@@ -29,11 +29,7 @@ class ReplacingWriter(CassetteWriter):
     """Writes a take to a partial file, and puts that in the cassette's place if it is complete."""
 
     def __init__(
-        self,
-        path: Path,
-        server: ServerDescription,
-        settings: TakeSettings,
-        redactor: Redactor,
+        self, path: Path, server: ServerDescription, settings: TakeSettings, redactor: Redactor
     ) -> None:
         self._cassette = path.resolve() if path.is_symlink() else path
         self._completeness = CompletenessCheck(has_client_passed=False)
@@ -52,7 +48,7 @@ class ReplacingWriter(CassetteWriter):
 
     def finish(self, failure: str | None = None) -> None:
         self._removed.report()
-        # Held throughout, since reading the partial file by its name ends the claim on it.
+        # Lock throughout, since reopening the partial file by name releases our claim on it.
         with sole_access(self._cassette):
             try:
                 self._remove_late_secrets()
@@ -84,7 +80,7 @@ class ReplacingWriter(CassetteWriter):
             file.write(HEADER)
 
     def _adopt_probes(self) -> None:
-        """The recorder of a probe may still have run when this one began."""
+        """Merge in partial files that hold only a probe, whose recorders overlapped with ours."""
         for path in itertools.filterfalse(system.is_claimed, self._other_partials()):
             with FileIO(path) as file:
                 probe = self._our_probe_in(file)
@@ -93,7 +89,7 @@ class ReplacingWriter(CassetteWriter):
                 path.unlink()
 
     def _our_probe_in(self, file: FileIO) -> bytes:
-        """The file's content, if it holds nothing else."""
+        """The file's content if it holds only a probe of our server, and otherwise nothing."""
         if file.seek(0, os.SEEK_END) > _LARGEST_PROBE:
             return b""
         file.seek(0)

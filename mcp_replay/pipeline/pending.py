@@ -1,4 +1,4 @@
-"""A recording that lies beside its cassette until it has proved good, and is then swapped in."""
+"""Keeps a recording beside its cassette until it is known to be good, and then swaps it in."""
 
 import contextlib
 import os
@@ -53,12 +53,11 @@ class PendingRecording:
 
     def prepend(self, older_takes: bytes) -> None:
         if older_takes:
-            write_whole(
-                self.path, HEADER + older_takes + self.path.read_bytes().removeprefix(HEADER)
-            )
+            own_takes = self.path.read_bytes().removeprefix(HEADER)
+            write_whole(self.path, HEADER + older_takes + own_takes)
 
     def swap_in(self, *, even_if_same: bool = False) -> bool:
-        """Call it under `sole_access`. False if the cassette stays, because it means the same."""
+        """Replace the cassette, under `sole_access`. False if it is equivalent, and so is kept."""
         from mcp_replay.compare.equivalence import mean_the_same
 
         try:
@@ -80,7 +79,7 @@ class PendingRecording:
 
 
 def replace_with(takes: Sequence[PendingRecording]) -> None:
-    """They are all for one cassette. Each replaces only the takes of its own test."""
+    """Put recordings into their common cassette. Each replaces only the takes of its own test."""
     first, *others = takes
     for each in others:
         each.append_to(first.path)
@@ -94,7 +93,7 @@ def replace_with(takes: Sequence[PendingRecording]) -> None:
 
 @contextlib.contextmanager
 def sole_access(cassette: Path) -> Iterator[None]:
-    """Meanwhile, no other process replaces the cassette or takes one of its partial files."""
+    """Lock the cassette against other processes that would replace it or claim a partial file."""
     try:
         cassette.parent.mkdir(parents=True, exist_ok=True)
         with system.folder_held(cassette.parent):
@@ -108,7 +107,7 @@ def partial_of(cassette: Path, number: int = 1) -> Path:
 
 
 def check_replaceable(path: Path) -> None:
-    """A mistyped name must not cost the user some other file."""
+    """Refuse a file that is not a cassette, so that a mistyped name cannot destroy it."""
     if not path.exists():
         return
     if not path.is_file():
@@ -121,7 +120,7 @@ def check_replaceable(path: Path) -> None:
 
 
 def _drop_set_aside(cassette: Path, tests: set[str]) -> None:
-    """These tests have passed now. What another left when it failed stays."""
+    """Remove the failed recordings of these tests, which have now passed. Keep those of others."""
     if system.is_claimed(partial := partial_of(cassette)):
         return
     if kept := takes_of_others(partial, tests):

@@ -38,7 +38,7 @@ def mode_for_tests() -> RecordMode:
 
 
 def action_for(config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode) -> Action:
-    """`usual` holds for many cassettes at once, so it gives way where it cannot apply."""
+    """Decide what to do with a cassette. `usual`, the default, replays where it cannot record."""
     assert config.cassette is not None
     name, has_server, has_faults = config.cassette, config.server is not None, bool(config.faults)
     mode, path = asked or usual, Path(name).expanduser()
@@ -81,6 +81,5 @@ def with_action(config: "PipelineConfig", action: Action) -> "PipelineConfig":
         raise UsageError("--strict allows no new episodes: give one or the other")
     assert config.cassette is not None
     recording = replace(config.recording, path=Path(config.cassette), overwrite=action != "extend")
-    return replace(
-        config, cassette=config.cassette if action == "extend" else None, recording=recording
-    )
+    replayed = config.cassette if action == "extend" else None
+    return replace(config, cassette=replayed, recording=recording)

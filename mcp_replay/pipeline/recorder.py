@@ -1,4 +1,4 @@
-"""The stage that writes everything to a cassette. A client sees only what is written."""
+"""Records traffic. A message reaches the client only after it is in the cassette."""
 
 import itertools
 from asyncio import Future, get_running_loop
@@ -31,6 +31,8 @@ _LONGEST_HELD = 2**20
 
 
 class Recorder:
+    """A source that relays to another source, and writes both directions to a cassette."""
+
     def __init__(
         self,
         source: Source,
@@ -43,7 +45,7 @@ class Recorder:
         began: float | None,
         notes_names: bool = False,
     ) -> None:
-        self.notes_names = notes_names  # Of exchanges, as the journal has them.
+        self.notes_names = notes_names  # Whether lines carry their exchange's journal name.
         self.source = source
         self.redactor = redactor
         self.audit = RedactionAudit(redactor.placeholders)
@@ -65,7 +67,7 @@ class _RecordedSession:
         self.recorder = recorder
         self.open_replies: dict[Exchange, _RecordedReply] = {}
         self._client = client
-        self._number = 0  # Given with the first line, so that a silent session leaves none.
+        self._number = 0  # Assigned at the first line, so that an empty session uses no number.
         self._exchange_numbers = itertools.count(1)
         self._has_left = False
         self._unwritten: _RecordedReply | None = None
@@ -90,7 +92,7 @@ class _RecordedSession:
             return reply.finish(recorder.lines.failure)
         recorded = _RecordedReply(self, exchange, next(self._exchange_numbers), reply)
         self.open_replies[exchange] = self._unwritten = recorded
-        # The request is redacted while the server works on it, and before anything else is.
+        # Send first, so that redaction overlaps with the server's work. Its line still comes first.
         self._session.send(exchange, recorded)
         if recorder.is_http_server:  # The task that sends it has yet to start.
             get_running_loop().call_soon(self._write_request)
@@ -151,7 +153,7 @@ class _RecordedSession:
         if self._client.transport == "http":
             headers = self.recorder.redactor.headers(kept_request_headers(http.headers))
             return HttpFields(http.method, headers=headers)
-        # The other headers are the bridge's work, and say nothing about the client.
+        # Our transport bridge added the other headers, so they say nothing about the client.
         headers = {name: part for name, part in http.headers.items() if name == RESUME_HEADER}
         return None if has_message else HttpFields(http.method, headers=headers)
 
@@ -191,7 +193,7 @@ class _RecordedReply:
         self._expected = len(exchange.request_keys)
         self._head: Head | None = None  # Held back until the line that records it is written.
         self._is_open = False
-        self._text = b""  # A line of an open body waits for its end, which may be half of a secret.
+        self._text = b""  # An unfinished line of a streamed body, which may end inside a secret.
 
     def start(self, head: Head | None) -> None:
         self._head, self._is_open = head, head is not None and head.is_open
@@ -216,7 +218,7 @@ class _RecordedReply:
         self._reply.send(message, event)
 
     def write_text(self, text: bytes | None = None) -> None:
-        """By default, the text that is held back."""
+        """Record text that is not JSON-RPC. By default, the unfinished line that is held back."""
         if text is None:
             text, self._text = self._text, b""
         if text:

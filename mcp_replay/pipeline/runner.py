@@ -91,5 +91,5 @@ class ListenerRunner:
             return
         if self._bound is None or isinstance(error, McpReplayError):
             self.fail(error)  # The client must not wait for an answer that will never come.
-        else:  # A port has other clients.
+        else:  # Keep serving the port's other clients.
             logs.error(f"a request failed: {error!r}")

@@ -20,7 +20,7 @@ from mcp_replay.protocol.taps import ReplyTap
 
 
 class SharedSession:
-    """The first client opens it. The newest hears what the server says unprompted."""
+    """A session that the first client opens. Unprompted messages go to the newest client."""
 
     transport: Transport = "http"
 
@@ -30,7 +30,7 @@ class SharedSession:
         self._session: Session | None = None
         self._is_over = asyncio.Event()
         self._members: dict[_Member, Client] = {}
-        self._greeting: Message | None = None
+        self._initialize_answer: Message | None = None
         self._is_initialized = False
 
     def __call__(self, client: Client) -> Session:
@@ -42,9 +42,9 @@ class SharedSession:
 
     def relay(self, session: Session, exchange: Exchange, reply: Reply) -> None:
         if exchange.message is not None and exchange.method == "initialize":
-            if self._greeting is not None:
-                return answer(reply, self._greeting.with_id(exchange.message.id))
-            reply = ReplyTap(reply, on_message=self._note_greeting)
+            if self._initialize_answer is not None:
+                return answer(reply, self._initialize_answer.with_id(exchange.message.id))
+            reply = ReplyTap(reply, on_message=self._note_initialize_answer)
         elif exchange.method == names.INITIALIZED:
             if self._is_initialized:
                 return answer(reply)
@@ -68,14 +68,14 @@ class SharedSession:
         return None
 
     def ended(self, ending: Ending) -> None:
-        self._session, self._greeting, self._is_initialized = None, None, False
+        self._session, self._initialize_answer, self._is_initialized = None, None, False
         self._is_over.set()
         for member in list(self._members):
             self.release(member, ending)
 
-    def _note_greeting(self, message: Message) -> None:
+    def _note_initialize_answer(self, message: Message) -> None:
         if message.kind == "response" and not message.is_error:
-            self._greeting = message
+            self._initialize_answer = message
 
 
 class _Member:

@@ -1,5 +1,6 @@
 """The stage that writes to the journal what the client sent, and what it really got."""
 
+import functools
 import hashlib
 import itertools
 import os
@@ -11,7 +12,7 @@ from mcp_replay.journal import Ended, Journal, Received, RepeatableTools, Sent, 
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.distorted import Distorted, Framing
 from mcp_replay.protocol.eras import era_of
-from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Session, Source
+from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Source
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
@@ -21,8 +22,9 @@ from mcp_replay.protocol.tools import ToolCatalogue
 _LONGEST_TEXT = 400
 _MOST_DISTORTED = 2**16  # Bytes to keep of what a fault writes, which may never end.
 
+_NOT_SHOWN = b"(not shown: the answer holds a secret)"
 Kept = Literal["beginnings", "calls", "all"]  # Which messages are logged whole.
-# For each exchange: a flood says no more than its beginning.
+# The most notifications to log for each exchange, so that a flood cannot fill the journal.
 _MOST_NOTIFICATIONS: dict[Kept, int] = {"beginnings": 5, "calls": 5, "all": 1000}
 
 
@@ -57,21 +59,16 @@ class TrafficLogger:
                 (tools := ToolCatalogue()).learn(message)
                 self._note_tools(tools)
 
-        return ReplyTap(
-            reply,
-            on_head=on_head,
-            on_message=on_message,
-            on_end=lambda ending: self.note_end(ending, name),
-        )
+        on_end = functools.partial(self.note_end, exchange=name)
+        return ReplyTap(reply, on_head=on_head, on_message=on_message, on_end=on_end)
 
     def note_message(self, message: Message, exchange: str = "", method: str = "") -> None:
         if isinstance(message, Distorted):
             return self._note_when_written(message, exchange)
         cleaned, is_answer = self._redactor.message(message), message.kind == "response"
         whole = self._whole(cleaned, method if is_answer else "")
-        return self._journal.write(
-            Received(exchange, cleaned.method, _text(cleaned), whole, is_answer)
-        )
+        event = Received(exchange, cleaned.method, _text(cleaned), whole, is_answer)
+        return self._journal.write(event)
 
     def note_server_answer(self, exchange: Exchange, answer: Message) -> None:
         cleaned = self._redactor.message(answer)
@@ -92,16 +89,13 @@ class TrafficLogger:
             pieces, written = iter(render(framing)), bytearray()
             try:
                 for piece in pieces:
-                    written += (
-                        piece[: _MOST_DISTORTED - len(written)] if isinstance(piece, bytes) else b""
-                    )
+                    if isinstance(piece, bytes):
+                        written += piece[: _MOST_DISTORTED - len(written)]
                     yield piece
                     if len(written) == _MOST_DISTORTED:
                         break
             finally:
-                shown = Message(
-                    b"(not shown: the answer holds a secret)" if has_secret else bytes(written)
-                )
+                shown = Message(_NOT_SHOWN if has_secret else bytes(written))
                 self._journal.write(Received(exchange, text=_text(shown), whole=self._whole(shown)))
             yield from pieces
 
@@ -140,9 +134,7 @@ class _LoggedSession:
             client.ended(ending)
 
         self._logger = logger
-        self._session: Session = source(
-            ClientTap(client, on_end=on_end, on_message=logger.note_message)
-        )
+        self._session = source(ClientTap(client, on_end=on_end, on_message=logger.note_message))
         self.congestion = self._session.congestion
         self.close, self.stop = self._session.close, self._session.stop
 

@@ -21,8 +21,8 @@ from mcp_replay.plugin.session_end import Replacement
 from mcp_replay.utils.bundled import find_cassette, find_scenario
 
 
-class _OfTest(Replay):
-    """It starts when it is first used, and ends with its test."""
+class _LazyReplay(Replay):
+    """A server that starts when it is first used, and stops when its test ends."""
 
     def __enter__(self) -> Self:
         self._running()
@@ -37,17 +37,17 @@ class _OfTest(Replay):
         return super()._running()
 
 
-class ReplayFixture(_OfTest):
+class ReplayFixture(_LazyReplay):
     """The test's own server, as its marker describes it. `serve` adds others."""
 
-    def __init__(self, item: pytest.Item, shared: Path, ledger: dict[str, list[Any]]) -> None:
+    def __init__(self, item: pytest.Item, shared: Path, run_data: dict[str, list[Any]]) -> None:
         options: Any = places.marked(item)
         self._allows_misses = options.pop("allow_misses", False)
         cassette = options.pop("cassette", None) or places.own_cassette(item)
         super().__init__(functools.partial(self._open, cassette, options))
-        self._item, self._shared, self._ledger = item, shared, ledger
+        self._item, self._shared, self._run_data = item, shared, run_data
         self._servers: list[tuple[str, HostedCassette]] = []
-        self._further = 1
+        self._server_number = 1
         self._names: set[str] = set()
         self._reported = 0
         self._has_passed = False
@@ -55,13 +55,13 @@ class ReplayFixture(_OfTest):
     def serve(
         self, cassette: Word | None = None, *, name: str | None = None, **options: Unpack[Options]
     ) -> Replay:
-        """A further server, until the test ends. `name` goes into the name of its cassette."""
+        """Start another server for this test. `name` becomes part of its cassette's name."""
         if name is not None:
             cassette = self._cassette_named(name, cassette)
         elif cassette is None:
-            self._further += 1
-            cassette = places.own_cassette(self._item, str(self._further))
-        return _OfTest(functools.partial(self._open, cassette, options)).__enter__()
+            self._server_number += 1
+            cassette = places.own_cassette(self._item, str(self._server_number))
+        return _LazyReplay(functools.partial(self._open, cassette, options)).__enter__()
 
     def _cassette_named(self, name: str, cassette: Word | None) -> Path:
         if cassette is not None:
@@ -106,7 +106,7 @@ class ReplayFixture(_OfTest):
             self._refuse_swapped(config, Path(name))
         hosted = HostedCassette(config, transport, action, "--mcp-record-mode")
         self._servers.append((path, hosted))
-        self._ledger["used"].append(path)
+        self._run_data["used"].append(path)
         return hosted
 
     def _refuse_swapped(self, config: PipelineConfig, cassette: Path) -> None:
@@ -151,7 +151,7 @@ class ReplayFixture(_OfTest):
         recordings = [(path, hosted, hosted.stop()) for path, hosted in self._servers]
         problems = [report] if (report := self._new_misses()) else []
         warnings = [each for _, hosted in self._servers for each in hosted.warnings]
-        self._ledger["warnings"] += [[self._item.nodeid, each] for each in warnings]
+        self._run_data["warnings"] += [[self._item.nodeid, each] for each in warnings]
         is_good = self._has_passed and not problems
         for path, hosted, pending in recordings:
             is_kept = False
@@ -165,9 +165,8 @@ class ReplayFixture(_OfTest):
                 problems.append(str(error))
             if hosted.action == "replace" and (pending is not None or not is_good):
                 recording = str(pending.path) if pending and is_kept else ""
-                self._ledger["replacements"].append(
-                    [*Replacement(path, self._item.nodeid, recording)]
-                )
+                replacement = Replacement(path, self._item.nodeid, recording)
+                self._run_data["replacements"].append(list(replacement))
         if problems:
             _fail("\n".join(problems))
 

@@ -1,4 +1,4 @@
-"""What pytest loads in every run, so it imports the rest only when a test needs it.
+"""The plugin's hooks. pytest loads them in every run, so the rest is imported only when needed.
 
 PYTEST_DONT_REWRITE
 """
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from mcp_replay.plugin.fixture import ReplayFixture
 
 _FIXTURE = pytest.StashKey["ReplayFixture"]()
-# Plain lists, by name, since xdist's workers send them to its controller.
-_LEDGER = pytest.StashKey[dict[str, list[Any]]]()
+# What tests collect for the end of the run. Plain lists, since xdist workers must serialise them.
+_RUN_DATA = pytest.StashKey[dict[str, list[Any]]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,7 +31,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_LEDGER] = {"replacements": [], "used": [], "unused": [], "warnings": []}
+    config.stash[_RUN_DATA] = {"replacements": [], "used": [], "unused": [], "warnings": []}
     config.addinivalue_line(
         "markers", "mcp_replay(cassette, server, faults, ...): sets up the mcp_replay fixture."
     )
@@ -46,7 +46,7 @@ def mcp_replay(
 
     shared = tmp_path_factory.getbasetemp()
     shared = shared.parent if hasattr(request.config, "workerinput") else shared
-    fixture = ReplayFixture(request.node, shared, request.config.stash[_LEDGER])
+    fixture = ReplayFixture(request.node, shared, request.config.stash[_RUN_DATA])
     request.node.stash[_FIXTURE] = fixture
     yield fixture
     fixture._finish()
@@ -54,7 +54,7 @@ def mcp_replay(
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    """Comes after the test's body, and only if that raised nothing."""
+    """Fail the test on misses. This runs after the test's body, and only if that passed."""
     if fixture := item.stash.get(_FIXTURE, None):
         fixture._fail_on_misses()
 
@@ -70,44 +70,44 @@ def pytest_itemcollected(item: pytest.Item) -> None:
     if item.config.option.mcp_unused_cassettes:
         from mcp_replay.plugin.places import cassettes_of
 
-        item.config.stash[_LEDGER]["used"] += map(str, cassettes_of(item))
+        item.config.stash[_RUN_DATA]["used"] += map(str, cassettes_of(item))
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     if session.config.option.mcp_unused_cassettes:
         from mcp_replay.plugin.places import candidates
 
-        ledger = session.config.stash[_LEDGER]
-        ledger["unused"] += map(str, candidates(session, ledger["used"]))
+        run_data = session.config.stash[_RUN_DATA]
+        run_data["unused"] += map(str, candidates(session, run_data["used"]))
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_testnodedown(node: Any) -> None:
     for name, part in getattr(node, "workeroutput", {}).get("mcp_replay", {}).items():
-        node.config.stash[_LEDGER][name] += part
+        node.config.stash[_RUN_DATA][name] += part
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    ledger = session.config.stash[_LEDGER]
+    run_data = session.config.stash[_RUN_DATA]
     if hasattr(session.config, "workeroutput"):
-        session.config.workeroutput["mcp_replay"] = ledger
-    elif ledger["replacements"]:
+        session.config.workeroutput["mcp_replay"] = run_data
+    elif run_data["replacements"]:
         from mcp_replay.plugin.session_end import replace_cassettes
 
         print(flush=True)  # Ends pytest's progress line.
-        if not replace_cassettes(ledger["replacements"]):
+        if not replace_cassettes(run_data["replacements"]):
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    if warnings := config.stash[_LEDGER]["warnings"]:
+    if warnings := config.stash[_RUN_DATA]["warnings"]:
         from mcp_replay.plugin.session_end import show_warnings
 
         show_warnings(terminalreporter, warnings)
     if config.option.mcp_unused_cassettes:
         from mcp_replay.plugin.places import unused
 
-        found = unused(config.stash[_LEDGER]["unused"], config.stash[_LEDGER]["used"])
+        found = unused(config.stash[_RUN_DATA]["unused"], config.stash[_RUN_DATA]["used"])
         terminalreporter.section(f"unused cassettes: {len(found)}")
         for line in found:
             terminalreporter.line(line)

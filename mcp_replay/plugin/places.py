@@ -1,4 +1,4 @@
-"""Where the cassettes of tests are, and which of them belong to none."""
+"""Finds the cassettes of each test, and the cassettes that belong to no test."""
 
 import os
 import re
@@ -13,40 +13,40 @@ import pytest
 from mcp_replay.utils.files import safe_name
 from mcp_replay.utils.terminal import printable
 
-_FURTHER = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
+_SERVER_SUFFIX = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
 
 
 def own_cassette(item: pytest.Item, server: str = "") -> Path:
-    """A further server of a test has a name, or else a number from 2."""
+    """A test's default cassette. For an extra server, `server` is its name or a number from 2."""
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
     parts = "-".join((*classes, item.name)), *filter(None, [server])
     return _folder_of(item.path) / f"{'.'.join(map(safe_name, parts))}.jsonl"
 
 
 def label(item: pytest.Item, cassette: Path) -> str:
-    """Tells a test from the others that share the cassette, wherever pytest is started."""
+    """A name for the test within a shared cassette, the same wherever pytest is started."""
     module = item.path.resolve().with_suffix("")
     shared = len(list(takewhile(bool, map(eq, module.parent.parts, cassette.resolve().parts))))
     return "/".join((*module.parts[shared:], own_cassette(item).stem))
 
 
 def is_cassette_of(item: pytest.Item, path: Path) -> bool:
-    return _FURTHER.sub("", str(path)) == str(own_cassette(item))
+    return _SERVER_SUFFIX.sub("", str(path)) == str(own_cassette(item))
 
 
 def own_cassettes(item: pytest.Item) -> list[Path]:
-    """Those that exist."""
+    """The existing cassettes of a test and its extra servers."""
     own = own_cassette(item)
     return sorted(each for each in own.parent.glob(f"{own.stem}*") if is_cassette_of(item, each))
 
 
 def is_numbered(*cassettes: Path) -> bool:
-    """Whether any belongs to its server by position."""
+    """Whether any of them is named by its server's position, and not by `name=`."""
     return any(Path(each.stem).suffix[1:].isdecimal() for each in cassettes)
 
 
 def marked(item: pytest.Item) -> dict[str, Any]:
-    """A test's marker adds to those of its class and module."""
+    """The options of a test's marker, merged with those of its class and module."""
     options: dict[str, Any] = {}
     for marker in reversed(list(item.iter_markers("mcp_replay"))):
         options |= dict(zip(["cassette"], marker.args, strict=False)) | dict(marker.kwargs)
@@ -54,13 +54,13 @@ def marked(item: pytest.Item) -> dict[str, Any]:
 
 
 def beside(item: pytest.Item, name: str, is_elsewhere: bool) -> str:
-    """A relative name starts from the test's folder, unless it is found only elsewhere."""
+    """Resolve a name against the test's folder, unless it is found only elsewhere."""
     path = item.path.parent / os.path.expanduser(name)
     return name if is_elsewhere and not path.is_file() else str(path)
 
 
 def cassettes_of(item: pytest.Item) -> Iterator[Path]:
-    """Also for a test that is skipped or deselected."""
+    """A test's module and the cassettes that it would use, even if it is skipped or deselected."""
     yield item.path
     named = marked(item).get("cassette")
     if "mcp_replay" in getattr(item, "fixturenames", ()):
@@ -84,10 +84,12 @@ def candidates(session: pytest.Session, used: Iterable[str]) -> Iterator[Path]:
 
 def unused(found: Iterable[str], used: Iterable[str]) -> list[str]:
     kept = {os.path.realpath(each) for each in used}
-    further = {_FURTHER.sub("", each) for each in kept}
+    further = {_SERVER_SUFFIX.sub("", each) for each in kept}
 
     def is_used(path: str) -> bool:
-        return path in kept or (bool(_FURTHER.search(path)) and _FURTHER.sub("", path) in further)
+        return path in kept or (
+            bool(_SERVER_SUFFIX.search(path)) and _SERVER_SUFFIX.sub("", path) in further
+        )
 
     paths = sorted({os.path.realpath(each) for each in found})
     return [printable(os.path.relpath(each)) for each in paths if not is_used(each)]

@@ -13,13 +13,15 @@ _MOST_TESTS = 20
 
 
 class Replacement(NamedTuple):
+    """A test's new recording, which replaces its takes when the pytest run ends."""
+
     cassette: str
     test: str
     recording: str  # Empty if the test failed.
 
 
 def replace_cassettes(noted: Iterable[Iterable[str]]) -> bool:
-    """False if one could not be written."""
+    """Replace each cassette whose tests all passed. False if one could not be written."""
     by_cassette: dict[str, list[Replacement]] = {}
     for each in sorted(Replacement(*fields) for fields in noted):
         by_cassette.setdefault(each.cassette, []).append(each)
@@ -41,7 +43,7 @@ def replace_cassettes(noted: Iterable[Iterable[str]]) -> bool:
 
 
 def show_warnings(reporter: Any, warnings: list[list[str]]) -> None:
-    """Each is a test's id and a text."""
+    """List the tests that got inexact answers. Each warning is a test's id and a text."""
     by_test: dict[str, list[str]] = {}
     for test, text in warnings:
         by_test.setdefault(test, []).append(text)
