@@ -13,7 +13,7 @@ from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_m
 
 
 class Replay:
-    """A server that runs until its `with` block ends. `calls` and `misses` outlast it."""
+    """A server that runs until its `with` block ends. `calls` and `misses` stay readable after."""
 
     def __init__(self, start: Callable[[], HostedCassette]) -> None:
         self._start = start

@@ -1,6 +1,6 @@
-"""What happened in a run. In a file, it is shared by every process that names that file.
+"""The event log of a run. All processes that name the same file share one log.
 
-The format is private. State that must outlive a process is whatever its followers make of it.
+The format is private. State that must outlive a process is rebuilt by reading the events.
 """
 
 import contextlib
@@ -53,7 +53,7 @@ class NotApplied(Event, tag="objected"):
 
 
 class Withdrawn(NotApplied, tag="declined"):
-    """A fault rule was chosen, but could not fire after all, and so gets its turn back."""
+    """A fault rule was chosen, but could not fire after all, so the firing does not count."""
 
 
 class Reset(Event, tag="reset"):
@@ -75,8 +75,8 @@ class Sent(Event, tag="sent"):
     method: str = ""
     label: str = ""
     text: str = ""  # The beginning of the message.
-    whole: str = ""  # All of it, if the logger keeps that.
-    key: str = ""  # Equal for requests that ask the same.
+    whole: str = ""  # The full message, if the logger keeps full messages.
+    key: str = ""  # Equal for repeats of the same request.
     session: str = ""  # A digest of the HTTP session id.
     is_request: bool = False
 
@@ -102,14 +102,14 @@ class ServerAnswered(Event, tag="server_answered"):
 
 
 class Ended(Event, tag="ended"):
-    """An exchange is over. `how` is that of its `Ending`."""
+    """An exchange is over. `how` is copied from its `Ending`."""
 
     exchange: str
     how: str
 
 
 class Played(Event, tag="played"):
-    """The recording with this number has answered."""
+    """The recording with this number was replayed."""
 
     number: int
     is_unsure: bool = False
@@ -147,30 +147,30 @@ def of_type(kind: type[E], events: Iterable[Event]) -> list[E]:
 
 
 class Journal:
-    """A list of events that tells its followers of each one, whichever process wrote it."""
+    """An event log that calls its followers for each event, whichever process wrote it."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
         self._followers: list[Callable[[Event], None]] = []
         self._file: FileIO | None = None
         self._position = 0
-        self._is_held = False
+        self._is_locked = False
 
     def follow(self, follower: Callable[[Event], None]) -> None:
-        """Call before the journal is first held, to hear all of it."""
+        """Register a callback. To get every event, do so before the journal is first locked."""
         self._followers.append(follower)
 
     def write(self, event: Event) -> None:
         event.t = time.time()
-        with self.held():
+        with self.locked():
             if self._file is not None:
                 self._append(self._file, msgspec.json.encode(event) + b"\n")
-            self._tell(event)
+            self._notify(event)
 
     @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
-        """Meanwhile, followers have heard everything, and no other process writes."""
-        if self.path is None or self._is_held:
+    def locked(self) -> Iterator[None]:
+        """Lock the file against other processes, and pass their new events to the followers."""
+        if self.path is None or self._is_locked:
             yield
             return
         try:
@@ -178,12 +178,12 @@ class Journal:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self._file = system.open_shared(self.path, "a+")
             system.begin_writing(self._file.fileno())
-            self._is_held = True
+            self._is_locked = True
             try:
                 self._catch_up(self._file)
                 yield
             finally:
-                self._is_held = False
+                self._is_locked = False
                 system.end_writing(self._file.fileno())
         except OSError as error:
             raise UsageError(f"{self.path}: cannot be the journal: {error.strerror}") from None
@@ -205,11 +205,11 @@ class Journal:
             raise UsageError(f"{self.path}: not a journal. Give --journal the name of a new file")
         *lines, cut = file.readall().split(b"\n")
         self._position = size
-        if cut:  # Its writer was killed.
+        if cut:  # An unfinished line, whose writer was killed.
             self._append(file, b"\n")
         for line in lines:
             with contextlib.suppress(msgspec.DecodeError, UnicodeError):
-                self._tell(_DECODER.decode(line))
+                self._notify(_DECODER.decode(line))
         return None
 
     def _append(self, file: FileIO, data: bytes) -> None:
@@ -218,6 +218,6 @@ class Journal:
             self._position += written
             data = data[written:]
 
-    def _tell(self, event: Event) -> None:
+    def _notify(self, event: Event) -> None:
         for follower in self._followers:
             follower(event)

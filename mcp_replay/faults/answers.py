@@ -1,4 +1,4 @@
-"""Makes answers, and changed copies of them."""
+"""Helpers with which faults make up answers and notifications, or change a real answer."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,31 +16,30 @@ NEEDS_NOTIFICATION = (
 )
 
 
-def opened(answer: Message) -> dict[str, Any]:
-    """Its fields, with numbers as they were written. Empty if it is not strict JSON."""
+def fields_of(answer: Message) -> dict[str, Any]:
+    """An answer's fields, with numbers as they were written. Empty if it is not strict JSON."""
     try:
         return rawjson.as_object(rawjson.decode(answer.raw, rawjson.EXACT))
     except rawjson.UNREADABLE:
         return {}
 
 
-def closed(fields: dict[str, Any]) -> Message:
+def from_fields(fields: dict[str, Any]) -> Message:
     return Message(rawjson.encode(fields))
 
 
 def with_result(answer: Message, **changes: Any) -> Message:
-    """A change to None removes that field."""
-    fields = opened(answer)
+    """A copy of an answer with fields of its result changed. None removes a field."""
+    fields = fields_of(answer)
     result = fields["result"] | changes
-    fields["result"] = {
-        name: part for name, part in result.items() if changes.get(name, 0) is not None
-    }
-    return closed(fields)
+    removed = {name for name, part in changes.items() if part is None}
+    fields["result"] = {name: part for name, part in result.items() if name not in removed}
+    return from_fields(fields)
 
 
 def with_note(answer: Message, note: str) -> Message:
     """The same result, with text in `_meta`, where it changes no meaning."""
-    meta = rawjson.as_object(opened(answer)["result"].get("_meta"))
+    meta = rawjson.as_object(fields_of(answer)["result"].get("_meta"))
     return with_result(answer, _meta=meta | {"mcp-replay/fault": note})
 
 
@@ -61,18 +60,18 @@ def made_up_result(call: Call, result: dict[str, Any]) -> Message:
     return result_response(call.request.id, required | result)
 
 
-def progress_notice(call: Call) -> Message | None:
+def progress_notification(call: Call) -> Message | None:
     if "progressToken" not in call.request.meta:
         return None
     token = call.request.meta["progressToken"]
     return notification(names.PROGRESS, {"progressToken": token, "progress": call.progress + 1})
 
 
-def legal_notice(call: Call) -> Message | None:
-    """Some notification that the server may send during this call."""
+def allowed_notification(call: Call) -> Message | None:
+    """A notification that the protocol allows during this call: progress, or else a log."""
     level = call.request.meta.get(names.LOG_LEVEL)
-    capabilities = rawjson.as_object((call.session.greeting or {}).get("capabilities"))
+    capabilities = rawjson.as_object((call.session.initialize_result or {}).get("capabilities"))
     if call.era == "handshake":
         level = (call.session.log_level or "info") if "logging" in capabilities else None
     log = {"level": level, "logger": "mcp-replay", "data": "Still working"}
-    return progress_notice(call) or (notification(names.LOG, log) if level else None)
+    return progress_notification(call) or (notification(names.LOG, log) if level else None)

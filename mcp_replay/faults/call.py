@@ -33,9 +33,9 @@ class SharedState:
 
     host: Host
     tools: ToolCatalogue
-    on_server_answer: Callable[[Exchange, Message], None] | None  # Told before a fault alters one.
+    on_server_answer: Callable[[Exchange, Message], None] | None  # Gets the unaltered answer.
     expired_sessions: set[str] = field(default_factory=set)
-    # By the cursor, request state or event id that a fault gave out, and the client will send back.
+    # Handlers for later requests, by the cursor, request state or event id that a fault gave out.
     follow_ups: Recent[str, Callable[["Call"], None]] = field(
         default_factory=lambda: Recent(_MOST_FOLLOW_UPS)
     )
@@ -49,7 +49,7 @@ class SessionState:
     client: Client
     drop: Callable[[Ending], None]  # Ends the session for the client, at once.
     close_streams: Callable[[], None]
-    greeting: dict[str, Any] | None = None  # The result of `initialize`.
+    initialize_result: dict[str, Any] | None = None
     log_level: str | None = None
     requests: int = 0
     pings: dict[bytes, asyncio.Event] = field(default_factory=dict)
@@ -69,13 +69,13 @@ class Call:
         self.era = era_of(exchange)
         self.number = session.requests
         self.began = loop.time()
-        self.seed = ""  # The same whenever this rule fires for the same time.
+        self.seed = ""  # Depends only on the rule and its count, so that runs repeat exactly.
         self.cancelled = asyncio.Event()
         self.answer: asyncio.Future[Message | None] = loop.create_future()
         self.head: Head | None = None
         self.answer_event: SseFields | None = None
         self.source_ending = CLOSED
-        self.progress: float = 0  # The highest that the client has been told.
+        self.progress: float = 0  # The highest progress value sent to the client.
         self._reply = reply
         self._is_open = False
 
@@ -85,8 +85,8 @@ class Call:
 
     @property
     def version(self) -> str:
-        """That of a handshake-era session."""
-        agreed = (self.session.greeting or {}).get("protocolVersion")
+        """The protocol version of a handshake-era session."""
+        agreed = (self.session.initialize_result or {}).get("protocolVersion")
         return str(agreed or self.headers.get(VERSION_HEADER, ""))
 
     @property
@@ -125,14 +125,14 @@ class Call:
         self.send(message, self.answer_event)
 
     def send_as(self, answer: Message, render: Callable[[Framing], Pieces]) -> None:
-        """Write other bytes in the answer's place."""
+        """Send the bytes and pauses that `render` yields, instead of the answer."""
         self.send_answer(Distorted(answer, render))
 
     def send_bytes(self, answer: Message, raw: bytes) -> None:
         self.send_as(answer, lambda framing: [framing.around(raw)])
 
     def reply_with(self, message: Message | None, head: Head | None = None) -> None:
-        """The whole reply, in the server's place."""
+        """Send a complete reply instead of the server's, and finish the call."""
         self.head = head
         self.open()
         if message is not None:
@@ -148,7 +148,7 @@ class Call:
         self.leave().finish(ending)
 
     def leave(self) -> Reply:
-        """Nothing more reaches the client."""
+        """Detach and return the reply, so that nothing more reaches the client."""
         reply, self._reply = self._reply, DISCARD
         return reply
 

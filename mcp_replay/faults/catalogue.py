@@ -91,11 +91,9 @@ def _facts(kind: type[Fault]) -> str:
 
 
 def _default(setting: Setting) -> str:
-    return (
-        ""
-        if setting.scalar is None or setting.default is None
-        else setting.scalar.show(setting.default)
-    )
+    if setting.scalar is None or setting.default is None:
+        return ""
+    return setting.scalar.show(setting.default)
 
 
 def _meaning(setting: Setting) -> str:

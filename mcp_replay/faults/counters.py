@@ -1,4 +1,4 @@
-"""Each rule's counts, as the journal tells them."""
+"""Decides which rule fires. The counts are rebuilt from the journal, so they survive restarts."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,27 +10,24 @@ from mcp_replay.journal import Event, Fired, Journal, Matched, NotApplied, Reset
 from mcp_replay.utils import logs
 
 
-def keys_of(scenarios: Sequence[Scenario]) -> dict[Rule, str]:
-    """What each rule is called in a journal."""
-    rules = [rule for scenario in scenarios for rule in scenario.rules]
-    return {rule: f"{number}-{rule.digest()}" for number, rule in enumerate(rules, 1)}
-
-
 class Counters:
+    """The active rules, and how often each has matched and fired."""
+
     def __init__(self, scenarios: Sequence[Scenario], journal: Journal) -> None:
-        self._keys = keys_of(scenarios)
-        self.rules = list(self._keys)
+        self.rules = [rule for scenario in scenarios for rule in scenario.rules]
+        # What each rule is called in the journal.
+        self._keys = {rule: f"{n}-{rule.digest()}" for n, rule in enumerate(self.rules, 1)}
         self._journal = journal
         self._matched: Counter[str] = Counter()
         self._claimed: Counter[str] = Counter()  # Includes firings that still await the answer.
         self._fired: set[str] = set()
-        self._ever_matched: Counter[str] = Counter()  # A reset leaves this for the last report.
+        self._ever_matched: Counter[str] = Counter()  # Survives a reset, for the final report.
         self._objections: dict[str, str] = {}
-        self._said: set[tuple[Rule, str]] = set()
+        self._logged: set[tuple[Rule, str]] = set()
         journal.follow(self._on_event)
 
     def resume(self) -> None:
-        with self._journal.held():
+        with self._journal.locked():
             keys = self._keys.values()
             if any(self._matched[key] for key in keys):
                 logs.info(
@@ -39,12 +36,12 @@ class Counters:
                 )
 
     def add(self, rule: Rule) -> None:
-        """It goes last, and counts from now."""
+        """Add a rule after the others. Its counts start at zero."""
         self._keys[rule] = f"{len(self._keys) + 1}-{rule.digest()}"
         self.rules = [*self.rules, rule]
 
     def remove(self, rule: Rule) -> None:
-        """Its key stays, since it may be firing."""
+        """Deactivate a rule. Its key is kept, since the rule may still be firing."""
         self.rules = [each for each in self.rules if each is not rule]
 
     def key_of(self, rule: Rule) -> str:
@@ -58,7 +55,7 @@ class Counters:
     ) -> tuple[Rule, int] | None:
         """Every matching rule counts the request. The first that is due and applies is returned."""
         chosen = None
-        with self._journal.held():
+        with self._journal.locked():
             for rule in matching:
                 key = self._keys[rule]
                 if is_due(rule, self._matched[key] + 1, self._claimed[key]):
@@ -77,11 +74,11 @@ class Counters:
         logs.info(f"fault: {rule.name} fired on {label}", **fields)
 
     def note_objection(self, rule: Rule, reason: str, *, was_chosen: bool = False) -> None:
-        is_new = (rule, reason) not in self._said
+        is_new = (rule, reason) not in self._logged
         if is_new or was_chosen:
             self._journal.write((Withdrawn if was_chosen else NotApplied)(self._keys[rule], reason))
         if is_new:
-            self._said.add((rule, reason))
+            self._logged.add((rule, reason))
             fields = {"kind": rule.fault.kind(), "rule": rule.place}
             logs.warning(f"fault: {rule.name} does not apply: {reason}", (), **fields)
 
@@ -90,19 +87,19 @@ class Counters:
             logs.warning(f"fault: {text}", (), kind=rule.fault.kind(), rule=rule.place)
 
     def unfired(self) -> dict[Rule, str]:
-        with self._journal.held():
+        with self._journal.locked():
             rules = [rule for rule in self.rules if self._keys[rule] not in self._fired]
-        return {rule: f"{rule.name} never fired: {self.why_unfired(rule)}" for rule in rules}
+        return {rule: f"{rule.name} never fired: {self._why_unfired(rule)}" for rule in rules}
 
     @classmethod
     def after(cls, events: Sequence[Event], scenario: Scenario) -> Self:
-        """As they stood at the end of a run of that scenario."""
+        """The counters as they were at the end of a run, rebuilt from its events."""
         counters = cls([scenario], Journal())
         for event in events:
             counters._on_event(event)
         return counters
 
-    def why_unfired(self, rule: Rule) -> str:
+    def _why_unfired(self, rule: Rule) -> str:
         key = self._keys[rule]
         if key in self._objections:
             return self._objections[key]

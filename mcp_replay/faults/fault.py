@@ -1,4 +1,4 @@
-"""What every kind of fault has. docs/architecture.md says how to add one."""
+"""The base class of all kinds of fault. docs/architecture.md says how to add a kind."""
 
 import re
 from typing import ClassVar, Literal
@@ -22,19 +22,19 @@ TRANSPORT_NAMES: dict[Transport, str] = {
 class Fault(msgspec.Struct):
     """A kind is a subclass: its fields are its settings, and its docstring is its manual.
 
-    It defines `alter`, which gets the server's answer, or `strike`, which stands in for the server.
+    It defines `alter` to change the server's answer, or `short_circuit` to act without the server.
     """
 
     usual_class: ClassVar[FaultClass] = "failure"
-    methods: ClassVar[tuple[str, ...]] = ("tools/call",)  # Where `when` names none.
-    only_methods: ClassVar[tuple[str, ...]] = ()  # If it cannot apply to others.
+    methods: ClassVar[tuple[str, ...]] = ("tools/call",)  # The default, if `when` names no method.
+    only_methods: ClassVar[tuple[str, ...]] = ()  # Set if it cannot apply to other methods.
     transports: ClassVar[tuple[Transport, ...]] = ("stdio", "http", "sse")
     era: ClassVar[Era | None] = None
-    needs: ClassVar[str] = ""  # For people: what else it takes for the fault to fire.
-    needs_request: ClassVar[bool] = True  # As against a notification, a GET or a DELETE.
+    needs: ClassVar[str] = ""  # For the docs: what else the fault needs in order to fire.
+    needs_request: ClassVar[bool] = True  # False if it also fits a notification, GET or DELETE.
     needs_result: ClassVar[bool] = False
     needs_stream: ClassVar[bool] = False  # Over HTTP, a JSON answer is turned into a stream.
-    loses_answer: ClassVar[bool] = False  # So the server's event ids must not offer a way to it.
+    loses_answer: ClassVar[bool] = False  # Hides event ids, so that the client cannot resume.
     awaits_cancellation: ClassVar[bool] = False
 
     @classmethod
@@ -47,19 +47,19 @@ class Fault(msgspec.Struct):
 
     @property
     def reaches_server(self) -> bool:
-        return type(self).strike is Fault.strike
+        return type(self).short_circuit is Fault.short_circuit
 
     def class_in(self, era: Era | None) -> FaultClass:
         return self.usual_class
 
     def objection(self, call: Call) -> str | None:
-        """Why it cannot apply to this request."""
+        """Why the fault cannot apply to this request, or None if it can."""
         return None
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         return None
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         raise NotImplementedError
 
     async def alter(self, call: Call, answer: Message) -> None:

@@ -1,4 +1,4 @@
-"""One rule on one exchange, from the decision to the end of the reply."""
+"""Applies one rule to one exchange, from the check that it fits to the end of the reply."""
 
 from asyncio import CancelledError, shield
 
@@ -11,7 +11,8 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.utils.terminal import shorten
 
 
-def objection_to_request(fault: Fault, call: Call) -> str | None:
+def objection_to_request(call: Call, rule: Rule) -> str | None:
+    fault = rule.fault
     if reason := fault.misfit(call.transport, call.era):
         return reason
     if call.request.kind == "batch":
@@ -25,15 +26,15 @@ def objection_to_request(fault: Fault, call: Call) -> str | None:
     return fault.objection(call)
 
 
-def strike(rule: Rule, call: Call, counters: Counters) -> None:
+def short_circuit(rule: Rule, call: Call, counters: Counters) -> None:
     _note(rule, call, counters)
-    rule.fault.strike(call)
+    rule.fault.short_circuit(call)
 
 
 async def alter(rule: Rule, call: Call, counters: Counters) -> None:
     fault = rule.fault
     try:
-        answer = await shield(call.answer)  # If we are cancelled, it is still to be held back.
+        answer = await shield(call.answer)  # Hold the answer back even if this task is cancelled.
         reason = await _objection_to_answer(fault, call, answer)
     except CancelledError:
         counters.note_objection(rule, "the call ended before its answer", was_chosen=True)
@@ -55,7 +56,7 @@ async def alter(rule: Rule, call: Call, counters: Counters) -> None:
 async def _objection_to_answer(fault: Fault, call: Call, answer: Message | None) -> str | None:
     if answer is None:
         return None
-    if fault.needs_result and not isinstance(answers.opened(answer).get("result"), dict):
+    if fault.needs_result and not isinstance(answers.fields_of(answer).get("result"), dict):
         return "the answer is not a result"
     if fault.needs_stream and call.head is not None and not call.head.is_ok:
         return "the answer is an HTTP error"
@@ -66,6 +67,5 @@ def _note(rule: Rule, call: Call, counters: Counters) -> None:
     label = call.request.label or call.exchange.method
     if call.request.id:
         label += f" (id {call.request.id.decode(errors='replace')})"
-    counters.note_firing(
-        rule, rule.fault.class_in(call.era), shorten(label, 200), call.exchange.name
-    )
+    fault_class = rule.fault.class_in(call.era)
+    counters.note_firing(rule, fault_class, shorten(label, 200), call.exchange.name)

@@ -1,4 +1,4 @@
-"""The stage between a listener and its source that gives each exchange to the rule that is due."""
+"""The pipeline stage that applies fault rules to the exchanges between listener and source."""
 
 import asyncio
 import functools
@@ -40,9 +40,8 @@ class FaultInjector:
         self.counters.resume()
         for rule in self.counters.rules:
             if on_stdio and "stdio" not in rule.fault.transports:
-                self.counters.note_objection(
-                    rule, f"{rule.fault.misfit('stdio', None)}. Use --port"
-                )
+                reason = rule.fault.misfit("stdio", None)
+                self.counters.note_objection(rule, f"{reason}. Use --port")
             elif not on_stdio and rule.fault.transports == ("stdio",):
                 self.counters.note_objection(rule, "it needs stdio. Leave out --port")
 
@@ -84,14 +83,12 @@ class FaultySession:
             return follow_up(Call(self._state, exchange, reply))
         if matching := self._matching(exchange):
             call = Call(self._state, exchange, reply)
-            if chosen := self._counters.choose(
-                matching, lambda rule: firing.objection_to_request(rule.fault, call)
-            ):
+            objection = functools.partial(firing.objection_to_request, call)
+            if chosen := self._counters.choose(matching, objection):
                 return self._fire(call, *chosen)
         if exchange.method == "GET":
-            self._streams[exchange] = reply = ReplyTap(
-                reply, on_end=lambda _: self._streams.pop(exchange, None)
-            )
+            reply = ReplyTap(reply, on_end=lambda _: self._streams.pop(exchange, None))
+            self._streams[exchange] = reply
         return self._forward(exchange, reply)
 
     def abandon(self, exchange: Exchange) -> None:
@@ -122,17 +119,14 @@ class FaultySession:
         rules, message = self._counters.rules, exchange.message
         if message is None:
             return [rule for rule in rules if matches(rule, exchange.method, None)]
-        return [
-            rule
-            for rule in rules
-            if any(matches(rule, each.method, each) for each in message.parts)
-        ]
+        parts = message.parts
+        return [rule for rule in rules if any(matches(rule, each.method, each) for each in parts)]
 
     def _fire(self, call: Call, rule: Rule, count: int) -> None:
         call.seed = f"{rule.seed}/{count}/{rule.fault.kind()}"
         self._open[call.exchange] = call, rule
         if not rule.fault.reaches_server:
-            firing.strike(rule, call, self._counters)
+            firing.short_circuit(rule, call, self._counters)
             if call.is_finished:
                 self._open.pop(call.exchange, None)
             elif call.transport != "http":
@@ -147,7 +141,7 @@ class FaultySession:
 
         def learn(message: Message) -> None:
             if message.kind == "response" and method == "initialize":
-                session.greeting = message.result()
+                session.initialize_result = message.result()
             elif message.kind == "response":
                 self._shared.tools.learn(message)
 
@@ -169,7 +163,7 @@ class FaultySession:
             if rule.fault.awaits_cancellation:
                 return True
             self._cancel(call)
-            if call.transport != "http":  # There, the client still has a response to close.
+            if call.transport != "http":  # Over HTTP, the client has yet to close the response.
                 del self._open[call.exchange]
                 call.leave()
         return False
@@ -187,7 +181,7 @@ class FaultySession:
 
     def _cancel(self, call: Call) -> None:
         if call in self._tasks:
-            # Soon, so that a task which has yet to start can still give its turn back.
+            # Deferred, so that a task which has not started yet still records that it did not fire.
             asyncio.get_running_loop().call_soon(self._tasks[call].cancel)
 
     def _close_streams(self) -> None:
@@ -205,7 +199,7 @@ class FaultySession:
         if call.is_finished:
             self._open.pop(call.exchange, None)
         if not task.cancelled():
-            task.result()  # A failure of ours ends the run.
+            task.result()  # Re-raises a bug in a fault, which ends the run.
         self._end_if_idle()
 
     def _on_source_end(self, ending: Ending) -> None:

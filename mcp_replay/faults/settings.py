@@ -16,7 +16,7 @@ from mcp_replay.utils.units import format_duration, format_size, parse_duration,
 
 @dataclass(frozen=True, eq=False)
 class Scalar:
-    """A value read from its text, so that YAML's guesses about `no` or `1.0` play no part."""
+    """A type that is parsed from the raw text, so that YAML does not guess at `no` or `1.0`."""
 
     parse: Callable[[str], Any]
     schema: dict[str, Any]
@@ -93,13 +93,14 @@ _PLAIN = {
 
 @dataclass(frozen=True)
 class Setting:
+    """One key of a scenario file, as a field of a struct declares it."""
+
     name: str
     attribute: str
     type: Any
     scalar: Scalar | None
     doc: str
     default: Any
-    is_required: bool
 
 
 @functools.cache
@@ -114,7 +115,7 @@ def settings_of(model: type[msgspec.Struct]) -> dict[str, Setting]:
         doc = next((note for note in notes if isinstance(note, str)), "")
         default = None if field.default is msgspec.NODEFAULT else field.default
         name = field.encode_name
-        settings[name] = Setting(name, field.name, bare, scalar, doc, default, field.required)
+        settings[name] = Setting(name, field.name, bare, scalar, doc, default)
     return settings
 
 

@@ -14,19 +14,19 @@ class Call:
     """A tools/call, resources/read or prompts/get, with its secrets removed."""
 
     method: str
-    name: str  # Of the tool or prompt; for a resource, its URI.
+    name: str  # The name of the tool or prompt, or the URI of the resource.
     arguments: dict[str, Any]
     result: dict[str, Any] | None = None
     error: dict[str, Any] | None = None
-    # Why the answer is not the recording of this very request in this state, if it is not.
+    # Set if the answer is inexact: it was recorded for another request, state or server.
     warning: str | None = field(default=None, compare=False)
 
 
 def calls_in(events: Iterable[Event], warning: str | None) -> list[Call]:
-    """`warning` holds for every call."""
+    """The calls in a journal. `warning`, if given, is attached to all of them."""
     calls: list[Call] = []
     places: dict[str, int] = {}
-    asking: dict[str, int] = {}  # The calls whose next round is to come, by key.
+    asking: dict[str, int] = {}  # The calls that await another round of input, by key.
     keys: dict[str, str] = {}
     for event in events:
         match event:

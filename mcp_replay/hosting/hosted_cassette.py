@@ -1,4 +1,4 @@
-"""A cassette that is served for one client or one test: replayed, or recorded and then kept."""
+"""Applies a record mode to one client or one test."""
 
 import sys
 import time
@@ -22,13 +22,13 @@ from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, is_bundled
 from mcp_replay.utils.terminal import printable
 
-_LAST_WORDS_SECONDS = 5  # For a recorder, which has a live server to end.
+_RECORDER_EXIT_SECONDS = 5  # Longer, since a recorder must stop its live server first.
 _KILL_SECONDS = 1
 _REMEDY = "to record again, use {0}=all. For a server without state, {0}=new_episodes adds it"
 
 
 def likeness_to(config: PipelineConfig, cassette: Path) -> int | None:
-    """Of the config's server to the one that made the cassette. None if it was another."""
+    """How closely the config's server matches the cassette's. None if it is another server."""
     live, recorded = config.server_description(), [line.server for line in take_lines(cassette)]
     if live is None or not any(recorded):
         return 0
@@ -71,9 +71,8 @@ class HostedCassette:
         cassette = check_config(config)
         self._strict_cassette = cassette if config.replay.strict else None
         if action == "replay" and config.server is not None and not is_bundled(self._name):
-            config = replace(
-                config, caller=replace(config.caller, remedy=_REMEDY.format(mode_option))
-            )
+            caller = replace(config.caller, remedy=_REMEDY.format(mode_option))
+            config = replace(config, caller=caller)
         self.other_server = _other_server(config) if cassette else None
         if self.other_server:
             logs.warning(self.other_server)
@@ -100,7 +99,7 @@ class HostedCassette:
             return None
         self.is_over = True
         try:
-            self.server.stop(_LAST_WORDS_SECONDS if self._pending else _KILL_SECONDS)
+            self.server.stop(_RECORDER_EXIT_SECONDS if self._pending else _KILL_SECONDS)
             self.events()
             for line in self.server.log().splitlines():
                 print(printable(line.expandtabs()), file=sys.stderr)
@@ -120,7 +119,7 @@ class HostedCassette:
             for raw in lines:
                 removed.note(raw)
         removed.report()
-        # A first recording may hold a server's death. It replaces no earlier one.
+        # A first recording may include a server crash, since it replaces no earlier one.
         self._problem = completeness.problem(may_hold_failure=self.action == "make")
         return self._pending
 
@@ -145,16 +144,15 @@ class HostedCassette:
             self.keep(pending)
 
     def _report_unplayed(self, cassette: Cassette) -> None:
-        """No single process can know: the client may start several, or none."""
+        """Checked here and not in the player, since the client may start several, or none."""
         from mcp_replay.replay.matching.strict import unplayed_in_run
         from mcp_replay.replay.misses import never_made
         from mcp_replay.replay.recording_builder import build_recordings
 
         recordings = build_recordings(cassette).recordings
         if unplayed := unplayed_in_run(recordings, self.events(), self._caller.test):
-            miss = never_made(
-                unplayed, self._name, "strict" if self._caller.is_python else "--strict"
-            )
+            option = "strict" if self._caller.is_python else "--strict"
+            miss = never_made(unplayed, self._name, option)
             self._never_made.append(miss.text)
             logs.error(f"miss: {miss.summary}", miss.details)
 

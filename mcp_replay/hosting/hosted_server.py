@@ -1,4 +1,4 @@
-"""A server of ours for the life of one client: its command, URL and configuration file."""
+"""Starts and stops the server processes for one client, and tells the client where they are."""
 
 import contextlib
 import os
@@ -55,7 +55,7 @@ def check_config(config: PipelineConfig) -> Cassette | None:
 
 
 def _start_code() -> str:
-    """The client may clear the environment, and with it the way to this package."""
+    """Python code that starts a server. It sets `sys.path`, as the client may clear PYTHONPATH."""
     return f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; {_START}"
 
 
@@ -87,7 +87,7 @@ class HostedServer:
         self.close()
 
     def endpoint(self, name: str) -> str:
-        """The value of a placeholder. What it needs is set up on first use."""
+        """The value of `{command}`, `{url}` or `{config}`, which is set up on first use."""
         if name not in self._endpoints:
             make = {"command": self._launcher, "url": self._listen, "config": self._config}[name]
             self._endpoints[name] = make()
@@ -103,19 +103,19 @@ class HostedServer:
         return {name: part for name, part in os.environ.items() if name not in stale} | ours
 
     def events(self) -> list[Event]:
-        with self._journal.held():
+        with self._journal.locked():
             return self._events
 
     def log(self) -> str:
         return processes.tail(self.folder / LOG_FILE)
 
     def started_by_client(self) -> list[psutil.Process]:
-        """Those that still run."""
+        """The stdio servers that the client has started and that still run."""
         starts = [each for each in of_type(Started, self.events()) if each.on_stdio]
         return [each for start in starts if (each := processes.find(start.pid, start.t))]
 
     def stop(self, patience: float = 0) -> None:
-        """`patience` is for the servers that the client has left running."""
+        """Servers that the client has left running get `patience` seconds to exit."""
         if self._listener is not None:
             with self._listener:
                 system.ask_to_stop(self._listener.terminate)
@@ -141,13 +141,13 @@ class HostedServer:
         return str(system.write_launcher(self.folder / "server", _start_code(), arguments))
 
     def _config(self) -> str:
-        event: dict[str, object]
+        entry: dict[str, object]
         if self._transport == "stdio":
-            event = {"command": self.endpoint("command"), "args": []}
+            entry = {"command": self.endpoint("command"), "args": []}
         else:
-            event = {"type": self._transport, "url": self.endpoint("url")}
+            entry = {"type": self._transport, "url": self.endpoint("url")}
         config = self.folder / "mcp.json"
-        config.write_bytes(msgspec.json.encode({"mcpServers": {"mcp-replay": event}}))
+        config.write_bytes(msgspec.json.encode({"mcpServers": {"mcp-replay": entry}}))
         return str(config)
 
     def _listen(self) -> str:

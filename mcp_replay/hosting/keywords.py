@@ -89,7 +89,7 @@ def config_for(cassette: Word, options: Options) -> tuple[PipelineConfig, Transp
 
 @contextlib.contextmanager
 def naming_keywords() -> Iterator[None]:
-    """Meanwhile, an error about a flag such as --redact-env names its keyword instead."""
+    """Rewrites errors in the block to name the keyword, as `redact_env`, and not the flag."""
     try:
         yield
     except UsageError as error:
@@ -110,7 +110,7 @@ def _section(section: type[Section], options: Mapping[str, Any]) -> Section:
 
 
 def _words(given: Any) -> list[str]:
-    """One may be given without its list."""
+    """A list of strings, from a list or from a single value."""
     every = [given] if isinstance(given, str | os.PathLike) else list(given)
     for each in every:
         if not isinstance(each, str | os.PathLike | int):

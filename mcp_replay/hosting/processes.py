@@ -41,7 +41,7 @@ def as_shell_reports(status: int) -> int:
 
 
 def find(pid: int, seen_at: float) -> psutil.Process | None:
-    """None if it has ended, even if its id has been given to another."""
+    """The process that had this id at `seen_at`. None if it has ended, even if the id is reused."""
     with contextlib.suppress(psutil.Error):
         process = psutil.Process(pid)
         if process.create_time() <= seen_at + _CLOCK_SLACK and is_running(process):

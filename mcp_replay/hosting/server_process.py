@@ -21,9 +21,9 @@ CONFIG_FILE, JOURNAL_FILE, LOG_FILE = "pipeline.pickle", "journal.jsonl", "serve
 
 def main() -> NoReturn:
     on_stdio, folder = sys.argv[1] == "stdio", Path(sys.argv[2])
-    # Our logs and the live server's would be taken for the client's own.
+    # Keep our logs and the live server's out of the client's stderr.
     sys.stderr = (folder / LOG_FILE).open("a", buffering=1, encoding="utf-8")
-    # Only the process that hosts us can write to this folder.
+    # The pickle is trusted, since the folder is private to the process that hosts us.
     config, working_folder, environment = pickle.loads((folder / CONFIG_FILE).read_bytes())
     os.chdir(working_folder)
     os.environ.update(environment)

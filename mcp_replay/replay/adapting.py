@@ -10,7 +10,7 @@ _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "
 
 
 def adapt(message: Message, recording: Recording, live: Message | None) -> Message | None:
-    """None if the live request has not asked for this message."""
+    """The message with the live request's ids. None if that request has not asked for it."""
     recorded = recording.request
     if recorded is None or live is None:
         return message

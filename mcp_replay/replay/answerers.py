@@ -6,10 +6,10 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Exchange, Reply, answer
 from mcp_replay.protocol.http import LISTENING_HEAD, NEEDS_JSON, Head, json_head
 from mcp_replay.protocol.message import error_response, result_response
-from mcp_replay.replay.context import UNINTRODUCED, Context
+from mcp_replay.replay.context import UNINITIALIZED, Context
 from mcp_replay.replay.eras.openings import Openings
 
-# It answers and returns True, or returns False and leaves the exchange to the next one.
+# An answerer returns True if it has answered, or False to leave the exchange to the next one.
 Answerer = Callable[[Exchange, Reply, Context], bool]
 
 
@@ -27,10 +27,10 @@ class AdaptedProbe:
 
 
 def answer_by_default(exchange: Exchange, reply: Reply, context: Context) -> bool:
-    """Answers what every server answers alike, such as a ping, so that it is no miss."""
+    """Answers what every server answers alike, such as a ping, to avoid a miss."""
     message = exchange.message
     if message is None:
-        if context.era == "stateless" or context == UNINTRODUCED:
+        if context.era == "stateless" or context == UNINITIALIZED:
             answer(reply, head=Head(405, {"allow": "POST"}))
         elif exchange.method == "GET":
             reply.start(LISTENING_HEAD)

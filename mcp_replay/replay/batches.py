@@ -9,7 +9,7 @@ from mcp_replay.protocol.sse import SseFields
 
 
 class BatchReply:
-    """Each member is given this reply."""
+    """A `Reply` that all members of a batch share. It ends when the last member has."""
 
     def __init__(self, reply: Reply, members: int, *, as_array: bool) -> None:
         self._reply = reply

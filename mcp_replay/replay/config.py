@@ -32,7 +32,7 @@ class MatchConfig:
 
     def __post_init__(self) -> None:
         check_pointers("--ignore", self.ignore, "params", "/arguments/timestamp")
-        _ = self.variables  # A bad one is refused now.
+        _ = self.variables  # Validates them now.
 
     @functools.cached_property
     def variables(self) -> Variables:
@@ -49,10 +49,8 @@ class ReplayConfig(MatchConfig):
     speed: Annotated[
         float | None, Flag("1 is the recorded pace, 10 is faster. Default: instant.", "FACTOR")
     ] = None
-    adapt_era: Annotated[bool, Flag("Answer server/discover from a handshake-era cassette.")] = (
-        False
-    )
-    strict: Annotated[bool, Flag("Fail on a wrong order, a repeat or an unplayed call.")] = False
+    adapt_era: Annotated[bool, Flag("Answer server/discover from a handshake cassette.")] = False
+    strict: Annotated[bool, Flag("Fail if calls are reordered, repeated or left out.")] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,11 +62,11 @@ class ReplayConfig(MatchConfig):
 class Caller:
     """What started the pipeline, as far as that changes matching and advice."""
 
-    is_hosted: bool = False  # Then several processes serve one client, and share a journal.
-    is_python: bool = False  # Then calls are logged whole, and advice names keyword arguments.
-    test: str = ""  # In a cassette that tests share, its own takes come first.
-    remedy: str | None = None  # What a miss report advises, if not to run `record`.
-    logs_misses: bool = True  # Our own client reports them itself.
+    is_hosted: bool = False  # If so, several processes may serve one client and share a journal.
+    is_python: bool = False  # If so, calls are logged whole and advice names keyword arguments.
+    test: str = ""  # The running test, whose takes are preferred in a shared cassette.
+    remedy: str | None = None  # The advice in a miss report. By default, to run `record`.
+    logs_misses: bool = True  # False for our own client, which reports misses itself.
 
 
 def check_pointers(flag: str, pointers: Sequence[str], root: str, example: str) -> None:
@@ -80,7 +78,7 @@ def check_pointers(flag: str, pointers: Sequence[str], root: str, example: str) 
 
 
 def needs_adapted_probe(pinned_version: str | None, recorded_methods: Collection[str]) -> bool:
-    """Our own client should meet a cassette in its era, though its recorder never probed."""
+    """Whether our own client will probe a cassette whose recorded client may never have probed."""
     return pinned_version == FIRST_STATELESS_VERSION or not (
         pinned_version or "initialize" in recorded_methods
     )

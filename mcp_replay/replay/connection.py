@@ -1,4 +1,4 @@
-"""One client's session with the player."""
+"""Routes a client's messages to the recordings and other answerers that handle them."""
 
 import asyncio
 import itertools
@@ -18,7 +18,7 @@ from mcp_replay.replay.answerers import (
     refuse_without_session,
 )
 from mcp_replay.replay.batches import BatchReply
-from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
+from mcp_replay.replay.context import UNINITIALIZED, Context, context_of
 from mcp_replay.replay.cursor import Cursor, Found, LoadedCassette
 from mcp_replay.replay.eras.requests import EraRequests
 from mcp_replay.replay.misses import Miss
@@ -26,11 +26,13 @@ from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording, Step
 from mcp_replay.utils.recent import Recent
 
-_MOST_REMEMBERED = 1024  # Of event ids to resume from, and of unanswered questions.
+_MOST_REMEMBERED = 1024  # The limit on event ids to resume from, and on unanswered questions.
 _FIRST_FRESH_ID = 1_000_000
 
 
 class Connection:
+    """One client's session with the player."""
+
     def __init__(
         self,
         client: Client,
@@ -56,7 +58,7 @@ class Connection:
             self._answer_with_miss,
         ]
         self._connections = connections
-        self._context = UNINTRODUCED
+        self._context = UNINITIALIZED
         self._recorded_session: RecordedSession | None = None
         self._playbacks: dict[Playback, None] = {}
         self._questions = Recent[bytes, Playback](_MOST_REMEMBERED)
@@ -105,7 +107,7 @@ class Connection:
         self._cursor = Cursor(self._loaded)
 
     def ask(self, playback: Playback, question: Message) -> Message:
-        """A server never uses an id twice in a session, even if a call is replayed twice."""
+        """Register a question. It gets a new id if its recorded one was used in this session."""
         if question.id_key in self._used_ids:
             question = question.with_id(b"%d" % next(self._fresh_ids))
         else:
@@ -145,11 +147,11 @@ class Connection:
     def publish(self, change: Message, cause: Recording) -> None:
         era: Era = "handshake" if cause.context.era == "stateless" else "stateless"
         for connection in list(self._connections) if self.is_http else [self]:
-            if (connection._context != UNINTRODUCED) == (era == "handshake"):
+            if (connection._context != UNINITIALIZED) == (era == "handshake"):
                 connection._era_requests.publish(change, era)
 
-    def doubt(self, playback: Playback, reason: str) -> None:
-        self._loaded.doubt(playback.exchange, playback.recording, reason)
+    def warn_inexact(self, playback: Playback, reason: str) -> None:
+        self._loaded.warn_inexact(playback.exchange, playback.recording, reason)
 
     def release(self, playback: Playback) -> None:
         self._playbacks.pop(playback, None)
@@ -163,7 +165,7 @@ class Connection:
         for playback in list(self._playbacks):
             playback.halt(ending)
         self._era_requests.cancel()
-        self._answerers = []  # They refer to us, which would leave us to the garbage collector.
+        self._answerers = []  # Breaks a reference cycle, so that we are freed at once.
         self._cursor.report_unplayed()
         self._client.ended(ending)
 
@@ -182,13 +184,13 @@ class Connection:
 
     def _answer_with_miss(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         request = exchange.message
-        assert request is not None  # Any other has a default answer.
+        assert request is not None  # A GET or DELETE always has a default answer.
         self._report(self._cursor.explain(exchange, request, context), request, reply)
         return True
 
     def _play(self, found: Found, exchange: Exchange, reply: Reply, context: Context) -> None:
-        first = found.equals[0]
-        lacks_id = exchange.http and not exchange.http.session_id and context == UNINTRODUCED
+        first = found.preferred[0]
+        lacks_id = exchange.http and not exchange.http.session_id and context == UNINITIALIZED
         if lacks_id and first.needs_session_id and not first.rejection:
             return refuse_without_session(exchange, reply)
         if exchange.http and exchange.http.is_mislabelled and not first.was_mislabelled:
@@ -207,12 +209,12 @@ class Connection:
         context = context_of(exchange, self._context)
         whole = self._cursor.find(exchange, context)
         if whole and (
-            message.request_keys or whole.equals[0].answer or whole.equals[0].status >= 300
+            message.request_keys or whole.preferred[0].answer or whole.preferred[0].status >= 300
         ):
             return self._play(whole, exchange, reply, context)
         members = [Exchange(item, exchange.http) for item in message.items]
         found = [self._cursor.find(member, context) for member in members]
-        as_array = not any(each and each.equals[0].was_unbatched for each in found)
+        as_array = not any(each and each.preferred[0].was_unbatched for each in found)
         gathered = BatchReply(reply, len(members), as_array=as_array)
         for member in members:
             self.send(member, gathered)

@@ -1,4 +1,4 @@
-"""The circumstances of a request, and whether they are those that got a recorded one rejected."""
+"""A request's version, capabilities and headers, and whether a recorded rejection applies."""
 
 from typing import NamedTuple
 
@@ -11,14 +11,14 @@ from mcp_replay.protocol.message import Message
 
 
 class Context(NamedTuple):
-    """`version` and `capabilities` are canonical JSON, and None if the client gave none."""
+    """A client's era, and its version and capabilities as canonical JSON (None if not given)."""
 
     era: Era
     version: bytes | None = None
     capabilities: bytes | None = None
 
 
-UNINTRODUCED = Context("handshake")
+UNINITIALIZED = Context("handshake")
 
 
 def context_of(exchange: Exchange, session: Context) -> Context:
@@ -26,15 +26,17 @@ def context_of(exchange: Exchange, session: Context) -> Context:
     era, message = era_of(exchange), exchange.message
     if era == "stateless":
         meta = message.meta if message else {}
-        told = meta.get(names.PROTOCOL_VERSION), meta.get(names.CLIENT_CAPABILITIES)
+        declared = meta.get(names.PROTOCOL_VERSION), meta.get(names.CLIENT_CAPABILITIES)
     elif message is not None and message.method == "initialize":
-        told = message.param("protocolVersion"), message.param("capabilities")
+        declared = message.param("protocolVersion"), message.param("capabilities")
     else:
         return session
-    return Context(era, *(None if part is None else rawjson.canonical(part) for part in told))
+    return Context(era, *(None if part is None else rawjson.canonical(part) for part in declared))
 
 
 class HttpContext(NamedTuple):
+    """The HTTP headers for which a server may reject a request."""
+
     protocol_headers: tuple[tuple[str, str], ...]
     has_session: bool
     has_credentials: bool
@@ -74,7 +76,7 @@ class Rejection(NamedTuple):
                 ours.version is not None or self._same_headers(http) is not False
             )
         if self.cause == "_meta fields":
-            return _told(context) == _told(ours)
+            return _declared(context) == _declared(ours)
         if self.cause == "capabilities":
             declared = rawjson.as_object(rawjson.value(context.capabilities or b"{}"))
             is_missing = any(name not in declared for name in self.required)
@@ -124,22 +126,17 @@ def rejection_of(
     refused_opening = request.method == "initialize" and code == names.INVALID_PARAMS
     if code == names.UNSUPPORTED_VERSION or refused_opening:
         return Rejection("protocol version", context, http)
-    if context.era == "stateless" and code == names.INVALID_PARAMS and not all(_told(context)):
+    if context.era == "stateless" and code == names.INVALID_PARAMS and not all(_declared(context)):
         return Rejection("_meta fields", context, http)
-    if (
-        status == 400
-        and request.http
-        and http
-        and http.content_type
-        and request.http.is_mislabelled
-    ):
+    is_mislabelled = request.http and http and http.content_type and request.http.is_mislabelled
+    if status == 400 and is_mislabelled:
         status = 415  # Python's SDK says 400.
     if http is not None and status in _CAUSE_BY_STATUS:
         return Rejection(_CAUSE_BY_STATUS[status], context, http)
     return None
 
 
-def _told(context: Context) -> tuple[bool, bool]:
+def _declared(context: Context) -> tuple[bool, bool]:
     return context.version is not None, context.capabilities is not None
 
 

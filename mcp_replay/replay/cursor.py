@@ -1,4 +1,4 @@
-"""What a cassette can answer, and each connection's place in it."""
+"""Chooses the recordings that answer a connection, and tracks what it has replayed."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ from mcp_replay.replay.eras.translation import in_version, translated
 from mcp_replay.replay.matching.history import History
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.inexact import StateJudge, request_differences
-from mcp_replay.replay.matching.matcher import Matcher, Place
+from mcp_replay.replay.matching.matcher import Matcher
 from mcp_replay.replay.matching.state import State
 from mcp_replay.replay.matching.strict import Scripts, StrictOrder, is_scripted
 from mcp_replay.replay.matching.writes import has_failed
@@ -25,6 +25,8 @@ from mcp_replay.utils import logs
 
 
 class LoadedCassette(msgspec.Struct):
+    """A cassette's indexes and matching state, which all connections share."""
+
     index: Index
     matcher: Matcher
     state: State
@@ -41,12 +43,11 @@ class LoadedCassette(msgspec.Struct):
     has_probe_or_call: bool = False
 
     def report_unplayed(self, unplayed: list[Recording]) -> None:
-        if (
-            unplayed and self.shared_order is None
-        ):  # A run of several processes is judged at its end.
+        # With a shared order, `HostedCassette` reports them when the whole run ends.
+        if unplayed and self.shared_order is None:
             self.report(never_made(unplayed, self.explainer.name, self.explainer.strict_option))
 
-    def doubt(self, exchange: Exchange, recording: Recording, reason: str) -> None:
+    def warn_inexact(self, exchange: Exchange, recording: Recording, reason: str) -> None:
         self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")
 
     def in_era(self, recording: Recording, era: Era) -> Recording:
@@ -62,15 +63,17 @@ class LoadedCassette(msgspec.Struct):
 class Found(msgspec.Struct):
     """The recordings that may answer an exchange. See `State.choose`."""
 
-    equals: list[Recording]
-    rivals: list[Recording]
+    preferred: list[Recording]
+    alternatives: list[Recording]
     is_exact: bool
 
 
 class Cursor:
+    """One connection's position in the cassette. It picks the recording for each request."""
+
     def __init__(self, loaded: LoadedCassette) -> None:
         self._loaded = loaded
-        self._place = Place()
+        self._number: int | None = None  # Among the connections of its era.
         self._history = loaded.shared_history or History()
         own_order = None if loaded.scripts is None else StrictOrder(loaded.scripts)
         self._order = loaded.shared_order or own_order
@@ -78,36 +81,36 @@ class Cursor:
     def find(self, exchange: Exchange, context: Context) -> Found | None:
         matcher, method, found = self._loaded.matcher, exchange.method, None
         for recordings, is_exact in self._loaded.index.find(method, exchange.message):
-            equals, rivals = matcher.equals(recordings, self._place, context, exchange.http)
-            if equals:
-                found = Found(equals, rivals if self._order is None else [], is_exact)
+            best, ranked = matcher.candidates(recordings, self._number, context, exchange.http)
+            if best:
+                found = Found(best, ranked if self._order is None else [], is_exact)
                 break
         self._loaded.has_probe_or_call |= method not in ("ping", "GET", "")
-        # A stray request that is refused is no more a session than a probe is.
+        # Like a probe, an HTTP request outside any session does not count as a new connection.
         is_stray = exchange.http and context.version is None and method != "initialize"
-        if self._place.number is None and method != names.PROBE and not is_stray:
-            matcher.count(self._place, context.era)
+        if self._number is None and method != names.PROBE and not is_stray:
+            self._number = matcher.next_number(context.era)
         return found
 
     def take(self, found: Found, exchange: Exchange, context: Context) -> Recording | Miss:
         loaded, history = self._loaded, self._history
-        with history.held():
-            recording = loaded.state.choose(found.equals, found.rivals, history)
+        with history.locked():
+            recording = loaded.state.choose(found.preferred, found.alternatives, history)
             if self._order is not None and is_scripted(recording):
-                is_repeat = loaded.state.is_used_up(found.equals, history)
+                is_repeat = loaded.state.is_used_up(found.preferred, history)
                 if miss := self._breach_of_order(self._order, recording, is_repeat, context.era):
                     return miss
                 self._order.play(recording)
-            reasons, is_unsure = self._doubts(found, recording, exchange)
+            reasons, is_unsure = self._inexact_reasons(found, recording, exchange)
             loaded.judge.note(recording)
             history.note(recording.number, is_unsure=is_unsure)
         if reasons:
-            loaded.doubt(exchange, recording, "; ".join(reasons))
+            loaded.warn_inexact(exchange, recording, "; ".join(reasons))
         if recording.method == "initialize" and exchange.message and self._order is None:
             recording = in_version(recording, exchange.message)
         return loaded.in_era(recording, context.era)
 
-    def _doubts(
+    def _inexact_reasons(
         self, found: Found, chosen: Recording, exchange: Exchange
     ) -> tuple[list[str], bool]:
         """Why the answer may be wrong, and whether that casts doubt on those that follow."""
@@ -118,10 +121,10 @@ class Cursor:
                 reasons.append(f"it was recorded with another {ignored}, which is ignored")
             if hidden:
                 reasons.append(f"a placeholder stands for {hidden}, so any value gets this answer")
-        if misfit := self._loaded.judge.misfit(chosen, self._history):
-            reasons.append(misfit)
+        if mismatch := self._loaded.judge.mismatch(chosen, self._history):
+            reasons.append(mismatch)
         # A write that failed in another state might have worked now.
-        return reasons, not found.is_exact or bool(misfit and has_failed(chosen))
+        return reasons, not found.is_exact or bool(mismatch and has_failed(chosen))
 
     def explain(self, exchange: Exchange, request: Message, context: Context) -> Miss:
         explainer, shown = self._loaded.explainer, self._loaded.redactor.message(request)
@@ -139,9 +142,8 @@ class Cursor:
         locate, option = self._loaded.explainer.locate, self._loaded.explainer.strict_option
         remedy = f"serve without {option} to allow this"
         if is_repeat:
-            return Miss(
-                f"{option}: {locate(recording)} was made more often than recorded", [remedy]
-            )
+            summary = f"{option}: {locate(recording)} was made more often than recorded"
+            return Miss(summary, [remedy])
         if skipped := order.skipped_by(recording, era):
             summary = f"{option}: {locate(recording)} came out of order"
             return Miss(summary, [f"expected first: {locate(skipped)}", remedy])

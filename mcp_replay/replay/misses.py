@@ -21,6 +21,8 @@ _MOST_SHOWN = 8
 
 
 class Miss(msgspec.Struct, frozen=True):
+    """The report on a request that the cassette could not answer."""
+
     summary: str
     details: list[str]
 
@@ -30,6 +32,8 @@ class Miss(msgspec.Struct, frozen=True):
 
 
 class MissExplainer:
+    """Builds the miss reports for one cassette."""
+
     def __init__(
         self, index: Index, unusable: Index, cassette_name: str, remedy: str, is_for_python: bool
     ) -> None:
@@ -73,7 +77,7 @@ class MissExplainer:
         return Miss(summary, [*details, self._remedy])
 
     def explain_context(self, cleaned: Message, recorded: Recording, context: Context) -> Miss:
-        """The request is in the cassette, but not for these circumstances."""
+        """Explain a request that was recorded only in another era, or only as rejected."""
         if recorded.context.era != context.era:
             why = (
                 f"in the {recorded.context.era} era, and cannot be adapted to this client's "
@@ -82,14 +86,9 @@ class MissExplainer:
         else:
             cause = recorded.rejection.cause if recorded.rejection else "circumstances"
             why = f"as rejected for its {cause}, in which this request differs"
-        return Miss(
-            f"no fitting recording of {shorten(cleaned.label, 200)} in {self.name}",
-            [
-                f"nearest: {self.locate(recorded)}",
-                f"it was recorded {why}",
-                self._remedy,
-            ],
-        )
+        summary = f"no fitting recording of {shorten(cleaned.label, 200)} in {self.name}"
+        nearest = f"nearest: {self.locate(recorded)}"
+        return Miss(summary, [nearest, f"it was recorded {why}", self._remedy])
 
     def locate(self, recording: Recording) -> str:
         return _locate(recording, self.name)
@@ -119,7 +118,7 @@ def recording_advice(cassette: Cassette, name: str, *, is_for_python: bool) -> s
 
 
 def _options(settings: TakeSettings) -> list[str]:
-    """A pattern is not saved, since it may spell its secret."""
+    """The flags that a take was recorded with. A `--redact` pattern is secret, and not saved."""
     given = {
         "--var": [f"{each}=<var:{each}>" for each in settings.vars],
         "--ignore": settings.ignore,

@@ -1,4 +1,4 @@
-"""Takes the steps of one recording, for one live exchange."""
+"""Sends recorded messages at their pace, and waits for the client where the server did."""
 
 from asyncio import AbstractEventLoop, TimerHandle
 from typing import Protocol
@@ -15,7 +15,7 @@ from mcp_replay.replay.recording import Recording, Step
 
 
 class PlaybackConnection(Protocol):
-    """What a play needs from its connection."""
+    """What a playback needs from its connection."""
 
     loop: AbstractEventLoop
     speed: float | None
@@ -27,12 +27,14 @@ class PlaybackConnection(Protocol):
     def announce(self, message: Message, step: Step) -> None: ...
     def deliver(self, cause: Recording, step: Step) -> None: ...
     def publish(self, change: Message, cause: Recording) -> None: ...
-    def doubt(self, playback: "Playback", reason: str) -> None: ...
+    def warn_inexact(self, playback: "Playback", reason: str) -> None: ...
     def end(self, ending: Ending) -> None: ...
     def release(self, playback: "Playback") -> None: ...
 
 
 class Playback:
+    """The replay of one recording for one live exchange, step by step."""
+
     def __init__(
         self, connection: PlaybackConnection, recording: Recording, exchange: Exchange, reply: Reply
     ) -> None:
@@ -43,7 +45,7 @@ class Playback:
         self._reply = reply
         self._is_started = self._is_cancelled = False
         self._position = 0
-        self._reached = 0  # A resumed stream goes back, but only to say things again.
+        self._reached = 0  # The furthest position. Steps before it only resend their messages.
         self._origin = connection.loop.time(), recording.event.t
         self._timer: TimerHandle | None = None
         self._awaited: Step | None = None
@@ -64,7 +66,7 @@ class Playback:
             is_repeat = self._position < self._reached
             self._position += 1
             self._reached = max(self._reached, self._position)
-            if (step.action == "say" or not is_repeat) and not self._take(step):
+            if (step.action == "say" or not is_repeat) and not self._perform(step):
                 return None
 
     def resume(self, exchange: Exchange, reply: Reply, position: int) -> None:
@@ -116,13 +118,8 @@ class Playback:
             return
         self._start()
         head = self.recording.head
-        if (
-            message
-            and head
-            and head.is_open
-            and self._connection.is_http
-            and message.kind != "noise"
-        ):
+        is_open_body = head and head.is_open and self._connection.is_http
+        if message and is_open_body and message.kind != "noise":
             message = Message(message.raw + b"\n")  # A cassette keeps no space between messages.
         self._reply.send(message, self._event_fields(step.sse))
 
@@ -132,8 +129,8 @@ class Playback:
         reply, self._reply = self._reply, DISCARD
         reply.finish(ending)
 
-    def _take(self, step: Step) -> bool:
-        """False if the play cannot go on by itself."""
+    def _perform(self, step: Step) -> bool:
+        """Perform one step. False if the playback must stop or wait after it."""
         match step.action:
             case "say":
                 self.say(step)
@@ -162,8 +159,8 @@ class Playback:
                 # The client acts in real time, whatever the speed of replay.
                 self._start()
                 self._awaited = step
-                patience = 2 * max(0, step.t - self.recording.event.t) + 1
-                self._timer = self._connection.loop.call_later(patience, self.advance)
+                timeout = 2 * max(0, step.t - self.recording.event.t) + 1
+                self._timer = self._connection.loop.call_later(timeout, self.advance)
                 return False
         return True
 
@@ -178,9 +175,11 @@ class Playback:
                     self._start()
                 self._timer = loop.call_later(delay, self.advance)
                 return True
-        if step.action == "say" and (jam := self._reply.congestion()):
+        if step.action == "say" and (congestion := self._reply.congestion()):
             position = self._position
-            jam.add_done_callback(lambda _: self.advance() if self._position == position else None)
+            congestion.add_done_callback(
+                lambda _: self.advance() if self._position == position else None
+            )
             return True
         return False
 
@@ -191,7 +190,9 @@ class Playback:
             return False
         if answer := self._answers.get(live_id):
             if difference := difference_between(step.message, answer):
-                self._connection.doubt(self, f"{difference}; what follows is replayed as recorded")
+                self._connection.warn_inexact(
+                    self, f"{difference}; what follows is replayed as recorded"
+                )
             return False
         self._awaited = step
         if self._connection.client_left:
@@ -217,9 +218,8 @@ class Playback:
     def _event_fields(self, fields: SseFields | None) -> SseFields | None:
         if fields is None or fields.id is None or not self._connection.is_http or not self.request:
             return fields
-        return msgspec.structs.replace(
-            fields, id=self._connection.mark(self, fields.id, self._position)
-        )
+        event_id = self._connection.mark(self, fields.id, self._position)
+        return msgspec.structs.replace(fields, id=event_id)
 
     def _start(self) -> None:
         if not self._is_started:

@@ -1,4 +1,4 @@
-"""The player: a source that answers from a cassette."""
+"""The player, which loads a cassette for matching and gives each client a `Connection`."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ from mcp_replay.replay.misses import Miss, MissExplainer, recording_advice
 from mcp_replay.replay.recording_builder import build_recordings
 from mcp_replay.utils import logs
 
-# A client that does not read our stderr must not find the pipe full.
+# Limited, so that the pipe cannot fill up if the client does not read our stderr.
 _MOST_WARNINGS = 100
 
 
@@ -94,7 +94,7 @@ class Player:
             connection.rewind()
 
     def conclude(self) -> None:
-        """Each connection reports its own unplayed calls, but there may have been none."""
+        """Report at exit. Connections report unplayed calls, but no client may have connected."""
         scripts = self._loaded.scripts
         if scripts and not self._loaded.has_probe_or_call:
             self._loaded.report_unplayed(list(scripts.values())[-1])

@@ -1,4 +1,4 @@
-"""A recorded exchange, as the steps that replay it."""
+"""The form in which the player holds a cassette's exchanges."""
 
 from typing import Literal
 
@@ -24,11 +24,13 @@ Action = Literal[
     "break",  # End the HTTP stream, for the client to resume.
     "end",
     "die",  # End the session as the server did.
-    "linger",  # Wait in real time: the server died during this call, but of a later one.
+    "linger",  # Wait in real time: a later call killed the server while this one was open.
 ]
 
 
 class Step(msgspec.Struct, eq=False):
+    """One action of a replay, at its recorded time `t`."""
+
     action: Action
     t: float
     message: Message | None = None
@@ -40,6 +42,8 @@ class Step(msgspec.Struct, eq=False):
 
 
 class Recording(msgspec.Struct, eq=False):
+    """A recorded exchange: the request, its answer, and the steps that replay it."""
+
     event: Event
     request: Message | None  # None for GET and DELETE.
     method: str
@@ -49,14 +53,14 @@ class Recording(msgspec.Struct, eq=False):
     head: Head | None = None
     answer: Message | None = None
     answered_at: Event | None = None
-    ending: Ending | None = None  # Of an exchange that got no answer.
+    ending: Ending | None = None  # How the exchange ended, if it got no answer.
     rejection: Rejection | None = None
     key: bytes = b""  # Equal for the same request, whatever is ignored.
     tool: str = ""
     # The writes that came before it in its session, and their number. See `writes.py`.
     state: int = 0
     writes_before: int = 0
-    number: int = 0  # Its place among those that can be replayed.
+    number: int = 0  # Its index among the recordings that can be replayed.
 
     @property
     def session(self) -> RecordedSession:
@@ -72,7 +76,7 @@ class Recording(msgspec.Struct, eq=False):
 
     @property
     def title(self) -> str:
-        """The request as people tell it from others."""
+        """The request's label and arguments, for reports."""
         if self.request is None:
             return self.method
         arguments = self.request.param("arguments")

@@ -8,15 +8,17 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange
 from mcp_replay.protocol.http import RESUME_HEADER, SESSION_HEADER
 from mcp_replay.protocol.message import Message
-from mcp_replay.replay.context import UNINTRODUCED, Context, context_of
+from mcp_replay.replay.context import UNINITIALIZED, Context, context_of
 from mcp_replay.replay.recording import Recording, Step
 from mcp_replay.replay.unusable import split_unusable
 
-# A change that one client makes is announced to the others about when its call is answered.
+# A change notification this soon after another session's call is taken to be caused by that call.
 _BROADCAST_SECONDS = 0.1
 
 
 class BuiltRecordings(msgspec.Struct):
+    """The recordings and sessions of a cassette."""
+
     recordings: list[Recording] = []
     unusable: list[Recording] = []  # They have no answer to replay.
     # The sessions that did more than probe, in the order in which they began.
@@ -42,10 +44,10 @@ class _SessionBuilder:
         self._session = session
         self._built = built
         self._last_calls = last_calls
-        self._context: Context = UNINTRODUCED
+        self._context: Context = UNINITIALIZED
         self._contexts: dict[Context, Context] = {}
         self._is_counted = self._has_id = self._client_left = False
-        self._anchor: Recording | None = None  # What an unprompted message follows from.
+        self._anchor: Recording | None = None  # The request that unprompted messages attach to.
         self._early: list[Step] = []
         self._by_event: dict[Event, Recording] = {}
         self._members: dict[Recording, dict[bytes, Recording]] = {}
@@ -184,14 +186,14 @@ class _SessionBuilder:
             self._by_event_id[event_id] = recording
         members = self._members.get(recording)
         if message is None or not members:
-            self._add_saying(recording, message, event)
+            self._add_say_step(recording, message, event)
             return
         for part in message.parts:
             first = next(iter(members.values())) if part.method else recording
             owner = members.get(part.id_key, recording) if part.kind == "response" else first
-            self._add_saying(owner, part, event)
+            self._add_say_step(owner, part, event)
 
-    def _add_saying(self, recording: Recording, message: Message | None, event: Event) -> None:
+    def _add_say_step(self, recording: Recording, message: Message | None, event: Event) -> None:
         recording.steps.append(Step("say", event.t, message, event.sse))
         if message is None:
             return
@@ -238,7 +240,7 @@ class _SessionBuilder:
             self._questions[message.id_key] = anchor
 
     def _foreign_cause(self, event: Event) -> Recording | None:
-        """Another session's call, if it was running and this session was idle."""
+        """The call of another session that caused this event, if this session was idle."""
         call, own = self._last_calls.get(event.session.take), self._anchor
         if call is None or own is None or call.session is event.session:
             return None

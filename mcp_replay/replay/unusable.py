@@ -3,14 +3,14 @@
 from mcp_replay.auth.challenge import challenge_of
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import STOPPED, Exchange
-from mcp_replay.replay.context import UNINTRODUCED, rejection_of
+from mcp_replay.replay.context import UNINITIALIZED, rejection_of
 from mcp_replay.replay.recording import Recording
 
 _OPENINGS = ("initialize", names.PROBE)
 
 
 def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[Recording]]:
-    """Those that can be replayed, and the others."""
+    """Split recordings into those that can be replayed and those that cannot."""
     answering_takes = {each.event.session.take for each in recordings if each.answer}
     usable: list[Recording] = []
     unusable: list[Recording] = []
@@ -20,8 +20,8 @@ def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[R
             continue
         if each.session.take.settings.oauth and each.head and challenge_of(each.head):
             continue  # It would send the client to an authorization server that is not there.
-        is_usable = _settle(each)
-        # A mistyped command or URL must not spoil the takes before it.
+        is_usable = _classify(each)
+        # A mistyped command or URL must not override the good takes before it.
         is_false_start = each.method in _OPENINGS and each.session.take not in answering_takes
         is_for_credentials = each.status in (401, 403) and each.rejection is not None
         if is_false_start and answering_takes and not is_for_credentials:
@@ -30,7 +30,7 @@ def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[R
     return usable, unusable
 
 
-def _settle(recording: Recording) -> bool:
+def _classify(recording: Recording) -> bool:
     """Note why the request was rejected, if it was. False if it says nothing about the server."""
     event, request, ending = recording.event, recording.request, recording.ending
     exchange = Exchange(request, event.http.as_request() if event.http else None)
@@ -59,7 +59,7 @@ def _is_about_session(recording: Recording, exchange: Exchange) -> bool:
     if recording.context.era == "stateless":
         return False
     named_one = exchange.http is not None and exchange.http.session_id is not None
-    if named_one and recording.context == UNINTRODUCED and recording.status in (400, 404):
+    if named_one and recording.context == UNINITIALIZED and recording.status in (400, 404):
         return True
     is_second_stream = recording.method == "GET" and recording.status == 409
     return is_second_stream or (recording.status == 404 and recording.needs_session_id)

@@ -14,12 +14,12 @@ from mcp_replay.protocol.message import Message
 
 
 class StdoutNoise(Fault):
-    """A log line on stdout before the answer."""
+    """The server prints a log line on stdout before the answer."""
 
     usual_class = "violation"
     transports = ("stdio",)
 
-    text: Annotated[str, "The line."] = "[INFO] Handling a request"
+    text: Annotated[str, "The line to print."] = "[INFO] Handling a request"
 
     async def alter(self, call: Call, answer: Message) -> None:
         lines = self.text.removesuffix("\n").encode(), one_line(answer.raw)
@@ -58,7 +58,7 @@ class InvalidUtf8(Fault):
 
 
 class Bom(Fault):
-    """A byte order mark before the answer."""
+    """The answer starts with a byte order mark."""
 
     usual_class = "violation"
 
@@ -78,7 +78,7 @@ class Crlf(Fault):
 
 
 class SplitWrites(Fault):
-    """The answer is flushed inside a multi-byte character. If it has none, `_meta` gets one."""
+    """The answer is sent in two writes that split a multi-byte character (added, if need be)."""
 
     usual_class = "harmless"
     needs_result = True

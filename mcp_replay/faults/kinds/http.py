@@ -36,12 +36,12 @@ class _Refusal(Fault):
 
 
 class HttpError(_Refusal):
-    """An HTTP error status."""
+    """The request gets an HTTP error status."""
 
     status: Annotated[int, whole(400, 599), "From 400 to 599."] = 500
-    body: Annotated[Literal["json", "html"], "What comes with it."] = "json"
+    body: Annotated[Literal["json", "html"], "The format of the body."] = "json"
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         if self.body == "html":
             call.refuse(self.status, _page(f"Error {self.status}"), _AS_HTML)
         else:
@@ -49,25 +49,25 @@ class HttpError(_Refusal):
 
 
 class RateLimit(_Refusal):
-    """429, with `Retry-After`."""
+    """The request gets HTTP 429, with a `Retry-After` header."""
 
-    retry_after: Annotated[Duration, "Rounded up to seconds."] = 1
+    retry_after: Annotated[Duration, "The header's value, rounded up to seconds."] = 1
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         headers = _AS_JSON | {"retry-after": str(math.ceil(self.retry_after))}
         call.refuse(429, b'{"error":"rate_limited"}', headers)
 
 
 class AuthExpired(_Refusal):
-    """401, with an `invalid_token` challenge."""
+    """The request gets HTTP 401, with an `invalid_token` challenge."""
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         challenge = 'Bearer error="invalid_token", error_description="The access token expired"'
         call.refuse(401, b'{"error":"invalid_token"}', _AS_JSON | {"www-authenticate": challenge})
 
 
 class SessionExpired(_Refusal):
-    """404 for this session from now on. The client must initialize again."""
+    """This and all later requests of the session get HTTP 404. The client must initialize again."""
 
     transports = ("http",)
     era = "handshake"
@@ -76,7 +76,7 @@ class SessionExpired(_Refusal):
     def objection(self, call: Call) -> str | None:
         return None if SESSION_HEADER in call.headers else "the request has no session id"
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         call.shared.expired_sessions.add(call.headers[SESSION_HEADER])
         call.session.close_streams()
         refuse_expired(call)
@@ -87,8 +87,8 @@ def refuse_expired(call: Call) -> None:
 
 
 class StreamCut(Fault):
-    """The call runs, but its event stream stops before the result. `resumable` is harmless: as
-    2025-11-25 allows on Streamable HTTP, the result waits for a GET with `Last-Event-ID`.
+    """The call runs, but its event stream stops before the result. `resumable` is harmless: a GET
+    with `Last-Event-ID` fetches the result, as revision 2025-11-25 allows on Streamable HTTP.
     """
 
     transports = ("http", "sse")
@@ -96,7 +96,7 @@ class StreamCut(Fault):
 
     variant: Annotated[
         Literal["end", "reset", "resumable"],
-        "The stream ends in good order, or its connection breaks.",
+        "`end` closes the stream normally, and `reset` breaks its connection.",
     ] = "end"
 
     def class_in(self, era: Era | None) -> FaultClass:
@@ -111,9 +111,8 @@ class StreamCut(Fault):
         ending = CUT if self.variant == "reset" else CLOSED
         if self.variant == "resumable":
             event_id = call.token("event")
-            call.shared.follow_ups.add(
-                event_id, lambda later: later.reply_with(answer, STREAM_HEAD)
-            )
+            follow_ups = call.shared.follow_ups
+            follow_ups.add(event_id, lambda later: later.reply_with(answer, STREAM_HEAD))
             call.send(None, SseFields(id=event_id, retry=_RETRY_MS))
         if call.transport == "sse":
             call.leave()
@@ -131,18 +130,16 @@ class SseFlap(Fault):
     needs_request = False
 
     def objection(self, call: Call) -> str | None:
-        if RESUME_HEADER in call.headers:
-            return "it needs a new listening stream"
-        return None
+        return "it needs a new listening stream" if RESUME_HEADER in call.headers else None
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         call.head = STREAM_HEAD
         call.open()
         call.finish(STOPPED)
 
 
 class SseEmptyEvent(Fault):
-    """Comment lines before the answer. In 2025-11-25, also an event with an id and no data."""
+    """SSE comments precede the answer. In 2025-11-25, so does an event with an id and no data."""
 
     usual_class = "harmless"
     transports = ("http", "sse")
@@ -159,20 +156,20 @@ class SseEmptyEvent(Fault):
 
 
 class WrongContentType(_Refusal):
-    """200 with an HTML page, as from a captive portal."""
+    """The request gets HTTP 200 with an HTML page, as from a captive portal."""
 
     usual_class = "violation"
     transports = ("http",)
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         call.refuse(200, _page("Sign in to continue"), _AS_HTML)
 
 
 class Redirect(_Refusal):
-    """307 to another path on the same listener, where the request is served with no fault."""
+    """The request gets HTTP 307 to another path of the listener, which serves it with no fault."""
 
     transports = ("http",)
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         assert call.exchange.http is not None
         call.refuse(307, b"", {"location": MOVED + call.exchange.http.target})

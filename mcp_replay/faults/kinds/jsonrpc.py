@@ -14,13 +14,13 @@ from mcp_replay.utils import logs
 
 
 class RpcError(Fault):
-    """A JSON-RPC error."""
+    """The request gets a JSON-RPC error."""
 
     code: Annotated[int, whole(-(2**53), 2**53), "Its code."] = -32603
     message: Annotated[str, "Its message."] = "Internal error"
     data: Annotated[Any, "Its data: any value."] = None
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         call.reply_with(error_response(call.request.id, self.code, self.message, self.data))
 
 
@@ -69,7 +69,7 @@ class BadEnvelope(Fault):
     ] = "version"
 
     async def alter(self, call: Call, answer: Message) -> None:
-        fields = answers.opened(answer)
+        fields = answers.fields_of(answer)
         if self.variant == "version":
             fields["jsonrpc"] = "1.0"
         elif self.variant == "both":
@@ -80,22 +80,22 @@ class BadEnvelope(Fault):
 
 
 class Interleave(Fault):
-    """A notification just before the answer: progress, or else a log."""
+    """A progress notification, or else a log notification, comes just before the answer."""
 
     usual_class = "harmless"
     needs = answers.NEEDS_NOTIFICATION
     needs_stream = True
 
     def objection(self, call: Call) -> str | None:
-        return None if answers.legal_notice(call) else f"it needs {self.needs}"
+        return None if answers.allowed_notification(call) else f"it needs {self.needs}"
 
     async def alter(self, call: Call, answer: Message) -> None:
-        call.send(answers.legal_notice(call))
+        call.send(answers.allowed_notification(call))
         call.send_answer(answer)
 
 
 class ServerPing(Fault):
-    """A `ping` request during the call. The answer follows the client's reply."""
+    """The server sends a `ping` during the call, and answers once the client has replied."""
 
     usual_class = "harmless"
     era = "handshake"

@@ -21,7 +21,7 @@ class Paginate(_ListFault):
     usual_class = "harmless"
     needs = "a list longer than a page"
 
-    page_size: Annotated[Count, "Items on each."] = 1
+    page_size: Annotated[Count, "The number of items on each page."] = 1
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         items = answer.result().get(LIST_ITEMS[call.request.method])
@@ -30,7 +30,7 @@ class Paginate(_ListFault):
 
     async def alter(self, call: Call, answer: Message) -> None:
         name, token = LIST_ITEMS[call.request.method], call.token("page")
-        fields = answers.opened(answer)
+        fields = answers.fields_of(answer)
         items = fields["result"][name]
 
         def page(start: int) -> Message:
@@ -39,7 +39,7 @@ class Paginate(_ListFault):
             if end < len(items):
                 changes["nextCursor"] = cursor = f"{token}-{end}"
                 call.shared.follow_ups.add(cursor, lambda later: _repeat(later, page(end)))
-            return answers.closed(fields | {"result": fields["result"] | changes})
+            return answers.from_fields(fields | {"result": fields["result"] | changes})
 
         call.send_answer(page(0))
 
@@ -55,16 +55,15 @@ class PaginationLoop(_ListFault):
 
 
 class InputLoop(Fault):
-    """`input_required`, however often the client retries."""
+    """The server answers `input_required`, however often the client retries."""
 
     era = "stateless"
     only_methods = CALL_METHODS
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         state = call.token("state")
-        answer = answers.made_up_result(
-            call, {"resultType": "input_required", "requestState": state}
-        )
+        result = {"resultType": "input_required", "requestState": state}
+        answer = answers.made_up_result(call, result)
         call.shared.follow_ups.add(state, lambda later: _repeat(later, answer))
         call.reply_with(answer)
 

@@ -19,8 +19,8 @@ _ARRIVAL_SECONDS = 0.05  # For bytes to reach the client before their socket is 
 
 
 class Crash(Fault):
-    """The process exits, and pending answers are lost. Over HTTP it stays, but every connection
-    drops, sessions and their stdio servers end, and the port refuses for a while.
+    """The process exits, and pending answers are lost. Over HTTP the process stays, but every
+    connection drops, sessions and their stdio servers end, and the port is closed for a while.
     """
 
     needs_request = False
@@ -30,9 +30,11 @@ class Crash(Fault):
         Literal["before", "mid_response"],
         "Before the server gets the request, or half-way through its answer.",
     ] = "before"
-    exit_code: Annotated[int | None, whole(0, 255), "On stdio. 1 unless `signal` is given."] = None
+    exit_code: Annotated[
+        int | None, whole(0, 255), "The exit code on stdio. It is 1 unless `signal` is given."
+    ] = None
     signal: Annotated[Signal | None, "On stdio: die of KILL, TERM, INT, HUP, ABRT or SEGV."] = None
-    downtime: Annotated[Duration, "Over HTTP: how long the port refuses."] = 1
+    downtime: Annotated[Duration, "Over HTTP: how long the port stays closed."] = 1
 
     def __post_init__(self) -> None:
         if self.exit_code is not None and self.signal is not None:
@@ -42,7 +44,7 @@ class Crash(Fault):
     def reaches_server(self) -> bool:
         return self.at == "mid_response"
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         code = 1 if self.exit_code is None else self.exit_code
         call.leave()
         call.shared.host.crash(-self.signal if self.signal else code, self.downtime)
@@ -53,7 +55,7 @@ class Crash(Fault):
         def half(framing: Framing) -> Pieces:
             yield framing.before + one_line(answer.raw)[: len(answer.raw) // 2]
             yield _ARRIVAL_SECONDS
-            self.strike(call)
+            self.short_circuit(call)
             is_written.set()
 
         call.send_as(answer, half)
@@ -79,7 +81,7 @@ class RefuseExit(Fault):
 
     transports = ("stdio",)
 
-    duration: Annotated[Duration, "How long after the first of them the process ends."] = 10
+    duration: Annotated[Duration, "The time from the first EOF or SIGTERM to the exit."] = 10
 
     async def alter(self, call: Call, answer: Message) -> None:
         call.shared.host.refuse_exit(self.duration)
@@ -87,14 +89,14 @@ class RefuseExit(Fault):
 
 
 class StderrFlood(Fault):
-    """Lines on stderr before the answer. A client that pipes stderr and does not read it never gets
-    the answer.
+    """The server floods stderr before the answer. A client that pipes stderr and does not read it
+    never gets the answer.
     """
 
     usual_class = "harmless"
     transports = ("stdio",)
 
-    size: Annotated[Size, "How much."] = 2**20
+    size: Annotated[Size, "How much is written."] = 2**20
 
     async def alter(self, call: Call, answer: Message) -> None:
         loop, is_written = asyncio.get_running_loop(), asyncio.Event()

@@ -17,19 +17,19 @@ from mcp_replay.protocol.tools import schema_breach
 
 
 class ToolError(Fault):
-    """A result with `isError`."""
+    """The call gets a result with `isError` set."""
 
     only_methods = ("tools/call",)
 
-    message: Annotated[str, "Its text."] = "The tool failed"
+    message: Annotated[str, "The text of the result."] = "The tool failed"
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         content = [{"type": "text", "text": self.message}]
         call.reply_with(answers.made_up_result(call, {"content": content, "isError": True}))
 
 
 class BadResult(Fault):
-    """A result without its required fields."""
+    """The result lacks its required fields."""
 
     usual_class = "violation"
     needs_result = True
@@ -73,7 +73,7 @@ class BadToolSchema(Fault):
 
     async def alter(self, call: Call, answer: Message) -> None:
         schema = {"type": "record", "properties": {"value": {"type": "text"}}, "required": "value"}
-        tools = answers.opened(answer)["result"]["tools"]
+        tools = answers.fields_of(answer)["result"]["tools"]
         tools.insert(len(tools) // 2, {"name": "mcp_replay_bad_schema", "inputSchema": schema})
         call.send_answer(answers.with_result(answer, tools=tools))
 
@@ -87,12 +87,14 @@ class OutputSchemaMismatch(Fault):
     needs_result = True
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        return None if self._misfit(call, answer) is not None else f"it needs {self.needs}"
+        return None if self._invalid_content(call, answer) is not None else f"it needs {self.needs}"
 
     async def alter(self, call: Call, answer: Message) -> None:
-        call.send_answer(answers.with_result(answer, structuredContent=self._misfit(call, answer)))
+        call.send_answer(
+            answers.with_result(answer, structuredContent=self._invalid_content(call, answer))
+        )
 
-    def _misfit(self, call: Call, answer: Message) -> Any:
+    def _invalid_content(self, call: Call, answer: Message) -> Any:
         schema, result = call.shared.tools.output_schema(call.request.target), answer.result()
         if not schema or result.get("isError") or "structuredContent" not in result:
             return None
@@ -101,23 +103,23 @@ class OutputSchemaMismatch(Fault):
 
 
 def _changed(content: Any) -> Iterator[Any]:
-    """The smallest changes first."""
+    """Altered copies of the content, with the smallest changes first."""
     for name, part in rawjson.as_object(content).items():
         yield content | {name: 0 if isinstance(part, str) else "unexpected"}
     yield from ({"unexpected": True}, "unexpected", 0)
 
 
 class Edit(Fault):
-    """The answer, with values set or removed. Pointers start at the message, as
-    `/result/content/0/text`; a last `-` appends to an array.
+    """Values in the answer are set or removed. Pointers start at the top of the message, as in
+    `/result/content/0/text`, and a final `-` appends to an array.
     """
 
-    needs = "an answer that has those places"
+    needs = "an answer in which the pointers resolve"
 
-    values: Annotated[dict[str, Any], "Values by JSON pointer."] = msgspec.field(
+    values: Annotated[dict[str, Any], "The values to set, by JSON pointer."] = msgspec.field(
         default_factory=dict, name="set"
     )
-    remove: Annotated[Words, "JSON pointers."] = ()
+    remove: Annotated[Words, "The JSON pointers of the values to remove."] = ()
     stated_class: Annotated[FaultClass, "The class of this fault."] = msgspec.field(
         default="failure", name="class"
     )
@@ -132,9 +134,9 @@ class Edit(Fault):
         return self.stated_class
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        return pointers.edit(answers.opened(answer), self.values, self.remove)
+        return pointers.edit(answers.fields_of(answer), self.values, self.remove)
 
     async def alter(self, call: Call, answer: Message) -> None:
-        fields = answers.opened(answer)
+        fields = answers.fields_of(answer)
         pointers.edit(fields, self.values, self.remove)
         call.send_bytes(answer, rawjson.encode(fields))

@@ -10,15 +10,15 @@ from mcp_replay.faults.settings import Count, Size
 from mcp_replay.protocol.distorted import Framing, Pieces
 from mcp_replay.protocol.message import Message, result_response
 
-_NOTICES_A_TURN = 64
+_NOTIFICATIONS_PER_YIELD = 64
 
 
 class Oversized(Fault):
-    """A valid answer, padded: a tool's with one more text block, any other in `_meta`."""
+    """The answer is valid but huge. The padding is a text block for a tool, or else in `_meta`."""
 
     needs_result = True
 
-    size: Annotated[Size, "Of the whole message."] = 16 * 2**20
+    size: Annotated[Size, "The size of the whole message."] = 16 * 2**20
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         is_larger = len(b'""'.join(self._around_padding(answer))) > self.size
@@ -35,7 +35,7 @@ class Oversized(Fault):
         call.send_as(answer, padded)
 
     def _around_padding(self, answer: Message) -> tuple[bytes, bytes]:
-        content = answers.opened(answer)["result"].get("content")
+        content = answers.fields_of(answer)["result"].get("content")
         if not isinstance(content, list):
             return answers.around_slot(answers.with_note(answer, answers.SLOT))
         padding = {"type": "text", "text": answers.SLOT}
@@ -49,7 +49,7 @@ class EndlessLine(Fault):
 
     size: Annotated[Size, "How much is sent."] = 16 * 2**20
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         answer = result_response(call.request.id, {"text": answers.SLOT})
         beginning = answers.around_slot(answer)[0] + b'"'
 
@@ -65,7 +65,7 @@ class DeepNesting(Fault):
 
     needs_result = True
 
-    depth: Annotated[Count, "How many."] = 10_000
+    depth: Annotated[Count, "How deep the arrays are nested."] = 10_000
 
     async def alter(self, call: Call, answer: Message) -> None:
         before, after = answers.around_slot(answers.with_note(answer, answers.SLOT))
@@ -80,22 +80,22 @@ class DeepNesting(Fault):
 
 
 class NotificationFlood(Fault):
-    """Many notifications before the answer: progress, or else logs."""
+    """Many progress notifications, or else log notifications, come before the answer."""
 
     usual_class = "harmless"
     needs = answers.NEEDS_NOTIFICATION
     needs_stream = True
 
-    count: Annotated[Count, "How many."] = 1000
+    count: Annotated[Count, "How many are sent."] = 1000
 
     def objection(self, call: Call) -> str | None:
-        return None if answers.legal_notice(call) else f"it needs {self.needs}"
+        return None if answers.allowed_notification(call) else f"it needs {self.needs}"
 
     async def alter(self, call: Call, answer: Message) -> None:
         for number in range(1, self.count + 1):
-            call.send(answers.legal_notice(call))
-            if jam := call.congestion():
-                await asyncio.shield(jam)
-            elif number % _NOTICES_A_TURN == 0:
+            call.send(answers.allowed_notification(call))
+            if congestion := call.congestion():
+                await asyncio.shield(congestion)
+            elif number % _NOTIFICATIONS_PER_YIELD == 0:
                 await asyncio.sleep(0)
         call.send_answer(answer)

@@ -4,7 +4,7 @@ import asyncio
 import math
 from typing import Annotated
 
-from mcp_replay.faults.answers import progress_notice
+from mcp_replay.faults.answers import progress_notification
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Duration
@@ -21,7 +21,7 @@ _REVERSAL_GAP = 0.02  # So that the order holds across separate HTTP connections
 
 
 class Hang(Fault):
-    """No answer, and the connection stays open."""
+    """The request gets no answer, and the connection stays open."""
 
     needs_request = False
 
@@ -30,7 +30,7 @@ class Hang(Fault):
             return "nothing waits for an answer to it"
         return None
 
-    def strike(self, call: Call) -> None:
+    def short_circuit(self, call: Call) -> None:
         pass
 
 
@@ -39,12 +39,12 @@ class Delay(Fault):
 
     usual_class = "harmless"
 
-    duration: Annotated[Duration, "From the request to the answer."] = 1
-    jitter: Annotated[Duration, "Up to this much more or less, drawn from the seed."] = 0
+    duration: Annotated[Duration, "The time from the request to the answer."] = 1
+    jitter: Annotated[Duration, "The most by which the delay varies. The seed decides."] = 0
     progress: Annotated[bool, "Report progress meanwhile. It needs a progress token."] = False
 
     def objection(self, call: Call) -> str | None:
-        if self.progress and not (progress_notice(call) and call.takes_streams):
+        if self.progress and not (progress_notification(call) and call.takes_streams):
             return "the request does not ask for progress"
         return None
 
@@ -55,7 +55,7 @@ class Delay(Fault):
         while (left := due - now()) > 0:
             if self.progress:
                 call.open(as_stream=True)
-                call.send(progress_notice(call))
+                call.send(progress_notification(call))
             await asyncio.sleep(max(_SHORTEST_PAUSE, min(left, step)))
         call.send_answer(answer)
 
@@ -67,20 +67,20 @@ class Drip(Fault):
 
     usual_class = "harmless"
 
-    duration: Annotated[Duration, "From its first byte to its last."] = 1
+    duration: Annotated[Duration, "The time from the answer's first byte to its last."] = 1
 
     async def alter(self, call: Call, answer: Message) -> None:
-        def drops(framing: Framing) -> Pieces:
+        def pieces(framing: Framing) -> Pieces:
             whole = framing.around(one_line(answer.raw))
-            most_drops = max(2, self.duration / _SHORTEST_PAUSE)
-            size = max(_FEWEST_BYTES, math.ceil(len(whole) / most_drops))
+            most_pieces = max(2, self.duration / _SHORTEST_PAUSE)
+            size = max(_FEWEST_BYTES, math.ceil(len(whole) / most_pieces))
             starts = range(0, len(whole), size)
             for start in starts:
                 if start:
                     yield self.duration / (len(starts) - 1)
                 yield whole[start : start + size]
 
-        call.send_as(answer, drops)
+        call.send_as(answer, pieces)
 
 
 class LateResponse(Fault):
@@ -110,7 +110,7 @@ class OutOfOrder(Fault):
     usual_class = "harmless"
     needs = "concurrent calls; a lone one is held, but does not count"
 
-    duration: Annotated[Duration, "How long the first is held."] = 0.2
+    duration: Annotated[Duration, "How long the first answer is held."] = 0.2
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         held = call.session.held
@@ -120,9 +120,8 @@ class OutOfOrder(Fault):
             first = min(each.began for each in held)
             await asyncio.sleep(first + self.duration - now())
             is_alone = len(held) == 1 and call.session.requests == call.number
-            await asyncio.sleep(
-                _REVERSAL_GAP * (1 + sum(each.number > call.number for each in held))
-            )
+            later_calls = sum(each.number > call.number for each in held)
+            await asyncio.sleep(_REVERSAL_GAP * (1 + later_calls))
         finally:
             held.remove(call)
         return "no other request came meanwhile" if is_alone else None

@@ -12,10 +12,8 @@ from mcp_replay.faults.settings import settings_of
 
 
 def dump_scenario(heading: Heading, rules: Sequence[tuple[Fault, When]]) -> str:
-    listed = [rule_as_json(fault, when) for fault, when in rules]
-    return yaml.dump(
-        _plain(heading) | {"faults": listed}, Dumper=_Dumper, sort_keys=False, allow_unicode=True
-    )
+    content = _plain(heading) | {"faults": [rule_as_json(fault, when) for fault, when in rules]}
+    return yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def rule_as_json(fault: Fault, when: When) -> dict[str, Any]:

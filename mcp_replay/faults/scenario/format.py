@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 
 
 class InlineScenario(NamedTuple):
-    """A scenario that is in no file."""
+    """A scenario that is given as text, not as a file."""
 
     name: str
     text: str
@@ -27,13 +27,15 @@ ScenarioSource = str | InlineScenario  # A string names a file, or a ready scena
 
 
 class When(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A rule's `when:` section: which requests it matches, and on which of them it fires."""
+
     method: Annotated[Words, "The method, as a glob or a list of globs."] = ()
     tool: Annotated[Words, "The tool's name, as a glob or a list of globs."] = ()
     uri: Annotated[Words, "The resource's URI, as a glob or a list of globs."] = ()
     arguments: Annotated[dict[str, Any], "A subset of the arguments."] = {}
     after: Annotated[int, whole(0), "Let this many matching requests pass first."] = 0
-    nth: Annotated[Count | None, "Of the rest, only this one, counted from 1."] = None
-    every: Annotated[Count | None, "Of the rest, each that many."] = None
+    nth: Annotated[Count | None, "Fire only on the Nth match past `after`, from 1."] = None
+    every: Annotated[Count | None, "Fire on every Nth match past `after`."] = None
     probability: Annotated[Chance, "The chance of firing, drawn from the seed."] = 1
     times: Annotated[Count | None, "Fire at most this often."] = None
 
@@ -42,20 +44,19 @@ class When(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise UsageError("give nth or every, not both")
         if self.tool and self.uri:
             raise UsageError("give tool or uri, not both: no request has the two")
-        if (
-            self.tool
-            and self.method
-            and not any(fnmatchcase("tools/call", each) for each in self.method)
-        ):
+        matches_calls = any(fnmatchcase("tools/call", each) for each in self.method)
+        if self.tool and self.method and not matches_calls:
             raise UsageError("tool needs the method tools/call")
         for method in self.method:
-            # Servers have methods of their own, so only a slip of the finger is refused.
+            # Servers have methods of their own, so only a likely typo is refused.
             is_known = any(fnmatchcase(each, method) for each in CLIENT_METHODS)
             if not is_known and (meant := near_miss(method, CLIENT_METHODS)):
                 raise UsageError(f"no client sends '{method}'. Did you mean '{meant}'?")
 
 
 class Expectation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A scenario's `expect:` section: what the client must do to pass under `chaos`."""
+
     outcome: Annotated[
         Literal["recovered", "failed-cleanly"] | None, "The verdict that passes."
     ] = None
@@ -68,7 +69,7 @@ class Expectation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
 
 
 class Heading(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Everything but the rules."""
+    """The top-level settings of a scenario: everything but its rules."""
 
     version: Annotated[int, whole(1), "The format version."] = FORMAT_VERSION
     description: Annotated[str, "What happens, for people."] = ""
@@ -78,10 +79,12 @@ class Heading(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Rule:
+    """One entry under `faults:`: a fault, and when it fires."""
+
     fault: Fault
     when: When
     place: str  # File and line.
-    seed: str  # The scenario's, and the rule's position in it.
+    seed: str  # The scenario's seed, and the rule's position in the scenario.
 
     @property
     def name(self) -> str:
@@ -95,7 +98,9 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Scenario:
+    """A loaded scenario file."""
+
     name: str
     heading: Heading
     rules: list[Rule]
-    text: str  # The file.
+    text: str  # The file's content.

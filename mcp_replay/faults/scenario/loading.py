@@ -76,7 +76,7 @@ def _scenario(root: Node, name: str, text: str) -> Scenario:
 
 
 def _check_version(node: Node) -> None:
-    """Before anything else, since a newer file may hold keys that we would call mistakes."""
+    """Runs first, since a newer file may hold keys that we would report as mistakes."""
     version = _value(settings_of(Heading)["version"], node)
     if version > FORMAT_VERSION:
         raise MistakeError(

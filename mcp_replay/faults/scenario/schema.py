@@ -38,11 +38,8 @@ def _object(model: type[msgspec.Struct], more: dict[str, Any] | None = None) -> 
         name: _type(setting) | {"description": setting.doc}
         for name, setting in settings_of(model).items()
     }
-    return {
-        "type": "object",
-        "properties": properties | (more or {}),
-        "additionalProperties": False,
-    }
+    properties |= more or {}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
 def _type(setting: Setting) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Which requests a rule is about, and on which of them it is due. No state, and no I/O."""
+"""Decides which requests a rule matches, and on which of them it is due. No state, and no I/O."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase

@@ -1,4 +1,4 @@
-"""Opens a session in an era that the cassette lacks, from what the other era says of the server."""
+"""Lets a client open a session in an era that the cassette lacks."""
 
 import functools
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ _UNKNOWN_SERVER = {"name": "unknown", "version": "0"}
 
 
 class Openings:
+    """Builds answers to `initialize` and `server/discover` from the other era's recordings."""
+
     def __init__(self, recordings: Sequence[Recording], *, answers_probe: bool) -> None:
         self._recordings = recordings
         self._answers_probe = answers_probe
@@ -29,17 +31,15 @@ class Openings:
         return is_asked and method not in self._results and bool(self._eras)
 
     def answer(self, request: Message) -> Message:
-        """For `initialize` or a probe."""
+        """Answer `initialize` or `server/discover`."""
         result: dict[str, Any] = {"capabilities": self.capabilities}
         if "instructions" in self._opening:
             result["instructions"] = self._opening["instructions"]
         if request.method == "initialize":
             asked = request.param("protocolVersion")
             version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
-            identity = self.server_info or _UNKNOWN_SERVER
-            return result_response(
-                request.id, {"protocolVersion": version, "serverInfo": identity} | result
-            )
+            about = {"protocolVersion": version, "serverInfo": self.server_info or _UNKNOWN_SERVER}
+            return result_response(request.id, about | result)
         supported = [FIRST_STATELESS_VERSION]
         if (asked := request.meta.get(names.PROTOCOL_VERSION)) not in supported:
             data = {"supported": supported, "requested": asked}

@@ -1,4 +1,4 @@
-"""For a client of an era that the cassette lacks: the requests that only its own era has."""
+"""Answers the requests that exist only in the client's era, when the cassette lacks that era."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _LISTS = ("toolsListChanged", "promptsListChanged", "resourcesListChanged")
 
 
 class EraRequests:
-    """The answerer for such requests. It also keeps the subscriptions that they make."""
+    """The answerer for `initialize`, log levels and subscriptions, which it also tracks."""
 
     def __init__(self, client: Client, openings: Openings) -> None:
         self._client = client

@@ -14,7 +14,7 @@ _URL_ELICITATION_REQUIRED = -32042
 
 
 def obstacle(recording: Recording) -> str | None:
-    """Why it cannot be replayed in the other era."""
+    """Why a recording cannot be replayed in the other era, or None if it can."""
     answer, rejection = recording.answer, recording.rejection
     code = answer.error().get("code") if answer else None
     kind = answer.result().get("resultType", "complete") if answer else "complete"
@@ -35,7 +35,7 @@ def obstacle(recording: Recording) -> str | None:
 
 
 def translated(recording: Recording, era: Era, server_info: object) -> Recording:
-    """The listener chooses a status and event ids anew, unless HTTP itself refused."""
+    """A copy for the other era. It keeps its HTTP status only if that was an HTTP-level refusal."""
     keeps_head = recording.status >= 300 and recording.status not in (400, 404)
     steps: list[Step] = []
     changes: set[tuple[str, str]] = set()
@@ -53,13 +53,12 @@ def translated(recording: Recording, era: Era, server_info: object) -> Recording
                 steps.append(Step("say", step.t, message))
         elif step.action not in ("start", "break", "await_answer"):
             steps.append(step)
-    return msgspec.structs.replace(
-        recording, steps=steps, head=recording.head if keeps_head else None
-    )
+    head = recording.head if keeps_head else None
+    return msgspec.structs.replace(recording, steps=steps, head=head)
 
 
 def in_version(recording: Recording, request: Message) -> Recording:
-    """Of `initialize`: a server agrees to an older version, unless it was seen to refuse one."""
+    """Make `initialize` agree to the client's older version, unless the server refused one."""
     if recording.request is None or recording.answer is None:
         return recording
     asked, then = (each.param("protocolVersion") for each in (request, recording.request))

@@ -15,12 +15,12 @@ class Progress:
     def __init__(self) -> None:
         self.writes_seen = 0
         self.counts: Counter[bytes] = Counter()
-        self.places: list[int] = []  # Of the recorded writes that have been replayed, sorted.
-        self.extra: Recording | None = None  # The first replayed write that is not among them.
+        self.places: list[int] = []  # The sorted positions of the replayed writes.
+        self.extra: Recording | None = None  # The first replayed write that the scope lacks.
 
 
 class History:
-    """`State` reads the plays in `unread`, and brings the other fields up to date."""
+    """One client's replayed recordings. `State` reads `unread`, and updates the other fields."""
 
     def __init__(self) -> None:
         self.clear()
@@ -34,16 +34,16 @@ class History:
         self.unsure_write: Recording | None = None
         self._progress: dict[Scope, Progress] = {}
 
-    def held(self) -> contextlib.AbstractContextManager[None]:
-        """Meanwhile, nobody else plays."""
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """Locks the history against other processes."""
         return contextlib.nullcontext()
 
     def note(self, number: int, *, is_unsure: bool) -> None:
-        """`is_unsure` if the live server might have done something else than the recording."""
+        """Add a replayed recording. `is_unsure` if the live server might have acted differently."""
         self.unread.append((number, is_unsure))
 
     def progress_in(self, scope: Scope) -> Progress:
-        """A write counts by its request, whichever take or session answered it."""
+        """Compare the replayed writes with a scope's, by request, whichever take answered them."""
         if scope not in self._progress:
             self._progress[scope] = Progress()
         progress = self._progress[scope]
@@ -59,15 +59,15 @@ class History:
 
 
 class SharedHistory(History):
-    """A client that restarts its server goes on where it was, as if that kept state."""
+    """A history that is kept in the journal, so that it survives a restart of the server."""
 
     def __init__(self, journal: Journal) -> None:
         super().__init__()
         self._journal = journal
         journal.follow(self._on_event)
 
-    def held(self) -> contextlib.AbstractContextManager[None]:
-        return self._journal.held()
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return self._journal.locked()
 
     def note(self, number: int, *, is_unsure: bool) -> None:
         self._journal.write(Played(number, is_unsure))

@@ -19,16 +19,16 @@ from mcp_replay.replay.matching.placeholder_index import PlaceholderIndex, stand
 from mcp_replay.replay.recording import Recording
 
 _MARK = MARK.encode()
-_MOST_COMPARED = 50  # Recordings, in the search for the nearest.
+_MOST_COMPARED = 50  # How many recordings the search for the nearest compares.
 _MOST_TARGETS = 2000
-_MOST_WEIGHED = 8  # Differences of one recording.
+_MOST_WEIGHED = 8  # How many differences of one recording that search weighs.
 _JSON_STRING = rb'"(?:[^"\\]++|\\.)*+"'
 
 _Leaf = tuple[Path, bytes]
 
 
 class Index:
-    """Each list that it gives is in recorded order, and is the same object every time."""
+    """Recordings by request. Each list is in recorded order, and is the same object every time."""
 
     def __init__(
         self,
@@ -96,21 +96,17 @@ class Index:
             pairs = [(shown(ours), shown(theirs)) for _, ours, theirs in found[:_MOST_WEIGHED]]
             return len(found), -sum(SequenceMatcher(None, *pair).ratio() for pair in pairs)
 
-        prefix, clues = (
-            key_prefix(request.method, request.target),
-            _clues_to(self._keys.params(request)),
-        )
-        alike = [
-            self._exact[key][-1] for key in _narrowed(self._exact, prefix, clues, _MOST_COMPARED)
-        ]
+        prefix = key_prefix(request.method, request.target)
+        clues = _clues_to(self._keys.params(request))
+        keys = _narrowed(self._exact, prefix, clues, _MOST_COMPARED)
+        alike = [self._exact[key][-1] for key in keys]
         return min(alike or self._of_nearest_target(request), key=distance, default=None)
 
     def differences(self, recording: Recording, request: Message) -> list[Difference]:
-        """In the parameters that count for this recording."""
+        """How a request differs from a recording, apart from ignored fields."""
         keys = self.keys_of(recording)
-        recorded, live = (
-            with_arguments(keys.params(each)) for each in (recording.request, request)
-        )
+        recorded = with_arguments(keys.params(recording.request))
+        live = with_arguments(keys.params(request))
         return list(differences(recorded, live, stands_for))
 
     def _of_nearest_target(self, request: Message) -> list[Recording]:
@@ -126,7 +122,7 @@ class Index:
         return [targets[name] for name in get_close_matches(request.target[:200], targets, 1, 0)]
 
     def tools(self) -> ToolCatalogue:
-        """Where takes disagree, the newest holds."""
+        """The tools that the cassette lists. Where takes disagree, the newest wins."""
         catalogue = ToolCatalogue()
         keys = _narrowed(self._exact, key_prefix("tools/list"), (), None)
         listings = [each for key in keys for each in self._exact[key]]
@@ -166,7 +162,7 @@ class _LooseIndex:
             self._with_placeholders.add(key, recording)
 
     def find(self, method: str, request: Message | None) -> Iterator[tuple[float, list[Recording]]]:
-        """With a rank: the less that is left to placeholders, the higher."""
+        """Matching lists, each with a rank that is higher the less is left to placeholders."""
         params = self.keys.params(request)
         if (key := key_of(method, params)) in self._by_key:
             yield float("inf"), self._by_key[key]
@@ -174,7 +170,7 @@ class _LooseIndex:
 
 
 class _ValueIndex:
-    """Among loose matches, finds those that agree with a request in fields that need not."""
+    """Among loose matches, finds those that also agree with a request in ignored fields."""
 
     def __init__(self, recordings: list[Recording]) -> None:
         self._recordings = recordings
@@ -185,7 +181,7 @@ class _ValueIndex:
                 self._holding.setdefault(leaf, {})[each] = None
 
     def closest(self, request: Message | None) -> list[Recording]:
-        """The rarest value that they share counts first."""
+        """The recordings that share values with the request. The rarest value counts first."""
         counts = {leaf: len(self._holding.get(leaf, ())) for leaf in _leaves_of(request)}
         telling = (leaf for leaf in counts if 0 < counts[leaf] < len(self._recordings))
         shared = tuple(sorted(telling, key=counts.__getitem__))
@@ -210,7 +206,7 @@ def _leaves_of(request: Message | None) -> Iterator[_Leaf]:
 
 
 def _clues_to(params: Any) -> list[bytes]:
-    """Its first values, as they stand in the key of a request that shares them."""
+    """The first values of `params`, as they would appear in the key of a similar request."""
     return [
         rawjson.canonical({path[-1]: leaf})[1:-1]
         if path and isinstance(path[-1], str)
@@ -223,7 +219,7 @@ def _clues_to(params: Any) -> list[bytes]:
 def _narrowed(
     keys: Iterable[bytes], prefix: bytes, clues: Sequence[bytes], most: int | None
 ) -> list[bytes]:
-    """There may be 100,000 keys, so they are scanned in C, and only where that can help."""
+    """The keys with this prefix, narrowed by clues. Uses regexes, as there may be 100,000."""
     is_alike = re.compile(re.escape(prefix)).match
     first = list(islice(filter(is_alike, keys), most))
     for clue in sorted(clues, key=lambda clue: sum(clue in key for key in first)):

@@ -11,19 +11,18 @@ from mcp_replay.protocol.pointers import as_pointer, differences
 from mcp_replay.protocol.rawjson import canonical
 from mcp_replay.replay.matching.history import History
 from mcp_replay.replay.matching.keys import WHOLE, with_arguments
-from mcp_replay.replay.matching.writes import OFFERS, STATEFUL_METHODS, Scopes
+from mcp_replay.replay.matching.writes import CATALOGUE_METHODS, STATEFUL_METHODS, Scopes
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils.terminal import shorten
 
 
 def request_differences(chosen: Recording, live: Message | None) -> tuple[str, str]:
-    """The pointers at which a loose match was ignored, and those that hold a placeholder."""
+    """Where a loose match differs: the ignored pointers, and those that hold a placeholder."""
     ignored: list[str] = []
     hidden: list[str] = []
     ours, theirs = (with_arguments(WHOLE.params(each)) for each in (chosen.request, live))
-    for path, recorded, sent in differences(
-        ours, theirs, lambda a, b: canonical(a) == canonical(b)
-    ):
+    found = differences(ours, theirs, lambda a, b: canonical(a) == canonical(b))
+    for path, recorded, sent in found:
         (hidden if hides(recorded, sent) else ignored).append(as_pointer(path) or "/")
     return shorten(", ".join(ignored), 200), shorten(", ".join(hidden), 200)
 
@@ -37,13 +36,13 @@ class StateJudge:
         self.rewind()
 
     def rewind(self) -> None:
-        self._made: set[bytes] = set()  # By any connection.
-        self._unmade: dict[Take, list[Recording]] = {}  # The last first.
+        self._made: set[bytes] = set()  # The keys of the requests that any connection has made.
+        self._unmade: dict[Take, list[Recording]] = {}  # Writes not yet made, in reverse order.
 
     def note(self, played: Recording) -> None:
         self._made.add(played.key)
 
-    def misfit(self, chosen: Recording, history: History) -> str | None:
+    def mismatch(self, chosen: Recording, history: History) -> str | None:
         if chosen.method not in STATEFUL_METHODS or chosen.rejection:
             return None
         scope = self._scopes.of(chosen)
@@ -55,7 +54,7 @@ class StateJudge:
             reason = f"it follows {self._describe(write)}, which was not replayed exactly"
         else:
             return None
-        is_steady = chosen.method in OFFERS and chosen.method not in scope.changing_offers
+        is_steady = chosen.method in CATALOGUE_METHODS and chosen.method not in scope.changing_lists
         return None if is_steady else reason
 
     def _difference(self, chosen: Recording, history: History) -> str:
@@ -75,7 +74,7 @@ class StateJudge:
         return "the writes before it were made in another order than they were recorded"
 
     def _unmade_elsewhere(self, chosen: Recording) -> Recording | None:
-        """The sessions of a take may have shared one server."""
+        """An earlier write of another session that was not made. Sessions may share a server."""
         if (take := chosen.session.take) not in self._unmade:
             writes = [each for scope in self._scopes.in_take(take) for each in scope.writes]
             self._unmade[take] = sorted(writes, key=attrgetter("number"), reverse=True)

@@ -1,4 +1,4 @@
-"""What a request is matched on: its method and its parameters, as JSON values."""
+"""Builds the key that a request is matched on, from its method and parameters."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,17 +8,18 @@ from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import parse_pointer, remove
 
 # Who the client says it is. These choose among equal requests, but do not tell them apart.
-_INTRODUCTION = ("clientInfo", "capabilities", "protocolVersion")
+_CLIENT_IDENTITY = ("clientInfo", "capabilities", "protocolVersion")
 # SDKs differ on whether to send these when they hold nothing.
 _OPTIONAL = ("arguments", "cursor")
 
 
 class Keys:
+    """Reduces a request to the parameters that it is matched on, without the ignored ones."""
+
     def __init__(self, ignored_pointers: Sequence[str] = ()) -> None:
         self._ignored = [parse_pointer(pointer) for pointer in ignored_pointers]
 
     def params(self, request: Message | None) -> Any:
-        """The parameters that count."""
         if request is None:
             return {}
         if request.kind == "batch":
@@ -30,7 +31,7 @@ class Keys:
             return {} if params is None else params
         params.pop("_meta", None)
         if request.method == "initialize":
-            for name in _INTRODUCTION:
+            for name in _CLIENT_IDENTITY:
                 params.pop(name, None)
         for pointer in self._ignored:
             remove(params, pointer)
@@ -44,7 +45,7 @@ WHOLE = Keys()  # It ignores nothing.
 
 
 def with_arguments(params: Any) -> Any:
-    """For a comparison that names the argument which one side lacks."""
+    """Add empty `arguments` if there are none, so that a diff names each missing argument."""
     return {"arguments": {}} | params if isinstance(params, dict) else params
 
 

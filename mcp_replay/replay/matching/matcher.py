@@ -20,23 +20,17 @@ class Choice(msgspec.Struct):
     """The recordings of a request that can answer in one context."""
 
     best: dict[RecordedSession, list[Recording]]
-    rivals: list[Recording]  # Those and others, best first, for a state that the best do not fit.
-
-
-class Place(msgspec.Struct):
-    """Which connection this is."""
-
-    number: int | None = None  # Among the connections of its era, from 0.
+    alternatives: list[Recording]  # The best and then the others, in case the state differs.
 
 
 class _Choices(msgspec.Struct):
     has_rejection: bool
-    by_context: dict[tuple[Context, HttpContext | None], Choice] = msgspec.field(
-        default_factory=dict
-    )
+    by_context: dict[tuple[Context, HttpContext | None], Choice] = {}
 
 
 class Matcher:
+    """Picks the recordings that suit a connection, and pairs it with a recorded session."""
+
     def __init__(
         self,
         sessions: dict[tuple[Take, Era], list[RecordedSession]],
@@ -52,20 +46,24 @@ class Matcher:
     def rewind(self) -> None:
         self._connections.clear()
 
-    def count(self, place: Place, era: Era) -> None:
-        """Call once a connection does more than probe."""
-        place.number = self._connections[era]
+    def next_number(self, era: Era) -> int:
+        """Number a connection within its era, from 0. Call once it does more than probe."""
         self._connections[era] += 1
+        return self._connections[era] - 1
 
-    def own_session(self, place: Place, take: Take, era: Era) -> RecordedSession | None:
+    def _own_session(self, number: int | None, take: Take, era: Era) -> RecordedSession | None:
         sessions = self._sessions.get((take, era))
-        number = self._connections[era] if place.number is None else place.number
+        number = self._connections[era] if number is None else number
         return sessions[number % len(sessions)] if sessions else None
 
-    def equals(
-        self, recordings: list[Recording], place: Place, context: Context, http: HttpRequest | None
+    def candidates(
+        self,
+        recordings: list[Recording],
+        number: int | None,
+        context: Context,
+        http: HttpRequest | None,
     ) -> tuple[list[Recording], list[Recording]]:
-        """Those of `recordings` that this connection prefers, in order, and their rivals."""
+        """The recordings that connection `number` prefers, in order, and the alternatives."""
         first = recordings[0]
         if len(recordings) == 1 and first.context.era == context.era and not first.rejection:
             return recordings, recordings
@@ -73,8 +71,8 @@ class Matcher:
         if not (best := choice.best):
             return [], []
         borrowed = next(iter(best))
-        own = self.own_session(place, borrowed.take, best[borrowed][0].context.era)
-        return best[own if own is not None and own in best else borrowed], choice.rivals
+        own = self._own_session(number, borrowed.take, best[borrowed][0].context.era)
+        return best[own if own is not None and own in best else borrowed], choice.alternatives
 
     def _choice(
         self, recordings: list[Recording], context: Context, http: HttpRequest | None
@@ -109,25 +107,24 @@ def _choose(
             recording.session.take.number,
         )
 
-    def may_stand_in(rival: Recording) -> bool:
+    def may_stand_in(alternative: Recording) -> bool:
         """A client that declares other capabilities may be unable to answer a question."""
-        if rival.rejection or (is_own(ranked[0]) and not is_own(rival)):
+        if alternative.rejection or (is_own(ranked[0]) and not is_own(alternative)):
             return False
-        is_alike = rival.context.capabilities == context.capabilities
-        return is_alike or not any(each.kind == "request" for each in rival.said())
+        is_alike = alternative.context.capabilities == context.capabilities
+        return is_alike or not any(each.kind == "request" for each in alternative.said())
 
     same_era = [each for each in recordings if each.context.era == context.era]
     other_era = [each for each in recordings if each.context.era != context.era]
-    fitting = _by_cause(same_era, context, http) + [
-        each for each in other_era if not obstacle(each)
-    ]
+    fitting = _by_cause(same_era, context, http)
+    fitting += [each for each in other_era if not obstacle(each)]
     ranked, choice = sorted(fitting, key=rank, reverse=True), Choice({}, [])
     for place, (_, alike) in enumerate(groupby(ranked, rank)):
         for each in alike:
             if not place:
                 choice.best.setdefault(each.session, []).append(each)
             if not place or (not ranked[0].rejection and may_stand_in(each)):
-                choice.rivals.append(each)
+                choice.alternatives.append(each)
     return choice
 
 

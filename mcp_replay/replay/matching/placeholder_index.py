@@ -28,7 +28,7 @@ class _Pattern(msgspec.Struct):
 
 
 class PlaceholderIndex:
-    """Each pattern is filed under its rarest word, which any request that fits it must hold."""
+    """An index of request patterns by their rarest word, which any matching request must hold."""
 
     def __init__(self) -> None:
         self._patterns: dict[str, _Pattern] = {}
@@ -42,7 +42,7 @@ class PlaceholderIndex:
         self._patterns[text].recordings.append(recording)
 
     def find(self, method: str, params: Any, key: bytes) -> Iterator[tuple[int, list[Recording]]]:
-        """Each list that fits, with how much of the request it spells out."""
+        """Each matching list of recordings, with the length of its pattern's literal text."""
         if self._patterns and not self._by_word:
             self._file_patterns()
         for word in dict.fromkeys(["", *_WORD.findall(key.decode())]) if self._patterns else ():

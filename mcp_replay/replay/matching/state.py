@@ -7,14 +7,14 @@ from itertools import groupby
 from operator import attrgetter
 
 from mcp_replay.replay.matching.history import History
-from mcp_replay.replay.matching.writes import OFFERS, STATEFUL_METHODS, Scopes
+from mcp_replay.replay.matching.writes import CATALOGUE_METHODS, STATEFUL_METHODS, Scopes
 from mcp_replay.replay.recording import Recording
 
 _Groups = dict[object, list[Recording]]
 
 
 class State:
-    """What it derives from a list of recordings is kept by the list's id, with the list."""
+    """Picks the recording that fits a history. Its caches are by list id, and keep the list."""
 
     def __init__(self, recordings: Sequence[Recording], scopes: Scopes) -> None:
         self._recordings = recordings
@@ -24,19 +24,20 @@ class State:
         self._ordinals: dict[tuple[int, bool], tuple[list[Recording], list[int]]] = {}
 
     def choose(
-        self, equals: list[Recording], rivals: list[Recording], history: History
+        self, preferred: list[Recording], alternatives: list[Recording], history: History
     ) -> Recording:
         """The recording that answers now.
 
-        `equals` are preferred. `rivals` include them, best first, and answer where they fit the
-        state better. Without `rivals`, the state plays no part.
+        `alternatives` include `preferred`, best first, and answer where they fit the state better.
+        Without `alternatives`, the state plays no part.
         """
         self._catch_up(history)
-        first = equals[0]
-        if len(rivals) < 2 or first.method not in STATEFUL_METHODS:
-            return self._in_turn(equals, history, per_state=False)
-        # What the server offers comes from the newest take, in whatever state.
-        by_origin, by_state = self._groups(equals if first.method in OFFERS else rivals)
+        first = preferred[0]
+        if len(alternatives) < 2 or first.method not in STATEFUL_METHODS:
+            return self._in_turn(preferred, history, per_state=False)
+        # Lists of tools, prompts and templates come from the newest take, whatever the state.
+        considered = preferred if first.method in CATALOGUE_METHODS else alternatives
+        by_origin, by_state = self._groups(considered)
         if fitting := by_state.get(history.writes.state):
             group = fitting.get(self._origin(first)) or next(iter(fitting.values()))
             return self._in_turn(group, history, per_state=True)
@@ -58,12 +59,12 @@ class State:
                 history.unsure_write = history.unsure_write or played
         history.unread.clear()
 
-    def is_used_up(self, equals: list[Recording], history: History) -> bool:
-        """Whether each has had its turn."""
-        return self._next(equals, history, per_state=False) is None
+    def is_used_up(self, preferred: list[Recording], history: History) -> bool:
+        """Whether all of these recordings have been replayed."""
+        return self._next(preferred, history, per_state=False) is None
 
     def _in_turn(self, group: list[Recording], history: History, *, per_state: bool) -> Recording:
-        """The first that has not had its turn, or else the last."""
+        """The first recording that has not been replayed yet, or else the last."""
         if len(group) == 1:
             return group[0]
         return self._next(group, history, per_state=per_state) or group[-1]
@@ -103,14 +104,13 @@ class State:
         return self._grouped[id(recordings)][1:]
 
     def _nearest_epoch(self, reads: list[Recording], history: History) -> list[Recording]:
-        """An epoch holds the reads that lie between two writes."""
+        """The reads closest to the current state. An epoch is the reads between two writes."""
         if id(reads) not in self._epochs:
             cuts = {n: list(own) for n, own in groupby(reads, attrgetter("writes_before"))}
             self._epochs[id(reads)] = list(cuts), list(cuts.values())
         writes_before, epochs = self._epochs[id(reads)]
-        return epochs[
-            _nearest(writes_before, history.progress_in(self._scopes.of(reads[0])).places)
-        ]
+        progress = history.progress_in(self._scopes.of(reads[0]))
+        return epochs[_nearest(writes_before, progress.places)]
 
 
 def _turn_name(recording: Recording, *, per_state: bool) -> object:
@@ -121,11 +121,11 @@ def _turn_name(recording: Recording, *, per_state: bool) -> object:
 def _nearest(writes_before: list[int], replayed: list[int]) -> int:
     """The epoch with the fewest writes too many or too few. In a tie, the earlier one."""
 
-    def misfit(epoch: int) -> tuple[int, int]:
+    def mismatch(epoch: int) -> tuple[int, int]:
         shared = bisect_left(replayed, writes_before[epoch])
         return writes_before[epoch] + len(replayed) - 2 * shared, epoch
 
-    # Looking only here keeps the time for a call flat.
+    # Only the epochs next to these marks are tried, so that a long session stays fast.
     marks = 0, len(replayed), replayed[-1] + 1 if replayed else 0
     near = {bisect_left(writes_before, mark) - back for mark in marks for back in (0, 1)}
-    return min((epoch for epoch in near if 0 <= epoch < len(writes_before)), key=misfit)
+    return min((epoch for epoch in near if 0 <= epoch < len(writes_before)), key=mismatch)

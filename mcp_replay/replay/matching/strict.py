@@ -12,7 +12,7 @@ Scripts = dict[RecordedSession, list[Recording]]
 
 
 def is_scripted(recording: Recording) -> bool:
-    """Probes and pings are sent as an SDK sees fit, not as the user's program does."""
+    """Whether `--strict` checks this call. SDKs send probes and pings on their own."""
     return recording.is_call and recording.method not in (PROBE, "ping")
 
 
@@ -64,7 +64,7 @@ class StrictOrder:
 
 
 class SharedOrder(StrictOrder):
-    """The same for every connection and process that shares a journal."""
+    """A `StrictOrder` that all connections and processes share through a journal."""
 
     def __init__(self, scripts: Scripts, recordings: Sequence[Recording], journal: Journal) -> None:
         super().__init__(scripts)
@@ -81,7 +81,7 @@ class SharedOrder(StrictOrder):
 def unplayed_in_run(
     recordings: Sequence[Recording], events: Sequence[Event], test: str
 ) -> list[Recording]:
-    """What is left of each take that a run has used. If it used none, of the one it should have."""
+    """The unplayed calls of each take that a run used, or of the expected take if it used none."""
     played = {recordings[each.number] for each in of_type(Played, events)}
     scripted = list(filter(is_scripted, recordings))
     takes = {each.session.take for each in filter(is_scripted, played)}

@@ -1,9 +1,9 @@
-"""Which recordings can still answer, and which a newer take has taken the place of."""
+"""Finds the recordings that no newer take has superseded."""
 
 from collections.abc import Callable
 
 from mcp_replay.replay.matching.index import Index
-from mcp_replay.replay.matching.writes import OFFERS, STATEFUL_METHODS, Scopes
+from mcp_replay.replay.matching.writes import CATALOGUE_METHODS, STATEFUL_METHODS, Scopes
 from mcp_replay.replay.recording import Recording
 
 
@@ -15,7 +15,9 @@ def not_superseded(
 
     def identity(recording: Recording) -> object:
         scopes.of(recording)
-        is_stateful = recording.method in STATEFUL_METHODS and recording.method not in OFFERS
+        is_stateful = (
+            recording.method in STATEFUL_METHODS and recording.method not in CATALOGUE_METHODS
+        )
         state, test = recording.state if is_stateful else None, recording.session.take.settings.test
         return key_of(recording), recording.context.era, state, test
 

@@ -1,6 +1,6 @@
 """Which calls may change a server's state, and the state in which each request was recorded.
 
-A state is a hash of the writes so far, in their order. Every take is held to begin in state 0.
+A state is a hash of the writes so far, in their order. Every take is assumed to begin in state 0.
 """
 
 import functools
@@ -16,13 +16,13 @@ from mcp_replay.replay.recording import Recording
 
 _SAYS_ERROR = re.compile(rb'"isError"\s*:\s*true').search
 
-# What a server offers seldom depends on what it holds, and SDKs list it when they like.
-OFFERS = frozenset(LIST_ITEMS) - {"resources/list"}
+# These lists seldom depend on the server's state, and SDKs request them at any time.
+CATALOGUE_METHODS = frozenset(LIST_ITEMS) - {"resources/list"}
 STATEFUL_METHODS = frozenset((*CALL_METHODS, *LIST_ITEMS))
 
 
 class ToolEffects(dict[str, str]):
-    """By name: `read`, `idempotent`, `write`, or `unknown` for a tool without annotations."""
+    """Each tool's effect: `read`, `idempotent`, `write`, or `unknown` if it has no annotations."""
 
     def __init__(self, tools: ToolCatalogue) -> None:
         for name in tools.by_name:
@@ -55,7 +55,7 @@ class Writes:
 
 
 class Scope:
-    """A recorded session, or a take whose sessions are joined. Gives its recordings states."""
+    """A recorded session, or a take with its sessions joined. It sets each recording's `state`."""
 
     def __init__(self, recordings: list[Recording], effects: ToolEffects) -> None:
         self._recordings = recordings
@@ -74,12 +74,12 @@ class Scope:
         return places
 
     @functools.cached_property
-    def changing_offers(self) -> set[str]:
+    def changing_lists(self) -> set[str]:
         """The methods whose lists were seen to change."""
         results: dict[bytes, object] = {}
         changing = set()
         for each in self._recordings:
-            if each.method in OFFERS and each.answer is not None and each.has_result:
+            if each.method in CATALOGUE_METHODS and each.answer is not None and each.has_result:
                 result = each.answer.result()
                 if results.setdefault(each.key, result) != result:
                     changing.add(each.method)
@@ -90,7 +90,7 @@ class Scope:
 
 
 class Scopes:
-    """Each is made when it is first needed, so that the start does not wait for them."""
+    """The scopes of a cassette. Each is built on first use, to keep the start fast."""
 
     def __init__(
         self,
