@@ -13,8 +13,10 @@ SIGN_IN_NEEDED = "the server needs a sign-in (HTTP {})"
 
 
 class McpReplayError(Exception):
+    """The base class of errors that are shown to the user without a traceback."""
+
     exit_code = EXIT_BAD_INPUT
-    details: Sequence[str] = ()  # Further lines for people.
+    details: Sequence[str] = ()  # Printed below the message.
 
 
 class UsageError(McpReplayError):
@@ -38,9 +40,13 @@ class BadAnswerError(McpReplayError):
 
 
 class SignInNeededError(McpReplayError):
+    """The server needs a token, and none could be obtained."""
+
     exit_code = EXIT_SIGN_IN_NEEDED
 
 
 class MessageTooLargeError(McpReplayError):
+    """A peer sent a message that is larger than `--max-message-size`."""
+
     def __init__(self, limit: int) -> None:
         super().__init__(f"a message is over the limit of {limit:,} bytes (--max-message-size)")

@@ -11,7 +11,7 @@ _IN_STRING = re.compile(rb'(?s)(?:[^"\\]++|\\.)*+')
 
 
 class BodySplitter:
-    """The pieces add up to the body. Each is a value, blank space between values, or text."""
+    """Yields JSON values, blank space and text, which together equal the whole body."""
 
     def __init__(self, limit: int) -> None:
         self.is_text = False  # From the first byte that begins no object or array.

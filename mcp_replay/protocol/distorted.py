@@ -1,11 +1,11 @@
-"""A message that is routed as the original, and written as other bytes."""
+"""Lets a fault change the bytes and timing with which a message is written."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from mcp_replay.protocol.message import Message
 
-Pieces = Iterable[bytes | float]  # A number is a pause. Listeners take each piece as they can.
+Pieces = Iterable[bytes | float]  # Bytes to write, or seconds to pause. Consumed lazily.
 
 
 class Framing(NamedTuple):
@@ -19,6 +19,8 @@ class Framing(NamedTuple):
 
 
 class Distorted(Message):
+    """A message that is routed like the original, but written as `render` says."""
+
     __slots__ = ("render",)
 
     def __init__(self, original: Message, render: Callable[[Framing], Pieces]) -> None:

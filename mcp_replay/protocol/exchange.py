@@ -64,7 +64,7 @@ class Exchange:
         self.http = http
         # The JSON-RPC method, or the HTTP method where there is no message.
         self.method = message.method if message else http.method if http else ""
-        self.name = ""  # In the journal.
+        self.name = ""  # Identifies the exchange in the journal.
 
     @property
     def request_keys(self) -> list[bytes]:
@@ -72,17 +72,21 @@ class Exchange:
 
 
 class Flow(Protocol):
+    """A destination that can apply backpressure."""
+
     def congestion(self) -> "Future[None] | None":
         """None while more can be sent; otherwise a future that ends when it can."""
 
 
 class Outlet(Flow, Protocol):
+    """A destination for a server's messages."""
+
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         """`event` is given for what came as a server-sent event, which may hold no message."""
 
 
 class Reply(Outlet, Protocol):
-    """`start` once, `send` any number of times, `finish` once. A failure may skip `start`."""
+    """Receives one exchange's response: `start` (unless it fails), any `send`s, then `finish`."""
 
     def start(self, head: Head | None) -> None:
         """`head` is None when the server has no HTTP response to pass on."""
@@ -91,6 +95,8 @@ class Reply(Outlet, Protocol):
 
 
 class Client(Outlet, Protocol):
+    """The client's end of a session, which receives the server's unprompted messages."""
+
     @property
     def transport(self) -> Transport: ...
 
@@ -103,13 +109,15 @@ class Client(Outlet, Protocol):
 
 
 class Session(Flow, Protocol):
+    """The server's end of a session, which receives the client's exchanges."""
+
     def send(self, exchange: Exchange, reply: Reply) -> None: ...
 
     def abandon(self, exchange: Exchange) -> None:
-        """The client closed this exchange's HTTP response. Its reply hears nothing more."""
+        """The client closed this exchange's HTTP response. Its reply gets no more calls."""
 
     def close(self) -> None:
-        """The client has no more to say. Pending answers still arrive, and then `ended`."""
+        """The client has finished sending. Pending answers still arrive, and then `ended`."""
 
     def stop(self) -> None:
         """End the session without waiting for answers."""
@@ -147,7 +155,7 @@ DISCARD: Reply = _Discard()
 
 
 def answer(reply: Reply, message: Message | None = None, head: Head | None = None) -> None:
-    """A whole reply at once."""
+    """Start, send and finish a reply in one call."""
     reply.start(head)
     if message is not None:
         reply.send(message)

@@ -1,6 +1,7 @@
 """The parts of HTTP that carry protocol meaning. Header names are lower case throughout."""
 
 import binascii
+import contextlib
 import re
 import time
 from collections.abc import Iterable, Mapping
@@ -15,7 +16,7 @@ NAME_HEADER = "mcp-name"
 PARAM_HEADER_PREFIX = "mcp-param-"
 RESUME_HEADER = "last-event-id"
 
-MOVED = "/moved"  # Before a path: where the `redirect` fault sends clients.
+MOVED = "/moved"  # The path prefix that the `redirect` fault sends clients to.
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
@@ -26,15 +27,14 @@ _PLAIN = re.compile(r"(?:[!-~](?:[ -~]*[!-~])?)?")
 
 
 class Repeated(str):
-    """The value of a header that came more than once. It is sent on as the lines that it was."""
+    """The joined value of a repeated header, which keeps its lines so they can be relayed."""
 
     lines: list[str]
 
     def __new__(cls, name: str, lines: list[str]) -> Self:
         # Some servers send Content-Type twice, and it has only one value.
-        value = super().__new__(
-            cls, ("; " if name == "cookie" else ", ").join(dict.fromkeys(lines))
-        )
+        separator = "; " if name == "cookie" else ", "
+        value = super().__new__(cls, separator.join(dict.fromkeys(lines)))
         value.lines = lines
         return value
 
@@ -57,9 +57,11 @@ def header_lines(headers: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 class HttpRequest(msgspec.Struct, omit_defaults=True):
+    """The method, headers and query of a request, without its body."""
+
     method: str
     headers: dict[str, str] = {}
-    query: str = ""  # For the server: without what is meant for the listener.
+    query: str = ""  # Forwarded to the server, so without the listener's own parameters.
     target: str = ""  # The path and query, as the client sent them.
 
     @property
@@ -68,7 +70,7 @@ class HttpRequest(msgspec.Struct, omit_defaults=True):
 
     @property
     def is_mislabelled(self) -> bool:
-        """A POST that does not say that it holds JSON, which any web page may send."""
+        """Whether this is a POST without the JSON content type, which any web page can send."""
         media_type = re.split("[;,]", self.headers.get("content-type", ""))[0]
         return self.method == "POST" and media_type.strip().lower() != JSON
 
@@ -129,10 +131,7 @@ def encode_mirrored(text: str) -> str:
 
 def decode_mirrored(header_value: str) -> str:
     """A malformed value stays as it is: judging it is the server's business."""
-    encoded = _ENCODED.fullmatch(header_value)
-    try:
-        return (
-            binascii.a2b_base64(encoded[1], strict_mode=True).decode() if encoded else header_value
-        )
-    except ValueError:
-        return header_value
+    if encoded := _ENCODED.fullmatch(header_value):
+        with contextlib.suppress(ValueError):
+            return binascii.a2b_base64(encoded[1], strict_mode=True).decode()
+    return header_value

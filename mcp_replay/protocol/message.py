@@ -167,7 +167,7 @@ class Message:
         return Message(rawjson.replace(self.raw, path, new))
 
     def readdressed(self, old_id: bytes, request: "Message") -> "Message":
-        """What a server sent for the request `old_id`, as it would have sent it for `request`."""
+        """Rewrite a server's message about the request `old_id` to refer to `request`."""
         message = self
         if self.kind == "response":
             if self.id == old_id or self.id_key == _key_of_id(old_id):

@@ -30,15 +30,8 @@ LIST_ITEMS = {
 
 CLIENT_METHODS = (
     *("initialize", "ping", PROBE, LISTEN, "logging/setLevel", "completion/complete"),
-    *(
-        "tools/list",
-        "tools/call",
-        "prompts/list",
-        "prompts/get",
-        "resources/list",
-        "resources/read",
-    ),
-    *("resources/templates/list", "resources/subscribe", "resources/unsubscribe"),
+    *("tools/list", "tools/call", "prompts/list", "prompts/get", "resources/list"),
+    *("resources/read", "resources/templates/list", "resources/subscribe", "resources/unsubscribe"),
     *("tasks/get", "tasks/result", "tasks/list", "tasks/cancel", "tasks/update"),
     *(INITIALIZED, "notifications/roots/list_changed", CANCELLED, PROGRESS),
 )

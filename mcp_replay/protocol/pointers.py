@@ -1,4 +1,4 @@
-"""Places in JSON values. In a pointer, `*` stands for any one key or index."""
+"""JSON pointers, and walking and comparing JSON values. In a pointer, `*` is any key or index."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +27,7 @@ def as_pointer(path: Path) -> str:
 
 
 def remove(content: Any, pointer: Sequence[str]) -> bool:
-    """Whether anything was there. An item of a list becomes null, so that the rest stay put."""
+    """Remove all matches, and say if there were any. List items become null to keep indexes."""
     if not isinstance(content, dict | list):
         return False
     is_found = False
@@ -46,7 +46,7 @@ def remove(content: Any, pointer: Sequence[str]) -> bool:
 
 
 def select(content: Any, pointer: Sequence[str]) -> Iterator[Any]:
-    """The values that stand there."""
+    """The values that the pointer matches."""
     if not pointer:
         yield content
     elif isinstance(content, dict | list):
@@ -56,7 +56,7 @@ def select(content: Any, pointer: Sequence[str]) -> Iterator[Any]:
 
 
 def leaves(content: Any) -> Iterator[tuple[Path, Any]]:
-    """Each value that holds no other, in the order of the canonical form."""
+    """Each scalar or empty container with its path, in sorted key order."""
     pending: list[tuple[Path, Any]] = [((), content)]
     while pending:
         path, part = pending.pop()
@@ -94,9 +94,8 @@ def differences(
                 for name in sorted(ours.keys() | theirs.keys(), reverse=True)
             ]
         elif are_lists and (align or len(ours) == len(theirs)):
-            pairs = zip_longest(
-                *(align(ours, theirs) if align else (ours, theirs)), fillvalue=ABSENT
-            )
+            aligned = align(ours, theirs) if align else (ours, theirs)
+            pairs = zip_longest(*aligned, fillvalue=ABSENT)
             pending += reversed([((*path, n), a, b) for n, (a, b) in enumerate(pairs)])
         elif ours is ABSENT or theirs is ABSENT or not is_same(ours, theirs):
             yield path, ours, theirs
@@ -118,7 +117,7 @@ def check(pointer: str) -> None:
 
 
 def edit(fields: dict[str, Any], values: dict[str, Any], removed: Sequence[str]) -> str | None:
-    """Says what is wrong, if a place is not there."""
+    """Set and remove values by pointer. Returns an error text if a pointer does not resolve."""
     pointer = ""
     try:
         for pointer, content in values.items():

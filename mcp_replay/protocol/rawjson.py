@@ -1,4 +1,4 @@
-"""Reads and edits JSON where it lies, so that every other byte stays as it came.
+"""Reads and edits JSON text in place, so that all other bytes are preserved.
 
 The scanner accepts what strict parsers refuse (NaN, any depth): such messages
 are sent by real servers, and still have to reach the right request.
@@ -54,7 +54,7 @@ def indented(raw: bytes, indent: int) -> bytes:
 
 
 def value(raw: bytes | msgspec.Raw) -> Any:
-    """The JSON value, with 1.0 read as 1. A part that cannot be read stands as its text."""
+    """The JSON value, with 1.0 read as 1. An unreadable part is returned as its text."""
     try:
         return decode(raw, _VALUE)
     except UNREADABLE:

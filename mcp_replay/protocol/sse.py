@@ -22,6 +22,8 @@ class SseFields(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class SseParser:
+    """An incremental parser that bounds the size of an event."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._unfinished = bytearray()

@@ -1,4 +1,4 @@
-"""Stand-ins for a reply and a client that pass everything on, and tell of it."""
+"""Wrappers that forward messages and report each one to a callback."""
 
 from collections.abc import Callable
 
@@ -13,6 +13,8 @@ def _ignore(_: object) -> None:
 
 
 class ReplyTap:
+    """A `Reply` that calls back with its head, each message and its ending."""
+
     def __init__(
         self,
         reply: Reply,
@@ -40,7 +42,7 @@ class ReplyTap:
 
 
 class ClientTap:
-    """`on_end` takes the place of the client's `ended`, so that a stage can put the end off."""
+    """A `Client` whose `ended` goes only to `on_end`, so that a stage can delay the end."""
 
     def __init__(
         self,

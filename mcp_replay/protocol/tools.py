@@ -1,4 +1,4 @@
-"""What a server has said about its tools."""
+"""Tool definitions, and validation against their JSON schemas."""
 
 import math
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class ToolCatalogue:
+    """The tools that a server has listed, by name."""
+
     def __init__(self) -> None:
         self.by_name: dict[str, dict[str, Any]] = {}
 
@@ -60,7 +62,7 @@ class ToolCatalogue:
             ]
 
 
-class _Written(float):
+class _ExactDecimal(float):
     """Divides as the decimal that was sent: in binary, 19.99 is no multiple of 0.01.
 
     jsonschema picks a plain validator for any part that names its `$schema`, so the numbers are
@@ -80,8 +82,8 @@ def _quotient(first: float, second: float) -> Any:
     return Fraction(repr(first)) / Fraction(repr(second))
 
 
-def _as_written(content: Any) -> Any:
-    return mapped(content, lambda _, leaf: _Written(leaf) if _is_finite_float(leaf) else leaf)
+def _with_exact_decimals(content: Any) -> Any:
+    return mapped(content, lambda _, leaf: _ExactDecimal(leaf) if _is_finite_float(leaf) else leaf)
 
 
 def _is_finite_float(leaf: object) -> bool:
@@ -89,14 +91,14 @@ def _is_finite_float(leaf: object) -> bool:
 
 
 def schema_errors(schema: dict[str, Any], content: Any) -> "list[ValidationError]":
-    """The one that says most comes first. There are none if the schema is unusable."""
+    """The validation errors, most relevant first. Empty if the schema is unusable."""
     import jsonschema
     import referencing
 
     try:
         kind = jsonschema.validators.validator_for(schema)
         kind.check_schema(schema)
-        schema, content = _as_written(schema), _as_written(content)
+        schema, content = _with_exact_decimals(schema), _with_exact_decimals(content)
         # An empty registry keeps a `$ref` from being fetched.
         errors = list(kind(schema, registry=referencing.Registry()).iter_errors(content))
     except (jsonschema.SchemaError, referencing.exceptions.Unresolvable, RecursionError):

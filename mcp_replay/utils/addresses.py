@@ -23,11 +23,8 @@ def proxy_for(url: str) -> str | None:
 
 def origin_of(url: str) -> tuple[str, str, int]:
     parts = urlsplit(url)
-    return (
-        parts.scheme,
-        parts.hostname or "",
-        parts.port or (443 if parts.scheme == "https" else 80),
-    )
+    default_port = 443 if parts.scheme == "https" else 80
+    return parts.scheme, parts.hostname or "", parts.port or default_port
 
 
 def bare(url: str) -> str:

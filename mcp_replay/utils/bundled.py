@@ -25,9 +25,8 @@ def find_cassette(name: str) -> Path:
 
 
 def is_bundled(name: str) -> bool:
-    return not Path(name).expanduser().is_file() and find_cassette(name).parent == _folder(
-        "cassettes"
-    )
+    is_file = Path(name).expanduser().is_file()
+    return not is_file and find_cassette(name).parent == _folder("cassettes")
 
 
 def refuse_bundled(name: str) -> None:

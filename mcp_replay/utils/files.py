@@ -25,11 +25,10 @@ def private_folder(path: Path) -> Path:
 
 
 def read_text(path: Path | None) -> str:
-    """None is stdin."""
+    """Read a UTF-8 file, or stdin if `path` is None."""
     try:
-        with open(
-            path.expanduser() if path else 0, encoding="utf-8-sig", closefd=bool(path)
-        ) as file:
+        source = path.expanduser() if path else 0
+        with open(source, encoding="utf-8-sig", closefd=bool(path)) as file:
             return file.read()
     except OSError as error:
         raise UsageError(f"{path or 'stdin'}: cannot be read: {error.strerror}") from None
@@ -38,7 +37,7 @@ def read_text(path: Path | None) -> str:
 
 
 def check_writable(path: Path) -> None:
-    """Before the work, so that a mistyped name does not cost its result."""
+    """Call before long work, so that a mistyped path does not lose its result."""
     existed = path.exists()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -50,7 +49,7 @@ def check_writable(path: Path) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """A file that is there stays as it was, unless all of the content could be written."""
+    """Write a file. An existing one is replaced atomically, so a failure leaves it intact."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.is_file():
@@ -70,7 +69,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def safe_name(name: str) -> str:
-    """For a file on any system. Where something is lost, a digest keeps names apart."""
+    """A file name that is valid on any system. If it was changed, a digest keeps it unique."""
     import hashlib
 
     safe = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:_LONGEST_NAME]

@@ -10,6 +10,8 @@ from mcp_replay.utils.terminal import printable
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """One <testcase> of a report. An `outcome` of None means that it passed."""
+
     name: str
     outcome: Literal["failure", "skipped"] | None
     kind: str = ""
@@ -25,13 +27,8 @@ def junit(command: str, group: str, cases: Iterable[Case]) -> bytes:
     suite = ElementTree.SubElement(suites, "testsuite", name=f"mcp-replay {command}")
     classname = _text([f"{command}.{group}"])
     for case in cases:
-        element = ElementTree.SubElement(
-            suite,
-            "testcase",
-            classname=classname,
-            name=_text([case.name]),
-            time=f"{case.seconds:.3f}",
-        )
+        attributes = {"name": _text([case.name]), "time": f"{case.seconds:.3f}"}
+        element = ElementTree.SubElement(suite, "testcase", {"classname": classname, **attributes})
         if case.outcome is not None:
             outcome = ElementTree.SubElement(element, case.outcome, message=_text([case.message]))
         if case.outcome == "failure":

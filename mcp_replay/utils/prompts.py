@@ -1,4 +1,4 @@
-"""The person at the terminal: asking them, and timeouts that stand still while they take."""
+"""Terminal prompts, and timeouts that pause while the user is answering one."""
 
 import asyncio
 import contextlib
@@ -12,8 +12,8 @@ from typing import Any
 from mcp_replay import system
 from mcp_replay.utils.terminal import printable
 
-_holders = 0
-_held_since = _held_before = 0.0
+_pauses = 0
+_paused_since = _paused_total = 0.0
 
 
 def has_terminal() -> bool:
@@ -22,22 +22,22 @@ def has_terminal() -> bool:
 
 @contextlib.contextmanager
 def held() -> Iterator[None]:
-    """While a person answers a question or signs in."""
-    global _holders, _held_since, _held_before
-    if not _holders:
-        _held_since = time.monotonic()
-    _holders += 1
+    """Pause `clock` while the user answers a question or signs in."""
+    global _pauses, _paused_since, _paused_total
+    if not _pauses:
+        _paused_since = time.monotonic()
+    _pauses += 1
     try:
         yield
     finally:
-        _holders -= 1
-        if not _holders:
-            _held_before += time.monotonic() - _held_since
+        _pauses -= 1
+        if not _pauses:
+            _paused_total += time.monotonic() - _paused_since
 
 
 def clock() -> float:
-    """Seconds that were not spent on a person."""
-    return (_held_since if _holders else time.monotonic()) - _held_before
+    """Monotonic seconds, without the time spent waiting for the user."""
+    return (_paused_since if _pauses else time.monotonic()) - _paused_total
 
 
 async def wait_for_first(futures: Iterable[asyncio.Future[Any]], timeout: float) -> None:
@@ -47,12 +47,12 @@ async def wait_for_first(futures: Iterable[asyncio.Future[Any]], timeout: float)
 
 
 def say(line: str, end: str = "\n") -> None:
-    """Not on `sys.stderr`, which a hosted process has turned to its log."""
+    """Print to the real stderr, since a hosted process redirects `sys.stderr` to its log."""
     print(printable(line), end=end, file=sys.__stderr__, flush=True)
 
 
 async def ask(prompt: str) -> str:
-    """In a thread that nothing waits for, so that Ctrl-C ends the command at once."""
+    """Read a line in a daemon thread, so that Ctrl-C ends the command at once."""
     loop = asyncio.get_running_loop()
     lines: asyncio.Queue[bytes] = asyncio.Queue()
 

@@ -1,4 +1,4 @@
-"""A memory that stays small."""
+"""A bounded cache."""
 
 from typing import TypeVar
 
@@ -7,10 +7,12 @@ Item = TypeVar("Item")
 
 
 class Recent(dict[Key, Item]):
+    """A dict whose `add` evicts the oldest item when it is full."""
+
     def __init__(self, most: int) -> None:
         self._most = most
 
     def add(self, key: Key, item: Item) -> Item | None:
-        """Returns the oldest item, if it had to go."""
+        """Returns the evicted item, if any."""
         self[key] = item
         return self.pop(next(iter(self))) if len(self) > self._most else None

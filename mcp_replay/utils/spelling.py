@@ -1,4 +1,4 @@
-"""Words as people spell them."""
+"""Lenient matching of names that users type, and "did you mean" suggestions."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Half of a surrogate pair, as JavaScript sends it when it cuts a string inside an emoji.
+"""Handles lone surrogates, which JavaScript sends when it cuts a string inside an emoji.
 
 Neither UTF-8 nor msgspec can hold one. In decoded values, a private-use character stands for it.
 """
@@ -35,5 +35,5 @@ def real(character: str) -> str:
 
 
 def as_utf8(text: str) -> bytes:
-    """With U+FFFD for each half, as JavaScript would write it."""
+    """Encode with U+FFFD for each lone surrogate, as JavaScript would."""
     return re.sub(f"[{STAND_INS}]", "\ufffd", text).encode()

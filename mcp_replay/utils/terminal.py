@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def printable_json(text: str) -> str:
-    """The same JSON value. Only its strings can hold such characters, but for line ends."""
+    """Escape the unprintable characters in JSON text, without changing its value."""
     return re.sub(
         _UNPRINTABLE,
         lambda found: "\n" if found[0] == "\n" else f"\\u{ord(real(found[0])):04x}",

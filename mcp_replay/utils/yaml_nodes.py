@@ -23,6 +23,8 @@ _MERGE = "tag:yaml.org,2002:merge"
 
 
 class MistakeError(Exception):
+    """An error in a YAML file, with its line number."""
+
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(cause)
         self.line = line
@@ -30,7 +32,7 @@ class MistakeError(Exception):
 
 @contextlib.contextmanager
 def mistakes_in(name: str) -> Iterator[None]:
-    """What goes wrong while a file is read is reported with its name."""
+    """Turn errors from reading a file into a `UsageError` that names the file."""
     try:
         yield
     except OSError as error:
@@ -143,7 +145,7 @@ def entries(node: Node, what: str) -> dict[str, tuple[Node, Node]]:
 
 
 def json_value(node: Node) -> Any:
-    """Only JSON's own spellings are not text: `no`, `010` and dates stay as typed."""
+    """The node as JSON. Only JSON literals are converted: `no`, `010` and dates stay text."""
     if isinstance(node, MappingNode):
         return {name: json_value(pair[1]) for name, pair in entries(node, "it").items()}
     if isinstance(node, SequenceNode):
