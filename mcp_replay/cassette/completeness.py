@@ -1,4 +1,4 @@
-"""Judges whether a take is whole enough to be kept in the place of another."""
+"""Keeps an incomplete recording from replacing a good cassette."""
 
 from dataclasses import dataclass
 
@@ -17,13 +17,15 @@ class _Unanswered:
 
 
 class CompletenessCheck:
+    """Follows a take's lines, and reports unanswered requests and failed sessions."""
+
     def __init__(self, *, has_client_passed: bool) -> None:
-        """A client that has passed meant to get its errors, and to leave its calls open."""
+        """If the client's test passed, its errors and open calls count as intended."""
         self._has_client_passed = has_client_passed
         self._unanswered: dict[tuple[int, int | None], _Unanswered] = {}
-        # Since the client's last request. An interrupted client cancels its calls as it leaves.
-        self._given_up: list[Message] = []
-        self._left: set[int] = set()
+        # Calls cancelled since the last request: an interrupted client cancels as it exits.
+        self._cancelled: list[Message] = []
+        self._closed_sessions: set[int] = set()
         self._failure: str | None = None
         self._has_answer = False
         self.is_empty = True
@@ -43,7 +45,7 @@ class CompletenessCheck:
         failure = self._failure or next(losses, None)
         if not self._has_answer:
             return failure or f"the server gave no result for any request but {PROBE}"
-        unfinished = [each.request for each in waiting] + self._given_up
+        unfinished = [each.request for each in waiting] + self._cancelled
         if failure is None and unfinished and not self._has_client_passed:
             return f"it ended before {unfinished[0].label} was answered"
         return None if may_hold_failure else failure
@@ -52,19 +54,19 @@ class CompletenessCheck:
         place = line.session, line.exchange
         if (message := line.held()) is None:
             if line.end is not None and line.exchange is None:
-                self._left.add(line.session)
+                self._closed_sessions.add(line.session)
             elif line.end is not None:  # Closing its response is a way to cancel a call.
-                self._give_up(self._unanswered.pop(place, None))
+                self._note_cancelled(self._unanswered.pop(place, None))
         elif message.request_keys:
             self._unanswered[place] = _Unanswered(message)
             if message.method not in _NEEDS_NO_ANSWER:
-                self._given_up.clear()
+                self._cancelled.clear()
         elif key := message.cancelled_key:
-            self._give_up(self._take_by_id(line.session, key))
+            self._note_cancelled(self._take_by_id(line.session, key))
 
-    def _give_up(self, call: _Unanswered | None) -> None:
+    def _note_cancelled(self, call: _Unanswered | None) -> None:
         if call is not None and call.request.method not in _NEEDS_NO_ANSWER:
-            self._given_up.append(call.request)
+            self._cancelled.append(call.request)
 
     def _note_server(self, line: Line) -> None:
         place = line.session, line.exchange
@@ -74,14 +76,14 @@ class CompletenessCheck:
                 may_refuse = self._has_client_passed and asked.request.method != "initialize"
                 self._has_answer |= may_refuse or not message.is_error
             elif not message.is_error:  # It came late, or on a resumed stream.
-                self._given_up = [each for each in self._given_up if each.id_key != keys[0]]
+                self._cancelled = [each for each in self._cancelled if each.id_key != keys[0]]
         elif line.http is not None and (status := line.http.as_head().status) >= 300:
-            if status < 500:  # As for a sign-in: the client asks again.
+            if status < 500:  # Such as a 401, after which the client retries.
                 self._unanswered.pop(place, None)
             elif place in self._unanswered:
                 self._unanswered[place].loss = f"HTTP status {status}"
-        # How a server ends once it is left does not count.
-        if line.end is not None and line.session not in self._left:
+        # Ignore how a server ends after its client has disconnected.
+        if line.end is not None and line.session not in self._closed_sessions:
             self._note_end(line, line.end)
 
     def _note_end(self, line: Line, ending: Ending) -> None:

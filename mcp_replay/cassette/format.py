@@ -28,6 +28,8 @@ _HeaderValue = Annotated[str, Meta(pattern=r"\A[^\x00-\x08\x0a-\x1f\x7f]*\Z")]
 
 
 class ServerDescription(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """The command or URL of the server that a take was recorded from."""
+
     transport: Transport
     command: list[str] = []
     url: str | None = None
@@ -49,7 +51,7 @@ class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
 
 
 class HttpFields(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """A request has a method, and a response a status."""
+    """The HTTP part of an event: a request's method or a response's status, and headers."""
 
     method: str | None = None
     status: Annotated[int, Meta(ge=200, le=999)] | None = None
@@ -66,7 +68,7 @@ class HttpFields(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
 
 
 class Line(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """The header has `mcp_replay`, the start of a take has `recorded`, and an event has `from`."""
+    """One line: the header (has `mcp_replay`), a take's start (`recorded`) or an event (`from`)."""
 
     mcp_replay: int | None = None
     take: str = ""

@@ -1,4 +1,4 @@
-"""The placeholders that stand for secrets, and the memory of which stands for which."""
+"""Placeholders such as <redacted:token>, which replace secrets in a cassette."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ MARK = "<redacted:"
 ANY_PLACEHOLDER = f"{MARK}any>"
 PLACEHOLDER = re.compile(r"<redacted:[\w.-]+>")
 
-# Secrets that are met in traffic are forgotten in time, so that a long recording stays small.
+# Only the latest secrets from traffic are remembered, to bound a long recording's memory.
 _MOST_NUMBERED = 10_000
 _MOST_WATCHED = 128
 
@@ -19,6 +19,8 @@ _ALWAYS_SET = ("PWD", "PATH", "HOME", "USER")
 
 
 class Placeholders:
+    """Gives each secret a stable placeholder, and finds known secrets when they recur."""
+
     def __init__(self) -> None:
         self._numbered = Recent[str, str](_MOST_NUMBERED)
         self._counts: Counter[str] = Counter()
@@ -40,7 +42,7 @@ class Placeholders:
         return self._numbered[secret]
 
     def reserve(self, placeholders: Iterable[str]) -> None:
-        """These stand for other secrets already."""
+        """Mark these as taken, so that new secrets get higher numbers."""
         for each in placeholders:
             name, number = name_of(each), 1
             if numbered := re.fullmatch(r"(.+)-([0-9]{1,9})", name):
@@ -64,7 +66,7 @@ class Placeholders:
 
     @property
     def has_met_secret(self) -> bool:
-        """One that was not known from the start."""
+        """Whether traffic has revealed a secret that was not pinned."""
         return not self._watched.keys() <= self._pinned.keys()
 
     def find_echoes(self, text: str) -> Iterator[Found]:
@@ -83,7 +85,7 @@ class Placeholders:
 
 
 def clue_to(secret: str) -> bytes:
-    """A piece of it, in lower case, that no JSON encoder escapes."""
+    """A lower-case substring that no JSON encoder escapes, for a fast search of raw bytes."""
     runs: list[str] = re.findall(r"[A-Za-z0-9_-]+", secret[:256])
     return max(runs, key=len, default="").lower().encode()
 

@@ -29,6 +29,8 @@ _BUFFER = 2**18
 
 
 class Take(msgspec.Struct, eq=False):
+    """The part of a cassette that one recording command or test added."""
+
     number: int
     recorded: str | None = None
     server: ServerDescription | None = None
@@ -36,11 +38,15 @@ class Take(msgspec.Struct, eq=False):
 
 
 class RecordedSession(msgspec.Struct, eq=False):
+    """One client's connection within a take."""
+
     number: int  # Counted through the whole cassette, from 1.
     take: Take
 
 
 class Event(msgspec.Struct, eq=False, gc=False):
+    """One recorded line: a message, an HTTP head or an ending, from either side."""
+
     line: int
     session: RecordedSession
     t: float
@@ -54,6 +60,8 @@ class Event(msgspec.Struct, eq=False, gc=False):
 
 
 class Cassette(msgspec.Struct):
+    """A cassette file, loaded into memory."""
+
     path: Path
     takes: list[Take] = []
     sessions: list[RecordedSession] = []
@@ -131,9 +139,8 @@ def _check_shape(line: Line) -> None:
         if line.note is not None and line == Line(note=line.note):
             return
         raise msgspec.ValidationError('it has no "from"')
-    if not line.message and all(
-        part is None for part in (line.text, line.base64, line.http, line.sse, line.end)
-    ):
+    parts = line.text, line.base64, line.http, line.sse, line.end
+    if not line.message and all(part is None for part in parts):
         raise msgspec.ValidationError('it has no "message"')
 
 

@@ -15,7 +15,7 @@ _PROGRAM_ENDING = r"(?i)[0-9.]*(?:\.exe|\.cmd)?\Z"
 
 
 def server_arguments(server: ServerDescription | None, *, is_last: bool = False) -> list[str]:
-    """The arguments that name it. If they come last on the line, a command follows `--`."""
+    """The arguments that select the server. With `is_last`, a command follows `--`."""
     if server is None:
         return []
     if server.config:
@@ -32,12 +32,9 @@ def server_arguments(server: ServerDescription | None, *, is_last: bool = False)
 
 
 def transport_of(url: str) -> Transport:
-    """The one that is assumed for a URL, unless `--transport` says otherwise."""
-    return (
-        "sse"
-        if re.match(r"[^?#]*[^/?#]/+sse/*(?:[?#]|\Z)", url.partition("://")[2] or url)
-        else "http"
-    )
+    """The transport that is assumed for a URL without `--transport`."""
+    ends_in_sse = re.match(r"[^?#]*[^/?#]/+sse/*(?:[?#]|\Z)", url.partition("://")[2] or url)
+    return "sse" if ends_in_sse else "http"
 
 
 def likeness(ours: ServerDescription, theirs: ServerDescription) -> int | None:

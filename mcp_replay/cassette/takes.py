@@ -11,7 +11,7 @@ from mcp_replay.protocol import rawjson
 
 
 def first_take(path: Path) -> str | None:
-    """Its id, which is random, and so changes when the file is replaced."""
+    """The first take's id. Ids are random, so it changes when the file is replaced."""
     return next((line.take for _, line in _lines(path) if line.recorded or line.sender), None)
 
 
@@ -21,7 +21,7 @@ def take_lines(path: Path) -> list[Line]:
 
 
 def tests_of(path: Path) -> dict[str, str]:
-    """By the id of each take, the test that made it. It is empty for a take of no test."""
+    """Maps each take's id to the test that recorded it, or to "" if no test did."""
     return {line.take: line.settings.test if line.settings else "" for line in take_lines(path)}
 
 

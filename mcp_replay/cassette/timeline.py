@@ -1,4 +1,4 @@
-"""The events of a cassette, session by session, each with the request that it belongs to."""
+"""Lists and filters a cassette's events, session by session."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from mcp_replay.protocol.message import Message
 
 @dataclass(slots=True)
 class TimelineEntry:
+    """An event, linked to the exchange that it is part of and the request it answers."""
+
     event: Event
     cause: Event  # The client's event that began the exchange; the event itself if none did.
     asked: Event | None  # The request that it answers, from either side.

@@ -17,6 +17,8 @@ _MARK = b"<var:"
 
 
 class Variables:
+    """Replaces values with <var:NAME> when recording, and fills them in on replay."""
+
     def __init__(self, values: Mapping[str, str] | None = None) -> None:
         self._values = {name: _checked(name, text) for name, text in (values or {}).items()}
         self.names = list(self._values)
@@ -98,6 +100,6 @@ def _spelled(text: str, form: str) -> str:
 
 
 def _as_whole_word(text: str) -> str:
-    """/tmp/run1 is no part of /tmp/run10. JSON in a text may have \\n before the value."""
+    """A pattern in which /tmp/run1 does not match /tmp/run10, but may follow an escaped \\n."""
     before = r"(?:(?<![^\W_])|(?<=\\[nrt]))" if text[0].isalnum() else ""
     return before + re.escape(text) + (r"(?![^\W_])" if text[-1].isalnum() else "")

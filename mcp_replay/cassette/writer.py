@@ -1,4 +1,4 @@
-"""Adds a take to a cassette. Each line is on disk, whole or not at all, when `write` returns."""
+"""Writes cassettes. Several processes may append to one file at the same time."""
 
 import contextlib
 import mmap
@@ -27,6 +27,8 @@ _ENCODER = msgspec.json.Encoder()
 
 
 class CassetteWriter:
+    """Appends one take. When `write` returns, each line is on disk whole or not at all."""
+
     def __init__(
         self,
         path: Path,
@@ -42,7 +44,7 @@ class CassetteWriter:
         self._settings = None if settings == TakeSettings() else settings
         # Random, since recorders that share a file cannot count each other's takes.
         self._take = begun_take or os.urandom(4).hex()
-        self._take_begun = self._joins = begun_take is not None
+        self._take_begun = self._is_shared_take = begun_take is not None
         self._known_size = -1
         self._removed = RemovedKinds()
         try:
@@ -58,7 +60,7 @@ class CassetteWriter:
     def begin(self) -> str:
         """Write the take's first line now, and return its id."""
         self.write_lines(b"")
-        self._joins = True  # Others write the rest, and report on it.
+        self._is_shared_take = True  # Others write the rest, and report on it.
         return self._take
 
     def write_lines(self, data: bytes) -> None:
@@ -79,9 +81,9 @@ class CassetteWriter:
         return [line for line in content.splitlines(keepends=True) if line.startswith(start)]
 
     def finish(self, failure: str | None = None) -> None:
-        """`failure` is one that the lines do not show."""
+        """Close the file. `failure` reports a failure that the recorded lines do not show."""
         self._file.close()
-        if self._redactor is not None and not self._joins:
+        if self._redactor is not None and not self._is_shared_take:
             self._removed.report()
         if late_secrets := self._late_secrets(self.path):
             late_secrets.remove_secrets()
@@ -109,7 +111,7 @@ class CassetteWriter:
     def _prepare(self, file: FileIO) -> None:
         is_regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         if is_regular and file.seek(0) == 0 and read_header(self.path, file):
-            if not self._joins:
+            if not self._is_shared_take:
                 logs.info(f"adding a take to {self.path} (--overwrite replaces the cassette)")
         else:
             _write_all(file, HEADER)
@@ -123,7 +125,7 @@ class CassetteWriter:
                 return False
             size = status.st_size
             if size != self._known_size:
-                size = self._mend_tail(size)
+                size = self._repair_last_line(size)
             if not self._take_begun:
                 data = self._take_line() + data
             _write_all(self._file, data)
@@ -135,11 +137,10 @@ class CassetteWriter:
 
     def _take_line(self) -> bytes:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        return _encode(
-            Line(take=self._take, recorded=now, server=self._server, settings=self._settings)
-        )
+        line = Line(take=self._take, recorded=now, server=self._server, settings=self._settings)
+        return _encode(line)
 
-    def _mend_tail(self, size: int) -> int:
+    def _repair_last_line(self, size: int) -> int:
         """An editor or a killed recorder may have left the last line without its end."""
         if not size:
             _write_all(self._file, HEADER)

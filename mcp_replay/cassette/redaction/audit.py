@@ -12,6 +12,8 @@ _MOST_REMEMBERED = 10_000
 
 
 class RedactionAudit:
+    """Detects requests that redaction made equal, and results whose schema it broke."""
+
     def __init__(self, placeholders: Placeholders) -> None:
         self._placeholders = placeholders
         self._tools = ToolCatalogue()

@@ -1,4 +1,4 @@
-"""Takes a secret out of the lines that were written before it was known to be one."""
+"""A second redaction pass, for values that were recognised as secrets only after being written."""
 
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from mcp_replay.errors import CassetteError, McpReplayError
 
 
 class LateSecrets:
+    """Finds and removes the redactor's known secrets in the lines of one take."""
+
     ADVICE = (
         "It holds a secret in lines from before that was known to be one: "
         "remove it with scrub --redact-env"

@@ -1,4 +1,4 @@
-"""Takes secrets out of messages, headers and text, before they are written anywhere."""
+"""Redaction as `--redact`, `--redact-env`, `--keep` and the default rules configure it."""
 
 import copy
 import functools
@@ -39,11 +39,13 @@ from mcp_replay.protocol.message import Message
 _FIXED_HEADERS = frozenset(
     (("accept", f"{JSON}, {EVENT_STREAM}"), ("content-type", JSON), ("content-type", EVENT_STREAM))
 )
-_ESCAPE = b"\\u00"  # It could spell any clue.
+_ESCAPE = b"\\u00"  # A JSON escape could hide any clue, so it counts as one.
 _URL_PART = re.compile(r"(?<=[/=])[\w%.~+-]{16,}=*")
 
 
 class Redactor:
+    """Replaces the secrets in messages, headers and text with placeholders."""
+
     def __init__(
         self,
         patterns: Sequence[re.Pattern[str]] = (),
@@ -51,10 +53,10 @@ class Redactor:
         *,
         defaults: bool = True,
     ) -> None:
-        """`secrets` are values by name. Without `defaults`, only they and `patterns` go."""
+        """`secrets` maps names to values. Without `defaults`, only they and `patterns` apply."""
         self._patterns = patterns
         self._defaults = defaults
-        self._named = {*(secrets or {}).values()}  # By the user, so that nothing keeps them.
+        self._named = {*(secrets or {}).values()}  # Given by the user; --keep does not apply.
         self._clues: tuple[bytes, ...] = (_ESCAPE,)
         self._variables = Variables()
         self._open_key = OpenKey()
@@ -65,13 +67,13 @@ class Redactor:
             self.placeholders.pin(secret, name)
 
     def hiding(self, variables: Variables) -> "Redactor":
-        """One that also puts placeholders for these, and shares what this one learns."""
+        """A copy that also replaces these variables, and shares this redactor's secrets."""
         other = copy.copy(self)
         other._variables, other._clues = variables, (*self._clues, *variables.clues)
         return other
 
     def replaying(self, cassette: Path) -> "Redactor":
-        """One that does not wait for the scanner to judge a word that the cassette holds anyway."""
+        """A copy that skips the slow token scanner for words that the cassette already holds."""
 
         def words() -> set[bytes]:
             raw = re.sub(rb"\\[nrt]", b" ", cassette.read_bytes())
@@ -82,7 +84,7 @@ class Redactor:
         return other
 
     def for_echoes(self) -> "Redactor":
-        """One that removes only the secrets that this one knows."""
+        """A redactor that removes only the secrets that this one has already seen."""
         other = Redactor(defaults=False)
         other.placeholders, other.keep, other._named = self.placeholders, self.keep, self._named
         return other
@@ -101,7 +103,7 @@ class Redactor:
             self.placeholders.pin(secret, name)
 
     def learn_settings(self, cassette: Cassette) -> None:
-        """What was given to `--redact-env` and `--keep` while it was recorded."""
+        """Apply the `--redact-env` and `--keep` options that were saved in the cassette."""
         for take in cassette.takes:
             self.keep.add(take.settings.keep)
             names = filter(os.environ.get, take.settings.redact_env)
@@ -113,14 +115,14 @@ class Redactor:
                 self._credential(name, content)
 
     def text(self, text: str, name: str = "") -> str:
-        """`name` is that of the field which holds it."""
-        # Secrets go first: one that holds a variable's value would no longer be known.
+        """Redact a string. `name` is the name of the field that holds it, if any."""
+        # Secrets first: once a variable inside one is replaced, it is no longer recognised.
         if name or self._is_suspect(text.encode(errors="replace")):
             text = self._replaced(text, self._secrets_in(text, name))
         return self._variables.hide(text)
 
     def line(self, line: str, previous: str) -> str:
-        """For a log, in which a value may stand on the line after its name."""
+        """Redact a log line. The secret's name may be on the previous line."""
         shift, found = len(previous) + 1, self._secrets_in(line, "")
         if self._defaults and previous:
             both = self.keep.without_kept(text := f"{previous}\n{line}", self._by_rule(text))
@@ -130,7 +132,7 @@ class Redactor:
         return self._replaced(line, found)
 
     def clues(self) -> tuple[bytes, ...]:
-        """JSON that holds a known value has one of these, once it is in lower case."""
+        """Substrings for a quick test: lower-cased JSON with a known value contains one."""
         return *self._clues, *self.placeholders.clues
 
     def _is_suspect(self, raw: bytes) -> bool:
@@ -182,7 +184,7 @@ class Redactor:
         return "".join((*pieces, text[position:]))
 
     def message(self, message: Message) -> Message:
-        """The same object, if it holds no secret."""
+        """The redacted message, or the same object if it holds no secret."""
         if not self._is_suspect(message.raw):
             return message
         try:
@@ -190,11 +192,11 @@ class Redactor:
             self.keep.learn(content)
             watched = self.placeholders.clues
             cleaned = FieldWalker(self._field).message(content)
-            if self.placeholders.clues is not watched:  # An echo may stand before its secret.
+            if self.placeholders.clues is not watched:  # A new secret may also occur earlier on.
                 echoes = self.for_echoes()
                 cleaned = FieldWalker(echoes._field).message(cleaned)
             raw = rawjson.encode(cleaned)
-            # The first of two values under one name was never looked at, and so must go.
+            # Decoding drops the first value of a duplicate key unchecked, so re-encode then.
             is_whole = rawjson.count_strings(raw) == rawjson.count_strings(message.raw)
             return message if cleaned == content and is_whole else Message(raw)
         except rawjson.UNREADABLE:
@@ -217,7 +219,7 @@ class Redactor:
         }
 
     def server(self, server: ServerDescription) -> ServerDescription:
-        """Replay never reads this description, so a doubtful part of it goes too."""
+        """Replay never reads this description, so parts that only might be secret go too."""
         headers = {
             name: self._credential(name, content) if self._defaults else self.text(content)
             for name, content in server.headers.items()
@@ -250,10 +252,10 @@ class Redactor:
             return f"{scheme} {self._hide(secret, name)}"
         if (kind := kind_of(name)) and is_secret(content, kind, "field"):
             return self._hide(content, name)
-        return self._doubtful(content, name)
+        return self._hide_here_only(content, name)
 
-    def _doubtful(self, content: str, name: str) -> str:
-        """Not looked for elsewhere: it may be an id that results need."""
+    def _hide_here_only(self, content: str, name: str) -> str:
+        """Replace the value only here. Elsewhere it may be an id that results need."""
         return self.placeholders.of(content, name)
 
     def command(self, command: Sequence[str]) -> list[str]:
@@ -276,7 +278,7 @@ class Redactor:
 
         def hide(part: re.Match[str]) -> str:
             is_random = any(map(str.isdigit, part[0])) or not part[0].islower()
-            return self._doubtful(part[0], "url") if is_random else part[0]
+            return self._hide_here_only(part[0], "url") if is_random else part[0]
 
         try:
             parts = urlsplit(url)

@@ -28,7 +28,7 @@ def scrub(path: Path, redactor: Redactor, *, writes: bool) -> dict[int, list[str
             added = _placeholders(line) - _placeholders(before)
             found[number] = sorted(map(name_of, added)) or ["secret"]
 
-    # The first pass learns the secrets, since an echo may stand lines before its secret.
+    # The first pass learns the secrets, since a value may occur before the line that names it.
     edited_lines(content, clean)
     if found and writes:
         edit_lines(path, clean)

@@ -1,4 +1,4 @@
-"""Tells the user, at the end of a recording, what kinds of secret it lacks."""
+"""The summary of redactions that is logged at the end of a recording."""
 
 import re
 
@@ -12,6 +12,8 @@ _MOST_SHOWN = 12
 
 
 class RemovedKinds:
+    """Collects the placeholder names in written lines, such as "password"."""
+
     def __init__(self) -> None:
         self._kinds: dict[str, None] = {}
 

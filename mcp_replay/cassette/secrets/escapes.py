@@ -32,9 +32,9 @@ def at_each_depth(
 class _Unescaped:
     def __init__(self, text: str) -> None:
         self._escaped = text
-        # From each of these places on, the two texts run side by side.
+        # Matching offsets in the unescaped and the escaped text, after each escape.
         self._places, self._origins = [0], [0]
-        self._escapes: dict[int, int] = {}  # The length of the escape behind a character.
+        self._escapes: dict[int, int] = {}  # By unescaped offset, the escape's length.
         self._starts: list[int] = []  # Of each escape, in the escaped text.
         pieces: list[str] = []
         for found in _ESCAPE.finditer(text):

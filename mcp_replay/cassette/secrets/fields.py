@@ -1,4 +1,4 @@
-"""Walks a JSON-RPC message, and gives each value the name that it stands under."""
+"""Walks a JSON-RPC message, and pairs each value with the field name that applies to it."""
 
 import re
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _PROTOCOL_PREFIX = "io.modelcontextprotocol/"
 _SCHEMAS = ("inputSchema", "outputSchema", "requestedSchema")
 # Their keys are labels that the server chose, such as "password" for a question about one.
 _LABELLED = ("inputRequests", "inputResponses")
-# What these hold is a tool's or a user's own, whatever names it uses.
+# These hold tool or user data, where protocol field names have no special meaning.
 _OWN_DATA = ("arguments", "structuredContent", "content", "data", "input")
 # As in {"name": "DB_PASSWORD", "value": ...}, or a form's field that a browser tool fills in.
 _NAMING = frozenset(
@@ -117,10 +117,8 @@ def _secret_columns(table: dict[str, Any], rows: Any) -> list[str]:
 
 
 def _name_of_entry(content: dict[str, Any], outer: str) -> str:
-    is_cookie = (
-        "domain" in content and type(content.get("name")) is type(content.get("value")) is str
-    )
-    if is_cookie and is_secret_cookie(content["name"], content["value"]):
+    is_pair = type(content.get("name")) is type(content.get("value")) is str
+    if is_pair and "domain" in content and is_secret_cookie(content["name"], content["value"]):
         return "cookie"
     if content.get("Type") == "SecureString" or content.get("sensitive") is True:
         return "secret"

@@ -30,8 +30,8 @@ def is_suspect(raw: bytes, lowered: bytes) -> bool:
 
 
 def find_secrets(text: str, is_known: Callable[[bytes], bool]) -> list[Found]:
-    """`is_known` tells the words that the scanner need not see."""
-    raw = text.encode("ascii", "replace")  # So that a place in it is a place in the text.
+    """`is_known` returns True for words that the token scanner can skip."""
+    raw = text.encode("ascii", "replace")  # One byte per character, so offsets match.
     clues = {_AT} if _AT in text else set()
 
     def places_of_names() -> Iterator[int]:

@@ -16,7 +16,7 @@ _NAME = re.compile(r"[\w.-]+").fullmatch
 
 
 class Keep:
-    """A value that is kept once is kept wherever it comes again."""
+    """The names, pointers and patterns to leave unredacted, and the values that they matched."""
 
     def __init__(self) -> None:
         self.given: list[str] = []
@@ -94,11 +94,10 @@ def _coverage(length: int, spans: list[tuple[int, int]]) -> Callable[[int, int],
 
 
 def _roots(message: Any) -> Iterator[Any]:
-    """Where a pointer is tried: as for --ignore and --ignore-result."""
+    """The values that a pointer is resolved against, as for --ignore and --ignore-result."""
     for part in message if isinstance(message, list) else [message]:
-        for root in (
-            rawjson.as_object(rawjson.as_object(part).get(each)) for each in ("params", "result")
-        ):
+        for name in ("params", "result"):
+            root = rawjson.as_object(rawjson.as_object(part).get(name))
             yield root
             yield root.get("structuredContent")
             for block in rawjson.as_list(root.get("content") or root.get("contents")):

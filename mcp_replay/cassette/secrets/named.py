@@ -34,7 +34,7 @@ _LINK = re.compile(
     """
 ).match
 _FIRST_WORD = re.compile(r"\b(?:API|[Aa]pi|[Ss]ecret|[Aa]ccess|[Ll]icense) \Z").search
-# After the old one, in a plan or a diff.
+# The new value that follows the old one in a Terraform plan or a diff.
 _NEW_VALUE = re.compile(
     r"""(?:" -> "|["']?\r?\n\+[ \t]{0,60}+value: ["']?)([^\s"']{1,4096}+)"""
 ).match
@@ -60,7 +60,7 @@ _TYPES = re.compile(r"(?i)str(?:ing)?|bytes|bool(?:ean)?|int|any|number|object|t
 
 
 def find_named(text: str, clue_places: Iterable[int]) -> Iterator[Found]:
-    """`clue_places` are those of the words that such a name holds, in order."""
+    """`clue_places` are the ascending offsets of words such as "pass" or "token"."""
     done = cookies_done = 0
     for place in clue_places:
         if place < done or not (end := _NAME_PART(text, place)):
@@ -102,7 +102,7 @@ def _judge(
     text: str, start: int, link: re.Match[str], kind: Kind, span: tuple[int, int]
 ) -> Iterator[Found]:
     word, value = text[start : link.start()], text[span[0] : span[1]]
-    # Without a sign between the two, most are prose, or a list of names.
+    # Without a separator such as = or :, most matches are prose or a list of names.
     is_loose = link.lastgroup in ("call", "space") and not word.startswith("-")
     if is_loose and not _follows_a_command(text, start, link) and not _is_unlike_a_word(value):
         return
@@ -159,9 +159,9 @@ def _is_literal(text: str, start: int, link: re.Match[str], value: str) -> bool:
         return False
     if _CLASS_NAME(value) and _SOURCE_CODE(text, max(0, start - 600), end + 600):
         return False
-    is_made_up = looks_random(value, 16) and not _EXPRESSION(value)
+    is_random = looks_random(value, 16) and not _EXPRESSION(value)
     could_be_code = _EXPRESSION(value) or re.fullmatch(r"[\w$@]++[)}\]:]*+", value)
-    if is_made_up or not could_be_code or (link[0] == "=" and re.fullmatch(r"\w+[0-9]{2}", value)):
+    if is_random or not could_be_code or (link[0] == "=" and re.fullmatch(r"\w+[0-9]{2}", value)):
         return True
     return not _SOURCE_CODE(text, max(0, start - 600), end + 600)
 
@@ -178,11 +178,8 @@ def _follows_a_command(text: str, start: int, link: re.Match[str]) -> bool:
     if link.lastgroup == "call" and name not in ("requirepass", "masterauth"):
         is_setter = link[0] == "(" and re.search(r"(?:\A|\.)(?:set|with)_?[A-Za-z]+\Z", name)
         is_default = link[0][0] == " " and re.search(r"env\.[A-Z_]+\Z", name)
-        return bool(
-            is_setter
-            or is_default
-            or re.search(r"(?:define|getenv|environ\.get)\( ?['\"]\Z", before)
-        )
+        is_lookup = re.search(r"(?:define|getenv|environ\.get)\( ?['\"]\Z", before)
+        return bool(is_setter or is_default or is_lookup)
     if name == "PASSWORD" and text.startswith("'", link.end()):  # In SQL.
         return True
     is_set = re.search(

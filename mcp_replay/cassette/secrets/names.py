@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-# password: any value is one. credential: any but a plain word. token: one that looks made up.
-# key: one that is long and random. cookie: the sessions among its pairs. pin: a few digits.
+# Which values are secret. password: any. credential: any but a plain word. token: random ones.
+# key: long random ones. cookie: the session cookies among its pairs. pin: a few digits.
 Kind = Literal["password", "credential", "token", "key", "cookie", "pin"]
 
 # Each name that has a kind holds one of these.
@@ -20,7 +20,7 @@ _TRAILING = re.compile(
     r"(?: (?:value|string|data|plain|text|confirm|confirmation|again|new|old))+\Z"
 )
 _BY_ENDING: tuple[tuple[str, Kind | None], ...] = (
-    # Tokens that are counted or that mark a place, and keys that only tell things apart.
+    # Not secrets: token counts, pagination tokens, and keys that are only identifiers.
     (
         r"tokens|(?:progress|page|paging|pagination|next|continuation|cursor|sync|resum\w+"
         r"|cancel\w*|idempotency|delta|skip|change|client request) ?token"
@@ -68,7 +68,7 @@ def kind_of(name: str) -> Kind | None:
 
 
 def is_descriptive(name: str) -> bool:
-    """Whether a field inside a secret only says something about it."""
+    """Whether a field inside a secret object is only metadata, such as its id or type."""
     return bool(_DESCRIPTIVE.search(_words_of(name)))
 
 

@@ -38,14 +38,14 @@ def find_private_keys(text: str) -> Iterator[Found]:
 
 def _body_end(text: str, start: int, limit: int) -> int:
     for run in _BASE64.finditer(text, start, limit):
-        if run.start() - start > _LONGEST_GAP or not (_is_key_data(run[0]) or "AAAA" in run[0]):
+        if run.start() - start > _LONGEST_GAP or not _is_key_data(run[0]):
             break
         start = run.end()
     return start
 
 
 def _is_key_data(run: str) -> bool:
-    return looks_random(run, 16)
+    return looks_random(run, 16) or "AAAA" in run
 
 
 class OpenKey:
@@ -61,9 +61,7 @@ class OpenKey:
     def find(self, text: str) -> Iterator[Found]:
         if self.is_open:
             self._lines_left -= 1
-            runs = [
-                run for run in _BASE64.finditer(text) if _is_key_data(run[0]) or "AAAA" in run[0]
-            ]
+            runs = [run for run in _BASE64.finditer(text) if _is_key_data(run[0])]
             yield from ((*run.span(), NAME) for run in runs)
             last = None if runs or len(text) > 200 else _LAST_LINE.search(text)
             if last and (tail := last[0].strip()) and ("=" in tail or looks_random(tail, 8)):

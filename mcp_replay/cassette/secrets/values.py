@@ -1,4 +1,4 @@
-"""Judges a value that stands under a name which suggests a secret."""
+"""Decides whether a value is a secret, given that its name suggests one."""
 
 import functools
 import re
@@ -14,7 +14,7 @@ Found = tuple[int, int, str]  # Start, end, and the name for its placeholder.
 # to source code and documentation.
 Place = Literal["field", "text"]
 
-_STAND_IN = re.compile(
+_NOT_A_VALUE = re.compile(
     r"""(?x)
       \$\{.* | \$\(.* | \$[A-Z_][A-Z_0-9]* | \$[a-z_]+ | \$env:.* | \{\{.*
     | \{[a-z_][\w.\[\]()'"!:]*\}? | @[A-Z0-9_]+@?
@@ -37,7 +37,7 @@ _EXAMPLE = re.compile(
 ).search
 _ABOUT_SECRETS = re.compile(r"(?i)pass|pwd|secret|token|key|credential|auth|cookie").search
 _PROSE = re.compile(r"\A[^a-z]\S* .|\b(?:the|to|is|of|for|not|or|an|be|with|in) |[.:?] *\Z").search
-_COMPLAINT = re.compile(  # As a form's validation puts it under the field's name.
+_VALIDATION_MESSAGE = re.compile(  # A form's error text, shown under the field's name.
     r"(?i)(?:(?:this )?(?:field|value) )?(?:must|should|cannot|can't|is|may not|too) [\w ,'.-]+"
 ).fullmatch
 _STOCK_WORDS = re.compile(
@@ -52,7 +52,7 @@ _SCHEME = re.compile(SCHEME + r"(?=\S+\Z)")
 
 
 def secrets_in(value: str, name: str, kind: Kind, place: Place) -> Iterator[Found]:
-    """The parts of the value that must go."""
+    """The parts of the value to redact."""
     if kind == "cookie" and "=" in value.rstrip("="):
         for pair in _COOKIE.finditer(value):
             if pair[1].lower() not in _COOKIE_ATTRIBUTES and is_secret_cookie(pair[1], pair[2]):
@@ -79,9 +79,9 @@ def is_secret(value: str, kind: Kind, place: Place) -> bool:
 @functools.lru_cache(maxsize=256)  # A log repeats its values.
 def _is_secret(value: str, kind: Kind, place: Place) -> bool:
     is_random = looks_random(value, 12) and " " not in value
-    if _COMPLAINT(value):
+    if _VALIDATION_MESSAGE(value):
         return False
-    if _STAND_IN(value) and not (is_random and _is_opaque(value)):
+    if _NOT_A_VALUE(value) and not (is_random and _is_opaque(value)):
         return False
     if place == "text" and (
         (_EXAMPLE(value) and not is_random) or (len(value) < 4 and " " not in value)

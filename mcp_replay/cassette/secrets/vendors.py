@@ -55,15 +55,12 @@ def _has_token_form(word: bytes) -> bool:
         return False
     body = found[found.lastgroup or 0].decode()
     is_mixed = not body.islower() and not body.isupper()
-    return (
-        looks_random(body, 20)
-        and bool(re.search(r"[0-9]", body))
-        and (is_mixed or not found["long"])
-    )
+    has_digit = bool(re.search(r"[0-9]", body))
+    return looks_random(body, 20) and has_digit and (is_mixed or not found["long"])
 
 
 def _scan(raw: bytes, words: list[tuple[int, int]]) -> Iterator[Found]:
-    """Each word ends a line of its own, since many rules miss a token before a comma or a stop."""
+    """Scan each word at the end of a line: many rules miss a token before punctuation."""
     batch, places, origins, done = bytearray(), [], [], 0
     for number, (start, end) in enumerate(words, 1):
         if end > done:
