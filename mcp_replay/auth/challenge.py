@@ -1,4 +1,4 @@
-"""What a server's refusal says about signing in."""
+"""Parses the WWW-Authenticate header of a 401 or 403 response."""
 
 import re
 
@@ -10,6 +10,8 @@ _PARAMETER = r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|([\w-]+)'
 
 
 class Challenge(msgspec.Struct, frozen=True):
+    """What a server asks for when it refuses a request: where to sign in, and which scopes."""
+
     metadata_url: str | None = None
     scopes: tuple[str, ...] = ()
     lacks_scope: bool = False
@@ -28,9 +30,8 @@ def challenge_in(status: int, header: str) -> Challenge | None:
     lacks_scope = fields.get("error") == "insufficient_scope"
     if status == 403 and not lacks_scope:
         return None
-    return Challenge(
-        fields.get("resource_metadata"), tuple(fields.get("scope", "").split()), lacks_scope
-    )
+    scopes = tuple(fields.get("scope", "").split())
+    return Challenge(fields.get("resource_metadata"), scopes, lacks_scope)
 
 
 def challenge_of(head: Head) -> Challenge | None:

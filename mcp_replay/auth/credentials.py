@@ -1,8 +1,8 @@
-"""The token for one live server: stored, refreshed, or obtained by signing in."""
+"""Keeps requests to a live server authorized."""
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 
 from msgspec.structs import replace
 
@@ -15,52 +15,53 @@ from mcp_replay.utils import logs, prompts
 from mcp_replay.utils.addresses import bare
 from mcp_replay.utils.terminal import shell_line
 
-_MOST_WIDENINGS = 3
+_MAX_SCOPE_UPGRADES = 3
 _SAVE_SECONDS = 2
 
 
 class Credentials:
+    """Supplies one server's token: from the store, by a refresh, or by signing in."""
+
     def __init__(self, url: str, sign_in: SignIn, hide: Hide) -> None:
         self._url, self._sign_in, self._hide = url, sign_in, hide
         self._grant = None if sign_in.token else self._stored()
-        self._change: asyncio.Task[None] | None = None
+        self._update: asyncio.Task[None] | None = None
         self._untried: str | None = None  # From a sign-in, and not yet accepted by the server.
-        self._widenings = 0
+        self._scope_upgrades = 0
         self._has_given_up = False
         self._warn_once = functools.cache(logs.warning)
 
     async def token(self) -> str | None:
         if (grant := self._grant) and grant.is_stale and grant.is_renewable:
-            await self._once(lambda: self._refresh(grant.access_token))
+            await self._run_shared(lambda: self._refresh(grant.access_token))
         return self._current()
 
     def accepted(self, token: str | None) -> None:
         if token == self._untried:
             self._untried = None
 
-    async def instead_of(
+    async def replacement_for(
         self, refused: str | None, challenge: Challenge, *, may_refresh: bool
     ) -> str | None:
-        """Another token to try, if one can be had."""
+        """Another token to try after the server refused one, or None."""
         if self._sign_in.token:
             self._give_up("it refuses the token of --token-env", challenge)
             return None
         if self._current() == refused and may_refresh and not challenge.lacks_scope:
-            await self._once(lambda: self._refresh(refused))
+            await self._run_shared(lambda: self._refresh(refused))
         if self._current() in (refused, None):
-            await self._once(lambda: self._obtain(refused, challenge))
+            await self._run_shared(lambda: self._obtain(refused, challenge))
         return None if self._current() == refused else self._current()
 
     async def close(self) -> None:
-        """A refresh that is under way has used up the stored token, so its result is awaited."""
-        if self._change is not None and not self._change.done():
-            await asyncio.wait([self._change], timeout=_SAVE_SECONDS)
-            self._change.cancel()
+        """Wait for a running refresh, since it has used up the stored refresh token."""
+        if self._update is not None and not self._update.done():
+            await asyncio.wait([self._update], timeout=_SAVE_SECONDS)
+            self._update.cancel()
 
     def _current(self) -> str | None:
-        secrets = (
-            self._grant.secrets() if self._grant else {"access_token": self._sign_in.token or ""}
-        )
+        grant, given = self._grant, self._sign_in.token
+        secrets = grant.secrets() if grant else {"access_token": given or ""}
         for name, secret in secrets.items():
             self._hide(secret, name)
         return secrets["access_token"] or None
@@ -68,28 +69,29 @@ class Credentials:
     def _stored(self) -> Grant | None:
         return next(iter(store.grants_for(self._url)), None)
 
-    async def _once(self, change: Callable[[], Awaitable[None]]) -> None:
-        """Requests share one change, and it outlives the one that began it."""
+    async def _run_shared(self, update: Callable[[], Coroutine[None, None, None]]) -> None:
+        """Concurrent requests share one update, which survives if its caller is cancelled."""
 
-        async def run() -> None:
-            await change()
+        if self._update is None or self._update.done():
+            self._update = asyncio.create_task(update())
+        await asyncio.shield(self._update)
 
-        if self._change is None or self._change.done():
-            self._change = asyncio.create_task(run())
-        await asyncio.shield(self._change)
-
-    def _has_news(self, old: str | None) -> bool:
-        """Another process may have been quicker."""
+    def _reload_finds_new_token(self, old: str | None) -> bool:
+        """Reload the stored grant, since another process may have renewed it already."""
         self._grant = grant = self._stored()
         return grant is not None and grant.access_token != old and not grant.is_stale
 
     async def _refresh(self, old: str | None) -> None:
-        if self._has_news(old) or not (self._grant and self._grant.is_renewable):
+        if self._reload_finds_new_token(old) or not (self._grant and self._grant.is_renewable):
             return
         from mcp_replay.auth.tokens import renewed
 
         async with store.locked(self._url):
-            if self._has_news(old) or not (grant := self._grant) or not grant.is_renewable:
+            if (
+                self._reload_finds_new_token(old)
+                or not (grant := self._grant)
+                or not grant.is_renewable
+            ):
                 return
             self._current()
             try:
@@ -100,19 +102,19 @@ class Credentials:
             store.save(self._grant)
 
     async def _obtain(self, refused: str | None, challenge: Challenge) -> None:
-        if self._has_news(refused):
+        if self._reload_finds_new_token(refused):
             return None
         if not self._sign_in.is_allowed:
             return self._give_up("", challenge)
-        if objection := self._objection(refused, challenge):
-            return self._give_up(objection, challenge)
+        if reason := self._reason_not_to_sign_in(refused, challenge):
+            return self._give_up(reason, challenge)
         from mcp_replay.auth.flow import sign_in_to
 
         with prompts.held():
             async with store.locked(self._url):
-                if self._has_news(refused):
+                if self._reload_finds_new_token(refused):
                     return None
-                self._widenings += challenge.lacks_scope
+                self._scope_upgrades += challenge.lacks_scope
                 try:
                     grant = await sign_in_to(
                         self._url, challenge, self._sign_in, store.grants_for(self._url)
@@ -126,37 +128,27 @@ class Credentials:
             self._sign_in.person.signed_in(None)
         return None
 
-    def _objection(self, refused: str | None, challenge: Challenge) -> str | None:
+    def _reason_not_to_sign_in(self, refused: str | None, challenge: Challenge) -> str | None:
         """Why one more visit to the browser would not help."""
         if self._has_given_up:
             return "a sign-in has failed"
         if not challenge.lacks_scope:
-            return (
-                "it refuses the token that was just issued"
-                if refused and refused == self._untried
-                else None
-            )
-        if self._widenings >= _MOST_WIDENINGS:
-            return f"it still lacks a scope after {_MOST_WIDENINGS} tries"
+            is_just_issued = refused and refused == self._untried
+            return "it refuses the token that was just issued" if is_just_issued else None
+        if self._scope_upgrades >= _MAX_SCOPE_UPGRADES:
+            return f"it still lacks a scope after {_MAX_SCOPE_UPGRADES} tries"
         is_same = self._grant and set(challenge.scopes) <= set(self._grant.scopes)
-        return (
-            "the scopes that it names were asked for, and are not enough"
-            if is_same and refused == self._untried
-            else None
-        )
+        if is_same and refused == self._untried:
+            return "the scopes that it names were asked for, and are not enough"
+        return None
 
     def _give_up(self, cause: str, challenge: Challenge) -> None:
-        if self._sign_in.person is not None:  # They have a button to try again.
+        if self._sign_in.person is not None:  # The workbench has a button to try again.
             self._has_given_up, self._untried = False, None
             self._sign_in.person.signed_in(cause)
-        scope = (
-            ["--scope", " ".join(challenge.scopes)]
-            if challenge.lacks_scope and challenge.scopes
-            else []
-        )
-        command = shell_line(["mcp-replay", "login", bare(self._url), *scope])
-        self._warn_once(
-            f"cannot sign in to {bare(self._url)}: {cause}"
-            if cause
-            else f"to sign in, give --login, or run: {command}"
-        )
+        url = bare(self._url)
+        command = ["mcp-replay", "login", url]
+        if challenge.lacks_scope and challenge.scopes:
+            command += "--scope", " ".join(challenge.scopes)
+        advice = f"to sign in, give --login, or run: {shell_line(command)}"
+        self._warn_once(f"cannot sign in to {url}: {cause}" if cause else advice)

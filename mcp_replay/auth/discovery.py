@@ -1,4 +1,4 @@
-"""Finds a server's authorization server, and checks that each is who it says."""
+"""Finds a server's authorization server, and validates the metadata of both."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -19,11 +19,13 @@ _MOST_REDIRECTS = 3
 
 
 class NoOAuthError(SignInNeededError):
-    """Only a token that the user already has can help."""
+    """The server offers no usable OAuth flow, so the user has to supply a token."""
 
 
 @dataclass(frozen=True, slots=True)
 class Authority:
+    """A server's authorization server, with the metadata that discovery found."""
+
     server_url: str
     resource: str  # As the server wrote it.
     resource_scopes: list[str]
@@ -36,6 +38,9 @@ class Authority:
     def offers(self, name: str) -> list[Any]:
         return as_list(self.metadata.get(f"{name}_supported"))
 
+    def declares(self, name: str) -> bool:
+        return self.metadata.get(f"{name}_supported") is True
+
 
 async def discover(
     url: str, challenge: Challenge, known_issuers: Iterable[str | None]
@@ -44,9 +49,9 @@ async def discover(
     places = [f"{origin}{_RESOURCE}{path}", f"{origin}{_RESOURCE}"]
     if challenge.metadata_url:
         places.insert(0, trusted(challenge.metadata_url, "resource_metadata", url))
-    described = await _first(places, "resource", url)
+    described = await _fetch_first(places, "resource", url)
     if described is None:  # Revision 2025-03-26 has its authorization server at the origin.
-        metadata = await _first([origin + _OAUTH, origin + _OPENID], "issuer", url)
+        metadata = await _fetch_first([origin + _OAUTH, origin + _OPENID], "issuer", url)
         if metadata is None:
             raise NoOAuthError("it offers no OAuth discovery")
         return _checked(Authority(url, bare(url).rstrip("/"), [], origin, metadata))
@@ -55,21 +60,18 @@ async def discover(
         raise SignInNeededError(f"its metadata is for another resource, {shown(resource)}")
     if not issuers:
         raise NoOAuthError("its metadata names no authorization server")
-    issuer = trusted(
-        next((each for each in known_issuers if each in issuers), issuers[0]),
-        "authorization server",
-        url,
-    )
+    preferred = next((each for each in known_issuers if each in issuers), issuers[0])
+    issuer = trusted(preferred, "authorization server", url)
     origin, path = _split(issuer)
     places = [f"{origin}{_OAUTH}{path}", f"{origin}{_OPENID}{path}", f"{origin}{path}{_OPENID}"]
-    if (metadata := await _first(places, "issuer", url)) is None:
+    if (metadata := await _fetch_first(places, "issuer", url)) is None:
         raise NoOAuthError(f"its authorization server, {shown(issuer)}, has no metadata")
     scopes = [each for each in as_list(described.get("scopes_supported")) if isinstance(each, str)]
     return _checked(Authority(url, resource, scopes, issuer, metadata))
 
 
 def _checked(authority: Authority) -> Authority:
-    """An origin is the same URL with a slash and without, and servers mix the two up."""
+    """Check the metadata's issuer. Servers mix up an origin with and without a final slash."""
     origin, path = _split(authority.issuer)
     named = authority.metadata["issuer"]
     if named != authority.issuer and (path or named not in (origin, f"{origin}/")):
@@ -84,7 +86,7 @@ def _split(url: str) -> tuple[str, str]:
     return f"{parts.scheme}://{parts.netloc}", parts.path.rstrip("/")
 
 
-async def _first(places: list[str], field: str, server_url: str) -> dict[str, Any] | None:
+async def _fetch_first(places: list[str], field: str, server_url: str) -> dict[str, Any] | None:
     for place in dict.fromkeys(places):
         for _ in range(1 + _MOST_REDIRECTS):
             fetched = await fetch("GET", place)

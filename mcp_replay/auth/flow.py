@@ -23,14 +23,14 @@ from mcp_replay.utils.addresses import bare
 from mcp_replay.utils.terminal import shorten
 
 
-class Terminal:
+class _TerminalPrompt:
     home: str | None = None
 
     def __init__(self, sign_in: SignIn) -> None:
         self._sign_in = sign_in
 
     def signed_in(self, failure: str | None) -> None:
-        """A failure is in the log."""
+        """Nothing to show: a failure has been logged already."""
 
     def visit(self, link: str, server_url: str) -> None:
         prompts.say(f"To sign in to {bare(server_url)}, open this link:")
@@ -62,11 +62,11 @@ def pasted(url: str, text: str) -> Grant:
 async def sign_in_to(
     url: str, challenge: Challenge, sign_in: SignIn, earlier: list[Grant]
 ) -> Grant:
-    person = sign_in.person or Terminal(sign_in)
+    person = sign_in.person or _TerminalPrompt(sign_in)
     try:
         authority = await discover(url, challenge, [each.issuer for each in earlier])
         if sign_in.uses_client_credentials:
-            return await _as_ourselves(authority, challenge, sign_in, earlier)
+            return await _with_client_credentials(authority, challenge, sign_in, earlier)
         return await _through_browser(authority, challenge, sign_in, earlier, person)
     except NoOAuthError as error:
         if not sign_in.uses_client_credentials and (token := await person.token(url, str(error))):
@@ -74,10 +74,10 @@ async def sign_in_to(
         raise NoOAuthError(f"{error}. Give a bearer token with --token-env NAME") from None
 
 
-async def _as_ourselves(
+async def _with_client_credentials(
     authority: Authority, challenge: Challenge, sign_in: SignIn, earlier: list[Grant]
 ) -> Grant:
-    grant = _unissued(authority, _scopes(authority, challenge, sign_in, earlier))
+    grant = _empty_grant(authority, _scopes(authority, challenge, sign_in, earlier))
     client = known_client(authority, sign_in, earlier)
     return await tokens.renewed(replace(grant, kind="client_credentials", client=client))
 
@@ -94,7 +94,7 @@ async def _through_browser(
     scopes = _scopes(authority, challenge, sign_in, earlier)
     if scopes and "offline_access" in authority.offers("scopes") and "offline_access" not in scopes:
         scopes.append("offline_access")
-    grant, endpoint = _unissued(authority, scopes), authority.endpoint("authorization")
+    grant, endpoint = _empty_grant(authority, scopes), authority.endpoint("authorization")
     client = known_client(authority, sign_in, earlier)
     async with redirect_on(sign_in.redirect_port) as redirect:
         if client is None:
@@ -121,17 +121,14 @@ async def _through_browser(
 
 
 def _code_in(query: Mapping[str, str], state: str, authority: Authority) -> str:
-    """Until the issuer is checked, not even an error may be shown."""
+    """The authorization code. Check the issuer first: until then, even an error is untrusted."""
     if not secrets.compare_digest(query.get("state", "").encode(errors="replace"), state.encode()):
         raise SignInNeededError("the browser came back with another state than was sent")
     if "iss" in query and query["iss"] != authority.issuer:
         raise SignInNeededError(
             f"the answer's iss is {shown(query['iss'])}, and not {shown(authority.issuer)}"
         )
-    if (
-        "iss" not in query
-        and authority.metadata.get("authorization_response_iss_parameter_supported") is True
-    ):
+    if "iss" not in query and authority.declares("authorization_response_iss_parameter"):
         raise SignInNeededError("the answer lacks the iss that the authorization server declares")
     if "error" in query or not query["code"]:
         said = ": ".join(filter(None, (query.get("error"), query.get("error_description"))))
@@ -142,14 +139,14 @@ def _code_in(query: Mapping[str, str], state: str, authority: Authority) -> str:
 def _scopes(
     authority: Authority, challenge: Challenge, sign_in: SignIn, earlier: list[Grant]
 ) -> list[str]:
-    """What was asked for before is kept, so that no other operation loses its right."""
+    """Includes the scopes of the earlier grant, so that what worked before keeps working."""
     kept = next((each.scopes for each in earlier if each.issuer == authority.issuer), [])
     needed = challenge.scopes if challenge.lacks_scope else ()
     chosen = sign_in.scopes or challenge.scopes or authority.resource_scopes
     return list(dict.fromkeys((*kept, *chosen, *needed)))
 
 
-def _unissued(authority: Authority, scopes: list[str]) -> Grant:
+def _empty_grant(authority: Authority, scopes: list[str]) -> Grant:
     can_revoke = authority.metadata.get("revocation_endpoint")
     return Grant(
         mcp_replay_token=FORMAT_VERSION,

@@ -1,4 +1,4 @@
-"""What our authorization server has given out, in the shapes that Authlib asks for."""
+"""The records of the mock authorization server, with the methods that Authlib requires."""
 
 import secrets
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from mcp_replay.utils.addresses import is_loopback
 
 @dataclass(eq=False)
 class Client(ClientMixin):
+    """A registered OAuth client."""
+
     id: str
     secret: str | None
     redirect_uris: list[str] | None  # None allows any on loopback.
@@ -48,6 +50,8 @@ class Client(ClientMixin):
 
 @dataclass
 class Code(AuthorizationCodeMixin):
+    """An authorization code that has not been exchanged for a token yet."""
+
     code: str
     client: Client
     redirect_uri: str | None
@@ -64,6 +68,8 @@ class Code(AuthorizationCodeMixin):
 
 @dataclass
 class Token(TokenMixin):
+    """An issued access token's owner, scope and expiry."""
+
     client: Client
     scope: str | None
     expires: float
@@ -81,7 +87,7 @@ def is_same_secret(ours: str, given: str) -> bool:
 
 
 def _without_loopback_port(uri: str) -> tuple[str, str, str] | None:
-    """A native client may come back on any port (RFC 8252). None for another host."""
+    """A loopback URI without its port, which may vary (RFC 8252). None for other hosts."""
     try:
         parts = urlsplit(uri)
     except ValueError:

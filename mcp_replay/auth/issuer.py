@@ -1,4 +1,4 @@
-"""An authorization server on Authlib that approves at once, and keeps all in memory."""
+"""The mock OAuth server behind `--require-auth`, built on Authlib."""
 
 import secrets
 import time
@@ -17,13 +17,15 @@ GRANT_TYPES = ["authorization_code", "refresh_token", "client_credentials"]
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 _MOST_KEPT = 10_000
 _USER = "user"
-# Authlib refuses other addresses without TLS, and uses this for nothing.
-_HERE = "http://127.0.0.1/"
+# Authlib requires TLS except on loopback, and makes no other use of a request's URL.
+_DUMMY_URL = "http://127.0.0.1/"
 
 
 class Request(rfc6749.OAuth2Request[Client, str]):
+    """An HTTP request in the form that Authlib reads."""
+
     def __init__(self, method: str, headers: Mapping[str, str], fields: Mapping[str, str]) -> None:
-        super().__init__(method, _HERE, headers=headers)
+        super().__init__(method, _DUMMY_URL, headers=headers)
         self.payload = BasicOAuth2Payload(fields)
 
     @property
@@ -36,14 +38,14 @@ class Request(rfc6749.OAuth2Request[Client, str]):
 
 
 class Issuer(rfc6749.AuthorizationServer[Client, str, Answer]):
+    """An in-memory authorization server that approves every request without a consent page."""
+
     def __init__(self, lifetime: int, own_client: Client | None) -> None:
         super().__init__()
-        self.url = ""  # As the present request names us.
+        self.url = ""  # Our base URL, from the Host header of the current request.
         self.clients, self.codes = Recent[str, Client](_MOST_KEPT), Recent[str, Code](_MOST_KEPT)
-        self.by_access_token, self.by_refresh_token = (
-            Recent[str, Token](_MOST_KEPT),
-            Recent[str, Token](_MOST_KEPT),
-        )
+        self.by_access_token = Recent[str, Token](_MOST_KEPT)
+        self.by_refresh_token = Recent[str, Token](_MOST_KEPT)
         self._own_client = own_client
         generator = rfc6750.BearerTokenGenerator[Client, str](_new_token, _new_token, lifetime)
         self.register_token_generator("default", generator)
@@ -74,7 +76,7 @@ class Issuer(rfc6749.AuthorizationServer[Client, str, Answer]):
         return self.create_authorization_response(request, grant_user=_USER, grant=grant)
 
     def register(self, fields: object) -> Answer:
-        request = JsonRequest("POST", _HERE)
+        request = JsonRequest("POST", _DUMMY_URL)
         request.payload = _Json(fields)
         return self.create_endpoint_response(_Registration.ENDPOINT_NAME, request)
 
@@ -101,7 +103,7 @@ class Issuer(rfc6749.AuthorizationServer[Client, str, Answer]):
         return status or 200, body, headers
 
     def send_signal(self, name: str, *args: Any, **kwargs: Any) -> None:
-        """Nothing listens."""
+        """Authlib requires this hook. We have no subscribers."""
 
 
 def _new_token(*_: object, **__: object) -> str:
@@ -137,13 +139,9 @@ class _CodeGrant(rfc6749.AuthorizationCodeGrant[Client, str, Code]):
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
 
     def save_authorization_code(self, code: str, request: Any) -> None:
-        given = request.payload
-        self.server.codes.add(
-            code,
-            Code(
-                code, request.client, given.redirect_uri, given.scope, given.data["code_challenge"]
-            ),
-        )
+        given, client = request.payload, request.client
+        issued = Code(code, client, given.redirect_uri, given.scope, given.data["code_challenge"])
+        self.server.codes.add(code, issued)
 
     def query_authorization_code(self, code: str, client: Client) -> Code | None:
         found = self.server.codes.get(code)

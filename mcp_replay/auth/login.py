@@ -28,15 +28,14 @@ async def log_in(
     """None if the server needs no sign-in."""
 
     async def ask(more: dict[str, str]) -> tuple[int, Challenge | None]:
-        """With a probe, which opens no session."""
+        """The status and challenge for a `server/discover` request, which opens no session."""
         sent = {"accept": f"{JSON}, {EVENT_STREAM}"} | headers | more
         probe = request_message(b"1", names.PROBE, {"_meta": _META}).raw
         fetched = await (
             fetch("GET", url, sent) if is_sse else fetch("POST", url, sent | _PROBE_HEADERS, probe)
         )
-        return fetched.status, challenge_in(
-            fetched.status, fetched.headers.get("www-authenticate", "")
-        )
+        header = fetched.headers.get("www-authenticate", "")
+        return fetched.status, challenge_in(fetched.status, header)
 
     status, challenge = await ask({})
     if challenge is None and not sign_in.token and not await _offers_oauth(url):

@@ -1,4 +1,4 @@
-"""The client that we are to an authorization server."""
+"""Chooses our OAuth client identity, or registers a new one."""
 
 import msgspec
 
@@ -8,9 +8,11 @@ from mcp_replay.auth.store import SECRET_IN_BODY, SECRET_IN_HEADER, Grant, OAuth
 from mcp_replay.auth.web import fetch
 from mcp_replay.errors import SignInNeededError
 
+_AUTH_METHODS = ("none", SECRET_IN_BODY, SECRET_IN_HEADER)  # In order of preference.
+
 
 def known_client(authority: Authority, sign_in: SignIn, earlier: list[Grant]) -> OAuthClient | None:
-    """One that needs no registration. A client belongs to the issuer that it was used with."""
+    """A client that needs no registration. A client id is valid only with its own issuer."""
     if sign_in.client_id is not None:
         issuers = {
             each.issuer for each in earlier if each.client and each.client.id == sign_in.client_id
@@ -20,23 +22,17 @@ def known_client(authority: Authority, sign_in: SignIn, earlier: list[Grant]) ->
                 f"its authorization server is now {authority.issuer}, and --client-id was used "
                 "with another. If that is right, run 'mcp-replay logout' first"
             )
-        method = (
-            _auth_method(authority, (SECRET_IN_HEADER, SECRET_IN_BODY))
-            if sign_in.client_secret
-            else "none"
-        )
+        if not sign_in.client_secret:
+            return OAuthClient(sign_in.client_id, sign_in.client_secret)
+        method = _auth_method(authority, (SECRET_IN_HEADER, SECRET_IN_BODY))
         return OAuthClient(sign_in.client_id, sign_in.client_secret, method)
-    if (
-        sign_in.client_metadata_url
-        and authority.metadata.get("client_id_metadata_document_supported") is True
-    ):
+    if sign_in.client_metadata_url and authority.declares("client_id_metadata_document"):
         return OAuthClient(sign_in.client_metadata_url)
-    own = (
-        each.client
-        for each in earlier
-        if each.issuer == authority.issuer and each.kind == "authorization_code"
-    )
-    return next((each for each in own if each and each.registered_port is None), None)
+    for grant in earlier:
+        is_own = grant.issuer == authority.issuer and grant.kind == "authorization_code"
+        if is_own and grant.client and grant.client.registered_port is None:
+            return grant.client
+    return None
 
 
 async def register(
@@ -44,7 +40,7 @@ async def register(
 ) -> OAuthClient:
     if not authority.metadata.get("registration_endpoint"):
         raise NoOAuthError("its authorization server registers no clients (--client-id)")
-    method = _auth_method(authority, ("none", SECRET_IN_BODY, SECRET_IN_HEADER))
+    method = _auth_method(authority, _AUTH_METHODS)
     grants = ["authorization_code", "refresh_token"]
     may_refresh = "refresh_token" in (authority.offers("grant_types") or grants)
     wanted = {
@@ -57,10 +53,8 @@ async def register(
     }
     if scopes:  # The SDKs' servers grant a client only the scopes that it was registered with.
         wanted["scope"] = " ".join(scopes)
-    headers = {"content-type": "application/json"}
-    fetched = await fetch(
-        "POST", authority.endpoint("registration"), headers, msgspec.json.encode(wanted)
-    )
+    headers, body = {"content-type": "application/json"}, msgspec.json.encode(wanted)
+    fetched = await fetch("POST", authority.endpoint("registration"), headers, body)
     client_id, secret = fetched.fields.get("client_id"), fetched.fields.get("client_secret")
     if fetched.is_ok and not isinstance(client_id, str):
         raise NoOAuthError("its authorization server registered a client with no client_id as text")
@@ -71,12 +65,7 @@ async def register(
     if not (secret and isinstance(secret, str)):
         return OAuthClient(client_id, None, "none", port)
     given = fetched.fields.get("token_endpoint_auth_method")
-    return OAuthClient(
-        client_id,
-        secret,
-        given if given in ("none", SECRET_IN_HEADER, SECRET_IN_BODY) else method,
-        port,
-    )
+    return OAuthClient(client_id, secret, given if given in _AUTH_METHODS else method, port)
 
 
 def _auth_method(authority: Authority, ours: tuple[str, ...]) -> str:

@@ -5,26 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-# Gets a secret and its name, to keep it out of all that is written.
+# Called with a secret and its name, so that it is redacted from cassettes and logs.
 Hide = Callable[[str, str], None]
 
 
 class Person(Protocol):
-    """Who signs in."""
+    """The user interface of a sign-in: the terminal or the workbench."""
 
-    home: str | None  # Where their browser goes afterwards.
+    home: str | None  # The page that the browser is sent to after signing in.
 
     def signed_in(self, failure: str | None) -> None: ...
 
     def visit(self, link: str, server_url: str) -> None: ...
 
     async def token(self, server_url: str, why: str) -> str:
-        """Empty if they give none."""
+        """Ask the user for a bearer token. Empty if they give none."""
 
 
 @dataclass(frozen=True, slots=True)
 class SignIn:
-    """By default, a stored token is used and refreshed, and nobody is asked."""
+    """Sign-in options. The default uses and refreshes a stored token, and never prompts."""
 
     is_allowed: bool = False
     opens_browser: bool = True
@@ -35,7 +35,7 @@ class SignIn:
     uses_client_credentials: bool = False
     scopes: tuple[str, ...] = ()
     redirect_port: int = 0
-    person: Person | None = None  # None is the one at the terminal.
+    person: Person | None = None  # None means the terminal.
 
 
 def is_sendable(token: object) -> bool:
@@ -43,6 +43,6 @@ def is_sendable(token: object) -> bool:
 
 
 def typed_token(text: str) -> str | None:
-    """People paste it with its scheme. None if HTTP cannot carry it."""
+    """A pasted token without its "Bearer " prefix. None if it is not valid in a header."""
     token = text.strip().removeprefix("Bearer ").strip()
     return token if is_sendable(token) else None

@@ -22,14 +22,16 @@ SECRET_IN_HEADER, SECRET_IN_BODY = "client_secret_basic", "client_secret_post"
 
 
 class OAuthClient(msgspec.Struct, omit_defaults=True):
+    """The client id and secret that we present to an authorization server."""
+
     id: str
     secret: str | None = None
     auth_method: str = "none"
-    registered_port: int | None = None  # Of its redirect, if we registered it ourselves.
+    registered_port: int | None = None  # The redirect port, if we registered the client.
 
 
 class Grant(msgspec.Struct, omit_defaults=True, kw_only=True):
-    """A token that the user pasted has no issuer."""
+    """A stored token and what is needed to renew it. A pasted token has no issuer."""
 
     mcp_replay_token: int
     resource: str
@@ -46,10 +48,11 @@ class Grant(msgspec.Struct, omit_defaults=True, kw_only=True):
 
     @property
     def is_stale(self) -> bool:
-        """A little early, so that it does not expire on the way."""
-        return self.expires is not None and time.time() > self.expires - min(
-            30, (self.expires - self.obtained) / 10
-        )
+        """True shortly before expiry, so that the token does not expire in transit."""
+        if self.expires is None:
+            return False
+        margin = min(30, (self.expires - self.obtained) / 10)
+        return time.time() > self.expires - margin
 
     @property
     def is_renewable(self) -> bool:
@@ -68,17 +71,14 @@ def covers(resource: str, url: str) -> bool:
     """Whether the URL is the resource, or lies below it."""
     try:
         above, below = (urlsplit(each).path.rstrip("/") + "/" for each in (resource, url))
-        return (
-            origin_of(resource) == origin_of(url)
-            and below.startswith(above)
-            and "/../" not in unquote(below)
-        )
+        is_below = below.startswith(above) and "/../" not in unquote(below)
+        return is_below and origin_of(resource) == origin_of(url)
     except ValueError:
         return False
 
 
 def grants_for(url: str) -> list[Grant]:
-    """The closest resource first, and then the newest."""
+    """The grants that cover the URL: the most specific resource first, then the newest."""
     found = (_read(path) for path in sorted(_folder().glob(f"{_prefix(url)}-*.json")))
     fitting = [each for each in found if each is not None and covers(each.resource, url)]
     return sorted(
@@ -90,9 +90,8 @@ def grants_for(url: str) -> list[Grant]:
 
 def save(grant: Grant) -> None:
     try:
-        with tempfile.NamedTemporaryFile(
-            dir=private_folder(_folder()), prefix=".", delete=False
-        ) as draft:
+        folder = private_folder(_folder())
+        with tempfile.NamedTemporaryFile(dir=folder, prefix=".", delete=False) as draft:
             draft.write(msgspec.json.format(msgspec.json.encode(grant)) + b"\n")
         system.replace_file(Path(draft.name), _path(grant))
     except OSError as error:
@@ -100,7 +99,7 @@ def save(grant: Grant) -> None:
 
 
 def replace_with(grant: Grant, url: str) -> None:
-    """A token for a closer resource would go on being chosen for this URL."""
+    """Save the grant, and delete those that `grants_for` would choose before it."""
     save(grant)
     for each in grants_for(url):
         if _path(each) == _path(grant):

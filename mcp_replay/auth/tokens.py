@@ -28,10 +28,8 @@ async def obtain(grant: Grant, grant_type: str, **fields: Any) -> Grant:
         raise ServerUnavailableError(f"the token endpoint failed: {fetched.describe()}")
     if not fetched.is_ok or "error" in given:
         raise SignInNeededError(f"the token endpoint refused: {fetched.describe()}")
-    if (
-        not is_sendable(given.get("access_token"))
-        or str(given.get("token_type", "bearer")).lower() != "bearer"
-    ):
+    is_bearer = str(given.get("token_type", "bearer")).lower() == "bearer"
+    if not is_bearer or not is_sendable(given.get("access_token")):
         raise SignInNeededError("the token endpoint gave no bearer token")
     lifetime, refresh_token = str(given.get("expires_in")), given.get("refresh_token")
     has_lifetime = re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", lifetime)
@@ -60,20 +58,19 @@ async def revoke(grant: Grant) -> bool:
 
 
 async def _post(grant: Grant, url: str, body: str) -> Fetched:
-    """Where the client is not recognised, it says who it is in the other ways that servers want."""
+    """POST as the client. If it is not recognised, retry with other authentication methods."""
     assert grant.client is not None
     client = grant.client
-    # The Python SDK 1.x wants the id in every body, and to revoke, the secret's field too.
+    # The Python SDK 1.x needs client_id in every body, and client_secret too for a revocation.
     named = urlencode({"client_id": client.id, "client_secret": ""})
     others = [(SECRET_IN_HEADER, f"{body}&{named}"), (SECRET_IN_BODY, body)]
     if client.auth_method == "none":
         others = [("none", f"{body}&client_secret=")] * (url == grant.revocation_endpoint)
     refusals = []
     for method, content in dict.fromkeys([(client.auth_method, body), *others]):
+        auth = ClientAuth(client.id, client.secret, method)
         form = {"content-type": "application/x-www-form-urlencoded"}
-        _, headers, content = ClientAuth(client.id, client.secret, method).prepare(
-            "POST", url, form, content
-        )
+        _, headers, content = auth.prepare("POST", url, form, content)
         fetched = await fetch("POST", url, headers, content.encode())
         if fetched.is_ok or fetched.fields.get("error") not in _NOT_RECOGNISED:
             return fetched

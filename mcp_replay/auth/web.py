@@ -18,6 +18,8 @@ _LARGEST_BODY = 2**20
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
+    """An HTTP response, with its JSON body as `fields`."""
+
     status: int
     fields: dict[str, Any]
     headers: Mapping[str, str]
@@ -52,18 +54,16 @@ async def fetch(
                 and (chunk := await response.content.readany())
             ):
                 content += chunk
-            return Fetched(
-                response.status, rawjson.as_object(rawjson.value(bytes(content))), response.headers
-            )
+            fields = rawjson.as_object(rawjson.value(bytes(content)))
+            return Fetched(response.status, fields, response.headers)
     except (aiohttp.ClientError, TimeoutError, OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or (
-            "timed out" if isinstance(error, TimeoutError) else type(error).__name__
-        )
+        fallback = "timed out" if isinstance(error, TimeoutError) else type(error).__name__
+        cause = getattr(error, "strerror", None) or fallback
         raise ServerUnavailableError(f"cannot reach {shorten(bare(url), 200)}: {cause}") from None
 
 
 def trusted(given: object, what: str, server_url: str) -> str:
-    """A URL that a server names. It needs TLS, unless both it and the server are on loopback."""
+    """Validate a URL from a server. It needs TLS, unless it and the server are on loopback."""
     try:
         scheme, host, _ = origin_of(url := given if isinstance(given, str) else "")
     except ValueError:

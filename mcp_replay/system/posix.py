@@ -20,7 +20,7 @@ import fcntl
 
 T = TypeVar("T")
 
-STOP_SIGNALS = signal.SIGTERM, signal.SIGHUP  # Beside Ctrl-C.
+STOP_SIGNALS = signal.SIGTERM, signal.SIGHUP  # In addition to SIGINT.
 # Each lock covers one byte, so that the two do not block each other.
 _WRITING, _IN_USE = 0, 1
 
@@ -92,7 +92,7 @@ def is_pollable(descriptor: int) -> bool:
 
 
 class PipeEnd:
-    """The end that we write to. `write` raises BlockingIOError in place of waiting."""
+    """The write end of a pipe. `write` raises BlockingIOError instead of blocking."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -112,7 +112,7 @@ class PipeEnd:
     def close(self) -> None:
         """The descriptor stays open."""
 
-    def is_deserted(self) -> bool:
+    def is_reader_gone(self) -> bool:
         """Whether the reader has closed its end."""
         poll = select.poll()
         poll.register(self._descriptor, select.POLLOUT)
@@ -158,7 +158,7 @@ def typing_hidden() -> Iterator[None]:
 
 
 def open_shared(path: Path, mode: str) -> FileIO:
-    """Others may replace or delete the file while it is open."""
+    """Open a file so that other processes can still replace or delete it."""
     return FileIO(path, mode)
 
 
@@ -167,7 +167,7 @@ def replace_file(new: Path, old: Path) -> None:
 
 
 def is_replaced(status: os.stat_result, path: Path) -> bool:
-    """Or deleted, since the file with this status was opened."""
+    """Whether the file with this status has been replaced or deleted since it was opened."""
     return not status.st_nlink
 
 
@@ -185,7 +185,7 @@ def claim(descriptor: int) -> None:
 
 
 def is_claimed(path: Path) -> bool:
-    """By another process. Asking ends this process's own claim on the file."""
+    """Whether another process has claimed the file. Releases this process's own claim."""
     if not path.is_file():
         return False
     with path.open("r+b") as file:
@@ -198,7 +198,7 @@ def is_claimed(path: Path) -> bool:
 
 @contextlib.contextmanager
 def folder_held(path: Path) -> Iterator[None]:
-    """For work that renames files in it, which a lock on one of them would not outlast."""
+    """Lock a folder. A lock on a file in it would not survive the file being replaced."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         with contextlib.suppress(OSError):  # NFS locks only what is open for writing.

@@ -37,7 +37,7 @@ _BUSY_SECONDS = 3  # For a reader or a virus scanner to let go of a file.
 
 
 class ProcessGroup:
-    """A job, whose processes also end if we are killed."""
+    """A job object, whose processes also end if we are killed."""
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         import psutil
@@ -55,7 +55,7 @@ class ProcessGroup:
         psutil.Process(self.process.pid).resume()
 
     def terminate(self) -> None:
-        """There is no gentle way. The end of its stdin is all that a server is told."""
+        """Windows has no SIGTERM. A server only sees its stdin close."""
 
     def kill(self) -> None:
         win32job.TerminateJobObject(self._job, 1)
@@ -148,7 +148,7 @@ class PipeEnd:
     def close(self) -> None:
         self._work.put(None)
 
-    def is_deserted(self) -> bool:
+    def is_reader_gone(self) -> bool:
         return isinstance(self._outcome, OSError)
 
     def unread_bytes(self) -> int | None:
@@ -173,7 +173,7 @@ class PipeEnd:
 
 @contextlib.contextmanager
 def own_stdio() -> Iterator[int]:
-    """A library that looks at stdin as it loads would wait for our read of it to end."""
+    """Read stdin from a duplicate: a library that inspects it on import would block on us."""
     descriptor = os.dup(0)
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

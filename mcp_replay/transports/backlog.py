@@ -1,32 +1,34 @@
-"""Counts what waits to be sent, so that a slow reader slows the writer."""
+"""Backpressure, so that a slow reader slows the writer."""
 
 import asyncio
 
 
 class Backlog:
+    """Counts what is queued, and is congested from its limit until half has drained."""
+
     def __init__(self, limit: int = 4 * 2**20) -> None:
         self._limit = limit
         self._size = 0
-        self._relief: asyncio.Future[None] | None = None
+        self._drained: asyncio.Future[None] | None = None
 
     def add(self, size: int) -> None:
         self._size += size
 
     def remove(self, size: int) -> None:
         self._size = max(0, self._size - size)
-        if self._relief is not None and self._size <= self._limit // 2:
-            relief, self._relief = self._relief, None
-            relief.set_result(None)
+        if self._drained is not None and self._size <= self._limit // 2:
+            drained, self._drained = self._drained, None
+            drained.set_result(None)
 
     def clear(self) -> None:
         self.remove(self._size)
 
     def congestion(self) -> asyncio.Future[None] | None:
-        if self._relief is None and self._size > self._limit:
-            self._relief = asyncio.get_running_loop().create_future()
-        return self._relief
+        if self._drained is None and self._size > self._limit:
+            self._drained = asyncio.get_running_loop().create_future()
+        return self._drained
 
 
-async def relief(jam: asyncio.Future[None] | None) -> None:
-    if jam is not None:
-        await asyncio.shield(jam)  # Others wait on the same future.
+async def wait_until_drained(congestion: asyncio.Future[None] | None) -> None:
+    if congestion is not None:
+        await asyncio.shield(congestion)  # Others wait on the same future.

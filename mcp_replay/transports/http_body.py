@@ -26,7 +26,7 @@ async def read_body(content: StreamReader, declared_size: int | None, limit: int
 
 
 async def read_start(content: StreamReader, limit: int) -> bytes:
-    """Of a body that may never end: what comes in a moment."""
+    """Read what arrives within a short time, since the body may never end."""
     body = bytearray(content.read_nowait())
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_PAUSE_SECONDS):

@@ -1,4 +1,4 @@
-"""Reads lines from a file descriptor, with no task, and no faster than they are taken."""
+"""Reads a pipe from event loop callbacks, or from a thread where it cannot be polled."""
 
 import asyncio
 import os
@@ -14,6 +14,8 @@ _CHUNK = 2**16
 
 
 class LineReader:
+    """Passes each line to a callback, and pauses while the destination is congested."""
+
     def __init__(
         self,
         descriptor: int,
@@ -86,9 +88,9 @@ class LineReader:
                 self._on_line(line)
                 if self._is_closed:
                     break
-                if jam := self._destination.congestion():
+                if congestion := self._destination.congestion():
                     self._set_paused(True)
-                    return jam.add_done_callback(lambda _: self._deliver(lines))
+                    return congestion.add_done_callback(lambda _: self._deliver(lines))
         except MessageTooLargeError as error:
             self.close()
             return self._on_end(error)

@@ -1,4 +1,4 @@
-"""Writes to a file descriptor as its reader allows, with no task and no unbounded queue."""
+"""Writes to a pipe from event loop callbacks, without blocking."""
 
 import asyncio
 from collections import deque
@@ -10,10 +10,12 @@ from mcp_replay.transports.backlog import Backlog
 
 _POLL_SECONDS = 0.001
 _MOST_POLLS = 250
-_BLIND_SECONDS = 0.02  # Where the system does not say what is unread.
+_FALLBACK_PAUSE_SECONDS = 0.02  # Where the system does not say what is unread.
 
 
 class PipeWriter:
+    """Queues what the reader cannot take yet, and reports congestion when that grows."""
+
     def __init__(self, descriptor: int, on_broken: Callable[[], None]) -> None:
         self._pipe = system.PipeEnd(descriptor)
         self._on_broken = on_broken
@@ -23,11 +25,11 @@ class PipeWriter:
         self._backlog = Backlog()
         self.congestion = self._backlog.congestion
         self._on_flushed: Callable[[], None] | None = None
-        self._is_closed = self._is_watching = self._is_reader_away = False
+        self._is_closed = self._is_watching = self._is_reader_stalled = False
 
     @property
-    def is_deserted(self) -> bool:
-        return self._pipe.is_deserted()
+    def is_reader_gone(self) -> bool:
+        return self._pipe.is_reader_gone()
 
     def write(self, data: bytes) -> None:
         if self._is_closed:
@@ -48,7 +50,9 @@ class PipeWriter:
         """What is written next reaches the reader in another chunk than what came before."""
         if self._is_closed:
             return
-        self._enqueue(iter([_BLIND_SECONDS]) if self._pipe.unread_bytes() is None else None)
+        self._enqueue(
+            iter([_FALLBACK_PAUSE_SECONDS]) if self._pipe.unread_bytes() is None else None
+        )
 
     def when_flushed(self, callback: Callable[[], None]) -> None:
         self._on_flushed = callback
@@ -121,8 +125,8 @@ class PipeWriter:
 
     def _is_being_read(self, polls: int) -> bool:
         has_unread = bool(self._pipe.unread_bytes())
-        self._is_reader_away = has_unread and (self._is_reader_away or polls >= _MOST_POLLS)
-        return has_unread and not self._is_reader_away
+        self._is_reader_stalled = has_unread and (self._is_reader_stalled or polls >= _MOST_POLLS)
+        return has_unread and not self._is_reader_stalled
 
     def _watch(self, is_wanted: bool) -> None:
         if is_wanted != self._is_watching:

@@ -1,4 +1,4 @@
-"""`--require-auth`: what stands before a listener's endpoints, and asks for a token."""
+"""`--require-auth`: token checks in front of a listener's endpoints."""
 
 import time
 from urllib.parse import parse_qsl
@@ -18,12 +18,14 @@ _LARGEST_BODY = 2**16
 
 
 class BearerGate:
+    """Requires one fixed bearer token."""
+
     def __init__(self, token: str) -> None:
         self._token = token
         self._is_revoked = False
 
     async def serve(self, request: web.BaseRequest) -> web.Response | None:
-        """For the gate's own routes."""
+        """Answer a request for one of the gate's own routes, or return None."""
         return None
 
     def objection(self, request: web.BaseRequest) -> web.Response | None:
@@ -46,7 +48,7 @@ class BearerGate:
 
 
 class QueryTokenGate(BearerGate):
-    """For a listener that only our own client may use. `Authorization` is for the server behind."""
+    """Requires a token in the query, which leaves `Authorization` for the live server."""
 
     def objection(self, request: web.BaseRequest) -> web.Response | None:
         is_ours = is_same_secret(self._token, request.query.get("track", ""))
@@ -54,6 +56,8 @@ class QueryTokenGate(BearerGate):
 
 
 class OAuthGate(BearerGate):
+    """Serves the mock OAuth endpoints, and requires a token that they issued."""
+
     def __init__(self, lifetime: int, client_id: str | None, client_secret: str | None) -> None:
         own = None if client_id is None else Client(client_id, client_secret, None, GRANT_TYPES)
         self._issuer = Issuer(lifetime, own)
@@ -73,14 +77,12 @@ class OAuthGate(BearerGate):
                 answer = issuer.register(rawjson.value(body))
             case ("GET", "/authorize"):
                 fields = dict(request.query)
-                answer = _misdirected(fields, base) or issuer.authorize(
-                    Request("GET", request.headers, fields)
-                )
+                asked = Request("GET", request.headers, fields)
+                answer = _resource_error(fields, base) or issuer.authorize(asked)
             case ("POST", "/token"):
                 fields = dict(parse_qsl(body.decode(errors="replace")))
-                answer = _misdirected(fields, base) or issuer.create_token_response(
-                    Request("POST", request.headers, fields)
-                )
+                asked = Request("POST", request.headers, fields)
+                answer = _resource_error(fields, base) or issuer.create_token_response(asked)
                 if answer[0] == 200:
                     logs.info(f"issued a token for the grant {fields['grant_type']}")
             case _:
@@ -88,12 +90,10 @@ class OAuthGate(BearerGate):
         status, content, listed = answer
         headers = json_head(status).headers | {name.lower(): part for name, part in listed}
         if status >= 400:
-            logs.warning(
-                f"refused {route[1]}: {': '.join(map(str, rawjson.as_object(content).values()))}"
-            )
-        return whole_response(
-            request, Head(status, headers), msgspec.json.encode(content) if content else b""
-        )
+            cause = ": ".join(map(str, rawjson.as_object(content).values()))
+            logs.warning(f"refused {route[1]}: {cause}")
+        encoded = msgspec.json.encode(content) if content else b""
+        return whole_response(request, Head(status, headers), encoded)
 
     def challenge(self, request: web.BaseRequest) -> str:
         endpoint = "/sse" if request.path.startswith(("/sse", "/messages")) else "/mcp"
@@ -104,22 +104,19 @@ class OAuthGate(BearerGate):
         self._issuer.by_access_token.pop(_token_in(request), None)
 
     def reset(self) -> None:
-        """Its clients can get new tokens."""
+        """Nothing to restore: clients can get new tokens."""
 
     def _is_valid(self, token: str) -> bool:
         issued = self._issuer.by_access_token.get(token)
         return issued is not None and issued.expires > time.monotonic()
 
 
-def _misdirected(fields: dict[str, str], base: str) -> Answer | None:
+def _resource_error(fields: dict[str, str], base: str) -> Answer | None:
     if "resource" not in fields:
         logs.warning("the client named no resource, which the specification requires")
     elif fields["resource"].rstrip("/").lower() not in (base, f"{base}/mcp", f"{base}/sse"):
-        return (
-            400,
-            {"error": "invalid_target", "error_description": f"the resource is {base}/mcp"},
-            [],
-        )
+        error = {"error": "invalid_target", "error_description": f"the resource is {base}/mcp"}
+        return 400, error, []
     return None
 
 
@@ -129,5 +126,5 @@ def _token_in(request: web.BaseRequest) -> str:
 
 
 def _base_of(request: web.BaseRequest) -> str:
-    """The guard has checked the Host."""
+    """The Host header is safe to use: `HostCheck` has accepted it."""
     return f"http://{request.host.lower()}"

@@ -1,4 +1,4 @@
-"""Where clients reach us."""
+"""Listener settings."""
 
 import errno
 import os
@@ -17,17 +17,19 @@ if TYPE_CHECKING:
 
 LOOPBACK = "127.0.0.1"
 
-# Gets the URL, in place of stdout, and a function that stops the listener from any thread.
+# Called with the URL, which is then not printed, and a thread-safe stop function.
 OnListening = Callable[[str, Callable[[], None]], None]
 
 
 class ListenerConfig(msgspec.Struct, frozen=True):
+    """Where a listener accepts clients, and which requests it lets in."""
+
     port: int | None = None  # None is stdio.
     host: str = LOOPBACK
     allowed_hosts: Sequence[str] = ()
     allowed_origins: Sequence[str] = ()
     limit: int = DEFAULT_MAX_MESSAGE_SIZE
-    is_quiet: bool = False  # The URL is for a program only.
+    is_quiet: bool = False  # Print the URL, but do not log it.
     gate: "BearerGate | None" = None
 
     def bind(self) -> socket.socket | None:

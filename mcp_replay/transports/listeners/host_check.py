@@ -9,6 +9,8 @@ from mcp_replay.utils.addresses import is_loopback
 
 
 class HostCheck:
+    """Checks a request's Host and Origin headers against the allowed ones."""
+
     def __init__(self, bound_host: str, hosts: Sequence[str], origins: Sequence[str]) -> None:
         self._hosts = {_host_name(host) or host.lower() for host in (bound_host, *hosts)}
         self._origins = {origin.lower().rstrip("/") for origin in origins}
@@ -38,7 +40,7 @@ class HostCheck:
 
 
 def cors_headers(request_headers: Mapping[str, str]) -> dict[str, str]:
-    """For a request that the guard has let through."""
+    """The CORS headers for a request that `HostCheck` has accepted."""
     if "origin" not in request_headers:
         return {}
     return {

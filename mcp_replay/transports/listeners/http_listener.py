@@ -1,6 +1,7 @@
-"""Serves any number of clients on a port: Streamable HTTP at /mcp, and HTTP+SSE at /sse."""
+"""The HTTP server: Streamable HTTP at /mcp, and HTTP+SSE at /sse."""
 
 import asyncio
+import contextlib
 import logging
 import socket
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from mcp_replay.protocol.eras import era_of
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Source, Transport
 from mcp_replay.protocol.http import MOVED, NEEDS_JSON, Head, HttpRequest
 from mcp_replay.protocol.message import Message
-from mcp_replay.transports.backlog import relief
+from mcp_replay.transports.backlog import wait_until_drained
 from mcp_replay.transports.listeners.config import ListenerConfig, OnListening
 from mcp_replay.transports.listeners.host_check import HostCheck
 from mcp_replay.transports.listeners.http_reply import HttpReply
@@ -24,10 +25,10 @@ from mcp_replay.transports.listeners.http_response import (
 )
 from mcp_replay.transports.listeners.http_sessions import HttpSessions
 from mcp_replay.transports.listeners.open_sessions import OpenSessions
-from mcp_replay.transports.listeners.port import Port
 from mcp_replay.transports.listeners.sse_listener import SseEndpoints
 from mcp_replay.utils import logs
 
+_SHUTDOWN_SECONDS = 0.5
 _METHODS = {
     "/mcp": ("POST", "GET", "DELETE"),
     "/sse": ("GET",),
@@ -40,6 +41,8 @@ _SILENT = logging.Logger("aiohttp", logging.CRITICAL)
 
 
 class HttpListener:
+    """Serves any number of clients on a port."""
+
     def __init__(
         self,
         source: Source,
@@ -74,7 +77,7 @@ class HttpListener:
             max_field_size=2**16,
             max_line_size=2**16,
         )
-        self._port = Port(server, self._socket)
+        self._port = _Port(server, self._socket)
         await self._port.open()
         self._announce()
         await self._stopping.wait()
@@ -98,7 +101,7 @@ class HttpListener:
             self._outage = asyncio.create_task(outage())
 
     def refuse_exit(self, seconds: float) -> None:
-        """No client of a port can tell."""
+        """Nothing to do: an HTTP client cannot see whether the process exits."""
 
     def _announce(self) -> None:
         host, port = self._config.host, self._socket.getsockname()[1]
@@ -194,8 +197,44 @@ class HttpListener:
         reply = HttpReply(exchange, era, connection)
         connection.admit(reply)
         try:
-            await relief(connection.session.congestion())
+            await wait_until_drained(connection.session.congestion())
             connection.session.send(exchange, reply)
             return await reply.deliver(request)
         finally:
             connection.release(reply)
+
+
+class _Port:
+    """A listening socket that can refuse connections for a while without giving up its port."""
+
+    def __init__(self, server: web.Server, bound: socket.socket) -> None:
+        self._server = server
+        self._socket = bound
+        self._accepting: asyncio.Server | None = None
+
+    async def open(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._accepting = await loop.create_server(self._server, sock=self._socket, backlog=1024)
+
+    def refuse(self) -> None:
+        """Drop every connection. A socket that is bound and does not listen refuses new ones."""
+        family, address = self._socket.family, self._socket.getsockname()
+        self._close()
+        self._socket = socket.socket(family)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._socket.bind(address)
+        for connection in self._server.connections:
+            if connection.transport is not None:
+                connection.transport.abort()
+
+    async def shut_down(self) -> None:
+        self._close()
+        self._server.pre_shutdown()
+        await self._server.shutdown(_SHUTDOWN_SECONDS)
+
+    def _close(self) -> None:
+        if self._accepting is not None:
+            self._accepting.close()
+            self._accepting = None
+        with contextlib.suppress(OSError):
+            self._socket.close()

@@ -1,4 +1,4 @@
-"""The reply to one Streamable HTTP request. Where the server gave no head, it chooses one."""
+"""Maps a server's messages to Streamable HTTP responses."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -32,6 +32,8 @@ class HeadObserver(Protocol):
 
 
 class HttpReply:
+    """The reply to one request. Chooses the status and headers if the server gave none."""
+
     def __init__(self, exchange: Exchange, era: Era, observer: HeadObserver) -> None:
         self.exchange = exchange
         self.response = PendingResponse()
@@ -109,12 +111,10 @@ class HttpReply:
         if request is None or request.kind == "noise":
             return json_head(400)
         if self._era == "stateless":
-            return (
-                json_head(_status_of(first, request)) if first.kind == "response" else STREAM_HEAD
-            )
-        is_whole = len(first.response_keys) >= len(self._unanswered) and bool(first.items) == bool(
-            request.items
-        )
+            is_answer = first.kind == "response"
+            return json_head(_status_of(first, request)) if is_answer else STREAM_HEAD
+        is_same_form = bool(first.items) == bool(request.items)  # Both are batches, or neither.
+        is_whole = is_same_form and len(first.response_keys) >= len(self._unanswered)
         head = json_head(200) if is_whole or self._takes_only_json() else STREAM_HEAD
         if request.method == "initialize" and not first.is_error:
             return Head(head.status, head.headers | {SESSION_HEADER: ""})

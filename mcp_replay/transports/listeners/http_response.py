@@ -1,4 +1,4 @@
-"""An HTTP response that is filled by calls which return at once, and sent by its handler."""
+"""Helpers for reading aiohttp requests and building responses."""
 
 import asyncio
 from collections import deque
@@ -20,6 +20,8 @@ _MESSAGE_EVENT = SseFields(event="message")
 
 
 class PendingResponse:
+    """A response that is written without blocking, and sent by its request handler."""
+
     def __init__(self) -> None:
         self.head: Head | None = None
         self.is_ended = False
@@ -42,9 +44,8 @@ class PendingResponse:
 
     def write_body(self, message: Message) -> None:
         if isinstance(message, Distorted):
-            self._write_pieces(
-                message.render(Framing(after=b"\n" if self.head and self.head.is_open else b""))
-            )
+            after = b"\n" if self.head and self.head.is_open else b""
+            self._write_pieces(message.render(Framing(after=after)))
         else:
             self.write(message.raw)
 
@@ -134,9 +135,8 @@ def refusal(
     request: web.BaseRequest, status: int, text: str, headers: dict[str, str] | None = None
 ) -> web.Response:
     error = error_response(b"", names.INVALID_REQUEST, f"mcp-replay: {text}")
-    return whole_response(
-        request, Head(status, json_head(status).headers | (headers or {})), error.raw
-    )
+    head = Head(status, json_head(status).headers | (headers or {}))
+    return whole_response(request, head, error.raw)
 
 
 def headers_of(request: web.BaseRequest) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The sessions of the Streamable HTTP listener, and which request belongs to which."""
+"""The sessions of the Streamable HTTP listener."""
 
 import asyncio
 import secrets
@@ -20,6 +20,8 @@ Key = str | tuple[str, Era]  # A session id, or the track and era of clients tha
 
 
 class HttpSessions:
+    """Finds or opens the session of each request, and closes idle sessions."""
+
     def __init__(
         self, source: Source, open_sessions: OpenSessions, *, server_owns_ids: bool
     ) -> None:
@@ -50,7 +52,7 @@ class HttpSessions:
         self._idle_since.pop(connection, None)
 
     def _sweep(self) -> None:
-        """End the sessions that have been left, the longest idle first."""
+        """Close expired or surplus idle sessions, the longest idle first."""
         loop = asyncio.get_running_loop()
         if self._sweep_timer is not None:
             self._sweep_timer.cancel()
@@ -82,13 +84,13 @@ class HttpConnection:
     def register(self, key: Key) -> None:
         if (former := self._sessions.by_key.get(key)) is not None:
             former._unregister()
-            former._review()
+            former._close_if_unreachable()
         self._key = key
         self._sessions.by_key[key] = self
 
     def admit(self, reply: HttpReply) -> None:
         self._replies[reply] = None
-        self._review()
+        self._close_if_unreachable()
 
     def release(self, reply: HttpReply) -> None:
         del self._replies[reply]
@@ -96,18 +98,15 @@ class HttpConnection:
             self._listening.remove(reply)
         if not reply.is_finished:
             self.session.abandon(reply.exchange)
-        self._review()
+        self._close_if_unreachable()
 
     def on_head(self, reply: HttpReply, head: Head) -> Head:
         method = reply.exchange.method
         if method == "initialize" and self._key is None and head.is_ok and not self._is_over:
-            session_id = head.headers.get(SESSION_HEADER)
-            is_sessionless = session_id is None
-            self.register(
-                (self._track, "handshake")
-                if is_sessionless
-                else session_id or secrets.token_hex(16)
-            )
+            if (session_id := head.headers.get(SESSION_HEADER)) is None:
+                self.register((self._track, "handshake"))
+            else:
+                self.register(session_id or secrets.token_hex(16))
         if head.headers.get(SESSION_HEADER) == "":
             headers = {name: part for name, part in head.headers.items() if name != SESSION_HEADER}
             if isinstance(self._key, str):
@@ -131,7 +130,7 @@ class HttpConnection:
     def ended(self, ending: Ending) -> None:
         self._is_over = True
         self._unregister()
-        self._review()
+        self._close_if_unreachable()
         for reply in self._listening:
             reply.finish(STOPPED)
         self._sessions.open_sessions.remove(self, ending)
@@ -144,8 +143,8 @@ class HttpConnection:
         if self._key is not None and self._sessions.by_key.get(self._key) is self:
             del self._sessions.by_key[self._key]
 
-    def _review(self) -> None:
-        """End a session that no request can reach any more."""
+    def _close_if_unreachable(self) -> None:
+        """Close the session if no request can reach it, or else start its idle timer."""
         self._sessions.note_not_idle(self)
         if self._replies or self._is_over:
             return

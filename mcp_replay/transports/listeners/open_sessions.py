@@ -1,4 +1,4 @@
-"""The open sessions of an HTTP listener, so that none outlives it."""
+"""Makes sure that no session outlives its HTTP listener."""
 
 import asyncio
 
@@ -9,6 +9,8 @@ _CLOSE_SECONDS = 5
 
 
 class OpenSessions:
+    """The sessions that are open on either HTTP transport."""
+
     def __init__(self) -> None:
         self.failure: Ending | None = None
         self._sessions: dict[Client, Session] = {}

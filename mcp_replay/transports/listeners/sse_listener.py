@@ -1,4 +1,4 @@
-"""The HTTP+SSE endpoints: GET /sse opens a session, and POST /messages speaks in it."""
+"""The listener's side of the HTTP+SSE transport."""
 
 import asyncio
 import secrets
@@ -10,7 +10,7 @@ from mcp_replay.protocol.exchange import Ending, Exchange, Source, Transport
 from mcp_replay.protocol.http import STREAM_HEAD, Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields, encode_event
-from mcp_replay.transports.backlog import relief
+from mcp_replay.transports.backlog import wait_until_drained
 from mcp_replay.transports.listeners.channel_reply import ChannelReply
 from mcp_replay.transports.listeners.http_response import (
     PendingResponse,
@@ -25,6 +25,8 @@ _AFTER_PROGRESS_SECONDS = 0.02
 
 
 class SseEndpoints:
+    """Handles GET /sse, which opens a session, and POST /messages, which sends to one."""
+
     def __init__(
         self, source: Source, open_sessions: OpenSessions, *, server_accepts_posts: bool
     ) -> None:
@@ -34,13 +36,11 @@ class SseEndpoints:
         self._connections: dict[str, _SseConnection] = {}
 
     async def open_stream(self, request: web.BaseRequest) -> web.StreamResponse:
-        session_id = secrets.token_hex(16)
-        connection = _SseConnection(
-            self._source, self._open_sessions, headers_of(request), session_id
-        )
+        session_id, headers = secrets.token_hex(16), headers_of(request)
+        connection = _SseConnection(self._source, self._open_sessions, headers, session_id)
         self._connections[session_id] = connection
         try:
-            await relief(connection.session.congestion())
+            await wait_until_drained(connection.session.congestion())
             if (ending := connection.ending) is not None and ending.how == "failed":
                 return refusal(request, ending.status or 502, ending.describe())
             return await connection.response.deliver(request)
@@ -54,7 +54,7 @@ class SseEndpoints:
             return refusal(request, 404, "no such session: open GET /sse first")
         if "authorization" in request.headers:  # The client may have refreshed its token.
             connection.headers["authorization"] = request.headers["authorization"]
-        await relief(connection.session.congestion())
+        await wait_until_drained(connection.session.congestion())
         reply = _PostReply(message, connection)
         connection.session.send(Exchange(message), reply)
         if self._server_accepts_posts:
@@ -103,7 +103,7 @@ class _SseConnection:
 
 
 class _PostReply(ChannelReply):
-    """An HTTP+SSE server's refusal of a POST is passed on as one, if ours is still unanswered."""
+    """Relays an HTTP+SSE server's refusal of a POST, unless we have already accepted it."""
 
     def __init__(self, request: Message, connection: _SseConnection) -> None:
         super().__init__(request, connection)

@@ -1,4 +1,4 @@
-"""Serves one client on our stdin and stdout."""
+"""The listener's side of the stdio transport."""
 
 import asyncio
 import contextlib
@@ -19,25 +19,27 @@ from mcp_replay.transports.pipe_writer import PipeWriter
 from mcp_replay.utils import logs
 
 _STDOUT = 1
-_LAST_WORDS_SECONDS = 0.5
-_DESERTION_SECONDS = 2  # As long as SDK clients wait between the EOF and their SIGTERM.
+_FLUSH_SECONDS = 0.5
+_READER_CHECK_SECONDS = 2  # SDK clients wait this long between EOF and SIGTERM.
 
 
 class StdioListener:
+    """Serves one client on our stdin and stdout."""
+
     transport: Transport = "stdio"
 
     def __init__(self, source: Source, limit: int) -> None:
         self.headers: dict[str, str] = {}
         self._loop = asyncio.get_running_loop()
         self._done: asyncio.Future[Ending] = self._loop.create_future()
-        self._leaving = contextlib.ExitStack()
-        self._stdin = self._leaving.enter_context(system.own_stdio())
+        self._cleanup = contextlib.ExitStack()
+        self._stdin = self._cleanup.enter_context(system.own_stdio())
         self._writer = PipeWriter(_STDOUT, self.stop)
         self._follows_progress = self._is_ended = self._is_at_eof = self._is_stopping = False
         self._ending: Ending | None = None  # Set once all is written.
         self._failure: MessageTooLargeError | None = None
         self._crash: Ending | None = None
-        self._stubborn_seconds = 0.0
+        self._exit_delay = 0.0
         self._session = source(self)
         self._reader = LineReader(self._stdin, limit, self._session, self._on_line, self._on_eof)
 
@@ -49,7 +51,7 @@ class StdioListener:
         finally:
             self._reader.close()
             self._writer.close()
-            self._leaving.close()
+            self._cleanup.close()
         if self._failure:
             raise self._failure
         return ending
@@ -58,7 +60,7 @@ class StdioListener:
         self._is_stopping = True
         self._finish()
         self._reader.close()
-        self._loop.call_later(_LAST_WORDS_SECONDS, self._give_up_on_reader)
+        self._loop.call_later(_FLUSH_SECONDS, self._give_up_on_reader)
         if not self._is_ended:
             self._session.stop()
 
@@ -67,7 +69,7 @@ class StdioListener:
         self.stop()
 
     def refuse_exit(self, seconds: float) -> None:
-        self._stubborn_seconds = seconds
+        self._exit_delay = seconds
         system.on_signal(signal.SIGTERM, lambda: self._loop.call_later(seconds, self.stop))
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
@@ -89,11 +91,11 @@ class StdioListener:
     def ended(self, ending: Ending) -> None:
         self._is_ended = True
         self._reader.close()
-        self._writer.when_flushed(lambda: self._leave(ending))
+        self._writer.when_flushed(lambda: self._finish_after_delay(ending))
 
-    def _leave(self, ending: Ending) -> None:
-        # A server behind us has had the EOF and gone, but the client must not see that yet.
-        seconds = self._stubborn_seconds if self._is_at_eof and not self._is_stopping else 0
+    def _finish_after_delay(self, ending: Ending) -> None:
+        # Under `refuse_exit`, the client must not see yet that the server exited at EOF.
+        seconds = self._exit_delay if self._is_at_eof and not self._is_stopping else 0
         self._ending = self._crash or ending
         self._loop.call_later(seconds, self._finish)
 
@@ -105,7 +107,7 @@ class StdioListener:
         if self._is_ended or self._writer.congestion():
             self._writer.close()
         else:
-            self._loop.call_later(_LAST_WORDS_SECONDS, self._give_up_on_reader)
+            self._loop.call_later(_FLUSH_SECONDS, self._give_up_on_reader)
 
     def _on_line(self, line: bytes) -> None:
         message = Message(line)
@@ -118,12 +120,12 @@ class StdioListener:
             self.send(error_response(b"", names.INVALID_REQUEST, f"mcp-replay: {error}"))
         if not self._is_ended:
             self._session.close()
-        self._loop.call_later(_DESERTION_SECONDS, self._stop_if_deserted)
+        self._loop.call_later(_READER_CHECK_SECONDS, self._stop_if_reader_gone)
 
-    def _stop_if_deserted(self) -> None:
+    def _stop_if_reader_gone(self) -> None:
         """Pending answers are not worth waiting for once nobody can read them."""
-        if self._writer.is_deserted and not self._stubborn_seconds:
+        if self._writer.is_reader_gone and not self._exit_delay:
             self._writer.close()
             self.stop()
         else:
-            self._loop.call_later(_DESERTION_SECONDS, self._stop_if_deserted)
+            self._loop.call_later(_READER_CHECK_SECONDS, self._stop_if_reader_gone)

@@ -43,11 +43,11 @@ class _Bridge:
         self._waiting: deque[BridgedCall] = deque()
         self._backlog = Backlog()
         self._calls: dict[BridgedCall, None] = {}
-        self._barrier: object = None  # What later messages must not overtake.
+        self._barrier: object = None  # A call or stream that later messages must wait for.
         self._listening: ResumingStream | None = None
-        self._is_closing = self._is_leaving = self._has_succeeded = False
+        self._is_closing = self._is_closed = self._has_succeeded = False
         self._failure: Ending | None = None
-        self._session = source(_Upward(self))
+        self._session = source(_BridgeClient(self))
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         message = exchange.message
@@ -65,14 +65,14 @@ class _Bridge:
 
     def close(self) -> None:
         self._is_closing = True
-        self._leave_if_drained()
+        self._close_if_drained()
 
     def stop(self) -> None:
         self._is_closing = True
         waiting, self._waiting = self._waiting, deque()
         for call in (*waiting, *self._calls):
             call.stop()
-        self._leave_if_drained()
+        self._close_if_drained()
 
     def congestion(self) -> asyncio.Future[None] | None:
         return self._backlog.congestion() or self._session.congestion()
@@ -91,7 +91,7 @@ class _Bridge:
             if request.method == "initialize" or request.kind == "notification":
                 self._barrier = call
             self._post(call)
-        self._leave_if_drained()
+        self._close_if_drained()
 
     def _post(self, call: BridgedCall) -> None:
         self._calls[call] = None
@@ -112,9 +112,8 @@ class _Bridge:
     def _on_done(self, call: BridgedCall, ending: Ending) -> None:
         self._calls.pop(call, None)
         status = call.head.status if call.head else None
-        is_in_session = (
-            self._headers.has_session and names.PROTOCOL_VERSION not in call.request.meta
-        )
+        is_stateless = names.PROTOCOL_VERSION in call.request.meta
+        is_in_session = self._headers.has_session and not is_stateless
         if status == 404 and is_in_session and self._failure is not _EXPIRED:
             # Only the client can open another session, and only by starting us again.
             self._failure = _EXPIRED
@@ -150,12 +149,12 @@ class _Bridge:
         self._loop.call_later(_STREAM_WAIT_SECONDS, proceed)
         stream.open(self._headers.get(None))
 
-    def _leave_if_drained(self) -> None:
-        if not self._is_closing or self._is_leaving or self._waiting:
+    def _close_if_drained(self) -> None:
+        if not self._is_closing or self._is_closed or self._waiting:
             return
         if any(call.request.method != names.LISTEN for call in self._calls):
             return
-        self._is_leaving = True
+        self._is_closed = True
         for call in list(self._calls):
             call.stop()
         if self._listening is not None:
@@ -166,7 +165,7 @@ class _Bridge:
         self._session.close()
 
 
-class _Upward:
+class _BridgeClient:
     """The bridge, as the client that the live server sees."""
 
     def __init__(self, bridge: _Bridge) -> None:

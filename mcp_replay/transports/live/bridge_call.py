@@ -1,4 +1,4 @@
-"""One message of a channel client, as a POST."""
+"""The POST requests of the bridge."""
 
 from asyncio import Future
 from collections.abc import Callable
@@ -15,6 +15,8 @@ _MOST_PAGES = 100
 
 
 class BridgedCall:
+    """Posts one message, and retries it if it lacked the headers that its tool requires."""
+
     def __init__(
         self,
         session: Session,

@@ -20,6 +20,8 @@ from mcp_replay.protocol.tools import ToolCatalogue
 
 
 class BridgeHeaders:
+    """Builds the bridge's requests from the session id, version and tools seen so far."""
+
     def __init__(self, client_headers: dict[str, str]) -> None:
         self.tools = ToolCatalogue()
         self._client_headers = client_headers

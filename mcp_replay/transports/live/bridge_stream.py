@@ -11,7 +11,7 @@ from mcp_replay.transports.live.bridge_headers import BridgeHeaders
 
 _MOST_ATTEMPTS = 3  # In a row, with no event between them.
 _DEFAULT_RETRY_MS = 1000
-_LINGER_SECONDS = 0.25  # For a response that has nothing left to say.
+_LINGER_SECONDS = 0.25  # Before closing a response that has delivered its answers.
 
 
 class ResumingStream:
@@ -68,11 +68,10 @@ class ResumingStream:
         self._unanswered -= len(message.response_keys) if message else 0
         self._outlet.send(message, event)
         # Servers leave a resumed stream open after its answer.
-        if is_get and not self._is_listening and self._unanswered <= 0:
+        is_answered = self._unanswered <= 0
+        if is_get and not self._is_listening and is_answered:
             self._end()
-        elif (
-            self._head and self._head.holds_many and (self._unanswered <= 0 or not self._head.is_ok)
-        ):
+        elif self._head and self._head.holds_many and (is_answered or not self._head.is_ok):
             self._end_soon()
 
     def _end_soon(self) -> None:
@@ -89,9 +88,8 @@ class ResumingStream:
             self._timer.cancel()
         is_refused = self._head is not None and not self._is_accepted()
         is_resumable = self._is_listening or (self._unanswered > 0 and self._last_event_id)
-        if is_refused or ending.how == "stopped" or not is_resumable:
-            return self._on_end(ending)
-        if self._attempts >= _MOST_ATTEMPTS:
+        has_attempts = self._attempts < _MOST_ATTEMPTS
+        if is_refused or ending.how == "stopped" or not (is_resumable and has_attempts):
             return self._on_end(ending)
         self._attempts += 1
         resumption = self._headers.get(self._last_event_id)

@@ -1,4 +1,4 @@
-"""A live server on Streamable HTTP. Each exchange is relayed as the request that it was."""
+"""The source for a live server on Streamable HTTP."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -9,15 +9,16 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
-from mcp_replay.transports.backlog import Backlog, relief
+from mcp_replay.transports.backlog import Backlog, wait_until_drained
 from mcp_replay.transports.http_body import is_one_message, read_body, read_pieces, read_start
-from mcp_replay.transports.live.upstream import Upstream, head_of
-from mcp_replay.transports.urls import with_query
+from mcp_replay.transports.live.upstream import Upstream, head_of, with_query
 
 _MOST_IN_FLIGHT = 512
 
 
 class HttpSession:
+    """Relays each exchange as its own HTTP request."""
+
     def __init__(self, upstream: Upstream, client: Client) -> None:
         self._upstream = upstream
         self._client = client
@@ -68,7 +69,7 @@ class HttpSession:
                     if exchange not in self._relays:
                         return
                     reply.send(message, fields)
-                    await relief(reply.congestion())
+                    await wait_until_drained(reply.congestion())
         except Exception as error:
             self._finish(exchange, upstream.ending_of(error))
         else:

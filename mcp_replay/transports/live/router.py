@@ -33,6 +33,8 @@ _QUIET_METHODS = ("initialize", "ping", names.PROBE, names.LISTEN)
 
 @dataclass(eq=False, slots=True)
 class RoutedCall:
+    """An exchange that was sent on a channel, with the answers that it still awaits."""
+
     exchange: Exchange
     reply: Reply
     request: Message
@@ -49,6 +51,8 @@ class RoutedCall:
 
 
 class Router:
+    """Tracks a session's open calls, and delivers each server message to the right reply."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._calls: dict[Exchange, RoutedCall] = {}
@@ -67,7 +71,7 @@ class Router:
         return any(call.request.method != names.LISTEN for call in self._calls.values())
 
     def admit(self, exchange: Exchange, reply: Reply) -> RoutedCall | None:
-        """The call to send to the server, which is then `accepted` or `finish`ed."""
+        """Register an exchange. The caller sends the call, then calls `accepted` or `finish`."""
         request = exchange.message
         if request is None:
             self._answer_for_server(exchange, reply)
@@ -106,7 +110,7 @@ class Router:
         if keys:
             self._note_answers(call, keys)
         elif message.method == names.CANCELLED and call.request.method == names.LISTEN:
-            self._set_aside(call)
+            self._mark_cancelled(call)
             if self._client.transport == "http":
                 self.finish(call, STOPPED)
         return None
@@ -118,7 +122,7 @@ class Router:
         if call is None:
             return None
         call.reply = DISCARD
-        self._set_aside(call)
+        self._mark_cancelled(call)
         if era_of(exchange) == "handshake":
             return None
         return notification(names.CANCELLED, {"requestId": rawjson.value(call.sent.id)})
@@ -143,7 +147,7 @@ class Router:
             self._streams.popitem()[1].finish(STOPPED)
 
     def _answer_for_server(self, exchange: Exchange, reply: Reply) -> None:
-        """A channel has no GET and no DELETE."""
+        """Answer a GET or DELETE ourselves, since a channel has neither."""
         has_session = exchange.http is not None and exchange.http.session_id is not None
         if has_session and exchange.method == "GET":
             self._streams[exchange] = reply
@@ -170,11 +174,11 @@ class Router:
         key = notice.request.cancelled_key
         found = [call for call in self._calls.values() if call.request.id_key == key]
         if len(found) == 1:
-            self._set_aside(found[0])
+            self._mark_cancelled(found[0])
             if found[0].sent is not found[0].request:
                 notice.sent = notice.request.with_value(("params", "requestId"), found[0].sent.id)
 
-    def _set_aside(self, call: RoutedCall) -> None:
+    def _mark_cancelled(self, call: RoutedCall) -> None:
         self._calls.pop(call.exchange, None)
         self._cancelled[call] = None
         if len(self._cancelled) > _MOST_CANCELLED:
@@ -184,7 +188,7 @@ class Router:
         awaited = len(call.unanswered)
         for key in keys:
             self._forget(call, key)
-        if len(call.unanswered) in (0, awaited):  # An answer that names none refuses all.
+        if len(call.unanswered) in (0, awaited):  # An answer with no known id ends them all.
             self.finish(call, CLOSED)
 
     def _forget(self, call: RoutedCall, key: bytes) -> None:

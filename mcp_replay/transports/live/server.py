@@ -1,4 +1,4 @@
-"""A live server: how it is named, and whether it is there."""
+"""Describes and validates live servers."""
 
 import os
 import re
@@ -22,6 +22,8 @@ CONNECT_SECONDS = 10
 
 @dataclass(frozen=True, slots=True)
 class Server:
+    """How to start or reach a live server."""
+
     transport: Transport
     command: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)  # Added to ours.
@@ -29,8 +31,8 @@ class Server:
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     sign_in: SignIn | None = field(default_factory=SignIn)  # None adds no token of ours.
-    on_stderr: Callable[[str], None] | None = None  # Gets each line. Without it, ours is shared.
-    secrets: dict[str, str] = field(default_factory=dict, repr=False)  # Among the above, by name.
+    on_stderr: Callable[[str], None] | None = None  # Gets each line; None inherits ours.
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)  # Values to redact, by name.
     config: tuple[str, str] | None = None  # The file and the entry that it came from.
 
     @property

@@ -34,6 +34,6 @@ def for_any_client(source: Source, server: Server) -> Source:
 
 @contextlib.asynccontextmanager
 async def connected(server: Server, redactor: Redactor) -> AsyncIterator[Source]:
-    """For a client of ours that needs no other stage."""
+    """A source for our own client commands, with no recording or faults."""
     async with live_source(server, DEFAULT_MAX_MESSAGE_SIZE, redactor) as live:
         yield for_any_client(live, server)

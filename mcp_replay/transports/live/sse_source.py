@@ -1,4 +1,4 @@
-"""A live server on HTTP+SSE: one event stream for each session, and a POST for each message."""
+"""The source for a live server on HTTP+SSE."""
 
 import asyncio
 
@@ -8,16 +8,17 @@ from mcp_replay.errors import SIGN_IN_NEEDED, McpReplayError
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply
 from mcp_replay.protocol.http import EVENT_STREAM, JSON, RESUME_HEADER
 from mcp_replay.protocol.message import Message
-from mcp_replay.transports.backlog import Backlog, relief
+from mcp_replay.transports.backlog import Backlog, wait_until_drained
 from mcp_replay.transports.http_body import read_body
 from mcp_replay.transports.live.router import RoutedCall, Router
 from mcp_replay.transports.live.server import CONNECT_SECONDS
-from mcp_replay.transports.live.upstream import Upstream, head_of
-from mcp_replay.transports.urls import resolved
+from mcp_replay.transports.live.upstream import Upstream, head_of, resolved
 from mcp_replay.utils.prompts import wait_for_first
 
 
 class SseSession:
+    """Reads one event stream, and posts each message to the endpoint that it announces."""
+
     def __init__(self, upstream: Upstream, client: Client) -> None:
         self._upstream = upstream
         self._client = client
@@ -66,25 +67,21 @@ class SseSession:
 
     async def _listen(self) -> None:
         upstream, headers = self._upstream, self._headers | {"accept": EVENT_STREAM}
-        timer = asyncio.create_task(self._give_up_in_time())
+        timer = asyncio.create_task(self._fail_without_endpoint())
         try:
-            async with await upstream.request(
-                "GET", upstream.url, headers, None, self._cookies
-            ) as response:
+            sent = upstream.request("GET", upstream.url, headers, None, self._cookies)
+            async with await sent as response:
                 head = head_of(response)
                 if not (head.is_ok and head.is_stream):
-                    return self._end(
-                        _refusal(
-                            head.status, " in place of an event stream. Check --url and --transport"
-                        )
-                    )
+                    detail = " in place of an event stream. Check --url and --transport"
+                    return self._end(_refusal(head.status, detail))
                 async for fields, data in upstream.events(response):
                     if fields.event == "endpoint":
                         self._open(response.url, data.decode(errors="replace"))
                     elif data and self._ending is None:
                         self._router.route(Message(data), fields)
                         self._end_if_drained()
-                        await relief(self._router.congestion())
+                        await wait_until_drained(self._router.congestion())
         except Exception as error:
             return self._end(upstream.ending_of(error))
         finally:
@@ -100,7 +97,7 @@ class SseSession:
             self._opened.set_result(None)
             self._tasks.append(asyncio.create_task(self._post_in_order(endpoint)))
 
-    async def _give_up_in_time(self) -> None:
+    async def _fail_without_endpoint(self) -> None:
         await wait_for_first([self._opened], CONNECT_SECONDS)
         if not self._opened.done():
             reason = "the server sent no endpoint event; for Streamable HTTP, use --transport http"
@@ -111,9 +108,8 @@ class SseSession:
             message, call = await self._outbox.get()
             headers = self._headers | {"accept": "*/*", "content-type": JSON}
             try:
-                async with await self._upstream.request(
-                    "POST", endpoint, headers, message.raw, self._cookies
-                ) as posted:
+                sent = self._upstream.request("POST", endpoint, headers, message.raw, self._cookies)
+                async with await sent as posted:
                     await read_body(posted.content, posted.content_length, self._upstream.limit)
                     failure = None if posted.ok else _refusal(posted.status)
             except Exception as error:
@@ -147,9 +143,7 @@ class SseSession:
 
 
 def _refusal(status: int, detail: str = "") -> Ending:
-    reason = (
-        SIGN_IN_NEEDED.format(status)
-        if status == 401
-        else f"the server answered HTTP {status}{detail}"
-    )
+    reason = f"the server answered HTTP {status}{detail}"
+    if status == 401:
+        reason = SIGN_IN_NEEDED.format(status)
     return Ending("failed", reason=reason, status=status if status >= 400 else None)

@@ -1,18 +1,28 @@
-"""A live server on stdio: one child process for each session."""
+"""The source for a live server on stdio: one child process for each session."""
 
 import asyncio
+import atexit
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
 
+from mcp_replay import system
 from mcp_replay.errors import MessageTooLargeError, ServerUnavailableError
 from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Session
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
-from mcp_replay.transports.live.child import Child
 from mcp_replay.transports.live.router import Router
 from mcp_replay.transports.live.server import Server
 from mcp_replay.transports.pipe_reader import LineReader
 from mcp_replay.transports.pipe_writer import PipeWriter
 
 _EXIT_SECONDS = 5  # For a server with nothing left to answer.
+# SDK clients give us two seconds between their own SIGTERM and SIGKILL.
+_TERMINATE_SECONDS = 1.5
+_LONGEST_LOG_LINE = 2**20
 
 
 def open_stdio_session(server: Server, limit: int, client: Client) -> Session:
@@ -32,7 +42,7 @@ class _StdioSession:
         self._client = client
         self._loop = asyncio.get_running_loop()
         self._router = Router(client)
-        self._child = Child(server, self._on_exit)
+        self._child = _ChildProcess(server, self._on_exit)
         # A server that stops reading is about to exit, and its status says more.
         self._writer = PipeWriter(self._child.stdin.fileno(), lambda: None)
         self.congestion = self._writer.congestion
@@ -40,7 +50,7 @@ class _StdioSession:
         self._reader = LineReader(stdout, limit, self._router, self._on_line, self._on_eof)
         self._status: int | None = None
         self._ending: Ending | None = None  # Set if we ended the child.
-        self._is_closing = self._is_silent = self._is_ended = False
+        self._is_closing = self._is_at_eof = self._is_ended = False
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         if self._is_ended:
@@ -85,7 +95,7 @@ class _StdioSession:
             self._expect_exit()
 
     def _on_eof(self, error: MessageTooLargeError | None) -> None:
-        self._is_silent = True
+        self._is_at_eof = True
         if error is not None:
             refusal = Ending("failed", reason=f"from the server, {error}")
             self._terminate(refusal)
@@ -103,7 +113,7 @@ class _StdioSession:
         self._end()
 
     def _end(self) -> None:
-        if self._status is None or not self._is_silent or self._is_ended:
+        if self._status is None or not self._is_at_eof or self._is_ended:
             return
         self._is_ended = True
         self._close_stdin()
@@ -132,3 +142,63 @@ class _FailedSession:
 
     def congestion(self) -> None:
         return None
+
+
+class _ChildProcess:
+    """A server process in its own process group, which is killed when the server exits."""
+
+    def __init__(self, server: Server, on_exit: Callable[[int], None]) -> None:
+        self._group = system.ProcessGroup(
+            [server.executable(), *server.command[1:]],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if server.on_stderr else sys.stderr,
+            bufsize=0,
+            env=os.environ | server.environment,
+            cwd=server.folder,
+        )
+        self._process = self._group.process
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
+        self.stdin, self.stdout = self._process.stdin, self._process.stdout
+        self._loop = asyncio.get_running_loop()
+        self._is_gone = False
+        atexit.register(self._kill)
+        self._on_stderr = server.on_stderr
+        self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
+        if server.on_stderr is not None:
+            self._stderr_reader.start()
+        threading.Thread(target=self._wait, args=(on_exit,), daemon=True).start()
+
+    def terminate(self) -> None:
+        if not self._is_gone:
+            self._group.terminate()
+        self._loop.call_later(_TERMINATE_SECONDS, self._kill)
+
+    def _kill(self) -> None:
+        if not self._is_gone:  # Its process id may have been reused.
+            self._group.kill()
+
+    def _read_stderr(self) -> None:
+        assert self._process.stderr is not None
+        assert self._on_stderr is not None
+        descriptor = self._process.stderr.fileno()
+        with open(descriptor, encoding="utf-8", errors="replace", closefd=False) as lines:
+            while line := lines.readline(_LONGEST_LOG_LINE):
+                self._on_stderr(line.removesuffix("\n"))
+        self._process.stderr.close()
+
+    def _wait(self, on_exit: Callable[[int], None]) -> None:
+        status = self._process.wait()
+        # A launcher such as npx may exit before the server that it started.
+        deadline = time.monotonic() + _TERMINATE_SECONDS
+        self._group.terminate()
+        while self._group.is_ending() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self._kill()
+        self._is_gone = True
+        atexit.unregister(self._kill)
+        if self._stderr_reader.is_alive():  # Its last lines often say why it exited.
+            self._stderr_reader.join(_TERMINATE_SECONDS)
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(on_exit, status)

@@ -1,9 +1,10 @@
-"""HTTP requests to a live server."""
+"""HTTP requests to a live server, and the URLs and cookies that go with them."""
 
 import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack
+from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
 from multidict import CIMultiDict
@@ -18,7 +19,6 @@ from mcp_replay.protocol.exchange import CUT, Ending
 from mcp_replay.protocol.http import Head, header_lines, headers_from
 from mcp_replay.protocol.sse import SseFields, SseParser
 from mcp_replay.transports.live.server import CONNECT_SECONDS, Server
-from mcp_replay.transports.urls import exact_url, resolved
 from mcp_replay.utils.addresses import proxy_for
 
 FAILURES = (aiohttp.ClientError, asyncio.TimeoutError, OSError, McpReplayError)
@@ -31,7 +31,10 @@ _NOT_RELAYED = frozenset(
         *("host", "origin", "content-length", "content-encoding", "accept-encoding"),
     )
 )
-_NEVER_ADDED = frozenset(("accept", "content-type"))  # A client that omits them is to be seen so.
+_NEVER_ADDED = frozenset(
+    ("accept", "content-type")
+)  # The server must see it if a client omits them.
+_URL_SAFE = "%/?:@!$&'()*+,;=[]|^`{}\\"
 _MOST_REDIRECTS = 5
 _MOST_TOKENS = 5  # For one request: a refresh, a sign-in, and three with wider scopes.
 # Shorter than the five seconds after which Node and uvicorn close an idle connection.
@@ -66,6 +69,8 @@ class Cookies:
 
 
 class Upstream:
+    """A connection pool for one server that adds tokens and follows same-origin redirects."""
+
     def __init__(self, server: Server, limit: int, hide: Hide) -> None:
         self.url = exact_url(server.url)
         self.limit = limit
@@ -73,9 +78,8 @@ class Upstream:
         self._hide = hide
         self._own_headers = {"accept-encoding": "identity"} | server.headers
         self._proxy = proxy_for(server.url)
-        self._credentials = (
-            Credentials(server.url, server.sign_in, hide) if server.sign_in else None
-        )
+        sign_in = server.sign_in
+        self._credentials = Credentials(server.url, sign_in, hide) if sign_in else None
         self._pool = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -102,30 +106,31 @@ class Upstream:
     ) -> aiohttp.ClientResponse:
         """The caller releases the response, with `async with`."""
         sent = _relayed(headers) | self._own_headers
-        # A client or a user who brings credentials keeps them.
+        # Credentials from the client or the user take precedence over ours.
         credentials = None if "authorization" in sent or url.user else self._credentials
         token = await credentials.token() if credentials else None
         for attempt in range(_MOST_TOKENS + 1):
             bearer = {"authorization": f"Bearer {token}"} if token else {}
-            response = await self._followed(method, url, sent | bearer, body, cookies)
+            response = await self._request_following_redirects(
+                method, url, sent | bearer, body, cookies
+            )
             if credentials is None:
                 break
-            challenge = challenge_in(
-                response.status, ", ".join(response.headers.getall("www-authenticate", ()))
-            )
+            header = ", ".join(response.headers.getall("www-authenticate", ()))
+            challenge = challenge_in(response.status, header)
             if challenge is None:
                 credentials.accepted(token)
             if challenge is None or attempt == _MOST_TOKENS:
                 break
             with ExitStack() as unless_kept:
                 unless_kept.callback(response.release)
-                token = await credentials.instead_of(token, challenge, may_refresh=not attempt)
+                token = await credentials.replacement_for(token, challenge, may_refresh=not attempt)
                 if not token:
                     unless_kept.pop_all()
                     break
         return response
 
-    async def _followed(
+    async def _request_following_redirects(
         self,
         method: str,
         url: URL,
@@ -136,12 +141,11 @@ class Upstream:
         if "authorization" in headers:
             url = url.with_user(None)
         for _ in range(_MOST_REDIRECTS):
+            sent = cookies.added_to(headers, url) if cookies else headers
             response = await self._pool.request(
                 method,
                 url,
-                headers=CIMultiDict(
-                    header_lines(cookies.added_to(headers, url) if cookies else headers)
-                ),
+                headers=CIMultiDict(header_lines(sent)),
                 data=body,
                 skip_auto_headers=_NEVER_ADDED - headers.keys() or None,
                 allow_redirects=False,
@@ -187,7 +191,7 @@ class Upstream:
         keeps_method = response.status in (307, 308) or response.method == "GET"
         if keeps_method and (target := resolved(url, location)):
             return target
-        # Passed on, the redirect would lead the client around us.
+        # If it were relayed, the client would follow it and bypass us.
         raise McpReplayError(
             f"the server redirects to {location.partition('?')[0]} (HTTP {response.status}): "
             "give that address as --url"
@@ -196,17 +200,37 @@ class Upstream:
 
 def head_of(response: aiohttp.ClientResponse) -> Head:
     headers = _relayed(headers_from(response.headers.items()))
-    return Head(
-        response.status,
-        {name: part for name, part in headers.items() if not name.startswith("access-control-")},
-    )
+    kept = {name: part for name, part in headers.items() if not name.startswith("access-control-")}
+    return Head(response.status, kept)
 
 
 def _relayed(headers: Mapping[str, str]) -> dict[str, str]:
     # Connection names further headers that are for this hop alone.
     named = headers.get("connection", "").lower().replace(",", " ").split()
-    return {
-        name: content
-        for name, content in headers.items()
-        if name not in _NOT_RELAYED and name not in named
-    }
+    dropped = _NOT_RELAYED.union(named)
+    return {name: content for name, content in headers.items() if name not in dropped}
+
+
+def exact_url(text: str) -> URL:
+    """A URL that keeps its original quoting, since a server may have signed it."""
+    parts = urlsplit(text)
+    start = URL(f"{parts.scheme}://{parts.netloc}")
+    rest = f"{parts.path}?{parts.query}" if parts.query else parts.path
+    return URL(f"{start}{quote(rest, _URL_SAFE, errors='surrogateescape')}", encoded=True)
+
+
+def with_query(url: URL, query: str) -> URL:
+    """A client of `intercept` repeats the query that the URL already has."""
+    own = url.raw_query_string.split("&") if url.raw_query_string else []
+    pairs = own + [pair for pair in query.split("&") if pair not in own]
+    return exact_url(f"{str(url).partition('?')[0]}?{'&'.join(pairs)}")
+
+
+def resolved(base: URL, reference: str) -> URL | None:
+    """Resolve a reference. None if it has another origin, where our headers must not go."""
+    try:
+        url = exact_url(urljoin(str(base), reference))
+        is_same = (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port)
+    except ValueError:
+        return None
+    return url.with_user(base.user).with_password(base.password) if is_same else None
