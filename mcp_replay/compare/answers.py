@@ -1,4 +1,4 @@
-"""An answer as a value to compare, and the places where two such values differ."""
+"""Normalises answers for comparison, and finds and describes their differences."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ from mcp_replay.protocol.pointers import (
 )
 from mcp_replay.utils import logs
 
-# A server makes these up as it goes, and a client only hands them back.
+# Opaque values: the server generates them, and a client only sends them back.
 OPAQUE_FIELDS = ("requestState", "cursor", "nextCursor", "taskId")
 # The fields under which the protocol nests them. `questions` is ours.
 _HOLDERS = ("task", "tasks", "result", "params", "questions", "_meta", names.RELATED_TASK)
@@ -32,6 +32,8 @@ _LISTS = {
 
 
 class AnswerView:
+    """Turns an answer into a comparable value, without ignored or volatile fields."""
+
     def __init__(
         self, ignored: Sequence[str] = (), *, is_exact: bool = False, reads_text: bool = True
     ) -> None:
@@ -47,7 +49,7 @@ class AnswerView:
         documents = list(_read_texts(content)) if self._reads_text else []
         structured = content.get("structuredContent")
         for pointer, parts in self._ignored.items():
-            # What is volatile in structured content is so in the text that repeats it.
+            # A pointer into structured content also applies to the text block that repeats it.
             inner = parts[1:] if parts[0] == "structuredContent" and parts[1:] else parts
             places = [(content, parts), *((each, inner) for each in (structured, *documents))]
             if any([remove(*place) for place in places]):  # noqa: C419
@@ -108,7 +110,7 @@ def map_opaque(content: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def anonymous(content: Any) -> Any:
-    """Without the values that are made up anew in each recording."""
+    """A copy without the opaque values and placeholder names that vary between recordings."""
 
     def blank(_: object, leaf: Any) -> Any:
         is_marked = isinstance(leaf, str) and MARK in leaf
@@ -153,7 +155,7 @@ def value_differences(
 def describe(difference: Difference, first: str, second: str) -> str:
     path, ours, theirs = difference
     if isinstance(ours, str) and isinstance(theirs, str):
-        # Long texts are shown from just before where they part.
+        # Long texts are shown from just before their first difference.
         same = next((n for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
         start = (min(len(ours), len(theirs)) if same is None else same) - 20
         if start > 40:

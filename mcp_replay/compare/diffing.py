@@ -25,6 +25,8 @@ _ROUND_FIELDS = {"inputResponses", "requestState"}
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One difference between two cassettes, in a tool's definition or in a request's answer."""
+
     kind: Kind
     subject: str
     details: list[str]
@@ -80,7 +82,7 @@ def _answers(cassette: Cassette, keys: Keys) -> Answers:
 
 
 def _without_rounds(answers: Answers, keys: Keys) -> Answers:
-    """A call that took `input_required` rounds, as the one request of the handshake era."""
+    """Fold a call's `input_required` rounds into one request, as in the handshake era."""
     folded: Answers = {}
     for key, by_era in answers.items():
         for era, recordings in by_era.items():
@@ -89,9 +91,7 @@ def _without_rounds(answers: Answers, keys: Keys) -> Answers:
                     continue
                 params, own_key = rawjson.as_object(keys.params(each.request)), key
                 if params.keys() & _ROUND_FIELDS:
-                    plain = {
-                        name: part for name, part in params.items() if name not in _ROUND_FIELDS
-                    }
+                    plain = {name: params[name] for name in params if name not in _ROUND_FIELDS}
                     own_key = key_of(each.method, anonymous(plain))
                 folded.setdefault(own_key, {}).setdefault(era, []).append(each)
     return folded
@@ -116,7 +116,7 @@ def _tools(answers: Answers, view: AnswerView) -> dict[str, Any] | None:
     for listing in listings:
         if listing.answer is not None and listing.session.take.number == newest:
             listed = view.of(listing.answer, listing.method).get("tools")
-            if not isinstance(listed, dict):  # Two have one name.
+            if not isinstance(listed, dict):  # Two tools share a name.
                 (catalogue := ToolCatalogue()).learn(listing.answer)
                 listed = catalogue.by_name
             tools |= listed
@@ -146,7 +146,7 @@ def _differences(
 
 
 def _outcomes(recordings: list[Recording], view: AnswerView, *, has_questions: bool) -> list[Any]:
-    """Being asked twice for the same answer is no difference."""
+    """The recordings' outcomes, with consecutive repeats collapsed."""
     outcomes = [_outcome(each, view, has_questions) for each in recordings]
     return [next(same) for _, same in groupby(outcomes, rawjson.canonical)]
 

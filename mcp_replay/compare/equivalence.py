@@ -1,4 +1,4 @@
-"""Whether a new recording would replay as the cassette that it is to replace does."""
+"""Tests whether a new recording would replay exactly like the cassette that it replaces."""
 
 from collections import Counter
 from itertools import pairwise
@@ -17,8 +17,8 @@ from mcp_replay.replay.recording_builder import build_recordings
 # A client kills its stdio server a few seconds after the end, and the swap must be done by then.
 _LARGEST = 16 * 2**20
 
-# A call, and how many equal ones came before it.
-_Name = tuple[bytes, int]
+# Identifies a call: its key, and its position among the calls with that key.
+_CallId = tuple[bytes, int]
 
 
 def mean_the_same(old: Path, new: Path) -> bool:
@@ -32,17 +32,17 @@ def mean_the_same(old: Path, new: Path) -> bool:
 
 
 class _Session:
-    def __init__(self, take: Take, recordings: list[Recording], handed_out: set[bytes]) -> None:
-        """`handed_out` gathers the opaque values that the take's server has made up."""
+    def __init__(self, take: Take, recordings: list[Recording], opaque_values: set[bytes]) -> None:
+        """`opaque_values` collects the cursors and task ids that the take's server generated."""
         self.test = take.settings.test
-        self._handed_out = handed_out
+        self._opaque_values = opaque_values
         self._keys = Keys(take.settings.ignore)
         ignored = take.settings.ignore_result
         # A client gets a text as it is, so JSON in it is read only for a pointer to reach into.
         self._view = AnswerView(ignored, is_exact=True, reads_text=bool(ignored))
         self._setting = take.settings, take.server and take.server.transport
-        self.calls: dict[_Name, Recording] = {}
-        self._outcomes: dict[_Name, bytes] = {}
+        self.calls: dict[_CallId, Recording] = {}
+        self._outcomes: dict[_CallId, bytes] = {}
         turns: Counter[bytes] = Counter()
         for each in recordings:
             if each.is_call and each.method != "ping":
@@ -71,7 +71,7 @@ class _Session:
     def _key(self, recording: Recording) -> bytes:
         asked = map_opaque(
             self._keys.params(recording.request),
-            lambda value: "..." if rawjson.canonical(value) in self._handed_out else value,
+            lambda value: "..." if rawjson.canonical(value) in self._opaque_values else value,
         )
         return rawjson.canonical([recording.method, asked, *map(repr, recording.context)])
 
@@ -91,7 +91,7 @@ class _Session:
         for holder in (content, rawjson.as_object(content.get("_meta"))):
             for name in ("progressToken", names.SUBSCRIPTION_ID):
                 holder.pop(name, None)
-        return map_opaque(content, lambda value: self._handed_out.add(rawjson.canonical(value)))
+        return map_opaque(content, lambda value: self._opaque_values.add(rawjson.canonical(value)))
 
 
 def _sessions(path: Path) -> list[_Session]:
@@ -100,8 +100,8 @@ def _sessions(path: Path) -> list[_Session]:
         by_take.setdefault(each.session.take, {}).setdefault(each.session, []).append(each)
     takes = []
     for take, own in by_take.items():
-        handed_out: set[bytes] = set()
-        takes.append([_Session(take, part, handed_out) for part in own.values()])
+        opaque_values: set[bytes] = set()
+        takes.append([_Session(take, part, opaque_values) for part in own.values()])
     # Tests that share a cassette add their takes in any order.
     takes.sort(key=lambda sessions: [(each.test, sorted(each.calls)) for each in sessions])
     return [session for sessions in takes for session in sessions]

@@ -11,7 +11,7 @@ from mcp_replay.protocol.rawjson import as_list, as_object
 _ALL_TYPES = frozenset(("null", "boolean", "integer", "number", "string", "array", "object"))
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
-_DEMANDS = ("pattern", "format", "multipleOf", "uniqueItems", "not")
+_CONSTRAINTS = ("pattern", "format", "multipleOf", "uniqueItems", "not")
 _SCHEMAS = ("inputSchema", "outputSchema")
 _MOST_NESTED = 32
 
@@ -49,71 +49,71 @@ def _breaks(before: dict[str, Any], after: dict[str, Any], part: str) -> Iterato
 
 
 class _Walk:
-    """Finds what one schema, `sent`, allows and the other, `taken`, does not."""
+    """Finds what one schema, `sent`, allows and the other, `accepted`, does not."""
 
-    def __init__(self, sent: dict[str, Any], taken: dict[str, Any], *, is_input: bool) -> None:
-        self._roots = sent, taken
+    def __init__(self, sent: dict[str, Any], accepted: dict[str, Any], *, is_input: bool) -> None:
+        self._roots = sent, accepted
         self._is_input = is_input
-        self._seen: dict[tuple[int, int], object] = {}  # References may go round.
+        self._seen: dict[tuple[int, int], object] = {}  # References may form a cycle.
 
-    def compare(self, sent: object, taken: object, path: tuple[str, ...]) -> Iterator[str]:
-        if (id(sent), id(taken)) in self._seen or len(path) > _MOST_NESTED:
+    def compare(self, sent: object, accepted: object, path: tuple[str, ...]) -> Iterator[str]:
+        if (id(sent), id(accepted)) in self._seen or len(path) > _MOST_NESTED:
             return
-        self._seen[id(sent), id(taken)] = sent, taken
-        ours, theirs = _ways(sent, self._roots[0]), _ways(taken, self._roots[1])
+        self._seen[id(sent), id(accepted)] = sent, accepted
+        ours, theirs = _alternatives(sent, self._roots[0]), _alternatives(accepted, self._roots[1])
         if not _types(ours) <= _types(theirs):
-            old, new = self._in_time_order(_type_names(ours), _type_names(theirs))
+            old, new = self._old_and_new(_type_names(ours), _type_names(theirs))
             verb = "narrowed" if self._is_input else "widened"
             is_other = not (_types(theirs) <= _types(ours))
             yield f"{self._name(path)}: type {'changed' if is_other else verb} from {old} to {new}"
             return
-        for way in ours:
-            fitting = [each for each in theirs if _types([each]) & _types([way])]
-            findings = [list(self._compare_way(way, each, path)) for each in fitting]
+        for option in ours:
+            fitting = [each for each in theirs if _types([each]) & _types([option])]
+            findings = [list(self._compare_alternative(option, each, path)) for each in fitting]
             yield from min(findings, key=len, default=[])
 
-    def _compare_way(
-        self, sent: dict[str, Any], taken: dict[str, Any], path: tuple[str, ...]
+    def _compare_alternative(
+        self, sent: dict[str, Any], accepted: dict[str, Any], path: tuple[str, ...]
     ) -> Iterator[str]:
         name = self._name(path)
-        if (allowed := _choices(taken)) is not None:
+        if (allowed := _choices(accepted)) is not None:
             offered = _choices(sent)
             if offered is None or not all(any(is_equal(a, b) for b in allowed) for a in offered):
-                old, new = self._in_time_order(offered, allowed)
+                old, new = self._old_and_new(offered, allowed)
                 yield f"{name}: the values were {_listed(old)}, and are {_listed(new)}"
-        for word in (*_LOWER_BOUNDS, *_UPPER_BOUNDS, *_DEMANDS):
-            if _is_tighter(word, sent.get(word), taken.get(word)):
-                old, new = self._in_time_order(sent.get(word), taken.get(word))
+        for word in (*_LOWER_BOUNDS, *_UPPER_BOUNDS, *_CONSTRAINTS):
+            if _is_tighter(word, sent.get(word), accepted.get(word)):
+                old, new = self._old_and_new(sent.get(word), accepted.get(word))
                 yield f"{name}: {word} was {_or_unset(old)}, and is {_or_unset(new)}"
-        ours, theirs = as_object(sent.get("properties")), as_object(taken.get("properties"))
-        for key in _required(taken):
+        ours, theirs = as_object(sent.get("properties")), as_object(accepted.get("properties"))
+        for key in _required(accepted):
             if key not in _required(sent):
                 was_known = key in ours
                 if self._is_input:
-                    news = "is now required" if was_known else "is new and required"
+                    change = "is now required" if was_known else "is new and required"
                 else:
-                    news = "is no longer required" if was_known else "is removed"
-                yield f"{self._name((*path, key))} {news}"
+                    change = "is no longer required" if was_known else "is removed"
+                yield f"{self._name((*path, key))} {change}"
         for key in ours:
             if key in theirs:
                 yield from self.compare(ours[key], theirs[key], (*path, key))
             elif self._is_input:
                 yield f"{self._name((*path, key))} is removed"
-        if "items" in taken:
-            yield from self.compare(sent.get("items", {}), taken["items"], (*path, "*"))
-        is_closed = [each.get("additionalProperties") is False for each in (sent, taken)]
+        if "items" in accepted:
+            yield from self.compare(sent.get("items", {}), accepted["items"], (*path, "*"))
+        is_closed = [each.get("additionalProperties") is False for each in (sent, accepted)]
         if self._is_input and is_closed == [False, True]:
             yield f"{name}: further properties are no longer allowed"
 
-    def _in_time_order(self, sent: Any, taken: Any) -> tuple[Any, Any]:
-        return (sent, taken) if self._is_input else (taken, sent)
+    def _old_and_new(self, sent: Any, accepted: Any) -> tuple[Any, Any]:
+        return (sent, accepted) if self._is_input else (accepted, sent)
 
     def _name(self, path: tuple[str, ...]) -> str:
         noun = "argument" if self._is_input else "output field"
         return f"{noun} {'.'.join(path)}" if path else f"the {noun}s"
 
 
-def _ways(schema: object, root: dict[str, Any], depth: int = 0) -> list[dict[str, Any]]:
+def _alternatives(schema: object, root: dict[str, Any], depth: int = 0) -> list[dict[str, Any]]:
     """The alternatives of a schema, with local references followed."""
     fields = dict(as_object(schema))
     if schema is False or depth > 8:
@@ -122,44 +122,50 @@ def _ways(schema: object, root: dict[str, Any], depth: int = 0) -> list[dict[str
         target: object = root
         for part in parse_pointer(reference[1:]):
             target = as_object(target).get(part)
-        return [way | fields for way in _ways(target, root, depth + 1)]
+        return [option | fields for option in _alternatives(target, root, depth + 1)]
     for word in ("anyOf", "oneOf", "allOf"):
         if isinstance(parts := fields.get(word), list) and (word != "allOf" or len(parts) == 1):
             del fields[word]
-            return [fields | way for part in parts for way in _ways(part, root, depth + 1)]
+            return [
+                fields | option for part in parts for option in _alternatives(part, root, depth + 1)
+            ]
     return [fields]
 
 
-def _declared(way: dict[str, Any]) -> list[str]:
-    given = way.get("type", [])
+def _declared(option: dict[str, Any]) -> list[str]:
+    given = option.get("type", [])
     return [str(each) for each in (given if isinstance(given, list) else [given])]
 
 
-def _types(ways: list[dict[str, Any]]) -> set[str]:
-    found = {name for way in ways for name in _declared(way) or _ALL_TYPES}
+def _types(options: list[dict[str, Any]]) -> set[str]:
+    found = {name for option in options for name in _declared(option) or _ALL_TYPES}
     return found | {"integer"} if "number" in found else found
 
 
-def _type_names(ways: list[dict[str, Any]]) -> str:
-    found = {name for way in ways for name in _declared(way) or ["any"]}
+def _type_names(options: list[dict[str, Any]]) -> str:
+    found = {name for option in options for name in _declared(option) or ["any"]}
     return " or ".join(sorted(found)) or "nothing"
 
 
-def _choices(way: dict[str, Any]) -> list[Any] | None:
-    choices = [way["const"]] if "const" in way else way.get("enum")
+def _choices(option: dict[str, Any]) -> list[Any] | None:
+    choices = [option["const"]] if "const" in option else option.get("enum")
     return choices if isinstance(choices, list) else None
 
 
-def _required(way: dict[str, Any]) -> list[str]:
-    return [str(each) for each in as_list(way.get("required"))]
+def _required(option: dict[str, Any]) -> list[str]:
+    return [str(each) for each in as_list(option.get("required"))]
 
 
-def _is_tighter(word: str, sent: object, taken: object) -> bool:
-    if taken is None or taken is False or is_equal(sent, taken):
+def _is_tighter(word: str, sent: object, accepted: object) -> bool:
+    if accepted is None or accepted is False or is_equal(sent, accepted):
         return False
-    if word in _DEMANDS or not isinstance(sent, int | float) or not isinstance(taken, int | float):
+    if (
+        word in _CONSTRAINTS
+        or not isinstance(sent, int | float)
+        or not isinstance(accepted, int | float)
+    ):
         return True
-    return taken > sent if word in _LOWER_BOUNDS else taken < sent
+    return accepted > sent if word in _LOWER_BOUNDS else accepted < sent
 
 
 def _listed(choices: list[Any] | None) -> str:

@@ -1,4 +1,4 @@
-"""The checks of what a server declares."""
+"""Checks of the features that a server declares, such as tools, resources and prompts."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from mcp_replay.client.answers import RefusedError, result_of
 from mcp_replay.client.calling import failure_of, get_prompt, read_resource
 from mcp_replay.client.listing import needs_arguments
 from mcp_replay.client.watching import changes_offered
-from mcp_replay.conform.outcomes import Doubt, Failure, Skip
+from mcp_replay.conform.outcomes import Failure, Skip, Warn
 from mcp_replay.conform.server_under_test import ServerUnderTest
 from mcp_replay.protocol import names
 from mcp_replay.protocol.pointers import shown
@@ -25,7 +25,7 @@ async def whole_list(method: str, tested: ServerUnderTest) -> None:
         listing = await tested.listing(method)
     except RefusedError as refusal:
         if method == "resources/templates/list" and refusal.code == names.METHOD_NOT_FOUND:
-            raise Doubt(str(refusal), "answer it, if only with an empty list") from None
+            raise Warn(str(refusal), "answer it, if only with an empty list") from None
         raise
     for page in listing.pages:
         tested.check_shape(method, page)
@@ -44,32 +44,27 @@ async def pagination(tested: ServerUnderTest) -> None:
     for listing in listings:
         if listing.problem:
             raise Failure(listing.problem, "leave nextCursor out of the last page")
-        pages = [
-            set(map(canonical, page[names.LIST_ITEMS[listing.method]])) for page in listing.pages
-        ]
+        field = names.LIST_ITEMS[listing.method]
+        pages = [set(map(canonical, page[field])) for page in listing.pages]
         if sum(map(len, pages)) > len(set().union(*pages)):
-            raise Failure(
-                f"{listing.method}: an item is on two pages", "begin each page after the last"
-            )
+            fix = "begin each page after the last"
+            raise Failure(f"{listing.method}: an item is on two pages", fix)
 
 
 async def tool_schemas(tested: ServerUnderTest) -> None:
     tools = await tested.items("tools/list")
-    completeness = [
-        f"{shown(tool.get('name'))}: {field} {problem}"
-        for tool in tools
-        for field in ("inputSchema", *(["outputSchema"] * (tool.get("outputSchema") is not None)))
-        if (
-            problem := _schema_problem(
-                tool.get(field), needs_object=field == "inputSchema" or not tested.is_stateless
-            )
-        )
-    ]
-    if completeness:
-        raise Failure(shorten("; ".join(completeness), 2000), "make each valid JSON Schema")
+    problems = []
+    for tool in tools:
+        has_output = tool.get("outputSchema") is not None
+        for field in ("inputSchema", "outputSchema") if has_output else ("inputSchema",):
+            needs_object = field == "inputSchema" or not tested.is_stateless
+            if problem := _schema_problem(tool.get(field), needs_object=needs_object):
+                problems.append(f"{shown(tool.get('name'))}: {field} {problem}")
+    if problems:
+        raise Failure(shorten("; ".join(problems), 2000), "make each valid JSON Schema")
     for name, count in Counter(str(each.get("name")) for each in tools).items():
         if count > 1:
-            raise Doubt(f"{count} tools are named {shown(name)}", "give each its own name")
+            raise Warn(f"{count} tools are named {shown(name)}", "give each its own name")
 
 
 def _schema_problem(schema: Any, *, needs_object: bool) -> str | None:
@@ -99,12 +94,11 @@ async def tool_error(tested: ServerUnderTest) -> None:
     if not result.get("isError"):
         raise Skip("the tool did not fail. Name one that does, or give it --tool-args")
     blocks = as_list(result.get("content"))
-    if not any(
-        each.get("type") != "text" or str(each.get("text") or "").strip() for each in blocks
+    if all(
+        each.get("type") == "text" and not str(each.get("text") or "").strip() for each in blocks
     ):
-        raise Failure(
-            "the result has isError, and no content", "say what went wrong in a text block"
-        )
+        fix = "say what went wrong in a text block"
+        raise Failure("the result has isError, and no content", fix)
 
 
 async def resources_read(tested: ServerUnderTest) -> None:
@@ -125,11 +119,8 @@ async def resources_subscribe(tested: ServerUnderTest) -> None:
 
 
 async def prompts_get(tested: ServerUnderTest) -> None:
-    prompts = [
-        str(each.get("name"))
-        for each in await tested.items("prompts/list")
-        if not needs_arguments(each)
-    ]
+    listed = await tested.items("prompts/list")
+    prompts = [str(each.get("name")) for each in listed if not needs_arguments(each)]
     if not prompts:
         raise Skip("the server has no prompt that needs no arguments")
     for name in prompts[:_MOST_FETCHED]:
@@ -139,15 +130,13 @@ async def prompts_get(tested: ServerUnderTest) -> None:
 async def completion(tested: ServerUnderTest) -> None:
     tested.needs("completions")
     reference, argument = await _completable(tested)
-    await tested.valid_result(
-        "completion/complete", {"ref": reference, "argument": {"name": argument, "value": ""}}
-    )
+    params = {"ref": reference, "argument": {"name": argument, "value": ""}}
+    await tested.valid_result("completion/complete", params)
 
 
 async def _completable(tested: ServerUnderTest) -> tuple[dict[str, Any], object]:
-    for prompt in (
-        await tested.items("prompts/list") if tested.session.opening.declares("prompts") else ()
-    ):
+    has_prompts = tested.session.opening.declares("prompts")
+    for prompt in await tested.items("prompts/list") if has_prompts else ():
         for argument in map(as_object, as_list(prompt.get("arguments"))):
             return {"type": "ref/prompt", "name": prompt.get("name")}, argument.get("name")
     for template in await tested.items("resources/templates/list"):
@@ -176,11 +165,8 @@ async def subscriptions(tested: ServerUnderTest) -> None:
     else:
         link.cancel(request)
     first = call.first_heard.result() if call.first_heard.done() else None
-    if (
-        first is None
-        or first.method != names.ACKNOWLEDGED
-        or canonical(first.meta.get(names.SUBSCRIPTION_ID)) != request.id_key
-    ):
+    subscription = first and canonical(first.meta.get(names.SUBSCRIPTION_ID))
+    if first is None or first.method != names.ACKNOWLEDGED or subscription != request.id_key:
         raise Failure(
             "the subscription was not acknowledged first",
             f"send {names.ACKNOWLEDGED}, with the request's id as its subscriptionId",
@@ -191,7 +177,5 @@ async def tasks(tested: ServerUnderTest) -> None:
     tested.needs(*(("extensions", names.TASKS_EXTENSION) if tested.is_stateless else ("tasks",)))
     refusal = await tested.refusal("tasks/get", {"taskId": "mcp-replay-no-such-task"})
     if refusal is None or refusal.code == names.METHOD_NOT_FOUND:
-        raise Failure(
-            str(refusal or "tasks/get finds a task that does not exist"),
-            "answer an unknown task with error -32602",
-        )
+        reason = str(refusal or "tasks/get finds a task that does not exist")
+        raise Failure(reason, "answer an unknown task with error -32602")

@@ -1,4 +1,4 @@
-"""How a check ends, when it does not simply pass."""
+"""The results of conformance checks."""
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
@@ -9,6 +9,8 @@ _WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "pass", "skip")
 
 
 class Verdict(Exception):
+    """A check's result. A check raises a subclass unless it passes."""
+
     status: ClassVar[Status] = "pass"
 
     def __init__(self, reason: str = "", fix: str | None = None) -> None:
@@ -22,23 +24,25 @@ class Failure(Verdict):
     status = "fail"
 
 
-class Doubt(Verdict):
+class Warn(Verdict):
     """The server does not do what the specification recommends."""
 
     status = "warn"
 
 
 class Skip(Verdict):
+    """The check does not apply to this server."""
+
     status = "skip"
 
 
 class OtherEra(Skip):
-    """The least telling reason to skip."""
+    """The check is for the other era. Reported only if no era has another verdict."""
 
 
 @dataclass(slots=True)
 class Outcome:
-    """Of one check, in each protocol version that was tried."""
+    """One check's verdict in each protocol version that was tried."""
 
     name: str
     verdicts: dict[str, Verdict] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from mcp_replay.client.link import SentCall
-from mcp_replay.conform.outcomes import Doubt, Failure, Skip
+from mcp_replay.conform.outcomes import Failure, Skip, Warn
 from mcp_replay.conform.server_under_test import ServerUnderTest
 from mcp_replay.protocol import names
 from mcp_replay.protocol.http import EVENT_STREAM, METHOD_HEADER
@@ -19,11 +19,10 @@ _CHECK_ORIGIN = "answer 403 to an Origin that is not on a list of allowed ones"
 
 
 async def cross_origin(tested: ServerUnderTest) -> None:
-    status = await _refused(
-        tested, {"origin": f"https://{_FOREIGN}"}, "a foreign Origin", _CHECK_ORIGIN
-    )
+    headers = {"origin": f"https://{_FOREIGN}"}
+    status = await _refused(tested, headers, "a foreign Origin", _CHECK_ORIGIN)
     if status != 403:
-        raise Doubt(f"a foreign Origin got HTTP {status}, not 403", _CHECK_ORIGIN)
+        raise Warn(f"a foreign Origin got HTTP {status}, not 403", _CHECK_ORIGIN)
 
 
 async def dns_rebind(tested: ServerUnderTest) -> None:
@@ -31,12 +30,8 @@ async def dns_rebind(tested: ServerUnderTest) -> None:
     if url.scheme == "https":
         raise Skip("a rebound name fails the check of the TLS certificate")
     host = f"{_FOREIGN}:{url.port}" if url.port else _FOREIGN
-    await _refused(
-        tested,
-        {"host": host},
-        "a foreign Host",
-        "answer 403 or 421 to a Host that is not the server's own",
-    )
+    fix = "answer 403 or 421 to a Host that is not the server's own"
+    await _refused(tested, {"host": host}, "a foreign Host", fix)
 
 
 async def content_type(tested: ServerUnderTest) -> None:
@@ -47,10 +42,8 @@ async def content_type(tested: ServerUnderTest) -> None:
 async def origin_header(tested: ServerUnderTest) -> None:
     server = tested.needs_http()
     if (status := await _status_of_get(tested)) in (403, 421):
-        raise Failure(
-            f"a GET with no Origin got HTTP {status}",
-            "check Origin only if it is there: only browsers send it",
-        )
+        fix = "check Origin only if it is there: only browsers send it"
+        raise Failure(f"a GET with no Origin got HTTP {status}", fix)
     url = urlsplit(server.url)
     for origin in ("null", f"{url.scheme}://{url.hostname}.{_FOREIGN}".replace("::", "--")):
         await _refused(tested, {"origin": origin}, f"Origin: {origin}", _CHECK_ORIGIN)
@@ -60,17 +53,15 @@ async def method_headers(tested: ServerUnderTest) -> None:
     if not tested.is_stateless:
         call = await _opened_with(tested, {METHOD_HEADER: "initialize"})
         if (call.status or 0) >= 400 or call.answer().is_error:
-            raise Failure(
-                f"a request with Mcp-Method got HTTP {call.status}",
-                "ignore the header, or check it against the body",
-            )
+            fix = "ignore the header, or check it against the body"
+            raise Failure(f"a request with Mcp-Method got HTTP {call.status}", fix)
         return
     fix = f"answer 400 with error {names.HEADER_MISMATCH} if the header and the body differ"
     call = await _opened_with(tested, {METHOD_HEADER: "tools/list"})
     if call.status != 400:
         raise Failure(f"an Mcp-Method that differs from the body got HTTP {call.status}", fix)
     if not call.has_answer or call.answer().error().get("code") != names.HEADER_MISMATCH:
-        raise Doubt(f"the refusal lacks the error {names.HEADER_MISMATCH}", fix)
+        raise Warn(f"the refusal lacks the error {names.HEADER_MISMATCH}", fix)
 
 
 async def _refused(tested: ServerUnderTest, headers: dict[str, str], what: str, fix: str) -> int:
@@ -84,12 +75,8 @@ async def _refused(tested: ServerUnderTest, headers: dict[str, str], what: str, 
 
 async def _opened_with(tested: ServerUnderTest, headers: dict[str, str]) -> SentCall:
     server = tested.needs_http()
-    async with (
-        connected(
-            replace(server, headers=server.headers | headers), tested.subject.redactor
-        ) as source,
-        tested.unopened(source) as session,
-    ):
+    server, redactor = replace(server, headers=server.headers | headers), tested.subject.redactor
+    async with connected(server, redactor) as source, tested.unopened(source) as session:
         request = session.probe() if tested.is_stateless else session.greeting(tested.version)
         call = await session.link.wait(session.link.begin(request), tested.timeout)
     if call.status is None:
@@ -99,9 +86,8 @@ async def _opened_with(tested: ServerUnderTest, headers: dict[str, str]) -> Sent
 
 async def _status_of_get(tested: ServerUnderTest) -> int | None:
     """None if it gives none: some servers send no headers before their first event."""
-    upstream = Upstream(
-        tested.needs_http(), DEFAULT_MAX_MESSAGE_SIZE, tested.subject.redactor.placeholders.watch
-    )
+    hide = tested.subject.redactor.placeholders.watch
+    upstream = Upstream(tested.needs_http(), DEFAULT_MAX_MESSAGE_SIZE, hide)
     try:
         async with (
             asyncio.timeout(min(tested.timeout, _GET_SECONDS)),

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp_replay.client.answers import RefusedError, result_of
 from mcp_replay.client.link import NoAnswerError, TimedOutError
-from mcp_replay.conform.outcomes import Doubt, Failure, Skip, Verdict
+from mcp_replay.conform.outcomes import Failure, Skip, Verdict, Warn
 from mcp_replay.conform.server_under_test import EXIT_SECONDS, ServerUnderTest
 from mcp_replay.conform.shapes import message_problem
 from mcp_replay.errors import BadAnswerError
@@ -21,27 +21,24 @@ _IDS = (b"0", b'"mcp-replay"', b'"1000"', b"%d" % (2**53 - 1))
 
 
 async def opening(tested: ServerUnderTest) -> None:
-    tested.check_shape(
-        names.PROBE if tested.is_stateless else "initialize", tested.session.opening.result
-    )
+    method = names.PROBE if tested.is_stateless else "initialize"
+    tested.check_shape(method, tested.session.opening.result)
 
 
 async def version_negotiation(tested: ServerUnderTest) -> None:
     if tested.is_stateless:
         meta = tested.session.introduction() | {names.PROTOCOL_VERSION: _UNKNOWN_VERSION}
-        refusal = await _refused_introduction(
-            tested, meta, f"the version {_UNKNOWN_VERSION}", names.UNSUPPORTED_VERSION
-        )
+        what = f"the version {_UNKNOWN_VERSION}"
+        refusal = await _refused_introduction(tested, meta, what, names.UNSUPPORTED_VERSION)
         if tested.version not in rawjson.as_list(refusal.data.get("supported")):
-            raise Failure(
-                f"the refusal's data.supported lacks {tested.version}", "list the versions there"
-            )
+            reason = f"the refusal's data.supported lacks {tested.version}"
+            raise Failure(reason, "list the versions there")
         return
     fix = "answer with a version that the server has"
     async with tested.unopened() as session:
         answer = await session.link.request(session.greeting(_UNKNOWN_VERSION), tested.timeout)
     if answer.is_error:
-        raise Doubt(f"an unknown version got the error {shown(answer.error())}", fix)
+        raise Warn(f"an unknown version got the error {shown(answer.error())}", fix)
     version = result_of(answer, "initialize").get("protocolVersion")
     if version == _UNKNOWN_VERSION or not isinstance(version, str):
         raise Failure(f"offered {_UNKNOWN_VERSION}, the server chose {shown(version)}", fix)
@@ -51,18 +48,16 @@ async def missing_meta(tested: ServerUnderTest) -> None:
     tested.needs_era(stateless=True)
     meta = tested.session.introduction()
     del meta[names.CLIENT_CAPABILITIES]
-    await _refused_introduction(
-        tested, meta, "a request without clientCapabilities", names.INVALID_PARAMS
-    )
+    what = "a request without clientCapabilities"
+    await _refused_introduction(tested, meta, what, names.INVALID_PARAMS)
 
 
 async def _refused_introduction(
     tested: ServerUnderTest, meta: dict[str, Any], what: str, code: int
 ) -> RefusedError:
     fix = f"refuse it with error {code}"
-    call = await tested.send(
-        request_message(tested.harmless_request().id, names.PROBE, {"_meta": meta})
-    )
+    request = request_message(tested.harmless_request().id, names.PROBE, {"_meta": meta})
+    call = await tested.send(request)
     if not (answer := call.answer()).is_error:
         if tested.subject.server is None:
             raise Skip(f"the cassette holds no refusal of {what}")
@@ -89,17 +84,17 @@ async def unknown_resource(tested: ServerUnderTest) -> None:
     if tested.is_stateless:
         _expect(refusal, "an unknown resource", names.INVALID_PARAMS, Failure)
     elif refusal is None or refusal.code != names.INVALID_PARAMS:  # The code that replaced it.
-        _expect(refusal, "an unknown resource", names.RESOURCE_NOT_FOUND, Doubt)
+        _expect(refusal, "an unknown resource", names.RESOURCE_NOT_FOUND, Warn)
 
 
 async def unknown_prompt(tested: ServerUnderTest) -> None:
     tested.needs("prompts")
     refusal = await tested.refusal("prompts/get", {"name": "mcp-replay-no-such-prompt"})
-    _expect(refusal, "an unknown prompt", names.INVALID_PARAMS, Doubt)
+    _expect(refusal, "an unknown prompt", names.INVALID_PARAMS, Warn)
 
 
 def _expect(
-    refusal: RefusedError | None, what: str, code: int, if_other: type[Failure | Doubt]
+    refusal: RefusedError | None, what: str, code: int, if_other: type[Failure | Warn]
 ) -> None:
     fix = f"answer it with error {code}"
     if refusal is None:
@@ -111,11 +106,11 @@ def _expect(
 async def id_echo(tested: ServerUnderTest) -> None:
     for given in _IDS:
         link, request = await tested.link(), tested.harmless_request().with_id(given)
-        tested.strayed.clear()
-        call, stray = link.begin(request), asyncio.ensure_future(tested.strayed.wait())
+        tested.got_stray_answer.clear()
+        call, stray = link.begin(request), asyncio.ensure_future(tested.got_stray_answer.wait())
         await wait_for_first([call.done, stray], tested.timeout)
         stray.cancel()
-        if tested.strayed.is_set() and not call.has_answer:
+        if tested.got_stray_answer.is_set() and not call.has_answer:
             answer = next(each for each in reversed(tested.others) if each.kind == "response")
         elif call.done.done():
             answer = call.answer()
@@ -124,39 +119,33 @@ async def id_echo(tested: ServerUnderTest) -> None:
             raise TimedOutError(f"a request with the id {given.decode()}", tested.timeout)
         if answer.id_key != request.id_key:
             link.cancel(request)
-            raise Failure(
-                f"the id {given.decode()} came back as {shown(rawjson.value(answer.id))}",
-                "copy the request's id, of the same JSON type",
-            )
+            reason = f"the id {given.decode()} came back as {shown(rawjson.value(answer.id))}"
+            raise Failure(reason, "copy the request's id, of the same JSON type")
 
 
 async def cancellation(tested: ServerUnderTest) -> None:
     link = await tested.link()
-    tested.strayed.clear()
+    tested.got_stray_answer.clear()
     link.cancel(tested.harmless_request())  # One that the server has never seen.
     running = link.begin(tested.harmless_request())
     link.cancel(running.request)
     try:
         (await link.wait(link.begin(tested.harmless_request()), tested.timeout)).answer()
     except NoAnswerError as error:
-        raise Failure(
-            f"after a cancellation, {error}", "end that request only, and ignore an unknown id"
-        ) from None
-    if tested.strayed.is_set():
+        fix = "end that request only, and ignore an unknown id"
+        raise Failure(f"after a cancellation, {error}", fix) from None
+    if tested.got_stray_answer.is_set():
         raise Failure("the server answered a cancellation", "never answer a notification")
 
 
 async def http_framing(tested: ServerUnderTest) -> None:
     tested.needs_http()
     head = (await tested.send(tested.harmless_request())).head
-    if (
-        head is not None
-        and not head.is_stream
-        and not (given := head.headers.get("content-type", "")).lower().startswith(JSON)
-    ):
-        raise Failure(
-            f"an answer has the Content-Type {shown(given)}", f"send {JSON} or {EVENT_STREAM}"
-        )
+    if head is not None and not head.is_stream:
+        given = head.headers.get("content-type", "")
+        if not given.lower().startswith(JSON):
+            fix = f"send {JSON} or {EVENT_STREAM}"
+            raise Failure(f"an answer has the Content-Type {shown(given)}", fix)
     if not tested.is_stateless:  # The other era has no notification on HTTP.
         unknown = rawjson.value(tested.harmless_request().id)
         call = await tested.send(notification(names.CANCELLED, {"requestId": unknown}))
@@ -165,46 +154,40 @@ async def http_framing(tested: ServerUnderTest) -> None:
 
 
 async def messages(tested: ServerUnderTest) -> None:
-    await _use(tested)
+    await _exercise(tested)
     for message in [*tested.answers, *tested.others]:
         is_log_line = message.kind == "noise" and tested.is_on_stdio
         if not is_log_line and (problem := message_problem(message, tested.version)):
             raise Failure(problem, f"follow the schema of {tested.version}")
     for message in tested.others:
         if message.kind == "response":
-            raise Failure(
-                f"an answer to no open request: {message.excerpt}",
-                "answer each request once, with its id",
-            )
+            fix = "answer each request once, with its id"
+            raise Failure(f"an answer to no open request: {message.excerpt}", fix)
 
 
 async def clean_stdout(tested: ServerUnderTest) -> None:
     tested.needs_stdio()
-    await _use(tested)
+    await _exercise(tested)
     await tested.close()
     for message in tested.others:
         if message.kind == "noise":
-            raise Failure(
-                f"stdout holds a line that is not JSON-RPC: '{message.excerpt}'",
-                "write logs to stderr",
-            )
+            reason = f"stdout holds a line that is not JSON-RPC: '{message.excerpt}'"
+            raise Failure(reason, "write logs to stderr")
 
 
 async def exit_at_eof(tested: ServerUnderTest) -> None:
     tested.needs_stdio()
     if (await tested.close()).how != "exit":
-        raise Failure(
-            f"the server still ran {EXIT_SECONDS} s after its stdin was closed",
-            "exit at the end of stdin",
-        )
+        reason = f"the server still ran {EXIT_SECONDS} s after its stdin was closed"
+        raise Failure(reason, "exit at the end of stdin")
 
 
-async def _use(tested: ServerUnderTest) -> None:
-    """So that a check of the whole session has something to see when it runs alone."""
+async def _exercise(tested: ServerUnderTest) -> None:
+    """Generate some traffic, so that a whole-session check has input even when run alone."""
     for method in names.LIST_ITEMS:
         with contextlib.suppress(Skip):
             await tested.items(method)
     with contextlib.suppress(Verdict, BadAnswerError, NoAnswerError):
         await tested.tool_result()
-    with contextlib.suppress(NoAnswerError):  # What came before its answer has then been read.
+    with contextlib.suppress(NoAnswerError):  # Its answer flushes all earlier output.
         await tested.send(tested.harmless_request())

@@ -1,4 +1,4 @@
-"""A server under test, in one era, with all that it has said."""
+"""The connection and helpers that conformance checks share."""
 
 import asyncio
 import contextlib
@@ -30,6 +30,8 @@ _MOST_KEPT = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Subject:
+    """The server or cassette to check, and the options of the run."""
+
     source: Source
     server: Server | None  # None for a cassette.
     redactor: Redactor
@@ -39,14 +41,19 @@ class Subject:
 
 
 class ServerUnderTest:
+    """A session with the subject in one era, which keeps the messages it receives."""
+
     def __init__(self, subject: Subject, version: str | None) -> None:
         self.subject, self.timeout = subject, subject.settings.timeout
         self.answers: list[Message] = []
-        self.others: list[Message] = []  # All that answered no running request.
+        self.others: list[Message] = []  # Messages that answer no open request.
         self.is_open = False
-        self.strayed = asyncio.Event()
+        self.got_stray_answer = asyncio.Event()
         self._settings = replace(
-            subject.settings, version=version, on_other=self._hear, on_answer=self.answers.append
+            subject.settings,
+            version=version,
+            on_other=self._on_other,
+            on_answer=self.answers.append,
         )
         self.session = ClientSession(subject.source, self._settings)
         self.tools = ToolCatalogue()
@@ -68,7 +75,7 @@ class ServerUnderTest:
     async def open(self) -> None:
         await self.session.open()
         self.is_open = True
-        self.answers[:] = self.answers[-1:]  # What a refused probe got is no part of this era.
+        self.answers[:] = self.answers[-1:]  # Drop the answer to a refused probe.
         self.others[:] = [each for each in self.others if each.kind != "response"]
 
     async def close(self) -> Ending:
@@ -122,7 +129,7 @@ class ServerUnderTest:
         return found
 
     async def items(self, method: str) -> list[dict[str, Any]]:
-        """For a check that builds on a list."""
+        """The list's items. Skips the calling check if the list cannot be fetched."""
         try:
             return (await self.listing(method)).items
         except McpReplayError:
@@ -136,9 +143,8 @@ class ServerUnderTest:
         if self._tool_result is None:
             self.tools = await tools_of(self.session)
             if not self.tools.knows(name):
-                raise Failure(
-                    f"the server lists no tool '{name}'", "check the name given to --tool"
-                )
+                fix = "check the name given to --tool"
+                raise Failure(f"the server lists no tool '{name}'", fix)
             arguments = self.subject.arguments.typed_by(self.tools.input_schema(name))
             try:
                 self._tool_result = await call_tool(self.session, self.tools, name, arguments)
@@ -161,18 +167,17 @@ class ServerUnderTest:
 
     @contextlib.asynccontextmanager
     async def unopened(self, source: Source | None = None) -> AsyncIterator[ClientSession]:
-        session = ClientSession(
-            source or self.subject.source, replace(self.subject.settings, on_other=lambda _: None)
-        )
+        settings = replace(self.subject.settings, on_other=lambda _: None)
+        session = ClientSession(source or self.subject.source, settings)
         try:
             yield session
         finally:
             await session.close()
 
-    def _hear(self, message: Message) -> None:
+    def _on_other(self, message: Message) -> None:
         if len(self.others) < _MOST_KEPT:
             self.others.append(message)
         if message.kind == "response":
-            self.strayed.set()
+            self.got_stray_answer.set()
         if self._settings.wants_logs:
             self.subject.settings.on_other(message)

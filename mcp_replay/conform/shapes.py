@@ -20,13 +20,13 @@ def result_problem(method: str, version: str, result: dict[str, Any]) -> str | N
     if version not in HANDSHAKE_VERSIONS and "resultType" not in result:
         return "resultType: Field required"
     model = methods.SERVER_RESULTS.get((method, version))
-    # A call may also end in a question, which almost any object would pass for.
+    # Leave out the InputRequired model, which almost any object would satisfy.
     final = next((each for each in get_args(model) if "InputRequired" not in each.__name__), model)
     return _problem(final, msgspec.json.encode(result))
 
 
 def message_problem(message: Message, version: str) -> str | None:
-    """Of anything but the inside of a result."""
+    """What is wrong with the message, if anything. `result_problem` checks inside results."""
     fields = rawjson.as_object(rawjson.value(message.raw))
     if not message.is_json:
         return f"not valid JSON: {message.excerpt}"
@@ -56,41 +56,34 @@ def _problem(model: Any, raw: bytes) -> str | None:
         valid = TypeAdapter(model).validate_json(raw, strict=True, by_name=False)
     except ValidationError as invalid:
         errors = invalid.errors()
-        # Each kind of content block is tried, and only the one that was meant matters.
-        unmeant = [
+        # Each kind of content block is tried, and only the one with the right type matters.
+        other_kinds = [
             each["loc"][:-1]
             for each in errors
             if each["loc"][-1:] == ("type",) and each["type"] == "literal_error"
         ]
-        meant = [
-            each
-            for each in errors
-            if not any(each["loc"][: len(other)] == other for other in unmeant)
-        ]
-        first = (meant or errors)[0]
+        relevant = (
+            e for e in errors if not any(e["loc"][: len(other)] == other for other in other_kinds)
+        )
+        first = next(relevant, errors[0])
         place = "/".join(str(each) for each in first["loc"] if not str(each)[:1].isupper())
         return shorten(f"{place}: {first['msg']}", 300)
     return next(_overlooked(valid, ""), None)
 
 
 def _overlooked(part: object, place: str) -> Iterator[str]:
-    """The models take null for a field that is left out, and any text for base64."""
+    """Problems that the models accept: null for an optional field, and invalid base64."""
     if isinstance(part, list):
         for number, item in enumerate(part):
             yield from _overlooked(item, f"{place}{number}/")
     elif isinstance(part, BaseModel):
         for name, field in type(part).model_fields.items():
             content, here = getattr(part, name), place + (field.alias or name)
-            takes_null = field.is_required() or Any in (
-                field.annotation,
-                *get_args(field.annotation),
-            )
+            annotations = field.annotation, *get_args(field.annotation)
+            takes_null = field.is_required() or Any in annotations
+            is_binary = name in ("blob", "data") and field.annotation is str
             if content is None and name in part.model_fields_set and not takes_null:
                 yield f"{here}: it is null, and must be left out"
-            elif (
-                name in ("blob", "data")
-                and field.annotation is str
-                and not _BASE64.fullmatch(content)
-            ):
+            elif is_binary and not _BASE64.fullmatch(content):
                 yield f"{here}: it is not base64"
             yield from _overlooked(content, f"{here}/")

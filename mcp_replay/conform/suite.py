@@ -47,7 +47,7 @@ CHECKS: dict[str, Check] = {
     "ids": protocol.id_echo,
     "cancellation": protocol.cancellation,
     "http": protocol.http_framing,
-    # These three look back on the session, and the last two end it.
+    # These three inspect the whole session, and the last two close it.
     "messages": protocol.messages,
     "stdout": protocol.clean_stdout,
     "eof": protocol.exit_at_eof,
@@ -69,9 +69,8 @@ async def run_checks(
     outcomes = {name: Outcome(name) for name in checks}
     tested = await _run_era(ServerUnderTest(subject, subject.settings.version), checks, outcomes)
     if in_each_era and subject.settings.version is None and tested.is_open and tested.is_stateless:
-        await _run_era(
-            ServerUnderTest(subject, HANDSHAKE_VERSIONS[-1]), checks, outcomes, is_optional=True
-        )
+        handshake = ServerUnderTest(subject, HANDSHAKE_VERSIONS[-1])
+        await _run_era(handshake, checks, outcomes, is_optional=True)
     return sorted(outcomes.values(), key=lambda each: each.name != OPENING)
 
 
@@ -120,6 +119,4 @@ async def _verdict(check: Check, tested: ServerUnderTest) -> Verdict:
 
 def _means_other_era(error: Exception) -> bool:
     """A stateless server refuses a handshake in any way that it likes."""
-    return isinstance(error, RefusedError) or (
-        isinstance(error, NoAnswerError) and not isinstance(error, TimedOutError)
-    )
+    return isinstance(error, RefusedError | NoAnswerError) and not isinstance(error, TimedOutError)

@@ -16,8 +16,8 @@ from mcp_replay.replay.recording_builder import build_recordings
 async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) -> list[Finding]:
     replayable = build_recordings(cassette).recordings
     recordings = [each for each in replayable if _is_sent_again(each)]
-    counting = set(filter(_is_sent_again, not_superseded(replayable)))
-    in_use = {each.session for each in counting}
+    current = set(filter(_is_sent_again, not_superseded(replayable)))
+    in_use = {each.session for each in current}
     takes: dict[Take, list[Recording]] = {}
     for each in recordings:
         if each.session in in_use:
@@ -33,8 +33,8 @@ async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) 
                     "If the server keeps it, that may be the cause"
                 )
         findings += own
-    # A request that a newer take answers is sent for its effect only.
-    return [each for each in findings if each.recording in counting or each.status == "failed"]
+    # A request that a newer take supersedes is sent only for its side effects.
+    return [each for each in findings if each.recording in current or each.status == "failed"]
 
 
 async def _check_take(
@@ -63,9 +63,8 @@ async def _check_take(
 
 
 def _is_sent_again(recording: Recording) -> bool:
-    """A probe that was refused says nothing, and answering it may rule out the handshake."""
+    """A refused probe is not resent: if it succeeded now, it could rule out the handshake."""
     if recording.method == names.PROBE:
         return recording.has_result
-    return recording.method == names.INITIALIZED or (
-        recording.is_call and recording.method != "ping"
-    )
+    is_compared = recording.is_call and recording.method != "ping"
+    return is_compared or recording.method == names.INITIALIZED

@@ -1,4 +1,4 @@
-"""Keeps `--update` from writing an answer that the rest of the cassette does not fit."""
+"""Keeps `--update` from writing an answer that contradicts the rest of the cassette."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,14 +14,14 @@ _Tools = dict[str, dict[bytes, None]]  # By name, each description that a list g
 
 
 def hold_back_contradictions(findings: Sequence[Finding]) -> None:
-    """Takes the replacement from each finding that would bring a contradiction in."""
+    """Cancel each update that would make a tool's listing and its calls disagree."""
     listings = [each for each in findings if each.recording.method == "tools/list"]
     calls = [each for each in findings if each.recording.method == "tools/call"]
     before = _tools_in([each.recording.answer for each in listings])
     while True:
         after = _tools_in([_answer_after(each) for each in listings])
         broken = {each: new for each in calls if (new := _new_conflicts(each, before, after))}
-        # An old answer holds the list back, and the list in turn the new answers that need it.
+        # An outdated call blocks the list's update, which then blocks calls that need the new list.
         held = [each for each in listings if is_updatable(each)]
         if not broken or not (held := held or list(filter(is_updatable, broken))):
             return
@@ -69,37 +69,30 @@ def _new_conflicts(call: Finding, before: _Tools, after: _Tools) -> set[str]:
     recording, name, answer = call.recording, call.recording.tool, _answer_after(call)
     if answer is recording.answer and before.get(name) == after.get(name):
         return set()
-    old, new = (
-        {
-            conflict
-            for tool in tools.get(name, ())
-            for conflict in _conflicts(rawjson.value(tool), call, each)
-        }
-        for tools, each in ((before, recording.answer), (after, answer))
-    )
+    old = set(_conflicts(before, call, recording.answer))
+    new = set(_conflicts(after, call, answer))
     is_gone = name in before and name not in after
     if is_gone and not _is_judged(call) and _result_of(recording, answer) is not None:
         new.add("would answer for a tool that is no longer listed")
     return new - old
 
 
-def _conflicts(tool: dict[str, Any], call: Finding, answer: Message | None) -> Iterator[str]:
-    for breach in output_breaches(tool, call.recording, answer):
-        yield f"would break its outputSchema: {breach}"
-    # Where the live server has accepted the arguments, its schema is merely stricter than it is.
-    if (request := call.recording.request) and not _is_judged(call):
-        schema, arguments = rawjson.as_object(tool.get("inputSchema")), request.param("arguments")
-        if _result_of(call.recording, answer) is not None:
-            for breach in _breaches(schema, arguments or {}):
+def _conflicts(tools: _Tools, call: Finding, answer: Message | None) -> Iterator[str]:
+    recording, request = call.recording, call.recording.request
+    for tool in map(rawjson.value, tools.get(recording.tool, ())):
+        for breach in output_breaches(tool, recording, answer):
+            yield f"would break its outputSchema: {breach}"
+        # If the live server accepted the arguments, its schema is just stricter than its code.
+        if request and not _is_judged(call) and _result_of(recording, answer) is not None:
+            schema = rawjson.as_object(tool.get("inputSchema"))
+            for breach in _breaches(schema, request.param("arguments") or {}):
                 yield f"would accept arguments that break its inputSchema: {breach}"
 
 
 def _breaches(schema: dict[str, Any], content: object) -> Iterator[str]:
     for error in schema_errors(schema, content):
-        is_hidden = isinstance(error.instance, str) and (
-            MARK in error.instance or "<var:" in error.instance
-        )
-        if not is_hidden:
+        text = error.instance if isinstance(error.instance, str) else ""
+        if MARK not in text and "<var:" not in text:
             place = "".join(f"/{part}" for part in error.absolute_path)
             yield f"{place}: {error.message[:200]}".removeprefix(": ")
 

@@ -1,4 +1,4 @@
-"""What became of each recorded request."""
+"""The results of `check`."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -11,6 +11,8 @@ Status = Literal["same", "drift", "updated", "skipped", "failed"]
 
 @dataclass(slots=True, eq=False)
 class Finding:
+    """How one recorded request compared with the live server."""
+
     recording: Recording
     status: Status
     details: list[str] = field(default_factory=list)
@@ -19,7 +21,7 @@ class Finding:
     # The tools that must be called too, for the answer to be updated.
     needed_tools: list[str] = field(default_factory=list)
     is_chosen: bool = True  # False where `--tool` leaves it out.
-    is_write: bool = False  # And it was sent.
+    is_write: bool = False  # True only if the write was sent.
     may_have_drifted: bool = False  # Skipped, though its answer differs.
 
     def as_json(self) -> dict[str, Any]:
@@ -34,4 +36,4 @@ class Finding:
 
 
 class Skip(Exception):
-    """The request is not sent, for this reason."""
+    """Raised, with the reason, when a request cannot be sent to the live server."""

@@ -1,4 +1,4 @@
-"""Pairs the ids that the recorded server made with those that the live one makes."""
+"""Lets `check` follow ids that a server generates anew in each run."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _WORD = re.compile(r"([A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*)")
 
 
 class IdMapping:
-    """An id is what an answer holds before a request of the session does, and a later one uses."""
+    """Maps recorded ids to live ones. An id is a value from an answer that a request reuses."""
 
     def __init__(self, take: Sequence[Recording]) -> None:
         self._first_use: dict[tuple[object, str], int] = {}
@@ -31,36 +31,38 @@ class IdMapping:
                 self._last_use[word] = each.event.line
         self._live: dict[str, Any] = {}
         self._paired: set[tuple[object, str]] = set()
-        self._lost: dict[str, Recording] = {}
+        self._missing: dict[str, Recording] = {}
 
     def learn(self, recording: Recording, recorded: Any, live: Any) -> None:
-        self.lose(recording, recorded)
+        self.mark_missing(recording, recorded)
         pairs = list(value_differences(recorded, live, lambda *_: False))
         for path, ours, theirs in pairs:
             if _is_plain(ours) and _is_plain(theirs) and _is_id(_name_in(path), ours):
                 self._pair(recording, str(ours), theirs)
         for _, ours, theirs in pairs:
             for old, new in _word_pairs(ours, theirs):
-                if old != new or _looks_made_up(old):
+                if old != new or _looks_generated(old):
                     self._pair(recording, old, new)
                 else:  # Such as the 1 in a version, which may yet come as an id.
-                    self._lost.pop(old, None)
+                    self._missing.pop(old, None)
 
-    def lose(self, recording: Recording, recorded: Any) -> None:
-        """The live server gave no such answer."""
+    def mark_missing(self, recording: Recording, recorded: Any) -> None:
+        """Mark the ids in a recorded answer as having no live counterpart."""
         for word in _id_like(recorded):
             if self._is_new(recording, word):
-                self._lost[word] = recording
+                self._missing[word] = recording
 
     def missing_source(self, params: Any) -> Recording | None:
         """The call that should have given an id that this request needs."""
-        return next((self._lost[word] for word in _id_like(params) if word in self._lost), None)
+        return next(
+            (self._missing[word] for word in _id_like(params) if word in self._missing), None
+        )
 
     def forward(self, params: Any) -> Any:
         return _replaced(params, self._live)
 
     def backward(self, result: Any) -> Any:
-        recorded = {str(new): _like(old, new) for old, new in self._live.items()}
+        recorded = {str(new): _with_type_of(old, new) for old, new in self._live.items()}
         return _replaced(result, recorded)
 
     def would_collide(self, result: Any) -> bool:
@@ -74,16 +76,17 @@ class IdMapping:
 
         for path, ours, theirs in value_differences(recorded, live, is_same):
             # A small number may equal an id by chance.
-            if _MEASURE_NAME.search(_name_in(path) or "") or not self._is_carried(ours, theirs):
+            if _MEASURE_NAME.search(_name_in(path) or "") or not self._differs_only_in_ids(
+                ours, theirs
+            ):
                 yield path, ours, theirs
 
-    def _is_carried(self, recorded: Any, live: Any) -> bool:
+    def _differs_only_in_ids(self, recorded: Any, live: Any) -> bool:
         if type(recorded) is type(live) and str(self._live.get(str(recorded), ABSENT)) == str(live):
             return True
         pairs = list(_word_pairs(recorded, live))
-        return bool(pairs) and all(
-            new in (old, str(self._live.get(old, old))) for old, new in pairs
-        )
+        matches = (new in (old, str(self._live.get(old, old))) for old, new in pairs)
+        return bool(pairs) and all(matches)
 
     def _is_new(self, recording: Recording, word: str) -> bool:
         line, key = (recording.answered_at or recording.event).line, (recording.session, word)
@@ -94,7 +97,7 @@ class IdMapping:
         if self._is_new(recording, word):
             self._paired.add((recording.session, word))
             self._live[word] = live
-            self._lost.pop(word, None)
+            self._missing.pop(word, None)
 
 
 def _is_plain(leaf: object) -> bool:
@@ -107,17 +110,17 @@ def _name_in(path: Sequence[str | int]) -> str | None:
 
 def _is_id(name: str | None, leaf: object) -> bool:
     is_named = name in OPAQUE_FIELDS or _ID_NAME.search(name or "")
-    return bool(is_named or PLACEHOLDER.fullmatch(str(leaf)) or _looks_made_up(leaf))
+    return bool(is_named or PLACEHOLDER.fullmatch(str(leaf)) or _looks_generated(leaf))
 
 
-def _looks_made_up(word: object) -> bool:
+def _looks_generated(word: object) -> bool:
     if not isinstance(word, str) or re.fullmatch(r"\W?[0-9,]+\.[0-9]{1,4}", word):  # An amount.
         return False
     return len(word) >= 6 and bool(re.fullmatch(r"\S*[0-9]\S*", word))
 
 
 def _is_id_within(name: str | None, word: str) -> bool:
-    return _looks_made_up(word) or (name == "uri" and word.isdecimal())
+    return _looks_generated(word) or (name == "uri" and word.isdecimal())
 
 
 def _id_like(content: Any) -> Iterator[str]:
@@ -130,14 +133,14 @@ def _id_like(content: Any) -> Iterator[str]:
 
 
 def _word_pairs(ours: object, theirs: object) -> Iterator[tuple[str, str]]:
-    """Of two texts that have the same between their words."""
+    """The corresponding words of two texts, if all that is between the words is equal."""
     if isinstance(ours, str) and isinstance(theirs, str):
         old, new = _WORD.split(ours), _WORD.split(theirs)
         if old[::2] == new[::2]:
             yield from zip(old[1::2], new[1::2], strict=True)
 
 
-def _like(word: str, model: object) -> Any:
+def _with_type_of(word: str, model: object) -> Any:
     return int(word) if type(model) is int and re.fullmatch(r"-?[0-9]{1,30}", word) else word
 
 
@@ -145,14 +148,13 @@ def _replaced(content: Any, others: dict[str, Any]) -> Any:
     def replace(name: str | None, leaf: Any) -> Any:
         if _is_plain(leaf) and str(leaf) in others and _is_id(name, leaf):
             other = others[str(leaf)]
-            return other if PLACEHOLDER.fullmatch(str(leaf)) else _like(str(other), leaf)
+            return other if PLACEHOLDER.fullmatch(str(leaf)) else _with_type_of(str(other), leaf)
         if not isinstance(leaf, str) or name in OPAQUE_FIELDS:
             return leaf
-        return _WORD.sub(
-            lambda word: (
-                str(others.get(word[0], word[0])) if _is_id_within(name, word[0]) else word[0]
-            ),
-            leaf,
-        )
+
+        def replace_word(word: re.Match[str]) -> str:
+            return str(others.get(word[0], word[0])) if _is_id_within(name, word[0]) else word[0]
+
+        return _WORD.sub(replace_word, leaf)
 
     return mapped(content, replace)

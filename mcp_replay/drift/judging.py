@@ -1,4 +1,4 @@
-"""Compares a live answer with the recorded one."""
+"""Decides whether a live answer has drifted, and whether it can replace the recorded one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ _DEPENDS_ON_STATE = (*CALL_METHODS, "resources/list", "tasks/list", "completion/
 
 @dataclass(frozen=True, slots=True)
 class Judge:
+    """Compares a live answer with the recorded one, and returns a `Finding`."""
+
     view: AnswerView
     is_shape_only: bool
     redactor: Redactor
@@ -46,13 +48,11 @@ class Judge:
         if not details:
             return Finding(recording, "same")
         if is_named_write and _only_gains_fields(recorded, live, id_mapping):
-            skipped_write = None  # Every recorded value came again, so its state does not show.
+            skipped_write = None  # Every recorded value matches, so the skip is irrelevant.
         is_unsure = recording.method in _DEPENDS_ON_STATE and not _differs_in_kind(recorded, live)
         if skipped_write is not None and is_unsure and not asked:
-            why = (
-                f"its answer differs, perhaps only because line {skipped_write.event.line} "
-                "was skipped"
-            )
+            line = skipped_write.event.line
+            why = f"its answer differs, perhaps only because line {line} was skipped"
             return Finding(recording, "skipped", [why, details[0]], may_have_drifted=True)
         if len(details) > _MOST_DETAILS:
             details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
@@ -86,11 +86,8 @@ class Judge:
             recorded, live = (each | {"tools": None} for each in (recorded, live))
         if bool(recorded.get("error")) != bool(live.get("error")):
             recorded, live = ({"error": each.get("error", ABSENT)} for each in (recorded, live))
-        if self.is_shape_only:
-            found = shape_differences(recorded, live)
-        else:
-            found = id_mapping.differences(recorded, live)
-        return details + [describe(each, "recorded", "live") for each in found]
+        compare = shape_differences if self.is_shape_only else id_mapping.differences
+        return details + [describe(each, "recorded", "live") for each in compare(recorded, live)]
 
     def _of_questions(
         self, recording: Recording, questions: Sequence[Message], id_mapping: IdMapping
@@ -107,12 +104,8 @@ class Judge:
             for said in (recording.said(), map(self.redactor.message, questions))
         )
         is_shape_only = self.is_shape_only and len(recorded["questions"]) == len(live["questions"])
-        found = (
-            shape_differences(recorded, live)
-            if is_shape_only
-            else id_mapping.differences(recorded, live)
-        )
-        return [describe(each, "recorded", "live") for each in found]
+        compare = shape_differences if is_shape_only else id_mapping.differences
+        return [describe(each, "recorded", "live") for each in compare(recorded, live)]
 
 
 def _without_meta(question: Message) -> Any:
@@ -126,7 +119,7 @@ def _only_gains_fields(recorded: Any, live: Any, id_mapping: IdMapping) -> bool:
 
 
 def _differs_in_kind(recorded: dict[str, Any], live: dict[str, Any]) -> bool:
-    """In a way that another state of the server would hardly explain."""
+    """Whether the shapes differ, which a different server state would hardly explain."""
     if any(each.get("error") or each.get("isError") for each in (recorded, live)):
         return False
     return any(None not in pair for _, *pair in shape_differences(recorded, live))

@@ -1,4 +1,4 @@
-"""Sends the requests of one recorded session to the live server."""
+"""The sending side of `check`."""
 
 import asyncio
 import itertools
@@ -35,6 +35,8 @@ _WHOLE = AnswerView(is_exact=True)
 
 
 class Secrets:
+    """Fills the placeholders in recorded requests from environment variables."""
+
     def __init__(self, environment: Mapping[str, str], redactor: Redactor) -> None:
         self._environment = environment
         self._redactor = redactor
@@ -58,12 +60,14 @@ class Secrets:
         return secret
 
 
-class _GoneError(Skip):
+class _ToolRemovedError(Skip):
     pass
 
 
 @dataclass(frozen=True, slots=True)
 class Rules:
+    """The options that decide which requests are sent, and how."""
+
     allows_writes: bool
     timeout: float
     secrets: Secrets
@@ -77,6 +81,8 @@ class Rules:
 
 
 class Rerun:
+    """Sends one recorded session's requests to the live server, and judges the answers."""
+
     def __init__(
         self,
         session: list[Recording],
@@ -97,7 +103,7 @@ class Rerun:
         said = (message.method for each in session for message in each.said())
         self._has_changing_tools = "notifications/tools/list_changed" in said
         self._ids = (b"%d" % number for number in itertools.count(1))
-        self._obstacle: str | None = None
+        self._skip_reason: str | None = None
         self._link = Link(source, self._answer_question)
 
     async def send(self, recording: Recording) -> Finding | None:
@@ -114,19 +120,18 @@ class Rerun:
             self._answers, self._questions = recording.answers_given(), []
             live = await self._ask(recording, params)
         except (Skip, NoAnswerError) as problem:
-            self._id_mapping.lose(recording, recorded)
+            self._id_mapping.mark_missing(recording, recorded)
             self._note_skipped(recording)
-            if isinstance(problem, _GoneError):
-                return Finding(
-                    recording, "drift", ["the server no longer lists the tool (breaking)"]
-                )
+            if isinstance(problem, _ToolRemovedError):
+                detail = "the server no longer lists the tool (breaking)"
+                return Finding(recording, "drift", [detail])
             if isinstance(problem, Skip):
                 return self._judge_unsent(recording, str(problem))
             if self._link.ending.done() or recording.method == "initialize":
-                self._obstacle = "its session has failed"
+                self._skip_reason = "its session has failed"
             return Finding(recording, "failed", [self._judge.redactor.text(str(problem))])
         if recording.method == "initialize" and live.is_error:
-            self._obstacle = "the server refused to open the session"
+            self._skip_reason = "the server refused to open the session"
         self._id_mapping.learn(recording, recorded, _WHOLE.of(live, recording.method))
         skipped = self._skipped_writes[0] if self._skipped_writes else None
         is_write = recording.method == "tools/call" and not self._tools.is_read_only(request.target)
@@ -148,8 +153,8 @@ class Rerun:
         await self._link.close()
 
     async def _params_for(self, recording: Recording, request: Message) -> Any:
-        if self._obstacle is not None:
-            raise Skip(self._obstacle)
+        if self._skip_reason is not None:
+            raise Skip(self._skip_reason)
         if recording.answer is None or recording.method == names.LISTEN:
             raise Skip("the cassette holds no answer to compare")
         if recording.rejection and recording.answer.error().get("code") != names.INVALID_PARAMS:
@@ -158,7 +163,7 @@ class Rerun:
         if not may_write and not await self._is_read(recording, request):
             is_unlisted = recording.method == "tools/call" and not self._tools.knows(request.target)
             if is_unlisted and self._is_listed and self._should_be_listed(recording):
-                raise _GoneError
+                raise _ToolRemovedError
             why = "the server does not list the tool" if is_unlisted else "it may write"
             raise Skip(f"{why}: --allow-writes sends it")
         params = self._rules.secrets.fill(self._id_mapping.forward(request.params()))
@@ -168,7 +173,7 @@ class Rerun:
         return params
 
     async def _is_read(self, recording: Recording, request: Message) -> bool:
-        """By the live server's word, since the tool may have changed."""
+        """Whether the request is read-only. Asks the live server, since a tool may have changed."""
         if recording.method != "tools/call":
             return _is_safe(recording.method)
         meta = {name: part for name, part in request.meta.items() if name != "progressToken"}
@@ -184,17 +189,18 @@ class Rerun:
         return self._tools.is_read_only(request.target)
 
     def _should_be_listed(self, recording: Recording) -> bool:
-        """A skipped write may be what brings a tool, where the list was seen to change."""
+        """False if the list is known to change, and a skipped write may have added the tool."""
         has_worked = recording.answer and not recording.answer.result().get("isError")
         is_awaited = self._has_changing_tools and self._skipped_writes
         return bool(has_worked and recording.has_result and not is_awaited)
 
     def _note_skipped(self, recording: Recording) -> None:
         is_tool = recording.method == "tools/call"
+        is_read_only_tool = is_tool and self._tools.is_read_only(recording.target)
         if not (
-            self._tools.is_read_only(recording.target) if is_tool else _is_safe(recording.method)
+            is_read_only_tool or _is_safe(recording.method) or recording.method == names.LISTEN
         ):
-            self._skipped_writes += [recording] * (recording.method != names.LISTEN)
+            self._skipped_writes.append(recording)
 
     async def _ask(self, recording: Recording, params: Any) -> Message:
         live = await self._request(recording.method, params)

@@ -18,21 +18,19 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, batch
 from mcp_replay.protocol.pointers import mapped
 
-
-class _WouldRevealError(Exception):
-    """The recorded answer hid something there, and we cannot tell where it now stands."""
+_WOULD_REVEAL = "a redacted value has moved, and could be revealed"
 
 
-class _WouldCollideError(Exception):
-    """Two things would have one id."""
+class _UnsafeUpdateError(Exception):
+    """The live answer cannot replace the recorded one. The message says why."""
 
 
 def as_recorded(live: Message, recorded: Message, id_mapping: IdMapping) -> Message | str:
-    """With the recorded ids, which later requests of the cassette hold. Or why that cannot be."""
+    """The live answer with the recorded ids, which later requests use, or why that fails."""
 
     def check_ids(content: Any) -> None:
         if id_mapping.would_collide(content):
-            raise _WouldCollideError
+            raise _UnsafeUpdateError("the live server gives a recorded id to something else")
 
     def in_text(name: str | None, leaf: Any) -> Any:
         if name != "text" or not isinstance(leaf, str) or not Message(leaf.encode()).is_json:
@@ -40,10 +38,9 @@ def as_recorded(live: Message, recorded: Message, id_mapping: IdMapping) -> Mess
         content = rawjson.value(leaf.encode())
         check_ids(content)
         changed = id_mapping.backward(content)
-        indent = 2 if "\n" in leaf else None
-        return (
-            leaf if changed == content else json.dumps(changed, indent=indent, ensure_ascii=False)
-        )
+        if changed == content:
+            return leaf
+        return json.dumps(changed, indent=2 if "\n" in leaf else None, ensure_ascii=False)
 
     part = "error" if live.is_error else "result"
     try:
@@ -51,34 +48,30 @@ def as_recorded(live: Message, recorded: Message, id_mapping: IdMapping) -> Mess
         check_ids(answer)
         content = id_mapping.backward(mapped(answer, in_text))
         content = _still_hidden(recorded.error() or recorded.result(), content)
-    except _WouldRevealError:
-        return "a redacted value has moved, and could be revealed"
-    except _WouldCollideError:
-        return "the live server gives a recorded id to something else"
+    except _UnsafeUpdateError as error:
+        return str(error)
     envelope = {"jsonrpc": "2.0", "id": msgspec.Raw(recorded.id or b"null"), part: content}
     return Message(rawjson.encode(envelope))
 
 
 def _still_hidden(recorded: Any, live: Any) -> Any:
-    """A value may have been redacted by hand, or by a rule that we were not given."""
+    """Keep the recorded placeholders, which may come from a manual edit or an unknown rule."""
     if isinstance(recorded, dict) and isinstance(live, dict):
-        if (
-            _marks({k: v for k, v in recorded.items() if k not in live})
-            > _marks({k: v for k, v in live.items() if k not in recorded})
-            and not live.keys() <= recorded.keys()
-        ):
-            raise _WouldRevealError
+        removed = {name: part for name, part in recorded.items() if name not in live}
+        added = {name: part for name, part in live.items() if name not in recorded}
+        if added and _has_placeholder(removed) and not _has_placeholder(added):
+            raise _UnsafeUpdateError(_WOULD_REVEAL)
         return {name: _still_hidden(recorded.get(name), part) for name, part in live.items()}
     if isinstance(recorded, list) and isinstance(live, list) and len(recorded) == len(live):
         return list(map(_still_hidden, recorded, live))
     if hides(recorded, live):
         return recorded
-    if _marks(recorded) and not _marks(live):
-        raise _WouldRevealError
+    if _has_placeholder(recorded) and not _has_placeholder(live):
+        raise _UnsafeUpdateError(_WOULD_REVEAL)
     return live
 
 
-def _marks(content: Any) -> bool:
+def _has_placeholder(content: Any) -> bool:
     return MARK.encode() in rawjson.canonical(content)
 
 
@@ -95,9 +88,8 @@ def update(path: Path, findings: Sequence[Finding]) -> None:
         else:
             why = new if isinstance(new, str) else "the answer has no line of its own"
             flags = shlex.join(word for name in each.needed_tools for word in ("--tool", name))
-            remedy = (
-                f"Add --allow-writes {flags} to the other options, or record" if flags else "Record"
-            )
+            retry = f"Add --allow-writes {flags} to the other options, or record"
+            remedy = retry if flags else "Record"
             each.details.append(f"not updated: {why}. {remedy} the cassette again")
 
     def change(number: int, line: Line) -> None:
