@@ -1,4 +1,4 @@
-"""One server's entry, in any host's spelling."""
+"""Parses one server's entry, in the format of any supported host."""
 
 import os
 import re
@@ -38,11 +38,11 @@ Scalar = str | int | float | bool
 
 
 class UnsupportedEntryError(UsageError):
-    """The host itself can use it, as it can an extension's or a WebSocket's."""
+    """An entry that the host can use but we cannot, such as a WebSocket server."""
 
 
 class Entry(msgspec.Struct):
-    """Hosts add keys of their own, so unknown ones are let be."""
+    """A server's entry, normalised. Unknown keys are ignored, since hosts add their own."""
 
     type: str | None = None
     command: str | None = None
@@ -75,7 +75,7 @@ def parse_entry(fields: object, host: Host) -> Entry:
         # TOML's values are of tomlkit's own types.
         given = fields.unwrap() if hasattr(fields, "unwrap") else fields
         given = msgspec.convert(msgspec.to_builtins(given, enc_hook=os.fspath), dict[str, Any])
-        entry = msgspec.convert(_usual(given), Entry)
+        entry = msgspec.convert(_normalised(given), Entry)
     except (msgspec.ValidationError, TypeError) as error:
         raise UsageError(str(error)) from None
     if bool(entry.url) == bool(entry.command):
@@ -96,7 +96,7 @@ def as_text(content: Scalar) -> str:
     return content if isinstance(content, str) else msgspec.json.encode(content).decode()
 
 
-def _usual(given: dict[str, Any]) -> dict[str, Any]:
+def _normalised(given: dict[str, Any]) -> dict[str, Any]:
     fields = {name: part for name, part in given.items() if part is not None}
     if not isinstance(fields.get("transport", ""), str):
         del fields["transport"]
@@ -107,7 +107,7 @@ def _usual(given: dict[str, Any]) -> dict[str, Any]:
         case [program, *arguments]:
             fields |= {"command": program, "args": arguments}
         case {"path": program, **others}:  # Zed's earlier form.
-            fields |= _usual(as_object(others)) | {"command": program}
+            fields |= _normalised(as_object(others)) | {"command": program}
     return fields
 
 

@@ -29,6 +29,8 @@ class Listed:
 
 @dataclass(frozen=True, slots=True)
 class Config:
+    """A parsed configuration file, with the host that it was recognised as belonging to."""
+
     path: Path
     content: Any
     host: Host
@@ -90,13 +92,13 @@ def read_config(path: Path) -> Config:
             if isinstance(fields, Mapping)
             and not (place == "mcp" and fields.keys().isdisjoint(["type", "command", "url"]))
         ]
-        if servers and (not host.has_signs or _shows_sign(host, path, servers)):
+        if servers and (not host.has_markers or _matches_markers(host, path, servers)):
             return Config(path, content, host, servers)
     keys = dict.fromkeys(host.places[0].partition(".")[0] for host in HOSTS if host.places[0])
     raise UsageError(f"{path}: it names no servers under any of {', '.join(keys)}")
 
 
-def _shows_sign(host: Host, path: Path, servers: list[Listed]) -> bool:
+def _matches_markers(host: Host, path: Path, servers: list[Listed]) -> bool:
     return any(part in host.in_path for part in path.absolute().parts[-2:]) or any(
         each.fields.get("type") in host.own_types or each.fields.keys() & host.own_keys
         for each in servers

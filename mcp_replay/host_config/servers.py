@@ -7,7 +7,7 @@ from pathlib import Path
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config.entries import Entry, parse_entry
 from mcp_replay.host_config.file import read_config
-from mcp_replay.host_config.table import USUAL
+from mcp_replay.host_config.table import DEFAULT_HOST
 from mcp_replay.host_config.variables import HostVariables, variable
 from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
 from mcp_replay.utils.files import read_text
@@ -23,13 +23,12 @@ def read_server(path: Path, name: str | None) -> Server:
     except UsageError as error:
         raise UsageError(f"{config.path}: server '{listed.name}': {error}") from None
     folder = server.folder or (project if project and project.is_dir() else None)
-    return replace(
-        server, folder=folder, secrets=variables.secrets, config=(str(path), listed.name)
-    )
+    origin = str(path), listed.name
+    return replace(server, folder=folder, secrets=variables.secrets, config=origin)
 
 
 def server_of_entry(fields: object) -> Server:
-    return _server(parse_entry(fields, USUAL), HostVariables(USUAL, Path.cwd()))
+    return _server(parse_entry(fields, DEFAULT_HOST), HostVariables(DEFAULT_HOST, Path.cwd()))
 
 
 def _server(entry: Entry, variables: HostVariables) -> Server:

@@ -9,23 +9,25 @@ _BRACES = r"\$\{([^{}]+?)(?::-(?P<default>[^{}]*))?\}"
 
 
 class Host(NamedTuple):
+    """Where one host keeps its servers, and how its file and variables are recognised."""
+
     name: str
-    places: tuple[str, ...]  # Of its servers, as keys with dots between them. `*` is a project.
+    places: tuple[str, ...]  # Dotted key paths to its servers. `*` is a project.
     variables: str | None = _BRACES
-    # Any one of these tells it from the later hosts that use the same place.
+    # Markers: any one distinguishes this host from later ones with the same key path.
     in_path: tuple[str, ...] = ()
     own_keys: tuple[str, ...] = ()
     own_types: tuple[str, ...] = ()
-    url_transport: Transport | None = None  # Of a `url` without a type. None goes by its path.
+    url_transport: Transport | None = None  # For a `url` with no type. None infers it.
     command_shape: Literal["word", "list"] = "word"
     stdio_type: str = "stdio"
 
     @property
-    def has_signs(self) -> bool:
+    def has_markers(self) -> bool:
         return bool(self.in_path or self.own_keys or self.own_types)
 
 
-USUAL = Host("Claude or Cursor", ("mcpServers", "projects.*.mcpServers"))
+DEFAULT_HOST = Host("Claude or Cursor", ("mcpServers", "projects.*.mcpServers"))
 _OPENCODE = Host(
     "opencode", ("mcp",), r"\{((?:env|file):[^{}]+)\}", command_shape="list", stdio_type="local"
 )
@@ -40,7 +42,7 @@ HOSTS = (
         own_keys=("httpUrl", "includeTools", "excludeTools", "trust"),
         url_transport="sse",
     ),
-    USUAL,
+    DEFAULT_HOST,
     _OPENCODE._replace(places=("mcp.servers",), own_types=("local", "remote")),
     _OPENCODE,
     Host(

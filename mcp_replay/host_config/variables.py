@@ -1,4 +1,4 @@
-"""Fills in the variables of an entry, as its host would."""
+"""Variables and inputs in a host's configuration, such as ${env:KEY} and ${input:token}."""
 
 import os
 import re
@@ -19,6 +19,8 @@ _CURRENT = ("cwd", "workspacePath", "CLAUDE_PROJECT_DIR")
 
 
 class HostVariables:
+    """Expands the variables in an entry as its host would, prompting for inputs."""
+
     def __init__(self, host: Host, workspace: Path, inputs: Sequence[Any] = ()) -> None:
         self.workspace = workspace
         self.secrets: dict[str, str] = {}  # The inputs that are marked as passwords.
@@ -49,7 +51,7 @@ class HostVariables:
             return self._known[name]
         content = os.environ.get(name.removeprefix("env:"), found.groupdict().get("default"))
         if content is None and "{" not in found[0]:
-            return found[0]  # Such a dollar sign may be meant as it stands.
+            return found[0]  # An unset $NAME without braces may be literal text.
         return variable(name, found[0]) if content is None else content
 
     def _input(self, name: str) -> str:

@@ -42,7 +42,7 @@ def wrapped(
         name = listed.name
         try:
             entry = parse_entry(listed.fields, config.host)
-            naming = _naming(entry)
+            server_words = _server_words(entry)
         except UsageError as error:
             if chosen or not isinstance(error, UnsupportedEntryError):
                 raise UsageError(f"{path}: server '{name}': {error}") from None
@@ -59,20 +59,19 @@ def wrapped(
         is_live = mode != "serve"
         if is_live and listed.fields.get("oauth"):
             logs.warning(f"server '{name}' loses its OAuth settings: sign in with mcp-replay login")
-        _rewrite(listed, entry, config.host, words + naming * is_live, is_live=is_live)
+        _rewrite(listed, entry, config.host, words + server_words * is_live, is_live=is_live)
         if is_live:
             _name_passwords(listed, config.inputs)
     return config.text()
 
 
 def _name_passwords(listed: Listed, inputs: list[Any]) -> None:
-    """The host fills these in, so only a variable with a secret's name can tell us of them."""
+    """Pass password inputs in variables named *_PASSWORD too, so that they are redacted."""
     for described in map(as_object, inputs):
         name = str(described.get("id"))
         if described.get("password") and (use := f"${{input:{name}}}") in str(listed.fields):
-            listed.fields["env"] = as_object(listed.fields.get("env")) | {
-                f"{variable_for_input(name)}_PASSWORD": use
-            }
+            password = {f"{variable_for_input(name)}_PASSWORD": use}
+            listed.fields["env"] = as_object(listed.fields.get("env")) | password
 
 
 def _rewrite(listed: Listed, entry: Entry, host: Host, words: list[str], *, is_live: bool) -> None:
@@ -112,7 +111,7 @@ def _our_command() -> list[str]:
     return [script] if script else [os.path.abspath(sys.executable), "-m", "mcp_replay"]
 
 
-def _naming(entry: Entry) -> list[str]:
+def _server_words(entry: Entry) -> list[str]:
     if not entry.url:
         return server_arguments(ServerDescription("stdio", entry.words), is_last=True)
     headers = {name: as_text(content) for name, content in entry.headers.items()}

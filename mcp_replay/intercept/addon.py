@@ -1,19 +1,25 @@
-"""What mitmproxy does with each request."""
+"""The mitmproxy addons that decide where each request goes."""
 
-from urllib.parse import urlsplit
+from base64 import b64encode
+from urllib.parse import unquote, urlsplit
 
-from mitmproxy import http, tls
+from mitmproxy import connection, http, tls
+from mitmproxy.net.server_spec import ServerSpec
+from mitmproxy.proxy import layer, layers
+from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
 
 from mcp_replay.protocol.http import MOVED
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
-from mcp_replay.utils.addresses import bare, origin_of
+from mcp_replay.utils.addresses import bare, origin_of, proxy_for
 
 _OURS = "mcp-replay"
 _MOST_NOTED = 5
 
 
 class Redirector:
+    """Sends the intercepted server's requests to our listener, and lets others through."""
+
     def __init__(self, server: Server, listener_port: int, *, is_offline: bool) -> None:
         self.has_redirected = False
         self.other_urls: dict[str, None] = {}  # The first few, in case --url is mistyped.
@@ -21,7 +27,7 @@ class Redirector:
         self._listener_port = listener_port
         self._is_offline = is_offline
         path = urlsplit(server.url).path.rstrip("/")
-        # The second of each is a path that the listener itself tells clients of.
+        # The second route of each pair is a path that the listener sends clients to.
         if server.transport == "sse":
             self._routes = {path: "/sse", "/messages": "/messages"}
         else:
@@ -65,3 +71,42 @@ class Redirector:
 
     def tls_failed_server(self, data: tls.TlsData) -> None:
         logs.warning(f"TLS to the server failed: {data.conn.error}")
+
+
+class OuterProxy:
+    """Sends other traffic through the user's proxy. mitmproxy's upstream mode lacks NO_PROXY."""
+
+    def __init__(self, server_url: str) -> None:
+        self._intercepted = origin_of(server_url)[1:]
+        self._logins: dict[tuple[str, int], str] = {}
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        """Runs after the redirection to our listener, which is on loopback."""
+        request = flow.request
+        if (via := self._via(request.url)) != flow.server_conn.via:
+            flow.server_conn = connection.Server(address=(request.host, request.port), via=via)
+
+    def next_layer(self, choice: layer.NextLayer) -> None:
+        context, server = choice.context, choice.context.server
+        if server.address is None or server.address == self._intercepted or server.via:
+            return
+        host, port = server.address[:2]
+        server.via = self._via(f"https://{f'[{host}]' if ':' in host else host}:{port}")
+        if server.via:
+            stack = HttpUpstreamProxy.make(context, True)
+            stack /= layers.TCPLayer(context, ignore=True)
+            choice.layer = stack[0]
+
+    def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
+        if (address := flow.server_conn.address) in self._logins:
+            flow.request.headers["proxy-authorization"] = self._logins[address]
+
+    def _via(self, url: str) -> ServerSpec | None:
+        if (proxy := proxy_for(url)) is None:
+            return None
+        parts = urlsplit(proxy := proxy if "://" in proxy else f"http://{proxy}")
+        address = origin_of(proxy)[1:]
+        if parts.username is not None:
+            login = unquote(f"{parts.username}:{parts.password or ''}")
+            self._logins[address] = f"Basic {b64encode(login.encode()).decode()}"
+        return "https" if parts.scheme == "https" else "http", address

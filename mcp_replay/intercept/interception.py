@@ -1,4 +1,4 @@
-"""The proxy and the user's client, for the life of a listener."""
+"""The life cycle of `intercept`."""
 
 import os
 import signal
@@ -23,22 +23,21 @@ _EXIT_SECONDS = 5
 
 
 class Interception:
+    """Runs the proxy, and the user's client if one is given, while a listener is up."""
+
     def __init__(self, server: Server, port: int, client: list[str], *, is_offline: bool) -> None:
-        self.status = 0  # The client's.
+        self.status = 0  # The client's exit status.
         self._server, self._port, self._command = server, port, client
         self._is_offline = is_offline
         self._tunnel: Tunnel | None = None
         self._client: subprocess.Popen[bytes] | None = None
         self._redirector: Redirector | None = None
         self._is_over = False
-        if (probe := ListenerConfig(port).bind()) is not None:  # For its clear message.
+        if (probe := ListenerConfig(port).bind()) is not None:  # Fail early if it is in use.
             probe.close()
         outer = proxy_for(server.url)
-        if (
-            outer
-            and port
-            and outer.rstrip("/").endswith((f"127.0.0.1:{port}", f"localhost:{port}"))
-        ):
+        own_addresses = f"127.0.0.1:{port}", f"localhost:{port}"
+        if outer and port and outer.rstrip("/").endswith(own_addresses):
             raise UsageError("HTTPS_PROXY names this proxy itself. Set it for the client only")
         self._trust = prepare_trust()
 
@@ -65,20 +64,14 @@ class Interception:
         return self._client is not None and bool(self._client.returncode)
 
     def start(self, listener_url: str, stop_listener: Callable[[], None]) -> None:
-        self._redirector = redirector = Redirector(
-            self._server, origin_of(listener_url)[2], is_offline=self._is_offline
-        )
-        self._tunnel = Tunnel(self._server.url, self._port, redirector, self._trust)
+        listener_port = origin_of(listener_url)[2]
+        self._redirector = Redirector(self._server, listener_port, is_offline=self._is_offline)
+        self._tunnel = Tunnel(self._server.url, self._port, self._redirector, self._trust)
         variables = self._trust.variables(self._tunnel.url, origin_of(self._server.url)[0])
         if not self._command:
-            exports = [
-                f"export {name}={shell_line([content])}" for name, content in variables.items()
-            ]
-            logs.info(
-                f"intercepting {self._server.address} on {self._tunnel.url}. For the client:",
-                exports,
-                variables=variables,
-            )
+            exports = [f"export {name}={shell_line([text])}" for name, text in variables.items()]
+            event = f"intercepting {self._server.address} on {self._tunnel.url}. For the client:"
+            logs.info(event, exports, variables=variables)
             print(self._tunnel.url, flush=True)
             return
         self._client = client = start_client(self._command, env=os.environ | variables)

@@ -15,40 +15,39 @@ from mcp_replay.errors import UsageError
 from mcp_replay.utils.files import config_folder, private_folder, write_whole
 
 _KEY_BITS = 2048
-_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
 @dataclass(frozen=True, slots=True)
 class Trust:
+    """The CA folder and certificate bundles of an interception."""
+
     folder: Path
-    usual: str  # What we trust without it.
-    bundle: Path  # That and ours, since a client must still trust the servers that are tunnelled.
+    system_bundle: str  # The system's CA bundle.
+    bundle: Path  # The system's CAs and ours, since other servers keep their certificates.
 
     def variables(self, proxy_url: str, scheme: str) -> dict[str, str]:
-        proxies = [f"{each}_proxy" for each in {scheme, "https"}]
+        proxies = sorted({f"{scheme}_proxy", "https_proxy"})
         return {
-            **{
-                spelling: proxy_url for name in sorted(proxies) for spelling in (name.upper(), name)
-            },
+            **{spelling: proxy_url for name in proxies for spelling in (name.upper(), name)},
             **dict.fromkeys(("NO_PROXY", "no_proxy"), ""),
-            **dict.fromkeys((*_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS"), str(self.bundle)),
+            **dict.fromkeys(_BUNDLE_VARIABLES, str(self.bundle)),
             "NODE_USE_ENV_PROXY": "1",
         }
 
 
 def prepare_trust() -> Trust:
     folder = private_folder(config_folder() / "intercept")
-    usual = ssl.get_default_verify_paths().cafile or certifi.where()
-    given = [os.environ.get(name) for name in (*_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS")]
+    system_bundle = ssl.get_default_verify_paths().cafile or certifi.where()
+    given = [os.environ.get(name) for name in _BUNDLE_VARIABLES]
     try:
         with FileLock(folder / "lock"):
             CertStore.from_store(folder, CONF_BASENAME, _KEY_BITS)
-            files = dict.fromkeys(each for each in (usual, *given) if each and os.path.isfile(each))
-            parts = [
-                Path(each).read_bytes()
-                for each in (*files, f"{folder}/{CONF_BASENAME}-ca-cert.pem")
-            ]
-            content = b"\n".join(parts)
+            files = dict.fromkeys(
+                each for each in (system_bundle, *given) if each and os.path.isfile(each)
+            )
+            ours = f"{folder}/{CONF_BASENAME}-ca-cert.pem"
+            content = b"\n".join(Path(each).read_bytes() for each in (*files, ours))
             bundle = folder / f"bundle-{hashlib.sha256(content).hexdigest()[:8]}.pem"
             write_whole(bundle, content)
     except (OSError, ValueError) as error:
@@ -56,4 +55,4 @@ def prepare_trust() -> Trust:
             f"{folder}: the certificate authority cannot be used: {error}. "
             "Delete the folder for a new one"
         ) from None
-    return Trust(folder, usual, bundle)
+    return Trust(folder, system_bundle, bundle)

@@ -1,4 +1,4 @@
-"""mitmproxy, in a thread with a loop of its own: it changes how its loop runs tasks."""
+"""Embeds mitmproxy."""
 
 import asyncio
 import concurrent.futures
@@ -10,8 +10,7 @@ from mitmproxy import master, options
 from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
 
 from mcp_replay.errors import UsageError
-from mcp_replay.intercept.addon import Redirector
-from mcp_replay.intercept.outer_proxy import OuterProxy
+from mcp_replay.intercept.addon import OuterProxy, Redirector
 from mcp_replay.intercept.trust import Trust
 from mcp_replay.transports.listeners.config import LOOPBACK
 from mcp_replay.utils import logs
@@ -19,6 +18,8 @@ from mcp_replay.utils.addresses import origin_of
 
 
 class Tunnel:
+    """Runs mitmproxy in its own thread and event loop, since it changes how its loop runs tasks."""
+
     def __init__(self, url: str, port: int, redirector: Redirector, trust: Trust) -> None:
         """Returns once it listens."""
         self._started: concurrent.futures.Future[int] = concurrent.futures.Future()
@@ -33,7 +34,7 @@ class Tunnel:
             "connection_strategy": "lazy",
             "upstream_cert": False,
             "http2": False,
-            "ssl_verify_upstream_trusted_ca": trust.usual,
+            "ssl_verify_upstream_trusted_ca": trust.system_bundle,
         }
         logger = logging.getLogger("mitmproxy")
         logger.propagate, logger.handlers = False, [_ErrorLog(logging.ERROR)]
