@@ -110,7 +110,7 @@ class Credentials:
             return self._give_up(reason, challenge)
         from mcp_replay.auth.flow import sign_in_to
 
-        with prompts.held():
+        with prompts.timeouts_paused():
             async with store.locked(self._url):
                 if self._reload_finds_new_token(refused):
                     return None

@@ -37,7 +37,7 @@ def transport_of(url: str) -> Transport:
     return "sse" if ends_in_sse else "http"
 
 
-def likeness(ours: ServerDescription, theirs: ServerDescription) -> int | None:
+def similarity(ours: ServerDescription, theirs: ServerDescription) -> int | None:
     """None for different servers. Otherwise, the higher the more they have in common.
 
     A server stays the same when its folder, interpreter or loopback port changes.

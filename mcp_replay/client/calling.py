@@ -83,7 +83,7 @@ async def _complete(session: ClientSession, method: str, params: dict[str, Any])
             raise BadAnswerError(f"{label}: the resultType {shown(kind)} is unknown")
         retry = {"requestState": result["requestState"]} if "requestState" in result else {}
         if questions := as_object(result.get("inputRequests")):
-            retry["inputResponses"] = await session.settings.respondent.answer_all(questions)
+            retry["inputResponses"] = await session.settings.answerer.answer_all(questions)
         else:
             await asyncio.sleep(number * _IDLE_ROUND_SECONDS)
     raise BadAnswerError(f"{label}: the server still asks for input after {_MOST_ROUNDS} rounds")
@@ -128,6 +128,6 @@ async def _poll(
             return task
         asked = as_object(task.get("inputRequests"))
         if questions := {key: each for key, each in asked.items() if key not in answered}:
-            responses = await settings.respondent.answer_all(questions)
+            responses = await settings.answerer.answer_all(questions)
             await session.result("tasks/update", named | {"inputResponses": responses})
             answered |= questions.keys()

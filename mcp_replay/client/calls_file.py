@@ -9,7 +9,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from mcp_replay.errors import UsageError
 from mcp_replay.utils import yaml_nodes as nodes
 from mcp_replay.utils.spelling import find_word, suggestion
-from mcp_replay.utils.yaml_nodes import MistakeError, line_of
+from mcp_replay.utils.yaml_nodes import YamlError, line_of
 
 FORMAT_VERSION = 1
 
@@ -30,12 +30,12 @@ class PlannedCall:
 
 
 def read_calls(path: Path) -> list[PlannedCall]:
-    with nodes.mistakes_in(str(path)):
+    with nodes.yaml_errors_in(str(path)):
         root = nodes.read_tree(nodes.source_text(path), _ADVICE)
         if isinstance(root, MappingNode):
             root = _listed_in(root)
         if not isinstance(root, SequenceNode):
-            raise MistakeError(line_of(root), f"this is no list. {_ADVICE}")
+            raise YamlError(line_of(root), f"this is no list. {_ADVICE}")
         return [_call(each) for each in root.value]
 
 
@@ -45,7 +45,7 @@ def _listed_in(root: MappingNode) -> Node:
     readable = FORMAT_VERSION, str(FORMAT_VERSION)
     if version is not None and nodes.json_value(version) not in readable:
         text = f"this mcp-replay reads format version {FORMAT_VERSION} only. Upgrade mcp-replay"
-        raise MistakeError(line_of(version), text)
+        raise YamlError(line_of(version), text)
     if given.keys() & _METHODS.keys():
         return root
     return _fields(root, "the file", ["version", "calls"]).get("calls", root)
@@ -55,16 +55,16 @@ def _call(node: Node) -> PlannedCall:
     fields = _fields(node, "a call", [*_METHODS, "arguments"])
     kinds = [kind for kind in _METHODS if kind in fields]
     if len(kinds) != 1:
-        raise MistakeError(line_of(node), "a call has one of 'tool', 'resource' and 'prompt'")
+        raise YamlError(line_of(node), "a call has one of 'tool', 'resource' and 'prompt'")
     try:
         target = nodes.text_of(fields[kinds[0]])
     except UsageError as error:
-        raise MistakeError(line_of(fields[kinds[0]]), f"{kinds[0]}: {error}") from None
+        raise YamlError(line_of(fields[kinds[0]]), f"{kinds[0]}: {error}") from None
     arguments, given = fields.get("arguments"), {}
     if arguments is not None and not nodes.is_blank(arguments):
         given = nodes.entries(arguments, "arguments")
     if given and kinds == ["resource"]:
-        raise MistakeError(line_of(node), "a resource has no arguments: fill them into its URI")
+        raise YamlError(line_of(node), "a resource has no arguments: fill them into its URI")
     values = {name: nodes.json_value(pair[1]) for name, pair in given.items()}
     texts = {
         name: part.value
@@ -79,8 +79,8 @@ def _fields(node: Node, what: str, known: list[str]) -> dict[str, Node]:
     for given, (key, content) in nodes.entries(node, what).items():
         word = find_word(given, [*known, *_ALSO_SPELLED]) or ""
         if (name := _ALSO_SPELLED.get(word, word)) not in known:
-            raise MistakeError(line_of(key), f"{what} has no '{given}'. {suggestion(given, known)}")
+            raise YamlError(line_of(key), f"{what} has no '{given}'. {suggestion(given, known)}")
         if name in fields:
-            raise MistakeError(line_of(key), f"'{name}' is given twice")
+            raise YamlError(line_of(key), f"'{name}' is given twice")
         fields[name] = content
     return fields

@@ -46,7 +46,7 @@ class Asker(Protocol):
         """The reply's text. An empty string declines the request."""
 
 
-class Respondent:
+class QuestionAnswerer:
     """The client capabilities that we declare, and the handler of the matching requests."""
 
     def __init__(self, stubs: Stubs, asker: Asker | None) -> None:
@@ -70,7 +70,7 @@ class Respondent:
             text = f"the server asks for '{shorten(method, 100)}', which a client does not have"
             raise DeclinedError(text, names.METHOD_NOT_FOUND, "Method not found")
         async with self._one_at_a_time:
-            with prompts.held():
+            with prompts.timeouts_paused():
                 return await (self._elicit if method == names.ELICIT else self._sample)(params)
 
     async def answer_all(self, input_requests: dict[str, Any]) -> dict[str, Result]:

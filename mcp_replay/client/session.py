@@ -12,7 +12,7 @@ from typing import Any
 from mcp_replay.client.answers import RefusedError, Result, result_of
 from mcp_replay.client.link import Link, NoAnswerError, SentCall, TimedOutError
 from mcp_replay.client.opening import Opening, from_handshake, from_probe, rules_out_handshake
-from mcp_replay.client.questions import DeclinedError, Respondent
+from mcp_replay.client.questions import DeclinedError, QuestionAnswerer
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
@@ -38,7 +38,7 @@ class ClientSettings:
     """The timeout, protocol version and callbacks of a `ClientSession`."""
 
     timeout: float
-    respondent: Respondent
+    answerer: QuestionAnswerer
     on_other: Callable[[Message], None]
     version: str | None = None  # None means that it is detected.
     may_probe: bool = True
@@ -89,30 +89,30 @@ class ClientSession:
 
     def request(self, method: str, params: dict[str, Any] | None = None) -> Message:
         number = next(self._ids)
-        meta = self.introduction() if self._is_stateless else {}
+        meta = self.request_meta() if self._is_stateless else {}
         if method in names.CALL_METHODS:
             meta["progressToken"] = number
         params = (params or {}) | ({"_meta": meta} if meta else {})
         return request_message(b"%d" % number, method, params)
 
     def probe(self) -> Message:
-        return self.request(names.PROBE, {"_meta": self.introduction()})
+        return self.request(names.PROBE, {"_meta": self.request_meta()})
 
-    def greeting(self, offered: str) -> Message:
+    def initialize_request(self, offered: str) -> Message:
         params = {
             "protocolVersion": offered,
-            "capabilities": self.settings.respondent.capabilities,
+            "capabilities": self.settings.answerer.capabilities,
             "clientInfo": _identity(),
         }
         return request_message(b"%d" % next(self._ids), "initialize", params)
 
-    def introduction(self) -> dict[str, Any]:
+    def request_meta(self) -> dict[str, Any]:
         """The `_meta` of a stateless request."""
         extensions: dict[str, Any] = {"extensions": {names.TASKS_EXTENSION: {}}}
         return {
             names.PROTOCOL_VERSION: FIRST_STATELESS_VERSION,
             names.CLIENT_INFO: _identity(),
-            names.CLIENT_CAPABILITIES: self.settings.respondent.capabilities | extensions,
+            names.CLIENT_CAPABILITIES: self.settings.answerer.capabilities | extensions,
         } | ({names.LOG_LEVEL: "debug"} if self.settings.wants_logs else {})
 
     def _connect(self) -> Link:
@@ -164,7 +164,7 @@ class ClientSession:
 
     async def _handshake(self) -> Opening:
         pinned = self.settings.version
-        call = await self._send(self.greeting(pinned or HANDSHAKE_VERSIONS[-1]))
+        call = await self._send(self.initialize_request(pinned or HANDSHAKE_VERSIONS[-1]))
         try:
             opening = from_handshake(result_of(call.answer(), "initialize"), pinned)
         except (NoAnswerError, RefusedError) as error:
@@ -191,7 +191,7 @@ class ClientSession:
     async def _answer(self, question: Message) -> Message:
         try:
             params = as_object(question.params())
-            result = await self.settings.respondent.answer(question.method, params)
+            result = await self.settings.answerer.answer(question.method, params)
             return result_response(question.id, result)
         except DeclinedError as declined:
             logs.warning(str(declined))

@@ -24,7 +24,7 @@ class Watcher:
         self._warnings = 0
 
     def __call__(self, message: Message) -> None:
-        if (complaint := complaint_about(message)) and self._warnings < _MOST_WARNINGS:
+        if (complaint := problem_with(message)) and self._warnings < _MOST_WARNINGS:
             self._warnings += 1
             logs.warning(f"ignored {complaint}")
         elif message.kind == "notification" and self._shown == "all":
@@ -35,7 +35,7 @@ class Watcher:
             logs.info(f"progress {count} {message.param('message') or ''}".strip())
 
 
-def complaint_about(message: Message) -> str | None:
+def problem_with(message: Message) -> str | None:
     """What is wrong, if anything, with a message that answers no running call."""
     if message.kind == "response":
         return f"an answer whose id no open request has: {message.excerpt}"

@@ -21,7 +21,7 @@ _LARGEST = 16 * 2**20
 _CallId = tuple[bytes, int]
 
 
-def mean_the_same(old: Path, new: Path) -> bool:
+def are_equivalent(old: Path, new: Path) -> bool:
     try:
         if max(old.stat().st_size, new.stat().st_size) > _LARGEST:
             return False

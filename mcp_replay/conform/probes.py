@@ -77,7 +77,9 @@ async def _opened_with(tested: ServerUnderTest, headers: dict[str, str]) -> Sent
     server = tested.needs_http()
     server, redactor = replace(server, headers=server.headers | headers), tested.subject.redactor
     async with connected(server, redactor) as source, tested.unopened(source) as session:
-        request = session.probe() if tested.is_stateless else session.greeting(tested.version)
+        request = (
+            session.probe() if tested.is_stateless else session.initialize_request(tested.version)
+        )
         call = await session.link.wait(session.link.begin(request), tested.timeout)
     if call.status is None:
         call.answer()  # Raises the reason.

@@ -27,7 +27,7 @@ async def opening(tested: ServerUnderTest) -> None:
 
 async def version_negotiation(tested: ServerUnderTest) -> None:
     if tested.is_stateless:
-        meta = tested.session.introduction() | {names.PROTOCOL_VERSION: _UNKNOWN_VERSION}
+        meta = tested.session.request_meta() | {names.PROTOCOL_VERSION: _UNKNOWN_VERSION}
         what = f"the version {_UNKNOWN_VERSION}"
         refusal = await _refused_introduction(tested, meta, what, names.UNSUPPORTED_VERSION)
         if tested.version not in rawjson.as_list(refusal.data.get("supported")):
@@ -36,7 +36,9 @@ async def version_negotiation(tested: ServerUnderTest) -> None:
         return
     fix = "answer with a version that the server has"
     async with tested.unopened() as session:
-        answer = await session.link.request(session.greeting(_UNKNOWN_VERSION), tested.timeout)
+        answer = await session.link.request(
+            session.initialize_request(_UNKNOWN_VERSION), tested.timeout
+        )
     if answer.is_error:
         raise Warn(f"an unknown version got the error {shown(answer.error())}", fix)
     version = result_of(answer, "initialize").get("protocolVersion")
@@ -46,7 +48,7 @@ async def version_negotiation(tested: ServerUnderTest) -> None:
 
 async def missing_meta(tested: ServerUnderTest) -> None:
     tested.needs_era(stateless=True)
-    meta = tested.session.introduction()
+    meta = tested.session.request_meta()
     del meta[names.CLIENT_CAPABILITIES]
     what = "a request without clientCapabilities"
     await _refused_introduction(tested, meta, what, names.INVALID_PARAMS)

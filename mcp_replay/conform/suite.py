@@ -7,7 +7,7 @@ from functools import partial
 from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.client.questions import DeclinedError
-from mcp_replay.client.watching import complaint_about
+from mcp_replay.client.watching import problem_with
 from mcp_replay.conform import feature_checks as features
 from mcp_replay.conform import probes
 from mcp_replay.conform import protocol_checks as protocol
@@ -89,7 +89,7 @@ async def _run_era(
             version = tested.session.settings.version or "any"
             for outcome in outcomes.values():
                 outcome.verdicts[version] = Skip("no session could be opened")
-            sent = next(filter(None, map(complaint_about, tested.others)), None)
+            sent = next(filter(None, map(problem_with, tested.others)), None)
             reason = f"a good request failed: {error}" + (f". It sent {sent}" if sent else "")
             failure = Failure(reason, next(iter(error.details), None))
             outcomes.setdefault(OPENING, Outcome(OPENING)).verdicts[version] = failure

@@ -67,7 +67,7 @@ class Judge:
         elif recording.status >= 300:
             replacement = f"the recorded answer has the HTTP status {recording.status}"
         else:
-            hidden = self.redactor.hiding(self.variables).message(answer)
+            hidden = self.redactor.with_variables(self.variables).message(answer)
             replacement = as_recorded(hidden, recording.answer, id_mapping)
         return Finding(recording, "drift", details, replacement, needed_tools)
 

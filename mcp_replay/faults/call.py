@@ -11,7 +11,15 @@ import msgspec
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
 from mcp_replay.protocol.eras import era_of
-from mcp_replay.protocol.exchange import CLOSED, DISCARD, Client, Ending, Exchange, Host, Reply
+from mcp_replay.protocol.exchange import (
+    CLOSED,
+    DISCARD,
+    Client,
+    Ending,
+    Exchange,
+    ListenerControl,
+    Reply,
+)
 from mcp_replay.protocol.http import (
     EVENT_STREAM,
     SESSION_HEADER,
@@ -31,7 +39,7 @@ _MOST_FOLLOW_UPS = 1024
 class SharedState:
     """What faults remember across all sessions."""
 
-    host: Host
+    listener: ListenerControl
     tools: ToolCatalogue
     on_server_answer: Callable[[Exchange, Message], None] | None  # Gets the unaltered answer.
     expired_sessions: set[str] = field(default_factory=set)

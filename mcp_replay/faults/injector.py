@@ -17,7 +17,7 @@ from mcp_replay.protocol.exchange import (
     Client,
     Ending,
     Exchange,
-    Host,
+    ListenerControl,
     Reply,
     Session,
     Source,
@@ -48,11 +48,11 @@ class FaultInjector:
     def before(
         self,
         source: Source,
-        host: Host,
+        listener: ListenerControl,
         tools: ToolCatalogue,
         on_server_answer: Callable[[Exchange, Message], None] | None,
     ) -> Source:
-        shared = SharedState(host, tools, on_server_answer)
+        shared = SharedState(listener, tools, on_server_answer)
         return functools.partial(FaultySession, source, self.counters, shared)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from mcp_replay.cassette.completeness import CompletenessCheck
 from mcp_replay.cassette.reader import Cassette, read_lines
 from mcp_replay.cassette.redaction.summary import RemovedKinds
-from mcp_replay.cassette.servers import describe, likeness
+from mcp_replay.cassette.servers import describe, similarity
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
@@ -27,12 +27,12 @@ _KILL_SECONDS = 1
 _REMEDY = "to record again, use {0}=all. For a server without state, {0}=new_episodes adds it"
 
 
-def likeness_to(config: PipelineConfig, cassette: Path) -> int | None:
+def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
     """How closely the config's server matches the cassette's. None if it is another server."""
     live, recorded = config.server_description(), [line.server for line in take_lines(cassette)]
     if live is None or not any(recorded):
         return 0
-    found = (likeness(each, live) for each in recorded if each)
+    found = (similarity(each, live) for each in recorded if each)
     return max((each for each in found if each is not None), default=None)
 
 
@@ -42,7 +42,7 @@ def _other_server(config: PipelineConfig) -> str | None:
     if live is None or is_bundled(config.cassette):
         return None
     recorded = [line.server for line in take_lines(path) if line.server]
-    if not (others := [each for each in recorded if likeness(each, live) is None]):
+    if not (others := [each for each in recorded if similarity(each, live) is None]):
         return None
     if len(others) < len(recorded):
         return (

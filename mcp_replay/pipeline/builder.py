@@ -161,7 +161,7 @@ class Pipeline:
             raise ServerUnavailableError(ending.describe())
         code = ending.code or 0
         if code < 0:
-            system.die_of(-code)
+            system.exit_by_signal(-code)
         sys.exit(code)
 
     def _player_of(self, cassette: Cassette, name: str) -> "Player":

@@ -104,8 +104,8 @@ class PipelineConfig:
 
     def server_description(self) -> ServerDescription | None:
         """The live server as a take would describe it, with secrets and variables replaced."""
-        hiding = self.redactor().hiding(self.replay.variables)
-        return hiding.server(self.server.description()) if self.server else None
+        redactor = self.redactor().with_variables(self.replay.variables)
+        return redactor.server(self.server.description()) if self.server else None
 
     def take_settings(self) -> TakeSettings:
         return TakeSettings(

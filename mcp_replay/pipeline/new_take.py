@@ -31,7 +31,7 @@ class NewTake:
         self._settings = config.take_settings()
         if extended is not None:
             self._settings = inherited(self._settings, extended, redactor)
-        self._redactor = redactor.hiding(config.replay.variables)
+        self._redactor = redactor.with_variables(config.replay.variables)
         self._numbers = _shared_numbers(journal) if self._config.begun else itertools.count(1)
 
     def open(self) -> CassetteWriter:

@@ -58,10 +58,10 @@ class PendingRecording:
 
     def swap_in(self, *, even_if_same: bool = False) -> bool:
         """Replace the cassette, under `sole_access`. False if it is equivalent, and so is kept."""
-        from mcp_replay.compare.equivalence import mean_the_same
+        from mcp_replay.compare.equivalence import are_equivalent
 
         try:
-            if not even_if_same and mean_the_same(self.cassette, self.path):
+            if not even_if_same and are_equivalent(self.cassette, self.path):
                 self.path.unlink()
                 logs.info(f"{self.cassette} is unchanged: the new recording means the same")
                 return False
@@ -96,7 +96,7 @@ def sole_access(cassette: Path) -> Iterator[None]:
     """Lock the cassette against other processes that would replace it or claim a partial file."""
     try:
         cassette.parent.mkdir(parents=True, exist_ok=True)
-        with system.folder_held(cassette.parent):
+        with system.folder_locked(cassette.parent):
             yield
     except OSError as error:
         raise CassetteError(f"{cassette}: cannot be written: {error.strerror}") from None

@@ -7,14 +7,14 @@ from typing import Any, Protocol
 
 from mcp_replay import system
 from mcp_replay.errors import McpReplayError
-from mcp_replay.protocol.exchange import Ending, Host, Source, Transport
+from mcp_replay.protocol.exchange import Ending, ListenerControl, Source, Transport
 from mcp_replay.transports.listeners.config import ListenerConfig, OnListening
 from mcp_replay.utils import logs
 
 _STOP_SECONDS = 5
 
 
-class _Listener(Host, Protocol):
+class _Listener(ListenerControl, Protocol):
     async def run(self) -> Ending: ...
     def stop(self) -> None: ...
 

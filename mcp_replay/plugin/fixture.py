@@ -12,7 +12,7 @@ import pytest
 
 from mcp_replay.api import Replay
 from mcp_replay.errors import McpReplayError, UsageError
-from mcp_replay.hosting.hosted_cassette import HostedCassette, likeness_to
+from mcp_replay.hosting.hosted_cassette import HostedCassette, similarity_to
 from mcp_replay.hosting.keywords import Options, Word, config_for, naming_keywords
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
@@ -113,9 +113,9 @@ class ReplayFixture(_LazyReplay):
         """Servers without a name get their cassettes by position, which an edit can change."""
         if config.server is None or not cassette.is_file():
             return
-        own = likeness_to(config, cassette)
+        own = similarity_to(config, cassette)
         for other in places.own_cassettes(self._item):
-            theirs = likeness_to(config, other)
+            theirs = similarity_to(config, other)
             if places.is_numbered(cassette, other) and theirs and (own is None or theirs > own):
                 raise UsageError(
                     f"{cassette} was recorded from another server, and this server's recording "

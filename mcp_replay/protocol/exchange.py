@@ -126,7 +126,7 @@ class Session(Flow, Protocol):
 Source = Callable[[Client], Session]
 
 
-class Host(Protocol):
+class ListenerControl(Protocol):
     """What a fault can do to the listener as a whole."""
 
     def crash(self, code: int, downtime: float) -> None:

@@ -64,7 +64,7 @@ def on_signal(number: int, callback: Callable[[], object]) -> None:
     asyncio.get_running_loop().add_signal_handler(number, callback)
 
 
-def die_of(number: int) -> NoReturn:
+def exit_by_signal(number: int) -> NoReturn:
     if number in signal.valid_signals():
         if number != signal.SIGKILL:
             signal.signal(number, signal.SIG_DFL)
@@ -197,7 +197,7 @@ def is_claimed(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def folder_held(path: Path) -> Iterator[None]:
+def folder_locked(path: Path) -> Iterator[None]:
     """Lock a folder. A lock on a file in it would not survive the file being replaced."""
     descriptor = os.open(path, os.O_RDONLY)
     try:

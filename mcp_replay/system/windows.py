@@ -96,7 +96,7 @@ def on_signal(number: int, callback: Callable[[], object]) -> None:
     signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(callback))
 
 
-def die_of(number: int) -> NoReturn:
+def exit_by_signal(number: int) -> NoReturn:
     sys.exit(128 + number)
 
 
@@ -258,7 +258,7 @@ def is_claimed(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def folder_held(path: Path) -> Iterator[None]:
+def folder_locked(path: Path) -> Iterator[None]:
     """A folder cannot be locked, so a file elsewhere stands for it."""
     from filelock import FileLock
 

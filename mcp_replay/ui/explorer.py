@@ -12,7 +12,7 @@ from typing import Any, Literal
 from mcp_replay.client.answers import Result
 from mcp_replay.client.calling import call_tool, failure_of, get_prompt, read_resource
 from mcp_replay.client.listing import list_all
-from mcp_replay.client.questions import Respondent, Stubs
+from mcp_replay.client.questions import QuestionAnswerer, Stubs
 from mcp_replay.client.session import ClientSession, ClientSettings
 from mcp_replay.errors import BadAnswerError, McpReplayError, SignInNeededError, UsageError
 from mcp_replay.protocol import names
@@ -144,9 +144,9 @@ class Explorer:
         return self._set_connection(connection)
 
     async def _open(self, source: Source) -> ClientSession:
-        given, respondent = self._settings, Respondent(Stubs(), self._person)
+        given, answerer = self._settings, QuestionAnswerer(Stubs(), self._person)
         settings = ClientSettings(
-            given.timeout, respondent, self._on_message, given.version, given.may_probe
+            given.timeout, answerer, self._on_message, given.version, given.may_probe
         )
         session = _Session(source, settings)
         try:

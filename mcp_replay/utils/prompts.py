@@ -21,7 +21,7 @@ def has_terminal() -> bool:
 
 
 @contextlib.contextmanager
-def held() -> Iterator[None]:
+def timeouts_paused() -> Iterator[None]:
     """Pause `clock` while the user answers a question or signs in."""
     global _pauses, _paused_since, _paused_total
     if not _pauses:

@@ -22,7 +22,7 @@ _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:[eE][-+]?[0-
 _MERGE = "tag:yaml.org,2002:merge"
 
 
-class MistakeError(Exception):
+class YamlError(Exception):
     """An error in a YAML file, with its line number."""
 
     def __init__(self, line: int, cause: str) -> None:
@@ -31,13 +31,13 @@ class MistakeError(Exception):
 
 
 @contextlib.contextmanager
-def mistakes_in(name: str) -> Iterator[None]:
+def yaml_errors_in(name: str) -> Iterator[None]:
     """Turn errors from reading a file into a `UsageError` that names the file."""
     try:
         yield
     except OSError as error:
         raise UsageError(f"{name}: cannot be read: {error.strerror}") from None
-    except MistakeError as mistake:
+    except YamlError as mistake:
         raise UsageError(f"{name}:{mistake.line}: {shorten(str(mistake), 400)}") from None
 
 
@@ -49,12 +49,12 @@ def source_text(path: Path) -> str:
     with path.open("rb") as file:
         content = file.read(_LARGEST_FILE + 1)
     if len(content) > _LARGEST_FILE:
-        raise MistakeError(1, _TOO_LARGE)
+        raise YamlError(1, _TOO_LARGE)
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise MistakeError(line, "not UTF-8 text. Save it as UTF-8") from None
+        raise YamlError(line, "not UTF-8 text. Save it as UTF-8") from None
 
 
 def read_tree(text: str, advice_if_empty: str) -> Node:
@@ -62,20 +62,20 @@ def read_tree(text: str, advice_if_empty: str) -> Node:
         root: Node | None = yaml.compose(text, yaml.SafeLoader)
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise MistakeError(line, "it holds a control character") from None
+        raise YamlError(line, "it holds a control character") from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error) from None
     except RecursionError:
-        raise MistakeError(1, f"it is nested over {_DEEPEST} deep") from None
+        raise YamlError(1, f"it is nested over {_DEEPEST} deep") from None
     except (ValueError, OverflowError) as error:
-        raise MistakeError(1, f"not valid YAML: {error}") from None
+        raise YamlError(1, f"not valid YAML: {error}") from None
     if root is None:
-        raise MistakeError(1, f"the file is empty. {advice_if_empty}")
+        raise YamlError(1, f"the file is empty. {advice_if_empty}")
     _measure(root, {}, 0)
     return root
 
 
-def _syntax_mistake(error: yaml.MarkedYAMLError) -> MistakeError:
+def _syntax_mistake(error: yaml.MarkedYAMLError) -> YamlError:
     problem = " ".join(filter(None, (error.context, error.problem)))
     if "'\\t'" in problem:
         problem = "indent with spaces, not tabs"
@@ -84,7 +84,7 @@ def _syntax_mistake(error: yaml.MarkedYAMLError) -> MistakeError:
     elif "mapping values" in problem:
         problem += ". Check the indentation, and put text that holds ': ' in quotes"
     mark = error.problem_mark or error.context_mark
-    return MistakeError(mark.line + 1 if mark else 1, f"not valid YAML: {problem}")
+    return YamlError(mark.line + 1 if mark else 1, f"not valid YAML: {problem}")
 
 
 def _measure(node: Node, known: dict[int, tuple[int, int]], depth: int) -> tuple[int, int]:
@@ -102,9 +102,9 @@ def _measure(node: Node, known: dict[int, tuple[int, int]], depth: int) -> tuple
             known[id(node)] = sum(each[0] for each in measures) + 1, height + 1
     size, height = known.get(id(node), (0, 1))
     if depth + height > _DEEPEST:
-        raise MistakeError(line_of(node), f"it is nested over {_DEEPEST} deep, or holds itself")
+        raise YamlError(line_of(node), f"it is nested over {_DEEPEST} deep, or holds itself")
     if size > _LARGEST_FILE:
-        raise MistakeError(line_of(node), _TOO_LARGE)
+        raise YamlError(line_of(node), _TOO_LARGE)
     return size, height
 
 
@@ -128,7 +128,7 @@ def text_of(node: Node) -> str:
 def entries(node: Node, what: str) -> dict[str, tuple[Node, Node]]:
     """The key and value nodes of a mapping, by name."""
     if not isinstance(node, MappingNode):
-        raise MistakeError(line_of(node), f"{what} must hold keys and values, as 'key: value'")
+        raise YamlError(line_of(node), f"{what} must hold keys and values, as 'key: value'")
     own: dict[str, tuple[Node, Node]] = {}
     merged: dict[str, tuple[Node, Node]] = {}
     for key, content in node.value:
@@ -136,9 +136,9 @@ def entries(node: Node, what: str) -> dict[str, tuple[Node, Node]]:
             for source in content.value if isinstance(content, SequenceNode) else [content]:
                 merged = entries(source, "<<") | merged
         elif not isinstance(key, ScalarNode):
-            raise MistakeError(line_of(key), "a key must be a word")
+            raise YamlError(line_of(key), "a key must be a word")
         elif key.value in own:
-            raise MistakeError(line_of(key), f"'{key.value}' is given twice")
+            raise YamlError(line_of(key), f"'{key.value}' is given twice")
         else:
             own[key.value] = key, content
     return merged | own

@@ -1,7 +1,7 @@
 import pytest
 
 from mcp_replay.cassette.format import ServerDescription
-from mcp_replay.cassette.servers import likeness
+from mcp_replay.cassette.servers import similarity
 
 
 def server(text):
@@ -31,10 +31,10 @@ def server(text):
     ],
 )
 def test_a_server_is_the_same_on_another_machine(recorded, live, is_same):
-    assert (likeness(server(recorded), server(live)) is not None) is is_same
+    assert (similarity(server(recorded), server(live)) is not None) is is_same
 
 
 def test_of_two_with_one_name_the_folder_tells():
     live = server("python /ci/git/server.py")
     own, other = (server(f"python /home/{name}/server.py") for name in ("git", "files"))
-    assert likeness(own, live) > likeness(other, live)
+    assert similarity(own, live) > similarity(other, live)

@@ -4,7 +4,7 @@ import asyncio
 
 from mcp_replay.cassette.redaction.redactor import redactor_for
 from mcp_replay.client.arguments import Arguments
-from mcp_replay.client.questions import Respondent, Stubs
+from mcp_replay.client.questions import QuestionAnswerer, Stubs
 from mcp_replay.client.session import ClientSettings
 from mcp_replay.conform.server_under_test import Subject
 from mcp_replay.conform.suite import run_checks
@@ -15,8 +15,8 @@ def outcomes_of(server, checks, tool=None, version=None):
     redactor = redactor_for((), (), {}, defaults=True)
 
     async def main():
-        respondent = Respondent(Stubs(), None)
-        settings = ClientSettings(10, respondent, lambda _: None, version)
+        answerer = QuestionAnswerer(Stubs(), None)
+        settings = ClientSettings(10, answerer, lambda _: None, version)
         async with connected(server, redactor) as source:
             subject = Subject(source, server, redactor, settings, tool, Arguments())
             return await run_checks(subject, checks, in_each_era=True)

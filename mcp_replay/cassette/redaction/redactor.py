@@ -66,7 +66,7 @@ class Redactor:
         for name, secret in (secrets or {}).items():
             self.placeholders.pin(secret, name)
 
-    def hiding(self, variables: Variables) -> "Redactor":
+    def with_variables(self, variables: Variables) -> "Redactor":
         """A copy that also replaces these variables, and shares this redactor's secrets."""
         other = copy.copy(self)
         other._variables, other._clues = variables, (*self._clues, *variables.clues)

@@ -26,7 +26,7 @@ from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.client import terminal_questions
 from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.listing import list_all
-from mcp_replay.client.questions import Respondent
+from mcp_replay.client.questions import QuestionAnswerer
 from mcp_replay.client.running import run_on
 from mcp_replay.client.session import ClientSession, ClientSettings
 from mcp_replay.client.watching import Watcher, ask_for_notifications
@@ -122,7 +122,7 @@ class ClientOptions:
 
     def prepare(self, words: list[str]) -> tuple[Pipeline, ClientSettings]:
         asker = terminal_questions if prompts.has_terminal() else None
-        respondent = Respondent(self.stubs.resolve(), asker)
+        answerer = QuestionAnswerer(self.stubs.resolve(), asker)
         timeout, watches = seconds_of(self.timeout, "--timeout"), self.watch_notifications
         pipeline = self.target.pipeline(words, self.protocol_version)
         server = pipeline.config.server
@@ -130,7 +130,7 @@ class ClientOptions:
         watcher = Watcher("all" if watches else "nothing" if is_quiet else "progress")
         may_probe = server is None or server.transport != "sse"
         return pipeline, ClientSettings(
-            timeout, respondent, watcher, self.protocol_version, may_probe, watches
+            timeout, answerer, watcher, self.protocol_version, may_probe, watches
         )
 
     def run(self, context: typer.Context, work: Callable[[ClientSession], Awaitable[T]]) -> T:

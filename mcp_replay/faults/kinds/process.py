@@ -47,7 +47,7 @@ class Crash(Fault):
     def short_circuit(self, call: Call) -> None:
         code = 1 if self.exit_code is None else self.exit_code
         call.leave()
-        call.shared.host.crash(-self.signal if self.signal else code, self.downtime)
+        call.shared.listener.crash(-self.signal if self.signal else code, self.downtime)
 
     async def alter(self, call: Call, answer: Message) -> None:
         is_written = asyncio.Event()
@@ -73,7 +73,9 @@ class LostResponse(Fault):
         if call.transport == "http":
             return call.finish(CUT)
         call.leave()
-        return call.session.drop(CUT) if call.transport == "sse" else call.shared.host.crash(1, 0)
+        return (
+            call.session.drop(CUT) if call.transport == "sse" else call.shared.listener.crash(1, 0)
+        )
 
 
 class RefuseExit(Fault):
@@ -84,7 +86,7 @@ class RefuseExit(Fault):
     duration: Annotated[Duration, "The time from the first EOF or SIGTERM to the exit."] = 10
 
     async def alter(self, call: Call, answer: Message) -> None:
-        call.shared.host.refuse_exit(self.duration)
+        call.shared.listener.refuse_exit(self.duration)
         call.send_answer(answer)
 
 

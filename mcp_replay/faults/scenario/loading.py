@@ -27,7 +27,7 @@ from mcp_replay.utils import yaml_nodes as nodes
 from mcp_replay.utils.bundled import fault_hint, find_scenario, ready_scenarios
 from mcp_replay.utils.spelling import find_word, suggestion
 from mcp_replay.utils.terminal import shorten
-from mcp_replay.utils.yaml_nodes import MistakeError, line_of
+from mcp_replay.utils.yaml_nodes import YamlError, line_of
 
 Model = TypeVar("Model", bound=msgspec.Struct)
 Entries = dict[str, tuple[Node, Node]]
@@ -47,13 +47,13 @@ def read_rule(text: str, name: str) -> Rule:
     """One rule, as JSON or YAML."""
     try:
         rule = _rule(nodes.read_tree(text, "It needs a kind"), name, name)
-    except MistakeError as mistake:
+    except YamlError as mistake:
         raise UsageError(shorten(str(mistake), 400)) from None
     return replace(rule, place=name)
 
 
 def _load(name: str, read: Callable[[], str]) -> Scenario:
-    with nodes.mistakes_in(name):
+    with nodes.yaml_errors_in(name):
         text = read()
         root = nodes.read_tree(text, "'mcp-replay faults show crash' prints an example")
         return _scenario(root, name, text)
@@ -61,16 +61,16 @@ def _load(name: str, read: Callable[[], str]) -> Scenario:
 
 def _scenario(root: Node, name: str, text: str) -> Scenario:
     if isinstance(root, SequenceNode):
-        raise MistakeError(line_of(root), "put the list of rules under 'faults:'")
+        raise YamlError(line_of(root), "put the list of rules under 'faults:'")
     given = nodes.entries(root, "a scenario")
     if version := _take(dict(given), "version"):
         _check_version(version)
     listed = _take(given, "faults")
     if misplaced := _take(given, "kind"):
-        raise MistakeError(line_of(misplaced), "a rule goes under 'faults:', as '- kind: ...'")
+        raise YamlError(line_of(misplaced), "a rule goes under 'faults:', as '- kind: ...'")
     heading = _build(Heading, root, given, also=["faults"])
     if not isinstance(listed, SequenceNode) or not listed.value:
-        raise MistakeError(line_of(listed or root), "'faults:' must list rules, as '- kind: crash'")
+        raise YamlError(line_of(listed or root), "'faults:' must list rules, as '- kind: crash'")
     rules = [_rule(each, name, f"{heading.seed}/{n}") for n, each in enumerate(listed.value)]
     return Scenario(Path(name).stem, heading, rules, text)
 
@@ -79,7 +79,7 @@ def _check_version(node: Node) -> None:
     """Runs first, since a newer file may hold keys that we would report as mistakes."""
     version = _value(settings_of(Heading)["version"], node)
     if version > FORMAT_VERSION:
-        raise MistakeError(
+        raise YamlError(
             line_of(node),
             f"the scenario has format version {version}, and this mcp-replay reads up to "
             f"version {FORMAT_VERSION}. Upgrade mcp-replay",
@@ -88,28 +88,28 @@ def _check_version(node: Node) -> None:
 
 def _rule(node: Node, file: str, seed: str) -> Rule:
     if isinstance(node, ScalarNode):
-        raise MistakeError(line_of(node), f"write a rule as '- kind: {node.value or 'crash'}'")
+        raise YamlError(line_of(node), f"write a rule as '- kind: {node.value or 'crash'}'")
     given = nodes.entries(node, "a rule")
     named, condition = _take(given, "kind"), _take(given, "when")
     if not isinstance(named, ScalarNode):
-        raise MistakeError(line_of(node), "the rule needs a 'kind', such as crash")
+        raise YamlError(line_of(node), "the rule needs a 'kind', such as crash")
     kind = find_word(named.value, KINDS)
     if kind is None:
         shown, hint = shorten(named.value, 80), _kind_hint(named.value)
-        raise MistakeError(line_of(named), f"unknown kind '{shown}'. {hint}")
+        raise YamlError(line_of(named), f"unknown kind '{shown}'. {hint}")
     for name, (key, _) in given.items():
         if find_word(name, settings_of(When)):
-            raise MistakeError(line_of(key), f"'{name}' belongs under 'when:'")
+            raise YamlError(line_of(key), f"'{name}' belongs under 'when:'")
     fault = _build(KINDS[kind], node, given, also=["kind", "when"], owner=kind)
     if isinstance(condition, MappingNode):
         for name, (key, _) in nodes.entries(condition, "when").items():
             if find_word(name, settings_of(type(fault))):
-                raise MistakeError(line_of(key), f"'{name}' belongs beside 'kind:', not in 'when:'")
+                raise YamlError(line_of(key), f"'{name}' belongs beside 'kind:', not in 'when:'")
     when = When() if condition is None else _section(When, condition, "when")
     rule = Rule(fault, when, f"{file}:{line_of(node)}", seed)
     suited = [fnmatchcase(one, each) for one in fault.only_methods for each in methods_of(rule)]
     if suited and not any(suited):
-        raise MistakeError(line_of(node), f"{kind} applies only to {', '.join(fault.only_methods)}")
+        raise YamlError(line_of(node), f"{kind} applies only to {', '.join(fault.only_methods)}")
     return rule
 
 
@@ -141,14 +141,14 @@ def _build(
         known = find_word(name, [*settings, *also])
         if known is None:
             hint = "Put a space after ':'" if ":" in name else suggestion(name, [*settings, *also])
-            raise MistakeError(line_of(key), f"{owner} has no key '{shorten(name, 80)}'. {hint}")
+            raise YamlError(line_of(key), f"{owner} has no key '{shorten(name, 80)}'. {hint}")
         if known in also or settings[known].attribute in values:
-            raise MistakeError(line_of(key), f"'{known}' is given twice")
+            raise YamlError(line_of(key), f"'{known}' is given twice")
         values[settings[known].attribute] = _value(settings[known], content)
     try:
         return model(**values)
     except UsageError as error:
-        raise MistakeError(line_of(node), str(error)) from None
+        raise YamlError(line_of(node), str(error)) from None
 
 
 def _value(setting: Setting, node: Node) -> Any:
@@ -161,7 +161,7 @@ def _value(setting: Setting, node: Node) -> Any:
                 raise UsageError("the list is empty")
             return tuple(nodes.text_of(item).strip() for item in items)
     except UsageError as error:
-        raise MistakeError(line_of(node), f"{setting.name}: {error}") from None
+        raise YamlError(line_of(node), f"{setting.name}: {error}") from None
     if get_origin(setting.type) is dict:
         nodes.entries(node, setting.name)
     elif setting.type is not Any:

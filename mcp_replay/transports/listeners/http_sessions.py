@@ -4,6 +4,8 @@ import asyncio
 import secrets
 from collections import OrderedDict, deque
 
+import msgspec
+
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Source, Transport
 from mcp_replay.protocol.http import SESSION_HEADER, Head
@@ -111,7 +113,7 @@ class HttpConnection:
             headers = {name: part for name, part in head.headers.items() if name != SESSION_HEADER}
             if isinstance(self._key, str):
                 headers[SESSION_HEADER] = self._key
-            head = Head(head.status, headers, head.listening)
+            head = msgspec.structs.replace(head, headers=headers)
         if head.listening:
             self._listening.append(reply)
             asyncio.get_running_loop().call_soon(self._send_held)
