@@ -65,6 +65,7 @@ class Started(Event, tag="started"):
 
     pid: int
     on_stdio: bool = False
+    launched: float = 0  # When it was started, which on a busy machine is long before `t`.
 
 
 class Sent(Event, tag="sent"):
@@ -79,6 +80,9 @@ class Sent(Event, tag="sent"):
     key: str = ""  # Equal for repeats of the same request.
     session: str = ""  # A digest of the HTTP session id.
     is_request: bool = False
+    connection: str = ""
+    id: str = ""  # Of a request or an answer, as canonical JSON.
+    cancels: str = ""  # The id of the request that it cancels.
 
 
 class Received(Event, tag="received"):
@@ -91,6 +95,8 @@ class Received(Event, tag="received"):
     is_answer: bool = False
     status: int = 0
     retry_after: float = 0
+    is_good: bool = False  # An answer that is a complete result, and no error.
+    id: str = ""  # Of a request from the server.
 
 
 class ServerAnswered(Event, tag="server_answered"):
@@ -106,6 +112,26 @@ class Ended(Event, tag="ended"):
 
     exchange: str
     how: str
+
+
+class Disconnected(Event, tag="disconnected"):
+    """A connection is over: either side closed it, or its process ended."""
+
+    connection: str
+
+
+class Exited(Event, tag="exited"):
+    """The client's process has ended. Without a status, it was killed at its deadline."""
+
+    status: int | None
+
+
+class RuleBroken(Event, tag="rule_broken"):
+    """What the client sent in an exchange breaks one of `protocol.client_rules.RULES`."""
+
+    exchange: str
+    rule: str
+    text: str
 
 
 class Played(Event, tag="played"):

@@ -22,6 +22,7 @@ class KnownFailure(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     verdict: str
     request: str = ""  # Set only for a run of a sweep.
     note: str = ""
+    findings: list[str] = msgspec.field(default_factory=list)
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -40,13 +41,19 @@ class Baseline:
 
     def apply(self, results: Sequence[Result]) -> None:
         for result in results:
-            known = self._known.get(self._key(result))
-            if known is not None and result.passes is not False:
-                result.baseline = "stale"
-            elif known is not None and known.verdict == result.verdict:
-                result.baseline, result.passes = "known", True
-            elif known is not None:
+            if (known := self._known.get(self._key(result))) is None:
+                continue
+            failing = {each.identity for each in result.named_findings if not each.is_warning}
+            # A repeat is part of its verdict, and older baselines do not name it.
+            new = sorted(failing - {"repeat", *known.findings})
+            if result.passes is not False:
+                result.baseline = None if _still_applies(known, result) else "stale"
+            elif known.verdict != result.verdict:
                 result.reason += f"; the baseline has it as {known.verdict}"
+            elif new:
+                result.reason += f"; the baseline lacks the finding {', '.join(new)}"
+            else:
+                result.baseline, result.passes = "known", True
 
     def update(self, results: Sequence[Result]) -> None:
         """Keeps the entries of runs that were not made, since shards may share the file."""
@@ -55,13 +62,31 @@ class Baseline:
             former = self._known.pop(key, None)
             if result.passes is False:
                 note = former.note if former else ""
-                self._known[key] = KnownFailure(scenario, transport, result.verdict, request, note)
+                findings = sorted(
+                    {
+                        each.identity
+                        for each in result.named_findings
+                        if each.is_bug or not each.is_warning
+                    }
+                )
+                self._known[key] = KnownFailure(
+                    scenario, transport, result.verdict, request, note, findings
+                )
+            elif former and _still_applies(former, result):
+                self._known[key] = former
         content = _File(FORMAT_VERSION, [self._known[key] for key in sorted(self._known)])
         write_whole(self._path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
 
     def _key(self, result: Result) -> tuple[str, Transport, str]:
         step = result.trial.step
         return result.trial.name, self._transport, step.name if step else ""
+
+
+def _still_applies(known: KnownFailure, result: Result) -> bool:
+    """For a run that passes only because this command has less in its `--fail-on`."""
+    return result.is_excused or any(
+        each.identity in known.findings for each in result.named_findings
+    )
 
 
 def _read(path: Path) -> list[KnownFailure]:

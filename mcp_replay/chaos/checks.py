@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from mcp_replay.chaos.findings import Finding
 from mcp_replay.journal import Event, Fired, Received, RepeatableTools, Sent, of_type
 from mcp_replay.protocol.names import PROBE
 
@@ -14,15 +14,6 @@ _MOST_STALE_USES = 2
 _IN_FLIGHT_SECONDS = 0.05  # A request this soon after a fault was already on its way.
 _TIMER_SLACK = 0.02
 _MOST_EVIDENCE = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """One thing that the client did wrong, with the journal events that show it."""
-
-    summary: str
-    evidence: Sequence[Event] = ()
-    is_warning: bool = False
 
 
 class ClientChecks:
@@ -71,7 +62,9 @@ class ClientChecks:
                 )
                 is_allowed = allowed_when_stateless and first.era == "stateless"
                 summary += " (--no-repeats fails this)" * is_allowed
-                yield Finding(summary, runs[:_MOST_EVIDENCE], is_allowed)
+                name = "repeat" if first.era == "stateless" else None
+                expected = "does not send a write again unless it knows that the write did not run"
+                yield Finding(summary, runs[:_MOST_EVIDENCE], is_allowed, name, expected)
 
     def unread_pages(self) -> Iterator[Finding]:
         """Only warns, since the first page may have held all that the client wanted."""
@@ -84,6 +77,10 @@ class ClientChecks:
 
     def stale_sessions(self) -> Iterator[Finding]:
         for firing, hit in self.hits("session_expired"):
+            if not any(
+                each.status == 404 for each in self._received if each.exchange == hit.exchange
+            ):
+                continue  # No other status tells a client that its session is gone.
             keys, uses = {hit.key}, []
             for each in self._sent.values():
                 if each.is_request and each.session == hit.session and each.t > firing.t:

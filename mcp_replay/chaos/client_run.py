@@ -11,7 +11,7 @@ import psutil
 from mcp_replay.hosting import processes
 from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.hosting.processes import start_client_group
-from mcp_replay.journal import E, Event, Fired, of_type
+from mcp_replay.journal import E, Event, Exited, Fired, of_type
 
 _POLL_SECONDS = 0.02
 _STOP_CHECK_SECONDS = 0.5
@@ -32,6 +32,7 @@ class ClientRun:
     events: list[Event]
     left_running: list[int]
     peak_memory: int
+    output: str  # Its stdout, in a form that can be compared with that of another run.
 
     def of(self, kind: type[E]) -> list[E]:
         return of_type(kind, self.events)
@@ -65,16 +66,17 @@ def run_client(
                 if should_stop():
                     break
             time.sleep(_POLL_SECONDS)
-        seconds = time.monotonic() - began
+        seconds, exited = time.monotonic() - began, Exited(status, t=time.time())
         left = [] if status is None else _left_running(server)
     finally:
         processes.end_after([watched], seconds=0)
         group.kill()
         process.wait()
-    events = list(server.events())
+    events = sorted([*server.events(), exited], key=lambda each: each.t)
     server.stop()
     out, errors = map(processes.tail, outputs)
-    return ClientRun(status, seconds, out, errors, server.log(), events, left, peak)
+    output = server.without_endpoints(out)
+    return ClientRun(status, seconds, out, errors, server.log(), events, left, peak, output)
 
 
 def _left_running(server: HostedServer) -> list[int]:

@@ -3,87 +3,112 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from mcp_replay.chaos.checks import ClientChecks
 from mcp_replay.chaos.client_run import ClientRun, run_client
+from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.reports.summary import last_lines
 from mcp_replay.chaos.trials import Trial
-from mcp_replay.chaos.verdicts import Judge, Result
-from mcp_replay.faults.scenario.format import InlineScenario
+from mcp_replay.chaos.verdicts import Criteria, Judge, Result
+from mcp_replay.faults.scenario.format import InlineScenario, Scenario
+from mcp_replay.faults.scenario.triggers import methods_of
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
 from mcp_replay.journal import Missed, Sent
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
+from mcp_replay.utils.terminal import shorten
 
 _CLEAN_DEADLINE = 120
 _SLACK_SECONDS = 15
+_RETRIES = 10  # How many more requests than the clean run's a delay may hit.
 _KEPT_OUTPUT = 2**16
+_LONGEST_DETAIL = 400
 
 
-@dataclass(frozen=True, slots=True)
 class ChaosRunner:
-    """A client, a server and the judging options, ready to run trials in parallel."""
+    """Runs one client against one server. The constructor makes the clean run."""
 
-    config: PipelineConfig
-    transport: Transport
-    client: Sequence[str]
-    deadline: float | None
-    clean_exits: Sequence[int]
-    forbids_repeats: bool
-
-    def run_clean(self) -> ClientRun:
-        check_config(self.config)
-        with HostedServer(self.config, self.transport) as server:
-            run = run_client(self.client, server, self.deadline or _CLEAN_DEADLINE, lambda: False)
-        return self._redacted(run)
+    def __init__(
+        self,
+        config: PipelineConfig,
+        transport: Transport,
+        client: Sequence[str],
+        deadline: float | None,
+        criteria: Criteria,
+    ) -> None:
+        check_config(config)
+        self._config, self._transport = config, transport
+        self._client, self._deadline = client, deadline
+        self._is_abandoned = threading.Event()
+        with HostedServer(config, transport) as server:
+            self._clean = run_client(client, server, deadline or _CLEAN_DEADLINE, lambda: False)
+        self.reference = Reference(self._clean, self._run_client)
+        self._judge = Judge(self.reference, transport, criteria)
+        self.clean = self._judge.clean_result()
+        self.clean.run = self._redacted(self._clean)
 
     def run_trials(
-        self,
-        trials: Sequence[Trial],
-        clean: ClientRun,
-        jobs: int,
-        on_result: Callable[[Result], None],
+        self, trials: Sequence[Trial], jobs: int, on_result: Callable[[Result], None]
     ) -> list[Result]:
-        is_abandoned = threading.Event()
         with ThreadPoolExecutor(jobs) as pool:
-            futures = [pool.submit(self._run, trial, clean, is_abandoned) for trial in trials]
+            futures = [pool.submit(self._run, trial) for trial in trials]
             try:
                 for future in as_completed(futures):
                     on_result(future.result())
-            finally:
-                is_abandoned.set()
+            except BaseException:
+                self._is_abandoned.set()
                 pool.shutdown(cancel_futures=True)
+                raise
         return [future.result() for future in futures]
 
-    def _run(self, trial: Trial, clean: ClientRun, is_abandoned: threading.Event) -> Result:
+    def _run(self, trial: Trial) -> Result:
         if trial.skip_reason is not None:
             return Result(trial, "skipped", None, trial.skip_reason)
-        expect = trial.expect
-        deadline = self.deadline or max(clean.seconds + _SLACK_SECONDS, expect.within or 0)
-        config = replace(self.config, faults=[InlineScenario("scenario.yaml", trial.text)])
-        with HostedServer(config, self.transport) as server:
+        result = self._judge(trial, run := self._run_client(trial.scenario, 0))
+        result.run, redact = self._redacted(run), self._config.redactor().text
+        result.findings = [
+            replace(each, details=[shorten(redact(line), _LONGEST_DETAIL) for line in each.details])
+            for each in result.findings
+        ]
+        return result
+
+    def _run_client(self, scenario: Scenario | None, postponement: float) -> ClientRun:
+        faults = [InlineScenario("scenario.yaml", scenario.text)] if scenario else []
+        config = replace(self._config, faults=faults, fault_postponement=postponement)
+        deadline = (self._deadline or self._usual_deadline(scenario)) + postponement
+        measures = scenario is not None and scenario.heading.expect.max_memory is not None
+        with HostedServer(config, self._transport) as server:
 
             def should_stop() -> bool:
                 # A request storm settles the verdict, and going on would only fill the journal.
-                return is_abandoned.is_set() or any(
-                    ClientChecks(server.events(), clean.events).storms()
-                )
+                checks = ClientChecks(server.events(), self._clean.events)
+                return self._is_abandoned.is_set() or any(checks.storms())
 
-            measures = expect.max_memory is not None
-            run = run_client(self.client, server, deadline, should_stop, measures_memory=measures)
-        result = Judge(clean.events, self.clean_exits, self.forbids_repeats)(trial, run)
-        result.run = self._redacted(run)
-        return result
+            return run_client(self._client, server, deadline, should_stop, measures_memory=measures)
+
+    def _usual_deadline(self, scenario: Scenario | None) -> float:
+        """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""
+        rules, sent = scenario.rules if scenario else [], self._clean.of(Sent)
+        harmful = sum(rule.fault.class_in(None) != "harmless" for rule in rules)
+        seconds = self._clean.seconds + _SLACK_SECONDS * max(1, harmful)
+        for rule in rules:
+            patterns = methods_of(rule)
+            matching = sum(any(fnmatchcase(each.method, one) for one in patterns) for each in sent)
+            seconds += rule.fault.delay() * (
+                1 if rule.when.nth else min(rule.when.times or matching, matching + _RETRIES)
+            )
+        return max(seconds, (scenario and scenario.heading.expect.within) or 0)
 
     def _redacted(self, run: ClientRun) -> ClientRun:
-        redactor = self.config.redactor()
+        redactor = self._config.redactor()
         # Truncate after redacting, since half of a secret would not be recognised.
         stdout, stderr, log = (
             redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
             for text in (run.stdout, run.stderr, run.server_log)
         )
-        return replace(run, stdout=stdout, stderr=stderr, server_log=log)
+        return replace(run, stdout=stdout, stderr=stderr, server_log=log, output="")
 
 
 def clean_run_error(run: ClientRun) -> list[str]:

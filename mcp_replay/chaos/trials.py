@@ -6,18 +6,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.registry import KINDS
 from mcp_replay.faults.scenario.dumping import dump_scenario
-from mcp_replay.faults.scenario.format import Expectation, Scenario, When
+from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario, Scenario, When
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
+from mcp_replay.faults.scenario.triggers import methods_of
 from mcp_replay.journal import Event, Sent, of_type
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import PROBE
 from mcp_replay.utils.bundled import ready_scenarios
 from mcp_replay.utils.spelling import find_word
+
+# A command that passed with an earlier release must keep passing. So the verdicts of these
+# scenarios fail it only if they are named, or with `--fail-on bugs`.
+_ADVISORY = {
+    *("discover_error", "discover_http_error", "discover_silence", "empty_cursor", "http_accepted"),
+    *("idle_stream_reset", "initialize_hang", "lone_surrogate", "nesting_250", "odd_value"),
+    *("older_version", "session_lost_400", "sse_unicode_separator", "sse_unnamed_event"),
+    *("stream_resumable", "string_id", "tools_changed", "unknown_request"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +58,10 @@ class Choice:
     is_named: bool  # Whether the user asked for it, and did not just get the default set.
     has_name_clash: bool = False  # If another has the same name, `name` holds the path.
 
+    @property
+    def is_advisory(self) -> bool:
+        return not self.is_named and self.name in _ADVISORY
+
 
 @dataclass(frozen=True, slots=True)
 class Trial:
@@ -60,6 +76,10 @@ class Trial:
     @property
     def expect(self) -> Expectation:
         return self.choice.scenario.heading.expect
+
+    @property
+    def scenario(self) -> Scenario:
+        return load_scenario(InlineScenario("scenario.yaml", self.text))
 
     @property
     def title(self) -> str:
@@ -106,52 +126,63 @@ def steps_of(events: Sequence[Event]) -> dict[str, Step]:
 
 
 def scenario_trials(
-    choices: Sequence[Choice], steps: Sequence[Step], transport: Transport
+    choices: Sequence[Choice], clean: Sequence[Event], transport: Transport
 ) -> Iterator[Trial]:
+    steps, methods = steps_of(clean).values(), {each.method for each in of_type(Sent, clean)}
     eras = {step.era for step in steps if step.method != PROBE} or {step.era for step in steps}
     for choice in choices:
         rules = choice.scenario.rules
         reasons = [rule.fault.misfit(transport, era) for rule in rules for era in eras]
         skip_reason = reasons[0] if all(reasons) else None
+        if choice.is_advisory and not methods & set(needed := methods_of(rules[0])):
+            skip_reason = f"the client sends no {' or '.join(needed)}"
         yield Trial(choice.name, choice, choice.scenario.text, None, skip_reason)
 
 
 def swept_trials(
     choices: Sequence[Choice],
-    steps: Sequence[Step],
+    clean: Sequence[Event],
     transport: Transport,
     only: Sequence[int] | None,
 ) -> Iterator[Trial]:
+    steps = list(steps_of(clean).values())
     for choice in choices:
         heading, rules = choice.scenario.heading, choice.scenario.rules
         trials = [
             Trial(
                 f"{choice.name}/{number}" if len(rules) > 1 else choice.name,
                 choice,
-                dump_scenario(heading, [(rule.fault, _only_at(step, steps))]),
+                _at_step(heading, rule.fault, step, steps),
                 step,
             )
             for number, rule in enumerate(rules, 1)
             for step in steps
-            if _fits(rule.fault, step, transport)
+            if fits(rule.fault, step, transport)
         ]
         chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
         if not trials:
             # A kind that no request suits, such as one for the GET stream, still gets its run.
-            yield from scenario_trials([choice], steps, transport)
+            yield from scenario_trials([choice], clean, transport)
         elif not chosen and choice.is_named:
             yield Trial(choice.name, choice, choice.scenario.text, None, "it fits no --step")
         yield from chosen
 
 
-def _fits(fault: Fault, step: Step, transport: Transport) -> bool:
+def _at_step(heading: Heading, fault: Fault, step: Step, steps: Sequence[Step]) -> str:
+    description = f"{fault.kind()} at request {step.number} of the clean run, {step.name}."
+    heading = msgspec.structs.replace(heading, description=description)
+    return dump_scenario(heading, [(fault, only_at(step, steps))])
+
+
+def fits(fault: Fault, step: Step, transport: Transport) -> bool:
     return fault.suits(step.method) and fault.misfit(transport, step.era) is None
 
 
-def _only_at(step: Step, steps: Sequence[Step]) -> When:
+def only_at(step: Step, steps: Sequence[Step], retry: int = 0) -> When:
     """A trigger for one step. It names the tool, since concurrent requests come in any order."""
     method = (glob.escape(step.method),)
     if step.method == "tools/call":
         tool = glob.escape(step.label.removeprefix("tools/call "))
-        return When(tool=(tool,), nth=step.occurrence)
-    return When(method=method, nth=sum(each.method == step.method for each in steps[: step.number]))
+        return When(tool=(tool,), nth=step.occurrence + retry)
+    count = sum(each.method == step.method for each in steps[: step.number])
+    return When(method=method, nth=count + retry)

@@ -3,14 +3,22 @@
 import re
 import signal
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from mcp_replay.chaos.checks import ClientChecks, Finding
+from mcp_replay.chaos.checks import ClientChecks
 from mcp_replay.chaos.client_run import ClientRun
-from mcp_replay.chaos.trials import Trial
+from mcp_replay.chaos.findings import Finding
+from mcp_replay.chaos.outcomes import giving_up, swallowed_failures, wrong_output
+from mcp_replay.chaos.protocol_checks import breaches
+from mcp_replay.chaos.reference import Reference
+from mcp_replay.chaos.requests import RunView
+from mcp_replay.chaos.trials import Choice, Trial
+from mcp_replay.chaos.waiting import waits
 from mcp_replay.faults.counters import Counters
-from mcp_replay.journal import Event, Fired, Matched, Missed, NotApplied, Received, Sent
+from mcp_replay.faults.scenario.format import BUGS, Heading, Scenario, findings_named, output_masks
+from mcp_replay.journal import Fired, Matched, Missed, NotApplied, Received, Sent
+from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils.units import format_duration, format_size
 
 Verdict = Literal[
@@ -23,7 +31,9 @@ Verdict = Literal[
     "not-triggered",
     "skipped",
 ]
+CLEAN_RUN = "the clean run"
 _LAST_EVENTS = 4
+_SIGKILL = 9  # As from the kernel, when memory runs out. Windows has no name for it.
 # Exit statuses, cause, and stderr pattern. Only a fatal traceback starts at module level.
 _CRASH_SIGNATURES = (
     (
@@ -40,7 +50,7 @@ _CRASH_SIGNATURES = (
     ((101,), "a Rust panic", r"^thread '.*panicked at"),
 )
 # A shell exits with 128 plus the number of the signal that killed its command.
-_FATAL_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGFPE, signal.SIGSEGV)
+_FATAL_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGFPE, signal.SIGSEGV, _SIGKILL)
 
 
 @dataclass(slots=True)
@@ -56,22 +66,79 @@ class Result:
     baseline: Literal["known", "stale"] | None = None
     command: str = ""  # The command line that reproduces it.
     saved_in: str = ""
+    scenario_file: str = ""  # Of a random sequence that has failed.
+    is_excused: bool = False  # Its verdict would fail, but its scenario is advisory.
+
+    @property
+    def named_findings(self) -> list[Finding]:
+        return [each for each in self.findings if each.name]
+
+    @property
+    def has_bugs(self) -> bool:
+        return self.is_excused or any(each.is_bug for each in self.findings)
 
 
 @dataclass(frozen=True, slots=True)
-class Judge:
-    """Turns a run into a `Result`. `clean` holds the events of the run without faults."""
+class Criteria:
+    """The options that decide whether a run passes. A scenario's `expect` adds to them."""
 
-    clean: Sequence[Event]
-    clean_exits: Collection[int]
-    forbids_repeats: bool
+    clean_exits: Collection[int] = ()
+    fail_on: Collection[str] = ()
+    continues: bool = False
+    masks: Sequence[re.Pattern[str]] = ()
+
+
+class Judge:
+    """Turns a run into a `Result`. It may run the client again, to have something to compare."""
+
+    def __init__(self, reference: Reference, transport: Transport, criteria: Criteria) -> None:
+        self._reference, self._transport, self._criteria = reference, transport, criteria
+        self._usual_breaches = breaches(reference.clean, reference, transport)
+
+    def clean_result(self) -> Result:
+        choice = Choice(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""), False)
+        result = Result(
+            Trial(CLEAN_RUN, choice, ""), "recovered", True, "", [*self._usual_breaches]
+        )
+        _fail_on(self._criteria.fail_on, result)
+        return result
 
     def __call__(self, trial: Trial, run: ClientRun) -> Result:
-        checks = ClientChecks(run.events, self.clean)
+        fail_on = findings_named(trial.expect.fail_on, "fail_on").union(self._criteria.fail_on)
+        result = self._by_verdict(trial, run, forbids_repeats="repeat" in fail_on)
+        if result.verdict == "missed" and trial.choice.is_advisory:
+            result.passes = None  # The cassette need not hold what these scenarios lead to.
+        elif result.passes is False and trial.choice.is_advisory and not fail_on.issuperset(BUGS):
+            result.passes = result.is_excused = True
+        if result.passes is not None and result.verdict != "missed":
+            result.findings += self._findings(trial, run)
+            _fail_on(fail_on, result)
+        return result
+
+    def _findings(self, trial: Trial, run: ClientRun) -> Iterator[Finding]:
+        reference, transport, scenario = self._reference, self._transport, trial.scenario
+        view, expect = RunView(run, scenario), trial.expect
+        masks = [*self._criteria.masks, *output_masks(expect.ignore_output, "ignore_output")]
+
+        def has_usual_outcome() -> bool:
+            return run.status == 0 and reference.has_usual_output(run, masks) is True
+
+        yield from waits(view, scenario, reference, transport, has_usual_outcome)
+        if self._criteria.continues or expect.continues:
+            yield from giving_up(view, reference.clean, transport)
+        yield from wrong_output(view, reference, masks)
+        usual = {each.rule for each in self._usual_breaches}  # Those are reported once.
+        yield from (each for each in breaches(view, reference, transport) if each.rule not in usual)
+        yield from swallowed_failures(
+            view, reference.clean, lambda: reference.has_usual_output(run, masks) is False
+        )
+
+    def _by_verdict(self, trial: Trial, run: ClientRun, *, forbids_repeats: bool) -> Result:
+        checks = ClientChecks(run.events, self._reference.clean.run.events)
         storms = list(checks.storms())
         findings = [
             *storms,
-            *checks.repeats(allowed_when_stateless=not self.forbids_repeats),
+            *checks.repeats(allowed_when_stateless=not forbids_repeats),
             *checks.stale_sessions(),
             *checks.early_retries(),
             *checks.unread_pages(),
@@ -104,8 +171,8 @@ class Judge:
             latest = [each for each in run.events if isinstance(each, Sent | Received | Fired)]
             findings.append(Finding("the last that happened", latest[-_LAST_EVENTS:]))
             return "hung", f"still running after {run.seconds:.1f} s (--deadline)"
-        is_expected = run.status == trial.expect.exit_code and not self.clean_exits
-        crash = crash_of(run.status, run.stderr, self.clean_exits)
+        is_expected = run.status == trial.expect.exit_code and not self._criteria.clean_exits
+        crash = crash_of(run.status, run.stderr, self._criteria.clean_exits)
         if crash and not (is_expected and run.status != 1):
             return "crashed", crash
         if not run.of(Fired) and run.status == 0:
@@ -116,6 +183,19 @@ class Judge:
         if problems:
             return "misbehaved", problems[0]
         return ("failed-cleanly", f"exit {run.status}") if run.status else ("recovered", "")
+
+
+def _fail_on(names: Collection[str], result: Result) -> None:
+    result.findings = [
+        replace(each, is_warning=False) if each.name in names else each for each in result.findings
+    ]
+    if result.passes and (
+        failing := [
+            each for each in result.named_findings if not each.is_warning and each.name != "repeat"
+        ]
+    ):
+        result.passes, result.is_excused = False, False
+        result.reason = f"{failing[0].name}: {failing[0].summary}"
 
 
 def _unmet(trial: Trial, run: ClientRun, verdict: Verdict, checks: ClientChecks) -> Iterator[str]:

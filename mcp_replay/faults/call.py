@@ -29,6 +29,7 @@ from mcp_replay.protocol.http import (
 )
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
+from mcp_replay.protocol.taps import ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.utils.recent import Recent
 
@@ -42,8 +43,12 @@ class SharedState:
     listener: ListenerControl
     tools: ToolCatalogue
     on_server_answer: Callable[[Exchange, Message], None] | None  # Gets the unaltered answer.
-    expired_sessions: set[str] = field(default_factory=set)
+    postponement: float  # Seconds by which each fault that is not harmless comes late.
+    change_tool_list: Callable[[Message], Message] | None = None
+    # What refuses the requests of a session, by its id.
+    expired_sessions: dict[str, Callable[["Call"], None]] = field(default_factory=dict)
     # Handlers for later requests, by the cursor, request state or event id that a fault gave out.
+    # An empty cursor is entered under the method of its list.
     follow_ups: Recent[str, Callable[["Call"], None]] = field(
         default_factory=lambda: Recent(_MOST_FOLLOW_UPS)
     )
@@ -193,3 +198,15 @@ class HeldReply:
         if not self._call.answer.done():
             self._call.source_ending = ending
             self._call.answer.set_result(None)
+
+
+class ChangedReply(ReplyTap):
+    """Passes everything on, but puts the answer through a function."""
+
+    def __init__(self, reply: Reply, change: Callable[[Message], Message]) -> None:
+        super().__init__(reply)
+        self._change = change
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        is_answer = message is not None and message.kind == "response"
+        super().send(self._change(message) if message and is_answer else message, event)

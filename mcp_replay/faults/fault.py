@@ -11,6 +11,8 @@ from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message
 
 FaultClass = Literal["harmless", "failure", "violation"]
+# Whether the server's answer still reaches the client. Only a lenient client reads a damaged one.
+AnswerFate = Literal["delivered", "damaged", "lost"]
 
 TRANSPORT_NAMES: dict[Transport, str] = {
     "stdio": "stdio",
@@ -36,6 +38,9 @@ class Fault(msgspec.Struct):
     needs_stream: ClassVar[bool] = False  # Over HTTP, a JSON answer is turned into a stream.
     loses_answer: ClassVar[bool] = False  # Hides event ids, so that the client cannot resume.
     awaits_cancellation: ClassVar[bool] = False
+    usual_fate: ClassVar[AnswerFate | None] = None  # By default, only a harmless fault delivers.
+    # What a harmless fault may do to the output of a correct client that prints all that it gets.
+    output_effect: ClassVar[Literal["none", "adds", "changes"]] = "none"
 
     @classmethod
     def kind(cls) -> str:
@@ -51,6 +56,17 @@ class Fault(msgspec.Struct):
 
     def class_in(self, era: Era | None) -> FaultClass:
         return self.usual_class
+
+    def answer_fate(self) -> AnswerFate:
+        return self.usual_fate or ("delivered" if self.class_in(None) == "harmless" else "lost")
+
+    def may_end_connection(self, transport: Transport) -> bool:
+        """Whether a correct client may be unable to make further calls afterwards."""
+        return False
+
+    def delay(self) -> float:
+        """The seconds for which each firing holds a correct client up."""
+        return 0
 
     def objection(self, call: Call) -> str | None:
         """Why the fault cannot apply to this request, or None if it can."""

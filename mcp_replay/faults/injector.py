@@ -5,9 +5,8 @@ import functools
 from collections.abc import Callable, Sequence
 
 from mcp_replay.faults import firing
-from mcp_replay.faults.call import Call, HeldReply, SessionState, SharedState
+from mcp_replay.faults.call import Call, ChangedReply, HeldReply, SessionState, SharedState
 from mcp_replay.faults.counters import Counters
-from mcp_replay.faults.kinds.http import refuse_expired
 from mcp_replay.faults.scenario.format import Rule, ScenarioSource
 from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.faults.scenario.triggers import matches
@@ -51,8 +50,9 @@ class FaultInjector:
         listener: ListenerControl,
         tools: ToolCatalogue,
         on_server_answer: Callable[[Exchange, Message], None] | None,
+        postponement: float,
     ) -> Source:
-        shared = SharedState(listener, tools, on_server_answer)
+        shared = SharedState(listener, tools, on_server_answer, postponement)
         return functools.partial(FaultySession, source, self.counters, shared)
 
 
@@ -125,6 +125,16 @@ class FaultySession:
     def _fire(self, call: Call, rule: Rule, count: int) -> None:
         call.seed = f"{rule.seed}/{count}/{rule.fault.kind()}"
         self._open[call.exchange] = call, rule
+        if self._shared.postponement and rule.fault.class_in(call.era) != "harmless":
+            asyncio.get_running_loop().call_later(
+                self._shared.postponement, self._apply, call, rule
+            )
+        else:
+            self._apply(call, rule)
+
+    def _apply(self, call: Call, rule: Rule) -> None:
+        if call.is_finished:  # The client has given up on a postponed call.
+            return
         if not rule.fault.reaches_server:
             firing.short_circuit(rule, call, self._counters)
             if call.is_finished:
@@ -145,6 +155,8 @@ class FaultySession:
             elif message.kind == "response":
                 self._shared.tools.learn(message)
 
+        if method == "tools/list" and self._shared.change_tool_list is not None:
+            reply = ChangedReply(reply, self._shared.change_tool_list)
         if method in ("initialize", "tools/list"):
             reply = ReplyTap(reply, on_message=learn)
         elif method == "logging/setLevel" and exchange.message is not None:
@@ -170,13 +182,14 @@ class FaultySession:
 
     def _follow_up(self, exchange: Exchange) -> Callable[[Call], None] | None:
         http, message, follow_ups = exchange.http, exchange.message, self._shared.follow_ups
-        if http is not None and http.session_id in self._shared.expired_sessions:
-            return refuse_expired
+        if http and (refuse := self._shared.expired_sessions.get(http.session_id or "")):
+            return refuse
         if not follow_ups:
             return None
         if message is None:
             return follow_ups.get(http.headers.get(RESUME_HEADER, "")) if http else None
-        token = message.param("cursor") or message.param("requestState")
+        cursor = message.param("cursor")
+        token = message.method if cursor == "" else cursor or message.param("requestState")
         return follow_ups.get(token) if isinstance(token, str) else None
 
     def _cancel(self, call: Call) -> None:

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 import msgspec
 import psutil
@@ -27,7 +28,7 @@ from mcp_replay.utils.bundled import find_cassette
 
 _PLACEHOLDER = re.compile(r"\{(command|url|config)\}")
 _VARIABLE = "MCP_REPLAY_{}"
-_START = "from mcp_replay.hosting.server_process import main; main()"
+_START = "from mcp_replay.hosting.server_process import main; main(now)"
 
 
 def transport_for(client: Sequence[str], chosen: Transport | None) -> Transport:
@@ -56,7 +57,9 @@ def check_config(config: PipelineConfig) -> Cassette | None:
 
 def _start_code() -> str:
     """Python code that starts a server. It sets `sys.path`, as the client may clear PYTHONPATH."""
-    return f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; {_START}"
+    return (
+        f"import sys, time; now = time.time(); sys.path[:] = {list(map(str, sys.path))!r}; {_START}"
+    )
 
 
 class HostedServer:
@@ -95,6 +98,12 @@ class HostedServer:
 
     def fill(self, words: Sequence[str]) -> list[str]:
         return [_PLACEHOLDER.sub(lambda found: self.endpoint(found[1]), word) for word in words]
+
+    def without_endpoints(self, text: str) -> str:
+        """With placeholders for the URL and the folder, which differ from run to run."""
+        address = urlsplit(self._endpoints.get("url", "")).netloc
+        text = text.replace(address, "{address}") if address else text
+        return text.replace(str(self.folder), "{folder}")
 
     def environment(self) -> dict[str, str]:
         names = "command" if self._transport == "stdio" else "url", "config"

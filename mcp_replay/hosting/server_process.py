@@ -13,13 +13,14 @@ import msgspec
 
 from mcp_replay import system
 from mcp_replay.errors import McpReplayError
+from mcp_replay.journal import Started
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.utils import logs
 
 CONFIG_FILE, JOURNAL_FILE, LOG_FILE = "pipeline.pickle", "journal.jsonl", "server.log"
 
 
-def main() -> NoReturn:
+def main(launched: float) -> NoReturn:
     on_stdio, folder = sys.argv[1] == "stdio", Path(sys.argv[2])
     # Keep our logs and the live server's out of the client's stderr.
     sys.stderr = (folder / LOG_FILE).open("a", buffering=1, encoding="utf-8")
@@ -32,6 +33,7 @@ def main() -> NoReturn:
     listener = msgspec.structs.replace(config.listener, port=None if on_stdio else 0, is_quiet=True)
     try:
         pipeline = Pipeline(replace(config, listener=listener, journal=folder / JOURNAL_FILE))
+        pipeline.journal.write(Started(os.getpid(), on_stdio, launched))
         pipeline.exit(pipeline.serve())
     except McpReplayError as error:
         logs.error(str(error))

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import os
 import sys
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from mcp_replay.errors import (
     ServerUnavailableError,
     SignInNeededError,
 )
-from mcp_replay.journal import Journal, Started
+from mcp_replay.journal import Journal
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.runner import ListenerRunner
 from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Source
@@ -56,7 +55,7 @@ class Pipeline:
     def __init__(self, config: PipelineConfig, cassette: Cassette | None = None) -> None:
         self.config, self.redactor = config, config.redactor()
         logs.set_redaction(self.redactor.text)
-        self._journal = Journal(config.journal)
+        self.journal = Journal(config.journal)
         self._player: Player | None = None
         if config.cassette is not None:
             # The cassette lives as long as the process, so keep the garbage collector off it.
@@ -70,12 +69,10 @@ class Pipeline:
         if config.recording.path is not None:
             from mcp_replay.pipeline import new_take
 
-            self._take = new_take.NewTake(config, self.redactor, cassette, self._journal)
+            self._take = new_take.NewTake(config, self.redactor, cassette, self.journal)
         self.faults: FaultInjector | None = None
         if config.faults:  # Last: it reads the journal, which the others must follow by then.
             self.enable_faults()
-        if config.caller.is_hosted:
-            self._journal.write(Started(os.getpid(), on_stdio=config.listener.port is None))
 
     def enable_faults(self) -> "FaultInjector":
         """Create the fault stage. It may start with no scenario, and get its rules later."""
@@ -83,7 +80,7 @@ class Pipeline:
 
         if self.faults is None:
             on_stdio = self.config.listener.port is None
-            self.faults = FaultInjector(self.config.faults, self._journal, on_stdio=on_stdio)
+            self.faults = FaultInjector(self.config.faults, self.journal, on_stdio=on_stdio)
         return self.faults
 
     def check_server(self) -> None:
@@ -169,7 +166,7 @@ class Pipeline:
 
         config = self.config
         # A file that was given to --journal is for the fault counters alone.
-        journal = self._journal if config.caller.is_hosted else Journal()
+        journal = self.journal if config.caller.is_hosted else Journal()
         return Player(cassette, name, config.replay, self.redactor, config.caller, journal)
 
     def _hosted_logger(self) -> "TrafficLogger | None":
@@ -181,7 +178,7 @@ class Pipeline:
         if config.cassette is not None:
             redactor = redactor.replaying(find_cassette(config.cassette))
         keeps: Kept = "calls" if config.caller.is_python else "beginnings"
-        return TrafficLogger(self._journal, redactor, keeps=keeps)
+        return TrafficLogger(self.journal, redactor, keeps=keeps)
 
     async def _listen(self, runner: ListenerRunner, source: Source, hooks: Hooks) -> Ending:
         player, faults, logger = self._player, self.faults, hooks.traffic_logger
@@ -195,7 +192,8 @@ class Pipeline:
 
         if faults is not None:
             on_server_answer = logger.note_server_answer if logger else None
-            source = faults.before(source, runner, tools(), on_server_answer)
+            postponement = self.config.fault_postponement
+            source = faults.before(source, runner, tools(), on_server_answer, postponement)
         if logger is not None:
             source = logger.before(source, tools())
         server = self.config.server

@@ -76,6 +76,7 @@ class PipelineConfig:
     recording: RecordConfig = field(default_factory=RecordConfig)
     redaction: RedactionConfig = field(default_factory=RedactionConfig)
     faults: "Sequence[ScenarioSource]" = ()
+    fault_postponement: float = 0  # With it, `chaos` tells a timeout from a backoff.
     journal: Path | None = None
     share_session: bool = False
     redacts_server_log: bool = False  # Otherwise a stdio server writes to our stderr itself.

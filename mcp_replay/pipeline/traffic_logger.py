@@ -8,8 +8,18 @@ from collections.abc import Iterator
 from typing import Literal
 
 from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.journal import Ended, Journal, Received, RepeatableTools, Sent, ServerAnswered
+from mcp_replay.journal import (
+    Disconnected,
+    Ended,
+    Journal,
+    Received,
+    RepeatableTools,
+    RuleBroken,
+    Sent,
+    ServerAnswered,
+)
 from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.client_rules import ClientRules, ServerFacts
 from mcp_replay.protocol.distorted import Distorted, Framing
 from mcp_replay.protocol.eras import era_of
 from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Source
@@ -33,24 +43,28 @@ class TrafficLogger:
 
     def __init__(self, journal: Journal, redactor: Redactor, *, keeps: Kept) -> None:
         self._keeps = keeps
-        self._journal = journal
+        self.journal = journal
         self._redactor = redactor
         self._numbers = itertools.count(1)
+        self.checks_rules, self.server = keeps == "beginnings", ServerFacts()  # For `chaos`.
+
+    def new_name(self) -> str:
+        return f"{os.getpid()}-{next(self._numbers)}"
 
     def before(self, source: Source, tools: ToolCatalogue) -> Source:
         self._note_tools(tools)
         return lambda client: _LoggedSession(self, source, client)
 
-    def note_exchange(self, exchange: Exchange, reply: Reply) -> Reply:
-        name = exchange.name = f"{os.getpid()}-{next(self._numbers)}"
+    def note_exchange(self, exchange: Exchange, reply: Reply, connection: str) -> Reply:
+        name = exchange.name = self.new_name()
         notifications, most = itertools.count(1), _MOST_NOTIFICATIONS[self._keeps]
-        self._note_sending(exchange)
+        self._note_sending(exchange, connection)
 
         def on_head(head: Head | None) -> None:
             if head is not None and not head.is_ok:
                 event = Received(name, text=f"HTTP {head.status}", is_answer=True)
                 event.status, event.retry_after = head.status, head.retry_after or 0
-                self._journal.write(event)
+                self.journal.write(event)
 
         def on_message(message: Message) -> None:
             if message.kind != "notification" or next(notifications) <= most:
@@ -68,17 +82,19 @@ class TrafficLogger:
         cleaned, is_answer = self._redactor.message(message), message.kind == "response"
         whole = self._whole(cleaned, method if is_answer else "")
         event = Received(exchange, cleaned.method, _text(cleaned), whole, is_answer)
-        return self._journal.write(event)
+        event.is_good = is_answer and _is_good(message)
+        event.id = cleaned.id_key.decode(errors="replace") if message.kind == "request" else ""
+        return self.journal.write(event)
 
     def note_server_answer(self, exchange: Exchange, answer: Message) -> None:
         cleaned = self._redactor.message(answer)
-        self._journal.write(ServerAnswered(exchange.name, _text(cleaned), self._whole(cleaned)))
+        self.journal.write(ServerAnswered(exchange.name, _text(cleaned), self._whole(cleaned)))
 
     def note_end(self, ending: Ending, exchange: str = "") -> None:
         if ending.is_failure:
-            self._journal.write(Received(exchange, text=self._redactor.text(ending.describe())))
-        if self._keeps == "all" and exchange:
-            self._journal.write(Ended(exchange, ending.how))
+            self.journal.write(Received(exchange, text=self._redactor.text(ending.describe())))
+        if exchange:
+            self.journal.write(Ended(exchange, ending.how))
 
     def _note_when_written(self, message: Distorted, exchange: str) -> None:
         """A fault's bytes exist only while the listener writes them, so they are copied then."""
@@ -96,13 +112,13 @@ class TrafficLogger:
                         break
             finally:
                 shown = Message(_NOT_SHOWN if has_secret else bytes(written))
-                self._journal.write(Received(exchange, text=_text(shown), whole=self._whole(shown)))
+                self.journal.write(Received(exchange, text=_text(shown), whole=self._whole(shown)))
             yield from pieces
 
         message.render = copying
 
-    def _note_sending(self, exchange: Exchange) -> None:
-        event = Sent(exchange.name, era_of(exchange))
+    def _note_sending(self, exchange: Exchange, connection: str) -> None:
+        event = Sent(exchange.name, era_of(exchange), connection=connection)
         event.method = event.label = event.text = event.key = exchange.method
         if exchange.http is not None:
             self._redactor.learn_headers(exchange.http.headers)
@@ -111,12 +127,14 @@ class TrafficLogger:
             message = self._redactor.message(exchange.message)
             event.label, event.text = message.label[:_LONGEST_TEXT], _text(message)
             event.is_request = message.kind == "request"
+            event.id = message.id_key.decode(errors="replace")
+            event.cancels = (message.cancelled_key or b"").decode(errors="replace")
             event.whole = self._whole(message, message.method)
             # The rounds of one call are the same request, whatever state they carry.
             params = rawjson.as_object(message.params())
-            asked = [params.get(name) or None for name in ("arguments", "cursor")]
+            asked = params.get("arguments") or None, params.get("cursor")
             event.key = _digest([message.label or event.text, *asked])
-        self._journal.write(event)
+        self.journal.write(event)
 
     def _whole(self, message: Message, method: str = "") -> str:
         is_kept = self._keeps == "all" or (self._keeps == "calls" and method in CALL_METHODS)
@@ -124,26 +142,66 @@ class TrafficLogger:
 
     def _note_tools(self, tools: ToolCatalogue) -> None:
         if names := tools.repeatable():
-            self._journal.write(RepeatableTools(names))
+            self.journal.write(RepeatableTools(names))
 
 
 class _LoggedSession:
     def __init__(self, logger: TrafficLogger, source: Source, client: Client) -> None:
         def on_end(ending: Ending) -> None:
             logger.note_end(ending)
+            self._note_disconnection()
             client.ended(ending)
 
-        self._logger = logger
-        self._session = source(ClientTap(client, on_end=on_end, on_message=logger.note_message))
-        self.congestion = self._session.congestion
-        self.close, self.stop = self._session.close, self._session.stop
+        def on_message(message: Message) -> None:
+            self._rules.note(message, None)
+            logger.note_message(message)
+
+        self._logger, self._name = logger, logger.new_name()
+        self._rules = ClientRules(client.transport, logger.server)
+        self._is_connected = True
+        self._session = source(ClientTap(client, on_end=on_end, on_message=on_message))
+        self.congestion, self.stop = self._session.congestion, self._session.stop
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
-        self._session.send(exchange, self._logger.note_exchange(exchange, reply))
+        reply = self._logger.note_exchange(exchange, reply, self._name)
+        if self._logger.checks_rules:
+            for rule, text in self._rules.check(exchange):
+                self._logger.journal.write(RuleBroken(exchange.name, rule, text))
+            reply = self._followed(exchange, reply)
+        self._session.send(exchange, reply)
 
     def abandon(self, exchange: Exchange) -> None:
         self._logger.note_end(STOPPED, exchange.name)
         self._session.abandon(exchange)
+
+    def close(self) -> None:
+        self._note_disconnection()
+        self._session.close()
+
+    def _followed(self, exchange: Exchange, reply: Reply) -> Reply:
+        def on_head(head: Head | None) -> None:
+            if head is not None and not head.is_ok:
+                self._rules.note_refusal(exchange)
+
+        def on_end(ending: Ending) -> None:
+            if ending.is_failure:
+                self._rules.note_refusal(exchange)
+
+        on_message = functools.partial(self._rules.note, exchange=exchange)
+        return ReplyTap(reply, on_head=on_head, on_message=on_message, on_end=on_end)
+
+    def _note_disconnection(self) -> None:
+        if self._is_connected:
+            self._is_connected = False
+            self._logger.journal.write(Disconnected(self._name))
+
+
+def _is_good(answer: Message) -> bool:
+    is_suspect = b'"isError"' in answer.raw or b'"input_required"' in answer.raw
+    result = answer.result() if is_suspect else {}
+    return not (
+        answer.is_error or result.get("isError") or result.get("resultType") == "input_required"
+    )
 
 
 def _text(message: Message) -> str:

@@ -34,6 +34,8 @@ def junit(command: str, group: str, cases: Iterable[Case]) -> bytes:
         if case.outcome == "failure":
             outcome.set("type", case.kind)
             outcome.text = _text(case.lines)
+        elif case.lines:
+            ElementTree.SubElement(element, "system-out").text = _text(case.lines)
     for name, path in (("tests", "testcase"), ("failures", "*/failure"), ("skipped", "*/skipped")):
         suite.set(name, str(len(suite.findall(path))))
     suite.set("errors", "0")

@@ -6,7 +6,7 @@ from mcp_replay.utils import junit as xml
 
 
 def junit(report: Report) -> bytes:
-    cases = list(map(_case, report.results))
+    cases = list(map(_case, report.shown))
     if report.error:
         cases.append(xml.Case("the whole run", "failure", "error", report.error[0], report.error))
     return xml.junit("chaos", report.transport, cases)
@@ -17,6 +17,7 @@ def _case(result: Result) -> xml.Case:
     seconds = result.run.seconds if result.run else 0
     if result.passes is False:
         return xml.Case(name, "failure", result.verdict, message, [*explanation(result)], seconds)
+    lines = [*explanation(result)] if result.named_findings or result.is_excused else []
     if result.baseline == "known":
-        return xml.Case(name, "skipped", message=f"known to fail: {message}", seconds=seconds)
-    return xml.Case(name, None if result.passes else "skipped", message=message, seconds=seconds)
+        return xml.Case(name, "skipped", "", f"known to fail: {message}", lines, seconds)
+    return xml.Case(name, None if result.passes else "skipped", "", message, lines, seconds)

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import jinja2
 
-from mcp_replay.chaos.reports.summary import Report, explanation, timeline
+from mcp_replay.chaos.reports.summary import Report, explanation, whole_timeline
 from mcp_replay.chaos.verdicts import Result
 from mcp_replay.utils.terminal import printable
 
@@ -14,7 +14,7 @@ _MOST_OUTPUT_LINES = 60
 
 def page(report: Report) -> bytes:
     rows: dict[str, dict[int | None, tuple[int, Result]]] = {}
-    for number, result in enumerate(report.results):
+    for number, result in enumerate(report.shown):
         rows.setdefault(result.trial.name, {})[report.step_hit(result)] = number, result
     environment = jinja2.Environment(
         autoescape=True,
@@ -29,8 +29,7 @@ def page(report: Report) -> bytes:
 
 
 def _events(result: Result) -> list[str]:
-    events = result.run.events if result.run else []
-    lines = list(timeline(events, events[0].t)) if events else []
+    lines = whole_timeline(result.run) if result.run else []
     more = len(lines) - _MOST_EVENTS
     return lines[:_MOST_EVENTS] + ([f"and {more} more"] if more > 0 else [])
 
@@ -42,4 +41,6 @@ def _output_tail(text: str) -> list[str]:
 def _tone(result: Result) -> str:
     if result.baseline == "known":
         return "known"
+    if result.passes and result.has_bugs:
+        return "warn"
     return {True: "pass", False: "fail", None: "idle"}[result.passes]

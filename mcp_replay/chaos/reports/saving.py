@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from mcp_replay.chaos.reports.summary import timeline
+from mcp_replay.chaos.reports.summary import whole_timeline
 from mcp_replay.chaos.verdicts import Result
 from mcp_replay.hosting.server_process import JOURNAL_FILE, LOG_FILE
 from mcp_replay.utils.files import write_whole
@@ -26,7 +26,7 @@ def save(results: Sequence[Result], output: Path) -> None:
         while name in used:
             name += "_"
         used.add(name)
-        events = timeline(run.events, run.events[0].t) if run.events else ()
+        events = whole_timeline(run)
         contents = {
             "scenario.yaml": result.trial.text,
             JOURNAL_FILE: msgspec.json.Encoder().encode_lines(run.events).decode(),
@@ -35,7 +35,7 @@ def save(results: Sequence[Result], output: Path) -> None:
             "stderr.txt": run.stderr,
             LOG_FILE: run.server_log,
         }
-        if result.passes is not False:
+        if result.passes is not False and (result.baseline == "known" or not result.has_bugs):
             _remove(output / name, contents)
             continue
         for file, content in contents.items():

@@ -8,11 +8,25 @@ from typing import Any
 
 from mcp_replay.chaos.checks import ClientChecks
 from mcp_replay.chaos.client_run import ClientRun
+from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.trials import Step, steps_of
 from mcp_replay.chaos.verdicts import Result
-from mcp_replay.journal import Event, Fired, Missed, Received, Sent, Started
+from mcp_replay.faults.scenario.format import FINDINGS
+from mcp_replay.journal import (
+    Disconnected,
+    Ended,
+    Event,
+    Exited,
+    Fired,
+    Missed,
+    Received,
+    Sent,
+    Started,
+)
 
+_WITH_BUGS = "would fail with --fail-on bugs"
 _LAST_LINES = 8
+_LONGEST_LINE = 200
 # Lines to skip. Node's stack follows the error message, and would crowd it out of the last lines.
 _NOISE = re.compile(r"\s*$|\s+at |Node\.js v|.*stderr_flood\.")
 
@@ -23,23 +37,48 @@ class Report:
 
     client: str
     transport: str
-    clean: ClientRun
+    clean_result: Result
     results: Sequence[Result]
     error: Sequence[str] = ()  # Why the command ended early: a summary line, then details.
+    seed: int | None = None  # Of `--random`.
+
+    @property
+    def clean(self) -> ClientRun:
+        assert self.clean_result.run is not None
+        return self.clean_result.run
 
     @property
     def steps(self) -> list[Step]:
         return list(steps_of(self.clean.events).values())
 
     @property
+    def shown(self) -> list[Result]:
+        """The results, after that of the clean run if there is anything to say about it."""
+        clean = self.clean_result
+        return [*([clean] if clean.findings or clean.baseline else []), *self.results]
+
+    @property
     def failures(self) -> list[Result]:
-        return [each for each in self.results if each.passes is False]
+        return [each for each in self.shown if each.passes is False]
+
+    def finding_counts(self) -> dict[str, int]:
+        counts = Counter(each.name for result in self.shown for each in result.findings)
+        return {name: counts[name] for name in FINDINGS if counts[name]}
 
     def tally(self) -> str:
-        counts = Counter(map(_status_word, self.results))
-        order = ("failed", "passed", "known to fail", "not triggered", "skipped")
+        counts = Counter(map(_status_word, self.shown))
+        order = (
+            "failed",
+            "passed",
+            _WITH_BUGS,
+            "known to fail",
+            "missed",
+            "not triggered",
+            "skipped",
+        )
         parts = [f"{counts[name]} {name}" for name in order if counts[name]]
-        return ", ".join(parts) or "nothing ran"
+        found = ", ".join(f"{count} {name}" for name, count in self.finding_counts().items())
+        return (", ".join(parts) or "nothing ran") + f"; findings: {found}" * bool(found)
 
     def step_hit(self, result: Result) -> int | None:
         """The number of the clean run's request on which the fault first fired."""
@@ -55,6 +94,9 @@ class Report:
             **({"error": self.error[0]} if self.error else {}),
             "transport": self.transport,
             "clean_seconds": round(self.clean.seconds, 3),
+            **({} if self.seed is None else {"seed": self.seed}),
+            "findings": self.finding_counts(),
+            "clean_run": self._result_as_json(self.clean_result),
             "results": [self._result_as_json(each) for each in self.results],
         }
 
@@ -70,23 +112,36 @@ class Report:
             "request": step.name if step else hits[0][1].label if hits else None,
             "exit_code": run and run.status,
             "seconds": run and round(run.seconds, 3),
-            "findings": [
-                {
-                    "summary": each.summary,
-                    "warning": each.is_warning,
-                    "evidence": [text for _, text in filter(None, map(_described, each.evidence))],
-                }
-                for each in result.findings
-            ],
+            "findings": [_finding_as_json(each, _beginning(result)) for each in result.findings],
+            "advisory": result.is_excused,
             "baseline": result.baseline,
             "reproduce": result.command,
             "output": result.saved_in or None,
+            "scenario_file": result.scenario_file or None,
         }
+
+
+def _finding_as_json(finding: Finding, began: float) -> dict[str, Any]:
+    return {
+        "name": finding.name,
+        "summary": finding.summary,
+        "warning": finding.is_warning,
+        "evidence": [text for _, text in filter(None, map(_described, finding.evidence))],
+        "timeline": list(timeline(finding.evidence, began)),
+        "details": finding.details,
+        "expected": f"A correct client {finding.expected}." if finding.expected else None,
+    }
+
+
+def _beginning(result: Result) -> float:
+    return result.run.events[0].t if result.run else 0
 
 
 def _status_word(result: Result) -> str:
     if result.baseline == "known":
         return "known to fail"
+    if result.passes and result.has_bugs:
+        return _WITH_BUGS
     return {True: "passed", False: "failed", None: result.verdict.replace("-", " ")}[result.passes]
 
 
@@ -103,6 +158,14 @@ def _described(event: Event) -> tuple[str, str] | None:
             return "??", event.text
         case Started():
             return "**", "the server starts"
+        case Ended():
+            return "**", "the response is cut" if event.how == "cut" else "the response has ended"
+        case Disconnected():
+            return "**", "the connection is closed"
+        case Exited(status=None):
+            return "**", "the client is killed"
+        case Exited():
+            return "**", f"the client exits with status {event.status}"
     return None
 
 
@@ -115,6 +178,12 @@ def timeline(events: Sequence[Event], began: float) -> Iterator[str]:
             yield from (f"{'':10} {line}" for line in rest)
 
 
+def whole_timeline(run: ClientRun) -> list[str]:
+    """Without the end of each response, which nearly always comes with its answer."""
+    events = [each for each in run.events if not isinstance(each, Ended)]
+    return list(timeline(events, run.events[0].t))
+
+
 def last_lines(name: str, text: str) -> Iterator[str]:
     lines = [line for line in text.splitlines() if not _NOISE.match(line)]
     if lines:
@@ -125,11 +194,19 @@ def last_lines(name: str, text: str) -> Iterator[str]:
 def explanation(result: Result) -> Iterator[str]:
     """The lines that say why a run failed, and how to reproduce it."""
     run = result.run
-    began = run.events[0].t if run and run.events else 0
+    if result.scenario_file:
+        yield f"faults: {result.trial.choice.scenario.heading.description}"
     for finding in result.findings:
-        if finding.summary != result.reason:
-            yield ("warning: " if finding.is_warning else "") + finding.summary
-        yield from (line[:200] for line in timeline(finding.evidence, began))
+        title = (
+            f"{finding.name or 'warning'}: " * bool(finding.name or finding.is_warning)
+            + finding.summary
+        )
+        if result.reason not in (title, finding.summary):
+            yield title
+        yield from (line[:_LONGEST_LINE] for line in timeline(finding.evidence, _beginning(result)))
+        yield from finding.details
+        if finding.expected:
+            yield f"a correct client {finding.expected}"
     if run is not None and result.verdict not in ("not-triggered", "missed"):
         yield from last_lines("the client's stderr", run.stderr)
     if result.verdict == "crashed" and "Python" in result.reason:

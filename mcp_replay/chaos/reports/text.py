@@ -6,11 +6,15 @@ from mcp_replay.chaos.reports.summary import Report, explanation
 from mcp_replay.chaos.verdicts import Result
 from mcp_replay.utils.terminal import shorten, table
 
-_UNTESTED_TITLES = {"not-triggered": "Not triggered, so not tested", "skipped": "Skipped"}
+_UNTESTED_TITLES = {
+    "not-triggered": "Not triggered, so not tested",
+    "missed": "Led to a request that the cassette lacks, so not tested",
+    "skipped": "Skipped",
+}
 
 
 def lines(report: Report) -> Iterator[str]:
-    judged = [each for each in report.results if each.passes is not None]
+    judged = [each for each in report.shown if each.passes is not None]
     if judged:
         yield from table([("", "SCENARIO", "VERDICT", "TIME", ""), *map(_row, judged)])
     for verdict, title in _UNTESTED_TITLES.items():
@@ -22,20 +26,47 @@ def lines(report: Report) -> Iterator[str]:
             yield from ("", f"{title}:")
         for reason, titles in by_reason.items():
             yield f"  {shorten(', '.join(titles), 300)}: {reason}"
-    if stale := [each.trial.title for each in report.results if each.baseline == "stale"]:
+    if stale := [each.trial.title for each in report.shown if each.baseline == "stale"]:
         yield ""
         yield f"Stale in the baseline (--update-baseline removes them): {', '.join(stale)}"
+    yield from _findings_that_pass(report)
     for each in report.failures:
-        yield from ("", f"FAIL {each.trial.title}: {each.verdict}: {each.reason}")
-        yield from (f"  {line}" for line in explanation(each))
+        yield from _section(f"FAIL {each.trial.title}: {each.verdict}: {each.reason}", each)
+    seed = "" if report.seed is None else f"; --seed {report.seed}"
     yield ""
-    yield f"{report.tally()} ({report.transport}; the clean run took {report.clean.seconds:.1f} s)"
+    yield f"{report.tally()} ({report.transport}; the clean run took {report.clean.seconds:.1f} s{seed})"
+
+
+def _findings_that_pass(report: Report) -> Iterator[str]:
+    """Each bug with its evidence, and one example of each other finding."""
+    examples: set[str | None] = set()
+    for each in report.shown:
+        names = {finding.name for finding in each.named_findings}
+        if each.passes and not each.baseline and (each.has_bugs or names - examples):
+            examples |= set() if each.has_bugs else names
+            title = f"{_status(each).upper()} {each.trial.title}: {each.verdict}"
+            yield from _section(title + f": {each.reason}" * each.is_excused, each)
+
+
+def _section(title: str, result: Result) -> Iterator[str]:
+    yield from ("", title)
+    yield from (f"  {line}" for line in explanation(result))
+
+
+def _status(result: Result) -> str:
+    if result.baseline == "known":
+        return "known"
+    return "FAIL" if not result.passes else "warn" if result.has_bugs else "pass"
 
 
 def _row(result: Result) -> tuple[str, ...]:
-    warnings = [f"warning: {each.summary}" for each in result.findings if each.is_warning]
+    warnings = [
+        each.name if each.name and each.name != "repeat" else f"warning: {each.summary}"
+        for each in result.findings
+        if each.is_warning
+    ]
     return (
-        "known" if result.baseline == "known" else "pass" if result.passes else "FAIL",
+        _status(result),
         shorten(result.trial.title, 70),
         result.verdict,
         f"{result.run.seconds:.1f}s" if result.run else "",

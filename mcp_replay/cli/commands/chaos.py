@@ -1,11 +1,14 @@
 """`chaos`: runs a client under each fault, and reports the verdicts."""
 
+import functools
 import os
 import re
+import secrets
 import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,19 +18,22 @@ from mcp_replay import system
 from mcp_replay.chaos import trials
 from mcp_replay.chaos.reports.summary import Report
 from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
-from mcp_replay.chaos.trials import Trial
-from mcp_replay.chaos.verdicts import Result
+from mcp_replay.chaos.sequences import Sequences
+from mcp_replay.chaos.verdicts import Criteria, Result
 from mcp_replay.cli.options.chaos_reports import ReportOptions
 from mcp_replay.cli.options.common import SecrecyOptions, seconds_of
 from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.faults.scenario.format import FINDINGS, findings_named, output_masks
 from mcp_replay.hosting.hosted_server import transport_for
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.terminal import printable, shell_line
+
+_SEQUENCE_FOLDER = Path("chaos-failures")
 
 
 @dataclass
@@ -40,10 +46,33 @@ class SelectionOptions:
     step: Annotated[
         list[int] | None, Option(min=1, metavar="N", help="Sweep only this request. Repeatable.")
     ] = None
+    random: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=100_000,
+            metavar="N",
+            help="Run N random sequences of faults, and shrink those that fail.",
+        ),
+    ] = None
+    seed: Annotated[
+        int | None,
+        Option(min=0, metavar="S", help="Draw the same sequences again. Default: a new seed."),
+    ] = None
     shard: Annotated[str | None, Flag("Run only part I of N, counting from 1.", "I/N")] = None
     jobs: Annotated[
         int | None, Option(min=1, metavar="N", help="Parallel runs. Default: 2 per core, up to 8.")
     ] = None
+
+    def __post_init__(self) -> None:
+        if self.seed is not None and self.random is None:
+            raise UsageError("--seed needs --random N. A scenario has its own, under 'seed:'")
+        if self.random and (self.sweep or self.step):
+            raise UsageError("give --random or --sweep, not both")
+        if self.random and self.seed is None:
+            if self.shard:
+                raise UsageError("--random with --shard needs --seed, so that all parts draw alike")
+            self.seed = secrets.randbelow(100_000)
 
     def part(self) -> slice:
         found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", self.shard or "1/1")
@@ -54,12 +83,25 @@ class SelectionOptions:
 
 @dataclass
 class JudgingOptions:
+    fail_on: Annotated[
+        Sequence[str],
+        Flag(
+            f"Fail on this finding: {', '.join(FINDINGS)}, or bugs for the first four. Repeatable.",
+            "NAME",
+        ),
+    ] = ()
+    continues: Annotated[bool, Flag("The client goes on with its calls after one has failed.")] = (
+        False
+    )
+    ignore_output: Annotated[
+        Sequence[str], Flag("Text on the client's stdout that may differ. Repeatable.", "REGEX")
+    ] = ()
     deadline: Annotated[
         str | None,
         Option(
             metavar="TIME",
             help="Treat the client as hung if a run takes longer. "
-            "Default: the clean run's time plus 15s.",
+            "Default: the clean run's time, the scenario's delays and 15s.",
         ),
     ] = None
     clean_exit: Annotated[
@@ -73,10 +115,15 @@ class JudgingOptions:
     def seconds(self) -> float | None:
         return None if self.deadline is None else seconds_of(self.deadline, "--deadline")
 
+    def criteria(self) -> Criteria:
+        fail_on = findings_named([*self.fail_on, *["repeat"] * self.no_repeats], "--fail-on")
+        masks = output_masks(self.ignore_output, "--ignore-output")
+        return Criteria(self.clean_exit or (), fail_on, self.continues, masks)
+
     def words(self) -> list[str]:
         words = [f"--deadline={self.deadline}"] if self.deadline else []
         words += [f"--clean-exit={code}" for code in self.clean_exit or ()]
-        return words + ["--no-repeats"] * self.no_repeats
+        return words + as_arguments(self)
 
 
 def chaos(
@@ -97,7 +144,7 @@ def chaos(
     It finds its server through {command}, {url} or {config} in its arguments, or through
     MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG.
 
-    Example: mcp-replay chaos session.jsonl -- python client.py {command}
+    Example: mcp-replay chaos session.jsonl --fail-on bugs -- python client.py {command}
     """
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
     if (cassette is None) != server.is_named:
@@ -111,58 +158,100 @@ def chaos(
     clashes = ", ".join(each.source for each in choices if each.has_name_clash)
     if reports.baseline and clashes:
         raise UsageError(f"a baseline knows scenarios by name, so rename one of {clashes}")
+    criteria, deadline = judging.criteria(), judging.seconds()
+    if "gave-up" in judging.fail_on and not judging.continues:
+        logs.warning("--fail-on gave-up needs --continues, or 'continues: true' in a scenario")
     reports.prepare(transport)
-    runner = ChaosRunner(
-        config, transport, client, judging.seconds(), judging.clean_exit or (), judging.no_repeats
-    )
     for number in system.STOP_SIGNALS:  # So that no client outlives us.
         signal.signal(number, lambda number, _: sys.exit(128 + number))
-
     shown_client = redactor.command(client)
-    common = ["mcp-replay", "chaos", *hosting.arguments(config, server), *judging.words()]
+    common = [
+        "mcp-replay",
+        "chaos",
+        *hosting.arguments(config, server),
+        *map(redactor.text, judging.words()),
+    ]
+    runner = ChaosRunner(config, transport, client, deadline, criteria)
 
-    def write_report(results: Sequence[Result], error: Sequence[str] = ()) -> None:
-        for result in results:
+    def write_report(results: Sequence[Result], error: Sequence[str] = ()) -> Report:
+        for result in (runner.clean, *results):
             result.command = shell_line(
-                [*common, *_arguments_for(result.trial), "--", *shown_client]
+                [*common, *_arguments_for(result, selection), "--", *shown_client]
             )
-        reports.write(Report(shell_line(shown_client), transport, clean, results, error))
+        report = Report(
+            shell_line(shown_client), transport, runner.clean, results, error, selection.seed
+        )
+        reports.write(report)
+        return report
 
-    clean = runner.run_clean()
-    if error := clean_run_error(clean):
+    assert runner.clean.run is not None
+    if error := clean_run_error(runner.clean.run):
         write_report([], error)
         raise typer.Exit(EXIT_CHECK_FAILED)
-    steps = list(trials.steps_of(clean.events).values())
+    events, sequences = runner.clean.run.events, None
+    steps = list(trials.steps_of(events).values())
     if max(selection.step or [0]) > len(steps):
         raise UsageError(f"--step: the clean run made {len(steps)} requests")
-    if is_sweep:
-        planned = list(trials.swept_trials(choices, steps, transport, selection.step))[part]
+    if selection.random and selection.seed is not None:
+        sequences = Sequences(choices, steps, transport, selection.seed)
+        planned = list(sequences.trials(selection.random))[part]
+    elif is_sweep:
+        planned = list(trials.swept_trials(choices, events, transport, selection.step))[part]
     else:
-        planned = list(trials.scenario_trials(choices, steps, transport))[part]
-    progress = _Progress(len(planned))
+        planned = list(trials.scenario_trials(choices, events, transport))[part]
+    progress, jobs = _Progress(len(planned)), selection.jobs or min(8, 2 * (os.cpu_count() or 1))
     try:
         with progress:
-            jobs = selection.jobs or min(8, 2 * (os.cpu_count() or 1))
-            results = runner.run_trials(planned, clean, jobs, progress.note)
+            results = runner.run_trials(planned, jobs, progress.note)
+            if sequences is not None:
+                run_more = functools.partial(
+                    runner.run_trials, jobs=jobs, on_result=progress.note_shrinking
+                )
+                results = sequences.shrink(results, run_more, reports.output or _SEQUENCE_FOLDER)
     except (KeyboardInterrupt, SystemExit):
         done = progress.done
         write_report(done, [f"interrupted after {len(done)} of {len(planned)} runs"])
         raise
     if not selection.shard:
         _fail_untriggered_sweeps(results)
-    write_report(results)
+    report = write_report(results)
+    if runner.reference.has_unstable_output:
+        logs.warning(
+            "two clean runs printed different output, so wrong-output was not judged. "
+            "Mask what differs with --ignore-output REGEX"
+        )
     if not any(each.passes is not None for each in results):
         logs.warning("no fault fired, so nothing was tested")
-    if any(each.passes is False for each in results):
+    if report.failures:
         raise typer.Exit(EXIT_CHECK_FAILED)
 
 
 leave_out_of_help(chaos, "strict")
 
 
-def _arguments_for(trial: Trial) -> list[str]:
-    step = ["--step", str(trial.step.number)] if trial.step else []
-    return ["--faults", trial.choice.source, *step]
+def _arguments_for(result: Result, selection: SelectionOptions) -> list[str]:
+    """Those that select this run again."""
+    trial = result.trial
+    if result.scenario_file:
+        return ["--faults", result.scenario_file]
+    if not trial.text:
+        return ["--faults", "crlf"]  # Every command makes the clean run, and this adds the least.
+    if selection.random:
+        number, named = (
+            trial.name.rpartition("-")[2],
+            [f"--faults={each}" for each in selection.faults],
+        )
+        return [
+            *named,
+            f"--random={number}",
+            f"--seed={selection.seed}",
+            f"--shard={number}/{number}",
+        ]
+    return [
+        "--faults",
+        trial.choice.source,
+        *(["--step", str(trial.step.number)] if trial.step else []),
+    ]
 
 
 def _fail_untriggered_sweeps(results: list[Result]) -> None:
@@ -195,6 +284,9 @@ class _Progress:
         self._failed += result.passes is False
         latest = printable(f"{result.trial.name}: {result.verdict}")[:50]
         self._show(f"{len(self.done)}/{self._total}, {self._failed} failed. {latest}")
+
+    def note_shrinking(self, result: Result) -> None:
+        self._show(f"shrinking {result.trial.name}")
 
     def _show(self, text: str) -> None:
         if sys.stderr.isatty():

@@ -42,15 +42,16 @@ class ReportOptions:
             check_writable(path)
 
     def write(self, report: Report) -> None:
+        results = [report.clean_result, *report.results]
         if report.error:
             logs.error(report.error[0], report.error[1:])
         elif self._known and self.update_baseline:
-            self._known.update(report.results)
+            self._known.update(results)
             logs.info(f"wrote {self.baseline}")
         if self._known:
-            self._known.apply(report.results)
+            self._known.apply(results)
         if self.output is not None:
-            saving.save(report.results, self.output)
+            saving.save(results, self.output)
         if self.report_junit is not None:
             from mcp_replay.chaos.reports.junit import junit
 

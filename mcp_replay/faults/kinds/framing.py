@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
-from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Duration
 from mcp_replay.protocol.distorted import Framing, Pieces
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
 
@@ -16,6 +18,7 @@ from mcp_replay.protocol.message import Message
 class StdoutNoise(Fault):
     """The server prints a log line on stdout before the answer."""
 
+    usual_fate = "delivered"
     usual_class = "violation"
     transports = ("stdio",)
 
@@ -49,6 +52,7 @@ class InvalidJson(Fault):
 class InvalidUtf8(Fault):
     """A string in the result's `_meta` holds bytes that do not decode."""
 
+    usual_fate = "damaged"
     usual_class = "violation"
     needs_result = True
 
@@ -60,6 +64,7 @@ class InvalidUtf8(Fault):
 class Bom(Fault):
     """The answer starts with a byte order mark."""
 
+    usual_fate = "damaged"
     usual_class = "violation"
 
     async def alter(self, call: Call, answer: Message) -> None:
@@ -80,10 +85,14 @@ class Crlf(Fault):
 class SplitWrites(Fault):
     """The answer is sent in two writes that split a multi-byte character (added, if need be)."""
 
+    output_effect = "adds"
     usual_class = "harmless"
     needs_result = True
 
     duration: Annotated[Duration, "The pause between the two writes."] = 0.05
+
+    def delay(self) -> float:
+        return self.duration
 
     async def alter(self, call: Call, answer: Message) -> None:
         unescaped = answers.with_result(answer)
@@ -99,8 +108,39 @@ class SplitWrites(Fault):
 class UnicodeSeparator(Fault):
     """A string in the result's `_meta` holds a raw U+2028, which some line splitters break at."""
 
+    output_effect = "adds"
     usual_class = "harmless"
     needs_result = True
 
+    as_event: Annotated[bool, "Over Streamable HTTP, send it as an event and not as JSON."] = False
+
+    def misfit(self, transport: Transport, era: Era | None) -> str | None:
+        return "an event needs HTTP" if self.as_event and transport == "stdio" else None
+
     async def alter(self, call: Call, answer: Message) -> None:
+        call.open(as_stream=self.as_event and call.takes_streams)
         call.send_answer(answers.with_note(answer, "one\u2028line"))
+
+
+class OddValue(Fault):
+    """The result's `_meta` holds a value that is valid JSON, but that some parsers reject."""
+
+    usual_class = "harmless"
+    usual_fate = "delivered"
+    output_effect = "adds"
+    needs_result = True
+
+    variant: Annotated[
+        Literal["big_integer", "lone_surrogate"],
+        "2^53 + 1, or half of a surrogate pair, as JavaScript sends when it cuts a string. "
+        "A parser may refuse the second, so its class is failure.",
+    ] = "big_integer"
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return "harmless" if self.variant == "big_integer" else "failure"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        value = b"%d" % (2**53 + 1) if self.variant == "big_integer" else rb'"cut \ud83d"'
+        call.send_bytes(
+            answer, value.join(answers.around_slot(answers.with_note(answer, answers.SLOT)))
+        )

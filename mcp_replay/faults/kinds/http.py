@@ -1,5 +1,6 @@
 """HTTP."""
 
+import asyncio
 import math
 from typing import Annotated, ClassVar, Literal
 
@@ -53,6 +54,9 @@ class RateLimit(_Refusal):
 
     retry_after: Annotated[Duration, "The header's value, rounded up to seconds."] = 1
 
+    def delay(self) -> float:
+        return math.ceil(self.retry_after)
+
     def short_circuit(self, call: Call) -> None:
         headers = _AS_JSON | {"retry-after": str(math.ceil(self.retry_after))}
         call.refuse(429, b'{"error":"rate_limited"}', headers)
@@ -67,23 +71,27 @@ class AuthExpired(_Refusal):
 
 
 class SessionExpired(_Refusal):
-    """This and all later requests of the session get HTTP 404. The client must initialize again."""
+    """This and all later requests of the session are refused. The client must initialize again."""
 
     transports = ("http",)
     era = "handshake"
     needs = "a server that gives out session ids"
 
+    status: Annotated[
+        int, whole(400, 599), "The specification asks for 404, but many servers send 400."
+    ] = 404
+
     def objection(self, call: Call) -> str | None:
         return None if SESSION_HEADER in call.headers else "the request has no session id"
 
     def short_circuit(self, call: Call) -> None:
-        call.shared.expired_sessions.add(call.headers[SESSION_HEADER])
+        call.shared.expired_sessions[call.headers[SESSION_HEADER]] = self._refuse
         call.session.close_streams()
-        refuse_expired(call)
+        self._refuse(call)
 
-
-def refuse_expired(call: Call) -> None:
-    call.refuse(404, error_response(b"", names.INVALID_REQUEST, "Session not found").raw, _AS_JSON)
+    def _refuse(self, call: Call) -> None:
+        text = "Session not found" if self.status == 404 else "Bad Request: no valid session ID"
+        call.refuse(self.status, error_response(b"", names.INVALID_REQUEST, text).raw, _AS_JSON)
 
 
 class StreamCut(Fault):
@@ -101,6 +109,9 @@ class StreamCut(Fault):
 
     def class_in(self, era: Era | None) -> FaultClass:
         return "harmless" if self.variant == "resumable" else "failure"
+
+    def may_end_connection(self, transport: Transport) -> bool:
+        return transport != "http"
 
     def objection(self, call: Call) -> str | None:
         if self.variant == "resumable" and not _may_prime(call):
@@ -122,20 +133,34 @@ class StreamCut(Fault):
 
 
 class SseFlap(Fault):
-    """The listening stream opens and closes at once."""
+    """The listening stream opens and closes at once. With `idle_reset`, which is harmless, the GET
+    stream is silent for a while and then its connection breaks, as behind a load balancer.
+    """
 
     methods = only_methods = ("GET", names.LISTEN)
     transports = ("http",)
     needs = "a client that opens the GET stream, or calls `subscriptions/listen`"
     needs_request = False
+    output_effect = "adds"
+
+    variant: Annotated[Literal["close", "idle_reset"], "How the stream ends."] = "close"
+    duration: Annotated[Duration, "With `idle_reset`: how long the stream is silent."] = 0.3
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return "harmless" if self.variant == "idle_reset" else "failure"
 
     def objection(self, call: Call) -> str | None:
+        if self.variant == "idle_reset" and call.exchange.method != "GET":
+            return "it needs the GET stream"
         return "it needs a new listening stream" if RESUME_HEADER in call.headers else None
 
     def short_circuit(self, call: Call) -> None:
         call.head = STREAM_HEAD
         call.open()
-        call.finish(STOPPED)
+        if self.variant == "idle_reset":
+            asyncio.get_running_loop().call_later(self.duration, call.finish, CUT)
+        else:
+            call.finish(STOPPED)
 
 
 class SseEmptyEvent(Fault):
@@ -145,14 +170,24 @@ class SseEmptyEvent(Fault):
     transports = ("http", "sse")
     needs_stream = True
 
+    variant: Annotated[
+        Literal["padding", "primed", "unnamed"],
+        "`primed` sends the empty event in every revision, as some servers do. With `unnamed`, "
+        "nothing precedes the answer, but its event has no `event:` line.",
+    ] = "padding"
+
     async def alter(self, call: Call, answer: Message) -> None:
         def padded(framing: Framing) -> Pieces:
             yield b": keep-alive\n\n:\n\n"
-            if _may_prime(call):
+            if self.variant == "primed" or _may_prime(call):
                 yield encode_event(SseFields(id=call.token("event")), b"")
             yield framing.around(one_line(answer.raw))
 
-        call.send_as(answer, padded)
+        def unnamed(framing: Framing) -> Pieces:
+            before = framing.before.replace(b"event: message\n", b"")
+            yield before + one_line(answer.raw) + framing.after
+
+        call.send_as(answer, unnamed if self.variant == "unnamed" else padded)
 
 
 class WrongContentType(_Refusal):
@@ -161,8 +196,15 @@ class WrongContentType(_Refusal):
     usual_class = "violation"
     transports = ("http",)
 
+    variant: Annotated[
+        Literal["html", "accepted"], "`accepted` is HTTP 202 with no body, and no answer follows."
+    ] = "html"
+
     def short_circuit(self, call: Call) -> None:
-        call.refuse(200, _page("Sign in to continue"), _AS_HTML)
+        if self.variant == "accepted":
+            call.refuse(202, b"", {})
+        else:
+            call.refuse(200, _page("Sign in to continue"), _AS_HTML)
 
 
 class Redirect(_Refusal):

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
-from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Duration, whole
 from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message, error_response, request_message
 from mcp_replay.utils import logs
@@ -19,14 +20,21 @@ class RpcError(Fault):
     code: Annotated[int, whole(-(2**53), 2**53), "Its code."] = -32603
     message: Annotated[str, "Its message."] = "Internal error"
     data: Annotated[Any, "Its data: any value."] = None
+    null_id: Annotated[bool, "Give it the id null, as for a request that could not be read."] = (
+        False
+    )
 
     def short_circuit(self, call: Call) -> None:
-        call.reply_with(error_response(call.request.id, self.code, self.message, self.data))
+        error = error_response(call.request.id, self.code, self.message, self.data)
+        if self.null_id:
+            call.send_bytes(error, error.with_value(("id",), b"null").raw)
+        call.reply_with(None if self.null_id else error)
 
 
 class WrongId(Fault):
     """The answer has another id than the request."""
 
+    usual_fate = "damaged"
     usual_class = "violation"
 
     variant: Annotated[
@@ -49,6 +57,7 @@ class WrongId(Fault):
 class DuplicateResponse(Fault):
     """The answer comes twice."""
 
+    usual_fate = "delivered"
     usual_class = "violation"
     needs_stream = True
 
@@ -60,6 +69,7 @@ class DuplicateResponse(Fault):
 class BadEnvelope(Fault):
     """The answer is JSON, but not JSON-RPC."""
 
+    usual_fate = "damaged"
     usual_class = "violation"
     needs_result = True
 
@@ -82,6 +92,7 @@ class BadEnvelope(Fault):
 class Interleave(Fault):
     """A progress notification, or else a log notification, comes just before the answer."""
 
+    output_effect = "adds"
     usual_class = "harmless"
     needs = answers.NEEDS_NOTIFICATION
     needs_stream = True
@@ -97,14 +108,27 @@ class Interleave(Fault):
 class ServerPing(Fault):
     """The server sends a `ping` during the call, and answers once the client has replied."""
 
+    usual_fate = "delivered"
+    output_effect = "adds"
     usual_class = "harmless"
     era = "handshake"
     needs_stream = True
 
     duration: Annotated[Duration, "How long to wait for that reply."] = 2
+    asks: Annotated[str, "The method. Any but `ping` is a failure: the client may not know it."] = (
+        "ping"
+    )
+    large_id: Annotated[bool, "Give the request the id 2^53 + 1, which JavaScript rounds."] = False
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return "harmless" if self.asks == "ping" else "failure"
+
+    def delay(self) -> float:
+        return self.duration
 
     async def alter(self, call: Call, answer: Message) -> None:
-        ping = request_message(rawjson.encode(call.token("ping")), "ping", {})
+        ping_id = rawjson.encode(2**53 + 1 if self.large_id else call.token("ping"))
+        ping = request_message(ping_id, self.asks, {})
         replied = call.session.pings[ping.id_key] = asyncio.Event()
         call.send(ping)
         try:

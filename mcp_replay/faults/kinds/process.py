@@ -11,7 +11,7 @@ from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Duration, Signal, Size, whole
 from mcp_replay.protocol.distorted import Framing, Pieces
-from mcp_replay.protocol.exchange import CUT
+from mcp_replay.protocol.exchange import CUT, Transport
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
 
@@ -44,6 +44,12 @@ class Crash(Fault):
     def reaches_server(self) -> bool:
         return self.at == "mid_response"
 
+    def may_end_connection(self, transport: Transport) -> bool:
+        return True
+
+    def delay(self) -> float:
+        return self.downtime
+
     def short_circuit(self, call: Call) -> None:
         code = 1 if self.exit_code is None else self.exit_code
         call.leave()
@@ -69,6 +75,9 @@ class LostResponse(Fault):
 
     loses_answer = True
 
+    def may_end_connection(self, transport: Transport) -> bool:
+        return transport != "http"
+
     async def alter(self, call: Call, answer: Message) -> None:
         if call.transport == "http":
             return call.finish(CUT)
@@ -81,6 +90,7 @@ class LostResponse(Fault):
 class RefuseExit(Fault):
     """The call is answered, but from then on the end of stdin and SIGTERM are ignored."""
 
+    usual_fate = "delivered"
     transports = ("stdio",)
 
     duration: Annotated[Duration, "The time from the first EOF or SIGTERM to the exit."] = 10

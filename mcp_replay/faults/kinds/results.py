@@ -8,7 +8,7 @@ import msgspec
 from mcp_replay.errors import UsageError
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
-from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
 from mcp_replay.faults.settings import Words
 from mcp_replay.protocol import names, pointers, rawjson
 from mcp_replay.protocol.eras import Era
@@ -44,6 +44,7 @@ class BadResult(Fault):
 class BadVersion(Fault):
     """The opening names a protocol version that no client supports, or none (a violation)."""
 
+    usual_fate = "damaged"
     methods = only_methods = ("initialize", names.PROBE)
     needs_result = True
 
@@ -64,6 +65,7 @@ class BadVersion(Fault):
 class BadToolSchema(Fault):
     """The list gains a tool whose `inputSchema` is invalid."""
 
+    usual_fate = "damaged"
     usual_class = "violation"
     methods = only_methods = ("tools/list",)
     needs_result = True
@@ -81,6 +83,7 @@ class BadToolSchema(Fault):
 class OutputSchemaMismatch(Fault):
     """`structuredContent` breaks the tool's `outputSchema`."""
 
+    usual_fate = "damaged"
     usual_class = "violation"
     only_methods = ("tools/call",)
     needs = "a tool with an output schema, which a live server must have listed already"
@@ -114,6 +117,7 @@ class Edit(Fault):
     `/result/content/0/text`, and a final `-` appends to an array.
     """
 
+    output_effect = "adds"
     needs = "an answer in which the pointers resolve"
 
     values: Annotated[dict[str, Any], "The values to set, by JSON pointer."] = msgspec.field(
@@ -132,6 +136,9 @@ class Edit(Fault):
 
     def class_in(self, era: Era | None) -> FaultClass:
         return self.stated_class
+
+    def answer_fate(self) -> AnswerFate:
+        return "delivered" if self.stated_class == "harmless" else "damaged"
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         return pointers.edit(answers.fields_of(answer), self.values, self.remove)

@@ -5,20 +5,26 @@ from typing import Annotated
 
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
-from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.fault import AnswerFate, Fault
 from mcp_replay.faults.settings import Count, Size
 from mcp_replay.protocol.distorted import Framing, Pieces
+from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message, result_response
 
 _NOTIFICATIONS_PER_YIELD = 64
+_READABLE_DEPTH = 256  # The standard parsers of Python and JavaScript read more than this.
 
 
 class Oversized(Fault):
     """The answer is valid but huge. The padding is a text block for a tool, or else in `_meta`."""
 
+    usual_fate = "damaged"
     needs_result = True
 
     size: Annotated[Size, "The size of the whole message."] = 16 * 2**20
+
+    def may_end_connection(self, transport: Transport) -> bool:
+        return transport != "http"
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         is_larger = len(b'""'.join(self._around_padding(answer))) > self.size
@@ -49,6 +55,9 @@ class EndlessLine(Fault):
 
     size: Annotated[Size, "How much is sent."] = 16 * 2**20
 
+    def may_end_connection(self, transport: Transport) -> bool:
+        return transport != "http"
+
     def short_circuit(self, call: Call) -> None:
         answer = result_response(call.request.id, {"text": answers.SLOT})
         beginning = answers.around_slot(answer)[0] + b'"'
@@ -67,6 +76,9 @@ class DeepNesting(Fault):
 
     depth: Annotated[Count, "How deep the arrays are nested."] = 10_000
 
+    def answer_fate(self) -> AnswerFate:
+        return "delivered" if self.depth <= _READABLE_DEPTH else "damaged"
+
     async def alter(self, call: Call, answer: Message) -> None:
         before, after = answers.around_slot(answers.with_note(answer, answers.SLOT))
 
@@ -82,6 +94,7 @@ class DeepNesting(Fault):
 class NotificationFlood(Fault):
     """Many progress notifications, or else log notifications, come before the answer."""
 
+    output_effect = "adds"
     usual_class = "harmless"
     needs = answers.NEEDS_NOTIFICATION
     needs_stream = True

@@ -37,11 +37,15 @@ class Hang(Fault):
 class Delay(Fault):
     """The answer comes late."""
 
+    output_effect = "adds"
     usual_class = "harmless"
 
     duration: Annotated[Duration, "The time from the request to the answer."] = 1
     jitter: Annotated[Duration, "The most by which the delay varies. The seed decides."] = 0
     progress: Annotated[bool, "Report progress meanwhile. It needs a progress token."] = False
+
+    def delay(self) -> float:
+        return self.duration + self.jitter
 
     def objection(self, call: Call) -> str | None:
         if self.progress and not (progress_notification(call) and call.takes_streams):
@@ -68,6 +72,9 @@ class Drip(Fault):
     usual_class = "harmless"
 
     duration: Annotated[Duration, "The time from the answer's first byte to its last."] = 1
+
+    def delay(self) -> float:
+        return self.duration
 
     async def alter(self, call: Call, answer: Message) -> None:
         def pieces(framing: Framing) -> Pieces:
@@ -111,6 +118,9 @@ class OutOfOrder(Fault):
     needs = "concurrent calls; a lone one is held, but does not count"
 
     duration: Annotated[Duration, "How long the first answer is held."] = 0.2
+
+    def delay(self) -> float:
+        return self.duration
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         held = call.session.held

@@ -1,0 +1,83 @@
+"""The finding `protocol`: the client broke a MUST of its era."""
+
+from collections.abc import Iterator, Sequence
+
+from mcp_replay.chaos.findings import Finding
+from mcp_replay.chaos.reference import Reference
+from mcp_replay.chaos.requests import RunView
+from mcp_replay.faults.kinds.jsonrpc import RpcError
+from mcp_replay.journal import Event, RuleBroken, Sent
+from mcp_replay.protocol import names
+from mcp_replay.protocol.client_rules import RULES
+from mcp_replay.protocol.exchange import Transport
+
+_PING_SECONDS = 1  # The server must have waited this long for the answer to its ping.
+_STATELESS_ERRORS = names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUPPORTED_VERSION
+
+
+def breaches(view: RunView, reference: Reference, transport: Transport) -> list[Finding]:
+    """The first breach of each rule."""
+    first: dict[str, Finding] = {}
+    for each in (
+        *_in_messages(view),
+        *_unanswered_pings(view),
+        *_lost_sessions(view),
+        *(_missing_fallback(view, reference) if transport == "stdio" else ()),
+    ):
+        first.setdefault(each.rule, each)
+    return list(first.values())
+
+
+def _finding(rule: str, summary: str, evidence: Sequence[Event]) -> Finding:
+    return Finding(summary, evidence, True, "protocol", RULES[rule], rule=rule)
+
+
+def _in_messages(view: RunView) -> Iterator[Finding]:
+    sent = {each.exchange: each for each in view.run.of(Sent)}
+    for each in view.run.of(RuleBroken):
+        message = sent[each.exchange]
+        causes = [fired for fired, _ in view.firings if fired.t < message.t][-1:]
+        subject = message.label or "a message of the client"
+        yield _finding(each.rule, f"{subject} {each.text}", [*causes, message])
+
+
+def _unanswered_pings(view: RunView) -> Iterator[Finding]:
+    answered = {each.id for each in view.run.of(Sent) if not each.method}
+    for request in view.requests:
+        for ping in (each for each in request.received if each.method == "ping"):
+            if ping.id not in answered and request.received[-1].t - ping.t >= _PING_SECONDS:
+                evidence = [request.sent, ping, request.received[-1]]
+                yield _finding("answer", "the server's ping was never answered", evidence)
+
+
+def _lost_sessions(view: RunView) -> Iterator[Finding]:
+    for refused in view.requests:
+        if refused.sent.session and any(each.status == 404 for each in refused.received):
+            later = view.requests[refused.step.number :]
+            again = [each for each in later if each.sent.session == refused.sent.session]
+            if again and not any(each.sent.method in ("initialize", names.PROBE) for each in later):
+                summary = "after HTTP 404, the client kept its session and never opened a new one"
+                yield _finding("lost-session", summary, [*refused.events, *again[0].events])
+            return
+
+
+def _missing_fallback(view: RunView, reference: Reference) -> Iterator[Finding]:
+    """A client may lack the handshake era, but if it has it, any error must lead there."""
+    probes = [each for each in view.requests if each.sent.method == names.PROBE]
+    if not probes or probes[-1] is not view.requests[-1]:
+        return
+    fault, usual = probes[-1].fault, reference.clean.counterpart(probes[-1])
+    usual_codes = (*_STATELESS_ERRORS, names.METHOD_NOT_FOUND)
+    if (
+        usual
+        and isinstance(fault, RpcError)
+        and not fault.null_id
+        and fault.code not in usual_codes
+    ):
+        other = reference.under(RpcError(code=names.METHOD_NOT_FOUND), usual.step)
+        if any(each.sent.method == "initialize" for each in other.requests):
+            summary = (
+                f"the client falls back to initialize after the error {names.METHOD_NOT_FOUND} "
+                f"to {names.PROBE}, but not after {fault.code}"
+            )
+            yield _finding("fallback", summary, [*probes[-1].events, view.exited])

@@ -1,0 +1,57 @@
+"""Further runs of the client, which a check makes when it needs something to compare with."""
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+
+from mcp_replay.chaos.client_run import ClientRun
+from mcp_replay.chaos.requests import RunView
+from mcp_replay.chaos.trials import Step, only_at
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.scenario.dumping import dump_scenario
+from mcp_replay.faults.scenario.format import Heading, InlineScenario, Scenario
+from mcp_replay.faults.scenario.loading import load_scenario
+
+# Runs the client under a scenario, or under none, with its faults postponed by so many seconds.
+RunClient = Callable[[Scenario | None, float], ClientRun]
+
+
+class Reference:
+    """The clean run, and the runs that were asked for since. Each is made once, by any thread."""
+
+    def __init__(self, clean: ClientRun, run_client: RunClient) -> None:
+        self.clean = RunView(clean, None)
+        self.has_unstable_output = False
+        self._run_client = run_client
+        self._runs: dict[object, RunView] = {}
+        self._locks: dict[object, threading.Lock] = {}
+
+    def under(self, fault: Fault, step: Step) -> RunView:
+        """With one fault, at one request of the clean run."""
+        steps = [each.step for each in self.clean.requests]
+        text = dump_scenario(Heading(), [(fault, only_at(step, steps))])
+        return self.again(load_scenario(InlineScenario("scenario.yaml", text)))
+
+    def again(self, scenario: Scenario | None, postponement: float = 0) -> RunView:
+        key = scenario and scenario.text, postponement
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._runs:
+                self._runs[key] = RunView(self._run_client(scenario, postponement), scenario)
+            return self._runs[key]
+
+    def has_usual_output(self, run: ClientRun, masks: Sequence[re.Pattern[str]]) -> bool | None:
+        """None if two clean runs print different output, so that there is no usual one."""
+        usual = sorted(masked_lines(self.clean.run, masks))
+        if sorted(masked_lines(run, masks)) == usual:  # Concurrent calls end in any order.
+            return True
+        if sorted(masked_lines(self.again(None).run, masks)) == usual:
+            return False
+        self.has_unstable_output = True
+        return None
+
+
+def masked_lines(run: ClientRun, masks: Sequence[re.Pattern[str]]) -> list[str]:
+    text = run.output
+    for mask in masks:
+        text = mask.sub("", text)
+    return [line for line in text.split("\n") if line.strip()]

@@ -1,0 +1,181 @@
+"""`--random`: sequences of faults at random requests, and the shrinking of those that fail."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from mcp_replay.chaos.requests import RunView
+from mcp_replay.chaos.trials import Choice, Step, Trial, fits, only_at
+from mcp_replay.chaos.verdicts import Result
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.scenario.dumping import dump_scenario
+from mcp_replay.faults.scenario.format import Heading, InlineScenario
+from mcp_replay.faults.scenario.loading import load_scenario
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.utils.files import write_whole
+
+_FEWEST, _MOST = 2, 5
+# Code that recovers is the least tested, so a fault often hits the retry of the one before.
+_CHANCE_OF_RETRY, _CHANCE_OF_SAME_FAULT = 0.5, 0.5
+_CALL_WEIGHT = 4  # Most clients stop at a fault on any other request, and never meet the rest.
+_HARMFUL_WEIGHT = 3
+
+
+class Placed(NamedTuple):
+    """A fault at a request. Several at one request hit that request and its retries."""
+
+    fault: Fault
+    step: Step
+
+
+RunTrials = Callable[[Sequence[Trial]], list[Result]]
+
+
+class Sequences:
+    """The random trials of one command. The same seed and clean run give the same trials."""
+
+    def __init__(
+        self, choices: Sequence[Choice], steps: Sequence[Step], transport: Transport, seed: int
+    ) -> None:
+        faults = {repr(rule.fault): rule.fault for each in choices for rule in each.scenario.rules}
+        self._steps, self._transport, self._seed = steps, transport, seed
+        self._fitting = {
+            step: fitting
+            for step in steps
+            if (fitting := [each for each in faults.values() if fits(each, step, transport)])
+        }
+        if not self._fitting:
+            raise UsageError("--random: none of the faults fits a request of the clean run")
+        self._planned: dict[str, list[Placed]] = {}
+
+    def trials(self, count: int) -> Iterator[Trial]:
+        for number in range(1, count + 1):
+            name = f"random-{self._seed}-{number}"
+            self._planned[name] = self._draw(Random(name))
+            yield self._trial(name, self._planned[name])
+
+    def shrink(
+        self, results: Sequence[Result], run_trials: RunTrials, folder: Path
+    ) -> list[Result]:
+        """Shrinks and saves the first failure of each sort. The others then point to it."""
+        smallest: dict[object, Result] = {}
+        final = []
+        for result in results:
+            if result.verdict == "missed":
+                result.passes = None  # No cassette holds all that a sequence may lead to.
+            elif result.passes is False and (sort := _sort_of_failure(result)) in smallest:
+                result.reason += f"; it fails as {smallest[sort].trial.name} does"
+                result.scenario_file = smallest[sort].scenario_file
+            elif result.passes is False:
+                smallest[sort] = result = self._smallest(result, run_trials)
+                result.scenario_file = str(folder / f"{result.trial.name}.yaml")
+                write_whole(Path(result.scenario_file), result.trial.text.encode())
+            final.append(result)
+        return final
+
+    def _draw(self, random: Random) -> list[Placed]:
+        steps, sequence = list(self._fitting), list[Placed]()
+        weights = [_CALL_WEIGHT if each.method in CALL_METHODS else 1 for each in steps]
+        for _ in range(random.randint(_FEWEST, _MOST)):
+            is_retry = (
+                sequence and _is_harmful(sequence[-1].fault) and random.random() < _CHANCE_OF_RETRY
+            )
+            step = sequence[-1].step if is_retry else random.choices(steps, weights)[0]
+            faults = self._fitting[step]
+            [fault] = random.choices(
+                faults, [_HARMFUL_WEIGHT if _is_harmful(each) else 1 for each in faults]
+            )
+            is_same = is_retry and random.random() < _CHANCE_OF_SAME_FAULT
+            sequence.append(sequence[-1] if is_same else Placed(fault, step))
+        return sorted(sequence, key=lambda each: each.step.number)
+
+    def _trial(self, name: str, sequence: Sequence[Placed]) -> Trial:
+        rules, earlier = [], Counter[Step]()
+        for fault, step in sequence:
+            rules.append((fault, only_at(step, self._steps, earlier[step])))
+            earlier[step] += 1
+        parts = [f"{fault.kind()} at {step.name}" for fault, step in sequence]
+        text = dump_scenario(Heading(description=f"{', then '.join(parts)}."), rules)
+        scenario = load_scenario(InlineScenario(name, text))
+        return Trial(name, Choice(name, name, scenario, is_named=False), text)
+
+    def _smallest(self, result: Result, run_trials: RunTrials) -> Result:
+        name, sort = result.trial.name, _sort_of_failure(result)
+        sequence, tried = self._planned[name], {result.trial.text}
+        while True:
+            for candidates in (
+                _fired_in(result, sequence),
+                _shorter(sequence),
+                self._earlier(sequence),
+            ):
+                by_text = {self._trial(name, each).text: each for each in candidates}
+                untried = [each for text, each in by_text.items() if text not in tried]
+                tried.update(by_text)
+                outcomes = zip(
+                    untried, run_trials([self._trial(name, each) for each in untried]), strict=True
+                )
+                alike = (
+                    pair
+                    for pair in outcomes
+                    if pair[1].passes is False and _sort_of_failure(pair[1]) == sort
+                )
+                if found := next(alike, None):
+                    sequence, result = found
+                    break
+            else:
+                return result
+
+    def _earlier(self, sequence: list[Placed]) -> Iterator[list[Placed]]:
+        """With the faults of one request moved to an earlier one, the earliest first."""
+        for earlier in self._steps:
+            for step in dict.fromkeys(each.step for each in sequence):
+                moved = [
+                    Placed(each.fault, earlier) if each.step is step else each for each in sequence
+                ]
+                if earlier.number < step.number and all(
+                    fits(*each, self._transport) for each in moved
+                ):
+                    yield sorted(moved, key=lambda each: each.step.number)
+
+
+def _is_harmful(fault: Fault) -> bool:
+    return fault.class_in(None) != "harmless"
+
+
+def _fired_in(result: Result, sequence: list[Placed]) -> Iterator[list[Placed]]:
+    assert result.run is not None
+    scenario = result.trial.scenario
+    fired = {id(fault) for _, fault in RunView(result.run, scenario).firings}
+    kept = [
+        each for each, rule in zip(sequence, scenario.rules, strict=True) if id(rule.fault) in fired
+    ]
+    yield from [kept] if kept else []
+
+
+def _shorter(sequence: list[Placed]) -> Iterator[list[Placed]]:
+    """Without one of its faults, the last first."""
+    for place in reversed(range(len(sequence) if len(sequence) > 1 else 0)):
+        yield sequence[:place] + sequence[place + 1 :]
+
+
+def _sort_of_failure(result: Result) -> object:
+    """Equal for runs that fail in the same way, whichever request and fault it takes."""
+    assert result.run is not None
+    failing = frozenset(each.identity for each in result.named_findings if not each.is_warning)
+    if result.verdict == "crashed":  # The name of the exception tells two crashes apart.
+        names = re.findall(r"^[\s|]*([\w.]*(?:Error|Exception))\b", result.run.stderr, re.MULTILINE)
+        return result.verdict, result.reason, *names[-1:]
+    if result.verdict in ("hung", "misbehaved") or not failing:
+        labels = [
+            re.escape(each.sent.label.rpartition(" ")[2])
+            for each in RunView(result.run, result.trial.scenario).requests
+        ]
+        return result.verdict, re.sub(
+            "|".join((*labels, "tools/call ", r"[\d.]+")), "", result.reason
+        )
+    return failing

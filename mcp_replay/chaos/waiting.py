@@ -1,0 +1,202 @@
+"""The finding `waited`: the client sat out its timeout, though no answer could come any more.
+
+A silence alone proves nothing, since the client may be backing off or thinking. So its timeout is
+learnt from a run in which the same request hangs. If the client does not reveal the timeout by a
+cancellation, the scenario is also run with its fault postponed: a backoff begins at the failure
+and moves with it, but a timeout begins at the request and does not.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from mcp_replay.chaos.findings import Finding
+from mcp_replay.chaos.reference import Reference
+from mcp_replay.chaos.requests import Request, RunView
+from mcp_replay.faults.kinds.timing import Hang
+from mcp_replay.faults.scenario.format import Scenario
+from mcp_replay.journal import Disconnected, Event, Exited, Sent, Started
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.names import LISTEN
+
+_SHORTEST_WAIT = 0.7  # Less cannot be told from the delays of a busy machine.
+_LATEST_END = 0.4  # As a share of the timeout. A later end leaves too little time to save.
+
+
+class _End(NamedTuple):
+    """The event after which a request could get no other answer."""
+
+    event: Event
+    cause: str
+    is_answered: bool = False
+
+
+class _Timeout(NamedTuple):
+    """Seconds from a request that hangs until the client gives up, and until it does more."""
+
+    seconds: float
+    reaction: float
+
+
+def waits(
+    view: RunView,
+    scenario: Scenario,
+    reference: Reference,
+    transport: Transport,
+    has_usual_outcome: Callable[[], bool],
+) -> Iterator[Finding]:
+    """At most one: later waits follow from the first."""
+    first_fault = min((fired.t for fired, _ in view.firings), default=view.exited.t)
+    for request in view.requests:
+        end, usual = _end_of(request, view, transport), reference.clean.counterpart(request)
+        if end is None or usual is None or end.event.t < first_fault:
+            continue
+        # A cancellation is the plainest sign of a timeout. Without one, any next step is.
+        cancellation = _cancellation(request, view)
+        sign = cancellation or _next_step(view, end.event)
+        waited = _time_of(sign) - request.sent.t
+        answered = (
+            end.event.t
+            - request.sent.t
+            + (request.fault.delay() if request.fault and end.is_answered else 0)
+        )
+        pause = _pause_after(usual, reference.clean)
+        if waited - answered - (0 if cancellation else pause) < _SHORTEST_WAIT:
+            continue
+        if (
+            end.is_answered
+            and not (cancellation or _is_retried(request, view))
+            and has_usual_outcome()
+        ):
+            continue  # It has used the answer, and was busy with something else.
+        timeout = _timeout_at(usual, pause, reference)
+        if timeout is None:
+            is_proved = isinstance(sign, Exited) and sign.status is None and not end.is_answered
+        elif answered > _LATEST_END * timeout.seconds:
+            is_proved = False
+        elif cancellation:
+            is_proved = abs(waited - timeout.seconds) < timeout.seconds / 4
+        else:
+            is_proved = _is_timeout(request, waited, timeout, scenario, reference, transport)
+        if is_proved:
+            yield _finding(request, end, sign, timeout)
+            return
+
+
+def _end_of(request: Request, view: RunView, transport: Transport) -> _End | None:
+    if request.sent.method == LISTEN:
+        return None
+    if (ended := request.ended) and ended.how != "stopped":
+        if refusal := next((each for each in request.received if each.status), None):
+            return _End(refusal, f"it had got HTTP {refusal.status}")
+        is_answered = any(each.is_answer for each in request.received)
+        if is_answered or (request.fate == "delivered" and request.received):
+            return _End(ended, "its answer had arrived", is_answered=True)
+        if transport == "http":
+            how = "broken" if ended.how == "cut" else "ended"
+            return _End(ended, f"its HTTP response had {how}")
+    for each in view.run.of(Disconnected):
+        if each.connection == request.sent.connection and each.t > request.sent.t:
+            cause = (
+                "the server's process had ended"
+                if transport == "stdio"
+                else "the connection was gone"
+            )
+            is_ours = any(fault.may_end_connection(transport) for _, fault in view.firings)
+            return _End(each, cause) if is_ours else None
+    return None
+
+
+def _cancellation(request: Request, view: RunView) -> Sent | None:
+    own = request.sent
+    later = (each for each in view.run.of(Sent) if each.t > own.t)
+    return next(
+        (each for each in later if (each.cancels, each.connection) == (own.id, own.connection)),
+        None,
+    )
+
+
+def _next_step(view: RunView, after: Event) -> Event:
+    """The first thing that the client then chose to do. An SDK pings and listens by itself."""
+    for each in view.run.events:
+        match each:
+            case _ if each.t <= after.t:
+                continue
+            case Sent() if each.method == "DELETE" or (
+                each.is_request and each.method not in ("ping", LISTEN)
+            ):
+                return each
+            case Started(on_stdio=True):
+                return each
+            case Disconnected() if isinstance(after, Sent) and each.connection == after.connection:
+                return each
+    return view.exited
+
+
+def _time_of(event: Event) -> float:
+    return event.launched if isinstance(event, Started) else event.t
+
+
+def _pause_after(request: Request, clean: RunView) -> float:
+    """How long the client takes from this answer to its next step when nothing goes wrong."""
+    answer = request.ended or request.sent
+    return max(0, _time_of(_next_step(clean, answer)) - answer.t)
+
+
+def _is_retried(request: Request, view: RunView) -> bool:
+    sent = request.sent
+    return any(each.sent.key == sent.key and each.sent.t > sent.t for each in view.requests)
+
+
+def _timeout_at(usual: Request, pause: float, reference: Reference) -> _Timeout | None:
+    """None if the client has no timeout that ends before the deadline."""
+    view = reference.under(Hang(), usual.step)
+    if (hung := next((each for each in view.requests if each.fired), None)) is None:
+        return None
+    step = _next_step(view, hung.sent)
+    reaction = _time_of(step) - hung.sent.t
+    given_up = [
+        each.t
+        for each in (_cancellation(hung, view), hung.ended)
+        if each and each.t < view.exited.t
+    ]
+    if given_up:
+        return _Timeout(min(given_up) - hung.sent.t, reaction)
+    if isinstance(step, Exited) and step.status is None:
+        return None
+    return _Timeout(reaction - (pause if isinstance(step, Sent) else 0), reaction)
+
+
+def _is_timeout(
+    request: Request,
+    waited: float,
+    timeout: _Timeout,
+    scenario: Scenario,
+    reference: Reference,
+    transport: Transport,
+) -> bool:
+    shortest = max(timeout.reaction - timeout.seconds / 4, timeout.seconds * 3 / 4)
+    if waited < shortest:
+        return False
+    view = reference.again(scenario, postponement=timeout.seconds / 2)
+    again = view.counterpart(request)
+    if again is None or (end := _end_of(again, view, transport)) is None:
+        return False
+    waited_again = _time_of(_next_step(view, end.event)) - again.sent.t
+    return shortest <= waited_again < waited + timeout.seconds / 4
+
+
+def _finding(request: Request, end: _End, sign: Event, timeout: _Timeout | None) -> Finding:
+    sent, idle = request.sent, _time_of(sign) - end.event.t
+    summary = f"the client waited {idle:.1f} s for {sent.label}, though {end.cause}"
+    learnt = (
+        f"when that request hangs, the client gives up after {timeout.seconds:.1f} s"
+        if timeout
+        else "when that request hangs, the client does not give up before the deadline"
+    )
+    expected = (
+        "uses an answer that has arrived, or fails the request at once if it cannot read it"
+        if end.is_answered
+        else "fails or retries a request as soon as it can no longer be answered"
+    )
+    evidence = [*(each for each in request.events if each is not end.event), end.event, sign]
+    return Finding(summary, sorted(evidence, key=_time_of), True, "waited", expected, [learnt])
