@@ -16,6 +16,7 @@ _MOST_NUMBERED = 10_000
 _MOST_WATCHED = 128
 
 _ALWAYS_SET = ("PWD", "PATH", "HOME", "USER")
+_FRAGMENT = 10  # So many characters of a secret are too many to show.
 
 
 class Placeholders:
@@ -76,6 +77,20 @@ class Placeholders:
                 while start >= 0:
                     yield start, start + len(secret), name
                     start = text.find(secret, start + len(secret))
+
+    def without_fragments(self, text: str) -> str:
+        """For text that may quote a message which was cut inside one of the pinned secrets."""
+        pieces = {
+            secret[start : start + _FRAGMENT]: secret
+            for secret in self._pinned
+            for start in range(len(secret) - _FRAGMENT + 1)
+        }
+        kept, end = [], 0
+        for start in range(len(text) if pieces else 0):
+            if secret := pieces.get(text[start : start + _FRAGMENT]):
+                kept += [text[end:start], self.of(secret, "")] if start >= end else []
+                end = start + _FRAGMENT
+        return "".join((*kept, text[end:]))
 
     def pinned_in(self, text: str) -> list[str]:
         return [name for secret, name in self._pinned.items() if secret in text]

@@ -105,7 +105,9 @@ class ChaosRunner:
         redactor = self._config.redactor()
         # Truncate after redacting, since half of a secret would not be recognised.
         stdout, stderr, log = (
-            redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
+            redactor.placeholders.without_fragments(
+                redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
+            )
             for text in (run.stdout, run.stderr, run.server_log)
         )
         return replace(run, stdout=stdout, stderr=stderr, server_log=log, output="")

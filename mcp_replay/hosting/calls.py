@@ -39,12 +39,16 @@ def calls_in(events: Iterable[Event], warning: str | None) -> list[Call]:
                     calls.append(Call(request.method, request.target, arguments, warning=warning))
             case Inexact() if (place := places.get(event.exchange)) is not None:
                 calls[place] = replace(calls[place], warning=calls[place].warning or event.text)
+            case Received() if (
+                event.status >= 400 and (place := places.get(event.exchange)) is not None
+            ):
+                calls[place] = replace(calls[place], error={"message": event.text})
             case Received() if event.whole and (place := places.get(event.exchange)) is not None:
                 answer = Message(event.whole.encode())
                 if answer.result().get("resultType") == "input_required":
                     asking[keys[event.exchange]] = place
                 elif answer.is_error:
-                    calls[place] = replace(calls[place], error=answer.error())
+                    calls[place] = replace(calls[place], error=answer.error() or calls[place].error)
                 else:
                     calls[place] = replace(calls[place], result=answer.result())
     return calls

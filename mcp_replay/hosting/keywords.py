@@ -1,6 +1,7 @@
 """The keyword arguments of `mcp_replay.serve` and the pytest marker, as a `PipelineConfig`."""
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -128,8 +129,20 @@ def _scenarios(given: Any) -> list[ScenarioSource]:
 def _inline(scenario: Mapping[str, Any]) -> InlineScenario:
     if "faults" not in scenario:
         raise UsageError("""faults: give a whole scenario, as {"faults": [{"kind": "crash"}]}""")
+    dump, rules = functools.partial(json.dumps, allow_nan=False), scenario["faults"]
     try:
-        return InlineScenario("<dict>", json.dumps(dict(scenario), allow_nan=False))
+        # With one rule on each line, a line number in a message is the number of the rule.
+        listed = (
+            "[" + ",\n".join(map(dump, rules)) + "]"
+            if isinstance(rules, list | tuple)
+            else dump(rules)
+        )
+        others = [
+            f"{dump(str(name))}: {dump(part)}"
+            for name, part in scenario.items()
+            if name != "faults"
+        ]
+        return InlineScenario("<dict>", "{" + ", ".join([*others, f'"faults": {listed}']) + "}")
     except (TypeError, ValueError, RecursionError) as error:
         raise UsageError(f"faults: a scenario holds only what JSON can: {error}") from None
 

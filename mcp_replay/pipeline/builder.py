@@ -102,7 +102,7 @@ class Pipeline:
         from mcp_replay.transports.live.source import for_any_client, live_source
 
         assert server is not None
-        if config.redacts_server_log:
+        if config.redacts_server_log or config.caller.is_hosted:
             server = replace(server, on_stderr=logs.relay(self.redactor.line))
         with contextlib.ExitStack() as recording:
             async with live_source(server, config.listener.limit, self.redactor) as live:

@@ -16,7 +16,7 @@ from mcp_replay.hosting.hosted_cassette import HostedCassette, similarity_to
 from mcp_replay.hosting.keywords import Options, Word, config_for, naming_keywords
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
-from mcp_replay.plugin import places
+from mcp_replay.plugin import cassette_paths
 from mcp_replay.plugin.session_end import Replacement
 from mcp_replay.utils.bundled import find_cassette, find_scenario
 
@@ -41,10 +41,11 @@ class ReplayFixture(_LazyReplay):
     """The test's own server, as its marker describes it. `serve` adds others."""
 
     def __init__(self, item: pytest.Item, shared: Path, run_data: dict[str, list[Any]]) -> None:
-        options: Any = places.marked(item)
+        options: Any = cassette_paths.marked(item)
         self._allows_misses = options.pop("allow_misses", False)
-        cassette = options.pop("cassette", None) or places.own_cassette(item)
+        cassette = options.pop("cassette", None) or cassette_paths.own_cassette(item)
         super().__init__(functools.partial(self._open, cassette, options))
+        self._strict_cassette = cassette if options.get("strict") else None
         self._item, self._shared, self._run_data = item, shared, run_data
         self._servers: list[tuple[str, HostedCassette]] = []
         self._server_number = 1
@@ -60,7 +61,7 @@ class ReplayFixture(_LazyReplay):
             cassette = self._cassette_named(name, cassette)
         elif cassette is None:
             self._server_number += 1
-            cassette = places.own_cassette(self._item, str(self._server_number))
+            cassette = cassette_paths.own_cassette(self._item, str(self._server_number))
         return _LazyReplay(functools.partial(self._open, cassette, options)).__enter__()
 
     def _cassette_named(self, name: str, cassette: Word | None) -> Path:
@@ -71,7 +72,7 @@ class ReplayFixture(_LazyReplay):
         if name.casefold() in self._names:  # Some file systems do not tell the cases apart.
             _fail(f"name={name!r}: another server of this test has that name")
         self._names.add(name.casefold())
-        return places.own_cassette(self._item, name)
+        return cassette_paths.own_cassette(self._item, name)
 
     def _open(self, cassette: Word, options: Options) -> HostedCassette:
         try:
@@ -89,8 +90,8 @@ class ReplayFixture(_LazyReplay):
             for each in config.faults
         ]
         config = replace(config, cassette=name, faults=faults)
-        if not (is_own := places.is_cassette_of(self._item, Path(name))):
-            test = config.redactor().text(places.label(self._item, Path(name)))
+        if not (is_own := cassette_paths.is_cassette_of(self._item, Path(name))):
+            test = config.redactor().text(cassette_paths.label(self._item, Path(name)))
             config = replace(config, caller=replace(config.caller, test=test))
         asked = parse_mode(options.get("record_mode"), "record_mode")
         usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
@@ -114,9 +115,13 @@ class ReplayFixture(_LazyReplay):
         if config.server is None or not cassette.is_file():
             return
         own = similarity_to(config, cassette)
-        for other in places.own_cassettes(self._item):
+        for other in cassette_paths.own_cassettes(self._item):
             theirs = similarity_to(config, other)
-            if places.is_numbered(cassette, other) and theirs and (own is None or theirs > own):
+            if (
+                cassette_paths.is_numbered(cassette, other)
+                and theirs
+                and (own is None or theirs > own)
+            ):
                 raise UsageError(
                     f"{cassette} was recorded from another server, and this server's recording "
                     f"is {other.name}. Have the serve() calls changed places? Give each a name=, "
@@ -128,8 +133,10 @@ class ReplayFixture(_LazyReplay):
             find(name)
         except McpReplayError:
             # A mistyped scenario keeps its bare name, for the message that suggests another.
-            return places.beside(self._item, name, find is find_scenario and not Path(name).suffix)
-        return places.beside(self._item, name, is_elsewhere=True)
+            return cassette_paths.beside(
+                self._item, name, find is find_scenario and not Path(name).suffix
+            )
+        return cassette_paths.beside(self._item, name, is_elsewhere=True)
 
     def _new_misses(self) -> str:
         misses = [miss for _, hosted in self._servers for miss in hosted.misses]
@@ -148,6 +155,13 @@ class ReplayFixture(_LazyReplay):
         return [("mcp-replay", report)] if (report := self._new_misses()) else []
 
     def _finish(self) -> None:
+        name = self._strict_cassette
+        if (
+            name
+            and self._has_passed
+            and Path(self._located(os.fspath(name), find_cassette)).is_file()
+        ):
+            self._running()  # A test that has not used its server has made none of its calls.
         recordings = [(path, hosted, hosted.stop()) for path, hosted in self._servers]
         problems = [report] if (report := self._new_misses()) else []
         warnings = [each for _, hosted in self._servers for each in hosted.warnings]

@@ -68,14 +68,14 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
 
 def pytest_itemcollected(item: pytest.Item) -> None:
     if item.config.option.mcp_unused_cassettes:
-        from mcp_replay.plugin.places import cassettes_of
+        from mcp_replay.plugin.cassette_paths import cassettes_of
 
         item.config.stash[_RUN_DATA]["used"] += map(str, cassettes_of(item))
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     if session.config.option.mcp_unused_cassettes:
-        from mcp_replay.plugin.places import candidates
+        from mcp_replay.plugin.cassette_paths import candidates
 
         run_data = session.config.stash[_RUN_DATA]
         run_data["unused"] += map(str, candidates(session, run_data["used"]))
@@ -105,7 +105,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
 
         show_warnings(terminalreporter, warnings)
     if config.option.mcp_unused_cassettes:
-        from mcp_replay.plugin.places import unused
+        from mcp_replay.plugin.cassette_paths import unused
 
         found = unused(config.stash[_RUN_DATA]["unused"], config.stash[_RUN_DATA]["used"])
         terminalreporter.section(f"unused cassettes: {len(found)}")

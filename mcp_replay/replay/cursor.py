@@ -82,15 +82,24 @@ class Cursor:
         matcher, method, found = self._loaded.matcher, exchange.method, None
         for recordings, is_exact in self._loaded.index.find(method, exchange.message):
             best, ranked = matcher.candidates(recordings, self._number, context, exchange.http)
-            if best:
-                found = Found(best, ranked if self._order is None else [], is_exact)
+            if not best:
+                continue
+            this = Found(best, ranked if self._order is None else [], is_exact)
+            # Under `--strict`, the call that is due beats a closer one that was recorded later.
+            if self._order is None or self._has_due_call(best, self._order, context.era):
+                found = this
                 break
+            found = found or this
         self._loaded.has_probe_or_call |= method not in ("ping", "GET", "")
         # Like a probe, an HTTP request outside any session does not count as a new connection.
         is_stray = exchange.http and context.version is None and method != "initialize"
         if self._number is None and method != names.PROBE and not is_stray:
             self._number = matcher.next_number(context.era)
         return found
+
+    def _has_due_call(self, recordings: list[Recording], order: StrictOrder, era: Era) -> bool:
+        with self._history.locked():
+            return order.is_due(self._loaded.state.choose(recordings, [], self._history), era)
 
     def take(self, found: Found, exchange: Exchange, context: Context) -> Recording | Miss:
         loaded, history = self._loaded, self._history
@@ -140,7 +149,7 @@ class Cursor:
         self, order: StrictOrder, recording: Recording, is_repeat: bool, era: Era
     ) -> Miss | None:
         locate, option = self._loaded.explainer.locate, self._loaded.explainer.strict_option
-        remedy = f"serve without {option} to allow this"
+        remedy = f"leave out {option} to allow this"
         if is_repeat:
             summary = f"{option}: {locate(recording)} was made more often than recorded"
             return Miss(summary, [remedy])

@@ -10,7 +10,7 @@ from mcp_replay.protocol.exchange import CLOSED, DISCARD, STOPPED, Ending, Excha
 from mcp_replay.protocol.http import STREAM_HEAD
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
-from mcp_replay.replay.adapting import adapt, difference_between
+from mcp_replay.replay.readdressing import adapt, difference_between
 from mcp_replay.replay.recording import Recording, Step
 
 

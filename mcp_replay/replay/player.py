@@ -60,7 +60,7 @@ class Player:
         explainer = MissExplainer(index, unusable, name, remedy, caller.is_python)
         self.tools = index.tools
         scopes = Scopes(recordings, self.tools, joins_sessions=is_shared)
-        scripts = scripts_of(recordings) if config.strict else None
+        scripts = scripts_of(recordings, joins_sessions=is_shared) if config.strict else None
         self._loaded = LoadedCassette(
             index,
             Matcher(built.sessions, caller.test, joins_sessions=is_shared),

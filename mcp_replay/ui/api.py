@@ -19,7 +19,7 @@ from mcp_replay.ui import views
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, Run
 from mcp_replay.ui.fault_switches import FaultSwitches
-from mcp_replay.ui.person import PagePerson
+from mcp_replay.ui.page_prompts import PagePerson
 from mcp_replay.ui.session_recording import SessionRecording
 from mcp_replay.ui.traffic import MOST_ROWS, Row, Traffic
 

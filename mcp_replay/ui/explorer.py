@@ -20,7 +20,7 @@ from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.ui.changes import Changes
-from mcp_replay.ui.person import PagePerson
+from mcp_replay.ui.page_prompts import PagePerson
 
 _MOST_RUNS = 50
 

@@ -22,7 +22,7 @@ from mcp_replay.ui.api import Api, Subject
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, ExplorerSettings
 from mcp_replay.ui.fault_switches import FaultSwitches
-from mcp_replay.ui.person import PagePerson
+from mcp_replay.ui.page_prompts import PagePerson
 from mcp_replay.ui.session_recording import SessionRecording
 from mcp_replay.ui.site import site
 from mcp_replay.ui.traffic import Traffic

@@ -34,7 +34,8 @@ def lines(report: Report) -> Iterator[str]:
         yield from _section(f"FAIL {each.trial.title}: {each.verdict}: {each.reason}", each)
     seed = "" if report.seed is None else f"; --seed {report.seed}"
     yield ""
-    yield f"{report.tally()} ({report.transport}; the clean run took {report.clean.seconds:.1f} s{seed})"
+    clean = f"the clean run took {report.clean.seconds:.1f} s"
+    yield f"{report.tally()} ({report.transport}; {clean}{seed})"
 
 
 def _findings_that_pass(report: Report) -> Iterator[str]:

@@ -70,6 +70,7 @@ def check(
         replay=matching,
         recording=RecordConfig(ignore_result=ignore_result),
         redaction=secrecy.redaction,
+        redacts_server_log=True,
     )
     pipeline = Pipeline(config)
     redactor, given = pipeline.redactor, config.take_settings()

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
+
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.cli.options.sign_in import SignInOptions
@@ -103,10 +105,12 @@ class ServerOptions:
 
     def arguments(self, shown: ServerDescription) -> list[str]:
         """These options as command-line arguments. `shown` is their server, redacted."""
-        words = server_arguments(shown)
-        if shown.config and (self.header or self.header_env or self.transport):
-            words += [f"--header={name}: {part}" for name, part in shown.headers.items()]
-            words.append(f"--transport={shown.transport}")
+        given = {name: shown.headers[name] for name in parse_headers(self.header)}
+        words = server_arguments(msgspec.structs.replace(shown, headers=given))
+        if shown.config:
+            words += [f"--header={name}: {part}" for name, part in given.items()]
+            words += [f"--transport={self.transport}"] * bool(self.transport)
+        words += [f"--header-env={each}" for each in self.header_env or ()]
         return words + [f"--token-env={self.sign_in.token_env}"] * bool(self.sign_in.token_env)
 
     def _check_combination(self, words: list[str]) -> None:

@@ -86,7 +86,8 @@ class Matcher:
                 choices.by_context.clear()
             choice = _choose(recordings, *circumstances, self._test)
             if self._joins_sessions and (best := choice.best):
-                choice.best = {next(iter(best)): [each for part in best.values() for each in part]}
+                joined = (each for part in best.values() for each in part)
+                choice.best = {next(iter(best)): sorted(joined, key=lambda each: each.number)}
             choices.by_context[circumstances] = choice
         return choices.by_context[circumstances]
 
