@@ -11,7 +11,7 @@ SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 FUZZ_SECONDS ?= 180
 
-.PHONY: setup demo test test-slow test-ui lint interop compat known-bugs resilience bench redaction fuzz cassette docs lock
+.PHONY: setup demo test test-slow test-ui lint interop compat known-bugs false-alarms resilience bench redaction fuzz cassette docs lock
 
 setup: $(READY)
 
@@ -57,7 +57,10 @@ compat: $(READY)
 known-bugs: $(READY)
 	$(BIN)/python -m tests.interop.known_bugs
 
-resilience: $(READY) .interop/.ready
+false-alarms: $(READY)
+	$(BIN)/python -m tests.interop.false_alarms
+
+resilience: $(READY)
 	$(BIN)/python -m tests.interop.resilience
 
 bench: $(READY)

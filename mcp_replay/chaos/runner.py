@@ -18,6 +18,7 @@ from mcp_replay.hosting.hosted_server import HostedServer, check_config
 from mcp_replay.journal import Missed, Sent
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils.terminal import shorten
 
 _CLEAN_DEADLINE = 120
@@ -40,7 +41,7 @@ class ChaosRunner:
     ) -> None:
         check_config(config)
         self._config, self._transport = config, transport
-        self._client, self._deadline = client, deadline
+        self._client, self._deadline, self._continues = client, deadline, criteria.continues
         self._is_abandoned = threading.Event()
         with HostedServer(config, transport) as server:
             self._clean = run_client(client, server, deadline or _CLEAN_DEADLINE, lambda: False)
@@ -92,6 +93,10 @@ class ChaosRunner:
         """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""
         rules, sent = scenario.rules if scenario else [], self._clean.of(Sent)
         harmful = sum(rule.fault.class_in(None) != "harmless" for rule in rules)
+        continues = self._continues or (scenario and scenario.heading.expect.continues)
+        if continues and any(rule.fault.may_end_connection(self._transport) for rule in rules):
+            # Each later call may have to time out as well.
+            harmful = max(harmful, min(_RETRIES, sum(each.method in CALL_METHODS for each in sent)))
         seconds = self._clean.seconds + _SLACK_SECONDS * max(1, harmful)
         for rule in rules:
             patterns = methods_of(rule)

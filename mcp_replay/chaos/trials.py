@@ -12,7 +12,14 @@ from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.registry import KINDS
 from mcp_replay.faults.scenario.dumping import dump_scenario
-from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario, Scenario, When
+from mcp_replay.faults.scenario.format import (
+    Expectation,
+    Heading,
+    InlineScenario,
+    Rule,
+    Scenario,
+    When,
+)
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
 from mcp_replay.faults.scenario.triggers import methods_of
 from mcp_replay.journal import Event, Sent, of_type
@@ -28,7 +35,7 @@ _ADVISORY = {
     *("discover_error", "discover_http_error", "discover_silence", "empty_cursor", "http_accepted"),
     *("idle_stream_reset", "initialize_hang", "lone_surrogate", "nesting_250", "odd_value"),
     *("older_version", "session_lost_400", "sse_unicode_separator", "sse_unnamed_event"),
-    *("stream_resumable", "string_id", "tools_changed", "unknown_request"),
+    *("string_id", "tools_changed", "unknown_request"),
 }
 
 
@@ -80,6 +87,10 @@ class Trial:
     @property
     def scenario(self) -> Scenario:
         return load_scenario(InlineScenario("scenario.yaml", self.text))
+
+    @property
+    def rules(self) -> list[Rule]:
+        return self.scenario.rules if self.step else self.choice.scenario.rules
 
     @property
     def title(self) -> str:

@@ -14,7 +14,7 @@ from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.kinds.timing import Hang
 from mcp_replay.faults.scenario.format import Scenario
-from mcp_replay.journal import Disconnected, Event, Exited, Sent, Started
+from mcp_replay.journal import Disconnected, Ended, Event, Exited, Sent, Started
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import LISTEN
 
@@ -52,15 +52,14 @@ def waits(
             continue
         # A cancellation is the plainest sign of a timeout. Without one, any next step is.
         cancellation = _cancellation(request, view)
-        sign = cancellation or _next_step(view, end.event)
+        sign = cancellation or _step_after(end, request, view)
         waited = _time_of(sign) - request.sent.t
-        answered = (
-            end.event.t
-            - request.sent.t
-            + (request.fault.delay() if request.fault and end.is_answered else 0)
-        )
+        delay = request.fault.delay() if request.fault and end.is_answered else 0
+        answered = end.event.t - request.sent.t + delay
         pause = _pause_after(usual, reference.clean)
-        if waited - answered - (0 if cancellation else pause) < _SHORTEST_WAIT:
+        # A timer that nobody cleared keeps a process alive, and does so in the clean run too.
+        lingering = _time_to_exit(reference.clean) if isinstance(sign, Exited) else 0
+        if waited - answered - (0 if cancellation else max(pause, lingering)) < _SHORTEST_WAIT:
             continue
         if (
             end.is_answered
@@ -88,22 +87,32 @@ def _end_of(request: Request, view: RunView, transport: Transport) -> _End | Non
     if (ended := request.ended) and ended.how != "stopped":
         if refusal := next((each for each in request.received if each.status), None):
             return _End(refusal, f"it had got HTTP {refusal.status}")
-        is_answered = any(each.is_answer for each in request.received)
-        if is_answered or (request.fate == "delivered" and request.received):
+        if _is_readable(request, ended, view, transport):
             return _End(ended, "its answer had arrived", is_answered=True)
         if transport == "http":
             how = "broken" if ended.how == "cut" else "ended"
             return _End(ended, f"its HTTP response had {how}")
-    for each in view.run.of(Disconnected):
-        if each.connection == request.sent.connection and each.t > request.sent.t:
-            cause = (
-                "the server's process had ended"
-                if transport == "stdio"
-                else "the connection was gone"
-            )
-            is_ours = any(fault.may_end_connection(transport) for _, fault in view.firings)
-            return _End(each, cause) if is_ours else None
+    # Without such a fault, it is the client that has closed the connection.
+    if any(fault.may_end_connection(transport) for _, fault in view.firings):
+        lost = "server's process had ended" if transport == "stdio" else "connection was gone"
+        for each in view.run.of(Disconnected):
+            if each.connection == request.sent.connection and each.t > request.sent.t:
+                return _End(each, f"the {lost}")
     return None
+
+
+def _is_readable(request: Request, ended: Ended, view: RunView, transport: Transport) -> bool:
+    """Whether its answer came, and not behind a fault that has spoiled their common stream."""
+    is_answered = any(each.is_answer for each in request.received)
+    if not (is_answered or (request.fate == "delivered" and request.received)):
+        return False
+    return transport == "http" or not any(
+        each.fired and each.fired.t < ended.t
+        for each in view.requests
+        if each.fault
+        and each.fault.may_end_connection(transport)
+        and each.sent.connection == request.sent.connection
+    )
 
 
 def _cancellation(request: Request, view: RunView) -> Sent | None:
@@ -115,19 +124,27 @@ def _cancellation(request: Request, view: RunView) -> Sent | None:
     )
 
 
-def _next_step(view: RunView, after: Event) -> Event:
-    """The first thing that the client then chose to do. An SDK pings and listens by itself."""
+def _step_after(end: _End, request: Request, view: RunView) -> Event:
+    """An SDK may close a failed session at once, and yet leave its caller waiting."""
+    return _next_step(view, request, end.event, 0 if end.is_answered else _SHORTEST_WAIT)
+
+
+def _next_step(view: RunView, request: Request, after: Event, quiet: float = 0) -> Event:
+    """The first thing that the client then chose to do. An SDK pings and listens by itself.
+
+    Closing the connection counts only after `quiet` seconds.
+    """
     for each in view.run.events:
         match each:
             case _ if each.t <= after.t:
                 continue
-            case Sent() if each.method == "DELETE" or (
-                each.is_request and each.method not in ("ping", LISTEN)
-            ):
+            case Sent(is_request=True) if each.method not in ("ping", LISTEN):
                 return each
             case Started(on_stdio=True):
                 return each
-            case Disconnected() if isinstance(after, Sent) and each.connection == after.connection:
+            case Sent(method="DELETE") | Disconnected() if (
+                each.connection == request.sent.connection and each.t > after.t + quiet
+            ):
                 return each
     return view.exited
 
@@ -139,7 +156,11 @@ def _time_of(event: Event) -> float:
 def _pause_after(request: Request, clean: RunView) -> float:
     """How long the client takes from this answer to its next step when nothing goes wrong."""
     answer = request.ended or request.sent
-    return max(0, _time_of(_next_step(clean, answer)) - answer.t)
+    return max(0, _time_of(_next_step(clean, request, answer)) - answer.t)
+
+
+def _time_to_exit(clean: RunView) -> float:
+    return clean.exited.t - max((each.ended or each.sent).t for each in clean.requests)
 
 
 def _is_retried(request: Request, view: RunView) -> bool:
@@ -152,7 +173,7 @@ def _timeout_at(usual: Request, pause: float, reference: Reference) -> _Timeout 
     view = reference.under(Hang(), usual.step)
     if (hung := next((each for each in view.requests if each.fired), None)) is None:
         return None
-    step = _next_step(view, hung.sent)
+    step = _next_step(view, hung, hung.sent)
     reaction = _time_of(step) - hung.sent.t
     given_up = [
         each.t
@@ -174,15 +195,22 @@ def _is_timeout(
     reference: Reference,
     transport: Transport,
 ) -> bool:
-    shortest = max(timeout.reaction - timeout.seconds / 4, timeout.seconds * 3 / 4)
-    if waited < shortest:
+    slack, lingering = timeout.seconds / 4, _time_to_exit(reference.clean)
+
+    def is_as_under_hang(seconds: float) -> bool:
+        is_plain = seconds < timeout.seconds + lingering + slack
+        return seconds > timeout.seconds - slack and (
+            is_plain or seconds > timeout.reaction - slack
+        )
+
+    if not is_as_under_hang(waited):
         return False
     view = reference.again(scenario, postponement=timeout.seconds / 2)
     again = view.counterpart(request)
     if again is None or (end := _end_of(again, view, transport)) is None:
         return False
-    waited_again = _time_of(_next_step(view, end.event)) - again.sent.t
-    return shortest <= waited_again < waited + timeout.seconds / 4
+    waited_again = _time_of(_step_after(end, again, view)) - again.sent.t
+    return is_as_under_hang(waited_again) and waited_again < waited + slack
 
 
 def _finding(request: Request, end: _End, sign: Event, timeout: _Timeout | None) -> Finding:

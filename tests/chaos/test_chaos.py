@@ -188,3 +188,16 @@ def test_a_mistyped_transport_in_a_baseline_is_refused(tmp_path):
     done = run_cli("chaos", "demo", "--baseline", baseline, "--", "true")
     assert done.returncode == 2
     assert "'HTTP' - at `$.failures[1].transport`" in done.stderr
+
+
+@pytest.mark.slow
+def test_the_default_deadline_leaves_time_for_a_scenarios_delay(tmp_path):
+    rule = {"kind": "delay", "duration": "9s"}  # At each of two calls.
+    [result] = chaos(*faults(write_scenario(tmp_path, rule)), client=flawed("no_timeout"))
+    assert (result["verdict"], result["seconds"] > 18) == ("recovered", True)
+
+
+def test_a_swept_scenario_says_where_its_fault_is(tmp_path):
+    chaos(*faults("rpc_error"), "--step", 4, "--output", tmp_path, client=flawed("uncaught"))
+    saved = (tmp_path / "rpc_error-step-4/scenario.yaml").read_text()
+    assert "rpc_error at request 4 of the clean run, tools/call list_tasks." in saved

@@ -1,85 +1,32 @@
-"""A bare client of the demo cassette. It is careful, but for the flaw that it is told to have.
+"""A bare client of the demo cassette. It is careful, but for the flaws that it is told to have.
 
-python flawed.py FLAW COMMAND|URL [TIMEOUT]
+python flawed.py TRAIT,TRAIT COMMAND|URL [TIMEOUT]
+
+The traits `stateless`, `long_backoff`, `thinks` and `prints_time` are no flaws.
 """
 
 import contextlib
-import http.client
 import itertools
 import json
-import queue
-import subprocess
 import sys
-import threading
 import time
-from urllib.parse import urlsplit
 
-FLAW, TARGET = sys.argv[1:3]
-TIMEOUT = None if FLAW == "no_timeout" else float(sys.argv[3]) if sys.argv[3:] else 8
-ids = itertools.count(1)
+from connections import BROKEN, RefusedError, connect
+
+TRAITS, TARGET = sys.argv[1].split(","), sys.argv[2]
+TIMEOUT = None if "no_timeout" in TRAITS else float(sys.argv[3]) if sys.argv[3:] else 8
+INFO = {"name": "flawed", "version": "1"}
+META = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+    "io.modelcontextprotocol/clientInfo": INFO,
+}
+ADD_TASK = {"name": "add_task", "arguments": {"title": "Design a website", "hours": 12}}
+ids = itertools.repeat(1) if "reuses_id" in TRAITS else itertools.count(1)
 
 
 class GivenUpError(Exception):
     pass
-
-
-class RefusedError(Exception):
-    def __init__(self, status, wait):
-        self.status, self.wait = status, wait
-
-
-class Pipes:
-    def __init__(self):
-        pipe = subprocess.PIPE
-        self.server = subprocess.Popen([TARGET], stdin=pipe, stdout=pipe, env={}, bufsize=0)
-        self.lines = queue.Queue()
-        threading.Thread(target=self.read, daemon=True).start()
-
-    def read(self):
-        with open(self.server.stdout.fileno(), "rb", closefd=False) as lines:
-            for line in itertools.chain(lines, [None]):
-                self.lines.put(line)
-
-    def tell(self, message):
-        self.server.stdin.write(json.dumps(message).encode() + b"\n")
-
-    def ask(self, message):
-        self.tell(message)
-        try:
-            yield from iter(lambda: self.lines.get(timeout=TIMEOUT), None)
-        except queue.Empty:
-            raise TimeoutError from None
-
-    def close(self):
-        self.server.stdin.close()
-        if FLAW != "leaves_child":
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self.server.wait(0.5)
-            self.server.kill()
-
-
-class Posts:
-    def __init__(self):
-        self.headers = {"accept": "application/json, text/event-stream"}
-        self.headers["content-type"] = "application/json"
-
-    def tell(self, message, path="/mcp"):
-        connection = http.client.HTTPConnection(urlsplit(TARGET).netloc, timeout=TIMEOUT)
-        connection.request("POST", path, json.dumps(message), self.headers)
-        response = connection.getresponse()
-        if response.status == 307:
-            return self.tell(message, response.headers["location"])
-        if response.status >= 400:
-            raise RefusedError(response.status, int(response.headers.get("retry-after", 0)))
-        if session := response.headers["mcp-session-id"]:
-            self.headers["mcp-session-id"] = session
-        return response
-
-    def ask(self, message):
-        return (line.removeprefix(b"data: ") for line in self.tell(message))
-
-    def close(self):
-        pass
 
 
 class Client:
@@ -91,77 +38,121 @@ class Client:
                 if self.wire is None:
                     self.connect()
                 return self.exchange(method, params)
+            except TimeoutError:
+                break
             except RefusedError as refusal:
-                if refusal.status not in (404, 429):
+                if attempt and "unguarded_retry" in TRAITS:
+                    raise
+                if refusal.status not in (404, 429, 503):
                     break
-                if refusal.status == 404 and FLAW != "keeps_session":
+                if refusal.status == 404 and "keeps_session" not in TRAITS:
                     self.close()
-                time.sleep(0 if FLAW == "ignores_retry_after" else refusal.wait)
-            except (ConnectionError, http.client.HTTPException):
-                if not may_repeat and FLAW != "blind_retry":
-                    break
+                back_off(attempt, refusal.wait)
+            except BROKEN:
                 self.close()
-                time.sleep(0.2 * attempt)
+                if attempt and "unguarded_retry" in TRAITS:
+                    raise
+                if not may_repeat and "blind_retry" not in TRAITS:
+                    break
+                back_off(attempt)
         raise GivenUpError(f"no answer to {method}")
 
     def connect(self):
-        self.wire = Posts() if TARGET.startswith("http") else Pipes()
+        self.wire = connect(TARGET, TIMEOUT)
+        if "stateless" in TRAITS:
+            return
         try:
-            self.exchange("initialize", {"protocolVersion": "2025-11-25", "capabilities": {}})
-        except RefusedError:
+            params = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": INFO}
+            version = self.exchange("initialize", params).get("protocolVersion")
+            if version not in ("2025-11-25", "2025-06-18"):
+                raise GivenUpError(f"unknown revision {version}")
+            if "no_version_header" not in TRAITS:
+                self.wire.headers["mcp-protocol-version"] = version
+            self.wire.tell({"jsonrpc": "2.0", "method": "notifications/initialized"})
+        except Exception:
             self.close()
             raise
-        with contextlib.suppress(RefusedError):
-            self.wire.tell({"jsonrpc": "2.0", "method": "notifications/initialized"})
 
     def exchange(self, method, params):
-        own = next(ids)
-        for line in self.wire.ask(
-            {"jsonrpc": "2.0", "id": own, "method": method, "params": params}
-        ):
+        own, began = next(ids), time.monotonic()
+        if "stateless" in TRAITS:
+            params = params | {"_meta": META}
+            self.wire.headers.pop("mcp-name", None)
+            self.wire.headers |= {"mcp-protocol-version": "2026-07-28", "mcp-method": method}
+            self.wire.headers |= {"mcp-name": params["name"]} if "name" in params else {}
+        request = {"jsonrpc": "2.0", "id": own, "method": method, "params": params}
+        for line in self.wire.ask(request):
             try:
                 message = dict(json.loads(line))
             except (ValueError, TypeError, RecursionError):
                 continue
-            if message.get("method") == "ping":
-                self.wire.tell({"jsonrpc": "2.0", "id": message["id"], "result": {}})
+            if "method" in message:
+                self.serve(message)
             elif message.get("id") == own:
-                if "result" not in message or message["result"].get("isError"):
+                result = message.get("result")
+                if (
+                    not isinstance(result, dict)
+                    or result.get("isError")
+                    or "requestState" in result
+                ):
                     raise GivenUpError(f"{method} failed: {line[:200].decode(errors='replace')}")
-                return message["result"]
+                return result
+        if "ignores_end" in TRAITS:
+            time.sleep(max(0, began + TIMEOUT - time.monotonic()))
         raise ConnectionError
+
+    def serve(self, message):
+        if "id" in message and "ignores_ping" not in TRAITS:
+            refusal = {"error": {"code": -32601, "message": "Method not found"}}
+            answer = {"result": {}} if message["method"] == "ping" else refusal
+            self.wire.tell({"jsonrpc": "2.0", "id": message["id"], **answer})
 
     def close(self):
         wire, self.wire = self.wire, None
-        if wire is not None:
+        if wire is not None and "leaves_child" not in TRAITS:
             wire.close()
 
 
+def back_off(attempt, asked=0):
+    if "ignores_retry_after" not in TRAITS:
+        time.sleep(max(asked, TIMEOUT if "long_backoff" in TRAITS else 0.2 * 2**attempt))
+
+
 def tool_names(client):
-    names, cursors, params = [], set(), {}
-    while True:
+    names, params = [], {}
+    for _ in itertools.count() if "follows_cursors" in TRAITS else range(20):
         page = client.request("tools/list", params)
         names += [tool["name"] for tool in page.get("tools", ())]
-        if "nextCursor" not in page or FLAW == "first_page_only":
+        if "nextCursor" not in page or "first_page_only" in TRAITS:
             return names
-        if page["nextCursor"] in cursors and FLAW != "follows_cursors":
-            raise GivenUpError("the pages go round")
-        cursors.add(page["nextCursor"])
         params = {"cursor": page["nextCursor"]}
+    raise GivenUpError("too many pages")
 
 
-def work(client):
-    if "add_task" not in tool_names(client):
-        raise GivenUpError("the server cannot add tasks")
-    task = {"name": "add_task", "arguments": {"title": "Design a website", "hours": 12}}
-    print(client.request("tools/call", task, may_repeat=False).get("structuredContent"))
-    print(client.request("tools/call", {"name": "list_tasks"}).get("structuredContent"))
-
-
-with contextlib.closing(Client()) as opened:
+def failures(client):
+    """Does the work, and yields what went wrong."""
     try:
-        work(opened)
-    except (GivenUpError, TimeoutError) as error:
-        if FLAW == "uncaught":
-            raise
-        sys.exit(f"gave up: {error}")
+        if "add_task" not in tool_names(client):
+            raise GivenUpError("the server cannot add tasks")
+    except GivenUpError as error:
+        yield error
+        return
+    for call in (ADD_TASK, {"name": "list_tasks"}):
+        try:
+            result = client.request("tools/call", call, may_repeat=call is not ADD_TASK)
+            print(result.get("structuredContent"))
+        except GivenUpError as error:
+            yield error
+            if "stops" in TRAITS:
+                return
+        time.sleep(TIMEOUT if "thinks" in TRAITS else 0)
+
+
+if "prints_time" in TRAITS:
+    print(f"at {time.time_ns()}")
+with contextlib.closing(Client()) as opened:
+    errors = list(failures(opened))
+if errors and "uncaught" in TRAITS:
+    raise errors[0]
+if errors and "swallows" not in TRAITS:
+    sys.exit(f"gave up: {errors[0]}")

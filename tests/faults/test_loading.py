@@ -25,7 +25,7 @@ def test_format_1():
         ("oversized", {"uri": ("file:///*",), "every": 2, "probability": 0.5}),
     ]
     assert (scenario.rules[0].fault.duration, scenario.rules[2].fault.size) == (3, 65536)
-    expected = ("recovered", 10, 0, "done", "retry", 2, 500 * 10**6)
+    expected = ("recovered", 10, 0, "done", "retry", 2, 500 * 10**6, (), False, ())
     assert (scenario.heading.seed, msgspec.structs.astuple(scenario.heading.expect)) == (
         7,
         expected,

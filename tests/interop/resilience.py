@@ -1,45 +1,47 @@
-"""Puts the official clients through the catalogue, and prints the tables of docs/resilience.md."""
+"""Puts the current clients through the catalogue, and prints what docs/resilience.md reports.
 
-import json
-from collections import Counter
+Words on the command line choose clients by their names.
+"""
 
-from tests.interop.peers import CLIENTS, tool
-from tests.support.chaos import chaos
+import sys
+
+from tests.interop.releases import TYPESCRIPT, TYPESCRIPT_2, ordinary_program
+from tests.support.chaos import chaos_report, found
 from tests.support.processes import ROOT
 
-TIMEOUT_SECONDS = 6
-STEPS = [
-    ("tools/list", {}),
-    tool("add_task", title="Design a website", hours=12),
-    tool("list_tasks"),
+CLIENTS = [
+    ("mcp", "1.30.0", "handshake"),
+    ("mcp", "2.4.1", "handshake"),
+    ("mcp", "2.4.1", "stateless"),
+    ("fastmcp", "4.2.11", "stateless"),
+    (TYPESCRIPT, "1.32.3", "handshake"),
+    (TYPESCRIPT_2, "2.6.0", "handshake"),
+    (TYPESCRIPT_2, "2.6.0", "stateless"),
 ]
-SETUPS = [
-    ("python-1", "handshake"),
-    ("python-2", "stateless"),
-    ("typescript-1", "handshake"),
-    ("typescript-2", "handshake"),
-    ("typescript-2", "stateless"),
-]
-COLUMNS = ("recovered", "failed-cleanly", "not-triggered", "skipped")
+WAYS = {"stdio": "{command}", "http": "{url}"}
 
 
-def judge(client, era, transport):
-    target = ["{command}"] if transport == "stdio" else "{url}"
-    plan = json.dumps({"target": target, "era": era, "steps": STEPS, "timeout": TIMEOUT_SECONDS})
-    output = ROOT / f"build/resilience/{client}-{era}-{transport}"
-    return chaos("--clean-exit", 3, "--output", output, client=[*CLIENTS[client], plan])
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def failures(package, version, era, transport):
+    """The number of runs that were judged, and the scenarios that fail, by their cause."""
+    output = ROOT / f"build/resilience/{package.rpartition('/')[2]}-{version}-{era}-{transport}"
+    options = "--fail-on", "bugs", "--continues", "--clean-exit", 3, "--output", output
+    client = [*ordinary_program(package, version), era, WAYS[transport]]
+    report = chaos_report(*options, "--report-html", output / "report.html", client=client)
+    by_cause = {}
+    for each in (report["clean_run"], *report["results"]):
+        if each["pass"] is False:
+            bugs = [name for name in found(each) if name not in ("swallowed", "repeat")]
+            for cause in bugs or [each["verdict"]]:
+                by_cause.setdefault(cause, []).append(f"`{each['scenario']}`")
+    return sum(each["pass"] is not None for each in report["results"]), by_cause
 
 
 if __name__ == "__main__":
-    row("Client", "Era", "Transport", *COLUMNS, "Failures")
-    row(*["---"] * (len(COLUMNS) + 4))
-    for client, era in SETUPS:
-        for transport in ("stdio", "http"):
-            results = judge(client, era, transport)
-            counts = Counter(each["verdict"] for each in results if each["pass"] is not False)
-            failed = [f"`{r['scenario']}`: {r['verdict']}" for r in results if r["pass"] is False]
-            row(client, era, transport, *map(counts.__getitem__, COLUMNS), ", ".join(failed))
+    print("| Client | Era | Transport | Runs | Failures |\n|---|---|---|---|---|")
+    for package, version, era in CLIENTS:
+        for transport in WAYS:
+            if any(word in f"{package} {version}" for word in sys.argv[1:] or [""]):
+                runs, by_cause = failures(package, version, era, transport)
+                cells = [f"**{cause}**: {', '.join(names)}" for cause, names in by_cause.items()]
+                setup = f"`{package}` {version} | {era} | {transport} | {runs}"
+                print(f"| {setup} | {'. '.join(cells) or 'None'} |", flush=True)

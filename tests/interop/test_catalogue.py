@@ -8,12 +8,12 @@ from tests.support.chaos import FLAWS, chaos, failures, flawed
 @pytest.mark.parametrize("flaw", FLAWS)
 def test_a_flaw_is_found_where_it_matters(flaw):
     way, verdict, scenarios = FLAWS[flaw]
-    results = chaos("--jobs", 8, client=flawed(flaw, way))
+    results = chaos("--jobs", 8, "--continues", client=flawed(flaw, way))
     assert failures(results) == dict.fromkeys(scenarios.split(), verdict)
 
 
 @pytest.mark.parametrize("way", ["{command}", "{url}"])
 def test_a_careful_client_passes_everything(way):
-    results = chaos("--jobs", 8, client=flawed("none", way))
+    results = chaos("--jobs", 8, "--continues", "--fail-on", "bugs", client=flawed("none", way))
     assert not failures(results)
     assert sum(each["pass"] is True for each in results) > 35

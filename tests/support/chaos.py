@@ -26,21 +26,30 @@ FLAWS = {
 
 
 def flawed(flaw="none", way="{command}", *more):
-    return [sys.executable, "-S", ROOT / "tests/clients/flawed.py", flaw, way, *more]
+    return [sys.executable, "-S", ROOT / "tests/clients/flawed.py", flaw, way, *map(str, more)]
 
 
 def faults(*names):
     return [word for name in names for word in ("--faults", name)]
 
 
-def chaos(*options, client=None, server=("demo",), **settings):
-    """The results. The exit status is checked against them."""
+def chaos_report(*options, client=None, server=("demo",), **settings):
+    """The exit status is checked against the results."""
     done = run_cli("chaos", *server, "-f", "json", *options, "--", *client or flawed(), **settings)
     assert done.stdout, done.stderr
     report = json.loads(done.stdout)
     assert "error" not in report, done.stderr
-    assert done.returncode == any(each["pass"] is False for each in report["results"])
-    return report["results"]
+    results = [report["clean_run"], *report["results"]]
+    assert done.returncode == any(each["pass"] is False for each in results)
+    return report | {"stderr": done.stderr}
+
+
+def chaos(*options, **settings):
+    return chaos_report(*options, **settings)["results"]
+
+
+def found(result):
+    return [each["name"] for each in result["findings"] if each["name"]]
 
 
 def failures(results):

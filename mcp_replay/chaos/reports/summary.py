@@ -105,6 +105,7 @@ class Report:
         hits = ClientChecks(run.events, ()).hits() if run else []
         return {
             "scenario": result.trial.name,
+            "faults": [rule.fault.kind() for rule in result.trial.rules],
             "verdict": result.verdict,
             "pass": result.passes,
             "reason": result.reason,

@@ -1,0 +1,204 @@
+"""Each finding is made of the client that earns it, and of no careful one."""
+
+import json
+import shlex
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.chaos import chaos, chaos_report, faults, flawed, found
+from tests.support.processes import CLI, ROOT, run_cli
+from tests.support.wires import write_scenario
+
+WAYS = {"stdio": "{command}", "http": "{url}", "sse": "{url}"}
+BUGS = "--fail-on", "bugs"
+
+
+def judged(traits, transport, scenario, *options, timeout=8):
+    client = flawed(traits, WAYS[transport], timeout)
+    [result] = chaos("--listen", transport, *faults(scenario), *options, client=client)
+    return result
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("transport", "scenario", "cause"),
+    [
+        ("stdio", "crash", "the server's process had ended"),
+        ("http", "stream_cut", "its HTTP response had ended"),
+        ("http", "invalid_json", "its HTTP response had ended"),
+        ("sse", "stream_cut", "the connection was gone"),
+    ],
+)
+def test_waited(transport, scenario, cause):
+    result = judged("ignores_end", transport, scenario, *BUGS, timeout=4)
+    [finding] = result["findings"]
+    assert (result["verdict"], result["pass"], finding["name"]) == (
+        "failed-cleanly",
+        False,
+        "waited",
+    )
+    assert finding["summary"].endswith(f"for tools/call add_task, though {cause}")
+    assert '"add_task"' in finding["timeline"][0]
+    assert "gives up after 4." in finding["details"][0]
+    assert finding["expected"].startswith("A correct client fails or retries")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("traits", "transport", "scenario"),
+    [
+        ("long_backoff", "stdio", "crash_on_tools_list"),
+        ("long_backoff", "http", "rate_limit"),
+        ("long_backoff,blind_retry", "http", "crash"),
+        ("thinks", "http", "http_error"),
+        ("none", "stdio", "invalid_json"),  # The line may not have been the answer.
+        ("none", "stdio", "endless_line"),  # The next answer is part of that line.
+    ],
+)
+def test_a_silence_as_long_as_the_timeout_may_have_another_reason(traits, transport, scenario):
+    assert found(judged(traits, transport, scenario, "--deadline", "1m", timeout=3)) == []
+
+
+@pytest.mark.parametrize(
+    ("traits", "scenario", "options", "names"),
+    [
+        ("stops", "rpc_error", ["--continues"], ["gave-up"]),
+        ("stops", "rpc_error", [], []),
+        ("stops", "crash", ["--continues"], []),  # It has lost its server.
+        ("none", "rpc_error", ["--continues"], []),
+    ],
+)
+def test_gave_up(traits, scenario, options, names):
+    result = judged(traits, "stdio", scenario, *BUGS, *options)
+    assert (found(result), result["pass"]) == (names, not names)
+    assert [each["details"] for each in result["findings"]] == [
+        ["never sent: tools/call list_tasks"] for _ in names
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scenario", ["paginate", "empty_cursor"])
+def test_wrong_output(scenario):
+    result = judged("first_page_only,swallows", "http", scenario, *BUGS)
+    assert (result["verdict"], result["pass"], found(result)) == (
+        "recovered",
+        False,
+        ["wrong-output"],
+    )
+    assert result["findings"][-1]["details"][0].startswith("without the fault: {")
+
+
+@pytest.mark.slow
+def test_output_that_differs_between_clean_runs_is_judged_once_it_is_masked():
+    client = flawed("first_page_only,swallows,prints_time", "{url}")
+    report = chaos_report(*faults("paginate", "crlf"), client=client)
+    assert (report["findings"], "--ignore-output" in report["stderr"]) == ({}, True)
+    results = chaos(*faults("paginate", "crlf"), "--ignore-output", r"^at \d+", client=client)
+    assert list(map(found, results)) == [["wrong-output"], []]
+
+
+def test_the_clean_run_is_judged_for_its_protocol_and_only_once():
+    report = chaos_report(*faults("crlf"), *BUGS, client=flawed("reuses_id"))
+    [finding] = report["clean_run"]["findings"]
+    assert finding["summary"] == "tools/list has an id that the session has used before"
+    assert (report["pass"], report["findings"]) == (False, {"protocol": 1})
+    assert report["results"][0]["pass"] is True
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("traits", "scenario", "summary"),
+    [
+        ("ignores_ping", "server_ping", "the server's ping was never answered"),
+        ("keeps_session", "session_expired", "after HTTP 404, the client kept its session"),
+    ],
+)
+def test_protocol_under_a_fault(traits, scenario, summary):
+    result = judged(traits, "http", scenario)
+    [finding] = [each for each in result["findings"] if each["name"] == "protocol"]
+    assert finding["summary"].startswith(summary)
+
+
+@pytest.mark.parametrize(
+    ("options", "passes"), [((), True), (BUGS, True), (("--fail-on", "swallowed"), False)]
+)
+def test_swallowed_is_no_bug_unless_asked_for(options, passes):
+    result = judged("swallows", "stdio", "rpc_error", *options)
+    assert (result["verdict"], found(result), result["pass"]) == (
+        "recovered",
+        ["swallowed"],
+        passes,
+    )
+
+
+def test_a_failure_that_a_retry_mends_is_not_swallowed():
+    assert found(judged("swallows", "stdio", "crash_on_tools_list")) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("options", "passes"), [(BUGS, True), (("--fail-on", "repeat"), False)])
+def test_repeat(options, passes):
+    result = judged("stateless,blind_retry", "http", "lost_response", *options)
+    assert (found(result), result["pass"]) == (["repeat"], passes)
+
+
+def test_a_scenario_can_say_what_the_options_say(tmp_path):
+    expect = {"fail_on": ["gave-up"], "continues": True}
+    scenario = write_scenario(tmp_path, {"kind": "rpc_error"}, expect=expect)
+    assert judged("stops", "stdio", scenario)["reason"].startswith("gave-up: ")
+    expect = {"fail_on": "bugs", "ignore_output": r"at \d+"}
+    scenario = write_scenario(tmp_path, {"kind": "paginate"}, expect=expect)
+    result = judged("first_page_only,swallows,prints_time", "http", scenario)
+    assert result["reason"].startswith("wrong-output: ")
+
+
+def test_a_finding_that_passes_is_in_every_report(tmp_path):
+    junit, page = tmp_path / "r.xml", tmp_path / "r.html"
+    options = *faults("rpc_error"), "--continues", "--report-junit", junit, "--report-html", page
+    done = run_cli("chaos", "demo", *options, "--", *flawed("stops"))
+    text = done.stdout.decode()
+    assert done.returncode == 0
+    assert text.splitlines()[-1].startswith("1 would fail with --fail-on bugs; findings: 1 gave-up")
+    for report in (text, ElementTree.parse(junit).find(".//system-out").text, page.read_text()):
+        assert "gave-up: after the fault on tools/call add_task" in report
+        assert "a correct client fails the one request" in report
+
+    again = shlex.split(text.partition("reproduce: ")[2].splitlines()[0])[1:]
+    assert b"WARN rpc_error" in subprocess.run([*CLI, *again], capture_output=True).stdout
+
+
+@pytest.mark.slow
+def test_a_baseline_keeps_findings_and_fails_on_a_new_one(tmp_path):
+    baseline = tmp_path / "known.json"
+    kept = (ROOT / "tests/fixtures/baseline-1-findings.json").read_text()
+    options = *faults("rpc_error"), "--continues", "--baseline", baseline
+    client = flawed("stops,reuses_id")
+
+    chaos(*options, *BUGS, "--update-baseline", client=client)
+    assert json.loads(baseline.read_text()) == json.loads(kept)
+    baseline.write_text(kept)
+    report = chaos_report(*options, *BUGS, client=client)
+    assert [each["baseline"] for each in (report["clean_run"], *report["results"])] == ["known"] * 2
+
+    chaos(*options, "--update-baseline", client=client)  # Without --fail-on, nothing is forgotten.
+    assert json.loads(baseline.read_text()) == json.loads(kept)
+    baseline.write_text(kept.replace("gave-up", "waited"))
+    [result] = chaos(*options, *BUGS, client=client)
+    assert result["reason"].endswith("the baseline lacks the finding gave-up")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--fail-on", "wated"), "'wated' is no finding. Did you mean 'waited'?"),
+        (("--ignore-output", "("), "--ignore-output: not a regular expression"),
+        (("--seed", 1), "--seed needs --random"),
+        (("--random", 2, "--sweep"), "not both"),
+        (("--random", 2, "--shard", "1/2"), "needs --seed"),
+    ],
+)
+def test_bad_options(options, message):
+    done = run_cli("chaos", "demo", *options, "--", "true")
+    assert (done.returncode, message in done.stderr) == (2, True)
