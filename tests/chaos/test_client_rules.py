@@ -6,12 +6,13 @@ from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.journal import RuleBroken, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.client_rules import RULES
+from mcp_replay.replay.config import Caller
 from mcp_replay.transports.live.server import Server
 from tests.support.http import HttpSession, post
 from tests.support.messages import INITIALIZED, STATELESS, call, cancel, initialize, request, result
 from tests.support.processes import PUPPET, StdioClient
 
-LIVE = PipelineConfig(server=Server("stdio", PUPPET))
+LIVE = PipelineConfig(server=Server("stdio", PUPPET), caller=Caller(is_hosted=True))
 OPENING = initialize(), INITIALIZED
 VERSION = {"mcp-protocol-version": "2025-11-25"}
 MIRRORED = {"mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "a"}
