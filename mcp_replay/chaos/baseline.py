@@ -43,15 +43,13 @@ class Baseline:
         for result in results:
             if (known := self._known.get(self._key(result))) is None:
                 continue
-            failing = {each.identity for each in result.named_findings if not each.is_warning}
-            # A repeat is part of its verdict, and older baselines do not name it.
-            new = sorted(failing - {"repeat", *known.findings})
+            new = [each for each in result.failing if each.identity not in known.findings]
             if result.passes is not False:
                 result.baseline = None if _still_applies(known, result) else "stale"
             elif known.verdict != result.verdict:
                 result.reason += f"; the baseline has it as {known.verdict}"
             elif new:
-                result.reason += f"; the baseline lacks the finding {', '.join(new)}"
+                result.reason = f"{new[0].title}; the baseline lacks this finding"
             else:
                 result.baseline, result.passes = "known", True
 
@@ -62,13 +60,9 @@ class Baseline:
             former = self._known.pop(key, None)
             if result.passes is False:
                 note = former.note if former else ""
-                findings = sorted(
-                    {
-                        each.identity
-                        for each in result.named_findings
-                        if each.is_bug or not each.is_warning
-                    }
-                )
+                found = [e.identity for e in result.named_findings if e.is_bug or not e.is_warning]
+                unjudged = set(result.unjudged).intersection(former.findings if former else ())
+                findings = sorted(unjudged.union(found))
                 self._known[key] = KnownFailure(
                     scenario, transport, result.verdict, request, note, findings
                 )
@@ -83,10 +77,9 @@ class Baseline:
 
 
 def _still_applies(known: KnownFailure, result: Result) -> bool:
-    """For a run that passes only because this command has less in its `--fail-on`."""
-    return result.is_excused or any(
-        each.identity in known.findings for each in result.named_findings
-    )
+    """For a run that was untested, or that passes only because it was judged less strictly."""
+    possible = {*result.unjudged, *(each.identity for each in result.named_findings)}
+    return result.passes is None or result.is_excused or not possible.isdisjoint(known.findings)
 
 
 def _read(path: Path) -> list[KnownFailure]:

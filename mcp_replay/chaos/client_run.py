@@ -34,6 +34,10 @@ class ClientRun:
     peak_memory: int
     output: str  # Its stdout, in a form that can be compared with that of another run.
 
+    @property
+    def began(self) -> float:
+        return self.of(Exited)[0].t - self.seconds
+
     def of(self, kind: type[E]) -> list[E]:
         return of_type(kind, self.events)
 

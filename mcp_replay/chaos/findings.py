@@ -27,3 +27,8 @@ class Finding:
     def identity(self) -> str:
         """What a baseline knows it by."""
         return f"{self.name}:{self.rule}" if self.rule else self.name or ""
+
+    @property
+    def title(self) -> str:
+        label = self.identity or "warning" * self.is_warning
+        return f"{label}: {self.summary}" if label else self.summary

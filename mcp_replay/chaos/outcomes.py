@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference, masked_lines
 from mcp_replay.chaos.requests import Request, RunView
+from mcp_replay.faults.answers import NOTE
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 from mcp_replay.utils.terminal import shorten
 
+UNSTABLE = "wrong-output was not judged, since two clean runs differ. Use --ignore-output"
 _MOST_SHOWN = 6
 _MOST_COMPARED = 2000  # Lines, since difflib takes quadratic time.
 # An absent field is printed as one of these, and not at all once a fault has given it a value.
@@ -59,7 +61,11 @@ def wrong_output(
     usual, printed = (masked_lines(each.run, masks) for each in (reference.clean, view))
     if "adds" in effects and _only_adds(usual, printed):
         return
-    if reference.has_usual_output(view.run, masks) is False:
+    if (is_usual := reference.has_usual_output(view.run, masks)) is None:
+        again = masked_lines(reference.again(None).run, masks)
+        details = _differences(usual, again, "one clean run:", "another:      ")
+        yield Finding(UNSTABLE, is_warning=True, details=details)
+    elif not is_usual:
         hit = next((each.events for each in view.requests if each.fired), [view.firings[0][0]])
         yield Finding(
             "the client exited 0 under a harmless fault, but printed other output than without it",
@@ -67,7 +73,7 @@ def wrong_output(
             True,
             "wrong-output",
             "does the same work whichever legal form the server's messages take",
-            _differences(usual, printed),
+            _differences(usual, printed, "without the fault:", "with the fault:   "),
         )
 
 
@@ -80,16 +86,18 @@ def _only_adds(usual: list[str], printed: list[str]) -> bool:
 
     others = set(printed) - set(usual)
     changed = [line for line in printed if line in others]
+    if any(NOTE in line for line in changed):  # It may have pushed words out of a shortened line.
+        return True
     return holds(printed, usual) or all(
         holds(changed, [line]) for line in set(usual) - set(printed)
     )
 
 
-def _differences(usual: list[str], printed: list[str]) -> list[str]:
+def _differences(usual: list[str], printed: list[str], *names: str) -> list[str]:
     if usual[:_MOST_COMPARED] == printed[:_MOST_COMPARED]:
         return [f"the output differs after line {_MOST_COMPARED}"]
     lines = difflib.unified_diff(usual[:_MOST_COMPARED], printed[:_MOST_COMPARED], n=0, lineterm="")
-    titles = {"-": "without the fault:", "+": "with the fault:   "}
+    titles = dict(zip("-+", names, strict=True))
     changed = [line for line in list(lines)[2:] if line[0] in titles]
     shown = [
         line
@@ -127,6 +135,6 @@ def swallowed_failures(
                 [*failed[-1].events, view.exited],
                 True,
                 "swallowed",
-                "retries the request or reports the failure, unless it can do without the answer",
+                "retries the request or exits with another code, unless it can do without it",
             )
             return

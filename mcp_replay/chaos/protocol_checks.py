@@ -1,10 +1,11 @@
 """The finding `protocol`: the client broke a MUST of its era."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
-from mcp_replay.chaos.requests import RunView
+from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.journal import Event, RuleBroken, Sent
 from mcp_replay.protocol import names
@@ -12,6 +13,7 @@ from mcp_replay.protocol.client_rules import RULES
 from mcp_replay.protocol.exchange import Transport
 
 _PING_SECONDS = 1  # The server must have waited this long for the answer to its ping.
+_POSTPONEMENT = 0.7
 _STATELESS_ERRORS = names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUPPORTED_VERSION
 
 
@@ -21,7 +23,7 @@ def breaches(view: RunView, reference: Reference, transport: Transport) -> list[
     for each in (
         *_in_messages(view),
         *_unanswered_pings(view),
-        *_lost_sessions(view),
+        *_lost_sessions(view, reference),
         *(_missing_fallback(view, reference) if transport == "stdio" else ()),
     ):
         first.setdefault(each.rule, each)
@@ -50,15 +52,24 @@ def _unanswered_pings(view: RunView) -> Iterator[Finding]:
                 yield _finding("answer", "the server's ping was never answered", evidence)
 
 
-def _lost_sessions(view: RunView) -> Iterator[Finding]:
+def _lost_sessions(view: RunView, reference: Reference) -> Iterator[Finding]:
+    # A concurrent request may have been on its way. With the fault postponed, it comes first.
+    if (reuse := _reuse(view)) and _reuse(reference.again(view.scenario, _POSTPONEMENT)):
+        summary = "after HTTP 404, the client kept its session and never opened a new one"
+        finding = _finding("lost-session", summary, [*reuse[0].events, *reuse[1].events])
+        yield replace(finding, details=["the two requests have the same Mcp-Session-Id"])
+
+
+def _reuse(view: RunView) -> tuple[Request, Request] | None:
+    """A request that got HTTP 404, and a later one of its session, if no new session follows."""
     for refused in view.requests:
-        if refused.sent.session and any(each.status == 404 for each in refused.received):
-            later = view.requests[refused.step.number :]
+        refusal = next((each for each in refused.received if each.status == 404), None)
+        if refused.sent.session and refusal:
+            later = [each for each in view.requests if each.sent.t > refusal.t]
             again = [each for each in later if each.sent.session == refused.sent.session]
-            if again and not any(each.sent.method in ("initialize", names.PROBE) for each in later):
-                summary = "after HTTP 404, the client kept its session and never opened a new one"
-                yield _finding("lost-session", summary, [*refused.events, *again[0].events])
-            return
+            is_reopened = any(each.sent.method in ("initialize", names.PROBE) for each in later)
+            return (refused, again[0]) if again and not is_reopened else None
+    return None
 
 
 def _missing_fallback(view: RunView, reference: Reference) -> Iterator[Finding]:

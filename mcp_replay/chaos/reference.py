@@ -21,7 +21,6 @@ class Reference:
 
     def __init__(self, clean: ClientRun, run_client: RunClient) -> None:
         self.clean = RunView(clean, None)
-        self.has_unstable_output = False
         self._run_client = run_client
         self._runs: dict[object, RunView] = {}
         self._locks: dict[object, threading.Lock] = {}
@@ -44,10 +43,7 @@ class Reference:
         usual = sorted(masked_lines(self.clean.run, masks))
         if sorted(masked_lines(run, masks)) == usual:  # Concurrent calls end in any order.
             return True
-        if sorted(masked_lines(self.again(None).run, masks)) == usual:
-            return False
-        self.has_unstable_output = True
-        return None
+        return False if sorted(masked_lines(self.again(None).run, masks)) == usual else None
 
 
 def masked_lines(run: ClientRun, masks: Sequence[re.Pattern[str]]) -> list[str]:

@@ -35,7 +35,7 @@ class RunView:
     """A run with its requests, and each fault that fired in it."""
 
     def __init__(self, run: ClientRun, scenario: Scenario | None) -> None:
-        self.run = run
+        self.run, self.scenario = run, scenario
         [self.exited] = run.of(Exited)
         counters = Counters([scenario] if scenario else [], Journal())
         faults = {counters.key_of(rule): rule.fault for rule in counters.rules}

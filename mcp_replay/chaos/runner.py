@@ -44,9 +44,9 @@ class ChaosRunner:
         self._client, self._deadline, self._continues = client, deadline, criteria.continues
         self._is_abandoned = threading.Event()
         with HostedServer(config, transport) as server:
-            self._clean = run_client(client, server, deadline or _CLEAN_DEADLINE, lambda: False)
-        self.reference = Reference(self._clean, self._run_client)
-        self._judge = Judge(self.reference, transport, criteria)
+            clean = run_client(client, server, deadline or _CLEAN_DEADLINE, lambda: False)
+        self._clean = self._comparable(clean)
+        self._judge = Judge(Reference(self._clean, self._run_client), transport, criteria)
         self.clean = self._judge.clean_result()
         self.clean.run = self._redacted(self._clean)
 
@@ -87,7 +87,12 @@ class ChaosRunner:
                 checks = ClientChecks(server.events(), self._clean.events)
                 return self._is_abandoned.is_set() or any(checks.storms())
 
-            return run_client(self._client, server, deadline, should_stop, measures_memory=measures)
+            run = run_client(self._client, server, deadline, should_stop, measures_memory=measures)
+        return self._comparable(run)
+
+    def _comparable(self, run: ClientRun) -> ClientRun:
+        """Redacted before `--ignore-output` masks it, which could leave a secret unrecognised."""
+        return replace(run, output=self._config.redactor().text(run.output))
 
     def _usual_deadline(self, scenario: Scenario | None) -> float:
         """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""

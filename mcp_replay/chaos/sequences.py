@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.trials import Choice, Step, Trial, fits, only_at
-from mcp_replay.chaos.verdicts import Result
+from mcp_replay.chaos.verdicts import Criteria, Result
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.dumping import dump_scenario
-from mcp_replay.faults.scenario.format import Heading, InlineScenario
+from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario
 from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import CALL_METHODS
@@ -40,8 +40,23 @@ class Sequences:
     """The random trials of one command. The same seed and clean run give the same trials."""
 
     def __init__(
-        self, choices: Sequence[Choice], steps: Sequence[Step], transport: Transport, seed: int
+        self,
+        choices: Sequence[Choice],
+        steps: Sequence[Step],
+        transport: Transport,
+        seed: int,
+        criteria: Criteria,
     ) -> None:
+        # In each scenario, so that a saved one fails without any option.
+        expects = [each.scenario.heading.expect for each in choices if each.is_named]
+        masks = [each.pattern for each in criteria.masks]
+        self._expect = Expectation(
+            fail_on=tuple(
+                sorted({name for each in expects for name in each.fail_on}.union(criteria.fail_on))
+            ),
+            continues=criteria.continues or any(each.continues for each in expects),
+            ignore_output=(*masks, *(mask for each in expects for mask in each.ignore_output)),
+        )
         faults = {repr(rule.fault): rule.fault for each in choices for rule in each.scenario.rules}
         self._steps, self._transport, self._seed = steps, transport, seed
         self._fitting = {
@@ -69,10 +84,12 @@ class Sequences:
             if result.verdict == "missed":
                 result.passes = None  # No cassette holds all that a sequence may lead to.
             elif result.passes is False and (sort := _sort_of_failure(result)) in smallest:
-                result.reason += f"; it fails as {smallest[sort].trial.name} does"
+                result.repeats = smallest[sort].trial.name
                 result.scenario_file = smallest[sort].scenario_file
             elif result.passes is False:
+                drawn = len(result.trial.rules)
                 smallest[sort] = result = self._smallest(result, run_trials)
+                result.shrunk_from = drawn
                 result.scenario_file = str(folder / f"{result.trial.name}.yaml")
                 write_whole(Path(result.scenario_file), result.trial.text.encode())
             final.append(result)
@@ -100,9 +117,11 @@ class Sequences:
             rules.append((fault, only_at(step, self._steps, earlier[step])))
             earlier[step] += 1
         parts = [f"{fault.kind()} at {step.name}" for fault, step in sequence]
-        text = dump_scenario(Heading(description=f"{', then '.join(parts)}."), rules)
+        text = dump_scenario(
+            Heading(description=f"{', then '.join(parts)}.", expect=self._expect), rules
+        )
         scenario = load_scenario(InlineScenario(name, text))
-        return Trial(name, Choice(name, name, scenario, is_named=False), text)
+        return Trial(name, Choice(name, name, scenario, is_named=False), text, is_random=True)
 
     def _smallest(self, result: Result, run_trials: RunTrials) -> Result:
         name, sort = result.trial.name, _sort_of_failure(result)

@@ -79,6 +79,7 @@ class Trial:
     text: str
     step: Step | None = None
     skip_reason: str | None = None
+    is_random: bool = False
 
     @property
     def expect(self) -> Expectation:

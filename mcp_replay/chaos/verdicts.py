@@ -9,7 +9,7 @@ from typing import Literal
 from mcp_replay.chaos.checks import ClientChecks
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
-from mcp_replay.chaos.outcomes import giving_up, swallowed_failures, wrong_output
+from mcp_replay.chaos.outcomes import UNSTABLE, giving_up, swallowed_failures, wrong_output
 from mcp_replay.chaos.protocol_checks import breaches
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import RunView
@@ -68,6 +68,24 @@ class Result:
     saved_in: str = ""
     scenario_file: str = ""  # Of a random sequence that has failed.
     is_excused: bool = False  # Its verdict would fail, but its scenario is advisory.
+    unjudged: list[str] = field(default_factory=list)  # The findings that were not looked for.
+    shrunk_from: int = 0  # The number of faults that its random sequence had.
+    repeats: str = ""  # The earlier random sequence that fails in the same way.
+
+    @property
+    def failing(self) -> list[Finding]:
+        """The findings that `--fail-on` names. A repeat is part of the verdict instead."""
+        return [e for e in self.named_findings if not e.is_warning and e.name != "repeat"]
+
+    @property
+    def cause(self) -> str:
+        """In one word: the finding that fails the run, or else its verdict."""
+        names = (each.identity for each in self.failing if self.reason.startswith(each.title))
+        return next(names, self.verdict)
+
+    @property
+    def headline(self) -> str:
+        return self.reason if self.cause != self.verdict else f"{self.verdict}: {self.reason}"
 
     @property
     def named_findings(self) -> list[Finding]:
@@ -113,6 +131,10 @@ class Judge:
         if result.passes is not None and result.verdict != "missed":
             result.findings += self._findings(trial, run)
             _fail_on(fail_on, result)
+        if not (self._criteria.continues or trial.expect.continues):
+            result.unjudged.append("gave-up")
+        if any(each.summary == UNSTABLE for each in result.findings):
+            result.unjudged.append("wrong-output")
         return result
 
     def _findings(self, trial: Trial, run: ClientRun) -> Iterator[Finding]:
@@ -189,13 +211,8 @@ def _fail_on(names: Collection[str], result: Result) -> None:
     result.findings = [
         replace(each, is_warning=False) if each.name in names else each for each in result.findings
     ]
-    if result.passes and (
-        failing := [
-            each for each in result.named_findings if not each.is_warning and each.name != "repeat"
-        ]
-    ):
-        result.passes, result.is_excused = False, False
-        result.reason = f"{failing[0].name}: {failing[0].summary}"
+    if result.passes and result.failing:
+        result.passes, result.is_excused, result.reason = False, False, result.failing[0].title
 
 
 def _unmet(trial: Trial, run: ClientRun, verdict: Verdict, checks: ClientChecks) -> Iterator[str]:

@@ -57,9 +57,10 @@ def waits(
         delay = request.fault.delay() if request.fault and end.is_answered else 0
         answered = end.event.t - request.sent.t + delay
         pause = _pause_after(usual, reference.clean)
-        # A timer that nobody cleared keeps a process alive, and does so in the clean run too.
-        lingering = _time_to_exit(reference.clean) if isinstance(sign, Exited) else 0
-        if waited - answered - (0 if cancellation else max(pause, lingering)) < _SHORTEST_WAIT:
+        thinking = pause if end.is_answered and not cancellation else 0
+        if waited - answered - thinking < _SHORTEST_WAIT:
+            continue
+        if not cancellation and _has_other_reason(request, end, sign, view, reference, transport):
             continue
         if (
             end.is_answered
@@ -113,6 +114,31 @@ def _is_readable(request: Request, ended: Ended, view: RunView, transport: Trans
         and each.fault.may_end_connection(transport)
         and each.sent.connection == request.sent.connection
     )
+
+
+def _has_other_reason(
+    request: Request,
+    end: _End,
+    sign: Event,
+    view: RunView,
+    reference: Reference,
+    transport: Transport,
+) -> bool:
+    waited = _time_of(sign) - request.sent.t
+    # A timer that nobody cleared keeps a process alive, and does so in the clean run too.
+    if isinstance(sign, Exited) and abs(waited - _time_to_exit(reference.clean)) < waited / 5:
+        return True
+    # The client may be waiting for a concurrent request, which can still be answered.
+    for other in view.requests:
+        is_concurrent = request.sent.t - waited / 2 < other.sent.t < _time_of(sign)
+        if is_concurrent and other is not request and other.sent.method not in ("ping", LISTEN):
+            over, delay = _end_of(other, view, transport), other.fault and other.fault.delay()
+            if (
+                over is None
+                or over.event.t + (delay or 0) * over.is_answered > end.event.t + _SHORTEST_WAIT
+            ):
+                return True
+    return False
 
 
 def _cancellation(request: Request, view: RunView) -> Sent | None:
@@ -184,7 +210,9 @@ def _timeout_at(usual: Request, pause: float, reference: Reference) -> _Timeout 
         return _Timeout(min(given_up) - hung.sent.t, reaction)
     if isinstance(step, Exited) and step.status is None:
         return None
-    return _Timeout(reaction - (pause if isinstance(step, Sent) else 0), reaction)
+    # A client may think only after a good answer.
+    has_paused = isinstance(step, Sent) and reaction - pause > _SHORTEST_WAIT
+    return _Timeout(reaction - pause * has_paused, reaction)
 
 
 def _is_timeout(
@@ -227,4 +255,4 @@ def _finding(request: Request, end: _End, sign: Event, timeout: _Timeout | None)
         else "fails or retries a request as soon as it can no longer be answered"
     )
     evidence = [*(each for each in request.events if each is not end.event), end.event, sign]
-    return Finding(summary, sorted(evidence, key=_time_of), True, "waited", expected, [learnt])
+    return Finding(summary, evidence, True, "waited", expected, [learnt])

@@ -9,6 +9,7 @@ from mcp_replay.protocol.message import Message, notification, result_response
 
 _BLOCK = 2**16
 
+NOTE = "mcp-replay/fault"  # The key in `_meta` of what a fault adds to a result.
 SLOT = "\0mcp-replay-slot\0"
 NEEDS_NOTIFICATION = (
     "a progress token, a server that declares logging (handshake era), "
@@ -40,7 +41,7 @@ def with_result(answer: Message, **changes: Any) -> Message:
 def with_note(answer: Message, note: str) -> Message:
     """The same result, with text in `_meta`, where it changes no meaning."""
     meta = rawjson.as_object(fields_of(answer)["result"].get("_meta"))
-    return with_result(answer, _meta=meta | {"mcp-replay/fault": note})
+    return with_result(answer, _meta=meta | {NOTE: note})
 
 
 def around_slot(answer: Message) -> tuple[bytes, bytes]:

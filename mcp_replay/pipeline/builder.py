@@ -57,11 +57,13 @@ class Pipeline:
         logs.set_redaction(self.redactor.text)
         self.journal = Journal(config.journal)
         self._player: Player | None = None
+        self._ignored = list(config.replay.ignore)
         if config.cassette is not None:
             # The cassette lives as long as the process, so keep the garbage collector off it.
             gc.disable()
             cassette = cassette or read_cassette(find_cassette(config.cassette))
             self._player = self._player_of(cassette, config.cassette)
+            self._ignored += [each for take in cassette.takes for each in take.settings.ignore]
             gc.freeze()
             gc.set_threshold(*_COLLECTOR_THRESHOLDS)
             gc.enable()
@@ -178,7 +180,7 @@ class Pipeline:
         if config.cassette is not None:
             redactor = redactor.replaying(find_cassette(config.cassette))
         keeps: Kept = "calls" if config.caller.is_python else "beginnings"
-        return TrafficLogger(self.journal, redactor, keeps=keeps)
+        return TrafficLogger(self.journal, redactor, keeps=keeps, ignored=self._ignored)
 
     async def _listen(self, runner: ListenerRunner, source: Source, hooks: Hooks) -> Ending:
         player, faults, logger = self._player, self.faults, hooks.traffic_logger

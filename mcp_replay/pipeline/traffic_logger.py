@@ -4,7 +4,7 @@ import functools
 import hashlib
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from mcp_replay.cassette.redaction.redactor import Redactor
@@ -28,6 +28,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.matching.keys import Keys
 
 _LONGEST_TEXT = 400
 _MOST_DISTORTED = 2**16  # Bytes to keep of what a fault writes, which may never end.
@@ -41,7 +42,10 @@ _MOST_NOTIFICATIONS: dict[Kept, int] = {"beginnings": 5, "calls": 5, "all": 1000
 class TrafficLogger:
     """Stands between the listener and the faults, and logs each message without its secrets."""
 
-    def __init__(self, journal: Journal, redactor: Redactor, *, keeps: Kept) -> None:
+    def __init__(
+        self, journal: Journal, redactor: Redactor, *, keeps: Kept, ignored: Sequence[str] = ()
+    ) -> None:
+        self._keys = Keys(ignored)
         self._keeps = keeps
         self.journal = journal
         self._redactor = redactor
@@ -131,7 +135,7 @@ class TrafficLogger:
             event.cancels = (message.cancelled_key or b"").decode(errors="replace")
             event.whole = self._whole(message, message.method)
             # The rounds of one call are the same request, whatever state they carry.
-            params = rawjson.as_object(message.params())
+            params = rawjson.as_object(self._keys.params(message))
             asked = params.get("arguments") or None, params.get("cursor")
             event.key = _digest([message.label or event.text, *asked])
         self.journal.write(event)

@@ -1,8 +1,10 @@
 """Each finding is made of the client that earns it, and of no careful one."""
 
 import json
+import os
 import shlex
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -94,7 +96,8 @@ def test_wrong_output(scenario):
 def test_output_that_differs_between_clean_runs_is_judged_once_it_is_masked():
     client = flawed("first_page_only,swallows,prints_time", "{url}")
     report = chaos_report(*faults("paginate", "crlf"), client=client)
-    assert (report["findings"], "--ignore-output" in report["stderr"]) == ({}, True)
+    assert (report["findings"], "one clean run: at 1" in report["stderr"]) == ({}, True)
+    assert "was not judged" in report["results"][0]["findings"][-1]["summary"]
     results = chaos(*faults("paginate", "crlf"), "--ignore-output", r"^at \d+", client=client)
     assert list(map(found, results)) == [["wrong-output"], []]
 
@@ -184,9 +187,11 @@ def test_a_baseline_keeps_findings_and_fails_on_a_new_one(tmp_path):
 
     chaos(*options, "--update-baseline", client=client)  # Without --fail-on, nothing is forgotten.
     assert json.loads(baseline.read_text()) == json.loads(kept)
+    chaos(*faults("rpc_error"), "--baseline", baseline, "--update-baseline", client=client)
+    assert json.loads(baseline.read_text()) == json.loads(kept)  # Nor without --continues.
     baseline.write_text(kept.replace("gave-up", "waited"))
     [result] = chaos(*options, *BUGS, client=client)
-    assert result["reason"].endswith("the baseline lacks the finding gave-up")
+    assert result["reason"].startswith("gave-up: ")
 
 
 @pytest.mark.parametrize(
@@ -202,3 +207,42 @@ def test_a_baseline_keeps_findings_and_fails_on_a_new_one(tmp_path):
 def test_bad_options(options, message):
     done = run_cli("chaos", "demo", *options, "--", "true")
     assert (done.returncode, message in done.stderr) == (2, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("mode", "scenarios"), [("legacy", ["hang", "session_expired"]), ("auto", ["hang"])]
+)
+def test_concurrent_calls_raise_no_false_alarm(mode, scenarios):
+    client = [sys.executable, ROOT / "tests/clients/concurrent_sdk.py", mode, "{url}"]
+    results = chaos(*faults(*scenarios), *BUGS, "--deadline", "1m", client=client)
+    assert [(each["pass"], found(each)) for each in results] == [(True, [])] * len(scenarios)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("traits", ["thinks_after_success", "thinks_after_success,stops"])
+def test_a_wait_is_not_taken_for_thinking(traits):
+    assert found(judged(f"ignores_end,{traits}", "http", "stream_cut", timeout=4)) == ["waited"]
+
+
+def test_a_request_is_the_same_whatever_its_ignored_arguments():
+    ignoring = "--ignore", "/arguments/now"
+    assert found(judged("stamps,swallows", "http", "wrong_id", *ignoring)) == ["swallowed"]
+    result = judged("stamps,blind_retry", "http", "lost_response", *ignoring)
+    assert result["verdict"] == "misbehaved"
+
+
+def test_a_mask_does_not_hide_a_secret_from_redaction():
+    script = 'echo "$KEY $("$@" | wc -l)"'
+    client = ["sh", "-c", script, "sh", *flawed("first_page_only", "{url}")]
+    options = *faults("paginate"), "--redact-env", "KEY", "--ignore-output", r"\d{3}"
+    [result] = chaos(*options, client=client, env=os.environ | {"KEY": "zqKxWmPw481TplmRv"})
+    assert result["findings"][-1]["details"][0].split()[-2:] == ["<redacted:KEY>", "2"]
+
+
+def test_an_update_keeps_the_entry_of_a_scenario_that_was_skipped(tmp_path):
+    entry = {"scenario": "redirect", "transport": "stdio", "verdict": "hung", "note": "Why."}
+    content = {"mcp_replay_baseline": 1, "failures": [entry]}
+    (baseline := tmp_path / "known.json").write_text(json.dumps(content))
+    chaos(*faults("redirect"), "--baseline", baseline, "--update-baseline")
+    assert json.loads(baseline.read_text()) == content

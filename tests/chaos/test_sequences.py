@@ -42,3 +42,13 @@ def test_a_seed_gives_the_same_sequences_also_in_shards(tmp_path):
     assert sequences("--seed", seed, "--shard", "2/2") == (seed, drawn[1::2])
     assert [each for _, each in sequences("--seed", seed + 1)[1]] != [each for _, each in drawn]
     assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.slow
+def test_a_saved_sequence_fails_without_the_options(tmp_path):
+    options = "--random", 4, "--seed", 1, "--continues", "--fail-on", "bugs", "--output", tmp_path
+    chaos(*faults("tool_error"), *options, client=flawed("stops"))
+    [saved] = tmp_path.glob("*.yaml")
+    assert "shrunk from" in (saved.with_suffix("") / "report.txt").read_text()
+    [result] = chaos(*faults(saved), client=flawed("stops"))
+    assert result["reason"].startswith("gave-up: ")

@@ -2,7 +2,7 @@
 
 python flawed.py TRAIT,TRAIT COMMAND|URL [TIMEOUT]
 
-The traits `stateless`, `long_backoff`, `thinks` and `prints_time` are no flaws.
+The traits `stateless`, `long_backoff`, `stamps`, `thinks…` and `prints_time` are no flaws.
 """
 
 import contextlib
@@ -75,6 +75,8 @@ class Client:
 
     def exchange(self, method, params):
         own, began = next(ids), time.monotonic()
+        if "stamps" in TRAITS and "name" in params:
+            params = params | {"arguments": params.get("arguments", {}) | {"now": began}}
         if "stateless" in TRAITS:
             params = params | {"_meta": META}
             self.wire.headers.pop("mcp-name", None)
@@ -141,6 +143,7 @@ def failures(client):
         try:
             result = client.request("tools/call", call, may_repeat=call is not ADD_TASK)
             print(result.get("structuredContent"))
+            time.sleep(TIMEOUT * 0.7 if "thinks_after_success" in TRAITS else 0)
         except GivenUpError as error:
             yield error
             if "stops" in TRAITS:

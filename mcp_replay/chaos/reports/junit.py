@@ -13,11 +13,11 @@ def junit(report: Report) -> bytes:
 
 
 def _case(result: Result) -> xml.Case:
-    name, message = result.trial.title, f"{result.verdict}: {result.reason}"
+    name, message = result.trial.title, result.headline
     seconds = result.run.seconds if result.run else 0
     if result.passes is False:
-        return xml.Case(name, "failure", result.verdict, message, [*explanation(result)], seconds)
-    lines = [*explanation(result)] if result.named_findings or result.is_excused else []
+        return xml.Case(name, "failure", result.cause, message, [*explanation(result)], seconds)
+    lines = [*explanation(result)] if result.findings or result.is_excused else []
     if result.baseline == "known":
         return xml.Case(name, "skipped", "", f"known to fail: {message}", lines, seconds)
     return xml.Case(name, None if result.passes else "skipped", "", message, lines, seconds)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from mcp_replay.chaos.reports.summary import whole_timeline
+from mcp_replay.chaos.reports.summary import explanation, whole_timeline
 from mcp_replay.chaos.verdicts import Result
 from mcp_replay.hosting.server_process import JOURNAL_FILE, LOG_FILE
 from mcp_replay.utils.files import write_whole
 from mcp_replay.utils.terminal import printable
+
+_REPORT = "report.txt"
 
 
 def save(results: Sequence[Result], output: Path) -> None:
@@ -38,6 +40,8 @@ def save(results: Sequence[Result], output: Path) -> None:
         if result.passes is not False and (result.baseline == "known" or not result.has_bugs):
             _remove(output / name, contents)
             continue
+        report = f"{result.trial.title}: {result.headline}", *explanation(result)
+        contents[_REPORT] = "".join(f"{printable(line)}\n" for line in report)
         for file, content in contents.items():
             write_whole(output / name / file, content.encode())
         result.saved_in = str(output / name)
@@ -48,4 +52,5 @@ def _remove(folder: Path, files: Collection[str]) -> None:
         with contextlib.suppress(OSError):
             for file in files:
                 (folder / file).unlink()
+            (folder / _REPORT).unlink(missing_ok=True)
             folder.rmdir()

@@ -23,6 +23,7 @@ from mcp_replay.journal import (
     Sent,
     Started,
 )
+from mcp_replay.utils.terminal import shorten
 
 _WITH_BUGS = "would fail with --fail-on bugs"
 _LAST_LINES = 8
@@ -116,7 +117,7 @@ class Report:
             "findings": [_finding_as_json(each, _beginning(result)) for each in result.findings],
             "advisory": result.is_excused,
             "baseline": result.baseline,
-            "reproduce": result.command,
+            "reproduce": result.command or None,
             "output": result.saved_in or None,
             "scenario_file": result.scenario_file or None,
         }
@@ -135,7 +136,7 @@ def _finding_as_json(finding: Finding, began: float) -> dict[str, Any]:
 
 
 def _beginning(result: Result) -> float:
-    return result.run.events[0].t if result.run else 0
+    return result.run.began if result.run else 0
 
 
 def _status_word(result: Result) -> str:
@@ -175,14 +176,14 @@ def timeline(events: Sequence[Event], began: float) -> Iterator[str]:
         if described := _described(each):
             mark, text = described
             first, *rest = text.split("\n") if isinstance(each, Missed) else [text]
-            yield f"{each.t - began:7.3f} {mark} {first}"
+            yield f"{max(0, each.t - began):7.3f} {mark} {first}"
             yield from (f"{'':10} {line}" for line in rest)
 
 
 def whole_timeline(run: ClientRun) -> list[str]:
     """Without the end of each response, which nearly always comes with its answer."""
     events = [each for each in run.events if not isinstance(each, Ended)]
-    return list(timeline(events, run.events[0].t))
+    return list(timeline(events, run.began))
 
 
 def last_lines(name: str, text: str) -> Iterator[str]:
@@ -197,14 +198,13 @@ def explanation(result: Result) -> Iterator[str]:
     run = result.run
     if result.scenario_file:
         yield f"faults: {result.trial.choice.scenario.heading.description}"
+    if result.shrunk_from:
+        yield f"shrunk from {result.shrunk_from} faults, and saved as {result.scenario_file}"
     for finding in result.findings:
-        title = (
-            f"{finding.name or 'warning'}: " * bool(finding.name or finding.is_warning)
-            + finding.summary
-        )
-        if result.reason not in (title, finding.summary):
-            yield title
-        yield from (line[:_LONGEST_LINE] for line in timeline(finding.evidence, _beginning(result)))
+        if result.findings[1:] or result.reason not in (finding.title, finding.summary):
+            yield finding.title
+        lines = timeline(finding.evidence, _beginning(result))
+        yield from (shorten(line, _LONGEST_LINE) for line in lines)
         yield from finding.details
         if finding.expected:
             yield f"a correct client {finding.expected}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mcp_replay.chaos.reports.summary import Report, explanation
 from mcp_replay.chaos.verdicts import Result
+from mcp_replay.journal import Fired
 from mcp_replay.utils.terminal import shorten, table
 
 _UNTESTED_TITLES = {
@@ -31,7 +32,10 @@ def lines(report: Report) -> Iterator[str]:
         yield f"Stale in the baseline (--update-baseline removes them): {', '.join(stale)}"
     yield from _findings_that_pass(report)
     for each in report.failures:
-        yield from _section(f"FAIL {each.trial.title}: {each.verdict}: {each.reason}", each)
+        if each.repeats:
+            yield from ("", f"FAIL {each.trial.title}: in the same way as {each.repeats}")
+        else:
+            yield from _section(f"FAIL {each.trial.title}: {each.headline}", each)
     seed = "" if report.seed is None else f"; --seed {report.seed}"
     yield ""
     clean = f"the clean run took {report.clean.seconds:.1f} s"
@@ -60,6 +64,12 @@ def _status(result: Result) -> str:
     return "FAIL" if not result.passes else "warn" if result.has_bugs else "pass"
 
 
+def _drawn(result: Result) -> str:
+    """The faults that fired in a random sequence."""
+    kinds = [each.kind for each in result.run.of(Fired)] if result.run else []
+    return f" ({', '.join(kinds)})" if result.trial.is_random and kinds else ""
+
+
 def _row(result: Result) -> tuple[str, ...]:
     warnings = [
         each.name if each.name and each.name != "repeat" else f"warning: {each.summary}"
@@ -68,7 +78,7 @@ def _row(result: Result) -> tuple[str, ...]:
     ]
     return (
         _status(result),
-        shorten(result.trial.title, 70),
+        shorten(result.trial.title + _drawn(result), 70),
         result.verdict,
         f"{result.run.seconds:.1f}s" if result.run else "",
         shorten("; ".join(filter(None, (result.reason, *warnings))), 200),

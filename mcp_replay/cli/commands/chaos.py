@@ -16,6 +16,7 @@ from typer import Argument, Option
 
 from mcp_replay import system
 from mcp_replay.chaos import trials
+from mcp_replay.chaos.outcomes import UNSTABLE
 from mcp_replay.chaos.reports.summary import Report
 from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
 from mcp_replay.chaos.sequences import Sequences
@@ -174,7 +175,7 @@ def chaos(
     runner = ChaosRunner(config, transport, client, deadline, criteria)
 
     def write_report(results: Sequence[Result], error: Sequence[str] = ()) -> Report:
-        for result in (runner.clean, *results):
+        for result in (runner.clean, *results) if runner.clean.findings else results:
             result.command = shell_line(
                 [*common, *_arguments_for(result, selection), "--", *shown_client]
             )
@@ -193,7 +194,7 @@ def chaos(
     if max(selection.step or [0]) > len(steps):
         raise UsageError(f"--step: the clean run made {len(steps)} requests")
     if selection.random and selection.seed is not None:
-        sequences = Sequences(choices, steps, transport, selection.seed)
+        sequences = Sequences(choices, steps, transport, selection.seed, criteria)
         planned = list(sequences.trials(selection.random))[part]
     elif is_sweep:
         planned = list(trials.swept_trials(choices, events, transport, selection.step))[part]
@@ -215,11 +216,8 @@ def chaos(
     if not selection.shard:
         _fail_untriggered_sweeps(results)
     report = write_report(results)
-    if runner.reference.has_unstable_output:
-        logs.warning(
-            "two clean runs printed different output, so wrong-output was not judged. "
-            "Mask what differs with --ignore-output REGEX"
-        )
+    if unstable := [f for each in results for f in each.findings if f.summary == UNSTABLE]:
+        logs.warning(UNSTABLE, unstable[0].details)
     if not any(each.passes is not None for each in results):
         logs.warning("no fault fired, so nothing was tested")
     if report.failures:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
-from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
 from mcp_replay.faults.settings import Duration, whole
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import Era
@@ -36,12 +36,14 @@ class RpcError(Fault):
 class WrongId(Fault):
     """The answer has another id than the request."""
 
-    usual_fate = "damaged"
     usual_class = "violation"
 
     variant: Annotated[
         Literal["unknown", "string", "null"], "`string` is the request's number, in quotes."
     ] = "unknown"
+
+    def answer_fate(self) -> AnswerFate:
+        return "damaged" if self.variant == "string" else "lost"
 
     def objection(self, call: Call) -> str | None:
         is_string = call.request.id.startswith(b'"')
