@@ -18,6 +18,7 @@ import msgspec
 from mcp_replay import system
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.exchange import Transport
 
 _HEADER = b'{"mcp_replay_journal":1}\n'
 
@@ -26,6 +27,7 @@ class Event(msgspec.Struct, tag_field="event", omit_defaults=True, kw_only=True)
     """One line of a journal. `--journal` files outlive a release, so stored names never change."""
 
     t: float = 0.0
+    server: str = ""  # Set where a run has several, and the event is about one of them.
 
 
 class Matched(Event, tag="matched"):
@@ -83,6 +85,11 @@ class Sent(Event, tag="sent"):
     connection: str = ""
     id: str = ""  # Of a request or an answer, as canonical JSON.
     cancels: str = ""  # The id of the request that it cancels.
+    transport: Transport = "stdio"
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} on {self.server}" if self.server else self.label
 
 
 class Received(Event, tag="received"):
@@ -176,11 +183,15 @@ class Journal:
     """An event log that calls its followers for each event, whichever process wrote it."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.path = path
+        self.path, self.server = path, ""
         self._followers: list[Callable[[Event], None]] = []
         self._file: FileIO | None = None
         self._position = 0
         self._is_locked = False
+
+    def of_server(self, name: str) -> "Journal":
+        """A view that writes and follows the events of one server among several."""
+        return _ServerJournal(self, name) if name else self
 
     def follow(self, follower: Callable[[Event], None]) -> None:
         """Register a callback. To get every event, do so before the journal is first locked."""
@@ -193,9 +204,12 @@ class Journal:
                 self._append(self._file, msgspec.json.encode(event) + b"\n")
             self._notify(event)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> contextlib.AbstractContextManager[None]:
         """Lock the file against other processes, and pass their new events to the followers."""
+        return self._locked()
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
         if self.path is None or self._is_locked:
             yield
             return
@@ -247,3 +261,19 @@ class Journal:
     def _notify(self, event: Event) -> None:
         for follower in self._followers:
             follower(event)
+
+
+class _ServerJournal(Journal):
+    def __init__(self, whole: Journal, server: str) -> None:
+        super().__init__(whole.path)
+        self._whole, self.server = whole, server
+
+    def follow(self, follower: Callable[[Event], None]) -> None:
+        self._whole.follow(lambda each: follower(each) if each.server == self.server else None)
+
+    def write(self, event: Event) -> None:
+        event.server = self.server
+        self._whole.write(event)
+
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return self._whole.locked()

@@ -26,7 +26,7 @@ class CompletenessCheck:
         # Calls cancelled since the last request: an interrupted client cancels as it exits.
         self._cancelled: list[Message] = []
         self._closed_sessions: set[int] = set()
-        self._failure: str | None = None
+        self.failure: str | None = None
         self._has_answer = False
         self.is_empty = True
 
@@ -42,7 +42,7 @@ class CompletenessCheck:
         losses = (
             f"{each.request.label} got no answer: {each.loss}" for each in waiting if each.loss
         )
-        failure = self._failure or next(losses, None)
+        failure = self.failure or next(losses, None)
         if not self._has_answer:
             return failure or f"the server gave no result for any request but {PROBE}"
         unfinished = [each.request for each in waiting] + self._cancelled
@@ -89,7 +89,7 @@ class CompletenessCheck:
     def _note_end(self, line: Line, ending: Ending) -> None:
         is_resumable = ending.how == "cut" and line.exchange is not None
         if ending.is_failure and not is_resumable:
-            self._failure = self._failure or ending.describe()
+            self.failure = self.failure or ending.describe()
         waiting = self._unanswered.get((line.session, line.exchange))
         if waiting is not None and ending.how != "stopped":
             waiting.loss = waiting.loss or ending.describe()

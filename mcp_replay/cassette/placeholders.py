@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from mcp_replay.cassette.secrets.values import Found, is_distinctive
 from mcp_replay.utils.recent import Recent
@@ -29,6 +29,7 @@ class Placeholders:
         self.pinned_by_name: dict[str, str] = {}
         self._watched = Recent[str, str](_MOST_WATCHED)
         self.clues: list[bytes] = []
+        self.peers: Sequence[Placeholders] = ()
 
     def of(self, secret: str, name: str) -> str:
         if PLACEHOLDER.fullmatch(secret):
@@ -64,6 +65,8 @@ class Placeholders:
         if secret not in self._watched and is_distinctive(secret) and MARK not in secret:
             self._watched.add(secret, name)
             self._update_clues()
+            for peer in self.peers:
+                peer.watch(secret, name)
 
     @property
     def has_met_secret(self) -> bool:
@@ -97,6 +100,12 @@ class Placeholders:
 
     def _update_clues(self) -> None:
         self.clues = [clue_to(secret) for secret in self._pinned | self._watched]
+
+
+def share_secrets(all_of_a_run: Sequence[Placeholders]) -> None:
+    """A client may pass a secret that one server has revealed on to another."""
+    for own in all_of_a_run:
+        own.peers = [each for each in all_of_a_run if each is not own]
 
 
 def clue_to(secret: str) -> bytes:

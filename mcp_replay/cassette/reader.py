@@ -35,6 +35,7 @@ class Take(msgspec.Struct, eq=False):
     recorded: str | None = None
     server: ServerDescription | None = None
     settings: TakeSettings = msgspec.field(default_factory=TakeSettings)
+    id: str = ""  # The same in each cassette of a folder that one run has recorded.
 
 
 class RecordedSession(msgspec.Struct, eq=False):
@@ -184,7 +185,7 @@ class _Assembler:
 
     def _take(self, take_id: str) -> Take:
         if take_id not in self._takes:
-            self._takes[take_id] = Take(len(self._takes) + 1)
+            self._takes[take_id] = Take(len(self._takes) + 1, id=take_id)
             self.cassette.takes.append(self._takes[take_id])
         return self._takes[take_id]
 

@@ -1,12 +1,13 @@
 """Lists and filters a cassette's events, session by session."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Any
 
 from mcp_replay.cassette.format import Line
-from mcp_replay.cassette.reader import Cassette, Event, RecordedSession
+from mcp_replay.cassette.reader import Cassette, Event, RecordedSession, Take
 from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message
 
@@ -48,6 +49,35 @@ def timeline(
     return sorted(entries, key=lambda each: _order(each.event.session))
 
 
+def runs_in(cassettes: Mapping[str, Cassette]) -> list[dict[str, Take]]:
+    """A folder's takes, grouped by the run of the client that recorded them, the earliest first.
+
+    Takes of one run have one id. Those that separate processes wrote only overlap in time.
+    """
+    lengths = {event.session.take: event.t for each in cassettes.values() for event in each.events}
+    by_id: dict[str, dict[str, Take]] = {}
+    for server, cassette in cassettes.items():
+        for take in cassette.takes:
+            by_id.setdefault(take.id or server, {})[server] = take
+    runs: list[dict[str, Take]] = []
+    for takes in sorted(by_id.values(), key=lambda each: min(map(start_of, each.values()))):
+        last = runs[-1] if runs else {}
+        end = max((start_of(each) + lengths.get(each, 0) for each in last.values()), default=-9)
+        if min(map(start_of, takes.values())) <= end + 1 and last.keys().isdisjoint(takes):
+            last.update(takes)
+        else:
+            runs.append(takes)
+    return runs
+
+
+def start_of(take: Take) -> float:
+    """To the second. 0 if the take does not say."""
+    try:
+        return datetime.fromisoformat(take.recorded or "").timestamp()
+    except ValueError:
+        return 0
+
+
 def _order(session: RecordedSession) -> tuple[int, int]:
     return session.take.number, session.number
 
@@ -87,10 +117,10 @@ def as_json(cassette: Cassette, entries: list[TimelineEntry]) -> dict[str, Any]:
         {"take": take.number, "recorded": take.recorded, "server": take.server}
         for take in cassette.takes
     ]
-    return {"takes": takes, "events": [_event_as_json(entry) for entry in entries]}
+    return {"takes": takes, "events": [event_as_json(entry) for entry in entries]}
 
 
-def _event_as_json(entry: TimelineEntry) -> dict[str, Any]:
+def event_as_json(entry: TimelineEntry) -> dict[str, Any]:
     event, message, held = entry.event, entry.event.message, Line()
     if message is not None:
         held.hold(message)

@@ -26,6 +26,15 @@ if TYPE_CHECKING:
 _ENCODER = msgspec.json.Encoder()
 
 
+def new_take_id() -> str:
+    """Random, since recorders that share a file cannot count each other's takes."""
+    return os.urandom(4).hex()
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 class CassetteWriter:
     """Appends one take. When `write` returns, each line is on disk whole or not at all."""
 
@@ -42,8 +51,7 @@ class CassetteWriter:
         self._server = server
         self._redactor = redactor
         self._settings = None if settings == TakeSettings() else settings
-        # Random, since recorders that share a file cannot count each other's takes.
-        self._take = begun_take or os.urandom(4).hex()
+        self._take, self._recorded = begun_take or new_take_id(), ""
         self._take_begun = self._is_shared_take = begun_take is not None
         self._known_size = -1
         self._removed = RemovedKinds()
@@ -57,11 +65,11 @@ class CassetteWriter:
             line.take = self._take
         self.write_lines(_ENCODER.encode_lines(lines))
 
-    def begin(self) -> str:
-        """Write the take's first line now, and return its id."""
+    def begin(self, take: str, recorded: str) -> None:
+        """Write the first line of a take now. Others write the rest, and report on it."""
+        self._take, self._recorded = take, recorded
         self.write_lines(b"")
-        self._is_shared_take = True  # Others write the rest, and report on it.
-        return self._take
+        self._is_shared_take = True
 
     def write_lines(self, data: bytes) -> None:
         try:
@@ -136,7 +144,7 @@ class CassetteWriter:
             system.end_writing(descriptor)
 
     def _take_line(self) -> bytes:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        now = self._recorded or timestamp()
         line = Line(take=self._take, recorded=now, server=self._server, settings=self._settings)
         return _encode(line)
 

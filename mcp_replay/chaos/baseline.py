@@ -23,6 +23,7 @@ class KnownFailure(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     request: str = ""  # Set only for a run of a sweep.
     note: str = ""
     findings: list[str] = msgspec.field(default_factory=list)
+    server: str = ""  # Set only for a server of a folder.
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -33,11 +34,12 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 class Baseline:
     """A baseline file, which marks results as known failures or is updated from them."""
 
-    def __init__(self, path: Path, transport: Transport, *, may_be_new: bool) -> None:
+    def __init__(self, path: Path, *, may_be_new: bool) -> None:
         self._path = path
-        self._transport = transport
         failures = [] if may_be_new and not path.exists() else _read(path)
-        self._known = {(each.scenario, each.transport, each.request): each for each in failures}
+        self._known = {
+            (each.scenario, each.server, each.transport, each.request): each for each in failures
+        }
 
     def apply(self, results: Sequence[Result]) -> None:
         for result in results:
@@ -56,7 +58,7 @@ class Baseline:
     def update(self, results: Sequence[Result]) -> None:
         """Keeps the entries of runs that were not made, since shards may share the file."""
         for result in results:
-            scenario, transport, request = key = self._key(result)
+            scenario, server, transport, request = key = self._key(result)
             former = self._known.pop(key, None)
             if result.passes is False:
                 note = former.note if former else ""
@@ -64,16 +66,16 @@ class Baseline:
                 unjudged = set(result.unjudged).intersection(former.findings if former else ())
                 findings = sorted(unjudged.union(found))
                 self._known[key] = KnownFailure(
-                    scenario, transport, result.verdict, request, note, findings
+                    scenario, transport, result.verdict, request, note, findings, server
                 )
             elif former and _still_applies(former, result):
                 self._known[key] = former
         content = _File(FORMAT_VERSION, [self._known[key] for key in sorted(self._known)])
         write_whole(self._path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
 
-    def _key(self, result: Result) -> tuple[str, Transport, str]:
-        step = result.trial.step
-        return result.trial.name, self._transport, step.name if step else ""
+    def _key(self, result: Result) -> tuple[str, str, Transport, str]:
+        trial = result.trial
+        return trial.name, trial.server, trial.transport, trial.step.name if trial.step else ""
 
 
 def _still_applies(known: KnownFailure, result: Result) -> bool:

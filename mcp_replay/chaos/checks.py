@@ -23,7 +23,7 @@ class ClientChecks:
         self._received = of_type(Received, events)
         self._usual = Counter(each.key for each in of_type(Sent, clean))
         listings = of_type(RepeatableTools, (*clean, *events))
-        self._repeatable = {name for each in listings for name in each.names}
+        self._repeatable = {(each.server, name) for each in listings for name in each.names}
         self._sent = {each.exchange: each for each in of_type(Sent, events)}
         self._firings = of_type(Fired, events)
         self._by_key: dict[str, list[Sent]] = {}
@@ -39,7 +39,7 @@ class ClientChecks:
             if first.method and any(late.t - early.t < _STORM_SECONDS for early, late in pairs):
                 seconds = sendings[-1].t - first.t
                 summary = (
-                    f"a storm: {first.label} was sent {len(sendings)} times in {seconds:.1f} s"
+                    f"a storm: {first.title} was sent {len(sendings)} times in {seconds:.1f} s"
                 )
                 yield Finding(summary, sendings[:_MOST_EVIDENCE])
 
@@ -55,9 +55,11 @@ class ClientChecks:
             tool = first.label.removeprefix("tools/call ")
             # A call that the clean run lacks may only have new arguments, such as the time.
             usual = max(self._usual[key], 1)
-            if first.method == "tools/call" and tool not in self._repeatable and len(runs) > usual:
+            may_repeat = (first.server, tool) in self._repeatable
+            if first.method == "tools/call" and not may_repeat and len(runs) > usual:
                 summary = (
-                    f"{tool} is not marked read-only or idempotent, and reached the server "
+                    f"{first.title.removeprefix('tools/call ')} is not marked read-only or "
+                    f"idempotent, and reached the server "
                     f"{len(runs)} times against {usual} in the clean run"
                 )
                 is_allowed = allowed_when_stateless and first.era == "stateless"
@@ -69,9 +71,7 @@ class ClientChecks:
     def unread_pages(self) -> Iterator[Finding]:
         """Only warns, since the first page may have held all that the client wanted."""
         for _, hit in self.hits("paginate"):
-            if all(
-                each.key == hit.key for each in self._sent.values() if each.method == hit.method
-            ):
+            if all(each.key == hit.key for each in self._sent.values() if each.title == hit.title):
                 yield Finding(f"only the first page of {hit.method} was read", [hit], True)
                 return
 
@@ -99,7 +99,7 @@ class ClientChecks:
             is_early = retry and retry.t < refusal.t + refusal.retry_after - _TIMER_SLACK
             if retry and is_early and len(sendings) > self._usual[refused.key]:
                 summary = (
-                    f"{refused.label} was retried after {retry.t - refusal.t:.2f} s, "
+                    f"{refused.title} was retried after {retry.t - refusal.t:.2f} s, "
                     f"though Retry-After was {refusal.retry_after:g} s"
                 )
                 yield Finding(summary, [refused, refusal, retry])

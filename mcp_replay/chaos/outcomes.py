@@ -8,7 +8,6 @@ from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference, masked_lines
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.answers import NOTE
-from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 from mcp_replay.utils.terminal import shorten
 
@@ -19,36 +18,63 @@ _MOST_COMPARED = 2000  # Lines, since difflib takes quadratic time.
 _WORD = re.compile(r"\b(?!(?:None|null|undefined|nil)\b)\w+")
 
 
-def giving_up(view: RunView, clean: RunView, transport: Transport) -> Iterator[Finding]:
-    hits = [each for each in view.requests if each.fired and each.sent.method in CALL_METHODS]
-    may_be_cut_off = any(fault.may_end_connection(transport) for _, fault in view.firings)
-    if not hits or may_be_cut_off or view.run.status is None:
+def giving_up(view: RunView, clean: RunView, *, after_any_request: bool) -> Iterator[Finding]:
+    """`after_any_request` expects calls to other servers even if one could not be opened."""
+    hits = [each for each in view.requests if each.fired]
+    calls = [each for each in hits if each.sent.method in CALL_METHODS]
+    if not hits or view.run.status is None:
         return
-    hit = hits[-1]
-    calls = [each for each in view.requests if each.sent.method in CALL_METHODS]
-    if (usual := clean.counterpart(hit)) is None or any(
-        each.sent.t > hit.sent.t and each.sent.key != hit.sent.key for each in calls
+    # A later fault, on the way to a new session, is a reason to stop.
+    is_after_call = hits[-1:] == calls[-1:]
+    if is_after_call and not view.may_be_cut_off((hit := hits[-1]).sent.server):
+        missing = _never_sent(hit, view, clean, lambda server: server == hit.sent.server)
+        if missing:
+            subject = "later calls to that server" if hit.sent.server else "later calls"
+            advice = "fails the one request, and goes on with the same connection or a new one"
+            yield _gave_up(hit, view, subject, advice, missing)
+            return
+    spoiled = {each.sent.server for each in hits}
+    if (is_after_call or after_any_request) and (
+        missing := _never_sent(hits[0], view, clean, lambda server: server not in spoiled)
     ):
-        return
+        advice = "goes on with its other servers when one has failed"
+        yield _gave_up(hits[0], view, "later calls to the other servers", advice, missing)
+
+
+def _never_sent(
+    hit: Request, view: RunView, clean: RunView, includes: Callable[[str], bool]
+) -> list[str]:
+    """The clean run's later calls to some servers, if the client made none after `hit`."""
+
+    def calls_in(run: RunView) -> list[Request]:
+        return [
+            e for e in run.requests if e.sent.method in CALL_METHODS and includes(e.sent.server)
+        ]
+
+    if (usual := clean.counterpart(hit)) is None or any(
+        each.sent.t > hit.sent.t and each.sent.key != hit.sent.key for each in calls_in(view)
+    ):
+        return []
     # After the client has started again, or if it calls concurrently, the order may differ.
-    made = [each.sent.label for each in calls]
-    missing = []
-    for each in clean.requests:
-        if each.sent.label in made:
-            made.remove(each.sent.label)
-        elif each.sent.method in CALL_METHODS and each.step.number > usual.step.number:
-            missing.append(each.step.name)
+    made, missing = [each.sent.title for each in calls_in(view)], []
+    for each in calls_in(clean):
+        if each.sent.title in made:
+            made.remove(each.sent.title)
+        elif each.step.number > usual.step.number:
+            missing.append(each.step.title)
+    return missing
+
+
+def _gave_up(hit: Request, view: RunView, calls: str, advice: str, missing: list[str]) -> Finding:
     last = view.requests[-1]
-    # A later fault on the way to a new session is a reason to stop.
-    if missing and not any(each.fired for each in view.requests[hit.step.number :]):
-        yield Finding(
-            f"after the fault on {hit.sent.label}, the client made none of its later calls",
-            [*hit.events, *([] if last is hit else last.events), view.exited],
-            True,
-            "gave-up",
-            "fails the one request, and goes on with the same connection or a new one",
-            [f"never sent: {shorten(', '.join(missing), 300)}"],
-        )
+    return Finding(
+        f"after the fault on {hit.sent.title}, the client made none of its {calls}",
+        [*hit.events, *([] if last is hit else last.events), view.exited],
+        True,
+        "gave-up",
+        advice,
+        [f"never sent: {shorten(', '.join(missing), 300)}"],
+    )
 
 
 def wrong_output(
@@ -131,7 +157,7 @@ def swallowed_failures(
         failed = [each for each in own if not is_good(each)]
         if failed and len(own) - len(failed) < usual:
             yield Finding(
-                f"the client exited 0, though {failed[-1].sent.label} never got a good answer",
+                f"the client exited 0, though {failed[-1].sent.title} never got a good answer",
                 [*failed[-1].events, view.exited],
                 True,
                 "swallowed",

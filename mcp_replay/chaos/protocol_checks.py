@@ -10,21 +10,20 @@ from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.journal import Event, RuleBroken, Sent
 from mcp_replay.protocol import names
 from mcp_replay.protocol.client_rules import RULES
-from mcp_replay.protocol.exchange import Transport
 
 _PING_SECONDS = 1  # The server must have waited this long for the answer to its ping.
 _POSTPONEMENT = 0.7
 _STATELESS_ERRORS = names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUPPORTED_VERSION
 
 
-def breaches(view: RunView, reference: Reference, transport: Transport) -> list[Finding]:
+def breaches(view: RunView, reference: Reference) -> list[Finding]:
     """The first breach of each rule."""
     first: dict[str, Finding] = {}
     for each in (
         *_in_messages(view),
         *_unanswered_pings(view),
         *_lost_sessions(view, reference),
-        *(_missing_fallback(view, reference) if transport == "stdio" else ()),
+        *_missing_fallbacks(view, reference),
     ):
         first.setdefault(each.rule, each)
     return list(first.values())
@@ -39,7 +38,7 @@ def _in_messages(view: RunView) -> Iterator[Finding]:
     for each in view.run.of(RuleBroken):
         message = sent[each.exchange]
         causes = [fired for fired, _ in view.firings if fired.t < message.t][-1:]
-        subject = message.label or "a message of the client"
+        subject = message.title if message.label else "a message of the client"
         yield _finding(each.rule, f"{subject} {each.text}", [*causes, message])
 
 
@@ -65,30 +64,30 @@ def _reuse(view: RunView) -> tuple[Request, Request] | None:
     for refused in view.requests:
         refusal = next((each for each in refused.received if each.status == 404), None)
         if refused.sent.session and refusal:
-            later = [each for each in view.requests if each.sent.t > refusal.t]
+            own = (each for each in view.requests if each.sent.server == refused.sent.server)
+            later = [each for each in own if each.sent.t > refusal.t]
             again = [each for each in later if each.sent.session == refused.sent.session]
             is_reopened = any(each.sent.method in ("initialize", names.PROBE) for each in later)
             return (refused, again[0]) if again and not is_reopened else None
     return None
 
 
-def _missing_fallback(view: RunView, reference: Reference) -> Iterator[Finding]:
+def _missing_fallbacks(view: RunView, reference: Reference) -> Iterator[Finding]:
     """A client may lack the handshake era, but if it has it, any error must lead there."""
-    probes = [each for each in view.requests if each.sent.method == names.PROBE]
-    if not probes or probes[-1] is not view.requests[-1]:
-        return
-    fault, usual = probes[-1].fault, reference.clean.counterpart(probes[-1])
-    usual_codes = (*_STATELESS_ERRORS, names.METHOD_NOT_FOUND)
-    if (
-        usual
-        and isinstance(fault, RpcError)
-        and not fault.null_id
-        and fault.code not in usual_codes
-    ):
-        other = reference.under(RpcError(code=names.METHOD_NOT_FOUND), usual.step)
-        if any(each.sent.method == "initialize" for each in other.requests):
-            summary = (
-                f"the client falls back to initialize after the error {names.METHOD_NOT_FOUND} "
-                f"to {names.PROBE}, but not after {fault.code}"
-            )
-            yield _finding("fallback", summary, [*probes[-1].events, view.exited])
+    for last in {each.sent.server: each for each in view.requests}.values():
+        fault, usual = last.fault, reference.clean.counterpart(last)
+        if (
+            (last.sent.method, last.sent.transport) == (names.PROBE, "stdio")
+            and usual
+            and isinstance(fault, RpcError)
+            and not fault.null_id
+            and fault.code not in (*_STATELESS_ERRORS, names.METHOD_NOT_FOUND)
+        ):
+            other = reference.under(RpcError(code=names.METHOD_NOT_FOUND), usual.step)
+            sent = {(each.sent.server, each.sent.method) for each in other.requests}
+            if (last.sent.server, "initialize") in sent:
+                summary = (
+                    f"the client falls back to initialize after the error {names.METHOD_NOT_FOUND} "
+                    f"to {names.PROBE}, but not after {fault.code}"
+                )
+                yield _finding("fallback", summary, [*last.events, view.exited])

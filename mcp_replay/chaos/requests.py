@@ -58,7 +58,16 @@ class RunView:
                 else:
                     request.ended = request.ended or event
 
+    def may_be_cut_off(self, server: str) -> bool:
+        """Whether a fault may have left the client without its connection to that server."""
+        sent = {each.exchange: each for each in self.run.of(Sent) if each.server == server}
+        return any(
+            fault.may_end_connection(sent[fired.exchange].transport)
+            for fired, fault in self.firings
+            if fired.exchange in sent
+        )
+
     def counterpart(self, other: Request) -> Request | None:
         """The request at the same step as one of another run, or else the last with its label."""
-        alike = [each for each in self.requests if each.step.label == other.step.label]
+        alike = [each for each in self.requests if each.sent.title == other.sent.title]
         return alike[min(other.step.occurrence, len(alike)) - 1] if alike else None

@@ -13,11 +13,10 @@ from mcp_replay.chaos.reports.summary import last_lines
 from mcp_replay.chaos.trials import Trial
 from mcp_replay.chaos.verdicts import Criteria, Judge, Result
 from mcp_replay.faults.scenario.format import InlineScenario, Scenario
-from mcp_replay.faults.scenario.triggers import methods_of
+from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
 from mcp_replay.journal import Missed, Sent
-from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.protocol.exchange import Transport
+from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils.terminal import shorten
 
@@ -29,25 +28,27 @@ _LONGEST_DETAIL = 400
 
 
 class ChaosRunner:
-    """Runs one client against one server. The constructor makes the clean run."""
+    """Runs one client against its servers. The constructor makes the clean run."""
 
     def __init__(
         self,
-        config: PipelineConfig,
-        transport: Transport,
+        servers: ServerSet,
         client: Sequence[str],
         deadline: float | None,
         criteria: Criteria,
     ) -> None:
-        check_config(config)
-        self._config, self._transport = config, transport
+        for each in servers.configs:
+            check_config(each)
+        self._servers, self._config = servers, servers.configs[0]  # Each knows all the secrets.
         self._client, self._deadline, self._continues = client, deadline, criteria.continues
         self._is_abandoned = threading.Event()
-        with HostedServer(config, transport) as server:
+        with HostedServer(servers) as server:
             clean = run_client(client, server, deadline or _CLEAN_DEADLINE, lambda: False)
         self._clean = self._comparable(clean)
-        self._judge = Judge(Reference(self._clean, self._run_client), transport, criteria)
-        self.clean = self._judge.clean_result()
+        self._judge = Judge(Reference(self._clean, self._run_client), criteria)
+        used = [each.transport for each in clean.of(Sent)] or list(servers.transports.values())
+        self.transport = used[0] if len(set(used)) == 1 else "mixed"
+        self.clean = self._judge.clean_result(min(used))
         self.clean.run = self._redacted(self._clean)
 
     def run_trials(
@@ -77,10 +78,13 @@ class ChaosRunner:
 
     def _run_client(self, scenario: Scenario | None, postponement: float) -> ClientRun:
         faults = [InlineScenario("scenario.yaml", scenario.text)] if scenario else []
-        config = replace(self._config, faults=faults, fault_postponement=postponement)
+        configs = [
+            replace(each, faults=faults, fault_postponement=postponement)
+            for each in self._servers.configs
+        ]
         deadline = (self._deadline or self._usual_deadline(scenario)) + postponement
         measures = scenario is not None and scenario.heading.expect.max_memory is not None
-        with HostedServer(config, self._transport) as server:
+        with HostedServer(replace(self._servers, configs=configs)) as server:
 
             def should_stop() -> bool:
                 # A request storm settles the verdict, and going on would only fill the journal.
@@ -99,9 +103,20 @@ class ChaosRunner:
         rules, sent = scenario.rules if scenario else [], self._clean.of(Sent)
         harmful = sum(rule.fault.class_in(None) != "harmless" for rule in rules)
         continues = self._continues or (scenario and scenario.heading.expect.continues)
-        if continues and any(rule.fault.may_end_connection(self._transport) for rule in rules):
-            # Each later call may have to time out as well.
-            harmful = max(harmful, min(_RETRIES, sum(each.method in CALL_METHODS for each in sent)))
+        if (
+            continues and rules
+        ):  # Behind a spoiled connection, each later call may have to time out.
+            spoiled = [
+                each
+                for each in sent
+                if each.method in CALL_METHODS
+                and any(
+                    is_for_server(rule, each.server)
+                    and rule.fault.may_end_connection(each.transport)
+                    for rule in rules
+                )
+            ]
+            harmful = max(harmful, min(_RETRIES, len(spoiled)))
         seconds = self._clean.seconds + _SLACK_SECONDS * max(1, harmful)
         for rule in rules:
             patterns = methods_of(rule)

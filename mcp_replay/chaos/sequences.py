@@ -8,14 +8,13 @@ from random import Random
 from typing import NamedTuple
 
 from mcp_replay.chaos.requests import RunView
-from mcp_replay.chaos.trials import Choice, Step, Trial, fits, only_at
+from mcp_replay.chaos.trials import SERVER_DOWN, Choice, Step, Trial, fits, only_at
 from mcp_replay.chaos.verdicts import Criteria, Result
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.dumping import dump_scenario
 from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario
 from mcp_replay.faults.scenario.loading import load_scenario
-from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils.files import write_whole
 
@@ -43,7 +42,7 @@ class Sequences:
         self,
         choices: Sequence[Choice],
         steps: Sequence[Step],
-        transport: Transport,
+        targets: Sequence[str],
         seed: int,
         criteria: Criteria,
     ) -> None:
@@ -57,12 +56,18 @@ class Sequences:
             continues=criteria.continues or any(each.continues for each in expects),
             ignore_output=(*masks, *(mask for each in expects for mask in each.ignore_output)),
         )
-        faults = {repr(rule.fault): rule.fault for each in choices for rule in each.scenario.rules}
-        self._steps, self._transport, self._seed = steps, transport, seed
+        faults = {
+            repr(rule.fault): rule.fault
+            for each in choices
+            for rule in each.scenario.rules
+            if each.is_named or each.name != SERVER_DOWN
+        }
+        self._steps, self._seed = steps, seed
         self._fitting = {
             step: fitting
             for step in steps
-            if (fitting := [each for each in faults.values() if fits(each, step, transport)])
+            if step.server in targets
+            and (fitting := [each for each in faults.values() if fits(each, step)])
         }
         if not self._fitting:
             raise UsageError("--random: none of the faults fits a request of the clean run")
@@ -87,7 +92,7 @@ class Sequences:
                 result.repeats = smallest[sort].trial.name
                 result.scenario_file = smallest[sort].scenario_file
             elif result.passes is False:
-                drawn = len(result.trial.rules)
+                drawn = len(result.trial.as_run.rules)
                 smallest[sort] = result = self._smallest(result, run_trials)
                 result.shrunk_from = drawn
                 result.scenario_file = str(folder / f"{result.trial.name}.yaml")
@@ -116,12 +121,18 @@ class Sequences:
         for fault, step in sequence:
             rules.append((fault, only_at(step, self._steps, earlier[step])))
             earlier[step] += 1
-        parts = [f"{fault.kind()} at {step.name}" for fault, step in sequence]
+        parts = [f"{fault.kind()} at {step.title}" for fault, step in sequence]
         text = dump_scenario(
             Heading(description=f"{', then '.join(parts)}.", expect=self._expect), rules
         )
         scenario = load_scenario(InlineScenario(name, text))
-        return Trial(name, Choice(name, name, scenario, is_named=False), text, is_random=True)
+        return Trial(
+            name,
+            Choice(name, name, scenario, is_named=False),
+            text,
+            self._steps[0].transport,
+            is_random=True,
+        )
 
     def _smallest(self, result: Result, run_trials: RunTrials) -> Result:
         name, sort = result.trial.name, _sort_of_failure(result)
@@ -151,14 +162,12 @@ class Sequences:
 
     def _earlier(self, sequence: list[Placed]) -> Iterator[list[Placed]]:
         """With the faults of one request moved to an earlier one, the earliest first."""
-        for earlier in self._steps:
+        for earlier in self._fitting:
             for step in dict.fromkeys(each.step for each in sequence):
                 moved = [
                     Placed(each.fault, earlier) if each.step is step else each for each in sequence
                 ]
-                if earlier.number < step.number and all(
-                    fits(*each, self._transport) for each in moved
-                ):
+                if earlier.number < step.number and all(fits(*each) for each in moved):
                     yield sorted(moved, key=lambda each: each.step.number)
 
 
@@ -191,7 +200,7 @@ def _sort_of_failure(result: Result) -> object:
         return result.verdict, result.reason, *names[-1:]
     if result.verdict in ("hung", "misbehaved") or not failing:
         labels = [
-            re.escape(each.sent.label.rpartition(" ")[2])
+            re.escape(each.sent.title.removeprefix("tools/call "))
             for each in RunView(result.run, result.trial.scenario).requests
         ]
         return result.verdict, re.sub(

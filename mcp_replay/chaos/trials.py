@@ -16,19 +16,19 @@ from mcp_replay.faults.scenario.format import (
     Expectation,
     Heading,
     InlineScenario,
-    Rule,
     Scenario,
     When,
 )
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
-from mcp_replay.faults.scenario.triggers import methods_of
+from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.journal import Event, Sent, of_type
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.protocol.names import PROBE
+from mcp_replay.protocol.names import CALL_METHODS, PROBE
 from mcp_replay.utils.bundled import ready_scenarios
 from mcp_replay.utils.spelling import find_word
 
+SERVER_DOWN = "server_down"
 # A command that passed with an earlier release must keep passing. So the verdicts of these
 # scenarios fail it only if they are named, or with `--fail-on bugs`.
 _ADVISORY = {
@@ -48,11 +48,17 @@ class Step:
     label: str
     occurrence: int  # Its position among the requests with this label, from 1.
     era: Era
+    transport: Transport
+    server: str  # Empty unless it is one of a folder.
 
     @property
     def name(self) -> str:
         """A name that, unlike the number, stays the same when the client adds a request."""
         return self.label + (f" #{self.occurrence}" if self.occurrence > 1 else "")
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} on {self.server}" if self.server else self.name
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +70,7 @@ class Choice:
     scenario: Scenario
     is_named: bool  # Whether the user asked for it, and did not just get the default set.
     has_name_clash: bool = False  # If another has the same name, `name` holds the path.
+    is_ready: bool = False
 
     @property
     def is_advisory(self) -> bool:
@@ -77,9 +84,16 @@ class Trial:
     name: str
     choice: Choice
     text: str
+    transport: Transport
+    server: str = ""  # The one server of a folder that its faults are for.
     step: Step | None = None
     skip_reason: str | None = None
     is_random: bool = False
+
+    @property
+    def must_fire(self) -> bool:
+        """A named scenario that runs at several steps or servers need only fire at one."""
+        return self.choice.is_named and not (self.step or (self.server and self.choice.is_ready))
 
     @property
     def expect(self) -> Expectation:
@@ -90,18 +104,20 @@ class Trial:
         return load_scenario(InlineScenario("scenario.yaml", self.text))
 
     @property
-    def rules(self) -> list[Rule]:
-        return self.scenario.rules if self.step else self.choice.scenario.rules
+    def as_run(self) -> Scenario:
+        """As `scenario`, but with the places of its rules in their own file where possible."""
+        return self.choice.scenario if self.text == self.choice.scenario.text else self.scenario
 
     @property
     def title(self) -> str:
-        return f"{self.name} at {self.step.name}" if self.step else self.name
+        name = f"{self.name} on {self.server}" if self.server else self.name
+        return f"{name} at {self.step.name}" if self.step else name
 
 
 def choose(sources: Sequence[str], *, is_sweep: bool) -> list[Choice]:
     if not sources:
         names = [name for name in ready_scenarios() if name in KINDS or not is_sweep]
-        return [Choice(name, name, load_ready(name), False) for name in names]
+        return [Choice(name, name, load_ready(name), False, is_ready=True) for name in names]
     files = list(dict.fromkeys(file for source in sources for file in _files(source)))
     names = [
         Path(file).stem if Path(file).exists() else find_word(file, ready_scenarios()) or file
@@ -109,7 +125,14 @@ def choose(sources: Sequence[str], *, is_sweep: bool) -> list[Choice]:
     ]
     clashes = {name for name in names if names.count(name) > 1}
     return [
-        Choice(file if name in clashes else name, file, load_scenario(file), True, name in clashes)
+        Choice(
+            file if name in clashes else name,
+            file,
+            load_scenario(file),
+            True,
+            name in clashes,
+            not Path(file).expanduser().is_file(),
+        )
         for name, file in zip(names, files, strict=True)
     ]
 
@@ -131,30 +154,57 @@ def steps_of(events: Sequence[Event]) -> dict[str, Step]:
     steps: dict[str, Step] = {}
     for each in of_type(Sent, events):
         if each.is_request:
-            seen[each.label] += 1
-            number = len(steps) + 1
-            steps[each.exchange] = Step(number, each.method, each.label, seen[each.label], each.era)
+            seen[each.title] += 1
+            place = len(steps) + 1, each.method, each.label, seen[each.title]
+            steps[each.exchange] = Step(*place, each.era, each.transport, each.server)
     return steps
 
 
 def scenario_trials(
-    choices: Sequence[Choice], clean: Sequence[Event], transport: Transport
+    choices: Sequence[Choice], clean: Sequence[Event], targets: Sequence[str]
 ) -> Iterator[Trial]:
-    steps, methods = steps_of(clean).values(), {each.method for each in of_type(Sent, clean)}
-    eras = {step.era for step in steps if step.method != PROBE} or {step.era for step in steps}
+    """A ready scenario runs on each server in `targets`. Any other runs as it is written."""
+    sent = of_type(Sent, clean)
     for choice in choices:
         rules = choice.scenario.rules
-        reasons = [rule.fault.misfit(transport, era) for rule in rules for era in eras]
-        skip_reason = reasons[0] if all(reasons) else None
-        if choice.is_advisory and not methods & set(needed := methods_of(rules[0])):
-            skip_reason = f"the client sends no {' or '.join(needed)}"
-        yield Trial(choice.name, choice, choice.scenario.text, None, skip_reason)
+        servers = [name for name in targets if any(is_for_server(each, name) for each in rules)]
+        if choice.is_ready:
+            yield from (_trial(choice, name, sent) for name in targets)
+        else:
+            yield _trial(choice, servers[0] if len(servers) == 1 else "", sent)
+
+
+def _trial(choice: Choice, server: str, clean: Sequence[Sent]) -> Trial:
+    scenario, own = choice.scenario, [each for each in clean if server in ("", each.server)]
+    requests = [each for each in own if each.is_request]
+    kinds = {(each.transport, each.era) for each in requests if each.method != PROBE}
+    kinds = kinds or {(each.transport, each.era) for each in requests}
+    reasons = [rule.fault.misfit(*kind) for rule in scenario.rules for kind in sorted(kinds)]
+    skip_reason = reasons[0] if reasons and all(reasons) else None
+    if choice.is_advisory and {each.method for each in own}.isdisjoint(
+        needed := methods_of(scenario.rules[0])
+    ):
+        skip_reason = f"the client sends no {' or '.join(needed)}"
+    if choice.is_ready and choice.name == SERVER_DOWN and not _calls_others(server, clean):
+        skip_reason = "the client calls no other server"
+    if choice.is_ready and not requests:
+        skip_reason = "the client does not use that server"
+    text = scenario.text
+    if server and not all(rule.when.server for rule in scenario.rules):
+        rules = [rule for rule in scenario.rules if is_for_server(rule, server)]
+        text = dump_scenario(scenario.heading, [(r.fault, r.when.on(server)) for r in rules])
+    transport = (requests or clean)[0].transport
+    return Trial(choice.name, choice, text, transport, server, skip_reason=skip_reason)
+
+
+def _calls_others(server: str, clean: Sequence[Sent]) -> bool:
+    return any(each.server != server and each.method in CALL_METHODS for each in clean)
 
 
 def swept_trials(
     choices: Sequence[Choice],
     clean: Sequence[Event],
-    transport: Transport,
+    targets: Sequence[str],
     only: Sequence[int] | None,
 ) -> Iterator[Trial]:
     steps = list(steps_of(clean).values())
@@ -165,36 +215,39 @@ def swept_trials(
                 f"{choice.name}/{number}" if len(rules) > 1 else choice.name,
                 choice,
                 _at_step(heading, rule.fault, step, steps),
+                step.transport,
+                step.server,
                 step,
             )
             for number, rule in enumerate(rules, 1)
             for step in steps
-            if fits(rule.fault, step, transport)
+            if step.server in targets and fits(rule.fault, step)
         ]
         chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
         if not trials:
             # A kind that no request suits, such as one for the GET stream, still gets its run.
-            yield from scenario_trials([choice], clean, transport)
+            yield from scenario_trials([choice], clean, targets)
         elif not chosen and choice.is_named:
-            yield Trial(choice.name, choice, choice.scenario.text, None, "it fits no --step")
+            text, transport = choice.scenario.text, steps[0].transport
+            yield Trial(choice.name, choice, text, transport, skip_reason="it fits no --step")
         yield from chosen
 
 
 def _at_step(heading: Heading, fault: Fault, step: Step, steps: Sequence[Step]) -> str:
-    description = f"{fault.kind()} at request {step.number} of the clean run, {step.name}."
+    description = f"{fault.kind()} at request {step.number} of the clean run, {step.title}."
     heading = msgspec.structs.replace(heading, description=description)
     return dump_scenario(heading, [(fault, only_at(step, steps))])
 
 
-def fits(fault: Fault, step: Step, transport: Transport) -> bool:
-    return fault.suits(step.method) and fault.misfit(transport, step.era) is None
+def fits(fault: Fault, step: Step) -> bool:
+    return fault.suits(step.method) and fault.misfit(step.transport, step.era) is None
 
 
 def only_at(step: Step, steps: Sequence[Step], retry: int = 0) -> When:
     """A trigger for one step. It names the tool, since concurrent requests come in any order."""
-    method = (glob.escape(step.method),)
     if step.method == "tools/call":
         tool = glob.escape(step.label.removeprefix("tools/call "))
-        return When(tool=(tool,), nth=step.occurrence + retry)
-    count = sum(each.method == step.method for each in steps[: step.number])
-    return When(method=method, nth=count + retry)
+        return When(tool=(tool,), nth=step.occurrence + retry).on(step.server)
+    earlier = [(each.server, each.method) for each in steps[: step.number]]
+    count = earlier.count((step.server, step.method))
+    return When(method=(glob.escape(step.method),), nth=count + retry).on(step.server)

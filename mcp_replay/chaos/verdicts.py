@@ -109,14 +109,14 @@ class Criteria:
 class Judge:
     """Turns a run into a `Result`. It may run the client again, to have something to compare."""
 
-    def __init__(self, reference: Reference, transport: Transport, criteria: Criteria) -> None:
-        self._reference, self._transport, self._criteria = reference, transport, criteria
-        self._usual_breaches = breaches(reference.clean, reference, transport)
+    def __init__(self, reference: Reference, criteria: Criteria) -> None:
+        self._reference, self._criteria = reference, criteria
+        self._usual_breaches = breaches(reference.clean, reference)
 
-    def clean_result(self) -> Result:
+    def clean_result(self, transport: Transport) -> Result:
         choice = Choice(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""), False)
         result = Result(
-            Trial(CLEAN_RUN, choice, ""), "recovered", True, "", [*self._usual_breaches]
+            Trial(CLEAN_RUN, choice, "", transport), "recovered", True, "", [*self._usual_breaches]
         )
         _fail_on(self._criteria.fail_on, result)
         return result
@@ -138,19 +138,21 @@ class Judge:
         return result
 
     def _findings(self, trial: Trial, run: ClientRun) -> Iterator[Finding]:
-        reference, transport, scenario = self._reference, self._transport, trial.scenario
+        reference, scenario = self._reference, trial.scenario
         view, expect = RunView(run, scenario), trial.expect
         masks = [*self._criteria.masks, *output_masks(expect.ignore_output, "ignore_output")]
 
         def has_usual_outcome() -> bool:
             return run.status == 0 and reference.has_usual_output(run, masks) is True
 
-        yield from waits(view, scenario, reference, transport, has_usual_outcome)
+        yield from waits(view, scenario, reference, has_usual_outcome)
         if self._criteria.continues or expect.continues:
-            yield from giving_up(view, reference.clean, transport)
+            yield from giving_up(
+                view, reference.clean, after_any_request=expect.continues and not trial.is_random
+            )
         yield from wrong_output(view, reference, masks)
         usual = {each.rule for each in self._usual_breaches}  # Those are reported once.
-        yield from (each for each in breaches(view, reference, transport) if each.rule not in usual)
+        yield from (each for each in breaches(view, reference) if each.rule not in usual)
         yield from swallowed_failures(
             view, reference.clean, lambda: reference.has_usual_output(run, masks) is False
         )
@@ -167,12 +169,12 @@ class Judge:
             *(Finding(f"the server (process {pid}) was left running") for pid in run.left_running),
         ]
         verdict, reason = self._verdict(trial, run, findings, is_storm=bool(storms))
-        if trial.choice.is_named and trial.step is None:
-            unfired = Counters.after(run.events, trial.choice.scenario).unfired()
+        if trial.must_fire:
+            unfired = Counters.after(run.events, trial.as_run).unfired()
             findings += (Finding(text, is_warning=True) for text in unfired.values())
         result = Result(trial, verdict, False, reason, findings, run)
         if verdict == "not-triggered":
-            result.passes = False if trial.choice.is_named and trial.step is None else None
+            result.passes = False if trial.must_fire else None
         elif not run.of(Fired):
             result.reason += "; no fault had fired"
         elif verdict in ("recovered", "failed-cleanly"):

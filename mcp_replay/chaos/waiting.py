@@ -15,7 +15,6 @@ from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.kinds.timing import Hang
 from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.journal import Disconnected, Ended, Event, Exited, Sent, Started
-from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import LISTEN
 
 _SHORTEST_WAIT = 0.7  # Less cannot be told from the delays of a busy machine.
@@ -41,13 +40,12 @@ def waits(
     view: RunView,
     scenario: Scenario,
     reference: Reference,
-    transport: Transport,
     has_usual_outcome: Callable[[], bool],
 ) -> Iterator[Finding]:
     """At most one: later waits follow from the first."""
     first_fault = min((fired.t for fired, _ in view.firings), default=view.exited.t)
     for request in view.requests:
-        end, usual = _end_of(request, view, transport), reference.clean.counterpart(request)
+        end, usual = _end_of(request, view), reference.clean.counterpart(request)
         if end is None or usual is None or end.event.t < first_fault:
             continue
         # A cancellation is the plainest sign of a timeout. Without one, any next step is.
@@ -60,7 +58,7 @@ def waits(
         thinking = pause if end.is_answered and not cancellation else 0
         if waited - answered - thinking < _SHORTEST_WAIT:
             continue
-        if not cancellation and _has_other_reason(request, end, sign, view, reference, transport):
+        if not cancellation and _has_other_reason(request, end, sign, view, reference):
             continue
         if (
             end.is_answered
@@ -76,25 +74,26 @@ def waits(
         elif cancellation:
             is_proved = abs(waited - timeout.seconds) < timeout.seconds / 4
         else:
-            is_proved = _is_timeout(request, waited, timeout, scenario, reference, transport)
+            is_proved = _is_timeout(request, waited, timeout, scenario, reference)
         if is_proved:
             yield _finding(request, end, sign, timeout)
             return
 
 
-def _end_of(request: Request, view: RunView, transport: Transport) -> _End | None:
+def _end_of(request: Request, view: RunView) -> _End | None:
     if request.sent.method == LISTEN:
         return None
+    transport = request.sent.transport
     if (ended := request.ended) and ended.how != "stopped":
         if refusal := next((each for each in request.received if each.status), None):
             return _End(refusal, f"it had got HTTP {refusal.status}")
-        if _is_readable(request, ended, view, transport):
+        if _is_readable(request, ended, view):
             return _End(ended, "its answer had arrived", is_answered=True)
         if transport == "http":
             how = "broken" if ended.how == "cut" else "ended"
             return _End(ended, f"its HTTP response had {how}")
     # Without such a fault, it is the client that has closed the connection.
-    if any(fault.may_end_connection(transport) for _, fault in view.firings):
+    if view.may_be_cut_off(request.sent.server):
         lost = "server's process had ended" if transport == "stdio" else "connection was gone"
         for each in view.run.of(Disconnected):
             if each.connection == request.sent.connection and each.t > request.sent.t:
@@ -102,11 +101,12 @@ def _end_of(request: Request, view: RunView, transport: Transport) -> _End | Non
     return None
 
 
-def _is_readable(request: Request, ended: Ended, view: RunView, transport: Transport) -> bool:
+def _is_readable(request: Request, ended: Ended, view: RunView) -> bool:
     """Whether its answer came, and not behind a fault that has spoiled their common stream."""
     is_answered = any(each.is_answer for each in request.received)
     if not (is_answered or (request.fate == "delivered" and request.received)):
         return False
+    transport = request.sent.transport
     return transport == "http" or not any(
         each.fired and each.fired.t < ended.t
         for each in view.requests
@@ -122,7 +122,6 @@ def _has_other_reason(
     sign: Event,
     view: RunView,
     reference: Reference,
-    transport: Transport,
 ) -> bool:
     waited = _time_of(sign) - request.sent.t
     # A timer that nobody cleared keeps a process alive, and does so in the clean run too.
@@ -132,7 +131,7 @@ def _has_other_reason(
     for other in view.requests:
         is_concurrent = request.sent.t - waited / 2 < other.sent.t < _time_of(sign)
         if is_concurrent and other is not request and other.sent.method not in ("ping", LISTEN):
-            over, delay = _end_of(other, view, transport), other.fault and other.fault.delay()
+            over, delay = _end_of(other, view), other.fault and other.fault.delay()
             if (
                 over is None
                 or over.event.t + (delay or 0) * over.is_answered > end.event.t + _SHORTEST_WAIT
@@ -221,7 +220,6 @@ def _is_timeout(
     timeout: _Timeout,
     scenario: Scenario,
     reference: Reference,
-    transport: Transport,
 ) -> bool:
     slack, lingering = timeout.seconds / 4, _time_to_exit(reference.clean)
 
@@ -235,7 +233,7 @@ def _is_timeout(
         return False
     view = reference.again(scenario, postponement=timeout.seconds / 2)
     again = view.counterpart(request)
-    if again is None or (end := _end_of(again, view, transport)) is None:
+    if again is None or (end := _end_of(again, view)) is None:
         return False
     waited_again = _time_of(_step_after(end, again, view)) - again.sent.t
     return is_as_under_hang(waited_again) and waited_again < waited + slack
@@ -243,7 +241,7 @@ def _is_timeout(
 
 def _finding(request: Request, end: _End, sign: Event, timeout: _Timeout | None) -> Finding:
     sent, idle = request.sent, _time_of(sign) - end.event.t
-    summary = f"the client waited {idle:.1f} s for {sent.label}, though {end.cause}"
+    summary = f"the client waited {idle:.1f} s for {sent.title}, though {end.cause}"
     learnt = (
         f"when that request hangs, the client gives up after {timeout.seconds:.1f} s"
         if timeout

@@ -44,7 +44,7 @@ COMMAND_SECTIONS = {
 # These are shared among commands. Any other option is a command's own, and comes first.
 _OPTION_SECTIONS = {
     "Naming a live server": "--cmd --arg --args --url --header --header-env --config --server "
-    "--transport",
+    "--live --transport",
     "Matching requests": "--ignore --ignore-result --var --strict --adapt-era --speed",
     "Answering the server's questions": "--elicit-stub --elicit-stub-file --sampling-stub "
     "--sampling-stub-file --sampling-tool-use --root",

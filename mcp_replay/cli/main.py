@@ -12,7 +12,7 @@ from mcp_replay.utils import logs
 def main() -> None:
     try:
         match sys.argv[1:]:
-            case ["serve", name] if not (name.startswith("-") or os.environ.get(MODE_VARIABLE)):
+            case ["serve", name] if _is_plain_replay(name):
                 _serve_without_parser(name)
             case arguments:
                 from mcp_replay.cli.app import run_command
@@ -30,11 +30,16 @@ def main() -> None:
         os._exit(EXIT_OK)
 
 
+def _is_plain_replay(name: str) -> bool:
+    is_folder = name.endswith(("/", os.sep)) or os.path.isdir(os.path.expanduser(name))
+    return not (name.startswith("-") or is_folder or os.environ.get(MODE_VARIABLE))
+
+
 def _serve_without_parser(name: str) -> None:
     """Clients start `serve` once for each test, and the parser would double its start time."""
     gc.disable()  # Until the cassette is loaded.
-    from mcp_replay.pipeline.builder import Pipeline
     from mcp_replay.pipeline.config import PipelineConfig
+    from mcp_replay.pipeline.group import PipelineGroup
 
-    pipeline = Pipeline(PipelineConfig(cassette=name))
-    pipeline.exit(pipeline.serve())
+    group = PipelineGroup(PipelineConfig(cassette=name))
+    group.exit(group.serve())

@@ -40,7 +40,7 @@ class AnswerView:
         """Unless `is_exact`, the era's own fields and the order of a list are left out too."""
         self._reads_text = reads_text
         self._ignored = {pointer: parse_pointer(pointer) for pointer in ignored}
-        self._used: set[str] = set()
+        self.used: set[str] = set()
         self._is_exact = is_exact
 
     def of(self, answer: Message, method: str) -> dict[str, Any]:
@@ -53,7 +53,7 @@ class AnswerView:
             inner = parts[1:] if parts[0] == "structuredContent" and parts[1:] else parts
             places = [(content, parts), *((each, inner) for each in (structured, *documents))]
             if any([remove(*place) for place in places]):  # noqa: C419
-                self._used.add(pointer)
+                self.used.add(pointer)
         for task in (content, rawjson.as_object(content.get("task"))):
             for name in _TASK_FIELDS if "taskId" in task else ():
                 task.pop(name, None)
@@ -61,7 +61,7 @@ class AnswerView:
 
     def warn_of_unused(self, pointers: Sequence[str]) -> None:
         for pointer in pointers:
-            if pointer not in self._used:
+            if pointer not in self.used:
                 logs.warning(f"--ignore-result {pointer} has no effect: no answer has that place")
 
 

@@ -40,6 +40,7 @@ _MOST_FOLLOW_UPS = 1024
 class SharedState:
     """What faults remember across all sessions."""
 
+    server: str  # Its name, for `when.server`.
     listener: ListenerControl
     tools: ToolCatalogue
     on_server_answer: Callable[[Exchange, Message], None] | None  # Gets the unaltered answer.

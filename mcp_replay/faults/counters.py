@@ -47,9 +47,6 @@ class Counters:
     def key_of(self, rule: Rule) -> str:
         return self._keys[rule]
 
-    def rewind(self) -> None:
-        self._journal.write(Reset())
-
     def choose(
         self, matching: Sequence[Rule], objection: Callable[[Rule], str | None]
     ) -> tuple[Rule, int] | None:
@@ -107,7 +104,8 @@ class Counters:
             was_due = any(is_due(rule, number + 1, 0) for number in range(count))
             cause = "an earlier rule fired in its place" if was_due else "it was not yet due"
             return f"{cause} (matching requests: {count})"
-        return f"no {' or '.join(methods_of(rule))} matched it"
+        servers = f" to a server named {' or '.join(rule.when.server)}" * bool(rule.when.server)
+        return f"no {' or '.join(methods_of(rule))}{servers} matched it"
 
     def _on_event(self, event: Event) -> None:
         match event:

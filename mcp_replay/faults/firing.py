@@ -67,5 +67,7 @@ def _note(rule: Rule, call: Call, counters: Counters) -> None:
     label = call.request.label or call.exchange.method
     if call.request.id:
         label += f" (id {call.request.id.decode(errors='replace')})"
+    if rule.when.server:
+        label += f" of {call.shared.server}"
     fault_class = rule.fault.class_in(call.era)
     counters.note_firing(rule, fault_class, shorten(label, 200), call.exchange.name)

@@ -9,7 +9,7 @@ from mcp_replay.faults.call import Call, ChangedReply, HeldReply, SessionState, 
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule, ScenarioSource
 from mcp_replay.faults.scenario.loading import load_scenario
-from mcp_replay.faults.scenario.triggers import matches
+from mcp_replay.faults.scenario.triggers import is_for_server, matches
 from mcp_replay.journal import Journal
 from mcp_replay.protocol.exchange import (
     STOPPED,
@@ -29,10 +29,10 @@ from mcp_replay.protocol.tools import ToolCatalogue
 
 
 class FaultInjector:
-    """The faults of one pipeline, which are loaded before anything starts."""
+    """The faults of one process. `on_stdio` is None if it has clients of both sorts."""
 
     def __init__(
-        self, sources: Sequence[ScenarioSource], journal: Journal, *, on_stdio: bool
+        self, sources: Sequence[ScenarioSource], journal: Journal, *, on_stdio: bool | None
     ) -> None:
         self.journal = journal
         self.counters = Counters(list(map(load_scenario, sources)), journal)
@@ -41,18 +41,19 @@ class FaultInjector:
             if on_stdio and "stdio" not in rule.fault.transports:
                 reason = rule.fault.misfit("stdio", None)
                 self.counters.note_objection(rule, f"{reason}. Use --port")
-            elif not on_stdio and rule.fault.transports == ("stdio",):
+            elif on_stdio is False and rule.fault.transports == ("stdio",):
                 self.counters.note_objection(rule, "it needs stdio. Leave out --port")
 
     def before(
         self,
         source: Source,
+        server: str,
         listener: ListenerControl,
         tools: ToolCatalogue,
         on_server_answer: Callable[[Exchange, Message], None] | None,
         postponement: float,
     ) -> Source:
-        shared = SharedState(listener, tools, on_server_answer, postponement)
+        shared = SharedState(server, listener, tools, on_server_answer, postponement)
         return functools.partial(FaultySession, source, self.counters, shared)
 
 
@@ -116,8 +117,8 @@ class FaultySession:
     def _matching(self, exchange: Exchange) -> Sequence[Rule]:
         if exchange.http is not None and exchange.http.target.startswith(MOVED):
             return ()  # It was counted before it was redirected.
-        rules, message = self._counters.rules, exchange.message
-        if message is None:
+        rules = [each for each in self._counters.rules if is_for_server(each, self._shared.server)]
+        if (message := exchange.message) is None:
             return [rule for rule in rules if matches(rule, exchange.method, None)]
         parts = message.parts
         return [rule for rule in rules if any(matches(rule, each.method, each) for each in parts)]

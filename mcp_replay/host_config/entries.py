@@ -57,7 +57,7 @@ class Entry(msgspec.Struct):
 
     @property
     def transport(self) -> Transport | None:
-        return _TRANSPORTS.get(_plain(self.type))
+        return transport_named(self.type)
 
     @property
     def words(self) -> list[str]:
@@ -70,12 +70,15 @@ class Entry(msgspec.Struct):
             raise UsageError(f'"command" cannot be split into words: {error}') from None
 
 
+def plain(fields: object) -> dict[str, Any]:
+    """TOML's values are of tomlkit's own types."""
+    given = fields.unwrap() if hasattr(fields, "unwrap") else fields
+    return msgspec.convert(msgspec.to_builtins(given, enc_hook=os.fspath), dict[str, Any])
+
+
 def parse_entry(fields: object, host: Host) -> Entry:
     try:
-        # TOML's values are of tomlkit's own types.
-        given = fields.unwrap() if hasattr(fields, "unwrap") else fields
-        given = msgspec.convert(msgspec.to_builtins(given, enc_hook=os.fspath), dict[str, Any])
-        entry = msgspec.convert(_normalised(given), Entry)
+        entry = msgspec.convert(_normalised(given := plain(fields)), Entry)
     except (msgspec.ValidationError, TypeError) as error:
         raise UsageError(str(error)) from None
     if bool(entry.url) == bool(entry.command):
@@ -83,13 +86,17 @@ def parse_entry(fields: object, host: Host) -> Entry:
         raise problem('it needs either "command" or "url"')
     if "headersHelper" in given:
         raise UnsupportedEntryError('"headersHelper" is not run. Write the headers under "headers"')
-    is_known = _plain(entry.type) in _TRANSPORTS
+    is_known = _folded(entry.type) in _TRANSPORTS
     if entry.type and (not is_known or (entry.transport == "stdio") == bool(entry.url)):
         problem = UsageError if is_known else UnsupportedEntryError
         raise problem(f'"type" must be {"http or sse" if entry.url else "stdio"}, not {entry.type}')
     if entry.url and not entry.type:
         entry.type = host.url_transport
     return entry
+
+
+def transport_named(kind: str | None) -> Transport | None:
+    return _TRANSPORTS.get(_folded(kind))
 
 
 def as_text(content: Scalar) -> str:
@@ -111,5 +118,5 @@ def _normalised(given: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _plain(kind: str | None) -> str:
+def _folded(kind: str | None) -> str:
     return re.sub("[-_]", "", (kind or "").lower())

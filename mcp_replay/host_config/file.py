@@ -42,6 +42,12 @@ class Config:
         return folder.parent if folder.name in HOST_FOLDERS else folder
 
     @property
+    def known_by(self) -> tuple[str, ...]:
+        """The end of its path that tells which host it belongs to."""
+        parts = self.path.absolute().parts[-2:]
+        return parts if parts[0] in HOST_FOLDERS else parts[-1:]
+
+    @property
     def inputs(self) -> list[Any]:
         places = ("inputs", "mcp.inputs", "settings.mcp.inputs")
         found = (part for place in places for part, _ in _at(self.content, place.split(".")))
@@ -52,10 +58,18 @@ class Config:
             return found
         raise UsageError(f"{self.path}: no server named '{name}'. It has: {self._names()}")
 
+    def cassette_name(self, listed: Listed) -> str:
+        """Several projects may each have a server of one name."""
+        is_shared = listed.project and len(self.named(listed.name)) > 1
+        return f"{listed.name} {listed.project}" if is_shared else listed.name
+
     def choose(self, name: str | None) -> Listed:
         """As Claude Code does, the current project's server comes before the user's."""
         if name is None and len({each.name for each in self.servers}) > 1:
-            raise UsageError(f"{self.path}: choose a server with --server. It has: {self._names()}")
+            raise UsageError(
+                f"{self.path}: choose a server with --server. It has: {self._names()}. "
+                "To use them all, give run or serve a folder, such as tapes/, for the cassette"
+            )
         found = self.servers if name is None else self.named(name)
         # Reversed, so that the first for a project stays.
         by_project = {each.project and Path(each.project).resolve(): each for each in found[::-1]}
@@ -80,7 +94,10 @@ class Config:
 
 
 def read_config(path: Path) -> Config:
-    text = read_text(path := path.expanduser())
+    return parse_config(path := path.expanduser(), read_text(path))
+
+
+def parse_config(path: Path, text: str) -> Config:
     content = _toml(path, text) if _is_toml(path) else _json(path, text)
     for host in HOSTS:
         servers = [

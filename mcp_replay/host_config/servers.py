@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config.entries import Entry, parse_entry
-from mcp_replay.host_config.file import read_config
+from mcp_replay.host_config.file import Config, Listed, read_config
 from mcp_replay.host_config.table import DEFAULT_HOST
 from mcp_replay.host_config.variables import HostVariables, variable
 from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
@@ -15,15 +15,19 @@ from mcp_replay.utils.files import read_text
 
 def read_server(path: Path, name: str | None) -> Server:
     config = read_config(path)
-    listed = config.choose(name)
+    return server_in(config, config.choose(name), str(path))
+
+
+def server_in(config: Config, listed: Listed, given_path: str, *, is_needed: bool = True) -> Server:
     project = Path(listed.project) if listed.project else None
-    variables = HostVariables(config.host, project or config.workspace, config.inputs)
+    workspace = project or config.workspace
+    variables = HostVariables(config.host, workspace, config.inputs, is_needed=is_needed)
     try:
         server = _server(parse_entry(listed.fields, config.host), variables)
     except UsageError as error:
         raise UsageError(f"{config.path}: server '{listed.name}': {error}") from None
     folder = server.folder or (project if project and project.is_dir() else None)
-    origin = str(path), listed.name
+    origin = given_path, listed.name
     return replace(server, folder=folder, secrets=variables.secrets, config=origin)
 
 
@@ -36,7 +40,8 @@ def _server(entry: Entry, variables: HostVariables) -> Server:
     if entry.url:
         server = http_server(fill(entry.url))
         headers = {name: fill(content) for name, content in entry.headers.items()}
-        headers |= headers_from_environment(entry.env_http_headers)
+        if variables.is_needed:
+            headers |= headers_from_environment(entry.env_http_headers)
         if name := entry.bearer_token_env_var:
             headers["authorization"] = f"Bearer {variable(name, name)}"
         headers = {name.lower(): content.strip() for name, content in headers.items()}

@@ -21,6 +21,7 @@ class Host(NamedTuple):
     url_transport: Transport | None = None  # For a `url` with no type. None infers it.
     command_shape: Literal["word", "list"] = "word"
     stdio_type: str = "stdio"
+    url_type: str | None = None  # Its `type` for a `url`. None is the transport, and "" is no type.
 
     @property
     def has_markers(self) -> bool:
@@ -29,11 +30,16 @@ class Host(NamedTuple):
 
 DEFAULT_HOST = Host("Claude or Cursor", ("mcpServers", "projects.*.mcpServers"))
 _OPENCODE = Host(
-    "opencode", ("mcp",), r"\{((?:env|file):[^{}]+)\}", command_shape="list", stdio_type="local"
+    "opencode",
+    ("mcp",),
+    r"\{((?:env|file):[^{}]+)\}",
+    command_shape="list",
+    stdio_type="local",
+    url_type="remote",
 )
 HOSTS = (
-    Host("Codex", ("mcp_servers",), None),
-    Host("Zed", ("context_servers",), None),
+    Host("Codex", ("mcp_servers",), None, url_type=""),
+    Host("Zed", ("context_servers",), None, url_type=""),
     Host(
         "Gemini CLI",
         ("mcpServers",),
@@ -41,6 +47,7 @@ HOSTS = (
         in_path=(".gemini", "gemini-extension.json"),
         own_keys=("httpUrl", "includeTools", "excludeTools", "trust"),
         url_transport="sse",
+        url_type="",
     ),
     DEFAULT_HOST,
     _OPENCODE._replace(places=("mcp.servers",), own_types=("local", "remote")),

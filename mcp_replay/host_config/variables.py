@@ -21,8 +21,11 @@ _CURRENT = ("cwd", "workspacePath", "CLAUDE_PROJECT_DIR")
 class HostVariables:
     """Expands the variables in an entry as its host would, prompting for inputs."""
 
-    def __init__(self, host: Host, workspace: Path, inputs: Sequence[Any] = ()) -> None:
-        self.workspace = workspace
+    def __init__(
+        self, host: Host, workspace: Path, inputs: Sequence[Any] = (), *, is_needed: bool = True
+    ) -> None:
+        """A server that is not needed causes no prompt and no warning."""
+        self.workspace, self.is_needed = workspace, is_needed
         self.secrets: dict[str, str] = {}  # The inputs that are marked as passwords.
         self._pattern = host.variables
         self._inputs = {str(each.get("id")): each for each in map(as_object, inputs)}
@@ -58,7 +61,7 @@ class HostVariables:
         described = self._inputs.get(name, {})
         own = variable_for_input(name)
         answer = os.environ.get(own)
-        if answer is None and prompts.has_terminal():
+        if answer is None and self.is_needed and prompts.has_terminal():
             answer = _ask(name, described) or None
         if answer is None and (default := described.get("default")) is not None:
             return str(default)

@@ -4,31 +4,28 @@ import os
 import shutil
 import sys
 import sysconfig
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from mcp_replay.cassette.folder import cassette_in, refuse_clashes
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.servers import server_arguments, transport_of
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.host_config.entries import (
-    ADDRESS_KEYS,
-    LIVE_KEYS,
     Entry,
     UnsupportedEntryError,
     as_text,
     parse_entry,
 )
 from mcp_replay.host_config.file import Listed, read_config
-from mcp_replay.host_config.table import Host
+from mcp_replay.host_config.redirecting import point_at_command
 from mcp_replay.host_config.variables import variable_for_input
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_scenario
-from mcp_replay.utils.files import safe_name
 
 
 def wrapped(
@@ -37,8 +34,15 @@ def wrapped(
     """Variables such as ${env:KEY} stay as they are, for the host to fill in."""
     config = read_config(path)
     options = [word for each in faults for word in ("--faults", _scenario(each))]
-    uses = Counter(each.name for each in config.servers)
-    for listed in [each for name in chosen for each in config.named(name)] or config.servers:
+    servers = [each for name in chosen for each in config.named(name)] or config.servers
+    if mode != "proxy":
+        refuse_clashes(
+            (name, cassette_in(folder, name)) for name in map(config.cassette_name, servers)
+        )
+    command = [mode]
+    if mode in ("once", "new_episodes"):
+        command, options = ["serve"], ["--record-mode", mode]
+    for listed in servers:
         name = listed.name
         try:
             entry = parse_entry(listed.fields, config.host)
@@ -51,16 +55,16 @@ def wrapped(
         if _is_ours(entry):
             logs.warning(f"server '{name}' is left as it is: it already runs mcp-replay")
             continue
-        own = f"{name} {listed.project}" if listed.project and uses[name] > 1 else name
-        cassette = folder / f"{safe_name(own)}.jsonl"
+        cassette = cassette_in(folder, config.cassette_name(listed))
         if mode == "serve" and not cassette.exists():
             logs.warning(f"server '{name}' has no cassette yet: record {cassette} first")
-        words = [*_our_command(), mode, *([] if mode == "proxy" else [str(cassette)]), *options]
+        words = [*_our_command(), *command, *([] if mode == "proxy" else [str(cassette)]), *options]
         is_live = mode != "serve"
         if is_live and listed.fields.get("oauth"):
             logs.warning(f"server '{name}' loses its OAuth settings: sign in with mcp-replay login")
-        _rewrite(listed, entry, config.host, words + server_words * is_live, is_live=is_live)
+        point_at_command(listed, config.host, words + server_words * is_live, is_live=is_live)
         if is_live:
+            _name_variables(listed, entry)
             _name_passwords(listed, config.inputs)
     return config.text()
 
@@ -74,24 +78,11 @@ def _name_passwords(listed: Listed, inputs: list[Any]) -> None:
             listed.fields["env"] = as_object(listed.fields.get("env")) | password
 
 
-def _rewrite(listed: Listed, entry: Entry, host: Host, words: list[str], *, is_live: bool) -> None:
-    fields, command = listed.fields, listed.fields.get("command")
-    for key in ADDRESS_KEYS if is_live else ADDRESS_KEYS + LIVE_KEYS:
-        if key in fields:
-            del fields[key]
-    for key in fields.keys() & ("type", "transport", "transportType") if entry.url else ():
-        fields[key] = host.stdio_type
-    if isinstance(command, dict):
-        kept = command if is_live else {}
-        fields["command"] = kept | {"path": words[0], "args": words[1:]}
-    elif isinstance(command, list) or host.command_shape == "list":
-        fields["command"] = words
-    else:
-        fields["command"], fields["args"] = words[0], words[1:]
-    # Codex gives a server only the variables that its entry names.
+def _name_variables(listed: Listed, entry: Entry) -> None:
+    """Codex gives a server only the variables that its entry names."""
     needed = [*entry.env_http_headers.values(), *filter(None, [entry.bearer_token_env_var])]
-    if needed and is_live:
-        fields["env_vars"] = needed
+    if needed:
+        listed.fields["env_vars"] = needed
 
 
 def _scenario(name: str) -> str:

@@ -1,6 +1,6 @@
 """The calls that a client made, from the journal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,10 +20,11 @@ class Call:
     error: dict[str, Any] | None = None
     # Set if the answer is inexact: it was recorded for another request, state or server.
     warning: str | None = field(default=None, compare=False)
+    server: str | None = None  # Its name, where the cassette is one of a folder.
 
 
-def calls_in(events: Iterable[Event], warning: str | None) -> list[Call]:
-    """The calls in a journal. `warning`, if given, is attached to all of them."""
+def calls_in(events: Iterable[Event], warnings: Mapping[str, str | None]) -> list[Call]:
+    """The calls in a journal. A server's warning, if any, is attached to all of its calls."""
     calls: list[Call] = []
     places: dict[str, int] = {}
     asking: dict[str, int] = {}  # The calls that await another round of input, by key.
@@ -36,7 +37,10 @@ def calls_in(events: Iterable[Event], warning: str | None) -> list[Call]:
                 if places[event.exchange] == len(calls):
                     request = Message(event.whole.encode())
                     arguments = as_object(request.param("arguments"))
-                    calls.append(Call(request.method, request.target, arguments, warning=warning))
+                    call = Call(
+                        request.method, request.target, arguments, server=event.server or None
+                    )
+                    calls.append(replace(call, warning=warnings.get(event.server)))
             case Inexact() if (place := places.get(event.exchange)) is not None:
                 calls[place] = replace(calls[place], warning=calls[place].warning or event.text)
             case Received() if (

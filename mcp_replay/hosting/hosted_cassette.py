@@ -1,7 +1,6 @@
-"""Applies a record mode to one client or one test."""
+"""Applies a record mode to one cassette, for one client or one test."""
 
-import sys
-import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,20 +9,16 @@ from mcp_replay.cassette.reader import Cassette, read_lines
 from mcp_replay.cassette.redaction.summary import RemovedKinds
 from mcp_replay.cassette.servers import describe, similarity
 from mcp_replay.cassette.takes import take_lines
-from mcp_replay.errors import ServerUnavailableError
-from mcp_replay.hosting.hosted_server import HostedServer, check_config
-from mcp_replay.journal import Event, Inexact, Journal, Missed, of_type
+from mcp_replay.hosting.hosted_server import check_config
+from mcp_replay.journal import Event, Journal, Sent, of_type
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
 from mcp_replay.pipeline.new_take import NewTake
 from mcp_replay.pipeline.pending import PendingRecording, replace_with
 from mcp_replay.pipeline.record_modes import Action, with_action
-from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils import logs
-from mcp_replay.utils.bundled import find_cassette, is_bundled
-from mcp_replay.utils.terminal import printable
+from mcp_replay.utils.bundled import is_bundled
+from mcp_replay.utils.files import has_content
 
-_RECORDER_EXIT_SECONDS = 5  # Longer, since a recorder must stop its live server first.
-_KILL_SECONDS = 1
 _REMEDY = "to record again, use {0}=all. For a server without state, {0}=new_episodes adds it"
 
 
@@ -38,10 +33,10 @@ def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
 
 def _other_server(config: PipelineConfig) -> str | None:
     assert config.cassette is not None
-    live, path = config.server_description(), find_cassette(config.cassette)
-    if live is None or is_bundled(config.cassette):
+    if (live := config.server_description()) is None or is_bundled(config.cassette):
         return None
-    recorded = [line.server for line in take_lines(path) if line.server]
+    lines = take_lines(Path(config.cassette).expanduser())
+    recorded = [line.server for line in lines if line.server]
     if not (others := [each for each in recorded if similarity(each, live) is None]):
         return None
     if len(others) < len(recorded):
@@ -56,113 +51,98 @@ def _other_server(config: PipelineConfig) -> str | None:
 
 
 class HostedCassette:
-    """A hosted server that replays a cassette, or records one that is kept if the client passes."""
+    """A cassette that is replayed, or recorded and kept if the client passes.
 
-    def __init__(
-        self, config: PipelineConfig, transport: Transport, action: Action, mode_option: str
-    ) -> None:
+    The constructor only checks. `config` is what the server process is to run.
+    """
+
+    def __init__(self, config: PipelineConfig, action: Action, mode_option: str) -> None:
         assert config.cassette is not None
-        self.action, self.is_over = action, False
-        self._name, self._caller = config.cassette, config.caller
-        self._pending: PendingRecording | None = None
-        self._problem: str | None = None
-        self._never_made: list[str] = []
-        config = with_action(config, action)
-        cassette = check_config(config)
-        self._strict_cassette = cassette if config.replay.strict else None
-        if action == "replay" and config.server is not None and not is_bundled(self._name):
+        self.action, self.name = action, config.cassette
+        self.pending: PendingRecording | None = None
+        self.problem: str | None = None  # Why the recording must not be kept.
+        self.never_made: list[str] = []
+        self.is_unused = False
+        with config.naming_server():
+            config = with_action(config, action)
+        self._cassette = check_config(config)
+        if action == "replay" and config.server is not None and not is_bundled(self.name):
             caller = replace(config.caller, remedy=_REMEDY.format(mode_option))
             config = replace(config, caller=caller)
-        self.other_server = _other_server(config) if cassette else None
+        self.config = config
+        self.other_server = _other_server(config) if self._cassette else None
         if self.other_server:
             logs.warning(self.other_server)
-        if action != "replay":
-            config = self._begin_take(config, cassette)
-        self.server = HostedServer(config, transport)
 
-    @property
-    def misses(self) -> list[str]:
-        return [each.text for each in of_type(Missed, self.events())] + self._never_made
+    def begin(self, take: BegunTake) -> None:
+        if self.action != "replay":
+            pending = PendingRecording.beside(Path(self.name))
+            recording = replace(self.config.recording, path=pending.path, overwrite=False)
+            config = replace(self.config, recording=recording)
+            writer = NewTake(config, config.redactor(), self._cassette, Journal()).open()
+            self.pending = pending
+            try:
+                writer.begin(take.id, take.recorded)
+            finally:
+                writer.finish()
+            self.config = replace(config, recording=replace(recording, begun=take))
 
-    @property
-    def warnings(self) -> list[str]:
-        """Each reason to doubt that the client got what the live server would have said."""
-        inexact = [each.text for each in of_type(Inexact, self.events())]
-        return [*filter(None, [self.other_server]), *dict.fromkeys(inexact)]
-
-    def events(self) -> list[Event]:
-        return self.server.events()
-
-    def stop(self) -> PendingRecording | None:
-        """Returns what was recorded, if anything was. Pass it to `keep`, or set it aside."""
-        if self.is_over:
-            return None
-        self.is_over = True
-        try:
-            self.server.stop(_RECORDER_EXIT_SECONDS if self._pending else _KILL_SECONDS)
-            self.events()
-            for line in self.server.log().splitlines():
-                print(printable(line.expandtabs()), file=sys.stderr)
-        finally:
-            self.server.close()
-        if self._strict_cassette is not None:
-            self._report_unplayed(self._strict_cassette)
-        if self._pending is None:
-            return None
+    def end(self, events: Sequence[Event]) -> None:
+        """Takes the events of the whole run, once its servers have stopped."""
+        own = [each for each in events if each.server == self.config.name]
+        if self._cassette is not None and self.config.replay.strict:
+            self._report_unplayed(self._cassette, own)
+        if self.pending is None:
+            return
         completeness = CompletenessCheck(has_client_passed=True)
-        read_lines(self._pending.path, lambda _, line: completeness.note(line))
-        if completeness.is_empty:
-            self._pending.path.unlink()
-            return None
+        read_lines(self.pending.path, lambda _, line: completeness.note(line))
+        is_silent = not (completeness.failure or of_type(Sent, own))
+        self.is_unused = completeness.is_empty or (self.config.caller.is_in_folder and is_silent)
+        if self.is_unused:
+            # An empty take lets the next run do without this server, and still name it.
+            if of_type(Sent, events) and not has_content(self.pending.cassette):
+                lines = self.pending.path.read_bytes().splitlines(keepends=True)
+                self.pending.path.write_bytes(b"".join(lines[:2]))
+            else:
+                self.drop()
+            return
         removed = RemovedKinds()
-        with self._pending.path.open("rb") as lines:
-            for raw in lines:
+        with self.pending.path.open("rb") as file:
+            for raw in file:
                 removed.note(raw)
         removed.report()
         # A first recording may include a server crash, since it replaces no earlier one.
-        self._problem = completeness.problem(may_hold_failure=self.action == "make")
-        return self._pending
+        if problem := completeness.problem(may_hold_failure=self.action == "make"):
+            server = f"server '{self.config.name}': " * bool(self.config.name)
+            self.problem = f"{server}{self.name} could not be recorded: {problem}"
 
-    def approve(self, pending: PendingRecording) -> None:
-        if self._problem:
-            pending.set_aside("the recording failed")
-            raise ServerUnavailableError(f"{self._name} could not be recorded: {self._problem}")
+    def keep(self) -> None:
+        if self.pending is not None and self.action == "replace":
+            replace_with([self.pending])
+        elif self.pending is not None:
+            self.pending.add()
+            added = "new episodes in " * (self.action == "extend")
+            logs.info(f"recorded {added}{self.name}{', which was not called' * self.is_unused}")
 
-    def keep(self, pending: PendingRecording) -> None:
-        self.approve(pending)
-        if self.action == "replace":
-            return replace_with([pending])
-        pending.add()
-        return logs.info(f"recorded {'new episodes in ' * (self.action == 'extend')}{self._name}")
+    def set_aside(self, why: str) -> None:
+        if self.pending is not None and not self.is_unused:
+            self.pending.set_aside(why)
+        else:
+            self.drop()
 
-    def finish(self, failure: str | None) -> None:
-        """Stop, and keep what was recorded unless the client had a failure or a miss."""
-        pending = self.stop()
-        if pending is not None and (failure or self.misses):
-            pending.set_aside(failure or "of a miss")
-        elif pending is not None:
-            self.keep(pending)
+    def drop(self) -> None:
+        if self.pending is not None:
+            self.pending.path.unlink()
+        self.pending = None
 
-    def _report_unplayed(self, cassette: Cassette) -> None:
+    def _report_unplayed(self, cassette: Cassette, events: list[Event]) -> None:
         """Checked here and not in the player, since the client may start several, or none."""
         from mcp_replay.replay.matching.strict import unplayed_in_run
         from mcp_replay.replay.misses import never_made
         from mcp_replay.replay.recording_builder import build_recordings
 
-        recordings = build_recordings(cassette).recordings
-        if unplayed := unplayed_in_run(recordings, self.events(), self._caller.test):
-            option = "strict" if self._caller.is_python else "--strict"
-            miss = never_made(unplayed, self._name, option)
-            self._never_made.append(miss.text)
+        recordings, caller = build_recordings(cassette).recordings, self.config.caller
+        if unplayed := unplayed_in_run(recordings, events, caller.test):
+            miss = never_made(unplayed, self.name, "strict" if caller.is_python else "--strict")
+            self.never_made.append(miss.text)
             logs.error(f"miss: {miss.summary}", miss.details)
-
-    def _begin_take(self, config: PipelineConfig, extended: Cassette | None) -> PipelineConfig:
-        self._pending = PendingRecording.beside(Path(self._name))
-        recording = replace(config.recording, path=self._pending.path, overwrite=False)
-        config = replace(config, recording=recording)
-        writer = NewTake(config, config.redactor(), extended, Journal()).open()
-        try:
-            begun = BegunTake(writer.begin(), time.monotonic())
-        finally:
-            writer.finish()
-        return replace(config, recording=replace(recording, begun=begun))

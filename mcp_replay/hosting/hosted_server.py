@@ -3,42 +3,35 @@
 import contextlib
 import os
 import pickle
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import msgspec
 import psutil
 
 from mcp_replay import system
-from mcp_replay.cassette.reader import Cassette, read_cassette
-from mcp_replay.errors import ServerUnavailableError, UsageError
+from mcp_replay.cassette.reader import Cassette
+from mcp_replay.errors import ServerUnavailableError
+from mcp_replay.host_config.entries import plain
+from mcp_replay.host_config.file import Config
+from mcp_replay.host_config.server_list import Address
 from mcp_replay.hosting import processes
+from mcp_replay.hosting.markers import marker_pattern, named_variables, variable_for
 from mcp_replay.hosting.server_process import CONFIG_FILE, JOURNAL_FILE, LOG_FILE
 from mcp_replay.journal import Event, Journal, Started, of_type
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.protocol.exchange import Transport
-from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.pipeline.server_set import ServerSet
+from mcp_replay.transports import listeners
+from mcp_replay.utils.files import safe_name, write_whole
 
-_PLACEHOLDER = re.compile(r"\{(command|url|config)\}")
-_VARIABLE = "MCP_REPLAY_{}"
 _START = "from mcp_replay.hosting.server_process import main; main(now)"
-
-
-def transport_for(client: Sequence[str], chosen: Transport | None) -> Transport:
-    used = {name for word in client for name in _PLACEHOLDER.findall(word)}
-    if {"command", "url"} <= used:
-        raise UsageError("give the client {command} or {url}, not both: a run has one transport")
-    transport = chosen or ("http" if "url" in used else "stdio")
-    if (unfit := "url" if transport == "stdio" else "command") in used:
-        raise UsageError(f"--listen {transport} has no {{{unfit}}} to give the client")
-    return transport
 
 
 def check_config(config: PipelineConfig) -> Cassette | None:
@@ -49,9 +42,10 @@ def check_config(config: PipelineConfig) -> Cassette | None:
     for source in config.faults:
         load_scenario(source)
     if config.cassette is not None:
-        return read_cassette(find_cassette(config.cassette))
+        return config.load_cassette()
     assert config.server is not None
-    config.server.check()
+    with config.naming_server():
+        config.server.check()
     return None
 
 
@@ -63,21 +57,22 @@ def _start_code() -> str:
 
 
 class HostedServer:
-    """A pipeline that one client reaches through a command, a URL or a configuration file.
+    """The pipelines that one client reaches through commands, URLs or a configuration file.
 
     Its folder is private, since it holds a copy of the environment.
     """
 
-    def __init__(self, config: PipelineConfig, transport: Transport) -> None:
+    def __init__(self, servers: ServerSet) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="mcp-replay-"))
-        self._transport = transport
-        self._endpoints: dict[str, str] = {}  # By placeholder.
+        self._servers, self.names = servers, list(servers.transports)
+        self._urls: list[str] = []
+        self._endpoints: dict[tuple[str, str], str] = {}
         self._events: list[Event] = []
         self._journal = Journal(self.folder / JOURNAL_FILE)
         self._journal.follow(self._events.append)
         self._listener: subprocess.Popen[bytes] | None = None
         try:
-            described = config, os.getcwd(), dict(os.environ)
+            described = servers.configs, os.getcwd(), dict(os.environ)
             (self.folder / CONFIG_FILE).write_bytes(pickle.dumps(described))
         except BaseException:
             self.close()
@@ -89,26 +84,39 @@ class HostedServer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def endpoint(self, name: str) -> str:
+    def endpoint(self, kind: str, server: str = "") -> str:
         """The value of `{command}`, `{url}` or `{config}`, which is set up on first use."""
-        if name not in self._endpoints:
-            make = {"command": self._launcher, "url": self._listen, "config": self._config}[name]
-            self._endpoints[name] = make()
-        return self._endpoints[name]
+        key = kind, server = kind, server or self.names[0]
+        if key not in self._endpoints:
+            make = {"command": self._launcher, "url": self._url, "config": self._config}[kind]
+            self._endpoints[key] = make(server)
+        return self._endpoints[key]
+
+    def entries(self) -> dict[str, dict[str, Any]]:
+        """The servers of `{config}`, by name."""
+        if self._servers.listed is not None:
+            return {each.name: plain(each.fields) for each in self._redirected().servers}
+        transport, place = self._address("")
+        if transport == "stdio":
+            return {"mcp-replay": {"command": place, "args": []}}
+        return {"mcp-replay": {"type": transport, "url": place}}
 
     def fill(self, words: Sequence[str]) -> list[str]:
-        return [_PLACEHOLDER.sub(lambda found: self.endpoint(found[1]), word) for word in words]
+        markers = marker_pattern(self.names)
+        return [markers.sub(lambda found: self.endpoint(*found.groups("")), each) for each in words]
 
     def without_endpoints(self, text: str) -> str:
         """With placeholders for the URL and the folder, which differ from run to run."""
-        address = urlsplit(self._endpoints.get("url", "")).netloc
-        text = text.replace(address, "{address}") if address else text
+        for url in self._urls[:1]:
+            text = text.replace(urlsplit(url).netloc, "{address}")
         return text.replace(str(self.folder), "{folder}")
 
     def environment(self) -> dict[str, str]:
-        names = "command" if self._transport == "stdio" else "url", "config"
-        ours = {_VARIABLE.format(name.upper()): self.endpoint(name) for name in names}
-        stale = [_VARIABLE.format(name) for name in ("COMMAND", "URL")]
+        ours = {name: self.endpoint(*rest) for name, *rest in named_variables(self.names)}
+        own_kind = "command" if self._servers.transports[self.names[0]] == "stdio" else "url"
+        for kind in ("config", *[own_kind] * (len(self.names) == 1)):
+            ours[variable_for(kind)] = self.endpoint(kind)
+        stale = variable_for("command"), variable_for("url")
         return {name: part for name, part in os.environ.items() if name not in stale} | ours
 
     def events(self) -> list[Event]:
@@ -145,26 +153,52 @@ class HostedServer:
             self._journal.close()
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _launcher(self) -> str:
-        arguments = "stdio", str(self.folder)
-        return str(system.write_launcher(self.folder / "server", _start_code(), arguments))
+    def _address(self, server: str) -> Address:
+        transport = self._servers.transports[server]
+        return Address(
+            transport, self.endpoint("command" if transport == "stdio" else "url", server)
+        )
 
-    def _config(self) -> str:
-        entry: dict[str, object]
-        if self._transport == "stdio":
-            entry = {"command": self.endpoint("command"), "args": []}
-        else:
-            entry = {"type": self._transport, "url": self.endpoint("url")}
-        config = self.folder / "mcp.json"
-        config.write_bytes(msgspec.json.encode({"mcpServers": {"mcp-replay": entry}}))
-        return str(config)
+    def _launcher(self, server: str) -> str:
+        path = self.folder / (f"server-{safe_name(server)}" if server else "server")
+        arguments = str(self.names.index(server)), str(self.folder)
+        if not (server and system.CAN_HAND_OVER_PIPES):
+            return str(system.write_launcher(path, _start_code(), arguments))
+        self._listen()
+        code = f"exec(open({str(files(listeners) / 'launcher.py')!r}).read())"
+        return str(system.write_launcher(path, code, arguments, "-I", "-S"))
 
-    def _listen(self) -> str:
-        command = [sys.executable, "-c", _start_code(), "port", str(self.folder)]
-        pipe = subprocess.PIPE
-        self._listener = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-        assert self._listener.stdout is not None
-        url = self._listener.stdout.readline().decode().strip()
-        if not url:
+    def _config(self, _: str) -> str:
+        if self._servers.listed is None:
+            path, text = (
+                self.folder / "mcp.json",
+                msgspec.json.encode({"mcpServers": self.entries()}),
+            )
+        else:  # A host's format may show only in the names of the file and of its folder.
+            config = self._redirected()
+            path, text = self.folder.joinpath("config", *config.known_by), config.text().encode()
+        write_whole(path, text)
+        return str(path)
+
+    def _redirected(self) -> Config:
+        assert self._servers.listed is not None
+        live = self._servers.live
+        addresses = {name: self._address(name) for name in self.names if name not in live}
+        return self._servers.listed.redirected(addresses, live)
+
+    def _url(self, server: str) -> str:
+        url = self._listen()[self.names.index(server)]
+        is_sse = self._servers.transports[server] == "sse"
+        return url.removesuffix("/mcp") + "/sse" if is_sse else url
+
+    def _listen(self) -> list[str]:
+        if self._listener is None:
+            command = [sys.executable, "-c", _start_code(), "port", str(self.folder)]
+            pipe = subprocess.PIPE
+            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+            assert process.stdout is not None
+            self._listener = process
+            self._urls = [process.stdout.readline().decode().strip() for _ in self.names]
+        if not all(self._urls):
             raise ServerUnavailableError(self.log().strip().removeprefix("mcp-replay: error: "))
-        return url.removesuffix("/mcp") + "/sse" if self._transport == "sse" else url
+        return self._urls

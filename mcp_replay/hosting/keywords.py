@@ -6,13 +6,17 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, get_origin
 
 from mcp_replay import system
+from mcp_replay.cassette.folder import is_folder
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.format import InlineScenario, ScenarioSource
-from mcp_replay.host_config.servers import server_of_entry
+from mcp_replay.host_config.server_list import ServerList
+from mcp_replay.host_config.servers import read_server, server_of_entry
 from mcp_replay.pipeline.config import PipelineConfig, RecordConfig, RedactionConfig
+from mcp_replay.pipeline.server_set import FolderConfig
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
@@ -21,13 +25,17 @@ from mcp_replay.utils.flags import options_of
 from mcp_replay.utils.spelling import suggestion
 
 Word = str | os.PathLike[str]
+ServerSpec = str | Sequence[Word] | Mapping[str, Any]
 Section = TypeVar("Section")
 
 
 class Options(TypedDict, total=False):
     """The keyword arguments, for type checkers. A test keeps it in step with the declarations."""
 
-    server: str | Sequence[Word] | Mapping[str, Any] | None
+    server: ServerSpec | None
+    servers: Mapping[str, ServerSpec] | None
+    config: Word | None
+    live: str | Sequence[str]
     faults: Word | Mapping[str, Any] | Sequence[Word | Mapping[str, Any]] | None
     record_mode: Literal["none", "once", "new_episodes", "all"] | None
     listen: Literal["stdio", "http", "sse"]
@@ -55,6 +63,9 @@ _ACCEPTED: dict[object, tuple[tuple[type, ...], str]] = {
 }
 KEYWORDS = {name: _ACCEPTED[kind] for name, (kind, _) in _DECLARED.items()} | {
     "server": ((Sequence, os.PathLike, Mapping), "a command, a URL or an mcpServers entry"),
+    "servers": ((Mapping,), "a dict from names to commands, URLs or mcpServers entries"),
+    "config": ((str, os.PathLike), "the path of an MCP host's configuration file"),
+    "live": (_WORDS, "a server's name, or a list of names"),
     "faults": ((*_WORDS, Mapping), "a scenario's name, file or dict, or a list of those"),
     "record_mode": ((str,), "a string"),
     "listen": ((str,), "a string"),
@@ -62,8 +73,10 @@ KEYWORDS = {name: _ACCEPTED[kind] for name, (kind, _) in _DECLARED.items()} | {
 }
 
 
-def config_for(cassette: Word, options: Options) -> tuple[PipelineConfig, Transport]:
-    """The pipeline, and the transport that its client uses."""
+def config_for(
+    cassette: Word, options: Options
+) -> tuple[PipelineConfig, FolderConfig | None, Transport | None]:
+    """The pipeline, the folder of servers that each get one like it, and the client's transport."""
     for name in options.keys() - KEYWORDS.keys():
         raise TypeError(f"no option '{name}'. {suggestion(name, KEYWORDS)}")
     if not isinstance(cassette, str | os.PathLike):
@@ -72,20 +85,20 @@ def config_for(cassette: Word, options: Options) -> tuple[PipelineConfig, Transp
         types, wanted = KEYWORDS[name]
         if given is not None and not isinstance(given, types):
             raise UsageError(f"{name}: give {wanted}, not {type(given).__name__}")
-    if (transport := options.get("listen", "stdio")) not in ("stdio", "http", "sse"):
+    if (transport := options.get("listen")) not in (None, "stdio", "http", "sse"):
         raise UsageError(f"listen='{transport}': choose stdio, http or sse")
-    size = options.get("max_message_size")
+    size, folder = options.get("max_message_size"), _folder(os.fspath(cassette), options)
     config = PipelineConfig(
         listener=ListenerConfig(limit=parse_limit(f"{size}B" if isinstance(size, int) else size)),
         cassette=os.fspath(cassette),
-        server=_server(options.get("server")),
+        server=None if folder else _single_server(options),
         replay=_section(ReplayConfig, options),
         recording=_section(RecordConfig, options),
         redaction=_section(RedactionConfig, options),
         faults=_scenarios(options.get("faults")),
         caller=Caller(is_hosted=True, is_python=True),
     )
-    return config, transport
+    return config, folder, transport
 
 
 @contextlib.contextmanager
@@ -96,6 +109,7 @@ def naming_keywords() -> Iterator[None]:
     except UsageError as error:
         keywords = {flag.spelling(name): name for name, (_, flag) in _DECLARED.items()}
         keywords["--max-message-size"] = "max_message_size"
+        keywords |= {"--live": "live", "--server": "server"}
         text = re.sub(r"\A--[a-z-]+", lambda flag: keywords.get(flag[0], flag[0]), str(error))
         raise UsageError(text) from None
 
@@ -147,14 +161,51 @@ def _inline(scenario: Mapping[str, Any]) -> InlineScenario:
         raise UsageError(f"faults: a scenario holds only what JSON can: {error}") from None
 
 
-def _server(given: str | Sequence[Word] | Mapping[str, Any] | None) -> Server | None:
-    if given is None:
+def _folder(cassette: str, options: Options) -> FolderConfig | None:
+    servers, config = options.get("servers"), options.get("config")
+    if servers is not None and config is not None:
+        raise UsageError("give servers= or config=, not both")
+    # A Path has no trailing slash, so a folder may also be known by what is to go into it.
+    is_file = cassette.endswith(".jsonl") or Path(cassette).expanduser().is_file()
+    if not (is_folder(cassette) or ((config or servers is not None) and not is_file)):
+        if servers is not None or options.get("live"):
+            raise UsageError(f"servers= and live= need a folder of cassettes, not {cassette}")
         return None
+    listed = (
+        ServerList.read(Path(config)) if config else None if servers is None else _list(servers)
+    )
+    if isinstance(chosen := options.get("server") or (), Mapping):
+        raise UsageError("server: with a folder, it chooses servers by name. Use servers=")
+    return FolderConfig(cassette, listed, _words(chosen), _words(options.get("live") or ()))
+
+
+def _list(given: Mapping[str, ServerSpec]) -> ServerList:
+    if not given or not all(isinstance(name, str) and name for name in given):
+        raise UsageError("servers: give at least one server, and each a name")
+    servers = {
+        name: _server(each, f"servers: {name}")
+        for name, each in given.items()
+        if not isinstance(each, Mapping)
+    }
+    entries = {name: each if isinstance(each, Mapping) else {} for name, each in given.items()}
+    return ServerList.of(entries, servers)
+
+
+def _single_server(options: Options) -> Server | None:
+    given = options.get("server")
+    if config := options.get("config"):
+        if not isinstance(given, str | None):
+            raise UsageError("server: with config= and one cassette, give one server's name")
+        return read_server(Path(config), given).validated()
+    return None if given is None else _server(given, "server")
+
+
+def _server(given: ServerSpec, keyword: str) -> Server:
     if isinstance(given, Mapping):
         try:
             return server_of_entry(given).validated()
         except UsageError as error:
-            raise UsageError(f"server: {error}") from None
+            raise UsageError(f"{keyword}: {error}") from None
     if isinstance(given, str) and given.startswith(("http://", "https://")):
         return http_server(given)
     try:
@@ -162,5 +213,7 @@ def _server(given: str | Sequence[Word] | Mapping[str, Any] | None) -> Server | 
     except (ValueError, TypeError):
         command = []
     if not command:
-        raise UsageError("server: give a command as a list of words, a URL, or an mcpServers entry")
+        raise UsageError(
+            f"{keyword}: give a command as a list of words, a URL, or an mcpServers entry"
+        )
     return Server("stdio", command).validated()

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from mcp_replay import system
@@ -63,8 +63,8 @@ class Interception:
     def has_client_failed(self) -> bool:
         return self._client is not None and bool(self._client.returncode)
 
-    def start(self, listener_url: str, stop_listener: Callable[[], None]) -> None:
-        listener_port = origin_of(listener_url)[2]
+    def start(self, listener_urls: Sequence[str], stop_listener: Callable[[], None]) -> None:
+        listener_port = origin_of(listener_urls[0])[2]
         self._redirector = Redirector(self._server, listener_port, is_offline=self._is_offline)
         self._tunnel = Tunnel(self._server.url, self._port, self._redirector, self._trust)
         variables = self._trust.variables(self._tunnel.url, origin_of(self._server.url)[0])

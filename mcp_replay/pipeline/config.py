@@ -1,15 +1,20 @@
 """The one description of a pipeline. Commands, the Python API and the plugin only fill it in."""
 
+import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from mcp_replay.cassette.format import ServerDescription, TakeSettings
+from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cassette.redaction.redactor import Redactor, redactor_for
+from mcp_replay.errors import McpReplayError
 from mcp_replay.replay.config import Caller, ReplayConfig, check_pointers
 from mcp_replay.transports.listeners.config import ListenerConfig
+from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.utils.files import has_content, safe_name
 from mcp_replay.utils.flags import Flag
 
 if TYPE_CHECKING:
@@ -43,6 +48,7 @@ class BegunTake(NamedTuple):
     """A take that several processes add to."""
 
     id: str
+    recorded: str
     began: float  # On the monotonic clock.
 
 
@@ -69,9 +75,11 @@ class PipelineConfig:
     to, the server answers what the cassette lacks.
     """
 
+    name: str = ""  # Of the server, if it is one of a folder.
     listener: ListenerConfig = field(default_factory=ListenerConfig)
     cassette: str | None = None
     server: "Server | None" = None
+    other_servers: "Sequence[Server]" = ()  # The client may pass their secrets on to this one.
     replay: ReplayConfig = field(default_factory=ReplayConfig)
     recording: RecordConfig = field(default_factory=RecordConfig)
     redaction: RedactionConfig = field(default_factory=RedactionConfig)
@@ -82,25 +90,50 @@ class PipelineConfig:
     redacts_server_log: bool = False  # Otherwise a stdio server writes to our stderr itself.
     caller: Caller = field(default_factory=Caller)
 
+    @property
+    def name_for_rules(self) -> str:
+        """What `when.server` knows the server by. `wrap` names it only through its cassette."""
+        entry = self.server and self.server.config and self.server.config[1]
+        return self.name or entry or Path(self.cassette or "").stem
+
+    def load_cassette(self) -> Cassette:
+        assert self.cassette is not None
+        if self.name and not has_content(path := Path(self.cassette).expanduser()):
+            return Cassette(path)  # It is no error unless the client calls that server.
+        return read_cassette(find_cassette(self.cassette))
+
+    @contextlib.contextmanager
+    def naming_server(self) -> Iterator[None]:
+        """Makes an error in the block say which server of a folder it is about."""
+        try:
+            yield
+        except McpReplayError as error:
+            error.args = (f"server '{self.name}': {error}",) if self.name else error.args
+            raise
+
     def redactor(self) -> Redactor:
-        """A new redactor, which knows the secrets in the environment and those of the server."""
-        rules, server = self.redaction, self.server
+        """A new redactor, which knows the secrets in the environment and those of the servers."""
+        rules, own = self.redaction, self.server.environment if self.server else {}
+        others = {
+            name: part for each in self.other_servers for name, part in each.environment.items()
+        }
         redactor = redactor_for(
             rules.redact,
             rules.redact_env,
-            os.environ | (server.environment if server else {}),
+            others | os.environ | own,
             defaults=not rules.no_default_redaction,
             keep=rules.keep,
         )
-        if server is not None:
+        for server in filter(None, (*self.other_servers, self.server)):
+            redactor.learn_environment(server.environment)
             redactor.learn_secrets(server.secrets)
             redactor.server(server.description())
-        if server is not None and server.url and self.caller.is_hosted:
-            from mcp_replay.auth.store import grants_for
+            if server.url and self.caller.is_hosted:
+                from mcp_replay.auth.store import grants_for
 
-            for grant in grants_for(server.url):  # The client's saved output may hold a token.
-                for name, secret in grant.secrets().items():
-                    redactor.placeholders.watch(secret, name)
+                for grant in grants_for(server.url):  # The client's saved output may hold a token.
+                    for name, secret in grant.secrets().items():
+                        redactor.placeholders.watch(secret, name)
         return redactor
 
     def server_description(self) -> ServerDescription | None:
@@ -118,4 +151,5 @@ class PipelineConfig:
             list(self.redaction.keep),
             self.recording.oauth,
             self.caller.test,
+            self.name if self.name and safe_name(self.name) != self.name else "",
         )

@@ -100,4 +100,5 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
         given.redact,
         list(dict.fromkeys(saved.keep + given.keep)),
         test=given.test,
+        name=given.name,
     )

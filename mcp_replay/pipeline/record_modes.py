@@ -46,6 +46,8 @@ def action_for(config: "PipelineConfig", asked: RecordMode | None, usual: Record
         found = find_cassette(name)
         is_there = found.stat().st_size > 0 or not found.is_file()
     except CassetteError:
+        if config.name and (mode == "none" or not (asked or (has_server and not has_faults))):
+            return "replay"  # Of no recording, which is fine if the client does not call it.
         if path.is_dir() or (not has_server and mode == "none"):
             raise
         found, is_there = path, False

@@ -2,30 +2,31 @@
 
 import asyncio
 import signal
-from collections.abc import Callable
+import sys
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from mcp_replay import system
 from mcp_replay.errors import McpReplayError
-from mcp_replay.protocol.exchange import Ending, ListenerControl, Source, Transport
-from mcp_replay.transports.listeners.config import ListenerConfig, OnListening
+from mcp_replay.protocol.exchange import Ending
+from mcp_replay.transports.listeners.config import ListenerConfig, OnListening, Service
 from mcp_replay.utils import logs
 
 _STOP_SECONDS = 5
 
 
-class _Listener(ListenerControl, Protocol):
+class _Listener(Protocol):
     async def run(self) -> Ending: ...
     def stop(self) -> None: ...
 
 
 class ListenerRunner:
-    """Binds the port, if there is one, and then runs the listener. Faults can crash it."""
+    """Binds the port, if there is one, and then runs the listeners."""
 
     def __init__(self, config: ListenerConfig, on_listening: OnListening | None) -> None:
         self._config, self._on_listening = config, on_listening
         self._bound = config.bind()
-        self._listener: _Listener | None = None
+        self._listeners: list[_Listener] = []
         self._failure: BaseException | None = None
         self._is_stopped = False
 
@@ -35,22 +36,16 @@ class ListenerRunner:
             if is_wanted or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                 system.on_signal(number, self._stop)
 
-    async def serve(
-        self,
-        source: Source,
-        server_transport: Transport | None = None,
-        reset: Callable[[], None] | None = None,
-    ) -> Ending:
-        loop = asyncio.get_running_loop()
-        loop.set_exception_handler(self._on_exception)
-        self._listener = self._listen(source, server_transport, reset)
-        self._task = asyncio.ensure_future(self._listener.run())
+    async def serve(self, services: Sequence[Service]) -> Ending:
+        asyncio.get_running_loop().set_exception_handler(self._on_exception)
+        self._listeners = list(self._listen(services))
+        self._task = asyncio.gather(*(each.run() for each in self._listeners))
         if self._is_stopped:
-            self._listener.stop()
+            self._stop()
         await asyncio.wait([self._task])
         if self._failure is not None:
             raise self._failure
-        return self._task.result()
+        return self._task.result()[0]
 
     def fail(self, error: BaseException) -> None:
         if self._failure is None:
@@ -59,31 +54,26 @@ class ListenerRunner:
             loop.call_soon(self._stop)
             loop.call_later(_STOP_SECONDS, lambda: self._task.cancel())
 
-    def crash(self, code: int, downtime: float) -> None:
-        assert self._listener is not None
-        self._listener.crash(code, downtime)
-
-    def refuse_exit(self, seconds: float) -> None:
-        assert self._listener is not None
-        self._listener.refuse_exit(seconds)
-
-    def _listen(
-        self, source: Source, server_transport: Transport | None, reset: Callable[[], None] | None
-    ) -> _Listener:
+    def _listen(self, services: Sequence[Service]) -> Iterator[_Listener]:
+        config = self._config
         if self._bound is None:
             from mcp_replay.transports.listeners.stdio_listener import StdioListener
 
-            return StdioListener(source, self._config.limit)
-        from mcp_replay.transports.listeners.http_listener import HttpListener
+            [service] = services
+            yield StdioListener(service, config.limit)
+        else:
+            from mcp_replay.transports.listeners.http_listener import HttpListener
 
-        return HttpListener(
-            source, self._config, self._bound, server_transport, reset, self._on_listening
-        )
+            yield HttpListener(services, config, self._bound, self._on_listening)
+        if sys.platform != "win32" and config.launcher_folder is not None:
+            from mcp_replay.transports.listeners.launcher_listener import LauncherListener
+
+            yield LauncherListener(services, config.launcher_folder, config.limit)
 
     def _stop(self) -> None:
         self._is_stopped = True
-        if self._listener is not None:
-            self._listener.stop()
+        for listener in self._listeners:
+            listener.stop()
 
     def _on_exception(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")

@@ -22,7 +22,7 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.client_rules import ClientRules, ServerFacts
 from mcp_replay.protocol.distorted import Distorted, Framing
 from mcp_replay.protocol.eras import era_of
-from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Source
+from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Source, Transport
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
@@ -30,6 +30,7 @@ from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.matching.keys import Keys
 
+_NUMBERS = itertools.count(1)  # For names that are unique among all the servers of a process.
 _LONGEST_TEXT = 400
 _MOST_DISTORTED = 2**16  # Bytes to keep of what a fault writes, which may never end.
 
@@ -49,20 +50,21 @@ class TrafficLogger:
         self._keeps = keeps
         self.journal = journal
         self._redactor = redactor
-        self._numbers = itertools.count(1)
         self.checks_rules, self.server = keeps == "beginnings", ServerFacts()  # For `chaos`.
 
     def new_name(self) -> str:
-        return f"{os.getpid()}-{next(self._numbers)}"
+        return f"{os.getpid()}-{next(_NUMBERS)}"
 
     def before(self, source: Source, tools: ToolCatalogue) -> Source:
         self._note_tools(tools)
         return lambda client: _LoggedSession(self, source, client)
 
-    def note_exchange(self, exchange: Exchange, reply: Reply, connection: str) -> Reply:
+    def note_exchange(
+        self, exchange: Exchange, reply: Reply, connection: str, transport: Transport
+    ) -> Reply:
         name = exchange.name = self.new_name()
         notifications, most = itertools.count(1), _MOST_NOTIFICATIONS[self._keeps]
-        self._note_sending(exchange, connection)
+        self._note_sending(exchange, connection, transport)
 
         def on_head(head: Head | None) -> None:
             if head is not None and not head.is_ok:
@@ -121,8 +123,8 @@ class TrafficLogger:
 
         message.render = copying
 
-    def _note_sending(self, exchange: Exchange, connection: str) -> None:
-        event = Sent(exchange.name, era_of(exchange), connection=connection)
+    def _note_sending(self, exchange: Exchange, connection: str, transport: Transport) -> None:
+        event = Sent(exchange.name, era_of(exchange), connection=connection, transport=transport)
         event.method = event.label = event.text = event.key = exchange.method
         if exchange.http is not None:
             self._redactor.learn_headers(exchange.http.headers)
@@ -138,6 +140,7 @@ class TrafficLogger:
             params = rawjson.as_object(self._keys.params(message))
             asked = params.get("arguments") or None, params.get("cursor")
             event.key = _digest([message.label or event.text, *asked])
+        event.key += self.journal.server
         self.journal.write(event)
 
     def _whole(self, message: Message, method: str = "") -> str:
@@ -162,12 +165,12 @@ class _LoggedSession:
 
         self._logger, self._name = logger, logger.new_name()
         self._rules = ClientRules(client.transport, logger.server)
-        self._is_connected = True
+        self._transport, self._is_connected = client.transport, True
         self._session = source(ClientTap(client, on_end=on_end, on_message=on_message))
         self.congestion, self.stop = self._session.congestion, self._session.stop
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
-        reply = self._logger.note_exchange(exchange, reply, self._name)
+        reply = self._logger.note_exchange(exchange, reply, self._name, self._transport)
         if self._logger.checks_rules:
             for rule, text in self._rules.check(exchange):
                 self._logger.journal.write(RuleBroken(exchange.name, rule, text))

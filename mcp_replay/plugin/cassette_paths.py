@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from operator import eq
 from pathlib import Path
@@ -21,6 +21,17 @@ def own_cassette(item: pytest.Item, server: str = "") -> Path:
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
     parts = "-".join((*classes, item.name)), *filter(None, [server])
     return _folder_of(item.path) / f"{'.'.join(map(safe_name, parts))}.jsonl"
+
+
+def own_place(item: pytest.Item, options: Mapping[str, Any], server: str = "") -> Path:
+    """As `own_cassette`, or for named servers a folder of the same name."""
+    cassette = own_cassette(item, server)
+    is_several = options.get("servers") is not None or options.get("config") is not None
+    return cassette.with_suffix("") if is_several else cassette
+
+
+def is_own_place(item: pytest.Item, path: Path) -> bool:
+    return is_cassette_of(item, path) or is_cassette_of(item, Path(f"{path}.jsonl"))
 
 
 def label(item: pytest.Item, cassette: Path) -> str:
@@ -53,10 +64,10 @@ def marked(item: pytest.Item) -> dict[str, Any]:
     return options
 
 
-def beside(item: pytest.Item, name: str, is_elsewhere: bool) -> str:
+def beside(item: pytest.Item, name: str | os.PathLike[str], is_elsewhere: bool) -> str:
     """Resolve a name against the test's folder, unless it is found only elsewhere."""
     path = item.path.parent / os.path.expanduser(name)
-    return name if is_elsewhere and not path.is_file() else str(path)
+    return os.fspath(name) if is_elsewhere and not path.exists() else str(path)
 
 
 def cassettes_of(item: pytest.Item) -> Iterator[Path]:
@@ -66,7 +77,7 @@ def cassettes_of(item: pytest.Item) -> Iterator[Path]:
     if "mcp_replay" in getattr(item, "fixturenames", ()):
         yield own_cassette(item, "2" if named else "")
     if named:
-        yield Path(beside(item, str(named), Path(named).is_file())).resolve()
+        yield Path(beside(item, str(named), Path(named).exists())).resolve()
 
 
 def candidates(session: pytest.Session, used: Iterable[str]) -> Iterator[Path]:
@@ -79,17 +90,21 @@ def candidates(session: pytest.Session, used: Iterable[str]) -> Iterator[Path]:
             module = parent / f"{folder.name}.py"
             is_gone = not module.exists() and re.fullmatch(r"test_.*|.*_test", folder.name)
             if is_gone or (module in modules and module.resolve() not in in_part):
-                yield from folder.glob("*.jsonl")
+                yield from (*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl"))
 
 
 def unused(found: Iterable[str], used: Iterable[str]) -> list[str]:
     kept = {os.path.realpath(each) for each in used}
     further = {_SERVER_SUFFIX.sub("", each) for each in kept}
 
-    def is_used(path: str) -> bool:
+    def is_kept(path: str) -> bool:
         return path in kept or (
             bool(_SERVER_SUFFIX.search(path)) and _SERVER_SUFFIX.sub("", path) in further
         )
+
+    def is_used(path: str) -> bool:
+        folder = os.path.dirname(path)
+        return is_kept(path) or folder in kept or is_kept(f"{folder}.jsonl")
 
     paths = sorted({os.path.realpath(each) for each in found})
     return [printable(os.path.relpath(each)) for each in paths if not is_used(each)]

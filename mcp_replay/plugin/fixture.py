@@ -11,11 +11,20 @@ from typing import Any, NoReturn, Self, Unpack
 import pytest
 
 from mcp_replay.api import Replay
+from mcp_replay.cassette.folder import is_folder
 from mcp_replay.errors import McpReplayError, UsageError
-from mcp_replay.hosting.hosted_cassette import HostedCassette, similarity_to
+from mcp_replay.hosting.hosted_cassette import similarity_to
+from mcp_replay.hosting.hosted_run import HostedRun
 from mcp_replay.hosting.keywords import Options, Word, config_for, naming_keywords
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
+from mcp_replay.pipeline.record_modes import (
+    Action,
+    RecordMode,
+    action_for,
+    mode_for_tests,
+    parse_mode,
+)
+from mcp_replay.pipeline.server_set import servers_for
 from mcp_replay.plugin import cassette_paths
 from mcp_replay.plugin.session_end import Replacement
 from mcp_replay.utils.bundled import find_cassette, find_scenario
@@ -31,7 +40,7 @@ class _LazyReplay(Replay):
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         pass
 
-    def _running(self) -> HostedCassette:
+    def _running(self) -> HostedRun:
         if self._hosted is None:
             self._hosted = self._start()
         return super()._running()
@@ -43,11 +52,11 @@ class ReplayFixture(_LazyReplay):
     def __init__(self, item: pytest.Item, shared: Path, run_data: dict[str, list[Any]]) -> None:
         options: Any = cassette_paths.marked(item)
         self._allows_misses = options.pop("allow_misses", False)
-        cassette = options.pop("cassette", None) or cassette_paths.own_cassette(item)
+        cassette = options.pop("cassette", None) or cassette_paths.own_place(item, options)
         super().__init__(functools.partial(self._open, cassette, options))
         self._strict_cassette = cassette if options.get("strict") else None
         self._item, self._shared, self._run_data = item, shared, run_data
-        self._servers: list[tuple[str, HostedCassette]] = []
+        self._servers: list[HostedRun] = []
         self._server_number = 1
         self._names: set[str] = set()
         self._reported = 0
@@ -58,13 +67,14 @@ class ReplayFixture(_LazyReplay):
     ) -> Replay:
         """Start another server for this test. `name` becomes part of its cassette's name."""
         if name is not None:
-            cassette = self._cassette_named(name, cassette)
+            self._claim_name(name, cassette)
+            cassette = cassette_paths.own_place(self._item, options, name)
         elif cassette is None:
             self._server_number += 1
-            cassette = cassette_paths.own_cassette(self._item, str(self._server_number))
+            cassette = cassette_paths.own_place(self._item, options, str(self._server_number))
         return _LazyReplay(functools.partial(self._open, cassette, options)).__enter__()
 
-    def _cassette_named(self, name: str, cassette: Word | None) -> Path:
+    def _claim_name(self, name: str, cassette: Word | None) -> None:
         if cassette is not None:
             _fail("give serve() a cassette or name=, not both")
         if not isinstance(name, str) or not name or name.isdecimal():
@@ -72,9 +82,8 @@ class ReplayFixture(_LazyReplay):
         if name.casefold() in self._names:  # Some file systems do not tell the cases apart.
             _fail(f"name={name!r}: another server of this test has that name")
         self._names.add(name.casefold())
-        return cassette_paths.own_cassette(self._item, name)
 
-    def _open(self, cassette: Word, options: Options) -> HostedCassette:
+    def _open(self, cassette: Word, options: Options) -> HostedRun:
         try:
             with naming_keywords():
                 return self._host(cassette, options)
@@ -82,33 +91,52 @@ class ReplayFixture(_LazyReplay):
             problem = str(error)
         return _fail(problem)  # Outside the handler, so that pytest shows the message once.
 
-    def _host(self, cassette: Word, options: Options) -> HostedCassette:
-        config, transport = config_for(cassette, options)
-        name = self._located(os.fspath(cassette), find_cassette)
+    def _host(self, cassette: Word, options: Options) -> HostedRun:
+        if path := options.get("config"):
+            is_elsewhere = Path(path).expanduser().is_file()
+            options = {**options, "config": cassette_paths.beside(self._item, path, is_elsewhere)}
+        name = self._place_of(cassette)
+        config, folder, transport = config_for(name, options)
         faults = [
             self._located(each, find_scenario) if isinstance(each, str) else each
             for each in config.faults
         ]
-        config = replace(config, cassette=name, faults=faults)
-        if not (is_own := cassette_paths.is_cassette_of(self._item, Path(name))):
+        config = replace(config, faults=faults)
+        if not cassette_paths.is_own_place(self._item, Path(name)):
             test = config.redactor().text(cassette_paths.label(self._item, Path(name)))
             config = replace(config, caller=replace(config.caller, test=test))
         asked = parse_mode(options.get("record_mode"), "record_mode")
         usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
-        action = action_for(config, asked, usual)
+        servers = servers_for(config, folder, asked or usual, transport)
+        hosted = HostedRun(
+            servers, lambda each: self._action(each, asked, usual), "--mcp-record-mode"
+        )
+        self._servers.append(hosted)
+        self._run_data["used"] += [os.path.realpath(each.name) for each in hosted.cassettes]
+        return hosted
+
+    def _action(
+        self, config: PipelineConfig, asked: RecordMode | None, usual: RecordMode
+    ) -> Action:
+        action, cassette = action_for(config, asked, usual), Path(config.cassette or "")
         # Each test that shares a new cassette adds its take, in whichever worker it runs.
-        path = os.path.realpath(name)
-        claim = self._shared / f"mcp-replay-{hashlib.sha256(os.fsencode(path)).hexdigest()}"
+        digest = hashlib.sha256(os.fsencode(os.path.realpath(cassette))).hexdigest()
+        claim = self._shared / f"mcp-replay-{digest}"
         if action == "make":
             claim.touch()
         elif claim.exists() and config.server and not config.faults and asked is None:
             action = "make"
-        if is_own and action in ("replay", "extend"):
-            self._refuse_swapped(config, Path(name))
-        hosted = HostedCassette(config, transport, action, "--mcp-record-mode")
-        self._servers.append((path, hosted))
-        self._run_data["used"].append(path)
-        return hosted
+        if action in ("replay", "extend") and cassette_paths.is_cassette_of(self._item, cassette):
+            self._refuse_swapped(config, cassette)
+        return action
+
+    def _place_of(self, cassette: Word) -> str:
+        if not isinstance(cassette, str | os.PathLike):
+            return cassette  # For `config_for` to refuse.
+        name = os.fspath(cassette)
+        if is_folder(name) or is_folder(cassette_paths.beside(self._item, name, False)):
+            return os.path.join(cassette_paths.beside(self._item, name, os.path.isdir(name)), "")
+        return self._located(name, find_cassette)
 
     def _refuse_swapped(self, config: PipelineConfig, cassette: Path) -> None:
         """Servers without a name get their cassettes by position, which an edit can change."""
@@ -139,7 +167,7 @@ class ReplayFixture(_LazyReplay):
         return cassette_paths.beside(self._item, name, is_elsewhere=True)
 
     def _new_misses(self) -> str:
-        misses = [miss for _, hosted in self._servers for miss in hosted.misses]
+        misses = [miss for hosted in self._servers for miss in hosted.misses()]
         is_new, self._reported = len(misses) > self._reported, len(misses)
         if not is_new or self._allows_misses:
             return ""
@@ -156,33 +184,34 @@ class ReplayFixture(_LazyReplay):
 
     def _finish(self) -> None:
         name = self._strict_cassette
-        if (
-            name
-            and self._has_passed
-            and Path(self._located(os.fspath(name), find_cassette)).is_file()
-        ):
+        if name and self._has_passed and os.path.exists(self._place_of(name)):
             self._running()  # A test that has not used its server has made none of its calls.
-        recordings = [(path, hosted, hosted.stop()) for path, hosted in self._servers]
+        for hosted in self._servers:
+            hosted.stop()
         problems = [report] if (report := self._new_misses()) else []
-        warnings = [each for _, hosted in self._servers for each in hosted.warnings]
+        warnings = [each for hosted in self._servers for each in hosted.warnings]
         self._run_data["warnings"] += [[self._item.nodeid, each] for each in warnings]
         is_good = self._has_passed and not problems
-        for path, hosted, pending in recordings:
+        for hosted in self._servers:
             is_kept = False
             try:
-                if pending is not None and not is_good:
-                    pending.set_aside("the test did not pass")
-                elif pending is not None:
-                    (hosted.approve if hosted.action == "replace" else hosted.keep)(pending)
-                    is_kept = True
+                hosted.approve() if is_good else hosted.reject("the test did not pass")
+                for each in hosted.cassettes:
+                    if is_good and each.action != "replace":
+                        each.keep()
+                is_kept = is_good
             except McpReplayError as error:
                 problems.append(str(error))
-            if hosted.action == "replace" and (pending is not None or not is_good):
-                recording = str(pending.path) if pending and is_kept else ""
-                replacement = Replacement(path, self._item.nodeid, recording)
-                self._run_data["replacements"].append(list(replacement))
+            self._note_replacements(hosted, is_kept=is_kept)
         if problems:
             _fail("\n".join(problems))
+
+    def _note_replacements(self, hosted: HostedRun, *, is_kept: bool) -> None:
+        for each in hosted.cassettes:
+            if each.action == "replace" and (each.pending or not is_kept):
+                recording = str(each.pending.path) if each.pending and is_kept else ""
+                noted = Replacement(os.path.realpath(each.name), self._item.nodeid, recording)
+                self._run_data["replacements"].append(list(noted))
 
 
 def _fail(text: str) -> NoReturn:

@@ -127,7 +127,9 @@ Source = Callable[[Client], Session]
 
 
 class ListenerControl(Protocol):
-    """What a fault can do to the listener as a whole."""
+    """What a fault can do to a server as a whole."""
+
+    stderr: int  # The descriptor that its client knows as the server's stderr.
 
     def crash(self, code: int, downtime: float) -> None:
         """`code` is as in an `Ending`. A listener on a port comes back after `downtime`."""

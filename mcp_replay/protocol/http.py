@@ -62,7 +62,8 @@ class HttpRequest(msgspec.Struct, omit_defaults=True):
     method: str
     headers: dict[str, str] = {}
     query: str = ""  # Forwarded to the server, so without the listener's own parameters.
-    target: str = ""  # The path and query, as the client sent them.
+    target: str = ""  # The path and query after `root`, as the client sent them.
+    root: str = ""  # The start of the path, which chooses one of a listener's servers.
 
     @property
     def session_id(self) -> str | None:

@@ -64,6 +64,7 @@ class Caller:
 
     is_hosted: bool = False  # If so, several processes may serve one client and share a journal.
     is_python: bool = False  # If so, calls are logged whole and advice names keyword arguments.
+    is_in_folder: bool = False  # If so, the client may use its other servers, and not this one.
     test: str = ""  # The running test, whose takes are preferred in a shared cassette.
     remedy: str | None = None  # The advice in a miss report. By default, to run `record`.
     logs_misses: bool = True  # False for our own client, which reports misses itself.

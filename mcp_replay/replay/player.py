@@ -40,8 +40,7 @@ class Player:
         caller: Caller,
         journal: Journal,
     ) -> None:
-        option = "the variable" if caller.is_python else "--var"
-        _fill_variables(cassette, name, config.variables, option)
+        _fill_variables(cassette, name, config.variables, caller)
         built = build_recordings(cassette)
         recordings, is_shared = built.recordings, caller.is_hosted
         for recording in recordings:
@@ -51,7 +50,7 @@ class Player:
                 head.headers[SESSION_HEADER] = ""  # For the listener to fill in.
             if recording.method == "GET":
                 head.listening = head.is_ok and head.holds_many
-        if not any(recording.is_call for recording in recordings):
+        if not (caller.is_in_folder or any(recording.is_call for recording in recordings)):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         redactor.learn_settings(cassette)
         index = Index(recordings, config.ignore, redactor.placeholders.pinned_by_name)
@@ -116,7 +115,8 @@ class Player:
             logs.error(f"miss: {miss.summary}", miss.details)
 
 
-def _fill_variables(cassette: Cassette, name: str, variables: Variables, option: str) -> None:
+def _fill_variables(cassette: Cassette, name: str, variables: Variables, caller: Caller) -> None:
+    option = "the variable" if caller.is_python else "--var"
     filled, unfilled = variables.fill(cassette)
     for each in sorted(unfilled):
         logs.warning(
@@ -124,5 +124,5 @@ def _fill_variables(cassette: Cassette, name: str, variables: Variables, option:
             f"request, and answers hold <var:{each}>"
         )
     for each in variables.names:
-        if each not in filled:
+        if each not in filled and not caller.is_in_folder:
             logs.warning(f"{option} {each} has no effect: {name} holds no <var:{each}>")

@@ -78,9 +78,9 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
     return uvloop.run(main)
 
 
-def write_launcher(path: Path, code: str, arguments: Sequence[str]) -> Path:
-    """An executable that runs Python code."""
-    command = shlex.join([sys.executable, "-c", code, *arguments])
+def write_launcher(path: Path, code: str, arguments: Sequence[str], *options: str) -> Path:
+    """An executable that runs Python code. `options` are for the interpreter."""
+    command = shlex.join([sys.executable, *options, "-c", code, *arguments])
     path.write_bytes(os.fsencode(f"#!/bin/sh\nexec {command}\n"))
     path.chmod(0o700)
     return path

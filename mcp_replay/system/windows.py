@@ -104,7 +104,7 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(main)
 
 
-def write_launcher(path: Path, code: str, arguments: Sequence[str]) -> Path:
+def write_launcher(path: Path, code: str, arguments: Sequence[str], *options: str) -> Path:
     """An .exe, as pip makes them, since Node starts a batch file only through a shell."""
     from distlib.scripts import ScriptMaker
 

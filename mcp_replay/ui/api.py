@@ -58,6 +58,7 @@ class Api:
     """The routes, and the parts of the workbench that they read and control."""
 
     subject: Subject
+    servers: list[str]  # The names of all that the page can switch to.
     changes: Changes
     traffic: Traffic
     recording: SessionRecording
@@ -65,27 +66,28 @@ class Api:
     switches: FaultSwitches | None  # None while a cassette is recorded.
     explorer: Explorer | None  # None where the client is the user's own.
 
-    def routes(self) -> list[web.RouteDef]:
+    def routes(self, root: str) -> list[web.RouteDef]:
         routes = [
-            web.get("/api/setup", self._setup),
-            web.get(r"/api/changes/{id:\d{1,15}}", self._changes),
-            web.get(r"/api/traffic/{id:\d{1,15}}", self._exchange),
-            web.get(r"/api/traffic/{id:\d{1,15}}/command", self._exchange_command),
-            web.post(r"/api/questions/{id:\d{1,15}}", self._answer),
-            web.get("/api/cassette", self._cassette),
-            web.get("/api/script", self._script),
-            web.post("/api/command", self._command),
+            web.get("/setup", self._setup),
+            web.get(r"/changes/{id:\d{1,15}}", self._changes),
+            web.get(r"/traffic/{id:\d{1,15}}", self._exchange),
+            web.get(r"/traffic/{id:\d{1,15}}/command", self._exchange_command),
+            web.post(r"/questions/{id:\d{1,15}}", self._answer),
+            web.get("/cassette", self._cassette),
+            web.get("/script", self._script),
+            web.post("/command", self._command),
         ]
         if self.switches is not None:
             routes += _fault_routes(self.switches)
         if self.explorer is not None:
             routes += _explorer_routes(self.explorer, self.traffic)
-        return routes
+        return [web.route(each.method, root + each.path, each.handler) for each in routes]
 
     async def _setup(self, _: web.Request) -> web.Response:
         subject = self.subject
         setup = {
             "title": subject.title,
+            "servers": self.servers,
             "explores": self.explorer is not None,
             "mostRows": MOST_ROWS,
             "kinds": self.switches and self.switches.kinds(),
@@ -167,9 +169,9 @@ def _fault_routes(switches: FaultSwitches) -> list[web.RouteDef]:
         return web.Response(text=switches.scenario())
 
     return [
-        web.post("/api/faults", switch_on),
-        web.delete("/api/faults/{key}", switch_off),
-        web.get("/api/scenario", scenario),
+        web.post("/faults", switch_on),
+        web.delete("/faults/{key}", switch_off),
+        web.get("/scenario", scenario),
     ]
 
 
@@ -207,12 +209,12 @@ def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]
         explorer.cancel(run_in(request))
         return _json(None)
 
-    run = r"/api/runs/{id:\d{1,15}}"
+    run = r"/runs/{id:\d{1,15}}"
     return [
-        web.post("/api/connect", connect),
-        web.post("/api/reconnect", reconnect),
-        web.get("/api/lists", lists),
-        web.post("/api/runs", start),
+        web.post("/connect", connect),
+        web.post("/reconnect", reconnect),
+        web.get("/lists", lists),
+        web.post("/runs", start),
         web.get(run, view),
         web.get(f"{run}/raw", raw),
         web.delete(run, cancel),

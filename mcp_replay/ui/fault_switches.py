@@ -1,6 +1,7 @@
 """Lets the page change the fault rules while the pipeline runs."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any, get_origin
 
 from mcp_replay.errors import UsageError
@@ -9,8 +10,9 @@ from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.injector import FaultInjector
 from mcp_replay.faults.registry import FAMILIES
 from mcp_replay.faults.scenario.dumping import dump_scenario, rule_as_json
-from mcp_replay.faults.scenario.format import Heading
+from mcp_replay.faults.scenario.format import Heading, Rule
 from mcp_replay.faults.scenario.loading import read_rule
+from mcp_replay.faults.scenario.triggers import is_for_server
 from mcp_replay.faults.settings import settings_of
 from mcp_replay.journal import Event, Fired, NotApplied
 from mcp_replay.protocol.exchange import Transport
@@ -20,7 +22,10 @@ from mcp_replay.ui.changes import Changes
 class FaultSwitches:
     """The active rules as the page shows them, with methods to add and remove one."""
 
-    def __init__(self, injector: FaultInjector, transport: Transport, changes: Changes) -> None:
+    def __init__(
+        self, injector: FaultInjector, server: str, transport: Transport, changes: Changes
+    ) -> None:
+        self._server = server  # Empty unless it is one of a folder.
         self._counters, self._transport, self._changes = injector.counters, transport, changes
         self._firings: Counter[str] = Counter()
         self._objections: dict[str, str] = {}
@@ -41,11 +46,12 @@ class FaultSwitches:
                 "fired": self._firings[key],
                 "objection": self._objections.get(key) or rule.fault.misfit(self._transport, None),
             }
-            for rule in self._counters.rules
+            for rule in self._own_rules()
         ]
 
     def switch_on(self, text: str) -> None:
-        self._counters.add(read_rule(text, "the workbench"))
+        rule = read_rule(text, "the workbench")
+        self._counters.add(replace(rule, when=rule.when.on(self._server)))
         self._changes.note()
 
     def switch_off(self, key: str) -> None:
@@ -58,6 +64,10 @@ class FaultSwitches:
         if not self._counters.rules:
             raise UsageError("no fault is switched on")
         return dump_scenario(Heading(), [(rule.fault, rule.when) for rule in self._counters.rules])
+
+    def _own_rules(self) -> list[Rule]:
+        rules = self._counters.rules
+        return [each for each in rules if not self._server or is_for_server(each, self._server)]
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Fired):

@@ -1,19 +1,21 @@
-"""Puts the page around a pipeline.
+"""Puts the page around the pipelines of a process.
 
-The page's own client reaches that pipeline through a listener on a private port, as any client
+The page's own client reaches a pipeline through a listener on a private port, as any client
 would, so that faults of HTTP and of framing are real for it.
 """
 
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from mcp_replay.auth.redirect import open_browser
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import Journal
-from mcp_replay.pipeline.builder import Hooks, Pipeline
+from mcp_replay.pipeline.builder import Pipeline
+from mcp_replay.pipeline.group import Hooks, PipelineGroup
 from mcp_replay.pipeline.traffic_logger import TrafficLogger
+from mcp_replay.protocol.exchange import Transport
 from mcp_replay.transports.listeners.auth_gates import QueryTokenGate
 from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig
 from mcp_replay.transports.live.server import Server
@@ -28,54 +30,82 @@ from mcp_replay.ui.site import site
 from mcp_replay.ui.traffic import Traffic
 
 
+@dataclass
+class _View:
+    """What the page holds for one server."""
+
+    changes: Changes
+    person: PagePerson
+    explorer: Explorer | None = None
+
+
 class Workbench:
-    """The web page, on a port of its own. `hooks` attaches it to a pipeline."""
+    """The web page, on a port of its own. `hooks` attaches it to the pipelines."""
 
     def __init__(self, port: int, announce: Callable[[str], None], *, opens_browser: bool) -> None:
         self._announce, self._opens_browser = announce, opens_browser
         self._bound = ListenerConfig(port).bind()
         assert self._bound is not None
-        self._token, self._changes = secrets.token_urlsafe(24), Changes()
+        self._token, self._listener_token = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self._url = f"http://{LOOPBACK}:{self._bound.getsockname()[1]}/?token={self._token}"
-        self.person = PagePerson(self._changes, self._url)
-        self._explorer: Explorer | None = None
-        self._listener_token = secrets.token_urlsafe(24)
-        self._listener_urls: asyncio.Queue[str] = asyncio.Queue()
+        self._views: dict[str, _View] = {}
+        self._listener_urls: asyncio.Queue[Sequence[str]] = asyncio.Queue()
 
-    def own_listener(self, exploring: ExplorerSettings) -> ListenerConfig:
-        """Make the page the pipeline's client, and return the listener for it to connect to."""
-        self._explorer = Explorer(exploring, self.person, self._changes)
-        return ListenerConfig(0, gate=QueryTokenGate(self._listener_token))
+    def explore(self, server: str, settings: ExplorerSettings) -> tuple[ListenerConfig, PagePerson]:
+        """Make the page a server's client. Returns the listener for it, and who answers prompts."""
+        view = self._view(server)
+        view.explorer = Explorer(settings, view.person, view.changes)
+        return ListenerConfig(0, gate=QueryTokenGate(self._listener_token)), view.person
 
-    def hooks(self, pipeline: Pipeline, subject: Subject) -> Hooks:
-        config, redactor = pipeline.config, pipeline.redactor
-        traffic, journal, switches = Traffic(self._changes), Journal(), None
+    def hooks(self, group: PipelineGroup, subjects: Sequence[Subject]) -> Hooks:
+        apis, loggers = {}, {}
+        for pipeline, subject in zip(group.pipelines, subjects, strict=True):
+            journal = Journal()
+            apis[pipeline] = self._api(group, pipeline, subject, journal)
+            loggers[pipeline] = TrafficLogger(journal, pipeline.redactor, keeps="all")
+        explores = any(each.explorer for each in apis.values())
+        return Hooks(
+            (lambda urls, _: self._listener_urls.put_nowait(urls)) if explores else None,
+            loggers,
+            lambda pipeline, source: apis[pipeline].recording.before(source),
+            lambda: self._serving(apis),
+        )
+
+    def _view(self, server: str) -> _View:
+        if server not in self._views:
+            changes, home = Changes(), self._url + f"&server={len(self._views)}" * bool(server)
+            self._views[server] = _View(changes, PagePerson(changes, home))
+        return self._views[server]
+
+    def _api(
+        self, group: PipelineGroup, pipeline: Pipeline, subject: Subject, journal: Journal
+    ) -> Api:
+        config, view = pipeline.config, self._view(pipeline.config.name)
+        traffic, switches = Traffic(view.changes), None
         journal.follow(traffic.on_event)
         if config.recording.path is None:  # A client's retries must not end up in a cassette.
-            faults = pipeline.enable_faults()
+            faults = group.enable_faults()
             faults.journal.follow(traffic.on_event)
-            on_stdio = config.listener.port is None
-            switches = FaultSwitches(faults, "stdio" if on_stdio else "http", self._changes)
+            transport: Transport = "stdio" if config.listener.port is None else "http"
+            switches = FaultSwitches(faults, config.name, transport, view.changes)
         recording = SessionRecording(
-            subject.server, redactor, is_http_server=subject.is_http_server
+            subject.server, pipeline.redactor, is_http_server=subject.is_http_server
         )
-        api = Api(subject, self._changes, traffic, recording, self.person, switches, self._explorer)
-        return Hooks(
-            self._note_listener if self._explorer else None,
-            TrafficLogger(journal, redactor, keeps="all"),
-            recording.before,
-            lambda: self._serving(api, redactor),
-        )
-
-    def _note_listener(self, url: str, _: object) -> None:
-        self._listener_urls.put_nowait(f"{url}?track={self._listener_token}")
+        names = [each.config.name for each in group.pipelines if each.config.name]
+        parts = view.changes, traffic, recording, view.person, switches, view.explorer
+        return Api(subject, names, *parts)
 
     @contextlib.asynccontextmanager
-    async def _serving(self, api: Api, redactor: Redactor) -> AsyncIterator[None]:
+    async def _serving(self, apis: Mapping[Pipeline, Api]) -> AsyncIterator[None]:
         assert self._bound is not None
-        exploring = asyncio.create_task(self._explore(redactor))
+        exploring = asyncio.create_task(self._explore(apis))
+        routes = [
+            route
+            for number, api in enumerate(apis.values())
+            for route in api.routes(f"/api/servers/{number}" if number else "/api")
+        ]
         try:
-            async with site(self._bound, self._token, api.routes()):
+            async with site(self._bound, self._token, routes):
                 self._announce(self._url)
                 if self._opens_browser:
                     open_browser(self._url)
@@ -83,15 +113,16 @@ class Workbench:
         finally:
             exploring.cancel()
             await asyncio.wait([exploring])
-            api.recording.close()
+            for api in apis.values():
+                api.recording.close()
 
-    async def _explore(self, redactor: Redactor) -> None:
-        if (explorer := self._explorer) is None:
-            return
-        listener = Server("http", url=await self._listener_urls.get(), sign_in=None)
-        async with connected(listener, redactor) as source:
-            try:
-                explorer.connect(source)
-                await asyncio.Event().wait()
-            finally:
-                await explorer.close()
+    async def _explore(self, apis: Mapping[Pipeline, Api]) -> None:
+        urls = await self._listener_urls.get()
+        async with contextlib.AsyncExitStack() as stack:
+            for url, (pipeline, api) in zip(urls, apis.items(), strict=True):
+                assert api.explorer is not None
+                listener = Server("http", url=f"{url}?track={self._listener_token}", sign_in=None)
+                source = await stack.enter_async_context(connected(listener, pipeline.redactor))
+                stack.push_async_callback(api.explorer.close)
+                api.explorer.connect(source)
+            await asyncio.Event().wait()

@@ -1,6 +1,9 @@
 """Hosts and URLs."""
 
+import re
 from urllib.parse import urlsplit
+
+from mcp_replay.utils.files import safe_name
 
 
 def is_loopback(host: str) -> bool:
@@ -31,3 +34,8 @@ def bare(url: str) -> str:
     """Without the user, password and query, which may hold a secret."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{parts.path}"
+
+
+def path_part(name: str) -> str:
+    """A server's name as one part of a URL's path, which no client will rewrite."""
+    return name if re.fullmatch(r"(?:\w[\w.-]*)?", name, re.ASCII) else safe_name(name)

@@ -9,24 +9,28 @@ from mcp_replay.utils.spelling import find_word, suggestion
 _PACKAGE = Path(__file__).parents[1]
 
 
+def bundled_cassettes() -> dict[str, Path]:
+    return {file.stem: file for file in _folder("cassettes").glob("*.jsonl")}
+
+
 def find_cassette(name: str) -> Path:
     """A file of that name wins over a bundled cassette."""
     path = Path(name).expanduser()
     if path.exists() and not path.is_dir():
         return path
-    bundled = {file.stem: file for file in _folder("cassettes").glob("*.jsonl")}
-    if name in bundled:
+    if name in (bundled := bundled_cassettes()):
         return bundled[name]
-    problem = "is a folder, not a cassette" if path.is_dir() else "no such cassette"
+    if path.is_dir():
+        raise CassetteError(f"{name}: is a folder, not a cassette. Name one of the files in it")
     raise CassetteError(
-        f"{name}: {problem}. Make one with 'mcp-replay record', "
+        f"{name}: no such cassette. Make one with 'mcp-replay record', "
         f"or use a bundled one: {', '.join(sorted(bundled))}"
     )
 
 
 def is_bundled(name: str) -> bool:
     is_file = Path(name).expanduser().is_file()
-    return not is_file and find_cassette(name).parent == _folder("cassettes")
+    return not is_file and name in bundled_cassettes()
 
 
 def refuse_bundled(name: str) -> None:

@@ -24,6 +24,10 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+def has_content(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
 def read_text(path: Path | None) -> str:
     """Read a UTF-8 file, or stdin if `path` is None."""
     try:

@@ -5,6 +5,7 @@ import pytest
 from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.journal import RuleBroken, of_type
 from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.protocol.client_rules import RULES
 from mcp_replay.replay.config import Caller
 from mcp_replay.transports.live.server import Server
@@ -50,7 +51,10 @@ def broken(server):
     ],
 )
 def test_on_stdio(messages, rules):
-    with HostedServer(LIVE, "stdio") as server, StdioClient([server.endpoint("command")]) as client:
+    with (
+        HostedServer(ServerSet.single(LIVE, "stdio")) as server,
+        StdioClient([server.endpoint("command")]) as client,
+    ):
         for each in messages:
             client.send(each)
             if "id" in each:
@@ -72,7 +76,7 @@ def test_on_stdio(messages, rules):
     ],
 )
 def test_on_http(message, headers, in_session, rules):
-    with HostedServer(LIVE, "http") as server:
+    with HostedServer(ServerSet.single(LIVE, "http")) as server:
         url = server.endpoint("url")
         session = HttpSession(url).headers if in_session else {}
         post(url, message, session | headers).read()

@@ -53,7 +53,7 @@ class Inbox:
 class Pipes:
     def __init__(self, command, timeout):
         pipe, self.headers = subprocess.PIPE, {}
-        self.server = subprocess.Popen([command], stdin=pipe, stdout=pipe, env={})
+        self.server = subprocess.Popen(command, stdin=pipe, stdout=pipe, env={})
         self.inbox = Inbox(self.server.stdout, timeout)
 
     def tell(self, message):
@@ -126,5 +126,6 @@ class LegacySse(Posts):
 
 
 def connect(target, timeout):
-    kind = LegacySse if target.endswith("/sse") else Posts if "://" in target else Pipes
+    """`target` is a URL, a program, or a list of a program and its arguments."""
+    kind = Pipes if "://" not in target else LegacySse if target.endswith("/sse") else Posts
     return kind(target, timeout)

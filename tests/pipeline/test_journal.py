@@ -7,6 +7,7 @@ import pytest
 from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.journal import Received, ServerAnswered, of_type
 from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.replay.config import Caller
 from mcp_replay.transports.live.server import Server
 from tests.support.messages import call
@@ -17,7 +18,7 @@ def logged(fault, text):
     """What the client read, what the journal says that it got, and what the server said."""
     server = Server("stdio", canned(find={"text": text}))
     config = PipelineConfig(server=server, faults=[fault], caller=Caller(is_hosted=True))
-    with HostedServer(config, "stdio") as hosted:
+    with HostedServer(ServerSet.single(config, "stdio")) as hosted:
         with StdioClient([hosted.endpoint("command")]) as client:
             client.send(call("find"))
             line = client.line().decode(errors="replace")

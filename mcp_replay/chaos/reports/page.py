@@ -15,7 +15,8 @@ _MOST_OUTPUT_LINES = 60
 def page(report: Report) -> bytes:
     rows: dict[str, dict[int | None, tuple[int, Result]]] = {}
     for number, result in enumerate(report.shown):
-        rows.setdefault(result.trial.name, {})[report.step_hit(result)] = number, result
+        name = " on ".join(filter(None, (result.trial.name, result.trial.server)))
+        rows.setdefault(name, {})[report.step_hit(result)] = number, result
     environment = jinja2.Environment(
         autoescape=True,
         trim_blocks=True,

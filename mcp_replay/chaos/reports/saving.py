@@ -24,7 +24,8 @@ def save(results: Sequence[Result], output: Path) -> None:
             continue
         step = result.trial.step
         suffix = f"-step-{step.number}" if step else ""
-        name = re.sub(r"[^\w-]", "_", result.trial.name)[-100:] + suffix
+        title = "-on-".join(filter(None, (result.trial.name, result.trial.server)))
+        name = re.sub(r"[^\w-]", "_", title)[-100:] + suffix
         while name in used:
             name += "_"
         used.add(name)

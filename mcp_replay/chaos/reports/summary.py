@@ -86,8 +86,8 @@ class Report:
         if result.trial.step is not None or result.run is None:
             return result.trial.step.number if result.trial.step else None
         own = steps_of(result.run.events)
-        names = [own[each.exchange].name for each in result.run.of(Fired) if each.exchange in own]
-        return next((step.number for step in self.steps if [step.name] == names[:1]), None)
+        names = [own[each.exchange].title for each in result.run.of(Fired) if each.exchange in own]
+        return next((step.number for step in self.steps if [step.title] == names[:1]), None)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -106,7 +106,8 @@ class Report:
         hits = ClientChecks(run.events, ()).hits() if run else []
         return {
             "scenario": result.trial.name,
-            "faults": [rule.fault.kind() for rule in result.trial.rules],
+            "server": result.trial.server or (hits and hits[0][1].server) or None,
+            "faults": [rule.fault.kind() for rule in result.trial.as_run.rules],
             "verdict": result.verdict,
             "pass": result.passes,
             "reason": result.reason,
@@ -176,7 +177,8 @@ def timeline(events: Sequence[Event], began: float) -> Iterator[str]:
         if described := _described(each):
             mark, text = described
             first, *rest = text.split("\n") if isinstance(each, Missed) else [text]
-            yield f"{max(0, each.t - began):7.3f} {mark} {first}"
+            server = f"[{each.server}] " * bool(each.server)
+            yield f"{max(0, each.t - began):7.3f} {mark} {server}{first}"
             yield from (f"{'':10} {line}" for line in rest)
 
 

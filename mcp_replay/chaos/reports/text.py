@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from mcp_replay.chaos.checks import ClientChecks
 from mcp_replay.chaos.reports.summary import Report, explanation
 from mcp_replay.chaos.verdicts import Result
-from mcp_replay.journal import Fired
 from mcp_replay.utils.terminal import shorten, table
 
 _UNTESTED_TITLES = {
@@ -64,10 +64,14 @@ def _status(result: Result) -> str:
     return "FAIL" if not result.passes else "warn" if result.has_bugs else "pass"
 
 
-def _drawn(result: Result) -> str:
-    """The faults that fired in a random sequence."""
-    kinds = [each.kind for each in result.run.of(Fired)] if result.run else []
-    return f" ({', '.join(kinds)})" if result.trial.is_random and kinds else ""
+def _hits(result: Result) -> str:
+    """What the title leaves open: the faults of a random sequence, or the servers that were hit."""
+    hits = ClientChecks(result.run.events, ()).hits() if result.run else []
+    if result.trial.is_random:
+        parts = [" on ".join(filter(None, (fired.kind, sent.server))) for fired, sent in hits]
+    else:
+        parts = sorted({f"on {s.server}" for _, s in hits if s.server != result.trial.server})
+    return f" ({', '.join(parts)})" if parts else ""
 
 
 def _row(result: Result) -> tuple[str, ...]:
@@ -78,7 +82,7 @@ def _row(result: Result) -> tuple[str, ...]:
     ]
     return (
         _status(result),
-        shorten(result.trial.title + _drawn(result), 70),
+        shorten(result.trial.title + _hits(result), 90),
         result.verdict,
         f"{result.run.seconds:.1f}s" if result.run else "",
         shorten("; ".join(filter(None, (result.reason, *warnings))), 200),

@@ -15,6 +15,7 @@ import typer
 from typer import Argument, Option
 
 from mcp_replay import system
+from mcp_replay.cassette.folder import is_folder
 from mcp_replay.chaos import trials
 from mcp_replay.chaos.outcomes import UNSTABLE
 from mcp_replay.chaos.reports.summary import Report
@@ -28,10 +29,12 @@ from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.faults.scenario.format import FINDINGS, findings_named, output_masks
-from mcp_replay.hosting.hosted_server import transport_for
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.flags import Flag, as_arguments
+from mcp_replay.utils.spelling import suggestion
 from mcp_replay.utils.terminal import printable, shell_line
 
 _SEQUENCE_FOLDER = Path("chaos-failures")
@@ -42,6 +45,9 @@ class SelectionOptions:
     faults: Annotated[
         Sequence[str],
         Flag("Scenarios, one run each. Repeatable. Default: all ready ones.", "NAME|FILE|DIR"),
+    ] = ()
+    target: Annotated[
+        Sequence[str], Flag("Put faults only on this server of a folder. Repeatable.", "NAME")
     ] = ()
     sweep: Annotated[bool, Flag("Try each fault on each request of the clean run.")] = False
     step: Annotated[
@@ -74,6 +80,13 @@ class SelectionOptions:
             if self.shard:
                 raise UsageError("--random with --shard needs --seed, so that all parts draw alike")
             self.seed = secrets.randbelow(100_000)
+
+    def targets(self, servers: ServerSet) -> list[str]:
+        names = [each.name for each in servers.configs if each.name not in servers.live]
+        for name in set(self.target).difference(names):
+            hint = suggestion(name, names) if servers.listed else "It needs a folder of cassettes"
+            raise UsageError(f"--target: there is no server '{name}' to put faults on. {hint}")
+        return [name for name in names if name in (self.target or names)]
 
     def part(self) -> slice:
         found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", self.shard or "1/1")
@@ -137,24 +150,26 @@ def chaos(
     server: ServerOptions,
     secrecy: SecrecyOptions,
     cassette: Annotated[
-        str | None, Argument(metavar="[CASSETTE]", help="Leave it out to name a live server.")
+        str | None,
+        Argument(metavar="[CASSETTE]", help="A file or a folder. Leave it out for live servers."),
     ] = None,
 ) -> None:
     """Run a client under faults, and judge how it copes. The client's command goes after --.
 
     It finds its server through {command}, {url} or {config} in its arguments, or through
-    MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG.
+    MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG. With a folder of cassettes, each
+    fault is put on each server in turn.
 
     Example: mcp-replay chaos session.jsonl --fail-on bugs -- python client.py {command}
     """
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
-    if (cassette is None) != server.is_named:
+    if (cassette is None) != server.is_named and not (cassette and is_folder(cassette)):
         raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
     if replay.strict:
         raise UsageError("chaos takes no --strict: a client that retries would always fail")
-    config = hosting.config(cassette, replay, server, secrecy)
-    redactor, transport = config.redactor(), transport_for(client, hosting.listen)
-    logs.set_redaction(redactor.text)
+    config = PipelineConfig(cassette=cassette, replay=replay, redaction=secrecy.redaction)
+    servers = hosting.servers(client, config, server, "none")
+    redactor, targets = servers.configs[0].redactor(), selection.targets(servers)
     choices, part = trials.choose(selection.faults, is_sweep=is_sweep), selection.part()
     clashes = ", ".join(each.source for each in choices if each.has_name_clash)
     if reports.baseline and clashes:
@@ -162,17 +177,17 @@ def chaos(
     criteria, deadline = judging.criteria(), judging.seconds()
     if "gave-up" in judging.fail_on and not judging.continues:
         logs.warning("--fail-on gave-up needs --continues, or 'continues: true' in a scenario")
-    reports.prepare(transport)
+    reports.prepare()
     for number in system.STOP_SIGNALS:  # So that no client outlives us.
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     shown_client = redactor.command(client)
     common = [
         "mcp-replay",
         "chaos",
-        *hosting.arguments(config, server),
+        *hosting.arguments(cassette, servers.configs[0], server),
         *map(redactor.text, judging.words()),
     ]
-    runner = ChaosRunner(config, transport, client, deadline, criteria)
+    runner = ChaosRunner(servers, client, deadline, criteria)
 
     def write_report(results: Sequence[Result], error: Sequence[str] = ()) -> Report:
         for result in (runner.clean, *results) if runner.clean.findings else results:
@@ -180,7 +195,7 @@ def chaos(
                 [*common, *_arguments_for(result, selection), "--", *shown_client]
             )
         report = Report(
-            shell_line(shown_client), transport, runner.clean, results, error, selection.seed
+            shell_line(shown_client), runner.transport, runner.clean, results, error, selection.seed
         )
         reports.write(report)
         return report
@@ -194,12 +209,12 @@ def chaos(
     if max(selection.step or [0]) > len(steps):
         raise UsageError(f"--step: the clean run made {len(steps)} requests")
     if selection.random and selection.seed is not None:
-        sequences = Sequences(choices, steps, transport, selection.seed, criteria)
+        sequences = Sequences(choices, steps, targets, selection.seed, criteria)
         planned = list(sequences.trials(selection.random))[part]
     elif is_sweep:
-        planned = list(trials.swept_trials(choices, events, transport, selection.step))[part]
+        planned = list(trials.swept_trials(choices, events, targets, selection.step))[part]
     else:
-        planned = list(trials.scenario_trials(choices, events, transport))[part]
+        planned = list(trials.scenario_trials(choices, events, targets))[part]
     progress, jobs = _Progress(len(planned)), selection.jobs or min(8, 2 * (os.cpu_count() or 1))
     try:
         with progress:
@@ -214,7 +229,7 @@ def chaos(
         write_report(done, [f"interrupted after {len(done)} of {len(planned)} runs"])
         raise
     if not selection.shard:
-        _fail_untriggered_sweeps(results)
+        _fail_if_never_triggered(results)
     report = write_report(results)
     if unstable := [f for each in results for f in each.findings if f.summary == UNSTABLE]:
         logs.warning(UNSTABLE, unstable[0].details)
@@ -234,29 +249,27 @@ def _arguments_for(result: Result, selection: SelectionOptions) -> list[str]:
         return ["--faults", result.scenario_file]
     if not trial.text:
         return ["--faults", "crlf"]  # Every command makes the clean run, and this adds the least.
+    targets = [trial.server] if trial.server else selection.target
+    words = [f"--target={name}" for name in targets]
     if selection.random:
-        number, named = (
-            trial.name.rpartition("-")[2],
-            [f"--faults={each}" for each in selection.faults],
-        )
+        number = trial.name.rpartition("-")[2]
+        words += [f"--faults={each}" for each in selection.faults]
         return [
-            *named,
+            *words,
             f"--random={number}",
             f"--seed={selection.seed}",
             f"--shard={number}/{number}",
         ]
-    return [
-        "--faults",
-        trial.choice.source,
-        *(["--step", str(trial.step.number)] if trial.step else []),
-    ]
+    step = ["--step", str(trial.step.number)] if trial.step else []
+    return ["--faults", trial.choice.source, *words, *step]
 
 
-def _fail_untriggered_sweeps(results: list[Result]) -> None:
-    """Fail a scenario that the user named if it fired at no step of the sweep."""
+def _fail_if_never_triggered(results: list[Result]) -> None:
+    """Fail a scenario that the user named if it fired at no step and on no server."""
     by_name: dict[str, list[Result]] = {}
     for result in results:
-        by_name.setdefault(result.trial.name, []).append(result)
+        if result.verdict != "skipped":
+            by_name.setdefault(result.trial.name, []).append(result)
     for own in by_name.values():
         if own[0].trial.choice.is_named and all(each.verdict == "not-triggered" for each in own):
             own[0].passes = False

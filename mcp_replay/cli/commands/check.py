@@ -1,49 +1,45 @@
 """`check`: compares a cassette with its live server."""
 
-import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mcp_replay.cassette.folder import cassettes_in
+from mcp_replay.cassette.placeholders import share_secrets
 from mcp_replay.cassette.reader import Cassette, read_cassette
+from mcp_replay.cli.check_report import report
 from mcp_replay.cli.options.common import (
     USUAL_SIZE,
-    CassetteName,
+    CassetteOrFolder,
     MaxMessageSize,
     SecrecyOptions,
     Timeout,
     seconds_of,
     words_after_dashes,
 )
+from mcp_replay.cli.options.folder import FolderOptions
 from mcp_replay.cli.options.server import ServerOptions
-from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
-from mcp_replay.compare.answers import AnswerView
-from mcp_replay.drift import checking, updating
-from mcp_replay.drift.findings import Finding
-from mcp_replay.drift.judging import Judge
-from mcp_replay.drift.rerun import Rules, Secrets
-from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE, UsageError
-from mcp_replay.pipeline.builder import Pipeline
+from mcp_replay.cli.output import Format, JunitFile
+from mcp_replay.drift import updating
+from mcp_replay.drift.cassette_check import CassetteCheck, warn_of_unused
+from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
-from mcp_replay.pipeline.new_take import inherited
+from mcp_replay.pipeline.server_set import FolderConfig
 from mcp_replay.replay.config import ReplayConfig, Vars
-from mcp_replay.system import run_loop
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
-from mcp_replay.utils.bundled import find_cassette, refuse_bundled
-from mcp_replay.utils.files import check_writable, write_whole
+from mcp_replay.utils.files import check_writable
 from mcp_replay.utils.flags import Flag
-from mcp_replay.utils.junit import Case, junit
 from mcp_replay.utils.spelling import suggestion
 
 
 def check(
     context: typer.Context,
-    cassette: CassetteName,
+    cassette: CassetteOrFolder,
     server: ServerOptions,
     secrecy: SecrecyOptions,
     variables: Vars,
@@ -61,51 +57,62 @@ def check(
 ) -> None:
     """Send a cassette's requests to the live server, and report the answers that have drifted.
 
+    With a folder, each cassette is sent to the server of its name in --config.
+
     Example: mcp-replay check session.jsonl -- python server.py
     """
-    live, matching = server.resolve(words_after_dashes(context)), ReplayConfig(vars=variables)
-    config = PipelineConfig(
+    common = PipelineConfig(
         listener=ListenerConfig(limit=parse_limit(max_message_size)),
-        server=live,
-        replay=matching,
+        cassette=cassette,
+        replay=ReplayConfig(vars=variables),
         recording=RecordConfig(ignore_result=ignore_result),
         redaction=secrecy.redaction,
         redacts_server_log=True,
     )
-    pipeline = Pipeline(config)
-    redactor, given = pipeline.redactor, config.take_settings()
-    loaded = read_cassette(path := find_cassette(cassette))
-    redactor.learn_settings(loaded)
-    if update:
-        refuse_bundled(cassette)
-        inherited(given, loaded, redactor)
-    if unfilled := sorted(matching.variables.fill(loaded)[1]):
-        raise UsageError(f"{cassette} needs a value to send: give --var {unfilled[0]}=VALUE")
-    saved = [pointer for take in loaded.takes for pointer in take.settings.ignore_result]
-    view = AnswerView([*saved, *given.ignore_result])
-    secrets = Secrets(os.environ | live.environment, redactor)
-    rules = Rules(allow_writes, seconds_of(timeout, "--timeout"), secrets, tool)
+    words, seconds = words_after_dashes(context), seconds_of(timeout, "--timeout")
+    folder = FolderOptions().resolve(cassette, server, words)
+    configs = _paired(folder, common) if folder else [replace(common, server=server.resolve(words))]
+    checks = [CassetteCheck(each, updates=update) for each in configs]
+    share_secrets([each.pipeline.redactor.placeholders for each in checks])
     if tool:
-        _check_globs(tool, loaded)
+        _check_globs(tool, [each.cassette for each in checks])
     if report_junit is not None:
         check_writable(report_junit)
-    live.check()
-
-    async def main() -> list[Finding]:
-        async with pipeline.source() as source:
-            judge = Judge(view, shape, redactor, matching.variables)
-            return await checking.check(loaded, source, rules, judge)
-
-    findings = run_loop(main())
-    view.warn_of_unused(given.ignore_result)
-    if update:
-        updating.update(path, findings)
-    findings = [each for each in findings if each.is_chosen]
-    _report(findings, cassette, output, report_junit)
+    for each in checks:
+        each.pipeline.check_server()
+    found = [each.run(allow_writes, seconds, tool, shape) for each in checks]
+    warn_of_unused(checks, ignore_result)
+    results = []
+    for each, findings in zip(checks, found, strict=True):
+        if update:
+            updating.update(each.cassette.path, findings)
+        results += [(each.config, finding) for finding in findings if finding.is_chosen]
+    report(results, Path(cassette).stem, output, report_junit)
 
 
-def _check_globs(globs: Sequence[str], cassette: Cassette) -> None:
-    sent = (part for each in cassette.events if each.message for part in each.message.parts)
+def _paired(folder: FolderConfig, common: PipelineConfig) -> list[PipelineConfig]:
+    """The servers that have a cassette. One that was never called is not needed."""
+    if folder.listed is None:
+        raise UsageError("with a folder, name the live servers with --config FILE")
+    found = cassettes_in(path := Path(folder.path or ""))
+    cassettes = folder.cassettes(folder.listed, folder.listed.choose(folder.chosen, ()))
+    strays = [name for name, each in found.items() if each not in cassettes.values()]
+    if strays and not folder.chosen:
+        raise UsageError(
+            f"{found[strays[0]]}: --config has no usable server '{strays[0]}'. Delete the "
+            "cassette, or choose the servers to check with --server"
+        )
+    for name in [name for name, each in cassettes.items() if each not in found.values()]:
+        logs.warning(f"server '{name}' has no cassette in {path}, so it is not checked")
+        del cassettes[name]
+    if not (names := [n for n, e in cassettes.items() if read_cassette(e.expanduser()).events]):
+        raise UsageError(f"{path}: it holds no request to any of these servers")
+    return replace(folder, chosen=names).configs(common, "all")
+
+
+def _check_globs(globs: Sequence[str], cassettes: Sequence[Cassette]) -> None:
+    events = (event for each in cassettes for event in each.events)
+    sent = (part for each in events if each.message for part in each.message.parts)
     called = sorted({each.target for each in sent if each.method == "tools/call"})
     for each in globs:
         if not any(fnmatchcase(name, each) for name in called):
@@ -113,42 +120,3 @@ def _check_globs(globs: Sequence[str], cassette: Cassette) -> None:
                 f"--tool '{each}': the cassette holds no call of such a tool. "
                 + (suggestion(each, called) if called else "It calls none")
             )
-
-
-def _report(findings: list[Finding], name: str, output: str, junit_file: Path | None) -> None:
-    counts = Counter(each.status for each in findings)
-    if not any(each.status != "skipped" for each in findings):
-        logs.warning("no answer was compared")
-    if unsure := sum(each.may_have_drifted for each in findings):
-        logs.warning(
-            f"answers that differ, but were not judged since a write was skipped: {unsure}. "
-            "They are judged with --allow-writes and no --tool"
-        )
-    if junit_file is not None:
-        write_whole(junit_file, _junit(findings, name))
-    if output == "json":
-        is_fine = not (counts["drift"] or counts["failed"])
-        print_json({"pass": is_fine, "results": [each.as_json() for each in findings]})
-    else:
-        tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
-        print_lines([*_lines(findings, name), tally or "the cassette holds no requests"])
-    if counts["failed"] or counts["drift"]:
-        raise typer.Exit(EXIT_SERVER_UNAVAILABLE if counts["failed"] else EXIT_CHECK_FAILED)
-
-
-def _lines(findings: list[Finding], name: str) -> Iterator[str]:
-    for each in sorted(findings, key=lambda each: each.status != "skipped"):
-        if each.status != "same":
-            yield f"{each.status:8} {each.recording.title} ({name}:{each.recording.event.line})"
-            yield from (f"{'':8}   {line}" for line in each.details)
-
-
-def _junit(findings: list[Finding], name: str) -> bytes:
-    def case(finding: Finding) -> Case:
-        title = f"{finding.recording.title} (line {finding.recording.event.line})"
-        message = next(iter(finding.details), "")
-        if finding.status in ("drift", "failed"):
-            return Case(title, "failure", finding.status, message, finding.details)
-        return Case(title, "skipped" if finding.status == "skipped" else None, message=message)
-
-    return junit("check", Path(name).stem, map(case, findings))

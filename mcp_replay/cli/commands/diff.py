@@ -1,15 +1,20 @@
 """`diff`: compares two cassettes by meaning."""
 
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument
 
+from mcp_replay.cassette.folder import cassettes_in, is_folder
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cli.options.common import refuse_words
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.compare import diffing
-from mcp_replay.errors import EXIT_CHECK_FAILED
+from mcp_replay.compare.diffing import Change
+from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
 from mcp_replay.replay.config import Ignore, MatchConfig
 from mcp_replay.utils.bundled import find_cassette
@@ -20,7 +25,7 @@ _MOST_DETAILS = 12
 
 def diff(
     context: typer.Context,
-    old: Annotated[str, Argument(metavar="A", help="The earlier cassette.")],
+    old: Annotated[str, Argument(metavar="A", help="The earlier cassette or folder.")],
     new: Annotated[str, Argument(metavar="B", help="The later one.")],
     breaking: Annotated[bool, Flag("Show only changes to tools that may break a client.")] = False,
     ignore: Ignore = (),
@@ -33,17 +38,46 @@ def diff(
     """
     refuse_words(context, "two cassettes")
     MatchConfig(ignore), RecordConfig(ignore_result=ignore_result)  # Validates the pointers.
-    before, after = (read_cassette(find_cassette(name)) for name in (old, new))
-    changes = diffing.diff(before, after, ignore, ignore_result, needs_tools=breaking)
-    changes = [each for each in changes if each.kind == "breaking" or not breaking]
+
+    def compare(*names: str) -> list[Change]:
+        before, after = (read_cassette(find_cassette(name)) for name in names)
+        needs_tools = breaking and not is_folder(old)  # A folder's server may have no tools.
+        return diffing.diff(before, after, ignore, ignore_result, needs_tools=needs_tools)
+
+    if is_folder(old) != is_folder(new):
+        raise UsageError("give two cassettes or two folders, not one of each")
+    by_server = _by_server(old, new, compare) if is_folder(old) else {"": compare(old, new)}
+    changes = [
+        (server, each)
+        for server, own in by_server.items()
+        for each in own
+        if each.kind == "breaking" or not breaking
+    ]
     if output == "json":
-        print_json({"pass": not changes, "changes": changes})
+        shown = [asdict(each) | ({"server": server} if server else {}) for server, each in changes]
+        print_json({"pass": not changes, "changes": shown})
     else:
-        for change in changes:
+        for server, change in changes:
             details, more = change.details[:_MOST_DETAILS], len(change.details) - _MOST_DETAILS
             details += [f"and {more} more (-f json shows all)"] * (more > 0)
-            print_lines([f"{change.kind:10} {change.subject}", *(f"{'':12} {d}" for d in details)])
+            title = f"{change.kind:10} {f'{server}: ' * bool(server)}{change.subject}"
+            print_lines([title, *(f"{'':12} {d}" for d in details)])
         if not changes:
             print_lines(["no breaking changes" if breaking else "no differences"])
     if changes:
         raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+def _by_server(
+    old: str, new: str, compare: Callable[[str, str], list[Change]]
+) -> dict[str, list[Change]]:
+    before, after = cassettes_in(Path(old)), cassettes_in(Path(new))
+    changes = {}
+    for name in sorted(before | after):
+        if name in before and name in after:
+            changes[name] = compare(str(before[name]), str(after[name]))
+        elif name in before:
+            changes[name] = [Change("breaking", "the whole server", ["it was removed"])]
+        else:
+            changes[name] = [Change("compatible", "the whole server", ["it was added"])]
+    return changes

@@ -61,20 +61,20 @@ class InterceptOptions:
 
     def run(self, context: typer.Context, config: PipelineConfig) -> NoReturn:
         from mcp_replay.intercept.interception import Interception
-        from mcp_replay.pipeline.builder import Hooks, Pipeline
+        from mcp_replay.pipeline.group import Hooks, PipelineGroup
 
         if context.args:
             raise UsageError("too many arguments. The client's command goes last, after --")
         client = client_words(context) if context.obj["words"] else []
         listener = ListenerConfig(0, limit=parse_limit(self.max_message_size))
-        pipeline = Pipeline(replace(config, listener=listener))
+        group = PipelineGroup(replace(config, listener=listener))
         is_offline = config.cassette is not None
         with Interception(self.server, self.port, client, is_offline=is_offline) as interception:
             hooks = Hooks(interception.start, has_client_failed=interception.has_client_failed)
-            ending = pipeline.serve(hooks)
+            ending = group.serve(hooks)
         if interception.status:
             sys.exit(interception.status)
-        pipeline.exit(ending)
+        group.exit(ending)
 
 
 def record(

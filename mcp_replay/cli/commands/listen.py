@@ -1,5 +1,7 @@
 """`record`, `serve` and `proxy`."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from mcp_replay.cli.options.common import (
-    CassetteName,
+    CassetteOrFolder,
     FaultOptions,
     ListenOptions,
     Mode,
@@ -16,6 +18,7 @@ from mcp_replay.cli.options.common import (
     SecrecyOptions,
     words_after_dashes,
 )
+from mcp_replay.cli.options.folder import FolderOptions
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.options.sign_in import GateOptions, SignInOptions
 from mcp_replay.cli.options.ui import WatchOptions
@@ -61,17 +64,18 @@ def record(
         recording=RecordConfig(cassette, ignore_result, overwrite),
         redaction=secrecy.redaction,
     )
-    watch.serve(config, server)
+    watch.serve([config], server)
 
 
 def serve(
     context: typer.Context,
-    cassette: CassetteName,
+    cassette: CassetteOrFolder,
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     faults: FaultOptions,
     replay: ReplayConfig,
     server: ServerOptions,
+    folder: FolderOptions,
     gating: GateOptions,
     watch: WatchOptions,
     record_mode: Mode = None,
@@ -79,31 +83,43 @@ def serve(
 ) -> None:
     """Answer clients from a cassette. A live server is reached only under --record-mode.
 
+    With a folder, each server is at /NAME/mcp and /NAME/sse on one port.
+
     Example: mcp-replay serve session.jsonl --port 8000
     """
     if gate := gating.resolve(server.sign_in, listen.port):
         server.sign_in = SignInOptions()
-    live = server.resolve_if_named(words_after_dashes(context))
-    if live and gate:
+    words, guard = words_after_dashes(context), partial(listen.guarded, signs_in=server.signs_in)
+    if gate and (server.is_named or words):
         raise UsageError("--require-auth is for a cassette, and takes no live server")
-    config = PipelineConfig(
-        server=live and listen.guarded(live, signs_in=server.signs_in),
+    common = PipelineConfig(
         listener=msgspec.structs.replace(listen.resolve(), gate=gate),
         cassette=cassette,
         replay=replay,
         recording=RecordConfig(ignore_result=ignore_result),
         redaction=secrecy.redaction,
     )
-    config = faults.apply(config)
     asked, usual = parse_mode(record_mode, "--record-mode"), mode_of_environment()
-    action = action_for(config, asked, usual or "none")
-    if live and not (asked or usual):
+    if several := folder.resolve(cassette, server, words, guard):
+        configs = several.configs(faults.apply(common), asked or usual or "none")
+        if configs[1:] and listen.port is None:
+            raise UsageError(
+                f"stdio carries one server, and there are {len(configs)}. Give --port, or choose "
+                f"one with --server: {', '.join(each.name for each in configs)}"
+            )
+    else:
+        live = server.resolve_if_named(words)
+        configs = [replace(faults.apply(common), server=live and guard(live))]
+    actions = [action_for(c, asked, usual or "none") if c.cassette else "replay" for c in configs]
+    has_server = server.is_named or bool(words)
+    if has_server and not (asked or usual or several):
         logs.warning("the live server is not used: give --record-mode to record from it")
-    if ignore_result and not live:
+    if ignore_result and not has_server:
         raise UsageError("--ignore-result is saved with a recording, and needs a live server")
-    if action in ("make", "replace"):
-        logs.info(f"recording {cassette}")
-    watch.serve(with_action(config, action), server)
+    for config, action in zip(configs, actions, strict=True):
+        if action in ("make", "replace"):
+            logs.info(f"recording {config.cassette}")
+    watch.serve(list(map(with_action, configs, actions)), server)
 
 
 def proxy(
@@ -128,4 +144,4 @@ def proxy(
         redaction=secrecy.redaction,
         share_session=share_session,
     )
-    watch.serve(faults.apply(config), server)
+    watch.serve([faults.apply(config)], server)

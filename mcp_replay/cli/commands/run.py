@@ -2,20 +2,19 @@
 
 import signal
 import sys
-from dataclasses import replace
 
 import typer
 
 from mcp_replay import system
-from mcp_replay.cli.options.common import CassetteName, Faults, Mode, SecrecyOptions
+from mcp_replay.cli.options.common import CassetteOrFolder, Faults, Mode, SecrecyOptions
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED
-from mcp_replay.hosting.hosted_cassette import HostedCassette
-from mcp_replay.hosting.hosted_server import HostedServer, transport_for
+from mcp_replay.hosting.hosted_run import HostedRun
+from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.hosting.processes import as_shell_reports, start_client
 from mcp_replay.journal import Sent, of_type
-from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
+from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
@@ -23,7 +22,7 @@ from mcp_replay.utils import logs
 
 def run(
     context: typer.Context,
-    cassette: CassetteName,
+    cassette: CassetteOrFolder,
     hosting: HostingOptions,
     replay: ReplayConfig,
     server: ServerOptions,
@@ -38,15 +37,22 @@ def run(
     MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG. If you name a live server with
     --cmd, --url or --config, a missing cassette is recorded from it, unless CI is set.
 
+    With a folder such as tapes/, it serves each server of --config, or each cassette in the
+    folder. The client finds them through {config}, {command:NAME} or {url:NAME}.
+
     Example: mcp-replay run session.jsonl --cmd ./server -- python client.py {command}
     """
     client = client_words(context)
-    config = hosting.config(cassette, replay, server, secrecy)
-    config = replace(config, faults=faults, recording=RecordConfig(ignore_result=ignore_result))
-    logs.set_redaction(config.redactor().text)
-    transport = transport_for(client, hosting.listen)
-    action = action_for(config, parse_mode(record_mode, "--record-mode"), mode_for_tests())
-    hosted = HostedCassette(config, transport, action, "--record-mode")
+    asked, usual = parse_mode(record_mode, "--record-mode"), mode_for_tests()
+    common = PipelineConfig(
+        cassette=cassette,
+        replay=replay,
+        recording=RecordConfig(ignore_result=ignore_result),
+        redaction=secrecy.redaction,
+        faults=faults,
+    )
+    servers = hosting.servers(client, common, server, asked or usual)
+    hosted = HostedRun(servers, lambda each: action_for(each, asked, usual), "--record-mode")
     try:
         status = _run_client(client, hosted.server)
     except BaseException:
@@ -55,7 +61,7 @@ def run(
     hosted.finish(f"the client exited with status {status}" if status else None)
     if not of_type(Sent, hosted.events()):
         logs.warning("the client sent the server nothing. Give it {command}, {url} or {config}")
-    sys.exit(status or (EXIT_CHECK_FAILED if hosted.misses else 0))
+    sys.exit(status or (EXIT_CHECK_FAILED if hosted.misses() else 0))
 
 
 def _run_client(client: list[str], hosting: HostedServer) -> int:

@@ -1,10 +1,12 @@
 """`scrub`: redacts cassettes that already exist."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument
 
+from mcp_replay.cassette.folder import cassettes_in, is_folder
 from mcp_replay.cassette.redaction import scrubbing
 from mcp_replay.cli.options.common import SecrecyOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
@@ -22,12 +24,13 @@ def scrub(
     check: Annotated[bool, Flag("Change nothing, and exit 1 if there is a secret.")] = False,
     output: Format = "text",
 ) -> None:
-    """Remove secrets from cassettes, in place.
+    """Remove secrets from cassettes, or from those in a folder, in place.
 
     Example: mcp-replay scrub session.jsonl --redact-env MY_KEY
     """
     if not (names := [*(cassettes or ()), *context.obj["words"]]):
         raise UsageError("name the cassettes to scrub")
+    names = [file for name in names for file in _files(name)]
     secrets, status = [], 0
     for name in names:
         redactor = PipelineConfig(redaction=secrecy.redaction).redactor()
@@ -50,3 +53,7 @@ def scrub(
     if check and secrets:
         logs.info("mcp-replay scrub, without --check, removes them")
     raise typer.Exit(status or (EXIT_CHECK_FAILED if check and secrets else 0))
+
+
+def _files(name: str) -> list[str]:
+    return list(map(str, cassettes_in(Path(name)).values())) if is_folder(name) else [name]

@@ -2,13 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from http import HTTPStatus
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mcp_replay.cassette.folder import cassettes_in, is_folder
 from mcp_replay.cassette.reader import Event, RecordedSession, Take, read_cassette
-from mcp_replay.cassette.timeline import TimelineEntry, as_json, timeline
-from mcp_replay.cli.options.common import CassetteName, refuse_words
+from mcp_replay.cassette.timeline import (
+    TimelineEntry,
+    as_json,
+    event_as_json,
+    runs_in,
+    start_of,
+    timeline,
+)
+from mcp_replay.cli.options.common import CassetteOrFolder, refuse_words
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
@@ -19,23 +28,33 @@ from mcp_replay.utils.bundled import find_cassette
 from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.terminal import shorten
 
+_Row = tuple[float, str, TimelineEntry]  # With its time in a run of a folder, and its server.
 _WIDTH = 120
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 def show(
     context: typer.Context,
-    cassette: CassetteName,
+    cassette: CassetteOrFolder,
     method: Annotated[Sequence[str], Flag("Only this method. Repeatable.", "GLOB")] = (),
     tool: Annotated[Sequence[str], Flag("Only calls of this tool. Repeatable.", "GLOB")] = (),
     session: Annotated[Sequence[int], Flag("Only this session, from 1. Repeatable.", "N")] = (),
+    server: Annotated[
+        Sequence[str], Flag("Only this server of a folder. Repeatable.", "NAME")
+    ] = (),
     output: Format = "text",
 ) -> None:
-    """Print a cassette as a timeline.
+    """Print a cassette, or a folder of them, as one timeline.
 
     Example: mcp-replay show demo --tool 'plan*'
     """
     refuse_words(context)
+    if is_folder(cassette):
+        if session:
+            raise UsageError("--session counts within one cassette: name a file in the folder")
+        return _show_folder(Path(cassette), server, method, tool, output)
+    if server:
+        raise UsageError("--server needs a folder of cassettes")
     loaded = read_cassette(find_cassette(cassette))
     for number in session:
         if not 1 <= number <= len(loaded.sessions):
@@ -43,10 +62,64 @@ def show(
     entries = timeline(loaded, method, tool, session)
     if not entries:
         logs.info(f"nothing in {cassette} matches" if loaded.events else f"{cassette} is empty")
+    return (
+        print_json(as_json(loaded, entries)) if output == "json" else print_lines(_lines(entries))
+    )
+
+
+def _show_folder(
+    folder: Path, chosen: Sequence[str], methods: Sequence[str], tools: Sequence[str], output: str
+) -> None:
+    paths = cassettes_in(folder)
+    for name in set(chosen) - paths.keys():
+        raise UsageError(f"{folder}: no server named '{name}'. It has: {', '.join(paths)}")
+    cassettes = {name: read_cassette(paths[name].expanduser()) for name in chosen or paths}
+    by_take: dict[Take, list[TimelineEntry]] = {}
+    for cassette in cassettes.values():
+        for entry in timeline(cassette, methods, tools, ()):
+            by_take.setdefault(entry.event.session.take, []).append(entry)
+    if not by_take:
+        logs.info(f"nothing in {folder} matches")
+    runs = [(takes, _in_order(takes, by_take)) for takes in runs_in(cassettes)]
     if output == "json":
-        print_json(as_json(loaded, entries))
+        takes = [
+            take | {"name": name}
+            for name, each in cassettes.items()
+            for take in as_json(each, [])["takes"]
+        ]
+        events = [
+            {"server": name, "run": number, **event_as_json(entry), "t": seconds}
+            for number, (_, rows) in enumerate(runs, 1)
+            for seconds, name, entry in rows
+        ]
+        print_json({"takes": takes, "events": events})
     else:
-        print_lines(_lines(entries))
+        print_lines(_folder_lines(runs))
+
+
+def _in_order(takes: dict[str, Take], by_take: dict[Take, list[TimelineEntry]]) -> list[_Row]:
+    began = min(map(start_of, takes.values()))
+    rows = [
+        (round(start_of(take) - began + entry.event.t, 4), name, entry)
+        for name, take in takes.items()
+        for entry in by_take.get(take, ())
+    ]
+    return sorted(rows, key=lambda row: row[0])
+
+
+def _folder_lines(runs: list[tuple[dict[str, Take], list[_Row]]]) -> Iterator[str]:
+    width = max((len(name) for takes, _ in runs for name in (*takes, "server")), default=0)
+    for number, (takes, rows) in enumerate(each for each in runs if each[1]):
+        yield from [""] * bool(number)
+        yield from (f"{name}: {_take_title(take)}" for name, take in takes.items())
+        yield f"{'server':{width}} {'line':>6} {'seconds':>8}"
+        for seconds, name, entry in rows:
+            yield f"{name:{width}} {_line(entry, seconds)}"
+
+
+def _line(entry: TimelineEntry, seconds: float) -> str:
+    arrow = "->" if entry.event.sender == "client" else "<-"
+    return shorten(f"{entry.event.line:>6} {seconds:>8.3f} {arrow} {_summary(entry)}", _WIDTH)
 
 
 def _lines(entries: list[TimelineEntry]) -> Iterator[str]:
@@ -61,8 +134,7 @@ def _lines(entries: list[TimelineEntry]) -> Iterator[str]:
             session = event.session
             yield f"session {session.number}"
             yield f"{'line':>6} {'seconds':>8}"
-        arrow = "->" if event.sender == "client" else "<-"
-        yield shorten(f"{event.line:>6} {event.t:>8.3f} {arrow} {_summary(entry)}", _WIDTH)
+        yield _line(entry, event.t)
 
 
 def _take_title(take: Take) -> str:

@@ -16,14 +16,16 @@ from mcp_replay.cli.options.common import (
     seconds_of,
     words_after_dashes,
 )
+from mcp_replay.cli.options.folder import FolderOptions
 from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.options.ui import NoOpen, subject_of
 from mcp_replay.errors import UsageError
-from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.group import PipelineGroup
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.replay.config import ReplayConfig, needs_adapted_probe
+from mcp_replay.ui.api import Subject
 from mcp_replay.ui.explorer import ExplorerSettings
 from mcp_replay.ui.workbench import Workbench
 from mcp_replay.utils.flags import Flag
@@ -41,7 +43,10 @@ def ui(
     server: ServerOptions,
     replay: ReplayConfig,
     secrecy: SecrecyOptions,
-    cassette: Annotated[str | None, Flag("Explore this cassette, offline.", "FILE")] = None,
+    folder: FolderOptions,
+    cassette: Annotated[
+        str | None, Flag("Explore this cassette or folder, offline.", "FILE")
+    ] = None,
     faults: Faults = (),
     protocol_version: ProtocolVersion = None,
     timeout: Annotated[str, Flag("How long each call may take.", "TIME")] = "2m",
@@ -50,19 +55,21 @@ def ui(
 
     Example: mcp-replay ui -- python server.py
     """
-    live = server.resolve_if_named(words_after_dashes(context))
-    if (live is None) == (cassette is None):
+    words = words_after_dashes(context)
+    several = folder.resolve(cassette, server, words)
+    live = None if several else server.resolve_if_named(words)
+    if not several and (live is None) == (cassette is None):
         raise UsageError(
             "name a server (-- CMD ARGS..., --cmd, --url or --config), "
             "or give --cassette FILE. To look around, run 'mcp-replay demo'"
         )
-    if live:
+    if cassette is None:
         refuse_replay_options(replay, "--cassette")
     if replay.strict:
         raise UsageError("ui takes no --strict: you make the calls, in any order")
     check_version(protocol_version)
     seconds = seconds_of(timeout, "--timeout")
-    config = PipelineConfig(
+    common = PipelineConfig(
         cassette=cassette,
         server=live,
         replay=replay,
@@ -70,22 +77,37 @@ def ui(
         faults=faults,
         redacts_server_log=True,
     )
-    subject = subject_of(config, server)
+    configs = several.configs(common, "none") if several else [common]
+    subjects = [subject_of(each, server) for each in configs]
     workbench = Workbench(
         page.port, lambda url: print(url, flush=True), opens_browser=not page.no_open
     )
+    explored = [
+        _explored(workbench, *pair, seconds, protocol_version)
+        for pair in zip(configs, subjects, strict=True)
+    ]
+    group = PipelineGroup(*explored)
+    group.serve(workbench.hooks(group, subjects))
+
+
+def _explored(
+    workbench: Workbench,
+    config: PipelineConfig,
+    subject: Subject,
+    seconds: float,
+    version: str | None,
+) -> PipelineConfig:
+    """The config of a pipeline whose client is the page."""
+    live = None if config.cassette else config.server
     may_probe = live is None or live.transport != "sse"
-    exploring = ExplorerSettings(
-        seconds, protocol_version, may_probe, subject.methods or LIST_ITEMS
-    )
+    exploring = ExplorerSettings(seconds, version, may_probe, subject.methods or LIST_ITEMS)
+    listener, person = workbench.explore(config.name, exploring)
     if live and live.sign_in:
-        sign_in = replace(live.sign_in, is_allowed=True, person=workbench.person)
-        live = replace(live, sign_in=sign_in)
-    if not live and needs_adapted_probe(protocol_version, subject.methods):
-        replay = replace(replay, adapt_era=True)
-    listener = workbench.own_listener(exploring)
-    pipeline = Pipeline(replace(config, listener=listener, server=live, replay=replay))
-    pipeline.serve(workbench.hooks(pipeline, subject))
+        sign_in = replace(live.sign_in, is_allowed=True, person=person)
+        config = replace(config, server=replace(live, sign_in=sign_in))
+    if not live and needs_adapted_probe(version, subject.methods):
+        config = replace(config, replay=replace(config.replay, adapt_era=True))
+    return replace(config, listener=listener)
 
 
 leave_out_of_help(ui, "strict")
@@ -94,4 +116,12 @@ leave_out_of_help(ui, "strict")
 def demo(context: typer.Context, page: PageOptions) -> None:
     """Open the workbench on the bundled cassette."""
     refuse_words(context, "no arguments")
-    ui(context, page, ServerOptions(), ReplayConfig(speed=1), SecrecyOptions(), "demo")
+    ui(
+        context,
+        page,
+        ServerOptions(),
+        ReplayConfig(speed=1),
+        SecrecyOptions(),
+        FolderOptions(),
+        "demo",
+    )

@@ -18,7 +18,11 @@ def wrap(
     context: typer.Context,
     config: Annotated[Path, Argument(metavar="CONFIG", help="An MCP host's configuration file.")],
     mode: Annotated[
-        Literal["record", "serve", "proxy"], Option(help="The command to put before each server.")
+        Literal["record", "serve", "proxy", "once", "new_episodes"],
+        Option(
+            metavar="MODE",
+            help="record, serve or proxy; or serve with the record mode once or new_episodes.",
+        ),
     ],
     cassettes: Annotated[
         Path | None, Flag("Where each NAME.jsonl goes. Default: cassettes, beside CONFIG.", "DIR")
@@ -32,9 +36,9 @@ def wrap(
     Example: mcp-replay wrap .cursor/mcp.json --mode record
     """
     refuse_words(context, "one configuration file")
-    if faults and mode == "record":
+    if faults and mode not in ("serve", "proxy"):
         raise UsageError(
-            "--mode record takes no --faults, since the client's retries would end up in the "
+            f"--mode {mode} takes no --faults, since the client's retries would end up in the "
             "cassette. Use --mode serve, or --mode proxy"
         )
     if cassettes is not None and mode == "proxy":

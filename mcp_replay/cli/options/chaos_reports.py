@@ -9,7 +9,6 @@ from mcp_replay.chaos.reports import saving, text
 from mcp_replay.chaos.reports.summary import Report
 from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
 from mcp_replay.errors import UsageError
-from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.flags import Flag
@@ -28,12 +27,10 @@ class ReportOptions:
     baseline: Annotated[Path | None, Flag("Accept the failures in this file.", "FILE")] = None
     update_baseline: Annotated[bool, Flag("Write this run's failures to --baseline.")] = False
 
-    def prepare(self, transport: Transport) -> None:
+    def prepare(self) -> None:
         if self.update_baseline and self.baseline is None:
             raise UsageError("--update-baseline needs --baseline FILE")
-        self._known = self.baseline and Baseline(
-            self.baseline, transport, may_be_new=self.update_baseline
-        )
+        self._known = self.baseline and Baseline(self.baseline, may_be_new=self.update_baseline)
         if self.output is not None and self.output.is_file():
             raise UsageError(f"--output: {self.output} is a file. Name a folder")
         updated = self.baseline if self.update_baseline else None

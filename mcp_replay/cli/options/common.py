@@ -23,6 +23,9 @@ from mcp_replay.utils.units import format_size, parse_duration
 CassetteName = Annotated[
     str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
 ]
+CassetteOrFolder = Annotated[
+    str, Argument(metavar="CASSETTE", help="A file, a folder with one for each server, or 'demo'.")
+]
 Timeout = Annotated[str, Option(metavar="TIME", help="How long each request may take.")]
 Overwrite = Annotated[bool, Flag("Replace the cassette on success, instead of adding a take.")]
 ProtocolVersion = Annotated[

@@ -1,7 +1,8 @@
 """The options of `run` and `chaos`, which serve for as long as the user's client runs."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import typer
@@ -10,15 +11,19 @@ from typer import Option
 from mcp_replay.cli.options.common import (
     USUAL_SIZE,
     MaxMessageSize,
-    SecrecyOptions,
     refuse_replay_options,
 )
+from mcp_replay.cli.options.folder import FolderOptions
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError
+from mcp_replay.hosting.markers import check_markers, transport_for
 from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.record_modes import RecordMode
+from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.config import Caller
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
+from mcp_replay.utils import logs
 from mcp_replay.utils.flags import as_arguments
 
 
@@ -45,32 +50,43 @@ class HostingOptions:
 
     listen: Annotated[
         Transport | None,
-        Option(help="The client's transport. Default: http with {url}, else stdio."),
+        Option(
+            help="The client's transport. Default: http with {url}, else stdio. "
+            "With a folder, each server's own."
+        ),
     ] = None
     max_message_size: MaxMessageSize = USUAL_SIZE
+    folder: FolderOptions = field(default_factory=FolderOptions)
 
-    def config(
+    def servers(
         self,
-        cassette: str | None,
-        replay: ReplayConfig,
+        client: Sequence[str],
+        common: PipelineConfig,
         server: ServerOptions,
-        secrecy: SecrecyOptions,
-    ) -> PipelineConfig:
-        if cassette is None:
-            refuse_replay_options(replay, "a cassette")
-        return PipelineConfig(
-            listener=ListenerConfig(limit=parse_limit(self.max_message_size)),
-            cassette=cassette,
-            server=server.resolve_if_named(),
-            replay=replay,
-            redaction=secrecy.redaction,
-            caller=Caller(is_hosted=True),
-        )
+        mode: RecordMode,
+    ) -> ServerSet:
+        """`common` holds the cassette or the folder, and the options for every server."""
+        if common.cassette is None:
+            refuse_replay_options(common.replay, "a cassette")
+        listener = ListenerConfig(limit=parse_limit(self.max_message_size))
+        common = replace(common, listener=listener, caller=Caller(is_hosted=True))
+        if folder := self.folder.resolve(common.cassette, server):
+            servers = folder.servers(common, mode, self.listen)
+            check_markers(client, list(servers.transports), self.listen)
+        else:
+            config = replace(common, server=server.resolve_if_named())
+            servers = ServerSet.single(config, transport_for(client, self.listen))
+        logs.set_redaction(servers.configs[0].redactor().text)
+        return servers
 
-    def arguments(self, config: PipelineConfig, server: ServerOptions) -> list[str]:
-        """The command-line arguments that reproduce this config, with secrets redacted."""
-        redactor, words = config.redactor(), [config.cassette] if config.cassette else []
-        if config.server is not None:
+    def arguments(
+        self, cassette: str | None, config: PipelineConfig, server: ServerOptions
+    ) -> list[str]:
+        """The command-line arguments that reproduce these servers, with secrets redacted."""
+        redactor, words = config.redactor(), [cassette] if cassette else []
+        if config.name:
+            words += self.folder.arguments(server)
+        elif config.server is not None:
             words += server.arguments(redactor.server(config.server.description()))
         words += [f"--listen={self.listen}"] * bool(self.listen)
         if self.max_message_size != USUAL_SIZE:

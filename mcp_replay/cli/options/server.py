@@ -35,7 +35,9 @@ class ServerOptions:
         Sequence[str], Flag("A header whose value is in this variable. Repeatable.", "'K: NAME'")
     ] = ()
     config: Annotated[Path | None, Flag("The configuration file of an MCP host.", "FILE")] = None
-    server: Annotated[str | None, Flag("The server to take from --config.", "NAME")] = None
+    server: Annotated[
+        Sequence[str], Flag("The server to take from --config. With a folder, repeatable.", "NAME")
+    ] = ()
     transport: Annotated[
         Literal["stdio", "http", "sse", "streamable-http"] | None,
         Flag("The server's transport. Default: inferred.", "stdio|http|sse"),
@@ -78,7 +80,7 @@ class ServerOptions:
         if self.config is not None:
             from mcp_replay.host_config.servers import read_server
 
-            server = read_server(self.config, self.server)
+            server = read_server(self.config, next(iter(self.server), None))
         elif self.url is not None:
             server = http_server(self.url)
         else:
@@ -115,8 +117,13 @@ class ServerOptions:
 
     def _check_combination(self, words: list[str]) -> None:
         ways = [way for way in (words or None, self.cmd, self.url, self.config) if way is not None]
-        if self.server is not None and self.config is None:
+        if self.server and self.config is None:
             raise UsageError("--server needs --config FILE")
+        if len(set(self.server)) > 1:
+            raise UsageError(
+                "--server is given more than once, which needs a folder of cassettes, such as "
+                "tapes/. run, serve, chaos, check and ui take one"
+            )
         if len(ways) != 1:
             raise UsageError(f"name the server in {'only ' if ways else ''}one way: {_WAYS}")
         if (self.arg or self.args) and self.cmd is None:

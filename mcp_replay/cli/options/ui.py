@@ -1,5 +1,6 @@
 """`--ui`, and the description of a server or cassette that the workbench shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -23,13 +24,13 @@ class WatchOptions:
     ui_port: Annotated[int | None, port_option("That page's port. Default: a free one.")] = None
     no_open: NoOpen = False
 
-    def serve(self, config: PipelineConfig, server: ServerOptions) -> NoReturn:
-        """Run the pipeline, with the page if that is asked for."""
-        from mcp_replay.pipeline.builder import Pipeline
+    def serve(self, configs: Sequence[PipelineConfig], server: ServerOptions) -> NoReturn:
+        """Run the pipelines, with the page if that is asked for."""
+        from mcp_replay.pipeline.group import PipelineGroup
 
         if not self.ui and (self.ui_port is not None or self.no_open):
             raise UsageError("--ui-port and --no-open need --ui")
-        pipeline, hooks = Pipeline(config), None
+        group, hooks = PipelineGroup(*configs), None
         if self.ui:
             from mcp_replay.ui.workbench import Workbench
             from mcp_replay.utils.prompts import say
@@ -38,15 +39,13 @@ class WatchOptions:
                 say(f"mcp-replay: the traffic is at {url}")
 
             workbench = Workbench(self.ui_port or 0, announce, opens_browser=not self.no_open)
-            hooks = workbench.hooks(pipeline, subject_of(config, server))
-        pipeline.exit(pipeline.serve(hooks))
+            hooks = workbench.hooks(group, [subject_of(each, server) for each in configs])
+        group.exit(group.serve(hooks))
 
 
 def subject_of(config: PipelineConfig, options: ServerOptions) -> "Subject":
-    from mcp_replay.cassette.reader import read_cassette
     from mcp_replay.client.recorded_calls import recorded_calls
     from mcp_replay.ui.api import Subject
-    from mcp_replay.utils.bundled import find_cassette
 
     name, server = config.cassette, config.server
     port = [f"--port={config.listener.port}"] * (config.listener.port is not None)
@@ -55,7 +54,7 @@ def subject_of(config: PipelineConfig, options: ServerOptions) -> "Subject":
         title, naming = shown.url or " ".join(shown.command), options.arguments(shown)
         return Subject(title, naming, ["proxy", *naming, *port], shown, server.transport == "http")
     assert name is not None
-    cassette = read_cassette(find_cassette(name))
+    cassette = config.load_cassette()
     calls = recorded_calls(cassette)
     described = next((each.take.server for each in reversed(calls)), None)
     naming = [f"--cassette={name}", *as_arguments(config.replay.for_replay())]

@@ -218,4 +218,6 @@ class Redirect(_Refusal):
 
     def short_circuit(self, call: Call) -> None:
         assert call.exchange.http is not None
-        call.refuse(307, b"", {"location": MOVED + call.exchange.http.target})
+        call.refuse(
+            307, b"", {"location": call.exchange.http.root + MOVED + call.exchange.http.target}
+        )

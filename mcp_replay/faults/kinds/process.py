@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import threading
+from io import FileIO
 from typing import Annotated, Literal
 
 from mcp_replay.errors import UsageError
@@ -112,12 +113,13 @@ class StderrFlood(Fault):
 
     async def alter(self, call: Call, answer: Message) -> None:
         loop, is_written = asyncio.get_running_loop(), asyncio.Event()
+        stderr = FileIO(os.dup(call.shared.listener.stderr), "w")  # It may outlive the listener.
 
         def flood() -> None:
             block, left = (b"mcp-replay: stderr_flood".ljust(127, b".") + b"\n") * 32, self.size
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError), stderr:
                 while left:
-                    left -= os.write(2, block[:left])
+                    left -= stderr.write(block[:left])
             with contextlib.suppress(RuntimeError):  # The loop has ended meanwhile.
                 loop.call_soon_threadsafe(is_written.set)
 

@@ -1,5 +1,6 @@
 """What a scenario file holds. docs/faults.md describes it for users."""
 
+import glob
 import hashlib
 import re
 from collections.abc import Iterable
@@ -35,6 +36,7 @@ ScenarioSource = str | InlineScenario  # A string names a file, or a ready scena
 class When(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A rule's `when:` section: which requests it matches, and on which of them it fires."""
 
+    server: Annotated[Words, "The server's name, as a glob or a list of globs."] = ()
     method: Annotated[Words, "The method, as a glob or a list of globs."] = ()
     tool: Annotated[Words, "The tool's name, as a glob or a list of globs."] = ()
     uri: Annotated[Words, "The resource's URI, as a glob or a list of globs."] = ()
@@ -58,6 +60,10 @@ class When(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             is_known = any(fnmatchcase(each, method) for each in CLIENT_METHODS)
             if not is_known and (meant := near_miss(method, CLIENT_METHODS)):
                 raise UsageError(f"no client sends '{method}'. Did you mean '{meant}'?")
+
+    def on(self, server: str) -> "When":
+        """The same, but only for one server of a folder. An empty name changes nothing."""
+        return msgspec.structs.replace(self, server=(glob.escape(server),)) if server else self
 
 
 class Expectation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -19,6 +19,10 @@ def methods_of(rule: Rule) -> Sequence[str]:
     return ("tools/call",) if when.tool or when.arguments else rule.fault.methods
 
 
+def is_for_server(rule: Rule, name: str) -> bool:
+    return not rule.when.server or _fits(name, rule.when.server)
+
+
 def matches(rule: Rule, method: str, message: Message | None) -> bool:
     when, patterns = rule.when, methods_of(rule)
     if message is None or message.kind != "request":

@@ -1,5 +1,6 @@
 """`--require-auth`: token checks in front of a listener's endpoints."""
 
+import re
 import time
 from urllib.parse import parse_qsl
 
@@ -9,11 +10,12 @@ from aiohttp import web
 from mcp_replay.auth.issued import Client, is_same_secret
 from mcp_replay.auth.issuer import GRANT_TYPES, Answer, Issuer, Request
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.http import Head, json_head
+from mcp_replay.protocol.http import MOVED, Head, json_head
 from mcp_replay.transports.listeners.http_response import read_message, refusal, whole_response
 from mcp_replay.utils import logs
 
 _RESOURCE = "/.well-known/oauth-protected-resource"
+_ENDPOINT = r"(?:(?:/[^/]+)?/(?:mcp|sse))?"
 _LARGEST_BODY = 2**16
 
 
@@ -68,7 +70,7 @@ class OAuthGate(BearerGate):
         body = (await read_message(request, _LARGEST_BODY)).raw if is_own_post else b""
         issuer.url = base = _base_of(request)
         match route:
-            case ("GET", path) if path in (_RESOURCE, f"{_RESOURCE}/mcp", f"{_RESOURCE}/sse"):
+            case ("GET", path) if re.fullmatch(re.escape(_RESOURCE) + _ENDPOINT, path):
                 resource = base + path.removeprefix(_RESOURCE)
                 answer: Answer = 200, {"resource": resource, "authorization_servers": [base]}, []
             case ("GET", "/.well-known/oauth-authorization-server"):
@@ -96,7 +98,10 @@ class OAuthGate(BearerGate):
         return whole_response(request, Head(status, headers), encoded)
 
     def challenge(self, request: web.BaseRequest) -> str:
-        endpoint = "/sse" if request.path.startswith(("/sse", "/messages")) else "/mcp"
+        root, _, last = request.rel_url.raw_path.rstrip("/").rpartition("/")
+        endpoint = (
+            f"{root}/sse" if last in ("sse", "messages") else f"{root.removesuffix(MOVED)}/mcp"
+        )
         metadata = f"{_base_of(request)}{_RESOURCE}{endpoint}"
         return f'{super().challenge(request)}, resource_metadata="{metadata}"'
 
@@ -114,7 +119,7 @@ class OAuthGate(BearerGate):
 def _resource_error(fields: dict[str, str], base: str) -> Answer | None:
     if "resource" not in fields:
         logs.warning("the client named no resource, which the specification requires")
-    elif fields["resource"].rstrip("/").lower() not in (base, f"{base}/mcp", f"{base}/sse"):
+    elif not re.fullmatch(re.escape(base) + _ENDPOINT, fields["resource"].rstrip("/").lower()):
         error = {"error": "invalid_target", "error_description": f"the resource is {base}/mcp"}
         return 400, error, []
     return None

@@ -4,11 +4,12 @@ import errno
 import os
 import socket
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from mcp_replay.errors import UsageError
+from mcp_replay.protocol.exchange import ListenerControl, Source, Transport
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
 from mcp_replay.utils.units import parse_size
 
@@ -17,8 +18,18 @@ if TYPE_CHECKING:
 
 LOOPBACK = "127.0.0.1"
 
-# Called with the URL, which is then not printed, and a thread-safe stop function.
-OnListening = Callable[[str, Callable[[], None]], None]
+# Called with each server's URL, which is then not printed, and a thread-safe stop function.
+OnListening = Callable[[Sequence[str], Callable[[], None]], None]
+
+
+class Service(NamedTuple):
+    """One server, as a listener offers it."""
+
+    name: str  # Empty if it is not one of a folder.
+    source_for: Callable[[ListenerControl], Source]
+    live_transport: Transport | None  # Set if a live server gets every request.
+    reset: Callable[[], None] | None
+    note_launch: Callable[[int, float], None]  # Takes the id and start time of a launcher.
 
 
 class ListenerConfig(msgspec.Struct, frozen=True):
@@ -31,6 +42,7 @@ class ListenerConfig(msgspec.Struct, frozen=True):
     limit: int = DEFAULT_MAX_MESSAGE_SIZE
     is_quiet: bool = False  # Print the URL, but do not log it.
     gate: "BearerGate | None" = None
+    launcher_folder: str | None = None  # If set, it also serves the launchers that connect there.
 
     def bind(self) -> socket.socket | None:
         if self.port is None:

@@ -11,7 +11,8 @@ _CLOSE_SECONDS = 5
 class OpenSessions:
     """The sessions that are open on either HTTP transport."""
 
-    def __init__(self) -> None:
+    def __init__(self, server: str) -> None:
+        self._subject = f"a session of {server}" if server else "a session"
         self.failure: Ending | None = None
         self._sessions: dict[Client, Session] = {}
         self._is_empty = asyncio.Event()
@@ -31,7 +32,7 @@ class OpenSessions:
     def remove(self, client: Client, ending: Ending) -> None:
         self._sessions.pop(client, None)
         if ending.is_failure:
-            logs.warning(f"a session ended: {ending.describe()}")
+            logs.warning(f"{self._subject} ended: {ending.describe()}")
         if ending.how == "failed":
             self.failure = ending
         if not self._sessions:

@@ -35,9 +35,10 @@ class SseEndpoints:
         self._server_accepts_posts = server_accepts_posts
         self._connections: dict[str, _SseConnection] = {}
 
-    async def open_stream(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def open_stream(self, request: web.BaseRequest, root: str) -> web.StreamResponse:
         session_id, headers = secrets.token_hex(16), headers_of(request)
-        connection = _SseConnection(self._source, self._open_sessions, headers, session_id)
+        endpoint = f"{root}/messages?session_id={session_id}"
+        connection = _SseConnection(self._source, self._open_sessions, headers, endpoint)
         self._connections[session_id] = connection
         try:
             await wait_until_drained(connection.session.congestion())
@@ -71,14 +72,13 @@ class _SseConnection:
     transport: Transport = "sse"
 
     def __init__(
-        self, source: Source, open_sessions: OpenSessions, headers: dict[str, str], session_id: str
+        self, source: Source, open_sessions: OpenSessions, headers: dict[str, str], endpoint: str
     ) -> None:
         self.headers = headers
         self.ending: Ending | None = None
         self.response = PendingResponse()
         self.response.begin(STREAM_HEAD)
-        endpoint = f"/messages?session_id={session_id}".encode()
-        self.response.write(encode_event(SseFields(event="endpoint"), endpoint))
+        self.response.write(encode_event(SseFields(event="endpoint"), endpoint.encode()))
         self._open_sessions = open_sessions
         self._follows_progress = False
         self.session = source(self)

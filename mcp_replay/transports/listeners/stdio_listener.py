@@ -2,45 +2,62 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import signal
+from collections.abc import Callable
+from typing import NamedTuple
 
 from mcp_replay import system
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Distorted, Framing
-from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Exchange, Source, Transport
+from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Exchange, Transport
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.transports.listeners.channel_reply import ChannelReply, carries_message
+from mcp_replay.transports.listeners.config import Service
 from mcp_replay.transports.pipe_reader import LineReader
 from mcp_replay.transports.pipe_writer import PipeWriter
 from mcp_replay.utils import logs
 
-_STDOUT = 1
 _FLUSH_SECONDS = 0.5
 _READER_CHECK_SECONDS = 2  # SDK clients wait this long between EOF and SIGTERM.
 
 
+class Stdio(NamedTuple):
+    """The descriptors and the signal of the process that a client has started."""
+
+    stdin: int
+    stdout: int
+    stderr: int
+    on_sigterm: Callable[[Callable[[], object]], None]
+
+
 class StdioListener:
-    """Serves one client on our stdin and stdout."""
+    """Serves one client, by default on our own stdin and stdout."""
 
     transport: Transport = "stdio"
 
-    def __init__(self, source: Source, limit: int) -> None:
+    def __init__(self, service: Service, limit: int, stdio: Stdio | None = None) -> None:
         self.headers: dict[str, str] = {}
         self._loop = asyncio.get_running_loop()
         self._done: asyncio.Future[Ending] = self._loop.create_future()
         self._cleanup = contextlib.ExitStack()
-        self._stdin = self._cleanup.enter_context(system.own_stdio())
-        self._writer = PipeWriter(_STDOUT, self.stop)
+        self._stdin, stdout, self.stderr, self._on_sigterm = stdio or Stdio(
+            self._cleanup.enter_context(system.own_stdio()),
+            1,
+            2,
+            functools.partial(system.on_signal, signal.SIGTERM),
+        )
+        self._writer = PipeWriter(stdout, self.stop)
         self._follows_progress = self._is_ended = self._is_at_eof = self._is_stopping = False
         self._ending: Ending | None = None  # Set once all is written.
         self._failure: MessageTooLargeError | None = None
         self._crash: Ending | None = None
         self._exit_delay = 0.0
-        self._session = source(self)
+        self._session = service.source_for(self)(self)
         self._reader = LineReader(self._stdin, limit, self._session, self._on_line, self._on_eof)
 
     async def run(self) -> Ending:
@@ -70,7 +87,7 @@ class StdioListener:
 
     def refuse_exit(self, seconds: float) -> None:
         self._exit_delay = seconds
-        system.on_signal(signal.SIGTERM, lambda: self._loop.call_later(seconds, self.stop))
+        self._on_sigterm(lambda: self._loop.call_later(seconds, self.stop))
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         if message is None or not carries_message(event) or self._crash:
@@ -124,6 +141,8 @@ class StdioListener:
 
     def _stop_if_reader_gone(self) -> None:
         """Pending answers are not worth waiting for once nobody can read them."""
+        if self._done.done():
+            return
         if self._writer.is_reader_gone and not self._exit_delay:
             self._writer.close()
             self.stop()

@@ -1,6 +1,9 @@
 // Requests to mcp-replay, and the stream of what has changed.
 
-const token = new URLSearchParams(location.search).get("token") ?? "";
+const query = new URLSearchParams(location.search);
+const token = query.get("token") ?? "";
+export const serverNumber = Number(query.get("server")) || 0;
+const root = serverNumber ? `/api/servers/${serverNumber}` : "/api";
 const RETRY_MS = 1500;
 
 export class Refusal extends Error {}
@@ -9,7 +12,7 @@ async function send(method, path, body) {
   const headers = { authorization: `Bearer ${token}` };
   let response;
   try {
-    response = await fetch(`/api/${path}`, { method, headers, body: JSON.stringify(body) });
+    response = await fetch(`${root}/${path}`, { method, headers, body: JSON.stringify(body) });
   } catch {
     throw new Error("mcp-replay is not running");
   }

@@ -66,6 +66,22 @@ function showSubject(setup, connection) {
   document.title = `${title} · mcp-replay`;
 }
 
+/** The page shows one server at a time. Each keeps its traffic and its faults meanwhile. */
+function serverChoice(names) {
+  const choice = h(
+    "select",
+    { "aria-label": "Server" },
+    names.map((name) => h("option", {}, name)),
+  );
+  choice.selectedIndex = api.serverNumber;
+  choice.addEventListener("change", () => {
+    const address = new URL(location);
+    address.searchParams.set("server", choice.selectedIndex);
+    location.assign(address);
+  });
+  return choice;
+}
+
 function showBanner(...content) {
   fill(part("banner"), content).hidden = content.length === 0;
 }
@@ -104,8 +120,9 @@ function start(setup) {
     button(label, async () => download(name, await api.getBlob(path)));
   fill(
     part("takeaway"),
+    setup.servers.length > 0 && serverChoice(setup.servers),
     setup.explores && button("Reconnect", () => api.post("reconnect"), "quiet"),
-    saver("Save cassette", "session.jsonl", "cassette"),
+    saver("Save cassette", `${setup.servers[api.serverNumber] ?? "session"}.jsonl`, "cassette"),
     saver("Export script", "session.sh", "script"),
   );
   api.follow((state) => {

@@ -1,0 +1,58 @@
+"""What `check` prints and writes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import typer
+
+from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.drift.findings import Finding
+from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.utils import logs
+from mcp_replay.utils.files import write_whole
+from mcp_replay.utils.junit import Case, junit
+
+Results = Sequence[tuple[PipelineConfig, Finding]]  # Each finding, with its cassette and server.
+
+
+def report(results: Results, suite: str, output: str, junit_file: Path | None) -> None:
+    counts = Counter(each.status for _, each in results)
+    if not any(each.status != "skipped" for _, each in results):
+        logs.warning("no answer was compared")
+    if unsure := sum(each.may_have_drifted for _, each in results):
+        logs.warning(
+            f"answers that differ, but were not judged since a write was skipped: {unsure}. "
+            "They are judged with --allow-writes and no --tool"
+        )
+    if junit_file is not None:
+        write_whole(junit_file, junit("check", suite, (_case(*each) for each in results)))
+    if output == "json":
+        shown = [
+            each.as_json() | ({"server": config.name} if config.name else {})
+            for config, each in results
+        ]
+        print_json({"pass": not (counts["drift"] or counts["failed"]), "results": shown})
+    else:
+        tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
+        print_lines([*_lines(results), tally or "the cassette holds no requests"])
+    if counts["failed"] or counts["drift"]:
+        raise typer.Exit(EXIT_SERVER_UNAVAILABLE if counts["failed"] else EXIT_CHECK_FAILED)
+
+
+def _lines(results: Results) -> Iterator[str]:
+    for config, each in sorted(results, key=lambda pair: pair[1].status != "skipped"):
+        if each.status != "same":
+            place = f"{config.cassette}:{each.recording.event.line}"
+            yield f"{each.status:8} {each.recording.title} ({place})"
+            yield from (f"{'':8}   {line}" for line in each.details)
+
+
+def _case(config: PipelineConfig, finding: Finding) -> Case:
+    server = f"{config.name}: " * bool(config.name)
+    title = f"{server}{finding.recording.title} (line {finding.recording.event.line})"
+    message = next(iter(finding.details), "")
+    if finding.status in ("drift", "failed"):
+        return Case(title, "failure", finding.status, message, finding.details)
+    return Case(title, "skipped" if finding.status == "skipped" else None, message=message)

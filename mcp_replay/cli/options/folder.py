@@ -1,0 +1,62 @@
+"""The options for a folder of cassettes, and for the servers that go with it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated
+
+from mcp_replay.cassette.folder import is_folder
+from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.cli.options.sign_in import SignInOptions
+from mcp_replay.errors import UsageError
+from mcp_replay.transports.live.server import Server
+from mcp_replay.utils.flags import Flag, as_arguments
+from mcp_replay.utils.prompts import has_terminal
+
+if TYPE_CHECKING:
+    from mcp_replay.pipeline.server_set import FolderConfig
+
+
+@dataclass
+class FolderOptions:
+    """What a folder needs besides `--config` and `--server`."""
+
+    live: Annotated[
+        Sequence[str], Flag("With a folder: pass this server through. Repeatable.", "NAME")
+    ] = ()
+
+    def resolve(
+        self,
+        cassette: str | None,
+        server: ServerOptions,
+        words: Sequence[str] = (),
+        guard: Callable[[Server], Server] = lambda server: server,
+    ) -> "FolderConfig | None":
+        """None for a single cassette or server. Without a cassette, all servers are live."""
+        is_several = is_folder(cassette) if cassette else server.config and len(server.server) != 1
+        if not is_several:
+            if self.live:
+                raise UsageError("--live needs a folder of cassettes, such as tapes/")
+            return None
+        from mcp_replay.host_config.server_list import ServerList
+        from mcp_replay.pipeline.server_set import FolderConfig
+
+        listed = ServerList.read(server.config) if server.config else None
+        if listed and not cassette and listed.has_one_server:
+            return None
+        common = SignInOptions(no_browser=server.sign_in.no_browser)
+        allowed = ServerOptions(config=server.config, server=server.server, sign_in=common)
+        if words or replace(server, login=False) != allowed:
+            raise UsageError(
+                "several servers come from --config FILE, with their headers. To name one in "
+                "another way, or to give it options for signing in, use a single cassette"
+            )
+        sign_in = common.resolve(is_allowed=server.login or has_terminal())
+
+        def prepare(live: Server) -> Server:
+            return guard(replace(live, sign_in=sign_in) if live.url else live)
+
+        return FolderConfig(cassette, listed, server.server, self.live, prepare)
+
+    def arguments(self, server: ServerOptions) -> list[str]:
+        words = [f"--config={server.config}"] * bool(server.config)
+        return [*words, *(f"--server={name}" for name in server.server), *as_arguments(self)]

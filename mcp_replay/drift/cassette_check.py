@@ -1,0 +1,60 @@
+"""Sets up the check of one cassette against its live server."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mcp_replay.compare.answers import AnswerView
+from mcp_replay.drift import checking
+from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.judging import Judge
+from mcp_replay.drift.rerun import Rules, Secrets
+from mcp_replay.errors import UsageError
+from mcp_replay.pipeline.builder import Pipeline
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.new_take import inherited
+from mcp_replay.system import run_loop
+from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import refuse_bundled
+
+
+class CassetteCheck:
+    """The constructor loads the cassette and finds mistakes. It sends nothing."""
+
+    def __init__(self, config: PipelineConfig, *, updates: bool) -> None:
+        assert config.cassette is not None
+        self.config, self.pipeline = config, Pipeline(replace(config, cassette=None))
+        self.cassette, given = config.load_cassette(), config.take_settings()
+        self.pipeline.redactor.learn_settings(self.cassette)
+        if updates:
+            refuse_bundled(config.cassette)
+            inherited(given, self.cassette, self.pipeline.redactor)
+        if unfilled := sorted(config.replay.variables.fill(self.cassette)[1]):
+            raise UsageError(
+                f"{config.cassette} needs a value to send: give --var {unfilled[0]}=VALUE"
+            )
+        saved = [each for take in self.cassette.takes for each in take.settings.ignore_result]
+        self.view = AnswerView([*saved, *given.ignore_result])
+
+    def run(
+        self, allows_writes: bool, seconds: float, tools: Sequence[str], by_shape: bool
+    ) -> list[Finding]:
+        assert self.config.server is not None
+        redactor = self.pipeline.redactor
+        logs.set_redaction(redactor.text)
+        secrets = Secrets(os.environ | self.config.server.environment, redactor)
+        rules = Rules(allows_writes, seconds, secrets, tools)
+
+        async def main() -> list[Finding]:
+            async with self.pipeline.source() as source:
+                judge = Judge(self.view, by_shape, redactor, self.config.replay.variables)
+                return await checking.check(self.cassette, source, rules, judge)
+
+        with self.config.naming_server():
+            return run_loop(main())
+
+
+def warn_of_unused(checks: Sequence[CassetteCheck], pointers: Sequence[str]) -> None:
+    """Of the `--ignore-result` pointers that fit no answer of any server."""
+    unused = [each for each in pointers if not any(each in one.view.used for one in checks)]
+    checks[0].view.warn_of_unused(unused)

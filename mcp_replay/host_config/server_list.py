@@ -1,0 +1,127 @@
+"""The named servers of a run, and the configuration file that leads a client to them."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import msgspec
+
+from mcp_replay.errors import UsageError
+from mcp_replay.host_config.entries import UnsupportedEntryError, parse_entry
+from mcp_replay.host_config.file import Config, parse_config
+from mcp_replay.host_config.redirecting import point_at_command, point_at_url
+from mcp_replay.host_config.servers import server_in
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.transports.live.server import Server
+from mcp_replay.utils import logs
+from mcp_replay.utils.files import read_text
+
+
+class Address(NamedTuple):
+    """Where a client finds a server: at a command on stdio, and otherwise at a URL."""
+
+    transport: Transport
+    place: str
+
+
+class ServerList:
+    """A host's configuration file, or entries that stand in for one."""
+
+    def __init__(
+        self, path: Path, text: str, given: Mapping[str, Server | None] | None = None
+    ) -> None:
+        self._path, self._text, self._given = path, text, given
+        self._config = parse_config(path.expanduser(), text)
+        self._origin = str(self._config.path)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(path, read_text(path))
+
+    @classmethod
+    def of(
+        cls,
+        entries: Mapping[str, Mapping[str, Any]],
+        servers: Mapping[str, Server | None],
+        origin: str | None = None,
+    ) -> Self:
+        """An entry that is not among `servers` is resolved as one in a file is."""
+        try:
+            text = msgspec.json.encode({"mcpServers": entries}, enc_hook=os.fspath).decode()
+        except TypeError as error:
+            raise UsageError(f"servers: an entry holds only what JSON can: {error}") from None
+        listed = cls(Path("mcp.json"), text, servers)
+        listed._origin = origin or "servers"
+        return listed
+
+    @property
+    def has_one_server(self) -> bool:
+        return len({each.name for each in self._config.servers}) == 1
+
+    def choose(self, chosen: Collection[str], live: Collection[str]) -> list[str]:
+        """By default, the servers that the host would start here, and that we can stand in for."""
+        for name in (*chosen, *live):
+            with self._as_given():
+                self._config.named(name)
+        here = None, Path.cwd(), *Path.cwd().parents
+        servers = self._config.servers
+        own = [each for each in servers if (each.project and Path(each.project).resolve()) in here]
+        names = dict.fromkeys(chosen or (each.name for each in own or servers))
+        return [name for name in names if name not in live and (chosen or self._is_usable(name))]
+
+    def cassette_name(self, name: str) -> str:
+        return self._config.cassette_name(self._config.choose(name))
+
+    def server(self, name: str, *, is_needed: bool) -> Server | None:
+        """One that is not needed is None if it lacks something, such as its secret."""
+        if self._given is not None and name in self._given:
+            return self._given[name]
+        try:
+            with self._as_given():
+                listed, path = self._config.choose(name), str(self._path)
+                server = server_in(self._config, listed, path, is_needed=is_needed).validated()
+        except UsageError:
+            if is_needed:
+                raise
+            return None
+        return server if self._given is None else replace(server, config=None)
+
+    def redirected(self, addresses: Mapping[str, Address], unchanged: Collection[str]) -> Config:
+        """A copy that holds only these servers."""
+        config = parse_config(self._config.path, self._text)
+        kept = [config.choose(name) for name in (*addresses, *unchanged)]
+        for listed in config.servers:
+            if not any(listed is each for each in kept):
+                del listed.holder[listed.name]
+            elif (address := addresses.get(listed.name)) and address.transport == "stdio":
+                point_at_command(listed, config.host, [address.place], is_live=False)
+            elif address:
+                point_at_url(listed, config.host, *address)
+        return replace(config, servers=kept)
+
+    def _is_usable(self, name: str) -> bool:
+        fields = self._config.choose(name).fields
+        if self._given is not None and name in self._given:
+            return True
+        if fields.get("disabled") or not fields.get("enabled", True):
+            return False
+        try:
+            parse_entry(fields, self._config.host)
+        except UnsupportedEntryError as error:
+            logs.warning(f"server '{name}' is left out: {error}. --live passes it through")
+            return False
+        except UsageError as error:
+            with self._as_given():
+                raise UsageError(f"{self._config.path}: server '{name}': {error}") from None
+        return True
+
+    @contextlib.contextmanager
+    def _as_given(self) -> Iterator[None]:
+        """Makes an error name where the servers came from, which may be no file."""
+        try:
+            yield
+        except UsageError as error:
+            raise UsageError(str(error).replace(str(self._config.path), self._origin, 1)) from None

@@ -1,0 +1,100 @@
+"""Serves the pipelines of one process, which share a listener, the faults and a journal."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NoReturn
+
+from mcp_replay import system
+from mcp_replay.cassette.placeholders import share_secrets
+from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_OK, ServerUnavailableError, SignInNeededError
+from mcp_replay.journal import Journal
+from mcp_replay.pipeline.builder import Pipeline
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.runner import ListenerRunner
+from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Source
+from mcp_replay.transports.listeners.config import OnListening
+from mcp_replay.utils import logs
+
+if TYPE_CHECKING:
+    from mcp_replay.faults.injector import FaultInjector
+    from mcp_replay.pipeline.traffic_logger import TrafficLogger
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """What the workbench or `intercept` attaches to the pipelines in its own process."""
+
+    on_listening: OnListening | None = None
+    traffic_loggers: "Mapping[Pipeline, TrafficLogger]" = field(default_factory=dict)
+    behind_faults: Callable[[Pipeline, Source], Source] = lambda _, source: source
+    alongside: Callable[[], contextlib.AbstractAsyncContextManager[object]] = contextlib.nullcontext
+    has_client_failed: Callable[[], bool] = bool
+
+
+class PipelineGroup:
+    """One pipeline for each config. The configs agree on the listener, faults and journal."""
+
+    def __init__(self, *configs: PipelineConfig) -> None:
+        self._common, self.journal = configs[0], Journal(configs[0].journal)
+        self.pipelines = [Pipeline(each, journal=self.journal) for each in configs]
+        self._players = [each.player for each in self.pipelines if each.player]
+        share_secrets([each.redactor.placeholders for each in self.pipelines])
+        self.faults: FaultInjector | None = None
+        if self._common.faults:  # Last: it reads the journal, which the others must follow by then.
+            self.enable_faults()
+
+    def enable_faults(self) -> "FaultInjector":
+        """Create the fault stage. It may start with no scenario, and get its rules later."""
+        from mcp_replay.faults.injector import FaultInjector
+
+        if self.faults is None:
+            listener = self._common.listener
+            on_stdio = None if listener.launcher_folder else listener.port is None
+            self.faults = FaultInjector(self._common.faults, self.journal, on_stdio=on_stdio)
+        return self.faults
+
+    def serve(self, hooks: Hooks | None = None) -> Ending:
+        """Listen until the client, a signal or a failure ends it."""
+        for each in self.pipelines:
+            each.check_server()
+        hooks = hooks or Hooks()
+        runner = ListenerRunner(self._common.listener, hooks.on_listening)
+        ending = system.run_loop(self._listen(runner, hooks))
+        if self.faults is not None:
+            self.faults.counters.report_unfired()
+        for player in self._players:
+            player.conclude()
+        return ending
+
+    def exit(self, ending: Ending) -> NoReturn:
+        """Exit with the server's own status, or with a failure status if there were misses."""
+        missed = [e for e in self.pipelines if e.player and e.player.misses]
+        for each in missed:
+            name, misses = each.config.cassette, each.player and each.player.misses
+            logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {name}", misses=misses)
+        if self._players and ending.reason != CRASH_REASON:
+            if missed or self._common.listener.port is not None:
+                sys.exit(EXIT_CHECK_FAILED if missed else EXIT_OK)
+            if ending.how == "exit" and ending.is_failure:
+                logs.info(f"as recorded in {self._common.cassette}, {ending.describe()}")
+        if ending.status == 401:
+            raise SignInNeededError(ending.describe())
+        if ending.how in ("failed", "cut"):
+            raise ServerUnavailableError(ending.describe())
+        code = ending.code or 0
+        if code < 0:
+            system.exit_by_signal(-code)
+        sys.exit(code)
+
+    async def _listen(self, runner: ListenerRunner, hooks: Hooks) -> Ending:
+        async with contextlib.AsyncExitStack() as stack:
+            services = []
+            for each in self.pipelines:
+                opening = each.source(runner.fail, hooks.has_client_failed)
+                source = hooks.behind_faults(each, await stack.enter_async_context(opening))
+                services.append(each.service(source, self.faults, hooks.traffic_loggers.get(each)))
+            runner.stop_on_signals()
+            async with hooks.alongside():
+                return await runner.serve(services)
