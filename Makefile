@@ -62,6 +62,7 @@ false-alarms: $(READY)
 
 resilience: $(READY)
 	$(BIN)/python -m tests.interop.resilience
+	$(BIN)/python -m tests.interop.confirm
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

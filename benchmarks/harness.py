@@ -1,15 +1,21 @@
 """What `chaos` and the pytest plugin cost."""
 
 import random
+import shutil
 import statistics
 import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.clients import OURS, timed
+from benchmarks.clients import INITIALIZE, OURS, SERVER, stdio, timed
 
 EXAMPLE_CLIENT = [sys.executable, Path(__file__).parents[1] / "examples/planner_client.py"]
 PAIRS = 60
+_OPENS_EACH = f"""
+import subprocess, sys
+servers = [subprocess.Popen(each, stdin=-1, stdout=-1) for each in sys.argv[1:]]
+assert all(b'"result"' in each.communicate({INITIALIZE!r} + b"\\n")[0] for each in servers)
+"""
 
 
 def _seconds(command, folder):
@@ -28,12 +34,31 @@ def _plugin_cost(folder):
     return statistics.median(differences)
 
 
+def _start_of_servers(folder):
+    """The seconds that `run` takes with one server and with ten, when the client opens each."""
+    with stdio([*OURS, "record", folder / "one.jsonl", "--", *SERVER]) as client:
+        client.calls(20)
+    commands = []
+    for count in (1, 10):
+        (tapes := folder / f"tapes-{count}").mkdir()
+        for number in range(count):
+            shutil.copy(folder / "one.jsonl", tapes / f"s{number}.jsonl")
+        markers = [f"{{command:s{number}}}" for number in range(count)]
+        commands.append([*OURS, "run", tapes, "--", sys.executable, "-c", _OPENS_EACH, *markers])
+    rounds = [[_seconds(each, folder) for each in commands] for _ in range(15)]
+    return map(statistics.median, zip(*rounds, strict=True))
+
+
 def measure(folder):
     """Prints a table, and yields whether each row holds."""
     print("| Measure | Found | Bound |\n|---|---|---|")
     seconds = _seconds([*OURS, "chaos", "demo", "--", *EXAMPLE_CLIENT, "{command}"], folder)
     print(f"| `chaos` with every ready scenario, on the example client | {seconds:.0f} s | 90 s |")
     yield seconds < 90
+    one, ten = _start_of_servers(folder)
+    found = f"{one * 1000:.0f} ms, {ten * 1000:.0f} ms"
+    print(f"| `run` with one server and with ten, each opened on stdio | {found} | 1.5 times |")
+    yield ten < 1.5 * one
     milliseconds = _plugin_cost(folder) * 1000
     print(
         f"| What the plugin adds to a pytest run that does not use it | {milliseconds:.0f} ms | |"

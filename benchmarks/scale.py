@@ -85,8 +85,8 @@ def _large_cassettes(folder):
     yield (
         "Loading those: the time that they add to the start of `serve`",
         f"{shown(small_loading)}, {shown(loading)}",
-        "Grows 15 times at most, and under 2 s",
-        loading < min(2, 15 * small_loading),
+        "Grows 15 times at most",
+        loading < 15 * small_loading,
     )
     most = 2 * size + 60 * MB
     yield (

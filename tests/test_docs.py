@@ -52,9 +52,9 @@ def readers_folder(tmp_path, monkeypatch):
     scenario = blocks_of("faults", "yaml")[0]
     client = f'#!/bin/sh\nexec python {shlex.quote(str(stand_in))} "$@"\n'
     for name, content in {
-        ".cursor/mcp.json": json.dumps(config),
+        **dict.fromkeys((".cursor/mcp.json", "mcp.json"), json.dumps(config)),
         **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
-        **dict.fromkeys(("client", "bin/node", "bin/npm"), client),
+        **dict.fromkeys(("client", "bin/node", "bin/npm", "bin/agent"), client),
         "calls.yaml": blocks_of("offline", "yaml")[0],
         "bin/files-server": "#!/bin/sh\nexec python server.py\n",
     }.items():
@@ -115,7 +115,9 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
 @pytest.mark.parametrize("page", ["README", "commands", "testing"])
 def test_the_python_of_a_page(page, readers_folder):
     """Each block is a test module, or else the body of a test."""
-    for number, block in enumerate(blocks_of(page, "python")):
+    # The interop suite has the framework for the other one.
+    blocks = [each for each in blocks_of(page, "python") if "with_pydantic_ai" not in each]
+    for number, block in enumerate(blocks):
         if "def test_" not in block:
             block = f"@pytest.mark.anyio\nasync def test_it():\n{textwrap.indent(block, '    ')}"
         (readers_folder / f"test_{number}.py").write_text(f"{READERS_AGENT}\n{block}")

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import call_with, press, result, rows, saved, switch_on, tab
 from tests.support.client import lawful, printed
+from tests.support.folders import record, write_config
 from tests.support.http import HttpSession
 from tests.support.messages import call, initialize
 from tests.support.processes import PUPPET, listen, run_cli, stdio
@@ -95,3 +96,14 @@ def test_only_what_is_in_sight_of_many_exchanges_and_of_a_large_one_is_drawn(pag
         timeline.press("Home")
         expect(rows(page).first).to_contain_text("tool0")
         assert rows(page).count() < 60
+
+
+def test_each_server_of_a_folder_has_its_own_traffic_and_faults(page, workbench, tmp_path):
+    write_config(tmp_path)
+    record(tmp_path)
+    workbench("ui", "--cassette", tmp_path / "tapes")
+    switch_on(page, "tool_error", tool="status")
+    page.get_by_label("Server", exact=True).select_option("b")
+    expect(page.get_by_text("No fault is on")).to_be_visible()
+    call_with(page, "status", {})
+    expect(result(page)).to_contain_text("sad")

@@ -41,7 +41,7 @@ def assert_refused(done, status, message):
         ("serve demo --redact (", "not a regular expression"),
         ("serve demo --redact-env NOT_SET", "NOT_SET is not set"),
         ("show demo --session 9", "demo has 5 in all"),
-        ("show .", "is a folder"),
+        ("show .", "holds no cassette"),
     ],
 )
 def test_bad_usage(line, message):

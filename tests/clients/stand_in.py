@@ -14,9 +14,8 @@ def server():
     if sys.argv[1:2] == ["mcp-replay"]:
         return StdioServerParameters(command=sys.argv[1], args=sys.argv[2:])
     if word.endswith(".json"):
-        return StdioServerParameters(
-            **json.loads(Path(word).read_text())["mcpServers"]["mcp-replay"]
-        )
+        [entry] = json.loads(Path(word).read_text())["mcpServers"].values()
+        return StdioServerParameters(**entry)
     if os.path.isabs(word) and word != __file__:
         return StdioServerParameters(command=word)
     return os.environ.get("MCP_REPLAY_URL") or os.environ["FIXED_URL"]

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.chaos import chaos, failures, faults, found
 from tests.support.folders import CALLS, agent
-from tests.support.processes import run_cli
+from tests.support.processes import ROOT, run_cli
 from tests.support.wires import write_scenario
 
 FRAGILE = agent(*CALLS, "fragile")
@@ -52,9 +52,9 @@ def test_an_agent_that_needs_every_server_is_named_in_each_report(recorded):
 def test_a_baseline_knows_the_server(recorded):
     options = *faults("server_down"), "--baseline", "known.json"
     judged(recorded, *options, "--update-baseline", "--target", "b", client=FRAGILE)
-    assert [e["server"] for e in json.loads((recorded / "known.json").read_text())["failures"]] == [
-        "b"
-    ]
+    kept = (ROOT / "tests/fixtures/baseline-1-servers.json").read_text()
+    assert json.loads((recorded / "known.json").read_text()) == json.loads(kept)
+    (recorded / "known.json").write_text(kept)
     results = judged(recorded, *options, client=FRAGILE)
     assert [(each["pass"], each["baseline"]) for each in results] == [
         (False, None),

@@ -38,7 +38,7 @@ def installed(package, version, *pins):
 def _limits(package, version):
     """The releases of 2025 use a private part of pydantic that it has since lost."""
     numbers = tuple(map(int, version.split(".")))
-    return ["pydantic<2.12"] * (numbers < {"mcp": (1, 22), "fastmcp": (3,)}[package])
+    return ["pydantic<2.12"] * (numbers < {"mcp": (1, 22), "fastmcp": (3,)}.get(package, ()))
 
 
 def python_with(package, version):

@@ -98,10 +98,14 @@ def listen(command, *arguments, **options):
     return Listener(cli(command, "--port", 0, *arguments), **options)
 
 
-@contextlib.contextmanager
 def planner_on_http(port=0):
-    """The example server does not say when it listens, so its sockets are watched."""
-    with Process([*PLANNER, "--port", str(port)]) as server:
+    return serving_on_http(*PLANNER, "--port", str(port))
+
+
+@contextlib.contextmanager
+def serving_on_http(*command):
+    """The example servers do not say when they listen, so their sockets are watched."""
+    with Process(list(map(str, command))) as server:
         process = psutil.Process(server.process.pid)
         while not (ports := [each.laddr.port for each in process.net_connections()]):
             with contextlib.suppress(subprocess.TimeoutExpired):
