@@ -1,6 +1,7 @@
 """Large cassettes, long recordings and many clients."""
 
 import asyncio
+import random
 import statistics
 import time
 from urllib.parse import urlsplit
@@ -30,7 +31,7 @@ CLIENTS = 200
 def measure(folder):
     """Prints a table, and yields whether each row holds."""
     print("| Measure | Found | Bound |\n|---|---|---|")
-    for part in (_large_cassettes, _placeholders, _long_recording, _many_clients):
+    for part in (_large_cassettes, _placeholders, _near_matches, _long_recording, _many_clients):
         for title, found, bound, holds in part(folder):
             print(f"| {title} | {found} | {bound} |", flush=True)
             yield holds
@@ -203,4 +204,29 @@ def _abandoned_sessions(path):
         f"{early / MB:.0f} MB, {late / MB:.0f} MB",
         "Grows 5 MB at most",
         late < early + 5 * MB,
+    )
+
+
+def _near_matches(folder):
+    words = [f"{a}{b}{c}" for a in "bdfgklmnp" for b in ("al", "or", "un") for c in "dkmt"]
+    draw = random.Random(0)
+    queries = [" ".join(draw.sample(words, 6)) for _ in range(10_000)]
+
+    def request(query):
+        return call(0).replace(b'"week":0', b'"query":"%s"' % query.encode())
+
+    with stdio([*OURS, "record", folder / "near.jsonl", "--", *SERVER]) as client:
+        for each in queries:
+            client.ask(request(each))
+    with stdio([*OURS, "serve", folder / "near.jsonl", "--match", "near"]) as client:
+
+        def ask(query):
+            assert b'"result"' in client.ask(request(f"please find the {query}"))
+
+        times = [timed(ask, each) for each in queries[::100]]
+    yield (
+        "A near match among 10,000 calls of one tool: the median, and the slowest of 100",
+        f"{shown(statistics.median(times))}, {shown(max(times))}",
+        "20 ms",
+        statistics.median(times) < 0.02,
     )

@@ -6,15 +6,16 @@ The names in `__all__` and the command line are public. The modules of this pack
 TYPE_CHECKING = False  # Every start of the command line and of pytest would pay for `typing`.
 if TYPE_CHECKING:
     from mcp_replay.api import Replay, serve
-    from mcp_replay.errors import McpReplayError
-    from mcp_replay.hosting.calls import Call
+    from mcp_replay.errors import McpReplayError, ToolError
+    from mcp_replay.pipeline.calls import Call
     from mcp_replay.plugin.fixture import ReplayFixture
 else:
     _HOMES = {
-        "Call": "hosting.calls",
+        "Call": "pipeline.calls",
         "McpReplayError": "errors",
         "Replay": "api",
         "ReplayFixture": "plugin.fixture",
+        "ToolError": "errors",
         "serve": "api",
     }
 
@@ -26,4 +27,4 @@ else:
         return getattr(import_module(f"mcp_replay.{_HOMES[name]}"), name)
 
 
-__all__ = ["Call", "McpReplayError", "Replay", "ReplayFixture", "serve"]
+__all__ = ["Call", "McpReplayError", "Replay", "ReplayFixture", "ToolError", "serve"]

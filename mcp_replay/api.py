@@ -1,24 +1,86 @@
 """`mcp_replay.serve`: a cassette as a server, for the length of a `with` block."""
 
 import asyncio
-from collections.abc import Callable
+import glob
+import os
+import sys
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from mcp_replay.errors import UsageError
-from mcp_replay.hosting.calls import Call
+from mcp_replay.hosting import assertions
 from mcp_replay.hosting.hosted_run import HostedRun
 from mcp_replay.hosting.keywords import Options, Word, config_for, naming_keywords
+from mcp_replay.pipeline.calls import Call
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.pipeline.server_set import servers_for
 
 
-class Replay:
+class _Servers:
+    """What can be asked of all the servers of a run, and of each one."""
+
+    _hosted: HostedRun | None = None
+    _name: str | None = None
+
+    @property
+    def calls(self) -> list[Call]:
+        """In the order in which they were made."""
+        calls = self._hosted.calls() if self._hosted else []
+        return [each for each in calls if self._name in (None, each.server)]
+
+    @property
+    def misses(self) -> list[str]:
+        """The report of each request that could not be answered."""
+        return self._hosted.misses(self._name) if self._hosted else []
+
+    def answer(
+        self, tool: str | None = None, function: Callable[..., object] | None = None, **given: Any
+    ) -> None:
+        """From now on, answer a tool with a function, or with a keyword such as `text=`.
+
+        Further keywords are those of `when` in an answers file, such as `arguments=` or `nth=`.
+        """
+        from mcp_replay.hosting.added_answers import add_answer
+
+        given |= {"tool": tool} if tool is not None else {}
+        given |= {"server": glob.escape(self._name)} if self._name else {}
+        caller = sys._getframe(1)
+        place = f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
+        add_answer(self._running(has_answers=True), function, given, place)
+
+    def assert_called(
+        self, tool: str, arguments: Mapping[str, Any] | None = None, times: int | None = None
+    ) -> None:
+        """At least once, or exactly `times` times, and with at least these arguments."""
+        __tracebackhide__ = True
+        _check(assertions.called(self.calls, tool, arguments, times))
+
+    def assert_not_called(self, tool: str, arguments: Mapping[str, Any] | None = None) -> None:
+        __tracebackhide__ = True
+        _check(assertions.called(self.calls, tool, arguments, 0))
+
+    def assert_order(self, *tools: str) -> None:
+        """These tools were called in this order. Other calls may come between them."""
+        __tracebackhide__ = True
+        _check(assertions.in_order(self.calls, tools))
+
+    def assert_all_played(self) -> None:
+        """Each recorded call was made, in any order."""
+        __tracebackhide__ = True
+        _check(assertions.all_played(self._hosted or self._running(), self.calls, self._name))
+
+    def _running(self, *, has_answers: bool = False) -> HostedRun:
+        if self._hosted is None or self._hosted.is_over:
+            raise UsageError("the server is not running: use it inside its with block")
+        return self._hosted
+
+
+class Replay(_Servers):
     """Servers that run until their `with` block ends. `calls` and `misses` stay readable after."""
 
     def __init__(self, start: Callable[[], HostedRun]) -> None:
         self._start = start
-        self._hosted: HostedRun | None = None
 
     @property
     def url(self) -> str:
@@ -40,22 +102,17 @@ class Replay:
         """The entries of `config`, by name."""
         return self._running().server.entries()
 
-    @property
-    def calls(self) -> list[Call]:
-        """Those of all servers, in the order in which they were made."""
-        return self._hosted.calls() if self._hosted else []
-
-    @property
-    def misses(self) -> list[str]:
-        """The report of each request that a cassette could not answer."""
-        return self._hosted.misses() if self._hosted else []
+    def assert_faults_fired(self) -> None:
+        """Each rule of `faults=` has fired."""
+        __tracebackhide__ = True
+        _check(assertions.faults_fired(self._hosted or self._running(), self.calls))
 
     def __getitem__(self, name: str) -> "NamedServer":
         hosted = self._hosted or self._running()
         if not name or name not in hosted.server.names:
             known = ", ".join(hosted.server.names) or "none, since it has no folder of cassettes"
             raise KeyError(f"no server {name!r}. The named servers are {known}")
-        return NamedServer(self, hosted, name)
+        return NamedServer(hosted, name)
 
     def __enter__(self) -> Self:
         self._hosted = self._start()
@@ -71,46 +128,42 @@ class Replay:
     async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         await asyncio.to_thread(self.__exit__, error_type)
 
-    def _running(self) -> HostedRun:
-        if self._hosted is None or self._hosted.is_over:
-            raise UsageError("the server is not running: use it inside its with block")
-        return self._hosted
-
     def _of_only_server(self, kind: str) -> str:
         server = self._running().server
         if server.names[1:]:
             raise UsageError(
-                f"{kind}: say which server it is, as in [{server.names[0]!r}].{kind}. "
+                f"{kind}: say which server it is, as in replay[{server.names[0]!r}].{kind}. "
                 f"The servers are {', '.join(server.names)}"
             )
         return server.endpoint(kind)
 
 
-class NamedServer:
+class NamedServer(_Servers):
     """One server of a folder. Its properties are those of `Replay`."""
 
-    def __init__(self, replay: Replay, hosted: HostedRun, name: str) -> None:
-        self._running, self._hosted, self._name = replay._running, hosted, name
+    def __init__(self, hosted: HostedRun, name: str) -> None:
+        self._hosted, self._name = hosted, name
 
     @property
     def url(self) -> str:
-        return self._running().server.endpoint("url", self._name)
+        return self._running().server.endpoint("url", self._name or "")
 
     @property
     def command(self) -> str:
-        return self._running().server.endpoint("command", self._name)
-
-    @property
-    def calls(self) -> list[Call]:
-        return [each for each in self._hosted.calls() if each.server == self._name]
-
-    @property
-    def misses(self) -> list[str]:
-        return self._hosted.misses(self._name)
+        return self._running().server.endpoint("command", self._name or "")
 
 
-def serve(cassette: Word, **options: Unpack[Options]) -> Replay:
-    """Replay a cassette or a folder of them, or record it. Use the result in a `with` block."""
+def _check(failure: str | None) -> None:
+    __tracebackhide__ = True
+    if failure is not None:
+        raise AssertionError(failure)
+
+
+def serve(cassette: Word | None = None, **options: Unpack[Options]) -> Replay:
+    """Replay a cassette or a folder of them, or record it. Use the result in a `with` block.
+
+    Without a cassette, there are only the written answers, in front of the live server if any.
+    """
     with naming_keywords():
         config, folder, transport = config_for(cassette, options)
     asked = parse_mode(options.get("record_mode"), "record_mode")

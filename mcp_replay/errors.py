@@ -50,3 +50,11 @@ class MessageTooLargeError(McpReplayError):
 
     def __init__(self, limit: int) -> None:
         super().__init__(f"a message is over the limit of {limit:,} bytes (--max-message-size)")
+
+
+class CallbackError(Exception):
+    """A function of the user's has failed. The text says how and where."""
+
+
+class ToolError(Exception):
+    """Raised by the function of a written answer, to give the client a tool error."""

@@ -11,7 +11,7 @@ from functools import reduce
 from io import FileIO
 from operator import or_
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -104,6 +104,7 @@ class Received(Event, tag="received"):
     retry_after: float = 0
     is_good: bool = False  # An answer that is a complete result, and no error.
     id: str = ""  # Of a request from the server.
+    source: str = ""  # Of an answer. See `AnswerSource`.
 
 
 class ServerAnswered(Event, tag="server_answered"):
@@ -148,11 +149,27 @@ class Played(Event, tag="played"):
     is_unsure: bool = False
 
 
+class UnrecordedWrite(Event, tag="unrecorded_write"):
+    """A call that may be a write was answered, though not by a recording."""
+
+    label: str
+
+
 class Inexact(Event, tag="inexact"):
     """The answer to an exchange may not be what the live server would have said."""
 
     exchange: str
     text: str
+    is_intended: bool = False  # The user has written it.
+
+
+class AnswerAdded(Event, tag="answer_added"):
+    """A test has added a written answer: a rule as JSON, and the function that goes with it."""
+
+    rule: str
+    place: str
+    callback: tuple[int, str] | None = None
+    tool: dict[str, Any] | None = None  # Its definition, if a function gives one.
 
 
 class Missed(Event, tag="miss"):

@@ -14,7 +14,14 @@ from tests.support.processes import StdioClient
 
 
 def test_the_public_names():
-    assert mcp_replay.__all__ == ["Call", "McpReplayError", "Replay", "ReplayFixture", "serve"]
+    assert mcp_replay.__all__ == [
+        "Call",
+        "McpReplayError",
+        "Replay",
+        "ReplayFixture",
+        "ToolError",
+        "serve",
+    ]
     assert all(getattr(mcp_replay, name).__name__ == name for name in mcp_replay.__all__)
 
 
@@ -56,7 +63,7 @@ def test_a_miss_advises_the_keyword_and_not_the_flag(cassette):
     record_puppet(cassette, call("find", {"now": 1}))
     with mcp_replay.serve(cassette) as replay, StdioClient([replay.command]) as client:
         client.ask(call("find", {"now": 2}))
-        assert "replay with: ignore=['/arguments/now']" in replay.misses[0]
+        assert "replay with: loose=['find:/arguments/now']" in replay.misses[0]
 
 
 def test_faults_apply(cassette):

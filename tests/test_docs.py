@@ -112,7 +112,7 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README", "commands", "testing"])
+@pytest.mark.parametrize("page", ["README", "answers", "commands", "testing"])
 def test_the_python_of_a_page(page, readers_folder):
     """Each block is a test module, or else the body of a test."""
     # The interop suite has the framework for the other one.

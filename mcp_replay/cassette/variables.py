@@ -101,5 +101,14 @@ def _spelled(text: str, form: str) -> str:
 
 def _as_whole_word(text: str) -> str:
     """A pattern in which /tmp/run1 does not match /tmp/run10, but may follow an escaped \\n."""
-    before = r"(?:(?<![^\W_])|(?<=\\[nrt]))" if text[0].isalnum() else ""
-    return before + re.escape(text) + (r"(?![^\W_])" if text[-1].isalnum() else "")
+    before, after = r"(?<![^\W_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})", r"(?![^\W_])"
+    # In a timestamp, only a letter parts the date from the time, and the time from its zone.
+    if re.search(r"[0-9]{4}(?:-?[0-9]{2}){2}\Z", text):
+        after += r"|(?=[Tt][0-9]{2})"
+    if re.match(r"[0-9]{2}(?::|%3A)[0-9]{2}", text):
+        before += r"|(?<=[0-9][Tt])"
+    if re.search(r"(?::|%3A)[0-9]{2}(?:\.[0-9]+)?\Z", text):
+        after += r"|(?=[Zz]\b)"
+    return (
+        f"(?:{before})" * text[0].isalnum() + re.escape(text) + f"(?:{after})" * text[-1].isalnum()
+    )

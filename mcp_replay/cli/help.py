@@ -23,6 +23,7 @@ COMMAND_SECTIONS = {
         "check": "Compare a cassette with its live server.",
         "diff": "Compare two cassettes.",
         "scrub": "Remove secrets from cassettes.",
+        "answers": "Print an answers file to start from.",
         "export": "Write a cassette as a bash script, or as JSON.",
     },
     "Explore and test a server": {
@@ -45,7 +46,8 @@ COMMAND_SECTIONS = {
 _OPTION_SECTIONS = {
     "Naming a live server": "--cmd --arg --args --url --header --header-env --config --server "
     "--live --transport",
-    "Matching requests": "--ignore --ignore-result --var --strict --adapt-era --speed",
+    "Matching requests": "--match --loose --on-miss --ignore --ignore-result --var --strict "
+    "--adapt-era --speed",
     "Answering the server's questions": "--elicit-stub --elicit-stub-file --sampling-stub "
     "--sampling-stub-file --sampling-tool-use --root",
     "Keeping secrets out": "--redact --redact-env --keep --no-default-redaction",

@@ -29,7 +29,6 @@ from mcp_replay.protocol.http import (
 )
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
-from mcp_replay.protocol.taps import ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.utils.recent import Recent
 
@@ -199,15 +198,3 @@ class HeldReply:
         if not self._call.answer.done():
             self._call.source_ending = ending
             self._call.answer.set_result(None)
-
-
-class ChangedReply(ReplyTap):
-    """Passes everything on, but puts the answer through a function."""
-
-    def __init__(self, reply: Reply, change: Callable[[Message], Message]) -> None:
-        super().__init__(reply)
-        self._change = change
-
-    def send(self, message: Message | None, event: SseFields | None = None) -> None:
-        is_answer = message is not None and message.kind == "response"
-        super().send(self._change(message) if message and is_answer else message, event)

@@ -89,9 +89,9 @@ class Counters:
         return {rule: f"{rule.name} never fired: {self._why_unfired(rule)}" for rule in rules}
 
     @classmethod
-    def after(cls, events: Sequence[Event], scenario: Scenario) -> Self:
+    def after(cls, events: Sequence[Event], *scenarios: Scenario) -> Self:
         """The counters as they were at the end of a run, rebuilt from its events."""
-        counters = cls([scenario], Journal())
+        counters = cls(scenarios, Journal())
         for event in events:
             counters._on_event(event)
         return counters

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from mcp_replay.faults import firing
-from mcp_replay.faults.call import Call, ChangedReply, HeldReply, SessionState, SharedState
+from mcp_replay.faults.call import Call, HeldReply, SessionState, SharedState
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule, ScenarioSource
 from mcp_replay.faults.scenario.loading import load_scenario
@@ -24,7 +24,7 @@ from mcp_replay.protocol.exchange import (
 )
 from mcp_replay.protocol.http import MOVED, RESUME_HEADER
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.taps import ClientTap, ReplyTap
+from mcp_replay.protocol.taps import ChangedReply, ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 
 
@@ -81,6 +81,7 @@ class FaultySession:
             return answer(reply)
         self._state.requests += bool(exchange.request_keys)
         if follow_up := self._follow_up(exchange):
+            exchange.source = "fault"
             return follow_up(Call(self._state, exchange, reply))
         if matching := self._matching(exchange):
             call = Call(self._state, exchange, reply)
@@ -137,6 +138,7 @@ class FaultySession:
         if call.is_finished:  # The client has given up on a postponed call.
             return
         if not rule.fault.reaches_server:
+            call.exchange.source = "fault"
             firing.short_circuit(rule, call, self._counters)
             if call.is_finished:
                 self._open.pop(call.exchange, None)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,7 +13,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.host_config.entries import UnsupportedEntryError, parse_entry
 from mcp_replay.host_config.file import Config, parse_config
 from mcp_replay.host_config.redirecting import point_at_command, point_at_url
-from mcp_replay.host_config.servers import server_in
+from mcp_replay.host_config.servers import resolvable_parts, server_in
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
@@ -36,6 +36,7 @@ class ServerList:
         self._path, self._text, self._given = path, text, given
         self._config = parse_config(path.expanduser(), text)
         self._origin = str(self._config.path)
+        self.names = list(dict.fromkeys(each.name for each in self._config.servers))
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -59,7 +60,7 @@ class ServerList:
 
     @property
     def has_one_server(self) -> bool:
-        return len({each.name for each in self._config.servers}) == 1
+        return len(self.names) == 1
 
     def choose(self, chosen: Collection[str], live: Collection[str]) -> list[str]:
         """By default, the servers that the host would start here, and that we can stand in for."""
@@ -89,6 +90,16 @@ class ServerList:
             return None
         return server if self._given is None else replace(server, config=None)
 
+    def settings_of(self, names: Iterable[str]) -> list[Server]:
+        """As much of these servers as can be resolved, since it may hold secrets."""
+        wanted = set(names)
+        own = (each for each in self._config.servers if each.name in wanted and each.fields)
+        return [part for each in own for part in resolvable_parts(self._config, each)]
+
+    def _is_disabled(self, name: str) -> bool:
+        fields = self._config.choose(name).fields
+        return bool(fields.get("disabled") or not fields.get("enabled", True))
+
     def redirected(self, addresses: Mapping[str, Address], unchanged: Collection[str]) -> Config:
         """A copy that holds only these servers."""
         config = parse_config(self._config.path, self._text)
@@ -100,13 +111,16 @@ class ServerList:
                 point_at_command(listed, config.host, [address.place], is_live=False)
             elif address:
                 point_at_url(listed, config.host, *address)
+        for listed in kept:  # A disabled server is here only if it was asked for by name.
+            for key in listed.fields.keys() & {"disabled", "enabled"}:
+                listed.fields[key] = key == "enabled"
         return replace(config, servers=kept)
 
     def _is_usable(self, name: str) -> bool:
         fields = self._config.choose(name).fields
         if self._given is not None and name in self._given:
             return True
-        if fields.get("disabled") or not fields.get("enabled", True):
+        if self._is_disabled(name):
             return False
         try:
             parse_entry(fields, self._config.host)

@@ -1,11 +1,12 @@
 """The live server that an entry describes."""
 
+import contextlib
 import io
 from dataclasses import replace
 from pathlib import Path
 
 from mcp_replay.errors import UsageError
-from mcp_replay.host_config.entries import Entry, parse_entry
+from mcp_replay.host_config.entries import Entry, Scalar, parse_entry
 from mcp_replay.host_config.file import Config, Listed, read_config
 from mcp_replay.host_config.table import DEFAULT_HOST
 from mcp_replay.host_config.variables import HostVariables, variable
@@ -33,6 +34,26 @@ def server_in(config: Config, listed: Listed, given_path: str, *, is_needed: boo
 
 def server_of_entry(fields: object) -> Server:
     return _server(parse_entry(fields, DEFAULT_HOST), HostVariables(DEFAULT_HOST, Path.cwd()))
+
+
+def resolvable_parts(config: Config, listed: Listed) -> list[Server]:
+    """Servers that between them hold each setting of an entry whose variables are all set."""
+    variables = HostVariables(config.host, config.workspace, config.inputs, is_needed=False)
+
+    def fill(text: Scalar | None) -> str:
+        with contextlib.suppress(UsageError):
+            return variables.fill(text or "")
+        return ""
+
+    try:
+        entry = parse_entry(listed.fields, config.host)
+    except UsageError:
+        return []
+    environment = {name: fill(part) for name, part in entry.env.items()}
+    headers = {name.lower(): fill(part).strip() for name, part in entry.headers.items()}
+    if entry.url:
+        return [Server("http", url=fill(entry.url), headers=headers, sign_in=None)]
+    return [Server("stdio", list(map(fill, entry.words)), environment)]
 
 
 def _server(entry: Entry, variables: HostVariables) -> Server:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.completeness import CompletenessCheck
-from mcp_replay.cassette.reader import Cassette, read_lines
+from mcp_replay.cassette.reader import read_lines
 from mcp_replay.cassette.redaction.summary import RemovedKinds
 from mcp_replay.cassette.servers import describe, similarity
 from mcp_replay.cassette.takes import take_lines
@@ -16,8 +17,11 @@ from mcp_replay.pipeline.new_take import NewTake
 from mcp_replay.pipeline.pending import PendingRecording, replace_with
 from mcp_replay.pipeline.record_modes import Action, with_action
 from mcp_replay.utils import logs
-from mcp_replay.utils.bundled import is_bundled
+from mcp_replay.utils.bundled import NO_CASSETTE, is_bundled
 from mcp_replay.utils.files import has_content
+
+if TYPE_CHECKING:
+    from mcp_replay.replay.recording import Recording
 
 _REMEDY = "to record again, use {0}=all. For a server without state, {0}=new_episodes adds it"
 
@@ -69,6 +73,9 @@ class HostedCassette:
         if action == "replay" and config.server is not None and not is_bundled(self.name):
             caller = replace(config.caller, remedy=_REMEDY.format(mode_option))
             config = replace(config, caller=caller)
+        elif action == "replay" and config.name and not config.caller.is_python:
+            remedy = f"{_REMEDY.format(mode_option)}. Both need --config"
+            config = replace(config, caller=replace(config.caller, remedy=remedy))
         self.config = config
         self.other_server = _other_server(config) if self._cassette else None
         if self.other_server:
@@ -90,8 +97,8 @@ class HostedCassette:
     def end(self, events: Sequence[Event]) -> None:
         """Takes the events of the whole run, once its servers have stopped."""
         own = [each for each in events if each.server == self.config.name]
-        if self._cassette is not None and self.config.replay.strict:
-            self._report_unplayed(self._cassette, own)
+        if self.config.replay.strict and self.name != NO_CASSETTE:
+            self._report_unplayed(own)
         if self.pending is None:
             return
         completeness = CompletenessCheck(has_client_passed=True)
@@ -100,7 +107,8 @@ class HostedCassette:
         self.is_unused = completeness.is_empty or (self.config.caller.is_in_folder and is_silent)
         if self.is_unused:
             # An empty take lets the next run do without this server, and still name it.
-            if of_type(Sent, events) and not has_content(self.pending.cassette):
+            is_outdated = self.action == "replace" or not has_content(self.pending.cassette)
+            if of_type(Sent, events) and is_outdated and self.config.caller.is_in_folder:
                 lines = self.pending.path.read_bytes().splitlines(keepends=True)
                 self.pending.path.write_bytes(b"".join(lines[:2]))
             else:
@@ -135,14 +143,21 @@ class HostedCassette:
             self.pending.path.unlink()
         self.pending = None
 
-    def _report_unplayed(self, cassette: Cassette, events: list[Event]) -> None:
-        """Checked here and not in the player, since the client may start several, or none."""
+    def unplayed(self, events: Sequence[Event]) -> "list[Recording]":
+        """Found here and not in the player, since the client may start several, or none."""
         from mcp_replay.replay.matching.strict import unplayed_in_run
-        from mcp_replay.replay.misses import never_made
         from mcp_replay.replay.recording_builder import build_recordings
 
-        recordings, caller = build_recordings(cassette).recordings, self.config.caller
-        if unplayed := unplayed_in_run(recordings, events, caller.test):
-            miss = never_made(unplayed, self.name, "strict" if caller.is_python else "--strict")
-            self.never_made.append(miss.text)
+        if self._cassette is None:
+            return []
+        own = [each for each in events if each.server == self.config.name]
+        recordings = build_recordings(self._cassette).recordings
+        return unplayed_in_run(recordings, own, self.config.caller.test)
+
+    def _report_unplayed(self, events: Sequence[Event]) -> None:
+        from mcp_replay.replay.misses import never_made
+
+        if unplayed := self.unplayed(events):
+            option = "strict" if self.config.caller.is_python else "--strict"
+            self.never_made.append((miss := never_made(unplayed, self.name, option)).text)
             logs.error(f"miss: {miss.summary}", miss.details)

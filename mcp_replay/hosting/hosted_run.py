@@ -2,19 +2,22 @@
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from mcp_replay.cassette.writer import new_take_id, timestamp
 from mcp_replay.errors import ServerUnavailableError
-from mcp_replay.hosting.calls import Call, calls_in
 from mcp_replay.hosting.hosted_cassette import HostedCassette
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
-from mcp_replay.journal import Event, Inexact, Missed, of_type
+from mcp_replay.journal import Event, Inexact, Missed, Received, Sent, of_type
+from mcp_replay.pipeline.calls import Call, calls_in
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
 from mcp_replay.pipeline.record_modes import Action
 from mcp_replay.pipeline.server_set import ServerSet
+from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils import logs
+from mcp_replay.utils.callbacks import Callback
 from mcp_replay.utils.terminal import printable
 
 _RECORDER_EXIT_SECONDS = 5  # Longer, since a recorder must stop its live server first.
@@ -28,6 +31,9 @@ class HostedRun:
         self, servers: ServerSet, action_for: Callable[[PipelineConfig], Action], mode_option: str
     ) -> None:
         self.is_over = False
+        self.config = servers.configs[0]  # For the options that all servers share.
+        matchers = self.config.replay.matchers.values()
+        self.callbacks = [each for each in matchers if isinstance(each, Callback)]
         self._by_server: dict[str, HostedCassette] = {}
         for config in servers.configs:  # No file is touched until all have passed their checks.
             if config.cassette is None:
@@ -62,7 +68,17 @@ class HostedRun:
     def warnings(self) -> list[str]:
         """Each reason to doubt that the client got what the live servers would have said."""
         others = [each.other_server for each in self.cassettes if each.other_server]
-        return [*others, *dict.fromkeys(each.text for each in of_type(Inexact, self.events()))]
+        inexact = of_type(Inexact, self.events())
+        return [*others, *dict.fromkeys(each.text for each in inexact if not each.is_intended)]
+
+    def sources(self) -> Counter[str]:
+        """How many calls were answered from each source."""
+        calls = {
+            each.exchange for each in of_type(Sent, self.events()) if each.method in CALL_METHODS
+        }
+        received = of_type(Received, self.events())
+        sources = {e.exchange: e.source for e in received if e.source and e.exchange in calls}
+        return Counter(sources.values())
 
     def events(self) -> list[Event]:
         return self.server.events()
@@ -80,6 +96,8 @@ class HostedRun:
                 print(printable(line.expandtabs()), file=sys.stderr)
         finally:
             self.server.close()
+            for callback in self.callbacks:
+                callback.release()
         for each in self.cassettes:
             each.end(self.events())
 

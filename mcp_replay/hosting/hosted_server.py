@@ -22,7 +22,7 @@ from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.host_config.entries import plain
 from mcp_replay.host_config.file import Config
 from mcp_replay.host_config.server_list import Address
-from mcp_replay.hosting import processes
+from mcp_replay.hosting import beside_vcr, processes
 from mcp_replay.hosting.markers import marker_pattern, named_variables, variable_for
 from mcp_replay.hosting.server_process import CONFIG_FILE, JOURNAL_FILE, LOG_FILE
 from mcp_replay.journal import Event, Journal, Started, of_type
@@ -63,6 +63,10 @@ class HostedServer:
     """
 
     def __init__(self, servers: ServerSet) -> None:
+        if sources := servers.configs[0].answers:
+            from mcp_replay.answers.loading import load_answers
+
+            load_answers(sources)  # To find mistakes now.
         self.folder = Path(tempfile.mkdtemp(prefix="mcp-replay-"))
         self._servers, self.names = servers, list(servers.transports)
         self._urls: list[str] = []
@@ -122,6 +126,9 @@ class HostedServer:
     def events(self) -> list[Event]:
         with self._journal.locked():
             return self._events
+
+    def note(self, event: Event) -> None:
+        self._journal.write(event)
 
     def log(self) -> str:
         return processes.tail(self.folder / LOG_FILE)
@@ -188,6 +195,7 @@ class HostedServer:
 
     def _url(self, server: str) -> str:
         url = self._listen()[self.names.index(server)]
+        beside_vcr.pass_through(url)
         is_sse = self._servers.transports[server] == "sse"
         return url.removesuffix("/mcp") + "/sse" if is_sse else url
 

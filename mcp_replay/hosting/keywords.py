@@ -5,7 +5,8 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, get_origin
 
@@ -18,14 +19,17 @@ from mcp_replay.host_config.servers import read_server, server_of_entry
 from mcp_replay.pipeline.config import PipelineConfig, RecordConfig, RedactionConfig
 from mcp_replay.pipeline.server_set import FolderConfig
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.config import MATCHES, Caller, ReplayConfig, ReplayConfigWithMatchers
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
+from mcp_replay.utils.bundled import NO_CASSETTE
+from mcp_replay.utils.callbacks import callback_for
 from mcp_replay.utils.flags import options_of
 from mcp_replay.utils.spelling import suggestion
 
 Word = str | os.PathLike[str]
 ServerSpec = str | Sequence[Word] | Mapping[str, Any]
+Matching = Literal["exact", "near"]
 Section = TypeVar("Section")
 
 
@@ -37,6 +41,7 @@ class Options(TypedDict, total=False):
     config: Word | None
     live: str | Sequence[str]
     faults: Word | Mapping[str, Any] | Sequence[Word | Mapping[str, Any]] | None
+    answers: Word | Mapping[str, Any] | Sequence[Word | Mapping[str, Any]] | None
     record_mode: Literal["none", "once", "new_episodes", "all"] | None
     listen: Literal["stdio", "http", "sse"]
     max_message_size: str | int
@@ -46,6 +51,9 @@ class Options(TypedDict, total=False):
     adapt_era: bool
     speed: float | None
     strict: bool
+    match: Matching | Mapping[str, Matching | Callable[[Any, Any], object]] | None
+    loose: str | Sequence[str]
+    on_miss: Literal["error", "tool-error", "generate", "live"] | None
     redact: str | Sequence[str]
     redact_env: str | Sequence[str]
     keep: str | Sequence[str]
@@ -60,6 +68,7 @@ _ACCEPTED: dict[object, tuple[tuple[type, ...], str]] = {
     Mapping[str, str]: ((Mapping,), "a dict"),
     bool: ((bool,), "True or False"),
     float | None: ((int, float), "a number"),
+    str | None: ((str,), "a string"),
 }
 KEYWORDS = {name: _ACCEPTED[kind] for name, (kind, _) in _DECLARED.items()} | {
     "server": ((Sequence, os.PathLike, Mapping), "a command, a URL or an mcpServers entry"),
@@ -67,6 +76,8 @@ KEYWORDS = {name: _ACCEPTED[kind] for name, (kind, _) in _DECLARED.items()} | {
     "config": ((str, os.PathLike), "the path of an MCP host's configuration file"),
     "live": (_WORDS, "a server's name, or a list of names"),
     "faults": ((*_WORDS, Mapping), "a scenario's name, file or dict, or a list of those"),
+    "answers": ((*_WORDS, Mapping), "an answers file or dict, or a list of those"),
+    "match": ((str, Mapping), "'exact', 'near', or a dict from tools to those or to functions"),
     "record_mode": ((str,), "a string"),
     "listen": ((str,), "a string"),
     "max_message_size": ((str, int), "a size such as '10MB', or a number of bytes"),
@@ -74,12 +85,12 @@ KEYWORDS = {name: _ACCEPTED[kind] for name, (kind, _) in _DECLARED.items()} | {
 
 
 def config_for(
-    cassette: Word, options: Options
+    cassette: Word | None, options: Options
 ) -> tuple[PipelineConfig, FolderConfig | None, Transport | None]:
     """The pipeline, the folder of servers that each get one like it, and the client's transport."""
     for name in options.keys() - KEYWORDS.keys():
         raise TypeError(f"no option '{name}'. {suggestion(name, KEYWORDS)}")
-    if not isinstance(cassette, str | os.PathLike):
+    if not isinstance(cassette, str | os.PathLike | None):
         raise UsageError("cassette: give a path. A server's command goes in server=")
     for name, given in options.items():
         types, wanted = KEYWORDS[name]
@@ -87,16 +98,19 @@ def config_for(
             raise UsageError(f"{name}: give {wanted}, not {type(given).__name__}")
     if (transport := options.get("listen")) not in (None, "stdio", "http", "sse"):
         raise UsageError(f"listen='{transport}': choose stdio, http or sse")
-    size, folder = options.get("max_message_size"), _folder(os.fspath(cassette), options)
+    path = None if cassette is None else os.fspath(cassette)
+    size, folder = options.get("max_message_size"), _folder(path, options)
+    server = None if folder else _single_server(options)
     config = PipelineConfig(
         listener=ListenerConfig(limit=parse_limit(f"{size}B" if isinstance(size, int) else size)),
-        cassette=os.fspath(cassette),
-        server=None if folder else _single_server(options),
-        replay=_section(ReplayConfig, options),
+        cassette=NO_CASSETTE if path is None and not (server or folder) else path,
+        server=server,
+        replay=_replay(options),
+        answers=[_answers(each) for each in _one_or_many(options.get("answers"))],
         recording=_section(RecordConfig, options),
         redaction=_section(RedactionConfig, options),
         faults=_scenarios(options.get("faults")),
-        caller=Caller(is_hosted=True, is_python=True),
+        caller=Caller(is_hosted=True, is_python=True, reads_calls=True),
     )
     return config, folder, transport
 
@@ -135,8 +149,39 @@ def _words(given: Any) -> list[str]:
     return list(map(str, every))
 
 
+def _replay(options: Options) -> ReplayConfig:
+    if not isinstance(by_tool := options.get("match"), Mapping):
+        return _section(ReplayConfig, options)
+    for tool, each in by_tool.items():
+        if not (callable(each) or each in MATCHES):
+            raise UsageError(f"match: give '{tool}' 'exact', 'near' or a function")
+    matchers = {
+        tool: callback_for(functools.partial(_scores, each)) if callable(each) else each
+        for tool, each in by_tool.items()
+    }
+    return replace(_section(ReplayConfigWithMatchers, {**options, "match": None}), by_tool=matchers)
+
+
+def _scores(function: Callable[[Any, Any], object], recorded: list[Any], sent: Any) -> list[float]:
+    verdicts = (function(each, dict(sent)) for each in recorded)
+    return [each if isinstance(each, int | float) else bool(each) for each in verdicts]
+
+
+def _answers(given: Any) -> ScenarioSource:
+    if not isinstance(given, Mapping):
+        return _words([given])[0]
+    try:
+        return InlineScenario("<dict>", json.dumps(given, allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"answers: they hold only what JSON can: {error}") from None
+
+
+def _one_or_many(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike | Mapping) else list(given or ())
+
+
 def _scenarios(given: Any) -> list[ScenarioSource]:
-    every = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given or ())
+    every = _one_or_many(given)
     return [_inline(each) if isinstance(each, Mapping) else _words([each])[0] for each in every]
 
 
@@ -161,13 +206,15 @@ def _inline(scenario: Mapping[str, Any]) -> InlineScenario:
         raise UsageError(f"faults: a scenario holds only what JSON can: {error}") from None
 
 
-def _folder(cassette: str, options: Options) -> FolderConfig | None:
+def _folder(cassette: str | None, options: Options) -> FolderConfig | None:
     servers, config = options.get("servers"), options.get("config")
     if servers is not None and config is not None:
         raise UsageError("give servers= or config=, not both")
     # A Path has no trailing slash, so a folder may also be known by what is to go into it.
-    is_file = cassette.endswith(".jsonl") or Path(cassette).expanduser().is_file()
-    if not (is_folder(cassette) or ((config or servers is not None) and not is_file)):
+    is_file = cassette and (cassette.endswith(".jsonl") or Path(cassette).expanduser().is_file())
+    if not (
+        (cassette and is_folder(cassette)) or ((config or servers is not None) and not is_file)
+    ):
         if servers is not None or options.get("live"):
             raise UsageError(f"servers= and live= need a folder of cassettes, not {cassette}")
         return None

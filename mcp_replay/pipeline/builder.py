@@ -13,11 +13,15 @@ from mcp_replay.journal import Journal, Reset, Started
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import ListenerControl, Source
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.reports import Reports
 from mcp_replay.transports.listeners.config import Service
 from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import NO_CASSETTE
 
 if TYPE_CHECKING:  # Clients start us once for each test, so a stage is imported only if it is used.
+    from mcp_replay.answers.choosing import WrittenAnswers
     from mcp_replay.faults.injector import FaultInjector
+    from mcp_replay.pipeline.call_log import CallLog
     from mcp_replay.pipeline.new_take import NewTake
     from mcp_replay.pipeline.traffic_logger import Kept, TrafficLogger
     from mcp_replay.replay.player import Player
@@ -27,7 +31,7 @@ _COLLECTOR_THRESHOLDS = 7000, 2, 2
 
 
 class Pipeline:
-    """traffic logger ⇄ faults ⇄ player, or recorder and live server.
+    """traffic logger ⇄ faults ⇄ written answers ⇄ player, or recorder and live server.
 
     The constructor loads the cassette, unless it is given. It starts nothing.
     """
@@ -54,6 +58,8 @@ class Pipeline:
             gc.freeze()
             gc.set_threshold(*_COLLECTOR_THRESHOLDS)
             gc.enable()
+        own = self.player.reports if self.player else None
+        self.reports = own or Reports(self._shared_journal(), self.redactor.text, logs_misses=True)
         self._take: NewTake | None = None
         if config.recording.path is not None:
             from mcp_replay.pipeline import new_take
@@ -74,7 +80,8 @@ class Pipeline:
     ) -> AsyncIterator[Source]:
         """Open the player or the live server. `on_failure` is called if recording fails."""
         config, player, server = self.config, self.player, self.config.server
-        if player is not None and self._take is None:
+        only_reads = config.replay.on_miss == "live"
+        if player is not None and self._take is None and not (only_reads and server):
             yield player
             return
         from mcp_replay.transports.live.source import for_any_client, live_source
@@ -94,7 +101,7 @@ class Pipeline:
                 if player is not None:
                     from mcp_replay.pipeline.new_episodes import new_episodes
 
-                    yield new_episodes(player, server, connect)
+                    yield new_episodes(player, server, connect, only_reads=only_reads)
                 elif config.share_session:
                     from mcp_replay.pipeline.shared_session import SharedSession
 
@@ -103,8 +110,27 @@ class Pipeline:
                 else:
                     yield connect()
 
+    def with_answers(self, source: Source, answers: "WrittenAnswers") -> Source:
+        from mcp_replay.answers.stage import AnswerStage
+
+        config, player = self.config, self.player
+        return AnswerStage(
+            answers,
+            source,
+            config.name_for_rules,
+            self.reports,
+            player.tools() if player else ToolCatalogue(),
+            is_replay=player is not None,
+            has_no_cassette=config.cassette == NO_CASSETTE,
+            is_in_folder=config.caller.is_in_folder,
+        )
+
     def service(
-        self, source: Source, faults: "FaultInjector | None", logger: "TrafficLogger | None"
+        self,
+        source: Source,
+        faults: "FaultInjector | None",
+        logger: "TrafficLogger | None",
+        calls: "CallLog | None",
     ) -> Service:
         """Put the other stages in front of the source, for a listener."""
         config, player, logger = self.config, self.player, logger or self._hosted_logger()
@@ -116,29 +142,38 @@ class Pipeline:
                 name, postponement = config.name_for_rules, config.fault_postponement
                 on_answer = logger.note_server_answer if logger else None
                 staged = faults.before(source, name, listener, tools(), on_answer, postponement)
+            if calls is not None:
+                staged = calls.before(staged, config.name, self.redactor)
             return logger.before(staged, tools()) if logger else staged
 
         def reset() -> None:
-            if faults is not None:
+            if faults is not None or config.answers:
                 self.journal.write(Reset())
+            if calls is not None:
+                calls.reset(config.name)
             if player is not None:
                 player.rewind()
 
+        if calls is not None:
+            calls.follow_misses(self.reports.journal, config.name)
         return Service(
             config.name,
             source_for,
             config.server.transport if config.server and not player else None,
-            reset if faults or player else None,
+            reset if faults or player or config.answers else None,
             lambda pid, launched: self.journal.write(Started(pid, True, launched)),
+            calls.report if calls else None,
         )
 
     def _player_of(self, cassette: Cassette, name: str) -> "Player":
         from mcp_replay.replay.player import Player
 
-        config = self.config
-        # A file that was given to --journal is for the fault counters alone.
-        journal = self.journal if config.caller.is_hosted else Journal()
+        config, journal = self.config, self._shared_journal()
         return Player(cassette, name, config.replay, self.redactor, config.caller, journal)
+
+    def _shared_journal(self) -> Journal:
+        """A file that was given to --journal is for the counters alone."""
+        return self.journal if self.config.caller.is_hosted else Journal()
 
     def _hosted_logger(self) -> "TrafficLogger | None":
         config, redactor = self.config, self.redactor
@@ -148,5 +183,5 @@ class Pipeline:
 
         if self._cassette_path is not None:
             redactor = redactor.replaying(self._cassette_path)
-        keeps: Kept = "calls" if config.caller.is_python else "beginnings"
+        keeps: Kept = "calls" if config.caller.reads_calls else "beginnings"
         return TrafficLogger(self.journal, redactor, keeps=keeps, ignored=self._ignored)

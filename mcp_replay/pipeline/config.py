@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cassette.redaction.redactor import Redactor, redactor_for
-from mcp_replay.errors import McpReplayError
+from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.replay.config import Caller, ReplayConfig, check_pointers
 from mcp_replay.transports.listeners.config import ListenerConfig
 from mcp_replay.utils.bundled import find_cassette
@@ -76,6 +76,7 @@ class PipelineConfig:
     """
 
     name: str = ""  # Of the server, if it is one of a folder.
+    position: int = 0  # Its place among those in their configuration file, from 1.
     listener: ListenerConfig = field(default_factory=ListenerConfig)
     cassette: str | None = None
     server: "Server | None" = None
@@ -84,6 +85,7 @@ class PipelineConfig:
     recording: RecordConfig = field(default_factory=RecordConfig)
     redaction: RedactionConfig = field(default_factory=RedactionConfig)
     faults: "Sequence[ScenarioSource]" = ()
+    answers: "Sequence[ScenarioSource]" = ()
     fault_postponement: float = 0  # With it, `chaos` tells a timeout from a backoff.
     journal: Path | None = None
     share_session: bool = False
@@ -98,6 +100,8 @@ class PipelineConfig:
 
     def load_cassette(self) -> Cassette:
         assert self.cassette is not None
+        if self.replay.on_miss == "live" and self.server is None and not self.name:
+            raise UsageError("--on-miss live needs a live server. Name one, as for recording")
         if self.name and not has_content(path := Path(self.cassette).expanduser()):
             return Cassette(path)  # It is no error unless the client calls that server.
         return read_cassette(find_cassette(self.cassette))
@@ -152,4 +156,5 @@ class PipelineConfig:
             self.recording.oauth,
             self.caller.test,
             self.name if self.name and safe_name(self.name) != self.name else "",
+            self.position,
         )

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
@@ -14,10 +15,12 @@ from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.runner import ListenerRunner
 from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Source
+from mcp_replay.replay.reports import tally
 from mcp_replay.transports.listeners.config import OnListening
 from mcp_replay.utils import logs
 
 if TYPE_CHECKING:
+    from mcp_replay.answers.choosing import WrittenAnswers
     from mcp_replay.faults.injector import FaultInjector
     from mcp_replay.pipeline.traffic_logger import TrafficLogger
 
@@ -42,8 +45,23 @@ class PipelineGroup:
         self._players = [each.player for each in self.pipelines if each.player]
         share_secrets([each.redactor.placeholders for each in self.pipelines])
         self.faults: FaultInjector | None = None
+        self.answers: WrittenAnswers | None = None
+        if self._common.answers or self._common.caller.is_python:
+            self.enable_answers()
         if self._common.faults:  # Last: it reads the journal, which the others must follow by then.
             self.enable_faults()
+
+    def enable_answers(self) -> "WrittenAnswers":
+        """Create the stage of written answers. It may start with none, and get them later."""
+        from mcp_replay.answers.choosing import WrittenAnswers
+
+        if self.answers is None:
+            self.answers = WrittenAnswers(self._common.answers, self.journal)
+            if self.answers.answers and len(self._players) == len(self.pipelines):
+                listed = [name for each in self._players for name in each.tools().by_name]
+                if listed:
+                    self.answers.warn_of_unknown_tools(listed)
+        return self.answers
 
     def enable_faults(self) -> "FaultInjector":
         """Create the fault stage. It may start with no scenario, and get its rules later."""
@@ -66,15 +84,20 @@ class PipelineGroup:
             self.faults.counters.report_unfired()
         for player in self._players:
             player.conclude()
+        for each in self.pipelines:
+            each.reports.conclude()
         return ending
 
     def exit(self, ending: Ending) -> NoReturn:
         """Exit with the server's own status, or with a failure status if there were misses."""
-        missed = [e for e in self.pipelines if e.player and e.player.misses]
+        missed = [each for each in self.pipelines if each.reports.misses]
         for each in missed:
-            name, misses = each.config.cassette, each.player and each.player.misses
+            name, misses = each.config.cassette or "the written answers", each.reports.misses
             logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {name}", misses=misses)
-        if self._players and ending.reason != CRASH_REASON:
+        sources = sum((each.sources for each in self._players), Counter[str]())
+        if sources.keys() - {"recorded", "miss"} and not self._common.caller.is_hosted:
+            logs.info(tally(sources, sum(each.reports.misses for each in missed)))
+        if (self._players or missed) and ending.reason != CRASH_REASON:
             if missed or self._common.listener.port is not None:
                 sys.exit(EXIT_CHECK_FAILED if missed else EXIT_OK)
             if ending.how == "exit" and ending.is_failure:
@@ -90,11 +113,17 @@ class PipelineGroup:
 
     async def _listen(self, runner: ListenerRunner, hooks: Hooks) -> Ending:
         async with contextlib.AsyncExitStack() as stack:
-            services = []
+            services, calls = [], None
+            if self._common.listener.port is not None:
+                from mcp_replay.pipeline.call_log import CallLog
+
+                calls = CallLog()
             for each in self.pipelines:
                 opening = each.source(runner.fail, hooks.has_client_failed)
-                source = hooks.behind_faults(each, await stack.enter_async_context(opening))
-                services.append(each.service(source, self.faults, hooks.traffic_loggers.get(each)))
+                source = await stack.enter_async_context(opening)
+                source = each.with_answers(source, self.answers) if self.answers else source
+                source, logger = hooks.behind_faults(each, source), hooks.traffic_loggers.get(each)
+                services.append(each.service(source, self.faults, logger, calls))
             runner.stop_on_signals()
             async with hooks.alongside():
                 return await runner.serve(services)

@@ -21,19 +21,28 @@ from mcp_replay.protocol.http import SESSION_HEADER, Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
+from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.player import Player
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
+from mcp_replay.utils.terminal import shorten
 
 # These set a session up, so they must be sent to the live server too.
 _SETTING_UP = (
     *("initialize", names.INITIALIZED, "notifications/roots/list_changed", "logging/setLevel"),
     *("resources/subscribe", "resources/unsubscribe"),
 )
+# With `--on-miss live`, only these and the calls of read-only tools go to the live server.
+_READING = (
+    *(*_SETTING_UP, *names.LIST_ITEMS, names.PROBE, names.LISTEN),
+    *("resources/read", "prompts/get", "completion/complete"),
+)
 
 
-def new_episodes(player: Player, server: Server, connect: Callable[[], Source]) -> Source:
+def new_episodes(
+    player: Player, server: Server, connect: Callable[[], Source], *, only_reads: bool
+) -> Source:
     """`connect` returns the live server behind a recorder. It is called at the first miss."""
 
     def reach() -> Source:
@@ -41,14 +50,23 @@ def new_episodes(player: Player, server: Server, connect: Callable[[], Source]) 
         return connect()
 
     once = functools.cache(reach)
-    return lambda client: _Session(client, player, once)
+    tools = functools.cache(player.tools)
+    return lambda client: _Session(client, player, once, tools, only_reads)
 
 
 class _Session:
-    def __init__(self, client: Client, player: Player, reach: Callable[[], Source]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        player: Player,
+        reach: Callable[[], Source],
+        tools: Callable[[], ToolCatalogue],
+        only_reads: bool,
+    ) -> None:
+        self._only_reads, self._reports = only_reads, player.reports
         self._client = client
         self._reach = reach
-        self._tools = player.tools
+        self._tools = tools
         self._unsent_tools: dict[str, None] = {}
         self._live: Session | None = None
         self._setting_up: deque[Exchange] = deque()  # Not yet sent to the live server.
@@ -69,7 +87,7 @@ class _Session:
             self._questions.discard(message.id_key)
             return self._live.send(exchange, _LiveReply(reply, self._note))
         self._replayed.send(exchange, reply)
-        if message and exchange.method == "tools/call" and exchange is not self._last_sent_live:
+        if message and exchange.method == "tools/call" and exchange.source not in ("live", "miss"):
             self._unsent_tools[message.target] = None
         if exchange.method in _SETTING_UP and exchange is not self._last_sent_live:
             self._setting_up.append(Exchange(message))
@@ -103,6 +121,8 @@ class _Session:
         return key is not None and any(key in each.request_keys for each in self._sent_live)
 
     def _answer_live(self, exchange: Exchange, reply: Reply, _: Context) -> bool:
+        if self._only_reads and not self._is_read(exchange):
+            return False
         if self._live is None:
             try:
                 source = self._reach()
@@ -111,21 +131,27 @@ class _Session:
                 return False
             self._open_sides += 1
             self._live = source(self._as_channel())
-        self._warn_of_unsent_writes()
+        exchange.source = "live"
+        self._warn_of_unsent_writes(exchange)
         self._last_sent_live = exchange
         self._queue(exchange, reply)
         return True
 
-    def _warn_of_unsent_writes(self) -> None:
-        if not self._unsent_tools:
-            return
-        tools = self._tools()
-        if writes := [name for name in self._unsent_tools if not tools.is_read_only(name)]:
-            logs.warning(
+    def _is_read(self, exchange: Exchange) -> bool:
+        if exchange.method == "tools/call" and exchange.message is not None:
+            return self._tools().is_read_only(exchange.message.target)
+        return exchange.method in _READING
+
+    def _warn_of_unsent_writes(self, exchange: Exchange) -> None:
+        if writes := [name for name in self._unsent_tools if not self._tools().is_read_only(name)]:
+            self._reports.inexact(
+                exchange,
                 f"the live server has not had the replayed calls of {', '.join(writes)}, so the "
-                "new episode lacks their effects. For a server with state, use the mode all"
+                "new episode lacks their effects. For a server with state, use the mode all",
             )
-        self._unsent_tools.clear()
+        elif self._only_reads and exchange.message is not None:
+            label = shorten(exchange.message.label, 200)
+            self._reports.inexact(exchange, f"live answer to {label}", is_intended=True)
 
     def _as_channel(self) -> Client:
         """The client as the live server sees it, without the HTTP session of the player."""

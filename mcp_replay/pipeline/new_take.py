@@ -101,4 +101,5 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
         list(dict.fromkeys(saved.keep + given.keep)),
         test=given.test,
         name=given.name,
+        position=given.position,
     )

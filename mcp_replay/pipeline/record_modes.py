@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast, get_args
 
 from mcp_replay.errors import CassetteError, UsageError
-from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.utils.bundled import find_cassette, is_bundled
 from mcp_replay.utils.spelling import find_word
 
 if TYPE_CHECKING:
@@ -39,6 +39,14 @@ def mode_for_tests() -> RecordMode:
 
 def action_for(config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode) -> Action:
     """Decide what to do with a cassette. `usual`, the default, replays where it cannot record."""
+    action, name = _action_of_mode(config, asked, usual), config.cassette or ""
+    adds_reads = config.replay.on_miss == "live" and config.server and not is_bundled(name)
+    return "extend" if action == "replay" and adds_reads else action
+
+
+def _action_of_mode(
+    config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode
+) -> Action:
     assert config.cassette is not None
     name, has_server, has_faults = config.cassette, config.server is not None, bool(config.faults)
     mode, path = asked or usual, Path(name).expanduser()

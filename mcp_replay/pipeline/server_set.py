@@ -69,13 +69,16 @@ class FolderConfig:
         if self.live:
             raise UsageError("--live needs the live server: give the configuration file too")
         found = cassettes_in(Path(self.path or ""))
-        return ServerList.of({name: {} for name in found}, dict.fromkeys(found), self.path)
+        names = sorted(found, key=lambda name: _position_of(found[name]))  # An agent may go by it.
+        return ServerList.of({name: {} for name in names}, dict.fromkeys(found), self.path)
 
     def _configs(
         self, common: PipelineConfig, mode: RecordMode, listed: ServerList, *, needs_live: bool
     ) -> list[PipelineConfig]:
         if not (names := listed.choose(self.chosen, self.live)):
             raise UsageError("no server is left to stand in for: all are disabled or live")
+        if common.replay.on_miss == "live" and self.listed is None:
+            raise UsageError("--on-miss live needs the live servers: give the configuration file")
         cassettes = self.cassettes(listed, names)
         recorded = {name for name, path in cassettes.items() if has_content(path.expanduser())}
         may_record = mode != "none" and not common.faults
@@ -87,13 +90,16 @@ class FolderConfig:
             if live := listed.server(name, is_needed=needs_live):
                 servers[name] = live
         servers = {name: each and self.prepare(each) for name, each in servers.items()}
+        known = [*filter(None, servers.values())]
+        known += listed.settings_of(name for name in listed.names if not servers.get(name))
         return [
             replace(
                 common,
                 name=name,
+                position=listed.names.index(name) + 1,
                 cassette=str(cassettes[name]) if name in cassettes else None,
                 server=server,
-                other_servers=[each for each in servers.values() if each and each is not server],
+                other_servers=[each for each in known if each is not server],
                 caller=replace(common.caller, is_in_folder=True),
             )
             for name, server in servers.items()
@@ -126,3 +132,8 @@ def _transport_of(config: PipelineConfig) -> Transport:
         return config.server.transport
     takes = take_lines(Path(config.cassette or "").expanduser())
     return next((each.server.transport for each in reversed(takes) if each.server), "stdio")
+
+
+def _position_of(cassette: Path) -> float:
+    settings = (each.settings for each in reversed(take_lines(cassette.expanduser())))
+    return next((each.position for each in settings if each and each.position), float("inf"))

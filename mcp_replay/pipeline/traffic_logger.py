@@ -34,6 +34,7 @@ _NUMBERS = itertools.count(1)  # For names that are unique among all the servers
 _LONGEST_TEXT = 400
 _MOST_DISTORTED = 2**16  # Bytes to keep of what a fault writes, which may never end.
 
+_UNPROMPTED = Exchange(None)
 _NOT_SHOWN = b"(not shown: the answer holds a secret)"
 Kept = Literal["beginnings", "calls", "all"]  # Which messages are logged whole.
 # The most notifications to log for each exchange, so that a flood cannot fill the journal.
@@ -70,11 +71,12 @@ class TrafficLogger:
             if head is not None and not head.is_ok:
                 event = Received(name, text=f"HTTP {head.status}", is_answer=True)
                 event.status, event.retry_after = head.status, head.retry_after or 0
+                event.source = exchange.source
                 self.journal.write(event)
 
         def on_message(message: Message) -> None:
             if message.kind != "notification" or next(notifications) <= most:
-                self.note_message(message, name, exchange.method)
+                self.note_message(message, exchange)
             if exchange.method == "tools/list" and message.kind == "response":
                 (tools := ToolCatalogue()).learn(message)
                 self._note_tools(tools)
@@ -82,12 +84,13 @@ class TrafficLogger:
         on_end = functools.partial(self.note_end, exchange=name)
         return ReplyTap(reply, on_head=on_head, on_message=on_message, on_end=on_end)
 
-    def note_message(self, message: Message, exchange: str = "", method: str = "") -> None:
+    def note_message(self, message: Message, exchange: Exchange = _UNPROMPTED) -> None:
         if isinstance(message, Distorted):
             return self._note_when_written(message, exchange)
         cleaned, is_answer = self._redactor.message(message), message.kind == "response"
-        whole = self._whole(cleaned, method if is_answer else "")
-        event = Received(exchange, cleaned.method, _text(cleaned), whole, is_answer)
+        whole = self._whole(cleaned, exchange.method if is_answer else "")
+        event = Received(exchange.name, cleaned.method, _text(cleaned), whole, is_answer)
+        event.source = exchange.source if is_answer else ""
         event.is_good = is_answer and _is_good(message)
         event.id = cleaned.id_key.decode(errors="replace") if message.kind == "request" else ""
         return self.journal.write(event)
@@ -102,7 +105,7 @@ class TrafficLogger:
         if exchange:
             self.journal.write(Ended(exchange, ending.how))
 
-    def _note_when_written(self, message: Distorted, exchange: str) -> None:
+    def _note_when_written(self, message: Distorted, exchange: Exchange) -> None:
         """A fault's bytes exist only while the listener writes them, so they are copied then."""
         # A secret that a fault has cut in two could no longer be recognised.
         render, has_secret = message.render, self._redactor.message(message) is not message
@@ -118,7 +121,9 @@ class TrafficLogger:
                         break
             finally:
                 shown = Message(_NOT_SHOWN if has_secret else bytes(written))
-                self.journal.write(Received(exchange, text=_text(shown), whole=self._whole(shown)))
+                event = Received(exchange.name, text=_text(shown), whole=self._whole(shown))
+                event.source = exchange.source if message.kind == "response" else ""
+                self.journal.write(event)
             yield from pieces
 
         message.render = copying

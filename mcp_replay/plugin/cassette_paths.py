@@ -96,6 +96,7 @@ def candidates(session: pytest.Session, used: Iterable[str]) -> Iterator[Path]:
 def unused(found: Iterable[str], used: Iterable[str]) -> list[str]:
     kept = {os.path.realpath(each) for each in used}
     further = {_SERVER_SUFFIX.sub("", each) for each in kept}
+    opened = {folder for folder in map(os.path.dirname, kept) if f"{folder}.jsonl" in further}
 
     def is_kept(path: str) -> bool:
         return path in kept or (
@@ -104,6 +105,8 @@ def unused(found: Iterable[str], used: Iterable[str]) -> list[str]:
 
     def is_used(path: str) -> bool:
         folder = os.path.dirname(path)
+        if folder in opened:  # Its test has run, and so has named each server that it has.
+            return path in kept
         return is_kept(path) or folder in kept or is_kept(f"{folder}.jsonl")
 
     paths = sorted({os.path.realpath(each) for each in found})

@@ -33,6 +33,8 @@ from mcp_replay.utils.bundled import find_cassette, find_scenario
 class _LazyReplay(Replay):
     """A server that starts when it is first used, and stops when its test ends."""
 
+    _has_answers = False
+
     def __enter__(self) -> Self:
         self._running()
         return self
@@ -40,8 +42,9 @@ class _LazyReplay(Replay):
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         pass
 
-    def _running(self) -> HostedRun:
+    def _running(self, *, has_answers: bool = False) -> HostedRun:
         if self._hosted is None:
+            self._has_answers = has_answers
             self._hosted = self._start()
         return super()._running()
 
@@ -96,13 +99,23 @@ class ReplayFixture(_LazyReplay):
             is_elsewhere = Path(path).expanduser().is_file()
             options = {**options, "config": cassette_paths.beside(self._item, path, is_elsewhere)}
         name = self._place_of(cassette)
-        config, folder, transport = config_for(name, options)
+        is_recordable = any(map(options.get, ("server", "servers", "config")))
+        is_own = isinstance(name, str) and cassette_paths.is_own_place(self._item, Path(name))
+        needs_none = (self._has_answers or options.get("answers")) and is_own and not is_recordable
+        place = None if needs_none and not os.path.exists(name) else name
+        config, folder, transport = config_for(place, options)
+        answers = [
+            cassette_paths.beside(self._item, each, os.path.exists(each))
+            if isinstance(each, str)
+            else each
+            for each in config.answers
+        ]
         faults = [
             self._located(each, find_scenario) if isinstance(each, str) else each
             for each in config.faults
         ]
-        config = replace(config, faults=faults)
-        if not cassette_paths.is_own_place(self._item, Path(name)):
+        config = replace(config, faults=faults, answers=answers)
+        if not is_own:
             test = config.redactor().text(cassette_paths.label(self._item, Path(name)))
             config = replace(config, caller=replace(config.caller, test=test))
         asked = parse_mode(options.get("record_mode"), "record_mode")
@@ -191,6 +204,8 @@ class ReplayFixture(_LazyReplay):
         problems = [report] if (report := self._new_misses()) else []
         warnings = [each for hosted in self._servers for each in hosted.warnings]
         self._run_data["warnings"] += [[self._item.nodeid, each] for each in warnings]
+        for hosted in self._servers:
+            self._run_data["tallies"].append([dict(hosted.sources()), len(hosted.misses())])
         is_good = self._has_passed and not problems
         for hosted in self._servers:
             is_kept = False

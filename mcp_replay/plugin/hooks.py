@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _FIXTURE = pytest.StashKey["ReplayFixture"]()
 # What tests collect for the end of the run. Plain lists, since xdist workers must serialise them.
 _RUN_DATA = pytest.StashKey[dict[str, list[Any]]]()
+_COLLECTED = "replacements", "used", "unused", "warnings", "tallies"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,7 +32,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_RUN_DATA] = {"replacements": [], "used": [], "unused": [], "warnings": []}
+    config.stash[_RUN_DATA] = {name: [] for name in _COLLECTED}
     config.addinivalue_line(
         "markers", "mcp_replay(cassette, server, faults, ...): sets up the mcp_replay fixture."
     )
@@ -111,3 +112,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         terminalreporter.section(f"unused cassettes: {len(found)}")
         for line in found:
             terminalreporter.line(line)
+    if tallies := config.stash[_RUN_DATA]["tallies"]:
+        from mcp_replay.plugin.session_end import show_tally
+
+        show_tally(terminalreporter, tallies)

@@ -1,11 +1,13 @@
 """What happens at the end of a pytest run: cassettes are replaced, and warnings listed."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_replay.errors import McpReplayError
 from mcp_replay.pipeline.pending import PendingRecording, replace_with
+from mcp_replay.replay.reports import tally
 from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import printable
 
@@ -53,3 +55,9 @@ def show_warnings(reporter: Any, warnings: list[list[str]]) -> None:
         reporter.line(f"  {printable(first)}")
     if len(by_test) > _MOST_TESTS:
         reporter.line(f"and {len(by_test) - _MOST_TESTS} more, which -rP shows with their logs")
+
+
+def show_tally(reporter: Any, tallies: list[list[Any]]) -> None:
+    """Each tally is a run's answers by source, and its number of misses."""
+    sources = sum((Counter(each) for each, _ in tallies), Counter[str]())
+    reporter.line(f"mcp-replay: {tally(sources, sum(misses for _, misses in tallies))}")

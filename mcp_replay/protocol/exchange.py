@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from asyncio import Future
 
 Transport = Literal["stdio", "http", "sse"]
+AnswerSource = Literal["recorded", "near", "written", "generated", "live", "miss", "fault"]
 
 
 class Ending(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -57,7 +58,7 @@ CRASH_REASON = "a fault ended the process"
 class Exchange:
     """One thing that a client sent: a line, or an HTTP request. GET and DELETE hold no message."""
 
-    __slots__ = ("http", "message", "method", "name")
+    __slots__ = ("http", "message", "method", "name", "source", "warning")
 
     def __init__(self, message: Message | None, http: HttpRequest | None = None) -> None:
         self.message = message
@@ -65,6 +66,8 @@ class Exchange:
         # The JSON-RPC method, or the HTTP method where there is no message.
         self.method = message.method if message else http.method if http else ""
         self.name = ""  # Identifies the exchange in the journal.
+        self.source: AnswerSource = "live"  # Any stage that answers in a server's place says so.
+        self.warning = ""  # Why its answer is not an exact recording.
 
     @property
     def request_keys(self) -> list[bytes]:

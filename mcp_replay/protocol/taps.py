@@ -63,3 +63,15 @@ class ClientTap:
 
     def ended(self, ending: Ending) -> None:
         self._on_end(ending)
+
+
+class ChangedReply(ReplyTap):
+    """Passes everything on, but puts the answer through a function."""
+
+    def __init__(self, reply: Reply, change: Callable[[Message], Message]) -> None:
+        super().__init__(reply)
+        self._change = change
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        is_answer = message is not None and message.kind == "response"
+        super().send(self._change(message) if message and is_answer else message, event)

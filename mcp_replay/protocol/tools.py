@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import mapped
-from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.rawjson import as_list, as_object, encode
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -60,6 +60,15 @@ class ToolCatalogue:
             pending += [
                 (as_object(properties.get(key)), part) for key, part in as_object(content).items()
             ]
+
+
+def text_result(text: str, *, is_error: bool = False) -> dict[str, Any]:
+    return {"content": [{"type": "text", "text": text}], "isError": is_error}
+
+
+def structured_result(content: Any) -> dict[str, Any]:
+    """With the copy as text that the specification asks for."""
+    return text_result(encode(content).decode()) | {"structuredContent": content}
 
 
 class _ExactDecimal(float):

@@ -3,12 +3,21 @@
 import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Annotated
 
 from mcp_replay.cassette.variables import Variables
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION
+from mcp_replay.protocol.pointers import parse_pointer
 from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.spelling import find_word
+
+if TYPE_CHECKING:
+    from mcp_replay.utils.callbacks import Callback
+
+MATCHES = "exact", "near"
+_ON_MISS = "error", "tool-error", "generate", "live"
 
 Ignore = Annotated[
     Sequence[str], Flag("Match without this field, as /arguments/now. Repeatable.", "POINTER")
@@ -51,11 +60,69 @@ class ReplayConfig(MatchConfig):
     ] = None
     adapt_era: Annotated[bool, Flag("Answer server/discover from a handshake cassette.")] = False
     strict: Annotated[bool, Flag("Fail if calls are reordered, repeated or left out.")] = False
+    match: Annotated[
+        str | None, Flag("near: also answer a call whose free text is reworded.", "exact|near")
+    ] = None
+    loose: Annotated[
+        Sequence[str],
+        Flag("Take any value there, as search:/arguments/query. Repeatable.", "TOOL[:POINTER]"),
+    ] = ()
+    on_miss: Annotated[
+        str | None, Flag("error (the default), tool-error, generate or live.", "WHAT")
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.speed is not None and not self.speed > 0:
             raise UsageError("--speed must be above 0. Leave it out for instant replay")
+        object.__setattr__(self, "match", _one_of("--match", self.match, MATCHES))
+        object.__setattr__(self, "on_miss", _one_of("--on-miss", self.on_miss, _ON_MISS))
+        if self.strict and self.on_miss in ("generate", "live"):
+            raise UsageError(
+                f"--strict allows no call but the recorded ones, so none for {self.on_miss}"
+            )
+        _ = self.loose_rules
+
+    @functools.cached_property
+    def loose_rules(self) -> list[tuple[str, list[str]]]:
+        """Each glob for tools, with a pointer from inside params."""
+        rules = []
+        for given in self.loose:
+            tool, _, pointer = given.partition(":")
+            if not tool or tool.startswith("/"):
+                raise UsageError(f"--loose '{given}': name a tool, as in search:/arguments/query")
+            parts = parse_pointer("/" + pointer.lstrip("/")) if pointer.strip("/") else []
+            rules.append((tool, ["arguments", *parts[parts[:1] == ["arguments"] :]]))
+        return rules
+
+    def loose_pointers(self, tool: str) -> list[list[str]]:
+        return [pointer for pattern, pointer in self.loose_rules if fnmatchcase(tool, pattern)]
+
+    @property
+    def matchers(self) -> "Mapping[str, str | Callback]":
+        return {}
+
+    def matcher_for(self, tool: str) -> "str | Callback | None":
+        """A tool's own name comes before the globs."""
+        fitting = (each for glob, each in self.matchers.items() if fnmatchcase(tool, glob))
+        return self.matchers.get(tool) or next(fitting, self.match)
+
+
+@dataclass(frozen=True)
+class ReplayConfigWithMatchers(ReplayConfig):
+    """With what only Python can give: a way of matching for each tool."""
+
+    by_tool: "Mapping[str, str | Callback]" = field(default_factory=dict)
+
+    @property
+    def matchers(self) -> "Mapping[str, str | Callback]":
+        return self.by_tool
+
+
+def _one_of(flag: str, given: str | None, words: Sequence[str]) -> str | None:
+    if given is not None and not find_word(given, words):
+        raise UsageError(f"{flag} '{given}' is not known. Choose from: {', '.join(words)}")
+    return given and find_word(given, words)
 
 
 @dataclass(frozen=True)
@@ -63,7 +130,8 @@ class Caller:
     """What started the pipeline, as far as that changes matching and advice."""
 
     is_hosted: bool = False  # If so, several processes may serve one client and share a journal.
-    is_python: bool = False  # If so, calls are logged whole and advice names keyword arguments.
+    is_python: bool = False  # If so, advice names keyword arguments, and answers may be added.
+    reads_calls: bool = False  # If so, calls are logged whole.
     is_in_folder: bool = False  # If so, the client may use its other servers, and not this one.
     test: str = ""  # The running test, whose takes are preferred in a shared cassette.
     remedy: str | None = None  # The advice in a miss report. By default, to run `record`.

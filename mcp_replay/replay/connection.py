@@ -3,13 +3,16 @@
 import asyncio
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from mcp_replay.cassette.reader import RecordedSession
+from mcp_replay.errors import CallbackError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.http import RESUME_HEADER
-from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.protocol.message import Message, error_response, result_response
+from mcp_replay.protocol.tools import text_result
 from mcp_replay.replay.answerers import (
     AdaptedProbe,
     Answerer,
@@ -21,13 +24,19 @@ from mcp_replay.replay.batches import BatchReply
 from mcp_replay.replay.context import UNINITIALIZED, Context, context_of
 from mcp_replay.replay.cursor import Cursor, Found, LoadedCassette
 from mcp_replay.replay.eras.requests import EraRequests
+from mcp_replay.replay.eras.translation import stateless_result
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording, Step
 from mcp_replay.utils.recent import Recent
+from mcp_replay.utils.terminal import shorten
 
 _MOST_REMEMBERED = 1024  # The limit on event ids to resume from, and on unanswered questions.
 _FIRST_FRESH_ID = 1_000_000
+_WHY_STILL_A_MISS = {
+    "generate": "a result is generated only for a call that fits a known tool's inputSchema",
+    "live": "only a read goes to the live server, if it can be reached. A tool needs readOnlyHint",
+}
 
 
 class Connection:
@@ -54,7 +63,9 @@ class Connection:
             self._answer_from_cassette,
             answer_by_default,
             self._era_requests,
+            self._answer_from_near_match,
             *fallbacks,
+            self._answer_by_generating,
             self._answer_with_miss,
         ]
         self._connections = connections
@@ -173,19 +184,56 @@ class Connection:
         context = context_of(exchange, self._context)
         if exchange.method == "initialize" and context.era == "handshake":
             self._context = context
-        for answerer in self._answerers:
-            if answerer(exchange, reply, context):
-                return
+        if exchange.source == "written":
+            self._cursor.note_other_answer(exchange, context)
+        else:
+            exchange.source = "recorded"
+            for answerer in self._answerers:
+                if answerer(exchange, reply, context):
+                    break
+        if exchange.method in names.CALL_METHODS:
+            self._loaded.sources[exchange.source] += 1
 
     def _answer_from_cassette(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         if found := self._cursor.find(exchange, context):
             self._play(found, exchange, reply, context)
         return found is not None
 
+    def _answer_from_near_match(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        try:
+            found = self._cursor.find_near(exchange, context)
+        except CallbackError as error:
+            self._report(Miss("the match function failed", [str(error)]), exchange, reply, context)
+            return True
+        if found is not None:
+            exchange.source = "near"
+            self._play(found, exchange, reply, context)
+        return found is not None
+
+    def _answer_by_generating(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        loaded, request = self._loaded, exchange.message
+        if loaded.generator is None or request is None or request.method != "tools/call":
+            return False
+        if request.kind != "request" or (result := loaded.generator.result_for(request)) is None:
+            return False
+        exchange.source = "generated"
+        self._cursor.note_other_answer(exchange, context)
+        loaded.warn(exchange, f"generated answer to {shorten(request.label, 200)}")
+        answer(reply, self._made_up(request, result, context))
+        return True
+
+    def _made_up(self, request: Message, result: dict[str, Any], context: Context) -> Message:
+        if context.era == "stateless":
+            result = stateless_result(result, request.method, self._loaded.openings.server_info)
+        return result_response(request.id, result)
+
     def _answer_with_miss(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         request = exchange.message
         assert request is not None  # A GET or DELETE always has a default answer.
-        self._report(self._cursor.explain(exchange, request, context), request, reply)
+        miss = self._cursor.explain(exchange, request, context)
+        if why := _WHY_STILL_A_MISS.get(self._loaded.config.on_miss or ""):
+            miss = Miss(miss.summary, [*miss.details, why])
+        self._report(miss, exchange, reply, context)
         return True
 
     def _play(self, found: Found, exchange: Exchange, reply: Reply, context: Context) -> None:
@@ -197,8 +245,7 @@ class Connection:
             return refuse_content_type(reply)
         recording = self._cursor.take(found, exchange, context)
         if isinstance(recording, Miss):
-            assert exchange.message is not None
-            return self._report(recording, exchange.message, reply)
+            return self._report(recording, exchange, reply, context)
         if recording.method == "initialize":
             self._recorded_session = recording.session
         playback = Playback(self, recording, exchange, reply)
@@ -235,8 +282,13 @@ class Connection:
             if playback.request is not None and key in playback.request.request_keys:
                 playback.cancel()
 
-    def _report(self, miss: Miss, request: Message, reply: Reply) -> None:
-        self._loaded.report(miss)
+    def _report(self, miss: Miss, exchange: Exchange, reply: Reply, context: Context) -> None:
+        loaded, request, exchange.source = self._loaded, exchange.message, "miss"
+        assert request is not None
+        loaded.report(miss)
+        if loaded.config.on_miss == "tool-error" and request.method == "tools/call" and request.id:
+            text = loaded.redactor.text(loaded.explainer.for_a_model(request))
+            return answer(reply, self._made_up(request, text_result(text, is_error=True), context))
         code = names.MISS if request.kind == "request" else names.PARSE_ERROR
-        text = f"mcp-replay: {miss.text}"
-        answer(reply, error_response(request.id, code, self._loaded.redactor.text(text)))
+        text = loaded.redactor.text(f"mcp-replay: {miss.text}")
+        return answer(reply, error_response(request.id, code, text))

@@ -1,6 +1,8 @@
 """Chooses the recordings that answer a connection, and tracks what it has replayed."""
 
+from collections import Counter
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -9,6 +11,7 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.message import Message
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.eras.openings import Openings
 from mcp_replay.replay.eras.translation import in_version, translated
@@ -22,6 +25,11 @@ from mcp_replay.replay.matching.writes import has_failed
 from mcp_replay.replay.misses import Miss, MissExplainer, never_made
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils import logs
+from mcp_replay.utils.terminal import shorten
+
+if TYPE_CHECKING:
+    from mcp_replay.replay.generating import Generator
+    from mcp_replay.replay.matching.near import NearIndex
 
 
 class LoadedCassette(msgspec.Struct):
@@ -39,7 +47,11 @@ class LoadedCassette(msgspec.Struct):
     warn: Callable[[Exchange, str], None]
     shared_history: History | None
     shared_order: StrictOrder | None
+    config: ReplayConfig
+    near: "NearIndex | None"
+    generator: "Generator | None"
     translations: dict[Recording, Recording] = {}
+    sources: Counter[str] = msgspec.field(default_factory=Counter)  # Of the answers to calls.
     has_probe_or_call: bool = False
 
     def report_unplayed(self, unplayed: list[Recording]) -> None:
@@ -66,6 +78,7 @@ class Found(msgspec.Struct):
     preferred: list[Recording]
     alternatives: list[Recording]
     is_exact: bool
+    is_near: bool = False
 
 
 class Cursor:
@@ -85,8 +98,9 @@ class Cursor:
             if not best:
                 continue
             this = Found(best, ranked if self._order is None else [], is_exact)
-            # Under `--strict`, the call that is due beats a closer one that was recorded later.
-            if self._order is None or self._has_due_call(best, self._order, context.era):
+            if found is not None and not is_exact and self._order is None:
+                break
+            if self._is_due(this, context.era):
                 found = this
                 break
             found = found or this
@@ -97,9 +111,44 @@ class Cursor:
             self._number = matcher.next_number(context.era)
         return found
 
-    def _has_due_call(self, recordings: list[Recording], order: StrictOrder, era: Era) -> bool:
+    def find_near(self, exchange: Exchange, context: Context) -> Found | None:
+        loaded, request = self._loaded, exchange.message
+        if loaded.near is None or request is None or request.method != "tools/call":
+            return None
+        # A secret was recorded as its placeholder.
+        for each in dict.fromkeys((request, loaded.redactor.message(request))):
+            for recordings in loaded.near.find(each):
+                asked = self._number, context, exchange.http
+                best, ranked = loaded.matcher.candidates(recordings, *asked)
+                if best:
+                    return Found(best, ranked if self._order is None else [], False, True)
+        return None
+
+    def _is_due(self, found: Found, era: Era) -> bool:
+        """If not, a later list of recordings may suit better, though it is less close."""
+        state, history = self._loaded.state, self._history
+        if self._order is not None:
+            with history.locked():
+                return self._order.is_due(state.choose(found.preferred, [], history), era)
+        if found.is_exact and self._loaded.index.has_defaults(found.preferred[0].tool):
+            with history.locked():  # In this state, it may be recorded in another spelling.
+                return state.fits(found.alternatives, history)
+        return True
+
+    def note_other_answer(self, exchange: Exchange, context: Context) -> None:
+        """A written or generated answer leaves the recorded server's state in doubt."""
+        loaded, request = self._loaded, exchange.message
+        found = self.find(exchange, context)
         with self._history.locked():
-            return order.is_due(self._loaded.state.choose(recordings, [], self._history), era)
+            if found is not None:  # It stands in for the recorded call, also for `--strict`.
+                recording = loaded.state.choose(found.preferred, found.alternatives, self._history)
+                if self._order is not None and is_scripted(recording):
+                    self._order.play(recording)
+                loaded.judge.note(recording)
+                self._history.note(recording.number, is_unsure=True)
+            elif request and request.method == "tools/call" and loaded.judge.may_write(request):
+                label = loaded.redactor.text(request.label)
+                self._history.note_unrecorded(shorten(label, 200))
 
     def take(self, found: Found, exchange: Exchange, context: Context) -> Recording | Miss:
         loaded, history = self._loaded, self._history
@@ -125,8 +174,11 @@ class Cursor:
         """Why the answer may be wrong, and whether that casts doubt on those that follow."""
         reasons = []
         if not found.is_exact:
-            ignored, hidden = request_differences(chosen, exchange.message)
-            if ignored:
+            keys = self._loaded.index.plain_keys
+            ignored, hidden = request_differences(chosen, exchange.message, keys)
+            if found.is_near:
+                reasons.append(f"it is a near match, recorded with another {ignored or hidden}")
+            elif ignored:
                 reasons.append(f"it was recorded with another {ignored}, which is ignored")
             if hidden:
                 reasons.append(f"a placeholder stands for {hidden}, so any value gets this answer")

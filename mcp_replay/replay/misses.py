@@ -1,7 +1,9 @@
 """Explains a miss: the nearest recorded request, what differs, and what would fix it."""
 
+import glob
 import shlex
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -9,15 +11,20 @@ from mcp_replay.cassette.format import TakeSettings
 from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.protocol.message import Message, target_of
-from mcp_replay.protocol.pointers import ABSENT, Path, as_pointer, shown
+from mcp_replay.protocol.pointers import ABSENT, Difference, Path, as_pointer, shown
+from mcp_replay.protocol.rawjson import encode
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.eras.translation import obstacle
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.recording import Recording
-from mcp_replay.utils.bundled import is_bundled
+from mcp_replay.utils.bundled import NO_CASSETTE, is_bundled
 from mcp_replay.utils.terminal import shorten
 
+if TYPE_CHECKING:
+    from mcp_replay.replay.matching.near import NearIndex
+
 _MOST_SHOWN = 8
+_MOST_OFFERED = 20
 
 
 class Miss(msgspec.Struct, frozen=True):
@@ -35,8 +42,15 @@ class MissExplainer:
     """Builds the miss reports for one cassette."""
 
     def __init__(
-        self, index: Index, unusable: Index, cassette_name: str, remedy: str, is_for_python: bool
+        self,
+        index: Index,
+        unusable: Index,
+        near: "Callable[[], NearIndex]",
+        cassette_name: str,
+        remedy: str,
+        is_for_python: bool,
     ) -> None:
+        self._near = near
         self._is_for_python = is_for_python
         self._index = index
         self._unusable = unusable
@@ -47,6 +61,9 @@ class MissExplainer:
     def explain(self, request: Message, cleaned: Message) -> Miss:
         """`cleaned` is the request with its secrets removed."""
         summary = f"no recording of {shorten(cleaned.label, 200)} in {self.name}"
+        if self.name == NO_CASSETTE:
+            arguments = f"its arguments: {shown(cleaned.param('arguments') or {})}"
+            return Miss(f"no written answer fits {shorten(cleaned.label, 200)}", [arguments])
         if unanswered := self._unusable.newest(request.method, request):
             why = f"{self.locate(unanswered)} is this request, but has no answer to replay"
             return Miss(summary, [why, self._remedy])
@@ -70,11 +87,41 @@ class MissExplainer:
         if len(found) > _MOST_SHOWN:
             details.append(f"and {len(found) - _MOST_SHOWN} more differences")
         if target_of(params) == nearest.request.target and 0 < len(found) <= _MOST_SHOWN:
-            pointers = [as_pointer(path) for path, _, _ in found]
-            flags = " ".join(f"--ignore {shlex.quote(each)}" for each in pointers)
-            option = f"ignore={pointers}" if self._is_for_python else flags
+            option = self._narrowest_option(nearest, request, found)
             details.append(f"if that does not matter, replay with: {option}")
         return Miss(summary, [*details, self._remedy])
+
+    def for_a_model(self, call: Message) -> str:
+        """What `--on-miss tool-error` says: the calls that would get an answer."""
+        tool, nearest = call.target, self._index.nearest(call)
+        own = [each[-1] for each in self._index.calls() if each[0].tool == tool]
+        own.sort(key=lambda each: nearest is None or each.key != nearest.key)
+        if not own:
+            tools = ", ".join(sorted({each[0].tool for each in self._index.calls()})[:100])
+            return (
+                f"No call of {tool} was recorded. The tools with recorded calls: {tools or 'none'}"
+            )
+        listed = [
+            shorten(encode(each.request.param("arguments") or {}).decode(), 1000)
+            for each in own[:_MOST_OFFERED]
+            if each.request
+        ]
+        more = [f"and {len(own) - _MOST_OFFERED} more"] * (len(own) > _MOST_OFFERED)
+        opening = f"This call of {tool} has no recorded answer. These arguments have one:"
+        return "\n".join((opening, *listed, *more))
+
+    def _narrowest_option(
+        self, nearest: Recording, request: Message, found: list[Difference]
+    ) -> str:
+        name, values = "ignore", [as_pointer(path) for path, _, _ in found]
+        if nearest.tool and all(each.startswith("/arguments/") for each in values):
+            are_texts = all(isinstance(e, str) and " " in e for _, *pair in found for e in pair)
+            if are_texts and self._near().is_rewording(nearest, request):
+                return "match='near'" if self._is_for_python else "--match near"
+            tool = glob.escape(nearest.tool).replace(":", "?")
+            name, values = "loose", [f"{tool}:{each}" for each in values]
+        flags = " ".join(f"--{name} {shlex.quote(each)}" for each in values)
+        return f"{name}={values}" if self._is_for_python else flags
 
     def explain_context(self, cleaned: Message, recorded: Recording, context: Context) -> Miss:
         """Explain a request that was recorded only in another era, or only as rejected."""

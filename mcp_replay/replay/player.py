@@ -1,18 +1,21 @@
 """The player, which loads a cassette for matching and gives each client a `Connection`."""
 
+import functools
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.variables import Variables
-from mcp_replay.journal import Inexact, Journal, Missed
-from mcp_replay.protocol.exchange import Client, Exchange, Session
+from mcp_replay.journal import Journal
+from mcp_replay.protocol.exchange import Client, Session
 from mcp_replay.protocol.http import SESSION_HEADER
 from mcp_replay.replay.answerers import Answerer
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.connection import Connection
 from mcp_replay.replay.cursor import LoadedCassette
 from mcp_replay.replay.eras.openings import Openings
+from mcp_replay.replay.matching.defaults import Defaults
 from mcp_replay.replay.matching.history import SharedHistory
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.inexact import StateJudge
@@ -20,12 +23,14 @@ from mcp_replay.replay.matching.matcher import Matcher
 from mcp_replay.replay.matching.state import State
 from mcp_replay.replay.matching.strict import SharedOrder, scripts_of
 from mcp_replay.replay.matching.writes import Scopes
-from mcp_replay.replay.misses import Miss, MissExplainer, recording_advice
+from mcp_replay.replay.misses import MissExplainer, recording_advice
 from mcp_replay.replay.recording_builder import build_recordings
+from mcp_replay.replay.reports import Reports
 from mcp_replay.utils import logs
 
-# Limited, so that the pipe cannot fill up if the client does not read our stderr.
-_MOST_WARNINGS = 100
+if TYPE_CHECKING:
+    from mcp_replay.replay.generating import Generator
+    from mcp_replay.replay.matching.near import NearIndex
 
 
 class Player:
@@ -53,13 +58,16 @@ class Player:
         if not (caller.is_in_folder or any(recording.is_call for recording in recordings)):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         redactor.learn_settings(cassette)
-        index = Index(recordings, config.ignore, redactor.placeholders.pinned_by_name)
+        defaults = None if config.strict else Defaults(recordings)
+        index = Index(recordings, config.ignore, redactor.placeholders.pinned_by_name, defaults)
         remedy = caller.remedy or recording_advice(cassette, name, is_for_python=caller.is_python)
         unusable = Index(built.unusable, config.ignore)
-        explainer = MissExplainer(index, unusable, name, remedy, caller.is_python)
+        near = functools.cache(lambda: _near_index(index, config, name, caller))
+        explainer = MissExplainer(index, unusable, near, name, remedy, caller.is_python)
         self.tools = index.tools
         scopes = Scopes(recordings, self.tools, joins_sessions=is_shared)
         scripts = scripts_of(recordings, joins_sessions=is_shared) if config.strict else None
+        self.reports = Reports(journal, redactor.text, logs_misses=caller.logs_misses)
         self._loaded = LoadedCassette(
             index,
             Matcher(built.sessions, caller.test, joins_sessions=is_shared),
@@ -69,17 +77,17 @@ class Player:
             explainer,
             scripts,
             redactor,
-            self._report,
-            self._warn,
+            self.reports.miss,
+            self.reports.inexact,
             SharedHistory(journal) if is_shared else None,
             SharedOrder(scripts, recordings, journal) if is_shared and scripts else None,
+            config,
+            near() if config.match == "near" or config.loose or config.matchers else None,
+            _generator(index) if config.on_miss == "generate" else None,
         )
-        self._caller, self._journal, self._redact = caller, journal, redactor.text
-        self._warned: set[str] = set()
-        self._unlogged = 0
+        self.sources = self._loaded.sources
         self._speed = config.speed
         self._connections: dict[Connection, None] = {}
-        self.misses = 0
 
     def __call__(self, client: Client, fallbacks: Sequence[Answerer] = ()) -> Session:
         """`fallbacks` are asked before a request counts as a miss."""
@@ -88,7 +96,7 @@ class Player:
     def rewind(self) -> None:
         self._loaded.matcher.rewind()
         self._loaded.judge.rewind()
-        self._warned.clear()
+        self.reports.rewind()
         for connection in self._connections:
             connection.rewind()
 
@@ -97,22 +105,21 @@ class Player:
         scripts = self._loaded.scripts
         if scripts and not self._loaded.has_probe_or_call:
             self._loaded.report_unplayed(list(scripts.values())[-1])
-        if self._unlogged:
-            logs.warning(f"further inexact answers, which were not logged: {self._unlogged}")
 
-    def _warn(self, exchange: Exchange, text: str) -> None:
-        self._journal.write(Inexact(exchange.name, self._redact(text)))
-        if text not in self._warned and len(self._warned) < _MOST_WARNINGS:
-            self._warned.add(text)
-            logs.warning(text)
-        elif text not in self._warned:
-            self._unlogged += 1
 
-    def _report(self, miss: Miss) -> None:
-        self.misses += 1
-        self._journal.write(Missed(self._redact(miss.text)))
-        if self._caller.logs_misses:
-            logs.error(f"miss: {miss.summary}", miss.details)
+def _near_index(index: Index, config: ReplayConfig, name: str, caller: Caller) -> "NearIndex":
+    from mcp_replay.replay.matching.near import NearIndex
+
+    near = NearIndex(index, index.tools(), config)
+    for pattern in () if caller.is_in_folder else near.unused_patterns():
+        logs.warning(f"{name} holds no call of a tool '{pattern}', so that option has no effect")
+    return near
+
+
+def _generator(index: Index) -> "Generator":
+    from mcp_replay.replay.generating import Generator
+
+    return Generator(index, index.tools())
 
 
 def _fill_variables(cassette: Cassette, name: str, variables: Variables, caller: Caller) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 class Flag(NamedTuple):
     """Marks a field as an option, as in `Annotated[bool, Flag("Its help.")]`.
 
-    The type is `bool`, `float | None`, `Sequence[str]` or `Mapping[str, str]`.
+    The type is `bool`, `float | None`, `str | None`, `Sequence[str]` or `Mapping[str, str]`.
     """
 
     help: str
@@ -38,7 +38,7 @@ def as_arguments(section: object) -> list[str]:
         spelling, given = flag.spelling(name), getattr(section, name)
         if isinstance(given, Mapping):
             words += [f"{spelling}={key}={part}" for key, part in given.items()]
-        elif isinstance(given, Sequence):
+        elif isinstance(given, Sequence) and not isinstance(given, str):
             words += [f"{spelling}={each}" for each in given]
         elif given:
             words.append(spelling if given is True else f"{spelling}={given}")

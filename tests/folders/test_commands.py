@@ -142,3 +142,12 @@ def test_a_wrapped_host_records_what_is_new(tmp_path, mode, has_clock):
     assert use("clock") == [clock]
     with stdio("serve", tmp_path / "cassettes") as client:
         assert [open_session(client)("add")] == first
+
+
+def test_scrub_removes_a_secret_that_another_cassette_names(tmp_path):
+    write_config(tmp_path)
+    secret = "Zq81hdkeP0wmxn37Ab"
+    calls = f'a/add/{{"text": "{secret}"}}', f'b/login/{{"api_key": "{secret}"}}'
+    record(tmp_path, "--no-default-redaction", client=agent(*calls))
+    assert run_cli("scrub", tmp_path / "tapes").returncode == 0
+    assert not any(secret.encode() in each for each in files_in(tmp_path).values())

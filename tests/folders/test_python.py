@@ -39,7 +39,7 @@ def test_calls_are_in_order_across_the_servers(tmp_path):
 def test_each_server_has_its_misses(recorded):
     with mcp_replay.serve(recorded / "tapes") as replay:
         call_tools(replay["b"].command, ["clock"])
-        with pytest.raises(mcp_replay.McpReplayError, match=r"as in \['a'\].url"):
+        with pytest.raises(mcp_replay.McpReplayError, match=r"as in replay\['a'\].url"):
             _ = replay.url
         with pytest.raises(KeyError, match="a, b"):
             replay["c"]

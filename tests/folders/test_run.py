@@ -29,7 +29,8 @@ def test_it_records_once_and_then_needs_no_program_and_no_secret(tmp_path):
     program.unlink()
     for options, variables in ((CONFIG, {}), (CONFIG, {"CI": "1"}), ((), {})):
         done = run(tmp_path, *options, **variables)
-        assert (done.returncode, done.stdout, done.stderr) == (0, live, "")
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (0, live, 1)
+        assert "answers: 5 recorded" in done.stderr
     assert files_in(tmp_path) == kept
     served = json.loads(run(tmp_path, client=SHOW).stdout)["mcpServers"]
     assert [sorted(served[name]) for name in "ab"] == [["args", "command"], ["type", "url"]]
@@ -152,3 +153,36 @@ def test_bad_usage(recorded, options, client, message):
     write_config(recorded, A=entry(notes()))
     done = run(recorded, *options, client=client)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+def test_the_servers_keep_their_order_without_the_file(tmp_path):
+    servers = {name: entry(notes()) for name in "zam"}
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    live = record(tmp_path, client=agent("a/status"))
+    assert live.startswith(b"servers: z a m")
+    assert run(tmp_path, client=agent("a/status")).stdout == live
+
+
+def test_recording_again_empties_the_cassette_of_a_server_that_is_no_longer_called(recorded):
+    record(recorded, "--record-mode", "all", client=agent("a/status"))
+    assert run(recorded, "--strict", client=agent("a/status")).returncode == 0
+
+
+@pytest.mark.parametrize("options", [["--server", "b"], ["--live", "a"]])
+def test_the_secret_of_a_server_that_is_not_recorded_is_removed(tmp_path, options):
+    variables = {"MY_TOKEN": (secret := "Kk77secretvalue991"), "REGION": "${NOT_SET_HERE}"}
+    write_config(tmp_path, a=entry(notes(), env=variables))
+    record(tmp_path, *options, client=agent(f'b/add/{{"text": "{secret}"}}'))
+    assert b"<redacted:MY_TOKEN>" in files_in(tmp_path)["b.jsonl"]
+
+
+def test_a_placeholder_that_is_sent_to_a_live_server_gets_a_warning(tmp_path):
+    write_config(tmp_path)
+    done = run(tmp_path, "--config", "mcp.json", client=agent('b/add/{"text": "<redacted:key>"}'))
+    assert "sends the live server a placeholder" in done.stderr
+
+
+def test_a_disabled_server_that_is_asked_for_is_enabled(tmp_path):
+    write_config(tmp_path, b=entry(notes(), disabled=True))
+    shown = record(tmp_path, "--server", "b", client=["cat", "{config}"])
+    assert json.loads(shown)["mcpServers"]["b"]["disabled"] is False

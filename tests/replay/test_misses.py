@@ -21,7 +21,7 @@ def test_the_report_names_the_nearest_recording_the_difference_and_the_fix(casse
         "mcp-replay: no recording of tools/call find in session.jsonl",
         "  nearest: tools/call find (session.jsonl:5)",
         "  /arguments/now: recorded 1, got 2",
-        "  if that does not matter, replay with: --ignore /arguments/now",
+        "  if that does not matter, replay with: --loose find:/arguments/now",
         f"  to add it, record again with the same options: "
         f"mcp-replay record session.jsonl -- {shlex.join(PUPPET)}",
     ]

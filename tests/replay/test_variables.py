@@ -59,3 +59,19 @@ def test_a_bad_variable_is_refused(recorded, given):
     done = run_cli("serve", recorded, "--var", given)
     assert done.returncode == 2
     assert "--var" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "stored"),
+    [
+        ("2026-03-01", "2026-03-01T10:00:00Z", "<var:V>T10:00:00Z"),
+        ("2026-03-01", "since%3D2026-03-01t10", "since%3D<var:V>t10"),
+        ("20260301", "DTSTART:20260301T100000", "DTSTART:<var:V>T100000"),
+        ("10:00:00", "2026-03-01T10:00:00Z", "2026-03-01T<var:V>Z"),
+        ("2026-03-01T10:00:00", "2026-03-01T10:00:00Z", "<var:V>Z"),
+        ("2026-03-01", "2026-03-011 2026-03-01Tx", "2026-03-011 2026-03-01Tx"),
+    ],
+)
+def test_a_date_or_time_is_found_inside_a_timestamp(cassette, value, text, stored):
+    record_puppet(cassette, call("at", {"when": text}), options=["--var", f"V={value}"])
+    assert f'"when":"{stored}"' in cassette.read_text().replace('": "', '":"')

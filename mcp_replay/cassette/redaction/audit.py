@@ -2,12 +2,13 @@
 
 import functools
 
-from mcp_replay.cassette.placeholders import PLACEHOLDER, Placeholders
+from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, Placeholders
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue, schema_breach
 from mcp_replay.utils import logs
 
+_MARK = MARK.encode()
 _MOST_REMEMBERED = 10_000
 
 
@@ -23,6 +24,11 @@ class RedactionAudit:
         self._warn_once = functools.cache(logs.warning)
 
     def check_request(self, original: Message, cleaned: Message) -> None:
+        if _MARK in original.raw and original.kind == "request":
+            self._warn_once(
+                f"{cleaned.label} sends the live server a placeholder from a replayed answer, in "
+                "place of a secret, so its answer may be wrong. Record with the mode all"
+            )
         if cleaned is original or cleaned.kind != "request":
             return
         shape = hash(PLACEHOLDER.sub("*", _identity(cleaned)))

@@ -23,7 +23,7 @@ from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
 from mcp_replay.chaos.sequences import Sequences
 from mcp_replay.chaos.verdicts import Criteria, Result
 from mcp_replay.cli.options.chaos_reports import ReportOptions
-from mcp_replay.cli.options.common import SecrecyOptions, seconds_of
+from mcp_replay.cli.options.common import Answers, SecrecyOptions, seconds_of
 from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
@@ -33,6 +33,7 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.spelling import suggestion
 from mcp_replay.utils.terminal import printable, shell_line
@@ -153,6 +154,7 @@ def chaos(
         str | None,
         Argument(metavar="[CASSETTE]", help="A file or a folder. Leave it out for live servers."),
     ] = None,
+    answers: Answers = (),
 ) -> None:
     """Run a client under faults, and judge how it copes. The client's command goes after --.
 
@@ -163,11 +165,15 @@ def chaos(
     Example: mcp-replay chaos session.jsonl --fail-on bugs -- python client.py {command}
     """
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
-    if (cassette is None) != server.is_named and not (cassette and is_folder(cassette)):
+    source = NO_CASSETTE if answers and not (cassette or server.is_named) else cassette
+    may_have_both = cassette and (is_folder(cassette) or replay.on_miss == "live")
+    if (source is None) != server.is_named and not may_have_both:
         raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
     if replay.strict:
         raise UsageError("chaos takes no --strict: a client that retries would always fail")
-    config = PipelineConfig(cassette=cassette, replay=replay, redaction=secrecy.redaction)
+    config = PipelineConfig(
+        cassette=source, replay=replay, redaction=secrecy.redaction, answers=answers
+    )
     servers = hosting.servers(client, config, server, "none")
     redactor, targets = servers.configs[0].redactor(), selection.targets(servers)
     choices, part = trials.choose(selection.faults, is_sweep=is_sweep), selection.part()

@@ -97,6 +97,9 @@ def _paired(folder: FolderConfig, common: PipelineConfig) -> list[PipelineConfig
     found = cassettes_in(path := Path(folder.path or ""))
     cassettes = folder.cassettes(folder.listed, folder.listed.choose(folder.chosen, ()))
     strays = [name for name, each in found.items() if each not in cassettes.values()]
+    for name in [] if folder.chosen else [e for e in strays if e in folder.listed.names]:
+        logs.warning(f"server '{name}' is disabled or cannot be used, so it is not checked")
+        strays.remove(name)
     if strays and not folder.chosen:
         raise UsageError(
             f"{found[strays[0]]}: --config has no usable server '{strays[0]}'. Delete the "

@@ -10,12 +10,15 @@ import typer
 from typer import Argument, Option
 
 from mcp_replay.cli.options.common import (
-    CassetteOrFolder,
+    Answers,
     FaultOptions,
     ListenOptions,
     Mode,
+    OptionalCassette,
     Overwrite,
     SecrecyOptions,
+    cassette_or_answers,
+    refuse_replay_options,
     words_after_dashes,
 )
 from mcp_replay.cli.options.folder import FolderOptions
@@ -45,6 +48,7 @@ def record(
     watch: WatchOptions,
     ignore_result: IgnoreResult = (),
     overwrite: Overwrite = False,
+    answers: Answers = (),
     faults: Annotated[list[str] | None, Option(hidden=True)] = None,
 ) -> None:
     """Relay between a client and a live server, and record what they say.
@@ -63,13 +67,13 @@ def record(
         replay=matching.for_replay(),
         recording=RecordConfig(cassette, ignore_result, overwrite),
         redaction=secrecy.redaction,
+        answers=answers,
     )
     watch.serve([config], server)
 
 
 def serve(
     context: typer.Context,
-    cassette: CassetteOrFolder,
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     faults: FaultOptions,
@@ -78,6 +82,7 @@ def serve(
     folder: FolderOptions,
     gating: GateOptions,
     watch: WatchOptions,
+    cassette: OptionalCassette = None,
     record_mode: Mode = None,
     ignore_result: IgnoreResult = (),
 ) -> None:
@@ -92,6 +97,9 @@ def serve(
     words, guard = words_after_dashes(context), partial(listen.guarded, signs_in=server.signs_in)
     if gate and (server.is_named or words):
         raise UsageError("--require-auth is for a cassette, and takes no live server")
+    cassette = cassette_or_answers(cassette, faults.answers, server.is_named or bool(words))
+    if cassette is None:
+        refuse_replay_options(replay, "a cassette")
     common = PipelineConfig(
         listener=msgspec.structs.replace(listen.resolve(), gate=gate),
         cassette=cassette,
@@ -112,7 +120,7 @@ def serve(
         configs = [replace(faults.apply(common), server=live and guard(live))]
     actions = [action_for(c, asked, usual or "none") if c.cassette else "replay" for c in configs]
     has_server = server.is_named or bool(words)
-    if has_server and not (asked or usual or several):
+    if has_server and cassette and not (asked or usual or several or replay.on_miss == "live"):
         logs.warning("the live server is not used: give --record-mode to record from it")
     if ignore_result and not has_server:
         raise UsageError("--ignore-result is saved with a recording, and needs a live server")

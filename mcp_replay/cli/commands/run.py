@@ -2,11 +2,20 @@
 
 import signal
 import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from mcp_replay import system
-from mcp_replay.cli.options.common import CassetteOrFolder, Faults, Mode, SecrecyOptions
+from mcp_replay.cli.options.common import (
+    Answers,
+    Faults,
+    Mode,
+    OptionalCassette,
+    SecrecyOptions,
+    cassette_or_answers,
+)
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED
@@ -16,20 +25,28 @@ from mcp_replay.hosting.processes import as_shell_reports, start_client
 from mcp_replay.journal import Sent, of_type
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
-from mcp_replay.replay.config import ReplayConfig
+from mcp_replay.protocol import rawjson
+from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.reports import tally
 from mcp_replay.utils import logs
+from mcp_replay.utils.files import write_whole
+from mcp_replay.utils.flags import Flag
 
 
 def run(
     context: typer.Context,
-    cassette: CassetteOrFolder,
     hosting: HostingOptions,
     replay: ReplayConfig,
     server: ServerOptions,
     secrecy: SecrecyOptions,
+    cassette: OptionalCassette = None,
     record_mode: Mode = None,
     ignore_result: IgnoreResult = (),
     faults: Faults = (),
+    answers: Answers = (),
+    save_calls: Annotated[
+        Path | None, Flag("Write the calls that the client made here, as JSON.", "FILE")
+    ] = None,
 ) -> None:
     """Serve a cassette while a client runs. The client's command goes after --.
 
@@ -45,11 +62,13 @@ def run(
     client = client_words(context)
     asked, usual = parse_mode(record_mode, "--record-mode"), mode_for_tests()
     common = PipelineConfig(
-        cassette=cassette,
+        cassette=cassette_or_answers(cassette, answers, server.is_named),
         replay=replay,
         recording=RecordConfig(ignore_result=ignore_result),
         redaction=secrecy.redaction,
         faults=faults,
+        answers=answers,
+        caller=Caller(reads_calls=save_calls is not None),
     )
     servers = hosting.servers(client, common, server, asked or usual)
     hosted = HostedRun(servers, lambda each: action_for(each, asked, usual), "--record-mode")
@@ -58,9 +77,14 @@ def run(
     except BaseException:
         hosted.stop()
         raise
-    hosted.finish(f"the client exited with status {status}" if status else None)
+    try:
+        hosted.finish(f"the client exited with status {status}" if status else None)
+    finally:
+        if save_calls is not None:
+            write_whole(save_calls.expanduser(), rawjson.encode(hosted.calls()) + b"\n")
     if not of_type(Sent, hosted.events()):
         logs.warning("the client sent the server nothing. Give it {command}, {url} or {config}")
+    logs.info(tally(hosted.sources(), len(hosted.misses())))
     sys.exit(status or (EXIT_CHECK_FAILED if hosted.misses() else 0))
 
 

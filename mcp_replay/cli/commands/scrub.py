@@ -1,5 +1,6 @@
 """`scrub`: redacts cassettes that already exist."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -7,11 +8,13 @@ import typer
 from typer import Argument
 
 from mcp_replay.cassette.folder import cassettes_in, is_folder
+from mcp_replay.cassette.placeholders import share_secrets
 from mcp_replay.cassette.redaction import scrubbing
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cli.options.common import SecrecyOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED, McpReplayError, UsageError
-from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.config import PipelineConfig, RedactionConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, refuse_bundled
 from mcp_replay.utils.flags import Flag
@@ -30,10 +33,9 @@ def scrub(
     """
     if not (names := [*(cassettes or ()), *context.obj["words"]]):
         raise UsageError("name the cassettes to scrub")
-    names = [file for name in names for file in _files(name)]
+    redactors = [pair for name in names for pair in _redactors(name, secrecy.redaction)]
     secrets, status = [], 0
-    for name in names:
-        redactor = PipelineConfig(redaction=secrecy.redaction).redactor()
+    for name, redactor in redactors:
         logs.set_redaction(redactor.text)
         try:
             if not check:
@@ -55,5 +57,14 @@ def scrub(
     raise typer.Exit(status or (EXIT_CHECK_FAILED if check and secrets else 0))
 
 
-def _files(name: str) -> list[str]:
-    return list(map(str, cassettes_in(Path(name)).values())) if is_folder(name) else [name]
+def _redactors(name: str, rules: RedactionConfig) -> list[tuple[str, Redactor]]:
+    """One for each cassette. Those of a folder know each other's secrets."""
+    if not is_folder(name):
+        return [(name, PipelineConfig(redaction=rules).redactor())]
+    paths = cassettes_in(Path(name)).values()
+    redactors = {path: PipelineConfig(redaction=rules).redactor() for path in paths}
+    share_secrets([each.placeholders for each in redactors.values()])
+    for path, redactor in redactors.items():
+        with contextlib.suppress(McpReplayError):  # It is reported when its turn comes.
+            scrubbing.scrub(path.expanduser(), redactor, writes=False)
+    return [(str(path), each) for path, each in redactors.items()]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mcp_replay.cli.options.common import (
+    Answers,
     Faults,
     ProtocolVersion,
     SecrecyOptions,
@@ -28,6 +29,7 @@ from mcp_replay.replay.config import ReplayConfig, needs_adapted_probe
 from mcp_replay.ui.api import Subject
 from mcp_replay.ui.explorer import ExplorerSettings
 from mcp_replay.ui.workbench import Workbench
+from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag
 
 
@@ -48,6 +50,7 @@ def ui(
         str | None, Flag("Explore this cassette or folder, offline.", "FILE")
     ] = None,
     faults: Faults = (),
+    answers: Answers = (),
     protocol_version: ProtocolVersion = None,
     timeout: Annotated[str, Flag("How long each call may take.", "TIME")] = "2m",
 ) -> None:
@@ -58,7 +61,9 @@ def ui(
     words = words_after_dashes(context)
     several = folder.resolve(cassette, server, words)
     live = None if several else server.resolve_if_named(words)
-    if not several and (live is None) == (cassette is None):
+    cassette = NO_CASSETTE if answers and not (cassette or live or several) else cassette
+    may_have_both = several or (cassette and replay.on_miss == "live")
+    if not may_have_both and (live is None) == (cassette is None):
         raise UsageError(
             "name a server (-- CMD ARGS..., --cmd, --url or --config), "
             "or give --cassette FILE. To look around, run 'mcp-replay demo'"
@@ -75,6 +80,7 @@ def ui(
         replay=replay,
         redaction=secrecy.redaction,
         faults=faults,
+        answers=answers,
         redacts_server_log=True,
     )
     configs = several.configs(common, "none") if several else [common]

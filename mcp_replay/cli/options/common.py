@@ -17,6 +17,7 @@ from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig, par
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import is_loopback
+from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.units import format_size, parse_duration
 
@@ -40,6 +41,21 @@ USUAL_SIZE = format_size(DEFAULT_MAX_MESSAGE_SIZE)
 Faults = Annotated[
     Sequence[str], Flag("A scenario file, or a name from 'faults list'. Repeatable.", "FILE|NAME")
 ]
+Answers = Annotated[Sequence[str], Flag("Written answers, as YAML or Python. Repeatable.", "FILE")]
+OptionalCassette = Annotated[
+    str | None,
+    Argument(
+        metavar="[CASSETTE]",
+        help="A file, a folder with one for each server, or 'demo'. Not needed with --answers.",
+    ),
+]
+
+
+def cassette_or_answers(cassette: str | None, answers: Sequence[str], is_live: bool) -> str | None:
+    """Without a cassette, the answers stand alone, or in front of the live server."""
+    if cassette is None and not answers:
+        raise UsageError("give a CASSETTE, such as session.jsonl or demo, or give --answers FILE")
+    return NO_CASSETTE if cassette is None and not is_live else cassette
 
 
 def port_option(text: str, envvar: str | None = None) -> Any:
@@ -149,15 +165,16 @@ class SecrecyOptions:
 
 @dataclass
 class FaultOptions:
-    """The scenarios to inject, and the journal that keeps their counters."""
+    """The scenarios to inject, the written answers, and the journal that keeps their counters."""
 
     faults: Faults = ()
+    answers: Answers = ()
     journal: Annotated[
         Path | None, Option(metavar="FILE", help="Keep the fault counters here, across restarts.")
     ] = None
 
     def apply(self, config: PipelineConfig) -> PipelineConfig:
-        if self.journal is not None and not self.faults:
-            raise UsageError("--journal needs --faults")
+        if self.journal is not None and not (self.faults or self.answers):
+            raise UsageError("--journal needs --faults or --answers")
         journal = self.journal and self.journal.expanduser()
-        return replace(config, faults=self.faults, journal=journal)
+        return replace(config, faults=self.faults, answers=self.answers, journal=journal)

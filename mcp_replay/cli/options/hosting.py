@@ -21,7 +21,6 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import RecordMode
 from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.replay.config import Caller
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
 from mcp_replay.utils.flags import as_arguments
@@ -69,7 +68,7 @@ class HostingOptions:
         if common.cassette is None:
             refuse_replay_options(common.replay, "a cassette")
         listener = ListenerConfig(limit=parse_limit(self.max_message_size))
-        common = replace(common, listener=listener, caller=Caller(is_hosted=True))
+        common = replace(common, listener=listener, caller=replace(common.caller, is_hosted=True))
         if folder := self.folder.resolve(common.cassette, server):
             servers = folder.servers(common, mode, self.listen)
             check_markers(client, list(servers.transports), self.listen)
@@ -88,6 +87,7 @@ class HostingOptions:
             words += self.folder.arguments(server)
         elif config.server is not None:
             words += server.arguments(redactor.server(config.server.description()))
+        words += [f"--answers={each}" for each in config.answers]
         words += [f"--listen={self.listen}"] * bool(self.listen)
         if self.max_message_size != USUAL_SIZE:
             words.append(f"--max-message-size={self.max_message_size}")

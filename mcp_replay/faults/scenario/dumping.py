@@ -13,6 +13,10 @@ from mcp_replay.faults.settings import settings_of
 
 def dump_scenario(heading: Heading, rules: Sequence[tuple[Fault, When]]) -> str:
     content = _plain(heading) | {"faults": [rule_as_json(fault, when) for fault, when in rules]}
+    return dump_yaml(content)
+
+
+def dump_yaml(content: object) -> str:
     return yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
@@ -22,6 +26,9 @@ def rule_as_json(fault: Fault, when: When) -> dict[str, Any]:
 
 class _Dumper(yaml.SafeDumper):
     """Quotes text that does not begin with a letter, since we read `1e3` as a number."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
 
 
 _Dumper.add_representer(

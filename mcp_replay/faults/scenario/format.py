@@ -3,7 +3,7 @@
 import glob
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
@@ -127,6 +127,10 @@ class Rule:
     @property
     def name(self) -> str:
         return f"{self.fault.kind()} ({self.place})"
+
+    @property
+    def usual_methods(self) -> Sequence[str]:
+        return self.fault.methods
 
     def digest(self) -> str:
         """Changes when the rule does, so that its counters start afresh."""

@@ -3,27 +3,40 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from random import Random
-from typing import Any
+from typing import Any, Protocol
 
-from mcp_replay.faults.scenario.format import Rule
+from mcp_replay.faults.scenario.format import When
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 
 
-def methods_of(rule: Rule) -> Sequence[str]:
+class Triggered(Protocol):
+    """A fault's rule, or a written answer."""
+
+    @property
+    def when(self) -> When: ...
+
+    @property
+    def seed(self) -> str: ...
+
+    @property
+    def usual_methods(self) -> Sequence[str]: ...
+
+
+def methods_of(rule: Triggered) -> Sequence[str]:
     when = rule.when
     if when.method:
         return when.method
     if when.uri:
         return ("resources/read",)
-    return ("tools/call",) if when.tool or when.arguments else rule.fault.methods
+    return ("tools/call",) if when.tool or when.arguments else rule.usual_methods
 
 
-def is_for_server(rule: Rule, name: str) -> bool:
+def is_for_server(rule: Triggered, name: str) -> bool:
     return not rule.when.server or _fits(name, rule.when.server)
 
 
-def matches(rule: Rule, method: str, message: Message | None) -> bool:
+def matches(rule: Triggered, method: str, message: Message | None) -> bool:
     when, patterns = rule.when, methods_of(rule)
     if message is None or message.kind != "request":
         # A bare `*` means every request; anything else has to be asked for by name.
@@ -39,10 +52,10 @@ def matches(rule: Rule, method: str, message: Message | None) -> bool:
         return False
     if when.uri and not _fits(params.get("uri"), when.uri):
         return False
-    return _holds(params.get("arguments") or {}, when.arguments)
+    return holds(params.get("arguments") or {}, when.arguments)
 
 
-def is_due(rule: Rule, count: int, firings: int) -> bool:
+def is_due(rule: Triggered, count: int, firings: int) -> bool:
     """`count` is this request's number among those that the rule matches."""
     when = rule.when
     number = count - when.after
@@ -60,9 +73,10 @@ def _fits(name: object, patterns: Sequence[str]) -> bool:
     )
 
 
-def _holds(actual: Any, wanted: Any) -> bool:
+def holds(actual: Any, wanted: Any) -> bool:
+    """Whether the two are equal, except that objects in `actual` may have further keys."""
     if isinstance(wanted, dict):
         return isinstance(actual, dict) and all(
-            name in actual and _holds(actual[name], part) for name, part in wanted.items()
+            name in actual and holds(actual[name], part) for name, part in wanted.items()
         )
     return rawjson.canonical(actual) == rawjson.canonical(rawjson.value(rawjson.canonical(wanted)))

@@ -4,7 +4,7 @@ import contextlib
 from bisect import insort
 from collections import Counter
 
-from mcp_replay.journal import Event, Journal, Played, Reset
+from mcp_replay.journal import Event, Journal, Played, Reset, UnrecordedWrite
 from mcp_replay.replay.matching.writes import Scope, Writes
 from mcp_replay.replay.recording import Recording
 
@@ -32,6 +32,7 @@ class History:
         self.positions: dict[object, int] = {}  # How far each list of recordings has answered.
         self.writes = Writes()
         self.unsure_write: Recording | None = None
+        self.unrecorded_write = ""  # The first that got a written or generated answer.
         self._progress: dict[Scope, Progress] = {}
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
@@ -41,6 +42,9 @@ class History:
     def note(self, number: int, *, is_unsure: bool) -> None:
         """Add a replayed recording. `is_unsure` if the live server might have acted differently."""
         self.unread.append((number, is_unsure))
+
+    def note_unrecorded(self, write: str) -> None:
+        self.unrecorded_write = self.unrecorded_write or write
 
     def progress_in(self, scope: Scope) -> Progress:
         """Compare the replayed writes with a scope's, by request, whichever take answered them."""
@@ -72,8 +76,13 @@ class SharedHistory(History):
     def note(self, number: int, *, is_unsure: bool) -> None:
         self._journal.write(Played(number, is_unsure))
 
+    def note_unrecorded(self, write: str) -> None:
+        self._journal.write(UnrecordedWrite(write))
+
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Played):
             super().note(event.number, is_unsure=event.is_unsure)
+        elif isinstance(event, UnrecordedWrite):
+            super().note_unrecorded(event.label)
         elif isinstance(event, Reset):
             self.clear()

@@ -14,6 +14,7 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import Difference, Path, differences, leaves, shown
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.matching.defaults import Defaults
 from mcp_replay.replay.matching.keys import WHOLE, Keys, key_of, key_prefix, with_arguments
 from mcp_replay.replay.matching.placeholder_index import PlaceholderIndex, stands_for
 from mcp_replay.replay.recording import Recording
@@ -35,12 +36,15 @@ class Index:
         recordings: Iterable[Recording],
         ignore: Sequence[str] = (),
         secrets: Mapping[str, str] | None = None,
+        defaults: Defaults | None = None,
     ) -> None:
         """Each take ignores what it was recorded to ignore, and `ignore` too.
 
         `secrets` are the values of environment variables, which placeholders may be named for.
         """
-        self._keys = Keys(ignore)
+        self._keys, self.plain_keys = Keys(ignore, defaults), Keys((), defaults)
+        self._defaulted_tools = defaults.by_tool if defaults else {}
+        self._without_defaults: dict[bytes, list[Recording]] = {}
         self._exact: dict[bytes, list[Recording]] = {}
         self._with_secrets: dict[bytes, list[Recording]] = {}
         self._loose_indexes: dict[tuple[str, ...], _LooseIndex] = {}
@@ -50,7 +54,7 @@ class Index:
         for take, own in groupby(recordings, attrgetter("event.session.take")):
             ignored = tuple(sorted({*ignore, *take.settings.ignore}))
             if ignored not in self._loose_indexes:
-                self._loose_indexes[ignored] = _LooseIndex(ignored)
+                self._loose_indexes[ignored] = _LooseIndex(ignored, defaults)
             loose = self._by_take[take] = self._loose_indexes[ignored]
             for recording in own:
                 params = WHOLE.params(recording.request)
@@ -58,17 +62,25 @@ class Index:
                 if recording.method == "tools/call":
                     recording.tool = sys.intern(target_of(params))
                 self._exact.setdefault(recording.key, []).append(recording)
-                loose.add(recording)
+                key = recording.key
+                if recording.tool in self._defaulted_tools:
+                    key = key_of(recording.method, self.plain_keys.params(recording.request))
+                    self._without_defaults.setdefault(key, []).append(recording)
+                loose.add(recording, key)
                 if secrets and _MARK in recording.key:
                     key = _filled(recording.key, secrets)
                     self._with_secrets.setdefault(key, []).append(recording)
 
     def find(self, method: str, request: Message | None) -> Iterator[tuple[list[Recording], bool]]:
         """Lists of recordings, the best first, and whether they are of this very request."""
-        key = key_of(method, WHOLE.params(request))
+        key = key_of(method, params := WHOLE.params(request))
         for by_key in (self._exact, self._with_secrets):
             if key in by_key:
                 yield by_key[key], True
+        if target_of(params) in self._defaulted_tools:
+            plain_key = key_of(method, self.plain_keys.params(request))
+            if plain_key in self._without_defaults:
+                yield self._without_defaults[plain_key], True
         found = [
             each for loose in self._loose_indexes.values() for each in loose.find(method, request)
         ]
@@ -80,6 +92,13 @@ class Index:
                     self._values[id(recordings)] = _ValueIndex(recordings)
                 yield self._values[id(recordings)].closest(request), False
             yield recordings, False
+
+    def calls(self) -> Iterator[list[Recording]]:
+        """The recordings of each distinct tool call."""
+        return (each for each in self._exact.values() if each[0].tool)
+
+    def has_defaults(self, tool: str) -> bool:
+        return tool in self._defaulted_tools
 
     def newest(self, method: str, request: Message) -> Recording | None:
         return next((recordings[-1] for recordings, _ in self.find(method, request)), None)
@@ -147,14 +166,13 @@ class Index:
 class _LooseIndex:
     """The loose matches among the takes that ignore the same fields."""
 
-    def __init__(self, ignored: Sequence[str]) -> None:
-        self.keys = Keys(ignored)
+    def __init__(self, ignored: Sequence[str], defaults: Defaults | None) -> None:
+        self.keys = Keys(ignored, defaults)
         self._ignores = bool(ignored)
         self._by_key: dict[bytes, list[Recording]] = {}
         self._with_placeholders = PlaceholderIndex()
 
-    def add(self, recording: Recording) -> None:
-        key = recording.key
+    def add(self, recording: Recording, key: bytes) -> None:
         if self._ignores:
             key = key_of(recording.method, self.keys.params(recording.request))
             self._by_key.setdefault(key, []).append(recording)

@@ -10,17 +10,17 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import as_pointer, differences
 from mcp_replay.protocol.rawjson import canonical
 from mcp_replay.replay.matching.history import History
-from mcp_replay.replay.matching.keys import WHOLE, with_arguments
+from mcp_replay.replay.matching.keys import Keys, with_arguments
 from mcp_replay.replay.matching.writes import CATALOGUE_METHODS, STATEFUL_METHODS, Scopes
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils.terminal import shorten
 
 
-def request_differences(chosen: Recording, live: Message | None) -> tuple[str, str]:
+def request_differences(chosen: Recording, live: Message | None, keys: Keys) -> tuple[str, str]:
     """Where a loose match differs: the ignored pointers, and those that hold a placeholder."""
     ignored: list[str] = []
     hidden: list[str] = []
-    ours, theirs = (with_arguments(WHOLE.params(each)) for each in (chosen.request, live))
+    ours, theirs = (with_arguments(keys.params(each)) for each in (chosen.request, live))
     found = differences(ours, theirs, lambda a, b: canonical(a) == canonical(b))
     for path, recorded, sent in found:
         (hidden if hides(recorded, sent) else ignored).append(as_pointer(path) or "/")
@@ -42,6 +42,9 @@ class StateJudge:
     def note(self, played: Recording) -> None:
         self._made.add(played.key)
 
+    def may_write(self, call: Message) -> bool:
+        return self._scopes.effects[call.target] != "read"
+
     def mismatch(self, chosen: Recording, history: History) -> str | None:
         if chosen.method not in STATEFUL_METHODS or chosen.rejection:
             return None
@@ -52,6 +55,8 @@ class StateJudge:
             reason = f"it follows {self._describe(write)} of another session, which was not made"
         elif write := history.unsure_write:
             reason = f"it follows {self._describe(write)}, which was not replayed exactly"
+        elif history.unrecorded_write:
+            reason = f"it lacks the effect of {history.unrecorded_write}, which was not recorded"
         else:
             return None
         is_steady = chosen.method in CATALOGUE_METHODS and chosen.method not in scope.changing_lists

@@ -6,6 +6,7 @@ from typing import Any
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import parse_pointer, remove
+from mcp_replay.replay.matching.defaults import Defaults
 
 # Who the client says it is. These choose among equal requests, but do not tell them apart.
 _CLIENT_IDENTITY = ("clientInfo", "capabilities", "protocolVersion")
@@ -16,7 +17,10 @@ _OPTIONAL = ("arguments", "cursor")
 class Keys:
     """Reduces a request to the parameters that it is matched on, without the ignored ones."""
 
-    def __init__(self, ignored_pointers: Sequence[str] = ()) -> None:
+    def __init__(
+        self, ignored_pointers: Sequence[str] = (), defaults: Defaults | None = None
+    ) -> None:
+        self._defaults = defaults
         self._ignored = [parse_pointer(pointer) for pointer in ignored_pointers]
 
     def params(self, request: Message | None) -> Any:
@@ -33,6 +37,8 @@ class Keys:
         if request.method == "initialize":
             for name in _CLIENT_IDENTITY:
                 params.pop(name, None)
+        if self._defaults is not None and request.method == "tools/call":
+            self._defaults.remove(params)
         for pointer in self._ignored:
             remove(params, pointer)
         for name in _OPTIONAL:

@@ -48,6 +48,11 @@ class State:
             return self._in_turn(group, history, per_state=False)
         return self._in_turn(self._nearest_epoch(group, history), history, per_state=True)
 
+    def fits(self, alternatives: list[Recording], history: History) -> bool:
+        """Whether one of them was recorded in the present state."""
+        self._catch_up(history)
+        return history.writes.state in self._groups(alternatives)[1]
+
     def _catch_up(self, history: History) -> None:
         for number, is_unsure in history.unread:
             played = self._recordings[number]

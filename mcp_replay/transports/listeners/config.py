@@ -30,6 +30,7 @@ class Service(NamedTuple):
     live_transport: Transport | None  # Set if a live server gets every request.
     reset: Callable[[], None] | None
     note_launch: Callable[[int, float], None]  # Takes the id and start time of a launcher.
+    report: Callable[[str, str], object] | None = None  # Gives the calls or misses of a server.
 
 
 class ListenerConfig(msgspec.Struct, frozen=True):

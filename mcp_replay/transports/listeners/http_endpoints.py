@@ -24,6 +24,7 @@ class HttpEndpoints:
     stderr = 2
 
     def __init__(self, service: Service, limit: int, own_port: Port | None) -> None:
+        self.name = service.name
         self.reset, self.open_sessions = service.reset, OpenSessions(service.name)
         self._limit, self._own_port = limit, own_port
         source, live = service.source_for(self), service.live_transport

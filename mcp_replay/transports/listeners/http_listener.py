@@ -9,22 +9,26 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from mcp_replay.errors import MessageTooLargeError
+from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import STOPPED, Ending
-from mcp_replay.protocol.http import MOVED, Head
+from mcp_replay.protocol.http import MOVED, Head, json_head
 from mcp_replay.transports.listeners.config import ListenerConfig, OnListening, Service
 from mcp_replay.transports.listeners.host_check import HostCheck
 from mcp_replay.transports.listeners.http_endpoints import HttpEndpoints
 from mcp_replay.transports.listeners.http_port import Port
 from mcp_replay.transports.listeners.http_response import refusal, whole_response
 from mcp_replay.utils import logs
-from mcp_replay.utils.addresses import path_part
+from mcp_replay.utils.addresses import is_loopback, path_part
 
 _METHODS = {
     "/mcp": ("POST", "GET", "DELETE"),
     "/sse": ("GET",),
     "/messages": ("POST",),
     "/reset": ("POST",),
+    "/calls": ("GET",),
+    "/misses": ("GET",),
 }
+_FOR_ALL_SERVERS = "/reset", "/calls", "/misses"
 
 # aiohttp logs a traceback, with the bytes, for each request that is not HTTP.
 _SILENT = logging.Logger("aiohttp", logging.CRITICAL)
@@ -41,6 +45,7 @@ class HttpListener:
         on_listening: OnListening | None,
     ) -> None:
         self._config, self._on_listening = config, on_listening
+        self._services = services
         self._port_number = bound.getsockname()[1]
         self._host_check = HostCheck(config.host, config.allowed_hosts, config.allowed_origins)
         server = web.Server(
@@ -114,15 +119,17 @@ class HttpListener:
             return whole_response(request, Head(204))
         if gate and (own := await gate.serve(request)) is not None:
             return own
-        if path not in _METHODS or (server is None and path != "/reset"):
+        if path not in _METHODS or (server is None and path not in _FOR_ALL_SERVERS):
             return refusal(request, 404, self._directions())
         if request.method not in _METHODS[path]:
             allowed = ", ".join(_METHODS[path])
             return refusal(request, 405, f"{path} takes {allowed}", {"allow": allowed})
-        if server is None or path == "/reset":
+        if path == "/reset":
             return self._reset(request, [server] if server else list(self._servers.values()))
         if gate and (objection := gate.objection(request)) is not None:
             return objection
+        if server is None or path in _FOR_ALL_SERVERS:
+            return self._report(request, path[1:], server.name if server else "")
         response = await server.serve(request, root, path)
         if gate and response.status == 401 and not response.prepared:
             gate.revoke(request)  # A fault says that the token has expired.
@@ -142,6 +149,14 @@ class HttpListener:
             return "the endpoint is /mcp, or /sse for HTTP+SSE clients"
         endpoints = ", ".join(f"{root}/mcp" for root in self._roots)
         return f"the endpoints are {endpoints}, and /NAME/sse for HTTP+SSE clients"
+
+    def _report(self, request: web.BaseRequest, kind: str, server: str) -> web.Response:
+        is_live = any(each.live_transport for each in self._services)
+        if is_live and not is_loopback(request.remote or ""):  # Its users may not share their data.
+            return refusal(request, 403, f"the {kind} of a live server are only for this machine")
+        report = self._services[0].report
+        assert report is not None
+        return whole_response(request, json_head(200), rawjson.encode(report(kind, server)))
 
     def _reset(self, request: web.BaseRequest, servers: list[HttpEndpoints]) -> web.Response:
         if not (resets := [each.reset for each in servers if each.reset]):

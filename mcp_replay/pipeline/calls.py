@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from mcp_replay.journal import Event, Inexact, Received, Sent
+from mcp_replay.protocol.exchange import AnswerSource
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_object
 
@@ -21,6 +22,12 @@ class Call:
     # Set if the answer is inexact: it was recorded for another request, state or server.
     warning: str | None = field(default=None, compare=False)
     server: str | None = None  # Its name, where the cassette is one of a folder.
+    source: AnswerSource | None = field(default=None, compare=False)  # None until it is answered.
+    time: float = field(default=0, compare=False)  # When it was made, as `time.time()` gives it.
+    seconds: float | None = field(default=None, compare=False)  # How long its answer took.
+    order: int = field(
+        default=0, compare=False
+    )  # Its place among the calls of all servers, from 0.
 
 
 def calls_in(events: Iterable[Event], warnings: Mapping[str, str | None]) -> list[Call]:
@@ -37,22 +44,24 @@ def calls_in(events: Iterable[Event], warnings: Mapping[str, str | None]) -> lis
                 if places[event.exchange] == len(calls):
                     request = Message(event.whole.encode())
                     arguments = as_object(request.param("arguments"))
-                    call = Call(
-                        request.method, request.target, arguments, server=event.server or None
-                    )
-                    calls.append(replace(call, warning=warnings.get(event.server)))
+                    call = Call(request.method, request.target, arguments, order=len(calls))
+                    server, warning = event.server or None, warnings.get(event.server)
+                    calls.append(replace(call, server=server, warning=warning, time=event.t))
             case Inexact() if (place := places.get(event.exchange)) is not None:
                 calls[place] = replace(calls[place], warning=calls[place].warning or event.text)
-            case Received() if (
-                event.status >= 400 and (place := places.get(event.exchange)) is not None
-            ):
-                calls[place] = replace(calls[place], error={"message": event.text})
-            case Received() if event.whole and (place := places.get(event.exchange)) is not None:
+            case Received() if (place := places.get(event.exchange)) is not None:
                 answer = Message(event.whole.encode())
                 if answer.result().get("resultType") == "input_required":
                     asking[keys[event.exchange]] = place
-                elif answer.is_error:
-                    calls[place] = replace(calls[place], error=answer.error() or calls[place].error)
-                else:
-                    calls[place] = replace(calls[place], result=answer.result())
+                elif event.source:
+                    calls[place] = _answered(calls[place], event, answer)
     return calls
+
+
+def _answered(call: Call, event: Received, answer: Message) -> Call:
+    call = replace(call, source=cast("AnswerSource", event.source), seconds=event.t - call.time)
+    if event.status >= 400:
+        return replace(call, error={"message": event.text})
+    if answer.is_error:
+        return replace(call, error=answer.error() or call.error)
+    return replace(call, result=answer.result()) if event.whole else call

@@ -1,0 +1,1 @@
+"""Written answers: what the user says that a tool answers."""

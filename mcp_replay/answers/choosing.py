@@ -1,0 +1,97 @@
+"""The written answers of a run, and which of them is due. The counts come from the journal."""
+
+import glob
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from mcp_replay.answers.format import Answer, AnswerSet
+from mcp_replay.faults.scenario.format import ScenarioSource
+from mcp_replay.faults.scenario.triggers import is_due, is_for_server, matches
+from mcp_replay.journal import AnswerAdded, Event, Journal, Matched, Reset
+from mcp_replay.protocol.message import Message
+from mcp_replay.utils import logs
+from mcp_replay.utils.callbacks import Callback
+from mcp_replay.utils.spelling import suggestion
+
+
+class WrittenAnswers:
+    """Those of the files, and before them those that a test adds, the newest first."""
+
+    def __init__(self, sources: Sequence[ScenarioSource], journal: Journal) -> None:
+        loaded = AnswerSet()
+        if sources:
+            from mcp_replay.answers.loading import load_answers
+
+            loaded = load_answers(sources)
+        self.answers, self._tools, self._journal = loaded.answers, loaded.tools, journal
+        self._keys = {each: f"answer-{number}" for number, each in enumerate(self.answers)}
+        self._matched: Counter[str] = Counter()
+        self._given: Counter[str] = Counter()
+        self._warned: set[tuple[Answer, str]] = set()
+        journal.follow(self._on_event)
+
+    def add(self, answer: Answer) -> None:
+        self._keys[answer] = f"answer-{len(self._keys)}"
+        self.answers = [answer, *self.answers]
+
+    def remove(self, answer: Answer) -> None:
+        self.answers = [each for each in self.answers if each is not answer]
+
+    def choose(self, server: str, request: Message) -> Answer | None:
+        """Every answer that matches counts the request. The first that is due is returned."""
+        own = (each for each in self.answers if is_for_server(each, server))
+        matching = {
+            self._keys[each]: each for each in own if matches(each, request.method, request)
+        }
+        if not matching:
+            return None
+        with self._journal.locked():
+            due = (
+                k for k, e in matching.items() if is_due(e, self._matched[k] + 1, self._given[k])
+            )
+            self._journal.write(Matched(list(matching), key := next(due, "")))
+        return matching.get(key)
+
+    def could_answer(self, server: str, requests: Sequence[Message]) -> bool:
+        own = [each for each in self.answers if is_for_server(each, server)]
+        return any(matches(each, one.method, one) for each in own for one in requests)
+
+    def tools_of(self, server: str, *, adds_named: bool) -> dict[str, dict[str, Any]]:
+        """The written tools, by name. `adds_named` adds each other tool that an answer names."""
+        tools = {
+            tool["name"]: tool
+            for when, tool in self._tools
+            if not when.server or any(fnmatchcase(server, each) for each in when.server)
+        }
+        for each in self.answers if adds_named else ():
+            for name in each.when.tool if is_for_server(each, server) else ():
+                if not glob.has_magic(name):
+                    bare = {"name": name, "inputSchema": {"type": "object"}}
+                    tools.setdefault(name, each.tool or bare)
+        return tools
+
+    def warn_of_unknown_tools(self, listed: Collection[str]) -> None:
+        """A mistyped name would let the call through to the cassette or the live server."""
+        known = [*listed, *(tool["name"] for _, tool in self._tools)]
+        for answer, pattern in ((each, one) for each in self.answers for one in each.when.tool):
+            is_known = pattern in known or any(fnmatchcase(name, pattern) for name in known)
+            if not is_known and (answer, pattern) not in self._warned:
+                self._warned.add((answer, pattern))
+                hint = suggestion(pattern, known)
+                logs.warning(f"{answer.place}: no tool '{pattern}' is listed. {hint}")
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Matched):
+            self._matched.update(event.rules)
+            self._given[event.rule] += 1
+        elif isinstance(event, Reset):
+            self._matched.clear()
+            self._given.clear()
+        elif isinstance(event, AnswerAdded):
+            from mcp_replay.answers.loading import read_answer
+
+            function: Any = event.callback and Callback(*event.callback)
+            self.add(replace(read_answer(event.rule, event.place, function), tool=event.tool))

@@ -1,0 +1,54 @@
+"""Turns the content of a written answer into the message that a client gets."""
+
+from typing import Any
+
+from mcp_replay.answers.format import Form
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.message import Message, error_response, result_response
+from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.protocol.schemas import Schema
+from mcp_replay.protocol.tools import schema_errors, text_result
+from mcp_replay.replay.eras.translation import stateless_result
+from mcp_replay.utils.terminal import shorten
+
+_INTERNAL_ERROR = -32603
+
+
+def message_of(form: Form, content: Any, request: Message, era: Era, schema: Schema) -> Message:
+    """`schema` is the tool's output schema."""
+    if form == "error":
+        error = content if isinstance(content, dict) else {"message": content}
+        code = error.get("code", _INTERNAL_ERROR)
+        return error_response(request.id, code, str(error["message"]), error.get("data"))
+    result = content if form == "result" else _result_of(form, content, request, schema)
+    if era == "stateless":
+        result = stateless_result(result, request.method, None)
+    return result_response(request.id, result)
+
+
+def breach_of(schema: Schema, answer: Message) -> str | None:
+    result = answer.result()
+    if not schema or answer.is_error or result.get("isError") or "content" not in result:
+        return None
+    if "structuredContent" not in result:
+        return "it has no structured content"
+    for error in schema_errors(schema, result["structuredContent"]):
+        return shorten(f"{error.json_path}: {error.message}", 200)
+    return None
+
+
+def _result_of(form: Form, content: Any, request: Message, schema: Schema) -> dict[str, Any]:
+    text = content if isinstance(content, str) else rawjson.encode(content).decode()
+    if request.method == "resources/read":
+        kind = "text/plain" if isinstance(content, str) else "application/json"
+        return {"contents": [{"uri": request.target, "mimeType": kind, "text": text}]}
+    if request.method == "prompts/get":
+        return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
+    result = text_result(text, is_error=form == "tool_error")
+    result["content"] *= content is not None
+    # Python's SDKs declare a return value that is no object as the field `result`.
+    is_wrapped = list(as_object(schema.get("properties"))) == ["result"]
+    if form != "tool_error" and is_wrapped and "result" not in as_object(content):
+        content = {"result": content}
+    return result | ({"structuredContent": content} if isinstance(content, dict) else {})

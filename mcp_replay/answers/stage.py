@@ -1,0 +1,165 @@
+"""The pipeline stage that gives written answers, in front of a cassette or a live server."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mcp_replay.answers.choosing import WrittenAnswers
+from mcp_replay.answers.format import Answer, Form
+from mcp_replay.answers.results import breach_of, message_of
+from mcp_replay.errors import CallbackError
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.eras import era_of
+from mcp_replay.protocol.exchange import (
+    DISCARD,
+    STOPPED,
+    Client,
+    Ending,
+    Exchange,
+    Reply,
+    Session,
+    Source,
+    answer,
+)
+from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.taps import ChangedReply, ClientTap
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.batches import BatchReply
+from mcp_replay.replay.misses import Miss
+from mcp_replay.replay.reports import Reports
+from mcp_replay.utils.terminal import shorten
+
+_Outcome = tuple[Form, Any] | CallbackError
+
+
+@dataclass
+class AnswerStage:
+    """One server's view of the written answers. It is a `Source`."""
+
+    answers: WrittenAnswers
+    source: Source
+    server: str
+    reports: Reports
+    tools: ToolCatalogue
+    is_replay: bool  # If so, the source is told of each answer, and does not answer it again.
+    has_no_cassette: bool
+    is_in_folder: bool
+
+    def __call__(self, client: Client) -> Session:
+        return _Session(self, client)
+
+    def written_tools(self) -> dict[str, dict[str, Any]]:
+        return self.answers.tools_of(self.server, adds_named=self.has_no_cassette)
+
+    def with_written_tools(self, listing: Message) -> Message:
+        """They go on the last page, and replace any tool of the same name."""
+        result, written = listing.result(), self.written_tools()
+        self.tools.add(listed := as_list(result.get("tools")))
+        is_last = not listing.is_error and result.get("nextCursor") is None
+        if is_last and not (self.is_in_folder or self.has_no_cassette):
+            self.answers.warn_of_unknown_tools(self.tools.by_name)
+        if not written or listing.is_error:
+            return listing
+        kept = [each for each in listed if str(as_object(each).get("name")) not in written]
+        tools = rawjson.encode([*kept, *(written.values() if is_last else ())])
+        return listing.with_value(("result", "tools"), tools)
+
+    def message_for(self, exchange: Exchange, written: Answer, outcome: _Outcome) -> Message:
+        request = exchange.message
+        assert request is not None
+        name = f"written answer to {shorten(request.label, 200)} ({written.place})"
+        if isinstance(outcome, CallbackError):
+            exchange.source = "miss"
+            self.reports.miss(miss := Miss(f"the {name} failed", [str(outcome)]))
+            text = self.reports.redact(f"mcp-replay: {miss.text}")
+            return error_response(request.id, names.MISS, text)
+        tool = request.target if request.method == "tools/call" else ""
+        definition = self.written_tools().get(tool) or self.tools.by_name.get(tool, {})
+        schema, exchange.source = as_object(definition.get("outputSchema")), "written"
+        message = message_of(*outcome, request, era_of(exchange), schema)
+        if breach := breach_of(schema, message):
+            self.reports.inexact(exchange, f"the {name} breaks the tool's outputSchema: {breach}")
+        else:
+            self.reports.inexact(exchange, name, is_intended=True)
+        return message
+
+
+class _Session:
+    def __init__(self, stage: AnswerStage, client: Client) -> None:
+        self._stage, self._client = stage, client
+        self._running: dict[Exchange, Reply] = {}  # Those whose function has yet to return.
+        self._is_closing = False
+        self._session = stage.source(ClientTap(client, on_end=self._on_end))
+        self.congestion, self.stop = self._session.congestion, self._session.stop
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        stage, message = self._stage, exchange.message
+        if message is None or not (stage.answers.answers or message.method == "tools/list"):
+            return self._session.send(exchange, reply)
+        if message.items and stage.answers.could_answer(stage.server, message.items):
+            gathered = BatchReply(reply, len(message.items), as_array=True)
+            for item in message.items:  # Sent whole, it would take a written call to the server.
+                self.send(Exchange(item, exchange.http), gathered)
+            return None
+        if message.kind == "request" and (written := stage.answers.choose(stage.server, message)):
+            return self._begin(exchange, reply, written, as_object(message.params()))
+        if message.method == "tools/list":
+            reply = ChangedReply(reply, stage.with_written_tools)
+        for each in [e for e in self._running if message.cancelled_key in e.request_keys]:
+            self._running.pop(each).finish(STOPPED)
+        return self._session.send(exchange, reply)
+
+    def abandon(self, exchange: Exchange) -> None:
+        self._running.pop(exchange, None)
+        self._session.abandon(exchange)
+
+    def close(self) -> None:
+        self._is_closing = bool(self._running)
+        if not self._running:
+            self._session.close()
+
+    def _begin(
+        self, exchange: Exchange, reply: Reply, written: Answer, params: dict[str, Any]
+    ) -> None:
+        def produce() -> _Outcome:
+            try:
+                return written.produce(params)
+            except CallbackError as error:
+                return error
+
+        self._running[exchange] = reply
+        if written.is_function:
+            _in_thread(produce, lambda outcome: self._finish(exchange, written, outcome))
+        else:
+            self._finish(exchange, written, produce())
+
+    def _finish(self, exchange: Exchange, written: Answer, outcome: _Outcome) -> None:
+        message = self._stage.message_for(exchange, written, outcome)
+        if (reply := self._running.pop(exchange, None)) is not None:
+            if self._stage.is_replay and exchange.source == "written":
+                self._session.send(exchange, DISCARD)
+            answer(reply, message)
+        if self._is_closing:
+            self.close()
+
+    def _on_end(self, ending: Ending) -> None:
+        self._is_closing = False
+        while self._running:
+            self._running.popitem()[1].finish(ending if ending.is_failure else STOPPED)
+        self._client.ended(ending)
+
+
+def _in_thread(work: Callable[[], _Outcome], then: Callable[[_Outcome], None]) -> None:
+    """Not in the loop's executor, which would wait at exit for a function that never returns."""
+    loop = asyncio.get_running_loop()
+
+    def run() -> None:
+        outcome = work()
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(then, outcome)
+
+    threading.Thread(target=run, daemon=True).start()
