@@ -54,11 +54,11 @@ class _Servers:
     ) -> None:
         """At least once, or exactly `times` times, and with at least these arguments."""
         __tracebackhide__ = True
-        _check(assertions.called(self.calls, tool, arguments, times))
+        _check(assertions.called(self._used(), self.calls, tool, arguments, times))
 
     def assert_not_called(self, tool: str, arguments: Mapping[str, Any] | None = None) -> None:
         __tracebackhide__ = True
-        _check(assertions.called(self.calls, tool, arguments, 0))
+        _check(assertions.called(self._used(), self.calls, tool, arguments, 0))
 
     def assert_order(self, *tools: str) -> None:
         """These tools were called in this order. Other calls may come between them."""
@@ -69,6 +69,9 @@ class _Servers:
         """Each recorded call was made, in any order."""
         __tracebackhide__ = True
         _check(assertions.all_played(self._hosted or self._running(), self.calls, self._name))
+
+    def _used(self) -> HostedRun | None:
+        return self._hosted or self._running()
 
     def _running(self, *, has_answers: bool = False) -> HostedRun:
         if self._hosted is None or self._hosted.is_over:

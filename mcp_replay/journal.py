@@ -188,6 +188,12 @@ class RepeatableTools(Event, tag="repeatable"):
     names: list[str]
 
 
+class ListedTools(Event, tag="listed"):
+    """A server has these tools, with these defaults for their arguments."""
+
+    defaults: dict[str, dict[str, Any]]
+
+
 _DECODER = msgspec.json.Decoder(reduce(or_, [*Event.__subclasses__(), Withdrawn]))
 E = TypeVar("E", bound=Event)
 

@@ -1,5 +1,6 @@
 """Python functions as written answers."""
 
+import ast
 import asyncio
 import contextlib
 import inspect
@@ -17,8 +18,6 @@ from mcp_replay.faults.scenario.format import When
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.utils.callbacks import describe_failure
 
-_MODULE = "mcp_replay_answers"
-
 
 def answers_in(name: str) -> list[Answer]:
     """Each public function that the file defines answers the tool of its name."""
@@ -28,21 +27,24 @@ def answers_in(name: str) -> list[Answer]:
     sys.path.append(str(path.absolute().parent))  # As a script can, it may import its neighbours.
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            members = runpy.run_path(str(path), run_name=_MODULE)
+            members = runpy.run_path(str(path), run_name="mcp_replay_answers")
     except SyntaxError as error:
         raise UsageError(f"{name}:{error.lineno}: not valid Python: {error.msg}") from None
     except (Exception, SystemExit) as error:
         raise UsageError(f"{name}: cannot be loaded: {describe_failure(error)}") from None
+    # By their definitions, since a decorator may have turned one into any kind of object.
+    defined = ast.parse(path.read_bytes()).body
     answers = [
         Answer(
-            When(tool=(tool,)),
-            f"{name}:{each.__code__.co_firstlineno}",
-            _reporting_failures(producer_of(each)),
+            When(tool=(each.name,)),
+            f"{name}:{each.lineno}",
+            _reporting_failures(producer_of(members[each.name])),
             is_function=True,
-            tool=tool_of(tool, each),
+            tool=tool_of(each.name, inspect.unwrap(members[each.name])),
         )
-        for tool, each in members.items()
-        if inspect.isfunction(each) and each.__module__ == _MODULE and not tool.startswith("_")
+        for each in defined
+        if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)
+        if not each.name.startswith("_") and callable(members.get(each.name))
     ]
     if not answers:
         raise UsageError(f"{name}: defines no function. Name each after the tool that it answers")

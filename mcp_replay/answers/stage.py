@@ -24,8 +24,9 @@ from mcp_replay.protocol.exchange import (
     Source,
     answer,
 )
-from mcp_replay.protocol.message import Message, error_response
+from mcp_replay.protocol.message import Message, error_response, request_message
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.schemas import defaults_of
 from mcp_replay.protocol.taps import ChangedReply, ClientTap
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.batches import BatchReply
@@ -68,6 +69,17 @@ class AnswerStage:
         tools = rawjson.encode([*kept, *(written.values() if is_last else ())])
         return listing.with_value(("result", "tools"), tools)
 
+    def params_of(self, request: Message) -> dict[str, Any]:
+        """With the defaults of the arguments that are left out, as the server would see them."""
+        params = as_object(request.params())
+        if defaults := defaults_of(as_object(self._tool_of(request).get("inputSchema"))):
+            params["arguments"] = defaults | as_object(params.get("arguments"))
+        return params
+
+    def _tool_of(self, request: Message) -> dict[str, Any]:
+        tool = request.target if request.method == "tools/call" else ""
+        return self.written_tools().get(tool) or self.tools.by_name.get(tool, {})
+
     def message_for(self, exchange: Exchange, written: Answer, outcome: _Outcome) -> Message:
         request = exchange.message
         assert request is not None
@@ -77,9 +89,7 @@ class AnswerStage:
             self.reports.miss(miss := Miss(f"the {name} failed", [str(outcome)]))
             text = self.reports.redact(f"mcp-replay: {miss.text}")
             return error_response(request.id, names.MISS, text)
-        tool = request.target if request.method == "tools/call" else ""
-        definition = self.written_tools().get(tool) or self.tools.by_name.get(tool, {})
-        schema, exchange.source = as_object(definition.get("outputSchema")), "written"
+        schema, exchange.source = as_object(self._tool_of(request).get("outputSchema")), "written"
         message = message_of(*outcome, request, era_of(exchange), schema)
         if breach := breach_of(schema, message):
             self.reports.inexact(exchange, f"the {name} breaks the tool's outputSchema: {breach}")
@@ -105,8 +115,11 @@ class _Session:
             for item in message.items:  # Sent whole, it would take a written call to the server.
                 self.send(Exchange(item, exchange.http), gathered)
             return None
-        if message.kind == "request" and (written := stage.answers.choose(stage.server, message)):
-            return self._begin(exchange, reply, written, as_object(message.params()))
+        if message.kind == "request":
+            params = stage.params_of(message)
+            filled = request_message(message.id, message.method, params)
+            if written := stage.answers.choose(stage.server, filled):
+                return self._begin(exchange, reply, written, params)
         if message.method == "tools/list":
             reply = ChangedReply(reply, stage.with_written_tools)
         for each in [e for e in self._running if message.cancelled_key in e.request_keys]:

@@ -14,9 +14,14 @@ from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.writes import has_failed
+from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings
 
 _LARGEST_ANSWER = 20_000  # So that the file stays easy to edit, and within its limit.
+_HEADING = """\
+# Each answer below takes every call of its tool, also a recorded one. Delete those that you do not
+# need, or narrow them with `arguments` under `when`. Without a recorded result, it is made up.
+"""
 
 
 def starter_file(cassettes: Mapping[str, Cassette]) -> str:
@@ -29,18 +34,24 @@ def starter_file(cassettes: Mapping[str, Cassette]) -> str:
             Index(recordings).tools(),
             {"server": glob.escape(server)} if server else {},
         )
-        results = {
-            each.tool: each.answer.result()
-            for each in recordings
-            if each.tool and each.answer and not has_failed(each)
-            if len(each.answer.raw) <= _LARGEST_ANSWER and "content" in each.answer.result()
-        }
+        results = recorded_results(recordings)
         for tool in catalogue.by_name.values():
             tools.append({key: tool[key] for key in TOOL_KEYS if tool.get(key) is not None} | own)
         for name in dict.fromkeys([*catalogue.by_name, *results]):
             content = content_like(results.get(name), name, catalogue)
             answers.append({"when": own | {"tool": glob.escape(name)}, **content})
-    return dump_yaml({"version": FORMAT_VERSION, "tools": tools, "answers": answers})
+    return _HEADING + dump_yaml({"version": FORMAT_VERSION, "tools": tools, "answers": answers})
+
+
+def recorded_results(recordings: list[Recording]) -> dict[str, dict[str, Any]]:
+    """Each tool's newest good result."""
+    good = {
+        each.target: each.answer
+        for each in recordings
+        if each.method == "tools/call" and each.answer and not has_failed(each)
+        if len(each.answer.raw) <= _LARGEST_ANSWER and b'"content"' in each.answer.raw
+    }
+    return {tool: each.result() for tool, each in good.items() if "content" in each.result()}
 
 
 def content_like(result: dict[str, Any] | None, tool: str, tools: ToolCatalogue) -> dict[str, Any]:
@@ -51,8 +62,11 @@ def content_like(result: dict[str, Any] | None, tool: str, tools: ToolCatalogue)
         return _literal({"structured": valid_content(schema, schema, tool) or {}})
     if result is None:
         return {"text": "Write the answer here."}
-    if isinstance(result.get("structuredContent"), dict):
-        return _literal({"structured": result["structuredContent"]})
+    match result.get("structuredContent"):
+        case {"result": str(text), **rest} if not rest and tools.output_schema(tool):
+            return _literal({"text": text})
+        case dict(content):
+            return _literal({"structured": content})
     match list(map(as_object, as_list(result["content"]))):
         case [{"type": "text", "text": str(text)}]:
             return _literal({"text": text})

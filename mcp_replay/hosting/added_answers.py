@@ -8,10 +8,12 @@ from mcp_replay.answers.format import FORMS
 from mcp_replay.answers.functions import producer_of, tool_of
 from mcp_replay.answers.loading import read_answer
 from mcp_replay.errors import UsageError
+from mcp_replay.faults.scenario.format import When
 from mcp_replay.hosting.hosted_run import HostedRun
 from mcp_replay.journal import AnswerAdded
 from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.callbacks import callback_for
+from mcp_replay.utils.spelling import suggestion
 
 
 def add_answer(
@@ -20,6 +22,9 @@ def add_answer(
     """`given` holds the keys of an answer and those of its `when`, side by side."""
     if not (function is None or callable(function)):
         raise UsageError("answer: give a function, or a keyword such as text= or structured=")
+    keys = *FORMS, *When.__struct_fields__, "when"
+    for name in given.keys() - keys:
+        raise UsageError(f"answer: no keyword '{name}'. {suggestion(name, keys)}")
     when = {name: part for name, part in given.items() if name not in (*FORMS, "when")}
     rule = {name: given[name] for name in FORMS if name in given}
     try:

@@ -6,12 +6,15 @@ from typing import Any
 
 import msgspec
 
+from mcp_replay.cassette.placeholders import hides
 from mcp_replay.faults.scenario.triggers import holds
 from mcp_replay.hosting.hosted_run import HostedRun
+from mcp_replay.journal import ListedTools, of_type
 from mcp_replay.pipeline.calls import Call
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import CALL_METHODS
-from mcp_replay.protocol.pointers import ABSENT, as_pointer, differences, shown
+from mcp_replay.protocol.pointers import ABSENT, Difference, as_pointer, differences, shown
+from mcp_replay.utils.spelling import near_miss
 from mcp_replay.utils.terminal import printable, shorten
 
 _MOST_LISTED = 40
@@ -19,19 +22,45 @@ _MOST_LISTED = 40
 Arguments = Mapping[str, Any] | None
 
 
-def called(calls: Sequence[Call], tool: str, arguments: Arguments, times: int | None) -> str | None:
+def called(
+    hosted: HostedRun | None,
+    calls: Sequence[Call],
+    tool: str,
+    arguments: Arguments,
+    times: int | None,
+) -> str | None:
+    listings = of_type(ListedTools, hosted.events() if hosted else ())
+    defaults = {(e.server or None, name): own for e in listings for name, own in e.defaults.items()}
     wanted = msgspec.to_builtins(dict(arguments or {}), enc_hook=str)
-    count = sum(_is_of(each, tool) and holds(each.arguments, wanted) for each in calls)
+    given = {
+        each.order: defaults.get((each.server, each.name), {}) | each.arguments
+        for each in calls
+        if _is_of(each, tool)
+    }
+    count = sum(holds(each, wanted) for each in given.values())
+    if any(_differs_only_in_secrets(each, wanted) for each in given.values()):
+        problem = f"a call of {tool} cannot be judged, since a secret was removed from it"
+        return _with_calls(f"{problem}. Leave that argument out, or name it in keep=", calls, {})
+    if not given and (meant := _meant(tool, [name for _, name in defaults])):
+        return _with_calls(f"no tool '{tool}' is listed. Did you mean '{meant}'?", calls, {})
     if count if times is None else count == times:
         return None
     subject = tool + f" with {_json(wanted)}" * bool(wanted)
     expected = "at least once" if times is None else f"{times} time{'s' * (times != 1)}"
     expected = "not to be called" if times == 0 else f"to be called {expected}"
-    notes = {each.order: _differences(each, wanted) for each in calls if _is_of(each, tool)}
+    notes = {
+        order: [
+            f"{as_pointer(path)}: expected {shown(ours)}, got {shown(theirs)}"
+            for path, ours, theirs in _differences(each, wanted)
+        ]
+        for order, each in given.items()
+    }
     return _with_calls(f"expected {subject} {expected}, but found {count} such", calls, notes)
 
 
 def in_order(calls: Sequence[Call], tools: Sequence[str]) -> str | None:
+    if not all(isinstance(each, str) for each in tools):
+        raise TypeError("give each tool as an argument of its own, as assert_order('a', 'b')")
     later = iter(calls)
     for place, tool in enumerate(tools):
         if not any(_is_of(each, tool) for each in later):
@@ -69,12 +98,22 @@ def _is_of(call: Call, tool: str) -> bool:
     return call.name == tool or fnmatchcase(call.name, tool)
 
 
-def _differences(call: Call, wanted: Any) -> list[str]:
-    return [
-        f"{as_pointer(path)}: expected {shown(ours)}, got {shown(theirs)}"
-        for path, ours, theirs in differences(wanted, call.arguments, lambda a, b: holds(b, a))
-        if ours is not ABSENT or any(isinstance(each, int) for each in path)
-    ]
+def _meant(tool: str, listed: list[str]) -> str | None:
+    """A mistyped name would make `assert_not_called` pass."""
+    if any(fnmatchcase(each, tool) or each == tool for each in listed):
+        return None
+    return near_miss(tool, listed) or next((e for e in listed if sorted(e) == sorted(tool)), None)
+
+
+def _differences(arguments: Any, wanted: Any) -> list[Difference]:
+    found = differences(wanted, arguments, lambda ours, theirs: holds(theirs, ours))
+    # Further keys are fine, except inside a list, which must be equal.
+    return [e for e in found if e[1] is not ABSENT or any(isinstance(part, int) for part in e[0])]
+
+
+def _differs_only_in_secrets(arguments: Any, wanted: Any) -> bool:
+    found = _differences(arguments, wanted)
+    return bool(found) and all(hides(theirs, ours) for _, ours, theirs in found)
 
 
 def _with_calls(problem: str, calls: Sequence[Call], notes: Mapping[int, list[str]]) -> str:

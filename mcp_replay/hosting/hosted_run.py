@@ -118,7 +118,7 @@ class HostedRun:
             return
         self.stop()
         if failure or self.misses():
-            self.reject(failure or "of a miss")
+            self.reject(failure or "there was a miss")
         else:
             self.approve()
             for each in self.cassettes:

@@ -24,7 +24,7 @@ from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
 from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.callbacks import callback_for
-from mcp_replay.utils.flags import options_of
+from mcp_replay.utils.flags import as_arguments, options_of
 from mcp_replay.utils.spelling import suggestion
 
 Word = str | os.PathLike[str]
@@ -112,6 +112,8 @@ def config_for(
         faults=_scenarios(options.get("faults")),
         caller=Caller(is_hosted=True, is_python=True, reads_calls=True),
     )
+    if config.cassette is None and (given := as_arguments(config.replay)):
+        raise UsageError(f"{given[0].partition('=')[0]} needs a cassette")
     return config, folder, transport
 
 

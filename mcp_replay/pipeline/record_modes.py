@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast, get_args
 
 from mcp_replay.errors import CassetteError, UsageError
+from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, is_bundled
 from mcp_replay.utils.spelling import find_word
 
@@ -40,8 +41,13 @@ def mode_for_tests() -> RecordMode:
 def action_for(config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode) -> Action:
     """Decide what to do with a cassette. `usual`, the default, replays where it cannot record."""
     action, name = _action_of_mode(config, asked, usual), config.cassette or ""
-    adds_reads = config.replay.on_miss == "live" and config.server and not is_bundled(name)
-    return "extend" if action == "replay" and adds_reads else action
+    if config.replay.on_miss != "live" or config.server is None or is_bundled(name):
+        return action
+    if action in ("make", "replace"):
+        logs.warning(f"{name} is being recorded, so the live server gets every call, writes too")
+    # For `serve`, the usual mode is none only because no other was asked for.
+    may_write = (asked or (usual if config.caller.is_hosted else mode_of_environment())) != "none"
+    return "extend" if action == "replay" and may_write else action
 
 
 def _action_of_mode(

@@ -7,11 +7,13 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from mcp_replay.cassette.headers import kept_response_headers
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import (
     Disconnected,
     Ended,
     Journal,
+    ListedTools,
     Received,
     RepeatableTools,
     RuleBroken,
@@ -26,6 +28,7 @@ from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Repl
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.protocol.schemas import defaults_of
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.matching.keys import Keys
@@ -71,8 +74,10 @@ class TrafficLogger:
             if head is not None and not head.is_ok:
                 event = Received(name, text=f"HTTP {head.status}", is_answer=True)
                 event.status, event.retry_after = head.status, head.retry_after or 0
-                event.source = exchange.source
+                event.source, event.whole = exchange.source, self._whole_head(head)
                 self.journal.write(event)
+            elif head is not None and head.is_forced and self._keeps == "all":
+                self.journal.write(Received(name, whole=self._whole_head(head)))
 
         def on_message(message: Message) -> None:
             if message.kind != "notification" or next(notifications) <= most:
@@ -121,7 +126,10 @@ class TrafficLogger:
                         break
             finally:
                 shown = Message(_NOT_SHOWN if has_secret else bytes(written))
-                event = Received(exchange.name, text=_text(shown), whole=self._whole(shown))
+                event = Received(exchange.name, text=_text(shown))
+                bare = shown.raw.removeprefix(framing.before).removesuffix(framing.after)
+                more = b"..." * (len(written) == _MOST_DISTORTED)
+                event.whole = self._whole(Message(bare + more))
                 event.source = exchange.source if message.kind == "response" else ""
                 self.journal.write(event)
             yield from pieces
@@ -150,10 +158,23 @@ class TrafficLogger:
 
     def _whole(self, message: Message, method: str = "") -> str:
         is_kept = self._keeps == "all" or (self._keeps == "calls" and method in CALL_METHODS)
-        return message.raw.decode(errors="replace") if is_kept else ""
+        return (
+            message.raw.decode(errors="backslashreplace" if self._keeps == "all" else "replace")
+            if is_kept
+            else ""
+        )
+
+    def _whole_head(self, head: Head) -> str:
+        if self._keeps != "all":
+            return ""
+        headers = self._redactor.headers(kept_response_headers(head.headers))
+        return "\n".join((f"HTTP {head.status}", *(f"{k}: {v}" for k, v in headers.items())))
 
     def _note_tools(self, tools: ToolCatalogue) -> None:
-        if names := tools.repeatable():
+        if self._keeps == "calls" and tools.by_name:
+            defaults = {name: defaults_of(tools.input_schema(name)) for name in tools.by_name}
+            self.journal.write(ListedTools(defaults))
+        elif names := tools.repeatable():
             self.journal.write(RepeatableTools(names))
 
 

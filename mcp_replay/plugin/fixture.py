@@ -42,6 +42,9 @@ class _LazyReplay(Replay):
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         pass
 
+    def _used(self) -> HostedRun | None:
+        return self._hosted
+
     def _running(self, *, has_answers: bool = False) -> HostedRun:
         if self._hosted is None:
             self._has_answers = has_answers

@@ -33,3 +33,12 @@ def inner(schemas: list[Schema], place: str | int, root: Schema) -> list[Schema]
     if isinstance(place, int):
         return branches([each.get("items") for each in schemas], root)
     return branches([as_object(each.get("properties")).get(place) for each in schemas], root)
+
+
+def defaults_of(schema: Schema) -> dict[str, Any]:
+    """Those of an object's optional properties."""
+    return {
+        name: part["default"]
+        for name, part in as_object(schema.get("properties")).items()
+        if "default" in as_object(part) and name not in as_list(schema.get("required"))
+    }

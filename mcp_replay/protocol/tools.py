@@ -68,7 +68,10 @@ def text_result(text: str, *, is_error: bool = False) -> dict[str, Any]:
 
 def structured_result(content: Any) -> dict[str, Any]:
     """With the copy as text that the specification asks for."""
-    return text_result(encode(content).decode()) | {"structuredContent": content}
+    is_wrapped = list(as_object(content)) == ["result"]  # As Python's SDKs give a plain value.
+    inner = content["result"] if is_wrapped else content
+    text = inner if isinstance(inner, str) else encode(inner).decode()
+    return text_result(text) | {"structuredContent": content}
 
 
 class _ExactDecimal(float):

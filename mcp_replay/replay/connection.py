@@ -34,8 +34,9 @@ from mcp_replay.utils.terminal import shorten
 _MOST_REMEMBERED = 1024  # The limit on event ids to resume from, and on unanswered questions.
 _FIRST_FRESH_ID = 1_000_000
 _WHY_STILL_A_MISS = {
-    "generate": "a result is generated only for a call that fits a known tool's inputSchema",
-    "live": "only a read goes to the live server, if it can be reached. A tool needs readOnlyHint",
+    "generate": "nothing was generated: the tool is not known, the call breaks its inputSchema, "
+    "or no value was found for its outputSchema",
+    "live": "only a read goes to the live server, and a tool is one only if it has readOnlyHint",
 }
 
 

@@ -25,6 +25,7 @@ from mcp_replay.replay.matching.writes import has_failed
 from mcp_replay.replay.misses import Miss, MissExplainer, never_made
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.terminal import shorten
 
 if TYPE_CHECKING:
@@ -138,6 +139,8 @@ class Cursor:
     def note_other_answer(self, exchange: Exchange, context: Context) -> None:
         """A written or generated answer leaves the recorded server's state in doubt."""
         loaded, request = self._loaded, exchange.message
+        if loaded.explainer.name == NO_CASSETTE:
+            return
         found = self.find(exchange, context)
         with self._history.locked():
             if found is not None:  # It stands in for the recorded call, also for `--strict`.

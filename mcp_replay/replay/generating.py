@@ -1,17 +1,19 @@
 """`--on-miss generate`: makes up a result from a tool's output schema or its recorded results."""
 
+import contextlib
 import random
+import re
 from math import inf
 from typing import Any
 
 from jsf import JSF
-from rstr import Rstr
+from rstr.xeger import Xeger
 
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.rawjson import as_list, as_object
-from mcp_replay.protocol.schemas import Schema, referenced
+from mcp_replay.protocol.schemas import Schema, defaults_of, referenced
 from mcp_replay.protocol.tools import ToolCatalogue, schema_errors, structured_result, text_result
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.writes import has_failed
@@ -56,6 +58,7 @@ class Generator:
             return None
         if schema_errors(self._tools.input_schema(tool), arguments):
             return None
+        arguments = defaults_of(self._tools.input_schema(tool)) | arguments
         sample = self._samples[tool].result() if tool in self._samples else {}
         schema = self._tools.output_schema(tool)
         if is_structured := bool(schema) or "structuredContent" in sample:
@@ -148,9 +151,7 @@ class _Simplifier:
         elif kind == "string" and schema.get("format") in _EXAMPLES:
             return {"enum": [_EXAMPLES[schema["format"]].format(random.randint(1, 23))]}
         elif kind == "string" and "pattern" in schema:  # The library would not use our seed.
-            return self(
-                {"const": Rstr(random.Random(random.random())).xeger(schema["pattern"])}, depth
-            )
+            return self({"const": _matching(schema["pattern"])}, depth)
         elif kind == "string":
             plain = {"minLength": min(8, schema.get("maxLength", 8))} | plain
             plain.setdefault("maxLength", plain["minLength"] + 40)
@@ -173,6 +174,18 @@ class _Simplifier:
             merged |= part | ({"properties": properties} if properties else {})
             merged["required"] = required
         return merged
+
+
+def _matching(pattern: str) -> str:
+    """The generator knows no lookahead, and Python not every pattern, so plain texts stand by."""
+    with contextlib.suppress(Exception):
+        if re.search(
+            pattern, text := Xeger(random.Random(random.random()), star_plus_limit=6).xeger(pattern)
+        ):
+            return text
+    with contextlib.suppress(re.error):
+        return next((each for each in ("12.5", "12") if re.search(pattern, each)), "abc")
+    return "abc"
 
 
 def _bounds(schema: Schema, kind: str) -> Schema:

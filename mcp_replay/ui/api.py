@@ -1,6 +1,7 @@
 """The HTTP API behind the page. No route takes a file path or a command to run."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,7 +9,7 @@ import msgspec
 from aiohttp import web
 
 from mcp_replay.cassette.format import ServerDescription
-from mcp_replay.cassette.reader import Take
+from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.client.arguments import parse_object
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.client.script import can_name, command_of
@@ -16,10 +17,14 @@ from mcp_replay.errors import UsageError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.ui import views
+from mcp_replay.ui.answer_switches import AnswerSwitches
 from mcp_replay.ui.changes import Changes
+from mcp_replay.ui.exchange_view import row_view
 from mcp_replay.ui.explorer import Explorer, Run
 from mcp_replay.ui.fault_switches import FaultSwitches
 from mcp_replay.ui.page_prompts import PagePerson
+from mcp_replay.ui.recorded_traffic import RecordedTraffic
+from mcp_replay.ui.server_health import ServerHealth
 from mcp_replay.ui.session_recording import SessionRecording
 from mcp_replay.ui.traffic import MOST_ROWS, Row, Traffic
 
@@ -44,12 +49,14 @@ class Subject:
     is_http_server: bool
     recorded: list[RecordedCall] | None = None
     methods: frozenset[str] = frozenset()  # The methods that the cassette holds.
+    cassette: Cassette | None = None
 
 
 class _Call(msgspec.Struct):
     method: str
     target: str
     arguments: str = "{}"
+    item: str = ""
     run: int | None = None  # The run whose answers to questions go into the command.
 
 
@@ -65,6 +72,10 @@ class Api:
     person: PagePerson
     switches: FaultSwitches | None  # None while a cassette is recorded.
     explorer: Explorer | None  # None where the client is the user's own.
+    health: ServerHealth
+    recorded: RecordedTraffic | None  # Of all the servers that have a cassette.
+    answers: AnswerSwitches
+    draft: Callable[[Message], str]
 
     def routes(self, root: str) -> list[web.RouteDef]:
         routes = [
@@ -72,6 +83,8 @@ class Api:
             web.get(r"/changes/{id:\d{1,15}}", self._changes),
             web.get(r"/traffic/{id:\d{1,15}}", self._exchange),
             web.get(r"/traffic/{id:\d{1,15}}/command", self._exchange_command),
+            web.get(r"/traffic/{id:\d{1,15}}/draft", self._draft),
+            *_answer_routes(self.answers),
             web.post(r"/questions/{id:\d{1,15}}", self._answer),
             web.get("/cassette", self._cassette),
             web.get("/script", self._script),
@@ -79,6 +92,8 @@ class Api:
         ]
         if self.switches is not None:
             routes += _fault_routes(self.switches)
+        if self.recorded is not None:
+            routes += _recorded_routes(self.recorded)
         if self.explorer is not None:
             routes += _explorer_routes(self.explorer, self.traffic)
         return [web.route(each.method, root + each.path, each.handler) for each in routes]
@@ -89,6 +104,7 @@ class Api:
             "title": subject.title,
             "servers": self.servers,
             "explores": self.explorer is not None,
+            "hasCassette": self.recorded is not None,
             "mostRows": MOST_ROWS,
             "kinds": self.switches and self.switches.kinds(),
             "recorded": None if subject.recorded is None else views.offers(subject.recorded),
@@ -107,6 +123,9 @@ class Api:
             "version": self.changes.version,
             "rows": self.traffic.changed_since(since),
             "rules": self.switches.rules() if self.switches else [],
+            "hasScenario": self.switches and self.switches.has_scenario(),
+            "answers": self.answers.listed(),
+            "ending": self.health.ending(),
             "questions": list(self.person.questions.values()),
             "signInLink": self.person.sign_in_link,
             "connection": explorer and explorer.connection,
@@ -115,14 +134,17 @@ class Api:
         return _json(state)
 
     async def _exchange(self, request: web.Request) -> web.Response:
-        return _json(views.row_view(self._row(request)))
+        return _json(row_view(self._row(request)))
 
     async def _exchange_command(self, request: web.Request) -> web.Response:
-        sent = Message("".join(each.whole for each in self._row(request).events[:1]).encode())
+        sent = self._sent(request)
         arguments = rawjson.as_object(sent.param("arguments"))
         responses = rawjson.as_object(sent.param("inputResponses"))
         answers = list(map(rawjson.as_object, responses.values()))
         return self._as_command(sent.method, sent.target, arguments, answers)
+
+    async def _draft(self, request: web.Request) -> web.Response:
+        return web.Response(text=self.draft(self._sent(request)))
 
     async def _command(self, request: web.Request) -> web.Response:
         call = await _body(request, _Call)
@@ -146,6 +168,9 @@ class Api:
         if (row := self.traffic.rows.get(_number(request))) is None:
             raise UsageError("this exchange is no longer kept")
         return row
+
+    def _sent(self, request: web.Request) -> Message:
+        return Message("".join(each.whole for each in self._row(request).events[:1]).encode())
 
     def _as_command(
         self, method: str, target: str, arguments: dict[str, Any], answers: list[dict[str, Any]]
@@ -175,6 +200,42 @@ def _fault_routes(switches: FaultSwitches) -> list[web.RouteDef]:
     ]
 
 
+def _answer_routes(answers: AnswerSwitches) -> list[web.RouteDef]:
+    async def switch_on(request: web.Request) -> web.Response:
+        answers.switch_on(await _body(request, str))
+        return _json(None)
+
+    async def switch_off(request: web.Request) -> web.Response:
+        answers.switch_off(_number(request))
+        return _json(None)
+
+    async def file(_: web.Request) -> web.Response:
+        return web.Response(text=answers.file())
+
+    return [
+        web.post("/answers", switch_on),
+        web.delete(r"/answers/{id:\d{1,15}}", switch_off),
+        web.get("/answers", file),
+    ]
+
+
+def _recorded_routes(recorded: RecordedTraffic) -> list[web.RouteDef]:
+    async def rows(_: web.Request) -> web.Response:
+        return _json(await asyncio.to_thread(recorded.rows))
+
+    async def search(request: web.Request) -> web.Response:
+        return _json(await asyncio.to_thread(recorded.search, await _body(request, list[str])))
+
+    async def view(request: web.Request) -> web.Response:
+        return _json(recorded.view(_number(request)))
+
+    return [
+        web.get("/recorded", rows),
+        web.post("/recorded/search", search),
+        web.get(r"/recorded/{id:\d{1,15}}", view),
+    ]
+
+
 def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]:
     def run_in(request: web.Request) -> Run:
         if (run := explorer.runs.get(_number(request))) is None:
@@ -187,7 +248,7 @@ def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]
 
     async def reconnect(_: web.Request) -> web.Response:
         await explorer.reconnect()
-        return _json(None)
+        return _json(explorer.connection)
 
     async def lists(_: web.Request) -> web.Response:
         return _json(explorer.lists)
@@ -195,12 +256,17 @@ def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]
     async def start(request: web.Request) -> web.Response:
         call = await _body(request, _Call)
         arguments = parse_object(call.arguments, "the arguments")
-        return _json(explorer.start(call.method, call.target, arguments).as_json())
+        return _json(explorer.start(call.method, call.target, arguments, call.item).as_json())
 
     async def view(request: web.Request) -> web.Response:
         run = run_in(request)
-        faults = traffic.faults_between(run.began, run.began + (run.seconds or 0))
-        return _json(views.run_view(run, explorer.tools) | {"faults": faults})
+        rows = traffic.between(run.began, run.began + (run.seconds or 0))
+        own = [each for each in rows if each.label == f"{run.method} {run.target}"][-1:]
+        about = {
+            "faults": sorted({each.fault for each in rows if each.fault}),
+            "exchange": own[0].as_json() | {"warning": own[0].warning} if own else None,
+        }
+        return _json(views.run_view(run, explorer.tools) | about)
 
     async def raw(request: web.Request) -> web.Response:
         return web.Response(text=views.as_text(run_in(request).result))

@@ -43,6 +43,7 @@ class Run:
     method: str
     target: str
     arguments: dict[str, Any]
+    item: str  # What it was started from on the page, which shows it there again after a reload.
     status: Literal["running", "done", "failed", "cancelled"] = "running"
     progress: Any = None
     began: float = field(default_factory=time.time)
@@ -54,7 +55,7 @@ class Run:
     task: asyncio.Task[None] | None = None
 
     def as_json(self) -> dict[str, Any]:
-        shown = "id", "method", "target", "status", "progress", "seconds"
+        shown = "id", "method", "target", "item", "status", "progress", "seconds"
         return {name: getattr(self, name) for name in shown}
 
 
@@ -90,18 +91,19 @@ class Explorer:
             self._connecting = asyncio.create_task(self._connect(self._source))
 
     async def reconnect(self) -> None:
-        """Cancel all runs, and connect again in a new session."""
+        """Cancel all runs, and connect again in a new session. It returns when that is settled."""
         for run in list(self.runs.values()):
             self.cancel(run)
         await self.close()
         self._session = self._connecting = None
         self._set_connection({"status": "connecting"})
         self.connect()
+        await self._settled()
 
-    def start(self, method: str, target: str, arguments: dict[str, Any]) -> Run:
+    def start(self, method: str, target: str, arguments: dict[str, Any], item: str) -> Run:
         if method not in names.CALL_METHODS or self._session is None:
             raise UsageError("that cannot be called now")
-        run = Run(next(self._ids), method, target, arguments)
+        run = Run(next(self._ids), method, target, arguments, item)
         self.runs[run.id] = run
         run.task = asyncio.create_task(self._run(self._session, run))
         for old in [each for each in self.runs.values() if each.status != "running"][:-_MOST_RUNS]:
@@ -123,6 +125,10 @@ class Explorer:
                 task.cancel()
         if self._session is not None:
             await self._session.link.close(0)
+
+    async def _settled(self) -> None:
+        if self._connecting is not None:
+            await asyncio.wait([self._connecting])
 
     async def _connect(self, source: Source) -> None:
         self._set_connection(self.connection | {"status": "connecting"})

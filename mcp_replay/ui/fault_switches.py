@@ -1,8 +1,11 @@
 """Lets the page change the fault rules while the pipeline runs."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, get_origin
+
+import msgspec
 
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.catalogue import kind_as_json
@@ -10,12 +13,13 @@ from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.injector import FaultInjector
 from mcp_replay.faults.registry import FAMILIES
 from mcp_replay.faults.scenario.dumping import dump_scenario, rule_as_json
-from mcp_replay.faults.scenario.format import Heading, Rule
+from mcp_replay.faults.scenario.format import Heading, Rule, When
 from mcp_replay.faults.scenario.loading import read_rule
-from mcp_replay.faults.scenario.triggers import is_for_server
+from mcp_replay.faults.scenario.triggers import is_for_server, matches
 from mcp_replay.faults.settings import settings_of
 from mcp_replay.journal import Event, Fired, NotApplied
 from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.message import Message
 from mcp_replay.ui.changes import Changes
 
 
@@ -23,8 +27,17 @@ class FaultSwitches:
     """The active rules as the page shows them, with methods to add and remove one."""
 
     def __init__(
-        self, injector: FaultInjector, server: str, transport: Transport, changes: Changes
+        self,
+        injector: FaultInjector,
+        server: str,
+        transport: Transport,
+        changes: Changes,
+        calls: Callable[[], list[Message]],
+        earlier_calls: dict[Rule, int],
     ) -> None:
+        """`earlier_calls` is shared by the servers. It gets each rule that has ever been on."""
+        self._calls, self._earlier_calls = calls, earlier_calls
+        earlier_calls |= dict.fromkeys(injector.counters.rules, 0)
         self._server = server  # Empty unless it is one of a folder.
         self._counters, self._transport, self._changes = injector.counters, transport, changes
         self._firings: Counter[str] = Counter()
@@ -51,7 +64,8 @@ class FaultSwitches:
 
     def switch_on(self, text: str) -> None:
         rule = read_rule(text, "the workbench")
-        self._counters.add(replace(rule, when=rule.when.on(self._server)))
+        self._counters.add(rule := replace(rule, when=rule.when.on(self._server)))
+        self._earlier_calls[rule] = sum(matches(rule, each.method, each) for each in self._calls())
         self._changes.note()
 
     def switch_off(self, key: str) -> None:
@@ -61,9 +75,24 @@ class FaultSwitches:
         self._changes.note()
 
     def scenario(self) -> str:
-        if not self._counters.rules:
+        """Given the same calls again, its faults hit the same ones."""
+        if not (rules := self._saved_rules()):
             raise UsageError("no fault is switched on")
-        return dump_scenario(Heading(), [(rule.fault, rule.when) for rule in self._counters.rules])
+        seed = next(iter(self._earlier_calls)).seed.partition("/")[0]
+        return dump_scenario(Heading(seed=int(seed) if seed[-1].isdigit() else 0), rules)
+
+    def has_scenario(self) -> bool:
+        return bool(self._saved_rules())
+
+    def _saved_rules(self) -> list[tuple[Fault, When]]:
+        rules = []
+        for rule, earlier in self._earlier_calls.items():
+            when = msgspec.structs.replace(rule.when, after=rule.when.after + earlier)
+            if rule in self._counters.rules:
+                rules.append((rule.fault, when))
+            elif fired := self._firings[self._counters.key_of(rule)]:
+                rules.append((rule.fault, msgspec.structs.replace(when, times=fired)))
+        return rules
 
     def _own_rules(self) -> list[Rule]:
         rules = self._counters.rules

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp_replay.journal import Ended, Event, Fired, Received, Sent, ServerAnswered
+from mcp_replay.journal import Ended, Event, Fired, Inexact, Received, Sent, ServerAnswered, of_type
 from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message
 from mcp_replay.ui.changes import Changes
@@ -30,11 +30,14 @@ class Row:
     status: Status
     seconds: float | None = None
     fault: str | None = None
+    source: str = ""
+    warning: str = ""
+    is_over: bool = False
     is_harmed: bool = False  # Whether a fault that is not harmless hit it.
     events: list[Sent | Received | ServerAnswered] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        shown = "id", "label", "began", "status", "seconds", "fault"
+        shown = "id", "label", "began", "status", "seconds", "fault", "source"
         return {name: getattr(self, name) for name in shown}
 
 
@@ -43,7 +46,7 @@ class Traffic:
 
     def __init__(self, changes: Changes) -> None:
         self.rows: dict[int, Row] = {}
-        self.excluded: set[str] = set()  # Faulted and missed exchanges, which exports leave out.
+        self.excluded: set[str] = set()  # Misses and generated answers, which exports leave out.
         self._changes = changes
         self._ids = itertools.count(1)
         self._by_name: dict[str, Row] = {}
@@ -58,9 +61,14 @@ class Traffic:
         )
         return [row.as_json() for row in sorted(newer, key=lambda row: row.id)]
 
-    def faults_between(self, began: float, ended: float) -> list[str]:
+    def between(self, began: float, ended: float) -> list[Row]:
         recent = itertools.takewhile(lambda row: row.began >= began, reversed(self.rows.values()))
-        return sorted({row.fault for row in recent if row.fault and row.began <= ended})
+        return [row for row in recent if row.began <= ended][::-1]
+
+    def calls(self) -> list[Message]:
+        """Those whose messages are still kept."""
+        sent = (each for row in self._with_text for each in of_type(Sent, row.events))
+        return [Message(each.whole.encode()) for each in sent if each.method in names.CALL_METHODS]
 
     def on_event(self, event: Event) -> None:
         match event:
@@ -69,7 +77,7 @@ class Traffic:
             case Received(exchange=""):
                 status: Status = "received" if event.whole else "error"
                 row = self._add(event, event.method or event.text, status)
-            case Received() | ServerAnswered() | Ended() | Fired() if (
+            case Received() | ServerAnswered() | Ended() | Fired() | Inexact() if (
                 event.exchange in self._by_name
             ):
                 row = self._by_name[event.exchange]
@@ -96,13 +104,18 @@ class Traffic:
         return row
 
     def _follow(self, row: Row, event: Event) -> None:
+        row.is_over |= isinstance(event, Ended)
+        if isinstance(event, Received) and event.source:
+            row.source = event.source
+            if event.source in ("miss", "generated"):
+                self.excluded.add(row.name)
         if isinstance(event, Fired):
             row.fault, row.is_harmed = event.kind, event.fault_class != "harmless"
-            self.excluded.add(row.name)
+        elif isinstance(event, Inexact):
+            row.warning = row.warning or event.text
         elif isinstance(event, Received) and event.is_answer:
-            self._settle(row, status := _status_of(event), event)
-            if status == "miss":
-                self.excluded.add(row.name)
+            status = status_of(Message(event.whole.encode()), event.status)
+            self._settle(row, "miss" if event.source == "miss" else status, event)
         elif isinstance(event, Ended) and row.status in ("running", "open"):
             has_ended_well = event.how == "closed" and (row.status == "open" or row.fault)
             status = "cancelled" if event.how == "stopped" else "ok" if has_ended_well else "error"
@@ -136,9 +149,6 @@ class Traffic:
             self._versions[row] = self._changes.note()
 
 
-def _status_of(event: Received) -> Status:
-    answer = Message(event.whole.encode())
-    if answer.error().get("code") == names.MISS:
-        return "miss"
-    is_tool_error = '"isError"' in event.whole and answer.result().get("isError")
-    return "error" if answer.is_error or event.status or is_tool_error else "ok"
+def status_of(answer: Message, http_error: int = 0) -> Status:
+    is_tool_error = b'"isError"' in answer.raw and answer.result().get("isError")
+    return "error" if answer.is_error or http_error or is_tool_error else "ok"

@@ -5,13 +5,10 @@ from typing import Any
 from mcp_replay.client.plans import steps_in
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.errors import BadAnswerError
-from mcp_replay.journal import Received, Sent, ServerAnswered, of_type
-from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.message import Message
+from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.ui.explorer import Run
-from mcp_replay.ui.traffic import Row
 
 _MOST_BLOCKS = 200
 _MOST_OFFERED = 20
@@ -32,35 +29,13 @@ def run_view(run: Run, tools: ToolCatalogue) -> dict[str, Any]:
             each for each in blocks if rawjson.value(str(each.get("text")).encode()) != structured
         ]
     return {
+        "arguments": rawjson.encode(run.arguments).decode()[:2000],
         "failure": run.failure,
         "blocks": blocks[:_MOST_BLOCKS],
         "moreBlocks": max(0, len(blocks) - _MOST_BLOCKS),
         "structured": None if structured is None else as_text(structured),
         "plan": _plan(result, tools),
         "hasResult": run.result is not None,
-    }
-
-
-def row_view(row: Row) -> dict[str, Any]:
-    received = of_type(Received, row.events)
-    answers = [
-        Message(each.whole.encode()) for each in received if each.is_answer and row.status == "miss"
-    ]
-    requests = [each for each in of_type(Sent, row.events) if each.is_request]
-    arrived = {each.whole for each in received}
-    return {
-        "miss": next((each.error().get("message") for each in answers if each.is_error), None),
-        "isCall": any(each.method in names.CALL_METHODS for each in requests),
-        "messages": [
-            {
-                "isSent": isinstance(each, Sent),
-                "after": each.t - row.began,
-                "isUnchanged": not isinstance(each, ServerAnswered),
-                "text": _indented(each.whole.encode()) if each.whole else each.text,
-            }
-            for each in row.events
-            if not (isinstance(each, ServerAnswered) and each.whole in arrived)
-        ],
     }
 
 
@@ -84,10 +59,10 @@ def offers(calls: list[RecordedCall]) -> list[dict[str, Any]]:
 
 
 def as_text(content: object) -> str:
-    return _indented(rawjson.encode(content))
+    return indented(rawjson.encode(content))
 
 
-def _indented(raw: bytes) -> str:
+def indented(raw: bytes) -> str:
     try:
         is_too_deep = rawjson.is_deeper_than(raw, rawjson.DEEPEST)
         return (raw if is_too_deep else rawjson.indented(raw, 2)).decode()

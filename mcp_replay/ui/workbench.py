@@ -6,25 +6,31 @@ would, so that faults of HTTP and of framing are real for it.
 
 import asyncio
 import contextlib
+import functools
 import secrets
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mcp_replay.auth.redirect import open_browser
+from mcp_replay.faults.scenario.format import Rule
 from mcp_replay.journal import Journal
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.group import Hooks, PipelineGroup
 from mcp_replay.pipeline.traffic_logger import TrafficLogger
 from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.transports.listeners.auth_gates import QueryTokenGate
 from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig
 from mcp_replay.transports.live.server import Server
 from mcp_replay.transports.live.source import connected
+from mcp_replay.ui.answer_switches import AnswerSwitches, draft_for
 from mcp_replay.ui.api import Api, Subject
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, ExplorerSettings
 from mcp_replay.ui.fault_switches import FaultSwitches
 from mcp_replay.ui.page_prompts import PagePerson
+from mcp_replay.ui.recorded_traffic import RecordedTraffic
+from mcp_replay.ui.server_health import ServerHealth
 from mcp_replay.ui.session_recording import SessionRecording
 from mcp_replay.ui.site import site
 from mcp_replay.ui.traffic import Traffic
@@ -37,6 +43,15 @@ class _View:
     changes: Changes
     person: PagePerson
     explorer: Explorer | None = None
+
+
+@dataclass
+class _Shared:
+    """What the page holds for all servers together."""
+
+    recorded: RecordedTraffic | None
+    answers: AnswerSwitches
+    earlier_calls: dict[Rule, int] = field(default_factory=dict)
 
 
 class Workbench:
@@ -58,16 +73,24 @@ class Workbench:
         return ListenerConfig(0, gate=QueryTokenGate(self._listener_token)), view.person
 
     def hooks(self, group: PipelineGroup, subjects: Sequence[Subject]) -> Hooks:
-        apis, loggers = {}, {}
-        for pipeline, subject in zip(group.pipelines, subjects, strict=True):
+        pairs, apis, loggers = list(zip(group.pipelines, subjects, strict=True)), {}, {}
+        cassettes = {each.config.name: own.cassette for each, own in pairs if own.cassette}
+        changes = [self._view(each.config.name).changes for each in group.pipelines]
+        shared = _Shared(
+            RecordedTraffic(cassettes) if cassettes else None,
+            AnswerSwitches(group.enable_answers(), changes),
+        )
+        for pipeline, subject in pairs:
             journal = Journal()
-            apis[pipeline] = self._api(group, pipeline, subject, journal)
+            apis[pipeline] = self._api(group, pipeline, subject, journal, shared)
             loggers[pipeline] = TrafficLogger(journal, pipeline.redactor, keeps="all")
         explores = any(each.explorer for each in apis.values())
         return Hooks(
             (lambda urls, _: self._listener_urls.put_nowait(urls)) if explores else None,
             loggers,
-            lambda pipeline, source: apis[pipeline].recording.before(source),
+            lambda pipeline, source: apis[pipeline].recording.before(
+                apis[pipeline].health.before(source)
+            ),
             lambda: self._serving(apis),
         )
 
@@ -78,22 +101,36 @@ class Workbench:
         return self._views[server]
 
     def _api(
-        self, group: PipelineGroup, pipeline: Pipeline, subject: Subject, journal: Journal
+        self,
+        group: PipelineGroup,
+        pipeline: Pipeline,
+        subject: Subject,
+        journal: Journal,
+        shared: _Shared,
     ) -> Api:
         config, view = pipeline.config, self._view(pipeline.config.name)
         traffic, switches = Traffic(view.changes), None
         journal.follow(traffic.on_event)
+        pipeline.reports.journal.follow(traffic.on_event)
+        health = ServerHealth(view.changes)
+        pipeline.on_server_log = health.note_log
         if config.recording.path is None:  # A client's retries must not end up in a cassette.
             faults = group.enable_faults()
             faults.journal.follow(traffic.on_event)
             transport: Transport = "stdio" if config.listener.port is None else "http"
-            switches = FaultSwitches(faults, config.name, transport, view.changes)
+            switches = FaultSwitches(
+                faults, config.name, transport, view.changes, traffic.calls, shared.earlier_calls
+            )
         recording = SessionRecording(
             subject.server, pipeline.redactor, is_http_server=subject.is_http_server
         )
         names = [each.config.name for each in group.pipelines if each.config.name]
         parts = view.changes, traffic, recording, view.person, switches, view.explorer
-        return Api(subject, names, *parts)
+        tools = pipeline.player.tools if pipeline.player else ToolCatalogue
+        draft = functools.partial(
+            draft_for, server=config.name, cassette=subject.cassette, tools=tools
+        )
+        return Api(subject, names, *parts, health, shared.recorded, shared.answers, draft)
 
     @contextlib.asynccontextmanager
     async def _serving(self, apis: Mapping[Pipeline, Api]) -> AsyncIterator[None]:

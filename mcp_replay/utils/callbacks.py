@@ -51,7 +51,10 @@ def callback_for(function: Callable[..., object]) -> Callback:
 
 def describe_failure(error: BaseException) -> str:
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({place.filename}:{place.lineno})"
+    is_ours = place.filename.startswith(os.path.dirname(os.path.dirname(__file__)) + os.sep)
+    return f"{type(error).__name__}: {error}" + f" ({place.filename}:{place.lineno})" * (
+        not is_ours
+    )
 
 
 @functools.cache

@@ -55,7 +55,9 @@ def _log(level: str, event: str, details: Sequence[str], fields: dict[str, objec
     return _write("\n".join(map(printable, lines)))
 
 
-def relay(redact_line: Callable[[str, str], str]) -> Callable[[str], None]:
+def relay(
+    redact_line: Callable[[str, str], str], also: Callable[[str], None] | None = None
+) -> Callable[[str], None]:
     """A function that takes each line of a server's own log."""
     previous = ""
 
@@ -63,6 +65,8 @@ def relay(redact_line: Callable[[str, str], str]) -> Callable[[str], None]:
         nonlocal previous
         plain = re.sub(_STYLE, "", line).expandtabs()
         cleaned, previous = redact_line(plain, previous), plain[-_LONGEST_CONTEXT:]
+        if also is not None:
+            also(cleaned)
         if _format == "json":
             info(cleaned, source="server")
         else:

@@ -157,13 +157,14 @@ def test_a_mistake_gets_its_line_and_a_suggestion(tmp_path, entry, message):
 
 
 FUNCTIONS = """
-import threading
+import functools, threading
 from os.path import join
 from mcp_replay import ToolError
 
 _released = threading.Event()
 print("noise")
 
+@functools.cache
 def add(a: int, b: int = 1):
     "Adds."
     print("more noise")

@@ -143,3 +143,27 @@ def test_run_saves_the_calls_also_if_the_client_fails(tmp_path):
     assert done.stderr.endswith(
         "answers: 1 recorded, 0 near, 0 written, 0 generated, 0 live, 1 missed\n"
     )
+
+
+def test_defaults_count_for_answers_and_assertions(cassette):
+    write_cassette(cassette, [tool("find", limit={"default": 10})])
+    with mcp_replay.serve(cassette) as replay, StdioClient([replay.command]) as client:
+        replay.answer("find", lambda limit: limit, arguments={"limit": 10})
+        assert said(client.ask(call("find"))) == "10"
+    replay.assert_called("find", {"limit": 10})
+
+
+def test_an_assertion_that_could_only_pass_fails(shop):
+    with pytest.raises(mcp_replay.McpReplayError, match="not running"):
+        mcp_replay.serve(shop).assert_not_called("pay")
+    with mcp_replay.serve(shop) as replay, StdioClient([replay.command]) as client:
+        client.ask(call("pay", secret := {"password": "hunter2-hunter2"}))
+    with pytest.raises(AssertionError, match="a secret was removed"):
+        replay.assert_not_called("pay", secret)
+    with pytest.raises(AssertionError, match="Did you mean 'find'"):
+        replay.assert_not_called("fnid")
+
+
+def test_saved_calls_never_replace_a_cassette(shop):
+    before, done = shop.read_bytes(), run_cli("run", shop, "--save-calls", shop, "--", "true")
+    assert (done.returncode, shop.read_bytes()) == (2, before)

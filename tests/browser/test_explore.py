@@ -1,11 +1,13 @@
 import base64
 import json
+import re
 import subprocess
 
 from playwright.sync_api import expect
 
 from tests.browser.steps import call_with, choose, copied, press, result, rows, switch_on, tab
 from tests.support.client import in_each_era, lawful
+from tests.support.notes import notes
 from tests.support.processes import SDK_SERVER, listen
 
 MARKUP = '<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>'
@@ -129,7 +131,7 @@ def test_signing_in_comes_back_to_the_page_and_no_token_does(page, workbench, st
         tab(page, "Traffic")
         rows(page).last.click()
         expect(page.locator(".traffic pre")).to_have_count(2)
-    assert page.url == process.url
+    assert process.url.startswith(page.url.partition("#")[0] + "?token=")
     seen = "".join(each.text() for each in list(bodies)[-8:])
     assert ("list_tasks" in seen, store.grant()["access_token"] in seen) == (True, False)
 
@@ -167,3 +169,52 @@ def test_a_handshake_that_failed_is_made_again(page, workbench, notes_log):
     press(page, "Reconnect")
     tab(page, "Traffic")
     expect(rows(page).filter(has_text="prompts/list")).to_have_count(2)
+
+
+def test_a_double_click_makes_one_call(page, workbench, notes_log):
+    workbench("ui", "--", *lawful())
+    choose(page, "write")
+    call = page.get_by_role("button", name="Call", exact=True)
+    call.dblclick(delay=150)
+    expect(result(page)).to_contain_text("done")
+    call_with(page, "echo", {})
+    expect(result(page)).to_contain_text("done")
+    assert notes_log().count("tools/call:write") == 1
+
+
+def test_a_dead_server_is_shown_and_reconnected(page, workbench, tmp_path):
+    (marker := tmp_path / "starts").touch()
+    script = f'test -e {marker} || exit 9; "$@"; status=$?; echo "<b>last words" >&2; exit $status'
+    workbench("ui", "--", "sh", "-c", script, "sh", *notes("dying"))
+    expect(page.locator("#subject")).to_contain_text("live")
+    call_with(page, "count", {})
+    expect(page.locator("#subject")).to_contain_text("ended")
+    expect(page.locator("#ending")).to_contain_text("exited with status 7.<b>last words")
+    press(page, "Reconnect")
+    expect(page.locator("#toast")).to_have_text("Reconnected")
+    expect(page.locator("#subject")).to_contain_text("live")
+    marker.unlink()
+    press(page, "Reconnect")
+    expect(page.locator("#toast")).to_contain_text("Could not reconnect")
+    expect(page.locator("#ending")).to_contain_text("status 9")
+
+
+def test_reload_and_back_keep_the_users_place(page, workbench):
+    workbench("ui", "--", *lawful())
+    for word in ("first", "hunter2"):
+        call_with(page, "echo", {"word": word})
+        expect(result(page).locator("pre")).to_contain_text(word)
+    page.get_by_label("Raw JSON").fill('{"half": ')
+    page.get_by_label("Search").fill("ech")
+    tab(page, "Traffic")
+    page.get_by_label("Filter").fill("echo")
+    rows(page).last.click()
+    page.reload()
+    expect(rows(page)).to_have_count(2)
+    expect(page.locator(".traffic h2")).to_have_text("tools/call echo")
+    page.go_back()
+    expect(page.get_by_label("Raw JSON")).to_have_value('{"half": ')
+    expect(page.locator(".entry")).to_have_count(1)
+    expect(result(page).locator("pre")).to_contain_text("hunter2")
+    expect(page.locator(".earlier .result")).to_contain_text("first")
+    assert not re.search("token|hunter2|half", page.url)

@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 import yaml
 from playwright.sync_api import expect
 
@@ -12,7 +13,7 @@ from tests.support.messages import call, initialize
 from tests.support.processes import PUPPET, listen, run_cli, stdio
 
 
-def test_a_fault_is_seen_and_left_out_of_the_cassette(page, workbench, tmp_path):
+def test_a_fault_is_seen_and_saved(page, workbench, tmp_path):
     workbench("ui", "--", *lawful())
     call_with(page, "echo", {"count": 1})
     expect(result(page)).to_contain_text("done")
@@ -33,15 +34,97 @@ def test_a_fault_is_seen_and_left_out_of_the_cassette(page, workbench, tmp_path)
     expect(page.get_by_text("fired 1")).to_have_count(1)
     scenario = saved(page, "Download scenario", tmp_path / "scenario.yaml")
     assert yaml.safe_load(scenario.read_text())["faults"] == [
-        {"kind": "http_error", "when": {"tool": ["echo"], "times": 1}, "status": 503}
+        {"kind": "http_error", "when": {"tool": ["echo"], "after": 1, "times": 1}, "status": 503},
+        {"kind": "delay", "when": {"tool": ["write"], "times": 1}, "duration": "1ms"},
     ]
     cassette = saved(page, "Save cassette", tmp_path / "session.jsonl")
-    replay = "--cassette", cassette, "--porcelain"
-    assert printed(run_cli("tool", "call", "echo", "count=1", *replay)) == {"count": 1}
-    for touched in (("echo", "count=2"), ("write",)):
-        assert "miss" in run_cli("tool", "call", *touched, *replay).stderr
+    with listen("serve", cassette, "--faults", scenario) as served:
+        calls = [("echo", "count=1"), ("echo", "count=2"), ("write",)]
+        first, second, third = (
+            run_cli("tool", "call", *each, "--url", served.url, "--porcelain") for each in calls
+        )
+        assert served.stop() == 0
+    assert (printed(first), "503" in second.stderr, third.returncode) == ({"count": 1}, True, 0)
     script = saved(page, "Export script", tmp_path / "session.sh").read_text()
-    assert script.count("mcp-replay tool call") == 1
+    assert script.count("mcp-replay tool call") == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "texts"),
+    [
+        ("invalid_json", ["What the server answered", "What the client received"]),
+        ("invalid_utf8", ["\\xff"]),
+        ("stream_cut", ["What the server answered", "the client had received nothing at all"]),
+        ("duplicate_response", ["What the client received again"]),
+        ("rate_limit", ["HTTP 429", "retry-after: 1"]),
+        ("hang", ["the client has received nothing at all"]),
+    ],
+)
+def test_traffic_shows_what_the_client_received(page, workbench, kind, texts):
+    workbench("demo")
+    switch_on(page, kind, tool="list_tasks")
+    call_with(page, "list_tasks", {})
+    tab(page, "Traffic")
+    rows(page).filter(has_text=kind).first.click()
+    for text in texts:
+        expect(page.locator(".traffic article")).to_contain_text(text)
+    assert (page.locator(".traffic mark").count() > 0) == kind.startswith("invalid")
+
+
+def test_a_cassette_is_read_and_a_call_of_it_opened(page, workbench):
+    workbench("demo")
+    tab(page, "Traffic")
+    expect(page.get_by_text("Take, session")).to_be_visible()
+    page.get_by_label("Filter").fill("add_task Build take:1")
+    expect(rows(page).filter(has_text="tools/call add_task")).to_have_count(1)
+    rows(page).filter(has_text="tools/call add_task").click()
+    expect(page.locator(".traffic article")).to_contain_text("Take 1, recorded")
+    press(page, "Open in Explore")
+    expect(page.get_by_label("title")).to_have_value("Build a website")
+    press(page, "Call")
+    expect(result(page).locator(".status")).to_contain_text("recorded")
+    page.go_back()
+    expect(page.get_by_label("Filter")).to_have_value("add_task Build take:1")
+
+
+def test_a_folder_is_read_with_a_column_for_the_server(page, workbench, tmp_path):
+    write_config(tmp_path)
+    record(tmp_path)
+    workbench("ui", "--cassette", tmp_path / "tapes")
+    tab(page, "Traffic")
+    page.get_by_label("Filter").fill("tools/call")
+    expect(rows(page).locator(".extra:nth-child(2)")).to_have_text(list("ababa"))
+    rows(page).nth(1).click()
+    press(page, "Open in Explore")
+    expect(page.get_by_label("Server", exact=True)).to_have_value("b")
+    expect(page.locator(".explore h2.name")).to_have_text("status")
+
+
+def test_a_miss_is_fixed_with_a_written_answer(page, workbench, tmp_path):
+    workbench("demo")
+    call_with(page, "add_task", {"title": "New"})
+    press(page, "Write an answer")
+    editor = page.get_by_label("Written answer")
+    draft = editor.input_value()
+    editor.fill(draft.replace("structured", "structred"))
+    press(page, "Switch on")
+    expect(result(page)).to_contain_text("Did you mean 'structured'?")
+    editor.fill(re.sub(r"title: \w+ a website", "title: Mine", draft))
+    press(page, "Switch on")
+    page.get_by_text("The answer is on").wait_for()
+    press(page, "Call")
+    expect(result(page).locator(".status")).to_contain_text("written")
+    expect(result(page)).to_contain_text('"title": "Mine"')
+    tab(page, "Faults")
+    with stdio(
+        "serve", "demo", "--answers", saved(page, "Download answers", tmp_path / "a.yaml")
+    ) as client:
+        assert (
+            client.ask(call("add_task", {"title": "New"}))["result"]["structuredContent"]["title"]
+            == "Mine"
+        )
+    press(page, "Switch off this answer")
+    expect(page.get_by_text("No answer is on")).to_be_visible()
 
 
 def test_a_mistake_in_a_fault_is_named(page, workbench):

@@ -71,7 +71,10 @@ REWORDED = [
         "flights from London to Paris on 2026-03-01",
         "please find flights from London to Paris on 2026-03-01",
     ),
-    ("best way to clean a cast iron pan", "best way to wash a cast iron pan"),
+    ("how to remove a booking", "steps to delete my reservation"),
+    ("refund policy for annual plans", "Annual Plan Refund Policy"),
+    ("flights from Oslo to Paris", "flights to Paris from Oslo"),
+    ("clean a cast iron pan", "clean a rusty cast iron pan"),
 ]
 DIFFERENT = [
     ("weather in Oslo", "weather in Paris"),
@@ -94,6 +97,20 @@ DIFFERENT = [
     ("152 + 103", "103 + 152"),
     ("/home/me/my old notes", "/home/me/old notes"),
     ("economy", "Economy"),
+    ("export customer contact data to a file", "delete customer contact data to a file"),
+    ("orders where status != open", "orders where status = open"),
+    ("list files in ../src", "list files in /src"),
+    ("orders from 2020", "orders to 2020"),
+    ("tickets assigned to me", "tickets assigned by me"),
+    ("emails from Alice", "emails about Alice"),
+    ("top fifteen selling garden products", "top selling garden products"),
+    ("Paris weather forecast with wind", "weather forecast with wind"),
+    ("status of plan A", "status of plan"),
+    ("SELECT u.name FROM users u", "SELECT u.name FROM user u"),
+    ("query { user { name email phone } }", "query { user { name email } }"),
+    ("name contains 'report'", "name contains 'reports'"),
+    ("what is 5 divided by x", "what is x divided by 5"),
+    ("money that Alice owes Bob", "money that Bob owes Alice"),
     ("hourly rain wind forecast bergen", "hourly rain wind forecast tromso"),
 ]
 
@@ -126,7 +143,10 @@ def test_an_argument_that_is_no_free_text_must_be_equal(cassette, name, schema):
 
 
 def test_a_tool_that_only_acknowledges_takes_any_wording(cassette):
-    old, new = "Order 17 came late, so refund the customer.", "She wants her money back."
+    old, new = (
+        "Order 17 came late, so refund the customer.",
+        "She says that she wants her money back.",
+    )
     calls = (
         ("note", {"text": old}, "Saved."),
         ("rate", {"text": old}, "negative"),
@@ -135,6 +155,9 @@ def test_a_tool_that_only_acknowledges_takes_any_wording(cassette):
     with serving(write_cassette(cassette, [], *calls), "--match", "near") as client:
         assert [client.use(each[0], text=new) for each in calls] == ["Saved.", None, None]
         assert client.use("note", text=old.replace("17", "18")) is None
+        assert client.use("note", text="tax return") is None
+    with serving(write_cassette(cassette, [tool("note")], calls[0]), "--match", "near") as client:
+        assert client.use("note", text=new) is None  # For a read, "Saved" is a real answer.
 
 
 def test_the_closest_recording_answers_a_loose_call(cassette):

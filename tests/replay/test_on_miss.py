@@ -29,6 +29,7 @@ def required(**properties):
 
 NODE = required(name={"type": "string"}, children={"type": "array", "items": {"$ref": "#/$defs/N"}})
 SCHEMAS = [
+    required(a={"type": "string", "pattern": r"^(?!^[-+.]*$)[+-]?0*\d*\.?\d*$"}),
     required(a={"type": "integer", "minimum": -(2**53), "maximum": 2**53}, b={"type": "boolean"}),
     required(a={"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}),
     required(
@@ -71,7 +72,8 @@ def test_a_generated_result_is_valid_and_always_the_same(cassette):
         result = runs[0][each["name"]]["result"]
         jsonschema.validate(result["structuredContent"], each["outputSchema"])
         assert json.loads(result["content"][0]["text"]) == result["structuredContent"]
-    assert (runs[0], cassette.read_bytes()) == (runs[1], before)
+    assert [name for name in runs[0] if runs[0][name] != runs[1][name]] == []
+    assert cassette.read_bytes() == before
     assert "warning: generated answer to tools/call t0" in client.stderr
 
 
@@ -121,3 +123,10 @@ def test_chaos_asks_the_live_server_and_leaves_the_cassette_alone(cassette):
     live = "--on-miss=live", f"--cmd={program}", *(f"--arg={each}" for each in arguments)
     done = run_cli("chaos", cassette, *live, "--faults=crlf", "--", *CALLER, "{command}", "count")
     assert (done.returncode, tools_in(cassette)) == (0, ["status"]), done.stdout
+
+
+def test_the_record_mode_none_leaves_the_cassette_alone(cassette):
+    record_calls(cassette, "status")
+    with mcp_replay.serve(cassette, server=notes(), on_miss="live", record_mode="none") as replay:
+        assert call_tools(replay.command, ["count"]) == [{"count": 0}]
+    assert tools_in(cassette) == ["status"]

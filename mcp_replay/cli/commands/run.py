@@ -18,7 +18,7 @@ from mcp_replay.cli.options.common import (
 )
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
-from mcp_replay.errors import EXIT_CHECK_FAILED
+from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.hosting.hosted_run import HostedRun
 from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.hosting.processes import as_shell_reports, start_client
@@ -29,7 +29,7 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.reports import tally
 from mcp_replay.utils import logs
-from mcp_replay.utils.files import write_whole
+from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.flags import Flag
 
 
@@ -61,6 +61,12 @@ def run(
     """
     client = client_words(context)
     asked, usual = parse_mode(record_mode, "--record-mode"), mode_for_tests()
+    if save_calls is not None:
+        if save_calls.suffix == ".jsonl" or save_calls.resolve() == Path(cassette or "").resolve():
+            raise UsageError(
+                f"--save-calls {save_calls} would replace a cassette. Name a .json file"
+            )
+        check_writable(save_calls)
     common = PipelineConfig(
         cassette=cassette_or_answers(cassette, answers, server.is_named),
         replay=replay,

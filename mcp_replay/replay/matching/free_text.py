@@ -21,8 +21,10 @@ _FORMAL_KEYWORDS = "enum", "const", "format", "pattern", "contentMediaType", "co
 _FORMAL_TEXT = re.compile(
     r"""(?x)
     \A\s*(?:
-        (?i: select\b[^.]*?\bfrom | insert\s+into | update\s+\S+\s+set | delete\s+from
+        (?i: select\s(?!an?\s|the\s)[\s\S]{0,2000}?\bfrom | (?:describe|explain)\s+\S+\s*\Z
+           | insert\s+into | update\s+\S+\s+set | delete\s+from
            | (?:create|drop|alter|truncate)\s+(?:table|view|index) | with\s+\w+\s+as\s*\( )
+      | (?:git|npm|npx|pip|docker|kubectl|sudo|ls|rm|cp|mv|grep|curl)\s | MATCH\s*\(
       | [/~.\\{<] | [A-Za-z]:[/\\] | \w+:// | (?:def|class|import|function)\s+\w+\s*[(:;{\n]
     )
     | \b(?:AND|OR|NOT)\b | && | \|\| | == | => | \s--?[a-z] | [;{]\s*\n

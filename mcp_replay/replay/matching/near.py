@@ -11,7 +11,7 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import remove, select
 from mcp_replay.protocol.rawjson import as_object
-from mcp_replay.protocol.schemas import branches, inner
+from mcp_replay.protocol.schemas import branches, defaults_of, inner
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.matching.free_text import is_free_text, may_be_free_text, words_of_name
@@ -106,10 +106,12 @@ class NearIndex:
     def _chosen_by(
         self, function: Any, own: list[list[Recording]], request: Message
     ) -> Iterator[list[Recording]]:
+        defaults = defaults_of(self._tools.input_schema(request.target))
+
         def parts(message: Message | None) -> tuple[dict[str, Any], dict[str, Any]]:
             params = as_object(message and message.params())
             rest = {name: part for name, part in params.items() if name != "_meta"}
-            return as_object(rest.pop("arguments", None)), rest
+            return defaults | as_object(rest.pop("arguments", None)), rest
 
         sent, rest = parts(request)
         recorded = [(each, *parts(each[-1].request)) for each in own]
@@ -150,15 +152,14 @@ class NearIndex:
 
     def _is_reworded(self, recorded: _Call, call: _Call, recording: Recording) -> bool:
         pairs = list(zip(recorded.texts, call.texts, strict=False))
-        if not (call.is_search or has_failed(recording)) and self._only_acknowledges(
-            recording.tool
-        ):
-            return not any(ours.differs_only_in_facts(theirs) for ours, theirs in pairs)
-
-        def answer() -> str:
-            return recording.answer.raw.decode(errors="replace") if recording.answer else ""
-
-        return all(ours.is_reworded_as(theirs, answer) for ours, theirs in pairs)
+        takes_notes = not (call.is_search or has_failed(recording))
+        takes_notes = takes_notes and self._only_acknowledges(recording.tool)
+        return all(
+            not ours.differs_only_in_facts(theirs)
+            if takes_notes and ours.is_note and theirs.is_note
+            else ours.is_reworded_as(theirs)
+            for ours, theirs in pairs
+        )
 
     def _judge_place(self, tool: str, path: tuple[str | int, ...]) -> bool:
         schemas = branches([root := self._tools.input_schema(tool)], root)
@@ -174,6 +175,8 @@ class NearIndex:
         results: set[bytes] = set()
         for each in answers:
             results.add(rawjson.canonical(each.result().get("content")))
-            if len(results) > 1 or not is_acknowledgement(each):
+            if len(results) > 1 or not is_acknowledgement(
+                each, is_read=self._tools.is_read_only(tool)
+            ):
                 return False
         return bool(results)

@@ -1,8 +1,7 @@
 // Requests to mcp-replay, and the stream of what has changed.
 
-const query = new URLSearchParams(location.search);
-const token = query.get("token") ?? "";
-export const serverNumber = Number(query.get("server")) || 0;
+import { serverNumber, token } from "./address.js";
+
 const root = serverNumber ? `/api/servers/${serverNumber}` : "/api";
 const RETRY_MS = 1500;
 

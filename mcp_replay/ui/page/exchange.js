@@ -1,33 +1,48 @@
 // One exchange, with each of its messages in full.
 
+import { go } from "./address.js";
+import { answerEditor } from "./answers.js";
 import * as api from "./api.js";
 import { duration, fill, h } from "./dom.js";
+import { keepDraft } from "./drafts.js";
 import { badge, button, copyButton, empty, longText, notice } from "./widgets.js";
 
 const TONES = { running: "busy", ok: "good", error: "bad", miss: "bad", spoiled: "warn" };
+const SOURCES = {
+  recorded: "It is the recording of this request.",
+  near: "It is the recording of a similar request.",
+  written: "It is a written answer.",
+  generated: "It was made up.",
+  live: "It came from the live server.",
+  fault: "A fault gave it, and the server never got the request.",
+};
 const MESSAGES_AT_ONCE = 20;
 
 export function statusBadge(row) {
   return badge(row.status, TONES[row.status]);
 }
 
-export function exchangePanel() {
-  const element = h(
-    "section.detail",
-    { "aria-label": "The chosen exchange" },
-    empty("No exchange chosen", "Choose one to read its messages."),
-  );
+export function sourceBadge({ source }) {
+  if (!(source in SOURCES)) return null;
+  const element = badge(source, ["recorded", "live"].includes(source) ? "neutral" : "warn");
+  element.title = SOURCES[source];
+  return element;
+}
+
+export function exchangePanel(setup) {
+  const element = h("section.detail", { "aria-label": "The chosen exchange" });
   let wanted;
   let isLoading = false;
 
   /** One request at a time: a busy exchange changes faster than it can be drawn. */
   async function show(row) {
     wanted = row;
+    if (!row) return fill(element, empty("No exchange chosen", "Choose one to read its messages."));
     if (isLoading) return;
     isLoading = true;
     try {
-      const view = await api.get(`traffic/${row.id}`);
-      if (wanted.id === row.id) fill(element, content(row, view));
+      const view = await api.get(row.path);
+      if (wanted?.path === row.path) fill(element, content(row, view, setup));
     } catch (error) {
       fill(element, notice([error.message]));
     }
@@ -35,18 +50,37 @@ export function exchangePanel() {
     if (wanted !== row) show(wanted);
   }
 
+  show();
   return { element, show };
 }
 
-function content(row, view) {
-  const copy = view.isCall && copyButton(() => api.getText(`traffic/${row.id}/command`));
+function content(row, view, setup) {
+  const copy = view.call && !view.about && copyButton(() => api.getText(`${row.path}/command`));
+  const open = () => {
+    const server = view.about && setup.servers.indexOf(view.server);
+    const options = server >= 0 ? { server } : {};
+    keepDraft("to open", view.call, options.server);
+    go({ view: "Explore" }, options);
+  };
+  const opener = view.call && setup.explores && button("Open in Explore", open, "quiet");
+  const fault = `The fault ${row.fault} hit this exchange.`;
   return h(
     "article",
     {},
-    h("div.heading", {}, h("h2.name", {}, row.label), statusBadge(row), copy),
-    row.fault &&
-      notice([`The fault ${row.fault} hit this exchange. A saved cassette leaves it out.`], "warn"),
-    view.miss && notice(String(view.miss).replace("mcp-replay: ", "Miss: ").split(/\n\s*/)),
+    h(
+      "div.heading",
+      {},
+      h("h2.name", {}, row.label),
+      statusBadge(row),
+      sourceBadge(row),
+      opener,
+      copy,
+    ),
+    view.about && h("p.muted", {}, view.about),
+    row.fault && notice([view.outcome ? `${fault} ${view.outcome}` : fault], "warn"),
+    view.warning && notice([view.warning], "warn"),
+    view.miss && notice(view.miss.replace("mcp-replay: ", "Miss: ").split(/\n\s*/)),
+    view.miss && view.call && answerEditor(row.id),
     view.messages.length === 0 && h("p.muted", {}, "Its messages are no longer kept."),
     some(view.messages),
   );
@@ -55,24 +89,16 @@ function content(row, view) {
 function some(messages) {
   const rest = messages.slice(MESSAGES_AT_ONCE);
   const more = button(`Show more messages (${rest.length})`, () => more.replaceWith(some(rest)));
-  return h(
-    "div.body",
-    {},
-    messages.slice(0, MESSAGES_AT_ONCE).map(message),
-    rest.length > 0 && more,
-  );
+  const shown = messages.slice(0, MESSAGES_AT_ONCE).map(message);
+  return h("div.body.messages", {}, shown, rest.length > 0 && more);
 }
 
-function message({ isSent, after, isUnchanged, text }) {
-  const parts = [
-    isSent ? "Client → server" : "Server → client",
-    after > 0 && `after ${duration(after)}`,
-    !isUnchanged && "before the fault changed it",
-  ];
+function message({ caption, after, text, marked }) {
+  const pieces = marked?.map(([piece, differs]) => (differs ? h("mark", {}, piece) : piece));
   return h(
-    "div.block",
+    marked ? "div.block.compared" : "div.block",
     {},
-    h("div.caption", {}, parts.filter(Boolean).join(" · ")),
-    longText(text),
+    h("div.caption", {}, after > 0 ? `${caption} · after ${duration(after)}` : caption),
+    marked ? h("div.text", {}, h("pre", { tabindex: 0 }, pieces)) : longText(text),
   );
 }

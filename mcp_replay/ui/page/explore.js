@@ -1,9 +1,11 @@
 // The Explore view: a searchable list of what the server offers, beside the chosen item.
 
+import { go, onMove, place } from "./address.js";
 import * as api from "./api.js";
 import { asText, fill, h } from "./dom.js";
+import { draft, keepDraft } from "./drafts.js";
 import { itemPanel } from "./item.js";
-import { GROUPS, itemsOf } from "./items.js";
+import { GROUPS, itemsOf, recordedFor, withRecorded } from "./items.js";
 import { attempt, button, copyButton, empty, notice, roving } from "./widgets.js";
 
 const MOST_SHOWN = 500;
@@ -13,7 +15,7 @@ export function exploreView(setup, onTools) {
     type: "search",
     placeholder: "Search  ( / )",
     "aria-label": "Search",
-    oninput: drawList,
+    oninput: () => go({ search: search.value }, { isStep: false }),
     onkeydown: toFirstEntry,
   });
   const list = roving(h("div.catalogue"), ".entry", ["ArrowUp", "ArrowDown"]);
@@ -31,22 +33,41 @@ export function exploreView(setup, onTools) {
   const element = h("div.explore");
   const panels = new Map();
   let lists = {};
-  let chosen = sessionStorage.getItem("chosen");
+  let items = [];
+  let chosen;
+  let searched;
   let seen;
 
-  const keyOf = (item) => `${item.group.list} ${item.name}`;
-  const itemsIn = (group) => itemsOf(group, lists[group.list]?.items ?? []);
+  const itemsIn = (group) => items.filter((each) => each.group === group);
 
-  function choose(item) {
-    chosen = keyOf(item);
-    sessionStorage.setItem("chosen", chosen);
+  function panelOf(item) {
     const described = JSON.stringify(item.listed);
-    if (panels.get(chosen)?.described !== described) {
-      panels.set(chosen, { described, panel: itemPanel(item, setup.recorded) });
-    }
-    const { panel } = panels.get(chosen);
+    if (panels.get(item.key)?.described !== described)
+      panels.set(item.key, { described, ...itemPanel(item, setup.recorded) });
+    return panels.get(item.key);
+  }
+
+  function followAddress() {
+    if (search.value !== place("search")) search.value = place("search");
+    if (searched !== search.value) drawList();
+    if (items.length === 0) return;
+    const call = draft("to open");
+    if (call) return open(call);
+    const item = items.find((each) => each.key === place("item")) ?? items[0];
+    const panel = panelOf(item).element;
+    chosen = item.key;
     if (detail.firstChild !== panel) fill(detail, panel);
     markChosen();
+  }
+
+  /** Shows a call from Traffic, with its arguments filled in. */
+  function open(call) {
+    keepDraft("to open", null);
+    items = withRecorded(items, [call]);
+    const item = items.find((each) => recordedFor(each, [call]).length > 0);
+    panelOf(item).set(recordedFor(item, [call])[0].arguments);
+    searched = undefined;
+    go({ item: item.key, search: "" }, { isStep: false });
   }
 
   function toFirstEntry(event) {
@@ -68,7 +89,7 @@ export function exploreView(setup, onTools) {
 
   function drawGroup(group) {
     const words = search.value.toLowerCase().split(/\s+/);
-    const items = itemsIn(group).filter(({ name, listed }) => {
+    const found = itemsIn(group).filter(({ name, listed }) => {
       const text = [name, listed.name, listed.title, listed.description]
         .map(asText)
         .join(" ")
@@ -76,26 +97,27 @@ export function exploreView(setup, onTools) {
       return words.every((word) => text.includes(word));
     });
     const failure = lists[group.list]?.failure;
-    if (items.length === 0 && !failure) return null;
-    const entries = items.slice(0, MOST_SHOWN).map((item) => {
+    if (found.length === 0 && !failure) return null;
+    const entries = found.slice(0, MOST_SHOWN).map((item) => {
       const summary = asText(item.listed.description ?? item.listed.title ?? "").slice(0, 200);
       const content = [h("span.name", {}, item.name), summary && h("span.summary", {}, summary)];
-      return button(content, () => choose(item), "entry", { "data-key": keyOf(item) });
+      return button(content, () => go({ item: item.key }), "entry", { "data-key": item.key });
     });
     const copy = copyButton(() => setup.listCommands[group.list], "Copy", {
       title: "Copy as command",
       "aria-label": `Copy the list of ${group.title.toLowerCase()} as a command`,
     });
     return [
-      h("div.heading", {}, h("h2", {}, group.title, h("span.count", {}, items.length)), copy),
+      h("div.heading", {}, h("h2", {}, group.title, h("span.count", {}, found.length)), copy),
       failure && notice([failure]),
       entries,
-      items.length > MOST_SHOWN &&
-        h("p.muted", {}, `Search to see the other ${items.length - MOST_SHOWN}.`),
+      found.length > MOST_SHOWN &&
+        h("p.muted", {}, `Search to see the other ${found.length - MOST_SHOWN}.`),
     ];
   }
 
   function drawList() {
+    searched = search.value;
     const groups = GROUPS.map(drawGroup).filter(Boolean);
     fill(
       list,
@@ -106,17 +128,14 @@ export function exploreView(setup, onTools) {
 
   async function load(connection) {
     lists = await api.get("lists");
+    const listed = GROUPS.flatMap((group) => itemsOf(group, lists[group.list]?.items ?? []));
+    items = withRecorded(listed, setup.recorded);
     onTools(itemsIn(GROUPS[0]).map((each) => each.name));
     if (element.firstChild !== browser[0]) fill(element, browser);
-    drawList();
-    const all = GROUPS.flatMap(itemsIn);
-    const item = all.find((each) => keyOf(each) === chosen) ?? all[0];
-    if (item) choose(item);
-    else
-      fill(
-        detail,
-        empty("The server lists no tools, prompts or resources", connection.instructions),
-      );
+    searched = undefined;
+    followAddress();
+    const nothing = "The server lists no tools, prompts or resources";
+    if (items.length === 0) fill(detail, empty(nothing, connection.instructions));
   }
 
   function update({ connection }) {
@@ -153,5 +172,6 @@ export function exploreView(setup, onTools) {
     }
   }
 
+  onMove(followAddress);
   return { element, update, search };
 }

@@ -1,9 +1,20 @@
 // The Faults view: the rules that are on, and a form for another.
 
+import { answerList } from "./answers.js";
 import * as api from "./api.js";
 import { asText, fill, h } from "./dom.js";
 import { parseExact } from "./schema.js";
-import { attempt, badge, button, copyButton, download, empty, labelled, toast } from "./widgets.js";
+import {
+  attempt,
+  badge,
+  button,
+  copyButton,
+  download,
+  empty,
+  guarded,
+  labelled,
+  toast,
+} from "./widgets.js";
 
 const CLASS_TONES = { harmless: "good", failure: "warn", violation: "bad" };
 
@@ -16,6 +27,7 @@ export function faultsView(setup, onCount) {
     return { element, update() {}, setTools() {} };
   }
   const tools = h("datalist", { id: "tools" });
+  const answers = answerList();
   const active = h("div.body");
   const save = button("Download scenario", async () =>
     download("scenario.yaml", await api.getText("scenario")),
@@ -25,14 +37,21 @@ export function faultsView(setup, onCount) {
     "div.faults",
     {},
     ruleForm(setup.kinds, tools),
-    h("section.card", {}, h("div.heading", {}, h("h2", {}, "Switched on"), copy, save), active),
+    h(
+      "div.cards",
+      {},
+      h("section.card", {}, h("div.heading", {}, h("h2", {}, "Switched on"), copy, save), active),
+      answers.element,
+    ),
   );
   let seen;
 
-  function update({ rules }) {
+  function update(state) {
+    const { rules } = state;
+    answers.update(state);
+    save.disabled = copy.disabled = !state.hasScenario;
     if (JSON.stringify(rules) === seen) return;
     seen = JSON.stringify(rules);
-    save.disabled = copy.disabled = rules.length === 0;
     const hadFocus = active.contains(document.activeElement);
     fill(
       active,
@@ -152,7 +171,7 @@ function ruleForm(kinds, tools) {
     fields,
     tools,
     problem,
-    h("div.actions", {}, h("button.primary", { type: "submit" }, "Switch on")),
+    h("div.actions", {}, guarded(h("button.primary", { type: "submit" }, "Switch on"))),
   );
 }
 

@@ -1,93 +1,176 @@
-// The controls of a form. Each is `{ element, read }`, and reads as undefined when left empty.
+// The fields of a form. Each is `{ element, read }`, and has a menu that says what it will send.
 
-import { asList, asObject, asText, fill, h } from "./dom.js";
-import { outline, parseExact, plain } from "./schema.js";
-import { button, labelled } from "./widgets.js";
+import { asList, asObject, asText, fill, h, newId } from "./dom.js";
+import { limits, members, plain } from "./schema.js";
+import { NULL, startOf, startOfObject, UNSET, variantOf, variantsOf } from "./variants.js";
+import { button } from "./widgets.js";
 
-const DEEPEST = 6;
-
-export function objectFields(schema, value, root, depth = 0) {
-  const given = asObject(value);
-  const properties = Object.entries(asObject(schema.properties));
-  const fields = properties.map(([name, part]) => {
-    const own = Object.hasOwn(given, name) ? given[name] : undefined;
+export function objectFields(schema, given, root, depth = 0) {
+  const listed = asObject(schema.properties);
+  const fields = [...new Set([...Object.keys(listed), ...Object.keys(given)])].map((name) => {
+    const own = Object.hasOwn(listed, name) ? listed[name] : schema.additionalProperties;
+    const value = Object.hasOwn(given, name) ? given[name] : undefined;
     const isRequired = asList(schema.required).includes(name);
-    return [name, field(name, part, own, { root, depth: depth + 1, isRequired })];
+    return [name, field(name, own, value, { root, depth: depth + 1, isRequired })];
   });
-  const unknown = Object.entries(given).filter(
-    ([name]) => !fields.some(([known]) => known === name),
-  );
+  const elements = fields.map(([, each]) => each.element);
   return {
-    element: h(
-      "div.fields",
-      {},
-      fields.map(([, each]) => each.element),
-    ),
+    element: h("div.fields", {}, elements.length > 0 ? elements : h("p.muted", {}, "No fields.")),
     read() {
       const read = fields.map(([name, each]) => [name, each.read()]);
-      return Object.fromEntries([...read.filter(([, part]) => part !== undefined), ...unknown]);
+      return Object.fromEntries(read.filter(([, part]) => part !== undefined));
     },
   };
 }
 
 function field(name, given, value, place) {
   const schema = plain(given, place.root);
-  const label = [name, place.isRequired && h("span.required", { title: "required" }, " *")];
-  const isNested = place.depth < DEEPEST && !schema.enum && value !== null;
-  if (isNested && schema.type === "object" && schema.properties)
-    return group(label, schema, value, place);
-  if (isNested && schema.type === "array" && !schema.prefixItems)
-    return list(label, schema, value, place);
-  const { control, read } = scalar(name, schema, value, place.isRequired);
-  return {
-    element: labelled(
-      [label, h("span.type", {}, outline(given, place.root))],
-      control,
-      schema.description,
-    ),
-    read,
-  };
-}
-
-function framed(label, schema, ...content) {
-  return h(
-    "fieldset",
-    {},
-    h("legend", {}, label),
-    schema.description && h("small", {}, schema.description),
-    content,
+  const variants = [
+    ...variantsOf(given, place.root, place.depth),
+    ...(place.isItem ? [] : [UNSET]),
+  ];
+  const usual = variants.find((each) => each.editor);
+  // What an empty box stands for.
+  const idle = place.isRequired && variants.includes(NULL) ? NULL : place.isItem ? null : UNSET;
+  const label = h("label", { id: newId(), for: newId() }, name, mark(place));
+  const menu = h(
+    "select.variant",
+    { "aria-label": "Send as", "aria-describedby": label.id, onchange: onMenu },
+    variants.map((each) => h("option", {}, each.label)),
   );
-}
+  const body = h("div.editor");
+  const editors = new Map();
+  let current;
+  let isChosen = value !== undefined && value !== null; // If not, it follows what is typed.
 
-/** An optional object is built only on request, since it may hold itself. */
-function group(label, schema, value, place) {
-  const body = h("div");
-  let inner;
-  const show = (shown) => {
-    inner = shown === undefined ? undefined : objectFields(schema, shown, place.root, place.depth);
-    const toggle = button(
-      inner ? "Leave out" : "Set",
-      () => {
-        show(inner ? undefined : asObject(schema.default));
-        body.querySelector("input, select, textarea, button")?.focus();
-      },
-      "quiet",
-    );
-    fill(body, inner?.element, !place.isRequired && toggle);
+  const context = { name, schema, place, id: label.htmlFor, onEdit };
+  const editorOf = (variant, initial) => {
+    const key = variant.editor === "box" ? "box" : variant;
+    if (!editors.has(key)) editors.set(key, EDITORS[variant.editor](variant, initial, context));
+    return editors.get(key);
   };
-  show(value ?? (place.isRequired ? asObject(schema.default) : undefined));
-  return { element: framed(label, schema, body), read: () => inner?.read() };
+
+  function show(variant, initial) {
+    current = variant;
+    menu.selectedIndex = variants.indexOf(variant);
+    const shown = variant.editor ? variant : usual.editor !== "object" && usual;
+    const editor = shown && editorOf(shown, variant.editor ? initial : undefined);
+    if (body.firstChild !== editor.element) fill(body, editor.element);
+    const isLacking = variant === UNSET && place.isRequired && !isChosen;
+    editor.describe?.(
+      variant.editor ? "" : variant === NULL ? "null" : defaultOf(schema),
+      isLacking,
+    );
+  }
+
+  function onMenu() {
+    const variant = variants[menu.selectedIndex];
+    isChosen = true;
+    if (!variant.editor) editors.clear();
+    show(variant);
+  }
+
+  /** `accepts` says whether what is typed can be sent as a variant. It is null for nothing. */
+  function onEdit(accepts) {
+    if (!accepts && idle) {
+      isChosen = false;
+      show(idle);
+    } else if (accepts && !(isChosen && current.editor)) {
+      isChosen = false;
+      show(variants.find(accepts) ?? (current.editor ? current : usual));
+    }
+  }
+
+  show(value === undefined ? (idle ? UNSET : usual) : variantOf(value, variants), value);
+  const bounds = [...new Set(members(given, place.root).map(limits))].join(" ");
+  const head = h("div.field-head", {}, label, h("span.type", {}, bounds), menu);
+  return {
+    element: h(
+      "div.field",
+      {},
+      head,
+      body,
+      schema.description && h("small", {}, schema.description),
+    ),
+    read: () =>
+      current.editor ? editorOf(current).read(current) : current === NULL ? null : undefined,
+  };
 }
 
-function list(label, schema, value, place) {
+const mark = (place) =>
+  place.isRequired && !place.isItem && h("span.required", { title: "required" }, " *");
+
+/** A default is shown and not sent, so that the call is the one that a client would make. */
+const defaultOf = (schema) =>
+  schema.default === undefined ? "" : `default: ${asText(schema.default)}`;
+
+const EDITORS = { box, select, object, list };
+
+function box(first, initial, { name, id, onEdit }) {
+  const element = h("textarea", { id, rows: 1, spellcheck: "false" });
+  let text =
+    initial === undefined ? "" : first.label === "text" ? initial : JSON.stringify(initial);
+  element.value = text; // The box changes line endings, so it is read only after an edit.
+  const accepts = (variant) => {
+    try {
+      return variant.editor === "box" && variant.fits(variant.parse(text));
+    } catch {
+      return false;
+    }
+  };
+  element.addEventListener("input", () => {
+    text = element.value;
+    onEdit(text ? accepts : null);
+  });
+  return {
+    element,
+    describe: (placeholder, required) => Object.assign(element, { placeholder, required }),
+    read(variant) {
+      if (accepts(variant)) return variant.parse(text);
+      throw new Error(`${name}: "${text.slice(0, 40)}" cannot be sent as ${variant.label}`);
+    },
+  };
+}
+
+function select(variant, initial, { name, id, onEdit }) {
+  const { choices } = variant;
+  const areWords = choices.every(({ value }) => value && typeof value === "string");
+  const blank = h("option", { value: "" });
+  const element = h(
+    "select",
+    { id, onchange: () => onEdit(element.value ? (each) => each === variant : null) },
+    blank,
+    choices.map(({ value, title }, place) =>
+      h("option", { value: place }, title ?? (areWords ? value : JSON.stringify(value))),
+    ),
+  );
+  const texts = choices.map(({ value }) => JSON.stringify(value));
+  element.selectedIndex = texts.indexOf(JSON.stringify(initial)) + 1;
+  return {
+    element,
+    describe: (placeholder, required) => {
+      fill(blank, placeholder);
+      element.required = required;
+    },
+    read() {
+      if (element.value) return choices[element.value].value;
+      throw new Error(`${name}: choose a value`);
+    },
+  };
+}
+
+/** It is built only when it is chosen, since an object may hold itself. */
+function object({ schema }, initial, { place: { root, depth } }) {
+  const fields = objectFields(schema, initial ?? startOfObject(schema, root, depth), root, depth);
+  return { element: h("fieldset", {}, fields.element), read: fields.read };
+}
+
+function list(variant, initial, { place, onEdit }) {
   const items = new Set();
   const rows = h("div.items");
+  const own = { ...place, depth: place.depth + 1, isRequired: true, isItem: true };
   const add = (content) => {
-    const item = field("item", schema.items, content, {
-      ...place,
-      depth: place.depth + 1,
-      isRequired: true,
-    });
+    const item = field("item", variant.schema.items, content, own);
     const drop = () => {
       items.delete(item);
       row.remove();
@@ -98,81 +181,15 @@ function list(label, schema, value, place) {
     rows.append(row);
     return row;
   };
-  const more = button(
-    "Add item",
-    () => add().querySelector("input, select, textarea")?.focus(),
-    "quiet",
-  );
-  const initial = value ?? schema.default;
+  const addNew = () => {
+    const row = add(startOf(variant.schema.items, place.root, own.depth));
+    onEdit((each) => each === variant);
+    row.querySelector(".editor :is(select, textarea)")?.focus();
+  };
+  const more = button("Add item", addNew, "quiet");
   for (const content of asList(initial)) add(content);
-  const read = () => {
-    const content = [...items].map((each) => each.read());
-    const isUsual = JSON.stringify(content) === JSON.stringify(schema.default ?? []);
-    return isUsual && !place.isRequired && value === undefined ? undefined : content;
-  };
   return {
-    element: framed(label, schema, rows, more),
-    read,
+    element: h("fieldset", {}, rows, more),
+    read: () => [...items].map((each) => each.read()),
   };
-}
-
-/** A default is shown and not sent, so that the call is the one that a client would make. */
-function scalar(name, schema, value, isRequired) {
-  const initial = value === undefined && isRequired ? schema.default : value;
-  const usual = schema.default === undefined ? null : `default: ${asText(schema.default)}`;
-  const choices = Array.isArray(schema.enum)
-    ? schema.enum
-    : schema.type === "boolean" && [true, false];
-  if (
-    choices &&
-    (initial === undefined ||
-      choices.some((each) => JSON.stringify(each) === JSON.stringify(initial)))
-  ) {
-    return choice(choices, schema, initial, usual, isRequired);
-  }
-  const attributes = { rows: 1, placeholder: usual, spellcheck: "false" };
-  if (schema.type === "string" && (initial === undefined || typeof initial === "string")) {
-    const control = h("textarea", attributes, initial);
-    const isSent = () => control.value || isRequired || initial === "";
-    return { control, read: () => (isSent() ? control.value : undefined) };
-  }
-  const isNumber = schema.type === "integer" || schema.type === "number";
-  const control = h(isNumber ? "input" : "textarea.code", {
-    ...attributes,
-    required: isRequired,
-    placeholder: usual ?? (isNumber ? schema.type : "JSON, or text"),
-  });
-  control.value = initial === undefined ? "" : JSON.stringify(initial);
-  return { control, read: () => typed(name, control.value.trim(), schema) };
-}
-
-function choice(choices, schema, initial, usual, isRequired) {
-  const areWords = choices.every((each) => each && typeof each === "string");
-  const options = choices.map((each, place) => {
-    const selected = initial !== undefined && JSON.stringify(each) === JSON.stringify(initial);
-    return h(
-      "option",
-      { value: place, selected },
-      asList(schema.enumNames)[place] ?? (areWords ? each : JSON.stringify(each)),
-    );
-  });
-  const control = h(
-    "select",
-    { required: isRequired },
-    h("option", { value: "" }, usual ?? "(not set)"),
-    options,
-  );
-  return { control, read: () => (control.value === "" ? undefined : choices[control.value]) };
-}
-
-function typed(name, text, { type, minimum, maximum }) {
-  if (text === "") return undefined;
-  if (Number(text) < minimum) throw new Error(`${name} must be at least ${asText(minimum)}`);
-  if (Number(text) > maximum) throw new Error(`${name} must be at most ${asText(maximum)}`);
-  try {
-    return parseExact(text);
-  } catch {
-    if (type === undefined) return text;
-    throw new Error(`${name}: "${text.slice(0, 40)}" is not of the type ${asText(type)}`);
-  }
 }

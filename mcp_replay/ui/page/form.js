@@ -1,11 +1,13 @@
 // A form from a JSON Schema, with a raw JSON view of the same value.
 
-import { asObject, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { objectFields } from "./fields.js";
-import { parseExact, plain } from "./schema.js";
+import { parseExact, plain, typeOf } from "./schema.js";
+import { startOfObject } from "./variants.js";
 import { button } from "./widgets.js";
 
-export function schemaForm(given, initialText = "{}") {
+/** Without `initialText`, it starts with the defaults of the required fields. */
+export function schemaForm(given, initialText, startsRaw = false) {
   const schema = plain(given, given);
   const body = h("div");
   const raw = h("textarea.code", { rows: 6, spellcheck: "false", "aria-label": "Raw JSON" });
@@ -14,31 +16,34 @@ export function schemaForm(given, initialText = "{}") {
   const text = () => (fields ? JSON.stringify(fields.read(), null, 2) : raw.value);
 
   function show(json, asRaw) {
-    raw.value = json;
     fields = asRaw ? undefined : objectFields(schema, parsed(json), given);
-    const isBare = Object.keys(asObject(schema.properties)).length === 0;
-    fill(body, asRaw ? raw : isBare ? h("p.muted", {}, "No arguments.") : fields.element);
+    raw.value = json;
+    fill(body, asRaw ? raw : fields.element);
     asForm.setAttribute("aria-pressed", !asRaw);
     asJson.setAttribute("aria-pressed", asRaw);
   }
 
   const asForm = button("Form", () => show(text(), false), "segment");
   const asJson = button("JSON", () => show(text(), true), "segment");
-  show(initialText, false);
+  show(initialText ?? JSON.stringify(startOfObject(schema, given)), startsRaw);
   return {
     element: body,
     switcher: h("div.segments", { role: "group", "aria-label": "View" }, asForm, asJson),
     text,
+    isRaw: () => !fields,
     set: (json) => show(json, !fields),
   };
 }
 
 function parsed(json) {
+  let value;
   try {
-    return parseExact(json);
+    value = parseExact(json);
   } catch (error) {
     throw new Error(`Not valid JSON: ${error.message}`);
   }
+  if (typeOf(value) !== "object") throw new Error("The arguments must be a JSON object");
+  return value;
 }
 
 /** Enter sends the form from a one-line box too. Shift+Enter begins a new line. */
@@ -47,6 +52,6 @@ export function submitOnEnter(event) {
   const isSending = event.target.rows === 1 || event.ctrlKey || event.metaKey;
   if (event.key === "Enter" && isBox && isSending && !event.shiftKey && !event.isComposing) {
     event.preventDefault();
-    event.currentTarget.requestSubmit();
+    if (!event.repeat) event.currentTarget.requestSubmit();
   }
 }

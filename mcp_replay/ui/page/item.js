@@ -2,11 +2,12 @@
 
 import * as api from "./api.js";
 import { asObject, asText, fill, h } from "./dom.js";
+import { draft, keepDraft } from "./drafts.js";
 import { schemaForm, submitOnEnter } from "./form.js";
 import { callOf, recordedFor } from "./items.js";
 import { expectAnswers } from "./questions.js";
-import { startRun } from "./run.js";
-import { attempt, badge, button, copyButton, longText } from "./widgets.js";
+import { followRun, runsOf, startRun } from "./run.js";
+import { attempt, badge, button, copyButton, guarded, longText } from "./widgets.js";
 
 const HINTS = {
   readOnlyHint: ["read-only", "good"],
@@ -16,22 +17,53 @@ const HINTS = {
 };
 
 export function itemPanel(item, allRecorded) {
-  const { listed, group } = item;
+  const { listed, group, key } = item;
   const recorded = recordedFor(item, allRecorded);
   const schema = group.schemaOf(listed);
-  const form = schemaForm(schema ?? {}, recorded[0]?.arguments);
+  const typed = draft(key);
+  const form = schemaForm(schema ?? {}, typed?.text ?? recorded[0]?.arguments, typed?.isRaw);
+  const submit = guarded(h("button.primary", { type: "submit" }, group.verb));
   const outcome = h("div", { "aria-live": "polite" });
+  const earlier = h("div.body");
+  const history = h(
+    "details.earlier",
+    { hidden: true },
+    h("summary", {}, "Earlier results"),
+    earlier,
+  );
   let lastRun;
 
+  function show(run) {
+    if (lastRun) earlier.prepend(lastRun.element);
+    history.hidden = !lastRun;
+    lastRun = run;
+    fill(outcome, run.element);
+  }
+
   async function send() {
+    if (submit.ariaDisabled) return;
     const json = form.text();
     const same = recorded.find((each) => oneLine(each.arguments) === oneLine(json));
     expectAnswers(same?.answers);
-    lastRun = await startRun(callOf(item, json));
-    fill(outcome, lastRun.element);
-    outcome.scrollIntoView({ block: "nearest" });
+    submit.ariaDisabled = "true"; // Unlike `disabled`, this keeps the focus.
+    try {
+      show(await startRun({ ...callOf(item, json), item: key }));
+      outcome.scrollIntoView({ block: "nearest" });
+      await lastRun.ended;
+    } finally {
+      submit.ariaDisabled = null;
+    }
   }
 
+  function keep() {
+    try {
+      keepDraft(key, { text: form.text(), isRaw: form.isRaw() });
+    } catch {
+      // A field is half typed, so the last whole value stays.
+    }
+  }
+
+  for (const run of runsOf(key)) show(followRun(run));
   const copy = () => api.postForText("command", { ...callOf(item, form.text()), run: lastRun?.id });
   const hints = Object.entries(HINTS).filter(
     ([name]) => asObject(listed.annotations)[name] === true,
@@ -50,7 +82,7 @@ export function itemPanel(item, allRecorded) {
     },
     h("summary", {}, "Definition"),
   );
-  return h(
+  const element = h(
     "article",
     {},
     h(
@@ -65,7 +97,13 @@ export function itemPanel(item, allRecorded) {
       h("p.description", {}, asText(listed.description).trim().slice(0, 20_000)),
     h(
       "form.card",
-      { onsubmit: attempt(send), onkeydown: submitOnEnter },
+      {
+        onsubmit: attempt(send),
+        onkeydown: submitOnEnter,
+        oninput: keep,
+        onchange: keep,
+        onclick: keep,
+      },
       schema && [h("div.heading", {}, h("h3", {}, "Arguments"), form.switcher), form.element],
       offers.length > 0 &&
         h(
@@ -74,11 +112,17 @@ export function itemPanel(item, allRecorded) {
           h("span.muted", {}, "Recorded:"),
           offers,
         ),
-      h("div.actions", {}, h("button.primary", { type: "submit" }, group.verb), copyButton(copy)),
+      h("div.actions", {}, submit, copyButton(copy)),
     ),
     outcome,
+    history,
     definition,
   );
+  const set = (json) => {
+    form.set(json);
+    keep();
+  };
+  return { element, set };
 }
 
 function oneLine(json) {

@@ -1,5 +1,6 @@
 // What a server offers, with each kind in one shape.
 
+import { publicName } from "./address.js";
 import { asList, asObject, asText } from "./dom.js";
 
 const VARIABLES = /\{([+#./;?&]?)([^}]+)\}/g;
@@ -44,8 +45,25 @@ export function itemsOf(group, listed) {
     group,
     listed: each,
     name: asText(each[group.key]),
+    key: `${group.title.toLowerCase()}.${publicName(asText(each[group.key]))}`,
     isTemplate: group.key === "uriTemplate",
   }));
+}
+
+/** Adds what was called in a cassette but is in none of its lists. */
+export function withRecorded(items, recorded) {
+  const listed = new Set(items.map((each) => `${each.group.method} ${each.name}`));
+  const templates = items.filter((each) => each.isTemplate);
+  const added = [];
+  for (const call of asList(recorded)) {
+    const name = `${call.method} ${call.target}`;
+    if (listed.has(name) || templates.some((each) => recordedFor(each, [call]).length > 0))
+      continue;
+    const group = GROUPS.find((each) => each.method === call.method);
+    listed.add(name);
+    added.push(...itemsOf(group, [{ [group.key]: call.target }]));
+  }
+  return [...items, ...added];
 }
 
 /** The call that a form's value means. */

@@ -1,22 +1,24 @@
 // Puts the views together, and hands each new state to them.
 
+import { go, onMove, place } from "./address.js";
 import * as api from "./api.js";
-import { asText, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { exploreView } from "./explore.js";
 import { faultsView } from "./faults.js";
+import { showButtons, showSubject } from "./header.js";
 import { updateQuestions } from "./questions.js";
 import { updateRuns } from "./run.js";
 import { trafficView } from "./traffic.js";
-import { badge, button, download, empty, roving } from "./widgets.js";
+import { button, empty, roving } from "./widgets.js";
 
 const part = (id) => document.getElementById(id);
 const main = document.querySelector("main");
 
 function showTabs(views, counts) {
   let current;
-  const show = (name) => {
+  const show = () => {
+    const name = Object.keys(views).find((each) => each === place("view")) ?? Object.keys(views)[0];
     current = views[name];
-    sessionStorage.setItem("view", name);
     for (const [each, view] of Object.entries(views)) {
       view.element.hidden = each !== name;
       view.tab.setAttribute("aria-selected", each === name);
@@ -24,7 +26,7 @@ function showTabs(views, counts) {
     }
   };
   for (const [name, view] of Object.entries(views)) {
-    view.tab = button([name, counts[name]], () => show(name), "tab", { role: "tab" });
+    view.tab = button([name, counts[name]], () => go({ view: name }), "tab", { role: "tab" });
     view.element.setAttribute("role", "tabpanel");
     view.element.setAttribute("aria-label", name);
   }
@@ -40,46 +42,13 @@ function showTabs(views, counts) {
     main,
     Object.values(views).map((each) => each.element),
   );
-  show(
-    Object.keys(views).find((name) => name === sessionStorage.getItem("view")) ??
-      Object.keys(views)[0],
-  );
+  show();
+  onMove(show, { isFirst: true });
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.closest("input, textarea, select, dialog")) return;
     event.preventDefault();
     current.search?.focus();
   });
-}
-
-function showSubject(setup, connection) {
-  const { name, version } = connection?.identity ?? {};
-  const title = name ? `${asText(name)} ${asText(version)}` : setup.title;
-  fill(
-    part("subject"),
-    h("span.title", { title: setup.title }, title),
-    connection?.protocol && badge(connection.protocol),
-    badge(
-      setup.recorded ? "cassette" : "live",
-      connection?.status === "failed" ? "neutral" : setup.recorded ? "busy" : "good",
-    ),
-  );
-  document.title = `${title} · mcp-replay`;
-}
-
-/** The page shows one server at a time. Each keeps its traffic and its faults meanwhile. */
-function serverChoice(names) {
-  const choice = h(
-    "select",
-    { "aria-label": "Server" },
-    names.map((name) => h("option", {}, name)),
-  );
-  choice.selectedIndex = api.serverNumber;
-  choice.addEventListener("change", () => {
-    const address = new URL(location);
-    address.searchParams.set("server", choice.selectedIndex);
-    location.assign(address);
-  });
-  return choice;
 }
 
 function showBanner(...content) {
@@ -116,19 +85,11 @@ function start(setup) {
     Faults: faults,
   };
   showTabs(views, counts);
-  const saver = (label, name, path) =>
-    button(label, async () => download(name, await api.getBlob(path)));
-  fill(
-    part("takeaway"),
-    setup.servers.length > 0 && serverChoice(setup.servers),
-    setup.explores && button("Reconnect", () => api.post("reconnect"), "quiet"),
-    saver("Save cassette", `${setup.servers[api.serverNumber] ?? "session"}.jsonl`, "cassette"),
-    saver("Export script", "session.sh", "script"),
-  );
+  showButtons(setup);
   api.follow((state) => {
-    showSubject(setup, state.connection);
-    for (const view of Object.values(views)) view.update(state);
+    showSubject(setup, state);
     updateRuns(state);
+    for (const view of Object.values(views)) view.update(state);
     updateQuestions(state);
     if (state.signInLink) signIn(state.signInLink);
   }, onLost);

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { fill, h } from "./dom.js";
-import { badge, button, copyButton } from "./widgets.js";
+import { badge, button, copyButton, guarded } from "./widgets.js";
 
 export function planSteps(steps, startRun) {
   const done = new Set();
@@ -30,7 +30,7 @@ export function planSteps(steps, startRun) {
     }
   }
 
-  const all = button("Run all steps", runAll);
+  const all = guarded(button("Run all steps", runAll));
   const rows = steps.map((step) =>
     h(
       "li",
@@ -58,7 +58,7 @@ export function planSteps(steps, startRun) {
             copyButton(() => api.postForText("command", callOf(step)), "Copy", {
               title: "Copy as command",
             }),
-            button("Run", () => run(step), "plain", { "aria-label": `Run ${step.id}` }),
+            guarded(button("Run", () => run(step), "plain", { "aria-label": `Run ${step.id}` })),
           ],
       ),
       outcomes.get(step),

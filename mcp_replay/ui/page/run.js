@@ -1,8 +1,10 @@
 // A call in progress, and then its result.
 
+import { answerEditor } from "./answers.js";
 import * as api from "./api.js";
 import { contentBlock } from "./content.js";
 import { asText, duration, fill, h } from "./dom.js";
+import { sourceBadge } from "./exchange.js";
 import { planSteps } from "./plan.js";
 import { attempt, badge, button, longText, notice } from "./widgets.js";
 
@@ -15,9 +17,14 @@ export function updateRuns(state) {
   for (const run of latest) watchers.get(run.id)?.(run);
 }
 
-/** `ended` resolves to the run's last status. */
+export const runsOf = (item) => latest.filter((each) => each.item === item);
+
 export async function startRun(call) {
-  const started = await api.post("runs", call);
+  return followRun(await api.post("runs", call));
+}
+
+/** `ended` resolves to the run's last status. */
+export function followRun(started) {
   const path = `runs/${started.id}`;
   const status = h("span.status");
   const bar = h("progress", { "aria-label": "Progress" });
@@ -34,6 +41,7 @@ export async function startRun(call) {
   async function showResult() {
     const view = await api.get(path);
     fill(body, parts(view));
+    status.append(sourceBadge(view.exchange ?? {}) || "");
     if (!view.hasResult) return;
     const raw = button(
       "Raw JSON",
@@ -78,8 +86,11 @@ export async function startRun(call) {
 function parts(view) {
   const isEmpty = view.hasResult && view.blocks.length === 0 && !view.structured;
   return [
+    view.arguments !== "{}" && h("code.muted.sent", {}, view.arguments),
+    view.exchange?.warning && notice([view.exchange.warning], "warn"),
     view.faults.length > 0 && notice([`A fault fired: ${view.faults.join(", ")}`], "warn"),
     view.failure.length > 0 && notice(view.failure),
+    view.exchange?.status === "miss" && answerEditor(view.exchange.id),
     view.blocks.map(contentBlock),
     view.moreBlocks > 0 && h("p.muted", {}, `${view.moreBlocks} more blocks are in the raw JSON.`),
     view.plan.length > 0 && planSteps(view.plan, startRun),

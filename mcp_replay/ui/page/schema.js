@@ -3,28 +3,25 @@
 import { asList, asObject } from "./dom.js";
 
 const MOST_STEPS = 20;
+const MOST_MEMBERS = 300;
 
-/** With references followed, `allOf` merged, and "or null" left out. */
+/** With references followed and `allOf` merged. */
 export function plain(given, root, steps = 0) {
-  const { $ref, allOf, anyOf, oneOf, ...own } = asObject(given);
+  const { $ref, allOf, ...own } = asObject(given);
   if (steps > MOST_STEPS) return {};
   const parts = asList(allOf).slice(0, MOST_STEPS);
   if (typeof $ref === "string" && $ref.startsWith("#")) parts.push(pointed(root, $ref));
-  const choices = asList(anyOf ?? oneOf)
-    .map(asObject)
-    .filter((each) => each.type !== "null");
-  if (choices.length > 0 && choices.every((each) => "const" in each)) {
-    own.enum = choices.map((each) => each.const);
-    own.enumNames = choices.map((each) => each.title);
-  } else if (choices.length === 1) {
-    parts.push(choices[0]);
-  }
-  if (Array.isArray(own.type)) {
-    const types = own.type.filter((each) => each !== "null");
-    own.type = types.length === 1 ? types[0] : undefined;
-  }
   const resolved = parts.map((each) => plain(each, root, steps + parts.length));
   return [...resolved, own].reduce(merged, {});
+}
+
+/** One schema for each member of a union, and for each type in a list of types. */
+export function members(given, root, steps = 0) {
+  const { anyOf, oneOf, ...own } = plain(given, root);
+  const choices = asList(anyOf ?? oneOf).slice(0, MOST_MEMBERS);
+  if (choices.length > 0 && steps < 3)
+    return choices.flatMap((each) => members(each, root, steps + 1)).map((e) => merged(own, e));
+  return Array.isArray(own.type) ? own.type.map((type) => ({ ...own, type })) : [own];
 }
 
 function merged(first, second) {
@@ -43,27 +40,25 @@ function pointed(root, reference) {
   );
 }
 
-/** A type and its bounds in a few words, as `integer, 1 to 10` or `{name, age} | string`. */
-export function outline(given, root, depth = 0) {
-  const schema = plain(given, root);
-  const choices = asList(given?.anyOf ?? given?.oneOf);
-  const inner = (part) => (depth < 2 ? outline(part, root, depth + 1) || "any" : "…");
-  if (schema.enum) return "";
-  if (!schema.type && choices.length > 1) return choices.slice(0, 6).map(inner).join(" | ");
-  if (schema.properties) return `{${Object.keys(schema.properties).slice(0, 8).join(", ")}}`;
-  if (schema.type === "object") return `{key: ${inner(schema.additionalProperties)}}`;
-  const { minimum, maximum } = schema;
-  const bounds = [minimum != null && `from ${minimum}`, maximum != null && `to ${maximum}`];
-  return [schema.format ?? schema.type ?? asList(given?.type).join(" | "), ...bounds]
+/** The format and bounds of a value in a few words, as `from 1 to 10`. */
+export function limits(schema) {
+  const isTelling = (bound) => Math.abs(bound) < Number.MAX_SAFE_INTEGER && bound !== null;
+  const { format, minimum, maximum } = schema;
+  return [format, isTelling(minimum) && `from ${minimum}`, isTelling(maximum) && `to ${maximum}`]
     .filter(Boolean)
     .map(String)
     .join(" ");
 }
 
-/** A whole number that a double cannot hold keeps its digits. */
+/** A number keeps its digits, also where a double would not. */
 export function parseExact(text) {
   return JSON.parse(text, (_, value, context) => {
-    const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
-    return isRounded && context?.source ? JSON.rawJSON(context.source) : value;
+    const isChanged = typeof value === "number" && context && String(value) !== context.source;
+    return isChanged ? JSON.rawJSON(context.source) : value;
   });
+}
+
+export function typeOf(value) {
+  if (JSON.isRawJSON(value)) return "number";
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }

@@ -1,170 +1,114 @@
-// The Traffic view. Only the rows in sight exist as elements.
+// The Traffic view: the exchanges of this session, or those in the cassette.
 
-import { duration, fill, h } from "./dom.js";
-import { exchangePanel, statusBadge } from "./exchange.js";
-import { badge, empty } from "./widgets.js";
+import { go, onMove, place } from "./address.js";
+import * as api from "./api.js";
+import { fill, h } from "./dom.js";
+import { exchangePanel } from "./exchange.js";
+import { timeline } from "./timeline.js";
+import { attempt, button, empty } from "./widgets.js";
 
-const ROW_HEIGHT = 30; // As .row in views.css.
-const clock = new Intl.DateTimeFormat([], {
-  hour: "2-digit",
-  minute: "2-digit",
-  second: "2-digit",
-  fractionalSecondDigits: 3,
-  hourCycle: "h23",
-});
+const QUALIFIED = /^(take|session|server):/;
 
 export function trafficView(setup, onCount) {
-  const rows = new Map();
+  const session = { name: "session", title: "This session", rows: new Map(), columns: [] };
+  const cassette = { name: "cassette", title: "Cassette", rows: new Map(), columns: [] };
+  if (setup.servers.length > 0) cassette.columns.push(["Server", (row) => row.server]);
+  cassette.columns.push(["Take, session", (row) => `${row.take}, ${row.session}`]);
   const search = h("input", {
     type: "search",
-    placeholder: "Filter by method, name, status or fault  ( / )",
+    placeholder: "Filter  ( / )",
     "aria-label": "Filter",
-    oninput: refilter,
-    onkeydown: (event) => event.key === "ArrowDown" && scroller.focus(),
+    oninput: () => go({ filter: search.value }, { isStep: false }),
+    onkeydown: (event) => event.key === "ArrowDown" && list.scroller.focus(),
   });
+  const switches = [cassette, session].map((each) =>
+    button(each.title, () => go({ of: each.name, row: "" }), "segment", { value: each.name }),
+  );
   const count = h("span.muted");
-  const sheet = h("div.sheet");
-  const scroller = h(
-    "div.scroller",
-    {
-      role: "listbox",
-      tabindex: 0,
-      "aria-label": "Exchanges",
-      onscroll: onScroll,
-      onkeydown: onKey,
-    },
-    sheet,
-  );
   const nothing = h("div", { hidden: true });
-  const panel = exchangePanel();
-  const columns = h(
-    "div.row.columns",
-    { "aria-hidden": "true" },
-    ["Time", "Exchange", "Status", "Duration", ""].map((each) => h("span", {}, each)),
-  );
+  const list = timeline((row) => go({ of: current.name, row: row.id }, { isStep: false }));
+  const panel = exchangePanel(setup);
+  const segments = setup.hasCassette && h("div.segments", { role: "group" }, switches);
+  const toolbar = h("div.toolbar", {}, segments, search, count);
   const element = h(
     "div.traffic",
     {},
-    h("section.timeline", {}, h("div.toolbar", {}, search, count), columns, nothing, scroller),
+    h("section.timeline", {}, toolbar, list.columns, nothing, list.scroller),
     panel.element,
   );
-  let shown = [];
+  let current;
   let chosen;
-  let ticker;
-  let isFollowing = true;
-  let isScheduled = false;
+  let filtered;
+  let hasCalled = !setup.explores;
 
-  function refilter() {
+  function add(target, row, path) {
+    const origin = row.take ? ` server:${row.server} take:${row.take} session:${row.session} ` : "";
+    const fault = row.fault ? `fault ${row.fault}` : "";
+    row.text = `${row.label} ${row.status} ${row.source ?? ""} ${fault}${origin}`.toLowerCase();
+    row.path = `${path}/${row.id}`;
+    target.rows.set(row.id, row);
+  }
+
+  async function refilter() {
+    const asked = [current, search.value];
+    filtered = asked;
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    shown = [...rows.values()].filter((row) => words.every((word) => row.text.includes(word)));
-    fill(
-      count,
-      `${words.length > 0 ? `${shown.length.toLocaleString()} of ` : ""}${rows.size.toLocaleString()} exchanges`,
-    );
-    nothing.hidden = shown.length > 0;
+    const isDeep = current === cassette && words.length > 0;
+    const holders = isDeep
+      ? (await api.post("recorded/search", words)).map((ids) => new Set(ids))
+      : [];
+    if (filtered !== asked) return;
+    const fits = (row) => (word, n) =>
+      row.text.includes(QUALIFIED.test(word) ? ` ${word} ` : word) || holders[n]?.has(row.id);
+    const shown = [...current.rows.values()].filter((row) => words.every(fits(row)));
+    const part = words.length > 0 ? `${shown.length.toLocaleString()} of ` : "";
+    fill(count, `${part}${current.rows.size.toLocaleString()} exchanges`);
+    const waiting = current === session && "Exchanges appear here as they happen.";
     fill(
       nothing,
-      rows.size > 0
-        ? empty("Nothing matches")
-        : empty("No traffic yet", "Exchanges appear here as they happen."),
+      current.rows.size > 0 ? empty("Nothing matches") : empty("No traffic yet", waiting),
     );
-    schedule();
+    nothing.hidden = shown.length > 0;
+    list.setRows(shown);
   }
 
-  function schedule() {
-    if (!isScheduled) requestAnimationFrame(draw);
-    isScheduled = true;
+  /** Until the user makes a call, there is more to read in the cassette. */
+  async function followAddress() {
+    if (element.hidden) return;
+    const isCassette = setup.hasCassette && (place("of") ? place("of") === "cassette" : !hasCalled);
+    const wanted = isCassette ? cassette : session;
+    if (isCassette) {
+      cassette.loading ??= loadCassette();
+      await cassette.loading;
+    }
+    if (current !== wanted) {
+      current = wanted;
+      list.reset(current.columns, current === session);
+      for (const each of switches) each.ariaPressed = each.value === current.name;
+    }
+    if (search.value !== place("filter")) search.value = place("filter");
+    if (filtered?.[0] !== current || filtered[1] !== search.value) await refilter();
+    const row = current.rows.get(Number(place("row")));
+    if (row?.path !== chosen?.path) list.mark(row?.id);
+    if (row !== chosen) panel.show(row);
+    chosen = row;
   }
 
-  function onScroll() {
-    isFollowing = scroller.scrollTop + scroller.clientHeight >= sheet.offsetHeight - ROW_HEIGHT;
-    schedule();
-  }
-
-  function draw() {
-    isScheduled = false;
-    sheet.style.height = `${shown.length * ROW_HEIGHT}px`;
-    if (isFollowing) scroller.scrollTop = sheet.offsetHeight;
-    const first = Math.max(0, Math.floor(scroller.scrollTop / ROW_HEIGHT) - 5);
-    const inSight = shown.slice(first, first + Math.ceil(scroller.clientHeight / ROW_HEIGHT) + 10);
-    fill(
-      sheet,
-      inSight.map((row, place) => rowElement(row, first + place)),
-    );
-    clearTimeout(ticker);
-    if (inSight.some((row) => row.status === "running")) ticker = setTimeout(schedule, 200);
-  }
-
-  function rowElement(row, place) {
-    const seconds =
-      row.status === "running" ? Math.max(0, Date.now() / 1000 - row.began) : row.seconds;
-    const bar = h(`span.bar.${row.fault ? "fault" : row.status}`);
-    // Logarithmic, from 0.1 ms to 10 s.
-    bar.style.width =
-      seconds == null ? "0" : `${Math.min(100, Math.max(2, 20 * Math.log10(seconds * 10_000)))}%`;
-    const attributes = {
-      role: "option",
-      id: `row-${row.id}`,
-      "aria-selected": String(row.id === chosen),
-      "aria-posinset": place + 1,
-      "aria-setsize": shown.length,
-      onpointerdown: () => choose(row),
-    };
-    const element = h(
-      "div.row",
-      attributes,
-      h("span.muted", {}, clock.format(row.began * 1000)),
-      h("span.label", {}, h("span", {}, row.label), row.fault && badge(row.fault, "warn")),
-      h("span", {}, statusBadge(row)),
-      h("span.seconds", {}, seconds == null ? "" : duration(seconds)),
-      h("span.track", {}, bar),
-    );
-    element.style.top = `${place * ROW_HEIGHT}px`;
-    return element;
-  }
-
-  function choose(row) {
-    chosen = row.id;
-    scroller.setAttribute("aria-activedescendant", `row-${row.id}`);
-    panel.show(row);
-    schedule();
-  }
-
-  function onKey(event) {
-    const place = shown.findIndex((row) => row.id === chosen);
-    const page = Math.floor(scroller.clientHeight / ROW_HEIGHT);
-    const wanted = {
-      ArrowUp: place < 0 ? shown.length : place - 1,
-      ArrowDown: place + 1,
-      PageUp: place - page,
-      PageDown: place + page,
-      Home: 0,
-      End: shown.length,
-    }[event.key];
-    if (wanted === undefined || shown.length === 0) return;
-    event.preventDefault();
-    const next = Math.min(shown.length - 1, Math.max(0, wanted));
-    const top = next * ROW_HEIGHT;
-    isFollowing = false;
-    scroller.scrollTop = Math.min(
-      top,
-      Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight),
-    );
-    choose(shown[next]);
+  async function loadCassette() {
+    for (const row of await api.get("recorded")) add(cassette, row, "recorded");
   }
 
   function update(state) {
     for (const row of state.rows) {
-      row.text =
-        `${row.label} ${row.status} ${row.fault ? `fault ${row.fault}` : ""}`.toLowerCase();
-      rows.set(row.id, row);
-      rows.delete(row.id - setup.mostRows);
-      if (row.id === chosen) panel.show(row);
+      add(session, row, "traffic");
+      session.rows.delete(row.id - setup.mostRows);
     }
-    if (state.rows.length > 0 || rows.size === 0) refilter();
-    onCount(rows.size);
+    hasCalled ||= state.runs.length > 0;
+    if (state.rows.length > 0 && current === session) filtered = undefined;
+    attempt(() => followAddress())();
+    onCount(session.rows.size);
   }
 
-  new ResizeObserver(schedule).observe(scroller);
+  onMove(attempt(() => followAddress()));
   return { element, update, search };
 }

@@ -28,6 +28,17 @@ export function button(label, action, kind = "plain", attributes = {}) {
   return h(`button.${kind}`, { type: "button", onclick: attempt(action), ...attributes }, label);
 }
 
+/** For an action that must not happen twice: it ignores the second click of a double click. */
+export function guarded(element) {
+  const stop = (event) => {
+    if (event.detail < 2) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  element.addEventListener("click", stop, { capture: true });
+  return element;
+}
+
 export function copyButton(getText, label = "Copy as command", attributes = {}) {
   const copy = async () => {
     await navigator.clipboard.writeText(await getText());

@@ -1,0 +1,84 @@
+"""Lets the page write an answer for a miss, and switch it on and off."""
+
+import glob
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from mcp_replay.answers.choosing import WrittenAnswers
+from mcp_replay.answers.format import FORMAT_VERSION, Answer
+from mcp_replay.answers.loading import load_answers
+from mcp_replay.answers.starter import content_like, recorded_results
+from mcp_replay.cassette.placeholders import MARK
+from mcp_replay.cassette.reader import Cassette
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.scenario.dumping import dump_yaml
+from mcp_replay.faults.scenario.format import InlineScenario
+from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.recording_builder import build_recordings
+from mcp_replay.ui.changes import Changes
+from mcp_replay.utils import yaml_nodes
+from mcp_replay.utils.spelling import find_word
+
+
+class AnswerSwitches:
+    """The answers that were written on the page. All servers share them."""
+
+    def __init__(self, written: WrittenAnswers, changes: list[Changes]) -> None:
+        self._written, self._changes = written, changes
+        self._entries: dict[int, tuple[Answer, Any]] = {}
+        self._ids = itertools.count(1)
+
+    def listed(self) -> list[dict[str, Any]]:
+        entries = self._entries.items()
+        return [{"id": number, "text": dump_yaml(entry)} for number, (_, entry) in entries]
+
+    def switch_on(self, text: str) -> None:
+        """`text` is an answers file."""
+        loaded = load_answers([InlineScenario("line", text)])
+        if loaded.tools:
+            raise UsageError("the page takes only 'answers:'. For 'tools:', use --answers FILE")
+        content = yaml_nodes.json_value(yaml_nodes.read_tree(text, ""))
+        entries = content[find_word("answers", content)]
+        for answer, entry in reversed(list(zip(loaded.answers, entries, strict=True))):
+            for number in [n for n, (old, _) in self._entries.items() if old.when == answer.when]:
+                self.switch_off(number)
+            self._written.add(answer := replace(answer, place="the workbench"))
+            self._entries[next(self._ids)] = answer, entry
+        self._note()
+
+    def switch_off(self, number: int) -> None:
+        if entry := self._entries.pop(number, None):
+            self._written.remove(entry[0])
+        self._note()
+
+    def file(self) -> str:
+        """The newest comes first, as it does while they are on."""
+        entries = [entry for _, entry in reversed(self._entries.values())]
+        return dump_yaml({"version": FORMAT_VERSION, "answers": entries})
+
+    def _note(self) -> None:
+        for each in self._changes:
+            each.note()
+
+
+def draft_for(
+    call: Message, server: str, cassette: Cassette | None, tools: Callable[[], ToolCatalogue]
+) -> str:
+    """An answers file for one call. Its content is like that of the tool's recorded results."""
+    when: dict[str, Any] = {"server": glob.escape(server)} if server else {}
+    content: dict[str, Any] = {"text": "Write the answer here."}
+    if call.method == "tools/call":
+        results = recorded_results(build_recordings(cassette).recordings) if cassette else {}
+        when["tool"] = glob.escape(call.target)
+        content = content_like(results.get(call.target), call.target, tools())
+    else:
+        when |= {"uri": glob.escape(call.target)} if call.param("uri") else {"method": call.method}
+    arguments = rawjson.as_object(call.param("arguments")).items()
+    # A secret has been replaced by its placeholder, which the next call would not match.
+    if kept := {name: part for name, part in arguments if MARK not in repr(part)}:
+        when["arguments"] = kept
+    return dump_yaml({"answers": [{"when": when, **content}]})

@@ -1,0 +1,118 @@
+"""The exchanges of a cassette or a folder, in the form of the page's timeline."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mcp_replay.cassette.reader import Cassette, Event
+from mcp_replay.cassette.timeline import runs_in, start_of, timeline
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol.message import Message
+from mcp_replay.ui.exchange_view import call_view
+from mcp_replay.ui.traffic import Status, status_of
+from mcp_replay.ui.views import indented
+
+
+class RecordedTraffic:
+    """A row's id is its position, from 1. The rows are built when they are first asked for."""
+
+    def __init__(self, cassettes: Mapping[str, Cassette]) -> None:
+        self._cassettes = cassettes
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [self._row(number) for number in range(1, len(self._exchanges) + 1)]
+
+    def search(self, words: Sequence[str]) -> list[list[int]]:
+        """For each word, the rows with a message that holds it."""
+        texts = [
+            b" ".join(each.message.raw for each in events if each.message)
+            .decode(errors="replace")
+            .lower()
+            for _, events in self._exchanges
+        ]
+        return [[n for n, text in enumerate(texts, 1) if word in text] for word in words]
+
+    def view(self, number: int) -> dict[str, Any]:
+        if not 1 <= number <= len(self._exchanges):
+            raise UsageError("the cassette has no such exchange")
+        server, events = self._exchanges[number - 1]
+        first, take = events[0], events[0].session.take
+        file = self._cassettes[server].path.name
+        described = take.server and (take.server.url or " ".join(take.server.command))
+        about = f"Take {take.number}" + f", recorded {take.recorded}" * bool(take.recorded)
+        about += f" from {described}" * bool(described) + f", session {first.session.number}"
+        return {
+            "about": about,
+            "server": server,
+            "call": call_view(first.message) if first.message else None,
+            "messages": [
+                {
+                    "caption": f"{_DIRECTIONS[each.sender]} · {file}:{each.line}",
+                    "after": each.t - first.t,
+                    "text": _text(each),
+                }
+                for each in events
+            ],
+        }
+
+    def _row(self, number: int) -> dict[str, Any]:
+        server, events = self._exchanges[number - 1]
+        first, last = events[0], events[-1]
+        return {
+            "id": number,
+            "label": _label(first),
+            "began": start_of(first.session.take) + first.t,
+            "status": _status(events),
+            "seconds": last.t - first.t if events[1:] else None,
+            "server": server,
+            "take": first.session.take.number,
+            "session": first.session.number,
+        }
+
+    @functools.cached_property
+    def _exchanges(self) -> list[tuple[str, list[Event]]]:
+        exchanges: dict[Event, tuple[str, list[Event]]] = {}
+        for server, cassette in self._cassettes.items():
+            for entry in timeline(cassette, (), (), ()):
+                exchanges.setdefault(entry.cause, (server, []))[1].append(entry.event)
+        if len(self._cassettes) == 1:
+            return list(exchanges.values())
+        runs = {take: n for n, run in enumerate(runs_in(self._cassettes)) for take in run.values()}
+
+        def order(first: Event) -> tuple[int, float]:
+            return runs.get(take := first.session.take, 0), start_of(take) + first.t
+
+        return [exchanges[each] for each in sorted(exchanges, key=order)]
+
+
+_DIRECTIONS = {"client": "Client → server", "server": "Server → client"}
+
+
+def _label(event: Event) -> str:
+    if event.message is not None:
+        return event.message.label[:400] or event.message.excerpt
+    if event.end is not None:
+        return "the client left" if event.sender == "client" else event.end.describe()
+    return (event.http and event.http.method) or "an empty event"
+
+
+def _status(events: list[Event]) -> Status:
+    first, later = events[0], [each for each in events[1:] if each.sender == "server"]
+    has_failed = any(e.end and e.end.is_failure for e in events)
+    http_error = next((e.http.status for e in later if e.http and (e.http.status or 0) >= 400), 0)
+    answer = next((e.message for e in later if e.message and e.message.response_keys), None)
+    if answer or http_error or has_failed:
+        return status_of(answer or Message(b""), http_error or (has_failed and not answer))
+    if first.message is not None and first.message.request_keys and first.sender == "client":
+        return "cancelled"
+    return "sent" if first.sender == "client" else "received"
+
+
+def _text(event: Event) -> str:
+    http = event.http and f"HTTP {event.http.status or event.http.method or 'POST'}"
+    parts = [
+        http,
+        event.message and indented(event.message.raw),
+        event.end and event.end.describe(),
+    ]
+    return "\n".join(each for each in parts if each) or "An event with no data"

@@ -1,0 +1,72 @@
+"""Notices when the server behind the page has ended, and keeps the last of its log."""
+
+import asyncio
+import contextlib
+from collections import deque
+from typing import Any
+
+from mcp_replay.protocol.exchange import Client, Ending, Exchange, Reply, Source
+from mcp_replay.protocol.taps import ClientTap, ReplyTap
+from mcp_replay.ui.changes import Changes
+from mcp_replay.utils import logs
+
+_MOST_LINES, _LONGEST_LINE = 20, 500
+
+
+class ServerHealth:
+    """The server counts as ended until it answers again."""
+
+    def __init__(self, changes: Changes) -> None:
+        self._changes, self._reason = changes, ""
+        self._log: deque[str] = deque(maxlen=_MOST_LINES)
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def before(self, source: Source) -> Source:
+        self._loop = asyncio.get_running_loop()
+        return lambda client: _WatchedSession(self, source, client)
+
+    def ending(self) -> dict[str, Any] | None:
+        return {"reason": self._reason, "log": list(self._log)} if self._reason else None
+
+    def note(self, reason: str) -> None:
+        if reason != self._reason:
+            self._reason = reason
+            self._changes.note()
+
+    def note_log(self, line: str) -> None:
+        """It is called from a thread, and the last lines may come after the exit."""
+        self._log.append(line[:_LONGEST_LINE])
+        if self._loop is not None and self._reason:
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(self._changes.note)
+
+
+class _WatchedSession:
+    def __init__(self, health: ServerHealth, source: Source, client: Client) -> None:
+        def on_end(ending: Ending) -> None:
+            if not self._is_left and (ending.how == "exit" or ending.is_failure):
+                health.note(logs.redacted(ending.describe()))
+            client.ended(ending)
+
+        self._health, self._is_left = health, False
+        self._session = source(ClientTap(client, on_end=on_end))
+        self.abandon, self.congestion = self._session.abandon, self._session.congestion
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        def on_message(_: object) -> None:
+            if exchange.source not in ("written", "miss"):
+                self._health.note("")
+
+        def on_end(ending: Ending) -> None:
+            if ending.how == "failed" and not self._is_left:  # An HTTP server is out of reach.
+                self._health.note(logs.redacted(ending.describe()))
+
+        self._session.send(exchange, ReplyTap(reply, on_message=on_message, on_end=on_end))
+
+    def close(self) -> None:
+        self._is_left = True
+        self._session.close()
+
+    def stop(self) -> None:
+        self._is_left = True
+        self._session.stop()

@@ -1,0 +1,84 @@
+"""The saved cassette and scenario together reproduce what the page showed, for each kind."""
+
+import contextlib
+import json
+from urllib.parse import urlsplit
+
+import pytest
+
+from mcp_replay.faults.registry import KINDS
+from tests.support.client import lawful
+from tests.support.http import Response
+from tests.support.processes import Listener, cli
+
+QUICK = {
+    "delay": {"duration": "1ms"},
+    "drip": {"duration": "10ms"},
+    "oversized": {"size": "1KB"},
+    "endless_line": {"size": "1KB"},
+    "notification_flood": {"count": 3},
+}
+APPLYING = [
+    name
+    for name, kind in KINDS.items()
+    if "http" in kind.transports and "tools/call" in (kind.only_methods or kind.methods)
+]
+
+
+class Page:
+    def __init__(self, url):
+        parts = urlsplit(url)
+        self._base, self._version = f"http://{parts.netloc}/api/", 0
+        self._headers = {"authorization": f"Bearer {parts.query[6:]}"}
+        self.wait(lambda state: state["connection"]["status"] == "connected")
+
+    def ask(self, path, body=None):
+        response = Response(
+            "GET" if body is None else "POST", self._base + path, body, self._headers
+        )
+        content = response.read()
+        assert response.status == 200, content
+        return content
+
+    def wait(self, is_reached):
+        while not is_reached(state := json.loads(self.ask(f"changes/{self._version}"))):
+            self._version = state["version"]
+
+    def call(self, count):
+        """What the page shows as the result."""
+        call = {"method": "tools/call", "target": "echo", "arguments": json.dumps({"count": count})}
+        number = json.loads(self.ask("runs", call))["id"]
+        self.wait(
+            lambda state: [
+                e for e in state["runs"] if e["id"] == number and e["status"] != "running"
+            ]
+        )
+        view = json.loads(self.ask(f"runs/{number}"))
+        return (
+            view["faults"],
+            bool(view["failure"]),
+            view["structured"],
+            "no recording" in str(view),
+        )
+
+
+@contextlib.contextmanager
+def page_of(*arguments):
+    with Listener(cli("ui", "--no-open", "--timeout", "5s", *arguments)) as workbench:
+        yield Page(workbench.url)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", APPLYING)
+def test_the_saved_pair_reproduces_the_session(kind, cassette, tmp_path):
+    version = "--protocol-version", "2026-07-28" if KINDS[kind].era == "stateless" else "2025-11-25"
+    settings = QUICK.get(kind, {"set": {"/result/isError": True}} if kind == "edit" else {})
+    with page_of(*version, "--", *lawful()) as page:
+        shown = [page.call(1)]
+        page.ask("faults", {"kind": kind, "when": {"tool": "echo", "times": 1}, **settings})
+        shown.append(page.call(2))
+        cassette.write_bytes(page.ask("cassette"))
+        (scenario := tmp_path / "scenario.yaml").write_bytes(page.ask("scenario"))
+    with page_of(*version, "--cassette", cassette, "--faults", scenario) as page:
+        assert [page.call(1), page.call(2)] == shown
+    assert not shown[1][-1]
