@@ -1,4 +1,4 @@
-"""`python -m benchmarks [speed] [scale] [harness] [page]`. Exits 1 if a bound does not hold."""
+"""`python -m benchmarks [tests] [speed] [scale] [harness] [page]`. Exits 1 if a bound fails."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # The peers were compiled by pip.
 holds = []
-for name in sys.argv[1:] or ("speed", "scale", "harness", "page"):
+for name in sys.argv[1:] or ("tests", "speed", "scale", "harness", "page"):
     with tempfile.TemporaryDirectory() as folder:
         holds += import_module(f"benchmarks.{name}").measure(Path(folder))
     print()

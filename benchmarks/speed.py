@@ -9,7 +9,9 @@ from benchmarks import peers
 from benchmarks.clients import OURS, SERVER, HttpClient, running, stdio, timed
 
 TOOLS = ("no proxy", "mcp-rec", "mcp-cassette", "mcp-recorder", "mcp-replay")
-LEAST_ROUNDS, LEAST_SECONDS = 5, 20
+LEAST_ROUNDS, LEAST_SECONDS = 5, 15
+OPTIONS = ["--ignore", "/arguments/now"]  # Users seldom run a command with none.
+PAUSE_SECONDS = 0.003  # A real client does not call in a burst, so each process has gone idle.
 
 
 class Speed:
@@ -20,12 +22,9 @@ class Speed:
     def start(self, tool):
         return _first_answer(self._replaying(tool, 20))
 
-    def start_with_option(self, tool):
-        return _first_answer(self._replaying(tool, 20) + ["--adapt-era"] * (tool == "mcp-replay"))
-
     def round_trip(self, tool):
         with stdio(_recording(tool, next(self._paths))) as client:
-            return statistics.median(timed(client.call, number) for number in range(1000))
+            return _median_of_paced(client)
 
     def replay(self, tool):
         command, began = self._replaying(tool, 5000), time.perf_counter()
@@ -56,7 +55,8 @@ class Speed:
             with stdio(_recording(tool, self._recorded[tool, calls])) as client:
                 client.calls(calls)
         program = OURS if tool == "mcp-replay" else peers.command(tool)
-        return [*program, "replay" if tool == "mcp-rec" else "serve", self._recorded[tool, calls]]
+        verb, options = "replay" if tool == "mcp-rec" else "serve", OPTIONS * (program is OURS)
+        return [*program, verb, self._recorded[tool, calls], *options]
 
 
 def _first_answer(command):
@@ -70,7 +70,7 @@ def _recording(tool, path):
     if tool == "no proxy":
         return SERVER
     if tool == "mcp-replay":
-        return [*OURS, "record", path, "--", *SERVER]
+        return [*OURS, "record", path, *OPTIONS, "--", *SERVER]
     return [
         *peers.command(tool),
         "record",
@@ -83,7 +83,7 @@ def _recording(tool, path):
 
 def _recording_http(tool, path, url, port):
     if tool == "mcp-replay":
-        return [*OURS, "record", path, "--url", url, "--port", port]
+        return [*OURS, "record", path, *OPTIONS, "--url", url, "--port", port]
     if tool == "mcp-cassette":
         return [*peers.command(tool), "record", "--cassette", path, "--url", url, "--port", port]
     target = url.removesuffix("/mcp")
@@ -96,36 +96,42 @@ def _is_open(port):
 
 
 def _median_call(url):
-    client = HttpClient(url).open()
-    return statistics.median(timed(client.call, number) for number in range(300))
+    return _median_of_paced(HttpClient(url).open())
+
+
+def _median_of_paced(client):
+    times = []
+    for number in range(150):
+        time.sleep(PAUSE_SECONDS)
+        times.append(timed(client.call, number))
+    return statistics.median(times)
 
 
 _ON_STDIO = ("mcp-rec", "mcp-cassette", "mcp-replay")
 _RECORDERS, _ON_HTTP = ("no proxy", *_ON_STDIO), ("no proxy", *TOOLS[2:])
-# The work, its method, who does it, and whose time ours is divided by.
+# The work, its method, who does it, and the bound on our time divided by the fastest peer's.
 ROWS = (
-    ("Spawn `serve` on 20 calls, to the first answer", Speed.start, _ON_STDIO, ["mcp-rec"]),
-    ("The same, with an option", Speed.start_with_option, _ON_STDIO, ["mcp-rec"]),
-    ("1 KB round trip, recording on stdio", Speed.round_trip, _RECORDERS, ["mcp-rec"]),
-    ("Start and replay 5,000 calls on stdio", Speed.replay, _ON_STDIO, ["mcp-rec"]),
-    ("16 MB answer, recording on stdio", Speed.large_answer, _RECORDERS, ["mcp-rec"]),
-    ("1 KB round trip, recording on HTTP", Speed.http_round_trip, _ON_HTTP, TOOLS[2:4]),
+    ("Spawn `serve` on 20 calls, to the first answer", Speed.start, _ON_STDIO, 2.5),
+    ("Start and replay 5,000 calls on stdio", Speed.replay, _ON_STDIO, 1.0),
+    ("1 KB round trip, recording on stdio", Speed.round_trip, _RECORDERS, 1.4),
+    ("1 KB round trip, recording on HTTP", Speed.http_round_trip, _ON_HTTP, 0.4),
+    ("16 MB answer, recording on stdio", Speed.large_answer, _RECORDERS, 0.7),
 )
 
 
 def measure(folder):
-    """Prints a table. Its rows have no bounds."""
+    """Prints a table, and yields whether each row holds."""
     speed = Speed(folder)
-    print(f"| Work | {' | '.join(TOOLS)} | Ratio |\n{'|---' * (len(TOOLS) + 2)}|")
-    for title, method, tools, rivals in ROWS:
+    print(f"| Work | {' | '.join(TOOLS)} | Ratio | Bound |\n{'|---' * (len(TOOLS) + 3)}|")
+    for title, method, tools, bound in ROWS:
         rounds, deadline = [], time.monotonic() + LEAST_SECONDS
         while len(rounds) < LEAST_ROUNDS or time.monotonic() < deadline:
             rounds.append({tool: method(speed, tool) for tool in tools})
         times = {tool: statistics.median(each[tool] for each in rounds) for tool in tools}
-        ratio = times["mcp-replay"] / min(times[each] for each in rivals)
+        ratio = times["mcp-replay"] / min(times[each] for each in tools if each in TOOLS[1:-1])
         cells = " | ".join(shown(times[tool]) if tool in times else "" for tool in TOOLS)
-        print(f"| {title} | {cells} | {ratio:.2f} |", flush=True)
-    return []
+        print(f"| {title} | {cells} | {ratio:.2f} | {bound} |", flush=True)
+        yield ratio <= bound
 
 
 def shown(seconds):

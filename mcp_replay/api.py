@@ -122,8 +122,11 @@ class Replay(_Servers):
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._end("the with block failed" if error_type else None)
+
+    def _end(self, failure: str | None, allows_misses: bool = False) -> None:
         if self._hosted is not None:
-            self._hosted.finish("the with block failed" if error_type else None)
+            self._hosted.finish(failure, allows_misses=allows_misses)
 
     async def __aenter__(self) -> Self:
         return await asyncio.to_thread(self.__enter__)

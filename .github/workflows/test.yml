@@ -38,4 +38,20 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
+
+  action:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install "mcp>=2"
+      - uses: ./
+        with:
+          cassette: demo
+          options: --faults crash --faults paginate
+          run: python examples/planner_client.py {command}

@@ -20,7 +20,7 @@ _COMMANDS = {
     **dict.fromkeys(("record", "serve", "proxy"), "listen"),
     **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
     **_CLIENT_COMMANDS,
-    **{name: name for name in ("export", "intercept", "answers")},
+    **{name: name for name in ("export", "intercept", "answers", "host")},
     **dict.fromkeys(("ui", "demo"), "ui"),
     **dict.fromkeys(("login", "logout"), "login"),
 }

@@ -13,11 +13,14 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import write_whole
 from mcp_replay.utils.junit import Case, junit
+from mcp_replay.utils.markdown import markdown
 
 Results = Sequence[tuple[PipelineConfig, Finding]]  # Each finding, with its cassette and server.
 
 
-def report(results: Results, suite: str, output: str, junit_file: Path | None) -> None:
+def report(
+    results: Results, suite: str, output: str, junit_file: Path | None, markdown_file: Path | None
+) -> None:
     counts = Counter(each.status for _, each in results)
     if not any(each.status != "skipped" for _, each in results):
         logs.warning("no answer was compared")
@@ -28,15 +31,20 @@ def report(results: Results, suite: str, output: str, junit_file: Path | None) -
         )
     if junit_file is not None:
         write_whole(junit_file, junit("check", suite, (_case(*each) for each in results)))
+    has_passed = not (counts["drift"] or counts["failed"])
+    tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
+    tally = tally or "the cassette holds no requests"
+    if markdown_file is not None:
+        lines = map(logs.redacted, _lines(results))
+        write_whole(markdown_file, markdown("check", has_passed, tally, lines))
     if output == "json":
         shown = [
             each.as_json() | ({"server": config.name} if config.name else {})
             for config, each in results
         ]
-        print_json({"pass": not (counts["drift"] or counts["failed"]), "results": shown})
+        print_json({"pass": has_passed, "results": shown})
     else:
-        tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
-        print_lines([*_lines(results), tally or "the cassette holds no requests"])
+        print_lines([*_lines(results), tally])
     if counts["failed"] or counts["drift"]:
         raise typer.Exit(EXIT_SERVER_UNAVAILABLE if counts["failed"] else EXIT_CHECK_FAILED)
 

@@ -10,6 +10,7 @@ COMMAND_SECTIONS = {
         "serve": "Answer clients from a cassette, with no server.",
         "run": "Serve a cassette while one command runs.",
         "snapshot": "Record a server without a client of your own.",
+        "host": "Serve cassettes for the npm package, which starts it.",
         "wrap": "Put mcp-replay into a host's configuration.",
         "intercept": "Record or replay for a client whose URL cannot be changed.",
     },

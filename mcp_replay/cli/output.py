@@ -13,6 +13,7 @@ from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import printable, printable_json, shorten
 
 Format = Annotated[Literal["text", "json"], Option("--format", "-f", help="The output's format.")]
+MarkdownFile = Annotated[Path | None, Option(metavar="FILE", help="Also write Markdown.")]
 JunitFile = Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")]
 
 

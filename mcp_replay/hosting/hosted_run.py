@@ -1,7 +1,6 @@
 """The servers of one client or one test, whose recordings are kept or set aside together."""
 
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -44,7 +43,7 @@ class HostedRun:
         self.cassettes = list(self._by_server.values())
         try:
             # One id and one clock, so that `show` can put the cassettes' events in order.
-            take = BegunTake(new_take_id(), timestamp(), time.monotonic())
+            take = BegunTake(new_take_id(), timestamp())
             for each in self.cassettes:
                 each.begin(take)
             begun = {name: each.config for name, each in self._by_server.items()}
@@ -112,12 +111,12 @@ class HostedRun:
                 logs.error(each.problem)
         self._set_aside(why)
 
-    def finish(self, failure: str | None) -> None:
+    def finish(self, failure: str | None, *, allows_misses: bool = False) -> None:
         """Stop, and keep what was recorded unless the client had a failure or a miss."""
         if self.is_over:
             return
         self.stop()
-        if failure or self.misses():
+        if failure or (self.misses() and not allows_misses):
             self.reject(failure or "there was a miss")
         else:
             self.approve()

@@ -4,11 +4,9 @@ import contextlib
 import os
 import pickle
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -23,15 +21,14 @@ from mcp_replay.host_config.entries import plain
 from mcp_replay.host_config.file import Config
 from mcp_replay.host_config.server_list import Address
 from mcp_replay.hosting import beside_vcr, processes
+from mcp_replay.hosting.listening_process import ListeningProcess
 from mcp_replay.hosting.markers import marker_pattern, named_variables, variable_for
-from mcp_replay.hosting.server_process import CONFIG_FILE, JOURNAL_FILE, LOG_FILE
+from mcp_replay.hosting.server_process import CONFIG_FILE, JOURNAL_FILE, LOG_FILE, start_code
 from mcp_replay.journal import Event, Journal, Started, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.transports import listeners
 from mcp_replay.utils.files import safe_name, write_whole
-
-_START = "from mcp_replay.hosting.server_process import main; main(now)"
 
 
 def check_config(config: PipelineConfig) -> Cassette | None:
@@ -47,13 +44,6 @@ def check_config(config: PipelineConfig) -> Cassette | None:
     with config.naming_server():
         config.server.check()
     return None
-
-
-def _start_code() -> str:
-    """Python code that starts a server. It sets `sys.path`, as the client may clear PYTHONPATH."""
-    return (
-        f"import sys, time; now = time.time(); sys.path[:] = {list(map(str, sys.path))!r}; {_START}"
-    )
 
 
 class HostedServer:
@@ -74,9 +64,9 @@ class HostedServer:
         self._events: list[Event] = []
         self._journal = Journal(self.folder / JOURNAL_FILE)
         self._journal.follow(self._events.append)
-        self._listener: subprocess.Popen[bytes] | None = None
+        self._listening: list[ListeningProcess] = []
         try:
-            described = servers.configs, os.getcwd(), dict(os.environ)
+            described = servers.configs, os.getcwd(), dict(os.environ), list(map(str, sys.path))
             (self.folder / CONFIG_FILE).write_bytes(pickle.dumps(described))
         except BaseException:
             self.close()
@@ -140,13 +130,8 @@ class HostedServer:
 
     def stop(self, patience: float = 0) -> None:
         """Servers that the client has left running get `patience` seconds to exit."""
-        if self._listener is not None:
-            with self._listener:
-                system.ask_to_stop(self._listener.terminate)
-                assert self._listener.stdin is not None
-                self._listener.stdin.close()
-                if self._listener.poll() is None:
-                    processes.end_after([psutil.Process(self._listener.pid)], seconds=5)
+        while self._listening:
+            self._listening.pop().stop()
         left = self.started_by_client()
         for process in left if patience else ():
             with contextlib.suppress(psutil.Error):
@@ -169,10 +154,16 @@ class HostedServer:
     def _launcher(self, server: str) -> str:
         path = self.folder / (f"server-{safe_name(server)}" if server else "server")
         arguments = str(self.names.index(server)), str(self.folder)
-        if not (server and system.CAN_HAND_OVER_PIPES):
-            return str(system.write_launcher(path, _start_code(), arguments))
-        self._listen()
-        code = f"exec(open({str(files(listeners) / 'launcher.py')!r}).read())"
+        config = self._servers.configs[0]
+        # A single live server gets its own process, with the environment that the client gives.
+        is_live = config.server and (
+            config.recording.path or not config.cassette or config.replay.on_miss == "live"
+        )
+        if (is_live and not server) or not system.CAN_HAND_OVER_PIPES:
+            return str(system.write_launcher(path, start_code(), arguments))
+        if not self._listening:
+            self._urls = self._listen("port" if server else "")
+        code = f"exec(open({str(Path(listeners.__file__).with_name('launcher.py'))!r}).read())"
         return str(system.write_launcher(path, code, arguments, "-I", "-S"))
 
     def _config(self, _: str) -> str:
@@ -194,19 +185,17 @@ class HostedServer:
         return self._servers.listed.redirected(addresses, live)
 
     def _url(self, server: str) -> str:
-        url = self._listen()[self.names.index(server)]
+        self._urls = self._urls or self._listen("port")
+        url = self._urls[self.names.index(server)]
         beside_vcr.pass_through(url)
         is_sse = self._servers.transports[server] == "sse"
         return url.removesuffix("/mcp") + "/sse" if is_sse else url
 
-    def _listen(self) -> list[str]:
-        if self._listener is None:
-            command = [sys.executable, "-c", _start_code(), "port", str(self.folder)]
-            pipe = subprocess.PIPE
-            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-            assert process.stdout is not None
-            self._listener = process
-            self._urls = [process.stdout.readline().decode().strip() for _ in self.names]
-        if not all(self._urls):
-            raise ServerUnavailableError(self.log().strip().removeprefix("mcp-replay: error: "))
-        return self._urls
+    def _listen(self, ways: str) -> list[str]:
+        """The first process also serves the launchers. Returns the URLs."""
+        ways += " launchers" * (system.CAN_HAND_OVER_PIPES and not self._listening)
+        self._listening.append(process := ListeningProcess(self.folder, ways))
+        if process.urls is None:
+            reason = self.log().strip().removeprefix("mcp-replay: error: ")
+            raise ServerUnavailableError(reason or "the server's process could not be started")
+        return process.urls

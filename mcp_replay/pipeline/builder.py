@@ -57,8 +57,8 @@ class Pipeline:
             self._cassette_path = cassette.path if cassette.events else None
             self._ignored += [each for take in cassette.takes for each in take.settings.ignore]
             gc.freeze()
-            gc.set_threshold(*_COLLECTOR_THRESHOLDS)
             gc.enable()
+        gc.set_threshold(*_COLLECTOR_THRESHOLDS)
         own = self.player.reports if self.player else None
         self.reports = own or Reports(self._shared_journal(), self.redactor.text, logs_misses=True)
         self._take: NewTake | None = None

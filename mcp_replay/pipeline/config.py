@@ -49,7 +49,7 @@ class BegunTake(NamedTuple):
 
     id: str
     recorded: str
-    began: float  # On the monotonic clock.
+    began: float = 0  # On the monotonic clock. Each of those processes sets it.
 
 
 @dataclass(frozen=True)

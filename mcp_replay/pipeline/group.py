@@ -98,7 +98,11 @@ class PipelineGroup:
         if sources.keys() - {"recorded", "miss"} and not self._common.caller.is_hosted:
             logs.info(tally(sources, sum(each.reports.misses for each in missed)))
         if (self._players or missed) and ending.reason != CRASH_REASON:
-            if missed or self._common.listener.port is not None:
+            if (
+                missed
+                or self._common.listener.port is not None
+                or self._common.listener.launcher_folder
+            ):
                 sys.exit(EXIT_CHECK_FAILED if missed else EXIT_OK)
             if ending.how == "exit" and ending.is_failure:
                 logs.info(f"as recorded in {self._common.cassette}, {ending.describe()}")

@@ -56,19 +56,32 @@ class ListenerRunner:
 
     def _listen(self, services: Sequence[Service]) -> Iterator[_Listener]:
         config = self._config
-        if self._bound is None:
+        if self._bound is not None:
+            from mcp_replay.transports.listeners.http_listener import HttpListener
+
+            yield HttpListener(
+                services, config, self._bound, self._announce if self._on_listening else None
+            )
+        elif config.launcher_folder is None:
             from mcp_replay.transports.listeners.stdio_listener import StdioListener
 
             [service] = services
             yield StdioListener(service, config.limit)
-        else:
-            from mcp_replay.transports.listeners.http_listener import HttpListener
-
-            yield HttpListener(services, config, self._bound, self._on_listening)
         if sys.platform != "win32" and config.launcher_folder is not None:
             from mcp_replay.transports.listeners.launcher_listener import LauncherListener
 
             yield LauncherListener(services, config.launcher_folder, config.limit)
+            if self._bound is None:
+                self._announce([])
+
+    def _announce(self, urls: Sequence[str]) -> None:
+        assert self._on_listening is not None
+        loop = asyncio.get_running_loop()
+
+        def stop() -> None:
+            loop.call_soon_threadsafe(self._stop)
+
+        self._on_listening(urls, stop)
 
     def _stop(self) -> None:
         self._is_stopped = True

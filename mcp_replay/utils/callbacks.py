@@ -50,6 +50,8 @@ def callback_for(function: Callable[..., object]) -> Callback:
 
 
 def describe_failure(error: BaseException) -> str:
+    if isinstance(error, CallbackError):  # A function in another language has described it.
+        return str(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
     is_ours = place.filename.startswith(os.path.dirname(os.path.dirname(__file__)) + os.sep)
     return f"{type(error).__name__}: {error}" + f" ({place.filename}:{place.lineno})" * (

@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.secrets import forms, names, private_keys
-from mcp_replay.cassette.secrets.named import find_named
 from mcp_replay.cassette.secrets.randomness import long_words, may_be_token
 from mcp_replay.cassette.secrets.values import Found
-from mcp_replay.cassette.secrets.vendors import find_tokens
 
 if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
@@ -31,6 +29,10 @@ def is_suspect(raw: bytes, lowered: bytes) -> bool:
 
 def find_secrets(text: str, is_known: Callable[[bytes], bool]) -> list[Found]:
     """`is_known` returns True for words that the token scanner can skip."""
+    # Their patterns take long to compile, and most replays never get here.
+    from mcp_replay.cassette.secrets.named import find_named
+    from mcp_replay.cassette.secrets.vendors import find_tokens
+
     raw = text.encode("ascii", "replace")  # One byte per character, so offsets match.
     clues = {_AT} if _AT in text else set()
 

@@ -23,7 +23,7 @@ from mcp_replay.cli.options.common import (
 )
 from mcp_replay.cli.options.folder import FolderOptions
 from mcp_replay.cli.options.server import ServerOptions
-from mcp_replay.cli.output import Format, JunitFile
+from mcp_replay.cli.output import Format, JunitFile, MarkdownFile
 from mcp_replay.drift import updating
 from mcp_replay.drift.cassette_check import CassetteCheck, warn_of_unused
 from mcp_replay.errors import UsageError
@@ -53,6 +53,7 @@ def check(
     timeout: Timeout = "30s",
     output: Format = "text",
     report_junit: JunitFile = None,
+    report_markdown: MarkdownFile = None,
     max_message_size: MaxMessageSize = USUAL_SIZE,
 ) -> None:
     """Send a cassette's requests to the live server, and report the answers that have drifted.
@@ -76,8 +77,8 @@ def check(
     share_secrets([each.pipeline.redactor.placeholders for each in checks])
     if tool:
         _check_globs(tool, [each.cassette for each in checks])
-    if report_junit is not None:
-        check_writable(report_junit)
+    for path in filter(None, (report_junit, report_markdown)):
+        check_writable(path)
     for each in checks:
         each.pipeline.check_server()
     found = [each.run(allow_writes, seconds, tool, shape) for each in checks]
@@ -87,7 +88,7 @@ def check(
         if update:
             updating.update(each.cassette.path, findings)
         results += [(each.config, finding) for finding in findings if finding.is_chosen]
-    report(results, Path(cassette).stem, output, report_junit)
+    report(results, Path(cassette).stem, output, report_junit, report_markdown)
 
 
 def _paired(folder: FolderConfig, common: PipelineConfig) -> list[PipelineConfig]:

@@ -7,11 +7,12 @@ from typing import Annotated
 from mcp_replay.chaos.baseline import Baseline
 from mcp_replay.chaos.reports import saving, text
 from mcp_replay.chaos.reports.summary import Report
-from mcp_replay.cli.output import Format, JunitFile, print_json, print_lines
+from mcp_replay.cli.output import Format, JunitFile, MarkdownFile, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.markdown import markdown
 
 
 @dataclass
@@ -24,6 +25,7 @@ class ReportOptions:
     ] = None
     report_junit: JunitFile = None
     report_html: Annotated[Path | None, Flag("Also write the report as HTML.", "FILE")] = None
+    report_markdown: MarkdownFile = None
     baseline: Annotated[Path | None, Flag("Accept the failures in this file.", "FILE")] = None
     update_baseline: Annotated[bool, Flag("Write this run's failures to --baseline.")] = False
 
@@ -35,7 +37,8 @@ class ReportOptions:
             raise UsageError(f"--output: {self.output} is a file. Name a folder")
         updated = self.baseline if self.update_baseline else None
         in_output = self.output and self.output / ".probe"
-        for path in filter(None, (self.report_junit, self.report_html, updated, in_output)):
+        reports = self.report_junit, self.report_html, self.report_markdown
+        for path in filter(None, (*reports, updated, in_output)):
             check_writable(path)
 
     def write(self, report: Report) -> None:
@@ -57,6 +60,12 @@ class ReportOptions:
             from mcp_replay.chaos.reports.page import page
 
             write_whole(self.report_html, page(report))
+        if self.report_markdown is not None:
+            lines = map(
+                logs.redacted, [*report.error, *(text.lines(report) if report.results else ())]
+            )
+            has_passed = not (report.failures or report.error)
+            write_whole(self.report_markdown, markdown("chaos", has_passed, report.tally(), lines))
         if self.output_format == "json":
             print_json(report.as_json())
         elif report.results or not report.error:

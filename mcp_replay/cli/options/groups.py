@@ -11,6 +11,7 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 
 from mcp_replay.cli.help import EXAMPLE, SectionedCommand
+from mcp_replay.cli.options.plain_values import with_plain_values
 from mcp_replay.errors import UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.flags import declared
@@ -37,10 +38,11 @@ def add_command(app: typer.Typer, name: str, command: Command, *aliases: str) ->
     call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     call.__annotations__ = {each.name: each.annotation for each in flat}
     text, _, example = (inspect.getdoc(command) or "").partition(EXAMPLE)
+    types = {each.name: each.annotation for each in flat}
     for each in (name, *aliases):
         app.command(
             each,
-            cls=SectionedCommand,
+            cls=with_plain_values(SectionedCommand, types),
             help=text,
             epilog=example,
             hidden=each != name,

@@ -41,7 +41,6 @@ class ListenerConfig(msgspec.Struct, frozen=True):
     allowed_hosts: Sequence[str] = ()
     allowed_origins: Sequence[str] = ()
     limit: int = DEFAULT_MAX_MESSAGE_SIZE
-    is_quiet: bool = False  # Print the URL, but do not log it.
     gate: "BearerGate | None" = None
     launcher_folder: str | None = None  # If set, it also serves the launchers that connect there.
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -12,7 +12,7 @@ from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import STOPPED, Ending
 from mcp_replay.protocol.http import MOVED, Head, json_head
-from mcp_replay.transports.listeners.config import ListenerConfig, OnListening, Service
+from mcp_replay.transports.listeners.config import ListenerConfig, Service
 from mcp_replay.transports.listeners.host_check import HostCheck
 from mcp_replay.transports.listeners.http_endpoints import HttpEndpoints
 from mcp_replay.transports.listeners.http_port import Port
@@ -42,7 +42,7 @@ class HttpListener:
         services: Sequence[Service],
         config: ListenerConfig,
         bound: socket.socket,
-        on_listening: OnListening | None,
+        on_listening: Callable[[Sequence[str]], None] | None,
     ) -> None:
         self._config, self._on_listening = config, on_listening
         self._services = services
@@ -82,14 +82,9 @@ class HttpListener:
         origin = f"http://{f'[{host}]' if ':' in host else host}:{self._port_number}"
         bases = [origin + root for root in self._roots]
         if self._on_listening is not None:
-            loop = asyncio.get_running_loop()
-
-            def stop() -> None:
-                loop.call_soon_threadsafe(self.stop)
-
-            self._on_listening([f"{base}/mcp" for base in bases], stop)
+            self._on_listening([f"{base}/mcp" for base in bases])
             return
-        for base in () if self._config.is_quiet else bases:
+        for base in bases:
             logs.info(f"listening on {base}/mcp (HTTP+SSE: {base}/sse)", url=f"{base}/mcp")
         print(*(f"{base}/mcp" for base in bases), sep="\n", flush=True)
 

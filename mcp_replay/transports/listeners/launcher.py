@@ -1,4 +1,4 @@
-"""What a client starts in place of a stdio server, when one process serves several.
+"""What a client starts in place of a stdio server, when a running process serves it.
 
 It hands its stdin, stdout and stderr to that process, and then ends as it is told to. Its arguments
 are the server's number and a folder. It imports next to nothing, since it must start quickly.

@@ -106,12 +106,13 @@ class _Launcher:
 
 
 async def _status_of(listener: StdioListener, name: str) -> int:
+    subject = f"server '{name}': " * bool(name)
     try:
         ending = await listener.run()
     except McpReplayError as error:
-        logs.error(f"server '{name}': {error}")
+        logs.error(f"{subject}{error}")
         return error.exit_code
     if ending.how in ("failed", "cut"):
-        logs.error(f"server '{name}': {ending.describe()}")
+        logs.error(f"{subject}{ending.describe()}")
         return EXIT_SERVER_UNAVAILABLE
     return ending.code or 0

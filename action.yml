@@ -1,0 +1,62 @@
+name: mcp-replay
+description: Put an MCP client through faults, or check cassettes against their servers, and keep the reports.
+
+inputs:
+  command:
+    description: chaos or check.
+    default: chaos
+  cassette:
+    description: A cassette, or a folder of them.
+    default: ""
+  options:
+    description: Further options, quoted as in a shell. No shell reads them.
+    default: ""
+  run:
+    description: For chaos the client's command, and for check the server's. It is quoted in the same way.
+    default: ""
+  working-directory:
+    description: Where the command runs.
+    default: .
+  artifact:
+    description: The name under which the reports are kept. Give each use in a workflow its own.
+    default: mcp-replay-reports
+
+outputs:
+  reports:
+    description: The folder that holds the reports.
+    value: ${{ steps.run.outputs.reports }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false # The client keeps the job's own Python.
+
+    - name: Install mcp-replay
+      shell: bash
+      env:
+        ACTION_PYTHON: ${{ steps.python.outputs.python-path }}
+      run: '"$ACTION_PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" install'
+
+    - id: run
+      name: Run mcp-replay
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_PYTHON: ${{ steps.python.outputs.python-path }}
+        ACTION_COMMAND: ${{ inputs.command }}
+        ACTION_CASSETTE: ${{ inputs.cassette }}
+        ACTION_OPTIONS: ${{ inputs.options }}
+        ACTION_RUN: ${{ inputs.run }}
+      run: '"$ACTION_PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" run'
+
+    - name: Keep the reports
+      if: ${{ always() && steps.run.outputs.reports }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ steps.run.outputs.reports }}
+        if-no-files-found: ignore

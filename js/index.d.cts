@@ -1,0 +1,119 @@
+/// <reference lib="esnext.disposable" />
+
+type OneOrMany<T> = T | readonly T[];
+// biome-ignore lint/suspicious/noExplicitAny: A tool's schema is not known to the compiler.
+type Arguments = Record<string, any>;
+type Matching = "exact" | "near";
+
+/** A command as a list of words or as a line, a URL, or an `mcpServers` entry. */
+export type LiveServer = string | readonly string[] | Record<string, unknown>;
+
+/** The options of the Python API, in camel case. */
+export interface Options {
+  server?: LiveServer;
+  servers?: Record<string, LiveServer>;
+  config?: string;
+  live?: OneOrMany<string>;
+  recordMode?: "none" | "once" | "new_episodes" | "all";
+  faults?: OneOrMany<string | Record<string, unknown>>;
+  answers?: OneOrMany<string | Record<string, unknown>>;
+  listen?: "stdio" | "http" | "sse";
+  match?:
+    | Matching
+    | Record<string, Matching | ((recorded: Arguments, sent: Arguments) => boolean | number)>;
+  loose?: OneOrMany<string>;
+  onMiss?: "error" | "tool-error" | "generate" | "live";
+  strict?: boolean;
+  vars?: Record<string, string>;
+  ignore?: OneOrMany<string>;
+  ignoreResult?: OneOrMany<string>;
+  adaptEra?: boolean;
+  speed?: number;
+  redact?: OneOrMany<string>;
+  redactEnv?: OneOrMany<string>;
+  keep?: OneOrMany<string>;
+  noDefaultRedaction?: boolean;
+  maxMessageSize?: string | number;
+  /** A miss does not fail the test. Read `misses` instead. */
+  allowMisses?: boolean;
+}
+
+/** A tools/call, resources/read or prompts/get, with its secrets removed. */
+export interface Call {
+  method: string;
+  name: string;
+  arguments: Arguments;
+  result: Arguments | null;
+  error: Arguments | null;
+  warning: string | null;
+  server: string | null;
+  source: "recorded" | "near" | "written" | "generated" | "live" | "miss" | "fault" | null;
+  time: number;
+  seconds: number | null;
+  order: number;
+}
+
+export type Answer =
+  | string
+  | ((given: Arguments) => unknown)
+  | { text: string }
+  | { structured: unknown }
+  | { toolError: string }
+  | { result: Record<string, unknown> }
+  | { error: string | { code: number; message: string; data?: unknown } };
+
+export interface When {
+  arguments?: Arguments;
+  uri?: OneOrMany<string>;
+  method?: OneOrMany<string>;
+  after?: number;
+  nth?: number;
+  every?: number;
+  probability?: number;
+  times?: number;
+}
+
+export interface Server {
+  /** For an HTTP client. */
+  readonly url: string;
+  /** For a stdio client: an executable that needs no arguments. */
+  readonly command: string;
+  readonly calls: Call[];
+  readonly misses: string[];
+  /** From now on, answer this tool so. For a resource, give null and `when.uri`. */
+  answer(tool: string | null, answer: Answer, when?: When): void;
+  assertCalled(tool: string, given?: Arguments | null, options?: { times?: number }): void;
+  assertNotCalled(tool: string, given?: Arguments): void;
+  assertOrder(...tools: string[]): void;
+  assertAllPlayed(): void;
+}
+
+export interface Replay extends Server, AsyncDisposable {
+  /** The path of a configuration file that leads to the servers. */
+  readonly config: string;
+  readonly mcpServers: Record<string, Arguments>;
+  /** One server of a folder. */
+  server(name: string): Server;
+  assertFaultsFired(): void;
+  /** It rejects if there was a miss. A recording is kept only if the test has `passed`. */
+  close(outcome?: { passed?: boolean }): Promise<void>;
+}
+
+/** Replays a cassette or a folder of them, or records it. With null, there is no cassette. */
+export function serve(
+  cassette: string | { href: string } | null,
+  options?: Options,
+): Promise<Replay>;
+
+/** As `serve`, for the length of `body`. If that throws, no recording is kept. */
+export function withReplay<T>(
+  cassette: string | { href: string } | null,
+  options: Options,
+  body: (replay: Replay) => T | Promise<T>,
+): Promise<T>;
+
+/** A bad file or option, or a program that cannot be started. */
+export class McpReplayError extends Error {}
+
+/** Thrown by the function of a written answer, to give the client a tool error. */
+export class ToolError extends Error {}

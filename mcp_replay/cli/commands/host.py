@@ -1,0 +1,141 @@
+"""`host`: serves cassettes for the npm package, which drives it with JSON lines on stdio.
+
+A request is `{id, op, ...}`, and its answer `{id, value}` or `{id, error, kind}`. To call one of
+the test's functions, we send `{call, function, arguments}`, and get `{op: "return", call, value}`
+or an error.
+"""
+
+import functools
+import itertools
+import os
+import queue
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from mcp_replay.api import Replay, serve
+from mcp_replay.errors import CallbackError, McpReplayError, ToolError, UsageError
+from mcp_replay.hosting.keywords import KEYWORDS
+from mcp_replay.protocol import rawjson
+from mcp_replay.utils.files import safe_name
+
+PROTOCOL = 1
+_METHODS = (
+    *("answer", "assert_called", "assert_not_called", "assert_order"),
+    *("assert_all_played", "assert_faults_fired"),
+)
+_PROPERTIES = "url", "command", "config", "mcp_servers", "calls", "misses"
+
+
+def host() -> None:
+    """Serve cassettes for the npm package."""
+    _Host().run()
+
+
+class _Host:
+    def __init__(self) -> None:
+        self._replays: dict[int, Replay] = {}
+        self._returns: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
+        self._numbers, self._writing = itertools.count(1), Lock()
+
+    def run(self) -> None:
+        try:
+            for line in sys.stdin.buffer:
+                request = rawjson.decode(line)
+                if request["op"] == "return":
+                    self._returns.pop(request["call"]).put(request)
+                else:
+                    self._send({"id": request["id"], **self._outcome_of(request)})
+        finally:
+            for replay in self._replays.values():
+                replay._end("the test did not finish")
+
+    def _outcome_of(self, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return {"value": getattr(self, f"_{request['op']}")(request)}
+        except AssertionError as error:
+            return {"error": str(error), "kind": "assertion"}
+        except (McpReplayError, TypeError, KeyError) as error:
+            return {"error": _in_camel_case(str(error.args[0])), "kind": "usage"}
+
+    def _open(self, request: dict[str, Any]) -> int:
+        if request["protocol"] != PROTOCOL:
+            raise UsageError(
+                "the npm package and the program are of different versions. Update both"
+            )
+        os.chdir(request["cwd"])
+        os.environ.clear()
+        os.environ.update(request["env"])
+        options = _in_snake_case(request["options"])
+        if isinstance(options.get("match"), dict):
+            options["match"] = {
+                tool: self._callable(each) for tool, each in options["match"].items()
+            }
+        cassette = (
+            _cassette_of(request["test"], options)
+            if request.get("test")
+            else request.get("cassette")
+        )
+        self._replays[number := next(self._numbers)] = serve(cassette, **options).__enter__()
+        return number
+
+    def _use(self, request: dict[str, Any]) -> Any:
+        replay, name = self._replays[request["replay"]], request["name"]
+        subject: Any = replay[request["server"]] if request.get("server") else replay
+        if name in _PROPERTIES:
+            return str(value) if isinstance(value := getattr(subject, name), Path) else value
+        assert name in _METHODS
+        arguments = request["arguments"]
+        if name == "answer" and (function := self._callable(arguments[1])):
+            arguments = [arguments[0], lambda **sent: function(sent)]
+        return getattr(subject, name)(*arguments, **_in_snake_case(request.get("keywords", {})))
+
+    def _close(self, request: dict[str, Any]) -> list[str]:
+        """Returns the misses. The replay is kept, since its calls can still be read."""
+        replay = self._replays[request["replay"]]
+        replay._end(None if request["passed"] else "the test did not pass", request["allowsMisses"])
+        return replay.misses
+
+    def _callable(self, given: Any) -> Callable[..., Any] | Any:
+        return (
+            functools.partial(self._call, given["function"]) if isinstance(given, dict) else given
+        )
+
+    def _call(self, function: int, *arguments: object) -> Any:
+        """It runs in a thread of its own."""
+        returned = self._returns[number := next(self._numbers)] = queue.SimpleQueue()
+        self._send({"call": number, "function": function, "arguments": arguments})
+        outcome = returned.get()
+        if "error" in outcome:
+            raise (ToolError if outcome["kind"] == "tool" else CallbackError)(outcome["error"])
+        return outcome.get("value")
+
+    def _send(self, message: dict[str, Any]) -> None:
+        with self._writing:
+            sys.stdout.buffer.write(rawjson.encode(message) + b"\n")
+            sys.stdout.buffer.flush()
+
+
+def _cassette_of(test: dict[str, str], options: dict[str, Any]) -> str | None:
+    """A test's own cassette, as under pytest. None if it has none, and no server to record."""
+    file, is_folder = Path(test["file"]), options.get("servers") or options.get("config")
+    path = file.parent / "cassettes" / file.stem / safe_name(test["name"])
+    if is_folder or path.is_dir():
+        return f"{path}{os.sep}"
+    return f"{path}.jsonl" if options.get("server") or os.path.exists(f"{path}.jsonl") else None
+
+
+def _in_snake_case(options: dict[str, Any]) -> dict[str, Any]:
+    return {
+        re.sub("[A-Z]", lambda c: f"_{c[0].lower()}", name): part for name, part in options.items()
+    }
+
+
+def _in_camel_case(text: str) -> str:
+    names = "|".join(name for name in (*KEYWORDS, "tool_error") if "_" in name)
+    return re.sub(
+        rf"\b(?:{names})\b", lambda name: re.sub("_(.)", lambda c: c[1].upper(), name[0]), text
+    )

@@ -1,0 +1,74 @@
+"""The GitHub Action. Its own steps run here as a script, since it cannot run on GitHub."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.notes import CALLER, notes, record_calls
+from tests.support.processes import ROOT
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+INSTALL, RUN = (step for step in ACTION["runs"]["steps"] if "run" in step)
+
+
+def run_step(step, temp, cwd, **inputs):
+    values = {
+        f"inputs.{name}": inputs.get(name, each["default"])
+        for name, each in ACTION["inputs"].items()
+    }
+    values["steps.python.outputs.python-path"] = sys.executable
+    variables = {
+        name: values[re.fullmatch(r"\$\{\{ (\S+) \}\}", each)[1]]
+        for name, each in step["env"].items()
+    }
+    files = {"GITHUB_OUTPUT": cwd / "outputs", "GITHUB_STEP_SUMMARY": cwd / "summary"}
+    variables |= files | {"RUNNER_TEMP": temp, "GITHUB_ACTION_PATH": ROOT}
+    assert "${{" not in step["run"]
+    command = ["bash", "-e", "-o", "pipefail", "-c", step["run"]]
+    return subprocess.run(
+        command, cwd=cwd, env=os.environ | variables, capture_output=True, text=True
+    )
+
+
+def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
+    program = shutil.which("actionlint") or ROOT / ".interop/actionlint/bin/actionlint"
+    guide = re.search(r"```yaml\n(on: .*?)```", (ROOT / "docs/chaos.md").read_text(), re.S)[1]
+    shutil.copytree(ROOT / ".github", tmp_path / ".github")
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".github/workflows/guide.yml").write_text(
+        re.sub(r"OWNER/mcp-replay@\w+", "./", guide)
+    )
+    done = subprocess.run([program], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.timeout(900)
+def test_the_steps_install_run_and_report(tmp_path, cassette):
+    temp = tmp_path / "runner temp"
+    assert (done := run_step(INSTALL, temp, tmp_path)).returncode == 0, done.stderr
+    record_calls(cassette, "status")
+
+    client = shlex.join([*CALLER, "{command}", "status"])
+    options = "--faults crlf\n--ignore-output '$(touch made) `touch made`; touch made'"
+    done = run_step(RUN, temp, tmp_path, cassette=cassette.name, options=options, run=client)
+    assert done.returncode == 0, done.stdout
+    reports = Path((tmp_path / "outputs").read_text().strip().removeprefix("reports="))
+    assert {"junit.xml", "report.html", "report.md"} <= {each.name for each in reports.iterdir()}
+    assert not (tmp_path / "made").exists()
+
+    cassette.write_text(cassette.read_text().replace("glad", json.dumps("```<img src=x>")[1:-1]))
+    inputs = {"command": "check", "cassette": cassette.name, "run": shlex.join(notes())}
+    assert run_step(RUN, temp, tmp_path, **inputs).returncode == 1
+    assert run_step(RUN, temp, tmp_path, cassette="gone.jsonl", run="true").returncode == 2
+    headings = re.findall(r"(?m)^## mcp-replay (.*)", summary := (tmp_path / "summary").read_text())
+    assert headings == ["chaos: passed", "check: failed", "chaos: failed"]
+    assert re.search(r"(?s)\n````text\n.*<img src=x>.*\n````\n", summary)

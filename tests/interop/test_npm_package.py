@@ -1,0 +1,86 @@
+"""The npm package, packed and installed in an empty project."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.interop.peers import HERE
+from tests.support.notes import notes
+from tests.support.processes import ROOT
+
+PACKAGES = (
+    *("vitest@5.1.2", "jest@30.5.2", "typescript@7.1.2", "@types/node@26.6.12"),
+    *("@modelcontextprotocol/sdk@1.32.3", "@modelcontextprotocol/client@2.6.0"),
+)
+
+
+def run(project, *command, **variables):
+    path = os.pathsep.join(
+        (str(project / "node_modules/.bin"), str(Path(sys.executable).parent), os.environ["PATH"])
+    )
+    variables = os.environ | {"PATH": path, "SERVER": json.dumps(notes())} | variables
+    return subprocess.run(command, cwd=project, env=variables, capture_output=True, text=True)
+
+
+def passes(project, *command):
+    done = run(project, *command)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def vitest(project, **variables):
+    """The failures, by test."""
+    options = "--testTimeout=120000", "--reporter=json", "--outputFile=report.json"
+    done = run(project, "vitest", "run", "fixture", "guide0", *options, **variables)
+    files = json.loads((project / "report.json").read_text())["testResults"]
+    tests = [test for each in files for test in each["assertionResults"]]
+    assert len(tests) == 10, done.stdout + done.stderr + str(files)
+    return {each["title"]: each["failureMessages"] for each in tests if each["status"] != "passed"}
+
+
+@pytest.mark.timeout(900)
+def test_the_package_in_each_test_runner(tmp_path):
+    project = shutil.copytree(HERE / "js", tmp_path / "project")
+    (project / "package.json").write_text('{"type": "module"}')
+    packed = passes(project, "npm", "pack", "--silent", ROOT / "js").strip()
+    passes(project, "npm", "install", "--silent", "--ignore-scripts", packed, *PACKAGES)
+    shutil.copy(ROOT / "examples/planner_server.py", project / "server.py")
+    for number, block in enumerate(
+        re.findall(r"```ts\n(.*?)```", (ROOT / "docs/typescript.md").read_text(), re.S)
+    ):
+        (project / f"guide{number}.test.ts").write_text(block)
+
+    options = (
+        "--strict",
+        "--module",
+        "nodenext",
+        "--target",
+        "es2022",
+        "--types",
+        "node",
+        "--allowJs",
+        "--skipLibCheck",
+    )
+    passes(
+        project, "tsc", *options, "--outDir", "built", *(each.name for each in project.glob("*.ts"))
+    )
+    passes(project, "node", "--test", "plain.test.cjs", "built/guide1.test.js")
+    shutil.rmtree(project / "built")
+    passes(
+        project, "jest", "--testTimeout=120000", "--testMatch=**/plain.test.cjs", "--transform={}"
+    )
+
+    failures = vitest(project, SOURCE="live", CI="1")
+    assert "no such cassette, and the record mode is none" in str(failures["url"])
+    for variables in ({"SOURCE": "live"}, {"SOURCE": "recorded", "SERVER": '["gone"]'}):
+        failures = vitest(project, **variables)
+        assert failures.keys() == {"FAILS on a swallowed miss", "FAILS by itself"}, failures
+        assert "no recording of tools/call unknown" in str(failures["FAILS on a swallowed miss"])
+    recorded = sorted(each.stem for each in project.glob("cassettes/fixture.test/**/*.jsonl"))
+    assert recorded == ["a", "b", "sdk1-command", "sdk1-url", "sdk2-command", "sdk2-url"]
