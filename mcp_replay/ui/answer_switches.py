@@ -71,14 +71,16 @@ def draft_for(
     """An answers file for one call. Its content is like that of the tool's recorded results."""
     when: dict[str, Any] = {"server": glob.escape(server)} if server else {}
     content: dict[str, Any] = {"text": "Write the answer here."}
+    heading = ""
     if call.method == "tools/call":
         results = recorded_results(build_recordings(cassette).recordings) if cassette else {}
         when["tool"] = glob.escape(call.target)
         content = content_like(results.get(call.target), call.target, tools())
+        heading = "# Edit the content. It is from another call.\n" * (call.target in results)
     else:
         when |= {"uri": glob.escape(call.target)} if call.param("uri") else {"method": call.method}
     arguments = rawjson.as_object(call.param("arguments")).items()
     # A secret has been replaced by its placeholder, which the next call would not match.
     if kept := {name: part for name, part in arguments if MARK not in repr(part)}:
         when["arguments"] = kept
-    return dump_yaml({"answers": [{"when": when, **content}]})
+    return heading + dump_yaml({"answers": [{"when": when, **content}]})

@@ -114,7 +114,7 @@ class Explorer:
     def cancel(self, run: Run) -> None:
         if run.task is not None and run.status == "running":
             run.task.cancel()
-            run.status = "cancelled"
+            run.status, run.seconds = "cancelled", time.time() - run.began
             if not any(each.status == "running" for each in self.runs.values()):
                 self._person.drop_questions()
             self._changes.note()

@@ -23,7 +23,12 @@ class ServerHealth:
 
     def before(self, source: Source) -> Source:
         self._loop = asyncio.get_running_loop()
-        return lambda client: _WatchedSession(self, source, client)
+
+        def open_session(client: Client) -> _WatchedSession:
+            self._log.clear()  # An earlier process's lines would pass for the cause of this end.
+            return _WatchedSession(self, source, client)
+
+        return open_session
 
     def ending(self) -> dict[str, Any] | None:
         return {"reason": self._reason, "log": list(self._log)} if self._reason else None

@@ -65,10 +65,10 @@ class Traffic:
         recent = itertools.takewhile(lambda row: row.began >= began, reversed(self.rows.values()))
         return [row for row in recent if row.began <= ended][::-1]
 
-    def calls(self) -> list[Message]:
-        """Those whose messages are still kept."""
+    def sent(self) -> list[Message]:
+        """The client's messages that are still kept."""
         sent = (each for row in self._with_text for each in of_type(Sent, row.events))
-        return [Message(each.whole.encode()) for each in sent if each.method in names.CALL_METHODS]
+        return [Message(each.whole.encode()) for each in sent if each.method and each.whole]
 
     def on_event(self, event: Event) -> None:
         match event:

@@ -11,6 +11,7 @@ from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.ui.explorer import Run
 
 _MOST_BLOCKS = 200
+_PROBES = "mcp-replay-no-such-", "mcp-replay://no-such-"  # What `conform` asks for.
 _MOST_OFFERED = 20
 
 
@@ -43,6 +44,8 @@ def offers(calls: list[RecordedCall]) -> list[dict[str, Any]]:
     """A cassette's distinct calls, a few for each tool, prompt or resource."""
     by_target: dict[tuple[str, str], dict[bytes, RecordedCall]] = {}
     for call in calls:
+        if call.target.startswith(_PROBES):
+            continue
         same = by_target.setdefault((call.method, call.target), {})
         if len(same) < _MOST_OFFERED:
             same[rawjson.canonical(call.arguments)] = call

@@ -119,7 +119,7 @@ class Workbench:
             faults.journal.follow(traffic.on_event)
             transport: Transport = "stdio" if config.listener.port is None else "http"
             switches = FaultSwitches(
-                faults, config.name, transport, view.changes, traffic.calls, shared.earlier_calls
+                faults, config.name, transport, view.changes, traffic.sent, shared.earlier_calls
             )
         recording = SessionRecording(
             subject.server, pipeline.redactor, is_http_server=subject.is_http_server

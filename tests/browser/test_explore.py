@@ -189,7 +189,7 @@ def test_a_dead_server_is_shown_and_reconnected(page, workbench, tmp_path):
     expect(page.locator("#subject")).to_contain_text("live")
     call_with(page, "count", {})
     expect(page.locator("#subject")).to_contain_text("ended")
-    expect(page.locator("#ending")).to_contain_text("exited with status 7.<b>last words")
+    expect(page.locator("#ending")).to_contain_text(re.compile("status 7.*<b>last words"))
     press(page, "Reconnect")
     expect(page.locator("#toast")).to_have_text("Reconnected")
     expect(page.locator("#subject")).to_contain_text("live")
@@ -197,6 +197,7 @@ def test_a_dead_server_is_shown_and_reconnected(page, workbench, tmp_path):
     press(page, "Reconnect")
     expect(page.locator("#toast")).to_contain_text("Could not reconnect")
     expect(page.locator("#ending")).to_contain_text("status 9")
+    expect(page.locator("#ending")).not_to_contain_text("last words")
 
 
 def test_reload_and_back_keep_the_users_place(page, workbench):

@@ -16,10 +16,10 @@ from tests.support.processes import ROOT
 ROUND_TRIPS = """async (cases) => {
   const { schemaForm } = await import("/form.js");
   return cases.map(([schema, text]) => {
-    const form = schemaForm(JSON.parse(schema), text, true);
+    const form = schemaForm(JSON.parse(schema), { text, isRaw: true });
     const [asForm, asJson] = form.switcher.children;
     for (const each of [asForm, asJson, asForm]) each.click();
-    return form.isRaw() ? "the form did not open" : form.text();
+    return form.kept().isRaw ? "the form did not open" : form.text();
   });
 }"""
 NAMES = ["a", "b", "0", "__proto__", "constructor", ""]

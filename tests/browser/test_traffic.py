@@ -190,3 +190,14 @@ def test_each_server_of_a_folder_has_its_own_traffic_and_faults(page, workbench,
     expect(page.get_by_text("No fault is on")).to_be_visible()
     call_with(page, "status", {})
     expect(result(page)).to_contain_text("sad")
+
+
+def test_a_live_server_is_not_offered_a_placeholder(page, workbench):
+    workbench("ui", "--", *lawful())
+    call_with(page, "echo", {"password": "hunter2hunter2", "note": "hi"})
+    expect(result(page)).to_contain_text("done")
+    tab(page, "Traffic")
+    rows(page).last.click()
+    press(page, "Open in Explore")
+    expect(page.locator("#toast")).to_contain_text("Type them again")
+    expect(page.get_by_label("Raw JSON")).to_have_value('{\n  "note": "hi"\n}')

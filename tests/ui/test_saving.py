@@ -82,3 +82,10 @@ def test_the_saved_pair_reproduces_the_session(kind, cassette, tmp_path):
     with page_of(*version, "--cassette", cassette, "--faults", scenario) as page:
         assert [page.call(1), page.call(2)] == shown
     assert not shown[1][-1]
+
+
+@pytest.mark.slow
+def test_a_saved_fault_spares_the_handshake_that_came_before_it():
+    with page_of("--protocol-version", "2025-11-25", "--", *lawful()) as page:
+        page.ask("faults", {"kind": "bad_version", "when": {"times": 1}})
+        assert b"after: 1" in page.ask("scenario")

@@ -2,15 +2,23 @@
 
 import * as api from "./api.js";
 import { fill, h } from "./dom.js";
+import { draft, keepDraft } from "./drafts.js";
 import { button, download, empty, toast } from "./widgets.js";
 
 export function answerEditor(exchangeId) {
+  const name = `answer ${exchangeId}`;
+  const open = async () => edit(await api.getText(`traffic/${exchangeId}/draft`)).focus();
   const element = h("div.body", {}, h("div.actions", {}, button("Write an answer", open)));
 
-  async function open() {
-    const box = h("textarea.code", { spellcheck: "false", "aria-label": "Written answer" });
+  function edit(text) {
+    const keep = () => keepDraft(name, box.value);
+    const box = h("textarea.code", {
+      spellcheck: "false",
+      "aria-label": "Written answer",
+      oninput: keep,
+    });
     const problem = h("p.problem", { role: "alert" });
-    box.value = await api.getText(`traffic/${exchangeId}/draft`);
+    box.value = text;
     const switchOn = async () => {
       try {
         await api.post("answers", box.value);
@@ -23,9 +31,10 @@ export function answerEditor(exchangeId) {
     const save = () => download("answers.yaml", box.value);
     const actions = [button("Switch on", switchOn, "primary"), button("Download", save)];
     fill(element, box, problem, h("div.actions", {}, actions));
-    box.focus();
+    return box;
   }
 
+  if (draft(name)) edit(draft(name));
   return element;
 }
 

@@ -6,9 +6,11 @@ import { asText, fill, h } from "./dom.js";
 import { draft, keepDraft } from "./drafts.js";
 import { itemPanel } from "./item.js";
 import { GROUPS, itemsOf, recordedFor, withRecorded } from "./items.js";
-import { attempt, button, copyButton, empty, notice, roving } from "./widgets.js";
+import { parseExact } from "./schema.js";
+import { attempt, button, copyButton, empty, notice, roving, toast } from "./widgets.js";
 
 const MOST_SHOWN = 500;
+const PLACEHOLDER = "<redacted:";
 
 export function exploreView(setup, onTools) {
   const search = h("input", {
@@ -65,7 +67,8 @@ export function exploreView(setup, onTools) {
     keepDraft("to open", null);
     items = withRecorded(items, [call]);
     const item = items.find((each) => recordedFor(each, [call]).length > 0);
-    panelOf(item).set(recordedFor(item, [call])[0].arguments);
+    const json = recordedFor(item, [call])[0].arguments;
+    panelOf(item).set(setup.recorded ? json : withoutPlaceholders(json));
     searched = undefined;
     go({ item: item.key, search: "" }, { isStep: false });
   }
@@ -174,4 +177,12 @@ export function exploreView(setup, onTools) {
 
   onMove(followAddress);
   return { element, update, search };
+}
+
+/** A live server must not be sent the placeholder of a secret. */
+function withoutPlaceholders(json) {
+  if (!json.includes(PLACEHOLDER)) return json;
+  toast("Secrets are not kept in Traffic, so their fields are empty. Type them again.", true);
+  const isSecret = (value) => typeof value === "string" && value.includes(PLACEHOLDER);
+  return JSON.stringify(parseExact(json), (_, value) => (isSecret(value) ? undefined : value), 2);
 }

@@ -1,4 +1,5 @@
 // The fields of a form. Each is `{ element, read }`, and has a menu that says what it will send.
+// `read` throws on a half-typed box, unless it is given a list to add that box to.
 
 import { asList, asObject, asText, fill, h, newId } from "./dom.js";
 import { limits, members, plain } from "./schema.js";
@@ -16,8 +17,8 @@ export function objectFields(schema, given, root, depth = 0) {
   const elements = fields.map(([, each]) => each.element);
   return {
     element: h("div.fields", {}, elements.length > 0 ? elements : h("p.muted", {}, "No fields.")),
-    read() {
-      const read = fields.map(([name, each]) => [name, each.read()]);
+    read(halfTyped) {
+      const read = fields.map(([name, each]) => [name, each.read(halfTyped)]);
       return Object.fromEntries(read.filter(([, part]) => part !== undefined));
     },
   };
@@ -92,8 +93,10 @@ function field(name, given, value, place) {
       body,
       schema.description && h("small", {}, schema.description),
     ),
-    read: () =>
-      current.editor ? editorOf(current).read(current) : current === NULL ? null : undefined,
+    read(halfTyped) {
+      if (current.editor) return editorOf(current).read(halfTyped, current);
+      return current === NULL ? null : undefined;
+    },
   };
 }
 
@@ -125,8 +128,9 @@ function box(first, initial, { name, id, onEdit }) {
   return {
     element,
     describe: (placeholder, required) => Object.assign(element, { placeholder, required }),
-    read(variant) {
+    read(halfTyped, variant) {
       if (accepts(variant)) return variant.parse(text);
+      if (halfTyped?.push(element)) return null;
       throw new Error(`${name}: "${text.slice(0, 40)}" cannot be sent as ${variant.label}`);
     },
   };
@@ -152,8 +156,9 @@ function select(variant, initial, { name, id, onEdit }) {
       fill(blank, placeholder);
       element.required = required;
     },
-    read() {
+    read(halfTyped) {
       if (element.value) return choices[element.value].value;
+      if (halfTyped) return undefined;
       throw new Error(`${name}: choose a value`);
     },
   };
@@ -190,6 +195,6 @@ function list(variant, initial, { place, onEdit }) {
   for (const content of asList(initial)) add(content);
   return {
     element: h("fieldset", {}, rows, more),
-    read: () => [...items].map((each) => each.read()),
+    read: (halfTyped) => [...items].map((each) => each.read(halfTyped)),
   };
 }

@@ -6,8 +6,8 @@ import { parseExact, plain, typeOf } from "./schema.js";
 import { startOfObject } from "./variants.js";
 import { button } from "./widgets.js";
 
-/** Without `initialText`, it starts with the defaults of the required fields. */
-export function schemaForm(given, initialText, startsRaw = false) {
+/** It starts as `kept()` left it, or else with the defaults of the required fields. */
+export function schemaForm(given, start = {}) {
   const schema = plain(given, given);
   const body = h("div");
   const raw = h("textarea.code", { rows: 6, spellcheck: "false", "aria-label": "Raw JSON" });
@@ -25,12 +25,26 @@ export function schemaForm(given, initialText, startsRaw = false) {
 
   const asForm = button("Form", () => show(text(), false), "segment");
   const asJson = button("JSON", () => show(text(), true), "segment");
-  show(initialText ?? JSON.stringify(startOfObject(schema, given)), startsRaw);
+  const boxes = () => [...body.querySelectorAll("textarea")];
+
+  function kept() {
+    if (!fields) return { text: raw.value, isRaw: true };
+    const halfTyped = [];
+    const text = JSON.stringify(fields.read(halfTyped));
+    return { text, boxes: boxes().map((each) => (halfTyped.includes(each) ? each.value : "")) };
+  }
+
+  show(start.text ?? JSON.stringify(startOfObject(schema, given)), start.isRaw ?? false);
+  for (const [place, box] of start.boxes?.length === boxes().length ? boxes().entries() : []) {
+    if (!start.boxes[place]) continue;
+    box.value = start.boxes[place];
+    box.dispatchEvent(new Event("input"));
+  }
   return {
     element: body,
     switcher: h("div.segments", { role: "group", "aria-label": "View" }, asForm, asJson),
     text,
-    isRaw: () => !fields,
+    kept,
     set: (json) => show(json, !fields),
   };
 }

@@ -6,6 +6,7 @@ import { asText, fill, h } from "./dom.js";
 import { badge, button, download, notice, toast } from "./widgets.js";
 
 const part = (id) => document.getElementById(id);
+const RESTART = "The next call, or Reconnect, begins anew.";
 let seenEnding;
 
 export function showButtons(setup) {
@@ -32,7 +33,7 @@ export function showSubject(setup, { connection, ending }) {
   document.title = `${title} · mcp-replay`;
   if (JSON.stringify(ending) === seenEnding) return;
   seenEnding = JSON.stringify(ending);
-  const lines = ending && [`The server has ended: ${ending.reason}.`, ...ending.log];
+  const lines = ending && [`Ended: ${ending.reason}. ${RESTART}`, ...ending.log];
   fill(part("ending"), ending && notice(lines)).hidden = !ending;
 }
 

@@ -20,8 +20,8 @@ export function itemPanel(item, allRecorded) {
   const { listed, group, key } = item;
   const recorded = recordedFor(item, allRecorded);
   const schema = group.schemaOf(listed);
-  const typed = draft(key);
-  const form = schemaForm(schema ?? {}, typed?.text ?? recorded[0]?.arguments, typed?.isRaw);
+  const form = schemaForm(schema ?? {}, draft(key) ?? { text: recorded[0]?.arguments });
+  const keep = () => keepDraft(key, form.kept());
   const submit = guarded(h("button.primary", { type: "submit" }, group.verb));
   const outcome = h("div", { "aria-live": "polite" });
   const earlier = h("div.body");
@@ -45,25 +45,24 @@ export function itemPanel(item, allRecorded) {
     const json = form.text();
     const same = recorded.find((each) => oneLine(each.arguments) === oneLine(json));
     expectAnswers(same?.answers);
-    submit.ariaDisabled = "true"; // Unlike `disabled`, this keeps the focus.
-    try {
+    await whileRunning(async () => {
       show(await startRun({ ...callOf(item, json), item: key }));
       outcome.scrollIntoView({ block: "nearest" });
-      await lastRun.ended;
+    });
+  }
+
+  async function whileRunning(start) {
+    submit.ariaDisabled = "true"; // Unlike `disabled`, this keeps the focus.
+    try {
+      await start?.();
+      await lastRun?.ended;
     } finally {
       submit.ariaDisabled = null;
     }
   }
 
-  function keep() {
-    try {
-      keepDraft(key, { text: form.text(), isRaw: form.isRaw() });
-    } catch {
-      // A field is half typed, so the last whole value stays.
-    }
-  }
-
   for (const run of runsOf(key)) show(followRun(run));
+  whileRunning();
   const copy = () => api.postForText("command", { ...callOf(item, form.text()), run: lastRun?.id });
   const hints = Object.entries(HINTS).filter(
     ([name]) => asObject(listed.annotations)[name] === true,

@@ -114,10 +114,12 @@ function namesIn(list) {
   return list.split(",").map((each) => each.replace(/\*$|:\d+$/, ""));
 }
 
+const encodeReserved = (text) => encodeURI(text).replace(/%25([0-9a-f]{2})/gi, "%$1");
+
 /** RFC 6570, for values that are text. */
 function expanded(template, values) {
   return template.replace(VARIABLES, (_, operator, list) => {
-    const encode = operator === "+" || operator === "#" ? encodeURI : encodeURIComponent;
+    const encode = operator === "+" || operator === "#" ? encodeReserved : encodeURIComponent;
     const isNamed = [";", "?", "&"].includes(operator);
     const given = namesIn(list).filter((name) => values[name] != null);
     const parts = given.map((name) => (isNamed ? `${name}=` : "") + encode(asText(values[name])));

@@ -4,18 +4,30 @@ import * as api from "./api.js";
 import { fill, h } from "./dom.js";
 import { badge, button, copyButton, guarded } from "./widgets.js";
 
-export function planSteps(steps, startRun) {
+/** A step's runs are filed under the plan's own run, so that a reload finds them. */
+export function planSteps(steps, planId, { startRun, followRun, runsOf }) {
   const done = new Set();
+  const running = new Map();
   const isRunnable = (step) => step.status === "planned";
   const callOf = (step) => ({ method: "tools/call", target: step.tool, arguments: step.arguments });
+  const itemOf = (step) => `plan.${planId}.${step.id}`;
   const outcomes = new Map(steps.map((step) => [step, h("div")]));
 
-  async function run(step) {
-    const started = await startRun(callOf(step));
-    fill(outcomes.get(step), started.element);
-    const isDone = (await started.ended) === "done";
-    if (isDone) done.add(step.id);
-    return isDone;
+  async function follow(step, starting) {
+    try {
+      const started = await starting;
+      fill(outcomes.get(step), started.element);
+      if ((await started.ended) === "done") done.add(step.id);
+      return done.has(step.id);
+    } finally {
+      running.delete(step);
+    }
+  }
+
+  /** A step that is running is not sent again. */
+  function run(step, start = () => startRun({ ...callOf(step), item: itemOf(step) })) {
+    if (!running.has(step)) running.set(step, follow(step, start()));
+    return running.get(step);
   }
 
   async function runAll() {
@@ -30,6 +42,10 @@ export function planSteps(steps, startRun) {
     }
   }
 
+  for (const step of steps) {
+    const last = runsOf(itemOf(step)).at(-1);
+    if (last) run(step, () => followRun(last));
+  }
   const all = guarded(button("Run all steps", runAll));
   const rows = steps.map((step) =>
     h(

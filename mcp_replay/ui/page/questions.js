@@ -3,17 +3,17 @@
 import * as api from "./api.js";
 import { contentBlock } from "./content.js";
 import { asList, asObject, fill, h } from "./dom.js";
+import { draft, keepDraft } from "./drafts.js";
 import { schemaForm, submitOnEnter } from "./form.js";
 import { parseExact } from "./schema.js";
 import { attempt, button, labelled, longText } from "./widgets.js";
 
 const dialog = h("dialog", { "aria-labelledby": "question" });
 let shownId;
-let expected = [];
 
 /** A cassette holds only the answers that were recorded, so they are filled in. */
 export function expectAnswers(answers) {
-  expected = [...asList(answers)];
+  keepDraft("expected answers", asList(answers));
 }
 
 export function updateQuestions({ questions: [question] }) {
@@ -22,10 +22,16 @@ export function updateQuestions({ questions: [question] }) {
   dialog.close();
   if (!question) return;
   const answer = (given) => api.post(`questions/${question.id}`, given);
-  const { title, content, read, accept } = ASKERS[question.kind](
-    asObject(question.params),
-    asObject(expected.shift()?.content),
-  );
+  const name = `question ${question.id}`;
+  if (!draft(name)) {
+    const [next, ...rest] = asList(draft("expected answers"));
+    keepDraft(name, { recorded: asObject(next?.content) });
+    expectAnswers(rest);
+  }
+  const { recorded = {}, typed } = draft(name) ?? {};
+  const asked = ASKERS[question.kind](asObject(question.params), recorded, typed);
+  const { title, content, read, accept } = asked;
+  const keep = () => keepDraft(name, { recorded, typed: asked.kept?.() });
   const problem = h("p.problem", { role: "alert" });
   const submit = async () => {
     try {
@@ -43,7 +49,7 @@ export function updateQuestions({ questions: [question] }) {
     dialog,
     h(
       "form",
-      { onsubmit: attempt(submit), onkeydown: submitOnEnter },
+      { onsubmit: attempt(submit), onkeydown: submitOnEnter, oninput: keep, onchange: keep },
       h("h2", { id: "question" }, title),
       content,
       problem,
@@ -57,7 +63,7 @@ export function updateQuestions({ questions: [question] }) {
 }
 
 const ASKERS = {
-  form(params, recorded) {
+  form(params, recorded, typed) {
     const message = h("p.description", {}, params.message);
     if (params.mode === "url") {
       const isWeb = /^https?:\/\//i.test(params.url);
@@ -76,20 +82,19 @@ const ASKERS = {
       name,
       field?.default,
     ]);
-    const form = schemaForm(
-      schema,
-      JSON.stringify({ ...Object.fromEntries(defaults), ...recorded }),
-    );
+    const text = JSON.stringify({ ...Object.fromEntries(defaults), ...recorded });
+    const form = schemaForm(schema, typed ?? { text });
     return {
       title: "The server asks",
       content: [message, form.element],
       read: () => ({ action: "accept", content: parseExact(form.text()) }),
+      kept: form.kept,
       accept: "Accept",
     };
   },
 
-  sampling(params, recorded) {
-    const reply = h("textarea", { rows: 1, required: true }, recorded.text);
+  sampling(params, recorded, typed) {
+    const reply = h("textarea", { rows: 1, required: true }, typed ?? recorded.text);
     const messages = asList(params.messages)
       .map(asObject)
       .flatMap(({ role, content }) =>
@@ -102,6 +107,7 @@ const ASKERS = {
       title: "The server asks for a model's reply",
       content: [system, messages, labelled("Reply", reply)],
       read: () => ({ text: reply.value }),
+      kept: () => reply.value,
       accept: "Send",
     };
   },

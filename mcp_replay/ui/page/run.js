@@ -40,7 +40,7 @@ export function followRun(started) {
 
   async function showResult() {
     const view = await api.get(path);
-    fill(body, parts(view));
+    fill(body, parts(view, started.id));
     status.append(sourceBadge(view.exchange ?? {}) || "");
     if (!view.hasResult) return;
     const raw = button(
@@ -74,8 +74,7 @@ export function followRun(started) {
     watchers.delete(run.id);
     end(run.status);
     if (document.activeElement === cancel) element.focus();
-    if (run.status === "cancelled") fill(body);
-    else attempt(showResult)();
+    attempt(showResult)();
   }
 
   watchers.set(started.id, watch);
@@ -83,7 +82,7 @@ export function followRun(started) {
   return { id: started.id, ended, element };
 }
 
-function parts(view) {
+function parts(view, id) {
   const isEmpty = view.hasResult && view.blocks.length === 0 && !view.structured;
   return [
     view.arguments !== "{}" && h("code.muted.sent", {}, view.arguments),
@@ -93,7 +92,7 @@ function parts(view) {
     view.exchange?.status === "miss" && answerEditor(view.exchange.id),
     view.blocks.map(contentBlock),
     view.moreBlocks > 0 && h("p.muted", {}, `${view.moreBlocks} more blocks are in the raw JSON.`),
-    view.plan.length > 0 && planSteps(view.plan, startRun),
+    view.plan.length > 0 && planSteps(view.plan, id, { startRun, followRun, runsOf }),
     view.structured &&
       h(
         "details",
