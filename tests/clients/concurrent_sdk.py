@@ -3,6 +3,7 @@
 import asyncio
 import sys
 
+from anyio import ClosedResourceError
 from mcp import Client
 
 
@@ -15,4 +16,10 @@ async def main():
     return any(isinstance(each, Exception) for each in answers)
 
 
-sys.exit(asyncio.run(main()))
+try:
+    sys.exit(asyncio.run(main()))
+except ExceptionGroup as group:
+    # The SDK raises this if the answer to its cancellation comes while it is closing.
+    if group.split(ClosedResourceError)[1]:
+        raise
+    sys.exit(1)
