@@ -6,13 +6,13 @@ inputs:
     description: chaos or check.
     default: chaos
   cassette:
-    description: A cassette, or a folder of them.
+    description: A cassette, or a folder with one for each server. For check, a folder needs --config in options.
     default: ""
   options:
     description: Further options, quoted as in a shell. No shell reads them.
     default: ""
   run:
-    description: For chaos the client's command, and for check the server's. It is quoted in the same way.
+    description: For chaos the client's command, and for check the server's. It is one command, quoted in the same way.
     default: ""
   working-directory:
     description: Where the command runs.

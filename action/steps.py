@@ -1,6 +1,7 @@
 """The steps of action.yml. Its inputs come through the environment, and never reach a shell."""
 
 import os
+import re
 import secrets
 import shlex
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 HOME = Path(os.environ["RUNNER_TEMP"], "mcp-replay")
 PROGRAMS = HOME / ("Scripts" if os.name == "nt" else "bin")
+QUOTED = re.compile(r"""\\.|'[^']*'|"(\\.|[^"\\])*\"""", re.S)
 
 
 def install() -> int:
@@ -22,8 +24,13 @@ def install() -> int:
 
 
 def words_of(name: str) -> list[str]:
+    text = os.environ[f"ACTION_{name.upper()}"].replace("\\\n", " ").strip()
     try:
-        return shlex.split(os.environ[f"ACTION_{name.upper()}"].replace("\\\n", " "))
+        if name == "run" and re.search(r"[\n&|;<>$`]", QUOTED.sub("", text)):
+            raise ValueError("it is one command, and no shell reads it. Put the rest in a script")
+        if name == "options" and "--report-markdown" in QUOTED.sub("", text):
+            raise ValueError("the Action sets --report-markdown. See its output 'reports'")
+        return shlex.split(text)
     except ValueError as error:
         sys.exit(f"mcp-replay: error: the input '{name}' cannot be read: {error}")
 

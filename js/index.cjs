@@ -1,8 +1,8 @@
 // `serve`, and the object that it gives. index.d.cts describes both.
 
-const { AssertionError } = require("node:assert");
 const { fileURLToPath } = require("node:url");
-const { McpReplayError, program, ToolError } = require("./program.cjs");
+const { placeOfNonJson } = require("./json.cjs");
+const { AssertionError, McpReplayError, program, ToolError } = require("./program.cjs");
 
 const PROTOCOL = 1;
 
@@ -35,16 +35,21 @@ class Servers {
   answer(tool, answer, when = {}) {
     const isFunction = typeof answer === "function";
     const fields = typeof answer === "string" ? { text: answer } : isFunction ? {} : answer;
-    const action = isFunction ? this.#program.reference(answer) : null;
-    this.#use("answer", [tool, action], { ...fields, ...when });
+    const action = isFunction ? this.#program.reference(raising(answer)) : null;
+    const place = new Error().stack.split("\n")[2]?.match(/([^/\\(]+:\d+):\d+\)?$/)?.[1];
+    checked(when.arguments ?? null);
+    this.#use("_answer", [place ?? "the test", tool, action], { ...fields, ...when });
   }
 
-  assertCalled(tool, given = null, { times = null } = {}) {
-    this.#use("assert_called", [tool, given, times]);
+  assertCalled(tool, given = null, options = {}) {
+    const { times, ...unknown } = typeof options === "number" ? { times: options } : options;
+    for (const name of Object.keys(unknown))
+      throw new McpReplayError(`mcp-replay: assertCalled takes 'times', and not '${name}'`);
+    this.#use("assert_called", [tool, checked(given), times]);
   }
 
   assertNotCalled(tool, given = null) {
-    this.#use("assert_not_called", [tool, given]);
+    this.#use("assert_not_called", [tool, checked(given)]);
   }
 
   assertOrder(...tools) {
@@ -54,6 +59,26 @@ class Servers {
   assertAllPlayed() {
     this.#use("assert_all_played");
   }
+}
+
+/** `{ toolError }` means the same from a function as without one. */
+function raising(answer) {
+  return async (given) => {
+    const value = await answer(given);
+    if (String(Object.keys(value ?? {})) === "toolError") throw new ToolError(value.toolError);
+    return value;
+  };
+}
+
+/** JSON would turn a matcher into `{}`, and an assertion would then pass for the wrong reason. */
+function checked(given) {
+  const isObject = typeof given === "object" && !Array.isArray(given);
+  const place = isObject ? placeOfNonJson(given, "arguments") : "arguments";
+  if (!place) return given;
+  throw new McpReplayError(
+    `mcp-replay: ${place}: the arguments must be an object of plain JSON values. ` +
+      "To use a matcher or a function, check replay.calls yourself",
+  );
 }
 
 class Replay extends Servers {
@@ -81,11 +106,17 @@ class Replay extends Servers {
   }
 
   server(name) {
+    this.#useOf(name)("misses"); // It throws if there is no such server.
     return new Servers(this.#useOf(name), this.#program);
   }
 
   assertFaultsFired() {
     this.#useOf()("assert_faults_fired");
+  }
+
+  /** For the fixture, which must know all misses before any recording is kept. */
+  async _stop() {
+    if (this.#closing) await this.#program.request({ ...this.#closing, op: "stop" });
   }
 
   async close({ passed = true } = {}) {
@@ -95,7 +126,7 @@ class Replay extends Servers {
     const misses = await this.#program.request({ ...closing, passed });
     if (misses.length === 0 || closing.allowsMisses) return;
     const reports = [...new Set(misses)].map((each) => `miss: ${each}`);
-    throw new AssertionError({ message: `mcp-replay: ${reports.join("\n")}` });
+    throw new AssertionError(`mcp-replay: ${reports.join("\n")}`);
   }
 
   [Symbol.asyncDispose]() {

@@ -1,8 +1,12 @@
 // The connection to `mcp-replay host`. One process serves all the tests of this thread.
 
-const { AssertionError } = require("node:assert");
 const { join } = require("node:path");
 const { MessageChannel, receiveMessageOnPort, Worker } = require("node:worker_threads");
+const { parse, stringify } = require("./json.cjs");
+
+class AssertionError extends Error {
+  name = "AssertionError";
+}
 
 class McpReplayError extends Error {
   name = "McpReplayError";
@@ -13,6 +17,7 @@ class ToolError extends Error {
 }
 
 class Program {
+  hasEnded = false;
   #worker;
   #port;
   #signal = new Int32Array(new SharedArrayBuffer(4));
@@ -26,7 +31,7 @@ class Program {
     const options = { workerData, transferList: [port2], execArgv: [] };
     this.#port = port1;
     this.#worker = new Worker(join(__dirname, "relay.cjs"), options);
-    this.#worker.on("message", (message) => this.#receive(message));
+    this.#worker.on("message", (line) => this.#receive(parse(line)));
     this.#worker.unref(); // The program ends by itself when this process does.
   }
 
@@ -34,14 +39,14 @@ class Program {
   async request(content) {
     const id = this.#post(content, false);
     this.#worker.ref();
-    return outcomeOf(await new Promise((resolve) => this.#pending.set(id, resolve)));
+    return this.#outcomeOf(await new Promise((resolve) => this.#pending.set(id, resolve)));
   }
 
   requestNow(content) {
     Atomics.store(this.#signal, 0, 0);
     this.#post(content, true);
     Atomics.wait(this.#signal, 0, 0);
-    return outcomeOf(receiveMessageOnPort(this.#port).message);
+    return this.#outcomeOf(parse(receiveMessageOnPort(this.#port).message));
   }
 
   /** What the program needs to call a function of the test. */
@@ -51,7 +56,7 @@ class Program {
 
   #post(content, isAwaited) {
     const id = ++this.#lastId;
-    this.#worker.postMessage({ id, line: JSON.stringify({ id, ...content }), isAwaited });
+    this.#worker.postMessage({ id, line: stringify({ id, ...content }), isAwaited });
     return id;
   }
 
@@ -62,7 +67,7 @@ class Program {
       if (this.#pending.size === 0) this.#worker.unref();
       return;
     }
-    const reply = (outcome) => JSON.stringify({ op: "return", call: message.call, ...outcome });
+    const reply = (outcome) => stringify({ op: "return", call: message.call, ...outcome });
     let line;
     try {
       line = reply({ value: await this.#functions[message.function - 1](...message.arguments) });
@@ -72,21 +77,21 @@ class Program {
     }
     this.#worker.postMessage({ line });
   }
-}
 
-function outcomeOf({ value, error, kind }) {
-  if (kind === "assertion") throw new AssertionError({ message: error });
-  if (kind) throw new McpReplayError(`mcp-replay: ${error}`);
-  // Parsed here, since jest compares objects of another thread's making as unequal.
-  return JSON.parse(JSON.stringify(value));
+  #outcomeOf({ value, error, kind }) {
+    this.hasEnded ||= kind === "ended";
+    if (kind === "assertion") throw new AssertionError(error);
+    if (kind) throw new McpReplayError(`mcp-replay: ${error}`);
+    return value;
+  }
 }
 
 const programs = new Map();
 
 function program() {
   const name = process.env.MCP_REPLAY_PROGRAM || "mcp-replay";
-  if (!programs.has(name)) programs.set(name, new Program(name));
+  if (programs.get(name)?.hasEnded ?? true) programs.set(name, new Program(name));
   return programs.get(name);
 }
 
-module.exports = { McpReplayError, program, ToolError };
+module.exports = { AssertionError, McpReplayError, program, ToolError };

@@ -2,7 +2,6 @@
 // answer without being async.
 
 const { spawn } = require("node:child_process");
-const { createInterface } = require("node:readline");
 const { parentPort, workerData } = require("node:worker_threads");
 
 const { program, env, port, signal } = workerData;
@@ -10,18 +9,19 @@ const open = new Map(); // Whether each request is waited for, by its id.
 const child = spawn(program, ["host"], { env, stdio: ["pipe", "pipe", "inherit"] });
 let failure;
 
-function deliver(message) {
-  const isAwaited = open.get(message.id);
-  open.delete(message.id);
-  if (!isAwaited) return parentPort.postMessage(message);
-  port.postMessage(message);
+function deliver(id, line) {
+  const isAwaited = open.get(id);
+  open.delete(id);
+  if (!isAwaited) return parentPort.postMessage(line);
+  port.postMessage(line);
   Atomics.store(signal, 0, 1);
   Atomics.notify(signal, 0);
 }
 
 function fail(reason) {
   failure ??= reason;
-  for (const id of [...open.keys()]) deliver({ id, error: failure, kind: "usage" });
+  for (const id of [...open.keys()])
+    deliver(id, JSON.stringify({ id, error: failure, kind: "ended" }));
 }
 
 child.on("error", (error) =>
@@ -35,7 +35,18 @@ child.on("close", (status) =>
   fail(`'${program} host' ended with status ${status}. If it is an older version, update it`),
 );
 child.stdin.on("error", () => {}); // Its end is reported above.
-createInterface({ input: child.stdout }).on("line", (line) => deliver(JSON.parse(line)));
+// Split by hand, since readline also splits at U+2028.
+let rest = "";
+child.stdout.setEncoding("utf8").on("data", (text) => {
+  const lines = text.split("\n");
+  lines[0] = rest + lines[0];
+  rest = lines.pop();
+  try {
+    for (const line of lines) deliver(JSON.parse(line).id, line);
+  } catch (error) {
+    fail(`'${program} host' printed something that is not its own: ${error.message}`);
+  }
+});
 
 parentPort.on("message", ({ id, line, isAwaited }) => {
   if (id) open.set(id, isAwaited);

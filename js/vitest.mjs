@@ -8,20 +8,28 @@ const fixtures = {
     const replays = [];
     const checked = []; // A miss in one of these also keeps the others from being recorded.
     const names = new Set();
+    const opening = new Set();
     await use(async ({ name, cassette, ...options } = {}) => {
       if (!cassette && names.has(name))
         throw new Error("mcp-replay: give each further replay of a test a `name` of its own");
       if (!cassette) names.add(name);
       const test = { file: task.file.filepath, name: [nameOf(task), name ?? []].flat().join("--") };
-      const replay = await open(cassette ? { cassette } : { test }, options);
-      replays.push(replay);
-      if (!options.allowMisses) checked.push(replay);
-      return replay;
+      const opened = open({ cassette, test }, options).then((replay) => {
+        replays.push(replay);
+        if (!options.allowMisses) checked.push(replay);
+        return replay;
+      });
+      opening.add(opened);
+      return opened.finally(() => opening.delete(opened));
     });
+    const isAwaited = opening.size === 0;
+    await Promise.allSettled(opening);
+    await Promise.allSettled(replays.map((each) => each._stop()));
     const hasMisses = checked.some((each) => each.misses.length > 0);
-    const passed = task.result?.state === "pass" && !hasMisses;
+    const passed = task.result?.state === "pass" && !hasMisses && isAwaited;
     const outcomes = await Promise.allSettled(replays.map((each) => each.close({ passed })));
     for (const { reason } of outcomes) if (reason) throw reason;
+    if (!isAwaited) throw new Error("mcp-replay: the test ended without awaiting mcpReplay()");
   },
 };
 
@@ -31,7 +39,11 @@ export const test = base.extend(fixtures);
 function nameOf(task) {
   const pathOf = (each) => (each.suite ? `${pathOf(each.suite)}-` : "") + each.name;
   const testsIn = (each) => each.tasks?.flatMap(testsIn) ?? [each];
-  const same = testsIn(task.file).filter((each) => pathOf(each) === pathOf(task));
-  const place = same.findIndex((each) => each.id === task.id);
-  return pathOf(task) + (place > 0 ? `-${place + 1}` : "");
+  const tests = testsIn(task.file);
+  const place = tests
+    .filter((each) => pathOf(each) === pathOf(task))
+    .findIndex((each) => each.id === task.id);
+  let name = pathOf(task) + (place > 0 ? `-${place + 1}` : "");
+  while (place > 0 && tests.some((each) => pathOf(each) === name)) name += "-again";
+  return name;
 }

@@ -41,12 +41,17 @@ class _Servers:
 
         Further keywords are those of `when` in an answers file, such as `arguments=` or `nth=`.
         """
+        caller = sys._getframe(1)
+        place = f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
+        self._answer(place, tool, function, **given)
+
+    def _answer(
+        self, place: str, tool: str | None, function: Callable[..., object] | None, /, **given: Any
+    ) -> None:
         from mcp_replay.hosting.added_answers import add_answer
 
         given |= {"tool": tool} if tool is not None else {}
         given |= {"server": glob.escape(self._name)} if self._name else {}
-        caller = sys._getframe(1)
-        place = f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
         add_answer(self._running(has_answers=True), function, given, place)
 
     def assert_called(
@@ -122,11 +127,8 @@ class Replay(_Servers):
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        self._end("the with block failed" if error_type else None)
-
-    def _end(self, failure: str | None, allows_misses: bool = False) -> None:
         if self._hosted is not None:
-            self._hosted.finish(failure, allows_misses=allows_misses)
+            self._hosted.finish("the with block failed" if error_type else None)
 
     async def __aenter__(self) -> Self:
         return await asyncio.to_thread(self.__enter__)

@@ -5,9 +5,11 @@ A fork shares nothing with the next, and no patch in the test's own process reac
 
 import _socket
 import atexit
+import contextlib
 import gc
 import importlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -30,11 +32,11 @@ _PRELOADED = (
     *("mcp_replay.answers.stage", "mcp_replay.answers.loading"),
     *("mcp_replay.faults.injector", "mcp_replay.transports.listeners.launcher_listener"),
 )
-_READ_ON_IMPORT = "PYTHON", "LC_", "LANG", "SSL_"
+_READ_ON_IMPORT = re.compile(r"PYTHON|LC_|LANG$|SSL_")
 _LONGEST_REQUEST = 2**13
 
 _lock = threading.Lock()
-_servers: dict[object, tuple[_socket.socket, "subprocess.Popen[bytes]"]] = {}
+_servers: dict[tuple[object, ...], tuple[_socket.socket, "subprocess.Popen[bytes]"]] = {}
 
 
 def fork(folder: Path, ways: str) -> int:
@@ -54,11 +56,10 @@ def fork(folder: Path, ways: str) -> int:
 
 
 def _control() -> _socket.socket:
-    variables = [each for each in os.environ.items() if each[0].startswith(_READ_ON_IMPORT)]
+    variables = [each for each in os.environ.items() if _READ_ON_IMPORT.match(each[0])]
     key = os.getpid(), *sorted(variables)
     if key not in _servers or _servers[key][1].poll() is not None:
-        while _servers:  # Closing its socket ends the old one.
-            _servers.popitem()[1][0].close()
+        _stop_servers()
         ours, theirs = _socket.socketpair()
         command = [
             sys.executable,
@@ -76,6 +77,17 @@ def _control() -> _socket.socket:
         ours.setblocking(True)
         _servers[key] = ours, process
     return _servers[key][0]
+
+
+@atexit.register
+def _stop_servers() -> None:
+    while _servers:
+        (owner, *_), (control, process) = _servers.popitem()
+        if owner == os.getpid():  # Or else this process is a fork of the owner.
+            with contextlib.suppress(OSError):
+                control.shutdown(_socket.SHUT_WR)  # That ends it.
+            process.wait()
+        control.close()
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ class HostedRun:
     def __init__(
         self, servers: ServerSet, action_for: Callable[[PipelineConfig], Action], mode_option: str
     ) -> None:
-        self.is_over = False
+        self.is_over = self._is_finished = False
         self.config = servers.configs[0]  # For the options that all servers share.
         matchers = self.config.replay.matchers.values()
         self.callbacks = [each for each in matchers if isinstance(each, Callback)]
@@ -113,8 +113,9 @@ class HostedRun:
 
     def finish(self, failure: str | None, *, allows_misses: bool = False) -> None:
         """Stop, and keep what was recorded unless the client had a failure or a miss."""
-        if self.is_over:
+        if self._is_finished:
             return
+        self._is_finished = True
         self.stop()
         if failure or (self.misses() and not allows_misses):
             self.reject(failure or "there was a miss")

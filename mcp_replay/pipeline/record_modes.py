@@ -69,7 +69,8 @@ def _action_of_mode(
     if mode == "none" and has_server and not is_there:
         raise CassetteError(
             f"{name}: no such cassette, and the record mode is none, which is the default for "
-            "serve, and everywhere if CI is set. To record it, set MCP_REPLAY_RECORD_MODE=once"
+            "the command serve, and everywhere if CI is set. To record it, set "
+            "MCP_REPLAY_RECORD_MODE=once"
         )
     if action == "replay":
         return action

@@ -69,6 +69,8 @@ def test_the_steps_install_run_and_report(tmp_path, cassette):
     inputs = {"command": "check", "cassette": cassette.name, "run": shlex.join(notes())}
     assert run_step(RUN, temp, tmp_path, **inputs).returncode == 1
     assert run_step(RUN, temp, tmp_path, cassette="gone.jsonl", run="true").returncode == 2
+    for script in ("true\nfalse", "true && false"):
+        assert "one command" in run_step(RUN, temp, tmp_path, cassette="demo", run=script).stderr
     headings = re.findall(r"(?m)^## mcp-replay (.*)", summary := (tmp_path / "summary").read_text())
     assert headings == ["chaos: passed", "check: failed", "chaos: failed"]
     assert re.search(r"(?s)\n````text\n.*<img src=x>.*\n````\n", summary)

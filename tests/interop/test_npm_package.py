@@ -40,7 +40,7 @@ def vitest(project, **variables):
     done = run(project, "vitest", "run", "fixture", "guide0", *options, **variables)
     files = json.loads((project / "report.json").read_text())["testResults"]
     tests = [test for each in files for test in each["assertionResults"]]
-    assert len(tests) == 10, done.stdout + done.stderr + str(files)
+    assert len(tests) == 15, done.stdout + done.stderr + str(files)
     return {each["title"]: each["failureMessages"] for each in tests if each["status"] != "passed"}
 
 
@@ -80,7 +80,7 @@ def test_the_package_in_each_test_runner(tmp_path):
     assert "no such cassette, and the record mode is none" in str(failures["url"])
     for variables in ({"SOURCE": "live"}, {"SOURCE": "recorded", "SERVER": '["gone"]'}):
         failures = vitest(project, **variables)
-        assert failures.keys() == {"FAILS on a swallowed miss", "FAILS by itself"}, failures
+        assert [each[:5] for each in failures] == ["FAILS"] * 4, failures
         assert "no recording of tools/call unknown" in str(failures["FAILS on a swallowed miss"])
     recorded = sorted(each.stem for each in project.glob("cassettes/fixture.test/**/*.jsonl"))
     assert recorded == ["a", "b", "sdk1-command", "sdk1-url", "sdk2-command", "sdk2-url"]

@@ -1,6 +1,8 @@
 """Tests are served by forks of one process, and stay apart from each other and from pytest."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -74,3 +76,14 @@ def test_each_replay_has_the_environment_and_the_folder_of_its_start(tmp_path, m
         "session.jsonl",
         "session.jsonl",
     ]
+
+
+def test_a_warm_process_that_is_replaced_causes_no_warning():
+    program = """if True:
+        import os, mcp_replay
+        for os.environ["LANG"] in ("C", "C.UTF-8"):
+            with mcp_replay.serve("demo") as replay:
+                print(replay.url[:4])
+    """
+    done = subprocess.run([sys.executable, "-Werror", "-c", program], capture_output=True)
+    assert (done.stdout.split(), done.stderr) == ([b"http"] * 2, b"")

@@ -215,7 +215,7 @@ def explanation(result: Result) -> Iterator[str]:
     if result.verdict == "crashed" and "Python" in result.reason:
         yield "fix: catch it, and exit with a message. After a logged traceback, exit 2 or more"
     elif result.verdict == "hung":
-        yield "fix: give each request a timeout below --deadline. The Python SDKs set none"
+        yield "fix: give each request a timeout below --deadline. Many SDKs have none"
     yield f"reproduce: {result.command}"
     if result.saved_in:
         yield f"saved in: {result.saved_in}"

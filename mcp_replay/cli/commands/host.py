@@ -17,14 +17,16 @@ from threading import Lock
 from typing import Any
 
 from mcp_replay.api import Replay, serve
-from mcp_replay.errors import CallbackError, McpReplayError, ToolError, UsageError
+from mcp_replay.errors import CallbackError, ToolError, UsageError
+from mcp_replay.hosting.hosted_run import HostedRun
 from mcp_replay.hosting.keywords import KEYWORDS
+from mcp_replay.pipeline.record_modes import mode_for_tests
 from mcp_replay.protocol import rawjson
 from mcp_replay.utils.files import safe_name
 
 PROTOCOL = 1
 _METHODS = (
-    *("answer", "assert_called", "assert_not_called", "assert_order"),
+    *("_answer", "assert_called", "assert_not_called", "assert_order"),
     *("assert_all_played", "assert_faults_fired"),
 )
 _PROPERTIES = "url", "command", "config", "mcp_servers", "calls", "misses"
@@ -38,6 +40,7 @@ def host() -> None:
 class _Host:
     def __init__(self) -> None:
         self._replays: dict[int, Replay] = {}
+        self._recorders: dict[str, dict[str, str]] = {}  # The test that replaces each cassette.
         self._returns: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
         self._numbers, self._writing = itertools.count(1), Lock()
 
@@ -50,16 +53,17 @@ class _Host:
                 else:
                     self._send({"id": request["id"], **self._outcome_of(request)})
         finally:
-            for replay in self._replays.values():
-                replay._end("the test did not finish")
+            for number in self._replays:
+                self._run_of(number).finish("the test did not finish")
 
     def _outcome_of(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             return {"value": getattr(self, f"_{request['op']}")(request)}
         except AssertionError as error:
             return {"error": str(error), "kind": "assertion"}
-        except (McpReplayError, TypeError, KeyError) as error:
-            return {"error": _in_camel_case(str(error.args[0])), "kind": "usage"}
+        except Exception as error:  # The other tests go on.
+            text = error.args[0] if isinstance(error, KeyError) else error
+            return {"error": _for_javascript(str(text)), "kind": "usage"}
 
     def _open(self, request: dict[str, Any]) -> int:
         if request["protocol"] != PROTOCOL:
@@ -74,11 +78,15 @@ class _Host:
             options["match"] = {
                 tool: self._callable(each) for tool, each in options["match"].items()
             }
-        cassette = (
-            _cassette_of(request["test"], options)
-            if request.get("test")
-            else request.get("cassette")
-        )
+        cassette, test = request.get("cassette"), request.get("test")
+        if test and cassette and (options.get("record_mode") or mode_for_tests()) == "all":
+            if (first := self._recorders.setdefault(os.path.abspath(cassette), test)) != test:
+                raise UsageError(
+                    f"{cassette}: recording it again would lose the calls of the test "
+                    f"{first['name']!r}. Leave out `cassette`, so that each test has its own"
+                )
+        elif test and not cassette:
+            cassette = _cassette_of(test, options)
         self._replays[number := next(self._numbers)] = serve(cassette, **options).__enter__()
         return number
 
@@ -89,15 +97,24 @@ class _Host:
             return str(value) if isinstance(value := getattr(subject, name), Path) else value
         assert name in _METHODS
         arguments = request["arguments"]
-        if name == "answer" and (function := self._callable(arguments[1])):
-            arguments = [arguments[0], lambda **sent: function(sent)]
+        if name == "_answer" and (function := self._callable(arguments[2])):
+            arguments[2] = lambda **sent: function(sent)
         return getattr(subject, name)(*arguments, **_in_snake_case(request.get("keywords", {})))
+
+    def _stop(self, request: dict[str, Any]) -> None:
+        self._run_of(request["replay"]).stop()
 
     def _close(self, request: dict[str, Any]) -> list[str]:
         """Returns the misses. The replay is kept, since its calls can still be read."""
-        replay = self._replays[request["replay"]]
-        replay._end(None if request["passed"] else "the test did not pass", request["allowsMisses"])
-        return replay.misses
+        failure = None if request["passed"] else "the test did not pass"
+        run = self._run_of(request["replay"])
+        run.finish(failure, allows_misses=request["allowsMisses"])
+        return run.misses()
+
+    def _run_of(self, number: int) -> HostedRun:
+        run = self._replays[number]._hosted
+        assert run is not None
+        return run
 
     def _callable(self, given: Any) -> Callable[..., Any] | Any:
         return (
@@ -134,7 +151,8 @@ def _in_snake_case(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _in_camel_case(text: str) -> str:
+def _for_javascript(text: str) -> str:
+    text = re.sub(r"\breplay\[(.*?)\]", r"replay.server(\1)", text)
     names = "|".join(name for name in (*KEYWORDS, "tool_error") if "_" in name)
     return re.sub(
         rf"\b(?:{names})\b", lambda name: re.sub("_(.)", lambda c: c[1].upper(), name[0]), text

@@ -20,6 +20,7 @@ test("several", async ({ mcpReplay }) => {
   await use(1, replay.server("b").url, ["count"]);
   await use(2, replay.mcpServers.a.command, ["status"]);
   expect(replay.calls.map((each) => each.server)).toEqual(["b", "a"]);
+  expect(() => replay.url).toThrow("replay.server('a').url");
   replay.assertOrder("count", "status");
   replay.assertAllPlayed();
 });
@@ -32,6 +33,8 @@ test("written answers and faults", async ({ mcpReplay }) => {
   replay.answer("pay", () => {
     throw new ToolError("Declined");
   });
+  replay.answer("lock", () => ({ toolError: "Locked" }));
+  expect(await use(1, replay.url, ["lock"])).toEqual(["Locked"]);
   const sum = ["add", { a: 1, b: 2 }];
   const texts = await use(2, replay.url, sum, sum, ["pay"], ["broken"]);
   expect(texts.slice(0, 3)).toEqual(["first", "3", "Declined"]);
@@ -45,6 +48,32 @@ test("a match function", async ({ mcpReplay }) => {
   expect((await use(1, replay.url, ["add_task", { title: "x" }]))[0]).toContain("Design");
   // @ts-expect-error The option does not exist.
   await expect(mcpReplay({ recordMod: "all" })).rejects.toThrow("Did you mean 'recordMode'");
+});
+
+test("unusual values", async ({ mcpReplay }) => {
+  const replay = await mcpReplay();
+  replay.answer("echo", () => ({ id: 1234567890123456789n }));
+  await use(2, replay.url, ["echo", { text: "one\u2028two" }]);
+  expect(replay.calls[0].result?.structuredContent).toEqual({ id: 1234567890123456789n });
+  replay.assertCalled("echo", { text: "one\u2028two" });
+  for (const text of [/one/, expect.any(String), undefined, () => true])
+    expect(() => replay.assertNotCalled("echo", { text })).toThrow("arguments.text");
+});
+
+test.for([1, 2])("shared %i", async (number, { mcpReplay }) => {
+  if (process.env.SOURCE !== "live") return;
+  const opening = mcpReplay({ cassette: "shared.jsonl", server, recordMode: "all" });
+  if (number === 1) await use(1, (await opening).url, ["status"]);
+  else await expect(opening).rejects.toThrow("would lose the calls of the test 'shared 1'");
+});
+
+test("FAILS without await", ({ mcpReplay }) => {
+  mcpReplay({ cassette: "demo" });
+});
+
+test("FAILS when it ends, after another replay has recorded", async ({ mcpReplay }) => {
+  await mcpReplay({ cassette: "demo", strict: true });
+  await use(1, (await mcpReplay({ server })).url, ["status"]);
 });
 
 test("FAILS on a swallowed miss", async ({ mcpReplay }) => {
