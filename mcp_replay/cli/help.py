@@ -4,6 +4,8 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from mcp_replay.cli.options.plain_values import PlainHelp
+
 COMMAND_SECTIONS = {
     "Record and replay": {
         "record": "Record what a client and a live server say to each other.",
@@ -61,7 +63,7 @@ _SECTION_OF = {flag: name for name, flags in _OPTION_SECTIONS.items() for flag i
 EXAMPLE = "Example: "
 
 
-class SectionedCommand(TyperCommand):
+class SectionedCommand(PlainHelp, TyperCommand):
     """A command whose options are listed by task."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -81,7 +83,7 @@ class SectionedCommand(TyperCommand):
             formatter.write(f"\nExample:\n  {self.epilog}\n")
 
 
-class SectionedGroup(TyperGroup):
+class SectionedGroup(PlainHelp, TyperGroup):
     """The top level, whose commands are listed by task."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:

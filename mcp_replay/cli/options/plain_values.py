@@ -12,6 +12,17 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from typer.core import TyperCommand
 
 
+class PlainHelp:
+    """For a command or a group. Even a `--help` that is not given would be validated."""
+
+    def get_help_option(self, context: Any) -> Any:
+        option = super().get_help_option(context)  # type: ignore[misc]
+        if option is not None:
+            usual = functools.partial(type(option).process_value, option)
+            option.process_value = lambda context, value: value and usual(context, value)
+        return option
+
+
 def with_plain_values(base: type[TyperCommand], types: Mapping[str, Any]) -> type[TyperCommand]:
     class Command(base):  # type: ignore[valid-type, misc]
         def __init__(self, *arguments: Any, **keywords: Any) -> None:
