@@ -4,7 +4,7 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
-from mcp_replay.cli.options.plain_values import PlainHelp
+from mcp_replay.cli.plain_values import PlainHelp
 
 COMMAND_SECTIONS = {
     "Record and replay": {

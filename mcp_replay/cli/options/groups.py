@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 
 from mcp_replay.cli.help import EXAMPLE, SectionedCommand
-from mcp_replay.cli.options.plain_values import with_plain_values
+from mcp_replay.cli.plain_values import with_plain_values
 from mcp_replay.errors import UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.flags import declared
