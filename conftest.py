@@ -1,6 +1,7 @@
 import atexit
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -15,6 +16,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # These choose the record mode.
 os.environ.pop("CI", None)
 os.environ.pop("MCP_REPLAY_RECORD_MODE", None)
+# A shell's background job ignores SIGINT, and so would each process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No test sees the user's tokens, or opens their browser.
 os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="mcp-replay-config-")
