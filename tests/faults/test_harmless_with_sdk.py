@@ -16,7 +16,7 @@ from tests.support.wires import TRANSPORTS, write_scenario
 SETTINGS = {
     "delay": {"duration": "20ms", "progress": True},
     "drip": {"duration": "20ms"},
-    "out_of_order": {"duration": "100ms"},
+    "out_of_order": {"duration": "3s"},  # The next call must come within it, on a busy machine too.
     "notification_flood": {"count": 50},
     "paginate": {"when": {}},
     "stream_cut": {"variant": "resumable"},
