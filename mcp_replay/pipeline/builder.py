@@ -46,7 +46,7 @@ class Pipeline:
         logs.set_redaction(self.redactor.text)
         self.journal = (journal or Journal()).of_server(config.name)
         self.player: Player | None = None
-        self.on_server_log: Callable[[str], None] | None = None
+        self.new_server_log: Callable[[], Callable[[str], None] | None] = lambda: None
         self._cassette_path: Path | None = None
         self._ignored = list(config.replay.ignore)
         if config.cassette is not None:
@@ -89,7 +89,9 @@ class Pipeline:
 
         assert server is not None
         if config.redacts_server_log or config.caller.is_hosted:
-            server = replace(server, on_stderr=logs.relay(self.redactor.line, self.on_server_log))
+            server = replace(
+                server, new_log=lambda: logs.relay(self.redactor.line, self.new_server_log())
+            )
         with contextlib.ExitStack() as recording:
             async with live_source(server, config.listener.limit, self.redactor) as live:
 

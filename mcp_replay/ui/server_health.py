@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from mcp_replay.protocol.exchange import Client, Ending, Exchange, Reply, Source
@@ -23,12 +24,7 @@ class ServerHealth:
 
     def before(self, source: Source) -> Source:
         self._loop = asyncio.get_running_loop()
-
-        def open_session(client: Client) -> _WatchedSession:
-            self._log.clear()  # An earlier process's lines would pass for the cause of this end.
-            return _WatchedSession(self, source, client)
-
-        return open_session
+        return lambda client: _WatchedSession(self, source, client)
 
     def ending(self) -> dict[str, Any] | None:
         return {"reason": self._reason, "log": list(self._log)} if self._reason else None
@@ -38,12 +34,18 @@ class ServerHealth:
             self._reason = reason
             self._changes.note()
 
-    def note_log(self, line: str) -> None:
-        """It is called from a thread, and the last lines may come after the exit."""
-        self._log.append(line[:_LONGEST_LINE])
-        if self._loop is not None and self._reason:
-            with contextlib.suppress(RuntimeError):  # The loop has closed.
-                self._loop.call_soon_threadsafe(self._changes.note)
+    def new_log(self) -> Callable[[str], None]:
+        """For a new process. An earlier one's lines would pass for the cause of this one's end."""
+        log = self._log = deque(maxlen=_MOST_LINES)
+
+        def note_line(line: str) -> None:
+            """It is called from a thread, and the last lines may come after the exit."""
+            log.append(line[:_LONGEST_LINE])
+            if self._loop is not None and self._reason:
+                with contextlib.suppress(RuntimeError):  # The loop has closed.
+                    self._loop.call_soon_threadsafe(self._changes.note)
+
+        return note_line
 
 
 class _WatchedSession:

@@ -113,7 +113,7 @@ class Workbench:
         journal.follow(traffic.on_event)
         pipeline.reports.journal.follow(traffic.on_event)
         health = ServerHealth(view.changes)
-        pipeline.on_server_log = health.note_log
+        pipeline.new_server_log = health.new_log
         if config.recording.path is None:  # A client's retries must not end up in a cassette.
             faults = group.enable_faults()
             faults.journal.follow(traffic.on_event)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from tests.interop.peers import tool
 from tests.interop.releases import TYPESCRIPT, client_on
-from tests.interop.resilience import row
 from tests.support.processes import PLANNER, ROOT
 from tests.support.tour import reach
 from tests.support.wires import TRANSPORTS, write_scenario
@@ -26,6 +25,10 @@ STEPS = [
     tool("list_tasks"),
 ]
 PATIENCE_SECONDS, TIMEOUT_SECONDS = 60, 5
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def outcome(client, target, timeout=PATIENCE_SECONDS):

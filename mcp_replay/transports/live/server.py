@@ -31,7 +31,8 @@ class Server:
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     sign_in: SignIn | None = field(default_factory=SignIn)  # None adds no token of ours.
-    on_stderr: Callable[[str], None] | None = None  # Gets each line; None inherits ours.
+    # For each process, it gives the function that gets the lines of its stderr. None inherits ours.
+    new_log: Callable[[], Callable[[str], None]] | None = None
     secrets: dict[str, str] = field(default_factory=dict, repr=False)  # Values to redact, by name.
     config: tuple[str, str] | None = None  # The file and the entry that it came from.
 

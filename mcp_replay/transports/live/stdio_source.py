@@ -152,7 +152,7 @@ class _ChildProcess:
             [server.executable(), *server.command[1:]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if server.on_stderr else sys.stderr,
+            stderr=subprocess.PIPE if server.new_log else sys.stderr,
             bufsize=0,
             env=os.environ | server.environment,
             cwd=server.folder,
@@ -164,9 +164,9 @@ class _ChildProcess:
         self._loop = asyncio.get_running_loop()
         self._is_gone = False
         atexit.register(self._kill)
-        self._on_stderr = server.on_stderr
+        self._on_stderr = server.new_log() if server.new_log else None
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
-        if server.on_stderr is not None:
+        if self._on_stderr is not None:
             self._stderr_reader.start()
         threading.Thread(target=self._wait, args=(on_exit,), daemon=True).start()
 
