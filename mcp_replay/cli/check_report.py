@@ -45,7 +45,7 @@ def report(
         print_json({"pass": has_passed, "results": shown})
     else:
         print_lines([*_lines(results), tally])
-    if counts["failed"] or counts["drift"]:
+    if not has_passed:
         raise typer.Exit(EXIT_SERVER_UNAVAILABLE if counts["failed"] else EXIT_CHECK_FAILED)
 
 

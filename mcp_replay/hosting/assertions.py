@@ -35,7 +35,7 @@ def called(
     given = {
         each.order: defaults.get((each.server, each.name), {}) | each.arguments
         for each in calls
-        if _is_of(each, tool)
+        if _fits(each.name, tool)
     }
     count = sum(holds(each, wanted) for each in given.values())
     if any(_differs_only_in_secrets(each, wanted) for each in given.values()):
@@ -63,7 +63,7 @@ def in_order(calls: Sequence[Call], tools: Sequence[str]) -> str | None:
         raise TypeError("give each tool as an argument of its own, as assert_order('a', 'b')")
     later = iter(calls)
     for place, tool in enumerate(tools):
-        if not any(_is_of(each, tool) for each in later):
+        if not any(_fits(each.name, tool) for each in later):
             after = f" after {tools[place - 1]}" * bool(place)
             problem = f"expected the order {', '.join(tools)}, but {tool} was not called{after}"
             return _with_calls(problem, calls, {})
@@ -94,13 +94,13 @@ def faults_fired(hosted: HostedRun, calls: Sequence[Call]) -> str | None:
     return _with_calls("\n".join(unfired), calls, {}) if unfired else None
 
 
-def _is_of(call: Call, tool: str) -> bool:
-    return call.name == tool or fnmatchcase(call.name, tool)
+def _fits(name: str, tool: str) -> bool:
+    return name == tool or fnmatchcase(name, tool)
 
 
 def _meant(tool: str, listed: list[str]) -> str | None:
     """A mistyped name would make `assert_not_called` pass."""
-    if any(fnmatchcase(each, tool) or each == tool for each in listed):
+    if any(_fits(each, tool) for each in listed):
         return None
     return near_miss(tool, listed) or next((e for e in listed if sorted(e) == sorted(tool)), None)
 

@@ -42,7 +42,8 @@ def main(launched: float) -> NoReturn:
 def serve(ways: str, folder: Path, launched: float) -> NoReturn:
     # Keep our logs and the live server's out of the client's stderr.
     sys.stderr = (folder / LOG_FILE).open("a", buffering=1, encoding="utf-8")
-    configs, on_stdio = _enter(folder, keeps_environment=ways.isdigit()), ways.isdigit()
+    on_stdio = ways.isdigit()
+    configs = _enter(folder, keeps_environment=on_stdio)
     configs = [configs[int(ways)]] if on_stdio else configs
     listener = msgspec.structs.replace(
         configs[0].listener,

@@ -38,15 +38,15 @@ def diff(
     """
     refuse_words(context, "two cassettes")
     MatchConfig(ignore), RecordConfig(ignore_result=ignore_result)  # Validates the pointers.
+    if (are_folders := is_folder(old)) != is_folder(new):
+        raise UsageError("give two cassettes or two folders, not one of each")
+    needs_tools = breaking and not are_folders  # A folder's server may have no tools.
 
     def compare(*names: str) -> list[Change]:
         before, after = (read_cassette(find_cassette(name)) for name in names)
-        needs_tools = breaking and not is_folder(old)  # A folder's server may have no tools.
         return diffing.diff(before, after, ignore, ignore_result, needs_tools=needs_tools)
 
-    if is_folder(old) != is_folder(new):
-        raise UsageError("give two cassettes or two folders, not one of each")
-    by_server = _by_server(old, new, compare) if is_folder(old) else {"": compare(old, new)}
+    by_server = _by_server(old, new, compare) if are_folders else {"": compare(old, new)}
     changes = [
         (server, each)
         for server, own in by_server.items()
