@@ -59,11 +59,11 @@ class _Servers:
     ) -> None:
         """At least once, or exactly `times` times, and with at least these arguments."""
         __tracebackhide__ = True
-        _check(assertions.called(self._used(), self.calls, tool, arguments, times))
+        _check(assertions.called(self._used(), self.calls, tool, arguments, times, self._name))
 
     def assert_not_called(self, tool: str, arguments: Mapping[str, Any] | None = None) -> None:
         __tracebackhide__ = True
-        _check(assertions.called(self._used(), self.calls, tool, arguments, 0))
+        _check(assertions.called(self._used(), self.calls, tool, arguments, 0, self._name))
 
     def assert_order(self, *tools: str) -> None:
         """These tools were called in this order. Other calls may come between them."""

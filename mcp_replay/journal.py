@@ -6,17 +6,19 @@ The format is private. State that must outlive a process is rebuilt by reading t
 import contextlib
 import os
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from io import FileIO
 from operator import or_
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from mcp_replay import system
 from mcp_replay.errors import UsageError
+from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 
@@ -143,16 +145,52 @@ class RuleBroken(Event, tag="rule_broken"):
 
 
 class Played(Event, tag="played"):
-    """The recording with this number was replayed."""
+    """The recording with this number was replayed.
+
+    A `stand-in` is a written answer in its place. A `retry` and a `void` one change no state.
+    """
 
     number: int
     is_unsure: bool = False
+    role: Literal["call", "stand-in", "retry", "void"] = "call"
 
 
-class UnrecordedWrite(Event, tag="unrecorded_write"):
-    """A call that may be a write was answered, though not by a recording."""
+class Retracted(Event, tag="retracted"):
+    """That recording was begun, but the client's reply to its question did not fit it."""
+
+    number: int
+
+
+class Replaced(Event, tag="replaced"):
+    """A fault or a written answer took the place of a write, which has this recording if any."""
+
+    tool: str
+    number: int | None = None
+
+
+class Disturbed(Event, tag="disturbed"):
+    """A fault has given the client a reason to make its calls again."""
+
+
+class WroteLive(Event, tag="wrote_live"):
+    """A call that may be a write went to the live server, as a new episode."""
 
     label: str
+
+
+class MissedWrite(Event, tag="missed_write"):
+    """A call that may be a write got a miss. It and its text arguments are kept as digests."""
+
+    tool: str
+    call: str
+    subjects: list[str]
+
+
+class DummyUsed(Event, tag="dummy_used"):
+    """The value with this digest stands for a placeholder from now on."""
+
+    placeholder: str
+    digest: str
 
 
 class Inexact(Event, tag="inexact"):
@@ -189,13 +227,18 @@ class RepeatableTools(Event, tag="repeatable"):
 
 
 class ListedTools(Event, tag="listed"):
-    """A server has these tools, with these defaults for their arguments."""
+    """A server has these tools, with these input schemas."""
 
-    defaults: dict[str, dict[str, Any]]
+    schemas: dict[str, dict[str, Any]]
 
 
 _DECODER = msgspec.json.Decoder(reduce(or_, [*Event.__subclasses__(), Withdrawn]))
 E = TypeVar("E", bound=Event)
+
+
+def digest_of(content: object) -> str:
+    """Stands for a client's value in an event. It is short, since the value may be a secret."""
+    return f"{zlib.crc32(rawjson.canonical(content)):08x}"
 
 
 def of_type(kind: type[E], events: Iterable[Event]) -> list[E]:

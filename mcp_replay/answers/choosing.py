@@ -5,16 +5,33 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcp_replay.answers.format import Answer, AnswerSet
 from mcp_replay.faults.scenario.format import ScenarioSource
 from mcp_replay.faults.scenario.triggers import is_due, is_for_server, matches
 from mcp_replay.journal import AnswerAdded, Event, Journal, Matched, Reset
 from mcp_replay.protocol.message import Message
-from mcp_replay.utils import logs
 from mcp_replay.utils.callbacks import Callback
-from mcp_replay.utils.spelling import suggestion
+from mcp_replay.utils.spelling import mistyped_for, suggestion
+
+
+class UnknownTool(NamedTuple):
+    """A tool's name in an answer that fits none of the `known` ones."""
+
+    answer: Answer
+    pattern: str
+    known: list[str]
+
+    @property
+    def is_mistyped(self) -> bool:
+        return mistyped_for(self.pattern, self.known) is not None
+
+    @property
+    def text(self) -> str:
+        problem = f"{self.answer.place}: no tool '{self.pattern}' is listed"
+        hint = suggestion(self.pattern, self.known)
+        return f"{problem}, and none is declared under 'tools'. {hint}"
 
 
 class WrittenAnswers:
@@ -30,7 +47,6 @@ class WrittenAnswers:
         self._keys = {each: f"answer-{number}" for number, each in enumerate(self.answers)}
         self._matched: Counter[str] = Counter()
         self._given: Counter[str] = Counter()
-        self._warned: set[tuple[Answer, str]] = set()
         journal.follow(self._on_event)
 
     def add(self, answer: Answer) -> None:
@@ -73,15 +89,19 @@ class WrittenAnswers:
                     tools.setdefault(name, each.tool or bare)
         return tools
 
-    def warn_of_unknown_tools(self, listed: Collection[str]) -> None:
-        """A mistyped name would let the call through to the cassette or the live server."""
+    def names_tools(self, server: str) -> bool:
+        return any(each.when.tool for each in self.answers if is_for_server(each, server))
+
+    def unknown_tools(self, server: str | None, listed: Collection[str]) -> list[UnknownTool]:
+        """The tools that answers name, and that are not listed. No `server` stands for all."""
         known = [*listed, *(tool["name"] for _, tool in self._tools)]
-        for answer, pattern in ((each, one) for each in self.answers for one in each.when.tool):
-            is_known = pattern in known or any(fnmatchcase(name, pattern) for name in known)
-            if not is_known and (answer, pattern) not in self._warned:
-                self._warned.add((answer, pattern))
-                hint = suggestion(pattern, known)
-                logs.warning(f"{answer.place}: no tool '{pattern}' is listed. {hint}")
+        return [
+            UnknownTool(each, pattern, known)
+            for each in self.answers
+            if server is None or is_for_server(each, server)
+            for pattern in each.when.tool
+            if pattern not in known and not any(fnmatchcase(name, pattern) for name in known)
+        ]
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Matched):

@@ -9,6 +9,7 @@ from typing import Any
 
 from mcp_replay.answers.choosing import WrittenAnswers
 from mcp_replay.answers.format import Answer, Form
+from mcp_replay.answers.listing_guard import list_tools
 from mcp_replay.answers.results import breach_of, message_of
 from mcp_replay.errors import CallbackError
 from mcp_replay.protocol import names, rawjson
@@ -49,6 +50,7 @@ class AnswerStage:
     is_replay: bool  # If so, the source is told of each answer, and does not answer it again.
     has_no_cassette: bool
     is_in_folder: bool
+    has_listing: bool = False  # Whether `tools` holds all that the server lists.
 
     def __call__(self, client: Client) -> Session:
         return _Session(self, client)
@@ -61,13 +63,44 @@ class AnswerStage:
         result, written = listing.result(), self.written_tools()
         self.tools.add(listed := as_list(result.get("tools")))
         is_last = not listing.is_error and result.get("nextCursor") is None
-        if is_last and not (self.is_in_folder or self.has_no_cassette):
-            self.answers.warn_of_unknown_tools(self.tools.by_name)
+        self.has_listing |= is_last
         if not written or listing.is_error:
             return listing
         kept = [each for each in listed if str(as_object(each).get("name")) not in written]
         tools = rawjson.encode([*kept, *(written.values() if is_last else ())])
         return listing.with_value(("result", "tools"), tools)
+
+    def needs_listing(self) -> bool:
+        """Whether a call could reach a live server for a name that is mistyped in an answer."""
+        return not (self.is_replay or self.has_listing) and self.answers.names_tools(self.server)
+
+    def objection(self) -> str | None:
+        """Why no call but those with a written answer may go on to the source.
+
+        A replay harms nothing, and in a folder another server may have the tool. There, only a
+        name that is nearly a listed one counts.
+        """
+        if self.has_no_cassette:
+            return None
+        if self.needs_listing():
+            return "the server did not list its tools, so the names in the answers are unchecked"
+        for each in self.answers.unknown_tools(self.server, self.tools.by_name):
+            is_shared = self.is_in_folder and not each.answer.when.server
+            if each.is_mistyped or not (self.is_replay or is_shared):
+                return each.text
+        return None
+
+    def refusal(self, exchange: Exchange, objection: str) -> Message:
+        assert exchange.message is not None
+        label = shorten(exchange.message.label, 200)
+        return self._miss(exchange, Miss(f"{label} was not passed on", [objection]))
+
+    def _miss(self, exchange: Exchange, miss: Miss) -> Message:
+        assert exchange.message is not None
+        exchange.source = "miss"
+        self.reports.miss(miss)
+        text = self.reports.redact(f"mcp-replay: {miss.text}")
+        return error_response(exchange.message.id, names.MISS, text)
 
     def params_of(self, request: Message) -> dict[str, Any]:
         """With the defaults of the arguments that are left out, as the server would see them."""
@@ -85,10 +118,7 @@ class AnswerStage:
         assert request is not None
         name = f"written answer to {shorten(request.label, 200)} ({written.place})"
         if isinstance(outcome, CallbackError):
-            exchange.source = "miss"
-            self.reports.miss(miss := Miss(f"the {name} failed", [str(outcome)]))
-            text = self.reports.redact(f"mcp-replay: {miss.text}")
-            return error_response(request.id, names.MISS, text)
+            return self._miss(exchange, Miss(f"the {name} failed", [str(outcome)]))
         schema, exchange.source = as_object(self._tool_of(request).get("outputSchema")), "written"
         message = message_of(*outcome, request, era_of(exchange), schema)
         if breach := breach_of(schema, message):
@@ -101,7 +131,8 @@ class AnswerStage:
 class _Session:
     def __init__(self, stage: AnswerStage, client: Client) -> None:
         self._stage, self._client = stage, client
-        self._running: dict[Exchange, Reply] = {}  # Those whose function has yet to return.
+        self._running: dict[Exchange, Reply] = {}  # Those that wait for a function or a listing.
+        self._unchecked: list[Exchange] = []
         self._is_closing = False
         self._session = stage.source(ClientTap(client, on_end=self._on_end))
         self.congestion, self.stop = self._session.congestion, self._session.stop
@@ -110,7 +141,11 @@ class _Session:
         stage, message = self._stage, exchange.message
         if message is None or not (stage.answers.answers or message.method == "tools/list"):
             return self._session.send(exchange, reply)
-        if message.items and stage.answers.could_answer(stage.server, message.items):
+        has_call = any(each.method == "tools/call" for each in message.parts)
+        is_guarded = has_call and (stage.needs_listing() or stage.objection() is not None)
+        if message.items and (
+            is_guarded or stage.answers.could_answer(stage.server, message.items)
+        ):
             gathered = BatchReply(reply, len(message.items), as_array=True)
             for item in message.items:  # Sent whole, it would take a written call to the server.
                 self.send(Exchange(item, exchange.http), gathered)
@@ -120,6 +155,8 @@ class _Session:
             filled = request_message(message.id, message.method, params)
             if written := stage.answers.choose(stage.server, filled):
                 return self._begin(exchange, reply, written, params)
+        if is_guarded:
+            return self._guard(exchange, reply)
         if message.method == "tools/list":
             reply = ChangedReply(reply, stage.with_written_tools)
         for each in [e for e in self._running if message.cancelled_key in e.request_keys]:
@@ -134,6 +171,28 @@ class _Session:
         self._is_closing = bool(self._running)
         if not self._running:
             self._session.close()
+
+    def _guard(self, exchange: Exchange, reply: Reply) -> None:
+        self._running[exchange] = reply
+        self._unchecked.append(exchange)
+        if not self._stage.needs_listing():
+            self._on_listing(False)
+        elif len(self._unchecked) == 1:
+            list_tools(self._session, exchange, self._stage.tools, self._on_listing)
+
+    def _on_listing(self, has_come: bool) -> None:
+        stage = self._stage
+        stage.has_listing |= has_come
+        unchecked, self._unchecked = self._unchecked, []
+        for exchange in unchecked:
+            if (reply := self._running.pop(exchange, None)) is None:
+                continue
+            if objection := stage.objection():
+                answer(reply, stage.refusal(exchange, objection))
+            else:
+                self._session.send(exchange, reply)
+        if self._is_closing:
+            self.close()
 
     def _begin(
         self, exchange: Exchange, reply: Reply, written: Answer, params: dict[str, Any]
@@ -154,6 +213,7 @@ class _Session:
         message = self._stage.message_for(exchange, written, outcome)
         if (reply := self._running.pop(exchange, None)) is not None:
             if self._stage.is_replay and exchange.source == "written":
+                exchange.was_refused = message.is_error or message.result().get("isError") is True
                 self._session.send(exchange, DISCARD)
             answer(reply, message)
         if self._is_closing:

@@ -12,8 +12,8 @@ from mcp_replay.faults.scenario.dumping import dump_yaml
 from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.matching.effects import has_failed
 from mcp_replay.replay.matching.index import Index
-from mcp_replay.replay.matching.writes import has_failed
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings
 

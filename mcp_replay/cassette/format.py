@@ -46,6 +46,7 @@ class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     redact_env: list[str] = []
     redact: bool = False  # Whether there were patterns, which may spell the secret itself.
     keep: list[str] = []
+    read_only: list[str] = []
     oauth: bool = False  # The client signed in by itself, so challenges are not replayed.
     test: str = ""  # The test that made the take, in a cassette that tests may share.
     name: str = ""  # The server's name in a folder, if a file cannot have that name.

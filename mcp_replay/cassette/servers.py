@@ -1,8 +1,11 @@
 """Descriptions of servers: as command-line arguments, and whether two name the same server."""
 
+import filecmp
+import os
 import re
 import shlex
 from itertools import takewhile
+from pathlib import Path
 
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, fits
@@ -12,6 +15,10 @@ from mcp_replay.utils.terminal import shorten
 
 _LOOPBACK = r"(?:://|@)(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]+)?"
 _PROGRAM_ENDING = r"(?i)[0-9.]*(?:\.exe|\.cmd)?\Z"
+# A port, and the name of a temporary file or folder as Python makes it.
+_PASSING_VALUE = r"(?<=--port[=\0])[0-9]+|(?<=[/\\]tmp)[a-z0-9_]{8}\b"
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar")
+_BUILD_FOLDERS = ("..", "src", "dist", "build", "lib", "bin")
 
 
 def server_arguments(server: ServerDescription | None, *, is_last: bool = False) -> list[str]:
@@ -48,7 +55,8 @@ def similarity(ours: ServerDescription, theirs: ServerDescription) -> int | None
         is_same = _agree(*(re.sub(_LOOPBACK, "://", url) for url in (ours.url, theirs.url)))
         return 1 + (ours.url == theirs.url) if is_same else None
     shared = [_shared_end(*pair) for pair in zip(_words(ours), _words(theirs), strict=True)]
-    return sum(shared) if all(shared) else None
+    is_same = all(shared) and not any(map(_are_other_scripts, ours.command, theirs.command))
+    return sum(shared) if is_same else None
 
 
 def describe(server: ServerDescription) -> str:
@@ -56,7 +64,25 @@ def describe(server: ServerDescription) -> str:
 
 
 def _words(server: ServerDescription) -> list[str]:
-    return [re.sub(_PROGRAM_ENDING, "", word) for word in server.command[:1]] + server.command[1:]
+    """The command without what differs between two runs of the same server."""
+    program = [re.sub(_PROGRAM_ENDING, "", word) for word in server.command[:1]]
+    arguments = "\0".join(server.command[1:])
+    return program + re.sub(_PASSING_VALUE, "", arguments).split("\0")[: len(server.command) - 1]
+
+
+def _are_other_scripts(ours: str, theirs: str) -> bool:
+    """Whether they are like weather/server.py and notes/server.py, and not one script moved."""
+    first, second = Path(ours), Path(theirs)
+    if first.suffix not in _SCRIPTS or ours == theirs:
+        return False
+    folders = [
+        [e for e in each.parent.parts if e not in _BUILD_FOLDERS] for each in (first, second)
+    ]
+    if not all(folders) or folders[0][-1] == folders[1][-1]:
+        return False
+    if os.path.isfile(first) and os.path.isfile(second):
+        return not filecmp.cmp(first, second, shallow=False)
+    return not (first.is_absolute() or second.is_absolute())
 
 
 def _shared_end(ours: str, theirs: str) -> int:

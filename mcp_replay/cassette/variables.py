@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, clue_to
-from mcp_replay.cassette.reader import Cassette, Event
+from mcp_replay.cassette.reader import Cassette, Event, Take
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.http import decode_mirrored, encode_mirrored, is_mirrored
 from mcp_replay.protocol.message import Message
@@ -77,6 +77,17 @@ class Variables:
         for name in filter(is_mirrored, headers):
             if VARIABLE.search(plain := decode_mirrored(headers[name])):
                 headers[name] = encode_mirrored(VARIABLE.sub(value, plain))
+
+
+def variables_in(cassette: Cassette) -> dict[Take, set[str]]:
+    """The variables that the messages of each take hold."""
+    found: dict[Take, set[str]] = {each: set() for each in cassette.takes if each.settings.vars}
+    for event in cassette.events if found else ():
+        take, message = event.session.take, event.message
+        if take in found and message is not None and _MARK in message.raw:
+            names = (each[1] for each in VARIABLE.finditer(message.raw.decode(errors="replace")))
+            found[take].update(each for each in names if each in take.settings.vars)
+    return found
 
 
 def _checked(name: str, text: str) -> str:

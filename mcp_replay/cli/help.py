@@ -50,7 +50,7 @@ _OPTION_SECTIONS = {
     "Naming a live server": "--cmd --arg --args --url --header --header-env --config --server "
     "--live --transport",
     "Matching requests": "--match --loose --on-miss --ignore --ignore-result --var --strict "
-    "--adapt-era --speed",
+    "--read-only --allow-inexact --adapt-era --speed",
     "Answering the server's questions": "--elicit-stub --elicit-stub-file --sampling-stub "
     "--sampling-stub-file --sampling-tool-use --root",
     "Keeping secrets out": "--redact --redact-env --keep --no-default-redaction",

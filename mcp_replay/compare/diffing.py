@@ -6,12 +6,13 @@ from itertools import groupby
 from typing import Any, Literal
 
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.compare.answers import AnswerView, anonymous, describe, value_differences
+from mcp_replay.compare.answers import anonymous, describe, value_differences
 from mcp_replay.compare.schemas import tool_changes
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.answer_view import AnswerView
 from mcp_replay.replay.matching.keys import Keys, key_of, key_prefix
 from mcp_replay.replay.matching.superseded import not_superseded
 from mcp_replay.replay.recording import Recording

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mcp_replay.cassette.reader import RecordedSession, Take, read_cassette
-from mcp_replay.compare.answers import AnswerView, map_opaque
+from mcp_replay.compare.answers import map_opaque
 from mcp_replay.errors import McpReplayError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
+from mcp_replay.replay.answer_view import AnswerView
 from mcp_replay.replay.matching.keys import Keys
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mcp_replay.compare.answers import AnswerView
 from mcp_replay.drift import checking
 from mcp_replay.drift.findings import Finding
 from mcp_replay.drift.judging import Judge
@@ -13,6 +12,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.new_take import inherited
+from mcp_replay.replay.answer_view import AnswerView
 from mcp_replay.system import run_loop
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import refuse_bundled

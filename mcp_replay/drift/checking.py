@@ -7,8 +7,8 @@ from mcp_replay.drift.judging import Judge
 from mcp_replay.drift.rerun import Rerun, Rules
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Source
+from mcp_replay.replay.matching.effects import STATEFUL_METHODS
 from mcp_replay.replay.matching.superseded import not_superseded
-from mcp_replay.replay.matching.writes import STATEFUL_METHODS
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.variables import Variables
-from mcp_replay.compare.answers import AnswerView, anonymous, describe, shape_differences
+from mcp_replay.compare.answers import anonymous, describe, shape_differences
 from mcp_replay.compare.schemas import tool_changes
 from mcp_replay.drift.findings import Finding
 from mcp_replay.drift.id_mapping import IdMapping
@@ -14,6 +14,7 @@ from mcp_replay.drift.updating import as_recorded
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ROOTS
 from mcp_replay.protocol.pointers import ABSENT
+from mcp_replay.replay.answer_view import AnswerView
 from mcp_replay.replay.recording import Recording
 
 _MOST_DETAILS = 12

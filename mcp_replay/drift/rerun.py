@@ -11,7 +11,6 @@ from typing import Any
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of, variable_for, variable_in
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.client.link import Link, NoAnswerError
-from mcp_replay.compare.answers import AnswerView
 from mcp_replay.drift.contradictions import output_breaches
 from mcp_replay.drift.findings import Finding, Skip
 from mcp_replay.drift.id_mapping import IdMapping
@@ -22,6 +21,7 @@ from mcp_replay.protocol.message import Message, error_response, request_message
 from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.tasks import is_running, pause_after
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.answer_view import AnswerView
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils import logs
 

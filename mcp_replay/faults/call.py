@@ -44,6 +44,8 @@ class SharedState:
     tools: ToolCatalogue
     on_server_answer: Callable[[Exchange, Message], None] | None  # Gets the unaltered answer.
     postponement: float  # Seconds by which each fault that is not harmless comes late.
+    # Gets each exchange that a fault spoils, and whether the source has had it.
+    on_fault: Callable[[Exchange, bool], None] | None = None
     change_tool_list: Callable[[Message], Message] | None = None
     # What refuses the requests of a session, by its id.
     expired_sessions: dict[str, Callable[["Call"], None]] = field(default_factory=dict)

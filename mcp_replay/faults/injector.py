@@ -44,6 +44,13 @@ class FaultInjector:
             elif on_stdio is False and rule.fault.transports == ("stdio",):
                 self.counters.note_objection(rule, "it needs stdio. Leave out --port")
 
+    def may_have_restarted(self) -> bool:
+        """Whether a fault may have ended an earlier stdio process of the same client."""
+        rules = self.counters.rules
+        if self.journal.path is not None:
+            return len(self.counters.unfired()) < len(rules)
+        return any(each.fault.may_end_connection("stdio") for each in rules)
+
     def before(
         self,
         source: Source,
@@ -52,8 +59,9 @@ class FaultInjector:
         tools: ToolCatalogue,
         on_server_answer: Callable[[Exchange, Message], None] | None,
         postponement: float,
+        on_fault: Callable[[Exchange, bool], None] | None,
     ) -> Source:
-        shared = SharedState(server, listener, tools, on_server_answer, postponement)
+        shared = SharedState(server, listener, tools, on_server_answer, postponement, on_fault)
         return functools.partial(FaultySession, source, self.counters, shared)
 
 
@@ -82,6 +90,8 @@ class FaultySession:
         self._state.requests += bool(exchange.request_keys)
         if follow_up := self._follow_up(exchange):
             exchange.source = "fault"
+            if exchange.method == "tools/call":
+                self._tell_source(exchange, reaches_server=False)
             return follow_up(Call(self._state, exchange, reply))
         if matching := self._matching(exchange):
             call = Call(self._state, exchange, reply)
@@ -139,6 +149,8 @@ class FaultySession:
             return
         if not rule.fault.reaches_server:
             call.exchange.source = "fault"
+            if _disturbs(rule, call):
+                self._tell_source(call.exchange, reaches_server=False)
             firing.short_circuit(rule, call, self._counters)
             if call.is_finished:
                 self._open.pop(call.exchange, None)
@@ -148,6 +160,12 @@ class FaultySession:
         self._tasks[call] = asyncio.create_task(firing.alter(rule, call, self._counters))
         self._tasks[call].add_done_callback(lambda _: self._on_task_done(call))
         self._forward(call.exchange, HeldReply(call, hides_event_ids=rule.fault.loses_answer))
+        if _disturbs(rule, call):
+            self._tell_source(call.exchange, reaches_server=True)
+
+    def _tell_source(self, exchange: Exchange, *, reaches_server: bool) -> None:
+        if self._shared.on_fault is not None:
+            self._shared.on_fault(exchange, reaches_server)
 
     def _forward(self, exchange: Exchange, reply: Reply) -> None:
         method, session = exchange.method, self._state
@@ -230,3 +248,8 @@ class FaultySession:
         for call, _ in list(self._open.values()):
             call.finish(self._source_ending if self._source_ending.is_failure else STOPPED)
         self._client.ended(self._source_ending)
+
+
+def _disturbs(rule: Rule, call: Call) -> bool:
+    """Whether a correct client may retry. A harmless delay can outlast its timeout."""
+    return rule.fault.class_in(call.era) != "harmless" or rule.fault.delay() > 0

@@ -1,5 +1,6 @@
 """Checks of what an agent did. Each returns the text of its failure, or None."""
 
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
@@ -14,7 +15,9 @@ from mcp_replay.pipeline.calls import Call
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.protocol.pointers import ABSENT, Difference, as_pointer, differences, shown
-from mcp_replay.utils.spelling import near_miss
+from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.protocol.schemas import Schema, branches, defaults_of, inner
+from mcp_replay.utils.spelling import mistyped_for, suggestion
 from mcp_replay.utils.terminal import printable, shorten
 
 _MOST_LISTED = 40
@@ -28,12 +31,18 @@ def called(
     tool: str,
     arguments: Arguments,
     times: int | None,
+    server: str | None,
 ) -> str | None:
     listings = of_type(ListedTools, hosted.events() if hosted else ())
-    defaults = {(e.server or None, name): own for e in listings for name, own in e.defaults.items()}
+    schemas = {
+        (each.server or None, name): schema
+        for each in listings
+        if server in (None, each.server)
+        for name, schema in each.schemas.items()
+    }
     wanted = msgspec.to_builtins(dict(arguments or {}), enc_hook=str)
     given = {
-        each.order: defaults.get((each.server, each.name), {}) | each.arguments
+        each.order: defaults_of(schemas.get((each.server, each.name), {})) | each.arguments
         for each in calls
         if _fits(each.name, tool)
     }
@@ -41,8 +50,14 @@ def called(
     if any(_differs_only_in_secrets(each, wanted) for each in given.values()):
         problem = f"a call of {tool} cannot be judged, since a secret was removed from it"
         return _with_calls(f"{problem}. Leave that argument out, or name it in keep=", calls, {})
-    if not given and (meant := _meant(tool, [name for _, name in defaults])):
-        return _with_calls(f"no tool '{tool}' is listed. Did you mean '{meant}'?", calls, {})
+    own = [schema for (_, name), schema in schemas.items() if _fits(name, tool)]
+    if not (given or own):
+        listed = [name for _, name in schemas] + [each.name for each in calls]
+        live = hosted.live_servers if hosted and server is None else []
+        if doubt := _unknown_tool(tool, listed, live, has_list=bool(schemas)):
+            return _with_calls(doubt, calls, {})
+    if doubt := _unknown_argument(tool, wanted, own, list(given.values())):
+        return _with_calls(doubt, calls, {})
     if count if times is None else count == times:
         return None
     subject = tool + f" with {_json(wanted)}" * bool(wanted)
@@ -98,11 +113,40 @@ def _fits(name: str, tool: str) -> bool:
     return name == tool or fnmatchcase(name, tool)
 
 
-def _meant(tool: str, listed: list[str]) -> str | None:
-    """A mistyped name would make `assert_not_called` pass."""
-    if any(_fits(each, tool) for each in listed):
-        return None
-    return near_miss(tool, listed) or next((e for e in listed if sorted(e) == sorted(tool)), None)
+def _unknown_tool(
+    tool: str, known: list[str], live: Sequence[str], *, has_list: bool
+) -> str | None:
+    """Why nothing can be said of a tool that was neither listed nor called."""
+    if live:
+        return (
+            f"the calls of {tool} cannot be judged, since they may go to a live= server, whose "
+            f"calls are not seen: {', '.join(live)}. Ask another server by name, as replay['NAME']"
+        )
+    if meant := mistyped_for(tool, known):
+        return f"no tool '{tool}' is listed. Did you mean '{meant}'?"
+    if has_list and re.fullmatch(r"[\w.-]+", tool):  # It is no glob, and no resource.
+        return f"no tool '{tool}' is listed. {suggestion(tool, dict.fromkeys(known))}"
+    return None
+
+
+def _unknown_argument(
+    tool: str, wanted: dict[str, Any], schemas: list[Schema], given: list[Any]
+) -> str | None:
+    """A name that the tool does not take matches no call, so `assert_not_called` would pass."""
+    pending = [(wanted, [(branches([each], each), each) for each in schemas], given)]
+    while pending:
+        content, places, sent = pending.pop()
+        parts = [each for own, _ in places for each in own]
+        declared = [name for each in parts for name in as_object(each.get("properties"))]
+        known = [*declared, *(name for each in sent for name in as_object(each))]
+        is_open = not declared or any(each.get("additionalProperties") for each in parts)
+        for name, part in content.items():
+            if name not in known and (not is_open or mistyped_for(name, known)):
+                return f"{tool} has no argument '{name}'. {suggestion(name, dict.fromkeys(known))}"
+            if isinstance(part, dict):
+                deeper = [(inner(own, name, root), root) for own, root in places]
+                pending.append((part, deeper, [as_object(each).get(name) for each in sent]))
+    return None
 
 
 def _differences(arguments: Any, wanted: Any) -> list[Difference]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mcp_replay.cassette.completeness import CompletenessCheck
 from mcp_replay.cassette.reader import read_lines
 from mcp_replay.cassette.redaction.summary import RemovedKinds
-from mcp_replay.cassette.servers import describe, similarity
+from mcp_replay.cassette.servers import similarity
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.hosting.hosted_server import check_config
 from mcp_replay.journal import Event, Journal, Sent, of_type
@@ -35,25 +35,6 @@ def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
     return max((each for each in found if each is not None), default=None)
 
 
-def _other_server(config: PipelineConfig) -> str | None:
-    assert config.cassette is not None
-    if (live := config.server_description()) is None or is_bundled(config.cassette):
-        return None
-    lines = take_lines(Path(config.cassette).expanduser())
-    recorded = [line.server for line in lines if line.server]
-    if not (others := [each for each in recorded if similarity(each, live) is None]):
-        return None
-    if len(others) < len(recorded):
-        return (
-            f"{config.cassette} also holds another server, whose answers may be replayed: "
-            f"{describe(others[-1])}. Give each server a cassette of its own"
-        )
-    return (
-        f"{config.cassette} was recorded from another server: {describe(others[-1])}, "
-        f"not {describe(live)}. If that is the same one, delete the cassette and record it again"
-    )
-
-
 class HostedCassette:
     """A cassette that is replayed, or recorded and kept if the client passes.
 
@@ -77,9 +58,6 @@ class HostedCassette:
             remedy = f"{_REMEDY.format(mode_option)}. Both need --config"
             config = replace(config, caller=replace(config.caller, remedy=remedy))
         self.config = config
-        self.other_server = _other_server(config) if self._cassette else None
-        if self.other_server:
-            logs.warning(self.other_server)
 
     def begin(self, take: BegunTake) -> None:
         if self.action != "replay":

@@ -31,6 +31,7 @@ class HostedRun:
     ) -> None:
         self.is_over = self._is_finished = False
         self.config = servers.configs[0]  # For the options that all servers share.
+        self.live_servers = list(servers.live)
         matchers = self.config.replay.matchers.values()
         self.callbacks = [each for each in matchers if isinstance(each, Callback)]
         self._by_server: dict[str, HostedCassette] = {}
@@ -55,8 +56,7 @@ class HostedRun:
             raise
 
     def calls(self) -> list[Call]:
-        warnings = {name: each.other_server for name, each in self._by_server.items()}
-        return calls_in(self.events(), warnings)
+        return calls_in(self.events())
 
     def misses(self, server: str | None = None) -> list[str]:
         missed = [(each.server, each.text) for each in of_type(Missed, self.events())]
@@ -66,9 +66,8 @@ class HostedRun:
     @property
     def warnings(self) -> list[str]:
         """Each reason to doubt that the client got what the live servers would have said."""
-        others = [each.other_server for each in self.cassettes if each.other_server]
         inexact = of_type(Inexact, self.events())
-        return [*others, *dict.fromkeys(each.text for each in inexact if not each.is_intended)]
+        return list(dict.fromkeys(each.text for each in inexact if not each.is_intended))
 
     def sources(self) -> Counter[str]:
         """How many calls were answered from each source."""

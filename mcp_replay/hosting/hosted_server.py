@@ -39,7 +39,7 @@ def check_config(config: PipelineConfig) -> Cassette | None:
     for source in config.faults:
         load_scenario(source)
     if config.cassette is not None:
-        return config.load_cassette()
+        return config.cassette_to_replay()
     assert config.server is not None
     with config.naming_server():
         config.server.check()

@@ -51,6 +51,8 @@ class Options(TypedDict, total=False):
     adapt_era: bool
     speed: float | None
     strict: bool
+    allow_inexact: bool
+    read_only: str | Sequence[str]
     match: Matching | Mapping[str, Matching | Callable[[Any, Any], object]] | None
     loose: str | Sequence[str]
     on_miss: Literal["error", "tool-error", "generate", "live"] | None

@@ -52,7 +52,7 @@ class Pipeline:
         if config.cassette is not None:
             # The cassette lives as long as the process, so keep the garbage collector off it.
             gc.disable()
-            cassette = cassette or config.load_cassette()
+            cassette = cassette or config.cassette_to_replay()
             self.player = self._player_of(cassette, config.cassette)
             self._cassette_path = cassette.path if cassette.events else None
             self._ignored += [each for take in cassette.takes for each in take.settings.ignore]
@@ -144,7 +144,10 @@ class Pipeline:
             if faults is not None:
                 name, postponement = config.name_for_rules, config.fault_postponement
                 on_answer = logger.note_server_answer if logger else None
-                staged = faults.before(source, name, listener, tools(), on_answer, postponement)
+                on_fault = player.note_fault if player else None
+                staged = faults.before(
+                    source, name, listener, tools(), on_answer, postponement, on_fault
+                )
             if calls is not None:
                 staged = calls.before(staged, config.name, self.redactor)
             return logger.before(staged, tools()) if logger else staged
@@ -157,6 +160,9 @@ class Pipeline:
             if player is not None:
                 player.rewind()
 
+        is_own_process = config.listener.port is None and not config.caller.is_hosted
+        if player and faults and is_own_process and faults.may_have_restarted():
+            player.assume_restart()
         if calls is not None:
             calls.follow_misses(self.reports.journal, config.name)
         return Service(

@@ -82,7 +82,7 @@ class CallLog:
         """The `calls` or the `misses` of one server, or without its name of all."""
         if kind == "misses":
             return [text for own, text in self._misses if server in ("", own)]
-        calls = calls_in((event for entry in self._entries for event in _events_of(entry)), {})
+        calls = calls_in(event for entry in self._entries for event in _events_of(entry))
         return [each for each in calls if server in ("", each.server)]
 
     def reset(self, server: str) -> None:

@@ -1,6 +1,6 @@
 """The calls that a client made, from the journal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
@@ -19,7 +19,7 @@ class Call:
     arguments: dict[str, Any]
     result: dict[str, Any] | None = None
     error: dict[str, Any] | None = None
-    # Set if the answer is inexact: it was recorded for another request, state or server.
+    # Set if the answer is inexact: it was recorded for another request or state.
     warning: str | None = field(default=None, compare=False)
     server: str | None = None  # Its name, where the cassette is one of a folder.
     source: AnswerSource | None = field(default=None, compare=False)  # None until it is answered.
@@ -30,8 +30,8 @@ class Call:
     )  # Its place among the calls of all servers, from 0.
 
 
-def calls_in(events: Iterable[Event], warnings: Mapping[str, str | None]) -> list[Call]:
-    """The calls in a journal. A server's warning, if any, is attached to all of its calls."""
+def calls_in(events: Iterable[Event]) -> list[Call]:
+    """The calls in a journal."""
     calls: list[Call] = []
     places: dict[str, int] = {}
     asking: dict[str, int] = {}  # The calls that await another round of input, by key.
@@ -45,8 +45,7 @@ def calls_in(events: Iterable[Event], warnings: Mapping[str, str | None]) -> lis
                     request = Message(event.whole.encode())
                     arguments = as_object(request.param("arguments"))
                     call = Call(request.method, request.target, arguments, order=len(calls))
-                    server, warning = event.server or None, warnings.get(event.server)
-                    calls.append(replace(call, server=server, warning=warning, time=event.t))
+                    calls.append(replace(call, server=event.server or None, time=event.t))
             case Inexact() if (place := places.get(event.exchange)) is not None:
                 calls[place] = replace(calls[place], warning=calls[place].warning or event.text)
             case Received() if (place := places.get(event.exchange)) is not None:

@@ -12,8 +12,9 @@ from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cassette.redaction.redactor import Redactor, redactor_for
 from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.replay.config import Caller, ReplayConfig, check_pointers
+from mcp_replay.replay.usable_takes import usable_part
 from mcp_replay.transports.listeners.config import ListenerConfig
-from mcp_replay.utils.bundled import find_cassette
+from mcp_replay.utils.bundled import find_cassette, is_bundled
 from mcp_replay.utils.files import has_content, safe_name
 from mcp_replay.utils.flags import Flag
 
@@ -106,6 +107,14 @@ class PipelineConfig:
             return Cassette(path)  # It is no error unless the client calls that server.
         return read_cassette(find_cassette(self.cassette))
 
+    def cassette_to_replay(self) -> Cassette:
+        """Without the takes that this run cannot use."""
+        cassette = self.load_cassette()
+        is_named = self.server is not None and not is_bundled(self.cassette or "")
+        server = self.server_description() if is_named else None
+        with self.naming_server():
+            return usable_part(cassette, server, self.replay.variables, self.caller)
+
     @contextlib.contextmanager
     def naming_server(self) -> Iterator[None]:
         """Makes an error in the block say which server of a folder it is about."""
@@ -147,14 +156,15 @@ class PipelineConfig:
 
     def take_settings(self) -> TakeSettings:
         return TakeSettings(
-            list(self.replay.ignore),
-            list(self.recording.ignore_result),
-            self.replay.variables.names,
-            list(self.redaction.redact_env),
-            bool(self.redaction.redact),
-            list(self.redaction.keep),
-            self.recording.oauth,
-            self.caller.test,
-            self.name if self.name and safe_name(self.name) != self.name else "",
-            self.position,
+            ignore=list(self.replay.ignore),
+            ignore_result=list(self.recording.ignore_result),
+            vars=self.replay.variables.names,
+            redact_env=list(self.redaction.redact_env),
+            redact=bool(self.redaction.redact),
+            keep=list(self.redaction.keep),
+            read_only=list(self.replay.read_only),
+            oauth=self.recording.oauth,
+            test=self.caller.test,
+            name=self.name if self.name and safe_name(self.name) != self.name else "",
+            position=self.position,
         )

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, NoReturn
 
 from mcp_replay import system
 from mcp_replay.cassette.placeholders import share_secrets
-from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_OK, ServerUnavailableError, SignInNeededError
+from mcp_replay.errors import (
+    EXIT_CHECK_FAILED,
+    EXIT_OK,
+    ServerUnavailableError,
+    SignInNeededError,
+    UsageError,
+)
 from mcp_replay.journal import Journal
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
@@ -59,8 +65,10 @@ class PipelineGroup:
             self.answers = WrittenAnswers(self._common.answers, self.journal)
             if self.answers.answers and len(self._players) == len(self.pipelines):
                 listed = [name for each in self._players for name in each.tools().by_name]
-                if listed:
-                    self.answers.warn_of_unknown_tools(listed)
+                for unknown in self.answers.unknown_tools(None, listed) if listed else ():
+                    if unknown.is_mistyped and not self._common.caller.is_hosted:
+                        raise UsageError(unknown.text)
+                    logs.warning(unknown.text)
         return self.answers
 
     def enable_faults(self) -> "FaultInjector":

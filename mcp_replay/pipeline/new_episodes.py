@@ -67,7 +67,6 @@ class _Session:
         self._client = client
         self._reach = reach
         self._tools = tools
-        self._unsent_tools: dict[str, None] = {}
         self._live: Session | None = None
         self._setting_up: deque[Exchange] = deque()  # Not yet sent to the live server.
         self._waiting: deque[tuple[Exchange, Reply]] = deque()
@@ -77,7 +76,7 @@ class _Session:
         self._last_sent_live: Exchange | None = None
         self._open_sides = 1
         self._ending: Ending | None = None
-        self._replayed = player(ClientTap(client, on_end=self._on_end), [self._answer_live])
+        self._replayed = player(ClientTap(client, on_end=self._on_end), self._answer_live)
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         message = exchange.message
@@ -87,8 +86,6 @@ class _Session:
             self._questions.discard(message.id_key)
             return self._live.send(exchange, _LiveReply(reply, self._note))
         self._replayed.send(exchange, reply)
-        if message and exchange.method == "tools/call" and exchange.source not in ("live", "miss"):
-            self._unsent_tools[message.target] = None
         if exchange.method in _SETTING_UP and exchange is not self._last_sent_live:
             self._setting_up.append(Exchange(message))
             self._proceed()
@@ -102,9 +99,9 @@ class _Session:
         self._replayed.abandon(exchange)
 
     def close(self) -> None:
+        self._replayed.close()  # First, since it may send on a request that it has held.
         self._is_closing = True
         self._proceed()
-        self._replayed.close()
 
     def stop(self) -> None:
         self._replayed.stop()
@@ -132,7 +129,7 @@ class _Session:
             self._open_sides += 1
             self._live = source(self._as_channel())
         exchange.source = "live"
-        self._warn_of_unsent_writes(exchange)
+        self._note_caveat(exchange)
         self._last_sent_live = exchange
         self._queue(exchange, reply)
         return True
@@ -142,13 +139,9 @@ class _Session:
             return self._tools().is_read_only(exchange.message.target)
         return exchange.method in _READING
 
-    def _warn_of_unsent_writes(self, exchange: Exchange) -> None:
-        if writes := [name for name in self._unsent_tools if not self._tools().is_read_only(name)]:
-            self._reports.inexact(
-                exchange,
-                f"the live server has not had the replayed calls of {', '.join(writes)}, so the "
-                "new episode lacks their effects. For a server with state, use the mode all",
-            )
+    def _note_caveat(self, exchange: Exchange) -> None:
+        if exchange.warning:
+            self._reports.inexact(exchange, exchange.warning)
         elif self._only_reads and exchange.message is not None:
             label = shorten(exchange.message.label, 200)
             self._reports.inexact(exchange, f"live answer to {label}", is_intended=True)

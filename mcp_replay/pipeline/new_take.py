@@ -99,6 +99,7 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
         list(dict.fromkeys(saved.redact_env + given.redact_env)),
         given.redact,
         list(dict.fromkeys(saved.keep + given.keep)),
+        read_only=list(dict.fromkeys(saved.read_only + given.read_only)),
         test=given.test,
         name=given.name,
         position=given.position,

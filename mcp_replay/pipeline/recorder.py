@@ -84,7 +84,7 @@ class _RecordedSession:
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         recorder, message = self.recorder, exchange.message
-        if message is None and not recorder.is_http_server:
+        if exchange.is_ours or (message is None and not recorder.is_http_server):
             return self._session.send(exchange, reply)
         if self._unwritten is not None:
             self._write_request()

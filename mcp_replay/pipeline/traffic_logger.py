@@ -28,7 +28,6 @@ from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Repl
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
-from mcp_replay.protocol.schemas import defaults_of
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.matching.keys import Keys
@@ -172,8 +171,7 @@ class TrafficLogger:
 
     def _note_tools(self, tools: ToolCatalogue) -> None:
         if self._keeps == "calls" and tools.by_name:
-            defaults = {name: defaults_of(tools.input_schema(name)) for name in tools.by_name}
-            self.journal.write(ListedTools(defaults))
+            self.journal.write(ListedTools({e: tools.input_schema(e) for e in tools.by_name}))
         elif names := tools.repeatable():
             self.journal.write(RepeatableTools(names))
 

@@ -58,7 +58,7 @@ CRASH_REASON = "a fault ended the process"
 class Exchange:
     """One thing that a client sent: a line, or an HTTP request. GET and DELETE hold no message."""
 
-    __slots__ = ("http", "message", "method", "name", "source", "warning")
+    __slots__ = ("http", "is_ours", "message", "method", "name", "source", "warning", "was_refused")
 
     def __init__(self, message: Message | None, http: HttpRequest | None = None) -> None:
         self.message = message
@@ -68,6 +68,8 @@ class Exchange:
         self.name = ""  # Identifies the exchange in the journal.
         self.source: AnswerSource = "live"  # Any stage that answers in a server's place says so.
         self.warning = ""  # Why its answer is not an exact recording.
+        self.was_refused = False  # Its written answer is an error.
+        self.is_ours = False  # If so, no client has sent it, and it is not recorded.
 
     @property
     def request_keys(self) -> list[bytes]:

@@ -75,3 +75,14 @@ class ChangedReply(ReplyTap):
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         is_answer = message is not None and message.kind == "response"
         super().send(self._change(message) if message and is_answer else message, event)
+
+
+class StartedReply(ReplyTap):
+    """Starts a reply that needs no HTTP head now, and not when its answer is known."""
+
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(reply)
+        reply.start(None)
+
+    def start(self, head: Head | None) -> None:
+        pass

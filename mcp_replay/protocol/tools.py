@@ -1,7 +1,8 @@
 """Tool definitions, and validation against their JSON schemas."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
 from mcp_replay.protocol.message import Message
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 class ToolCatalogue:
     """The tools that a server has listed, by name."""
 
-    def __init__(self) -> None:
+    def __init__(self, read_only: Sequence[str] = ()) -> None:
+        """`read_only` are the user's globs for the tools that only read, whatever their hints."""
+        self.read_only = list(read_only)
         self.by_name: dict[str, dict[str, Any]] = {}
 
     def learn(self, tools_list_response: Message) -> None:
@@ -33,7 +36,10 @@ class ToolCatalogue:
         return {key: part for key, part in annotations.items() if key.endswith("Hint")}
 
     def is_read_only(self, name: str) -> bool:
-        return self.hints(name).get("readOnlyHint") is True
+        annotations = as_object(self.by_name.get(name, {}).get("annotations"))
+        if annotations.get("readOnlyHint") is True:
+            return True
+        return any(fnmatchcase(name, each) for each in self.read_only)
 
     def repeatable(self) -> list[str]:
         """The tools that are marked read-only or idempotent."""

@@ -8,6 +8,7 @@ from mcp_replay.protocol.http import LISTENING_HEAD, NEEDS_JSON, Head, json_head
 from mcp_replay.protocol.message import error_response, result_response
 from mcp_replay.replay.context import UNINITIALIZED, Context
 from mcp_replay.replay.eras.openings import Openings
+from mcp_replay.replay.recording import Recording
 
 # An answerer returns True if it has answered, or False to leave the exchange to the next one.
 Answerer = Callable[[Exchange, Reply, Context], bool]
@@ -47,11 +48,19 @@ def answer_by_default(exchange: Exchange, reply: Reply, context: Context) -> boo
     return True
 
 
-def refuse_without_session(exchange: Exchange, reply: Reply) -> None:
-    request_id = exchange.message.id if exchange.message else b""
-    text = "Bad Request: this server needs the Mcp-Session-Id that initialize returns"
-    answer(reply, error_response(request_id, names.INVALID_REQUEST, text), json_head(400))
-
-
-def refuse_content_type(reply: Reply) -> None:
-    answer(reply, error_response(b"", names.INVALID_REQUEST, NEEDS_JSON), json_head(415))
+def refuse_as_http(
+    recording: Recording, exchange: Exchange, reply: Reply, context: Context
+) -> bool:
+    """Refuses a request that lacks the session id or the content type that its recording had."""
+    if (http := exchange.http) is None:
+        return False
+    lacks_id = not http.session_id and context == UNINITIALIZED
+    if lacks_id and recording.needs_session_id and not recording.rejection:
+        request_id = exchange.message.id if exchange.message else b""
+        text = "Bad Request: this server needs the Mcp-Session-Id that initialize returns"
+        answer(reply, error_response(request_id, names.INVALID_REQUEST, text), json_head(400))
+    elif http.is_mislabelled and not recording.was_mislabelled:
+        answer(reply, error_response(b"", names.INVALID_REQUEST, NEEDS_JSON), json_head(415))
+    else:
+        return False
+    return True

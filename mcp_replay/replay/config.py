@@ -22,6 +22,10 @@ _ON_MISS = "error", "tool-error", "generate", "live"
 Ignore = Annotated[
     Sequence[str], Flag("Match without this field, as /arguments/now. Repeatable.", "POINTER")
 ]
+ReadOnly = Annotated[
+    Sequence[str], Flag("These tools only read, whatever their hints say. Repeatable.", "GLOB")
+]
+AllowInexact = Annotated[bool, Flag("Answer even if other writes were made than recorded.")]
 Vars = Annotated[
     Mapping[str, str],
     Flag(
@@ -38,6 +42,7 @@ class MatchConfig:
 
     ignore: Ignore = ()
     vars: Vars = field(default_factory=dict)
+    read_only: ReadOnly = ()
 
     def __post_init__(self) -> None:
         check_pointers("--ignore", self.ignore, "params", "/arguments/timestamp")
@@ -48,7 +53,7 @@ class MatchConfig:
         return Variables(self.vars)
 
     def for_replay(self) -> "ReplayConfig":
-        return ReplayConfig(self.ignore, self.vars)
+        return ReplayConfig(self.ignore, self.vars, self.read_only)
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class ReplayConfig(MatchConfig):
     ] = None
     adapt_era: Annotated[bool, Flag("Answer server/discover from a handshake cassette.")] = False
     strict: Annotated[bool, Flag("Fail if calls are reordered, repeated or left out.")] = False
+    allow_inexact: AllowInexact = False
     match: Annotated[
         str | None, Flag("near: also answer a call whose free text is reworded.", "exact|near")
     ] = None
@@ -81,6 +87,8 @@ class ReplayConfig(MatchConfig):
             raise UsageError(
                 f"--strict allows no call but the recorded ones, so none for {self.on_miss}"
             )
+        if self.strict and self.allow_inexact:
+            raise UsageError("--strict allows no inexact answer: give one option or the other")
         _ = self.loose_rules
 
     @functools.cached_property
@@ -136,6 +144,7 @@ class Caller:
     test: str = ""  # The running test, whose takes are preferred in a shared cassette.
     remedy: str | None = None  # The advice in a miss report. By default, to run `record`.
     logs_misses: bool = True  # False for our own client, which reports misses itself.
+    shows_caveats: bool = False  # If so, a person reads each answer with its warning.
 
 
 def check_pointers(flag: str, pointers: Sequence[str], root: str, example: str) -> None:

@@ -2,42 +2,26 @@
 
 import asyncio
 import itertools
-from collections.abc import Sequence
-from typing import Any
 
 from mcp_replay.cassette.reader import RecordedSession
-from mcp_replay.errors import CallbackError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.http import RESUME_HEADER
-from mcp_replay.protocol.message import Message, error_response, result_response
-from mcp_replay.protocol.tools import text_result
-from mcp_replay.replay.answerers import (
-    AdaptedProbe,
-    Answerer,
-    answer_by_default,
-    refuse_content_type,
-    refuse_without_session,
-)
+from mcp_replay.protocol.message import Message
+from mcp_replay.replay.answerers import Answerer
+from mcp_replay.replay.answering import Answering
 from mcp_replay.replay.batches import BatchReply
 from mcp_replay.replay.context import UNINITIALIZED, Context, context_of
-from mcp_replay.replay.cursor import Cursor, Found, LoadedCassette
+from mcp_replay.replay.cursor import Cursor
 from mcp_replay.replay.eras.requests import EraRequests
-from mcp_replay.replay.eras.translation import stateless_result
-from mcp_replay.replay.misses import Miss
+from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording, Step
 from mcp_replay.utils.recent import Recent
-from mcp_replay.utils.terminal import shorten
 
 _MOST_REMEMBERED = 1024  # The limit on event ids to resume from, and on unanswered questions.
 _FIRST_FRESH_ID = 1_000_000
-_WHY_STILL_A_MISS = {
-    "generate": "nothing was generated: the tool is not known, the call breaks its inputSchema, "
-    "or no value was found for its outputSchema",
-    "live": "only a read goes to the live server, and a tool is one only if it has readOnlyHint",
-}
 
 
 class Connection:
@@ -49,7 +33,7 @@ class Connection:
         loaded: LoadedCassette,
         speed: float | None,
         connections: dict["Connection", None],
-        fallbacks: Sequence[Answerer],
+        live: Answerer | None,
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self.speed = speed
@@ -57,18 +41,10 @@ class Connection:
         self.client_left = False
         self._client = client
         self._loaded = loaded
-        self._cursor = Cursor(loaded)
         self._era_requests = EraRequests(client, loaded.openings)
-        self._answerers: list[Answerer] = [
-            AdaptedProbe(loaded.openings),
-            self._answer_from_cassette,
-            answer_by_default,
-            self._era_requests,
-            self._answer_from_near_match,
-            *fallbacks,
-            self._answer_by_generating,
-            self._answer_with_miss,
-        ]
+        self._answering = Answering(
+            loaded, self._era_requests, live, self._play, is_http=self.is_http
+        )
         self._connections = connections
         self._context = UNINITIALIZED
         self._recorded_session: RecordedSession | None = None
@@ -99,10 +75,12 @@ class Connection:
 
     def abandon(self, exchange: Exchange) -> None:
         self._era_requests.abandon(exchange)
+        self._answering.abandon(exchange)
         for playback in [playback for playback in self._playbacks if playback.exchange is exchange]:
             playback.abandon()
 
     def close(self) -> None:
+        self._answering.close()
         self.client_left = True
         for playback in list(self._playbacks):
             playback.notice_client_left()
@@ -116,7 +94,7 @@ class Connection:
         return None if self.is_http else self._client.congestion()
 
     def rewind(self) -> None:
-        self._cursor = Cursor(self._loaded)
+        self._answering.cursor = Cursor(self._loaded)
 
     def ask(self, playback: Playback, question: Message) -> Message:
         """Register a question. It gets a new id if its recorded one was used in this session."""
@@ -165,6 +143,9 @@ class Connection:
     def warn_inexact(self, playback: Playback, reason: str) -> None:
         self._loaded.warn_inexact(playback.exchange, playback.recording, reason)
 
+    def reconsider(self, playback: Playback, difference: str) -> bool:
+        return self._answering.reconsider(playback, difference)
+
     def release(self, playback: Playback) -> None:
         self._playbacks.pop(playback, None)
         if self.client_left and not self._playbacks:
@@ -177,96 +158,39 @@ class Connection:
         for playback in list(self._playbacks):
             playback.halt(ending)
         self._era_requests.cancel()
-        self._answerers = []  # Breaks a reference cycle, so that we are freed at once.
-        self._cursor.report_unplayed()
+        self._answering.end(ending)
         self._client.ended(ending)
 
     def _replay(self, exchange: Exchange, reply: Reply) -> None:
         context = context_of(exchange, self._context)
         if exchange.method == "initialize" and context.era == "handshake":
             self._context = context
-        if exchange.source == "written":
-            self._cursor.note_other_answer(exchange, context)
-        else:
-            exchange.source = "recorded"
-            for answerer in self._answerers:
-                if answerer(exchange, reply, context):
-                    break
-        if exchange.method in names.CALL_METHODS:
-            self._loaded.sources[exchange.source] += 1
+        self._answering.answer(exchange, reply, context)
 
-    def _answer_from_cassette(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
-        if found := self._cursor.find(exchange, context):
-            self._play(found, exchange, reply, context)
-        return found is not None
-
-    def _answer_from_near_match(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
-        try:
-            found = self._cursor.find_near(exchange, context)
-        except CallbackError as error:
-            self._report(Miss("the match function failed", [str(error)]), exchange, reply, context)
-            return True
-        if found is not None:
-            exchange.source = "near"
-            self._play(found, exchange, reply, context)
-        return found is not None
-
-    def _answer_by_generating(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
-        loaded, request = self._loaded, exchange.message
-        if loaded.generator is None or request is None or request.method != "tools/call":
-            return False
-        if request.kind != "request" or (result := loaded.generator.result_for(request)) is None:
-            return False
-        exchange.source = "generated"
-        self._cursor.note_other_answer(exchange, context)
-        loaded.warn(exchange, f"generated answer to {shorten(request.label, 200)}")
-        answer(reply, self._made_up(request, result, context))
-        return True
-
-    def _made_up(self, request: Message, result: dict[str, Any], context: Context) -> Message:
-        if context.era == "stateless":
-            result = stateless_result(result, request.method, self._loaded.openings.server_info)
-        return result_response(request.id, result)
-
-    def _answer_with_miss(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
-        request = exchange.message
-        assert request is not None  # A GET or DELETE always has a default answer.
-        miss = self._cursor.explain(exchange, request, context)
-        if why := _WHY_STILL_A_MISS.get(self._loaded.config.on_miss or ""):
-            miss = Miss(miss.summary, [*miss.details, why])
-        self._report(miss, exchange, reply, context)
-        return True
-
-    def _play(self, found: Found, exchange: Exchange, reply: Reply, context: Context) -> None:
-        first = found.preferred[0]
-        lacks_id = exchange.http and not exchange.http.session_id and context == UNINITIALIZED
-        if lacks_id and first.needs_session_id and not first.rejection:
-            return refuse_without_session(exchange, reply)
-        if exchange.http and exchange.http.is_mislabelled and not first.was_mislabelled:
-            return refuse_content_type(reply)
-        recording = self._cursor.take(found, exchange, context)
-        if isinstance(recording, Miss):
-            return self._report(recording, exchange, reply, context)
+    def _play(
+        self, recording: Recording, exchange: Exchange, reply: Reply, context: Context
+    ) -> None:
         if recording.method == "initialize":
             self._recorded_session = recording.session
-        playback = Playback(self, recording, exchange, reply)
+        playback = Playback(self, recording, exchange, context, reply)
         self._playbacks[playback] = None
-        return playback.advance()
+        playback.advance()
 
     def _replay_batch(self, exchange: Exchange, message: Message, reply: Reply) -> None:
         context = context_of(exchange, self._context)
-        whole = self._cursor.find(exchange, context)
+        cursor = self._answering.cursor
+        whole = next(cursor.find(exchange, context), None)
         if whole and (
             message.request_keys or whole.preferred[0].answer or whole.preferred[0].status >= 300
         ):
-            return self._play(whole, exchange, reply, context)
+            self._answering.answer(exchange, reply, context)
+            return
         members = [Exchange(item, exchange.http) for item in message.items]
-        found = [self._cursor.find(member, context) for member in members]
+        found = [next(cursor.find(member, context), None) for member in members]
         as_array = not any(each and each.preferred[0].was_unbatched for each in found)
         gathered = BatchReply(reply, len(members), as_array=as_array)
         for member in members:
             self.send(member, gathered)
-        return None
 
     def _resume(self, exchange: Exchange, reply: Reply) -> bool:
         last_seen = exchange.http.headers.get(RESUME_HEADER, "") if exchange.http else ""
@@ -279,17 +203,7 @@ class Connection:
 
     def _cancel(self, key: bytes | None) -> None:
         self._era_requests.cancel(key)
+        self._answering.cancel(key)
         for playback in list(self._playbacks):
             if playback.request is not None and key in playback.request.request_keys:
                 playback.cancel()
-
-    def _report(self, miss: Miss, exchange: Exchange, reply: Reply, context: Context) -> None:
-        loaded, request, exchange.source = self._loaded, exchange.message, "miss"
-        assert request is not None
-        loaded.report(miss)
-        if loaded.config.on_miss == "tool-error" and request.method == "tools/call" and request.id:
-            text = loaded.redactor.text(loaded.explainer.for_a_model(request))
-            return answer(reply, self._made_up(request, text_result(text, is_error=True), context))
-        code = names.MISS if request.kind == "request" else names.PARSE_ERROR
-        text = loaded.redactor.text(f"mcp-replay: {miss.text}")
-        return answer(reply, error_response(request.id, code, text))

@@ -1,80 +1,36 @@
 """Chooses the recordings that answer a connection, and tracks what it has replayed."""
 
-from collections import Counter
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.journal import Played, Replaced, Retracted, WroteLive
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.message import Message
-from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.context import Context
-from mcp_replay.replay.eras.openings import Openings
-from mcp_replay.replay.eras.translation import in_version, translated
-from mcp_replay.replay.matching.history import History
-from mcp_replay.replay.matching.index import Index
-from mcp_replay.replay.matching.inexact import StateJudge, request_differences
-from mcp_replay.replay.matching.matcher import Matcher
-from mcp_replay.replay.matching.state import State
-from mcp_replay.replay.matching.strict import Scripts, StrictOrder, is_scripted
-from mcp_replay.replay.matching.writes import has_failed
-from mcp_replay.replay.misses import Miss, MissExplainer, never_made
+from mcp_replay.replay.eras.translation import in_version
+from mcp_replay.replay.inexact import request_caveats
+from mcp_replay.replay.loaded import LoadedCassette
+from mcp_replay.replay.matching.effects import has_failed
+from mcp_replay.replay.matching.missed_writes import missed_write
+from mcp_replay.replay.matching.overtaking import Overtaking
+from mcp_replay.replay.matching.replies import was_declined
+from mcp_replay.replay.matching.state import Admits, Pick, in_turn
+from mcp_replay.replay.matching.strict import StrictOrder, is_scripted
+from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.recording import Recording
-from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import NO_CASSETTE
+from mcp_replay.utils.recent import Recent
 from mcp_replay.utils.terminal import shorten
 
-if TYPE_CHECKING:
-    from mcp_replay.replay.generating import Generator
-    from mcp_replay.replay.matching.near import NearIndex
+_MOST_RECENT = 256
 
 
-class LoadedCassette(msgspec.Struct):
-    """A cassette's indexes and matching state, which all connections share."""
-
-    index: Index
-    matcher: Matcher
-    state: State
-    judge: StateJudge
-    openings: Openings
-    explainer: MissExplainer
-    scripts: Scripts | None  # Only with --strict.
-    redactor: Redactor
-    report: Callable[[Miss], None]
-    warn: Callable[[Exchange, str], None]
-    shared_history: History | None
-    shared_order: StrictOrder | None
-    config: ReplayConfig
-    near: "NearIndex | None"
-    generator: "Generator | None"
-    translations: dict[Recording, Recording] = {}
-    sources: Counter[str] = msgspec.field(default_factory=Counter)  # Of the answers to calls.
-    has_probe_or_call: bool = False
-
-    def report_unplayed(self, unplayed: list[Recording]) -> None:
-        # With a shared order, `HostedCassette` reports them when the whole run ends.
-        if unplayed and self.shared_order is None:
-            self.report(never_made(unplayed, self.explainer.name, self.explainer.strict_option))
-
-    def warn_inexact(self, exchange: Exchange, recording: Recording, reason: str) -> None:
-        self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")
-
-    def in_era(self, recording: Recording, era: Era) -> Recording:
-        if recording.context.era == era:
-            return recording
-        if not self.translations:
-            logs.info(f"adapting answers of the {recording.context.era} era to a {era} client")
-        if recording not in self.translations:
-            self.translations[recording] = translated(recording, era, self.openings.server_info)
-        return self.translations[recording]
-
-
-class Found(msgspec.Struct):
-    """The recordings that may answer an exchange. See `State.choose`."""
+class Candidates(msgspec.Struct):
+    """The recordings that match a request equally well. See `State.choose`."""
 
     preferred: list[Recording]
     alternatives: list[Recording]
@@ -82,133 +38,218 @@ class Found(msgspec.Struct):
     is_near: bool = False
 
 
+class Found(msgspec.Struct):
+    """The recording that suits a request best."""
+
+    pick: Pick
+    among: Candidates
+
+
 class Cursor:
-    """One connection's position in the cassette. It picks the recording for each request."""
+    """One connection's position in the cassette. `select` and `take` need `history.locked()`."""
 
     def __init__(self, loaded: LoadedCassette) -> None:
         self._loaded = loaded
         self._number: int | None = None  # Among the connections of its era.
-        self._history = loaded.shared_history or History()
+        self.history = loaded.new_history()
         own_order = None if loaded.scripts is None else StrictOrder(loaded.scripts)
         self._order = loaded.shared_order or own_order
+        self._arrivals = Overtaking[bytes]()
+        self._calls = Recent[bytes, Recording](_MOST_RECENT)  # What answered them, by their id.
 
-    def find(self, exchange: Exchange, context: Context) -> Found | None:
-        matcher, method, found = self._loaded.matcher, exchange.method, None
-        for recordings, is_exact in self._loaded.index.find(method, exchange.message):
-            best, ranked = matcher.candidates(recordings, self._number, context, exchange.http)
-            if not best:
-                continue
-            this = Found(best, ranked if self._order is None else [], is_exact)
-            if found is not None and not is_exact and self._order is None:
-                break
-            if self._is_due(this, context.era):
-                found = this
-                break
-            found = found or this
+    def arrive(self, request: Message) -> list[Recording]:
+        """Returns the recordings that have answered calls which the client started later."""
+        overtakers = self._arrivals.note(request.id, request.id)
+        return [self._calls[each] for each in overtakers if each in self._calls]
+
+    def find(self, exchange: Exchange, context: Context) -> Iterator[Candidates]:
+        """The closest first."""
+        matcher, method, number = self._loaded.matcher, exchange.method, self._number
         self._loaded.has_probe_or_call |= method not in ("ping", "GET", "")
         # Like a probe, an HTTP request outside any session does not count as a new connection.
         is_stray = exchange.http and context.version is None and method != "initialize"
-        if self._number is None and method != names.PROBE and not is_stray:
-            self._number = matcher.next_number(context.era)
-        return found
+        if number is None and method != names.PROBE and not is_stray:
+            number = self._number = matcher.next_number(context.era)
+        for recordings, is_exact in self._loaded.index.find(method, exchange.message):
+            best, ranked = matcher.candidates(recordings, number, context, exchange.http)
+            if best:
+                yield Candidates(best, ranked, is_exact)
 
-    def find_near(self, exchange: Exchange, context: Context) -> Found | None:
+    def find_near(self, exchange: Exchange, context: Context) -> Iterator[Candidates]:
         loaded, request = self._loaded, exchange.message
         if loaded.near is None or request is None or request.method != "tools/call":
-            return None
+            return
         # A secret was recorded as its placeholder.
         for each in dict.fromkeys((request, loaded.redactor.message(request))):
             for recordings in loaded.near.find(each):
                 asked = self._number, context, exchange.http
                 best, ranked = loaded.matcher.candidates(recordings, *asked)
                 if best:
-                    return Found(best, ranked if self._order is None else [], False, True)
+                    yield Candidates(best, ranked, is_exact=False, is_near=True)
+
+    def select(
+        self,
+        candidates: Iterable[Candidates],
+        exchange: Exchange,
+        era: Era,
+        overtakers: list[Recording],
+        admits: Admits = None,
+    ) -> Found | None:
+        """The closest recording that fits the state, or else the closest."""
+        closest = None
+        for each in candidates:
+            if closest is not None and not self._may_stand_in(each):
+                break
+            pick = self._pick(each, self._with_dummies(each, exchange, admits), overtakers)
+            if pick is None:
+                continue
+            is_due = self._order is None or self._order.is_due(pick.recording, era)
+            if is_due and not pick.mismatches:
+                return Found(pick, each)
+            closest = closest or Found(pick, each)
+        return closest
+
+    def _may_stand_in(self, candidates: Candidates) -> bool:
+        """Whether they may answer for a closer recording that does not fit."""
+        if candidates.is_near:
+            return False
+        return candidates.is_exact or self._order is not None or not self._loaded.allows_inexact
+
+    def _with_dummies(self, candidates: Candidates, exchange: Exchange, admits: Admits) -> Admits:
+        request, loaded = exchange.message, self._loaded
+        if candidates.is_exact or request is None or not loaded.index.has_placeholders:
+            return admits
+        fits = functools.partial(loaded.dummies.admits, request, candidates.preferred, self.history)
+        return fits if admits is None else lambda each: fits(each) and admits(each)
+
+    def _pick(
+        self, candidates: Candidates, admits: Admits, overtakers: list[Recording]
+    ) -> Pick | None:
+        state, preferred = self._loaded.state, candidates.preferred
+        if self._order is None:
+            return state.choose(
+                preferred, candidates.alternatives, self.history, admits, overtakers
+            )
+        chosen = in_turn(preferred, self.history, admits)
+        return None if chosen is None else state.judged(chosen, self.history, overtakers)
+
+    def breach_of_order(self, found: Found, era: Era) -> Miss | None:
+        """Why `--strict` refuses it."""
+        recording, explainer = found.pick.recording, self._loaded.explainer
+        if self._order is None or not is_scripted(recording):
+            return None
+        option = explainer.option("strict")
+        remedy = f"leave out {option} to allow this"
+        if recording in self.history.played:
+            summary = f"{option}: {explainer.locate(recording)} was made more often than recorded"
+            return Miss(summary, [remedy])
+        if skipped := self._order.skipped_by(recording, era):
+            summary = f"{option}: {explainer.locate(recording)} came out of order"
+            return Miss(summary, [f"expected first: {explainer.locate(skipped)}", remedy])
         return None
 
-    def _is_due(self, found: Found, era: Era) -> bool:
-        """If not, a later list of recordings may suit better, though it is less close."""
-        state, history = self._loaded.state, self._history
+    def take(self, found: Found, exchange: Exchange, era: Era) -> Recording:
+        """Count it as replayed. Returns it in the form that suits the client."""
+        loaded, request, pick = self._loaded, exchange.message, found.pick
+        recording, caveats = pick.recording, []
+        if not found.among.is_exact:
+            keys, is_near = loaded.index.plain_keys, found.among.is_near
+            caveats = request_caveats(recording, request, keys, is_near=is_near)
+        if caveat := loaded.state_explainer.caveat(pick, self.history):
+            caveats.append(caveat)
+        # A write that failed in another state might have worked now.
+        is_unsure = not found.among.is_exact or bool(caveat and has_failed(recording))
+        self._note(pick, Played(recording.number, is_unsure))
+        loaded.dummies.note(recording, request, self.history)
+        if recording.tool and request is not None:
+            self._calls.add(request.id, recording)
+        if caveats:
+            loaded.warn_inexact(exchange, recording, "; ".join(caveats))
+        if recording.method == "initialize" and request and self._order is None:
+            recording = in_version(recording, request)
+        return loaded.in_era(recording, era)
+
+    def _note(self, pick: Pick, played: Played) -> None:
+        recording, scope, history = pick.recording, pick.scope, self.history
+        if scope is not None and scope.writes:
+            progress = history.progress_in(scope)
+            earlier = progress.made.get(recording)
+            if earlier is not None and played.role != "call":
+                played.role = "void"
+            elif earlier is not None and history.may_retry(earlier):
+                played = Played(earlier.number, played.is_unsure, "retry")
+            elif not (pick.mismatches or pick.excused) and played.role == "call":
+                history.owe(scope, recording)
+        if self._order is not None and is_scripted(recording):
+            self._order.play(recording)
+        self._loaded.judge.note(recording)
+        history.note(played)
+
+    def retake(
+        self, played: Recording, exchange: Exchange, context: Context, admits: Admits
+    ) -> Recording | None:
+        """Another recording in the place of one that is under way. None if none will do."""
+        loaded, history = self._loaded, self.history
         if self._order is not None:
-            with history.locked():
-                return self._order.is_due(state.choose(found.preferred, [], history), era)
-        if found.is_exact and self._loaded.index.has_defaults(found.preferred[0].tool):
-            with history.locked():  # In this state, it may be recorded in another spelling.
-                return state.fits(found.alternatives, history)
-        return True
+            return None
+        history.note(Retracted(played.number))
+        found = self.select(self.find(exchange, context), exchange, context.era, [], admits)
+        if found is None:
+            if loaded.allows_inexact:
+                history.note(Played(played.number, is_unsure=True))
+            return None
+        other = found.pick.recording
+        if was_declined(other) and not loaded.effects.is_write(other):
+            found.pick = Pick(other)  # It did nothing, in whatever state.
+        if found.pick.mismatches and not loaded.allows_inexact:
+            return None
+        return self.take(found, exchange, context.era)
 
     def note_other_answer(self, exchange: Exchange, context: Context) -> None:
-        """A written or generated answer leaves the recorded server's state in doubt."""
+        """A written or generated answer stands in for the recorded call, also for `--strict`."""
         loaded, request = self._loaded, exchange.message
-        if loaded.explainer.name == NO_CASSETTE:
+        if loaded.explainer.name == NO_CASSETTE or request is None:
             return
-        found = self.find(exchange, context)
-        with self._history.locked():
-            if found is not None:  # It stands in for the recorded call, also for `--strict`.
-                recording = loaded.state.choose(found.preferred, found.alternatives, self._history)
-                if self._order is not None and is_scripted(recording):
-                    self._order.play(recording)
-                loaded.judge.note(recording)
-                self._history.note(recording.number, is_unsure=True)
-            elif request and request.method == "tools/call" and loaded.judge.may_write(request):
-                label = loaded.redactor.text(request.label)
-                self._history.note_unrecorded(shorten(label, 200))
+        with self.history.locked():
+            found = self.select(self.find(exchange, context), exchange, context.era, [])
+            if found is not None:
+                played = Played(found.pick.recording.number, is_unsure=True)
+                played.role = "void" if exchange.was_refused else "stand-in"
+                self._note(found.pick, played)
+            if found is None or exchange.was_refused:
+                excuse(loaded, request, found.pick.recording if found else None)
 
-    def take(self, found: Found, exchange: Exchange, context: Context) -> Recording | Miss:
-        loaded, history = self._loaded, self._history
-        with history.locked():
-            recording = loaded.state.choose(found.preferred, found.alternatives, history)
-            if self._order is not None and is_scripted(recording):
-                is_repeat = loaded.state.is_used_up(found.preferred, history)
-                if miss := self._breach_of_order(self._order, recording, is_repeat, context.era):
-                    return miss
-                self._order.play(recording)
-            reasons, is_unsure = self._inexact_reasons(found, recording, exchange)
-            loaded.judge.note(recording)
-            history.note(recording.number, is_unsure=is_unsure)
-        if reasons:
-            loaded.warn_inexact(exchange, recording, "; ".join(reasons))
-        if recording.method == "initialize" and exchange.message and self._order is None:
-            recording = in_version(recording, exchange.message)
-        return loaded.in_era(recording, context.era)
+    def note_live(self, request: Message) -> None:
+        if request.method == "tools/call" and self._loaded.effects.may_write(request.target):
+            self.history.note(WroteLive(shorten(self._loaded.redactor.text(request.label), 200)))
 
-    def _inexact_reasons(
-        self, found: Found, chosen: Recording, exchange: Exchange
-    ) -> tuple[list[str], bool]:
-        """Why the answer may be wrong, and whether that casts doubt on those that follow."""
-        reasons = []
-        if not found.is_exact:
-            keys = self._loaded.index.plain_keys
-            ignored, hidden = request_differences(chosen, exchange.message, keys)
-            if found.is_near:
-                reasons.append(f"it is a near match, recorded with another {ignored or hidden}")
-            elif ignored:
-                reasons.append(f"it was recorded with another {ignored}, which is ignored")
-            if hidden:
-                reasons.append(f"a placeholder stands for {hidden}, so any value gets this answer")
-        if mismatch := self._loaded.judge.mismatch(chosen, self._history):
-            reasons.append(mismatch)
-        # A write that failed in another state might have worked now.
-        return reasons, not found.is_exact or bool(mismatch and has_failed(chosen))
+    def note_miss(self, request: Message) -> None:
+        loaded = self._loaded
+        if request.method == "tools/call" and loaded.effects.may_write(request.target):
+            tool = shorten(loaded.redactor.text(request.target), 200)
+            self.history.note(missed_write(request, tool))
 
     def explain(self, exchange: Exchange, request: Message, context: Context) -> Miss:
-        explainer, shown = self._loaded.explainer, self._loaded.redactor.message(request)
-        if recorded := self._loaded.index.newest(exchange.method, request):
-            return explainer.explain_context(shown, recorded, context)
+        """For a request that matches no recording."""
+        loaded = self._loaded
+        explainer, shown = loaded.explainer, loaded.redactor.message(request)
+        for each in self.find(exchange, context):
+            recorded = each.preferred[0]
+            if placeholder := loaded.dummies.clash(request, each.preferred, self.history, recorded):
+                return explainer.explain_dummy(recorded, placeholder)
+        if newest := loaded.index.newest(exchange.method, request):
+            return explainer.explain_context(newest, context)
         return explainer.explain(request, shown)
 
-    def report_unplayed(self) -> None:
+    def conclude(self) -> None:
         if self._order is not None:
             self._loaded.report_unplayed(self._order.unplayed())
+        elif not self.history.is_shared:
+            self._loaded.report_unmade_writes(self.history)
 
-    def _breach_of_order(
-        self, order: StrictOrder, recording: Recording, is_repeat: bool, era: Era
-    ) -> Miss | None:
-        locate, option = self._loaded.explainer.locate, self._loaded.explainer.strict_option
-        remedy = f"leave out {option} to allow this"
-        if is_repeat:
-            summary = f"{option}: {locate(recording)} was made more often than recorded"
-            return Miss(summary, [remedy])
-        if skipped := order.skipped_by(recording, era):
-            summary = f"{option}: {locate(recording)} came out of order"
-            return Miss(summary, [f"expected first: {locate(skipped)}", remedy])
-        return None
+
+def excuse(loaded: LoadedCassette, request: Message, recorded: Recording | None) -> None:
+    """Note that something has answered a call in the cassette's place."""
+    if request.method == "tools/call" and loaded.effects.may_write(request.target):
+        tool = shorten(loaded.redactor.text(request.target), 200)
+        loaded.excuses.journal.write(Replaced(tool, recorded.number if recorded else None))

@@ -15,8 +15,8 @@ from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.schemas import Schema, defaults_of, referenced
 from mcp_replay.protocol.tools import ToolCatalogue, schema_errors, structured_result, text_result
+from mcp_replay.replay.matching.effects import has_failed
 from mcp_replay.replay.matching.index import Index
-from mcp_replay.replay.matching.writes import has_failed
 
 _ATTEMPTS = 20
 _DEEPEST = 6  # Below this, only what is required is generated.

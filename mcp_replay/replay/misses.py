@@ -2,12 +2,13 @@
 
 import glob
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from mcp_replay.cassette.format import TakeSettings
+from mcp_replay.cassette.placeholders import PLACEHOLDER
 from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.protocol.message import Message, target_of
@@ -56,7 +57,15 @@ class MissExplainer:
         self._unusable = unusable
         self.name = cassette_name
         self._remedy = remedy
-        self.strict_option = "strict" if is_for_python else "--strict"
+        lenient = "allow_inexact=True" if is_for_python else "--allow-inexact"
+        self.leniency_advice = f"to get an answer that may be wrong, replay with: {lenient}"
+
+    def option(self, name: str, values: Sequence[str] = ()) -> str:
+        """As the user would write it."""
+        if self._is_for_python:
+            return f"{name}={values}" if values else name
+        flag = f"--{name.replace('_', '-')}"
+        return " ".join(f"{flag} {shlex.quote(each)}" for each in values) or flag
 
     def explain(self, request: Message, cleaned: Message) -> Miss:
         """`cleaned` is the request with its secrets removed."""
@@ -86,7 +95,9 @@ class MissExplainer:
             details.append(f"{as_pointer(path) or '/'}: recorded {shown(recorded)}, got {live}")
         if len(found) > _MOST_SHOWN:
             details.append(f"and {len(found) - _MOST_SHOWN} more differences")
-        if target_of(params) == nearest.request.target and 0 < len(found) <= _MOST_SHOWN:
+        if any(PLACEHOLDER.search(str(recorded)) for _, recorded, _ in found):
+            details.append("a placeholder stands for any text or number, but not for an empty one")
+        elif target_of(params) == nearest.request.target and 0 < len(found) <= _MOST_SHOWN:
             option = self._narrowest_option(nearest, request, found)
             details.append(f"if that does not matter, replay with: {option}")
         return Miss(summary, [*details, self._remedy])
@@ -120,10 +131,9 @@ class MissExplainer:
                 return "match='near'" if self._is_for_python else "--match near"
             tool = glob.escape(nearest.tool).replace(":", "?")
             name, values = "loose", [f"{tool}:{each}" for each in values]
-        flags = " ".join(f"--{name} {shlex.quote(each)}" for each in values)
-        return f"{name}={values}" if self._is_for_python else flags
+        return self.option(name, values)
 
-    def explain_context(self, cleaned: Message, recorded: Recording, context: Context) -> Miss:
+    def explain_context(self, recorded: Recording, context: Context) -> Miss:
         """Explain a request that was recorded only in another era, or only as rejected."""
         if recorded.context.era != context.era:
             why = (
@@ -133,9 +143,17 @@ class MissExplainer:
         else:
             cause = recorded.rejection.cause if recorded.rejection else "circumstances"
             why = f"as rejected for its {cause}, in which this request differs"
-        summary = f"no fitting recording of {shorten(cleaned.label, 200)} in {self.name}"
-        nearest = f"nearest: {self.locate(recorded)}"
-        return Miss(summary, [nearest, f"it was recorded {why}", self._remedy])
+        return self.unfit(recorded, [f"it was recorded {why}"])
+
+    def explain_dummy(self, recorded: Recording, placeholder: str) -> Miss:
+        why = f"the value for {placeholder} does not fit what the client sent or got before"
+        return self.unfit(recorded, [why, "each secret must have the same value for the whole run"])
+
+    def unfit(self, recorded: Recording, reasons: list[str]) -> Miss:
+        """For a request that was recorded, but in other circumstances."""
+        label = recorded.request.label if recorded.request else recorded.method
+        summary = f"no fitting recording of {shorten(label, 200)} in {self.name}"
+        return Miss(summary, [f"nearest: {self.locate(recorded)}", *reasons, self._remedy])
 
     def locate(self, recording: Recording) -> str:
         return _locate(recording, self.name)
@@ -173,6 +191,7 @@ def _options(settings: TakeSettings) -> list[str]:
         "--redact": ["PATTERN"] * settings.redact,
         "--redact-env": settings.redact_env,
         "--keep": settings.keep,
+        "--read-only": settings.read_only,
     }
     return [word for flag, values in given.items() for each in values for word in (flag, each)]
 

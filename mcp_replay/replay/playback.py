@@ -10,7 +10,9 @@ from mcp_replay.protocol.exchange import CLOSED, DISCARD, STOPPED, Ending, Excha
 from mcp_replay.protocol.http import STREAM_HEAD
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
-from mcp_replay.replay.readdressing import adapt, difference_between
+from mcp_replay.replay.context import Context
+from mcp_replay.replay.matching.replies import decisive_difference, other_difference
+from mcp_replay.replay.readdressing import adapt
 from mcp_replay.replay.recording import Recording, Step
 
 
@@ -28,6 +30,7 @@ class PlaybackConnection(Protocol):
     def deliver(self, cause: Recording, step: Step) -> None: ...
     def publish(self, change: Message, cause: Recording) -> None: ...
     def warn_inexact(self, playback: "Playback", reason: str) -> None: ...
+    def reconsider(self, playback: "Playback", difference: str) -> bool: ...
     def end(self, ending: Ending) -> None: ...
     def release(self, playback: "Playback") -> None: ...
 
@@ -36,10 +39,16 @@ class Playback:
     """The replay of one recording for one live exchange, step by step."""
 
     def __init__(
-        self, connection: PlaybackConnection, recording: Recording, exchange: Exchange, reply: Reply
+        self,
+        connection: PlaybackConnection,
+        recording: Recording,
+        exchange: Exchange,
+        context: Context,
+        reply: Reply,
     ) -> None:
         self.recording = recording
-        self.exchange = exchange
+        self.exchange = exchange  # The one that is being answered, which a resumption replaces.
+        self.asked = exchange, context
         self.request = exchange.message
         self._connection = connection
         self._reply = reply
@@ -83,6 +92,42 @@ class Playback:
         if self._awaited and self._awaited.action == "await_answer":
             self._rebase(self._awaited)
             self.advance()
+
+    def could_go_on_as(self, other: Recording) -> bool:
+        """Whether it has asked the same questions so far, and got the replies of this client."""
+        return self._place_in(other) is not None
+
+    def go_on_as(self, other: Recording) -> None:
+        place = self._place_in(other)
+        assert place is not None
+        self._position, self._question_ids = place
+        self.recording, self._reached = other, self._position
+        self._rebase(other.steps[self._position])
+        self.advance()
+
+    def _place_in(self, other: Recording) -> tuple[int, dict[bytes, bytes]] | None:
+        """Its step for the reply that is at hand, and the live ids of its questions."""
+        passed = self.recording.steps[: self._position]
+        awaits = [place for place, each in enumerate(other.steps) if each.action == "await_answer"]
+        count = sum(each.action == "await_answer" for each in passed)
+        if count >= len(awaits):
+            return None
+        ours, theirs = _questions(passed), _questions(other.steps[: awaits[count]])
+        if [each.method for each in ours] != [each.method for each in theirs]:
+            return None
+        ids = {b.id_key: self._question_ids[a.id_key] for a, b in zip(ours, theirs, strict=True)}
+        for place in awaits[: count + 1]:
+            recorded = other.steps[place].message
+            live = recorded and self._answers.get(ids.get(recorded.id_key, b""))
+            if recorded is None or live is None or decisive_difference(recorded, live):
+                return None
+        return awaits[count], ids
+
+    def fail(self, error: Message) -> None:
+        """Send this in the place of the recorded answer."""
+        self._start()
+        self._reply.send(error)
+        self.halt(CLOSED)
 
     def cancel(self) -> None:
         ahead = [step.action for step in self.recording.steps[self._reached :]]
@@ -189,7 +234,11 @@ class Playback:
         if live_id is None or self._position < self._reached:
             return False
         if answer := self._answers.get(live_id):
-            if difference := difference_between(step.message, answer):
+            difference = decisive_difference(step.message, answer)
+            is_unanswered = self.recording.is_call and self._position < self.recording.last_own_step
+            if difference and is_unanswered and self._connection.reconsider(self, difference):
+                return True
+            if difference := difference or other_difference(step.message, answer):
                 self._connection.warn_inexact(
                     self, f"{difference}; what follows is replayed as recorded"
                 )
@@ -233,3 +282,8 @@ class Playback:
         if self._timer is not None:
             self._timer.cancel()
         self._timer = self._awaited = None
+
+
+def _questions(steps: list[Step]) -> list[Message]:
+    sent = (each.message for each in steps if each.action in ("say", "announce"))
+    return [each for each in sent if each is not None and each.kind == "request"]

@@ -1,25 +1,29 @@
 """The player, which loads a cassette for matching and gives each client a `Connection`."""
 
 import functools
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.variables import Variables
-from mcp_replay.journal import Journal
-from mcp_replay.protocol.exchange import Client, Session
+from mcp_replay.journal import Disturbed, Journal
+from mcp_replay.protocol.exchange import Client, Exchange, Session
 from mcp_replay.protocol.http import SESSION_HEADER
 from mcp_replay.replay.answerers import Answerer
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.connection import Connection
-from mcp_replay.replay.cursor import LoadedCassette
+from mcp_replay.replay.cursor import excuse
 from mcp_replay.replay.eras.openings import Openings
+from mcp_replay.replay.inexact import StateExplainer
+from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.matching.defaults import Defaults
-from mcp_replay.replay.matching.history import SharedHistory
+from mcp_replay.replay.matching.dummies import Dummies
+from mcp_replay.replay.matching.effects import Effects
+from mcp_replay.replay.matching.excuses import Excuses
+from mcp_replay.replay.matching.history import History
 from mcp_replay.replay.matching.index import Index
-from mcp_replay.replay.matching.inexact import StateJudge
 from mcp_replay.replay.matching.matcher import Matcher
+from mcp_replay.replay.matching.mismatches import StateJudge
 from mcp_replay.replay.matching.state import State
 from mcp_replay.replay.matching.strict import SharedOrder, scripts_of
 from mcp_replay.replay.matching.writes import Scopes
@@ -59,43 +63,65 @@ class Player:
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         redactor.learn_settings(cassette)
         defaults = None if config.strict else Defaults(recordings)
-        index = Index(recordings, config.ignore, redactor.placeholders.pinned_by_name, defaults)
+        secrets = redactor.placeholders.pinned_by_name
+        index = Index(recordings, config.ignore, secrets, defaults, config.read_only)
         remedy = caller.remedy or recording_advice(cassette, name, is_for_python=caller.is_python)
         unusable = Index(built.unusable, config.ignore)
         near = functools.cache(lambda: _near_index(index, config, name, caller))
         explainer = MissExplainer(index, unusable, near, name, remedy, caller.is_python)
         self.tools = index.tools
-        scopes = Scopes(recordings, self.tools, joins_sessions=is_shared)
+        effects, excuses = Effects(recordings, self.tools), Excuses(recordings, journal)
+        scopes = Scopes(recordings, effects)
+        judge = StateJudge(scopes, excuses)
         scripts = scripts_of(recordings, joins_sessions=is_shared) if config.strict else None
+        shared = History(recordings, effects, excuses, journal) if is_shared else None
+        self._shared_history = shared
         self.reports = Reports(journal, redactor.text, logs_misses=caller.logs_misses)
         self._loaded = LoadedCassette(
-            index,
-            Matcher(built.sessions, caller.test, joins_sessions=is_shared),
-            State(recordings, scopes),
-            StateJudge(scopes, explainer.locate),
-            Openings(recordings, answers_probe=config.adapt_era),
-            explainer,
-            scripts,
-            redactor,
-            self.reports.miss,
-            self.reports.inexact,
-            SharedHistory(journal) if is_shared else None,
-            SharedOrder(scripts, recordings, journal) if is_shared and scripts else None,
-            config,
-            near() if config.match == "near" or config.loose or config.matchers else None,
-            _generator(index) if config.on_miss == "generate" else None,
+            index=index,
+            matcher=Matcher(built.sessions, caller.test, joins_sessions=is_shared),
+            effects=effects,
+            excuses=excuses,
+            judge=judge,
+            state=State(scopes, judge),
+            dummies=Dummies(index),
+            openings=Openings(recordings, answers_probe=config.adapt_era),
+            explainer=explainer,
+            state_explainer=StateExplainer(explainer, effects, excuses),
+            scripts=scripts,
+            redactor=redactor,
+            report=self.reports.miss,
+            warn=self.reports.inexact,
+            new_history=lambda: shared or History(recordings, effects, excuses, None),
+            shared_order=SharedOrder(scripts, recordings, journal) if shared and scripts else None,
+            config=config,
+            allows_inexact=config.allow_inexact or caller.shows_caveats,
+            near=near() if config.match == "near" or config.loose or config.matchers else None,
+            generator=_generator(index) if config.on_miss == "generate" else None,
         )
         self.sources = self._loaded.sources
         self._speed = config.speed
         self._connections: dict[Connection, None] = {}
 
-    def __call__(self, client: Client, fallbacks: Sequence[Answerer] = ()) -> Session:
-        """`fallbacks` are asked before a request counts as a miss."""
-        return Connection(client, self._loaded, self._speed, self._connections, fallbacks)
+    def __call__(self, client: Client, live: Answerer | None = None) -> Session:
+        """`live` is asked before a request counts as a miss."""
+        return Connection(client, self._loaded, self._speed, self._connections, live)
+
+    def note_fault(self, exchange: Exchange, reaches_player: bool) -> None:
+        """The client is not to blame if it now makes its calls again, or goes on without one."""
+        request = exchange.message
+        if request is not None and not reaches_player:
+            excuse(self._loaded, request, self._loaded.index.newest(request.method, request))
+        self._loaded.excuses.journal.write(Disturbed())
+
+    def assume_restart(self) -> None:
+        """An earlier process may have had any of the client's writes, until a fault ended it."""
+        self._loaded.excuses.is_restart = True
 
     def rewind(self) -> None:
         self._loaded.matcher.rewind()
         self._loaded.judge.rewind()
+        self._loaded.excuses.rewind()
         self.reports.rewind()
         for connection in self._connections:
             connection.rewind()
@@ -105,6 +131,8 @@ class Player:
         scripts = self._loaded.scripts
         if scripts and not self._loaded.has_probe_or_call:
             self._loaded.report_unplayed(list(scripts.values())[-1])
+        if self._shared_history is not None and not scripts:
+            self._loaded.report_unmade_writes(self._shared_history)
 
 
 def _near_index(index: Index, config: ReplayConfig, name: str, caller: Caller) -> "NearIndex":
@@ -125,7 +153,7 @@ def _generator(index: Index) -> "Generator":
 def _fill_variables(cassette: Cassette, name: str, variables: Variables, caller: Caller) -> None:
     option = "the variable" if caller.is_python else "--var"
     filled, unfilled = variables.fill(cassette)
-    for each in sorted(unfilled):
+    for each in sorted(unfilled):  # Unless a person reads the answers, `usable_part` has refused.
         logs.warning(
             f"{name} was recorded with {option} {each}. Without a value, it matches anything in a "
             f"request, and answers hold <var:{each}>"

@@ -2,8 +2,6 @@
 
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message, batch
-from mcp_replay.protocol.pointers import as_pointer, differences
-from mcp_replay.replay.matching.placeholder_index import stands_for
 from mcp_replay.replay.recording import Recording
 
 _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
@@ -45,19 +43,3 @@ def _wants_log(live: Message, recorded: Message, level: object) -> bool:
     if names.PROTOCOL_VERSION in recorded.meta and wanted == recorded.meta.get(names.LOG_LEVEL):
         return True
     return wanted in _LEVELS and level not in _LEVELS[: _LEVELS.index(wanted)]
-
-
-def difference_between(recorded_answer: Message, live_answer: Message) -> str | None:
-    """How the client's answer to a question differs from the recorded one."""
-    recorded, live = _outcome(recorded_answer), _outcome(live_answer)
-    if recorded != live:
-        return f"the client answered the server's question with {live}, not with {recorded}"
-    results = (each.result() | {"_meta": None} for each in (recorded_answer, live_answer))
-    for path, _, _ in differences(next(results), next(results), stands_for):
-        return f"the client answered the server's question with another {as_pointer(path)}"
-    return None
-
-
-def _outcome(answer: Message) -> str:
-    action = answer.result().get("action")
-    return "an error" if answer.is_error else f"'{action}'" if action else "a result"

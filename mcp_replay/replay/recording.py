@@ -57,9 +57,10 @@ class Recording(msgspec.Struct, eq=False):
     rejection: Rejection | None = None
     key: bytes = b""  # Equal for the same request, whatever is ignored.
     tool: str = ""
-    # The writes that came before it in its session, and their number. See `writes.py`.
-    state: int = 0
-    writes_before: int = 0
+    identity: bytes = b""  # Its key, and what the client replied to its questions.
+    # The lines between which the client had it under way. Calls that overlap have no order.
+    began: int = 0
+    ended: int = 0
     number: int = 0  # Its index among the recordings that can be replayed.
 
     @property
@@ -117,6 +118,11 @@ class Recording(msgspec.Struct, eq=False):
 
     def said(self) -> list[Message]:
         return [step.message for step in self.steps if step.action == "say" and step.message]
+
+    def replies(self) -> list[Message]:
+        """The client's replies to the questions that the server asked before it answered."""
+        own = self.steps[: self.last_own_step] if len(self.steps) > 2 else ()
+        return [step.message for step in own if step.action == "await_answer" and step.message]
 
     def answers_given(self) -> list[tuple[str, Message]]:
         """The client's answers, by the method of the server's question."""

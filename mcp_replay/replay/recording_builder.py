@@ -34,6 +34,8 @@ def build_recordings(cassette: Cassette) -> BuiltRecordings:
     built.recordings, built.unusable = split_unusable(built.recordings)
     for number, recording in enumerate(built.recordings):
         recording.number = number
+        recording.began = recording.event.line
+        recording.ended = (recording.answered_at or recording.event).line
     return built
 
 

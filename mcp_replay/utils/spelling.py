@@ -26,5 +26,12 @@ def near_miss(given: str, words: Iterable[str]) -> str | None:
     return next(iter(difflib.get_close_matches(given[:100].lower(), list(words), 1, 0.89)), None)
 
 
+def mistyped_for(given: str, words: Iterable[str]) -> str | None:
+    """The word that `given` is but for its style, one letter, or two letters swapped."""
+    words = list(words)
+    swapped = (each for each in words if sorted(each) == sorted(given))
+    return find_word(given, words) or near_miss(given, words) or next(swapped, None)
+
+
 def _plain(word: str) -> str:
     return re.sub(r"[\s_-]", "", word).lower()

@@ -25,7 +25,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.group import PipelineGroup
 from mcp_replay.protocol.names import LIST_ITEMS
-from mcp_replay.replay.config import ReplayConfig, needs_adapted_probe
+from mcp_replay.replay.config import Caller, ReplayConfig, needs_adapted_probe
 from mcp_replay.ui.api import Subject
 from mcp_replay.ui.explorer import ExplorerSettings
 from mcp_replay.ui.workbench import Workbench
@@ -82,6 +82,7 @@ def ui(
         faults=faults,
         answers=answers,
         redacts_server_log=True,
+        caller=Caller(shows_caveats=True),
     )
     configs = several.configs(common, "none") if several else [common]
     subjects = [subject_of(each, server) for each in configs]
@@ -116,7 +117,7 @@ def _explored(
     return replace(config, listener=listener)
 
 
-leave_out_of_help(ui, "strict")
+leave_out_of_help(ui, "strict", "allow_inexact")
 
 
 def demo(context: typer.Context, page: PageOptions) -> None:

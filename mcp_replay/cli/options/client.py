@@ -38,7 +38,7 @@ from mcp_replay.replay.config import Caller, MatchConfig, needs_adapted_probe
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import prompts
 from mcp_replay.utils.bundled import find_cassette, is_bundled
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.terminal import printable, table
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ class TargetOptions:
         remedy = None if is_bundled(name) else f"to add it, give a live server and --record {name}"
         if remedy and any(each.settings.redact for each in loaded.takes):
             remedy += ", with the --redact that it was recorded with"
-        caller = Caller(remedy=remedy, logs_misses=False)
+        caller = Caller(remedy=remedy, logs_misses=False, shows_caveats=True)
         return Pipeline(replace(config, replay=replay, caller=caller), loaded)
 
     def _check_combination(self, *, has_server: bool) -> None:
@@ -94,8 +94,8 @@ class TargetOptions:
             raise UsageError("--overwrite needs --record CASSETTE")
         if self.ignore_result and self.record is None:
             raise UsageError("--ignore-result is saved with a recording, and needs --record")
-        if (self.matching.ignore or self.matching.vars) and has_server and self.record is None:
-            raise UsageError("--ignore and --var need --cassette or --record")
+        if as_arguments(self.matching) and has_server and self.record is None:
+            raise UsageError("--ignore, --var and --read-only need --cassette or --record")
 
 
 @dataclass

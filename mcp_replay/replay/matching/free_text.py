@@ -3,6 +3,7 @@
 import re
 
 from mcp_replay.protocol.schemas import Schema
+from mcp_replay.replay.matching.tool_names import words_of_name
 
 _FORMAL_NAMES = frozenset(
     """
@@ -31,10 +32,6 @@ _FORMAL_TEXT = re.compile(
     """
 )
 _WORD = re.compile(r"(?<!\S)\W?[^\W\d_]+(?:['\u2019-][^\W\d_]+)*\W{0,3}(?!\S)")
-
-
-def words_of_name(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
 
 
 def may_be_free_text(name: str, schemas: list[Schema]) -> bool:

@@ -17,6 +17,7 @@ from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.matching.defaults import Defaults
 from mcp_replay.replay.matching.keys import WHOLE, Keys, key_of, key_prefix, with_arguments
 from mcp_replay.replay.matching.placeholder_index import PlaceholderIndex, stands_for
+from mcp_replay.replay.matching.replies import Rounds, identity_of, is_later_round
 from mcp_replay.replay.recording import Recording
 
 _MARK = MARK.encode()
@@ -37,6 +38,7 @@ class Index:
         ignore: Sequence[str] = (),
         secrets: Mapping[str, str] | None = None,
         defaults: Defaults | None = None,
+        read_only: Sequence[str] = (),
     ) -> None:
         """Each take ignores what it was recorded to ignore, and `ignore` too.
 
@@ -51,6 +53,9 @@ class Index:
         self._by_take: dict[Take, _LooseIndex] = {}
         self._merged: dict[tuple[int, ...], list[Recording]] = {}
         self._values: dict[int, _ValueIndex] = {}
+        self._rounds: Rounds | None = None
+        self._read_only = list(read_only)
+        self.has_placeholders = False
         for take, own in groupby(recordings, attrgetter("event.session.take")):
             ignored = tuple(sorted({*ignore, *take.settings.ignore}))
             if ignored not in self._loose_indexes:
@@ -58,7 +63,9 @@ class Index:
             loose = self._by_take[take] = self._loose_indexes[ignored]
             for recording in own:
                 params = WHOLE.params(recording.request)
-                recording.key = key_of(recording.method, params)
+                recording.identity = recording.key = key_of(recording.method, params)
+                if len(recording.steps) > 2:
+                    recording.identity = identity_of(recording)
                 if recording.method == "tools/call":
                     recording.tool = sys.intern(target_of(params))
                 self._exact.setdefault(recording.key, []).append(recording)
@@ -67,9 +74,11 @@ class Index:
                     key = key_of(recording.method, self.plain_keys.params(recording.request))
                     self._without_defaults.setdefault(key, []).append(recording)
                 loose.add(recording, key)
-                if secrets and _MARK in recording.key:
-                    key = _filled(recording.key, secrets)
-                    self._with_secrets.setdefault(key, []).append(recording)
+                if _MARK in recording.key:
+                    self.has_placeholders = True
+                    key = _filled(recording.key, secrets or {})
+                    if key != recording.key:
+                        self._with_secrets.setdefault(key, []).append(recording)
 
     def find(self, method: str, request: Message | None) -> Iterator[tuple[list[Recording], bool]]:
         """Lists of recordings, the best first, and whether they are of this very request."""
@@ -81,12 +90,14 @@ class Index:
             plain_key = key_of(method, self.plain_keys.params(request))
             if plain_key in self._without_defaults:
                 yield self._without_defaults[plain_key], True
+        if request is not None and is_later_round(key) and (alike := self._in_rounds(request)):
+            yield alike, False
         found = [
             each for loose in self._loose_indexes.values() for each in loose.find(method, request)
         ]
         found.sort(key=itemgetter(0), reverse=True)
-        for _, alike in groupby(found, itemgetter(0)):
-            recordings = self._merge([each for _, each in alike])
+        for _, equals in groupby(found, itemgetter(0)):
+            recordings = self._merge([each for _, each in equals])
             if len(recordings) > 1:
                 if id(recordings) not in self._values:
                     self._values[id(recordings)] = _ValueIndex(recordings)
@@ -96,9 +107,6 @@ class Index:
     def calls(self) -> Iterator[list[Recording]]:
         """The recordings of each distinct tool call."""
         return (each for each in self._exact.values() if each[0].tool)
-
-    def has_defaults(self, tool: str) -> bool:
-        return tool in self._defaulted_tools
 
     def newest(self, method: str, request: Message) -> Recording | None:
         return next((recordings[-1] for recordings, _ in self.find(method, request)), None)
@@ -142,7 +150,8 @@ class Index:
 
     def tools(self) -> ToolCatalogue:
         """The tools that the cassette lists. Where takes disagree, the newest wins."""
-        catalogue = ToolCatalogue()
+        saved = (each for take in self._by_take for each in take.settings.read_only)
+        catalogue = ToolCatalogue([*self._read_only, *dict.fromkeys(saved)])
         keys = _narrowed(self._exact, key_prefix("tools/list"), (), None)
         listings = [each for key in keys for each in self._exact[key]]
         for listing in sorted(listings, key=attrgetter("session.take.number", "number")):
@@ -152,6 +161,12 @@ class Index:
 
     def methods(self) -> list[str]:
         return sorted({each[0].method for each in self._exact.values() if each[0].is_call})
+
+    def _in_rounds(self, request: Message) -> list[Recording] | None:
+        if self._rounds is None:
+            recordings = (each for own in self._exact.values() for each in own)
+            self._rounds = Rounds(sorted(recordings, key=attrgetter("number")))
+        return self._rounds.find(request)
 
     def _merge(self, lists: list[list[Recording]]) -> list[Recording]:
         if len(lists) == 1:

@@ -14,11 +14,12 @@ from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.protocol.schemas import branches, defaults_of, inner
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.config import ReplayConfig
-from mcp_replay.replay.matching.free_text import is_free_text, may_be_free_text, words_of_name
+from mcp_replay.replay.matching.effects import has_failed
+from mcp_replay.replay.matching.free_text import is_free_text, may_be_free_text
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.keys import Keys
 from mcp_replay.replay.matching.rewording import Wording, is_acknowledgement
-from mcp_replay.replay.matching.writes import has_failed
+from mcp_replay.replay.matching.tool_names import words_of_name
 from mcp_replay.replay.recording import Recording
 
 _MOST_JUDGED = 30  # How many of the most similar calls are compared word by word.
@@ -141,7 +142,7 @@ class NearIndex:
         fixed = as_object(params)
         arguments = fixed.pop("arguments", {})
         arguments = without_texts(arguments, ()) if rewords else arguments
-        likeness = [" ".join((*each.facts, each.sorted_words)) for each in texts]
+        likeness = [" ".join(each.words) for each in texts]
         likeness += [rawjson.canonical(each).decode(errors="replace").lower() for each in loose]
         return _Call(
             rawjson.canonical((fixed, arguments)),

@@ -16,6 +16,8 @@ _WORD = re.compile(r"[^\W_]+")
 _HOLE = "\0"  # Canonical JSON never holds it.
 # A word that touches a placeholder may be longer in the live request.
 _WHOLE_WORD = re.compile(r"(?<![^\W_]|\0)[^\W_]++(?!\0)")
+# What a program makes of a secret that is not set.
+_NO_VALUES = ("", "None", "null", "undefined")
 
 
 class _Pattern(msgspec.Struct):
@@ -59,4 +61,23 @@ class PlaceholderIndex:
 
 
 def stands_for(recorded: object, live: object) -> bool:
-    return hides(recorded, live) or rawjson.canonical(recorded) == rawjson.canonical(live)
+    return bool(fills(recorded, live)) or rawjson.canonical(recorded) == rawjson.canonical(live)
+
+
+def fills(recorded: object, live: object) -> list[tuple[str, object]] | None:
+    """What `live` has for each placeholder in `recorded`. None unless that is a value for each."""
+    if not isinstance(recorded, str) or not hides(recorded, live):
+        return None
+    placeholders, (first, *rest) = PLACEHOLDER.findall(recorded), PLACEHOLDER.split(recorded)
+    if not isinstance(live, str):
+        is_number = isinstance(live, int | float) and not isinstance(live, bool)
+        return [(recorded, live)] if is_number else None
+    values: list[str] = []
+    position = len(first)
+    for piece in rest[:-1]:
+        values.append(live[position : live.find(piece, position + 1)])
+        position += len(values[-1]) + len(piece)
+    values.append(live[position : len(live) - len(rest[-1])])
+    if any(each.strip() in _NO_VALUES for each in values):
+        return None
+    return list(zip(placeholders, values, strict=True))

@@ -1,136 +1,117 @@
 """Decides whether two free texts say the same. Its word lists are English."""
 
-import functools
 import re
-from collections.abc import Callable
-from itertools import pairwise
-from typing import Literal
-
-import snowballstemmer
 
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_list, as_object
 
-_FILLERS = frozenset(
+# How a request is introduced says nothing about what is asked.
+_OPENING = re.compile(
+    r"""(?ix) \s* (?: (?: please | kindly | (?:can|could|would|will)\ you
+                       | i\ (?:want|need|would\ like)\ to | i'd\ like\ to ) ,?\s+ )*
+    (?: (?P<how> how\ (?:to|(?:do|can|should)\ (?:i|you|we)) | (?:steps|instructions)\ to ) \s+
+      | (?: (?:show|give|find)\ me | tell\ me\ about | find | search\ for | look\ up
+          | what\ (?:is|are) | what's | (?:information|info)\ (?:about|on) ) \s+ )?
     """
-    a an the i me my we us our you your it its this that these those there is are am was were be
-    been being do does did have has had can could would should will shall might of in on at for to
-    from by with about into as and so then if also just some any please kindly how what which find
-    search show tell give get look up need want like help information info details regarding way
-    ways steps instructions searching looking all
-    """.split()  # noqa: SIM905
 )
-# Like a number or an id, each of these changes what is asked.
-_FACTS = frozenset(
-    """
-    not no never none without except or only before after since until till above below over under
-    more less most least first last next previous latest newest oldest highest lowest min max asc
-    desc ascending descending who when where why off zero one two three four five six seven eight
-    nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty
-    thirty forty fifty sixty seventy eighty ninety hundred thousand million billion half double
-    second third fourth fifth sixth seventh eighth ninth tenth today tonight tomorrow yesterday
-    morning afternoon evening minute hour day week weekend month quarter year monday tuesday
-    wednesday thursday friday saturday sunday january february march april may june july august
-    september october november december jan feb mar apr jun jul aug sep sept oct nov dec
-    """.split()  # noqa: SIM905
-)
+_PREPOSITIONS = frozenset(("about", "at", "by", "for", "from", "in", "of", "on", "to", "with"))
+_TOPIC_WORDS = ("about", "regarding", "concerning")
 _SYNONYMS = """
-    reservation booking; delete remove; buy purchase; best top; cheap inexpensive; change modify;
-    documentation docs; tutorial guide; cost price; policy rules; image picture photo; fix repair;
-    issue problem; big large; fast quick; begin start; near nearby; movie film; config configuration
+    reservation booking; delete remove; buy purchase; cheap inexpensive; change modify;
+    documentation docs; picture photo; big large; fast quick; movie film; config configuration
 """
+_USUAL_WORDS = {word: group.split()[0] for group in _SYNONYMS.split(";") for word in group.split()}
+_USUAL_WORDS |= dict.fromkeys(_TOPIC_WORDS, "about")
+# Without their last letter, these are other words.
+_NO_PLURALS = frozenset(
+    """
+    news goods arms customs glasses windows means manners letters works woods spirits savings
+    earnings securities futures minutes seconds contents https does has was his hers ours yours
+    theirs its this yes less unless always perhaps series species
+    """.split()  # noqa: SIM905
+)
+_ACRONYMS = ("US", "IT", "WHO", "A", "AN")  # In lower case, these are other words.
 _TOKEN = re.compile(r""""[^"\n]+"|`[^`\n]+`|'[^'\n]+'(?!\w)|\S+""")
-_PLAIN_WORDS = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
-_IS_SYNTAX = re.compile(r"[=<>{}|*]|[A-Za-z]:[A-Za-z]").search
+_PLAIN_WORDS = re.compile(r"[^\W\d_]+(?:[-'][^\W\d_]+)*")
 _ACKNOWLEDGES = re.compile(
     r"(?i)\b(ok|okay|done|success\w*|sent|saved|stored|noted|logged|recorded|received|posted"
     r"|created|added|updated|submitted|acknowledged|queued|transferred|escalated)\b"
+)
+# In a note, each of these is a fact, like a number or an id.
+_FACTS = frozenset(
+    """
+    not no never none without zero one two three four five six seven eight nine ten eleven twelve
+    twenty thirty forty fifty hundred thousand million today tonight tomorrow yesterday monday
+    tuesday wednesday thursday friday saturday sunday january february march april may june july
+    august september october november december
+    """.split()  # noqa: SIM905
 )
 _LONGEST_ACKNOWLEDGEMENT = 80
 _LEAST_SHARED = 0.75
 _LEAST_TOKENS_OF_A_NOTE = 6  # Anything shorter is more likely to name a thing.
 
-_Sort = Literal["fact", "filler", "word"]
-_stem: Callable[[str], str] = snowballstemmer.stemmer("english").stemWord
-_USUAL_STEMS = {
-    _stem(word): _stem(group.split()[0]) for group in _SYNONYMS.split(";") for word in group.split()
-}
-
 
 class Wording:
-    """A text as its facts, which must not change, and the stems of its other words."""
+    """A text as the words that carry its meaning. Two texts say the same if those are equal."""
 
-    __slots__ = ("capitals", "facts", "names", "sorted_words", "stems", "words")
+    __slots__ = ("facts", "is_note", "words")
 
     def __init__(self, text: str) -> None:
+        text = text.replace("\u2019", "'")
+        opening = _OPENING.match(text)
+        assert opening is not None  # Each of its parts is optional.
+        is_how_to = opening["how"] is not None
+        words = ["how to"] if is_how_to else []
         facts: list[str] = []
-        self.stems: list[str] = []  # With the fillers, in their order.
-        self.words: set[str] = set()
-        self.capitals: set[str] = set()
-        self.names: set[str] = set()  # The capitals that do not begin a sentence.
-        is_start, last = True, ""
-        for token in _TOKEN.findall(text):
-            for sort, stem, is_capital in _parts_of(token):
-                self.stems.append(stem)
-                is_party = last in ("from", "to", "by") and stem in ("me", "you", "us")
-                if sort == "fact" or is_party or (token == "A" and not is_start):
-                    facts.append(stem)
-                elif sort == "word":
-                    self.words.add(stem)
-                    if is_capital:
-                        self.capitals.add(stem)
-                    if is_capital and not is_start:
-                        self.names.add(stem)
-                last = stem
+        is_start = True
+        for token in _TOKEN.findall(text, opening.end()):
+            bare = token.lstrip("(").rstrip(".,;:!?)")
+            is_plain = _PLAIN_WORDS.fullmatch(bare) is not None
+            word = _plain(bare, is_start=is_start) if is_plain else bare
+            if bare and not _is_filler(word, words, is_how_to=is_how_to):
+                words.append(word)
+                is_name = bare[0].isupper() and not is_start
+                if not is_plain or is_name or word in _FACTS or word.endswith("n't"):
+                    facts.append(word)
             is_start = token[-1] in ".!?"
-        if len(self.words) > 2 and self.capitals == self.words:  # It is in title case.
-            self.names = set()
-        self.facts, self.sorted_words = tuple(facts), " ".join(sorted(self.words))
-
-    @property
-    def is_note(self) -> bool:
-        return len(self.stems) >= _LEAST_TOKENS_OF_A_NOTE
+        self.words, self.facts = tuple(words), tuple(facts)
+        self.is_note = len(text.split()) >= _LEAST_TOKENS_OF_A_NOTE
 
     def is_reworded_as(self, other: "Wording") -> bool:
-        """A word may be added or dropped, but not replaced: that could turn the meaning round."""
-        if self.facts != other.facts or any(map(_IS_SYNTAX, self.facts)):
-            return self.stems == other.stems
-        fewer, more = sorted((self.words, other.words), key=len)
-        if not (self.capitals | other.capitals <= fewer <= more):
-            return False
-        ours, theirs = self._roles(), other._roles()
-        for word in ours.keys() | theirs.keys():
-            roles = {ours.get(word), theirs.get(word)}
-            if (
-                roles not in ({"to", None}, {"before to", None}, {"before to", "from"})
-                and len(roles) > 1
-            ):
-                return False
-        names = (self.names | other.names) - (ours.keys() & theirs.keys())
-        is_in_order = self._in_order(names) == other._in_order(names)
-        return is_in_order and len(fewer) >= _LEAST_SHARED * len(more) and bool(more or self.facts)
+        return bool(self.words) and self.words == other.words
 
     def differs_only_in_facts(self, other: "Wording") -> bool:
         """Whether it is the same text, but about another id, number, date or name."""
-        names = self.names | other.names
-        if (self.facts, self._in_order(names)) == (other.facts, other._in_order(names)):
+        if self.facts == other.facts:
             return False
-        ours, theirs = self.words - names, other.words - names
+        facts = {*self.facts, *other.facts}
+        ours, theirs = set(self.words) - facts, set(other.words) - facts
         return len(ours & theirs) >= _LEAST_SHARED * len(ours | theirs)
 
-    def _in_order(self, names: set[str]) -> list[str]:
-        return list(dict.fromkeys(each for each in self.stems if each in names))
 
-    def _roles(self) -> dict[str, str]:
-        """Which words are a start, a goal or an agent, as in "miles to km"."""
-        roles: dict[str, str] = {}
-        telling = self.words.union(self.facts, ("from", "to", "into", "by"))
-        for first, second in pairwise(each for each in self.stems if each in telling):
-            if first in ("from", "to", "into", "by"):
-                roles[second] = first.removeprefix("in")
-            elif second in ("to", "into"):
-                roles.setdefault(first, "before to")
-        return roles
+def _plain(word: str, *, is_start: bool) -> str:
+    """In lower case and in the singular. A word keeps any other ending: paid is not pay."""
+    if word in _ACRONYMS and not (is_start and word == "A"):
+        return word
+    word = word.lower()
+    if word not in _USUAL_WORDS and word not in _NO_PLURALS and len(word) > 3:
+        if word.endswith(("sses", "ches", "shes", "xes")):
+            word = word[:-2]
+        elif word.endswith("ies") and word[:-1] not in _USUAL_WORDS:
+            word = f"{word[:-3]}y"
+        elif not word.endswith(("ss", "us", "is", "ics", "'s")):
+            word = word.removesuffix("s")
+    return _USUAL_WORDS.get(word, word)
+
+
+def _is_filler(word: str, before: list[str], *, is_how_to: bool) -> bool:
+    if word in ("the", "an", "please"):
+        return True
+    if is_how_to and len(before) == 2 and word in ("a", "my", "your"):
+        return True  # How to cancel a booking is how to cancel mine.
+    return word == "a" and (
+        not before or before[-1] in _PREPOSITIONS
+    )  # But vitamin a is no filler.
 
 
 def is_acknowledgement(answer: Message, *, is_read: bool) -> bool:
@@ -143,23 +124,3 @@ def is_acknowledgement(answer: Message, *, is_read: bool) -> bool:
     if len(text) > _LONGEST_ACKNOWLEDGEMENT or re.search(r"(?i)\d|\bno\b|\bnot\b|false", text):
         return False
     return not text or bool(_ACKNOWLEDGES.search(text) and not is_read)
-
-
-@functools.lru_cache(2**16)
-def _parts_of(token: str) -> tuple[tuple[_Sort, str, bool], ...]:
-    bare = token.replace("\u2019", "'").lstrip("(").rstrip(".,;:!?)")
-    if bare.lower().endswith(("n't", "cannot", "unable")):
-        return (("fact", "not", False),)
-    bare = re.sub(r"'(?:s|m|d|re|ve|ll)\Z", "", bare)
-    if not _PLAIN_WORDS.fullmatch(bare):
-        return (("fact", bare, False),) if bare.strip("-\u2013\u2014") else ()
-    return tuple(map(_sorted_word, bare.split("-")))
-
-
-def _sorted_word(word: str) -> tuple[_Sort, str, bool]:
-    lower = word.lower()
-    if lower in _FILLERS and not (word.isupper() and word[1:]):  # US and IT are names.
-        return "filler", lower, False
-    if lower in _FACTS or lower.removesuffix("s") in _FACTS:
-        return "fact", lower, False
-    return "word", _USUAL_STEMS.get(stem := _stem(lower), stem), word != lower

@@ -1,136 +1,193 @@
 """Chooses among the recordings of a request: one that fits the writes replayed, and is next."""
 
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby
-from operator import attrgetter
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterator
+from itertools import accumulate
+from typing import NamedTuple
 
-from mcp_replay.replay.matching.history import History
-from mcp_replay.replay.matching.writes import CATALOGUE_METHODS, STATEFUL_METHODS, Scopes
+from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, STATEFUL_METHODS
+from mcp_replay.replay.matching.history import History, Progress
+from mcp_replay.replay.matching.mismatches import Mismatch, StateJudge
+from mcp_replay.replay.matching.writes import Scope, Scopes
 from mcp_replay.replay.recording import Recording
 
-_Groups = dict[object, list[Recording]]
+Admits = Callable[[Recording], bool] | None
+
+
+class Pick(NamedTuple):
+    """The best recording for a request. With `mismatches`, its answer may be wrong."""
+
+    recording: Recording
+    scope: Scope | None = None
+    mismatches: Collection[Mismatch] = ()
+    excused: Mismatch | None = None  # One that a fault or a written answer accounts for.
+
+
+class _Group:
+    """The recordings of a request in one scope and context, in their order."""
+
+    def __init__(self, scope: Scope, recordings: list[Recording]) -> None:
+        self.scope, self.recordings = scope, recordings
+        # Both rise, so that they can be searched though calls overlap.
+        self._ends = list(accumulate((each.ended for each in recordings), max))
+        self._starts = list(accumulate((each.began for each in reversed(recordings)), min))[::-1]
+
+    def window(self, progress: Progress) -> tuple[int, int]:
+        """The places that follow the latest write that is made, and precede the first unmade."""
+        start, end = 0, len(self.recordings)
+        if progress.by_start:
+            start = bisect_left(self._ends, progress.by_start[-1].began)
+        if progress.unmade:
+            end = bisect_right(self._starts, next(iter(progress.unmade)).ended)
+        return start, end
+
+    def epoch(self, place: int) -> tuple[int, int]:
+        """The places that follow the same writes as this one."""
+        key = self.scope.writes_before
+        count = key(self.recordings[place])
+        start = bisect_left(self.recordings, count, hi=place, key=key)
+        return start, bisect_right(self.recordings, count, lo=place + 1, key=key)
 
 
 class State:
-    """Picks the recording that fits a history. Its caches are by list id, and keep the list."""
+    """Picks the recording that fits a history. Its cache is by list id, and keeps the list."""
 
-    def __init__(self, recordings: Sequence[Recording], scopes: Scopes) -> None:
-        self._recordings = recordings
-        self._scopes = scopes
-        self._grouped: dict[int, tuple[list[Recording], _Groups, dict[int, _Groups]]] = {}
-        self._epochs: dict[int, tuple[list[int], list[list[Recording]]]] = {}
-        self._ordinals: dict[tuple[int, bool], tuple[list[Recording], list[int]]] = {}
+    def __init__(self, scopes: Scopes, judge: StateJudge) -> None:
+        self._scopes, self._judge = scopes, judge
+        self._groups: dict[int, tuple[list[Recording], dict[object, _Group]]] = {}
 
     def choose(
-        self, preferred: list[Recording], alternatives: list[Recording], history: History
-    ) -> Recording:
-        """The recording that answers now.
+        self,
+        preferred: list[Recording],
+        alternatives: list[Recording],
+        history: History,
+        admits: Admits = None,
+        overtakers: Collection[Recording] = (),
+    ) -> Pick | None:
+        """None if `admits` refuses them all.
 
         `alternatives` include `preferred`, best first, and answer where they fit the state better.
-        Without `alternatives`, the state plays no part.
+        `overtakers` are the calls that the client started after this one.
         """
-        self._catch_up(history)
         first = preferred[0]
-        if len(alternatives) < 2 or first.method not in STATEFUL_METHODS:
-            return self._in_turn(preferred, history, per_state=False)
+        if first.method not in STATEFUL_METHODS or first.rejection:
+            chosen = in_turn(preferred, history, admits)
+            return None if chosen is None else Pick(chosen)
         # Lists of tools, prompts and templates come from the newest take, whatever the state.
         considered = preferred if first.method in CATALOGUE_METHODS else alternatives
-        by_origin, by_state = self._groups(considered)
-        if fitting := by_state.get(history.writes.state):
-            group = fitting.get(self._origin(first)) or next(iter(fitting.values()))
-            return self._in_turn(group, history, per_state=True)
-        # The session that answered the latest write is the likeliest to know of it.
-        origins = map(self._origin, (*history.writes.recordings[-1:], first))
-        group = next(by_origin[each] for each in origins if each in by_origin)
-        if self._scopes.effects.may_write(first):
-            return self._in_turn(group, history, per_state=False)
-        return self._in_turn(self._nearest_epoch(group, history), history, per_state=True)
+        if not overtakers:
+            for group in self._groups_of(considered, first, history):
+                if pick := self._fitting(group, history, admits):
+                    return pick
+        picks = [
+            pick
+            for group in self._groups_of(considered, first, history)
+            for pick in self._nearby(group, history, admits, overtakers)
+        ]
+        latest = history.writes[-1].session if history.writes else None
 
-    def fits(self, alternatives: list[Recording], history: History) -> bool:
-        """Whether one of them was recorded in the present state."""
-        self._catch_up(history)
-        return history.writes.state in self._groups(alternatives)[1]
+        def distance(pick: Pick) -> tuple[bool, bool, bool, int]:
+            # A call that was overtaken takes its turn. Otherwise, the session that answered the
+            # latest write is the likeliest to know of it.
+            is_used = pick.recording in history.played
+            is_second_best = is_used if overtakers else pick.recording.session is not latest
+            is_repeat = any(each.kind == "repeated" for each in pick.mismatches)
+            return bool(pick.mismatches), is_second_best, is_repeat, len(pick.mismatches)
 
-    def _catch_up(self, history: History) -> None:
-        for number, is_unsure in history.unread:
-            played = self._recordings[number]
-            history.uncounted.append(played)
-            if played.method in STATEFUL_METHODS:
-                self._scopes.of(played)  # Another process may have played it.
-                history.writes.add(played, self._scopes.effects)
-            if is_unsure and self._scopes.effects.may_write(played):
-                history.unsure_write = history.unsure_write or played
-        history.unread.clear()
+        return min(picks, key=distance, default=None)
 
-    def is_used_up(self, preferred: list[Recording], history: History) -> bool:
-        """Whether all of these recordings have been replayed."""
-        return self._next(preferred, history, per_state=False) is None
+    def judged(
+        self, recording: Recording, history: History, overtakers: Collection[Recording] = ()
+    ) -> Pick:
+        """For a recording that was chosen in another way."""
+        if recording.method not in STATEFUL_METHODS or recording.rejection:
+            return Pick(recording)
+        picks = (
+            Pick(recording, scope, *self._judge.weigh(recording, scope, history, overtakers))
+            for scope in self._scopes_of(recording, history)
+        )
+        return min(picks, key=lambda pick: len(pick.mismatches))
 
-    def _in_turn(self, group: list[Recording], history: History, *, per_state: bool) -> Recording:
-        """The first recording that has not been replayed yet, or else the last."""
-        if len(group) == 1:
-            return group[0]
-        return self._next(group, history, per_state=per_state) or group[-1]
+    def _fitting(self, group: _Group, history: History, admits: Admits) -> Pick | None:
+        scope, progress = group.scope, history.progress_in(group.scope)
 
-    def _next(
-        self, group: list[Recording], history: History, *, per_state: bool
-    ) -> Recording | None:
-        """Turns are counted by request, so it does not matter which take or match has answered."""
-        for played in history.uncounted:
-            history.turns.update(_turn_name(played, per_state=each) for each in (False, True))
-        history.uncounted.clear()
-        if (identity := (id(group), per_state)) not in self._ordinals:
-            counts, ordinals = Counter[object](), []
-            for each in group:
-                ordinals.append(counts[name := _turn_name(each, per_state=per_state)])
-                counts[name] += 1
-            self._ordinals[identity] = group, ordinals
-        ordinals = self._ordinals[identity][1]
-        for place in range(history.positions.get(identity, 0), len(group)):
-            if history.turns[_turn_name(group[place], per_state=per_state)] <= ordinals[place]:
-                history.positions[identity] = place
-                return group[place]
-        history.positions[identity] = len(group)
-        return None
+        def fits(recording: Recording) -> bool:
+            if any(self._judge.mismatches(recording, scope, history)):
+                return False
+            return admits is None or admits(recording)
 
-    def _origin(self, recording: Recording) -> object:
-        return self._scopes.of(recording), recording.context
+        if progress.extra or progress.belated:
+            return None
+        chosen = in_turn(group.recordings, history, fits, *group.window(progress))
+        return None if chosen is None else Pick(chosen, scope)
 
-    def _groups(self, recordings: list[Recording]) -> tuple[_Groups, dict[int, _Groups]]:
-        if id(recordings) not in self._grouped:
-            by_origin: _Groups = {}
-            by_state: dict[int, _Groups] = {}
+    def _nearby(
+        self, group: _Group, history: History, admits: Admits, overtakers: Collection[Recording]
+    ) -> Iterator[Pick]:
+        """Only the epochs next to the window are tried, so that a long session stays fast."""
+        recordings, progress = group.recordings, history.progress_in(group.scope)
+        start, end = group.window(progress)
+        marks = {start - 1, start, start + 1, end - 1, end}
+        places = sorted(each for each in marks if 0 <= each < len(recordings))
+        found = [in_turn(recordings, history, admits, *group.epoch(each)) for each in places]
+        if admits is not None and not any(found):
+            found = [in_turn(recordings, history, admits)]
+        for each in dict.fromkeys(filter(None, found)):
+            yield Pick(
+                each, group.scope, *self._judge.weigh(each, group.scope, history, overtakers)
+            )
+
+    def _groups_of(
+        self, recordings: list[Recording], first: Recording, history: History
+    ) -> Iterator[_Group]:
+        """That of `first` comes first, and single sessions come before whole takes."""
+        if id(recordings) not in self._groups:
+            lists: dict[tuple[Scope, object], list[Recording]] = {}
             for each in recordings:
-                by_origin.setdefault(origin := self._origin(each), []).append(each)
-                by_state.setdefault(each.state, {}).setdefault(origin, []).append(each)
-            self._grouped[id(recordings)] = recordings, by_origin, by_state
-        return self._grouped[id(recordings)][1:]
+                for scope in self._scopes_of(each, history):
+                    lists.setdefault((scope, each.context), []).append(each)
+            ranks: dict[object, int] = {}
+            for scope, context in lists:
+                ranks.setdefault((scope.take, context), len(ranks))
+            order = sorted(lists, key=lambda each: (ranks[each[0].take, each[1]], each[0].is_take))
+            groups: dict[object, _Group] = {
+                origin: _Group(origin[0], sorted(lists[origin], key=lambda each: each.number))
+                for origin in order
+            }
+            self._groups[id(recordings)] = recordings, groups
+        groups = self._groups[id(recordings)][1]
+        own = groups[self._scopes_of(first, history)[0], first.context]
+        yield own
+        yield from (each for each in groups.values() if each is not own)
 
-    def _nearest_epoch(self, reads: list[Recording], history: History) -> list[Recording]:
-        """The reads closest to the current state. An epoch is the reads between two writes."""
-        if id(reads) not in self._epochs:
-            cuts = {n: list(own) for n, own in groupby(reads, attrgetter("writes_before"))}
-            self._epochs[id(reads)] = list(cuts), list(cuts.values())
-        writes_before, epochs = self._epochs[id(reads)]
-        progress = history.progress_in(self._scopes.of(reads[0]))
-        return epochs[_nearest(writes_before, progress.places)]
+    def _scopes_of(self, recording: Recording, history: History) -> list[Scope]:
+        """One connection may replay a session, or make the calls of a whole take."""
+        whole = self._scopes.of_take(recording.session.take)
+        if history.is_shared:
+            return [whole]
+        own = self._scopes.of_session(recording.session)
+        return [whole] if own is whole else [own, whole]
 
 
-def _turn_name(recording: Recording, *, per_state: bool) -> object:
-    state = recording.state if per_state else None
-    return recording.key, recording.context, recording.rejection is None, state
-
-
-def _nearest(writes_before: list[int], replayed: list[int]) -> int:
-    """The epoch with the fewest writes too many or too few. In a tie, the earlier one."""
-
-    def mismatch(epoch: int) -> tuple[int, int]:
-        shared = bisect_left(replayed, writes_before[epoch])
-        return writes_before[epoch] + len(replayed) - 2 * shared, epoch
-
-    # Only the epochs next to these marks are tried, so that a long session stays fast.
-    marks = 0, len(replayed), replayed[-1] + 1 if replayed else 0
-    near = {bisect_left(writes_before, mark) - back for mark in marks for back in (0, 1)}
-    return min((epoch for epoch in near if 0 <= epoch < len(writes_before)), key=mismatch)
+def in_turn(
+    recordings: list[Recording],
+    history: History,
+    admits: Admits = None,
+    start: int = 0,
+    end: int | None = None,
+) -> Recording | None:
+    """The first recording in this range that has not been replayed yet, or else the last."""
+    end = len(recordings) if end is None else end
+    if end - start > 1:
+        span = recordings[start], recordings[-1], len(recordings)
+        place = history.positions.get(span, start)
+        while place < end and recordings[place] in history.played:
+            place += 1
+        history.positions[span] = place
+        for each in map(recordings.__getitem__, range(place, end)):
+            if each not in history.played and (admits is None or admits(each)):
+                return each
+    for each in map(recordings.__getitem__, range(end - 1, start - 1, -1)):
+        if admits is None or admits(each):
+            return each
+    return None

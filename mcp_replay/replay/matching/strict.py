@@ -1,9 +1,10 @@
 """`--strict`: a connection must make the calls of its recorded session, once each and in order."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from mcp_replay.cassette.reader import RecordedSession
-from mcp_replay.journal import Event, Journal, Played, Reset, Sent, of_type
+from mcp_replay.journal import Event, Journal, Played, Reset, Retracted, Sent, of_type
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.names import PROBE
 from mcp_replay.replay.recording import Recording
@@ -96,7 +97,9 @@ def unplayed_in_run(
     recordings: Sequence[Recording], events: Sequence[Event], test: str
 ) -> list[Recording]:
     """The unplayed calls of each take that a run used, or of the expected take if it used none."""
-    played = {recordings[each.number] for each in of_type(Played, events)}
+    counts = Counter(each.number for each in of_type(Played, events))
+    counts.subtract(each.number for each in of_type(Retracted, events))
+    played = {recordings[number] for number in +counts}
     scripted = list(filter(is_scripted, recordings))
     takes = {each.session.take for each in filter(is_scripted, played)}
     if not takes:

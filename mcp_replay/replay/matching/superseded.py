@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from mcp_replay.cassette.reader import RecordedSession
+from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, STATEFUL_METHODS, Effects
 from mcp_replay.replay.matching.index import Index
-from mcp_replay.replay.matching.writes import CATALOGUE_METHODS, STATEFUL_METHODS, Scopes
+from mcp_replay.replay.matching.writes import add_write
 from mcp_replay.replay.recording import Recording
 
 
@@ -11,17 +13,30 @@ def not_superseded(
     recordings: list[Recording], key_of: Callable[[Recording], bytes] = lambda each: each.key
 ) -> list[Recording]:
     """The calls that no newer take holds in the same era and state, and for the same test."""
-    scopes = Scopes(recordings, Index(recordings).tools, joins_sessions=False)
+    states = _states(recordings)
 
     def identity(recording: Recording) -> object:
-        scopes.of(recording)
         is_stateful = (
             recording.method in STATEFUL_METHODS and recording.method not in CATALOGUE_METHODS
         )
-        state, test = recording.state if is_stateful else None, recording.session.take.settings.test
-        return key_of(recording), recording.context.era, state, test
+        state = states[recording] if is_stateful else None
+        return key_of(recording), recording.context.era, state, recording.session.take.settings.test
 
     calls = {each: identity(each) for each in recordings if each.is_call}
     by_age = sorted(calls, key=lambda each: each.session.take.number)
     newest = {calls[each]: each.session.take for each in by_age}
     return [each for each in by_age if newest[calls[each]] is each.session.take]
+
+
+def _states(recordings: list[Recording]) -> dict[Recording, int]:
+    """For each recording, a hash of the writes that came before it in its session."""
+    effects = Effects(recordings, Index(recordings).tools)
+    sessions: dict[RecordedSession, tuple[list[Recording], int]] = {}
+    states = {}
+    for each in recordings:
+        writes, state = sessions.get(each.session, ([], 0))
+        states[each] = state
+        add_write(writes, each, effects)
+        if writes and writes[-1] is each:
+            sessions[each.session] = writes, hash((state, each.identity))
+    return states

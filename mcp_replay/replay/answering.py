@@ -1,0 +1,268 @@
+"""Asks the sources of answers in their order, and makes a miss of what none can answer."""
+
+import asyncio
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import msgspec
+
+from mcp_replay.errors import CallbackError
+from mcp_replay.protocol import names
+from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Reply, answer
+from mcp_replay.protocol.message import Message, error_response, result_response
+from mcp_replay.protocol.taps import StartedReply
+from mcp_replay.protocol.tools import text_result
+from mcp_replay.replay.answerers import AdaptedProbe, Answerer, answer_by_default, refuse_as_http
+from mcp_replay.replay.context import Context
+from mcp_replay.replay.cursor import Candidates, Cursor, Found
+from mcp_replay.replay.eras.requests import EraRequests
+from mcp_replay.replay.eras.translation import stateless_result
+from mcp_replay.replay.loaded import LoadedCassette
+from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, STATEFUL_METHODS
+from mcp_replay.replay.misses import Miss
+from mcp_replay.replay.playback import Playback
+from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.waiting import WaitingRequests, may_be_under_way
+from mcp_replay.utils.terminal import shorten
+
+_WHY_STILL_A_MISS = {
+    "generate": "nothing was generated: the tool is not known, the call breaks its inputSchema, "
+    "or no value was found for its outputSchema",
+    "live": "only a read goes to the live server, and a tool is one only if it has readOnlyHint "
+    "or is named as read-only",
+}
+
+
+class _Attempt(msgspec.Struct):
+    """What the answerers have learned about the request that is being answered."""
+
+    overtakers: list[Recording]
+    may_wait: bool = True
+    is_held: bool = False
+    refused: Found | None = None  # Its recording, which does not fit the state.
+    unsent: Recording | None = None  # The write that keeps it from the live server.
+
+
+class Answering:
+    """Answers the requests of one connection. `play` starts the playback of a recording."""
+
+    def __init__(
+        self,
+        loaded: LoadedCassette,
+        era_requests: EraRequests,
+        live: Answerer | None,
+        play: Callable[[Recording, Exchange, Reply, Context], None],
+        *,
+        is_http: bool,
+    ) -> None:
+        self._loaded, self._live, self._play, self._is_http = loaded, live, play, is_http
+        self.cursor = Cursor(loaded)
+        self._waiting = WaitingRequests(self._try_again, loaded.waiting)
+        self._attempt = _Attempt([])
+        self._answerers: list[Answerer] = [
+            AdaptedProbe(loaded.openings),
+            self._answer_from_cassette,
+            answer_by_default,
+            era_requests,
+            self._answer_from_near_match,
+            self._answer_live,
+            self._answer_by_generating,
+            self._answer_with_miss,
+        ]
+
+    def answer(self, exchange: Exchange, reply: Reply, context: Context) -> None:
+        overtakers = self.cursor.arrive(exchange.message) if exchange.message else []
+        if exchange.source == "written":
+            self.cursor.note_other_answer(exchange, context)
+            self._count(exchange)
+        else:
+            self._answer(exchange, reply, context, _Attempt(overtakers))
+
+    def reconsider(self, playback: Playback, difference: str) -> bool:
+        """Go on with a recording that has the client's reply, or miss. False to do neither."""
+        loaded, played, (exchange, context) = self._loaded, playback.recording, playback.asked
+        with self.cursor.history.locked():
+            other = self.cursor.retake(played, exchange, context, playback.could_go_on_as)
+        if other is not None:
+            playback.go_on_as(other)
+        elif loaded.allows_inexact:
+            return False
+        else:
+            miss = loaded.explainer.unfit(played, [difference, loaded.explainer.leniency_advice])
+            playback.fail(self._refusal(miss, exchange, context, is_recorded=True))
+        return True
+
+    def abandon(self, exchange: Exchange) -> None:
+        if exchange in self._waiting:
+            self._loaded.report(self._waiting.release(exchange).miss)
+
+    def cancel(self, key: bytes | None) -> None:
+        self._stop_waiting([e for e in self._waiting.exchanges() if key in e.request_keys], STOPPED)
+
+    def close(self) -> None:
+        """No write can come now, so no request need wait for one."""
+        self._waiting.give_up()
+
+    def end(self, ending: Ending) -> None:
+        self._stop_waiting(self._waiting.exchanges(), ending)
+        self.cursor.conclude()
+        # These are reference cycles. Without them, the connection is freed at once.
+        del self._answerers, self._play, self._waiting.retry
+
+    def _answer(
+        self, exchange: Exchange, reply: Reply, context: Context, attempt: _Attempt
+    ) -> None:
+        self._attempt, exchange.source = attempt, "recorded"
+        for answerer in self._answerers:
+            if answerer(exchange, reply, context):
+                break
+        if not attempt.is_held:
+            self._count(exchange)
+
+    def _count(self, exchange: Exchange) -> None:
+        if exchange.method in names.CALL_METHODS:
+            self._loaded.sources[exchange.source] += 1
+        if exchange.method == "tools/call":
+            for waiting in self._loaded.waiting:
+                asyncio.get_running_loop().call_soon(waiting.try_again)
+
+    def _try_again(
+        self, exchange: Exchange, reply: Reply, context: Context, may_wait: bool
+    ) -> None:
+        self._answer(exchange, reply, context, _Attempt([], may_wait))
+
+    def _stop_waiting(self, exchanges: list[Exchange], ending: Ending) -> None:
+        for exchange in exchanges:
+            held = self._waiting.release(exchange)
+            self._loaded.report(held.miss)
+            held.reply.finish(ending)
+
+    def _answer_from_cassette(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        return self._answer_from(self.cursor.find(exchange, context), exchange, reply, context)
+
+    def _answer_from_near_match(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        if self._attempt.refused is not None:
+            return False
+        try:
+            nearest = list(itertools.islice(self.cursor.find_near(exchange, context), 1))
+        except CallbackError as error:
+            self._report(Miss("the match function failed", [str(error)]), exchange, reply, context)
+            return True
+        return bool(nearest) and self._answer_from(nearest, exchange, reply, context)
+
+    def _answer_from(
+        self, candidates: Iterable[Candidates], exchange: Exchange, reply: Reply, context: Context
+    ) -> bool:
+        cursor, attempt = self.cursor, self._attempt
+        with cursor.history.locked():
+            found = cursor.select(candidates, exchange, context.era, attempt.overtakers)
+            if found is None:
+                return False
+            if refuse_as_http(found.pick.recording, exchange, reply, context):
+                return True
+            miss = cursor.breach_of_order(found, context.era)
+            if miss is None and found.pick.mismatches and not self._loaded.allows_inexact:
+                attempt.refused = found
+                return self._hold(found, exchange, reply, context)
+            if miss is None:
+                exchange.source = "near" if found.among.is_near else "recorded"
+                recording = cursor.take(found, exchange, context.era)
+        if exchange in self._waiting:
+            self._waiting.release(exchange)
+        if miss is None:
+            self._play(recording, exchange, reply, context)
+        else:
+            self._report(miss, exchange, reply, context)
+        return True
+
+    def _hold(self, found: Found, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        """Let the request wait for the writes that it lacks, if they may be on their way."""
+        history, attempt = self.cursor.history, self._attempt
+        awaited = next(iter(found.pick.mismatches)).write
+        if not attempt.may_wait:
+            history.awaited.add(awaited)
+        attempt.is_held = may_be_under_way(found.pick) and awaited not in history.awaited
+        if attempt.is_held:
+            if not self._is_http and exchange not in self._waiting:
+                reply = StartedReply(reply)  # On HTTP+SSE, the next POST may wait for this one.
+            miss = self._loaded.state_explainer.miss(found.pick)
+            self._waiting.hold(exchange, reply, context, miss)
+        elif exchange in self._waiting:
+            self._waiting.release(exchange)
+        return attempt.is_held
+
+    def _answer_live(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        if self._live is None:
+            return False
+        loaded, history, method = self._loaded, self.cursor.history, exchange.method
+        is_stateful = method in STATEFUL_METHODS and method not in CATALOGUE_METHODS
+        with history.locked():
+            unsent = history.replayed_write if is_stateful or self._attempt.refused else None
+        if unsent is not None and not loaded.allows_inexact:
+            self._attempt.unsent = unsent
+            return False
+        if unsent is not None:
+            exchange.warning = loaded.state_explainer.unsent(unsent)
+        if not self._live(exchange, reply, context):
+            exchange.warning = ""
+            return False
+        if exchange.message is not None:
+            self.cursor.note_live(exchange.message)
+        return True
+
+    def _answer_by_generating(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        loaded, request = self._loaded, exchange.message
+        if loaded.generator is None or request is None or request.method != "tools/call":
+            return False
+        if request.kind != "request" or (result := loaded.generator.result_for(request)) is None:
+            return False
+        exchange.source = "generated"
+        self.cursor.note_other_answer(exchange, context)
+        loaded.warn(exchange, f"generated answer to {shorten(request.label, 200)}")
+        answer(reply, self._made_up(request, result, context))
+        return True
+
+    def _made_up(self, request: Message, result: dict[str, Any], context: Context) -> Message:
+        if context.era == "stateless":
+            result = stateless_result(result, request.method, self._loaded.openings.server_info)
+        return result_response(request.id, result)
+
+    def _answer_with_miss(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        request = exchange.message
+        assert request is not None  # A GET or DELETE always has a default answer.
+        attempt, explainer = self._attempt, self._loaded.state_explainer
+        if attempt.refused is not None:
+            miss = explainer.miss(attempt.refused.pick)
+        else:
+            miss = self.cursor.explain(exchange, request, context)
+        if attempt.unsent is not None:
+            details = [*miss.details, *explainer.kept_from_live(attempt.unsent)]
+            miss = Miss(miss.summary, list(dict.fromkeys(details)))
+        elif why := _WHY_STILL_A_MISS.get(self._loaded.config.on_miss or ""):
+            miss = Miss(miss.summary, [*miss.details, why])
+        is_recorded = attempt.refused is not None
+        if self._loaded.config.on_miss != "tool-error":  # That tells the model to try again.
+            self.cursor.note_miss(request)
+        answer(reply, self._refusal(miss, exchange, context, is_recorded=is_recorded))
+        return True
+
+    def _report(self, miss: Miss, exchange: Exchange, reply: Reply, context: Context) -> None:
+        answer(reply, self._refusal(miss, exchange, context, is_recorded=False))
+
+    def _refusal(
+        self, miss: Miss, exchange: Exchange, context: Context, *, is_recorded: bool
+    ) -> Message:
+        """Report the miss. Returns the answer that tells the client of it."""
+        loaded, request, exchange.source = self._loaded, exchange.message, "miss"
+        assert request is not None
+        loaded.report(miss)
+        if loaded.config.on_miss == "tool-error" and request.method == "tools/call" and request.id:
+            if is_recorded:
+                text = f"This call has no recorded answer at this point: {miss.details[1]}"
+            else:
+                text = loaded.explainer.for_a_model(request)
+            result = text_result(loaded.redactor.text(text), is_error=True)
+            return self._made_up(request, result, context)
+        code = names.MISS if request.kind == "request" else names.PARSE_ERROR
+        return error_response(request.id, code, loaded.redactor.text(f"mcp-replay: {miss.text}"))

@@ -1,0 +1,86 @@
+"""What all the connections to one cassette share."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.exchange import Exchange
+from mcp_replay.replay.config import ReplayConfig
+from mcp_replay.replay.eras.openings import Openings
+from mcp_replay.replay.eras.translation import translated
+from mcp_replay.replay.inexact import StateExplainer
+from mcp_replay.replay.matching.dummies import Dummies
+from mcp_replay.replay.matching.effects import Effects
+from mcp_replay.replay.matching.excuses import Excuses
+from mcp_replay.replay.matching.history import History
+from mcp_replay.replay.matching.index import Index
+from mcp_replay.replay.matching.matcher import Matcher
+from mcp_replay.replay.matching.mismatches import StateJudge
+from mcp_replay.replay.matching.state import State
+from mcp_replay.replay.matching.strict import Scripts, StrictOrder
+from mcp_replay.replay.misses import Miss, MissExplainer, never_made
+from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.waiting import WaitingRequests
+from mcp_replay.utils import logs
+
+if TYPE_CHECKING:
+    from mcp_replay.replay.generating import Generator
+    from mcp_replay.replay.matching.near import NearIndex
+
+
+class LoadedCassette(msgspec.Struct, kw_only=True):
+    """A cassette's indexes and matching state."""
+
+    index: Index
+    matcher: Matcher
+    effects: Effects
+    excuses: Excuses
+    judge: StateJudge
+    state: State
+    dummies: Dummies
+    openings: Openings
+    explainer: MissExplainer
+    state_explainer: StateExplainer
+    scripts: Scripts | None  # Only with --strict.
+    redactor: Redactor
+    report: Callable[[Miss], None]
+    warn: Callable[[Exchange, str], None]
+    new_history: Callable[[], History]  # For a connection. It may give each the same one.
+    shared_order: StrictOrder | None
+    config: ReplayConfig
+    allows_inexact: bool
+    near: "NearIndex | None"
+    generator: "Generator | None"
+    translations: dict[Recording, Recording] = {}
+    waiting: dict[WaitingRequests, None] = {}
+    sources: Counter[str] = msgspec.field(default_factory=Counter)  # Of the answers to calls.
+    has_probe_or_call: bool = False
+
+    def report_unplayed(self, unplayed: list[Recording]) -> None:
+        # With a shared order, `HostedCassette` reports them when the whole run ends.
+        if unplayed and self.shared_order is None:
+            self.report(never_made(unplayed, self.explainer.name, self.explainer.option("strict")))
+
+    def report_unmade_writes(self, history: History) -> None:
+        """A write that overlapped with an answer may come after it, but it must come."""
+        with history.locked():
+            for scope, answered in () if self.excuses.faults else history.debts.items():
+                if unmade := self.judge.never_made(answered, scope, history):
+                    self.report(self.state_explainer.never_made(answered, unmade))
+            history.debts.clear()
+
+    def warn_inexact(self, exchange: Exchange, recording: Recording, reason: str) -> None:
+        self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")
+
+    def in_era(self, recording: Recording, era: Era) -> Recording:
+        if recording.context.era == era:
+            return recording
+        if not self.translations:
+            logs.info(f"adapting answers of the {recording.context.era} era to a {era} client")
+        if recording not in self.translations:
+            self.translations[recording] = translated(recording, era, self.openings.server_info)
+        return self.translations[recording]

@@ -1,0 +1,145 @@
+"""Which recorded calls may have changed the server's state."""
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+
+from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.answer_view import AnswerView
+from mcp_replay.replay.matching import tool_names
+from mcp_replay.replay.matching.replies import was_declined
+from mcp_replay.replay.recording import Recording
+
+# These lists seldom depend on the server's state, and SDKs request them at any time.
+CATALOGUE_METHODS = frozenset(names.LIST_ITEMS) - {"resources/list"}
+STATEFUL_METHODS = frozenset((*names.CALL_METHODS, *names.LIST_ITEMS))
+
+_WRITE_HINTS = "readOnlyHint", "destructiveHint", "idempotentHint"
+_MAY_BE_UNDONE = re.compile(rb'"isError"\s*:\s*true|"input_required"').search
+# A tool such as `query` or `fetch` does what its arguments say.
+_ORDERS_A_WRITE = re.compile(
+    rb"""(?ix) \b(?: insert\s+into | update\s+\S+\s+set | delete\s+from
+                   | (?:create|drop|alter|truncate)\s+table )\b
+       | "\s*mutation\b[^"]*\{ | "method":"(?:post|put|patch|delete)" """
+).search
+_CLOCKS = re.compile(
+    rb"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.]*|\b1\d{9}(?:\d{3}){0,3}\b[\d.]*|[\d.]+ ?ms\b"
+)
+
+
+class Effects:
+    """Tells writes from reads: by the tools' hints, or else by their names and the cassette."""
+
+    def __init__(self, recordings: Sequence[Recording], tools: Callable[[], ToolCatalogue]) -> None:
+        self._recordings, self._list_tools = recordings, tools
+        self._is_named_as_read = functools.cache(self._judge_name)
+
+    @functools.cached_property
+    def tools(self) -> ToolCatalogue:
+        return self._list_tools()
+
+    def is_write(self, call: Recording) -> bool:
+        if not call.tool or self.tools.is_read_only(call.tool) or _did_nothing(call):
+            return False
+        guess = self._guess_for(call)
+        return guess is None or guess in self._refuted
+
+    def may_write(self, tool: str) -> bool:
+        """For a call that the cassette lacks."""
+        if self.tools.is_read_only(tool):
+            return False
+        return not self._is_named_as_read(tool) or tool in self._refuted
+
+    def is_known_write(self, tool: str) -> bool:
+        """Whether it has hints, and its name agrees. Some SDKs mark every tool as a write."""
+        has_hints = not self.tools.hints(tool).keys().isdisjoint(_WRITE_HINTS)
+        return has_hints and not tool_names.says_read(tool, self._prefixes)
+
+    def is_idempotent(self, tool: str) -> bool:
+        return self.tools.hints(tool).get("idempotentHint") is True
+
+    def outcome(self, recording: Recording) -> bytes:
+        """Equal for answers that mean the same."""
+        if recording.answer is None:
+            return b"%d" % recording.number
+        view = AnswerView(recording.session.take.settings.ignore_result)
+        return rawjson.canonical(view.of(recording.answer, recording.method) | {"_meta": None})
+
+    def _guess_for(self, call: Recording) -> str | None:
+        """A name for the guess that such a call changes nothing, if there is ground for one."""
+        if self._is_named_as_read(call.tool):
+            return call.tool
+        return f"{call.tool}, declined" if was_declined(call) else None
+
+    def _judge_name(self, tool: str) -> bool:
+        hints = self.tools.hints(tool)
+        is_marked = hints.get("readOnlyHint") is False or hints.get("destructiveHint") is True
+        return not is_marked and tool_names.says_read(tool, self._prefixes)
+
+    @functools.cached_property
+    def _prefixes(self) -> set[str]:
+        return tool_names.prefixes_of({*self.tools.by_name, *(e.tool for e in self._recordings)})
+
+    @functools.cached_property
+    def _refuted(self) -> set[str]:
+        """The guesses that the cassette speaks against.
+
+        If an answer changes though no write was made, each guessed read since then is to blame.
+        """
+        refuted: set[str] = set()
+        last_guessed: dict[str, int] = {}
+        last_seen: dict[object, Recording] = {}
+        quiet_since = 0  # The line at which the latest write was over.
+        for each in self._recordings:
+            if each.method not in STATEFUL_METHODS:
+                continue
+            guess = None
+            if each.tool and not self.tools.is_read_only(each.tool) and not _did_nothing(each):
+                guess = self._guess_for(each)
+                if guess is None or _ORDERS_A_WRITE(each.key) or announced_changes(each):
+                    refuted.add(guess or "")
+                    quiet_since = max(quiet_since, each.ended)
+                    continue
+            earlier = last_seen.get((each.session, each.identity))
+            if earlier and earlier.event.line > quiet_since and self._differ(earlier, each):
+                refuted.update(
+                    name for name, line in last_guessed.items() if line >= earlier.event.line
+                )
+            last_seen[each.session, each.identity] = each
+            if guess is not None:
+                last_guessed[guess] = each.event.line
+        return refuted
+
+    def _differ(self, first: Recording, second: Recording) -> bool:
+        """Clocks aside, which change without a write, and passing errors of the protocol."""
+        if not (first.has_result and second.has_result):
+            return False
+        return _CLOCKS.sub(b"", self.outcome(first)) != _CLOCKS.sub(b"", self.outcome(second))
+
+
+def announced_changes(call: Recording) -> list[str]:
+    """The change notifications that the server sent before it answered."""
+    if call.answered_at is None or len(call.steps) < 2:
+        return []
+    messages = (each.message for each in call.steps if each.t <= call.answered_at.t)
+    return [each.method for each in messages if each and each.method.endswith(names.CHANGE_ENDINGS)]
+
+
+def has_failed(recording: Recording) -> bool:
+    if (answer := recording.answer) is None:
+        return max(recording.status, (recording.ending and recording.ending.status) or 0) >= 400
+    if answer.is_error:
+        return True
+    return bool(_MAY_BE_UNDONE(answer.raw)) and answer.result().get("isError") is True
+
+
+def _did_nothing(call: Recording) -> bool:
+    """Whether it failed, or only asked for input."""
+    answer = call.answer
+    if answer is None or answer.is_error:
+        return has_failed(call)
+    if not _MAY_BE_UNDONE(answer.raw):
+        return False
+    result = answer.result()
+    return result.get("isError") is True or result.get("resultType") == "input_required"

@@ -1,0 +1,69 @@
+"""Refuses the takes that were recorded from another server, or that need a variable."""
+
+from collections.abc import Collection
+
+import msgspec
+
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.reader import Cassette, Take
+from mcp_replay.cassette.servers import describe, similarity
+from mcp_replay.cassette.variables import Variables, variables_in
+from mcp_replay.errors import UsageError
+from mcp_replay.replay.config import Caller
+
+
+def usable_part(
+    cassette: Cassette, server: ServerDescription | None, variables: Variables, caller: Caller
+) -> Cassette:
+    """The cassette without those takes. It is an error if the client would have needed them."""
+    own = [each for each in cassette.takes if caller.test and each.settings.test == caller.test]
+    foreign = {
+        each
+        for each in cassette.takes
+        if server and each.server and similarity(each.server, server) is None
+    }
+    expected = own or cassette.takes
+    if server is not None and expected and foreign.issuperset(expected):
+        raise _other_server(cassette, expected[-1], server, caller)
+    lacking = {
+        take: names.difference(variables.names) for take, names in variables_in(cassette).items()
+    }
+    unfilled = {take for take, names in lacking.items() if names and not caller.shows_caveats}
+    for take in expected:
+        if take in unfilled and take not in foreign:
+            raise _no_value(cassette, min(lacking[take]), variables, caller)
+    return _without(cassette, foreign | unfilled)
+
+
+def _other_server(
+    cassette: Cassette, take: Take, server: ServerDescription, caller: Caller
+) -> UsageError:
+    assert take.server is not None
+    mode, variable = "--record-mode all", "--var"
+    if caller.is_python:
+        mode, variable = "record_mode='all' (in pytest, --mcp-record-mode all)", "vars="
+    return UsageError(
+        f"{cassette.path} was recorded from another server: {describe(take.server)}, not "
+        f"{describe(server)}. To record again, use {mode}, or delete the cassette. If only a "
+        f"value differs from run to run, also name it with {variable}"
+    )
+
+
+def _no_value(cassette: Cassette, name: str, variables: Variables, caller: Caller) -> UsageError:
+    option = f"vars={{'{name}': VALUE}}" if caller.is_python else f"--var {name}=VALUE"
+    problem = f"{cassette.path} was recorded with the variable {name}, which has no value"
+    needed = {each for take in cassette.takes for each in take.settings.vars}
+    if unknown := [each for each in variables.names if each not in needed]:
+        problem += f", and not with {', '.join(unknown)}"
+    return UsageError(f"{problem}. Give {option}")
+
+
+def _without(cassette: Cassette, takes: Collection[Take]) -> Cassette:
+    if not takes:
+        return cassette
+    return msgspec.structs.replace(
+        cassette,
+        takes=[each for each in cassette.takes if each not in takes],
+        sessions=[each for each in cassette.sessions if each.take not in takes],
+        events=[each for each in cassette.events if each.session.take not in takes],
+    )
