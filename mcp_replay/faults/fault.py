@@ -38,8 +38,6 @@ class Fault(msgspec.Struct):
     needs_stream: ClassVar[bool] = False  # Over HTTP, a JSON answer is turned into a stream.
     loses_answer: ClassVar[bool] = False  # Hides event ids, so that the client cannot resume.
     awaits_cancellation: ClassVar[bool] = False
-    # Settings that came after the kind's release. At their defaults, they keep a rule's digest.
-    added_settings: ClassVar[tuple[str, ...]] = ()
     usual_fate: ClassVar[AnswerFate | None] = None  # By default, only a harmless fault delivers.
     # What a harmless fault may do to the output of a correct client that prints all that it gets.
     output_effect: ClassVar[Literal["none", "adds", "changes"]] = "none"

@@ -108,7 +108,6 @@ class SplitWrites(Fault):
 class UnicodeSeparator(Fault):
     """A string in the result's `_meta` holds a raw U+2028, which some line splitters break at."""
 
-    added_settings = ("as_event",)
     output_effect = "adds"
     usual_class = "harmless"
     needs_result = True

@@ -73,7 +73,6 @@ class AuthExpired(_Refusal):
 class SessionExpired(_Refusal):
     """This and all later requests of the session are refused. The client must initialize again."""
 
-    added_settings = ("status",)
     transports = ("http",)
     era = "handshake"
     needs = "a server that gives out session ids"
@@ -138,7 +137,6 @@ class SseFlap(Fault):
     stream is silent for a while and then its connection breaks, as behind a load balancer.
     """
 
-    added_settings = ("variant", "duration")
     methods = only_methods = ("GET", names.LISTEN)
     transports = ("http",)
     needs = "a client that opens the GET stream, or calls `subscriptions/listen`"
@@ -168,7 +166,6 @@ class SseFlap(Fault):
 class SseEmptyEvent(Fault):
     """SSE comments precede the answer. In 2025-11-25, so does an event with an id and no data."""
 
-    added_settings = ("variant",)
     usual_class = "harmless"
     transports = ("http", "sse")
     needs_stream = True
@@ -196,7 +193,6 @@ class SseEmptyEvent(Fault):
 class WrongContentType(_Refusal):
     """The request gets HTTP 200 with an HTML page, as from a captive portal."""
 
-    added_settings = ("variant",)
     usual_class = "violation"
     transports = ("http",)
 

@@ -17,8 +17,6 @@ from mcp_replay.utils import logs
 class RpcError(Fault):
     """The request gets a JSON-RPC error."""
 
-    added_settings = ("null_id",)
-
     code: Annotated[int, whole(-(2**53), 2**53), "Its code."] = -32603
     message: Annotated[str, "Its message."] = "Internal error"
     data: Annotated[Any, "Its data: any value."] = None
@@ -112,7 +110,6 @@ class Interleave(Fault):
 class ServerPing(Fault):
     """The server sends a `ping` during the call, and answers once the client has replied."""
 
-    added_settings = ("asks", "large_id")
     usual_fate = "delivered"
     output_effect = "adds"
     usual_class = "harmless"

@@ -19,7 +19,6 @@ class _ListFault(Fault):
 class Paginate(_ListFault):
     """A list is cut into pages. A client that does not follow `nextCursor` sees only the first."""
 
-    added_settings = ("empty_cursor",)
     output_effect = "adds"
     usual_class = "harmless"
     needs = "a list longer than a page"
@@ -57,7 +56,6 @@ class Paginate(_ListFault):
 class PaginationLoop(_ListFault):
     """Each page is the same, and has the same `nextCursor`."""
 
-    added_settings = ("new_cursors",)
     usual_fate = "damaged"
     new_cursors: Annotated[bool, "Give each page a new cursor, so that only a limit ends it."] = (
         False

@@ -134,11 +134,7 @@ class Rule:
 
     def digest(self) -> str:
         """Changes when the rule does, so that its counters start afresh."""
-        settings = msgspec.to_builtins(self.fault)
-        for field in msgspec.structs.fields(self.fault):
-            if field.name in self.fault.added_settings and settings[field.name] == field.default:
-                del settings[field.name]
-        content = msgspec.json.encode((self.fault.kind(), settings, self.when))
+        content = msgspec.json.encode((self.fault.kind(), self.fault, self.when))
         return hashlib.sha256(content).hexdigest()[:12]
 
 
