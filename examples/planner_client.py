@@ -6,11 +6,16 @@ python examples/planner_client.py [--handshake] [--timeout SECONDS] COMMAND [ARG
 
 import argparse
 import asyncio
+import json
 import sys
 from typing import Any
 
+import anyio
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitRequestParams, ElicitResult
+from pydantic import ValidationError
 
 
 async def answer_question(_: object, question: ElicitRequestParams) -> ElicitResult:
@@ -20,6 +25,16 @@ async def answer_question(_: object, question: ElicitRequestParams) -> ElicitRes
 
 async def show_progress(done: float, total: float | None, message: str | None) -> None:
     print(f"  progress {done:g}/{total:g}: {message}")
+
+
+async def check_id(response: httpx2.Response) -> None:
+    """The SDK drops an answer with a wrong id, and its call would wait for the timeout."""
+    if response.headers.get("content-type", "").startswith("application/json"):
+        answer = json.loads(await response.aread() or "{}")
+        if "result" in answer:
+            request = json.loads(await response.request.aread())
+            if str(answer.get("id")) != str(request["id"]):
+                raise RuntimeError("the server has answered another request")
 
 
 async def tool_names(client: Client) -> list[str]:
@@ -65,6 +80,27 @@ async def plan(client: Client) -> None:
         print("prompt:", text.splitlines()[0])
 
 
+async def connect_and_plan(server: Any, given: argparse.Namespace) -> None:
+    work = anyio.CancelScope()
+
+    async def stop_if_unreadable(message: object) -> None:
+        # The SDK drops an answer that it cannot parse, and its call would wait for the timeout.
+        if isinstance(message, ValidationError) and "jsonrpc" in str(message.errors()[0]["input"]):
+            work.cancel()
+
+    with work:
+        async with Client(
+            server,
+            mode="legacy" if given.handshake else "auto",
+            elicitation_callback=answer_question,
+            message_handler=stop_if_unreadable,
+            read_timeout_seconds=given.timeout,
+        ) as client:
+            await plan(client)
+    if work.cancelled_caught:
+        raise RuntimeError("the server sent a message that cannot be read")
+
+
 async def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--handshake", action="store_true", help="use the handshake era")
@@ -72,15 +108,12 @@ async def main() -> None:
     parser.add_argument("target", help="a URL, or a command")
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     given = parser.parse_args()
-    is_url = given.target.startswith(("http://", "https://"))
-    command = StdioServerParameters(command=given.target, args=given.arguments)
-    async with Client(
-        given.target if is_url else command,
-        mode="legacy" if given.handshake else "auto",
-        elicitation_callback=answer_question,
-        read_timeout_seconds=given.timeout,
-    ) as client:
-        await plan(client)
+    if given.target.startswith(("http://", "https://")):
+        async with httpx2.AsyncClient(timeout=None, event_hooks={"response": [check_id]}) as http:
+            await connect_and_plan(streamable_http_client(given.target, http_client=http), given)
+    else:
+        command = StdioServerParameters(command=given.target, args=given.arguments)
+        await connect_and_plan(command, given)
 
 
 if __name__ == "__main__":

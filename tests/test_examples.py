@@ -1,10 +1,11 @@
-"""The bundled cassette is true to the example server."""
+"""The bundled cassette is true to the example server, and the example client passes `chaos`."""
 
 import subprocess
 import sys
 
 import pytest
 
+from tests.support.chaos import chaos, faults
 from tests.support.processes import ROOT, cli
 
 
@@ -21,3 +22,11 @@ def test_the_demo_cassette_answers_as_the_server_does(era):
     live = plan(*era, sys.executable, ROOT / "examples/planner_server.py")
     assert "progress 3/3" in live
     assert plan(*era, *cli("serve", "demo", "--strict")) == live
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["{command}", "{url}"])
+def test_the_client_does_not_wait_for_an_answer_that_its_sdk_has_dropped(way):
+    client = [sys.executable, ROOT / "examples/planner_client.py", way]
+    results = chaos(*faults("nesting_250", "wrong_id"), client=client)
+    assert [(each["pass"], each["findings"]) for each in results] == [(True, [])] * 2
