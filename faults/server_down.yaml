@@ -5,4 +5,3 @@ faults:
     downtime: 1ms
 expect:
   continues: true
-  fail_on: gave-up

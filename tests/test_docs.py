@@ -20,7 +20,7 @@ PAGES = {each.stem: each for each in (ROOT / "README.md", *sorted(ROOT.glob("doc
 REMOTE = re.compile(r"https://[a-z.]*example\.com/mcp|http://localhost:8000/mcp")
 KEEPS_RUNNING = re.compile(r"--port |mcp-replay (demo|ui)\b")
 # What is said to the reader's own server or client, or checks them, may find fault with them.
-MAY_FIND_FAULT = re.compile(r"mcp-replay (chaos|check) |--faults .* -- (node|npm) |--tool lookup")
+MAY_FIND_FAULT = re.compile(r"mcp-replay check |--faults .* -- (node|npm) |--tool lookup")
 READERS_AGENT = """
 import subprocess
 import pytest
@@ -92,7 +92,9 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
         for written in runnable:
             line = REMOTE.sub(url, written).replace("/tmp/", f"{readers_folder}/")
             line = re.sub(r"--port \d+", "--port 0", line)
-            line = line.replace(" chaos ", " chaos --shard 1/60 ")
+            # The first ready scenario needs HTTP, and a shard with nothing to run passes.
+            shard = "1/100" if "--faults" in line else "7/100"
+            line = line.replace(" chaos ", f" chaos --shard {shard} ")
             if KEEPS_RUNNING.search(line):
                 with Listener(["bash", "-c", f"exec env {line}"], cwd=readers_folder) as running:
                     assert running.stop() == 0, written
@@ -107,6 +109,8 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
             allowed = (0, 1) if MAY_FIND_FAULT.search(line) else (0,)
             assert done.returncode in allowed, f"{written}\n{done.stdout}\n{done.stderr}"
             assert "Traceback" not in done.stderr, f"{written}\n{done.stderr}"
+            if " chaos " in line:
+                assert re.search(r"(?m)^\d+ passed", done.stdout), f"{written}\n{done.stdout}"
     if runnable != commands_of(page):
         pytest.skip("some commands need jq; the others passed")
 
@@ -130,8 +134,8 @@ def test_the_python_of_a_page(page, readers_folder):
 def test_the_client_that_is_said_to_pass_does(tmp_path):
     (tmp_path / "client.py").write_text(blocks_of("chaos", "python")[0])
     client = [sys.executable, tmp_path / "client.py", "{command}"]
-    results = chaos(*faults("hang", "crash", "drip"), client=client)
-    assert [each["pass"] for each in results] == [True] * 3
+    results = chaos(*faults("hang", "crash", "drip", "nesting_250"), client=client)
+    assert [each["pass"] for each in results] == [True] * 4
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -5,13 +5,20 @@ from pathlib import Path
 
 import msgspec
 
-from mcp_replay.chaos.verdicts import Result
+from mcp_replay.chaos.results import Result
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils.files import write_whole
 
 FORMAT_VERSION = 1
+# An entry may leave these to its verdict. If it lists none of them, it accepts them all.
+_IMPLIED = frozenset(
+    (
+        *("missed", "hung", "crashed", "untested", "needless-failure", "unmet", "unfired"),
+        *("storm", "blind-retry", "stale-session", "early-retry", "left-running"),
+    )
+)
 
 
 class KnownFailure(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -24,6 +31,11 @@ class KnownFailure(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     note: str = ""
     findings: list[str] = msgspec.field(default_factory=list)
     server: str = ""  # Set only for a server of a folder.
+
+    def accepted(self) -> set[str]:
+        if _IMPLIED.isdisjoint(self.findings):
+            return {*self.findings, *_IMPLIED, "repeat"}
+        return set(self.findings)
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -43,30 +55,33 @@ class Baseline:
 
     def apply(self, results: Sequence[Result]) -> None:
         for result in results:
-            if (known := self._known.get(self._key(result))) is None:
+            known = self._known.get(self._key(result))
+            if known is None:
                 continue
-            new = [each for each in result.failing if each.identity not in known.findings]
-            if result.passes is not False:
-                result.baseline = None if _still_applies(known, result) else "stale"
+            if not result.failing:
+                result.is_stale = not _still_applies(known, result)
             elif known.verdict != result.verdict:
-                result.reason += f"; the baseline has it as {known.verdict}"
-            elif new:
-                result.reason = f"{new[0].title}; the baseline lacks this finding"
+                result.baseline_remark = f"the baseline has it as {known.verdict}"
             else:
-                result.baseline, result.passes = "known", True
+                result.accepted = known.accepted()
+                if result.unaccepted:
+                    result.baseline_remark = "the baseline lacks this finding"
 
     def update(self, results: Sequence[Result]) -> None:
         """Keeps the entries of runs that were not made, since shards may share the file."""
         for result in results:
             scenario, server, transport, request = key = self._key(result)
             former = self._known.pop(key, None)
-            if result.passes is False:
-                note = former.note if former else ""
-                found = [e.identity for e in result.named_findings if e.is_bug or not e.is_warning]
-                unjudged = set(result.unjudged).intersection(former.findings if former else ())
-                findings = sorted(unjudged.union(found))
+            if result.failing:
+                kept = _not_ruled_out(former, result) if former else set()
                 self._known[key] = KnownFailure(
-                    scenario, transport, result.verdict, request, note, findings, server
+                    scenario=scenario,
+                    transport=transport,
+                    verdict=result.verdict,
+                    request=request,
+                    note=former.note if former else "",
+                    findings=sorted(kept.union(each.identity for each in result.failing)),
+                    server=server,
                 )
             elif former and _still_applies(former, result):
                 self._known[key] = former
@@ -80,8 +95,17 @@ class Baseline:
 
 def _still_applies(known: KnownFailure, result: Result) -> bool:
     """For a run that was untested, or that passes only because it was judged less strictly."""
-    possible = {*result.unjudged, *(each.identity for each in result.named_findings)}
-    return result.passes is None or result.is_excused or not possible.isdisjoint(known.findings)
+    return not result.is_tested or bool(_not_ruled_out(known, result))
+
+
+def _not_ruled_out(known: KnownFailure, result: Result) -> set[str]:
+    """The entry's findings that the run still has, or that were not looked for."""
+    found = {each.identity for each in result.findings}
+    return {
+        each
+        for each in known.findings
+        if each in found or each.partition(":")[0] in result.unjudged
+    }
 
 
 def _read(path: Path) -> list[KnownFailure]:

@@ -4,20 +4,22 @@ import contextlib
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import psutil
 
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.hosting import processes
 from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.hosting.processes import start_client_group
-from mcp_replay.journal import E, Event, Exited, Fired, of_type
+from mcp_replay.journal import E, Event, Exited, Fired, Sent, of_type
 
 _POLL_SECONDS = 0.02
 _STOP_CHECK_SECONDS = 0.5
 # How long a server may take to exit after EOF: a little more than we allow a live server.
 _EXIT_SECONDS = 8
 _KILL_SECONDS = 0.5
+_KEPT_OUTPUT = 2**16
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class ClientRun:
 
     status: int | None  # None if we killed it. Negative if it died of a signal.
     seconds: float
+    # The end of each, without secrets.
     stdout: str
     stderr: str
     server_log: str
@@ -33,6 +36,13 @@ class ClientRun:
     left_running: list[int]
     peak_memory: int
     output: str  # Its stdout, in a form that can be compared with that of another run.
+    # As printed, for patterns to search. No finding may quote these.
+    raw_stdout: str
+    raw_stderr: str
+
+    @property
+    def outcome(self) -> str:
+        return "recovered" if self.status == 0 else "failed-cleanly"
 
     @property
     def began(self) -> float:
@@ -41,13 +51,23 @@ class ClientRun:
     def of(self, kind: type[E]) -> list[E]:
         return of_type(kind, self.events)
 
+    def hits(self) -> list[tuple[Fired, Sent]]:
+        """Each fault that fired, paired with the request that it hit."""
+        sent = {each.exchange: each for each in self.of(Sent)}
+        return [(each, sent[each.exchange]) for each in self.of(Fired)]
+
+    def for_reports(self) -> "ClientRun":
+        """Without what only the checks may read."""
+        return replace(self, output="", raw_stdout="", raw_stderr="")
+
 
 def run_client(
     client: Sequence[str],
     server: HostedServer,
-    deadline: float,
-    should_stop: Callable[[], bool],
+    redactor: Redactor,
     *,
+    deadline: float,
+    should_stop: Callable[[], bool] = lambda: False,
     measures_memory: bool = False,
 ) -> ClientRun:
     outputs = server.folder / "stdout", server.folder / "stderr"
@@ -78,9 +98,28 @@ def run_client(
         process.wait()
     events = sorted([*server.events(), exited], key=lambda each: each.t)
     server.stop()
+    # The client's output and the server's log reach the reports only from here.
     out, errors = map(processes.tail, outputs)
-    output = server.without_endpoints(out)
-    return ClientRun(status, seconds, out, errors, server.log(), events, left, peak, output)
+    return ClientRun(
+        status=status,
+        seconds=seconds,
+        events=events,
+        left_running=left,
+        peak_memory=peak,
+        # Redacted before `--ignore-output` masks it, which could leave a secret unrecognised.
+        output=redactor.text(server.without_endpoints(out)),
+        stdout=_redacted_end(out, redactor),
+        stderr=_redacted_end(errors, redactor),
+        server_log=_redacted_end(server.log(), redactor),
+        raw_stdout=out,
+        raw_stderr=errors,
+    )
+
+
+def _redacted_end(text: str, redactor: Redactor) -> str:
+    # Truncate after redacting, since half of a secret would not be recognised.
+    end = redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
+    return redactor.placeholders.without_fragments(end)
 
 
 def _left_running(server: HostedServer) -> list[int]:

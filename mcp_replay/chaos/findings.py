@@ -1,34 +1,80 @@
-"""What `chaos` has found in a run, with the evidence for a bug report."""
+"""Checks and their findings. Nothing here knows what is being checked."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
-from mcp_replay.faults.scenario.format import BUGS
+from mcp_replay.errors import UsageError
 from mcp_replay.journal import Event
+from mcp_replay.utils.spelling import find_word, suggestion
+
+Subject = TypeVar("Subject")
+_ALL_BUGS = "bugs"
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One thing that the client did wrong, with the journal events that show it."""
+    """One thing that went wrong in a run, with the journal events that show it."""
 
     summary: str
     evidence: Sequence[Event] = ()
-    is_warning: bool = False  # Whether it leaves the run passing.
-    name: str | None = None  # For `--fail-on`. What has no name is part of a verdict, or a note.
     expected: str = ""  # What a correct client does, as the rest of a sentence.
     details: Sequence[str] = ()
-    rule: str = ""  # Of a `protocol` finding.
-
-    @property
-    def is_bug(self) -> bool:
-        return self.name in BUGS
+    fix: str = ""
+    rule: str = ""  # One of its check's `rules`.
+    cause: str = ""  # Tells apart two findings of one name, so that both are shrunk.
+    # `run_checks` sets these from the check.
+    name: str = ""
+    fails: bool = False
+    verdict: str = ""
 
     @property
     def identity(self) -> str:
         """What a baseline knows it by."""
-        return f"{self.name}:{self.rule}" if self.rule else self.name or ""
+        return f"{self.name}:{self.rule}" if self.rule else self.name
 
     @property
     def title(self) -> str:
-        label = self.identity or "warning" * self.is_warning
-        return f"{label}: {self.summary}" if label else self.summary
+        return f"{self.identity}: {self.summary}"
+
+
+@dataclass(frozen=True)
+class Check(Generic[Subject]):
+    """One entry of a registry."""
+
+    name: str
+    find: Callable[[Subject], Iterable[Finding]]
+    applies: Callable[[Subject], bool]
+    is_bug: bool = True  # Otherwise its findings fail a run only if `--fail-on` names them.
+    verdict: str = ""  # What a run is called that it fails, if not by its exit status.
+    rules: Collection[str] = ()
+
+
+def run_checks(
+    checks: Sequence[Check[Subject]], subject: Subject, fail_on: Collection[str]
+) -> tuple[list[Finding], list[str]]:
+    """The findings, and the names of the checks that did not apply."""
+    findings, unjudged = [], []
+    for check in checks:
+        if not check.applies(subject):
+            unjudged.append(check.name)
+            continue
+        for each in check.find(subject):
+            named = replace(each, name=check.name, verdict=check.verdict)
+            fails = check.is_bug or named.name in fail_on or named.identity in fail_on
+            findings.append(replace(named, fails=fails))
+    return findings, unjudged
+
+
+def findings_named(checks: Sequence[Check[Subject]], words: Iterable[str], option: str) -> set[str]:
+    """The findings that `--fail-on` names. `bugs` adds none, since those always fail."""
+    names = [_ALL_BUGS, *(check.name for check in checks)]
+    rules = [f"{check.name}:{rule}" for check in checks for rule in check.rules]
+    named = set()
+    for word in (part.strip() for each in words for part in each.split(",")):
+        known = rules if ":" in word else names
+        name = find_word(word, known)
+        if name is None:
+            raise UsageError(f"{option}: '{word}' is no finding. {suggestion(word, known)}")
+        named.add(name)
+    return named - {_ALL_BUGS}

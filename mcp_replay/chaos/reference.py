@@ -9,7 +9,7 @@ from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.trials import Step, only_at
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.dumping import dump_scenario
-from mcp_replay.faults.scenario.format import Heading, InlineScenario, Scenario
+from mcp_replay.faults.scenario.format import Heading, InlineScenario, Scenario, When
 from mcp_replay.faults.scenario.loading import load_scenario
 
 # Runs the client under a scenario, or under none, with its faults postponed by so many seconds.
@@ -28,7 +28,10 @@ class Reference:
     def under(self, fault: Fault, step: Step) -> RunView:
         """With one fault, at one request of the clean run."""
         steps = [each.step for each in self.clean.requests]
-        text = dump_scenario(Heading(), [(fault, only_at(step, steps))])
+        return self.under_rule(fault, only_at(step, steps))
+
+    def under_rule(self, fault: Fault, when: When) -> RunView:
+        text = dump_scenario(Heading(), [(fault, when)])
         return self.again(load_scenario(InlineScenario("scenario.yaml", text)))
 
     def again(self, scenario: Scenario | None, postponement: float = 0) -> RunView:

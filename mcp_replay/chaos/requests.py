@@ -58,6 +58,10 @@ class RunView:
                 else:
                     request.ended = request.ended or event
 
+    @property
+    def has_harmful_fault(self) -> bool:
+        return any(fired.fault_class != "harmless" for fired, _ in self.firings)
+
     def may_be_cut_off(self, server: str) -> bool:
         """Whether a fault may have left the client without its connection to that server."""
         sent = {each.exchange: each for each in self.run.of(Sent) if each.server == server}

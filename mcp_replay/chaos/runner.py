@@ -1,30 +1,32 @@
 """Runs the client once without faults (the clean run), and then once for each trial."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from mcp_replay.chaos.checks import ClientChecks
+from mcp_replay.chaos.checks.case import Case, Criteria
+from mcp_replay.chaos.checks.conduct import storms_in
 from mcp_replay.chaos.client_run import ClientRun, run_client
+from mcp_replay.chaos.judging import judge
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.reports.summary import last_lines
-from mcp_replay.chaos.trials import Trial
-from mcp_replay.chaos.verdicts import Criteria, Judge, Result
+from mcp_replay.chaos.requests import RunView
+from mcp_replay.chaos.results import Result
+from mcp_replay.chaos.trials import Trial, clean_trial
 from mcp_replay.faults.scenario.format import InlineScenario, Scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
-from mcp_replay.journal import Missed, Sent
+from mcp_replay.journal import Missed, Sent, of_type
 from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.protocol.names import CALL_METHODS
-from mcp_replay.utils.terminal import shorten
 
 _CLEAN_DEADLINE = 120
+_START_SECONDS = 120  # Until a client's first message.
 _SLACK_SECONDS = 15
 _RETRIES = 10  # How many more requests than the clean run's a delay may hit.
-_KEPT_OUTPUT = 2**16
-_LONGEST_DETAIL = 400
 
 
 class ChaosRunner:
@@ -40,16 +42,16 @@ class ChaosRunner:
         for each in servers.configs:
             check_config(each)
         self._servers, self._config = servers, servers.configs[0]  # Each knows all the secrets.
-        self._client, self._deadline, self._continues = client, deadline, criteria.continues
+        self._client, self._deadline, self._criteria = client, deadline, criteria
         self._is_abandoned = threading.Event()
         with HostedServer(servers) as server:
-            clean = run_client(client, server, deadline or _CLEAN_DEADLINE, lambda: False)
-        self._clean = self._comparable(clean)
-        self._judge = Judge(Reference(self._clean, self._run_client), criteria)
-        used = [each.transport for each in clean.of(Sent)] or list(servers.transports.values())
+            self._clean = run_client(
+                client, server, self._config.redactor(), deadline=deadline or _CLEAN_DEADLINE
+            )
+        self._reference = Reference(self._clean, self._run_client)
+        used = [e.transport for e in self._clean.of(Sent)] or list(servers.transports.values())
         self.transport = used[0] if len(set(used)) == 1 else "mixed"
-        self.clean = self._judge.clean_result(min(used))
-        self.clean.run = self._redacted(self._clean)
+        self.clean = self._judge(clean_trial(min(used)), self._reference.clean)
 
     def run_trials(
         self, trials: Sequence[Trial], jobs: int, on_result: Callable[[Result], None]
@@ -67,14 +69,12 @@ class ChaosRunner:
 
     def _run(self, trial: Trial) -> Result:
         if trial.skip_reason is not None:
-            return Result(trial, "skipped", None, trial.skip_reason)
-        result = self._judge(trial, run := self._run_client(trial.scenario, 0))
-        result.run, redact = self._redacted(run), self._config.redactor().text
-        result.findings = [
-            replace(each, details=[shorten(redact(line), _LONGEST_DETAIL) for line in each.details])
-            for each in result.findings
-        ]
-        return result
+            return Result(trial, "skipped", trial.skip_reason)
+        scenario = trial.scenario
+        return self._judge(trial, RunView(self._run_client(scenario, 0), scenario))
+
+    def _judge(self, trial: Trial, view: RunView) -> Result:
+        return judge(Case(trial, view, self._reference, self._criteria))
 
     def _run_client(self, scenario: Scenario | None, postponement: float) -> ClientRun:
         faults = [InlineScenario("scenario.yaml", scenario.text)] if scenario else []
@@ -82,30 +82,35 @@ class ChaosRunner:
             replace(each, faults=faults, fault_postponement=postponement)
             for each in self._servers.configs
         ]
-        deadline = (self._deadline or self._usual_deadline(scenario)) + postponement
+        allowed = (self._deadline or self._usual_deadline(scenario)) + postponement
         measures = scenario is not None and scenario.heading.expect.max_memory is not None
         with HostedServer(replace(self._servers, configs=configs)) as server:
 
             def should_stop() -> bool:
+                events = server.events()
+                # The default deadline counts from the first message: clients that start side by
+                # side take far longer over it than the clean run did.
+                is_late = any(time.time() > e.t + allowed for e in of_type(Sent, events)[:1])
                 # A request storm settles the verdict, and going on would only fill the journal.
-                checks = ClientChecks(server.events(), self._clean.events)
-                return self._is_abandoned.is_set() or any(checks.storms())
+                is_storm = any(storms_in(events, self._clean.events))
+                return is_late or is_storm or self._is_abandoned.is_set()
 
-            run = run_client(self._client, server, deadline, should_stop, measures_memory=measures)
-        return self._comparable(run)
-
-    def _comparable(self, run: ClientRun) -> ClientRun:
-        """Redacted before `--ignore-output` masks it, which could leave a secret unrecognised."""
-        return replace(run, output=self._config.redactor().text(run.output))
+            return run_client(
+                self._client,
+                server,
+                self._config.redactor(),
+                deadline=allowed if self._deadline else allowed + _START_SECONDS,
+                should_stop=should_stop,
+                measures_memory=measures,
+            )
 
     def _usual_deadline(self, scenario: Scenario | None) -> float:
         """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""
         rules, sent = scenario.rules if scenario else [], self._clean.of(Sent)
         harmful = sum(rule.fault.class_in(None) != "harmless" for rule in rules)
-        continues = self._continues or (scenario and scenario.heading.expect.continues)
-        if (
-            continues and rules
-        ):  # Behind a spoiled connection, each later call may have to time out.
+        continues = self._criteria.continues or (scenario and scenario.heading.expect.continues)
+        # Behind a spoiled connection, each later call may have to time out.
+        if continues and rules:
             spoiled = [
                 each
                 for each in sent
@@ -125,17 +130,6 @@ class ChaosRunner:
                 1 if rule.when.nth else min(rule.when.times or matching, matching + _RETRIES)
             )
         return max(seconds, (scenario and scenario.heading.expect.within) or 0)
-
-    def _redacted(self, run: ClientRun) -> ClientRun:
-        redactor = self._config.redactor()
-        # Truncate after redacting, since half of a secret would not be recognised.
-        stdout, stderr, log = (
-            redactor.placeholders.without_fragments(
-                redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
-            )
-            for text in (run.stdout, run.stderr, run.server_log)
-        )
-        return replace(run, stdout=stdout, stderr=stderr, server_log=log, output="")
 
 
 def clean_run_error(run: ClientRun) -> list[str]:

@@ -1,15 +1,15 @@
 """`--random`: sequences of faults at random requests, and the shrinking of those that fail."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from mcp_replay.chaos.checks.case import Criteria
 from mcp_replay.chaos.requests import RunView
-from mcp_replay.chaos.trials import SERVER_DOWN, Choice, Step, Trial, fits, only_at
-from mcp_replay.chaos.verdicts import Criteria, Result
+from mcp_replay.chaos.results import Result
+from mcp_replay.chaos.trials import SERVER_DOWN, Choice, Step, Trial, fits, only_at, skipped_trial
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.dumping import dump_scenario
@@ -71,6 +71,12 @@ class Sequences:
         }
         if not self._fitting:
             raise UsageError("--random: none of the faults fits a request of the clean run")
+        usable = [fault for each in self._fitting.values() for fault in each]
+        self._unusable = [
+            each
+            for each in choices
+            if each.is_named and not any(rule.fault in usable for rule in each.scenario.rules)
+        ]
         self._planned: dict[str, list[Placed]] = {}
 
     def trials(self, count: int) -> Iterator[Trial]:
@@ -78,20 +84,21 @@ class Sequences:
             name = f"random-{self._seed}-{number}"
             self._planned[name] = self._draw(Random(name))
             yield self._trial(name, self._planned[name])
+        for choice in self._unusable:
+            yield skipped_trial(choice, self._steps[0].transport, "it fits no request")
 
     def shrink(
         self, results: Sequence[Result], run_trials: RunTrials, folder: Path
     ) -> list[Result]:
         """Shrinks and saves the first failure of each sort. The others then point to it."""
-        smallest: dict[object, Result] = {}
+        smallest: dict[frozenset[tuple[str, str]], Result] = {}
         final = []
         for result in results:
-            if result.verdict == "missed":
-                result.passes = None  # No cassette holds all that a sequence may lead to.
-            elif result.passes is False and (sort := _sort_of_failure(result)) in smallest:
-                result.repeats = smallest[sort].trial.name
+            sort = _sort_of_failure(result)
+            if sort in smallest:
+                result.same_as = smallest[sort].trial.name
                 result.scenario_file = smallest[sort].scenario_file
-            elif result.passes is False:
+            elif sort:
                 drawn = len(result.trial.as_run.rules)
                 smallest[sort] = result = self._smallest(result, run_trials)
                 result.shrunk_from = drawn
@@ -149,11 +156,7 @@ class Sequences:
                 outcomes = zip(
                     untried, run_trials([self._trial(name, each) for each in untried]), strict=True
                 )
-                alike = (
-                    pair
-                    for pair in outcomes
-                    if pair[1].passes is False and _sort_of_failure(pair[1]) == sort
-                )
+                alike = (pair for pair in outcomes if _sort_of_failure(pair[1]) == sort)
                 if found := next(alike, None):
                     sequence, result = found
                     break
@@ -191,19 +194,6 @@ def _shorter(sequence: list[Placed]) -> Iterator[list[Placed]]:
         yield sequence[:place] + sequence[place + 1 :]
 
 
-def _sort_of_failure(result: Result) -> object:
+def _sort_of_failure(result: Result) -> frozenset[tuple[str, str]]:
     """Equal for runs that fail in the same way, whichever request and fault it takes."""
-    assert result.run is not None
-    failing = frozenset(each.identity for each in result.named_findings if not each.is_warning)
-    if result.verdict == "crashed":  # The name of the exception tells two crashes apart.
-        names = re.findall(r"^[\s|]*([\w.]*(?:Error|Exception))\b", result.run.stderr, re.MULTILINE)
-        return result.verdict, result.reason, *names[-1:]
-    if result.verdict in ("hung", "misbehaved") or not failing:
-        labels = [
-            re.escape(each.sent.title.removeprefix("tools/call "))
-            for each in RunView(result.run, result.trial.scenario).requests
-        ]
-        return result.verdict, re.sub(
-            "|".join((*labels, "tools/call ", r"[\d.]+")), "", result.reason
-        )
-    return failing
+    return frozenset((each.identity, each.cause) for each in result.failing)

@@ -4,6 +4,7 @@ import glob
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
@@ -29,14 +30,7 @@ from mcp_replay.utils.bundled import ready_scenarios
 from mcp_replay.utils.spelling import find_word
 
 SERVER_DOWN = "server_down"
-# A command that passed with an earlier release must keep passing. So the verdicts of these
-# scenarios fail it only if they are named, or with `--fail-on bugs`.
-_ADVISORY = {
-    *("discover_error", "discover_http_error", "discover_silence", "empty_cursor", "http_accepted"),
-    *("idle_stream_reset", "initialize_hang", "lone_surrogate", "nesting_250", "odd_value"),
-    *("older_version", "session_lost_400", "sse_unicode_separator", "sse_unnamed_event"),
-    *("string_id", "tools_changed", "unknown_request"),
-}
+CLEAN_RUN = "the clean run"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,10 +65,6 @@ class Choice:
     is_named: bool  # Whether the user asked for it, and did not just get the default set.
     has_name_clash: bool = False  # If another has the same name, `name` holds the path.
     is_ready: bool = False
-
-    @property
-    def is_advisory(self) -> bool:
-        return not self.is_named and self.name in _ADVISORY
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +102,23 @@ class Trial:
     def title(self) -> str:
         name = f"{self.name} on {self.server}" if self.server else self.name
         return f"{name} at {self.step.name}" if self.step else name
+
+
+def clean_trial(transport: Transport) -> Trial:
+    choice = Choice(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""), is_named=False)
+    return Trial(CLEAN_RUN, choice, "", transport)
+
+
+def skipped_trial(choice: Choice, transport: Transport, reason: str) -> Trial:
+    return Trial(choice.name, choice, choice.scenario.text, transport, skip_reason=reason)
+
+
+def is_empty_shard(shard: Sequence[Trial], plan: Sequence[Trial]) -> bool:
+    """Whether it has nothing to run only because of the way in which the plan was split."""
+    if not shard:
+        return bool(plan)
+    is_all_skipped = all(each.skip_reason for each in shard)
+    return is_all_skipped and not all(each.skip_reason for each in plan)
 
 
 def choose(sources: Sequence[str], *, is_sweep: bool) -> list[Choice]:
@@ -181,9 +188,9 @@ def _trial(choice: Choice, server: str, clean: Sequence[Sent]) -> Trial:
     kinds = kinds or {(each.transport, each.era) for each in requests}
     reasons = [rule.fault.misfit(*kind) for rule in scenario.rules for kind in sorted(kinds)]
     skip_reason = reasons[0] if reasons and all(reasons) else None
-    if choice.is_advisory and {each.method for each in own}.isdisjoint(
-        needed := methods_of(scenario.rules[0])
-    ):
+    needed = methods_of(scenario.rules[0])
+    is_sent = any(fnmatchcase(each.method, one) for each in own for one in needed)
+    if choice.is_ready and not is_sent and skip_reason is None:
         skip_reason = f"the client sends no {' or '.join(needed)}"
     if choice.is_ready and choice.name == SERVER_DOWN and not _calls_others(server, clean):
         skip_reason = "the client calls no other server"
@@ -224,12 +231,12 @@ def swept_trials(
             if step.server in targets and fits(rule.fault, step)
         ]
         chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
-        if not trials:
+        is_whole = len({each.name for each in trials}) == len(rules)
+        if not trials or not (is_whole or only):
             # A kind that no request suits, such as one for the GET stream, still gets its run.
             yield from scenario_trials([choice], clean, targets)
         elif not chosen and choice.is_named:
-            text, transport = choice.scenario.text, steps[0].transport
-            yield Trial(choice.name, choice, text, transport, skip_reason="it fits no --step")
+            yield skipped_trial(choice, steps[0].transport, "it fits no --step")
         yield from chosen
 
 

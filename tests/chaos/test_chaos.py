@@ -50,14 +50,14 @@ def test_a_sweep_finds_the_step_and_prints_the_command_for_it(tmp_path):
     again = subprocess.run([*CLI, *shlex.split(results[2]["reproduce"])[1:]], capture_output=True)
     assert again.returncode == 1
     assert b"FAIL lost_response at tools/call add_task: misbehaved" in again.stdout
-    assert again.stdout.splitlines()[-1].startswith(b"1 failed (stdio")
+    assert again.stdout.splitlines()[-1].startswith(b"1 failed; findings: 1 blind-retry (")
 
 
 @pytest.mark.slow
 def test_shards_share_the_runs_out():
-    named = faults("redirect", "sse_flap", "http_error")
+    named = faults("crlf", "tool_error", "rpc_error")
     shards = [[each["scenario"] for each in chaos(*named, "--shard", f"{n}/2")] for n in (1, 2)]
-    assert shards == [["redirect", "http_error"], ["sse_flap"]]
+    assert shards == [["crlf", "rpc_error"], ["tool_error"]]
 
 
 @pytest.mark.slow
@@ -94,7 +94,7 @@ def test_text_from_a_client_stays_text_and_secrets_stay_out(tmp_path):
     )
     assert done.returncode == 1
     suite = ElementTree.parse(junit).find("testsuite")
-    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["2", "1", "1"]
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["2", "2", "0"]
     assert "\\x1b[2J<script>" in suite.find("*/failure").text
     assert "&lt;script&gt;" in page.read_text()
     assert "<script" not in page.read_text()
@@ -146,9 +146,10 @@ def test_a_client_that_reads_only_the_first_page_gets_a_warning(flaw, warns):
     assert warnings == ["only the first page of tools/list was read"] * warns
 
 
-def test_a_named_scenario_that_fits_no_step_is_listed():
+def test_a_named_scenario_that_fits_no_step_fails():
     [result] = chaos(*faults("paginate"), "--step", 1)
     assert (result["verdict"], result["reason"]) == ("skipped", "it fits no --step")
+    assert result["pass"] is False
 
 
 def test_a_baseline_needs_names_that_differ(tmp_path):

@@ -3,18 +3,18 @@
 import json
 import os
 import shlex
-import subprocess
 import sys
 from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.chaos import chaos, chaos_report, faults, flawed, found
-from tests.support.processes import CLI, ROOT, run_cli
+from tests.support.processes import ROOT, run_cli
 from tests.support.wires import write_scenario
 
 WAYS = {"stdio": "{command}", "http": "{url}", "sse": "{url}"}
 BUGS = "--fail-on", "bugs"
+SLOW = pytest.mark.slow
 
 
 def judged(traits, transport, scenario, *options, timeout=8):
@@ -34,7 +34,7 @@ def judged(traits, transport, scenario, *options, timeout=8):
     ],
 )
 def test_waited(transport, scenario, cause):
-    result = judged("ignores_end", transport, scenario, *BUGS, timeout=4)
+    result = judged("ignores_end", transport, scenario, timeout=4)
     [finding] = result["findings"]
     assert (result["verdict"], result["pass"], finding["name"]) == (
         "failed-cleanly",
@@ -68,12 +68,13 @@ def test_a_silence_as_long_as_the_timeout_may_have_another_reason(traits, transp
     [
         ("stops", "rpc_error", ["--continues"], ["gave-up"]),
         ("stops", "rpc_error", [], []),
+        pytest.param("stops", "rpc_error", ["--fail-on=gave-up"], ["gave-up"], marks=SLOW),
         ("stops", "crash", ["--continues"], []),  # It has lost its server.
         ("none", "rpc_error", ["--continues"], []),
     ],
 )
 def test_gave_up(traits, scenario, options, names):
-    result = judged(traits, "stdio", scenario, *BUGS, *options)
+    result = judged(traits, "stdio", scenario, *options)
     assert (found(result), result["pass"]) == (names, not names)
     assert [each["details"] for each in result["findings"]] == [
         ["never sent: tools/call list_tasks"] for _ in names
@@ -83,11 +84,11 @@ def test_gave_up(traits, scenario, options, names):
 @pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["paginate", "empty_cursor"])
 def test_wrong_output(scenario):
-    result = judged("first_page_only,swallows", "http", scenario, *BUGS)
+    result = judged("first_page_only,swallows", "http", scenario)
     assert (result["verdict"], result["pass"], found(result)) == (
         "recovered",
         False,
-        ["wrong-output"],
+        ["first-page", "wrong-output"],
     )
     assert result["findings"][-1]["details"][0].startswith("without the fault: {")
 
@@ -96,14 +97,14 @@ def test_wrong_output(scenario):
 def test_output_that_differs_between_clean_runs_is_judged_once_it_is_masked():
     client = flawed("first_page_only,swallows,prints_time", "{url}")
     report = chaos_report(*faults("paginate", "crlf"), client=client)
-    assert (report["findings"], "one clean run: at 1" in report["stderr"]) == ({}, True)
-    assert "was not judged" in report["results"][0]["findings"][-1]["summary"]
+    assert report["findings"] == {"first-page": 1, "unstable-output": 2}
+    assert report["results"][0]["findings"][-1]["details"][0].startswith("one clean run: at 1")
     results = chaos(*faults("paginate", "crlf"), "--ignore-output", r"^at \d+", client=client)
-    assert list(map(found, results)) == [["wrong-output"], []]
+    assert list(map(found, results)) == [["first-page", "wrong-output"], []]
 
 
 def test_the_clean_run_is_judged_for_its_protocol_and_only_once():
-    report = chaos_report(*faults("crlf"), *BUGS, client=flawed("reuses_id"))
+    report = chaos_report(*faults("crlf"), "--fail-on", "protocol:id", client=flawed("reuses_id"))
     [finding] = report["clean_run"]["findings"]
     assert finding["summary"] == "tools/list has an id that the session has used before"
     assert (report["pass"], report["findings"]) == (False, {"protocol": 1})
@@ -157,19 +158,46 @@ def test_a_scenario_can_say_what_the_options_say(tmp_path):
     assert result["reason"].startswith("wrong-output: ")
 
 
-def test_a_finding_that_passes_is_in_every_report(tmp_path):
-    junit, page = tmp_path / "r.xml", tmp_path / "r.html"
-    options = *faults("rpc_error"), "--continues", "--report-junit", junit, "--report-html", page
+def test_a_bug_fails_in_every_report_which_says_how_to_accept_it(tmp_path):
+    junit, page, summary = (tmp_path / f"r.{suffix}" for suffix in ("xml", "html", "md"))
+    reports = "--report-junit", junit, "--report-html", page, "--report-markdown", summary
+    options = *faults("rpc_error"), "--continues", *reports
     done = run_cli("chaos", "demo", *options, "--", *flawed("stops"))
-    text = done.stdout.decode()
-    assert done.returncode == 0
-    assert text.splitlines()[-1].startswith("1 would fail with --fail-on bugs; findings: 1 gave-up")
-    for report in (text, ElementTree.parse(junit).find(".//system-out").text, page.read_text()):
+    text, failure = done.stdout.decode(), ElementTree.parse(junit).find(".//failure")
+    assert (done.returncode, failure.get("type")) == (1, "gave-up")
+    assert text.splitlines()[-1].startswith("1 failed; findings: 1 gave-up")
+    assert summary.read_text().startswith("## mcp-replay chaos: failed")
+    for report in (text, page.read_text(), summary.read_text()):
         assert "gave-up: after the fault on tools/call add_task" in report
+    for report in (text, failure.text, page.read_text(), summary.read_text()):
         assert "a correct client fails the one request" in report
+        assert "accept: add --baseline FILE, and run once with --update-baseline" in report
 
-    again = shlex.split(text.partition("reproduce: ")[2].splitlines()[0])[1:]
-    assert b"WARN rpc_error" in subprocess.run([*CLI, *again], capture_output=True).stdout
+    _, command, *again = shlex.split(text.partition("reproduce: ")[2].splitlines()[0])
+    accepting = "--baseline", tmp_path / "known.json", "--update-baseline"
+    done = run_cli(command, *accepting, *again)
+    assert (done.returncode, b"1 known to fail" in done.stdout) == (0, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("listed", "passes"),
+    [([], True), (["repeat"], True), (["blind-retry"], True), (["storm"], False)],
+)
+def test_an_entry_accepts_the_misbehaviours_that_it_lists_or_else_any(tmp_path, listed, passes):
+    entry = {"scenario": "lost_response", "transport": "stdio", "verdict": "misbehaved"}
+    content = {"mcp_replay_baseline": 1, "failures": [entry | {"findings": listed}]}
+    (baseline := tmp_path / "known.json").write_text(json.dumps(content))
+    assert judged("blind_retry", "stdio", "lost_response", "--baseline", baseline)["pass"] is passes
+
+
+@pytest.mark.slow
+def test_starting_again_is_not_going_on(tmp_path):
+    rule = {"kind": "rpc_error", "when": {"tool": "add_task"}}
+    options = *faults(write_scenario(tmp_path, rule)), "--continues"
+    live = "--cmd", sys.executable, "--arg", ROOT / "examples/planner_server.py"
+    [result] = chaos(*options, client=flawed("stops,restarts", "{command}", 60), server=live)
+    assert found(result) == ["gave-up"]
 
 
 @pytest.mark.slow
@@ -179,16 +207,14 @@ def test_a_baseline_keeps_findings_and_fails_on_a_new_one(tmp_path):
     options = *faults("rpc_error"), "--continues", "--baseline", baseline
     client = flawed("stops,reuses_id")
 
-    chaos(*options, *BUGS, "--update-baseline", client=client)
+    chaos(*options, "--update-baseline", client=client)
     assert json.loads(baseline.read_text()) == json.loads(kept)
     baseline.write_text(kept)
     report = chaos_report(*options, *BUGS, client=client)
     assert [each["baseline"] for each in (report["clean_run"], *report["results"])] == ["known"] * 2
 
-    chaos(*options, "--update-baseline", client=client)  # Without --fail-on, nothing is forgotten.
-    assert json.loads(baseline.read_text()) == json.loads(kept)
     chaos(*faults("rpc_error"), "--baseline", baseline, "--update-baseline", client=client)
-    assert json.loads(baseline.read_text()) == json.loads(kept)  # Nor without --continues.
+    assert json.loads(baseline.read_text()) == json.loads(kept)  # It lacks --continues.
     baseline.write_text(kept.replace("gave-up", "waited"))
     [result] = chaos(*options, *BUGS, client=client)
     assert result["reason"].startswith("gave-up: ")
@@ -198,6 +224,7 @@ def test_a_baseline_keeps_findings_and_fails_on_a_new_one(tmp_path):
     ("options", "message"),
     [
         (("--fail-on", "wated"), "'wated' is no finding. Did you mean 'waited'?"),
+        (("--fail-on", "protocol:idd"), "Did you mean 'protocol:id'?"),
         (("--ignore-output", "("), "--ignore-output: not a regular expression"),
         (("--seed", 1), "--seed needs --random"),
         (("--random", 2, "--sweep"), "not both"),
@@ -244,5 +271,6 @@ def test_an_update_keeps_the_entry_of_a_scenario_that_was_skipped(tmp_path):
     entry = {"scenario": "redirect", "transport": "stdio", "verdict": "hung", "note": "Why."}
     content = {"mcp_replay_baseline": 1, "failures": [entry]}
     (baseline := tmp_path / "known.json").write_text(json.dumps(content))
-    chaos(*faults("redirect"), "--baseline", baseline, "--update-baseline")
+    [result] = chaos(*faults("redirect"), "--baseline", baseline, "--update-baseline")
+    assert result["pass"] is False
     assert json.loads(baseline.read_text()) == content

@@ -46,7 +46,7 @@ def test_a_seed_gives_the_same_sequences_also_in_shards(tmp_path):
 
 @pytest.mark.slow
 def test_a_saved_sequence_fails_without_the_options(tmp_path):
-    options = "--random", 4, "--seed", 1, "--continues", "--fail-on", "bugs", "--output", tmp_path
+    options = "--random", 4, "--seed", 1, "--continues", "--output", tmp_path
     chaos(*faults("tool_error"), *options, client=flawed("stops"))
     [saved] = tmp_path.glob("*.yaml")
     assert "shrunk from" in (saved.with_suffix("") / "report.txt").read_text()

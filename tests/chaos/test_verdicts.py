@@ -1,14 +1,14 @@
-import re
+import json
 import sys
 
 import pytest
 
-from mcp_replay.chaos.verdicts import crash_of
-from tests.support.chaos import FLAWS, chaos, failures, faults, flawed
+from mcp_replay.chaos.checks.endings import crash_of
+from tests.support.chaos import FLAWS, chaos, failures, faults, flawed, found
 from tests.support.processes import PUPPET, run_cli
 from tests.support.wires import write_scenario
 
-QUICK = {"blind_retry": "lost_response", "no_timeout": "hang"}
+QUICK = {"blind_retry": "lost_response", "no_timeout": "hang", "first_page_only": "paginate"}
 
 
 @pytest.mark.slow
@@ -23,14 +23,13 @@ def test_a_flaw_gets_its_verdict(flaw):
 
 @pytest.mark.slow
 def test_a_careful_client_passes_where_the_others_fail():
-    names = ("lost_response", "rate_limit", "session_expired", "pagination_loop", "refuse_exit")
+    names = ("lost_response", "rate_limit", "session_expired", "pagination_loop")
     results = chaos(*faults(*names), client=flawed("none", "{url}"))
     assert [(each["verdict"], each["pass"]) for each in results] == [
         ("failed-cleanly", True),
         ("recovered", True),
         ("recovered", True),
         ("failed-cleanly", True),
-        ("skipped", None),
     ]
 
 
@@ -43,6 +42,7 @@ def test_counters_outlive_the_server_and_a_read_only_call_may_be_repeated(tmp_pa
 def test_a_repeat_shows_its_messages():
     [result] = chaos(*faults("lost_response"), client=flawed("blind_retry"))
     [finding] = result["findings"]
+    assert (result["verdict"], finding["name"]) == ("misbehaved", "blind-retry")
     assert "reached the server 2 times against 1" in finding["summary"]
     assert ['"add_task"' in each for each in finding["evidence"]] == [True, True]
 
@@ -94,24 +94,12 @@ def test_what_counts_as_a_crash(status, stderr, clean_exits, is_crash):
     assert (crash_of(status, stderr, clean_exits) is not None) == is_crash
 
 
-def test_a_named_scenario_must_fire():
-    [result] = chaos(*faults("out_of_order"))
-    assert (result["verdict"], result["pass"]) == ("not-triggered", False)
-
-
-def test_a_rule_that_never_fires_beside_one_that_does_is_warned_of(tmp_path):
-    rules = {"kind": "rpc_error", "when": {"tool": "mistyped"}}, {"kind": "crlf"}
-    [result] = chaos(*faults(write_scenario(tmp_path, *rules)))
-    [finding] = result["findings"]
-    assert (result["pass"], finding["warning"]) == (True, True)
-    assert re.match(r"rpc_error \(.*yaml:\d+\) never fired", finding["summary"])
-
-
 def test_a_miss_that_a_fault_leads_to(tmp_path):
     rule = {"kind": "edit", "when": {"method": "tools/list"}, "set": {"/result/nextCursor": "x"}}
     [result] = chaos(*faults(write_scenario(tmp_path, rule)))
     assert result["verdict"] == "missed"
     assert "tools/list" in result["reason"]
+    assert (result["pass"], found(result)) == (False, ["missed"])
 
 
 def test_expectations(tmp_path):
@@ -149,3 +137,24 @@ def test_the_clean_run_must_succeed(code, message):
     assert done.returncode == 1
     assert "the run with no fault must succeed" in done.stderr
     assert message in done.stderr
+
+
+def test_a_miss_in_the_clean_run_is_no_pass_though_the_client_exits_0():
+    done = run_cli("chaos", "demo", "-f", "json", "--", *flawed("stamps,swallows"))
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["pass"], report["results"]) == (1, False, [])
+    assert (report["clean_run"]["verdict"], report["clean_run"]["pass"]) == ("missed", False)
+
+
+@pytest.mark.slow
+def test_a_start_that_is_slower_than_in_the_clean_run_is_no_hang(tmp_path):
+    script = 'test -e started && sleep 20; touch started; exec "$@"'
+    client = ["sh", "-c", script, "sh", *flawed()]
+    [result] = chaos(*faults("crlf"), client=client, cwd=tmp_path)
+    assert (result["verdict"], result["seconds"] > 20) == ("recovered", True)
+
+
+@pytest.mark.slow
+def test_the_default_deadline_ends_a_client_that_hangs():
+    [result] = chaos(*faults("hang"), client=flawed("no_timeout"))
+    assert (result["verdict"], result["pass"], found(result)) == ("hung", False, ["hung"])

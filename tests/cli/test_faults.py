@@ -52,3 +52,11 @@ def test_the_schema_accepts_scenarios_and_refuses_mistakes():
 def test_the_page_of_kinds_is_current():
     page = subprocess.check_output([sys.executable, "-m", "mcp_replay.faults.catalogue"])
     assert page == (ROOT / "docs/fault-kinds.md").read_bytes(), "run 'make docs'"
+
+
+def test_a_finding_that_does_not_exist_is_a_mistake(tmp_path):
+    (bad := tmp_path / "bad.yaml").write_text("faults: [{kind: hang}]\nexpect: {fail_on: wated}")
+    for words in (("faults", "check", bad), ("chaos", "demo", "--faults", bad, "--", "true")):
+        done = run_cli(*words)
+        assert done.returncode == 2
+        assert f"{bad}:2: fail_on: 'wated' is no finding. Did you mean 'waited'?" in done.stderr

@@ -22,6 +22,7 @@ META = {
     "io.modelcontextprotocol/clientInfo": INFO,
 }
 ADD_TASK = {"name": "add_task", "arguments": {"title": "Design a website", "hours": 12}}
+BOARD = {"uri": "planner://board"}
 ids = itertools.repeat(1) if "reuses_id" in TRAITS else itertools.count(1)
 
 
@@ -139,6 +140,8 @@ def failures(client):
     except GivenUpError as error:
         yield error
         return
+    if "restarts" in TRAITS:
+        client.request("resources/read", BOARD)
     for call in (ADD_TASK, {"name": "list_tasks"}):
         try:
             result = client.request("tools/call", call, may_repeat=call is not ADD_TASK)
@@ -155,6 +158,8 @@ if "prints_time" in TRAITS:
     print(f"at {time.time_ns()}")
 with contextlib.closing(Client()) as opened:
     errors = list(failures(opened))
+    if errors and "restarts" in TRAITS:
+        errors = list(failures(opened))
 if errors and "uncaught" in TRAITS:
     raise errors[0]
 if errors and "swallows" not in TRAITS:

@@ -20,7 +20,7 @@ def judged(folder, *options, client=None, server=("tapes/",)):
 
 @pytest.mark.parametrize("transport", ["stdio", pytest.param("http", marks=pytest.mark.slow)])
 def test_each_server_gets_each_fault_and_a_careful_agent_passes(recorded, transport):
-    options = "--listen", transport, "--fail-on", "bugs", "--continues"
+    options = "--listen", transport, "--continues"
     results = judged(recorded, *faults("crash", "server_down"), *options)
     assert [
         (each["scenario"], each["server"], each["request"], each["pass"]) for each in results
@@ -101,4 +101,10 @@ def test_a_server_that_refuses_to_exit_must_be_killed(recorded):
 
 
 def test_server_down_is_skipped_for_a_single_server():
-    assert [each["verdict"] for each in chaos(*faults("server_down"))] == ["skipped"]
+    assert failures(chaos(*faults("server_down"))) == {"server_down": "skipped"}
+
+
+@pytest.mark.slow
+def test_a_named_scenario_that_fits_no_server_fails_once(recorded):
+    results = judged(recorded, *faults("rate_limit", "out_of_order", "crlf"))
+    assert [each["pass"] for each in results] == [False, None, False, None, True, True]

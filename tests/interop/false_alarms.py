@@ -16,7 +16,7 @@ def count_alarms(transport, rounds):
     runs = alarms = 0
     for number in range(rounds):
         client = flawed("none" if transport == "sse" else TRAITS[number % 2], WAYS[transport])
-        options = "--listen", transport, "--fail-on", "bugs", "--continues", "--jobs", 8
+        options = "--listen", transport, "--continues", "--jobs", 8
         report = chaos_report(*options, client=client)
         for each in (report["clean_run"], *report["results"]):
             runs += each["pass"] is not None

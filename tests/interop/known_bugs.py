@@ -27,7 +27,7 @@ class Bug(NamedTuple):
     fixed: str
     transport: str
     scenario: str | dict  # The name of a ready one, or the content of a file.
-    options: str = "--fail-on bugs --continues"
+    options: str = "--continues"
     why_not: str = ""  # Why `chaos` cannot tell the two apart.
 
 
@@ -55,8 +55,8 @@ def failure(bug, side):
     if result["verdict"] not in ("recovered", "failed-cleanly"):
         return f"`{result['verdict']}`"
     findings = report["clean_run"]["findings"] + result["findings"]
-    names = [f"`{each['name']}`" for each in findings if each["name"] and not each["warning"]]
-    return ", ".join(names) or result["reason"]
+    names = [f"`{each['name']}`" for each in findings if not each["warning"]]
+    return ", ".join(names)
 
 
 def compare(bug):

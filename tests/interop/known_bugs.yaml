@@ -27,7 +27,7 @@
   fixed: 3.0.0 mcp==1.30.0
   transport: http
   scenario: http_error
-  options: --fail-on waited
+  options: ""  # The fixed release reports the error at once, but makes no later call.
 - report: python-sdk 1720
   server: Gives a numeric id back as a string
   package: mcp

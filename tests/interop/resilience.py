@@ -6,7 +6,7 @@ Words on the command line choose clients by their names.
 import sys
 
 from tests.interop.releases import TYPESCRIPT, TYPESCRIPT_2, ordinary_program
-from tests.support.chaos import chaos_report, found
+from tests.support.chaos import chaos_report
 from tests.support.processes import ROOT
 
 CLIENTS = [
@@ -24,14 +24,13 @@ WAYS = {"stdio": "{command}", "http": "{url}"}
 def failures(package, version, era, transport):
     """The number of runs that were judged, and the scenarios that fail, by their cause."""
     output = ROOT / f"build/resilience/{package.rpartition('/')[2]}-{version}-{era}-{transport}"
-    options = "--fail-on", "bugs", "--continues", "--clean-exit", 3, "--output", output
+    options = "--continues", "--clean-exit", 3, "--output", output
     client = [*ordinary_program(package, version), era, WAYS[transport]]
     report = chaos_report(*options, "--report-html", output / "report.html", client=client)
     by_cause = {}
     for each in (report["clean_run"], *report["results"]):
         if each["pass"] is False:
-            bugs = [name for name in found(each) if name not in ("swallowed", "repeat")]
-            for cause in bugs or [each["verdict"]]:
+            for cause in [one["name"] for one in each["findings"] if not one["warning"]]:
                 by_cause.setdefault(cause, []).append(f"`{each['scenario']}`")
     return sum(each["pass"] is not None for each in report["results"]), by_cause
 

@@ -14,6 +14,6 @@ def test_a_flaw_is_found_where_it_matters(flaw):
 
 @pytest.mark.parametrize("way", ["{command}", "{url}"])
 def test_a_careful_client_passes_everything(way):
-    results = chaos("--jobs", 8, "--continues", "--fail-on", "bugs", client=flawed("none", way))
+    results = chaos("--jobs", 8, "--continues", client=flawed("none", way))
     assert not failures(results)
     assert sum(each["pass"] is True for each in results) > 35

@@ -10,18 +10,19 @@ FLAWS = {
     "no_timeout": (
         "{command}",
         "hung",
-        "deep_nesting endless_line hang invalid_json invalid_utf8 late_response wrong_id",
+        "deep_nesting endless_line hang initialize_hang invalid_json invalid_utf8 late_response "
+        "string_id wrong_id",
     ),
     "blind_retry": (
         "{url}",
         "misbehaved",
-        "deep_nesting invalid_json invalid_utf8 lost_response stream_cut wrong_id",
+        "deep_nesting invalid_json invalid_utf8 lost_response stream_cut string_id wrong_id",
     ),
     "ignores_retry_after": ("{url}", "misbehaved", "rate_limit"),
     "keeps_session": ("{url}", "misbehaved", "session_expired"),
     "follows_cursors": ("{command}", "misbehaved", "pagination_loop"),
     "leaves_child": ("{command}", "misbehaved", "refuse_exit"),
-    "first_page_only": ("{url}", "failed-cleanly", "paginate"),
+    "first_page_only": ("{url}", "failed-cleanly", "empty_cursor paginate"),
 }
 
 
@@ -41,6 +42,7 @@ def chaos_report(*options, client=None, server=("demo",), **settings):
     assert "error" not in report, done.stderr
     results = [report["clean_run"], *report["results"]]
     assert done.returncode == any(each["pass"] is False for each in results)
+    assert report["pass"] == (done.returncode == 0)
     return report | {"stderr": done.stderr}
 
 
@@ -49,7 +51,7 @@ def chaos(*options, **settings):
 
 
 def found(result):
-    return [each["name"] for each in result["findings"] if each["name"]]
+    return [each["name"] for each in result["findings"]]
 
 
 def failures(results):

@@ -4,8 +4,8 @@ from importlib.resources import files
 
 import jinja2
 
-from mcp_replay.chaos.reports.summary import Report, explanation, whole_timeline
-from mcp_replay.chaos.verdicts import Result
+from mcp_replay.chaos.reports.summary import Report, baseline_word, explanation, whole_timeline
+from mcp_replay.chaos.results import Result
 from mcp_replay.utils.terminal import printable
 
 _MOST_EVENTS = 300
@@ -25,7 +25,12 @@ def page(report: Report) -> bytes:
         finalize=lambda shown: printable(shown) if isinstance(shown, str) else shown,
     )
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    helpers = {"explanation": explanation, "events": _events, "ending": _output_tail, "tone": _tone}
+    helpers = {
+        "explanation": explanation,
+        "events": _events,
+        "ending": _output_tail,
+        "baseline_word": baseline_word,
+    }
     return template.render(report=report, steps=report.steps, rows=rows, **helpers).encode()
 
 
@@ -37,11 +42,3 @@ def _events(result: Result) -> list[str]:
 
 def _output_tail(text: str) -> list[str]:
     return [line[:400] for line in text.splitlines()[-_MOST_OUTPUT_LINES:]]
-
-
-def _tone(result: Result) -> str:
-    if result.baseline == "known":
-        return "known"
-    if result.passes and result.has_bugs:
-        return "warn"
-    return {True: "pass", False: "fail", None: "idle"}[result.passes]

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from mcp_replay.chaos.reports.summary import explanation, whole_timeline
-from mcp_replay.chaos.verdicts import Result
+from mcp_replay.chaos.results import Result
 from mcp_replay.hosting.server_process import JOURNAL_FILE, LOG_FILE
 from mcp_replay.utils.files import write_whole
 from mcp_replay.utils.terminal import printable
@@ -38,7 +38,7 @@ def save(results: Sequence[Result], output: Path) -> None:
             "stderr.txt": run.stderr,
             LOG_FILE: run.server_log,
         }
-        if result.passes is not False and (result.baseline == "known" or not result.has_bugs):
+        if result.status != "failed":
             _remove(output / name, contents)
             continue
         report = f"{result.trial.title}: {result.headline}", *explanation(result)

@@ -6,12 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.chaos.checks import ClientChecks
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
+from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trials import Step, steps_of
-from mcp_replay.chaos.verdicts import Result
-from mcp_replay.faults.scenario.format import FINDINGS
 from mcp_replay.journal import (
     Disconnected,
     Ended,
@@ -25,7 +23,11 @@ from mcp_replay.journal import (
 )
 from mcp_replay.utils.terminal import shorten
 
-_WITH_BUGS = "would fail with --fail-on bugs"
+_NOTHING_TESTED = (
+    "nothing was tested",
+    "Each scenario was skipped, never fired or led to a miss. Choose some that fit the client",
+)
+_PASS_IN_JSON = {"failed": False, "known": True, "untested": None, "passed": True}
 _LAST_LINES = 8
 _LONGEST_LINE = 200
 # Lines to skip. Node's stack follows the error message, and would crowd it out of the last lines.
@@ -40,8 +42,25 @@ class Report:
     transport: str
     clean_result: Result
     results: Sequence[Result]
-    error: Sequence[str] = ()  # Why the command ended early: a summary line, then details.
+    ended_early: Sequence[str] = ()  # Why: a summary line, then details.
     seed: int | None = None  # Of `--random`.
+    is_empty_shard: bool = False  # All that could be run is in the other shards.
+
+    @property
+    def passes(self) -> bool:
+        return not (self.failures or self.error)
+
+    @property
+    def is_conclusive(self) -> bool:
+        has_tested = any(each.is_tested for each in self.results)
+        return not self.ended_early and (has_tested or self.is_empty_shard)
+
+    @property
+    def error(self) -> Sequence[str]:
+        """Why the command fails, if that is not down to one of its runs."""
+        if self.ended_early or self.is_conclusive or self.failures:
+            return self.ended_early
+        return _NOTHING_TESTED
 
     @property
     def clean(self) -> ClientRun:
@@ -56,30 +75,23 @@ class Report:
     def shown(self) -> list[Result]:
         """The results, after that of the clean run if there is anything to say about it."""
         clean = self.clean_result
-        return [*([clean] if clean.findings or clean.baseline else []), *self.results]
+        return [*([clean] if clean.findings or clean.is_stale else []), *self.results]
 
     @property
     def failures(self) -> list[Result]:
-        return [each for each in self.shown if each.passes is False]
+        return [each for each in self.shown if each.status == "failed"]
 
     def finding_counts(self) -> dict[str, int]:
         counts = Counter(each.name for result in self.shown for each in result.findings)
-        return {name: counts[name] for name in FINDINGS if counts[name]}
+        return dict(sorted(counts.items()))
 
     def tally(self) -> str:
         counts = Counter(map(_status_word, self.shown))
-        order = (
-            "failed",
-            "passed",
-            _WITH_BUGS,
-            "known to fail",
-            "missed",
-            "not triggered",
-            "skipped",
-        )
+        order = ("failed", "passed", "known to fail", "missed", "not triggered", "skipped")
         parts = [f"{counts[name]} {name}" for name in order if counts[name]]
         found = ", ".join(f"{count} {name}" for name, count in self.finding_counts().items())
-        return (", ".join(parts) or "nothing ran") + f"; findings: {found}" * bool(found)
+        runs = ", ".join(parts) or "nothing ran"
+        return f"{runs}; findings: {found}" if found else runs
 
     def step_hit(self, result: Result) -> int | None:
         """The number of the clean run's request on which the fault first fired."""
@@ -91,7 +103,7 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "pass": not self.failures and not self.error,
+            "pass": self.passes,
             **({"error": self.error[0]} if self.error else {}),
             "transport": self.transport,
             "clean_seconds": round(self.clean.seconds, 3),
@@ -103,21 +115,21 @@ class Report:
 
     def _result_as_json(self, result: Result) -> dict[str, Any]:
         run, step = result.run, result.trial.step
-        hits = ClientChecks(run.events, ()).hits() if run else []
+        hits = run.hits() if run else []
         return {
             "scenario": result.trial.name,
             "server": result.trial.server or (hits and hits[0][1].server) or None,
             "faults": [rule.fault.kind() for rule in result.trial.as_run.rules],
             "verdict": result.verdict,
-            "pass": result.passes,
+            "pass": _PASS_IN_JSON[result.status],
             "reason": result.reason,
             "step": self.step_hit(result),
             "request": step.name if step else hits[0][1].label if hits else None,
             "exit_code": run and run.status,
             "seconds": run and round(run.seconds, 3),
             "findings": [_finding_as_json(each, _beginning(result)) for each in result.findings],
-            "advisory": result.is_excused,
-            "baseline": result.baseline,
+            "baseline": baseline_word(result),
+            "accept": result.how_to_accept or None,
             "reproduce": result.command or None,
             "output": result.saved_in or None,
             "scenario_file": result.scenario_file or None,
@@ -128,11 +140,12 @@ def _finding_as_json(finding: Finding, began: float) -> dict[str, Any]:
     return {
         "name": finding.name,
         "summary": finding.summary,
-        "warning": finding.is_warning,
+        "warning": not finding.fails,
         "evidence": [text for _, text in filter(None, map(_described, finding.evidence))],
         "timeline": list(timeline(finding.evidence, began)),
         "details": finding.details,
         "expected": f"A correct client {finding.expected}." if finding.expected else None,
+        "fix": finding.fix or None,
     }
 
 
@@ -141,11 +154,15 @@ def _beginning(result: Result) -> float:
 
 
 def _status_word(result: Result) -> str:
-    if result.baseline == "known":
-        return "known to fail"
-    if result.passes and result.has_bugs:
-        return _WITH_BUGS
-    return {True: "passed", False: "failed", None: result.verdict.replace("-", " ")}[result.passes]
+    if result.status == "untested":
+        return result.verdict.replace("-", " ")
+    return "known to fail" if result.status == "known" else result.status
+
+
+def baseline_word(result: Result) -> str | None:
+    if result.status == "known":
+        return "known"
+    return "stale" if result.is_stale else None
 
 
 def _described(event: Event) -> tuple[str, str] | None:
@@ -203,19 +220,20 @@ def explanation(result: Result) -> Iterator[str]:
     if result.shrunk_from:
         yield f"shrunk from {result.shrunk_from} faults, and saved as {result.scenario_file}"
     for finding in result.findings:
-        if result.findings[1:] or result.reason not in (finding.title, finding.summary):
+        if result.findings[1:] or finding is not result.main_finding:
             yield finding.title
         lines = timeline(finding.evidence, _beginning(result))
         yield from (shorten(line, _LONGEST_LINE) for line in lines)
         yield from finding.details
         if finding.expected:
             yield f"a correct client {finding.expected}"
-    if run is not None and result.verdict not in ("not-triggered", "missed"):
+    if run is not None and result.is_tested:
         yield from last_lines("the client's stderr", run.stderr)
-    if result.verdict == "crashed" and "Python" in result.reason:
-        yield "fix: catch it, and exit with a message. After a logged traceback, exit 2 or more"
-    elif result.verdict == "hung":
-        yield "fix: give each request a timeout below --deadline. Many SDKs have none"
-    yield f"reproduce: {result.command}"
+    for fix in dict.fromkeys(each.fix for each in result.findings if each.fix):
+        yield f"fix: {fix}"
+    if result.how_to_accept:
+        yield f"accept: {result.how_to_accept}"
+    if run is not None:
+        yield f"reproduce: {result.command}"
     if result.saved_in:
         yield f"saved in: {result.saved_in}"

@@ -17,28 +17,30 @@ from typer import Argument, Option
 from mcp_replay import system
 from mcp_replay.cassette.folder import is_folder
 from mcp_replay.chaos import trials
-from mcp_replay.chaos.outcomes import UNSTABLE
+from mcp_replay.chaos.checks.case import Criteria
+from mcp_replay.chaos.checks.registry import CHECKS, fail_on_of
+from mcp_replay.chaos.findings import findings_named
 from mcp_replay.chaos.reports.summary import Report
+from mcp_replay.chaos.results import Result, note_untested
 from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
 from mcp_replay.chaos.sequences import Sequences
-from mcp_replay.chaos.verdicts import Criteria, Result
 from mcp_replay.cli.options.chaos_reports import ReportOptions
 from mcp_replay.cli.options.common import Answers, SecrecyOptions, seconds_of
 from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
-from mcp_replay.faults.scenario.format import FINDINGS, findings_named, output_masks
+from mcp_replay.faults.scenario.format import output_masks
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.replay.config import ReplayConfig
-from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.spelling import suggestion
 from mcp_replay.utils.terminal import printable, shell_line
 
 _SEQUENCE_FOLDER = Path("chaos-failures")
+_NO_BUGS = ", ".join(each.name for each in CHECKS if not each.is_bug)
 
 
 @dataclass
@@ -100,10 +102,7 @@ class SelectionOptions:
 class JudgingOptions:
     fail_on: Annotated[
         Sequence[str],
-        Flag(
-            f"Fail on this finding: {', '.join(FINDINGS)}, or bugs for the first four. Repeatable.",
-            "NAME",
-        ),
+        Flag(f"Also fail on this finding, which is no bug: {_NO_BUGS}. Repeatable.", "NAME"),
     ] = ()
     continues: Annotated[bool, Flag("The client goes on with its calls after one has failed.")] = (
         False
@@ -131,9 +130,12 @@ class JudgingOptions:
         return None if self.deadline is None else seconds_of(self.deadline, "--deadline")
 
     def criteria(self) -> Criteria:
-        fail_on = findings_named([*self.fail_on, *["repeat"] * self.no_repeats], "--fail-on")
+        fail_on = findings_named(CHECKS, self.fail_on, "--fail-on")
+        if self.no_repeats:
+            fail_on.add("repeat")
+        continues = self.continues or "gave-up" in fail_on  # Otherwise it is never looked for.
         masks = output_masks(self.ignore_output, "--ignore-output")
-        return Criteria(self.clean_exit or (), fail_on, self.continues, masks)
+        return Criteria(self.clean_exit or (), fail_on, continues, masks)
 
     def words(self) -> list[str]:
         words = [f"--deadline={self.deadline}"] if self.deadline else []
@@ -162,7 +164,7 @@ def chaos(
     MCP_REPLAY_COMMAND, MCP_REPLAY_URL and MCP_REPLAY_CONFIG. With a folder of cassettes, each
     fault is put on each server in turn.
 
-    Example: mcp-replay chaos session.jsonl --fail-on bugs -- python client.py {command}
+    Example: mcp-replay chaos session.jsonl -- python client.py {command}
     """
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
     source = NO_CASSETTE if answers and not (cassette or server.is_named) else cassette
@@ -181,8 +183,8 @@ def chaos(
     if reports.baseline and clashes:
         raise UsageError(f"a baseline knows scenarios by name, so rename one of {clashes}")
     criteria, deadline = judging.criteria(), judging.seconds()
-    if "gave-up" in judging.fail_on and not judging.continues:
-        logs.warning("--fail-on gave-up needs --continues, or 'continues: true' in a scenario")
+    for choice in choices:
+        fail_on_of(choice.scenario)  # To find a mistake before the first run.
     reports.prepare()
     for number in system.STOP_SIGNALS:  # So that no client outlives us.
         signal.signal(number, lambda number, _: sys.exit(128 + number))
@@ -195,13 +197,21 @@ def chaos(
     ]
     runner = ChaosRunner(servers, client, deadline, criteria)
 
-    def write_report(results: Sequence[Result], error: Sequence[str] = ()) -> Report:
+    def write_report(
+        results: Sequence[Result], ended_early: Sequence[str] = (), *, is_empty_shard: bool = False
+    ) -> Report:
         for result in (runner.clean, *results) if runner.clean.findings else results:
             result.command = shell_line(
                 [*common, *_arguments_for(result, selection), "--", *shown_client]
             )
         report = Report(
-            shell_line(shown_client), runner.transport, runner.clean, results, error, selection.seed
+            client=shell_line(shown_client),
+            transport=runner.transport,
+            clean_result=runner.clean,
+            results=results,
+            ended_early=ended_early,
+            seed=selection.seed,
+            is_empty_shard=is_empty_shard,
         )
         reports.write(report)
         return report
@@ -216,11 +226,12 @@ def chaos(
         raise UsageError(f"--step: the clean run made {len(steps)} requests")
     if selection.random and selection.seed is not None:
         sequences = Sequences(choices, steps, targets, selection.seed, criteria)
-        planned = list(sequences.trials(selection.random))[part]
+        plan = list(sequences.trials(selection.random))
     elif is_sweep:
-        planned = list(trials.swept_trials(choices, events, targets, selection.step))[part]
+        plan = list(trials.swept_trials(choices, events, targets, selection.step))
     else:
-        planned = list(trials.scenario_trials(choices, events, targets))[part]
+        plan = list(trials.scenario_trials(choices, events, targets))
+    planned = plan[part]
     progress, jobs = _Progress(len(planned)), selection.jobs or min(8, 2 * (os.cpu_count() or 1))
     try:
         with progress:
@@ -234,14 +245,8 @@ def chaos(
         done = progress.done
         write_report(done, [f"interrupted after {len(done)} of {len(planned)} runs"])
         raise
-    if not selection.shard:
-        _fail_if_never_triggered(results)
-    report = write_report(results)
-    if unstable := [f for each in results for f in each.findings if f.summary == UNSTABLE]:
-        logs.warning(UNSTABLE, unstable[0].details)
-    if not any(each.passes is not None for each in results):
-        logs.warning("no fault fired, so nothing was tested")
-    if report.failures:
+    note_untested(results, plan)
+    if not write_report(results, is_empty_shard=trials.is_empty_shard(planned, plan)).passes:
         raise typer.Exit(EXIT_CHECK_FAILED)
 
 
@@ -257,7 +262,7 @@ def _arguments_for(result: Result, selection: SelectionOptions) -> list[str]:
         return ["--faults", "crlf"]  # Every command makes the clean run, and this adds the least.
     targets = [trial.server] if trial.server else selection.target
     words = [f"--target={name}" for name in targets]
-    if selection.random:
+    if trial.is_random:
         number = trial.name.rpartition("-")[2]
         words += [f"--faults={each}" for each in selection.faults]
         return [
@@ -268,17 +273,6 @@ def _arguments_for(result: Result, selection: SelectionOptions) -> list[str]:
         ]
     step = ["--step", str(trial.step.number)] if trial.step else []
     return ["--faults", trial.choice.source, *words, *step]
-
-
-def _fail_if_never_triggered(results: list[Result]) -> None:
-    """Fail a scenario that the user named if it fired at no step and on no server."""
-    by_name: dict[str, list[Result]] = {}
-    for result in results:
-        if result.verdict != "skipped":
-            by_name.setdefault(result.trial.name, []).append(result)
-    for own in by_name.values():
-        if own[0].trial.choice.is_named and all(each.verdict == "not-triggered" for each in own):
-            own[0].passes = False
 
 
 class _Progress:
@@ -298,7 +292,7 @@ class _Progress:
 
     def note(self, result: Result) -> None:
         self.done.append(result)
-        self._failed += result.passes is False
+        self._failed += result.status == "failed"
         latest = printable(f"{result.trial.name}: {result.verdict}")[:50]
         self._show(f"{len(self.done)}/{self._total}, {self._failed} failed. {latest}")
 

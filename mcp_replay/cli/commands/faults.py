@@ -45,10 +45,14 @@ def check(
     files: Annotated[list[str], Argument(metavar="FILE...")], output: Format = "text"
 ) -> None:
     """Check scenarios for mistakes, and exit 2 if one has any."""
+    from mcp_replay.chaos.checks.registry import fail_on_of
+
     results = []
     for file in files:
         try:
-            rules, mistake = len(load_scenario(file).rules), None
+            scenario = load_scenario(file)
+            fail_on_of(scenario)
+            rules, mistake = len(scenario.rules), None
         except UsageError as error:
             rules, mistake = None, str(error)
         results.append({"file": file, "pass": mistake is None, "rules": rules, "error": mistake})

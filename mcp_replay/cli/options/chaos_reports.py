@@ -43,13 +43,16 @@ class ReportOptions:
 
     def write(self, report: Report) -> None:
         results = [report.clean_result, *report.results]
-        if report.error:
-            logs.error(report.error[0], report.error[1:])
-        elif self._known and self.update_baseline:
+        if self._known and self.update_baseline and report.is_conclusive:
             self._known.update(results)
             logs.info(f"wrote {self.baseline}")
         if self._known:
             self._known.apply(results)
+        if report.error:
+            logs.error(report.error[0], report.error[1:])
+        if report.is_conclusive:
+            for result in report.failures:
+                result.how_to_accept = self._how_to_accept()
         if self.output is not None:
             saving.save(results, self.output)
         if self.report_junit is not None:
@@ -64,9 +67,15 @@ class ReportOptions:
             lines = map(
                 logs.redacted, [*report.error, *(text.lines(report) if report.results else ())]
             )
-            has_passed = not (report.failures or report.error)
-            write_whole(self.report_markdown, markdown("chaos", has_passed, report.tally(), lines))
+            write_whole(
+                self.report_markdown, markdown("chaos", report.passes, report.tally(), lines)
+            )
         if self.output_format == "json":
             print_json(report.as_json())
         elif report.results or not report.error:
             print_lines(text.lines(report))
+
+    def _how_to_accept(self) -> str:
+        if self.baseline:
+            return "run once with --update-baseline"
+        return "add --baseline FILE, and run once with --update-baseline"

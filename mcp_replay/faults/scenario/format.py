@@ -14,13 +14,9 @@ from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Chance, Count, Duration, Pattern, Size, Words, whole
 from mcp_replay.protocol.names import CLIENT_METHODS
-from mcp_replay.utils.spelling import find_word, near_miss, suggestion
+from mcp_replay.utils.spelling import near_miss
 
 FORMAT_VERSION = 1
-
-# The findings of `chaos`. No correct client shows the first four.
-BUGS = ("waited", "gave-up", "wrong-output", "protocol")
-FINDINGS = (*BUGS, "repeat", "swallowed")
 
 
 class InlineScenario(NamedTuple):
@@ -78,25 +74,14 @@ class Expectation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     stderr: Annotated[Pattern | None, "A regular expression to find in its stderr."] = None
     max_attempts: Annotated[Count | None, "How often it may send a request that was hit."] = None
     max_memory: Annotated[Size | None, "The most memory that it may use."] = None
-    fail_on: Annotated[Words, f"Findings that fail the run: bugs, {', '.join(FINDINGS)}."] = ()
+    fail_on: Annotated[Words, "Findings that fail the run although they are no bugs."] = ()
     continues: Annotated[bool, "The client goes on with its later calls after a failed one."] = (
         False
     )
     ignore_output: Annotated[Words, "Regular expressions for text on stdout that may differ."] = ()
 
     def __post_init__(self) -> None:
-        findings_named(self.fail_on, "fail_on")
         output_masks(self.ignore_output, "ignore_output")
-
-
-def findings_named(words: Iterable[str], option: str) -> set[str]:
-    """`bugs` stands for all of `BUGS`."""
-    names: set[str] = set()
-    for word in (part.strip() for each in words for part in each.split(",")):
-        if (name := find_word(word, known := ("bugs", *FINDINGS))) is None:
-            raise UsageError(f"{option}: '{word}' is no finding. {suggestion(word, known)}")
-        names.update(BUGS if name == "bugs" else [name])
-    return names
 
 
 def output_masks(patterns: Iterable[str], option: str) -> list[re.Pattern[str]]:
@@ -146,3 +131,4 @@ class Scenario:
     heading: Heading
     rules: list[Rule]
     text: str  # The file's content.
+    expect_place: str = ""  # File and line, for the mistakes that only `chaos` can see.

@@ -73,7 +73,8 @@ def _scenario(root: Node, name: str, text: str) -> Scenario:
     if not isinstance(listed, SequenceNode) or not listed.value:
         raise YamlError(line_of(listed or root), "'faults:' must list rules, as '- kind: crash'")
     rules = [_rule(each, name, f"{heading.seed}/{n}") for n, each in enumerate(listed.value)]
-    return Scenario(Path(name).stem, heading, rules, text)
+    expect_place = f"{name}:{line_of(take_entry(given, 'expect') or root)}"
+    return Scenario(Path(name).stem, heading, rules, text, expect_place)
 
 
 def _rule(node: Node, file: str, seed: str) -> Rule:

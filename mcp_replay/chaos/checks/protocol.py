@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
@@ -16,8 +17,14 @@ _POSTPONEMENT = 0.7
 _STATELESS_ERRORS = names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUPPORTED_VERSION
 
 
-def breaches(view: RunView, reference: Reference) -> list[Finding]:
-    """The first breach of each rule."""
+def breaches(case: Case) -> list[Finding]:
+    """A rule that the clean run breaks is reported there, and nowhere else."""
+    found = _first_of_each_rule(case.view, case.reference)
+    usual = {} if case.is_clean else _first_of_each_rule(case.clean, case.reference)
+    return [finding for rule, finding in found.items() if rule not in usual]
+
+
+def _first_of_each_rule(view: RunView, reference: Reference) -> dict[str, Finding]:
     first: dict[str, Finding] = {}
     for each in (
         *_in_messages(view),
@@ -26,11 +33,11 @@ def breaches(view: RunView, reference: Reference) -> list[Finding]:
         *_missing_fallbacks(view, reference),
     ):
         first.setdefault(each.rule, each)
-    return list(first.values())
+    return first
 
 
 def _finding(rule: str, summary: str, evidence: Sequence[Event]) -> Finding:
-    return Finding(summary, evidence, True, "protocol", RULES[rule], rule=rule)
+    return Finding(summary, evidence, expected=RULES[rule], rule=rule)
 
 
 def _in_messages(view: RunView) -> Iterator[Finding]:

@@ -6,9 +6,10 @@ cancellation, the scenario is also run with its fault postponed: a backoff begin
 and moves with it, but a timeout begins at the request and does not.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
@@ -36,13 +37,9 @@ class _Timeout(NamedTuple):
     reaction: float
 
 
-def waits(
-    view: RunView,
-    scenario: Scenario,
-    reference: Reference,
-    has_usual_outcome: Callable[[], bool],
-) -> Iterator[Finding]:
+def waited_in_vain(case: Case) -> Iterator[Finding]:
     """At most one: later waits follow from the first."""
+    view, reference = case.view, case.reference
     first_fault = min((fired.t for fired, _ in view.firings), default=view.exited.t)
     for request in view.requests:
         end, usual = _end_of(request, view), reference.clean.counterpart(request)
@@ -63,7 +60,8 @@ def waits(
         if (
             end.is_answered
             and not (cancellation or _is_retried(request, view))
-            and has_usual_outcome()
+            and view.run.status == 0
+            and case.has_usual_output()
         ):
             continue  # It has used the answer, and was busy with something else.
         timeout = _timeout_at(usual, pause, reference)
@@ -74,7 +72,7 @@ def waits(
         elif cancellation:
             is_proved = abs(waited - timeout.seconds) < timeout.seconds / 4
         else:
-            is_proved = _is_timeout(request, waited, timeout, scenario, reference)
+            is_proved = _is_timeout(request, waited, timeout, case.trial.scenario, reference)
         if is_proved:
             yield _finding(request, end, sign, timeout)
             return
@@ -253,4 +251,4 @@ def _finding(request: Request, end: _End, sign: Event, timeout: _Timeout | None)
         else "fails or retries a request as soon as it can no longer be answered"
     )
     evidence = [*(each for each in request.events if each is not end.event), end.event, sign]
-    return Finding(summary, evidence, True, "waited", expected, [learnt])
+    return Finding(summary, evidence, expected=expected, details=[learnt])

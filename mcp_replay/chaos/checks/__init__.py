@@ -1,0 +1,1 @@
+"""What `chaos` looks for in a run of a client. `registry` names each check."""

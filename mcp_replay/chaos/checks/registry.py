@@ -1,0 +1,58 @@
+"""Every check of a client. Of a run's failing findings, the first here is given as the reason."""
+
+from mcp_replay.chaos.checks import conduct, endings, expectations, outcomes, protocol, waiting
+from mcp_replay.chaos.checks.case import Case
+from mcp_replay.chaos.findings import Check, findings_named
+from mcp_replay.faults.scenario.format import Scenario
+from mcp_replay.journal import Missed
+from mcp_replay.protocol.client_rules import RULES
+
+
+def _always(case: Case) -> bool:
+    return True
+
+
+def _without_miss(case: Case) -> bool:
+    """After a miss, the client is no longer answering to the scenario alone."""
+    return not case.run.of(Missed)
+
+
+def _in_trial(case: Case) -> bool:
+    return _without_miss(case) and not case.is_clean
+
+
+def _if_it_continues(case: Case) -> bool:
+    return _in_trial(case) and case.continues
+
+
+def _if_output_is_stable(case: Case) -> bool:
+    return _in_trial(case) and not any(outcomes.unstable_output(case))
+
+
+CHECKS: tuple[Check[Case], ...] = (
+    Check("missed", endings.missed, _always, verdict="missed"),
+    Check("hung", endings.hung, _always, verdict="hung"),
+    Check("crashed", endings.crashed, _always, verdict="crashed"),
+    Check("storm", conduct.storm, _always, verdict="misbehaved"),
+    Check("blind-retry", conduct.blind_retry, _in_trial, verdict="misbehaved"),
+    Check("repeat", conduct.repeat, _in_trial, verdict="misbehaved", is_bug=False),
+    Check("stale-session", conduct.stale_session, _in_trial, verdict="misbehaved"),
+    Check("early-retry", conduct.early_retry, _in_trial, verdict="misbehaved"),
+    Check("left-running", conduct.left_running, _in_trial, verdict="misbehaved"),
+    Check("first-page", conduct.first_page, _in_trial, is_bug=False),
+    Check("needless-failure", endings.needless_failure, _without_miss),
+    Check("unmet", expectations.unmet, _in_trial),
+    Check("unfired", expectations.unfired, _in_trial),
+    Check("waited", waiting.waited_in_vain, _in_trial),
+    Check("gave-up", outcomes.gave_up, _if_it_continues),
+    Check("wrong-output", outcomes.wrong_output, _if_output_is_stable),
+    Check("unstable-output", outcomes.unstable_output, _in_trial, is_bug=False),
+    Check("protocol", protocol.breaches, _without_miss, rules=RULES),
+    Check("swallowed", outcomes.swallowed, _in_trial, is_bug=False),
+)
+
+
+def fail_on_of(scenario: Scenario) -> set[str]:
+    """The findings that its `expect` names. A name that no check has is a `UsageError`."""
+    place = f"{scenario.expect_place}: fail_on"
+    return findings_named(CHECKS, scenario.heading.expect.fail_on, place)
