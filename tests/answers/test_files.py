@@ -68,7 +68,10 @@ def test_a_written_answer_comes_before_the_recording(cassette, answers):
         assert [each["name"] for each in listed] == ["put", "get", "extra"]
         assert [client.use("put"), client.use("get")] == ["No.", "after"]
         assert client.finish()[0] == 0
-    assert "no tool 'gett' is listed. Did you mean 'get'?" in client.stderr
+    assert (
+        "no tool 'gett' is listed, and none is declared under 'tools'. Did you mean 'get'?"
+        in client.stderr
+    )
     assert "which was not replayed exactly" in client.stderr
     assert "answers: 1 recorded, 0 near, 1 written, 0 generated, 0 live, 0 missed" in client.stderr
 
@@ -87,7 +90,7 @@ def test_a_live_server_never_gets_a_written_call(cassette, answers, notes_log, c
             '{"count": 0}',
         ]
         assert client.finish()[0] == 0
-    assert notes_log() == ["start", "count"]
+    assert notes_log() == ["start", "tools/list", "count"]
     assert command != "record" or tools_in(cassette) == ["count"]
 
 

@@ -5,10 +5,11 @@ from tests.support.messages import call, result
 from tests.support.processes import ROOT, listen, stdio
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1.jsonl"
+ROOT_VAR = "--var", 'ROOT=/a "b"'
 
 
 def test_format_1_on_stdio():
-    with stdio("serve", FORMAT_1) as client:
+    with stdio("serve", FORMAT_1, *ROOT_VAR, "--read-only=login") as client:
         client.send(call("login", {"password": "any"}))
         assert [client.line(), client.line()] == [b"Starting", b"\xff\xfe"]
         assert client.receive() == result({"content": []})
@@ -19,7 +20,7 @@ def test_format_1_on_stdio():
 
 
 def test_format_1_on_http():
-    with listen("serve", FORMAT_1) as player:
+    with listen("serve", FORMAT_1, *ROOT_VAR) as player:
         session = HttpSession(player.url)
         assert "redacted" not in session.id
         assert session.post(call("stream")).events() == [
@@ -33,6 +34,6 @@ def test_format_1_on_http():
 
 
 def test_format_1_with_settings_and_variables():
-    with stdio("serve", FORMAT_1, "--var", 'ROOT=/a "b"') as client:
+    with stdio("serve", FORMAT_1, *ROOT_VAR) as client:
         answer = client.ask(call("read", {"path": '/a "b"/a', "now": 2}))
     assert answer == result({"uri": "file:///a%20%22b%22/a", "text": r'["/a \"b\""]'})

@@ -22,7 +22,7 @@ def test_a_secret_is_found_and_removed_and_the_rest_is_untouched(cassette):
         assert json.loads(new) == json.loads(old.replace(SECRET, "<redacted:password>"))
         assert new == old or SECRET in old
     assert run_cli("scrub", cassette, "--check").returncode == 0
-    with stdio("serve", cassette) as client:
+    with stdio("serve", cassette, "--read-only=first") as client:
         assert "result" in client.ask(call("login", {"password": "another"}))
 
 

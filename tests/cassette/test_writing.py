@@ -37,7 +37,7 @@ def test_kill_9_loses_nothing_that_the_client_saw_and_leaves_no_server(cassette)
         client.process.kill()
         seen += client.finish()[1]
     wait_for_exit(server)
-    with stdio("serve", cassette) as client:
+    with stdio("serve", cassette, "--read-only=*") as client:
         client.send(*(call("a", {"n": n}, id=n) for n in range(len(seen))))
         assert client.finish() == (0, seen)
 

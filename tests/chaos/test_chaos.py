@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.chaos import chaos, failures, faults, flawed
+from tests.support.chaos import ONE_TASK, chaos, failures, faults, flawed
 from tests.support.processes import CLI, ROOT, Process, cli, run_cli, wait_for_exit
 from tests.support.wires import write_scenario
 
@@ -87,7 +87,7 @@ def test_text_from_a_client_stays_text_and_secrets_stay_out(tmp_path):
     junit, page, output = tmp_path / "r.xml", tmp_path / "r.html", tmp_path / "out"
     script = '"$@" || { printf "\\033[2J<script>$KEY" >&2; exit 1; }'
     done = run_cli(
-        *("chaos", "demo", *faults(scenario, "redirect"), "--redact-env", "KEY"),
+        *("chaos", ONE_TASK, *faults(scenario, "redirect"), "--redact-env", "KEY"),
         *("--report-junit", junit, "--report-html", page, "--output", output),
         *("--", "sh", "-c", script, "sh", *flawed()),
         env=os.environ | {"KEY": secret},
@@ -110,7 +110,7 @@ def test_an_interrupted_run_reports_what_it_has_and_leaves_no_client(tmp_path, n
     os.mkfifo(told := tmp_path / "pid")
     script = f'"$@" || {{ echo $$ > {told}; sleep 600; }}'
     options = *faults("crlf", "rpc_error"), "--jobs", 1, "-f", "json"
-    command = cli("chaos", "demo", *options, "--", "sh", "-c", script, "sh", *flawed())
+    command = cli("chaos", ONE_TASK, *options, "--", "sh", "-c", script, "sh", *flawed())
     with Process(command) as harness:
         pid = int(told.read_text())
         harness.process.send_signal(number)
@@ -123,7 +123,7 @@ def test_an_interrupted_run_reports_what_it_has_and_leaves_no_client(tmp_path, n
 
 def test_a_failed_clean_run_is_in_the_reports(tmp_path):
     junit, page = tmp_path / "r.xml", tmp_path / "r.html"
-    done = run_cli("chaos", "demo", "--report-junit", junit, "--report-html", page, "--", "false")
+    done = run_cli("chaos", ONE_TASK, "--report-junit", junit, "--report-html", page, "--", "false")
     assert done.returncode == 1
     texts = done.stderr, ElementTree.parse(junit).find(".//failure").text, page.read_text()
     assert all("exited with status 1, and had sent the server no request" in each for each in texts)
@@ -154,7 +154,7 @@ def test_a_named_scenario_that_fits_no_step_fails():
 
 def test_a_baseline_needs_names_that_differ(tmp_path):
     twin = write_scenario(tmp_path, {"kind": "crash"}).rename(tmp_path / "crash.yaml")
-    done = run_cli("chaos", "demo", *faults("crash", twin), "--baseline", "b.json", "--", "true")
+    done = run_cli("chaos", ONE_TASK, *faults("crash", twin), "--baseline", "b.json", "--", "true")
     assert done.returncode == 2
     assert "rename one of" in done.stderr
 
@@ -186,7 +186,7 @@ def test_a_mistyped_transport_in_a_baseline_is_refused(tmp_path):
     baseline = tmp_path / "known.json"
     clean = (ROOT / "tests/fixtures/baseline-1.json").read_text()
     baseline.write_text(clean.replace('"http"', '"HTTP"'))
-    done = run_cli("chaos", "demo", "--baseline", baseline, "--", "true")
+    done = run_cli("chaos", ONE_TASK, "--baseline", baseline, "--", "true")
     assert done.returncode == 2
     assert "'HTTP' - at `$.failures[1].transport`" in done.stderr
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.chaos import chaos, chaos_report, faults, flawed, found
+from tests.support.chaos import ONE_TASK, chaos, chaos_report, faults, flawed, found
 from tests.support.processes import ROOT, run_cli
 from tests.support.wires import write_scenario
 
@@ -162,7 +162,7 @@ def test_a_bug_fails_in_every_report_which_says_how_to_accept_it(tmp_path):
     junit, page, summary = (tmp_path / f"r.{suffix}" for suffix in ("xml", "html", "md"))
     reports = "--report-junit", junit, "--report-html", page, "--report-markdown", summary
     options = *faults("rpc_error"), "--continues", *reports
-    done = run_cli("chaos", "demo", *options, "--", *flawed("stops"))
+    done = run_cli("chaos", ONE_TASK, *options, "--", *flawed("stops"))
     text, failure = done.stdout.decode(), ElementTree.parse(junit).find(".//failure")
     assert (done.returncode, failure.get("type")) == (1, "gave-up")
     assert text.splitlines()[-1].startswith("1 failed; findings: 1 gave-up")
@@ -232,7 +232,7 @@ def test_a_baseline_keeps_findings_and_fails_on_a_new_one(tmp_path):
     ],
 )
 def test_bad_options(options, message):
-    done = run_cli("chaos", "demo", *options, "--", "true")
+    done = run_cli("chaos", ONE_TASK, *options, "--", "true")
     assert (done.returncode, message in done.stderr) == (2, True)
 
 

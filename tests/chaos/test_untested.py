@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.chaos import chaos, failures, faults, flawed, found
+from tests.support.chaos import ONE_TASK, chaos, failures, faults, flawed, found
 from tests.support.processes import ROOT, cli, run_cli
 from tests.support.wires import write_scenario
 
@@ -71,7 +71,7 @@ def test_nothing_tested_fails_in_every_report_and_no_baseline_accepts_that(tmp_p
     junit, page, summary = (tmp_path / f"r.{suffix}" for suffix in ("xml", "html", "md"))
     reports = "--report-junit", junit, "--report-html", page, "--report-markdown", summary
     options = *faults("rate_limit"), "--baseline", baseline, "-f", "json", *reports
-    done = run_cli("chaos", "demo", *options, "--", *flawed())
+    done = run_cli("chaos", ONE_TASK, *options, "--", *flawed())
     report = json.loads(done.stdout)
     assert (done.returncode, report["pass"], report["error"]) == (1, False, "nothing was tested")
     assert summary.read_text().startswith("## mcp-replay chaos: failed")
@@ -95,7 +95,7 @@ def shard_with(scenario):
     ids=["empty", "skipped", "never fired"],
 )
 def test_a_shard_fails_only_if_it_had_something_to_run(options, status):
-    done = run_cli("chaos", "demo", *options, "--", *flawed())
+    done = run_cli("chaos", ONE_TASK, *options, "--", *flawed())
     assert (done.returncode, "nothing was tested" in done.stderr) == (status, status == 1)
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from mcp_replay.chaos.checks.endings import crash_of
-from tests.support.chaos import FLAWS, chaos, failures, faults, flawed, found
+from tests.support.chaos import FLAWS, ONE_TASK, chaos, failures, faults, flawed, found
 from tests.support.processes import PUPPET, run_cli
 from tests.support.wires import write_scenario
 
@@ -133,14 +133,14 @@ def test_expectations(tmp_path):
     ],
 )
 def test_the_clean_run_must_succeed(code, message):
-    done = run_cli("chaos", "demo", "--", sys.executable, "-c", code, *flawed())
+    done = run_cli("chaos", ONE_TASK, "--", sys.executable, "-c", code, *flawed())
     assert done.returncode == 1
     assert "the run with no fault must succeed" in done.stderr
     assert message in done.stderr
 
 
 def test_a_miss_in_the_clean_run_is_no_pass_though_the_client_exits_0():
-    done = run_cli("chaos", "demo", "-f", "json", "--", *flawed("stamps,swallows"))
+    done = run_cli("chaos", ONE_TASK, "-f", "json", "--", *flawed("stamps,swallows"))
     report = json.loads(done.stdout)
     assert (done.returncode, report["pass"], report["results"]) == (1, False, [])
     assert (report["clean_run"]["verdict"], report["clean_run"]["pass"]) == ("missed", False)

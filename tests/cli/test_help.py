@@ -1,8 +1,9 @@
 import pytest
+import typer
 
-from mcp_replay.cli.app import _COMMANDS
+from mcp_replay.cli.app import _COMMANDS, _app_with
 from mcp_replay.cli.help import _SECTION_OF, COMMAND_SECTIONS
-from tests.support.processes import ROOT, run_cli
+from tests.support.processes import run_cli
 
 
 def test_the_top_level_lists_each_command_with_its_whole_summary():
@@ -12,9 +13,16 @@ def test_the_top_level_lists_each_command_with_its_whole_summary():
     assert [each for each in summaries.values() if each not in text] == []
 
 
+def flags_of(command):
+    for each in command.params:
+        yield from each.opts
+    for inner in getattr(command, "commands", {}).values():
+        yield from flags_of(inner)
+
+
 def test_the_sections_name_only_options_that_exist():
-    promised = (ROOT / "tests/fixtures/options.txt").read_text().split()
-    assert _SECTION_OF.keys() - promised == {"--help"}
+    flags = set(flags_of(typer.main.get_command(_app_with(_COMMANDS))))
+    assert _SECTION_OF.keys() - flags == {"--help"}
 
 
 @pytest.mark.parametrize("command", ["serve", "chaos", "tool call"])

@@ -1,4 +1,4 @@
-"""A bare client of the demo cassette. It is careful, but for the flaws that it is told to have.
+"""A bare client of the example server. It is careful, but for the flaws that it is told to have.
 
 python flawed.py TRAIT,TRAIT COMMAND|URL [TIMEOUT]
 

@@ -1,4 +1,4 @@
-"""For any takes, options and calls, an answer is the model's own, or a miss, or is marked.
+"""For any takes, options and calls, an answer is the model's, or a miss, or a marked loose match.
 
 The player runs in this process, so that there can be hundreds of cases.
 """
@@ -45,7 +45,8 @@ def write_cassette(path, takes, *, annotated):
         lines.append(own | {"recorded": "now", "settings": {"ignore": ignored}})
         exchanges = [(request("tools/list"), listing(annotated=annotated))]
         exchanges += [(call(*each), pantry.call(*each)) for each in calls]
-        for asked, answer in exchanges:
+        for place, (asked, answer) in enumerate(exchanges):
+            own |= {"t": 10 * place}  # So far apart that no call waits for another.
             lines.append(own | {"from": "client", "message": asked})
             lines.append(own | {"from": "server", "message": result(answer)})
     path.write_text("".join(f"{json.dumps(line)}\n" for line in hidden(lines)))
@@ -86,7 +87,9 @@ def test_no_answer_is_silently_wrong(tmp_path_factory, takes, annotated, data):
     recorded = st.sampled_from([each for calls, _ in takes for each in calls])
     calls = data.draw(st.lists(recorded | recorded | CALLS, min_size=2, max_size=8))
     knows_secret, strict = data.draw(st.booleans()), data.draw(st.booleans())
-    answers = replay(path, calls, knows_secret=knows_secret, strict=strict, **options_from(data))
+    options = options_from(data)
+    answers = replay(path, calls, knows_secret=knows_secret, strict=strict, **options)
+    is_loose = options["ignore"] or any(ignored for _, ignored in takes) or SECRET in str(takes)
     model = Pantry()
     for each, (answer, is_marked) in zip(calls, answers, strict=True):
         if "error" in answer:
@@ -94,6 +97,7 @@ def test_no_answer_is_silently_wrong(tmp_path_factory, takes, annotated, data):
         else:
             truth = hidden(model.call(*each))
             assert is_marked or answer["result"] == truth
+            assert not is_marked or is_loose
 
 
 @settings(max_examples=200)

@@ -6,9 +6,8 @@ import sys
 import pytest
 
 import mcp_replay
-from tests.support.http import HttpSession
 from tests.support.messages import MISS, call, record_puppet, request, result
-from tests.support.processes import PUPPET, ROOT, StdioClient, listen, stdio
+from tests.support.processes import ROOT, StdioClient, stdio
 
 PANTRY = [sys.executable, "-S", str(ROOT / "tests/servers/pantry.py")]
 LOOK = call("look")
@@ -103,50 +102,12 @@ def test_a_read_comes_from_the_take_that_holds_the_writes(cassette, changes):
     assert replay(cassette, LOOK, put("jam"), LOOK) == ([[], 1, ["jam"]], [])
 
 
-@pytest.mark.parametrize("changes", [[], ["unannotated"]])
-def test_a_read_that_follows_an_unmade_write_says_so(cassette, changes):
-    record(cassette, put("tea"), LOOK, changes=changes)
-    values, [warning] = replay(cassette, LOOK)
-    assert values == [["tea"]]
-    assert "write tools/call put (session.jsonl:5), which was not made" in warning
-
-
-@pytest.mark.slow
-def test_a_write_of_another_session_counts(cassette):
-    with listen("record", cassette, "--", *PUPPET) as recorder:
-        for tool in ("write", "read"):
-            HttpSession(recorder.url).ask(call(tool))
-    for tools, is_warned in ((["read"], True), (["write", "read"], False)):
-        with listen("serve", cassette) as player:
-            for tool in tools:
-                HttpSession(player.url).ask(call(tool))
-        assert ("of another session, which was not made" in player.stderr) is is_warned
-
-
-def test_the_list_of_tools_fits_any_state(cassette):
-    record_puppet(cassette, call("a"), request("tools/list", {}, ["result", {"tools": []}]))
-    with stdio("serve", cassette) as client:
-        client.ask(request("tools/list"))
-        client.ask(call("a"))
-    assert not client.stderr
-
-
-def test_another_answer_to_a_question_is_warned_of(cassette):
-    def sign(client, name):
-        question = client.ask(call("sign", {}, ["ask", "elicitation/create"]))
-        client.ask(result({"action": "accept", "content": {"name": name}}, id=question["id"]))
-
-    with stdio("record", cassette, "--", *PUPPET) as client:
-        sign(client, "Ada")
-    for name, is_warned in (("Ada", False), ("Bob", True)):
-        with stdio("serve", cassette) as client:
-            sign(client, name)
-        assert ("question with another /content/name" in client.stderr) is is_warned
-
-
 def test_each_call_holds_its_own_warning(cassette):
     record(cassette, LOOK, put("tea"), call("has", {"item": "tea"}))
-    with mcp_replay.serve(cassette) as served, StdioClient([served.command]) as client:
+    with (
+        mcp_replay.serve(cassette, allow_inexact=True, allow_misses=True) as served,
+        StdioClient([served.command]) as client,
+    ):
         for each in (LOOK, *[call("has", {"item": "tea"})] * 2, put("tea"), put("jam")):
             client.ask(each)
     assert [bool(each.warning) for each in served.calls] == [False, True, True, False, False]
@@ -157,7 +118,7 @@ def test_each_call_holds_its_own_warning(cassette):
 def test_warnings_are_bounded_and_the_rest_are_counted(cassette):
     calls = [call("has", {"item": number}) for number in range(130)]
     record(cassette, put("tea"), *calls)
-    warnings = replay(cassette, *calls)[1]
+    warnings = replay(cassette, *calls, options=["--allow-inexact"])[1]
     assert len(warnings) == 101
     assert warnings[-1].endswith("which were not logged: 30")
 

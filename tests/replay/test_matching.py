@@ -33,7 +33,7 @@ def test_requests_match_as_json_values(cassette):
 
 def test_equal_requests_are_answered_in_order_and_the_last_repeats(cassette):
     record_puppet(cassette, call("a", {}, says(1)), call("b", {}, says(2)), call("a", {}, says(3)))
-    with stdio("serve", cassette) as client:
+    with stdio("serve", cassette, "--read-only=*") as client:
         assert [word(client.ask(call(tool))) for tool in "baaab"] == [2, 1, 3, 3, 2]
         assert client.finish() == (0, [])
 

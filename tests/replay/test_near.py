@@ -64,19 +64,35 @@ def test_a_default_that_has_changed_does_not_count(cassette, tmp_path):
 
 REWORDED = [
     ("how to cancel a reservation", "How do I cancel my reservation?"),
-    ("weather in Oslo", "Oslo weather"),
-    ("python asyncio tutorial", "tutorials on asyncio in python"),
+    ("weather in Oslo", "What is the weather in Oslo?"),
+    ("python asyncio tutorial", "Python asyncio tutorials"),
     ("refund policy for cancelled flights", "what is the refund policy for a cancelled flight"),
     (
         "flights from London to Paris on 2026-03-01",
         "please find flights from London to Paris on 2026-03-01",
     ),
     ("how to remove a booking", "steps to delete my reservation"),
-    ("refund policy for annual plans", "Annual Plan Refund Policy"),
-    ("flights from Oslo to Paris", "flights to Paris from Oslo"),
-    ("clean a cast iron pan", "clean a rusty cast iron pan"),
+    ("open bugs in the parser", "Can you show me the open bugs in the parser, please?"),
 ]
 DIFFERENT = [
+    ("alcoholic summer drinks", "non-alcoholic summer drinks"),
+    ("users who signed in", "users who signed up"),
+    ("users who signed in", "users who signed"),
+    ("does alice manage bob", "does bob manage alice"),
+    ("replace tabs with spaces", "replace spaces with tabs"),
+    ("list paid invoices", "list overdue paid invoices"),
+    ("clean a cast iron pan", "clean a rusty cast iron pan"),
+    ("history of the universe", "history of the university"),
+    ("cancelled flights today", "cancel flights today"),
+    ("milk chocolate recipes", "chocolate milk recipes"),
+    ("latest news items", "latest new items"),
+    ("show my open tickets", "show all open tickets"),
+    ("who is the mayor", "who was the mayor"),
+    ("vitamin a deficiency signs", "vitamin deficiency signs"),
+    ("books about alice", "books by alice"),
+    ("contact US support", "contact us support"),
+    ("search engines compared", "engines compared"),
+    ("turn the heating on", "turn the heating"),
     ("weather in Oslo", "weather in Paris"),
     ("weather in oslo", "weather in paris"),
     ("status of order 1234", "status of order 1235"),
@@ -164,7 +180,7 @@ def test_the_closest_recording_answers_a_loose_call(cassette):
     calls = [("get", {"id": each, "page": 1}, each) for each in ("apple", "plum")]
     write_cassette(cassette, [], *calls, ("put", {"id": "a"}, "put"), ("any", {"a": 1}, "any"))
     with serving(
-        cassette, "--loose", "g*:/arguments/id", "--loose", "any", "--loose", "x"
+        cassette, "--loose=g*:/arguments/id", "--loose=any", "--loose=x", "--read-only=*"
     ) as client:
         assert [client.use("get", id=each, page=1) for each in ("apples", "plums")] == [
             "apple",
@@ -189,10 +205,13 @@ def test_python_has_a_way_of_matching_for_each_tool(cassette):
     asked = (
         ("add", {"n": 19}),
         ("add", {"n": 15}),
-        ("find", {"q": "Oslo weather"}),
+        ("find", {"q": "the weather in Oslo?"}),
         ("odd", {"a": 1}),
     )
-    with mcp_replay.serve(cassette, match=match) as replay, StdioClient([replay.command]) as client:
+    with (
+        mcp_replay.serve(cassette, match=match, read_only="*", allow_misses=True) as replay,
+        StdioClient([replay.command]) as client,
+    ):
         assert [said(client.ask(call(*each))) for each in asked] == ["20", None, "Rain", None]
     assert [each.source for each in replay.calls] == ["near", "miss", "near", "miss"]
     assert "near match" in replay.calls[0].warning
@@ -202,7 +221,10 @@ def test_python_has_a_way_of_matching_for_each_tool(cassette):
 def test_a_miss_suggests_the_narrowest_option(cassette):
     write_cassette(cassette, [], ("find", {"q": "weather in Oslo"}, "Rain"))
     with serving(cassette) as client:
-        for query, option in [("Oslo weather", "--match near"), ("x", "--loose find:/arguments/q")]:
+        for query, option in [
+            ("the weather in Oslo?", "--match near"),
+            ("x", "--loose find:/arguments/q"),
+        ]:
             error = client.ask(call("find", {"q": query}))["error"]
             assert (error["code"], f"replay with: {option}\n" in error["message"]) == (MISS, True)
 

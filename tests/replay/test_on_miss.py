@@ -110,7 +110,7 @@ def test_a_read_goes_to_the_live_server_and_is_added(cassette, notes_log, faults
 def test_a_write_never_goes_to_the_live_server(cassette, notes_log, changes, name):
     record_calls(cassette, "status", changes=changes)
     notes_log()
-    with serving(cassette, "--on-miss", "live", "--", *notes()) as client:
+    with serving(cassette, "--on-miss", "live", "--", *notes(*changes)) as client:
         assert "only a read goes" in client.ask(call(name))["error"]["message"]
         assert "error" in client.ask([call(name)])[0]
         assert client.finish()[0] == 1

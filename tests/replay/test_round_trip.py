@@ -75,7 +75,7 @@ def test_a_batch_replays_whole_or_member_by_member(cassette):
     batch = [call("a", id=1), INITIALIZED, call("b", id=2)]
     with stdio("record", cassette, "--", *PUPPET) as client:
         live = client.ask(batch)
-    with stdio("serve", cassette) as client:
+    with stdio("serve", cassette, "--read-only=*") as client:
         assert client.ask(batch) == live
         answers = client.ask([call("b", id="x"), call("a", id="y")])
         assert [(each["id"], each["result"]["count"]) for each in answers] == [("x", 2), ("y", 1)]
@@ -141,7 +141,7 @@ def test_stateless_logs_come_only_at_the_level_asked_for(cassette):
 
     logs = [["notify", "notifications/message", {"level": each}] for each in ("debug", "error")]
     record_puppet(cassette, call("a", {}, *logs, **at("debug")))
-    with stdio("serve", cassette) as client:
+    with stdio("serve", cassette, "--read-only=a") as client:
         assert client.ask(call("a", **at("warning")))["params"] == {"level": "error"}
         assert "result" in client.receive()
         assert "result" in client.ask(call("a", **STATELESS))
@@ -151,7 +151,7 @@ def test_the_result_waits_for_the_answer_to_a_question(cassette):
     with stdio("record", cassette, "--", *PUPPET) as client:
         question = client.ask(call("a", {}, ["ask", "elicitation/create"]))
         client.ask({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "accept"}})
-    with stdio("serve", cassette) as client:
+    with stdio("serve", cassette, "--read-only=a") as client:
         questions = [client.ask(call("a", id=n)) for n in (1, 2)]
         assert questions[0]["id"] != questions[1]["id"]
         assert client.ask(request("ping", id=3))["id"] == 3
@@ -207,6 +207,6 @@ def test_an_unprompted_message_follows_its_request_onto_the_get_stream(cassette)
 )
 def test_only_speed_lets_a_quick_call_overtake_a_slow_one(cassette, options, order):
     record_puppet(cassette, call("first"), call("slow", {}, ["sleep", 0.3]), call("quick"))
-    with stdio("serve", cassette, *options) as client:
+    with stdio("serve", cassette, "--read-only=*", *options) as client:
         client.send(call("slow", id=1), call("quick", id=2))
         assert [json.loads(line)["id"] for line in client.finish()[1]] == order

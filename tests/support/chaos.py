@@ -5,6 +5,7 @@ import sys
 
 from tests.support.processes import ROOT, run_cli
 
+ONE_TASK = ROOT / "tests/fixtures/one-task.jsonl"  # The client's calls, in both eras.
 # What each flaw costs: its way to the server, its verdict, and the ready scenarios that find it.
 FLAWS = {
     "no_timeout": (
@@ -34,7 +35,7 @@ def faults(*names):
     return [word for name in names for word in ("--faults", name)]
 
 
-def chaos_report(*options, client=None, server=("demo",), **settings):
+def chaos_report(*options, client=None, server=(ONE_TASK,), **settings):
     """The exit status is checked against the results."""
     done = run_cli("chaos", *server, "-f", "json", *options, "--", *client or flawed(), **settings)
     assert done.stdout, done.stderr

@@ -31,7 +31,7 @@ def test_repeated_headers_pass_both_ways_and_replay(cassette):
     assert {name: response.headers.get_all(name) for name in twice} == twice
     assert server.seen[0].headers.get_all("x-a") == ["1", "2"]
     assert server.seen[0].headers.get_all("accept") == ["*/*", "application/json"]
-    with listen("serve", cassette) as player:
+    with listen("serve", cassette, "--read-only=a") as player:
         for each in (lines, [AS_JSON]):
             assert json.loads(raw_request(player.url, each, CALL).content) == result({})
 

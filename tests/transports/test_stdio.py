@@ -59,7 +59,7 @@ def test_files_serve_as_stdin_and_stdout(cassette, tmp_path):
     with (
         (tmp_path / "in").open("rb") as given,
         (tmp_path / "out").open("wb") as taken,
-        stdio("serve", cassette, stdin=given, stdout=taken) as client,
+        stdio("serve", cassette, "--read-only=a", stdin=given, stdout=taken) as client,
     ):
         assert client.process.wait() == 0
     assert [json.loads(line)["id"] for line in (tmp_path / "out").open()] == [1, 2]
