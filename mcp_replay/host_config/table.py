@@ -21,6 +21,7 @@ class Host(NamedTuple):
     url_transport: Transport | None = None  # For a `url` with no type. None infers it.
     command_shape: Literal["word", "list"] = "word"
     stdio_type: str = "stdio"
+    env_key: str = "env"
     url_type: str | None = None  # Its `type` for a `url`. None is the transport, and "" is no type.
 
     @property
@@ -35,6 +36,7 @@ _OPENCODE = Host(
     r"\{((?:env|file):[^{}]+)\}",
     command_shape="list",
     stdio_type="local",
+    env_key="environment",
     url_type="remote",
 )
 HOSTS = (

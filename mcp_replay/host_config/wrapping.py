@@ -1,6 +1,7 @@
 """Puts mcp-replay in front of the servers of a host's configuration."""
 
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -10,6 +11,7 @@ from typing import Any, get_args
 
 from mcp_replay.cassette.folder import cassette_in, refuse_clashes
 from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.servers import server_arguments, transport_of
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.loading import load_scenario
@@ -21,11 +23,14 @@ from mcp_replay.host_config.entries import (
 )
 from mcp_replay.host_config.file import Listed, read_config
 from mcp_replay.host_config.redirecting import point_at_command
+from mcp_replay.host_config.table import Host
 from mcp_replay.host_config.variables import variable_for_input
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_scenario
+
+_URL_VARIABLE = "MCP_REPLAY_SERVER_URL"
 
 
 def wrapped(
@@ -46,7 +51,7 @@ def wrapped(
         name = listed.name
         try:
             entry = parse_entry(listed.fields, config.host)
-            server_words = _server_words(entry)
+            server_words, variables = _server_words(entry)
         except UsageError as error:
             if chosen or not isinstance(error, UnsupportedEntryError):
                 raise UsageError(f"{path}: server '{name}': {error}") from None
@@ -64,18 +69,23 @@ def wrapped(
             logs.warning(f"server '{name}' loses its OAuth settings: sign in with mcp-replay login")
         point_at_command(listed, config.host, words + server_words * is_live, is_live=is_live)
         if is_live:
+            _add_variables(listed, config.host, variables)
             _name_variables(listed, entry)
-            _name_passwords(listed, config.inputs)
+            _name_passwords(listed, config.host, config.inputs)
     return config.text()
 
 
-def _name_passwords(listed: Listed, inputs: list[Any]) -> None:
+def _add_variables(listed: Listed, host: Host, variables: dict[str, str]) -> None:
+    if variables:
+        listed.fields[host.env_key] = as_object(listed.fields.get(host.env_key)) | variables
+
+
+def _name_passwords(listed: Listed, host: Host, inputs: list[Any]) -> None:
     """Pass password inputs in variables named *_PASSWORD too, so that they are redacted."""
     for described in map(as_object, inputs):
         name = str(described.get("id"))
         if described.get("password") and (use := f"${{input:{name}}}") in str(listed.fields):
-            password = {f"{variable_for_input(name)}_PASSWORD": use}
-            listed.fields["env"] = as_object(listed.fields.get("env")) | password
+            _add_variables(listed, host, {f"{variable_for_input(name)}_PASSWORD": use})
 
 
 def _name_variables(listed: Listed, entry: Entry) -> None:
@@ -102,14 +112,23 @@ def _our_command() -> list[str]:
     return [script] if script else [os.path.abspath(sys.executable), "-m", "mcp_replay"]
 
 
-def _server_words(entry: Entry) -> list[str]:
+def _server_words(entry: Entry) -> tuple[list[str], dict[str, str]]:
+    """The arguments, and variables for what may be secret, since `ps` shows arguments."""
     if not entry.url:
-        return server_arguments(ServerDescription("stdio", entry.words), is_last=True)
-    headers = {name: as_text(content) for name, content in entry.headers.items()}
-    transport = entry.transport or transport_of(entry.url)
-    words = server_arguments(ServerDescription(transport, url=entry.url, headers=headers))
+        return server_arguments(ServerDescription("stdio", entry.words), is_last=True), {}
+    url, variables = entry.url, {}
+    transport = entry.transport or transport_of(url)
+    if re.search(r"[${?]", url) or Redactor().command([url]) != [url]:
+        url, variables = f"env:{_URL_VARIABLE}", {_URL_VARIABLE: url}
+    words = ["--url", url]
+    if transport != "http" or transport_of(entry.url) != "http":
+        words += "--transport", transport
+    # A name such as AUTHORIZATION would make the variable name the placeholder, not the header.
+    for number, (name, content) in enumerate(entry.headers.items(), 1):
+        variables[f"MCP_REPLAY_HEADER_{number}"] = as_text(content)
+        words += "--header-env", f"{name}: MCP_REPLAY_HEADER_{number}"
     for name, variable in entry.env_http_headers.items():
         words += "--header-env", f"{name}: {variable}"
     if entry.bearer_token_env_var:
         words += "--token-env", entry.bearer_token_env_var
-    return words
+    return words, variables

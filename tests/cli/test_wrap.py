@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from tests.support.http import scripted_server
+from tests.support.messages import STATELESS, call, result
 from tests.support.notes import notes, open_session
 from tests.support.processes import StdioClient, run_cli
 
@@ -49,7 +51,26 @@ def test_an_http_server_keeps_its_variables_and_others_can_be_left_alone(tmp_pat
     ]
     assert servers["other"] == {"command": "x"}
     words = " ".join(servers["remote"]["args"])
-    assert all(part in words for part in (remote["url"], "Bearer ${env:KEY}", "hang"))
+    assert all(part in words for part in (remote["url"], "hang"))
+    assert list(servers["remote"]["env"].values()) == ["Bearer ${env:KEY}"]
+
+
+def test_no_secret_is_an_argument_and_the_server_still_gets_it(tmp_path):
+    headers = {"Authorization": "Bearer header-secret-1", "X-Team": "team-secret-1"}
+    with scripted_server(lambda http: http.reply(200, result({}))) as server:
+        remote = {"url": f"{server.url}?api_key=url-secret-1", "headers": headers}
+        (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"a": remote}}))
+        entry = wrap(config, "--mode", "record")["mcpServers"]["a"]
+        assert "secret-1" not in str(entry["args"])
+        with StdioClient([entry["command"], *entry["args"]], env=entry["env"]) as client:
+            assert client.ask(call("a", **STATELESS)) == result({})
+            client.finish()
+    [seen] = server.seen
+    assert seen.path == "/mcp?api_key=url-secret-1"
+    assert {name: seen.headers[name.lower()] for name in headers} == headers
+    recorded = (tmp_path / "cassettes/a.jsonl").read_text()
+    assert "secret-1" not in recorded + client.stderr
+    assert "Bearer <redacted:authorization>" in recorded
 
 
 def test_a_fault_that_needs_http_is_warned_of(tmp_path):

@@ -104,7 +104,8 @@ def test_a_file_is_read_and_wrapped(name, saved):
     local, remote = read_server(path, "local"), read_server(path, "remote")
     assert (local.command[-4:], local.environment) == (["proxy", "--", "app", "-x"], {"A": "k"})
     assert (remote.transport, URL in remote.command) == ("stdio", True)
-    assert remote.command[-1] == ("Key: GIVEN" if "codex" in name else "Key: k")
+    header, variable = remote.command[-1].split(": ")
+    assert (header, (os.environ | remote.environment)[variable]) == ("Key", "k")
 
 
 @pytest.mark.slow
@@ -113,7 +114,7 @@ def test_each_host_gets_its_own_shape(saved):
         return run_cli("wrap", saved(name, FILES[name]), "--mode", "record").stdout.decode()
 
     remote = json.loads(wrapped("opencode.json"))["mcp"]["remote"]
-    assert (remote.keys(), remote["type"]) == ({"type", "command"}, "local")
+    assert (remote.keys(), remote["type"]) == ({"type", "command", "environment"}, "local")
     assert json.loads(wrapped(".claude.json"))["history"] == ["cut \ud83d"]
     codex = wrapped(".codex/config.toml")
     assert ("# Mine." in codex, "# The app." in codex) == (True, True)

@@ -1,5 +1,6 @@
 """The options that name a live server."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.redaction.redactor import secret_in
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.errors import UsageError
@@ -29,7 +31,9 @@ class ServerOptions:
     cmd: Annotated[str | None, Flag("A stdio server's program.", "CMD")] = None
     arg: Annotated[Sequence[str], Flag("An argument for --cmd. Repeatable.", "A")] = ()
     args: Annotated[Sequence[str], Flag("Arguments for --cmd, split at commas.", "A,B")] = ()
-    url: Annotated[str | None, Flag("An HTTP server.", "URL")] = None
+    url: Annotated[
+        str | None, Flag("An HTTP server, or env:NAME for a variable with it.", "URL")
+    ] = None
     header: Header = ()
     header_env: Annotated[
         Sequence[str], Flag("A header whose value is in this variable. Repeatable.", "'K: NAME'")
@@ -82,7 +86,7 @@ class ServerOptions:
 
             server = read_server(self.config, next(iter(self.server), None))
         elif self.url is not None:
-            server = http_server(self.url)
+            server = http_server(_url_in(self.url))
         else:
             listed = [word for text in self.args for word in text.split(",")]
             server = Server("stdio", words or [self.cmd or "", *(self.arg or listed)])
@@ -130,6 +134,13 @@ class ServerOptions:
             raise UsageError("--arg and --args need --cmd")
         if self.arg and self.args:
             raise UsageError("give --arg or --args, not both: their order would be lost")
+
+
+def _url_in(given: str) -> str:
+    """A URL with a key in it can come from a variable, so that `ps` does not show it."""
+    if not given.startswith("env:"):
+        return given
+    return secret_in(os.environ, given.removeprefix("env:"), "--url")
 
 
 def parse_headers(given: Sequence[str]) -> dict[str, str]:
