@@ -23,6 +23,7 @@ REPEATED = (
     *("-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "<redacted:token", "?key=a&"),
     *("cookie=a=b; ", "<password>", 'secret" {', "mysql -", "echo a -stdin ", "id,password\n"),
     *("\\\\\\n", "\x1b[0mkey", "Zx81kLqP0vN3mYtR7uWcE2aB ", "kind: Secret\ndata:\n", "auth=(a, "),
+    *("4111 ", "cvv ", "mysql://a:/@", "https://a:b/@", "password: [a"),
 )
 
 

@@ -81,6 +81,11 @@ class Maker:
         ]
         return rng.choices(styles, [4, 2, 2, 2, 2, 1, 2])[0]
 
+    def card(self, prefix: str, length: int = 16) -> str:
+        body = prefix + self.chars(length - len(prefix) - 1, DIGITS)
+        total = sum(sum(divmod(int(d) * (2 - n % 2), 10)) for n, d in enumerate(reversed(body)))
+        return body + str(-total % 10)
+
     def jwt(self, alg: str = "HS256", **claims: str) -> str:
         issued = self.rng.randint(1_740_000_000, 1_760_000_000)
         body = {"sub": self.uuid(), **claims, "iat": issued, "exp": issued + 3600}
@@ -755,4 +760,19 @@ def forms(seed: int) -> list[Form]:
         "### Router\n\n- **URL:** https://gw.acme.test\n- **User:** admin\n- **Password:** `<0>`",
         password(spaces=True),
     )
+
+    # Payment cards, and passwords with awkward characters
+    add("card-field", {"payment": {"number": "<0>", "exp": "09/29"}}, make.card("4"))
+    spaced = " ".join(textwrap.wrap(make.card("53"), 4))
+    add("card-prose", "Please charge <0> again, the first try was declined.", spaced)
+    add("card-csv", "customer,card,expires\nMira Holt,<0>,09/29", make.card("37", 15))
+    add("card-form", "POST /charge amount=1250&card[number]=<0>", make.card("6011"))
+    code = "9" + chars(3, DIGITS)
+    add("card-code-field", {"holder": "Mira Holt", "cvv": "<0>"}, code)
+    add("card-code-text", "Holder: Mira Holt\nSecurity code: <0>", code)
+    add("password-brackets", "user: deploy\npassword: [<0>]", plain())
+    add("url-brackets", "postgresql://app:[<0>]@db.acme.test:5432/shop", plain())
+    slashed = f"{chars(7)}/{chars(9)}+{chars(4)}"
+    add("url-slash", "DATABASE_URL=mysql://app:<0>@db.acme.test/shop", slashed)
+    add("url-slash-web", "Fetching https://deploy:<0>@pkg.acme.test/simple/", slashed)
     return table

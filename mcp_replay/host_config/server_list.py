@@ -96,6 +96,11 @@ class ServerList:
         own = (each for each in self._config.servers if each.name in wanted and each.fields)
         return [part for each in own for part in resolvable_parts(self._config, each)]
 
+    def signs_in_itself(self, name: str) -> bool:
+        """Whether the host adds credentials that the entry does not give us."""
+        fields = self._config.choose(name).fields
+        return bool(fields.get("oauth") or fields.get("env_http_headers"))
+
     def _is_disabled(self, name: str) -> bool:
         fields = self._config.choose(name).fields
         return bool(fields.get("disabled") or not fields.get("enabled", True))

@@ -6,7 +6,9 @@ import pickle
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -23,12 +25,20 @@ from mcp_replay.host_config.server_list import Address
 from mcp_replay.hosting import beside_vcr, processes
 from mcp_replay.hosting.listening_process import ListeningProcess
 from mcp_replay.hosting.markers import marker_pattern, named_variables, variable_for
-from mcp_replay.hosting.server_process import CONFIG_FILE, JOURNAL_FILE, LOG_FILE, start_code
+from mcp_replay.hosting.run_secrets import RunSecrets
+from mcp_replay.hosting.server_link import Order, Setup
+from mcp_replay.hosting.server_process import BEGAN_FILE, JOURNAL_FILE, LOG_FILE
 from mcp_replay.journal import Event, Journal, Started, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.server_set import ServerSet
+from mcp_replay.protocol.exchange import Transport
 from mcp_replay.transports import listeners
 from mcp_replay.utils.files import safe_name, write_whole
+
+_RELAYED = "~live"  # After the name of a live server, for the way to it that `{config}` gives.
+
+# One test may have several runs, and pass a secret from one to another. By process, for forks.
+_running: dict["HostedServer", int] = {}
 
 
 def check_config(config: PipelineConfig) -> Cassette | None:
@@ -49,7 +59,7 @@ def check_config(config: PipelineConfig) -> Cassette | None:
 class HostedServer:
     """The pipelines that one client reaches through commands, URLs or a configuration file.
 
-    Its folder is private, since it holds a copy of the environment.
+    One process serves them all. Its folder is private, and holds no settings.
     """
 
     def __init__(self, servers: ServerSet) -> None:
@@ -57,17 +67,22 @@ class HostedServer:
             from mcp_replay.answers.loading import load_answers
 
             load_answers(sources)  # To find mistakes now.
+        self._secrets, self._lock = RunSecrets(servers.configs[0]), threading.RLock()
         self.folder = Path(tempfile.mkdtemp(prefix="mcp-replay-"))
         self._servers, self.names = servers, list(servers.transports)
-        self._urls: list[str] = []
         self._endpoints: dict[tuple[str, str], str] = {}
         self._events: list[Event] = []
         self._journal = Journal(self.folder / JOURNAL_FILE)
         self._journal.follow(self._events.append)
-        self._listening: list[ListeningProcess] = []
+        self._process: ListeningProcess | None = None
         try:
-            described = servers.configs, os.getcwd(), dict(os.environ), list(map(str, sys.path))
-            (self.folder / CONFIG_FILE).write_bytes(pickle.dumps(described))
+            configs = [*servers.configs, *self._relays()]
+            self._served = [each.name for each in configs]
+            setup = Setup(configs, os.getcwd(), dict(os.environ), list(map(str, sys.path)))
+            self._setup = pickle.dumps(setup)
+            (self.folder / BEGAN_FILE).touch()
+            if servers.configs[0].caller.is_python:
+                _running[self] = os.getpid()
         except BaseException:
             self.close()
             raise
@@ -101,7 +116,7 @@ class HostedServer:
 
     def without_endpoints(self, text: str) -> str:
         """With placeholders for the URL and the folder, which differ from run to run."""
-        for url in self._urls[:1]:
+        for url in self._process.urls[:1] if self._process else ():
             text = text.replace(urlsplit(url).netloc, "{address}")
         return text.replace(str(self.folder), "{folder}")
 
@@ -114,14 +129,30 @@ class HostedServer:
         return {name: part for name, part in os.environ.items() if name not in stale} | ours
 
     def events(self) -> list[Event]:
-        with self._journal.locked():
+        """They hold no secret that is known by now, even if it was not when they were written."""
+        with self._lock:
+            with self._journal.locked():
+                pass
+            self._catch_up()
+            self._secrets.clean_events(self._events)
             return self._events
+
+    def clean(self, text: str) -> str:
+        """The client's output without the run's secrets, or parts of them. Also after `close`."""
+        with self._lock:
+            self._catch_up()
+            redactor = self._secrets.redactor
+            return redactor.placeholders.without_fragments(redactor.text(text))
 
     def note(self, event: Event) -> None:
         self._journal.write(event)
 
     def log(self) -> str:
-        return processes.tail(self.folder / LOG_FILE)
+        with self._lock:
+            self._catch_up()
+            return self._secrets.redactor.for_echoes().excerpt(
+                processes.tail(self.folder / LOG_FILE)
+            )
 
     def started_by_client(self) -> list[psutil.Process]:
         """The stdio servers that the client has started and that still run."""
@@ -130,8 +161,7 @@ class HostedServer:
 
     def stop(self, patience: float = 0) -> None:
         """Servers that the client has left running get `patience` seconds to exit."""
-        while self._listening:
-            self._listening.pop().stop()
+        self._stop_process()
         left = self.started_by_client()
         for process in left if patience else ():
             with contextlib.suppress(psutil.Error):
@@ -145,24 +175,50 @@ class HostedServer:
             self._journal.close()
             shutil.rmtree(self.folder, ignore_errors=True)
 
+    def _catch_up(self) -> None:
+        if self._process is not None:
+            self._process.ask(Order("report"))
+
+    def _stop_process(self) -> None:
+        """The runs beside this one and this one tell each other their secrets."""
+        owner = _running.pop(self, None)
+        others = [each for each, pid in list(_running.items()) if pid == owner]
+        for other in others:
+            other._catch_up()
+            self._secrets.add(other._secrets.learned())
+        if self._process is not None:
+            self._process.stop(self._secrets.learned())
+        for other in others:
+            other._secrets.add(self._secrets.learned())
+
+    def _relays(self) -> list[PipelineConfig]:
+        """For each live server but those to which the host may have to sign in by itself."""
+        listed, relays = self._servers.listed, []
+        for config in self._servers.configs:
+            server = config.server
+            if not (listed and server and config.name in self._servers.live):
+                continue
+            url = server.url
+            has_key = server.headers or self._secrets.redactor.command([url]) != [url]
+            if (has_key or not url) and not listed.signs_in_itself(config.name):
+                relays.append(replace(config, name=config.name + _RELAYED, is_relayed=True))
+        return relays
+
     def _address(self, server: str) -> Address:
-        transport = self._servers.transports[server]
+        transport = self._transport(server)
         return Address(
             transport, self.endpoint("command" if transport == "stdio" else "url", server)
         )
 
+    def _transport(self, server: str) -> Transport:
+        return self._servers.transports[
+            server if server in self.names else server.removesuffix(_RELAYED)
+        ]
+
     def _launcher(self, server: str) -> str:
         path = self.folder / (f"server-{safe_name(server)}" if server else "server")
-        arguments = str(self.names.index(server)), str(self.folder)
-        config = self._servers.configs[0]
-        # A single live server gets its own process, with the environment that the client gives.
-        is_live = config.server and (
-            config.recording.path or not config.cassette or config.replay.on_miss == "live"
-        )
-        if (is_live and not server) or not system.CAN_HAND_OVER_PIPES:
-            return str(system.write_launcher(path, start_code(), arguments))
-        if not self._listening:
-            self._urls = self._listen("port" if server else "")
+        arguments = str(self._served.index(server)), str(self.folder)
+        self._listening(has_port=bool(server))
         code = f"exec(open({str(Path(listeners.__file__).with_name('launcher.py'))!r}).read())"
         return str(system.write_launcher(path, code, arguments, "-I", "-S"))
 
@@ -180,22 +236,29 @@ class HostedServer:
 
     def _redirected(self) -> Config:
         assert self._servers.listed is not None
-        live = self._servers.live
-        addresses = {name: self._address(name) for name in self.names if name not in live}
-        return self._servers.listed.redirected(addresses, live)
+        relayed = {name for name in self._servers.live if name + _RELAYED in self._served}
+        unchanged = [name for name in self._servers.live if name not in relayed]
+        addresses = {
+            name: self._address(name + _RELAYED if name in relayed else name)
+            for name in self.names
+            if name not in unchanged
+        }
+        return self._servers.listed.redirected(addresses, unchanged)
 
     def _url(self, server: str) -> str:
-        self._urls = self._urls or self._listen("port")
-        url = self._urls[self.names.index(server)]
+        url = self._listening(has_port=True).urls[self._served.index(server)]
         beside_vcr.pass_through(url)
-        is_sse = self._servers.transports[server] == "sse"
+        is_sse = self._transport(server) == "sse"
         return url.removesuffix("/mcp") + "/sse" if is_sse else url
 
-    def _listen(self, ways: str) -> list[str]:
-        """The first process also serves the launchers. Returns the URLs."""
-        ways += " launchers" * (system.CAN_HAND_OVER_PIPES and not self._listening)
-        self._listening.append(process := ListeningProcess(self.folder, ways))
-        if process.urls is None:
+    def _listening(self, *, has_port: bool) -> ListeningProcess:
+        with self._lock:
+            if self._process is None:
+                note = self._secrets.note
+                self._process = ListeningProcess(self.folder, self._setup, note, has_port=has_port)
+            elif has_port and not self._process.urls:
+                self._process.ask(Order("open_port"))
+        if not self._process.is_running:
             reason = self.log().strip().removeprefix("mcp-replay: error: ")
             raise ServerUnavailableError(reason or "the server's process could not be started")
-        return process.urls
+        return self._process

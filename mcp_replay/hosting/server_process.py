@@ -1,36 +1,40 @@
-"""The process behind `{command}` or `{url}`.
+"""The one process behind a run's `{command}` and `{url}`, which so knows all of its secrets.
 
-Its arguments are what to serve, and a folder. The first is the number of the server to put on
-stdio, or else holds `port`, `launchers` or both.
+Its arguments are `port` if it is to begin with one, and a folder. Its stdin and stdout lead to the
+host.
 """
 
+import asyncio
 import contextlib
 import os
 import pickle
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
 import msgspec
 
 from mcp_replay import system
 from mcp_replay.errors import McpReplayError
+from mcp_replay.hosting.server_link import Order, Report, Setup, send
 from mcp_replay.journal import Started
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.group import Hooks, PipelineGroup
+from mcp_replay.pipeline.runner import ListenerRunner
+from mcp_replay.transports.listeners.config import ListenerConfig
 from mcp_replay.utils import logs
 
-CONFIG_FILE, JOURNAL_FILE, LOG_FILE = "pipeline.pickle", "journal.jsonl", "server.log"
+BEGAN_FILE, JOURNAL_FILE, LOG_FILE = "began", "journal.jsonl", "server.log"
 
 _MAIN = "from mcp_replay.hosting.server_process import main; main(now)"
 
 
 def start_code(statement: str = _MAIN) -> str:
-    """Python code that starts a process. It sets `sys.path`, as a client may clear PYTHONPATH."""
+    """Python code that starts a process with our own `sys.path`."""
     path = [os.path.abspath(each) for each in sys.path]
     return f"import sys, time; now = time.time(); sys.path[:] = {path!r}; {statement}"
 
@@ -42,50 +46,110 @@ def main(launched: float) -> NoReturn:
 def serve(ways: str, folder: Path, launched: float) -> NoReturn:
     # Keep our logs and the live server's out of the client's stderr.
     sys.stderr = (folder / LOG_FILE).open("a", buffering=1, encoding="utf-8")
-    on_stdio = ways.isdigit()
-    configs = _enter(folder, keeps_environment=on_stdio)
-    configs = [configs[int(ways)]] if on_stdio else configs
-    listener = msgspec.structs.replace(
-        configs[0].listener,
-        port=0 if "port" in ways else None,
-        launcher_folder=str(folder) if "launchers" in ways else None,
-    )
-    try:
-        journal = folder / JOURNAL_FILE
-        group = PipelineGroup(*(replace(e, listener=listener, journal=journal) for e in configs))
-        group.journal.write(Started(os.getpid(), on_stdio, launched))
-        group.exit(group.serve(Hooks(None if on_stdio else _announce)))
-    except McpReplayError as error:
-        logs.error(str(error))
-        sys.exit(error.exit_code)
+    with system.own_stdio() as stdin:
+        orders = open(stdin, "rb", closefd=False)  # noqa: SIM115  A thread reads it until we exit.
+        configs = _enter(pickle.load(orders), folder)
+        port, journal = 0 if ways == "port" else None, folder / JOURNAL_FILE
+        listener = msgspec.structs.replace(
+            configs[0].listener, port=port, launcher_folder=str(folder)
+        )
+        try:
+            group = PipelineGroup(
+                *(replace(e, listener=listener, journal=journal) for e in configs)
+            )
+            group.journal.write(Started(os.getpid(), False, launched))
+            with contextlib.closing(_Host(orders, group, listener)) as host:
+                ending = group.serve(Hooks(host.on_listening, alongside=host.later_port))
+            group.exit(ending)
+        except McpReplayError as error:
+            logs.error(str(error))
+            sys.exit(error.exit_code)
 
 
-def _enter(folder: Path, *, keeps_environment: bool) -> list[PipelineConfig]:
+def _enter(setup: Setup, folder: Path) -> list[PipelineConfig]:
     """Take on the folder and the environment of the process that hosts us."""
-    # The pickle is trusted, since the folder is private to that process.
-    configs, working_folder, environment, sys.path[:] = pickle.loads(
-        (folder / CONFIG_FILE).read_bytes()
-    )
-    os.chdir(working_folder)
-    for name in () if keeps_environment else os.environ.keys() - environment.keys():
+    os.chdir(setup.working_folder)
+    sys.path[:], environment = setup.path, setup.environment
+    for name in os.environ.keys() - environment.keys():
         del os.environ[name]
     os.environ.update(each for each in environment.items() if os.environ.get(each[0]) != each[1])
-    # From the file's time, since a test may have frozen the clocks of its own process.
-    began = time.monotonic() - max(0, time.time() - (folder / CONFIG_FILE).stat().st_mtime)
+    # From a file's time, since a test may have frozen the clocks of its own process.
+    began = time.monotonic() - max(0, time.time() - (folder / BEGAN_FILE).stat().st_mtime)
     return [
         replace(each, recording=replace(each.recording, begun=begun._replace(began=began)))
         if (begun := each.recording.begun)
         else each
-        for each in configs
+        for each in setup.configs
     ]
 
 
-def _announce(urls: Sequence[str], stop: Callable[[], None]) -> None:
-    def stop_with_parent() -> None:
-        with system.own_stdio() as stdin, contextlib.suppress(OSError):
-            os.read(stdin, 1)
-        with contextlib.suppress(RuntimeError):  # The loop has closed.
+class _Host:
+    """Takes the host's orders in a thread, so that it is answered even while the loop waits."""
+
+    def __init__(self, orders: IO[bytes], group: PipelineGroup, listener: ListenerConfig) -> None:
+        self._orders, self._group, self._listener = orders, group, listener
+        self._reports = open(1, "wb", closefd=False)  # noqa: SIM115
+        self._redactor = group.pipelines[0].redactor
+        self._urls: Sequence[str] = ()
+        self._sent_secrets = self._sent_placeholders = 0
+        self._lock = threading.Lock()
+        self._stops: list[Callable[[], None]] = []
+        self._port: asyncio.Task[object] | None = None
+
+    def on_listening(self, urls: Sequence[str], stop: Callable[[], None]) -> None:
+        self._urls = urls
+        self._stops.append(stop)
+        self._report()
+        if len(self._stops) == 1:
+            loop = asyncio.get_running_loop()
+            threading.Thread(target=self._take_orders, args=(loop,), daemon=True).start()
+
+    @contextlib.asynccontextmanager
+    async def later_port(self) -> AsyncIterator[None]:
+        """Closes the port if it was opened after the start."""
+        try:
+            yield
+        finally:
+            if self._port is not None:
+                self._stop()
+                await self._port
+
+    def close(self) -> None:
+        self._report(is_last=True)
+
+    def _take_orders(self, loop: asyncio.AbstractEventLoop) -> None:
+        # The input also ends if the host is killed. A closed loop raises RuntimeError.
+        with contextlib.suppress(EOFError, OSError, RuntimeError, pickle.UnpicklingError):
+            while True:
+                order: Order = pickle.load(self._orders)
+                for secret, name in order.secrets:
+                    self._redactor.placeholders.watch(secret, name, is_password=True)
+                if order.action == "stop":
+                    break
+                if order.action == "open_port":
+                    loop.call_soon_threadsafe(self._open_port)
+                else:
+                    self._report()
+        with contextlib.suppress(RuntimeError):
+            self._stop()
+
+    def _open_port(self) -> None:
+        listener = msgspec.structs.replace(self._listener, port=0, launcher_folder=None)
+        runner = ListenerRunner(listener, self.on_listening)
+        self._port = asyncio.create_task(runner.serve(self._group.services))
+        self._port.add_done_callback(lambda _: self._stop())
+
+    def _stop(self) -> None:
+        for stop in self._stops:
             stop()
 
-    os.write(1, f"{os.getpid()} {' '.join(urls)}\n".encode())
-    threading.Thread(target=stop_with_parent, daemon=True).start()
+    def _report(self, *, is_last: bool = False) -> None:
+        placeholders, keep = self._redactor.placeholders, self._redactor.keep
+        with self._lock, contextlib.suppress(OSError):  # The host has been killed.
+            placeholders.postponed.run()
+            secrets = placeholders.secrets.listed[self._sent_secrets :]
+            given = placeholders.given[self._sent_placeholders :]
+            self._sent_secrets += len(secrets)
+            self._sent_placeholders += len(given)
+            secrets = [each for each in secrets if not keep.has_value(each[0])]
+            send(self._reports, Report(os.getpid(), self._urls, secrets, given, is_last))

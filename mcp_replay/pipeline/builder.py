@@ -2,7 +2,7 @@
 
 import contextlib
 import gc
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from mcp_replay.cassette.reader import Cassette
 from mcp_replay.errors import CassetteError
 from mcp_replay.journal import Journal, Reset, Started
 from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.secret_watch import SecretWatch
 from mcp_replay.protocol.exchange import ListenerControl, Source
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.reports import Reports
@@ -28,6 +29,8 @@ if TYPE_CHECKING:  # Clients start us once for each test, so a stage is imported
 
 # Collect garbage less often, for speed with many clients, but still free ended sessions soon.
 _COLLECTOR_THRESHOLDS = 7000, 2, 2
+# Larger answers are not searched just in case that the server's stderr repeats a secret of theirs.
+_LARGEST_WATCHED = 2**16
 
 
 class Pipeline:
@@ -88,6 +91,7 @@ class Pipeline:
         from mcp_replay.transports.live.source import for_any_client, live_source
 
         assert server is not None
+        server = replace(server, clean_stderr=self.redactor.continuation)
         if config.redacts_server_log or config.caller.is_hosted:
             server = replace(
                 server, new_log=lambda: logs.relay(self.redactor.line, self.new_server_log())
@@ -150,7 +154,16 @@ class Pipeline:
                 )
             if calls is not None:
                 staged = calls.before(staged, config.name, self.redactor)
-            return logger.before(staged, tools()) if logger else staged
+            if logger is not None:
+                return logger.before(staged, tools())
+            if player is None and self._take is not None:  # The recorder sees everything.
+                return staged
+            largest = _LARGEST_WATCHED if config.server else 0
+            return SecretWatch(staged, self.redactor, largest_answer=largest)
+
+        def note_launch(pid: int, launched: float, environment: Mapping[str, str]) -> None:
+            self.redactor.learn_client_environment(environment)
+            self.journal.write(Started(pid, True, launched))
 
         def reset() -> None:
             if faults is not None or config.answers:
@@ -164,14 +177,27 @@ class Pipeline:
         if player and faults and is_own_process and faults.may_have_restarted():
             player.assume_restart()
         if calls is not None:
-            calls.follow_misses(self.reports.journal, config.name)
+            calls.follow_misses(self.reports.journal, config.name, self.redactor)
         return Service(
             config.name,
             source_for,
             config.server.transport if config.server and not player else None,
             reset if faults or player or config.answers else None,
-            lambda pid, launched: self.journal.write(Started(pid, True, launched)),
+            note_launch,
             calls.report if calls else None,
+        )
+
+    def relay(self, source: Source) -> Service:
+        """Offer the live server with no faults, no written answers and no events."""
+        config = self.config
+        assert config.server is not None
+        watch = SecretWatch(source, self.redactor, largest_answer=config.listener.limit)
+        return Service(
+            name=config.name,
+            source_for=lambda _: watch,
+            live_transport=config.server.transport,
+            reset=None,
+            note_launch=lambda _, __, given: self.redactor.learn_client_environment(given),
         )
 
     def _player_of(self, cassette: Cassette, name: str) -> "Player":

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import Event, Inexact, Journal, Missed, Received, Sent
 from mcp_replay.pipeline.calls import Call, calls_in
+from mcp_replay.pipeline.late_events import clean_events
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import DISCARD, Client, Ending, Exchange, Reply, Session, Source
 from mcp_replay.protocol.http import Head
@@ -56,11 +57,14 @@ class CallLog:
         self._entries: deque[_Entry] = deque()
         self._misses: deque[tuple[str, str]] = deque(maxlen=_MOST_ENTRIES)
         self._size = 0
+        self._redactors: dict[str, Redactor] = {}
 
     def before(self, source: Source, server: str, redactor: Redactor) -> Source:
         return _Stage(self, source, server, redactor)
 
-    def follow_misses(self, journal: Journal, server: str) -> None:
+    def follow_misses(self, journal: Journal, server: str, redactor: Redactor) -> None:
+        self._redactors[server] = redactor
+
         def note(event: Event) -> None:
             if isinstance(event, Missed):
                 self._misses.append((server, event.text))
@@ -80,9 +84,12 @@ class CallLog:
 
     def report(self, kind: str, server: str) -> list[Call] | list[str]:
         """The `calls` or the `misses` of one server, or without its name of all."""
+        redactor = self._redactors.get(server) or next(iter(self._redactors.values()))
         if kind == "misses":
-            return [text for own, text in self._misses if server in ("", own)]
-        calls = calls_in(event for entry in self._entries for event in _events_of(entry))
+            return [redactor.excerpt(text) for own, text in self._misses if server in ("", own)]
+        events = [event for entry in self._entries for event in _events_of(entry)]
+        clean_events(events, redactor)
+        calls = calls_in(events)
         return [each for each in calls if server in ("", each.server)]
 
     def reset(self, server: str) -> None:

@@ -90,7 +90,9 @@ class PipelineConfig:
     fault_postponement: float = 0  # With it, `chaos` tells a timeout from a backoff.
     journal: Path | None = None
     share_session: bool = False
-    redacts_server_log: bool = False  # Otherwise a stdio server writes to our stderr itself.
+    # Whether a stdio server's stderr becomes lines of our log. Otherwise it only loses its secrets.
+    redacts_server_log: bool = False
+    is_relayed: bool = False  # For `--live`: the traffic is only searched for secrets.
     caller: Caller = field(default_factory=Caller)
 
     @property

@@ -22,7 +22,7 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.runner import ListenerRunner
 from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Source
 from mcp_replay.replay.reports import tally
-from mcp_replay.transports.listeners.config import OnListening
+from mcp_replay.transports.listeners.config import OnListening, Service
 from mcp_replay.utils import logs
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ class PipelineGroup:
         self.pipelines = [Pipeline(each, journal=self.journal) for each in configs]
         self._players = [each.player for each in self.pipelines if each.player]
         share_secrets([each.redactor.placeholders for each in self.pipelines])
+        self.services: list[Service] = []
         self.faults: FaultInjector | None = None
         self.answers: WrittenAnswers | None = None
         if self._common.answers or self._common.caller.is_python:
@@ -125,14 +126,17 @@ class PipelineGroup:
 
     async def _listen(self, runner: ListenerRunner, hooks: Hooks) -> Ending:
         async with contextlib.AsyncExitStack() as stack:
-            services, calls = [], None
-            if self._common.listener.port is not None:
+            services, calls, listener = self.services, None, self._common.listener
+            if listener.port is not None or listener.launcher_folder:  # It may get a port later.
                 from mcp_replay.pipeline.call_log import CallLog
 
                 calls = CallLog()
             for each in self.pipelines:
                 opening = each.source(runner.fail, hooks.has_client_failed)
                 source = await stack.enter_async_context(opening)
+                if each.config.is_relayed:
+                    services.append(each.relay(source))
+                    continue
                 source = each.with_answers(source, self.answers) if self.answers else source
                 source, logger = hooks.behind_faults(each, source), hooks.traffic_loggers.get(each)
                 services.append(each.service(source, self.faults, logger, calls))

@@ -52,7 +52,7 @@ class TrafficLogger:
         self._keys = Keys(ignored)
         self._keeps = keeps
         self.journal = journal
-        self._redactor = redactor
+        self.redactor = redactor
         self.checks_rules, self.server = keeps == "beginnings", ServerFacts()  # For `chaos`.
 
     def new_name(self) -> str:
@@ -91,7 +91,7 @@ class TrafficLogger:
     def note_message(self, message: Message, exchange: Exchange = _UNPROMPTED) -> None:
         if isinstance(message, Distorted):
             return self._note_when_written(message, exchange)
-        cleaned, is_answer = self._redactor.message(message), message.kind == "response"
+        cleaned, is_answer = self.redactor.message(message), message.kind == "response"
         whole = self._whole(cleaned, exchange.method if is_answer else "")
         event = Received(exchange.name, cleaned.method, _text(cleaned), whole, is_answer)
         event.source = exchange.source if is_answer else ""
@@ -100,19 +100,19 @@ class TrafficLogger:
         return self.journal.write(event)
 
     def note_server_answer(self, exchange: Exchange, answer: Message) -> None:
-        cleaned = self._redactor.message(answer)
+        cleaned = self.redactor.message(answer)
         self.journal.write(ServerAnswered(exchange.name, _text(cleaned), self._whole(cleaned)))
 
     def note_end(self, ending: Ending, exchange: str = "") -> None:
         if ending.is_failure:
-            self.journal.write(Received(exchange, text=self._redactor.text(ending.describe())))
+            self.journal.write(Received(exchange, text=self.redactor.text(ending.describe())))
         if exchange:
             self.journal.write(Ended(exchange, ending.how))
 
     def _note_when_written(self, message: Distorted, exchange: Exchange) -> None:
         """A fault's bytes exist only while the listener writes them, so they are copied then."""
         # A secret that a fault has cut in two could no longer be recognised.
-        render, has_secret = message.render, self._redactor.message(message) is not message
+        render, has_secret = message.render, self.redactor.message(message) is not message
 
         def copying(framing: Framing) -> Iterator[bytes | float]:
             pieces, written = iter(render(framing)), bytearray()
@@ -139,10 +139,10 @@ class TrafficLogger:
         event = Sent(exchange.name, era_of(exchange), connection=connection, transport=transport)
         event.method = event.label = event.text = event.key = exchange.method
         if exchange.http is not None:
-            self._redactor.learn_headers(exchange.http.headers)
+            self.redactor.learn_headers(exchange.http.headers)
             event.session = (exchange.http.session_id and _digest(exchange.http.session_id)) or ""
         if exchange.message is not None:
-            message = self._redactor.message(exchange.message)
+            message = self.redactor.message(exchange.message)
             event.label, event.text = message.label[:_LONGEST_TEXT], _text(message)
             event.is_request = message.kind == "request"
             event.id = message.id_key.decode(errors="replace")
@@ -166,12 +166,14 @@ class TrafficLogger:
     def _whole_head(self, head: Head) -> str:
         if self._keeps != "all":
             return ""
-        headers = self._redactor.headers(kept_response_headers(head.headers))
+        headers = self.redactor.headers(kept_response_headers(head.headers))
         return "\n".join((f"HTTP {head.status}", *(f"{k}: {v}" for k, v in headers.items())))
 
     def _note_tools(self, tools: ToolCatalogue) -> None:
         if self._keeps == "calls" and tools.by_name:
-            self.journal.write(ListedTools({e: tools.input_schema(e) for e in tools.by_name}))
+            schemas = [tools.input_schema(name) for name in tools.by_name]
+            cleaned = rawjson.value(self.redactor.message(Message(rawjson.encode(schemas))).raw)
+            self.journal.write(ListedTools(dict(zip(tools.by_name, cleaned, strict=True))))
         elif names := tools.repeatable():
             self.journal.write(RepeatableTools(names))
 
@@ -197,7 +199,9 @@ class _LoggedSession:
         reply = self._logger.note_exchange(exchange, reply, self._name, self._transport)
         if self._logger.checks_rules:
             for rule, text in self._rules.check(exchange):
-                self._logger.journal.write(RuleBroken(exchange.name, rule, text))
+                self._logger.journal.write(
+                    RuleBroken(exchange.name, rule, self._logger.redactor.text(text))
+                )
             reply = self._followed(exchange, reply)
         self._session.send(exchange, reply)
 

@@ -19,7 +19,7 @@ split_command = _platform.split_command
 write_launcher = _platform.write_launcher
 
 # Pipes and the terminal.
-CAN_HAND_OVER_PIPES = sys.platform != "win32"  # To another process, through a Unix socket.
+LauncherSocket = _platform.LauncherSocket
 PipeEnd = _platform.PipeEnd
 is_pollable = _platform.is_pollable
 own_stdio = _platform.own_stdio

@@ -6,6 +6,7 @@ import os
 import select
 import shlex
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -84,6 +85,29 @@ def write_launcher(path: Path, code: str, arguments: Sequence[str], *options: st
     path.write_bytes(os.fsencode(f"#!/bin/sh\nexec {command}\n"))
     path.chmod(0o700)
     return path
+
+
+class LauncherSocket:
+    """Where launchers connect, and hand over their stdin, stdout and stderr."""
+
+    def __init__(self, path: Path) -> None:
+        self.socket = socket.socket(socket.AF_UNIX)
+        with contextlib.chdir(path.parent):  # A socket's path must be short.
+            self.socket.bind(path.name)
+        self.socket.listen(1024)
+        self.socket.setblocking(False)
+
+    async def receive_stdio(self, link: "socket.socket") -> list[int]:
+        loop, is_readable = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(link, is_readable.set)
+        try:
+            await is_readable.wait()
+        finally:
+            loop.remove_reader(link)
+        descriptors = socket.recv_fds(link, 1, 3)[1]
+        for each in descriptors:
+            os.set_inheritable(each, False)
+        return descriptors
 
 
 def is_pollable(descriptor: int) -> bool:

@@ -5,9 +5,12 @@ import contextlib
 import hashlib
 import os
 import queue
+import secrets
 import shlex
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -20,6 +23,7 @@ from typing import Any, NoReturn, TypeVar
 
 assert sys.platform == "win32"
 
+import _winapi
 import msvcrt
 
 import pywintypes
@@ -113,6 +117,35 @@ def write_launcher(path: Path, code: str, arguments: Sequence[str], *options: st
     script = f"import sys; sys.argv[1:] = {list(arguments)!r}; {code}\n"
     maker.script_template = script.replace("%", "%%")
     return Path(maker.make(f"{path.name} = unused:unused")[0])
+
+
+class LauncherSocket:
+    """A port on loopback. The file at `path` has its number, and a key for launchers."""
+
+    def __init__(self, path: Path) -> None:
+        self.socket = socket.create_server(("127.0.0.1", 0), backlog=1024)
+        self.socket.setblocking(False)
+        self._key = secrets.token_hex(16).encode()
+        path.write_bytes(b"%d %s" % (self.socket.getsockname()[1], self._key))
+
+    async def receive_stdio(self, link: "socket.socket") -> list[int]:
+        """A launcher names its handles, and we copy them out of its process."""
+        layout, received = struct.Struct(">32s4q"), b""
+        while len(received) < layout.size:
+            part = await asyncio.get_running_loop().sock_recv(link, layout.size - len(received))
+            if not part:
+                raise EOFError
+            received += part
+        key, pid, *handles = layout.unpack(received)
+        if not secrets.compare_digest(key, self._key):
+            raise EOFError
+        theirs = _winapi.OpenProcess(_winapi.PROCESS_DUP_HANDLE, False, pid)
+        ours, same = _winapi.GetCurrentProcess(), _winapi.DUPLICATE_SAME_ACCESS
+        try:
+            copies = [_winapi.DuplicateHandle(theirs, e, ours, 0, False, same) for e in handles]
+        finally:
+            _winapi.CloseHandle(theirs)
+        return [msvcrt.open_osfhandle(each, os.O_NOINHERIT) for each in copies]
 
 
 def is_pollable(descriptor: int) -> bool:

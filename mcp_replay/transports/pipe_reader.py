@@ -1,6 +1,7 @@
 """Reads a pipe from event loop callbacks, or from a thread where it cannot be polled."""
 
 import asyncio
+import contextvars
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -36,7 +37,9 @@ class LineReader:
             os.set_blocking(descriptor, False)
             self._loop.add_reader(descriptor, self._read)
         else:
-            threading.Thread(target=self._read_in_thread, daemon=True).start()
+            # It gets a descriptor of its own, since on Windows closing one waits for a read.
+            own = os.dup(descriptor), contextvars.copy_context()
+            threading.Thread(target=self._read_in_thread, args=own, daemon=True).start()
 
     def drain(self) -> None:
         """End once all that has been written is read, even if a writer keeps the pipe open."""
@@ -48,6 +51,7 @@ class LineReader:
         if self._is_polled and not self._is_closed:
             self._loop.remove_reader(self._descriptor)
         self._is_closed = True
+        self._turn.release()
 
     def _read(self) -> None:
         if self._is_closed or self._is_paused:
@@ -62,15 +66,15 @@ class LineReader:
             chunk = b""
         self._take(chunk)
 
-    def _read_in_thread(self) -> None:
-        while self._turn.acquire():
+    def _read_in_thread(self, descriptor: int, context: contextvars.Context) -> None:
+        while self._turn.acquire() and not self._is_closed:
             try:
-                chunk = os.read(self._descriptor, _CHUNK)
+                chunk = os.read(descriptor, _CHUNK)
             except OSError:
                 chunk = b""
-            if self._is_closed:
-                return
-            self._loop.call_soon_threadsafe(self._take, chunk)
+            if not self._is_closed:
+                self._loop.call_soon_threadsafe(self._take, chunk, context=context)
+        os.close(descriptor)
 
     def _take(self, chunk: bytes) -> None:
         if self._is_closed:

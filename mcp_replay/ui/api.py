@@ -27,6 +27,7 @@ from mcp_replay.ui.recorded_traffic import RecordedTraffic
 from mcp_replay.ui.server_health import ServerHealth
 from mcp_replay.ui.session_recording import SessionRecording
 from mcp_replay.ui.traffic import MOST_ROWS, Row, Traffic
+from mcp_replay.utils import logs
 
 T = TypeVar("T")
 
@@ -119,6 +120,7 @@ class Api:
     async def _changes(self, request: web.Request) -> web.Response:
         await self.changes.after(since := _number(request))
         explorer = self.explorer
+        self.traffic.clean_labels()
         state = {
             "version": self.changes.version,
             "rows": self.traffic.changed_since(since),
@@ -167,6 +169,7 @@ class Api:
     def _row(self, request: web.Request) -> Row:
         if (row := self.traffic.rows.get(_number(request))) is None:
             raise UsageError("this exchange is no longer kept")
+        self.traffic.clean(row)
         return row
 
     def _sent(self, request: web.Request) -> Message:
@@ -264,7 +267,9 @@ def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]
         own = [each for each in rows if each.label == f"{run.method} {run.target}"][-1:]
         about = {
             "faults": sorted({each.fault for each in rows if each.fault}),
-            "exchange": own[0].as_json() | {"warning": own[0].warning} if own else None,
+            "exchange": own[0].as_json() | {"warning": logs.redacted(own[0].warning)}
+            if own
+            else None,
         }
         return _json(views.run_view(run, explorer.tools) | about)
 

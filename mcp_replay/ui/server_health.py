@@ -27,7 +27,11 @@ class ServerHealth:
         return lambda client: _WatchedSession(self, source, client)
 
     def ending(self) -> dict[str, Any] | None:
-        return {"reason": self._reason, "log": list(self._log)} if self._reason else None
+        if not self._reason:
+            return None
+        # A value may have proved to be a secret since it was logged.
+        log = [logs.redacted(line)[:_LONGEST_LINE] for line in list(self._log)]
+        return {"reason": logs.redacted(self._reason), "log": log}
 
     def note(self, reason: str) -> None:
         if reason != self._reason:
@@ -40,7 +44,7 @@ class ServerHealth:
 
         def note_line(line: str) -> None:
             """It is called from a thread, and the last lines may come after the exit."""
-            log.append(line[:_LONGEST_LINE])
+            log.append(line[: 2 * _LONGEST_LINE])
             if self._loop is not None and self._reason:
                 with contextlib.suppress(RuntimeError):  # The loop has closed.
                     self._loop.call_soon_threadsafe(self._changes.note)

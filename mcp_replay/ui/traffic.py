@@ -1,11 +1,14 @@
 """Groups the journal's events into exchanges, for the page's timeline."""
 
+import functools
 import itertools
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import Ended, Event, Fired, Inexact, Received, Sent, ServerAnswered, of_type
+from mcp_replay.pipeline.late_events import clean_events
 from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message
 from mcp_replay.ui.changes import Changes
@@ -44,7 +47,8 @@ class Row:
 class Traffic:
     """The rows of the timeline, with a limit on their number and on their text."""
 
-    def __init__(self, changes: Changes) -> None:
+    def __init__(self, changes: Changes, redactor: Redactor) -> None:
+        self._redactor, self._known_secrets = redactor, 0
         self.rows: dict[int, Row] = {}
         self.excluded: set[str] = set()  # Misses and generated answers, which exports leave out.
         self._changes = changes
@@ -54,6 +58,22 @@ class Traffic:
         self._versions: dict[Row, int] = {}  # In the order of their last change.
         self._with_text: deque[Row] = deque()
         self._text = 0
+
+    def clean(self, row: Row) -> None:
+        """A value may have proved to be a secret since the row was made."""
+        clean_events(row.events, self._redactor)
+        row.warning = self._redactor.excerpt(row.warning)
+
+    def clean_labels(self) -> None:
+        known = len(self._redactor.placeholders.secrets.listed)
+        if known == self._known_secrets:
+            return
+        self._known_secrets = known
+        clean = functools.cache(self._redactor.for_echoes().text)
+        for row in self.rows.values():
+            if clean(row.label) != row.label:
+                row.label = clean(row.label)
+                self._touch(row)
 
     def changed_since(self, version: int) -> list[dict[str, Any]]:
         newer = itertools.takewhile(

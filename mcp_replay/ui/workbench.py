@@ -109,7 +109,7 @@ class Workbench:
         shared: _Shared,
     ) -> Api:
         config, view = pipeline.config, self._view(pipeline.config.name)
-        traffic, switches = Traffic(view.changes), None
+        traffic, switches = Traffic(view.changes, pipeline.redactor), None
         journal.follow(traffic.on_event)
         pipeline.reports.journal.follow(traffic.on_event)
         health = ServerHealth(view.changes)

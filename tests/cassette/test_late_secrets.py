@@ -6,7 +6,7 @@ import pytest
 
 import mcp_replay
 from tests.support.http import Response, post
-from tests.support.messages import STATELESS, call, lines_of, record_puppet, tools_in
+from tests.support.messages import STATELESS, call, lines_of, record_puppet, request, tools_in
 from tests.support.processes import PUPPET, listen, stdio
 
 SECRET = "correct-horse-battery"
@@ -98,3 +98,15 @@ def test_it_leaves_a_cassette_that_the_workbench_saves():
         saved = Response("GET", f"{base}/api/cassette", headers=own).read().decode()
     assert "as <redacted:password>" in saved
     assert SECRET not in saved
+
+
+def test_it_leaves_the_timeline_of_the_workbench():
+    with listen("proxy", "--ui", "--no-open", "--", *PUPPET) as proxy:
+        read = request("resources/read", {"uri": f"note://{SECRET}"}, **STATELESS)
+        for each in (read, *use_then_login(**STATELESS)):
+            post(proxy.url, each).read()
+        base, token = re.search(r"(http://\S+)/\?token=(\S+)", proxy.stderr).groups()
+        own = {"authorization": f"Bearer {token}"}
+        for path in ("changes/0", "traffic/1", "traffic/2", "traffic/2/command"):
+            shown = Response("GET", f"{base}/api/{path}", headers=own).read().decode()
+            assert ("password" in shown.lower(), SECRET in shown) == (True, False), shown

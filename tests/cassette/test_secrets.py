@@ -81,6 +81,20 @@ def text_of(text):
         ('const a = process.env.DB_PASSWORD || "{}";', WORD),
         ("**API key**: {}", "9f3b1c7e5a2d48e0b6c1f7a3d9e24b58"),
         ('1) "requirepass"\n2) "{}"', WORD),
+        ("password: {}\n", "[Tr0ub4dor3]"),
+        ("Uid=sa;Pwd={};Encrypt=yes", "{Tr0u;b4dor3}"),
+        ("DB_PASSWORD=[{}]\n", "swordfish"),
+        ("postgres://ada:[{}]@db/shop", "swordfish"),
+        ("postgres://ada:{}@db:5432/shop", "123/Xk9+ab=="),
+        ("mysql+pymysql://ada:{}@db/shop", "p@ss/w0rd/"),
+        ("https://ada:{}@files.test/a", "wJalr/K7MDENG/bPx"),
+        ("Charge {} today.", "4111111111111111"),
+        ("Charge {}.", "5555 5555 5555 4444"),
+        ("name,number\nada,{}\n", "3782-822463-10005"),
+        ("card_number={}&a=1", "6759649826438453"),
+        ("CVV2: {}", "123"),
+        ('{{"cardCvc": "{}"}}', "123"),
+        ("The security code is {}.", "9871"),
     ],
 )
 def test_only_the_secret_goes(template, secret):
@@ -139,6 +153,11 @@ def test_a_private_key_goes_when_each_line_is_a_message():
         "The password is wrong. Pass --token to sign in.",
         "Cookie: theme=dark; lang=en",
         "--- PASS: TestHTTP2 (0.00s)",
+        "password: [REDACTED]\nsecret: <your secret>\npostgres://user:[YOUR-PASSWORD]@db/x",
+        "http://localhost:8000/@ada https://r.test:443/a/-/a@1.0 git+ssh://git@h.test:a/b.git@v1",
+        "postgres://db:5432/shop?user=ada@shop.test",
+        "4111111111111112, 1735484032123450, 20261229145352, 0.4111111111111111",
+        'order 4111111111111111, {"userId": "4111111111111111"}, /status/4111111111111111',
         '{"scripts": {"reset-password": "node scripts/reset.js"}}',
         '{"password":"<redacted:password>","api_key":"<redacted:api_key>"}',
     ],
@@ -159,6 +178,8 @@ def test_ordinary_text_stays(text):
         {"PasswordLastUsed": "2024-05-01T10:00:00+00:00", "token": "2025-01-01T00:00:00Z"},
         {"errors": {"password": ["must contain a digit"]}},
         {"secrets": ["DB_URL"]},
+        {"order_id": "4111111111111111", "ids": ["4111111111111111"], "n": 4111111111111111},
+        {"cvv": "required", "card": {"title": "Plan", "position": 123}, "password": "[hidden]"},
     ],
 )
 def test_a_harmless_value_stays_under_a_doubtful_name(arguments):
@@ -181,6 +202,21 @@ def test_a_harmless_value_stays_under_a_doubtful_name(arguments):
 def test_a_secret_goes_from_a_tools_own_fields(arguments):
     text = json.dumps(cleaned(call("ask", arguments)))
     assert not [each for each in ("tea", RANDOM, WORD, GITHUB) if each in text]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "secret"),
+    [
+        ({"cvv": 314}, "314"),
+        ({"securityCode": "3141"}, "3141"),
+        ({"card": {"number": 4242424242424242}}, "4242"),
+        ({"note": "4242424242424242"}, "4242"),
+        ({"password": "[swordfish]"}, "swordfish"),
+        ({"password": "<hunter2>"}, "hunter2"),
+    ],
+)
+def test_cards_and_passwords_in_brackets_go_from_fields(arguments, secret):
+    assert secret not in json.dumps(cleaned(call("pay", arguments)))
 
 
 def test_a_schema_loses_only_a_secret_default():

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from ahocorasick_rs import BytesAhoCorasick
-
 from mcp_replay.cassette.editing import edit_lines, edited_lines
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.redaction.redactor import Redactor
@@ -26,15 +24,13 @@ class LateSecrets:
 
     def finds_secret(self) -> bool:
         """Reads line by line, since it runs after each recording that has met a secret."""
-        clues = set(self._redactor.clues())
-        finder = None if b"" in clues else BytesAhoCorasick(sorted(clues))
         take = self._take.encode()
         try:
             with self._path.open("rb") as file:
                 return any(
                     edited_lines(raw, self._clean) != raw
                     for raw in file
-                    if take in raw and (not finder or finder.find_matches_as_indexes(raw.lower()))
+                    if take in raw and self._redactor.is_suspect(raw)
                 )
         except OSError as error:
             raise CassetteError(f"{self._path}: cannot be read: {error.strerror}") from None

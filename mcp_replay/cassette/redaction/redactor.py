@@ -4,7 +4,7 @@ import copy
 import functools
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -12,10 +12,16 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from mcp_replay.cassette.format import ServerDescription
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, Placeholders
+from mcp_replay.cassette.placeholders import (
+    MARK,
+    PLACEHOLDER,
+    Placeholders,
+    outside_placeholders,
+    substituted,
+)
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.secrets.escapes import at_each_depth
-from mcp_replay.cassette.secrets.fields import FieldWalker
+from mcp_replay.cassette.secrets.fields import ID, FieldWalker
 from mcp_replay.cassette.secrets.finder import find_secrets, is_suspect
 from mcp_replay.cassette.secrets.keep import Keep
 from mcp_replay.cassette.secrets.names import kind_of
@@ -60,7 +66,7 @@ class Redactor:
         self._clues: tuple[bytes, ...] = (_ESCAPE,)
         self._variables = Variables()
         self._open_key = OpenKey()
-        self._known_words: Callable[[], set[bytes]] = set
+        self._is_known_word: Callable[[bytes], bool] = lambda _: False
         self.keep = Keep()
         self.placeholders = Placeholders()
         for name, secret in (secrets or {}).items():
@@ -75,12 +81,13 @@ class Redactor:
     def replaying(self, cassette: Path) -> "Redactor":
         """A copy that skips the slow token scanner for words that the cassette already holds."""
 
+        @functools.cache
         def words() -> set[bytes]:
             raw = re.sub(rb"\\[nrt]", b" ", cassette.read_bytes())
             return {raw[start:end] for start, end in long_words(raw)}
 
         other = copy.copy(self)
-        other._known_words = functools.cache(words)
+        other._is_known_word = lambda word: word in words()
         return other
 
     def for_echoes(self) -> "Redactor":
@@ -89,12 +96,35 @@ class Redactor:
         other.placeholders, other.keep, other._named = self.placeholders, self.keep, self._named
         return other
 
+    def for_learning(self) -> "Redactor":
+        """A copy without the slow token scanner, whose tokens are recognised anywhere anyway."""
+        other = copy.copy(self)
+        other._is_known_word, other._open_key = lambda _: True, OpenKey()
+        return other
+
+    def learn_later(self, raw: bytes) -> None:
+        """Note the secrets of a message, by the time that any text is redacted."""
+        self.placeholders.postponed.add(functools.partial(self._learn, raw), len(raw))
+
+    def _learn(self, raw: bytes) -> None:
+        if self.is_suspect(raw):
+            self.message(Message(raw))
+
     def learn_environment(self, environment: Mapping[str, str]) -> None:
+        for secret, name in self._secrets_among(environment):
+            self.placeholders.pin(secret, name)
+
+    def learn_client_environment(self, environment: Mapping[str, str]) -> None:
+        """Its variables may differ with each connection, so their names stand for no one value."""
+        for secret, name in self._secrets_among(environment):
+            self.placeholders.watch(secret, name)
+
+    def _secrets_among(self, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         for name, content in environment.items():
             kind = kind_of(name) if self._is_secret(name) and is_distinctive(content) else None
             for start, end, _ in secrets_in(content, name, kind, "field") if kind else ():
-                if not self.keep.has_value(secret := content[start:end]):
-                    self.placeholders.pin(secret, name)
+                if not self.keep.has_value(content[start:end]):
+                    yield content[start:end], name
 
     def learn_secrets(self, secrets: Mapping[str, str]) -> None:
         """As if each had been given to `--redact-env`."""
@@ -117,43 +147,56 @@ class Redactor:
     def text(self, text: str, name: str = "") -> str:
         """Redact a string. `name` is the name of the field that holds it, if any."""
         # Secrets first: once a variable inside one is replaced, it is no longer recognised.
-        if name or self._is_suspect(text.encode(errors="replace")):
+        if name or self.is_suspect(text.encode(errors="replace")):
             text = self._replaced(text, self._secrets_in(text, name))
         return self._variables.hide(text)
 
     def line(self, line: str, previous: str) -> str:
         """Redact a log line. The secret's name may be on the previous line."""
-        shift, found = len(previous) + 1, self._secrets_in(line, "")
-        if self._defaults and previous:
-            both = self.keep.without_kept(text := f"{previous}\n{line}", self._by_rule(text))
+        return self.continuation(line, f"{previous}\n" if previous else "")
+
+    def continuation(self, text: str, before: str) -> str:
+        """Redact text that follows `before`, where a secret or its name may have begun."""
+        both, shift = before + text, len(before)
+        if not self.is_suspect(both.encode(errors="replace")):
+            return text
+        found = self._secrets_in(text, "")
+        if before:
+            spanning = list(at_each_depth(both, self.placeholders.secrets.find))
+            spanning += self._by_rule(both) if self._defaults else []
             found += [
-                (start - shift, end - shift, name) for start, end, name in both if start >= shift
+                (max(0, start - shift), end - shift, name)
+                for start, end, name in self.keep.without_kept(both, spanning)
+                if end > shift
             ]
-        return self._replaced(line, found)
+        return self._replaced(text, found)
 
-    def clues(self) -> tuple[bytes, ...]:
-        """Substrings for a quick test: lower-cased JSON with a known value contains one."""
-        return *self._clues, *self.placeholders.clues
+    def excerpt(self, text: str) -> str:
+        """Redact text of ours that was redacted before, and perhaps shortened."""
+        return self.placeholders.without_cut_secrets(self.text(text))
 
-    def _is_suspect(self, raw: bytes) -> bool:
+    def is_suspect(self, raw: bytes) -> bool:
+        """A quick test of text or JSON. If it is false, there is nothing to replace."""
+        self.placeholders.postponed.run()
         lowered = raw.lower()
-        for clue in self.clues():
+        for clue in self._clues:
             if lowered.find(clue) >= 0:
                 return True
-        if self._patterns or self._open_key.is_open:
+        if self._patterns or self._open_key.is_open or self.placeholders.secrets.may_be_in(raw):
             return True
         return self._defaults and is_suspect(raw, lowered)
 
     def _secrets_in(self, text: str, name: str) -> list[Found]:
-        echoes = list(at_each_depth(text, self.placeholders.find_echoes))
+        echoes = list(at_each_depth(text, self.placeholders.secrets.find))
         found = [each for each in echoes if text[each[0] : each[1]] not in self._named]
         if self._defaults:
             if kind := kind_of(name):
                 found += secrets_in(text, name, kind, "field")
-            if not any(start == 0 and end == len(text) for start, end, _ in found):
+            is_whole = any(start == 0 and end == len(text) for start, end, _ in found)
+            if not is_whole and not (name == ID and text.isdecimal()):
                 found += self._by_rule(text)
             found += self._open_key.find(text)
-            found = _outside_placeholders(text, found) if MARK in text else found
+        found = outside_placeholders(text, found) if MARK in text else found
         demanded = [each for each in echoes if text[each[0] : each[1]] in self._named]
         for pattern in self._patterns:
             demanded += [(*match.span(), "secret") for match in pattern.finditer(text) if match[0]]
@@ -162,37 +205,24 @@ class Redactor:
     def _by_rule(self, text: str) -> list[Found]:
         return list(at_each_depth(text, lambda each: find_secrets(each, self._is_known_word)))
 
-    def _is_known_word(self, word: bytes) -> bool:
-        return word in self._known_words()
-
     def _replaced(self, text: str, found: list[Found]) -> str:
         if not found:
             return text
         if MARK in text:  # Text that is redacted twice must not change again.
             found[:0] = [(*match.span(), "secret") for match in PLACEHOLDER.finditer(text)]
-        merged: list[Found] = []
-        for start, end, name in sorted(found, key=lambda span: span[0]):
-            if merged and start < merged[-1][1]:
-                merged[-1] = merged[-1][0], max(end, merged[-1][1]), merged[-1][2]
-            else:
-                merged.append((start, end, name))
-        pieces: list[str] = []
-        position = 0
-        for start, end, name in merged:
-            pieces += text[position:start], self._hide(text[start:end], name)
-            position = end
-        return "".join((*pieces, text[position:]))
+        return substituted(text, found, self._hide)
 
     def message(self, message: Message) -> Message:
         """The redacted message, or the same object if it holds no secret."""
-        if not self._is_suspect(message.raw):
+        if not self.is_suspect(message.raw):
             return message
         try:
             content = rawjson.decode(message.raw, rawjson.EXACT)
             self.keep.learn(content)
-            watched = self.placeholders.clues
-            cleaned = FieldWalker(self._field).message(content)
-            if self.placeholders.clues is not watched:  # A new secret may also occur earlier on.
+            known = len(self.placeholders.secrets.listed)
+            field = functools.partial(self._field, is_sent=_is_from_client(message))
+            cleaned = FieldWalker(field).message(content)
+            if len(self.placeholders.secrets.listed) > known:  # It may also occur earlier on.
                 echoes = self.for_echoes()
                 cleaned = FieldWalker(echoes._field).message(cleaned)
             raw = rawjson.encode(cleaned)
@@ -204,12 +234,24 @@ class Redactor:
             raw = text.encode(errors="surrogateescape")
             return message if raw == message.raw else Message(raw)
 
-    def _field(self, value: str | int, name: str) -> Any:
+    def _field(self, value: str | int, name: str, *, is_sent: bool = False) -> Any:
+        kind, text = kind_of(name) if name and self._defaults else None, str(value)
         if isinstance(value, str):
-            return self.text(value, name)
-        kind = kind_of(name) if name and self._defaults else None
-        if kind and is_secret(str(value), kind, "field") and not self.keep.has_value(str(value)):
-            return self.placeholders.of(str(value), name)
+            cleaned = self.text(text, name)
+            # A server may put any word here, such as "expired". A client puts the password.
+            if (
+                is_sent
+                and kind == "password"
+                and cleaned != text
+                and PLACEHOLDER.fullmatch(cleaned)
+            ):
+                self.placeholders.watch(text, name, is_password=True)
+            return cleaned
+        is_known = is_distinctive(text) and text in self.placeholders.secrets
+        if (is_known or (kind and is_secret(text, kind, "field"))) and not self.keep.has_value(
+            text
+        ):
+            return self._hide(text, name or "secret")
         return value
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
@@ -292,15 +334,11 @@ class Redactor:
         return f"{parts.scheme}://{host}{_URL_PART.sub(hide, self.text(rest))}"
 
 
-def _outside_placeholders(text: str, found: list[Found]) -> list[Found]:
-    marked = bytearray(len(text))
-    for each in PLACEHOLDER.finditer(text):
-        marked[each.start() : each.end()] = b"\1" * len(each[0])
-    return [
-        (start, end, name)
-        for start, end, name in found
-        if not marked[start] and not marked[end - 1]
-    ]
+def _is_from_client(message: Message) -> bool:
+    """A request, or the values that a person has typed into a server's form."""
+    return message.kind == "request" or (
+        b'"accept"' in message.raw and "action" in message.result()
+    )
 
 
 def redactor_for(

@@ -19,7 +19,7 @@ def scrub(path: Path, redactor: Redactor, *, writes: bool) -> dict[int, list[str
     """The kinds of secret that were found, by line."""
     redactor.learn_settings(read_cassette(path))
     content, found = path.read_bytes(), {}
-    redactor.placeholders.reserve(PLACEHOLDER.findall(content.decode(errors="replace")))
+    reserve_placeholders(content, redactor)
 
     def clean(number: int, line: Line) -> None:
         before = msgspec.structs.replace(line)
@@ -35,6 +35,10 @@ def scrub(path: Path, redactor: Redactor, *, writes: bool) -> dict[int, list[str
     elif found:
         edited_lines(content, clean)
     return dict(sorted(found.items()))
+
+
+def reserve_placeholders(content: bytes, redactor: Redactor) -> None:
+    redactor.placeholders.reserve(PLACEHOLDER.findall(content.decode(errors="replace")))
 
 
 def clean_line(line: Line, redactor: Redactor) -> None:

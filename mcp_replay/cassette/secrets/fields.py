@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from mcp_replay.cassette.secrets.cards import is_id
 from mcp_replay.cassette.secrets.names import is_descriptive, kind_of
 from mcp_replay.cassette.secrets.values import is_secret_cookie
+
+ID = "id"  # The name for digits that a field calls an id.
 
 _PROTOCOL_FIELDS = frozenset(
     (
@@ -81,6 +84,7 @@ class FieldWalker:
                 cleaned[key] = {label: self._value(each, "", False) for label, each in part.items()}
             else:
                 name = entry if key.lower() in _NAMED else _name_of_field(key, outer)
+                name = name or (ID if is_id(key, part) else "")
                 cleaned[self._clean(key, "")] = self._value(part, name, is_own or key in _OWN_DATA)
         return cleaned
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from mcp_replay.cassette.secrets import forms, names, private_keys
+from mcp_replay.cassette.secrets import cards, forms, names, private_keys
 from mcp_replay.cassette.secrets.randomness import long_words, may_be_token
 from mcp_replay.cassette.secrets.values import Found
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
 
 _AT = "@"  # Only a leftmost search uses SIMD, and a clue of one byte would halve its speed.
-_CLUES = sorted({*names.CLUES, *forms.CLUES, *private_keys.CLUES} - {_AT})
+_CLUES = sorted({*names.CLUES, *forms.CLUES, *private_keys.CLUES, *cards.CLUES} - {_AT})
 _IS_OF_NAME = [clue in names.CLUES for clue in _CLUES]
 _SLICE, _LONGEST_CLUE = 2**18, max(map(len, _CLUES))  # Slices bound the list of matches.
 
@@ -24,6 +24,8 @@ def is_suspect(raw: bytes, lowered: bytes) -> bool:
     for start in range(0, len(lowered), _SLICE):
         if find(lowered[start : start + _SLICE + _LONGEST_CLUE]):
             return True
+    if cards.may_hold_number(raw):
+        return True
     return any(may_be_token(raw[start:end]) for start, end in long_words(raw))
 
 
@@ -50,6 +52,10 @@ def find_secrets(text: str, is_known: Callable[[bytes], bool]) -> list[Found]:
         found += forms.find_in_columns(text)
     if not clues.isdisjoint(private_keys.CLUES):
         found += private_keys.find_private_keys(text)
+    if not clues.isdisjoint(cards.CLUES):
+        found += cards.find_codes(text)
+    if cards.may_hold_number(raw):
+        found += cards.find_numbers(text)
     return found + find_tokens(raw, found, is_known)
 
 

@@ -10,6 +10,7 @@ from mcp_replay.cassette.secrets.randomness import looks_random
 from mcp_replay.cassette.secrets.values import Found, is_secret
 
 _ARGUMENT = r"""(?:'([^'\n]{1,256}+)'|"([^"\n]{1,256}+)"|((?!-)[^\s'"\\]{1,256}+))"""
+_USER = r"://[^\s:/@\"'<>\[]{0,128}+:"  # A URL up to its password.
 _REST = r"\b[^\n|;&]{0,200}? "  # Of one command.
 
 
@@ -38,6 +39,26 @@ _FORMS = (
     _Form("aws-key", ("akia", "asia"), r"\b(A[KS]IA[0-9A-Z]{16})\b", "token"),
     _Form(
         "password", ("@",), r"://[^\s:/@\"'<>]{0,128}+:(?![A-Z_]++@)([^\s/\"<>`]{1,256})@(?=[\w\[])"
+    ),
+    # With a slash. In a web address, that may also begin a path: http://localhost:8000/@ada.
+    _Form(
+        "password",
+        ("@",),
+        rf"\bhttps?{_USER}(?![0-9]{{1,5}}[/?#]|[${{%<*]|[A-Za-z_]*(?i:port)\b)"
+        r"([^\s/\"<>`@]{0,128}+/[^\s\"<>`@]{0,128}+)(?<!/)@(?=[\w\[])",
+    ),
+    _Form(
+        "password",
+        ("@",),
+        r"\b(?:postgres|mysql|maria|mongo|redis|amqp|mssql|sqlserver|oracle|smtp|imap|s?ftp|ldap"
+        rf"|nats|mqtt|socks|clickhouse|neo4j|bolt)[\w+]{{0,20}}+{_USER}"
+        r"(?![A-Z_]++@)([^\s\"'<>`?,;]{1,256})@(?=[\w\[])",
+    ),
+    _Form(
+        "password",
+        ("]@", ">@"),
+        rf"{_USER}(?![\[<](?i:[a-z_-]{{0,40}}(?:pass|pw|secret|token|key)[a-z_-]{{0,40}})[\]>])"
+        r"[\[<]([^\s\"<>`\]]{1,256}+)[\]>]@(?=[\w\[])",
     ),
     _Form("token", ("@",), r"://([\w-]{20,256}+):?(?:x-oauth-basic)?@", "token"),
     _Form("password", ("@tcp(", "@unix("), r"\w:([^\s:/\"']{1,128})@(?:tcp|unix)\("),

@@ -8,7 +8,14 @@ from collections.abc import Iterable, Iterator
 
 from mcp_replay.cassette.secrets.names import Kind, kind_of
 from mcp_replay.cassette.secrets.randomness import looks_random
-from mcp_replay.cassette.secrets.values import SCHEME, Found, Place, is_secret, secrets_in
+from mcp_replay.cassette.secrets.values import (
+    SCHEME,
+    Found,
+    Place,
+    is_secret,
+    is_secret_in_brackets,
+    secrets_in,
+)
 
 _NAME_PART = re.compile(r"[\w.-]{0,64}+(?![\w.-])", re.ASCII).match
 _LINE_START = r"\r?\n(?:[\w./-]{0,80}[:-])?[ \t0-9:>+|-]{0,60}+"  # As in a diff, or from grep.
@@ -42,6 +49,7 @@ _QUOTED = re.compile(
     r"""[bru@]?(?:"((?:[^"\\\n]|\\.){1,4096}+)"|'((?:[^'\\\n]|\\.){1,4096}+)'|`([^`\n]{1,4096}+)`)"""
 ).match
 _BARE = re.compile(r"""(?:[^\s"'`\\]|\\(?![nrt"'u\\])){1,4096}+""").match
+_BRACKETED = re.compile(r"[\[<{(][^\s\]>})]{6,128}+[\]>})](?![^\s;,.&\"'\\])").match
 _ELEMENT_TEXT = re.compile(r"[^<>\n]*?(?=\]\]>|<)").match
 _COOKIE = r"""[^=;\s"'`\\]{1,100}+=(?:"[^\s";]++"(?=[;\r\n]|\Z)|[^;\s"'`\\]{0,8192}+)"""
 _COOKIES = re.compile(rf"{_COOKIE}(?:; ?{_COOKIE})*+").match
@@ -92,6 +100,12 @@ def _value_span(text: str, start: int, link: re.Match[str], kind: Kind) -> tuple
         return value.span() if value and text[start - 1 : start] in ("<", ":", '"', ">") else None
     if quoted := _QUOTED(text, link.end()):
         return quoted.span(quoted.lastindex or 0)
+    bracketed = _BRACKETED(text, link.end()) if kind == "password" else None
+    if bracketed and is_secret_in_brackets(bracketed[0], kind, "text"):
+        return bracketed.span()
+    is_setting = text.startswith("=[", link.start()) and text[start : link.start()].isupper()
+    if bracketed and is_setting and is_secret_in_brackets(bracketed[0], kind, "field"):
+        return bracketed.start() + 1, bracketed.end() - 1
     whole = (_COOKIES if kind == "cookie" else _WITH_SCHEME)(text, link.end())
     if whole and link.lastgroup != "space" and kind != "password":
         return whole.span()
@@ -191,6 +205,7 @@ def _follows_a_command(text: str, start: int, link: re.Match[str]) -> bool:
 
 
 def _is_unlike_a_word(value: str) -> bool:
+    value = value[1:-1] if _BRACKETED(value) else value
     if re.search(r"[ (]", value):
         return False
     # Such as Summer2026!, but not sha256 or Curve25519Key.

@@ -5,11 +5,14 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
+from mcp_replay.cassette.secrets.cards import CODE_NAME
+
 # Which values are secret. password: any. credential: any but a plain word. token: random ones.
 # key: long random ones. cookie: the session cookies among its pairs. pin: a few digits.
-Kind = Literal["password", "credential", "token", "key", "cookie", "pin"]
+# card and cvv: a payment card's number and its security code.
+Kind = Literal["password", "credential", "token", "key", "cookie", "pin", "card", "cvv"]
 
-# Each name that has a kind holds one of these.
+# Each name that has a kind holds one of these, except a card's, for which `cards` has the clues.
 CLUES = (
     *("pass", "pwd", "psk", "secret", "mnemonic", "phrase", "token", "key", "cred", "auth"),
     *("cookie", "sess", "sid", "sig", "salt", "pin", "otp", "jwt", "bearer", "_pat", "pw"),
@@ -45,6 +48,8 @@ _BY_ENDING: tuple[tuple[str, Kind | None], ...] = (
     (r"token|\b(?:pass|auth|creds|jwt|bearer|salt)| (?:key|pat)|\w*sess ?id|\bsid", "token"),
     (r"\b(?:keys?|sig|signature)", "key"),
     (r"\b(?:pin|t?otp)(?: code)?", "pin"),
+    (r"(?:card|\bcc) ?(?:number|num|no)|(?:credit|debit|\b)cards?|\bpan", "card"),
+    (rf"(?:\b|card)(?:{CODE_NAME})(?: code| number)?", "cvv"),
 )
 # As in DB_PASSWORD_PROD, but not in password_file.
 _WITHIN = re.compile(r"\b(?:passw(?:or)?d|secret|(?:api|access|private) ?key|token)\b")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from mcp_replay.cassette.secrets import cards
 from mcp_replay.cassette.secrets.names import Kind, kind_of
 from mcp_replay.cassette.secrets.randomness import looks_random
 
@@ -32,10 +33,15 @@ _NOT_A_VALUE = re.compile(
 _EXAMPLE = re.compile(
     r"(?i)example|your(?:[-_ ]|pass|secret|token|key|api)|change.?(?:me|this)|placeholder|dummy"
     r"|x{4}|\*{3}|\.\.\.|redacted|[-_ ]here\Z"
-    r"|\$\{|\{\{|\A[a-z]{2,8}_\Z|\A(?:string|\W+)\??\Z"
+    r"|\$\{|\{\{|\A<[a-z]+\Z|\A[a-z]{2,8}_\Z|\A(?:string|\W+)\??\Z"
     r"|\A(?:my|test|fake|mock|some)[-_](?:[a-z]+[-_])*(?:secret|password|token|key)\Z"
 ).search
 _ABOUT_SECRETS = re.compile(r"(?i)pass|pwd|secret|token|key|credential|auth|cookie").search
+_NAMES_A_GAP = re.compile(
+    r"(?i)\A[a-z _-]*(?:pass|pwd|secret|token|key|credential)[a-z _-]*[0-9]?\Z|\A[a-z]-|your"
+    r"|\A(?:filtered|masked|removed|omitted|scrubbed|censored|sensitive|protected|encrypted|unset"
+    r"|not set|empty|blank|unchanged|required|optional|value|string|str|text|object object)\b"
+).search
 _PROSE = re.compile(r"\A[^a-z]\S* .|\b(?:the|to|is|of|for|not|or|an|be|with|in) |[.:?] *\Z").search
 _VALIDATION_MESSAGE = re.compile(  # A form's error text, shown under the field's name.
     r"(?i)(?:(?:this )?(?:field|value) )?(?:must|should|cannot|can't|is|may not|too) [\w ,'.-]+"
@@ -78,6 +84,12 @@ def is_secret(value: str, kind: Kind, place: Place) -> bool:
 
 @functools.lru_cache(maxsize=256)  # A log repeats its values.
 def _is_secret(value: str, kind: Kind, place: Place) -> bool:
+    if kind == "card":
+        return cards.is_number(value)
+    if kind == "cvv":
+        return value.isdecimal() and len(value) in (3, 4)
+    if kind in ("password", "credential") and is_secret_in_brackets(value, kind, place):
+        return True
     is_random = looks_random(value, 12) and " " not in value
     if _VALIDATION_MESSAGE(value):
         return False
@@ -102,6 +114,17 @@ def _is_secret(value: str, kind: Kind, place: Place) -> bool:
             is_mixed = has_digit and not value.islower() and not value.isupper()
             return is_mixed and looks_random(value, 24) and _is_opaque(value)
     return _is_token(value, is_credential=kind == "credential", place=place)
+
+
+def is_secret_in_brackets(value: str, kind: Kind, place: Place) -> bool:
+    """Brackets mostly make a template, such as <your password> or [hidden]."""
+    inner = value[1:-1]
+    if value[:1] + value[-1:] not in ("[]", "<>", "{}", "()") or _NAMES_A_GAP(inner):
+        return False
+    has_digit = bool(re.search(r"[0-9]", inner))
+    if place == "text" and not (has_digit and re.fullmatch(r"[^\s\"',:.(\[{]{6,}", inner)):
+        return False
+    return (has_digit or value[0] != "{") and _is_secret(inner, kind, place)
 
 
 def _is_token(value: str, *, is_credential: bool, place: Place) -> bool:

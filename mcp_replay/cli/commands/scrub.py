@@ -64,6 +64,9 @@ def _redactors(name: str, rules: RedactionConfig) -> list[tuple[str, Redactor]]:
     paths = cassettes_in(Path(name)).values()
     redactors = {path: PipelineConfig(redaction=rules).redactor() for path in paths}
     share_secrets([each.placeholders for each in redactors.values()])
+    for path, redactor in redactors.items():  # Before any secret gets a number.
+        with contextlib.suppress(OSError):
+            scrubbing.reserve_placeholders(path.expanduser().read_bytes(), redactor)
     for path, redactor in redactors.items():
         with contextlib.suppress(McpReplayError):  # It is reported when its turn comes.
             scrubbing.scrub(path.expanduser(), redactor, writes=False)

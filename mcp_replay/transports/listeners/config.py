@@ -3,7 +3,7 @@
 import errno
 import os
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -29,7 +29,8 @@ class Service(NamedTuple):
     source_for: Callable[[ListenerControl], Source]
     live_transport: Transport | None  # Set if a live server gets every request.
     reset: Callable[[], None] | None
-    note_launch: Callable[[int, float], None]  # Takes the id and start time of a launcher.
+    # Takes the id, the start time and the environment of a launcher.
+    note_launch: Callable[[int, float, Mapping[str, str]], None]
     report: Callable[[str, str], object] | None = None  # Gives the calls or misses of a server.
 
 

@@ -2,107 +2,121 @@
 
 import asyncio
 import contextlib
+import marshal
 import os
 import socket
-import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
+from mcp_replay import system
 from mcp_replay.errors import EXIT_SERVER_UNAVAILABLE, McpReplayError
 from mcp_replay.protocol.exchange import STOPPED, Ending
 from mcp_replay.transports.listeners.config import Service
-from mcp_replay.transports.listeners.launcher import CATCH_SIGTERM, GOT_SIGTERM, SOCKET_NAME
+from mcp_replay.transports.listeners.launcher import (
+    CATCH_SIGTERM,
+    GOT_SIGTERM,
+    SIZE_BYTES,
+    SOCKET_NAME,
+)
 from mcp_replay.transports.listeners.stdio_listener import Stdio, StdioListener
+from mcp_replay.transports.live.server import CLIENT_ENVIRONMENT
 from mcp_replay.utils import logs
-
-assert sys.platform != "win32"
 
 
 class LauncherListener:
-    """Accepts launchers on a socket in a private folder, and gives each a `StdioListener`."""
+    """Accepts launchers that know a private folder, and gives each a `StdioListener`."""
 
     def __init__(self, services: Sequence[Service], folder: str, limit: int) -> None:
         self._services, self._limit = services, limit
         self._loop = asyncio.get_running_loop()
-        self._listeners: dict[StdioListener, asyncio.Task[None]] = {}
+        self._stops: dict[asyncio.Task[None], Callable[[], object]] = {}
         self._stopping = asyncio.Event()
-        self._socket: socket.socket = socket.socket(socket.AF_UNIX)
-        with contextlib.chdir(folder):
-            self._socket.bind(SOCKET_NAME)
-        self._socket.listen(1024)
+        self._entrance = system.LauncherSocket(Path(folder, SOCKET_NAME))
 
     async def run(self) -> Ending:
-        with self._socket:
-            self._loop.add_reader(self._socket, self._accept)
+        with self._entrance.socket:
+            accepting = asyncio.create_task(self._accept())
+            self._stops[accepting] = accepting.cancel
             await self._stopping.wait()
-            self._loop.remove_reader(self._socket)
-        for listener in list(self._listeners):
-            listener.stop()
-        await asyncio.gather(*self._listeners.values())
+            for stop in list(self._stops.values()):
+                stop()
+            await asyncio.wait([accepting])
+        if self._stops.keys() - {accepting}:
+            await asyncio.wait(self._stops)
         return STOPPED
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def _accept(self) -> None:
-        link, _ = self._socket.accept()
-        self._loop.add_reader(link, self._begin, link)
+    async def _accept(self) -> None:
+        while True:
+            link, _ = await self._loop.sock_accept(self._entrance.socket)
+            task = asyncio.create_task(self._serve(link))
+            self._stops[task] = task.cancel
+            task.add_done_callback(self._forget)
 
-    def _begin(self, link: socket.socket) -> None:
-        self._loop.remove_reader(link)
-        greeting, descriptors, _, _ = socket.recv_fds(link, 256, 3)
-        cleanup = contextlib.ExitStack()
-        cleanup.enter_context(link)
-        for each in descriptors:
-            os.set_inheritable(each, False)
-            cleanup.callback(os.close, each)
-        if len(descriptors) != 3 or self._stopping.is_set():
-            return cleanup.close()
-        number, pid, launched = greeting.split()
-        service, launcher = self._services[int(number)], _Launcher(link)
-        service.note_launch(int(pid), float(launched))
-        stdio = Stdio(descriptors[0], descriptors[1], descriptors[2], launcher.on_sigterm)
-        listener = StdioListener(service, self._limit, stdio)
-        launcher.follow(listener.stop)
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        del self._stops[task]
+        if not task.cancelled():
+            task.result()  # So that the loop's handler hears of a failure.
 
-        async def serve() -> None:
-            with cleanup:
-                launcher.exit(await _status_of(listener, service.name))
-            del self._listeners[listener]
-
-        self._listeners[listener] = asyncio.create_task(serve())
-        return None
+    async def _serve(self, link: socket.socket) -> None:
+        with link, contextlib.ExitStack() as cleanup:
+            try:
+                descriptors = await self._entrance.receive_stdio(link)
+                for each in descriptors:
+                    cleanup.callback(os.close, each)
+                size = int.from_bytes(await _receive(link, SIZE_BYTES))
+                number, pid, launched, environment = marshal.loads(await _receive(link, size))
+                stdin, stdout, stderr = descriptors
+            except (OSError, EOFError, ValueError):  # It was killed as it started.
+                return
+            CLIENT_ENVIRONMENT.set(environment)
+            service, launcher = self._services[number], _Launcher(link)
+            service.note_launch(pid, launched, environment)
+            stdio = Stdio(stdin, stdout, stderr, launcher.on_sigterm)
+            listener = StdioListener(service, self._limit, stdio)
+            task = asyncio.current_task()
+            assert task is not None
+            self._stops[task] = listener.stop
+            following = asyncio.create_task(launcher.follow(listener.stop))
+            status = await _status_of(listener, service.name)
+            following.cancel()
+            await asyncio.wait([following])
+            launcher.tell(b"%d" % status)
 
 
 class _Launcher:
     """The process that a client takes for its server."""
 
     def __init__(self, link: socket.socket) -> None:
-        self._link, self._loop = link, asyncio.get_running_loop()
+        self._link = link
         self._on_sigterm: Callable[[], object] = bool
 
-    def follow(self, on_end: Callable[[], None]) -> None:
-        def read() -> None:
-            with contextlib.suppress(OSError):
-                if self._link.recv(1) == GOT_SIGTERM:
-                    self._on_sigterm()
-                    return
-            self._loop.remove_reader(self._link)
-            on_end()
-
-        self._loop.add_reader(self._link, read)
+    async def follow(self, on_end: Callable[[], None]) -> None:
+        with contextlib.suppress(OSError, EOFError):
+            while await _receive(self._link, 1) == GOT_SIGTERM:
+                self._on_sigterm()
+        on_end()
 
     def on_sigterm(self, callback: Callable[[], object]) -> None:
         if self._on_sigterm is bool:
-            self._tell(CATCH_SIGTERM)
+            self.tell(CATCH_SIGTERM)
         self._on_sigterm = callback
 
-    def exit(self, status: int) -> None:
-        self._loop.remove_reader(self._link)
-        self._tell(b"%d" % status)
-
-    def _tell(self, order: bytes) -> None:
+    def tell(self, order: bytes) -> None:
         with contextlib.suppress(OSError):  # It has been killed.
             self._link.send(order)
+
+
+async def _receive(link: socket.socket, size: int) -> bytes:
+    received = b""
+    while len(received) < size:
+        part = await asyncio.get_running_loop().sock_recv(link, size - len(received))
+        if not part:
+            raise EOFError
+        received += part
+    return received
 
 
 async def _status_of(listener: StdioListener, name: str) -> int:

@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -18,6 +19,12 @@ from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import origin_of, proxy_for
 
 CONNECT_SECONDS = 10
+# What a client has started its launcher with. It is set for all the callbacks of that connection.
+CLIENT_ENVIRONMENT: ContextVar[Mapping[str, str]] = ContextVar("client_environment")
+
+
+def _redacted(text: str, _: str) -> str:
+    return logs.redacted(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +38,10 @@ class Server:
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     sign_in: SignIn | None = field(default_factory=SignIn)  # None adds no token of ours.
-    # For each process, it gives the function that gets the lines of its stderr. None inherits ours.
+    # For each process, it gives the function that gets the lines of its stderr.
     new_log: Callable[[], Callable[[str], None]] | None = None
+    # Without `new_log`, its stderr passes through this function to ours. See `relay_stderr`.
+    clean_stderr: Callable[[str, str], str] = _redacted
     secrets: dict[str, str] = field(default_factory=dict, repr=False)  # Values to redact, by name.
     config: tuple[str, str] | None = None  # The file and the entry that it came from.
 

@@ -2,9 +2,9 @@
 
 import asyncio
 import atexit
+import contextlib
 import os
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -15,13 +15,15 @@ from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Repl
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.live.router import Router
-from mcp_replay.transports.live.server import Server
+from mcp_replay.transports.live.server import CLIENT_ENVIRONMENT, Server
+from mcp_replay.transports.live.stderr_relay import relay_stderr
 from mcp_replay.transports.pipe_reader import LineReader
 from mcp_replay.transports.pipe_writer import PipeWriter
 
 _EXIT_SECONDS = 5  # For a server with nothing left to answer.
 # SDK clients give us two seconds between their own SIGTERM and SIGKILL.
 _TERMINATE_SECONDS = 1.5
+_CLEANING_SECONDS = 15  # The token scanner may have to be loaded for the last lines of stderr.
 _LONGEST_LOG_LINE = 2**20
 
 
@@ -152,9 +154,9 @@ class _ChildProcess:
             [server.executable(), *server.command[1:]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if server.new_log else sys.stderr,
+            stderr=subprocess.PIPE,
             bufsize=0,
-            env=os.environ | server.environment,
+            env={**CLIENT_ENVIRONMENT.get({}), **os.environ, **server.environment},
             cwd=server.folder,
         )
         self._process = self._group.process
@@ -162,15 +164,16 @@ class _ChildProcess:
         assert self._process.stdout is not None
         self.stdin, self.stdout = self._process.stdin, self._process.stdout
         self._loop = asyncio.get_running_loop()
-        self._is_gone = False
+        self._is_gone = self._is_cleaning = self._must_end = False
         atexit.register(self._kill)
         self._on_stderr = server.new_log() if server.new_log else None
+        self._clean_stderr = server.clean_stderr
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
-        if self._on_stderr is not None:
-            self._stderr_reader.start()
+        self._stderr_reader.start()
         threading.Thread(target=self._wait, args=(on_exit,), daemon=True).start()
 
     def terminate(self) -> None:
+        self._must_end = True
         if not self._is_gone:
             self._group.terminate()
         self._loop.call_later(_TERMINATE_SECONDS, self._kill)
@@ -181,12 +184,39 @@ class _ChildProcess:
 
     def _read_stderr(self) -> None:
         assert self._process.stderr is not None
-        assert self._on_stderr is not None
         descriptor = self._process.stderr.fileno()
-        with open(descriptor, encoding="utf-8", errors="replace", closefd=False) as lines:
-            while line := lines.readline(_LONGEST_LOG_LINE):
-                self._on_stderr(line.removesuffix("\n"))
+        if self._on_stderr is None:
+            relay_stderr(descriptor, self._clean_in_turn)
+        else:
+            with open(descriptor, encoding="utf-8", errors="replace", closefd=False) as lines:
+                while line := lines.readline(_LONGEST_LOG_LINE):
+                    self._is_cleaning = True
+                    self._on_stderr(line.removesuffix("\n"))
+                    self._is_cleaning = False
         self._process.stderr.close()
+
+    def _clean_in_turn(self, text: str, before: str) -> str:
+        """A server may log a request before the loop has finished searching it for secrets."""
+        turn = threading.Event()
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(turn.set)
+            while not turn.wait(0.1) and self._loop.is_running():
+                pass
+        self._is_cleaning = True
+        cleaned = self._clean_stderr(text, before)
+        self._is_cleaning = False
+        return cleaned
+
+    def _await_stderr(self) -> None:
+        """Its last lines often say why it exited. Another process may keep the pipe open."""
+        began = last_busy = time.monotonic()
+        while self._stderr_reader.is_alive():
+            now = time.monotonic()
+            if self._is_cleaning and not self._must_end and now - began < _CLEANING_SECONDS:
+                last_busy = now
+            if now - last_busy > _TERMINATE_SECONDS:
+                return
+            self._stderr_reader.join(0.05)
 
     def _wait(self, on_exit: Callable[[int], None]) -> None:
         status = self._process.wait()
@@ -198,7 +228,6 @@ class _ChildProcess:
         self._kill()
         self._is_gone = True
         atexit.unregister(self._kill)
-        if self._stderr_reader.is_alive():  # Its last lines often say why it exited.
-            self._stderr_reader.join(_TERMINATE_SECONDS)
+        self._await_stderr()
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(on_exit, status)
