@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import os
 import pickle
+import shutil
 import sys
 import threading
 import time
@@ -58,7 +59,7 @@ def serve(ways: str, folder: Path, launched: float) -> NoReturn:
                 *(replace(e, listener=listener, journal=journal) for e in configs)
             )
             group.journal.write(Started(os.getpid(), False, launched))
-            with contextlib.closing(_Host(orders, group, listener)) as host:
+            with contextlib.closing(_Host(orders, group, listener, folder)) as host:
                 ending = group.serve(Hooks(host.on_listening, alongside=host.later_port))
             group.exit(ending)
         except McpReplayError as error:
@@ -86,8 +87,11 @@ def _enter(setup: Setup, folder: Path) -> list[PipelineConfig]:
 class _Host:
     """Takes the host's orders in a thread, so that it is answered even while the loop waits."""
 
-    def __init__(self, orders: IO[bytes], group: PipelineGroup, listener: ListenerConfig) -> None:
+    def __init__(
+        self, orders: IO[bytes], group: PipelineGroup, listener: ListenerConfig, folder: Path
+    ) -> None:
         self._orders, self._group, self._listener = orders, group, listener
+        self._folder, self._is_gone = folder, False
         self._reports = open(1, "wb", closefd=False)  # noqa: SIM115
         self._redactor = group.pipelines[0].redactor
         self._urls: Sequence[str] = ()
@@ -116,22 +120,27 @@ class _Host:
 
     def close(self) -> None:
         self._report(is_last=True)
+        if self._is_gone:  # The journal and the client's output may hold a late secret.
+            shutil.rmtree(self._folder, ignore_errors=True)
 
     def _take_orders(self, loop: asyncio.AbstractEventLoop) -> None:
-        # The input also ends if the host is killed. A closed loop raises RuntimeError.
-        with contextlib.suppress(EOFError, OSError, RuntimeError, pickle.UnpicklingError):
-            while True:
-                order: Order = pickle.load(self._orders)
-                for secret, name in order.secrets:
-                    self._redactor.placeholders.watch(secret, name, is_password=True)
-                if order.action == "stop":
-                    break
-                if order.action == "open_port":
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            while (action := self._next_action()) != "stop":
+                if action == "open_port":
                     loop.call_soon_threadsafe(self._open_port)
                 else:
                     self._report()
-        with contextlib.suppress(RuntimeError):
             self._stop()
+
+    def _next_action(self) -> str:
+        try:
+            order: Order = pickle.load(self._orders)
+        except (EOFError, OSError, pickle.UnpicklingError):  # The host has been killed.
+            self._is_gone = True
+            return "stop"
+        for secret, name in order.secrets:
+            self._redactor.placeholders.watch(secret, name, is_password=True)
+        return order.action
 
     def _open_port(self) -> None:
         listener = msgspec.structs.replace(self._listener, port=0, launcher_folder=None)

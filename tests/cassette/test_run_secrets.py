@@ -14,7 +14,7 @@ from mcp_replay.replay.config import Caller
 from tests.support.folders import entry
 from tests.support.http import Response, post, scripted_server
 from tests.support.messages import STATELESS, call, record_puppet, result
-from tests.support.processes import PUPPET, StdioClient, listen, run_cli, stdio
+from tests.support.processes import PUPPET, StdioClient, listen, run_cli, stdio, wait_for_exit
 
 SECRET, OTHER = "correct-horse-battery", "another-long-phrase"
 USE = call("use", {"q": f"as {SECRET}"}, **STATELESS)
@@ -140,6 +140,16 @@ def test_a_killed_server_process_leaves_what_it_had_reported(cassette):
         connection(hosted.endpoint("command"), login())
         psutil.Process(hosted.events()[0].pid).kill()
         assert hosted.clean(SECRET) == "<redacted:password>"
+
+
+def test_a_killed_run_leaves_no_folder(cassette):
+    record_puppet(cassette, *RECORDED)
+    with stdio("run", cassette, "--", "sh", "-c", 'echo "$0"; read line', "{command}") as run:
+        folder = Path(run.line().decode()).parent
+        server = json.loads((folder / "journal.jsonl").read_text().splitlines()[1])["pid"]
+        run.process.kill()
+        wait_for_exit(server)
+    assert not folder.exists()
 
 
 def test_saved_calls_hold_no_late_secret(cassette, tmp_path):

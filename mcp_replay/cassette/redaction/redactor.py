@@ -22,7 +22,7 @@ from mcp_replay.cassette.placeholders import (
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.secrets.escapes import at_each_depth
 from mcp_replay.cassette.secrets.fields import ID, FieldWalker
-from mcp_replay.cassette.secrets.finder import find_secrets, is_suspect
+from mcp_replay.cassette.secrets.finder import find_secrets, has_clue, is_suspect
 from mcp_replay.cassette.secrets.keep import Keep
 from mcp_replay.cassette.secrets.names import kind_of
 from mcp_replay.cassette.secrets.private_keys import OpenKey
@@ -107,7 +107,8 @@ class Redactor:
         self.placeholders.postponed.add(functools.partial(self._learn, raw), len(raw))
 
     def _learn(self, raw: bytes) -> None:
-        if self.is_suspect(raw):
+        # A secret that shows by its own form need not be learned.
+        if has_clue(raw.lower().replace(b'"progresstoken"', b"")) or _ESCAPE in raw:
             self.message(Message(raw))
 
     def learn_environment(self, environment: Mapping[str, str]) -> None:

@@ -17,14 +17,19 @@ _IS_OF_NAME = [clue in names.CLUES for clue in _CLUES]
 _SLICE, _LONGEST_CLUE = 2**18, max(map(len, _CLUES))  # Slices bound the list of matches.
 
 
-def is_suspect(raw: bytes, lowered: bytes) -> bool:
+def has_clue(lowered: bytes) -> bool:
+    """Whether a name or the text around a value may show it to be a secret."""
     if lowered.find(_AT.encode()) >= 0:
         return True
     find = _clue_finder(is_leftmost=True).find_matches_as_indexes
     for start in range(0, len(lowered), _SLICE):
         if find(lowered[start : start + _SLICE + _LONGEST_CLUE]):
             return True
-    if cards.may_hold_number(raw):
+    return False
+
+
+def is_suspect(raw: bytes, lowered: bytes) -> bool:
+    if has_clue(lowered) or cards.may_hold_number(raw):
         return True
     return any(may_be_token(raw[start:end]) for start, end in long_words(raw))
 
