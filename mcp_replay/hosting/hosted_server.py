@@ -131,7 +131,7 @@ class HostedServer:
     def events(self) -> list[Event]:
         """They hold no secret that is known by now, even if it was not when they were written."""
         with self._lock:
-            with self._journal.locked():
+            with self._journal.locked():  # That reads the new events.
                 pass
             self._catch_up()
             self._secrets.clean_events(self._events)
@@ -144,15 +144,19 @@ class HostedServer:
             redactor = self._secrets.redactor
             return redactor.placeholders.without_fragments(redactor.text(text))
 
+    def learn_from(self, earlier: "HostedServer") -> None:
+        """A client may print a secret that it has sent only in an earlier run."""
+        with self._lock:
+            self._secrets.add(earlier._secrets.learned())
+
     def note(self, event: Event) -> None:
         self._journal.write(event)
 
     def log(self) -> str:
         with self._lock:
             self._catch_up()
-            return self._secrets.redactor.for_echoes().excerpt(
-                processes.tail(self.folder / LOG_FILE)
-            )
+            echoes = self._secrets.redactor.for_echoes()
+            return echoes.excerpt(processes.tail(self.folder / LOG_FILE))
 
     def started_by_client(self) -> list[psutil.Process]:
         """The stdio servers that the client has started and that still run."""
@@ -211,9 +215,8 @@ class HostedServer:
         )
 
     def _transport(self, server: str) -> Transport:
-        return self._servers.transports[
-            server if server in self.names else server.removesuffix(_RELAYED)
-        ]
+        name = server if server in self.names else server.removesuffix(_RELAYED)
+        return self._servers.transports[name]
 
     def _launcher(self, server: str) -> str:
         path = self.folder / (f"server-{safe_name(server)}" if server else "server")

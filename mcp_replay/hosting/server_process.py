@@ -19,7 +19,6 @@ from typing import IO, NoReturn
 
 import msgspec
 
-from mcp_replay import system
 from mcp_replay.errors import McpReplayError
 from mcp_replay.hosting.server_link import Order, Report, Setup, send
 from mcp_replay.journal import Started
@@ -47,24 +46,29 @@ def main(launched: float) -> NoReturn:
 def serve(ways: str, folder: Path, launched: float) -> NoReturn:
     # Keep our logs and the live server's out of the client's stderr.
     sys.stderr = (folder / LOG_FILE).open("a", buffering=1, encoding="utf-8")
-    with system.own_stdio() as stdin:
-        orders = open(stdin, "rb", closefd=False)  # noqa: SIM115  A thread reads it until we exit.
-        configs = _enter(pickle.load(orders), folder)
-        port, journal = 0 if ways == "port" else None, folder / JOURNAL_FILE
-        listener = msgspec.structs.replace(
-            configs[0].listener, port=port, launcher_folder=str(folder)
-        )
-        try:
-            group = PipelineGroup(
-                *(replace(e, listener=listener, journal=journal) for e in configs)
-            )
-            group.journal.write(Started(os.getpid(), False, launched))
-            with contextlib.closing(_Host(orders, group, listener, folder)) as host:
-                ending = group.serve(Hooks(host.on_listening, alongside=host.later_port))
-            group.exit(ending)
-        except McpReplayError as error:
-            logs.error(str(error))
-            sys.exit(error.exit_code)
+    orders, reports = _take_link()
+    configs = _enter(pickle.load(orders), folder)
+    port, journal = 0 if ways == "port" else None, folder / JOURNAL_FILE
+    listener = msgspec.structs.replace(configs[0].listener, port=port, launcher_folder=str(folder))
+    try:
+        group = PipelineGroup(*(replace(e, listener=listener, journal=journal) for e in configs))
+        group.journal.write(Started(os.getpid(), False, launched))
+        with contextlib.closing(_Host(orders, reports, group, listener, folder)) as host:
+            ending = group.serve(Hooks(host.on_listening, alongside=host.later_port))
+        group.exit(ending)
+    except McpReplayError as error:
+        logs.error(str(error))
+        sys.exit(error.exit_code)
+
+
+def _take_link() -> tuple[IO[bytes], IO[bytes]]:
+    """Move it off stdin and stdout, which a child such as a browser would inherit."""
+    orders, reports = os.dup(0), os.dup(1)
+    with open(os.devnull, "r+b") as nothing:
+        for descriptor in (0, 1):
+            os.dup2(nothing.fileno(), descriptor)
+    # They stay open until we exit, which is how the host knows that we have.
+    return open(orders, "rb", closefd=False), open(reports, "wb", closefd=False)
 
 
 def _enter(setup: Setup, folder: Path) -> list[PipelineConfig]:
@@ -88,11 +92,16 @@ class _Host:
     """Takes the host's orders in a thread, so that it is answered even while the loop waits."""
 
     def __init__(
-        self, orders: IO[bytes], group: PipelineGroup, listener: ListenerConfig, folder: Path
+        self,
+        orders: IO[bytes],
+        reports: IO[bytes],
+        group: PipelineGroup,
+        listener: ListenerConfig,
+        folder: Path,
     ) -> None:
         self._orders, self._group, self._listener = orders, group, listener
         self._folder, self._is_gone = folder, False
-        self._reports = open(1, "wb", closefd=False)  # noqa: SIM115
+        self._reports = reports
         self._redactor = group.pipelines[0].redactor
         self._urls: Sequence[str] = ()
         self._sent_secrets = self._sent_placeholders = 0

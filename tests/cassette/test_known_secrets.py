@@ -79,6 +79,7 @@ def test_a_word_that_a_server_puts_under_the_name_is_not_searched_for():
     assert redactor.text("it is unchanged") == "it is unchanged"
 
 
+@pytest.mark.slow
 def test_no_number_of_later_secrets_pushes_one_out():
     redactor, rng = after_login("correct-horse-battery"), random.Random(1)
     later = [f"{rng.getrandbits(128):x}" for _ in range(12_000)]

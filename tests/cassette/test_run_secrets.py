@@ -131,6 +131,9 @@ def test_the_host_cleans_output_and_events_of_a_replay(cassette):
     assert "as <redacted:part>..." in str(events)
     assert SECRET[:10] not in str(events) + log
     assert hosted.clean(f"{SECRET}, {SECRET[2:14]}") == "<redacted:password>, <redacted:part>"
+    with HostedServer(ServerSet.single(config, "stdio")) as later:
+        later.learn_from(hosted)
+        assert later.clean(SECRET) == "<redacted:password>"
 
 
 def test_a_killed_server_process_leaves_what_it_had_reported(cassette):

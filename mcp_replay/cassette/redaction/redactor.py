@@ -240,18 +240,13 @@ class Redactor:
         if isinstance(value, str):
             cleaned = self.text(text, name)
             # A server may put any word here, such as "expired". A client puts the password.
-            if (
-                is_sent
-                and kind == "password"
-                and cleaned != text
-                and PLACEHOLDER.fullmatch(cleaned)
-            ):
+            is_password = is_sent and kind == "password"
+            if is_password and cleaned != text and PLACEHOLDER.fullmatch(cleaned):
                 self.placeholders.watch(text, name, is_password=True)
             return cleaned
         is_known = is_distinctive(text) and text in self.placeholders.secrets
-        if (is_known or (kind and is_secret(text, kind, "field"))) and not self.keep.has_value(
-            text
-        ):
+        is_named = kind and is_secret(text, kind, "field")
+        if (is_known or is_named) and not self.keep.has_value(text):
             return self._hide(text, name or "secret")
         return value
 
@@ -337,9 +332,8 @@ class Redactor:
 
 def _is_from_client(message: Message) -> bool:
     """A request, or the values that a person has typed into a server's form."""
-    return message.kind == "request" or (
-        b'"accept"' in message.raw and "action" in message.result()
-    )
+    is_form = b'"accept"' in message.raw and "action" in message.result()
+    return is_form or message.kind == "request"
 
 
 def redactor_for(
