@@ -6,19 +6,17 @@ The format is private. State that must outlive a process is rebuilt by reading t
 import contextlib
 import os
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from io import FileIO
 from operator import or_
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from mcp_replay import system
 from mcp_replay.errors import UsageError
-from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 
@@ -145,52 +143,15 @@ class RuleBroken(Event, tag="rule_broken"):
 
 
 class Played(Event, tag="played"):
-    """The recording with this number was replayed.
-
-    A `stand-in` is a written answer in its place. A `retry` and a `void` one change no state.
-    """
+    """The recording with this number was replayed."""
 
     number: int
-    is_unsure: bool = False
-    role: Literal["call", "stand-in", "retry", "void"] = "call"
 
 
 class Retracted(Event, tag="retracted"):
     """That recording was begun, but the client's reply to its question did not fit it."""
 
     number: int
-
-
-class Replaced(Event, tag="replaced"):
-    """A fault or a written answer took the place of a write, which has this recording if any."""
-
-    tool: str
-    number: int | None = None
-
-
-class Disturbed(Event, tag="disturbed"):
-    """A fault has given the client a reason to make its calls again."""
-
-
-class WroteLive(Event, tag="wrote_live"):
-    """A call that may be a write went to the live server, as a new episode."""
-
-    label: str
-
-
-class MissedWrite(Event, tag="missed_write"):
-    """A call that may be a write got a miss. It and its text arguments are kept as digests."""
-
-    tool: str
-    call: str
-    subjects: list[str]
-
-
-class DummyUsed(Event, tag="dummy_used"):
-    """The value with this digest stands for a placeholder from now on."""
-
-    placeholder: str
-    digest: str
 
 
 class Inexact(Event, tag="inexact"):
@@ -234,11 +195,6 @@ class ListedTools(Event, tag="listed"):
 
 _DECODER = msgspec.json.Decoder(reduce(or_, [*Event.__subclasses__(), Withdrawn]))
 E = TypeVar("E", bound=Event)
-
-
-def digest_of(content: object) -> str:
-    """Stands for a client's value in an event. It is short, since the value may be a secret."""
-    return f"{zlib.crc32(rawjson.canonical(content)):08x}"
 
 
 def of_type(kind: type[E], events: Iterable[Event]) -> list[E]:

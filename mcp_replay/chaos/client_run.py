@@ -1,6 +1,7 @@
 """Runs the user's client once, under a deadline, and kills whatever it leaves running."""
 
 import contextlib
+import re
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -8,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import psutil
 
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.hosting import processes
 from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.hosting.processes import start_client_group
@@ -20,6 +20,7 @@ _STOP_CHECK_SECONDS = 0.5
 _EXIT_SECONDS = 8
 _KILL_SECONDS = 0.5
 _KEPT_OUTPUT = 2**16
+_NUMBERED = re.compile(r"(<redacted:[\w.-]+?)-[0-9]+>")  # The number depends on the traffic.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,6 @@ class ClientRun:
 def run_client(
     client: Sequence[str],
     server: HostedServer,
-    redactor: Redactor,
     *,
     deadline: float,
     should_stop: Callable[[], bool] = lambda: False,
@@ -107,19 +107,18 @@ def run_client(
         left_running=left,
         peak_memory=peak,
         # Redacted before `--ignore-output` masks it, which could leave a secret unrecognised.
-        output=redactor.text(server.without_endpoints(out)),
-        stdout=_redacted_end(out, redactor),
-        stderr=_redacted_end(errors, redactor),
-        server_log=_redacted_end(server.log(), redactor),
+        output=_NUMBERED.sub(r"\1>", server.clean(server.without_endpoints(out))),
+        stdout=_redacted_end(out, server),
+        stderr=_redacted_end(errors, server),
+        server_log=_redacted_end(server.log(), server),
         raw_stdout=out,
         raw_stderr=errors,
     )
 
 
-def _redacted_end(text: str, redactor: Redactor) -> str:
+def _redacted_end(text: str, server: HostedServer) -> str:
     # Truncate after redacting, since half of a secret would not be recognised.
-    end = redactor.text(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
-    return redactor.placeholders.without_fragments(end)
+    return server.clean(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
 
 
 def _left_running(server: HostedServer) -> list[int]:

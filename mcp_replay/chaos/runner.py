@@ -41,13 +41,12 @@ class ChaosRunner:
     ) -> None:
         for each in servers.configs:
             check_config(each)
-        self._servers, self._config = servers, servers.configs[0]  # Each knows all the secrets.
+        self._servers = servers
         self._client, self._deadline, self._criteria = client, deadline, criteria
         self._is_abandoned = threading.Event()
         with HostedServer(servers) as server:
-            self._clean = run_client(
-                client, server, self._config.redactor(), deadline=deadline or _CLEAN_DEADLINE
-            )
+            self._clean = run_client(client, server, deadline=deadline or _CLEAN_DEADLINE)
+        self._clean_server = server
         self._reference = Reference(self._clean, self._run_client)
         used = [e.transport for e in self._clean.of(Sent)] or list(servers.transports.values())
         self.transport = used[0] if len(set(used)) == 1 else "mixed"
@@ -85,6 +84,7 @@ class ChaosRunner:
         allowed = (self._deadline or self._usual_deadline(scenario)) + postponement
         measures = scenario is not None and scenario.heading.expect.max_memory is not None
         with HostedServer(replace(self._servers, configs=configs)) as server:
+            server.learn_from(self._clean_server)
 
             def should_stop() -> bool:
                 events = server.events()
@@ -98,7 +98,6 @@ class ChaosRunner:
             return run_client(
                 self._client,
                 server,
-                self._config.redactor(),
                 deadline=allowed if self._deadline else allowed + _START_SECONDS,
                 should_stop=should_stop,
                 measures_memory=measures,

@@ -34,7 +34,13 @@ _URL_VARIABLE = "MCP_REPLAY_SERVER_URL"
 
 
 def wrapped(
-    path: Path, mode: str, folder: Path, chosen: Sequence[str], faults: Sequence[str]
+    path: Path,
+    mode: str,
+    folder: Path,
+    chosen: Sequence[str],
+    *,
+    faults: Sequence[str],
+    matching: Sequence[str],
 ) -> str:
     """Variables such as ${env:KEY} stay as they are, for the host to fill in."""
     config = read_config(path)
@@ -47,6 +53,7 @@ def wrapped(
     command = [mode]
     if mode in ("once", "new_episodes"):
         command, options = ["serve"], ["--record-mode", mode]
+    options += matching
     for listed in servers:
         name = listed.name
         try:

@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
@@ -67,7 +66,7 @@ class ListenerRunner:
 
             [service] = services
             yield StdioListener(service, config.limit)
-        if sys.platform != "win32" and config.launcher_folder is not None:
+        if config.launcher_folder is not None:
             from mcp_replay.transports.listeners.launcher_listener import LauncherListener
 
             yield LauncherListener(services, config.launcher_folder, config.limit)

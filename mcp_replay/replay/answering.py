@@ -23,7 +23,13 @@ from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, STATEFUL_METHO
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording
-from mcp_replay.replay.waiting import WaitingRequests, may_be_under_way
+from mcp_replay.replay.waiting import (
+    OVER,
+    PATIENCE_SECONDS,
+    Held,
+    WaitingRequests,
+    may_be_under_way,
+)
 from mcp_replay.utils.terminal import shorten
 
 _WHY_STILL_A_MISS = {
@@ -38,7 +44,7 @@ class _Attempt(msgspec.Struct):
     """What the answerers have learned about the request that is being answered."""
 
     overtakers: list[Recording]
-    may_wait: bool = True
+    deadline: float | None = None  # Set if it has been held before.
     is_held: bool = False
     refused: Found | None = None  # Its recording, which does not fit the state.
     unsent: Recording | None = None  # The write that keeps it from the live server.
@@ -82,8 +88,7 @@ class Answering:
     def reconsider(self, playback: Playback, difference: str) -> bool:
         """Go on with a recording that has the client's reply, or miss. False to do neither."""
         loaded, played, (exchange, context) = self._loaded, playback.recording, playback.asked
-        with self.cursor.history.locked():
-            other = self.cursor.retake(played, exchange, context, playback.could_go_on_as)
+        other = self.cursor.retake(played, exchange, context, playback.could_go_on_as)
         if other is not None:
             playback.go_on_as(other)
         elif loaded.allows_inexact:
@@ -127,10 +132,8 @@ class Answering:
             for waiting in self._loaded.waiting:
                 asyncio.get_running_loop().call_soon(waiting.try_again)
 
-    def _try_again(
-        self, exchange: Exchange, reply: Reply, context: Context, may_wait: bool
-    ) -> None:
-        self._answer(exchange, reply, context, _Attempt([], may_wait))
+    def _try_again(self, held: Held) -> None:
+        self._answer(held.exchange, held.reply, held.context, _Attempt([], held.deadline))
 
     def _stop_waiting(self, exchanges: list[Exchange], ending: Ending) -> None:
         for exchange in exchanges:
@@ -155,50 +158,43 @@ class Answering:
         self, candidates: Iterable[Candidates], exchange: Exchange, reply: Reply, context: Context
     ) -> bool:
         cursor, attempt = self.cursor, self._attempt
-        with cursor.history.locked():
-            found = cursor.select(candidates, exchange, context.era, attempt.overtakers)
-            if found is None:
-                return False
-            if refuse_as_http(found.pick.recording, exchange, reply, context):
-                return True
-            miss = cursor.breach_of_order(found, context.era)
-            if miss is None and found.pick.mismatches and not self._loaded.allows_inexact:
-                attempt.refused = found
-                return self._hold(found, exchange, reply, context)
-            if miss is None:
-                exchange.source = "near" if found.among.is_near else "recorded"
-                recording = cursor.take(found, exchange, context.era)
-        if exchange in self._waiting:
-            self._waiting.release(exchange)
-        if miss is None:
-            self._play(recording, exchange, reply, context)
-        else:
+        found = cursor.select(candidates, exchange, context.era, attempt.overtakers)
+        if found is None:
+            return False
+        if refuse_as_http(found.pick.recording, exchange, reply, context):
+            return True
+        if miss := cursor.breach_of_order(found, context.era):
             self._report(miss, exchange, reply, context)
+        elif found.pick.mismatches and not self._loaded.allows_inexact:
+            attempt.refused = found
+            return self._hold(found, exchange, reply, context)
+        else:
+            exchange.source = "near" if found.among.is_near else "recorded"
+            self._play(cursor.take(found, exchange, context.era), exchange, reply, context)
         return True
 
     def _hold(self, found: Found, exchange: Exchange, reply: Reply, context: Context) -> bool:
         """Let the request wait for the writes that it lacks, if they may be on their way."""
         history, attempt = self.cursor.history, self._attempt
-        awaited = next(iter(found.pick.mismatches)).write
-        if not attempt.may_wait:
+        awaited, now = next(iter(found.pick.mismatches)).write, asyncio.get_running_loop().time()
+        if attempt.deadline == OVER:
             history.awaited.add(awaited)
-        attempt.is_held = may_be_under_way(found.pick) and awaited not in history.awaited
-        if attempt.is_held:
-            if not self._is_http and exchange not in self._waiting:
-                reply = StartedReply(reply)  # On HTTP+SSE, the next POST may wait for this one.
-            miss = self._loaded.state_explainer.miss(found.pick)
-            self._waiting.hold(exchange, reply, context, miss)
-        elif exchange in self._waiting:
-            self._waiting.release(exchange)
-        return attempt.is_held
+        if awaited in history.awaited or not may_be_under_way(found.pick):
+            return False
+        if attempt.deadline is None and not self._is_http:
+            reply = StartedReply(reply)  # On HTTP+SSE, the next POST may wait for this one.
+        miss = self._loaded.state_explainer.miss(found.pick)
+        deadline = attempt.deadline or now + PATIENCE_SECONDS
+        self._waiting.hold(Held(exchange, reply, context, miss, deadline))
+        attempt.is_held = True
+        return True
 
     def _answer_live(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         if self._live is None:
             return False
         loaded, history, method = self._loaded, self.cursor.history, exchange.method
         is_stateful = method in STATEFUL_METHODS and method not in CATALOGUE_METHODS
-        with history.locked():
-            unsent = history.replayed_write if is_stateful or self._attempt.refused else None
+        unsent = history.replayed_write if is_stateful or self._attempt.refused else None
         if unsent is not None and not loaded.allows_inexact:
             self._attempt.unsent = unsent
             return False
@@ -207,8 +203,8 @@ class Answering:
         if not self._live(exchange, reply, context):
             exchange.warning = ""
             return False
-        if exchange.message is not None:
-            self.cursor.note_live(exchange.message)
+        if exchange.message is not None and loaded.may_write(exchange.message):
+            history.live_write = history.live_write or shorten(exchange.message.label, 200)
         return True
 
     def _answer_by_generating(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
@@ -242,8 +238,9 @@ class Answering:
         elif why := _WHY_STILL_A_MISS.get(self._loaded.config.on_miss or ""):
             miss = Miss(miss.summary, [*miss.details, why])
         is_recorded = attempt.refused is not None
-        if self._loaded.config.on_miss != "tool-error":  # That tells the model to try again.
-            self.cursor.note_miss(request)
+        is_told_to_go_on = self._loaded.config.on_miss == "tool-error"
+        if self._loaded.may_write(request) and not is_told_to_go_on:
+            self.cursor.history.missed_writes.add(request)
         answer(reply, self._refusal(miss, exchange, context, is_recorded=is_recorded))
         return True
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from mcp_replay.journal import Played, Replaced, Retracted, WroteLive
+from mcp_replay.journal import Played, Retracted
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Exchange
@@ -15,7 +15,7 @@ from mcp_replay.replay.eras.translation import in_version
 from mcp_replay.replay.inexact import request_caveats
 from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.matching.effects import has_failed
-from mcp_replay.replay.matching.missed_writes import missed_write
+from mcp_replay.replay.matching.history import History, Role
 from mcp_replay.replay.matching.overtaking import Overtaking
 from mcp_replay.replay.matching.replies import was_declined
 from mcp_replay.replay.matching.state import Admits, Pick, in_turn
@@ -24,7 +24,6 @@ from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.recent import Recent
-from mcp_replay.utils.terminal import shorten
 
 _MOST_RECENT = 256
 
@@ -46,12 +45,14 @@ class Found(msgspec.Struct):
 
 
 class Cursor:
-    """One connection's position in the cassette. `select` and `take` need `history.locked()`."""
+    """One connection's position in the cassette."""
 
     def __init__(self, loaded: LoadedCassette) -> None:
         self._loaded = loaded
         self._number: int | None = None  # Among the connections of its era.
-        self.history = loaded.new_history()
+        self.history = loaded.shared_history or History(
+            loaded.effects, loaded.excuses, is_shared=False
+        )
         own_order = None if loaded.scripts is None else StrictOrder(loaded.scripts)
         self._order = loaded.shared_order or own_order
         self._arrivals = Overtaking[bytes]()
@@ -159,7 +160,7 @@ class Cursor:
             caveats.append(caveat)
         # A write that failed in another state might have worked now.
         is_unsure = not found.among.is_exact or bool(caveat and has_failed(recording))
-        self._note(pick, Played(recording.number, is_unsure))
+        self._note(pick, "call", is_unsure=is_unsure)
         loaded.dummies.note(recording, request, self.history)
         if recording.tool and request is not None:
             self._calls.add(request.id, recording)
@@ -169,21 +170,22 @@ class Cursor:
             recording = in_version(recording, request)
         return loaded.in_era(recording, era)
 
-    def _note(self, pick: Pick, played: Played) -> None:
-        recording, scope, history = pick.recording, pick.scope, self.history
+    def _note(self, pick: Pick, role: Role, *, is_unsure: bool) -> None:
+        recording, scope, history, loaded = pick.recording, pick.scope, self.history, self._loaded
         if scope is not None and scope.writes:
-            progress = history.progress_in(scope)
-            earlier = progress.made.get(recording)
-            if earlier is not None and played.role != "call":
-                played.role = "void"
+            earlier = history.progress_in(scope).made.get(recording)
+            if earlier is not None and role != "call":
+                role = "void"
             elif earlier is not None and history.may_retry(earlier):
-                played = Played(earlier.number, played.is_unsure, "retry")
-            elif not (pick.mismatches or pick.excused) and played.role == "call":
+                recording, role = earlier, "retry"
+            elif role == "call" and not (pick.mismatches or pick.excused):
                 history.owe(scope, recording)
         if self._order is not None and is_scripted(recording):
             self._order.play(recording)
-        self._loaded.judge.note(recording)
-        history.note(played)
+        loaded.judge.note(recording)
+        history.add(recording, role, is_unsure=is_unsure)
+        if loaded.journal is not None:
+            loaded.journal.write(Played(recording.number))
 
     def retake(
         self, played: Recording, exchange: Exchange, context: Context, admits: Admits
@@ -192,11 +194,13 @@ class Cursor:
         loaded, history = self._loaded, self.history
         if self._order is not None:
             return None
-        history.note(Retracted(played.number))
+        history.retract(played)
+        if loaded.journal is not None:
+            loaded.journal.write(Retracted(played.number))
         found = self.select(self.find(exchange, context), exchange, context.era, [], admits)
         if found is None:
             if loaded.allows_inexact:
-                history.note(Played(played.number, is_unsure=True))
+                self._note(Pick(played), "call", is_unsure=True)
             return None
         other = found.pick.recording
         if was_declined(other) and not loaded.effects.is_write(other):
@@ -210,24 +214,14 @@ class Cursor:
         loaded, request = self._loaded, exchange.message
         if loaded.explainer.name == NO_CASSETTE or request is None:
             return
-        with self.history.locked():
-            found = self.select(self.find(exchange, context), exchange, context.era, [])
-            if found is not None:
-                played = Played(found.pick.recording.number, is_unsure=True)
-                played.role = "void" if exchange.was_refused else "stand-in"
-                self._note(found.pick, played)
-            if found is None or exchange.was_refused:
-                excuse(loaded, request, found.pick.recording if found else None)
-
-    def note_live(self, request: Message) -> None:
-        if request.method == "tools/call" and self._loaded.effects.may_write(request.target):
-            self.history.note(WroteLive(shorten(self._loaded.redactor.text(request.label), 200)))
-
-    def note_miss(self, request: Message) -> None:
-        loaded = self._loaded
-        if request.method == "tools/call" and loaded.effects.may_write(request.target):
-            tool = shorten(loaded.redactor.text(request.target), 200)
-            self.history.note(missed_write(request, tool))
+        found = self.select(self.find(exchange, context), exchange, context.era, [])
+        if found is None:
+            loaded.excuse(request, None)
+        elif exchange.was_refused:
+            self._note(found.pick, "void", is_unsure=True)
+            loaded.excuse(request, found.pick.recording)
+        else:
+            self._note(found.pick, "stand-in", is_unsure=True)
 
     def explain(self, exchange: Exchange, request: Message, context: Context) -> Miss:
         """For a request that matches no recording."""
@@ -246,10 +240,3 @@ class Cursor:
             self._loaded.report_unplayed(self._order.unplayed())
         elif not self.history.is_shared:
             self._loaded.report_unmade_writes(self.history)
-
-
-def excuse(loaded: LoadedCassette, request: Message, recorded: Recording | None) -> None:
-    """Note that something has answered a call in the cassette's place."""
-    if request.method == "tools/call" and loaded.effects.may_write(request.target):
-        tool = shorten(loaded.redactor.text(request.target), 200)
-        loaded.excuses.journal.write(Replaced(tool, recorded.number if recorded else None))

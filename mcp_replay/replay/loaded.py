@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.journal import Journal
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Exchange
+from mcp_replay.protocol.message import Message
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.eras.openings import Openings
 from mcp_replay.replay.eras.translation import translated
@@ -26,6 +28,7 @@ from mcp_replay.replay.misses import Miss, MissExplainer, never_made
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.waiting import WaitingRequests
 from mcp_replay.utils import logs
+from mcp_replay.utils.terminal import shorten
 
 if TYPE_CHECKING:
     from mcp_replay.replay.generating import Generator
@@ -49,7 +52,8 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
     redactor: Redactor
     report: Callable[[Miss], None]
     warn: Callable[[Exchange, str], None]
-    new_history: Callable[[], History]  # For a connection. It may give each the same one.
+    journal: Journal | None  # Gets what is played, for the end of a test or a `run`.
+    shared_history: History | None
     shared_order: StrictOrder | None
     config: ReplayConfig
     allows_inexact: bool
@@ -67,11 +71,17 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
 
     def report_unmade_writes(self, history: History) -> None:
         """A write that overlapped with an answer may come after it, but it must come."""
-        with history.locked():
-            for scope, answered in () if self.excuses.faults else history.debts.items():
-                if unmade := self.judge.never_made(answered, scope, history):
-                    self.report(self.state_explainer.never_made(answered, unmade))
-            history.debts.clear()
+        for scope, answered in () if self.excuses.faults else history.debts.items():
+            if unmade := self.judge.never_made(answered, scope, history):
+                self.report(self.state_explainer.never_made(answered, unmade))
+
+    def excuse(self, request: Message, recorded: Recording | None) -> None:
+        """Something has answered this request in the cassette's place."""
+        if self.may_write(request):
+            self.excuses.note_replaced(shorten(request.target, 200), recorded)
+
+    def may_write(self, request: Message) -> bool:
+        return request.method == "tools/call" and self.effects.may_write(request.target)
 
     def warn_inexact(self, exchange: Exchange, recording: Recording, reason: str) -> None:
         self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.variables import Variables
-from mcp_replay.journal import Disturbed, Journal
+from mcp_replay.journal import Journal
 from mcp_replay.protocol.exchange import Client, Exchange, Session
 from mcp_replay.protocol.http import SESSION_HEADER
 from mcp_replay.replay.answerers import Answerer
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.connection import Connection
-from mcp_replay.replay.cursor import excuse
 from mcp_replay.replay.eras.openings import Openings
 from mcp_replay.replay.inexact import StateExplainer
 from mcp_replay.replay.loaded import LoadedCassette
@@ -25,7 +24,7 @@ from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.matcher import Matcher
 from mcp_replay.replay.matching.mismatches import StateJudge
 from mcp_replay.replay.matching.state import State
-from mcp_replay.replay.matching.strict import SharedOrder, scripts_of
+from mcp_replay.replay.matching.strict import StrictOrder, scripts_of
 from mcp_replay.replay.matching.writes import Scopes
 from mcp_replay.replay.misses import MissExplainer, recording_advice
 from mcp_replay.replay.recording_builder import build_recordings
@@ -70,12 +69,10 @@ class Player:
         near = functools.cache(lambda: _near_index(index, config, name, caller))
         explainer = MissExplainer(index, unusable, near, name, remedy, caller.is_python)
         self.tools = index.tools
-        effects, excuses = Effects(recordings, self.tools), Excuses(recordings, journal)
+        effects, excuses = Effects(recordings, self.tools), Excuses()
         scopes = Scopes(recordings, effects)
         judge = StateJudge(scopes, excuses)
         scripts = scripts_of(recordings, joins_sessions=is_shared) if config.strict else None
-        shared = History(recordings, effects, excuses, journal) if is_shared else None
-        self._shared_history = shared
         self.reports = Reports(journal, redactor.text, logs_misses=caller.logs_misses)
         self._loaded = LoadedCassette(
             index=index,
@@ -92,8 +89,9 @@ class Player:
             redactor=redactor,
             report=self.reports.miss,
             warn=self.reports.inexact,
-            new_history=lambda: shared or History(recordings, effects, excuses, None),
-            shared_order=SharedOrder(scripts, recordings, journal) if shared and scripts else None,
+            journal=journal if is_shared else None,
+            shared_history=History(effects, excuses, is_shared=True) if is_shared else None,
+            shared_order=StrictOrder(scripts) if is_shared and scripts else None,
             config=config,
             allows_inexact=config.allow_inexact or caller.shows_caveats,
             near=near() if config.match == "near" or config.loose or config.matchers else None,
@@ -111,8 +109,8 @@ class Player:
         """The client is not to blame if it now makes its calls again, or goes on without one."""
         request = exchange.message
         if request is not None and not reaches_player:
-            excuse(self._loaded, request, self._loaded.index.newest(request.method, request))
-        self._loaded.excuses.journal.write(Disturbed())
+            self._loaded.excuse(request, self._loaded.index.newest(request.method, request))
+        self._loaded.excuses.faults += 1
 
     def assume_restart(self) -> None:
         """An earlier process may have had any of the client's writes, until a fault ended it."""
@@ -122,6 +120,9 @@ class Player:
         self._loaded.matcher.rewind()
         self._loaded.judge.rewind()
         self._loaded.excuses.rewind()
+        for shared in (self._loaded.shared_history, self._loaded.shared_order):
+            if shared is not None:
+                shared.rewind()
         self.reports.rewind()
         for connection in self._connections:
             connection.rewind()
@@ -131,8 +132,8 @@ class Player:
         scripts = self._loaded.scripts
         if scripts and not self._loaded.has_probe_or_call:
             self._loaded.report_unplayed(list(scripts.values())[-1])
-        if self._shared_history is not None and not scripts:
-            self._loaded.report_unmade_writes(self._shared_history)
+        if self._loaded.shared_history is not None and not scripts:
+            self._loaded.report_unmade_writes(self._loaded.shared_history)
 
 
 def _near_index(index: Index, config: ReplayConfig, name: str, caller: Caller) -> "NearIndex":

@@ -1,6 +1,7 @@
 """Holds a request that has come before a write which the client may have started with it."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from mcp_replay.replay.matching.state import Pick
 from mcp_replay.replay.misses import Miss
 
 # Only a client that has really left the write out waits for all of this, so it can be generous.
-_PATIENCE_SECONDS = 3
+PATIENCE_SECONDS = 3
+OVER = -math.inf  # The deadline of a request that has waited in vain.
 _TOGETHER_SECONDS = 1
 
 
@@ -24,41 +26,36 @@ def may_be_under_way(pick: Pick) -> bool:
 
 
 class Held(NamedTuple):
+    exchange: Exchange
     reply: Reply
     context: Context
     miss: Miss  # Its report, should the client give up on it.
-    timer: asyncio.TimerHandle
+    deadline: float  # On the loop's clock.
 
 
 class WaitingRequests:
     """Those of one connection. If the write comes while they wait, it did not depend on them."""
 
     def __init__(
-        self,
-        retry: Callable[[Exchange, Reply, Context, bool], None],
-        all_waiting: dict["WaitingRequests", None],
+        self, retry: Callable[[Held], None], all_waiting: dict["WaitingRequests", None]
     ) -> None:
-        """`retry` is told whether the request may go on waiting."""
         self.retry, self._all_waiting = retry, all_waiting
-        self._held: dict[Exchange, Held] = {}
+        self._held: dict[Exchange, tuple[Held, asyncio.TimerHandle]] = {}
 
     def __contains__(self, exchange: Exchange) -> bool:
         return exchange in self._held
 
-    def hold(self, exchange: Exchange, reply: Reply, context: Context, miss: Miss) -> None:
-        if exchange in self._held:
-            timer = self._held[exchange].timer
-        else:
-            timer = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._expire, exchange)
-        self._held[exchange] = Held(reply, context, miss, timer)
+    def hold(self, held: Held) -> None:
+        timer = asyncio.get_running_loop().call_at(held.deadline, self._expire, held.exchange)
+        self._held[held.exchange] = held, timer
         self._all_waiting[self] = None
 
     def exchanges(self) -> list[Exchange]:
         return list(self._held)
 
     def release(self, exchange: Exchange) -> Held:
-        held = self._held.pop(exchange)
-        held.timer.cancel()
+        held, timer = self._held.pop(exchange)
+        timer.cancel()
         if not self._held:
             del self._all_waiting[self]
         return held
@@ -66,15 +63,16 @@ class WaitingRequests:
     def try_again(self) -> None:
         for exchange in self.exchanges():
             if exchange in self._held:
-                held = self._held[exchange]
-                self.retry(exchange, held.reply, held.context, True)
+                self.retry(self.release(exchange))
 
     def give_up(self) -> None:
         while self._held:
             self._expire(next(iter(self._held)))
 
     def _expire(self, exchange: Exchange) -> None:
-        self.try_again()  # The write may be among the others that wait.
+        count = 0
+        while count != len(self._held):  # Its write may be among the others that wait.
+            count = len(self._held)
+            self.try_again()
         if exchange in self._held:
-            held = self.release(exchange)
-            self.retry(exchange, held.reply, held.context, False)
+            self.retry(self.release(exchange)._replace(deadline=OVER))

@@ -72,7 +72,7 @@ def test_a_written_answer_comes_before_the_recording(cassette, answers):
         "no tool 'gett' is listed, and none is declared under 'tools'. Did you mean 'get'?"
         in client.stderr
     )
-    assert "which was not replayed exactly" in client.stderr
+    assert "which a fault or a written answer may explain" in client.stderr
     assert "answers: 1 recorded, 0 near, 1 written, 0 generated, 0 live, 0 missed" in client.stderr
 
 

@@ -11,7 +11,8 @@ from mcp_replay.cli.options.common import Faults, refuse_words
 from mcp_replay.cli.output import print_text
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config.wrapping import wrapped
-from mcp_replay.utils.flags import Flag
+from mcp_replay.replay.config import AllowInexact, ReadOnly, ReplayConfig
+from mcp_replay.utils.flags import Flag, as_arguments
 
 
 def wrap(
@@ -29,6 +30,8 @@ def wrap(
     ] = None,
     server: Annotated[Sequence[str], Flag("Wrap only this server. Repeatable.", "NAME")] = (),
     faults: Faults = (),
+    read_only: ReadOnly = (),
+    allow_inexact: AllowInexact = False,
     output: Annotated[Literal["json"], Option("--format", "-f", hidden=True)] = "json",
 ) -> None:
     """Print a host's configuration with mcp-replay in front of each server. No file is changed.
@@ -43,6 +46,11 @@ def wrap(
         )
     if cassettes is not None and mode == "proxy":
         raise UsageError("--mode proxy uses no --cassettes")
+    if read_only and mode == "proxy":
+        raise UsageError("--mode proxy uses no --read-only")
+    if allow_inexact and mode in ("record", "proxy"):
+        raise UsageError(f"--mode {mode} replays nothing, so it uses no --allow-inexact")
+    matching = as_arguments(ReplayConfig(read_only=read_only, allow_inexact=allow_inexact))
     config = config.expanduser()
     folder = (cassettes or config.parent / "cassettes").expanduser().absolute()
-    print_text(wrapped(config, mode, folder, server, faults))
+    print_text(wrapped(config, mode, folder, server, faults=faults, matching=matching))

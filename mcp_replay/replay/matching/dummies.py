@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER
-from mcp_replay.journal import DummyUsed, digest_of
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import differences
 from mcp_replay.replay.matching.history import History
@@ -31,16 +30,16 @@ class Dummies:
     ) -> str | None:
         """A placeholder of the recording for which the request has the wrong value."""
         given: dict[str, str] = {}
-        for placeholder, digest in self._digests(recording, request):
-            if digest == digest_of(placeholder):  # The client got the placeholder in an answer.
+        for placeholder, value in self._values(recording, request):
+            if value == placeholder:  # The client got the placeholder in an answer.
                 continue
-            known = history.dummies.get(placeholder) or given.setdefault(placeholder, digest)
-            if known != digest:
+            known = history.dummies.get(placeholder) or given.setdefault(placeholder, value)
+            if known != value:
                 return placeholder
             # One dummy may serve for several secrets, but not where they tell recordings apart.
             others = () if placeholder in history.dummies else self._placeholders_in(rivals)
             own = PLACEHOLDER.findall(recording.key.decode()) if others else ()
-            if any(history.dummies.get(each) == digest for each in others if each not in own):
+            if any(history.dummies.get(each) == value for each in others if each not in own):
                 return placeholder
         return None
 
@@ -48,22 +47,21 @@ class Dummies:
         """A secret that an answer gives out first is known to the client as its placeholder."""
         if not self._index.has_placeholders:
             return
-        found = list(self._digests(recording, request))
+        found = list(self._values(recording, request))
         if recording.answer is not None and _MARK in recording.answer.raw:
             given_out = PLACEHOLDER.findall(recording.answer.raw.decode(errors="replace"))
-            found += [(each, digest_of(each)) for each in given_out]
-        for placeholder, digest in found:
-            if placeholder not in history.dummies:
-                history.note(DummyUsed(placeholder, digest))
+            found += [(each, each) for each in given_out]
+        for placeholder, value in found:
+            history.dummies.setdefault(placeholder, value)
 
-    def _digests(self, recording: Recording, request: Message | None) -> Iterator[tuple[str, str]]:
+    def _values(self, recording: Recording, request: Message | None) -> Iterator[tuple[str, str]]:
         if _MARK not in recording.key:
             return
         keys = self._index.keys_of(recording)
         recorded, live = keys.params(recording.request), keys.params(request)
         for _, ours, theirs in differences(recorded, live, lambda *_: False):
             for placeholder, content in fills(ours, theirs) or ():
-                yield placeholder, digest_of(content)
+                yield placeholder, str(content)
 
     def _placeholders_in(self, recordings: list[Recording]) -> set[str]:
         if id(recordings) not in self._placeholders:

@@ -1,21 +1,11 @@
 """What a client has replayed so far, and how its writes compare with those of a recording."""
 
-import contextlib
 from bisect import bisect_right, insort
 from collections import Counter, OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from operator import attrgetter
+from typing import Literal
 
-from mcp_replay.journal import (
-    DummyUsed,
-    Event,
-    Journal,
-    MissedWrite,
-    Played,
-    Reset,
-    Retracted,
-    WroteLive,
-)
 from mcp_replay.replay.matching.effects import Effects
 from mcp_replay.replay.matching.excuses import Excuses
 from mcp_replay.replay.matching.missed_writes import MissedWrites
@@ -23,7 +13,9 @@ from mcp_replay.replay.matching.writes import Scope, add_write
 from mcp_replay.replay.recording import Recording
 
 _BEGAN = attrgetter("began")
-_NO_LOCK = contextlib.nullcontext()
+
+# A `stand-in` is a written answer in a call's place. A `retry` and a `void` one change nothing.
+Role = Literal["call", "stand-in", "retry", "void"]
 
 
 class Progress:
@@ -65,23 +57,13 @@ class Progress:
 
 
 class History:
-    """One client's replay. With a journal, all the connections and processes of a run share it."""
+    """One client's replay. All the connections of a test or a `run` share one."""
 
-    def __init__(
-        self,
-        recordings: Sequence[Recording],
-        effects: Effects,
-        excuses: Excuses,
-        journal: Journal | None,
-    ) -> None:
-        self._recordings, self._effects, self._excuses = recordings, effects, excuses
-        self._journal = journal
-        self.is_shared = journal is not None
-        self._clear()
-        if journal is not None:
-            journal.follow(self._on_event)
+    def __init__(self, effects: Effects, excuses: Excuses, *, is_shared: bool) -> None:
+        self._effects, self._excuses, self.is_shared = effects, excuses, is_shared
+        self.rewind()
 
-    def _clear(self) -> None:
+    def rewind(self) -> None:
         self.played: set[Recording] = set()
         self.positions: dict[object, int] = {}  # How far each list of recordings has answered.
         self.writes: list[Recording] = []
@@ -89,7 +71,7 @@ class History:
         self.replayed_write: Recording | None = None  # The first that no written answer replaced.
         self.live_write = ""  # The first that went to the live server.
         self.missed_writes = MissedWrites()
-        self.dummies: dict[str, str] = {}  # By placeholder, a digest of the value that it has.
+        self.dummies: dict[str, str] = {}  # The value that stands for each placeholder.
         # The last answer in each scope that overlapped with a write which was yet to be made.
         self.debts: dict[Scope, Recording] = {}
         self.awaited: set[Recording] = set()  # The writes that a request has waited for in vain.
@@ -100,15 +82,31 @@ class History:
         self._writes_marked = 0
         self._retries: Counter[Recording] = Counter()
 
-    def locked(self) -> contextlib.AbstractContextManager[None]:
-        """Locks the history against other processes."""
-        return _NO_LOCK if self._journal is None else self._journal.locked()
+    def add(self, played: Recording, role: Role, *, is_unsure: bool) -> None:
+        """`is_unsure` if the live server might have acted differently."""
+        self.played.add(played)
+        if not played.tool:
+            return
+        self._notice_faults()
+        self.missed_writes.note_played(played)
+        if role == "retry":
+            self._retries[played] += 1
+        elif role != "void":
+            add_write(self.writes, played, self._effects)
+        if role == "call" and self.writes and self.writes[-1] is played:
+            self.replayed_write = self.replayed_write or played
+        if is_unsure and self._effects.may_write(played.tool):
+            self.unsure_write = self.unsure_write or played
 
-    def note(self, event: Event) -> None:
-        if self._journal is None:
-            self._on_event(event)
-        else:
-            self._journal.write(event)
+    def retract(self, played: Recording) -> None:
+        self.played.discard(played)
+        self.positions.clear()
+        self.debts = {scope: each for scope, each in self.debts.items() if each is not played}
+        if played in self.writes:
+            del self.writes[len(self.writes) - 1 - self.writes[::-1].index(played)]
+            self._progress.clear()
+        if self.replayed_write is played:
+            self.replayed_write = next(iter(self.writes), None)
 
     def progress_in(self, scope: Scope) -> Progress:
         if scope not in self._progress:
@@ -137,43 +135,3 @@ class History:
             self._before_fault.update(self.writes[self._writes_marked :])
             self._writes_marked = len(self.writes)
             self._retries.clear()
-
-    def _on_event(self, event: Event) -> None:
-        match event:
-            case Played():
-                self._add(self._recordings[event.number], event)
-            case Retracted():
-                self._retract(self._recordings[event.number])
-            case WroteLive():
-                self.live_write = self.live_write or event.label
-            case MissedWrite():
-                self.missed_writes.add(event)
-            case DummyUsed():
-                self.dummies.setdefault(event.placeholder, event.digest)
-            case Reset():
-                self._clear()
-
-    def _add(self, played: Recording, event: Played) -> None:
-        self.played.add(played)
-        if not played.tool:
-            return
-        self._notice_faults()
-        self.missed_writes.note_played(played)
-        if event.role == "retry":
-            self._retries[played] += 1
-        elif event.role != "void":
-            add_write(self.writes, played, self._effects)
-        if event.role == "call" and self.writes and self.writes[-1] is played:
-            self.replayed_write = self.replayed_write or played
-        if event.is_unsure and self._effects.may_write(played.tool):
-            self.unsure_write = self.unsure_write or played
-
-    def _retract(self, played: Recording) -> None:
-        self.played.discard(played)
-        self.positions.clear()
-        self.debts = {scope: each for scope, each in self.debts.items() if each is not played}
-        if played in self.writes:
-            del self.writes[len(self.writes) - 1 - self.writes[::-1].index(played)]
-            self._progress.clear()
-        if self.replayed_write is played:
-            self.replayed_write = next(iter(self.writes), None)

@@ -66,8 +66,8 @@ class StateJudge:
                 yield Mismatch("elsewhere", each)
         if history.live_write and chosen.method not in CATALOGUE_METHODS:
             yield Mismatch("live", chosen, history.live_write)
-        if missed := history.missed_writes.against(chosen):
-            yield Mismatch("missed", chosen, f"tools/call {missed.tool}")
+        if tool := history.missed_writes.tool_against(chosen):
+            yield Mismatch("missed", chosen, f"tools/call {tool}")
 
     def weigh(
         self, chosen: Recording, scope: Scope, history: History, overtakers: Collection[Recording]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from mcp_replay.cassette.reader import RecordedSession
-from mcp_replay.journal import Event, Journal, Played, Reset, Retracted, Sent, of_type
+from mcp_replay.journal import Event, Played, Retracted, Sent, of_type
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.names import PROBE
 from mcp_replay.replay.recording import Recording
@@ -30,13 +30,13 @@ def scripts_of(recordings: Iterable[Recording], *, joins_sessions: bool) -> Scri
 
 
 class StrictOrder:
-    """Which of its recorded calls one connection has made."""
+    """Which of its recorded calls one connection, or a whole run, has made."""
 
     def __init__(self, scripts: Scripts) -> None:
         self._scripts = scripts
-        self.clear()
+        self.rewind()
 
-    def clear(self) -> None:
+    def rewind(self) -> None:
         self._played: set[Recording] = set()
         self._first_unplayed: dict[RecordedSession, int] = {}
         self._in_other_era: set[RecordedSession] = set()
@@ -76,21 +76,6 @@ def _was_over(earlier: Recording, later: Recording) -> bool:
     if earlier.answered_at and earlier.answered_at.line < later.event.line:
         return True
     return any(each.action == "await_cancel" and each.t <= later.event.t for each in earlier.steps)
-
-
-class SharedOrder(StrictOrder):
-    """A `StrictOrder` that all connections and processes share through a journal."""
-
-    def __init__(self, scripts: Scripts, recordings: Sequence[Recording], journal: Journal) -> None:
-        super().__init__(scripts)
-        self._recordings = recordings
-        journal.follow(self._on_event)
-
-    def _on_event(self, event: Event) -> None:
-        if isinstance(event, Played) and is_scripted(played := self._recordings[event.number]):
-            self.play(played)
-        elif isinstance(event, Reset):
-            self.clear()
 
 
 def unplayed_in_run(
