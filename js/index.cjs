@@ -2,9 +2,10 @@
 
 const { fileURLToPath } = require("node:url");
 const { placeOfNonJson } = require("./json.cjs");
-const { AssertionError, McpReplayError, program, ToolError } = require("./program.cjs");
+const { McpReplayError, program, ToolError } = require("./program.cjs");
+const { verdictOfRunningTest } = require("./verdict.cjs");
 
-const PROTOCOL = 1;
+const PROTOCOL = 2;
 
 /** What can be asked of all the servers of a replay, and of each one. */
 class Servers {
@@ -84,9 +85,11 @@ function checked(given) {
 class Replay extends Servers {
   #useOf;
   #program;
-  #closing;
+  #number;
+  #onVerdict = verdictOfRunningTest();
+  #isClosed = false;
 
-  constructor(own, replay, allowsMisses) {
+  constructor(own, replay) {
     const useOf =
       (server) =>
       (name, given = [], keywords = {}) =>
@@ -94,7 +97,7 @@ class Replay extends Servers {
     super(useOf(), own);
     this.#useOf = useOf;
     this.#program = own;
-    this.#closing = { op: "close", replay, allowsMisses };
+    this.#number = replay;
   }
 
   get config() {
@@ -114,27 +117,49 @@ class Replay extends Servers {
     this.#useOf()("assert_faults_fired");
   }
 
-  /** For the fixture, which must know all misses before any recording is kept. */
-  async _stop() {
-    if (this.#closing) await this.#program.request({ ...this.#closing, op: "stop" });
-  }
-
-  async close({ passed = true } = {}) {
-    const closing = this.#closing;
-    if (!closing) return;
-    this.#closing = undefined;
-    const misses = await this.#program.request({ ...closing, passed });
-    if (misses.length === 0 || closing.allowsMisses) return;
-    const reports = [...new Set(misses)].map((each) => `miss: ${each}`);
-    throw new AssertionError(`mcp-replay: ${reports.join("\n")}`);
+  close({ passed } = {}) {
+    // Where no runner tells the verdict, a call that names none stands for a pass.
+    return this.#close(passed ?? (this.#onVerdict ? undefined : true));
   }
 
   [Symbol.asyncDispose]() {
-    return this.close();
+    return this.#close(undefined);
+  }
+
+  /** Without `passed`, the test may be failing, so a cassette is replaced only on its verdict. */
+  async #close(passed) {
+    if (this.#isClosed) return;
+    if (passed !== undefined || !(await Replay.stopAll([this])))
+      return Replay.closeAll([this], passed ?? true);
+    if (!this.#onVerdict) {
+      await Replay.closeAll([this], false);
+      throw new McpReplayError(
+        "mcp-replay: the cassette was not replaced, since `await using` cannot see here whether " +
+          "the test passes. Use withReplay, or end the block with replay.close({ passed: true })",
+      );
+    }
+    this.#isClosed = true;
+    this.#onVerdict((verdict) =>
+      this.#program.requestNow({ op: "close", replays: [this.#number], passed: verdict }),
+    );
+  }
+
+  /** Resolves to whether a recording would replace an older one. */
+  static async stopAll(all) {
+    const open = all.filter((each) => !each.#isClosed);
+    return open[0]?.#program.request({ op: "stop", replays: open.map((each) => each.#number) });
+  }
+
+  /** The recordings of one test are kept or set aside together. */
+  static async closeAll(all, passed) {
+    const open = all.filter((each) => !each.#isClosed);
+    for (const each of open) each.#isClosed = true;
+    const replays = open.map((each) => each.#number);
+    await open[0]?.#program.request({ op: "close", replays, passed });
   }
 }
 
-async function open(place, { allowMisses = false, ...options }) {
+async function open(place, options) {
   const own = program();
   const sendable = (_, value) => (typeof value === "function" ? own.reference(value) : value);
   const replay = await own.request({
@@ -145,7 +170,7 @@ async function open(place, { allowMisses = false, ...options }) {
     options: JSON.parse(JSON.stringify(options, sendable)),
     ...place,
   });
-  return new Replay(own, replay, allowMisses);
+  return new Replay(own, replay);
 }
 
 function serve(cassette, options = {}) {
@@ -161,8 +186,8 @@ async function withReplay(cassette, options, body) {
     await replay.close({ passed: false }).catch(() => {}); // Its misses are in the log.
     throw error;
   }
-  await replay.close();
+  await replay.close({ passed: true });
   return value;
 }
 
-module.exports = { McpReplayError, open, serve, ToolError, withReplay };
+module.exports = { McpReplayError, open, Replay, serve, ToolError, withReplay };

@@ -95,7 +95,10 @@ export interface Replay extends Server, AsyncDisposable {
   /** One server of a folder. */
   server(name: string): Server;
   assertFaultsFired(): void;
-  /** It rejects if there was a miss. A recording is kept only if the test has `passed`. */
+  /**
+   * It rejects after a miss, a fault that never fired or a refused recording. Without `passed`, a
+   * cassette is replaced only once the test runner says that the test has passed.
+   */
   close(outcome?: { passed?: boolean }): Promise<void>;
 }
 

@@ -94,4 +94,4 @@ function program() {
   return programs.get(name);
 }
 
-module.exports = { AssertionError, McpReplayError, program, ToolError };
+module.exports = { McpReplayError, program, ToolError };

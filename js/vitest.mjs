@@ -1,22 +1,23 @@
 // The `mcpReplay` fixture for vitest.
 
 import { test as base } from "vitest";
-import { open } from "./index.cjs";
+import { open, Replay } from "./index.cjs";
+import { afterVitestTest } from "./verdict.cjs";
 
 const fixtures = {
   async mcpReplay({ task }, use) {
     const replays = [];
-    const checked = []; // A miss in one of these also keeps the others from being recorded.
     const names = new Set();
     const opening = new Set();
+    afterVitestTest(task, (passed) => Replay.closeAll(replays, passed));
     await use(async ({ name, cassette, ...options } = {}) => {
-      if (!cassette && names.has(name))
+      if (!cassette && names.has(name?.toLowerCase()))
         throw new Error("mcp-replay: give each further replay of a test a `name` of its own");
-      if (!cassette) names.add(name);
-      const test = { file: task.file.filepath, name: [nameOf(task), name ?? []].flat().join("--") };
+      if (!cassette) names.add(name?.toLowerCase());
+      const own = [nameOf(task), name ?? []].flat().join("--");
+      const test = { file: task.file.filepath, name: own, hasTwin: hasTwin(task) };
       const opened = open({ cassette, test }, options).then((replay) => {
         replays.push(replay);
-        if (!options.allowMisses) checked.push(replay);
         return replay;
       });
       opening.add(opened);
@@ -24,21 +25,25 @@ const fixtures = {
     });
     const isAwaited = opening.size === 0;
     await Promise.allSettled(opening);
-    await Promise.allSettled(replays.map((each) => each._stop()));
-    const hasMisses = checked.some((each) => each.misses.length > 0);
-    const passed = task.result?.state === "pass" && !hasMisses && isAwaited;
-    const outcomes = await Promise.allSettled(replays.map((each) => each.close({ passed })));
-    for (const { reason } of outcomes) if (reason) throw reason;
+    await Replay.stopAll(replays);
     if (!isAwaited) throw new Error("mcp-replay: the test ended without awaiting mcpReplay()");
   },
 };
 
 export const test = base.extend(fixtures);
 
+const pathOf = (each) => (each.suite ? `${pathOf(each.suite)}-` : "") + each.name;
+const testsIn = (each) => each.tasks?.flatMap(testsIn) ?? [each];
+
+/** Whether another test of the file has a name that differs only in case. */
+function hasTwin(task) {
+  const own = pathOf(task);
+  const paths = testsIn(task.file).map(pathOf);
+  return paths.some((each) => each !== own && each.toLowerCase() === own.toLowerCase());
+}
+
 /** With its suites, and with a number if an earlier test of the file has the same name. */
 function nameOf(task) {
-  const pathOf = (each) => (each.suite ? `${pathOf(each.suite)}-` : "") + each.name;
-  const testsIn = (each) => each.tasks?.flatMap(testsIn) ?? [each];
   const tests = testsIn(task.file);
   const place = tests
     .filter((each) => pathOf(each) === pathOf(task))

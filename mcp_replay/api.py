@@ -10,8 +10,9 @@ from typing import Any, Self, Unpack
 
 from mcp_replay.errors import UsageError
 from mcp_replay.hosting import assertions
+from mcp_replay.hosting.conclusion import conclude
 from mcp_replay.hosting.hosted_run import HostedRun
-from mcp_replay.hosting.keywords import Options, Word, config_for, naming_keywords
+from mcp_replay.hosting.keywords import Options, Word, config_for, for_test, naming_keywords
 from mcp_replay.pipeline.calls import Call
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.pipeline.server_set import servers_for
@@ -127,13 +128,21 @@ class Replay(_Servers):
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        __tracebackhide__ = True
         if self._hosted is not None:
-            self._hosted.finish("the with block failed" if error_type else None)
+            error = conclude([self._hosted], "the with block failed" if error_type else None)
+            if error is not None and error_type is None:
+                raise error
 
     async def __aenter__(self) -> Self:
-        return await asyncio.to_thread(self.__enter__)
+        await asyncio.to_thread(self.__enter__)
+        if self._running().is_recording:  # Only the main thread can set a signal's handler.
+            self._running().interruption.watch()
+        return self
 
     async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._hosted is not None:
+            self._hosted.interruption.unwatch()
         await asyncio.to_thread(self.__exit__, error_type)
 
     def _of_only_server(self, kind: str) -> str:
@@ -167,19 +176,35 @@ def _check(failure: str | None) -> None:
         raise AssertionError(failure)
 
 
-def serve(cassette: Word | None = None, **options: Unpack[Options]) -> Replay:
+def serve(
+    cassette: Word | None = None, *, allow_misses: bool = False, **options: Unpack[Options]
+) -> Replay:
     """Replay a cassette or a folder of them, or record it. Use the result in a `with` block.
 
     Without a cassette, there are only the written answers, in front of the live server if any.
+    The block raises at its end after a miss, unless `allow_misses`, or if a fault never fired.
     """
+    return prepare(cassette, options, allow_misses=allow_misses)
+
+
+def prepare(
+    cassette: Word | None, options: Options, *, allow_misses: bool, test: str = ""
+) -> Replay:
+    """`test` names the takes of a test in a cassette that others may share."""
+    if not isinstance(allow_misses, bool):
+        raise UsageError(f"allow_misses: give True or False, not {type(allow_misses).__name__}")
     with naming_keywords():
         config, folder, transport = config_for(cassette, options)
+        if test:
+            config = for_test(config, test)
     asked = parse_mode(options.get("record_mode"), "record_mode")
 
     def start() -> HostedRun:
         with naming_keywords():
             usual = mode_for_tests()
             servers = servers_for(config, folder, asked or usual, transport)
-            return HostedRun(servers, lambda each: action_for(each, asked, usual), "record_mode")
+            hosted = HostedRun(servers, lambda each: action_for(each, asked, usual), "record_mode")
+        hosted.allows_misses = allow_misses
+        return hosted
 
     return Replay(start)

@@ -33,6 +33,18 @@ class ServerUnavailableError(McpReplayError):
     exit_code = EXIT_SERVER_UNAVAILABLE
 
 
+class RecordingRefusedError(McpReplayError):
+    """A recording is incomplete, or worse than the one that it would replace."""
+
+    exit_code = EXIT_SERVER_UNAVAILABLE
+
+
+class RunFailedError(McpReplayError, AssertionError):
+    """The client passed, but its run proves nothing, as after a miss."""
+
+    exit_code = EXIT_CHECK_FAILED
+
+
 class BadAnswerError(McpReplayError):
     """The server answered, but with nothing that can be used."""
 

@@ -20,11 +20,12 @@ from mcp_replay.errors import UsageError
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 
-_HEADER = b'{"mcp_replay_journal":1}\n'
+_HEADER_START = b'{"mcp_replay_journal":'
+_HEADER = _HEADER_START + b"2}\n"  # The number goes up whenever an event changes its meaning.
 
 
 class Event(msgspec.Struct, tag_field="event", omit_defaults=True, kw_only=True):
-    """One line of a journal. `--journal` files outlive a release, so stored names never change."""
+    """One line of a journal."""
 
     t: float = 0.0
     server: str = ""  # Set where a run has several, and the event is about one of them.
@@ -41,20 +42,20 @@ class Fired(Event, tag="fired"):
     """A fault rule fired on an exchange."""
 
     rule: str
-    kind: str = msgspec.field(name="label")
-    fault_class: str = msgspec.field(name="text")
+    kind: str
+    fault_class: str
     exchange: str = ""
     reached_server: bool = False
 
 
-class NotApplied(Event, tag="objected"):
+class NotApplied(Event, tag="not_applied"):
     """A fault rule was due, but does not apply to the request."""
 
     rule: str
-    reason: str = msgspec.field(name="text")
+    reason: str
 
 
-class Withdrawn(NotApplied, tag="declined"):
+class Withdrawn(NotApplied, tag="withdrawn"):
     """A fault rule was chosen, but could not fire after all, so the firing does not count."""
 
 
@@ -171,23 +172,29 @@ class AnswerAdded(Event, tag="answer_added"):
     tool: dict[str, Any] | None = None  # Its definition, if a function gives one.
 
 
-class Missed(Event, tag="miss"):
+class Missed(Event, tag="missed"):
     """The cassette could not answer a request. `text` is the miss report."""
 
     text: str
 
 
-class SessionNumbered(Event, tag="session"):
+class SessionNumbered(Event, tag="session_numbered"):
     """A recorder took the next session number of the shared take."""
 
 
-class RepeatableTools(Event, tag="repeatable"):
+class RecorderFailed(Event, tag="recorder_failed"):
+    """A recorder could not write to the shared take."""
+
+    reason: str
+
+
+class RepeatableTools(Event, tag="repeatable_tools"):
     """These tools are marked read-only or idempotent."""
 
     names: list[str]
 
 
-class ListedTools(Event, tag="listed"):
+class ListedTools(Event, tag="listed_tools"):
     """A server has these tools, with these input schemas."""
 
     schemas: dict[str, dict[str, Any]]
@@ -201,6 +208,14 @@ def of_type(kind: type[E], events: Iterable[Event]) -> list[E]:
     return [each for each in events if isinstance(each, kind)]
 
 
+def seal_of(journal: Path) -> Path:
+    """A file that a reader may create, and that a process deletes if it cannot add its event.
+
+    Deleting needs no space, so this works on a full disk.
+    """
+    return journal.with_name(f"{journal.name}.whole")
+
+
 class Journal:
     """An event log that calls its followers for each event, whichever process wrote it."""
 
@@ -210,6 +225,7 @@ class Journal:
         self._file: FileIO | None = None
         self._position = 0
         self._is_locked = False
+        self._is_line_cut = False  # The last line is unfinished, since its writer was stopped.
 
     def of_server(self, name: str) -> "Journal":
         """A view that writes and follows the events of one server among several."""
@@ -248,6 +264,8 @@ class Journal:
                 self._is_locked = False
                 system.end_writing(self._file.fileno())
         except OSError as error:
+            with contextlib.suppress(OSError):
+                seal_of(self.path).unlink()
             raise UsageError(f"{self.path}: cannot be the journal: {error.strerror}") from None
 
     def close(self) -> None:
@@ -258,27 +276,38 @@ class Journal:
     def _catch_up(self, file: FileIO) -> None:
         size = os.fstat(file.fileno()).st_size
         if size == 0:
-            self._position = 0
+            self._position, self._is_line_cut = 0, False
             return self._append(file, _HEADER)
         if size <= self._position:
             return None
         file.seek(self._position)
-        if self._position == 0 and file.read(len(_HEADER)) != _HEADER:
-            raise UsageError(f"{self.path}: not a journal. Give --journal the name of a new file")
+        if self._position == 0:
+            self._check_header(file.read(len(_HEADER)))
         *lines, cut = file.readall().split(b"\n")
-        self._position = size
-        if cut:  # An unfinished line, whose writer was killed.
-            self._append(file, b"\n")
+        self._position, self._is_line_cut = size, bool(cut)
         for line in lines:
             with contextlib.suppress(msgspec.DecodeError, UnicodeError):
                 self._notify(_DECODER.decode(line))
         return None
 
+    def _check_header(self, header: bytes) -> None:
+        if not header.startswith(_HEADER_START):
+            raise UsageError(f"{self.path}: not a journal. Give --journal the name of a new file")
+        if header != _HEADER:
+            raise UsageError(
+                f"{self.path}: another version of mcp-replay wrote this journal. "
+                "Delete it, and the fault counters start afresh"
+            )
+
     def _append(self, file: FileIO, data: bytes) -> None:
+        if self._is_line_cut:
+            data = b"\n" + data
+        self._is_line_cut = True
         while data:
             written = file.write(data)
             self._position += written
             data = data[written:]
+        self._is_line_cut = False
 
     def _notify(self, event: Event) -> None:
         for follower in self._followers:

@@ -1,6 +1,8 @@
 import asyncio
+import contextlib
 import json
 import re
+import signal
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -51,17 +53,67 @@ def test_the_sdk_records_by_url_and_replays_by_command_and_config(cassette, note
     assert notes_log() == []
 
 
-def test_a_miss_is_reported_and_not_raised(cassette):
+def test_a_miss_is_raised_unless_it_is_allowed_or_the_block_raises(cassette):
+    def miss(then=dict, **options):
+        with mcp_replay.serve(cassette, **options) as replay:
+            call_tools(replay.command, ["count"])
+            then()
+        return replay.misses
+
     record_calls(cassette, "status")
-    with mcp_replay.serve(cassette) as replay:
-        call_tools(replay.command, ["count"])
-        [miss] = replay.misses
-    assert "no recording of tools/call count" in miss
+    with pytest.raises(mcp_replay.McpReplayError, match="no recording of tools/call count"):
+        miss()
+    with pytest.raises(ZeroDivisionError):
+        miss(lambda: 1 / 0)
+    assert "no recording of tools/call count" in miss(allow_misses=True)[0]
+
+
+@pytest.mark.parametrize(
+    ("when", "fails"), [({"tool": "staus"}, True), ({"tool": "staus", "probability": 0.5}, False)]
+)
+def test_a_fault_that_never_fires_fails_the_block(cassette, when, fails):
+    record_calls(cassette, "status")
+    faults = {"faults": [{"kind": "tool_error", "when": when}]}
+    failure = pytest.raises(AssertionError, match=r"tool_error.* never fired")
+    serving = mcp_replay.serve(cassette, faults=faults, allow_misses=True)
+    with failure if fails else contextlib.nullcontext(), serving as replay:
+        assert call_tools(replay.command, ["status"]) == [{"mood": "glad"}]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_block_that_catches_ctrl_c_replaces_nothing(cassette, is_async):
+    def work(replay):
+        call_tools(replay.command, ["status"])
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    def plainly():
+        with serving as replay:
+            work(replay)
+
+    async def in_a_task():
+        async with serving as replay:
+            work(replay)
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.Event().wait()
+
+    record_calls(cassette, "status", "count")
+    before, serving = (
+        cassette.read_bytes(),
+        mcp_replay.serve(cassette, server=notes(), record_mode="all"),
+    )
+    with pytest.raises(mcp_replay.McpReplayError, match="interrupted by SIGINT"):
+        asyncio.run(in_a_task()) if is_async else plainly()
+    assert cassette.read_bytes() == before
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_miss_advises_the_keyword_and_not_the_flag(cassette):
     record_puppet(cassette, call("find", {"now": 1}))
-    with mcp_replay.serve(cassette) as replay, StdioClient([replay.command]) as client:
+    with (
+        mcp_replay.serve(cassette, allow_misses=True) as replay,
+        StdioClient([replay.command]) as client,
+    ):
         client.ask(call("find", {"now": 2}))
         assert "replay with: loose=['find:/arguments/now']" in replay.misses[0]
 
@@ -90,6 +142,7 @@ def test_an_exception_keeps_the_recording_out_of_the_cassette(cassette):
         ({"faults": {"kind": "hang"}}, mcp_replay.McpReplayError, "faults: give"),
         ({"redact": [re.compile("x")]}, mcp_replay.McpReplayError, "Pattern"),
         ({"server": {"mcpServers": {}}}, mcp_replay.McpReplayError, "server: "),
+        ({"allow_misses": "no"}, mcp_replay.McpReplayError, "allow_misses: give True"),
         ({"speed": -1}, mcp_replay.McpReplayError, "speed"),
     ],
 )

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from mcp_replay.cassette.names import stem_in
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import CassetteError, UsageError
 from mcp_replay.utils.bundled import bundled_cassettes
-from mcp_replay.utils.files import safe_name
+from mcp_replay.utils.files import safe_name, with_digest
 
 
 def is_folder(name: str) -> bool:
@@ -19,7 +20,7 @@ def is_folder(name: str) -> bool:
 
 def cassette_in(folder: Path, server: str) -> Path:
     """Where a server is recorded. Whatever its name is, that is inside the folder."""
-    return folder / f"{safe_name(server)}.jsonl"
+    return folder / f"{stem_in(folder, server)}.jsonl"
 
 
 def cassettes_in(folder: Path, *, may_be_empty: bool = False) -> dict[str, Path]:
@@ -56,6 +57,9 @@ def refuse_clashes(cassettes: Iterable[tuple[str, Path]]) -> None:
 
 
 def _server_of(cassette: Path) -> str:
+    plain = cassette.stem.rpartition("-")[0]
+    if with_digest(plain, plain) == cassette.stem:  # Windows reserves the name.
+        return plain
     if re.search(r"[0-9a-f]{8}\Z", cassette.stem):  # As `safe_name` ends a name that it changes.
         for line in take_lines(cassette.expanduser()):
             if line.settings and safe_name(line.settings.name) == cassette.stem:

@@ -10,9 +10,8 @@ from mcp_replay.errors import CassetteError
 from mcp_replay.protocol import rawjson
 
 
-def first_take(path: Path) -> str | None:
-    """The first take's id. Ids are random, so it changes when the file is replaced."""
-    return next((line.take for _, line in _lines(path) if line.recorded or line.sender), None)
+def lines_in(path: Path) -> Iterator[Line]:
+    return (line for _, line in _lines(path))
 
 
 def take_lines(path: Path) -> list[Line]:
@@ -22,24 +21,29 @@ def take_lines(path: Path) -> list[Line]:
 
 def tests_of(path: Path) -> dict[str, str]:
     """Maps each take's id to the test that recorded it, or to "" if no test did."""
-    return {line.take: line.settings.test if line.settings else "" for line in take_lines(path)}
+    tests: dict[str, str] = {}
+    for line in lines_in(path):
+        if line.recorded is not None:
+            tests[line.take] = line.settings.test if line.settings else ""
+        elif line.sender:  # A take that was written by hand may have no first line.
+            tests.setdefault(line.take, "")
+    return tests
 
 
-def lines_of_takes(path: Path, takes: Collection[str]) -> bytes:
-    return b"".join(raw + b"\n" for raw, line in _lines(path) if line.take in takes)
+def takes_of_test(path: Path, test: str) -> frozenset[str]:
+    return frozenset(take for take, maker in tests_of(path).items() if maker == test)
 
 
-def takes_of_others(path: Path, tests: Collection[str]) -> bytes:
-    """The lines of the takes that none of `tests` made."""
-    makers = tests_of(path)
-    if "" in tests and set(makers.values()) <= set(tests):
-        return b""
+def lines_without(path: Path, takes: Collection[str]) -> bytes:
+    """The lines of all other takes, with the notes. Nothing if they hold no event."""
     kept = [
         (raw, line)
         for raw, line in _lines(path)
-        if line.mcp_replay is None and makers.get(line.take, "") not in tests
+        if line.mcp_replay is None and line.take not in takes
     ]
-    return b"".join(raw + b"\n" for raw, _ in kept) * any(line.sender for _, line in kept)
+    if not any(line.sender for _, line in kept):
+        return b""
+    return b"".join(raw + b"\n" for raw, _ in kept)
 
 
 def _lines(path: Path, holding: bytes = b"") -> Iterator[tuple[bytes, Line]]:

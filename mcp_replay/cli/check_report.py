@@ -19,32 +19,40 @@ Results = Sequence[tuple[PipelineConfig, Finding]]  # Each finding, with its cas
 
 
 def report(
-    results: Results, suite: str, output: str, junit_file: Path | None, markdown_file: Path | None
+    results: Results,
+    problems: Sequence[str],
+    suite: str,
+    output: str,
+    junit_file: Path | None,
+    markdown_file: Path | None,
 ) -> None:
+    """`problems` fail the check, and are about a whole cassette."""
     counts = Counter(each.status for _, each in results)
-    if not any(each.status != "skipped" for _, each in results):
-        logs.warning("no answer was compared")
     if unsure := sum(each.may_have_drifted for _, each in results):
         logs.warning(
             f"answers that differ, but were not judged since a write was skipped: {unsure}. "
             "They are judged with --allow-writes and no --tool"
         )
     if junit_file is not None:
-        write_whole(junit_file, junit("check", suite, (_case(*each) for each in results)))
-    has_passed = not (counts["drift"] or counts["failed"])
+        cases = [_case(*each) for each in results]
+        cases += [Case("the cassette", "failure", "problem", each, [each]) for each in problems]
+        write_whole(junit_file, junit("check", suite, cases))
+    has_passed = not (counts["drift"] or counts["failed"] or problems)
     tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
     tally = tally or "the cassette holds no requests"
     if markdown_file is not None:
-        lines = map(logs.redacted, _lines(results))
+        lines = map(logs.redacted, [*_lines(results), *problems])
         write_whole(markdown_file, markdown("check", has_passed, tally, lines))
     if output == "json":
         shown = [
             each.as_json() | ({"server": config.name} if config.name else {})
             for config, each in results
         ]
-        print_json({"pass": has_passed, "results": shown})
+        print_json({"pass": has_passed, "results": shown, "problems": problems})
     else:
         print_lines([*_lines(results), tally])
+    for each in problems:
+        logs.error(each)
     if not has_passed:
         raise typer.Exit(EXIT_SERVER_UNAVAILABLE if counts["failed"] else EXIT_CHECK_FAILED)
 

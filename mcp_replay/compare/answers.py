@@ -13,6 +13,7 @@ from mcp_replay.protocol.pointers import (
     shown,
 )
 
+SECRET_DIFFERS = "a value differs that may be a secret, and so is not shown"
 # Opaque values: the server generates them, and a client only sends them back.
 OPAQUE_FIELDS = ("requestState", "cursor", "nextCursor", "taskId")
 # The fields under which the protocol nests them. `questions` is ours.

@@ -6,8 +6,15 @@ from itertools import groupby
 from typing import Any, Literal
 
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.compare.answers import anonymous, describe, value_differences
+from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.compare.answers import (
+    SECRET_DIFFERS,
+    anonymous,
+    describe,
+    value_differences,
+)
 from mcp_replay.compare.schemas import tool_changes
+from mcp_replay.compare.secrecy import learn_secrets, without_secrets
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, Era
@@ -38,12 +45,28 @@ def diff(
     new: Cassette,
     ignore: Sequence[str],
     ignore_result: Sequence[str],
+    redactor: Redactor,
     *,
     needs_tools: bool,
 ) -> list[Change]:
     saved = [take.settings for cassette in (old, new) for take in cassette.takes]
     keys = Keys([*ignore, *(pointer for each in saved for pointer in each.ignore)])
     view = AnswerView([*ignore_result, *(part for each in saved for part in each.ignore_result)])
+    for each in (old, new):
+        learn_secrets(each, redactor)
+    clean_old, clean_new = without_secrets(old, redactor), without_secrets(new, redactor)
+    changes = _changes(clean_old, clean_new, keys, view, needs_tools=needs_tools)
+    # Placeholders are all alike, so they may hide a change.
+    has_secrets = clean_old is not old or clean_new is not new
+    if has_secrets and len(_changes(old, new, keys, view, needs_tools=needs_tools)) > len(changes):
+        changes.append(Change("changed", "a request or an answer", [SECRET_DIFFERS]))
+    view.warn_of_unused(ignore_result)
+    return changes
+
+
+def _changes(
+    old: Cassette, new: Cassette, keys: Keys, view: AnswerView, *, needs_tools: bool
+) -> list[Change]:
     ours, theirs = _answers(old, keys), _answers(new, keys)
     shared_eras = _eras(ours) & _eras(theirs)
     if not shared_eras:
@@ -66,7 +89,6 @@ def diff(
             shared_eras & by_era.keys() or first.method not in ERA_BOUND
         ):
             changes.append(Change("removed" if key in ours else "added", first.title, []))
-    view.warn_of_unused(ignore_result)
     return changes
 
 

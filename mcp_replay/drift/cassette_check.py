@@ -4,6 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+import msgspec
+
+from mcp_replay.compare.secrecy import learn_secrets
 from mcp_replay.drift import checking
 from mcp_replay.drift.findings import Finding
 from mcp_replay.drift.judging import Judge
@@ -25,7 +28,7 @@ class CassetteCheck:
         assert config.cassette is not None
         self.config, self.pipeline = config, Pipeline(replace(config, cassette=None))
         self.cassette, given = config.load_cassette(), config.take_settings()
-        self.pipeline.redactor.learn_settings(self.cassette)
+        learn_secrets(self.cassette, self.pipeline.redactor)
         if updates:
             refuse_bundled(config.cassette)
             inherited(given, self.cassette, self.pipeline.redactor)
@@ -51,7 +54,20 @@ class CassetteCheck:
                 return await checking.check(self.cassette, source, rules, judge)
 
         with self.config.naming_server():
-            return run_loop(main())
+            findings = run_loop(main())
+        for each in findings:
+            self._hide_secrets(each)
+        return findings
+
+    def _hide_secrets(self, finding: Finding) -> None:
+        """A cassette that was made by hand may hold some, and its requests were sent with them."""
+        redactor, recording = self.pipeline.redactor, finding.recording
+        finding.details = [redactor.for_echoes().text(each) for each in finding.details]
+        finding.recording = msgspec.structs.replace(
+            recording,
+            request=recording.request and redactor.message(recording.request),
+            answer=recording.answer and redactor.message(recording.answer),
+        )
 
 
 def warn_of_unused(checks: Sequence[CassetteCheck], pointers: Sequence[str]) -> None:

@@ -1,7 +1,7 @@
 """Goes through a cassette, take by take, in the order in which its requests were sent."""
 
 from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
-from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.findings import DEPENDS_ON_STATE, Finding
 from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.judging import Judge
 from mcp_replay.drift.rerun import Rerun, Rules
@@ -32,6 +32,8 @@ async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) 
                     f"the write in line {earlier.event.line} of an earlier take was sent first. "
                     "If the server keeps it, that may be the cause"
                 )
+                if found.recording.method in DEPENDS_ON_STATE:
+                    found.replacement = "the answer may be from another state than its take's"
         findings += own
     # A request that a newer take supersedes is sent only for its side effects.
     return [each for each in findings if each.recording in current or each.status == "failed"]

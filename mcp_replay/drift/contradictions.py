@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mcp_replay.cassette.placeholders import MARK
-from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.findings import DEPENDS_ON_STATE, Finding
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue, schema_errors
@@ -37,17 +37,20 @@ def hold_back_contradictions(findings: Sequence[Finding]) -> None:
 
 
 def hold_back_failed_writes(findings: Sequence[Finding]) -> None:
-    """A write that fails now must not be followed by answers that show its effect."""
+    """After a write that fails now, the cassette and the live server are in different states."""
     for place, each in enumerate(findings):
-        recording = each.recording
-        had_worked = each.is_write and _result_of(recording, recording.answer) is not None
-        if not had_worked or _result_of(recording, _answer_after(each)) is not None:
+        if not (each.is_write and each.fails_now):
+            continue
+        session, line = each.recording.session, each.recording.event.line
+        following = [one for one in findings[place + 1 :] if one.recording.session is session]
+        if stale := [one.recording.event.line for one in following if not _is_judged(one)]:
+            each.replacement = f"the write fails now, and line {stale[0]} may show its effect"
+        if is_updatable(each):
             continue
         for later in findings[place + 1 :]:
-            if later.recording.session is recording.session and not _is_judged(later):
-                line = later.recording.event.line
-                each.replacement = f"the write fails now, and line {line} may show its effect"
-                break
+            is_same_take = later.recording.session.take is session.take
+            if is_same_take and is_updatable(later) and later.recording.method in DEPENDS_ON_STATE:
+                later.replacement = f"the write in line {line} fails now"
 
 
 def is_updatable(finding: Finding) -> bool:

@@ -1,12 +1,15 @@
 """The results of `check`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.replay.recording import Recording
 
 Status = Literal["same", "drift", "updated", "skipped", "failed"]
+DEPENDS_ON_STATE = (*CALL_METHODS, "resources/list", "tasks/list", "completion/complete")
 
 
 @dataclass(slots=True, eq=False)
@@ -22,6 +25,7 @@ class Finding:
     needed_tools: list[str] = field(default_factory=list)
     is_chosen: bool = True  # False where `--tool` leaves it out.
     is_write: bool = False  # True only if the write was sent.
+    fails_now: bool = False  # The live answer is an error, and the recorded one is not.
     may_have_drifted: bool = False  # Skipped, though its answer differs.
 
     def as_json(self) -> dict[str, Any]:
@@ -33,6 +37,19 @@ class Finding:
             "status": self.status,
             "details": self.details,
         }
+
+
+def why_unjudged(findings: Sequence[Finding]) -> str | None:
+    """Why the check of a cassette proves nothing, if it does not."""
+    calls = [each for each in findings if each.recording.method == "tools/call"]
+    if any(each.status != "skipped" for each in calls or findings):
+        return None
+    if not findings:
+        return "it holds no request, so nothing was checked"
+    subject = "tool call" if calls else "answer"
+    return (
+        f"no {subject} was judged. The first was skipped, since {(calls or findings)[0].details[0]}"
+    )
 
 
 class Skip(Exception):

@@ -5,20 +5,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.cassette.take_summary import is_failure
 from mcp_replay.cassette.variables import Variables
-from mcp_replay.compare.answers import anonymous, describe, shape_differences
+from mcp_replay.compare.answers import (
+    SECRET_DIFFERS,
+    anonymous,
+    describe,
+    shape_differences,
+)
 from mcp_replay.compare.schemas import tool_changes
-from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.findings import DEPENDS_ON_STATE, Finding
 from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.updating import as_recorded
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.names import CALL_METHODS, LIST_ROOTS
+from mcp_replay.protocol.names import LIST_ROOTS
 from mcp_replay.protocol.pointers import ABSENT
 from mcp_replay.replay.answer_view import AnswerView
 from mcp_replay.replay.recording import Recording
 
 _MOST_DETAILS = 12
-_DEPENDS_ON_STATE = (*CALL_METHODS, "resources/list", "tasks/list", "completion/complete")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,18 +45,22 @@ class Judge:
         is_named_write: bool,
     ) -> Finding:
         assert recording.answer is not None
-        cleaned = self.redactor.message(answer)
-        recorded, live = (
-            anonymous(self.view.of(each, recording.method)) for each in (recording.answer, cleaned)
-        )
+        # Secrets go before the comparison, whose texts may cut one in two.
+        cleaned = [self.redactor.message(each) for each in (recording.answer, answer)]
+        recorded, live = (self._comparable(each, recording) for each in cleaned)
         asked = self._of_questions(recording, questions, id_mapping)
         details = asked + self._of_answers(recorded, live, id_mapping, recording.method)
+        if not details and cleaned[0] is not recording.answer:
+            whole = [self._comparable(each, recording) for each in (recording.answer, answer)]
+            if self._of_answers(whole[0], whole[1], id_mapping, recording.method):
+                details = [SECRET_DIFFERS]
         if not details:
             return Finding(recording, "same")
+        fails_now = is_failure(answer) and not is_failure(recording.answer)
         if is_named_write and _only_gains_fields(recorded, live, id_mapping):
             skipped_write = None  # Every recorded value matches, so the skip is irrelevant.
-        is_unsure = recording.method in _DEPENDS_ON_STATE and not _differs_in_kind(recorded, live)
-        if skipped_write is not None and is_unsure and not asked:
+        is_unsure = recording.method in DEPENDS_ON_STATE and not _differs_in_kind(recorded, live)
+        if skipped_write is not None and is_unsure and not (asked or fails_now):
             line = skipped_write.event.line
             why = f"its answer differs, perhaps only because line {line} was skipped"
             return Finding(recording, "skipped", [why, details[0]], may_have_drifted=True)
@@ -61,7 +70,7 @@ class Judge:
         needed_tools = []
         if asked:
             replacement = "the server's questions changed"
-        elif skipped_write is not None and recording.method in _DEPENDS_ON_STATE:
+        elif skipped_write is not None and recording.method in DEPENDS_ON_STATE:
             # The live answer is from another state than the cassette's.
             replacement = f"the write in line {skipped_write.event.line} was skipped"
             needed_tools = [skipped_write.tool] if is_named_write and skipped_write.tool else []
@@ -70,7 +79,10 @@ class Judge:
         else:
             hidden = self.redactor.with_variables(self.variables).message(answer)
             replacement = as_recorded(hidden, recording.answer, id_mapping)
-        return Finding(recording, "drift", details, replacement, needed_tools)
+        return Finding(recording, "drift", details, replacement, needed_tools, fails_now=fails_now)
+
+    def _comparable(self, answer: Message, recording: Recording) -> Any:
+        return anonymous(self.view.of(answer, recording.method))
 
     def _of_answers(
         self, recorded: Any, live: Any, id_mapping: IdMapping, method: str
@@ -98,11 +110,11 @@ class Judge:
             {
                 "questions": [
                     {"method": each.method, "params": _without_meta(each)}
-                    for each in said
+                    for each in map(self.redactor.message, said)
                     if each.kind == "request" and each.method not in ("ping", LIST_ROOTS)
                 ]
             }
-            for said in (recording.said(), map(self.redactor.message, questions))
+            for said in (recording.said(), questions)
         )
         is_shape_only = self.is_shape_only and len(recorded["questions"]) == len(live["questions"])
         compare = shape_differences if is_shape_only else id_mapping.differences

@@ -143,7 +143,8 @@ class Rerun:
     def _judge_unsent(self, recording: Recording, why: str) -> Finding:
         """The live schema can show that an answer is out of date, without a call."""
         tool = self._tools.by_name.get(recording.target, {})
-        if breaches := output_breaches(tool, recording, recording.answer):
+        answer = recording.answer and self._judge.redactor.message(recording.answer)
+        if breaches := output_breaches(tool, recording, answer):
             text = f"the recorded answer breaks the tool's outputSchema: {min(breaches)}"
             needed = [] if self._rules.allows_writes else [recording.tool]
             return Finding(recording, "drift", [text, why], "it was not sent", needed)

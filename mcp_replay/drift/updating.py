@@ -3,20 +3,30 @@
 import json
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from mcp_replay.cassette.editing import edit_lines
+from mcp_replay.cassette.editing import Change, edit_lines, edited_lines
 from mcp_replay.cassette.format import Line
+from mcp_replay.cassette.keeping import Facts, decide
 from mcp_replay.cassette.placeholders import MARK, hides
-from mcp_replay.drift.contradictions import hold_back_contradictions, hold_back_failed_writes
+from mcp_replay.cassette.take_summary import is_failure, summaries_of
+from mcp_replay.cassette.takes import lines_in
+from mcp_replay.drift.contradictions import (
+    hold_back_contradictions,
+    hold_back_failed_writes,
+    is_updatable,
+)
 from mcp_replay.drift.findings import Finding
 from mcp_replay.drift.id_mapping import IdMapping
+from mcp_replay.pipeline.pending import PendingRecording
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, batch
 from mcp_replay.protocol.pointers import mapped
+from mcp_replay.utils.files import write_whole
 
 _WOULD_REVEAL = "a redacted value has moved, and could be revealed"
 
@@ -75,16 +85,19 @@ def _has_placeholder(content: Any) -> bool:
     return MARK.encode() in rawjson.canonical(content)
 
 
-def update(path: Path, findings: Sequence[Finding]) -> None:
+def update(path: Path, findings: Sequence[Finding]) -> str | None:
+    """Returns the message if the whole update is refused."""
     hold_back_failed_writes(findings)
     hold_back_contradictions(findings)
+    _hold_back_new_errors(findings)
+    updated = []
     by_line: dict[int, dict[bytes, Message]] = {}
     for each in findings:
         if each.status != "drift" or not each.is_chosen:
             continue
         if isinstance(new := each.replacement, Message) and (old := each.recording.answered_at):
             by_line.setdefault(old.line, {})[new.id_key] = new
-            each.status = "updated"
+            updated.append(each)
         else:
             why = new if isinstance(new, str) else "the answer has no line of its own"
             flags = shlex.join(word for name in each.needed_tools for word in ("--tool", name))
@@ -97,4 +110,37 @@ def update(path: Path, findings: Sequence[Finding]) -> None:
             parts = [by_line[number].get(part.id_key, part) for part in held.parts]
             line.hold(batch(parts) if held.items else parts[0])
 
+    if not updated:
+        return None
+    if refusal := _refusal(path, change):
+        for each in updated:
+            each.details.append("not updated: the cassette would be worse than it is")
+        return refusal
     edit_lines(path, change)
+    for each in updated:
+        each.status = "updated"
+    return None
+
+
+def _hold_back_new_errors(findings: Sequence[Finding]) -> None:
+    """In an outage, a request that was recorded with an error gets the outage's error."""
+    if any(each.fails_now and not is_updatable(each) for each in findings):
+        for each in findings:
+            new = each.replacement
+            if isinstance(new, Message) and is_failure(new) and not each.fails_now:
+                each.replacement = "other requests fail now too, so this may be an outage"
+
+
+def _refusal(path: Path, change: Change) -> str | None:
+    """Judge the updated cassette as a new recording, and set it aside if it is worse."""
+    pending = PendingRecording.beside(path, "", replaces=False)
+    write_whole(pending.path, edited_lines(path.read_bytes(), change))
+    old, new = summaries_of(lines_in(path)), summaries_of(lines_in(pending.path))
+    for take in old.keys() & new.keys():
+        facts = Facts(new=new[take], replaced=[old[take]], has_client_passed=True)
+        outcome, why = decide(facts)
+        if outcome == "refuse" and new[take] != old[take]:
+            whole = replace(pending, old_takes=frozenset(old))
+            return f"{path} was not updated: {why}. {whole.advice(whole.set_aside())}"
+    pending.path.unlink()
+    return None

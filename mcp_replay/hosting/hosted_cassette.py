@@ -5,16 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_replay.cassette.completeness import CompletenessCheck
-from mcp_replay.cassette.reader import read_lines
+from mcp_replay.cassette.keeping import Decision, Facts, decide
 from mcp_replay.cassette.redaction.summary import RemovedKinds
 from mcp_replay.cassette.servers import similarity
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.hosting.hosted_server import check_config
-from mcp_replay.journal import Event, Journal, Sent, of_type
+from mcp_replay.journal import Event, Journal, RecorderFailed, Sent, of_type
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
 from mcp_replay.pipeline.new_take import NewTake
-from mcp_replay.pipeline.pending import PendingRecording, replace_with
+from mcp_replay.pipeline.pending import PendingRecording
 from mcp_replay.pipeline.record_modes import Action, with_action
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import NO_CASSETTE, is_bundled
@@ -45,9 +44,9 @@ class HostedCassette:
         assert config.cassette is not None
         self.action, self.name = action, config.cassette
         self.pending: PendingRecording | None = None
-        self.problem: str | None = None  # Why the recording must not be kept.
         self.never_made: list[str] = []
-        self.is_unused = False
+        self._is_left_out = False
+        self._write_failure: str | None = None
         with config.naming_server():
             config = with_action(config, action)
         self._cassette = check_config(config)
@@ -61,7 +60,9 @@ class HostedCassette:
 
     def begin(self, take: BegunTake) -> None:
         if self.action != "replay":
-            pending = PendingRecording.beside(Path(self.name))
+            pending = PendingRecording.beside(
+                Path(self.name), self.config.caller.test, replaces=self.action == "replace"
+            )
             recording = replace(self.config.recording, path=pending.path, overwrite=False)
             config = replace(self.config, recording=recording)
             writer = NewTake(config, config.redactor(), self._cassette, Journal()).open()
@@ -79,42 +80,58 @@ class HostedCassette:
             self._report_unplayed(own)
         if self.pending is None:
             return
-        completeness = CompletenessCheck(has_client_passed=True)
-        read_lines(self.pending.path, lambda _, line: completeness.note(line))
-        is_silent = not (completeness.failure or of_type(Sent, own))
-        self.is_unused = completeness.is_empty or (self.config.caller.is_in_folder and is_silent)
-        if self.is_unused:
-            # An empty take lets the next run do without this server, and still name it.
-            is_outdated = self.action == "replace" or not has_content(self.pending.cassette)
-            if of_type(Sent, events) and is_outdated and self.config.caller.is_in_folder:
-                lines = self.pending.path.read_bytes().splitlines(keepends=True)
-                self.pending.path.write_bytes(b"".join(lines[:2]))
-            else:
-                self.drop()
-            return
+        self._write_failure = next((each.reason for each in of_type(RecorderFailed, own)), None)
+        if self.config.caller.is_in_folder and not of_type(Sent, own):
+            self._note_silence(self.pending, is_client_active=bool(of_type(Sent, events)))
         removed = RemovedKinds()
         with self.pending.path.open("rb") as file:
             for raw in file:
                 removed.note(raw)
         removed.report()
-        # A first recording may include a server crash, since it replaces no earlier one.
-        if problem := completeness.problem(may_hold_failure=self.action == "make"):
-            server = f"server '{self.config.name}': " * bool(self.config.name)
-            self.problem = f"{server}{self.name} could not be recorded: {problem}"
 
-    def keep(self) -> None:
-        if self.pending is not None and self.action == "replace":
-            replace_with([self.pending])
-        elif self.pending is not None:
-            self.pending.add()
-            added = "new episodes in " * (self.action == "extend")
-            logs.info(f"recorded {added}{self.name}{', which was not called' * self.is_unused}")
+    def _note_silence(self, pending: PendingRecording, *, is_client_active: bool) -> None:
+        """An empty take lets the next run do without this server, and still name it."""
+        if pending.summary().server_failure:
+            return
+        is_outdated = self.action == "replace" or not has_content(pending.cassette)
+        self._is_left_out = is_client_active and is_outdated
+        with pending.path.open("r+b") as file:
+            file.truncate(len(file.readline() + file.readline()))
 
-    def set_aside(self, why: str) -> None:
-        if self.pending is not None and not self.is_unused:
-            self.pending.set_aside(why)
-        else:
-            self.drop()
+    def decision(self, run_failure: str | None) -> Decision:
+        if self.pending is None:
+            return Decision("drop")
+        facts = Facts(
+            new=self.pending.summary(),
+            replaced=self.pending.replaced,
+            hidden=self.pending.hidden,
+            run_failure=run_failure,
+            write_failure=self._write_failure,
+            has_client_passed=run_failure is None,
+            is_extension=self.action == "extend",
+            is_left_out=self._is_left_out,
+        )
+        if run_failure and facts.new.server_failure and self.config.name:  # It may be the cause.
+            logs.error(self._not_recorded(facts.new.server_failure))
+        return decide(facts)
+
+    def keep(self, *, even_if_same: bool) -> None:
+        assert self.pending is not None
+        self.pending.keep(even_if_same=even_if_same)
+        self.pending = None
+
+    def set_aside(self, why: str, *, has_run_failed: bool) -> str:
+        """Returns the message that says so."""
+        assert self.pending is not None
+        pending, self.pending = self.pending, None
+        place = pending.set_aside()
+        if has_run_failed:
+            return f"{self.name} was not written, since {why}. What was recorded is in {place}"
+        return f"{self._not_recorded(why)}. {pending.advice(place)}"
+
+    def _not_recorded(self, why: str) -> str:
+        server = f"server '{self.config.name}': " if self.config.name else ""
+        return f"{server}{self.name} could not be recorded: {why}"
 
     def drop(self) -> None:
         if self.pending is not None:
@@ -130,7 +147,8 @@ class HostedCassette:
             return []
         own = [each for each in events if each.server == self.config.name]
         recordings = build_recordings(self._cassette).recordings
-        return unplayed_in_run(recordings, own, self.config.caller.test)
+        has_tests = any(take.settings.test for take in self._cassette.takes)
+        return unplayed_in_run(recordings, own, self.config.caller.test if has_tests else "")
 
     def _report_unplayed(self, events: Sequence[Event]) -> None:
         from mcp_replay.replay.misses import never_made

@@ -1,21 +1,23 @@
-"""The servers of one client or one test, whose recordings are kept or set aside together."""
+"""The servers of one client or one test."""
 
+import contextlib
 import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from mcp_replay.cassette.writer import new_take_id, timestamp
-from mcp_replay.errors import ServerUnavailableError
+from mcp_replay.errors import UsageError
 from mcp_replay.hosting.hosted_cassette import HostedCassette
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
-from mcp_replay.journal import Event, Inexact, Missed, Received, Sent, of_type
+from mcp_replay.hosting.interruption import Interruption
+from mcp_replay.hosting.server_process import JOURNAL_FILE
+from mcp_replay.journal import Event, Inexact, Missed, Received, Sent, of_type, seal_of
 from mcp_replay.pipeline.calls import Call, calls_in
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
 from mcp_replay.pipeline.record_modes import Action
 from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.protocol.names import CALL_METHODS
-from mcp_replay.utils import logs
 from mcp_replay.utils.callbacks import Callback
 from mcp_replay.utils.terminal import printable
 
@@ -29,7 +31,11 @@ class HostedRun:
     def __init__(
         self, servers: ServerSet, action_for: Callable[[PipelineConfig], Action], mode_option: str
     ) -> None:
-        self.is_over = self._is_finished = False
+        self.is_over = False
+        self.allows_misses = False
+        self.needs_client = False  # If so, a run to which no client connects has failed.
+        self.interruption = Interruption()
+        self.has_lost_events = False  # Known once the servers have stopped.
         self.config = servers.configs[0]  # For the options that all servers share.
         self.live_servers = list(servers.live)
         matchers = self.config.replay.matchers.values()
@@ -54,6 +60,16 @@ class HostedRun:
             for each in self.cassettes:
                 each.drop()
             raise
+        self._seal = seal_of(self.server.folder / JOURNAL_FILE)
+        with contextlib.suppress(OSError, UsageError):  # Without the seal, events count as lost.
+            self.events()  # This writes the journal's header, while there is room for it.
+            self._seal.touch()
+        if self.is_recording:
+            self.interruption.watch()
+
+    @property
+    def is_recording(self) -> bool:
+        return any(each.pending for each in self.cassettes)
 
     def calls(self) -> list[Call]:
         return calls_in(self.events())
@@ -82,47 +98,20 @@ class HostedRun:
         return self.server.events()
 
     def stop(self) -> None:
-        """What was recorded is then pending. Approve and keep it, or set it aside."""
+        """What was recorded is then pending. See `conclusion`."""
         if self.is_over:
             return
         self.is_over = True
         try:
-            is_recording = any(each.pending for each in self.cassettes)
-            self.server.stop(_RECORDER_EXIT_SECONDS if is_recording else _KILL_SECONDS)
+            self.server.stop(_RECORDER_EXIT_SECONDS if self.is_recording else _KILL_SECONDS)
             self.events()
+            self.has_lost_events = not self._seal.exists()
             for line in self.server.log().splitlines():
                 print(printable(line.expandtabs()), file=sys.stderr)
         finally:
+            self.interruption.unwatch()
             self.server.close()
             for callback in self.callbacks:
                 callback.release()
         for each in self.cassettes:
             each.end(self.events())
-
-    def approve(self) -> None:
-        if problems := [each.problem for each in self.cassettes if each.problem]:
-            self._set_aside("the recording failed")
-            raise ServerUnavailableError("; ".join(problems))
-
-    def reject(self, why: str) -> None:
-        for each in self.cassettes:
-            if each.problem and each.config.name:  # It may be why the client failed.
-                logs.error(each.problem)
-        self._set_aside(why)
-
-    def finish(self, failure: str | None, *, allows_misses: bool = False) -> None:
-        """Stop, and keep what was recorded unless the client had a failure or a miss."""
-        if self._is_finished:
-            return
-        self._is_finished = True
-        self.stop()
-        if failure or (self.misses() and not allows_misses):
-            self.reject(failure or "there was a miss")
-        else:
-            self.approve()
-            for each in self.cassettes:
-                each.keep()
-
-    def _set_aside(self, why: str) -> None:
-        for each in self.cassettes:
-            each.set_aside(why)

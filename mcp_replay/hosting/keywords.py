@@ -119,6 +119,11 @@ def config_for(
     return config, folder, transport
 
 
+def for_test(config: PipelineConfig, test: str) -> PipelineConfig:
+    """For a cassette that tests may share. A test's name may hold a secret, as a parameter."""
+    return replace(config, caller=replace(config.caller, test=config.redactor().text(test)))
+
+
 @contextlib.contextmanager
 def naming_keywords() -> Iterator[None]:
     """Rewrites errors in the block to name the keyword, as `redact_env`, and not the flag."""

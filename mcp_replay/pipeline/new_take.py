@@ -8,8 +8,8 @@ from mcp_replay.cassette.format import TakeSettings
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.writer import CassetteWriter
-from mcp_replay.errors import CassetteError, UsageError
-from mcp_replay.journal import Event, Journal, SessionNumbered
+from mcp_replay.errors import CassetteError, McpReplayError, UsageError
+from mcp_replay.journal import Event, Journal, RecorderFailed, SessionNumbered
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.overwrite import ReplacingWriter
 from mcp_replay.pipeline.recorder import Recorder
@@ -28,6 +28,7 @@ class NewTake:
     ) -> None:
         assert config.server is not None
         self._config, self._server = config.recording, config.server
+        self._journal, self._is_on_port = journal, config.listener.port is not None
         self._settings = config.take_settings()
         if extended is not None:
             self._settings = inherited(self._settings, extended, redactor)
@@ -39,7 +40,9 @@ class NewTake:
         assert config.path is not None
         path, begun_id = config.path.expanduser(), config.begun.id if config.begun else None
         if config.overwrite:
-            return ReplacingWriter(path, server, self._settings, self._redactor)
+            return ReplacingWriter(
+                path, server, self._settings, self._redactor, is_on_port=self._is_on_port
+            )
         return CassetteWriter(path, server, self._settings, begun_id, self._redactor)
 
     @contextlib.contextmanager
@@ -50,14 +53,21 @@ class NewTake:
         has_client_failed: Callable[[], bool],
     ) -> Iterator[Source]:
         """Put a recorder in front of `live`. The take is finished when the block ends."""
-        writer, begun = self.open(), self._config.begun
+
+        def fail(error: CassetteError) -> None:
+            self._note_failure(error)
+            on_failure(error)
+
+        begun = self._config.begun
         failure: str | None = "the command failed"
+        with self._noting_failure():
+            writer = self.open()
         try:
             recorder = Recorder(
                 live,
                 writer,
                 self._redactor,
-                on_failure,
+                fail,
                 is_http_server=self._server.transport == "http",
                 session_numbers=self._numbers,
                 began=begun.began if begun else None,
@@ -66,7 +76,22 @@ class NewTake:
             if recorder.lines.failure is None:
                 failure = "the client failed" if has_client_failed() else None
         finally:
-            writer.finish(failure)
+            with self._noting_failure():
+                writer.finish(failure)
+
+    @contextlib.contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except CassetteError as error:
+            self._note_failure(error)
+            raise
+
+    def _note_failure(self, error: CassetteError) -> None:
+        """Tell the process that began the take. If this fails too, the journal's seal does."""
+        if self._config.begun:
+            with contextlib.suppress(McpReplayError):
+                self._journal.write(RecorderFailed(str(error)))
 
 
 def _shared_numbers(journal: Journal) -> Iterator[int]:

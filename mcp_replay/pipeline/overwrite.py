@@ -12,11 +12,13 @@ from io import FileIO
 from pathlib import Path
 
 from mcp_replay import system
-from mcp_replay.cassette.completeness import CompletenessCheck
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings, decode_line
+from mcp_replay.cassette.keeping import Facts, decide
 from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.cassette.takes import first_take, lines_of_takes, tests_of
+from mcp_replay.cassette.take_summary import TakeFollower
+from mcp_replay.cassette.takes import lines_in
 from mcp_replay.cassette.writer import CassetteWriter
+from mcp_replay.errors import EXIT_SIGN_IN_NEEDED, RecordingRefusedError
 from mcp_replay.pipeline.pending import PendingRecording, check_replaceable, partial_of, sole_access
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import PROBE
@@ -26,45 +28,84 @@ _LARGEST_PROBE = 2**20
 
 
 class ReplacingWriter(CassetteWriter):
-    """Writes a take to a partial file, and puts that in the cassette's place if it is complete."""
+    """Writes a take to a partial file, and puts that in the cassette's place if it is good."""
 
     def __init__(
-        self, path: Path, server: ServerDescription, settings: TakeSettings, redactor: Redactor
+        self,
+        path: Path,
+        server: ServerDescription,
+        settings: TakeSettings,
+        redactor: Redactor,
+        *,
+        is_on_port: bool,
     ) -> None:
         self._cassette = path.resolve() if path.is_symlink() else path
-        self._completeness = CompletenessCheck(has_client_passed=False)
+        self._is_on_port = is_on_port
+        self._follower = TakeFollower()
         check_replaceable(self._cassette)
         with sole_access(self._cassette):
-            self._old_take = first_take(self._cassette)
-            self._old_takes = tests_of(self._cassette).keys()
             names = (partial_of(self._cassette, number) for number in itertools.count(1))
             free = next(name for name in names if not system.is_claimed(name))
             super().__init__(free, server, settings, redactor=redactor)
+            self._pending = PendingRecording.begin(
+                self._cassette, free, settings.test, replaces=True
+            )
 
     def write(self, lines: list[Line]) -> None:
         super().write(lines)
         for line in lines:
-            self._completeness.note(line)
+            self._follower.note(line)
 
     def finish(self, failure: str | None = None) -> None:
+        """Raises if the recording is refused, unless the command has a `failure` already."""
         self._removed.report()
         # Lock throughout, since reopening the partial file by name releases our claim on it.
         with sole_access(self._cassette):
             try:
                 self._remove_late_secrets()
-                if why := self._completeness.problem() or failure:
-                    self._warn(why)
-                else:
-                    self._adopt_probes()
-                    self._swap()
+                self._conclude(failure)
             finally:
                 self._file.close()
 
-    def _warn(self, why: str) -> None:
-        outcome = "was not replaced"
-        if self._was_replaced():
-            outcome = "was replaced by another recorder, and this recording was not added"
-        logs.warning(f"{self._cassette} {outcome}: {why}. What was recorded is in {self.path}")
+    def _conclude(self, failure: str | None) -> None:
+        facts = Facts(
+            new=self._follower.summary(),
+            replaced=self._pending.replaced,
+            hidden=self._pending.hidden,
+            run_failure=failure,
+            is_stop_unusual=not self._is_on_port,
+        )
+        outcome, why = decide(facts)
+        if outcome == "keep":
+            self._adopt_probes()
+            self._file.close()
+            # A recorder that still runs must not find the old takes, so that it adds its own.
+            is_shared = any(map(system.is_claimed, self._other_partials()))
+            self._pending.put_in(even_if_same=is_shared)
+        elif self._our_probe_in(self._file):  # It waits for the session that follows.
+            logs.warning(f"{self._cassette} was not replaced: the client only sent {PROBE}")
+        elif outcome == "drop":
+            self._file.close()
+            self.path.unlink()
+        elif failure:
+            logs.warning(self._refusal(why))
+        else:
+            error = RecordingRefusedError(self._refusal(why))
+            error.exit_code = self._servers_own_status() or error.exit_code
+            raise error
+
+    def _refusal(self, why: str) -> str:
+        outcome = "was not replaced" if self._pending.replaces else "was not written"
+        return f"{self._cassette} {outcome}: {why}. {self._pending.advice(self.path)}"
+
+    def _servers_own_status(self) -> int:
+        """A recorder on stdio stands for its server, and so ends as that did."""
+        for line in () if self._is_on_port else lines_in(self.path):
+            if line.end is not None and line.end.status == 401:
+                return EXIT_SIGN_IN_NEEDED
+            if line.end is not None and line.end.code:
+                return line.end.code if line.end.code > 0 else 128 - line.end.code
+        return 0
 
     def _remove_late_secrets(self) -> None:
         if late_secrets := self._late_secrets(self.path):
@@ -107,19 +148,3 @@ class ReplacingWriter(CassetteWriter):
         found = self._cassette.parent.glob(f"{glob.escape(name)}*.partial")
         is_partial = re.compile(re.escape(name) + r"(\.[0-9]{1,6})?\.partial").fullmatch
         return [path for path in found if is_partial(path.name) and path != self.path]
-
-    def _was_replaced(self) -> bool:
-        return first_take(self._cassette) not in (self._old_take, None)
-
-    def _swap(self) -> None:
-        self._file.close()
-        pending = PendingRecording(self._cassette, self.path)
-        if self._was_replaced():
-            pending.append_to(self._cassette)
-            logs.info(f"added a take to {self._cassette}, which another recorder replaced")
-            return
-        # What a recorder without --overwrite has added meanwhile is no part of the old recording.
-        if added := tests_of(self._cassette).keys() - self._old_takes:
-            pending.prepend(lines_of_takes(self._cassette, added))
-        # A recorder that still runs must find a new cassette, so that it adds to it.
-        pending.swap_in(even_if_same=any(map(system.is_claimed, self._other_partials())))

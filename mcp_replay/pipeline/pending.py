@@ -1,4 +1,8 @@
-"""Keeps a recording beside its cassette until it is known to be good, and then swaps it in."""
+"""Keeps a recording beside its cassette until it is known to be good, and then swaps it in.
+
+There is one policy of replacement: a recording replaces the takes of its own test that the
+cassette held when it began. Takes of other tests, and takes that were added meanwhile, stay.
+"""
 
 import contextlib
 import os
@@ -9,86 +13,139 @@ from pathlib import Path
 
 from mcp_replay import system
 from mcp_replay.cassette.format import HEADER
+from mcp_replay.cassette.keeping import TakeSummary
 from mcp_replay.cassette.reader import read_header
-from mcp_replay.cassette.takes import takes_of_others, tests_of
+from mcp_replay.cassette.take_summary import TakeFollower, summaries_of
+from mcp_replay.cassette.takes import lines_in, lines_without, takes_of_test, tests_of
 from mcp_replay.cassette.writer import append_takes
 from mcp_replay.errors import CassetteError
 from mcp_replay.utils import logs
-from mcp_replay.utils.files import write_whole
+from mcp_replay.utils.files import has_content, write_whole
 
 
 @dataclass(frozen=True, slots=True)
 class PendingRecording:
-    """The file `path`, which is to be added to `cassette`, to replace it, or to be set aside."""
+    """The file `path`, which is to go into `cassette` or to be set aside."""
 
     cassette: Path
     path: Path
+    test: str = ""  # Empty unless tests may share the cassette.
+    old_takes: frozenset[str] = frozenset()  # The ids of those that it replaces.
+    # Read at the start, since a client soon kills a server that is slow to exit.
+    replaced: Sequence[TakeSummary] = ()
+    hidden: Sequence[TakeSummary] = ()
 
     @classmethod
-    def beside(cls, cassette: Path) -> "PendingRecording":
-        check_replaceable(cassette := cassette.expanduser().resolve())
-        return cls(cassette, cassette.with_name(f"{cassette.name}.{os.urandom(4).hex()}.partial"))
+    def begin(cls, cassette: Path, path: Path, test: str, *, replaces: bool) -> "PendingRecording":
+        if not replaces:
+            return cls(cassette, path, test)
+        tests = tests_of(cassette)
+        own = frozenset(take for take, maker in tests.items() if maker == test)
+        # A test with no take of its own has used those of no test. Any other client uses all.
+        used = own or {take for take, maker in tests.items() if not (test and maker)}
+        old = list(summaries_of(e for e in lines_in(cassette) if e.take in used).values())
+        if own:
+            return cls(cassette, path, test, own, replaced=old)
+        return cls(cassette, path, test, hidden=old)
 
-    def add(self) -> None:
+    @classmethod
+    def beside(cls, cassette: Path, test: str, *, replaces: bool) -> "PendingRecording":
+        cassette = cassette.expanduser().resolve()
+        check_replaceable(cassette)
+        path = cassette.with_name(f"{cassette.name}.{os.urandom(4).hex()}.partial")
+        return cls.begin(cassette, path, test, replaces=replaces)
+
+    def summary(self) -> TakeSummary:
+        take = TakeFollower()
+        for line in lines_in(self.path):
+            take.note(line)
+        return take.summary()
+
+    @property
+    def replaces(self) -> bool:
+        """False also if another recorder has replaced the old takes meanwhile."""
+        return bool(self.old_takes and self.old_takes & tests_of(self.cassette).keys())
+
+    def keep(self, *, even_if_same: bool) -> None:
         with sole_access(self.cassette):
-            tests = self.tests()
-            self.append_to(self.cassette)
-            _drop_set_aside(self.cassette, tests)
+            self.put_in(even_if_same=even_if_same)
+            partial = partial_of(self.cassette)
+            if not system.is_claimed(partial):
+                self._drop_failed_attempts(partial)
 
-    def set_aside(self, why: str) -> None:
+    def put_in(self, *, even_if_same: bool) -> None:
+        """Call it under `sole_access`. An equivalent cassette stays, unless `even_if_same`."""
+        if self.replaces:
+            others = lines_without(self.cassette, self.old_takes)
+            self._replace(others, even_if_same=even_if_same)
+        elif has_content(self.cassette):
+            append_takes(self.cassette, self.path.read_bytes().removeprefix(HEADER))
+            self.path.unlink()
+            logs.info(f"added a take to {self.cassette}")
+        else:
+            self._swap_in(self.path)
+            logs.info(f"recorded {self.cassette}")
+
+    def set_aside(self) -> Path:
+        """Returns where the recording is. It takes the place of its test's earlier attempts."""
+        partial = partial_of(self.cassette)
         with sole_access(self.cassette):
-            self.prepend(takes_of_others(partial_of(self.cassette), self.tests()))
-            system.replace_file(self.path, partial_of(self.cassette))
-        logs.warning(
-            f"{self.cassette} was not written, since {why}. "
-            f"What was recorded is in {partial_of(self.cassette)}"
-        )
+            if system.is_claimed(partial):
+                return self.path
+            # A whole cassette, as from `check --update`, is to be accepted as it is.
+            is_whole = self.old_takes & tests_of(self.path).keys()
+            others = lines_without(partial, takes_of_test(partial, self.test))
+            if others and not is_whole:
+                write_whole(self.path, self._after(others))
+            system.replace_file(self.path, partial)
+        return partial
 
-    def tests(self) -> set[str]:
-        return set(tests_of(self.path).values())
+    def advice(self, place: Path) -> str:
+        """How to accept a recording that was refused, and that is now in `place`."""
+        remedy = "move the recording into the cassette's place"
+        if tests_of(self.cassette).keys() - self.old_takes:
+            remedy = "append the recording to the cassette, or delete the cassette and record again"
+        return f"To accept it all the same, {remedy}. What was recorded is in {place}"
 
-    def append_to(self, other: Path) -> None:
-        append_takes(other, self.path.read_bytes().removeprefix(HEADER))
-        self.path.unlink()
-
-    def prepend(self, older_takes: bytes) -> None:
-        if older_takes:
-            own_takes = self.path.read_bytes().removeprefix(HEADER)
-            write_whole(self.path, HEADER + older_takes + own_takes)
-
-    def swap_in(self, *, even_if_same: bool = False) -> bool:
-        """Replace the cassette, under `sole_access`. False if it is equivalent, and so is kept."""
+    def _replace(self, others: bytes, *, even_if_same: bool) -> None:
         from mcp_replay.compare.equivalence import are_equivalent
 
+        draft = self.path.with_suffix(".merged.partial") if others else self.path
         try:
-            if not even_if_same and are_equivalent(self.cassette, self.path):
-                self.path.unlink()
+            if others:
+                write_whole(draft, self._after(others))
+            if not even_if_same and are_equivalent(self.cassette, draft):
                 logs.info(f"{self.cassette} is unchanged: the new recording means the same")
-                return False
-            with self.path.open("ab") as file:
+            else:
+                self._swap_in(draft)
+                but = ", but for the takes of others" if others else ""
+                logs.info(f"replaced {self.cassette}{but}")
+        finally:
+            if others:
+                draft.unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
+
+    def _after(self, other_takes: bytes) -> bytes:
+        return HEADER + other_takes + self.path.read_bytes().removeprefix(HEADER)
+
+    def _swap_in(self, draft: Path) -> None:
+        try:
+            with draft.open("ab") as file:
                 os.fsync(file.fileno())
             if self.cassette.exists():
-                shutil.copymode(self.cassette, self.path)
-            system.replace_file(self.path, self.cassette)
+                shutil.copymode(self.cassette, draft)
+            system.replace_file(draft, self.cassette)
         except OSError as error:
             raise CassetteError(
                 f"{self.cassette}: cannot be replaced: {error.strerror}. "
                 f"The recording is in {self.path}"
             ) from None
-        return True
 
-
-def replace_with(takes: Sequence[PendingRecording]) -> None:
-    """Put recordings into their common cassette. Each replaces only the takes of its own test."""
-    first, *others = takes
-    for each in others:
-        each.append_to(first.path)
-    with sole_access(first.cassette):
-        tests = first.tests()
-        first.prepend(kept := takes_of_others(first.cassette, tests))
-        if first.swap_in():
-            logs.info(f"replaced {first.cassette}{', but for the takes of others' * bool(kept)}")
-        _drop_set_aside(first.cassette, tests)
+    def _drop_failed_attempts(self, partial: Path) -> None:
+        if others := lines_without(partial, takes_of_test(partial, self.test)):
+            write_whole(partial, HEADER + others)
+        else:
+            partial.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -117,13 +174,3 @@ def check_replaceable(path: Path) -> None:
             read_header(path, file)
     except OSError as error:
         raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
-
-
-def _drop_set_aside(cassette: Path, tests: set[str]) -> None:
-    """Remove the failed recordings of these tests, which have now passed. Keep those of others."""
-    if system.is_claimed(partial := partial_of(cassette)):
-        return
-    if kept := takes_of_others(partial, tests):
-        write_whole(partial, HEADER + kept)
-    else:
-        partial.unlink(missing_ok=True)

@@ -3,24 +3,27 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from mcp_replay.cassette.names import label_of, stem_in
+from mcp_replay.plugin import SPELLINGS
 from mcp_replay.utils.files import safe_name
 from mcp_replay.utils.terminal import printable
 
+_STEM = pytest.StashKey[str]()
 _SERVER_SUFFIX = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
 
 
 def own_cassette(item: pytest.Item, server: str = "") -> Path:
     """A test's default cassette. For an extra server, `server` is its name or a number from 2."""
-    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
-    parts = "-".join((*classes, item.name)), *filter(None, [server])
-    return _folder_of(item.path) / f"{'.'.join(map(safe_name, parts))}.jsonl"
+    folder = _folder_of(item.path)
+    if _STEM not in item.stash:
+        item.stash[_STEM] = stem_in(folder, _name_of(item), has_twin=_has_twin(item))
+    suffix = f".{safe_name(server)}" if server else ""
+    return folder / f"{item.stash[_STEM]}{suffix}.jsonl"
 
 
 def own_place(item: pytest.Item, options: Mapping[str, Any], server: str = "") -> Path:
@@ -35,10 +38,7 @@ def is_own_place(item: pytest.Item, path: Path) -> bool:
 
 
 def label(item: pytest.Item, cassette: Path) -> str:
-    """A name for the test within a shared cassette, the same wherever pytest is started."""
-    module = item.path.resolve().with_suffix("")
-    shared = len(list(takewhile(bool, map(eq, module.parent.parts, cassette.resolve().parts))))
-    return "/".join((*module.parts[shared:], own_cassette(item).stem))
+    return label_of(item.path.resolve().with_suffix(""), _name_of(item), cassette)
 
 
 def is_cassette_of(item: pytest.Item, path: Path) -> bool:
@@ -111,6 +111,21 @@ def unused(found: Iterable[str], used: Iterable[str]) -> list[str]:
 
     paths = sorted({os.path.realpath(each) for each in found})
     return [printable(os.path.relpath(each)) for each in paths if not is_used(each)]
+
+
+def _name_of(item: pytest.Item) -> str:
+    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+    return "-".join((*classes, item.name))
+
+
+def _has_twin(item: pytest.Item) -> bool:
+    """Whether the test or its class has a neighbour whose name differs only in case."""
+    nodes = [node for node in item.listchain() if isinstance(node, pytest.Class | pytest.Item)]
+    return any(
+        node.parent.stash[SPELLINGS][node.name.casefold()] > 1
+        for node in nodes
+        if node.parent is not None and SPELLINGS in node.parent.stash
+    )
 
 
 def _folder_of(module: Path) -> Path:

@@ -12,10 +12,12 @@ import pytest
 
 from mcp_replay.api import Replay
 from mcp_replay.cassette.folder import is_folder
+from mcp_replay.cassette.names import refuse_other_case
 from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.hosting.conclusion import Conclusion, failures_of
 from mcp_replay.hosting.hosted_cassette import similarity_to
 from mcp_replay.hosting.hosted_run import HostedRun
-from mcp_replay.hosting.keywords import Options, Word, config_for, naming_keywords
+from mcp_replay.hosting.keywords import Options, Word, config_for, for_test, naming_keywords
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import (
     Action,
@@ -26,7 +28,6 @@ from mcp_replay.pipeline.record_modes import (
 )
 from mcp_replay.pipeline.server_set import servers_for
 from mcp_replay.plugin import cassette_paths
-from mcp_replay.plugin.session_end import Replacement
 from mcp_replay.utils.bundled import find_cassette, find_scenario
 
 
@@ -60,13 +61,15 @@ class ReplayFixture(_LazyReplay):
         self._allows_misses = options.pop("allow_misses", False)
         cassette = options.pop("cassette", None) or cassette_paths.own_place(item, options)
         super().__init__(functools.partial(self._open, cassette, options))
+        self._has_faults = bool(options.get("faults"))
         self._strict_cassette = cassette if options.get("strict") else None
         self._item, self._shared, self._run_data = item, shared, run_data
         self._servers: list[HostedRun] = []
         self._server_number = 1
         self._names: set[str] = set()
-        self._reported = 0
-        self._has_passed = False
+        self._set_up: list[HostedRun] = []  # Those that a fixture started, and may still use.
+        self._reported: set[str] = set()
+        self._has_passed = self._has_failed = False
 
     def serve(
         self, cassette: Word | None = None, *, name: str | None = None, **options: Unpack[Options]
@@ -104,6 +107,8 @@ class ReplayFixture(_LazyReplay):
         name = self._place_of(cassette)
         is_recordable = any(map(options.get, ("server", "servers", "config")))
         is_own = isinstance(name, str) and cassette_paths.is_own_place(self._item, Path(name))
+        if is_own:
+            refuse_other_case(Path(name))
         needs_none = (self._has_answers or options.get("answers")) and is_own and not is_recordable
         place = None if needs_none and not os.path.exists(name) else name
         config, folder, transport = config_for(place, options)
@@ -119,14 +124,14 @@ class ReplayFixture(_LazyReplay):
         ]
         config = replace(config, faults=faults, answers=answers)
         if not is_own:
-            test = config.redactor().text(cassette_paths.label(self._item, Path(name)))
-            config = replace(config, caller=replace(config.caller, test=test))
+            config = for_test(config, cassette_paths.label(self._item, Path(name)))
         asked = parse_mode(options.get("record_mode"), "record_mode")
         usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
         servers = servers_for(config, folder, asked or usual, transport)
         hosted = HostedRun(
             servers, lambda each: self._action(each, asked, usual), "--mcp-record-mode"
         )
+        hosted.allows_misses = self._allows_misses
         self._servers.append(hosted)
         self._run_data["used"] += [os.path.realpath(each.name) for each in hosted.cassettes]
         return hosted
@@ -182,54 +187,52 @@ class ReplayFixture(_LazyReplay):
             )
         return cassette_paths.beside(self._item, name, is_elsewhere=True)
 
-    def _new_misses(self) -> str:
-        misses = [miss for hosted in self._servers for miss in hosted.misses()]
-        is_new, self._reported = len(misses) > self._reported, len(misses)
-        if not is_new or self._allows_misses:
-            return ""
-        return "\n".join(f"miss: {each}" for each in dict.fromkeys(misses))
+    def _unreported(self, failures: list[str]) -> str:
+        new = [each for each in dict.fromkeys(failures) if each not in self._reported]
+        self._reported.update(new)
+        return "\n".join(new)
 
-    def _fail_on_misses(self) -> None:
-        if report := self._new_misses():
+    def _judge_body(self) -> None:
+        """After a body that has passed. What a fixture may still change is judged at the end."""
+        if self._has_faults and not self._has_failed:
+            self._running()  # A test that has not used its server has met none of its faults.
+        failures = []
+        for hosted in self._servers:
+            is_done = not self._has_failed and hosted not in self._set_up
+            failures += failures_of(hosted, is_client_done=is_done)
+        if report := self._unreported(failures):
             _fail(report)
 
-    def _note_outcome(self, *, has_passed: bool) -> list[tuple[str, str]]:
-        """Returns further sections for the test's report."""
-        self._has_passed = has_passed
-        return [("mcp-replay", report)] if (report := self._new_misses()) else []
+    def _note_report(self, report: pytest.TestReport) -> None:
+        """Each subtest has a report of its own, which comes before that of the test."""
+        self._has_failed |= report.failed or (report.skipped and hasattr(report, "wasxfail"))
+        if report.when == "setup":
+            self._set_up = list(self._servers)
+        elif report.when == "call":
+            self._has_passed = report.passed
+        if report.failed:
+            misses = [e for run in self._servers for e in failures_of(run, is_client_done=False)]
+            if text := self._unreported(misses):
+                report.sections.append(("mcp-replay", text))
 
-    def _finish(self) -> None:
+    def _stop(self) -> None:
+        """Now, since the fixtures that were set up before this one may hold the live servers."""
         name = self._strict_cassette
         if name and self._has_passed and os.path.exists(self._place_of(name)):
             self._running()  # A test that has not used its server has made none of its calls.
         for hosted in self._servers:
             hosted.stop()
-        problems = [report] if (report := self._new_misses()) else []
-        warnings = [each for hosted in self._servers for each in hosted.warnings]
-        self._run_data["warnings"] += [[self._item.nodeid, each] for each in warnings]
-        for hosted in self._servers:
-            self._run_data["tallies"].append([dict(hosted.sources()), len(hosted.misses())])
-        is_good = self._has_passed and not problems
-        for hosted in self._servers:
-            is_kept = False
-            try:
-                hosted.approve() if is_good else hosted.reject("the test did not pass")
-                for each in hosted.cassettes:
-                    if is_good and each.action != "replace":
-                        each.keep()
-                is_kept = is_good
-            except McpReplayError as error:
-                problems.append(str(error))
-            self._note_replacements(hosted, is_kept=is_kept)
-        if problems:
-            _fail("\n".join(problems))
 
-    def _note_replacements(self, hosted: HostedRun, *, is_kept: bool) -> None:
-        for each in hosted.cassettes:
-            if each.action == "replace" and (each.pending or not is_kept):
-                recording = str(each.pending.path) if each.pending and is_kept else ""
-                noted = Replacement(os.path.realpath(each.name), self._item.nodeid, recording)
-                self._run_data["replacements"].append(list(noted))
+    def _conclude(self, *, has_teardown_failed: bool) -> None:
+        is_good = self._has_passed and not (self._has_failed or has_teardown_failed)
+        conclusion = Conclusion(self._servers, None if is_good else "the test did not pass")
+        error = conclusion.settle()
+        for hosted in self._servers:
+            self._run_data["warnings"] += [[self._item.nodeid, each] for each in hosted.warnings]
+            self._run_data["tallies"].append([dict(hosted.sources()), len(hosted.misses())])
+        report = self._unreported(conclusion.failures or ([str(error)] if error else []))
+        if report and not has_teardown_failed:
+            _fail(report)
 
 
 def _fail(text: str) -> NoReturn:

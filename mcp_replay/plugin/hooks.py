@@ -3,10 +3,13 @@
 PYTEST_DONT_REWRITE
 """
 
+from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from mcp_replay.plugin import SPELLINGS
 
 if TYPE_CHECKING:
     from mcp_replay.plugin.fixture import ReplayFixture
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
 _FIXTURE = pytest.StashKey["ReplayFixture"]()
 # What tests collect for the end of the run. Plain lists, since xdist workers must serialise them.
 _RUN_DATA = pytest.StashKey[dict[str, list[Any]]]()
-_COLLECTED = "replacements", "used", "unused", "warnings", "tallies"
+_COLLECTED = "used", "unused", "warnings", "tallies"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -50,21 +53,43 @@ def mcp_replay(
     fixture = ReplayFixture(request.node, shared, request.config.stash[_RUN_DATA])
     request.node.stash[_FIXTURE] = fixture
     yield fixture
-    fixture._finish()
+    fixture._stop()
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    """Fail the test on misses. This runs after the test's body, and only if that passed."""
+    """This runs after the test's body, and only if that passed."""
     if fixture := item.stash.get(_FIXTURE, None):
-        fixture._fail_on_misses()
+        fixture._judge_body()
+    elif any(e.name == "mcp_replay" and e.kwargs.get("faults") for e in item.own_markers):
+        problem = "the faults never fired, since the test does not use the fixture mcp_replay"
+        pytest.fail(f"mcp-replay: {problem}", pytrace=False)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if fixture := item.stash.get(_FIXTURE, None):
+        fixture._note_report(report)
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, None]:
+    """Only after the last fixture is it known whether the test has passed."""
+    outcome = yield
+    if fixture := item.stash.get(_FIXTURE, None):
+        del item.stash[_FIXTURE]  # A rerun gets a new one.
+        try:
+            fixture._conclude(has_teardown_failed=outcome.excinfo is not None)
+        except (Exception, pytest.fail.Exception) as error:
+            outcome.force_exception(error)
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
-    report = (yield).get_result()
-    if report.when == "call" and (fixture := item.stash.get(_FIXTURE, None)):
-        report.sections += fixture._note_outcome(has_passed=report.passed)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, None]:
+    """The report has all of a module's or a class's tests, even if only one is to run."""
+    names = {each.name for each in (yield).get_result().result}
+    collector.stash[SPELLINGS] = Counter(each.casefold() for each in names)
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
@@ -88,16 +113,13 @@ def pytest_testnodedown(node: Any) -> None:
         node.config.stash[_RUN_DATA][name] += part
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    run_data = session.config.stash[_RUN_DATA]
+    for item in getattr(session, "items", ()):
+        if fixture := item.stash.get(_FIXTURE, None):  # It was interrupted, and had no teardown.
+            fixture._conclude(has_teardown_failed=True)
     if hasattr(session.config, "workeroutput"):
-        session.config.workeroutput["mcp_replay"] = run_data
-    elif run_data["replacements"]:
-        from mcp_replay.plugin.session_end import replace_cassettes
-
-        print(flush=True)  # Ends pytest's progress line.
-        if not replace_cassettes(run_data["replacements"]):
-            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        session.config.workeroutput["mcp_replay"] = session.config.stash[_RUN_DATA]
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:

@@ -1,47 +1,12 @@
-"""What happens at the end of a pytest run: cassettes are replaced, and warnings listed."""
+"""What is listed at the end of a pytest run."""
 
 from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from mcp_replay.errors import McpReplayError
-from mcp_replay.pipeline.pending import PendingRecording, replace_with
 from mcp_replay.replay.reports import tally
-from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import printable
 
 _MOST_TESTS = 20
-
-
-class Replacement(NamedTuple):
-    """A test's new recording, which replaces its takes when the pytest run ends."""
-
-    cassette: str
-    test: str
-    recording: str  # Empty if the test failed.
-
-
-def replace_cassettes(noted: Iterable[Iterable[str]]) -> bool:
-    """Replace each cassette whose tests all passed. False if one could not be written."""
-    by_cassette: dict[str, list[Replacement]] = {}
-    for each in sorted(Replacement(*fields) for fields in noted):
-        by_cassette.setdefault(each.cassette, []).append(each)
-    is_fine = True
-    for cassette, own in by_cassette.items():
-        takes = [
-            PendingRecording(Path(cassette), Path(each.recording)) for each in own if each.recording
-        ]
-        try:
-            if len(takes) == len(own):
-                replace_with(takes)
-                continue
-            for take in takes:
-                take.set_aside("another test that records it failed")
-        except McpReplayError as error:
-            logs.error(str(error))
-            is_fine = False
-    return is_fine
 
 
 def show_warnings(reporter: Any, warnings: list[list[str]]) -> None:

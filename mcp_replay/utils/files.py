@@ -73,12 +73,16 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def safe_name(name: str) -> str:
-    """A file name that is valid on any system. If it was changed, a digest keeps it unique."""
+    """A name of characters that any system allows. If it was changed, a digest keeps it unique."""
+    safe = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:_LONGEST_NAME]
+    return safe if safe == name else with_digest(safe, name)
+
+
+def with_digest(stem: str, name: str) -> str:
     import hashlib
 
-    safe = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:_LONGEST_NAME]
     digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
-    return safe if safe == name else f"{safe}-{digest}".lstrip("-")
+    return f"{stem}-{digest}".lstrip("-")
 
 
 def _failure(path: Path, error: OSError) -> UsageError:

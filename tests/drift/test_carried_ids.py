@@ -47,4 +47,5 @@ def test_a_write_that_fails_now_is_not_updated_alone(cassette):
     options, server = ("--update", "--allow-writes"), canned(put=None, look={})
     status, results = check(cassette, *options, "--tool", "put", server=server)
     assert (status, "the write fails now" in results["put"][1]) == (1, True)
-    assert check(cassette, *options, server=server)[0] == 0
+    before = cassette.read_bytes()
+    assert (check(cassette, *options, server=server)[0], cassette.read_bytes()) == (1, before)

@@ -109,7 +109,7 @@ def test_a_redacted_value_comes_from_the_environment_or_its_call_is_skipped(cass
         assert use("login", api_key="the-right-key") == {"accepted": True}
     assert "the-right-key" not in cassette.read_text()
     status, results = check(cassette)
-    assert (status, statuses(results)) == (0, {"login": "skipped"})
+    assert (status, statuses(results)) == (1, {"login": "skipped"})
     assert "API_KEY" in results["login"][1]
     assert check(cassette, API_KEY="the-right-key") == (0, {})
     assert check(cassette, API_KEY="a-wrong-key")[0] == 1

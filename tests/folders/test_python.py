@@ -37,7 +37,7 @@ def test_calls_are_in_order_across_the_servers(tmp_path):
 
 
 def test_each_server_has_its_misses(recorded):
-    with mcp_replay.serve(recorded / "tapes") as replay:
+    with mcp_replay.serve(recorded / "tapes", allow_misses=True) as replay:
         call_tools(replay["b"].command, ["clock"])
         with pytest.raises(mcp_replay.McpReplayError, match=r"as in replay\['a'\].url"):
             _ = replay.url

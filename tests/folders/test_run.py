@@ -155,6 +155,17 @@ def test_bad_usage(recorded, options, client, message):
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
 
 
+def test_a_name_that_windows_reserves_gets_another_file_unless_it_has_one(tmp_path):
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"aux": entry(notes())}}))
+    live = record(tmp_path, client=agent("aux/status"))
+    [cassette] = (tmp_path / "tapes").iterdir()
+    assert cassette.name.startswith("aux-")
+    assert run(tmp_path, client=agent("aux/status")).stdout == live
+    cassette.rename(cassette.with_name("aux.jsonl"))
+    assert record(tmp_path, client=agent("aux/status")) == live
+    assert list(files_in(tmp_path)) == ["aux.jsonl"]
+
+
 def test_the_servers_keep_their_order_without_the_file(tmp_path):
     servers = {name: entry(notes()) for name in "zam"}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
@@ -184,5 +195,5 @@ def test_a_placeholder_that_is_sent_to_a_live_server_gets_a_warning(tmp_path):
 
 def test_a_disabled_server_that_is_asked_for_is_enabled(tmp_path):
     write_config(tmp_path, b=entry(notes(), disabled=True))
-    shown = record(tmp_path, "--server", "b", client=["cat", "{config}"])
+    shown = run(tmp_path, *CONFIG, "--server", "b", client=["cat", "{config}"]).stdout
     assert json.loads(shown)["mcpServers"]["b"]["disabled"] is False

@@ -11,13 +11,15 @@ from pathlib import Path
 import pytest
 
 from tests.interop.peers import HERE
-from tests.support.notes import notes
+from tests.support.messages import lines_of
+from tests.support.notes import notes, takes_of
 from tests.support.processes import ROOT
 
 PACKAGES = (
     *("vitest@5.1.2", "jest@30.5.2", "typescript@7.1.2", "@types/node@26.6.12"),
     *("@modelcontextprotocol/sdk@1.32.3", "@modelcontextprotocol/client@2.6.0"),
 )
+pytestmark = pytest.mark.timeout(900)
 
 
 def run(project, *command, **variables):
@@ -40,16 +42,20 @@ def vitest(project, **variables):
     done = run(project, "vitest", "run", "fixture", "guide0", *options, **variables)
     files = json.loads((project / "report.json").read_text())["testResults"]
     tests = [test for each in files for test in each["assertionResults"]]
-    assert len(tests) == 15, done.stdout + done.stderr + str(files)
+    assert len(tests) == 14, done.stdout + done.stderr + str(files)
     return {each["title"]: each["failureMessages"] for each in tests if each["status"] != "passed"}
 
 
-@pytest.mark.timeout(900)
-def test_the_package_in_each_test_runner(tmp_path):
-    project = shutil.copytree(HERE / "js", tmp_path / "project")
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = shutil.copytree(HERE / "js", tmp_path_factory.mktemp("npm") / "project")
     (project / "package.json").write_text('{"type": "module"}')
     packed = passes(project, "npm", "pack", "--silent", ROOT / "js").strip()
     passes(project, "npm", "install", "--silent", "--ignore-scripts", packed, *PACKAGES)
+    return project
+
+
+def test_the_package_in_each_test_runner(project):
     shutil.copy(ROOT / "examples/planner_server.py", project / "server.py")
     for number, block in enumerate(
         re.findall(r"```ts\n(.*?)```", (ROOT / "docs/typescript.md").read_text(), re.S)
@@ -80,7 +86,64 @@ def test_the_package_in_each_test_runner(tmp_path):
     assert "no such cassette, and the record mode is none" in str(failures["url"])
     for variables in ({"SOURCE": "live"}, {"SOURCE": "recorded", "SERVER": '["gone"]'}):
         failures = vitest(project, **variables)
-        assert [each[:5] for each in failures] == ["FAILS"] * 4, failures
+        assert [each[:5] for each in failures] == ["FAILS"] * 5, failures
         assert "no recording of tools/call unknown" in str(failures["FAILS on a swallowed miss"])
     recorded = sorted(each.stem for each in project.glob("cassettes/fixture.test/**/*.jsonl"))
     assert recorded == ["a", "b", "sdk1-command", "sdk1-url", "sdk2-command", "sdk2-url"]
+
+
+def moods(folder):
+    """What the server said, for each take of each cassette."""
+    return {
+        each.stem: re.findall(r'"mood": ?"(\w+)"', each.read_text())
+        for each in folder.rglob("*.jsonl")
+    }
+
+
+def again(project, *command):
+    """Records with a server whose mood has changed."""
+    return run(project, *command, SERVER=json.dumps(notes("sad")), MCP_REPLAY_RECORD_MODE="all")
+
+
+def test_vitest_replaces_only_the_takes_of_tests_that_pass(project):
+    command = "vitest", "run", "--testTimeout=120000", "keeping/"
+    passes(project, *command)
+    passes(project, *command)
+    assert again(project, *command).returncode == 1
+    found = moods(project / "keeping")
+    twins = [name for name in found if name.lower().startswith(("get_url", "aux"))]
+    assert [found.pop(name) for name in twins] == [["sad"]] * 3
+    assert len({name.lower() for name in twins} - {"aux"}) == 3
+    assert found == {
+        "finished": ["glad"],
+        "using-fails": ["glad"],
+        "using-passes": ["sad"],
+        "closed-fails": ["glad"],
+        "retried": ["sad"],
+        "shared": ["sad", "sad"],
+    }
+    takes = takes_of(lines_of(project / "keeping/shared.jsonl"))
+    assert {each["settings"]["test"] for each in takes} == {
+        "one.test.ts/shared",
+        "two.test.ts/shared",
+    }
+
+
+@pytest.mark.parametrize("runner", ["node", "jest"])
+def test_a_replay_that_is_disposed_of_waits_for_the_verdict(project, runner, monkeypatch):
+    command = ("node", "--test", "disposing.cjs")
+    if runner == "jest":
+        command = "jest", "--testTimeout=120000", "--testMatch=**/disposing.cjs", "--transform={}"
+    monkeypatch.setenv("CASSETTE", f"disposing/{runner}.jsonl")
+    monkeypatch.setenv("MOOD", "glad")
+    passes(project, *command)
+    assert (again(project, *command).returncode, moods(project / "disposing")[runner]) == (
+        1,
+        ["glad"],
+    )
+    monkeypatch.setenv("MOOD", "sad")
+    done = again(project, *command)
+    if runner == "jest":
+        assert (done.returncode, "Use withReplay" in done.stderr) == (1, True)
+    else:
+        assert (done.returncode, moods(project / "disposing")[runner]) == (0, ["sad"])

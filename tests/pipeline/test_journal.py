@@ -1,7 +1,5 @@
 """The journal holds what the server said, and what the client really got."""
 
-import shutil
-
 import pytest
 
 from mcp_replay.hosting.hosted_server import HostedServer
@@ -11,7 +9,7 @@ from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.replay.config import Caller
 from mcp_replay.transports.live.server import Server
 from tests.support.messages import call
-from tests.support.processes import ROOT, StdioClient, canned, stdio
+from tests.support.processes import StdioClient, canned, run_cli
 
 
 def logged(fault, text):
@@ -41,11 +39,9 @@ def test_a_secret_that_a_fault_cut_in_two_is_not_logged():
     assert secret[:12] not in got + said
 
 
-def test_the_counters_of_an_earlier_release_go_on(tmp_path):
-    """In that journal, the one rule has counted one request, and is due at the second."""
-    fixtures = ROOT / "tests/fixtures"
-    journal = shutil.copy(fixtures / "journal-1.jsonl", tmp_path)
-    (scenario := tmp_path / "second.yaml").write_text("faults: [{kind: rpc_error, when: {nth: 2}}]")
-    server = canned(find={})
-    with stdio("proxy", "--faults", scenario, "--journal", journal, "--", *server) as client:
-        assert "error" in client.ask(call("find"))
+def test_the_journal_of_another_version_is_refused_and_left_as_it_is(tmp_path):
+    old = b'{"mcp_replay_journal":1}\n{"event":"objected","rule":"1-a","text":"no"}\n'
+    (journal := tmp_path / "journal.jsonl").write_bytes(old)
+    done = run_cli("serve", "demo", "--faults", "rpc_error", "--journal", journal)
+    assert (done.returncode, journal.read_bytes()) == (2, old)
+    assert "another version of mcp-replay wrote this journal. Delete it" in done.stderr

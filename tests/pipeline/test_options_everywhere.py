@@ -41,7 +41,7 @@ def test_the_typed_keywords_are_the_declared_ones():
     ],
 )
 def test_strict_holds_for_all_sessions_together(two_sessions, sessions, complaint):
-    with mcp_replay.serve(two_sessions, strict=True) as replay:
+    with mcp_replay.serve(two_sessions, strict=True, allow_misses=True) as replay:
         for tools in sessions:
             call_tools(replay.command, tools)
     assert re.search(complaint, replay.misses[0]) if complaint else replay.misses == []
@@ -124,7 +124,10 @@ def test_an_option_that_could_have_no_effect_is_refused(words, message):
 
 def strictly(cassette, *calls, **options):
     """The misses of a client whose calls are each a session's letter, a tool and its arguments."""
-    with mcp_replay.serve(cassette, **options) as replay, contextlib.ExitStack() as stack:
+    with (
+        mcp_replay.serve(cassette, allow_misses=True, **options) as replay,
+        contextlib.ExitStack() as stack,
+    ):
         clients = {}
         for letter, *asked in calls:
             if letter not in clients:

@@ -1,32 +1,8 @@
 import pytest
 
+from tests.plugin.suites import cassettes
 from tests.support.messages import lines_of
-from tests.support.notes import notes, record_calls, takes_of
-from tests.support.processes import ROOT
-
-PREAMBLE = f"""
-import os, sys, pytest
-sys.path.append({str(ROOT / "tests/clients")!r})
-from caller import call_tools
-NOTES = {notes()!r} + os.getenv("CHANGES", "").split()
-pytestmark = pytest.mark.mcp_replay(server=NOTES)
-"""
-
-
-@pytest.fixture
-def suite(pytester):
-    """Writes test_notes.py, and gives a function that runs pytest and returns its result."""
-
-    def write(body):
-        pytester.makepyfile(test_notes=PREAMBLE + body)
-        return lambda *flags: pytester.runpytest_subprocess("-p", "no:hypothesispytest", *flags)
-
-    return write
-
-
-def cassettes(pytester):
-    folder = pytester.path / "cassettes"
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.jsonl")}
+from tests.support.notes import record_calls, takes_of
 
 
 @pytest.mark.slow

@@ -26,6 +26,7 @@ from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.output import Format, JunitFile, MarkdownFile
 from mcp_replay.drift import updating
 from mcp_replay.drift.cassette_check import CassetteCheck, warn_of_unused
+from mcp_replay.drift.findings import why_unjudged
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.pipeline.server_set import FolderConfig
@@ -83,12 +84,15 @@ def check(
         each.pipeline.check_server()
     found = [each.run(allow_writes, seconds, tool, shape) for each in checks]
     warn_of_unused(checks, ignore_result)
-    results = []
+    results, problems = [], []
     for each, findings in zip(checks, found, strict=True):
-        if update:
-            updating.update(each.cassette.path, findings)
-        results += [(each.config, finding) for finding in findings if finding.is_chosen]
-    report(results, Path(cassette).stem, output, report_junit, report_markdown)
+        if update and (refusal := updating.update(each.cassette.path, findings)):
+            problems.append(refusal)
+        chosen = [finding for finding in findings if finding.is_chosen]
+        if why := why_unjudged(chosen):
+            problems.append(f"{each.config.cassette}: {why}")
+        results += [(each.config, finding) for finding in chosen]
+    report(results, problems, Path(cassette).stem, output, report_junit, report_markdown)
 
 
 def _paired(folder: FolderConfig, common: PipelineConfig) -> list[PipelineConfig]:

@@ -15,7 +15,7 @@ from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.compare import diffing
 from mcp_replay.compare.diffing import Change
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
-from mcp_replay.pipeline.config import IgnoreResult, RecordConfig
+from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.replay.config import Ignore, MatchConfig
 from mcp_replay.utils.bundled import find_cassette
 from mcp_replay.utils.flags import Flag
@@ -44,7 +44,8 @@ def diff(
 
     def compare(*names: str) -> list[Change]:
         before, after = (read_cassette(find_cassette(name)) for name in names)
-        return diffing.diff(before, after, ignore, ignore_result, needs_tools=needs_tools)
+        redactor = PipelineConfig().redactor()
+        return diffing.diff(before, after, ignore, ignore_result, redactor, needs_tools=needs_tools)
 
     by_server = _by_server(old, new, compare) if are_folders else {"": compare(old, new)}
     changes = [

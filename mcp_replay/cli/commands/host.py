@@ -14,17 +14,17 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, cast
 
-from mcp_replay.api import Replay, serve
-from mcp_replay.errors import CallbackError, ToolError, UsageError
+from mcp_replay.api import Replay, prepare
+from mcp_replay.cassette.names import label_of, refuse_other_case, stem_in
+from mcp_replay.errors import CallbackError, RunFailedError, ToolError, UsageError
+from mcp_replay.hosting.conclusion import Conclusion, conclude
 from mcp_replay.hosting.hosted_run import HostedRun
-from mcp_replay.hosting.keywords import KEYWORDS
-from mcp_replay.pipeline.record_modes import mode_for_tests
+from mcp_replay.hosting.keywords import KEYWORDS, Options
 from mcp_replay.protocol import rawjson
-from mcp_replay.utils.files import safe_name
 
-PROTOCOL = 1
+PROTOCOL = 2
 _METHODS = (
     *("_answer", "assert_called", "assert_not_called", "assert_order"),
     *("assert_all_played", "assert_faults_fired"),
@@ -40,7 +40,6 @@ def host() -> None:
 class _Host:
     def __init__(self) -> None:
         self._replays: dict[int, Replay] = {}
-        self._recorders: dict[str, dict[str, str]] = {}  # The test that replaces each cassette.
         self._returns: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
         self._numbers, self._writing = itertools.count(1), Lock()
 
@@ -53,12 +52,15 @@ class _Host:
                 else:
                     self._send({"id": request["id"], **self._outcome_of(request)})
         finally:
-            for number in self._replays:
-                self._run_of(number).finish("the test did not finish")
+            for run in map(self._run_of, self._replays):
+                if run.is_recording or not run.is_over:
+                    conclude([run], "the test did not finish")
 
     def _outcome_of(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             return {"value": getattr(self, f"_{request['op']}")(request)}
+        except RunFailedError as error:
+            return {"error": f"mcp-replay: {error}", "kind": "assertion"}
         except AssertionError as error:
             return {"error": str(error), "kind": "assertion"}
         except Exception as error:  # The other tests go on.
@@ -79,15 +81,14 @@ class _Host:
                 tool: self._callable(each) for tool, each in options["match"].items()
             }
         cassette, test = request.get("cassette"), request.get("test")
-        if test and cassette and (options.get("record_mode") or mode_for_tests()) == "all":
-            if (first := self._recorders.setdefault(os.path.abspath(cassette), test)) != test:
-                raise UsageError(
-                    f"{cassette}: recording it again would lose the calls of the test "
-                    f"{first['name']!r}. Leave out `cassette`, so that each test has its own"
-                )
-        elif test and not cassette:
+        label = ""
+        if test and cassette:
+            label = label_of(Path(test["file"]).resolve(), test["name"], Path(cassette))
+        elif test:
             cassette = _cassette_of(test, options)
-        self._replays[number := next(self._numbers)] = serve(cassette, **options).__enter__()
+        allow_misses = options.pop("allow_misses", False)
+        replay = prepare(cassette, cast("Options", options), allow_misses=allow_misses, test=label)
+        self._replays[number := next(self._numbers)] = replay.__enter__()
         return number
 
     def _use(self, request: dict[str, Any]) -> Any:
@@ -101,15 +102,16 @@ class _Host:
             arguments[2] = lambda **sent: function(sent)
         return getattr(subject, name)(*arguments, **_in_snake_case(request.get("keywords", {})))
 
-    def _stop(self, request: dict[str, Any]) -> None:
-        self._run_of(request["replay"]).stop()
+    def _stop(self, request: dict[str, Any]) -> bool:
+        """Returns whether a recording would replace an older one, if the test passes."""
+        runs = list(map(self._run_of, request["replays"]))
+        return Conclusion(runs, None).would_replace
 
-    def _close(self, request: dict[str, Any]) -> list[str]:
-        """Returns the misses. The replay is kept, since its calls can still be read."""
-        failure = None if request["passed"] else "the test did not pass"
-        run = self._run_of(request["replay"])
-        run.finish(failure, allows_misses=request["allowsMisses"])
-        return run.misses()
+    def _close(self, request: dict[str, Any]) -> None:
+        """The replays are kept, since their calls can still be read."""
+        runs = list(map(self._run_of, request["replays"]))
+        if error := conclude(runs, None if request["passed"] else "the test did not pass"):
+            raise error
 
     def _run_of(self, number: int) -> HostedRun:
         run = self._replays[number]._hosted
@@ -136,13 +138,16 @@ class _Host:
             sys.stdout.buffer.flush()
 
 
-def _cassette_of(test: dict[str, str], options: dict[str, Any]) -> str | None:
+def _cassette_of(test: dict[str, Any], options: dict[str, Any]) -> str | None:
     """A test's own cassette, as under pytest. None if it has none, and no server to record."""
     file, is_folder = Path(test["file"]), options.get("servers") or options.get("config")
-    path = file.parent / "cassettes" / file.stem / safe_name(test["name"])
+    folder = file.parent / "cassettes" / file.stem
+    path = folder / stem_in(folder, test["name"], has_twin=test["hasTwin"])
     if is_folder or path.is_dir():
+        refuse_other_case(path)
         return f"{path}{os.sep}"
-    return f"{path}.jsonl" if options.get("server") or os.path.exists(f"{path}.jsonl") else None
+    refuse_other_case(cassette := Path(f"{path}.jsonl"))
+    return str(cassette) if options.get("server") or cassette.exists() else None
 
 
 def _in_snake_case(options: dict[str, Any]) -> dict[str, Any]:
@@ -153,7 +158,7 @@ def _in_snake_case(options: dict[str, Any]) -> dict[str, Any]:
 
 def _for_javascript(text: str) -> str:
     text = re.sub(r"\breplay\[(.*?)\]", r"replay.server(\1)", text)
-    names = "|".join(name for name in (*KEYWORDS, "tool_error") if "_" in name)
+    names = "|".join(name for name in (*KEYWORDS, "allow_misses", "tool_error") if "_" in name)
     return re.sub(
         rf"\b(?:{names})\b", lambda name: re.sub("_(.)", lambda c: c[1].upper(), name[0]), text
     )

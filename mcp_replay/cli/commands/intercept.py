@@ -1,6 +1,7 @@
 """`intercept record`, `serve` and `proxy`."""
 
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -60,6 +61,7 @@ class InterceptOptions:
         )
 
     def run(self, context: typer.Context, config: PipelineConfig) -> NoReturn:
+        from mcp_replay.hosting.interruption import Interruption
         from mcp_replay.intercept.interception import Interception
         from mcp_replay.pipeline.group import Hooks, PipelineGroup
 
@@ -69,11 +71,20 @@ class InterceptOptions:
         listener = ListenerConfig(0, limit=parse_limit(self.max_message_size))
         group = PipelineGroup(replace(config, listener=listener))
         is_offline = config.cassette is not None
+        interruption = Interruption()
+
+        def start(urls: Sequence[str], stop: Callable[[], None]) -> None:
+            interception.start(urls, stop)
+            if client and config.recording.overwrite:  # Otherwise a signal is the way to end.
+                interruption.watch()
+
+        def has_client_failed() -> bool:
+            return interception.has_client_failed() or bool(interruption.number)
+
         with Interception(self.server, self.port, client, is_offline=is_offline) as interception:
-            hooks = Hooks(interception.start, has_client_failed=interception.has_client_failed)
-            ending = group.serve(hooks)
-        if interception.status:
-            sys.exit(interception.status)
+            ending = group.serve(Hooks(start, has_client_failed=has_client_failed))
+        if has_client_failed():
+            sys.exit(interception.status or 128 + interruption.number)
         group.exit(ending)
 
 

@@ -18,11 +18,10 @@ from mcp_replay.cli.options.common import (
 )
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
-from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
+from mcp_replay.errors import UsageError
+from mcp_replay.hosting.conclusion import conclude
 from mcp_replay.hosting.hosted_run import HostedRun
-from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.hosting.processes import as_shell_reports, start_client
-from mcp_replay.journal import Sent, of_type
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.protocol import rawjson
@@ -78,28 +77,35 @@ def run(
     )
     servers = hosting.servers(client, common, server, asked or usual)
     hosted = HostedRun(servers, lambda each: action_for(each, asked, usual), "--record-mode")
+    hosted.needs_client = not servers.live  # We do not see what it sends to those.
     try:
-        status = _run_client(client, hosted.server)
+        status = _run_client(client, hosted)
     except BaseException:
-        hosted.stop()
+        conclude([hosted], "the client could not be run")
         raise
-    try:
-        hosted.finish(f"the client exited with status {status}" if status else None)
-    finally:
-        if save_calls is not None:
-            write_whole(save_calls.expanduser(), rawjson.encode(hosted.calls()) + b"\n")
-    if not of_type(Sent, hosted.events()):
-        logs.warning("the client sent the server nothing. Give it {command}, {url} or {config}")
+    was_recording = hosted.is_recording
+    error = conclude([hosted], f"the client exited with status {status}" if status else None)
+    if save_calls is not None:
+        write_whole(save_calls.expanduser(), rawjson.encode(hosted.calls()) + b"\n")
+    if error is not None:
+        first, *details = str(error).splitlines()
+        logs.error(first, details)
     logs.info(tally(hosted.sources(), len(hosted.misses())))
-    sys.exit(status or (EXIT_CHECK_FAILED if hosted.misses() else 0))
+    if status or error is None:
+        sys.exit(status)
+    number = hosted.interruption.number
+    sys.exit(as_shell_reports(-number) if number and was_recording else error.exit_code)
 
 
-def _run_client(client: list[str], hosting: HostedServer) -> int:
-    """The client shares our terminal, so Ctrl-C reaches it without being forwarded."""
-    process = start_client(hosting.fill(client), env=hosting.environment())
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for number in system.STOP_SIGNALS:
-        signal.signal(
-            number, lambda number, _: system.ask_to_stop(lambda: process.send_signal(number))
-        )
+def _run_client(client: list[str], hosted: HostedRun) -> int:
+    process = start_client(hosted.server.fill(client), env=hosted.server.environment())
+
+    def on_signal(number: int, _: object) -> None:
+        hosted.interruption.number = number
+        if number != signal.SIGINT:  # The client shares our terminal, so Ctrl-C reaches it too.
+            system.ask_to_stop(lambda: process.send_signal(number))
+
+    for number in (signal.SIGINT, *system.STOP_SIGNALS):
+        if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # As by nohup.
+            signal.signal(number, on_signal)
     return as_shell_reports(process.wait())

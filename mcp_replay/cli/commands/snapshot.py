@@ -13,7 +13,12 @@ from mcp_replay.cli.output import print_json, print_lines
 from mcp_replay.client.calls_file import read_calls
 from mcp_replay.client.session import ClientSession
 from mcp_replay.client.snapshot import Snapshot, SnapshotResult
-from mcp_replay.errors import EXIT_CHECK_FAILED, ServerUnavailableError, UsageError
+from mcp_replay.errors import (
+    EXIT_CHECK_FAILED,
+    RecordingRefusedError,
+    ServerUnavailableError,
+    UsageError,
+)
 from mcp_replay.utils.flags import Flag
 
 
@@ -35,24 +40,34 @@ def snapshot(
     client.target.overwrite |= not file.expanduser().exists()  # A failure must leave no cassette.
     planned = read_calls(calls.expanduser()) if calls else []
 
-    async def work(session: ClientSession) -> list[SnapshotResult]:
-        results = []
-        async for result in Snapshot(session).take(planned):
-            results.append(result)
-            if not client.is_json:
-                why = f": {result.reason}" if result.reason else ""
-                print_lines([f"{result.status:8} {result.request}{why}"])
-        counts = Counter(each.status for each in results)
+    results: list[SnapshotResult] = []
+    counts: Counter[str] = Counter()
+
+    def report(*, has_passed: bool) -> None:
         if client.is_json:
-            print_json({"pass": not (counts["error"] or counts["failed"]), "results": results})
+            print_json({"pass": has_passed, "results": results})
         elif not client.porcelain:
             tally = ", ".join(f"{count} {status}" for status, count in counts.items())
             print_lines([f"{file}: {tally or 'the server offers nothing'}"])
-        if counts["failed"]:  # Raise inside the session, so that --overwrite keeps the old file.
-            raise ServerUnavailableError(f"requests that got no answer: {counts['failed']}")
-        return results
 
-    if any(each.status == "error" for each in client.run(context, work)):
+    async def work(session: ClientSession) -> None:
+        async for result in Snapshot(session).take(planned):
+            results.append(result)
+            counts[result.status] += 1
+            if not client.is_json:
+                why = f": {result.reason}" if result.reason else ""
+                print_lines([f"{result.status:8} {result.request}{why}"])
+        if counts["failed"]:  # Raise inside the session, so that --overwrite keeps the old file.
+            report(has_passed=False)
+            raise ServerUnavailableError(f"requests that got no answer: {counts['failed']}")
+
+    try:
+        client.run(context, work)
+    except RecordingRefusedError:
+        report(has_passed=False)
+        raise
+    report(has_passed=not counts["error"])
+    if counts["error"]:
         raise typer.Exit(EXIT_CHECK_FAILED)
 
 

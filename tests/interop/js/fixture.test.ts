@@ -60,11 +60,8 @@ test("unusual values", async ({ mcpReplay }) => {
     expect(() => replay.assertNotCalled("echo", { text })).toThrow("arguments.text");
 });
 
-test.for([1, 2])("shared %i", async (number, { mcpReplay }) => {
-  if (process.env.SOURCE !== "live") return;
-  const opening = mcpReplay({ cassette: "shared.jsonl", server, recordMode: "all" });
-  if (number === 1) await use(1, (await opening).url, ["status"]);
-  else await expect(opening).rejects.toThrow("would lose the calls of the test 'shared 1'");
+test("FAILS on a fault that never fires", async ({ mcpReplay }) => {
+  await mcpReplay({ cassette: "demo", faults: "tool_error" });
 });
 
 test("FAILS without await", ({ mcpReplay }) => {

@@ -1,0 +1,54 @@
+"""Names the cassette of a test or a server, so that the name is valid and unique on any system."""
+
+import os
+import re
+from itertools import takewhile
+from operator import eq
+from pathlib import Path
+
+from mcp_replay.errors import UsageError
+from mcp_replay.utils.files import safe_name, with_digest
+
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com[0-9]|lpt[0-9]", re.IGNORECASE)
+
+
+def stem_in(folder: Path, name: str, *, has_twin: bool = False) -> str:
+    """The start of a cassette's name. A twin is another name that differs only in case."""
+    plain = safe_name(name)
+    if plain != name:
+        return plain
+    unique, stored = with_digest(name, name), _stems_in(folder)
+    if unique in stored:
+        return unique
+    if plain not in stored and (has_twin or _RESERVED_ON_WINDOWS.fullmatch(name)):
+        return unique
+    return plain
+
+
+def label_of(module: Path, test: str, cassette: Path) -> str:
+    """A name for a test within a shared cassette, the same wherever the tests are started."""
+    shared = len(list(takewhile(bool, map(eq, module.parent.parts, cassette.resolve().parts))))
+    return "/".join((*module.parts[shared:], safe_name(test)))
+
+
+def refuse_other_case(place: Path) -> None:
+    """For a test's own cassette or folder, which macOS would find and Linux would record again."""
+    entries = _entries_of(place.parent)
+    for entry in entries:
+        if entry.casefold() == place.name.casefold() and place.name not in entries:
+            raise UsageError(
+                f"{place}: {entry} differs from it only in case, so the two would be one file on "
+                "macOS and Windows. Rename it if it is this test's cassette, or else delete it"
+            )
+
+
+def _stems_in(folder: Path) -> set[str]:
+    return {each.partition(".")[0] for each in _entries_of(folder) if not each.endswith(".partial")}
+
+
+def _entries_of(folder: Path) -> list[str]:
+    """With their own case, which `exists` may ignore."""
+    try:
+        return os.listdir(folder.expanduser())
+    except OSError:  # It does not exist yet, or its first use reports the problem.
+        return []

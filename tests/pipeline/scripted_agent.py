@@ -1,0 +1,50 @@
+"""A client that survives everything: scripted_agent.py COMMAND STEP...
+
+A step is a request as JSON, `restart` for a new server, `kill` to kill it, `limit=BYTES` for the
+size of the files that the next servers may write, or a signal's name, to send it to the parent.
+"""
+
+import contextlib
+import os
+import resource
+import signal
+import subprocess
+import sys
+
+server, limit = None, resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+
+
+def close():
+    global server
+    if server is not None:
+        with contextlib.suppress(OSError):
+            server.stdin.close()
+        server.wait()
+    server = None
+
+
+for step in sys.argv[2:]:
+    if step.startswith("limit="):
+        limit = int(step.partition("=")[2])
+    elif step.startswith("SIG"):
+        number = signal.Signals[step]
+        signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+        os.kill(os.getppid(), number)
+        if number != signal.SIGINT:  # `run` passes the others on.
+            signal.sigwait([number])
+    elif step in ("restart", "kill"):
+        if step == "kill":
+            server.kill()
+        close()
+    else:
+        server = server or subprocess.Popen(
+            [sys.argv[1]],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            preexec_fn=lambda most=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)),
+        )
+        with contextlib.suppress(OSError):
+            server.stdin.write(step.encode() + b"\n")
+            server.stdin.flush()
+            server.stdout.readline()
+close()
