@@ -66,6 +66,9 @@ class Judge:
             return Finding(recording, "skipped", [why, details[0]], may_have_drifted=True)
         if len(details) > _MOST_DETAILS:
             details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
+        if fails_now and skipped_write is not None:
+            line = skipped_write.event.line
+            details.append(f"if it needs the skipped write in line {line}, give --allow-writes")
         replacement: Message | str
         needed_tools = []
         if asked:

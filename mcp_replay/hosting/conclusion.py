@@ -54,8 +54,7 @@ class Conclusion:
         ]
         self._run_failure = client_failure
         if self.failures and not client_failure:
-            is_miss = self.failures[0].startswith("miss: ")
-            self._run_failure = "there was a miss" if is_miss else self.failures[0]
+            self._run_failure = "the run failed"
         self._decisions = {
             cassette: cassette.decision(self._run_failure or _interruption_of(run))
             for run in runs

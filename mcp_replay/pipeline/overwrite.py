@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mcp_replay import system
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings, decode_line
-from mcp_replay.cassette.keeping import Facts, decide
+from mcp_replay.cassette.keeping import Facts, TakeSummary, decide
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.take_summary import TakeFollower
 from mcp_replay.cassette.takes import lines_in
@@ -82,17 +82,28 @@ class ReplacingWriter(CassetteWriter):
             # A recorder that still runs must not find the old takes, so that it adds its own.
             is_shared = any(map(system.is_claimed, self._other_partials()))
             self._pending.put_in(even_if_same=is_shared)
-        elif self._our_probe_in(self._file):  # It waits for the session that follows.
+        elif self._awaits_session(facts.new):
             logs.warning(f"{self._cassette} was not replaced: the client only sent {PROBE}")
         elif outcome == "drop":
+            holds_probe = self._our_probe_in(self._file)  # Of an earlier recorder.
             self._file.close()
-            self.path.unlink()
+            if not holds_probe:
+                self.path.unlink()
         elif failure:
             logs.warning(self._refusal(why))
         else:
             error = RecordingRefusedError(self._refusal(why))
             error.exit_code = self._servers_own_status() or error.exit_code
             raise error
+
+    def _awaits_session(self, new: TakeSummary) -> bool:
+        """Whether a stdio client has only probed a working server, and may start us again."""
+        if self._is_on_port or new.is_empty or new.server_failure:
+            return False
+        if not self._our_probe_in(self._file):
+            return False
+        statuses = [line.http.status or 200 for line in lines_in(self.path) if line.http]
+        return not any(each == 401 or each >= 500 for each in statuses)
 
     def _refusal(self, why: str) -> str:
         outcome = "was not replaced" if self._pending.replaces else "was not written"

@@ -211,6 +211,19 @@ def test_an_http_error_is_an_outage(cassette, status):
     assert cassette.read_bytes() == before
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("status", [401, 503])
+def test_so_is_one_that_stops_the_client_at_its_probe(cassette, status):
+    record_puppet(cassette, good("a"))
+    with (
+        scripted_server(lambda http: http.reply(status)) as server,
+        stdio("record", cassette, "--overwrite", "--url", server.url) as client,
+    ):
+        client.ask(request("server/discover", **STATELESS))
+        assert client.finish()[0] != 0
+    assert tools_in(cassette) == ["a"]
+
+
 def test_snapshot_refuses_an_outage_and_a_forgotten_calls_file(cassette, tmp_path):
     def snapshot(found, *options):
         done = run_cli("snapshot", cassette, "-f", "json", *options, "--", *canned(find=found))

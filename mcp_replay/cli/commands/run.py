@@ -19,7 +19,7 @@ from mcp_replay.cli.options.common import (
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError
-from mcp_replay.hosting.conclusion import conclude
+from mcp_replay.hosting.conclusion import Conclusion, conclude, failures_of
 from mcp_replay.hosting.hosted_run import HostedRun
 from mcp_replay.hosting.processes import as_shell_reports, start_client
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
@@ -84,12 +84,15 @@ def run(
         conclude([hosted], "the client could not be run")
         raise
     was_recording = hosted.is_recording
-    error = conclude([hosted], f"the client exited with status {status}" if status else None)
+    failure = f"the client exited with status {status}" if status else None
+    conclusion = Conclusion([hosted], failure)
+    error = conclusion.settle()
     if save_calls is not None:
         write_whole(save_calls.expanduser(), rawjson.encode(hosted.calls()) + b"\n")
-    if error is not None:
-        first, *details = str(error).splitlines()
-        logs.error(first, details)
+    misses = failures_of(hosted, is_client_done=False)  # The servers have logged these.
+    for each in conclusion.failures or str(error or "").splitlines():
+        if each not in misses:
+            logs.error(each)
     logs.info(tally(hosted.sources(), len(hosted.misses())))
     if status or error is None:
         sys.exit(status)
