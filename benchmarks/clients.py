@@ -28,7 +28,7 @@ def call(number, size=1000):
     """Each number makes a different request."""
     arguments = b'{"size":%d,"week":%d}' % (size, number)
     return (
-        b'{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"report","arguments":%s}}'
+        b'{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"get_report","arguments":%s}}'
         % (number + 1, arguments)
     )
 

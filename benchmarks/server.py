@@ -14,7 +14,7 @@ OPENING = {
     "serverInfo": {"name": "trivial", "version": "1"},
 }
 TOOLS = {
-    "tools": [{"name": "report", "inputSchema": {"properties": {"size": {"type": "integer"}}}}]
+    "tools": [{"name": "get_report", "inputSchema": {"properties": {"size": {"type": "integer"}}}}]
 }
 
 

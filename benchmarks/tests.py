@@ -51,7 +51,7 @@ const post = (url, method, params) => new Promise((resolve, reject) => {{
     starts.push(performance.now() / 1000);
     const replay = await serve("session.jsonl", {{ ignore: "/arguments/now" }});
     await post(replay.url, "initialize", {{ protocolVersion: "2025-11-25" }});
-    const call = {{ name: "report", arguments: {{ size: 1000, week: 0 }} }};
+    const call = {{ name: "get_report", arguments: {{ size: 1000, week: 0 }} }};
     await post(replay.url, "tools/call", call);
     await replay.close();
   }}

@@ -24,6 +24,8 @@ export interface Options {
   loose?: OneOrMany<string>;
   onMiss?: "error" | "tool-error" | "generate" | "live";
   strict?: boolean;
+  allowInexact?: boolean;
+  readOnly?: OneOrMany<string>;
   vars?: Record<string, string>;
   ignore?: OneOrMany<string>;
   ignoreResult?: OneOrMany<string>;

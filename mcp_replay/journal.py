@@ -178,10 +178,6 @@ class Missed(Event, tag="missed"):
     text: str
 
 
-class SessionNumbered(Event, tag="session_numbered"):
-    """A recorder took the next session number of the shared take."""
-
-
 class RecorderFailed(Event, tag="recorder_failed"):
     """A recorder could not write to the shared take."""
 

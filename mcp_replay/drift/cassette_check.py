@@ -46,7 +46,10 @@ class CassetteCheck:
         redactor = self.pipeline.redactor
         logs.set_redaction(redactor.text)
         secrets = Secrets(os.environ | self.config.server.environment, redactor)
-        rules = Rules(allows_writes, seconds, secrets, tools)
+        saved = [each for take in self.cassette.takes for each in take.settings.read_only]
+        rules = Rules(
+            allows_writes, seconds, secrets, tools, [*saved, *self.config.replay.read_only]
+        )
 
         async def main() -> list[Finding]:
             async with self.pipeline.source() as source:

@@ -72,6 +72,7 @@ class Rules:
     timeout: float
     secrets: Secrets
     tools: Sequence[str] = ()  # Globs. With any, only these tools and their list are judged.
+    read_only: Sequence[str] = ()  # Globs for the tools that the user says only read.
 
     def chooses(self, recording: Recording) -> bool:
         if not self.tools or recording.method == "tools/list":
@@ -98,7 +99,7 @@ class Rerun:
         self._last_polls = {each.target: each for each in session if each.method == "tasks/get"}
         self._answers: list[tuple[str, Message]] = []
         self._questions: list[Message] = []
-        self._tools = ToolCatalogue()
+        self._tools = ToolCatalogue(rules.read_only)
         self._is_listed = False
         said = (message.method for each in session for message in each.said())
         self._has_changing_tools = "notifications/tools/list_changed" in said

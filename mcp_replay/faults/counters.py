@@ -88,6 +88,10 @@ class Counters:
             rules = [rule for rule in self.rules if self._keys[rule] not in self._fired]
         return {rule: f"{rule.name} never fired: {self._why_unfired(rule)}" for rule in rules}
 
+    def overdue(self) -> list[str]:
+        """Why each rule has not fired that was certain to, had the client done its part."""
+        return [text for rule, text in self.unfired().items() if rule.when.probability == 1]
+
     @classmethod
     def after(cls, events: Sequence[Event], *scenarios: Scenario) -> Self:
         """The counters as they were at the end of a run, rebuilt from its events."""

@@ -31,16 +31,13 @@ def failures_of(run: HostedRun, *, is_client_done: bool) -> list[str]:
 
 
 def _unfired(run: HostedRun) -> list[str]:
-    """The faults that were certain to fire, had the client done what the test is about."""
     if not run.config.faults:
         return []
     from mcp_replay.faults.counters import Counters
     from mcp_replay.faults.scenario.loading import load_scenario
 
     counters = Counters.after(run.events(), *map(load_scenario, run.config.faults))
-    return [
-        f"fault: {text}" for rule, text in counters.unfired().items() if rule.when.probability == 1
-    ]
+    return [f"fault: {each}" for each in counters.overdue()]
 
 
 class Conclusion:

@@ -56,9 +56,14 @@ class Interception:
             self.status = as_shell_reports(status)
         if self._tunnel is not None:
             self._tunnel.close()
-        if self._redirector is not None and not self._redirector.has_redirected:
+        if self._redirector is not None and not self.was_used:
             others = [f"it asked for {each}" for each in self._redirector.other_urls]
-            logs.warning(f"no client sent anything to {self._server.url} through the proxy", others)
+            log = logs.error if self._command else logs.warning
+            log(f"no client sent anything to {self._server.url} through the proxy", others)
+
+    @property
+    def was_used(self) -> bool:
+        return self._redirector is not None and self._redirector.has_redirected
 
     def has_client_failed(self) -> bool:
         return self._client is not None and bool(self._client.returncode)

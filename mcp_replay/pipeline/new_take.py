@@ -1,7 +1,6 @@
 """The take that a pipeline records: its settings, its writer and its recorder."""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Iterator
 
 from mcp_replay.cassette.format import TakeSettings
@@ -9,7 +8,7 @@ from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError, McpReplayError, UsageError
-from mcp_replay.journal import Event, Journal, RecorderFailed, SessionNumbered
+from mcp_replay.journal import Journal, RecorderFailed
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.overwrite import ReplacingWriter
 from mcp_replay.pipeline.recorder import Recorder
@@ -33,7 +32,6 @@ class NewTake:
         if extended is not None:
             self._settings = inherited(self._settings, extended, redactor)
         self._redactor = redactor.with_variables(config.replay.variables)
-        self._numbers = _shared_numbers(journal) if self._config.begun else itertools.count(1)
 
     def open(self) -> CassetteWriter:
         config, server = self._config, self._redactor.server(self._server.description())
@@ -69,7 +67,6 @@ class NewTake:
                 self._redactor,
                 fail,
                 is_http_server=self._server.transport == "http",
-                session_numbers=self._numbers,
                 began=begun.began if begun else None,
             )
             yield recorder
@@ -92,20 +89,6 @@ class NewTake:
         if self._config.begun:
             with contextlib.suppress(McpReplayError):
                 self._journal.write(RecorderFailed(str(error)))
-
-
-def _shared_numbers(journal: Journal) -> Iterator[int]:
-    """Session numbers that no other process with this journal takes."""
-    taken: list[Event] = []
-    journal.follow(
-        lambda event: taken.append(event) if isinstance(event, SessionNumbered) else None
-    )
-
-    def take() -> int:
-        journal.write(SessionNumbered())
-        return len(taken)
-
-    return iter(take, 0)
 
 
 def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> TakeSettings:

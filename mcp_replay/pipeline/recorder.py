@@ -2,7 +2,7 @@
 
 import itertools
 from asyncio import Future, get_running_loop
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from mcp_replay.cassette.format import HttpFields, Line
 from mcp_replay.cassette.headers import kept_request_headers, kept_response_headers
@@ -41,7 +41,6 @@ class Recorder:
         on_failure: Callable[[CassetteError], None],
         *,
         is_http_server: bool,
-        session_numbers: Iterator[int],
         began: float | None,
         notes_names: bool = False,
     ) -> None:
@@ -51,7 +50,7 @@ class Recorder:
         self.audit = RedactionAudit(redactor.placeholders)
         self.is_http_server = is_http_server
         self.lines = LineQueue(writer, on_failure, began)
-        self.session_numbers = session_numbers
+        self.session_numbers = itertools.count(1)
 
     def __call__(self, client: Client) -> Session:
         return _RecordedSession(self, client)

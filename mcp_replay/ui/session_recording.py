@@ -1,6 +1,5 @@
 """Lets the user download the page's session as a cassette or a script."""
 
-import itertools
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
@@ -37,7 +36,6 @@ class SessionRecording:
             self._redactor,
             lambda error: logs.error(str(error)),
             is_http_server=self._is_http_server,
-            session_numbers=itertools.count(1),
             began=None,
             notes_names=True,
         )

@@ -21,7 +21,10 @@ def shop(cassette):
 
 def test_an_answer_is_added_in_the_middle_of_a_test(shop):
     seen = []
-    with mcp_replay.serve(shop) as replay, StdioClient([replay.command]) as client:
+    with (
+        mcp_replay.serve(shop, allow_misses=True) as replay,
+        StdioClient([replay.command]) as client,
+    ):
         assert said(client.ask(call("pay", {"sum": 3}))) == "paid"
         replay.answer("pay", lambda sum: seen.append(sum) or f"paid {sum}")
         replay.answer("pay", tool_error="Declined", times=1)
@@ -156,7 +159,10 @@ def test_defaults_count_for_answers_and_assertions(cassette):
 def test_an_assertion_that_could_only_pass_fails(shop):
     with pytest.raises(mcp_replay.McpReplayError, match="not running"):
         mcp_replay.serve(shop).assert_not_called("pay")
-    with mcp_replay.serve(shop) as replay, StdioClient([replay.command]) as client:
+    with (
+        mcp_replay.serve(shop, allow_misses=True) as replay,
+        StdioClient([replay.command]) as client,
+    ):
         client.ask(call("pay", secret := {"password": "hunter2-hunter2"}))
     with pytest.raises(AssertionError, match="a secret was removed"):
         replay.assert_not_called("pay", secret)

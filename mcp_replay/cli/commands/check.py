@@ -30,7 +30,7 @@ from mcp_replay.drift.findings import why_unjudged
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.pipeline.server_set import FolderConfig
-from mcp_replay.replay.config import ReplayConfig, Vars
+from mcp_replay.replay.config import ReadOnly, ReplayConfig, Vars
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable
@@ -45,6 +45,7 @@ def check(
     secrecy: SecrecyOptions,
     variables: Vars,
     allow_writes: Annotated[bool, Flag("Also call tools that are not marked read-only.")] = False,
+    read_only: ReadOnly = (),
     tool: Annotated[
         Sequence[str], Flag("Check only these tools, and the list of tools. Repeatable.", "GLOB")
     ] = (),
@@ -66,7 +67,7 @@ def check(
     common = PipelineConfig(
         listener=ListenerConfig(limit=parse_limit(max_message_size)),
         cassette=cassette,
-        replay=ReplayConfig(vars=variables),
+        replay=ReplayConfig(vars=variables, read_only=read_only),
         recording=RecordConfig(ignore_result=ignore_result),
         redaction=secrecy.redaction,
         redacts_server_log=True,

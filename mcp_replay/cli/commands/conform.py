@@ -128,17 +128,18 @@ def _report(
     counts = Counter(each.worst.status for each in outcomes)
     if junit_file is not None:
         write_whole(junit_file, _junit(command, outcomes))
+    has_passed = not counts["fail"] and counts["skip"] < len(outcomes)
     if counts["skip"] == len(outcomes):
-        logs.warning("every check was skipped")
+        logs.error("every check was skipped, so nothing was tested")
     if client.is_json:
-        print_json({"pass": not counts["fail"], "results": [each.as_json() for each in outcomes]})
+        print_json({"pass": has_passed, "results": [each.as_json() for each in outcomes]})
     else:
         tally = ", ".join(
             f"{counts[status]} {words}" for status, words in _TALLIES.items() if counts[status]
         )
         lines = list(_lines(outcomes))
         print_lines(lines[1 : len(outcomes) + 1] if client.porcelain else [*lines, "", tally])
-    if counts["fail"]:
+    if not has_passed:
         raise typer.Exit(EXIT_CHECK_FAILED)
 
 

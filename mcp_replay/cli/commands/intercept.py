@@ -21,7 +21,7 @@ from mcp_replay.cli.options.common import (
 )
 from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.options.hosting import client_words
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.replay.config import Caller, MatchConfig, ReplayConfig
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
@@ -85,6 +85,10 @@ class InterceptOptions:
             ending = group.serve(Hooks(start, has_client_failed=has_client_failed))
         if has_client_failed():
             sys.exit(interception.status or 128 + interruption.number)
+        if client and (
+            not interception.was_used or (group.faults and group.faults.counters.overdue())
+        ):
+            sys.exit(EXIT_CHECK_FAILED)  # The log has said why nothing was tested.
         group.exit(ending)
 
 
