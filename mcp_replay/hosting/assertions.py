@@ -50,11 +50,17 @@ def called(
     if any(_differs_only_in_secrets(each, wanted) for each in given.values()):
         problem = f"a call of {tool} cannot be judged, since a secret was removed from it"
         return _with_calls(f"{problem}. Leave that argument out, or name it in keep=", calls, {})
+    live = [e for e in hosted.live_servers if server in (None, e)] if hosted else []
+    if live and times is not None:
+        problem = (
+            f"the calls of {tool} cannot be counted, since those to a live= server are not seen: "
+            f"{', '.join(live)}. Ask another server by its name, as replay['NAME']"
+        )
+        return _with_calls(problem, calls, {})
     own = [schema for (_, name), schema in schemas.items() if _fits(name, tool)]
     if not (given or own):
         listed = [name for _, name in schemas] + [each.name for each in calls]
-        live = hosted.live_servers if hosted and server is None else []
-        if doubt := _unknown_tool(tool, listed, live, has_list=bool(schemas)):
+        if doubt := _unknown_tool(tool, listed, has_list=bool(schemas)):
             return _with_calls(doubt, calls, {})
     if doubt := _unknown_argument(tool, wanted, own, list(given.values())):
         return _with_calls(doubt, calls, {})
@@ -113,15 +119,8 @@ def _fits(name: str, tool: str) -> bool:
     return name == tool or fnmatchcase(name, tool)
 
 
-def _unknown_tool(
-    tool: str, known: list[str], live: Sequence[str], *, has_list: bool
-) -> str | None:
+def _unknown_tool(tool: str, known: list[str], *, has_list: bool) -> str | None:
     """Why nothing can be said of a tool that was neither listed nor called."""
-    if live:
-        return (
-            f"the calls of {tool} cannot be judged, since they may go to a live= server, whose "
-            f"calls are not seen: {', '.join(live)}. Ask another server by name, as replay['NAME']"
-        )
     if meant := mistyped_for(tool, known):
         return f"no tool '{tool}' is listed. Did you mean '{meant}'?"
     if has_list and re.fullmatch(r"[\w.-]+", tool):  # It is no glob, and no resource.

@@ -47,17 +47,17 @@ def test_in_ci_nothing_is_recorded_unless_asked(cassette, notes_log):
 
 
 @pytest.mark.slow
-def test_new_episodes_starts_the_server_at_the_first_miss(cassette, notes_log):
+def test_new_episodes_starts_the_server_at_the_first_miss(cassette, notes_log, monkeypatch):
     run(cassette, "status")
     before = cassette.read_bytes()
     notes_log()
     mode = "--record-mode", "new_episodes"
     assert run(cassette, "status", *mode).returncode == 0
     assert (notes_log(), cassette.read_bytes()) == ([], before)
-    done = run(cassette, "status count", *mode, server=["sad"])
+    monkeypatch.setenv("NOTES_CHANGES", "sad")
+    done = run(cassette, "status count", *mode)
     assert (done.returncode, done.sessions) == (0, [[GLAD, {"count": 0}]])
     assert notes_log() == ["start", "initialize", "count"]
-    assert "has not had the replayed calls of status" in done.stderr
     assert cassette.read_bytes().startswith(before)
     assert run(cassette, "status count", server=None).sessions == done.sessions
 
@@ -91,9 +91,10 @@ def test_an_unknown_mode_in_the_environment_is_named(cassette):
     assert "MCP_REPLAY_RECORD_MODE" in done.stderr
 
 
-def test_serve_takes_the_modes(cassette):
-    def serve(mode, tools, *changes):
-        with stdio("serve", cassette, "--record-mode", mode, "--", *notes(*changes)) as client:
+def test_serve_takes_the_modes(cassette, monkeypatch):
+    def serve(mode, tools, changes=""):
+        monkeypatch.setenv("NOTES_CHANGES", changes)
+        with stdio("serve", cassette, "--record-mode", mode, "--", *notes()) as client:
             answers = list(map(open_session(client), tools))
             assert client.finish()[0] == 0
         return answers

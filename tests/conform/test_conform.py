@@ -156,14 +156,19 @@ def passes(command, *naming):
 def test_the_example_server_and_the_demo_pass_alike_on_stdio():
     live = passes("conform", "--", *PLANNER)
     assert len(live) == 23
-    assert passes("conform", "--", *cli("serve", "demo")) == live
+    assert passes("conform", "--", *cli("serve", "demo", "--allow-inexact")) == live
 
 
 @pytest.mark.slow
 def test_the_example_server_and_the_demo_pass_alike_on_http():
-    with planner_on_http() as url, listen("serve", "demo") as demo:
+    with planner_on_http() as url, listen("serve", "demo", "--allow-inexact") as demo:
         for command, count in (("conform", 22), ("verify", 6)):
             live = passes(command, url)
             assert len(live) == count
             assert passes(command, demo.url) == live
         assert demo.stop() == 0
+
+
+def test_a_run_that_skips_every_check_fails():
+    done = run_cli("conform", "--scenario", "tools.call", "--cassette", "demo")
+    assert (done.returncode, "nothing was tested" in done.stderr) == (1, True)

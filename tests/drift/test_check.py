@@ -137,3 +137,11 @@ def test_a_placeholder_in_an_answer_stands_for_any_text(recorded, cassette):
     cassette.write_text("".join(f"{json.dumps(each)}\n" for each in lines))
     assert "<redacted:token>" in cassette.read_text()
     assert check(cassette, "--allow-writes", changes=["paged"]) == (0, {})
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_tool_that_the_user_names_as_read_only_is_called(cassette, is_saved):
+    named = ["--read-only", "stat*"]
+    record_calls(cassette, "status", changes=["unannotated"], options=named if is_saved else [])
+    status, results = check(cassette, *([] if is_saved else named), changes=["unannotated", "sad"])
+    assert (status, statuses(results)) == (1, {"status": "drift"})

@@ -125,9 +125,17 @@ def test_a_repeated_server_needs_a_folder(recorded):
     assert (done.returncode, "needs a folder" in done.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("mode", "has_clock"), [("once", False), ("new_episodes", True)])
-def test_a_wrapped_host_records_what_is_new(tmp_path, mode, has_clock):
-    wrapped = json.loads(run_cli("wrap", write_config(tmp_path), "--mode", mode).stdout)
+@pytest.mark.parametrize(
+    ("options", "has_clock"),
+    [
+        ("once", False),
+        ("new_episodes", False),
+        ("new_episodes --read-only add", True),
+        ("new_episodes --allow-inexact", True),
+    ],
+)
+def test_a_wrapped_host_records_what_is_new(tmp_path, options, has_clock):
+    wrapped = json.loads(run_cli("wrap", write_config(tmp_path), "--mode", *options.split()).stdout)
     own = wrapped["mcpServers"]["a"]
 
     def use(*tools):
@@ -139,7 +147,7 @@ def test_a_wrapped_host_records_what_is_new(tmp_path, mode, has_clock):
     first = use("add")
     again, clock = use("add", "clock")
     assert ([again], "now" in clock) == (first, has_clock)
-    assert use("clock") == [clock]
+    assert not has_clock or use("clock") == [clock]
     with stdio("serve", tmp_path / "cassettes") as client:
         assert [open_session(client)("add")] == first
 

@@ -10,6 +10,7 @@ import pytest
 from mcp_replay.host_config.file import read_config
 from mcp_replay.host_config.servers import read_server
 from tests.support.folders import run
+from tests.support.messages import lines_of
 
 COPY = "import shutil, sys, os; shutil.copy(sys.argv[1], 'copy'); print(sys.argv[1])"
 LOCAL = {"command": "gone", "args": ["x"], "env": {"KEY": "${UNSET}"}, "timeout": 5}
@@ -46,9 +47,11 @@ def given_to_client(folder, name, text, *options):
 
 @pytest.fixture
 def folder(recorded):
-    """As if b had been recorded from a server on HTTP."""
-    cassette = recorded / "tapes/b.jsonl"
-    cassette.write_text(cassette.read_text().replace('"transport":"stdio"', '"transport":"http"'))
+    """As if a had been written by hand, and b recorded from a server on HTTP."""
+    for name, server in (("a", None), ("b", {"transport": "http", "url": URL})):
+        lines = lines_of(cassette := recorded / f"tapes/{name}.jsonl")
+        lines[1]["server"] = server
+        cassette.write_text("".join(f"{json.dumps(each)}\n" for each in lines))
     return recorded
 
 

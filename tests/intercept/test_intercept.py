@@ -114,3 +114,8 @@ def test_a_failed_client_replaces_nothing_and_a_mistyped_url_is_noticed(secure, 
         before,
     )
     assert f"it asked for {server.url}" in mistyped.stderr
+
+
+def test_a_client_that_never_comes_fails(store):
+    done = run_cli("intercept", "serve", "demo", "--url", NOWHERE, "--", "true")
+    assert (done.returncode, "no client sent anything" in done.stderr) == (1, True)

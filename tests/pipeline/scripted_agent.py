@@ -1,17 +1,18 @@
 """A client that survives everything: scripted_agent.py COMMAND STEP...
 
 A step is a request as JSON, `restart` for a new server, `kill` to kill it, `limit=BYTES` for the
-size of the files that the next servers may write, or a signal's name, to send it to the parent.
+size of the files that the recorder may write, or a signal's name, to send it to the parent.
 """
 
 import contextlib
 import os
-import resource
 import signal
 import subprocess
 import sys
 
-server, limit = None, resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+import psutil
+
+server = None
 
 
 def close():
@@ -26,6 +27,10 @@ def close():
 for step in sys.argv[2:]:
     if step.startswith("limit="):
         limit = int(step.partition("=")[2])
+        for process in psutil.Process().parent().children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if process.pid != os.getpid():
+                    process.rlimit(psutil.RLIMIT_FSIZE, (limit, limit))
     elif step.startswith("SIG"):
         number = signal.Signals[step]
         signal.pthread_sigmask(signal.SIG_BLOCK, [number])
@@ -41,7 +46,6 @@ for step in sys.argv[2:]:
             [sys.argv[1]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            preexec_fn=lambda most=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)),
         )
         with contextlib.suppress(OSError):
             server.stdin.write(step.encode() + b"\n")

@@ -34,7 +34,7 @@ from tests.support.processes import (
     stdio,
 )
 
-AGENT = [sys.executable, "-S", Path(__file__).with_name("scripted_agent.py"), "{command}"]
+AGENT = [sys.executable, Path(__file__).with_name("scripted_agent.py"), "{command}"]
 SERVER = "--cmd", PUPPET[0], "--arg", PUPPET[1]
 LISTING = request("tools/list")
 
@@ -280,11 +280,9 @@ def test_a_recorder_that_is_stopped_must_have_got_as_far_as_before(cassette, blo
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("tools", "status"), [("c", 3), ("cd", 0)])
-def test_so_must_a_recorder_that_is_killed(cassette, tools, status):
+def test_a_client_that_passes_may_end_by_killing_its_server(cassette):
     record_puppet(cassette, good("a"), good("b"))
-    assert by_run(cassette, *map(good, tools), "kill")[0] == status
-    assert tools_in(cassette) == list("ab" if status else tools)
+    assert (by_run(cassette, good("c"), "kill")[0], tools_in(cassette)) == (0, ["c"])
 
 
 @pytest.mark.slow

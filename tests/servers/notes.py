@@ -1,7 +1,7 @@
 """A bare stdio server with state, whose ids, cursors and times differ in every run.
 
-Its arguments name the ways in which it has changed. If NOTES_LOG is set, it writes there each
-start and each request.
+Its arguments, or NOTES_CHANGES, name the ways in which it has changed. If NOTES_LOG is set, it
+writes there each start and each request.
 """
 
 import json
@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-changes = sys.argv[1:]
+changes = sys.argv[1:] + os.getenv("NOTES_CHANGES", "").split()
 notes = {}
 CURSOR = os.urandom(8).hex()
 
