@@ -46,8 +46,9 @@ def readers_folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     shutil.copy(ROOT / "examples/planner_server.py", tmp_path / "server.py")
     shutil.copy(stand_in, tmp_path / "client.py")
+    demo = (ROOT / "cassettes/demo.jsonl").read_text()
     for name in ("session", "before", "after"):
-        shutil.copy(ROOT / "cassettes/demo.jsonl", tmp_path / f"{name}.jsonl")
+        (tmp_path / f"{name}.jsonl").write_text(demo.replace("examples/planner_server", "server"))
     config = {"mcpServers": {"session": {"command": "python", "args": ["server.py"]}}}
     scenario = blocks_of("faults", "yaml")[0]
     client = f'#!/bin/sh\nexec python {shlex.quote(str(stand_in))} "$@"\n'
@@ -134,7 +135,7 @@ def test_the_python_of_a_page(page, readers_folder):
 def test_the_client_that_is_said_to_pass_does(tmp_path):
     (tmp_path / "client.py").write_text(blocks_of("chaos", "python")[0])
     client = [sys.executable, tmp_path / "client.py", "{command}"]
-    results = chaos(*faults("hang", "crash", "drip", "nesting_250"), client=client)
+    results = chaos(*faults("hang", "crash", "drip", "nesting_250"), client=client, server=["demo"])
     assert [each["pass"] for each in results] == [True] * 4
 
 

@@ -28,5 +28,5 @@ def test_the_demo_cassette_answers_as_the_server_does(era):
 @pytest.mark.parametrize("way", ["{command}", "{url}"])
 def test_the_client_does_not_wait_for_an_answer_that_its_sdk_has_dropped(way):
     client = [sys.executable, ROOT / "examples/planner_client.py", way]
-    results = chaos(*faults("nesting_250", "wrong_id"), client=client)
+    results = chaos(*faults("nesting_250", "wrong_id"), client=client, server=["demo"])
     assert [(each["pass"], each["findings"]) for each in results] == [(True, [])] * 2

@@ -11,7 +11,9 @@ from mcp_replay.answers.format import Answer, AnswerSet
 from mcp_replay.faults.scenario.format import ScenarioSource
 from mcp_replay.faults.scenario.triggers import is_due, is_for_server, matches
 from mcp_replay.journal import AnswerAdded, Event, Journal, Matched, Reset
+from mcp_replay.protocol.argument_names import unknown_argument
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.utils.callbacks import Callback
 from mcp_replay.utils.spelling import mistyped_for, suggestion
 
@@ -102,6 +104,20 @@ class WrittenAnswers:
             for pattern in each.when.tool
             if pattern not in known and not any(fnmatchcase(name, pattern) for name in known)
         ]
+
+    def unknown_argument(self, server: str, tools: ToolCatalogue) -> str | None:
+        """An argument that an answer asks for, and that none of its tools has."""
+        for each in self.answers:
+            patterns = each.when.tool
+            if not (each.when.arguments and is_for_server(each, server)):
+                continue
+            own = [name for name in tools.by_name if any(fnmatchcase(name, e) for e in patterns)]
+            schemas = list(map(tools.input_schema, own))
+            if own and (
+                text := unknown_argument(" or ".join(patterns), each.when.arguments, schemas, [])
+            ):
+                return f"{each.place}: {text}"
+        return None
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Matched):

@@ -88,7 +88,7 @@ class AnswerStage:
             is_shared = self.is_in_folder and not each.answer.when.server
             if each.is_mistyped or not (self.is_replay or is_shared):
                 return each.text
-        return None
+        return self.answers.unknown_argument(self.server, self.tools)
 
     def refusal(self, exchange: Exchange, objection: str) -> Message:
         assert exchange.message is not None

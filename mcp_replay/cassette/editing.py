@@ -19,6 +19,10 @@ Change = Callable[[int, Line], None]  # Gets each line with its number, and chan
 
 def edit_lines(path: Path, change: Change) -> None:
     """The cassette must have been read before, so that at most its last line is damaged."""
+    rewrite(path, lambda content: edited_lines(content, change))
+
+
+def rewrite(path: Path, change: Callable[[bytes], bytes]) -> None:
     try:
         while not _edit(path, change):
             pass
@@ -26,14 +30,14 @@ def edit_lines(path: Path, change: Change) -> None:
         raise CassetteError(f"{path}: cannot be written: {error.strerror}") from None
 
 
-def _edit(path: Path, change: Change) -> bool:
+def _edit(path: Path, change: Callable[[bytes], bytes]) -> bool:
     """False if another editor replaced the file while we waited for it."""
     with system.open_shared(path, "r+") as file:
         system.begin_writing(file.fileno())  # A recorder must not add to the old file meanwhile.
         if system.is_replaced(os.fstat(file.fileno()), path):
             return False
         content = file.readall()
-        if (edited := edited_lines(content, change)) != content:
+        if (edited := change(content)) != content:
             write_whole(path, edited)
         return True
 

@@ -56,6 +56,7 @@ class Facts:
     has_client_passed: bool = False  # If so, its errors and open calls count as intended.
     is_stop_unusual: bool = False  # False on a port, where a signal is the way to end.
     is_extension: bool = False  # It adds episodes to a cassette that was replayed.
+    is_added: bool = False  # It is in the cassette already, and only an outage takes it out.
     is_left_out: bool = False  # The client used only the other servers of its folder.
 
 
@@ -65,6 +66,9 @@ class Decision(NamedTuple):
 
 
 def decide(facts: Facts) -> Decision:
+    if facts.is_added:
+        why = None if facts.new.good_calls else _same_request_fails(facts)
+        return Decision("refuse", why) if why else Decision("keep")
     is_missed = not facts.run_failure and any(old.has_calls for old in facts.replaced)
     if facts.new.is_empty and not (facts.is_left_out or facts.write_failure or is_missed):
         return Decision("drop")
@@ -121,22 +125,21 @@ def _same_request_fails(facts: Facts) -> str | None:
     return None
 
 
-def _whole_tool_fails(facts: Facts) -> str | None:
+def _tool_mostly_fails(facts: Facts) -> str | None:
     """Arguments often differ between recordings, as with a model's text or a generated id."""
     succeeded, failed = _by_label(facts.new.succeeded), _by_label(facts.new.failed)
     for old in facts.replaced:
         had_succeeded = _by_label(old.succeeded)
         for label in failed - _by_label(old.failed):
-            if had_succeeded[label] and not succeeded[label]:
-                return f"{label} always fails, and had a good result before"
+            if succeeded[label] < min(had_succeeded[label], failed[label]):
+                return f"{label} fails in most of its calls, and had more good results before"
     return None
 
 
 def _every_call_fails(facts: Facts) -> str | None:
-    failed = _by_label(_calls(facts.new.failed))
-    for old in facts.replaced:
-        if old.good_calls and not facts.new.good_calls and failed - _by_label(old.failed):
-            return "every call fails, and the old recording has good results"
+    had_results = any(old.good_calls for old in facts.replaced)
+    if had_results and facts.new.has_calls and not facts.new.good_calls:
+        return "every call fails, and the old recording has good results"
     return None
 
 
@@ -167,7 +170,7 @@ _OBJECTIONS: Sequence[Callable[[Facts], str | None]] = (
     _calls_are_gone,
     _sign_in_is_lost,
     _same_request_fails,
-    _whole_tool_fails,
+    _tool_mostly_fails,
     _every_call_fails,
     _cut_off,
 )

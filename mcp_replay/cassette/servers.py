@@ -17,6 +17,7 @@ _LOOPBACK = r"(?:://|@)(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]+)?"
 _PROGRAM_ENDING = r"(?i)[0-9.]*(?:\.exe|\.cmd)?\Z"
 # A port, and the name of a temporary file or folder as Python makes it.
 _PASSING_VALUE = r"(?<=--port[=\0])[0-9]+|(?<=[/\\]tmp)[a-z0-9_]{8}\b"
+_IS_ROOTED = re.compile(r"[/\\~<]|[A-Za-z]:").match  # With <, it begins with a variable.
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar")
 _BUILD_FOLDERS = ("..", "src", "dist", "build", "lib", "bin")
 
@@ -45,7 +46,7 @@ def transport_of(url: str) -> Transport:
 
 
 def similarity(ours: ServerDescription, theirs: ServerDescription) -> int | None:
-    """None for different servers. Otherwise, the higher the more they have in common.
+    """`ours` is the recorded one. None for different servers, or else higher the more they share.
 
     A server stays the same when its folder, interpreter or loopback port changes.
     """
@@ -55,7 +56,7 @@ def similarity(ours: ServerDescription, theirs: ServerDescription) -> int | None
         is_same = _agree(*(re.sub(_LOOPBACK, "://", url) for url in (ours.url, theirs.url)))
         return 1 + (ours.url == theirs.url) if is_same else None
     shared = [_shared_end(*pair) for pair in zip(_words(ours), _words(theirs), strict=True)]
-    is_same = all(shared) and not any(map(_are_other_scripts, ours.command, theirs.command))
+    is_same = all(shared) and not any(map(_are_other_things, ours.command[1:], theirs.command[1:]))
     return sum(shared) if is_same else None
 
 
@@ -70,19 +71,23 @@ def _words(server: ServerDescription) -> list[str]:
     return program + re.sub(_PASSING_VALUE, "", arguments).split("\0")[: len(server.command) - 1]
 
 
-def _are_other_scripts(ours: str, theirs: str) -> bool:
-    """Whether they are like weather/server.py and notes/server.py, and not one script moved."""
-    first, second = Path(ours), Path(theirs)
-    if first.suffix not in _SCRIPTS or ours == theirs:
-        return False
+def _are_other_things(recorded: str, live: str) -> bool:
+    """Whether two words that end alike name two things, and not one that has moved.
+
+    Examples are @acme/mcp and @other/mcp, or weather/server.py and notes/server.py.
+    """
+    first, second = (Path(each.rpartition("=")[2].replace("\\", "/")) for each in (recorded, live))
     folders = [
         [e for e in each.parent.parts if e not in _BUILD_FOLDERS] for each in (first, second)
     ]
-    if not all(folders) or folders[0][-1] == folders[1][-1]:
+    if not all(folders) or "://" in recorded or _agree(folders[0][-1], folders[1][-1]):
         return False
-    if os.path.isfile(first) and os.path.isfile(second):
-        return not filecmp.cmp(first, second, shallow=False)
-    return not (first.is_absolute() or second.is_absolute())
+    if not any(_IS_ROOTED(str(each)) for each in (first, second)):
+        return True
+    if first.suffix not in _SCRIPTS or not (os.path.isfile(first) and os.path.isfile(second)):
+        return False
+    is_other_checkout = second.is_relative_to(Path.cwd()) and not first.is_relative_to(Path.cwd())
+    return not is_other_checkout and not filecmp.cmp(first, second, shallow=False)
 
 
 def _shared_end(ours: str, theirs: str) -> int:

@@ -37,6 +37,7 @@ class _Results:
     def __init__(self) -> None:
         self.sent: Counter[Request] = Counter()
         self.succeeded: Counter[Request] = Counter()
+        self.has_good_call = False
         # By session and id, and then by exchange, since a client may use one id for all.
         self._open: dict[tuple[int, bytes], dict[int | None, Request]] = {}
 
@@ -56,6 +57,7 @@ class _Results:
                     del self._open[line.session, part.id_key]
                 if not is_failure(part):
                     self.succeeded[request] += 1
+                    self.has_good_call |= request.method in CALL_METHODS
 
 
 def _request_of(message: Message) -> Request:
@@ -86,6 +88,10 @@ class TakeFollower:
         self._failure: str | None = None
         self._has_result = self._has_error = self._was_stopped = False
         self._is_empty = True
+
+    @property
+    def has_good_call(self) -> bool:
+        return self._results.has_good_call
 
     def note(self, line: Line) -> None:
         if line.sender is None:

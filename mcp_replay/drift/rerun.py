@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -167,7 +168,12 @@ class Rerun:
             if is_unlisted and self._is_listed and self._should_be_listed(recording):
                 raise _ToolRemovedError
             why = "the server does not list the tool" if is_unlisted else "it may write"
-            raise Skip(f"{why}: --allow-writes sends it")
+            remedy = "--allow-writes sends it"
+            if recording.tool and not (is_unlisted or self._tools.hints(recording.tool)):
+                remedy += (
+                    f", and so does --read-only {shlex.quote(recording.tool)} if it only reads"
+                )
+            raise Skip(f"{why}: {remedy}")
         params = self._rules.secrets.fill(self._id_mapping.forward(request.params()))
         if source := self._id_mapping.missing_source(request.params()):
             origin = f"{source.tool or source.method} in line {source.event.line}"

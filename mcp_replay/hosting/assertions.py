@@ -13,10 +13,11 @@ from mcp_replay.hosting.hosted_run import HostedRun
 from mcp_replay.journal import ListedTools, of_type
 from mcp_replay.pipeline.calls import Call
 from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.argument_names import unknown_argument
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.protocol.pointers import ABSENT, Difference, as_pointer, differences, shown
-from mcp_replay.protocol.rawjson import as_object
-from mcp_replay.protocol.schemas import Schema, branches, defaults_of, inner
+from mcp_replay.protocol.schemas import defaults_of
+from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.spelling import mistyped_for, suggestion
 from mcp_replay.utils.terminal import printable, shorten
 
@@ -60,9 +61,11 @@ def called(
     own = [schema for (_, name), schema in schemas.items() if _fits(name, tool)]
     if not (given or own):
         listed = [name for _, name in schemas] + [each.name for each in calls]
-        if doubt := _unknown_tool(tool, listed, has_list=bool(schemas)):
+        # Without a cassette, the list holds only the tools that the answers name.
+        has_list = bool(schemas and hosted and hosted.config.cassette != NO_CASSETTE)
+        if doubt := _unknown_tool(tool, listed, has_list=has_list):
             return _with_calls(doubt, calls, {})
-    if doubt := _unknown_argument(tool, wanted, own, list(given.values())):
+    if doubt := unknown_argument(tool, wanted, own, list(given.values())):
         return _with_calls(doubt, calls, {})
     if count if times is None else count == times:
         return None
@@ -125,26 +128,6 @@ def _unknown_tool(tool: str, known: list[str], *, has_list: bool) -> str | None:
         return f"no tool '{tool}' is listed. Did you mean '{meant}'?"
     if has_list and re.fullmatch(r"[\w.-]+", tool):  # It is no glob, and no resource.
         return f"no tool '{tool}' is listed. {suggestion(tool, dict.fromkeys(known))}"
-    return None
-
-
-def _unknown_argument(
-    tool: str, wanted: dict[str, Any], schemas: list[Schema], given: list[Any]
-) -> str | None:
-    """A name that the tool does not take matches no call, so `assert_not_called` would pass."""
-    pending = [(wanted, [(branches([each], each), each) for each in schemas], given)]
-    while pending:
-        content, places, sent = pending.pop()
-        parts = [each for own, _ in places for each in own]
-        declared = [name for each in parts for name in as_object(each.get("properties"))]
-        known = [*declared, *(name for each in sent for name in as_object(each))]
-        is_open = not declared or any(each.get("additionalProperties") for each in parts)
-        for name, part in content.items():
-            if name not in known and (not is_open or mistyped_for(name, known)):
-                return f"{tool} has no argument '{name}'. {suggestion(name, dict.fromkeys(known))}"
-            if isinstance(part, dict):
-                deeper = [(inner(own, name, root), root) for own, root in places]
-                pending.append((part, deeper, [as_object(each).get(name) for each in sent]))
     return None
 
 

@@ -22,7 +22,7 @@ from mcp_replay.utils.files import has_content
 if TYPE_CHECKING:
     from mcp_replay.replay.recording import Recording
 
-_REMEDY = "to record again, use {0}=all. For a server without state, {0}=new_episodes adds it"
+_REMEDY = "to record again, use {0}=all. If the calls before it only read, {0}=new_episodes adds it"
 
 
 def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
@@ -50,7 +50,10 @@ class HostedCassette:
         with config.naming_server():
             config = with_action(config, action)
         self._cassette = check_config(config)
-        if action == "replay" and config.server is not None and not is_bundled(self.name):
+        if action == "extend":
+            remedy = f"to record again, use {mode_option}=all"
+            config = replace(config, caller=replace(config.caller, remedy=remedy))
+        elif action == "replay" and config.server is not None and not is_bundled(self.name):
             caller = replace(config.caller, remedy=_REMEDY.format(mode_option))
             config = replace(config, caller=caller)
         elif action == "replay" and config.name and not config.caller.is_python:

@@ -96,9 +96,10 @@ class HostedServer:
     def endpoint(self, kind: str, server: str = "") -> str:
         """The value of `{command}`, `{url}` or `{config}`, which is set up on first use."""
         key = kind, server = kind, server or self.names[0]
-        if key not in self._endpoints:
-            make = {"command": self._launcher, "url": self._url, "config": self._config}[kind]
-            self._endpoints[key] = make(server)
+        make = {"command": self._launcher, "url": self._url, "config": self._config}[kind]
+        with self._lock:
+            if key not in self._endpoints:
+                self._endpoints[key] = make(server)
         return self._endpoints[key]
 
     def entries(self) -> dict[str, dict[str, Any]]:

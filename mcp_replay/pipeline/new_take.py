@@ -9,6 +9,7 @@ from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError, McpReplayError, UsageError
 from mcp_replay.journal import Journal, RecorderFailed
+from mcp_replay.pipeline.adding import AddingWriter
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.overwrite import ReplacingWriter
 from mcp_replay.pipeline.recorder import Recorder
@@ -28,7 +29,7 @@ class NewTake:
         assert config.server is not None
         self._config, self._server = config.recording, config.server
         self._journal, self._is_on_port = journal, config.listener.port is not None
-        self._settings = config.take_settings()
+        self._settings, self._is_extension = config.take_settings(), extended is not None
         if extended is not None:
             self._settings = inherited(self._settings, extended, redactor)
         self._redactor = redactor.with_variables(config.replay.variables)
@@ -41,6 +42,8 @@ class NewTake:
             return ReplacingWriter(
                 path, server, self._settings, self._redactor, is_on_port=self._is_on_port
             )
+        if not (config.begun or self._is_extension):
+            return AddingWriter(path, server, self._settings, self._redactor)
         return CassetteWriter(path, server, self._settings, begun_id, self._redactor)
 
     @contextlib.contextmanager

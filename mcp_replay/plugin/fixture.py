@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -34,7 +35,10 @@ from mcp_replay.utils.bundled import find_cassette, find_scenario
 class _LazyReplay(Replay):
     """A server that starts when it is first used, and stops when its test ends."""
 
-    _has_answers = False
+    def __init__(self, start: Callable[[], HostedRun]) -> None:
+        super().__init__(start)
+        self._has_answers = False
+        self._starting = threading.Lock()  # A test's threads may all ask for the URL at once.
 
     def __enter__(self) -> Self:
         self._running()
@@ -47,9 +51,10 @@ class _LazyReplay(Replay):
         return self._hosted
 
     def _running(self, *, has_answers: bool = False) -> HostedRun:
-        if self._hosted is None:
-            self._has_answers = has_answers
-            self._hosted = self._start()
+        with self._starting:
+            if self._hosted is None:
+                self._has_answers = has_answers
+                self._hosted = self._start()
         return super()._running()
 
 

@@ -78,6 +78,9 @@ class Answering:
         ]
 
     def answer(self, exchange: Exchange, reply: Reply, context: Context) -> None:
+        if exchange.method == names.PROBE and self.cursor.may_start_again():
+            self.cursor.conclude()
+            self.cursor = Cursor(self._loaded)
         overtakers = self.cursor.arrive(exchange.message) if exchange.message else []
         if exchange.source == "written":
             self.cursor.note_other_answer(exchange, context)

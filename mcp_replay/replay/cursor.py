@@ -58,6 +58,11 @@ class Cursor:
         self._arrivals = Overtaking[bytes]()
         self._calls = Recent[bytes, Recording](_MOST_RECENT)  # What answered them, by their id.
 
+    def may_start_again(self) -> bool:
+        """Whether a probe now comes from a new stateless client, which expects a fresh server."""
+        has_written = bool(self.history.writes) and not self.history.is_shared
+        return has_written and not self._loaded.scopes.has_probe_after_write
+
     def arrive(self, request: Message) -> list[Recording]:
         """Returns the recordings that have answered calls which the client started later."""
         overtakers = self._arrivals.note(request.id, request.id)

@@ -110,7 +110,10 @@ class StateExplainer:
 
     def _write(self, write: Recording) -> str:
         sort = "write" if self._effects.is_known_write(write.tool) else "possible write"
-        return f"the {sort} {self._explainer.locate(write)}"
+        text = f"the {sort} {self._explainer.locate(write)}"
+        if self._effects.is_refuted(write.tool):
+            return f"{text}, across which an answer changes"
+        return text
 
 
 def _listed(words: list[str]) -> str:

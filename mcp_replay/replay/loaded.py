@@ -24,6 +24,7 @@ from mcp_replay.replay.matching.matcher import Matcher
 from mcp_replay.replay.matching.mismatches import StateJudge
 from mcp_replay.replay.matching.state import State
 from mcp_replay.replay.matching.strict import Scripts, StrictOrder
+from mcp_replay.replay.matching.writes import Scopes
 from mcp_replay.replay.misses import Miss, MissExplainer, never_made
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.waiting import WaitingRequests
@@ -41,6 +42,7 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
     index: Index
     matcher: Matcher
     effects: Effects
+    scopes: Scopes
     excuses: Excuses
     judge: StateJudge
     state: State
@@ -81,7 +83,9 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
             self.excuses.note_replaced(shorten(request.target, 200), recorded)
 
     def may_write(self, request: Message) -> bool:
-        return request.method == "tools/call" and self.effects.may_write(request.target)
+        return request.method == "tools/call" and self.effects.may_write(
+            request.target, request.raw
+        )
 
     def warn_inexact(self, exchange: Exchange, recording: Recording, reason: str) -> None:
         self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")

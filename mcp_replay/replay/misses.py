@@ -96,7 +96,9 @@ class MissExplainer:
         if len(found) > _MOST_SHOWN:
             details.append(f"and {len(found) - _MOST_SHOWN} more differences")
         if any(PLACEHOLDER.search(str(recorded)) for _, recorded, _ in found):
-            details.append("a placeholder stands for any text or number, but not for an empty one")
+            details.append(
+                "send a dummy value for a placeholder: any text or number, but not an empty one"
+            )
         elif target_of(params) == nearest.request.target and 0 < len(found) <= _MOST_SHOWN:
             option = self._narrowest_option(nearest, request, found)
             details.append(f"if that does not matter, replay with: {option}")

@@ -78,6 +78,7 @@ class Player:
             index=index,
             matcher=Matcher(built.sessions, caller.test, joins_sessions=is_shared),
             effects=effects,
+            scopes=scopes,
             excuses=excuses,
             judge=judge,
             state=State(scopes, judge),

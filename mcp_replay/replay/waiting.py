@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from mcp_replay.protocol.exchange import Exchange, Reply
 from mcp_replay.replay.context import Context
+from mcp_replay.replay.matching.concurrency import TOGETHER_SECONDS
 from mcp_replay.replay.matching.state import Pick
 from mcp_replay.replay.misses import Miss
 
 # Only a client that has really left the write out waits for all of this, so it can be generous.
 PATIENCE_SECONDS = 3
 OVER = -math.inf  # The deadline of a request that has waited in vain.
-_TOGETHER_SECONDS = 1
 
 
 def may_be_under_way(pick: Pick) -> bool:
@@ -22,7 +22,7 @@ def may_be_under_way(pick: Pick) -> bool:
         return False
     request, write = pick.recording, next(iter(pick.mismatches)).write
     pause = request.event.t - (write.answered_at or write.event).t
-    return pause < _TOGETHER_SECONDS or write.session is not request.session
+    return pause < TOGETHER_SECONDS or write.session is not request.session
 
 
 class Held(NamedTuple):

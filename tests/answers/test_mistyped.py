@@ -102,3 +102,21 @@ def test_nothing_is_asserted_of_a_live_server(tmp_path):
         for asked in (replay, replay["b"]):
             with pytest.raises(AssertionError, match="a live= server"):
                 asked.assert_not_called("clear")
+
+
+def test_no_call_reaches_a_server_that_lacks_an_answers_argument(notes_log):
+    answers = {"answers": [{"when": {"tool": "add", "arguments": {"txet": "a"}}, "text": "No"}]}
+    with (
+        mcp_replay.serve(server=notes(), answers=answers, allow_misses=True) as replay,
+        StdioClient([replay.command]) as client,
+    ):
+        client.ask(call("add", {"text": "a"}))
+    assert ("add has no argument 'txet'" in replay.misses[0], "add" in notes_log()) == (True, False)
+
+
+def test_with_only_written_answers_any_tool_can_be_asserted_uncalled():
+    with mcp_replay.serve() as replay:
+        replay.answer("pay", text="Paid")
+        with StdioClient([replay.command]) as client:
+            client.ask(request("tools/list"))
+        replay.assert_not_called("refund")

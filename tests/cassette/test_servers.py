@@ -23,6 +23,12 @@ def server(text):
         ("node src/index.js", "node ../dist/index.js", True),
         ("python weather/server.py", "python notes/server.py", False),
         ("node weather/dist/index.js", "node notes/dist/index.js", False),
+        ("npx @acme/mcp@latest", "npx @other/mcp@latest", False),
+        ("docker run ghcr.io/acme/mcp", "docker run ghcr.io/other/mcp", False),
+        ("app --repo=alice/app", "app --repo=bob/app", False),
+        ("app staging/app.db", "app prod/app.db", False),
+        ("app --db=/tmp/run1/app.db", "app --db=/tmp/run2/app.db", True),
+        (".venv/bin/python app.py", "env/bin/python app.py", True),
         ("python app.py", "python other.py", False),
         ("npx server-git", "npx server-files", False),
         ("app postgres://staging.test/db", "app postgres://prod.test/db", False),
@@ -42,3 +48,13 @@ def test_of_two_with_one_name_the_folder_tells():
     live = server("python /ci/git/server.py")
     own, other = (server(f"python /home/{name}/server.py") for name in ("git", "files"))
     assert similarity(own, live) > similarity(other, live)
+
+
+def test_another_checkout_is_the_same_server_and_another_script_is_not(tmp_path, monkeypatch):
+    for name in ("old", "new"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "server.py").write_text(name)
+    old, new = (server(f"python {tmp_path / name / 'server.py'}") for name in ("old", "new"))
+    assert similarity(old, new) is None
+    monkeypatch.chdir(tmp_path / "new")
+    assert similarity(old, new) is not None

@@ -108,7 +108,7 @@ def test_eight_recorders_leave_one_cassette_whole(cassette):
     lines = lines_of(cassette)
     assert ["mcp_replay" in line for line in lines].count(True) == 1
     assert len({line["take"] for line in lines[1:]}) == 8
-    with stdio("serve", cassette) as client:
+    with stdio("serve", cassette, "--read-only=r?") as client:
         asked = [each for turn in zip(*map(calls, range(8)), strict=True) for each in turn]
         assert [client.send(each) or client.line() for each in asked] == seen
 

@@ -96,7 +96,7 @@ WORSE = {
     "other arguments": (
         [good("a", n=1), good("b")],
         [error("a", n=2), good("b")],
-        "a always fails",
+        "a fails in most of its calls",
     ),
     "other tools": ([good("a")], [tool_error("b")], "every call fails"),
     "only listed": ([good("a")], [LISTING], "has no calls"),
@@ -107,7 +107,6 @@ ORDINARY = {
     "fewer": ([good("a"), good("b")], [good("b")]),
     "others": ([good("a")], [good("b")]),
     "the same error": ([error("a", n=1)], [error("a", n=2)]),
-    "only the error": ([good("a"), error("a", n=9)], [error("a", n=9)]),
     "a further error": ([good("a")], [good("a"), tool_error("a"), error("b")]),
     "mended": ([error("a")], [good("a"), good("b")]),
 }
@@ -316,3 +315,23 @@ def test_a_run_fails_without_a_client_or_with_a_fault_that_never_fires(cassette)
     for fault, status in (("rate_limit", 1), ("tool_error", 0)):
         done = run_cli("run", cassette, "--faults", fault, "--", *AGENT, json.dumps(good("a")))
         assert (done.returncode, "error: fault: " in done.stderr) == (status, status == 1)
+
+
+@pytest.mark.parametrize(
+    "new",
+    [[good("a", n=5), error("a", n=6), error("a", n=7)], [error("a", n=0)]],
+    ids=["most calls", "the only call"],
+)
+def test_an_outage_is_seen_though_the_arguments_differ(cassette, new):
+    record_puppet(cassette, error("a", n=0), *(good("a", n=n) for n in (1, 2, 3)))
+    before = cassette.read_bytes()
+    assert (by_run(cassette, *new)[0], cassette.read_bytes()) == (3, before)
+
+
+@pytest.mark.parametrize(("also", "status"), [([], 3), ([good("b")], 0)])
+def test_an_outage_is_not_added_over_good_results(cassette, also, status):
+    record_puppet(cassette, good("a"))
+    before = cassette.read_bytes()
+    assert by_listening("record")(cassette, tool_error("a"), *also)[0] == status
+    assert (cassette.read_bytes() == before) is bool(status)
+    assert not status or tools_in(Path(f"{cassette}.partial")) == ["a"]

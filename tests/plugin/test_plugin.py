@@ -47,7 +47,7 @@ def test_mood(mcp_replay, name):
     print("MOOD", name, call_tools(mcp_replay.command, ["status"])[0]["mood"])
 """)
     run().assert_outcomes(passed=2)
-    monkeypatch.setenv("CHANGES", "sad")
+    monkeypatch.setenv("NOTES_CHANGES", "sad")
     run("--mcp-record-mode=all", "-k", "first").assert_outcomes(passed=1)
     assert len(takes_of(lines_of(pytester.path / "shared.jsonl"))) == 2
     run("-s").stdout.fnmatch_lines(["*MOOD first sad", "*MOOD other glad"])
@@ -77,24 +77,36 @@ def test_named(mcp_replay):
 
 
 @pytest.mark.slow
-def test_inexact_answers_are_listed_though_the_test_passes(pytester, suite):
+def test_a_wrong_state_or_server_fails_and_an_allowed_one_is_listed(pytester, suite):
     record_calls(pytester.path / "tape.jsonl", "add", "count", changes=["sad"])
     result = suite("""
 def test_state(mcp_replay):
     call_tools(mcp_replay.serve("tape.jsonl").command, ["count"])
 
 def test_server(mcp_replay):
-    other = mcp_replay.serve("tape.jsonl", server=NOTES)
-    call_tools(other.command, ["add"])
-    assert "another server" in other.calls[0].warning
+    mcp_replay.serve("tape.jsonl", server=NOTES)
+
+def test_allowed(mcp_replay):
+    call_tools(mcp_replay.serve("tape.jsonl", allow_inexact=True).command, ["count"])
 
 def test_exact(mcp_replay):
     call_tools(mcp_replay.serve("tape.jsonl", server=NOTES + ["sad"]).command, ["add", "count"])
 """)()
-    result.assert_outcomes(passed=3)
+    result.assert_outcomes(passed=2, failed=2)
     result.stdout.fnmatch_lines(
-        ["*inexact answers: 2*", "*test_server", "*another server*", "*test_state", "*not made"]
+        ["*which was not made", "*another server*", "*inexact answers: 1*", "*test_allowed"]
     )
+
+
+def test_threads_that_start_the_server_together_share_it(pytester, suite):
+    suite("""
+from concurrent.futures import ThreadPoolExecutor
+
+def test_threads(mcp_replay):
+    with ThreadPoolExecutor(4) as pool:
+        [command] = set(pool.map(lambda _: mcp_replay.command, range(4)))
+    call_tools(command, ["status"])
+""")().assert_outcomes(passed=1)
 
 
 def test_misses_and_mistakes_fail_the_test_with_their_report(suite):

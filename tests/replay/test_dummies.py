@@ -22,7 +22,8 @@ def test_no_value_is_no_secret(cassette, given):
             "welcome",
             "data",
         ]
-    assert "but not for an empty one" in client.stderr
+    assert "but not an empty one" in client.stderr
+    assert f'/arguments/password: recorded "{PASSWORD}"' in client.stderr
 
 
 def test_a_dummy_stands_for_its_placeholder_in_the_whole_run(cassette):

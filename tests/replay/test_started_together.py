@@ -33,6 +33,14 @@ def test_a_write_that_overlapped_with_a_read_must_still_be_made(cassette):
     assert (status, "which was never made" in log) == (1, True)
 
 
+def test_among_workers_only_calls_about_the_same_thing_keep_their_order(cassette):
+    steps = [*PUTS[:2]], "has a = yes", "has c = no", "look = a b", PUTS[2]
+    puts = "put a", "put b", "put c"
+    seen = replay(write_takes(cassette, steps, pause=0.001), *puts, "has a", "has c", "look")[0]
+    assert seen[3:] == ["yes", "MISS", "MISS"]
+    assert replay(write_takes(cassette, steps), *puts, "has a")[0][3] == "MISS"
+
+
 def test_a_call_waits_for_the_writes_that_were_started_with_it(cassette):
     write_takes(cassette, [*PUTS, "look = a b c"], pause=0.001)  # They happened not to overlap.
     with stdio("serve", cassette) as client:

@@ -6,12 +6,12 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 import mcp_replay
-from tests.support.http import HttpSession
-from tests.support.messages import call, record_puppet, request, result
+from tests.support.http import HttpSession, post
+from tests.support.messages import STATELESS, call, record_puppet, request, result
 from tests.support.notes import notes, open_session, recording
 from tests.support.processes import PUPPET, listen, run_cli, stdio
 from tests.support.scripts import call_of, outcome, replay, write_takes
-from tests.support.tools import text
+from tests.support.tools import serving, text, write_cassette
 
 TWO_PUTS = "look = -", "put tea = 1", "look = tea", "put jam = 2", "look = tea jam"
 
@@ -55,6 +55,8 @@ TWO_PUTS = "look = -", "put tea = 1", "look = tea", "put jam = 2", "look = tea j
             "1, MISS",
             "it",
         ),
+        (["put a = ok", "take a = ok"] * 2, "put a, take a, take a", "ok, ok, MISS", "it"),
+        (["look = 1", "take a = ok", "put b = ok", "look = 1"], "take a, look", "ok, MISS", "it"),
         # Or the first one has had its effect.
         (["put a = 1", "has a = yes", "put a = 2", "has a = yes"], "has a", "MISS", "not made"),
     ],
@@ -107,6 +109,9 @@ def test_a_tool_without_hints_is_a_read_if_its_name_says_so(cassette, name, is_r
         (["get_ticket = 1", "get_ticket = 2"], False),
         (["look = job", "get_job = job", "look = -"], False),
         (["query DELETE FROM jobs = done"], False),
+        (["query INSERT OR IGNORE INTO jobs VALUES (1) = done"], False),
+        (["query SELECT * FROM updates = none", "search how to update a set = none"], True),
+        (["search = tea, request_id: a1", "search = tea, request_id: b2"], True),
         (["get_time = 2026-01-01T10:00:00Z", "get_time = 2026-01-01T10:00:07Z"], True),
         (["get_ticket = 1", "get_ticket = 1"], True),
     ],
@@ -114,6 +119,27 @@ def test_a_tool_without_hints_is_a_read_if_its_name_says_so(cassette, name, is_r
 def test_the_cassette_can_speak_against_the_name(cassette, recorded, is_read):
     write_takes(cassette, [*recorded, "list_rest = few"], tools=[])
     assert replay(cassette, "list_rest")[0] == ["few" if is_read else "MISS"]
+
+
+def test_only_the_statement_that_writes_is_a_write(cassette):
+    update, select = ({"sql": each} for each in ("--\nUPDATE t AS u\nSET a=1", "SELECT a FROM t"))
+    write_cassette(cassette, [], ("query", update, "done"), ("query", select, "1"))
+    with stdio("serve", cassette) as client:
+        client.send(call("query", select))
+        assert client.finish()[0] == 1
+    with serving(cassette) as client:
+        assert [client.use("query", **each) for each in (update, select, select)] == ["done", *"11"]
+
+
+@pytest.mark.parametrize("reconnects", [False, True])
+def test_a_stateless_client_can_run_again_on_a_port(cassette, reconnects):
+    probe = request("server/discover", **STATELESS)
+    look, put = (call(each, **STATELESS) for each in ("look", "put"))
+    steps = [probe, look, put, *[probe] * reconnects, look]
+    recorded = record_puppet(cassette, *steps)
+    with listen("serve", cassette) as player:
+        for _ in range(1 if reconnects else 2):
+            assert [post(player.url, each).receive() for each in steps] == recorded
 
 
 def test_read_only_is_saved_with_the_take(cassette):

@@ -95,7 +95,8 @@ def test_http_clients_that_leave_at_each_stage_harm_no_other(command, is_reset, 
         record_puppet(cassette, initialize(), calls[0])
         with stdio("record", cassette, "--", *PUPPET) as client:
             client.ask(calls[1])
-    with listen(command, cassette, *["--", *PUPPET] * (command == "record")) as listener:
+    options = ["--", *PUPPET] if command == "record" else ["--read-only=*"]
+    with listen(command, cassette, *options) as listener:
         address = urlsplit(listener.url).hostname, urlsplit(listener.url).port
         large, endless = map(_post, calls)
         for sent in (b"", large[:20], large[:-20], large, endless):

@@ -36,7 +36,7 @@ _ID_NAME = (
 _FOLLOWS_ID_NAME = re.compile(rf"(?:{_ID_NAME}{_LINK}|[/#@-])\Z").search
 _ENDS_IN_ID_NAME = re.compile(rf"{_ID_NAME}\Z").search
 _CODE = re.compile(
-    rf"(?i)(?:(?<![a-z])|(?<=card))(?!csc)({CODE_NAME})2?(?: code)?\)?{_LINK}"
+    rf"(?i)(?:(?<![a-z])|(?<=card))(?!csc)({CODE_NAME})2?(?:[ _-]?(?:code|number))?\)?{_LINK}"
     r"(?<![0-9])([0-9]{3,4})(?![\w-]|\.[0-9])"
 )
 

@@ -1,5 +1,6 @@
 """Finds further copies of the secrets that are known. None is ever forgotten."""
 
+import html
 import json
 import re
 from collections.abc import Iterator
@@ -145,12 +146,14 @@ def _is_inside_word(raw: bytes, place: int) -> bool:
 
 
 def _spellings_of(secret: str) -> set[str]:
-    """Also as it stands in a URL, and in JSON inside a string."""
+    """Also as it stands in a URL, in markup, and in JSON inside a string."""
     if len(secret) > _LONGEST_RESPELLED or (secret.isascii() and secret.isalnum()):
         return {secret}
     raw = _encoded(secret)
     escaped = secret if secret.isascii() else json.dumps(secret)[1:-1]
-    return {secret, quote(raw), quote(raw, safe=""), quote_plus(raw), escaped}
+    markup = html.escape(secret)
+    in_markup = markup, markup.replace("&#x27;", "&#39;"), html.escape(secret, quote=False)
+    return {secret, quote(raw), quote(raw, safe=""), quote_plus(raw), escaped, *in_markup}
 
 
 def _escapes_in(beginning: bytes) -> set[bytes]:

@@ -49,7 +49,7 @@ _VALIDATION_MESSAGE = re.compile(  # A form's error text, shown under the field'
 _STOCK_WORDS = re.compile(
     r"(?i)(?:foo|bar|baz|test|user|pw|abc|xyz|str|string|text|value|name|include|omit|same-origin"
     r"|required|optional|default|empty|basic|bearer|unknown|hello|world|blah|bool|sample"
-    r"|passwd|password|pass|secret|1234?5?6?)"
+    r"|passwd|password|pass|secret|1234?5?6?|recorded|expected)"
 ).fullmatch
 _COOKIE = re.compile(r"(?:\A|[;,] *)([^=;,\s]{1,100})=\"?([^;,\s\"]++)")
 _COOKIE_ATTRIBUTES = frozenset(("expires", "max-age", "domain", "path", "samesite", "priority"))

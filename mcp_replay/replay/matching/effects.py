@@ -18,13 +18,21 @@ STATEFUL_METHODS = frozenset((*names.CALL_METHODS, *names.LIST_ITEMS))
 _WRITE_HINTS = "readOnlyHint", "destructiveHint", "idempotentHint"
 _MAY_BE_UNDONE = re.compile(rb'"isError"\s*:\s*true|"input_required"').search
 # A tool such as `query` or `fetch` does what its arguments say.
-_ORDERS_A_WRITE = re.compile(
-    rb"""(?ix) \b(?: insert\s+into | update\s+\S+\s+set | delete\s+from
-                   | (?:create|drop|alter|truncate)\s+table )\b
-       | "\s*mutation\b[^"]*\{ | "method":"(?:post|put|patch|delete)" """
+_WRITING_ORDER = re.compile(
+    rb"""(?ix) \b(?: (?:insert|replace|merge|upsert)\s+(?:\w+\s+){0,2}into
+                   | delete\s+(?:\w+\s+)?from
+                   | update\s[^;=]{1,200}?\sset\s[^;=]{1,200}=
+                   | (?:create|drop|alter)\s+(?:\w+\s+){0,3}(?:table|index|view|schema|database)
+                   | truncate\s+\w | (?:create|merge)\s*\( | detach\s+delete )
+       | "\s*mutation\b[^"]*\{ | "method":\s*"(?:post|put|patch|delete)" """
 ).search
-_CLOCKS = re.compile(
-    rb"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.]*|\b1\d{9}(?:\d{3}){0,3}\b[\d.]*|[\d.]+ ?ms\b"
+_ESCAPED_SPACE = re.compile(rb"\\[nrt]")
+# These differ between two answers without a write: clocks, durations and the ids of requests.
+_VOLATILE = re.compile(
+    rb"""(?ix) (?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.]* | \b1\d{9}(?:\d{3}){0,3}\b[\d.]*
+       | [\d.]+\ ?ms\b
+       | (?:(?:request|trace|correlation)[-_\ ]?id|elapsed\w*|took|(?:response|query)_?time\w*)
+         \W{1,5}[\w.-]+ """
 )
 
 
@@ -45,11 +53,15 @@ class Effects:
         guess = self._guess_for(call)
         return guess is None or guess in self._refuted
 
-    def may_write(self, tool: str) -> bool:
-        """For a call that the cassette lacks."""
+    def may_write(self, tool: str, request: bytes) -> bool:
+        """For a call that the cassette may lack."""
         if self.tools.is_read_only(tool):
             return False
-        return not self._is_named_as_read(tool) or tool in self._refuted
+        return not self._is_named_as_read(tool) or tool in self._refuted or _orders_write(request)
+
+    def is_refuted(self, tool: str) -> bool:
+        """Whether its name says that it reads, and the cassette that it writes."""
+        return self._is_named_as_read(tool) and tool in self._refuted
 
     def is_known_write(self, tool: str) -> bool:
         """Whether it has hints, and its name agrees. Some SDKs mark every tool as a write."""
@@ -69,7 +81,7 @@ class Effects:
     def _guess_for(self, call: Recording) -> str | None:
         """A name for the guess that such a call changes nothing, if there is ground for one."""
         if self._is_named_as_read(call.tool):
-            return call.tool
+            return None if _orders_write(call.key) else call.tool
         return f"{call.tool}, declined" if was_declined(call) else None
 
     def _judge_name(self, tool: str) -> bool:
@@ -97,7 +109,7 @@ class Effects:
             guess = None
             if each.tool and not self.tools.is_read_only(each.tool) and not _did_nothing(each):
                 guess = self._guess_for(each)
-                if guess is None or _ORDERS_A_WRITE(each.key) or announced_changes(each):
+                if guess is None or announced_changes(each):
                     refuted.add(guess or "")
                     quiet_since = max(quiet_since, each.ended)
                     continue
@@ -112,10 +124,14 @@ class Effects:
         return refuted
 
     def _differ(self, first: Recording, second: Recording) -> bool:
-        """Clocks aside, which change without a write, and passing errors of the protocol."""
+        """An error of the protocol may be a passing one, and says nothing."""
         if not (first.has_result and second.has_result):
             return False
-        return _CLOCKS.sub(b"", self.outcome(first)) != _CLOCKS.sub(b"", self.outcome(second))
+        return _VOLATILE.sub(b"", self.outcome(first)) != _VOLATILE.sub(b"", self.outcome(second))
+
+
+def _orders_write(request: bytes) -> bool:
+    return _WRITING_ORDER(_ESCAPED_SPACE.sub(b" ", request)) is not None
 
 
 def announced_changes(call: Recording) -> list[str]:

@@ -1,17 +1,14 @@
 """The writes that, as the cassette shows, make no difference to a request."""
 
 import functools
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.pointers import leaves
 from mcp_replay.replay.matching import tool_names
+from mcp_replay.replay.matching.concurrency import words_in
 from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, announced_changes
 from mcp_replay.replay.matching.writes import Scope, Scopes
 from mcp_replay.replay.recording import Recording
-
-_WORD = re.compile(r"[^\W_]+")
 
 
 class Evidence:
@@ -85,25 +82,24 @@ class Evidence:
 
     def _may_cancel(self, writes: list[Recording], outcome: bytes) -> bool:
         """Whether one may undo another, as `take milk` does `put milk`. Then both matter."""
-        answered = _words_in([rawjson.value(outcome)])
+        answered = words_in(rawjson.value(outcome))
         tools: set[str] = set()
         earlier: set[str] = set()
         for each in writes:
             assert each.request is not None
-            own = _words_in([each.request.param("arguments")])
-            hints = self._effects.tools.hints(each.tool)
-            if tool_names.says_add(each.tool) or hints.get("destructiveHint") is False:
-                may_undo = bool(own) and own <= answered  # It may put the old value back.
+            own = words_in(each.request.param("arguments"))
+            if self._only_adds(each.tool):
+                puts_back = bool(own) and own <= answered
+                may_undo = puts_back or not all(map(self._only_adds, tools))
             else:
                 is_related = each.tool in tools or not own or bool(own & (earlier | answered))
                 may_undo = is_related or tool_names.says_remove(each.tool)
             if tools and may_undo:
                 return True
             tools.add(each.tool)
-            earlier |= own | _words_in([each.answer and each.answer.result()])
+            earlier |= own | words_in(each.answer and each.answer.result())
         return False
 
-
-def _words_in(contents: Iterable[object]) -> set[str]:
-    values = (leaf for each in contents for _, leaf in leaves(each) if leaf not in (None, {}, []))
-    return {word for each in values for word in _WORD.findall(str(each).lower())}
+    def _only_adds(self, tool: str) -> bool:
+        is_marked = self._effects.tools.hints(tool).get("destructiveHint") is False
+        return is_marked or tool_names.says_add(tool)

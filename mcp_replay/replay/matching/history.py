@@ -95,7 +95,7 @@ class History:
             add_write(self.writes, played, self._effects)
         if role == "call" and self.writes and self.writes[-1] is played:
             self.replayed_write = self.replayed_write or played
-        if is_unsure and self._effects.may_write(played.tool):
+        if is_unsure and self._effects.may_write(played.tool, played.key):
             self.unsure_write = self.unsure_write or played
 
     def retract(self, played: Recording) -> None:

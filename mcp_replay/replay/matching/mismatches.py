@@ -104,11 +104,16 @@ class StateJudge:
     def _is_harmless(self, mismatch: Mismatch, chosen: Recording) -> bool:
         if mismatch.is_unmade:
             return self._evidence.may_lack(chosen, mismatch.write)
+        if mismatch.kind == "later" and self._are_independent(chosen, mismatch.write):
+            return True
         tool = chosen.tool
         is_sure_write = self._effects.is_known_write(tool) or tool_names.says_write(tool)
         if mismatch.kind == "repeated" and is_sure_write:
             return False  # That a second mail was "sent" like the first does not excuse a third.
         return self._evidence.may_follow(chosen, mismatch.write)
+
+    def _are_independent(self, chosen: Recording, write: Recording) -> bool:
+        return self._scopes.of_take(chosen.session.take).bursts.are_independent(chosen, write)
 
     def _is_excused(
         self,

@@ -7,9 +7,9 @@ from itertools import groupby
 from operator import attrgetter
 
 from mcp_replay.cassette.reader import RecordedSession, Take
-from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.protocol.names import PROBE
+from mcp_replay.replay.matching.concurrency import Bursts, note_early_starts
 from mcp_replay.replay.matching.effects import Effects
-from mcp_replay.replay.matching.overtaking import Overtaking
 from mcp_replay.replay.recording import Recording
 
 
@@ -43,6 +43,10 @@ class Scope:
             places.setdefault(each.identity, []).append(each)
         return places
 
+    @functools.cached_property
+    def bursts(self) -> Bursts:
+        return Bursts(self.recordings)
+
     def writes_before(self, recording: Recording) -> int:
         return bisect_left(self.by_end, recording.began, key=attrgetter("ended"))
 
@@ -72,7 +76,7 @@ class Scopes:
             joined = sorted((each for own in sessions for each in own), key=attrgetter("number"))
             self._scopes[take] = scope = Scope(joined, self.effects, is_take=True)
             for own in sessions if scope.writes else ():
-                _note_early_starts(own)
+                note_early_starts(own)
         return self._scopes[take]
 
     def of_session(self, session: RecordedSession) -> Scope:
@@ -84,6 +88,15 @@ class Scopes:
                 self._scopes[session] = Scope(sessions[session], self.effects, is_take=False)
         return self._scopes[session]
 
+    @functools.cached_property
+    def has_probe_after_write(self) -> bool:
+        """If so, the recorded client connected anew for its calls, and its state went on."""
+        return any(
+            each.method == PROBE and scope.writes_before(each)
+            for scope in self.takes()
+            for each in scope.recordings
+        )
+
     def takes(self) -> Iterable[Scope]:
         return map(self.of_take, self._by_take)
 
@@ -93,16 +106,3 @@ class Scopes:
         for session, own in groupby(self._recordings, attrgetter("event.session")):
             by_take.setdefault(session.take, {}).setdefault(session, []).extend(own)
         return by_take
-
-
-def _note_early_starts(session: list[Recording]) -> None:
-    """Set `began` for the calls that the client started well before they were sent."""
-    requests, calls = Overtaking[Recording](), []
-    for each in session:
-        if each.request is not None and each.is_call:
-            for overtaker in requests.note(each.request.id, each)[:1]:
-                each.began = overtaker.began
-            if each.method in CALL_METHODS:
-                calls.append(each)
-    if len(calls) == 1:  # The client opened the connection in order to make this call.
-        calls[0].began = session[0].began
