@@ -59,7 +59,10 @@ def failures(client, transport, folder):
     trials = {
         "record": (live, lambda seen: contents(seen) == contents(direct)),
         "replay": (through("serve", cassette, "--strict"), lambda seen: seen == live),
-        "demo": (through("serve", "demo"), lambda seen: contents(seen)[:2] == contents(direct)[:2]),
+        "demo": (
+            through("serve", "demo", "--allow-inexact"),
+            lambda seen: contents(seen)[:2] == contents(direct)[:2],
+        ),
         "drip": (under({"kind": "drip", "duration": "200ms"}), lambda seen: seen == live),
         "error": (
             under({"kind": "rpc_error", "message": "made to fail"}),

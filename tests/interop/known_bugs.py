@@ -47,6 +47,7 @@ def failure(bug, side):
         *("--listen", bug.transport, "--faults", scenario, *bug.options.split()),
         *("--output", OUTPUT / f"{name}-{side}"),
         client=[*program, "handshake", "{command}" if bug.transport == "stdio" else "{url}"],
+        server=["demo"],
     )
     [result] = report["results"]
     assert result["verdict"] not in ("not-triggered", "skipped", "missed"), result

@@ -26,7 +26,9 @@ def failures(package, version, era, transport):
     output = ROOT / f"build/resilience/{package.rpartition('/')[2]}-{version}-{era}-{transport}"
     options = "--continues", "--clean-exit", 3, "--output", output
     client = [*ordinary_program(package, version), era, WAYS[transport]]
-    report = chaos_report(*options, "--report-html", output / "report.html", client=client)
+    report = chaos_report(
+        *options, "--report-html", output / "report.html", client=client, server=["demo"]
+    )
     by_cause = {}
     for each in (report["clean_run"], *report["results"]):
         if each["pass"] is False:

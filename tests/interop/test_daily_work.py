@@ -1,7 +1,9 @@
 """State, variables, eras and the plugin, with the reference servers and the other SDKs."""
 
 import json
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -97,9 +99,10 @@ async def test_adding(mcp_replay, way, anyio_backend):
 @pytest.mark.parametrize(("records", "replays"), ["12", "21"])
 def test_the_plugin_works_beside_both_sdks(pytester, monkeypatch, records, replays):
     pytester.makepyfile(test_planner=SUITE)
-    planner = f"{sys.executable}|{ROOT / 'examples/planner_server.py'}"
-    for major, server in ((records, planner), (replays, "no-such-server")):
+    planner = Path(shutil.copy(ROOT / "examples/planner_server.py", pytester.path))
+    monkeypatch.setenv("SERVER", f"{sys.executable}|{planner}")
+    for major in (records, replays):
         monkeypatch.setenv("MAJOR", major)
-        monkeypatch.setenv("SERVER", server)
         python = CLIENTS[f"python-{major}"][0]
         pytester.run(python, "-m", "pytest", "-n", "2").assert_outcomes(passed=2)
+        planner.unlink(missing_ok=True)

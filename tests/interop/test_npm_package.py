@@ -84,7 +84,7 @@ def test_the_package_in_each_test_runner(project):
 
     failures = vitest(project, SOURCE="live", CI="1")
     assert "no such cassette, and the record mode is none" in str(failures["url"])
-    for variables in ({"SOURCE": "live"}, {"SOURCE": "recorded", "SERVER": '["gone"]'}):
+    for variables in ({"SOURCE": "live"}, {"SOURCE": "recorded", "NOTES_CHANGES": "dying"}):
         failures = vitest(project, **variables)
         assert [each[:5] for each in failures] == ["FAILS"] * 5, failures
         assert "no recording of tools/call unknown" in str(failures["FAILS on a swallowed miss"])

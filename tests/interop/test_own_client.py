@@ -31,6 +31,7 @@ def test_it_passes_the_whole_catalogue(naming, version):
         "--clean-exit",
         4,
         client=client,
+        server=["demo"],
     )
     assert not failures(results)
     assert sum(each["pass"] is True for each in results) > 35

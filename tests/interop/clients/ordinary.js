@@ -4,7 +4,7 @@ const timeout = 4000;
 const calls = [
   ["list_tasks", {}],
   ["add_task", { title: "Design a website", hours: 12 }],
-  ["complete_task", { task_id: 1 }],
+  ["add_task", { title: "Build a website", hours: 30 }],
 ];
 const type = !target.startsWith("http") ? "stdio" : target.endsWith("/sse") ? "sse" : "http";
 const reportError = (error) => console.log("the connection reports:", error.name);

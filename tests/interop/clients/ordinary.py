@@ -13,7 +13,7 @@ TIMEOUT = 4
 CALLS = [
     ("list_tasks", {}),
     ("add_task", {"title": "Design a website", "hours": 12}),
-    ("complete_task", {"task_id": 1}),
+    ("add_task", {"title": "Build a website", "hours": 30}),
 ]
 
 
