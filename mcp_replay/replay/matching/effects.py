@@ -2,8 +2,11 @@
 
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+from mcp_replay.cassette.reader import RecordedSession
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.answer_view import AnswerView
@@ -19,7 +22,8 @@ _WRITE_HINTS = "readOnlyHint", "destructiveHint", "idempotentHint"
 _MAY_BE_UNDONE = re.compile(rb'"isError"\s*:\s*true|"input_required"').search
 # A tool such as `query` or `fetch` does what its arguments say.
 _WRITING_ORDER = re.compile(
-    rb"""(?ix) \b(?: (?:insert|replace|merge|upsert)\s+(?:\w+\s+){0,2}into
+    rb"""(?ix) (?=[cdimratu])
+               \b(?: (?:insert|replace|merge|upsert)\s+(?:\w+\s+){0,2}into
                    | delete\s+(?:\w+\s+)?from
                    | update\s[^;=]{1,200}?\sset\s[^;=]{1,200}=
                    | (?:create|drop|alter)\s+(?:\w+\s+){0,3}(?:table|index|view|schema|database)
@@ -36,6 +40,11 @@ _VOLATILE = re.compile(
 )
 
 
+class _Verdicts(NamedTuple):
+    writes: set[Recording]
+    refuted: set[str]  # The guesses that the cassette speaks against.
+
+
 class Effects:
     """Tells writes from reads: by the tools' hints, or else by their names and the cassette."""
 
@@ -48,20 +57,17 @@ class Effects:
         return self._list_tools()
 
     def is_write(self, call: Recording) -> bool:
-        if not call.tool or self.tools.is_read_only(call.tool) or _did_nothing(call):
-            return False
-        guess = self._guess_for(call)
-        return guess is None or guess in self._refuted
+        return bool(call.tool) and call in self._verdicts.writes
 
     def may_write(self, tool: str, request: bytes) -> bool:
         """For a call that the cassette may lack."""
         if self.tools.is_read_only(tool):
             return False
-        return not self._is_named_as_read(tool) or tool in self._refuted or _orders_write(request)
+        return not self._is_named_as_read(tool) or self.is_refuted(tool) or _orders_write(request)
 
     def is_refuted(self, tool: str) -> bool:
         """Whether its name says that it reads, and the cassette that it writes."""
-        return self._is_named_as_read(tool) and tool in self._refuted
+        return self._is_named_as_read(tool) and tool in self._verdicts.refuted
 
     def is_known_write(self, tool: str) -> bool:
         """Whether it has hints, and its name agrees. Some SDKs mark every tool as a write."""
@@ -94,31 +100,37 @@ class Effects:
         return tool_names.prefixes_of({*self.tools.by_name, *(e.tool for e in self._recordings)})
 
     @functools.cached_property
-    def _refuted(self) -> set[str]:
-        """The guesses that the cassette speaks against.
+    def _verdicts(self) -> _Verdicts:
+        guesses = {
+            each: self._guess_for(each)
+            for each in self._recordings
+            if each.tool and not self.tools.is_read_only(each.tool) and not _did_nothing(each)
+        }
+        refuted = self._refute(guesses)
+        writes = {each for each, guess in guesses.items() if guess is None or guess in refuted}
+        return _Verdicts(writes, refuted)
 
-        If an answer changes though no write was made, each guessed read since then is to blame.
-        """
+    def _refute(self, guesses: dict[Recording, str | None]) -> set[str]:
+        """If an answer changes though no write was made, each guess since then is to blame."""
         refuted: set[str] = set()
         last_guessed: dict[str, int] = {}
-        last_seen: dict[object, Recording] = {}
+        last_seen: dict[RecordedSession, dict[bytes, Recording]] = defaultdict(dict)
         quiet_since = 0  # The line at which the latest write was over.
         for each in self._recordings:
             if each.method not in STATEFUL_METHODS:
                 continue
-            guess = None
-            if each.tool and not self.tools.is_read_only(each.tool) and not _did_nothing(each):
-                guess = self._guess_for(each)
-                if guess is None or announced_changes(each):
-                    refuted.add(guess or "")
-                    quiet_since = max(quiet_since, each.ended)
-                    continue
-            earlier = last_seen.get((each.session, each.identity))
+            guess = guesses.get(each)
+            if each in guesses and (guess is None or announced_changes(each)):
+                refuted.add(guess or "")
+                quiet_since = max(quiet_since, each.ended)
+                continue
+            seen = last_seen[each.event.session]
+            earlier = seen.get(each.identity)
             if earlier and earlier.event.line > quiet_since and self._differ(earlier, each):
                 refuted.update(
                     name for name, line in last_guessed.items() if line >= earlier.event.line
                 )
-            last_seen[each.session, each.identity] = each
+            seen[each.identity] = each
             if guess is not None:
                 last_guessed[guess] = each.event.line
         return refuted

@@ -1,6 +1,5 @@
 """How the writes that a client has made differ from those before a recorded answer."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
@@ -75,7 +74,7 @@ class StateJudge:
         """The first mismatches that count, and one that is excused."""
         counting: list[Mismatch] = []
         excused, made = None, history.progress_in(scope).made
-        unrecorded = self._excuses.unrecorded.copy()
+        unrecorded = dict(self._excuses.unrecorded)
         for each in self.mismatches(chosen, scope, history):
             replayed = made.get(each.write, each.write)
             if each.kind in ("later", "extra") and replayed in overtakers:
@@ -92,7 +91,7 @@ class StateJudge:
 
     def never_made(self, chosen: Recording, scope: Scope, history: History) -> list[Mismatch]:
         """The writes that overlapped with an answer and ended first, but have not come at all."""
-        unrecorded = self._excuses.unrecorded.copy()
+        unrecorded = dict(self._excuses.unrecorded)
         unmade = history.progress_in(scope).unmade_before(chosen.ended)
         return [
             each
@@ -121,7 +120,7 @@ class StateJudge:
         chosen: Recording,
         scope: Scope,
         history: History,
-        unrecorded: Counter[str],
+        unrecorded: dict[str, int],
     ) -> bool:
         """Each of `unrecorded` stands in for one recorded write of its tool, and is used up."""
         excuses, write = self._excuses, mismatch.write
@@ -137,7 +136,7 @@ class StateJudge:
             return True
         if history.began_after_fault and write.key in self._made:
             return True
-        unrecorded[write.tool] -= 1
+        unrecorded[write.tool] = unrecorded.get(write.tool, 0) - 1
         return unrecorded[write.tool] >= 0
 
     def _unmade_elsewhere(self, chosen: Recording) -> Iterator[Recording]:

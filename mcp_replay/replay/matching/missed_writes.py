@@ -28,6 +28,8 @@ class MissedWrites:
 
     def tool_against(self, recording: Recording) -> str | None:
         """The tool of a missed write that puts this recording in doubt."""
+        if not self._by_call:
+            return None
         tools = [each.tool for each in self._related(recording).values()]
         # A call that was refused for a secret may be tried until it has the right one.
         may_correct = len(tools) == 1 or MARK.encode() in recording.key

@@ -75,6 +75,10 @@ class State:
             return None if chosen is None else Pick(chosen)
         # Lists of tools, prompts and templates come from the newest take, whatever the state.
         considered = preferred if first.method in CATALOGUE_METHODS else alternatives
+        if len(considered) == 1 and len(scopes := self._scopes_of(first, history)) == 1:
+            # With nothing to choose from, no groups need be built and kept.
+            weighed = self._judge.weigh(first, scopes[0], history, overtakers)
+            return Pick(first, scopes[0], *weighed) if admits is None or admits(first) else None
         if not overtakers:
             for group in self._groups_of(considered, first, history):
                 if pick := self._fitting(group, history, admits):
