@@ -116,7 +116,9 @@ def main() -> None:
 
 def _warm_up() -> None:
     """Fills the caches that every pipeline would fill."""
-    PipelineConfig().redactor().text("the password for https://me@example.com/?key=1 is here")
+    redactor = PipelineConfig().redactor()
+    for text in ("plain words", "the password for https://me@example.com/?key=1 is here"):
+        redactor.text(text)
 
 
 def _serve(link: int, ways: str, folder: Path) -> NoReturn:

@@ -77,7 +77,9 @@ def _enter(setup: Setup, folder: Path) -> list[PipelineConfig]:
     sys.path[:], environment = setup.path, setup.environment
     for name in os.environ.keys() - environment.keys():
         del os.environ[name]
-    os.environ.update(each for each in environment.items() if os.environ.get(each[0]) != each[1])
+    for name, value in environment.items():
+        if os.environ.get(name) != value:
+            os.environ[name] = value
     # From a file's time, since a test may have frozen the clocks of its own process.
     began = time.monotonic() - max(0, time.time() - (folder / BEGAN_FILE).stat().st_mtime)
     return [

@@ -72,7 +72,7 @@ class HttpRequest(msgspec.Struct, omit_defaults=True):
     @property
     def is_mislabelled(self) -> bool:
         """Whether this is a POST without the JSON content type, which any web page can send."""
-        media_type = re.split("[;,]", self.headers.get("content-type", ""))[0]
+        media_type = self.headers.get("content-type", "").partition(";")[0].partition(",")[0]
         return self.method == "POST" and media_type.strip().lower() != JSON
 
 

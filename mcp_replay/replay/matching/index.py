@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
-from operator import attrgetter, itemgetter
+from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
 
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of
@@ -252,8 +252,8 @@ def _clues_to(params: Any) -> list[bytes]:
 def _narrowed(
     keys: Iterable[bytes], prefix: bytes, clues: Sequence[bytes], most: int | None
 ) -> list[bytes]:
-    """The keys with this prefix, narrowed by clues. Uses regexes, as there may be 100,000."""
-    is_alike = re.compile(re.escape(prefix)).match
+    """The keys with this prefix, narrowed by clues. Uses `filter`, as there may be 100,000."""
+    is_alike = methodcaller("startswith", prefix)
     first = list(islice(filter(is_alike, keys), most))
     for clue in sorted(clues, key=lambda clue: sum(clue in key for key in first)):
         if len(first) == most and not all(clue in key for key in first):

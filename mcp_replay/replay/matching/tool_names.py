@@ -25,10 +25,12 @@ _CHANGING = frozenset(
 )
 _WRITING = _ADDING | _REMOVING | _CHANGING
 _JOINING = frozenset(("and", "or", "then"))
+_WORD = re.compile(r"[a-z]+")
+_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def words_of_name(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    return _WORD.findall(_CASE_CHANGE.sub("_", name).lower())
 
 
 def prefixes_of(names: Iterable[str]) -> set[str]:
