@@ -12,6 +12,10 @@ EXIT_INTERRUPTED = 130
 SIGN_IN_NEEDED = "the server needs a sign-in (HTTP {})"
 
 
+def as_shell_reports(status: int) -> int:
+    return 128 - status if status < 0 else status
+
+
 class McpReplayError(Exception):
     """The base class of errors that are shown to the user without a traceback."""
 

@@ -36,10 +36,6 @@ def _explained(command: Sequence[str]) -> Iterator[None]:
         raise UsageError(f"cannot start the client: '{command[0]}': {error.strerror}") from None
 
 
-def as_shell_reports(status: int) -> int:
-    return 128 - status if status < 0 else status
-
-
 def find(pid: int, seen_at: float) -> psutil.Process | None:
     """The process that had this id at `seen_at`. None if it has ended, even if the id is reused."""
     with contextlib.suppress(psutil.Error):

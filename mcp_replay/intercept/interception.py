@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Self
 
 from mcp_replay import system
-from mcp_replay.errors import UsageError
-from mcp_replay.hosting.processes import as_shell_reports, start_client
+from mcp_replay.errors import UsageError, as_shell_reports
+from mcp_replay.hosting.processes import start_client
 from mcp_replay.intercept.addon import Redirector
 from mcp_replay.intercept.trust import prepare_trust
 from mcp_replay.intercept.tunnel import Tunnel

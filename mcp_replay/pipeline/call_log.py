@@ -18,7 +18,7 @@ from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.protocol.sse import SseFields
-from mcp_replay.protocol.taps import ReplyTap
+from mcp_replay.protocol.taps import ReplyTap, SessionTap
 
 _MOST_ENTRIES = 10_000
 _MOST_BYTES = 64 * 2**20
@@ -108,20 +108,14 @@ class _Stage:
 
     def __call__(self, client: Client) -> Session:
         self.redactor.learn_headers(client.headers)
-        return _Session(self, self.source(client))
+        return SessionTap(self.source(client), on_send=self._note_call)
 
-
-class _Session:
-    def __init__(self, stage: _Stage, session: Session) -> None:
-        self._stage, self._send = stage, session.send
-        self.abandon, self.congestion = session.abandon, session.congestion
-        self.close, self.stop = session.close, session.stop
-
-    def send(self, exchange: Exchange, reply: Reply) -> None:
-        if exchange.method in CALL_METHODS and exchange.message is not None:
-            reply = _Entry(self._stage, exchange, reply)
-            self._stage.log.add(reply, len(exchange.message.raw))
-        self._send(exchange, reply)
+    def _note_call(self, exchange: Exchange, reply: Reply) -> Reply:
+        if exchange.method not in CALL_METHODS or exchange.message is None:
+            return reply
+        entry = _Entry(self, exchange, reply)
+        self.log.add(entry, len(exchange.message.raw))
+        return entry
 
 
 def _events_of(entry: _Entry) -> Iterator[Event]:

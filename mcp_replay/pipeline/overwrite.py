@@ -18,7 +18,7 @@ from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.take_summary import TakeFollower
 from mcp_replay.cassette.takes import lines_in
 from mcp_replay.cassette.writer import CassetteWriter
-from mcp_replay.errors import EXIT_SIGN_IN_NEEDED, RecordingRefusedError
+from mcp_replay.errors import EXIT_SIGN_IN_NEEDED, RecordingRefusedError, as_shell_reports
 from mcp_replay.pipeline.pending import PendingRecording, check_replaceable, partial_of, sole_access
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import PROBE
@@ -115,7 +115,7 @@ class ReplacingWriter(CassetteWriter):
             if line.end is not None and line.end.status == 401:
                 return EXIT_SIGN_IN_NEEDED
             if line.end is not None and line.end.code:
-                return line.end.code if line.end.code > 0 else 128 - line.end.code
+                return as_shell_reports(line.end.code)
         return 0
 
     def _remove_late_secrets(self) -> None:

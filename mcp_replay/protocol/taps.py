@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mcp_replay.protocol.exchange import Client, Ending, Reply
+from mcp_replay.protocol.exchange import Client, Ending, Exchange, Reply, Session
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
@@ -63,6 +63,18 @@ class ClientTap:
 
     def ended(self, ending: Ending) -> None:
         self._on_end(ending)
+
+
+class SessionTap:
+    """A `Session` that shows each exchange to `on_send`, which returns the reply to use for it."""
+
+    def __init__(self, session: Session, *, on_send: Callable[[Exchange, Reply], Reply]) -> None:
+        self._send, self._on_send = session.send, on_send
+        self.abandon, self.congestion = session.abandon, session.congestion
+        self.close, self.stop = session.close, session.stop
+
+    def send(self, exchange: Exchange, reply: Reply) -> None:
+        self._send(exchange, self._on_send(exchange, reply))
 
 
 class ChangedReply(ReplyTap):

@@ -19,7 +19,7 @@ from mcp_replay.replay.cursor import Candidates, Cursor, Found
 from mcp_replay.replay.eras.requests import EraRequests
 from mcp_replay.replay.eras.translation import stateless_result
 from mcp_replay.replay.loaded import LoadedCassette
-from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, STATEFUL_METHODS
+from mcp_replay.replay.matching.effects import DATA_METHODS
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording
@@ -195,9 +195,9 @@ class Answering:
     def _answer_live(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         if self._live is None:
             return False
-        loaded, history, method = self._loaded, self.cursor.history, exchange.method
-        is_stateful = method in STATEFUL_METHODS and method not in CATALOGUE_METHODS
-        unsent = history.replayed_write if is_stateful or self._attempt.refused else None
+        loaded, history = self._loaded, self.cursor.history
+        needs_state = exchange.method in DATA_METHODS or self._attempt.refused
+        unsent = history.replayed_write if needs_state else None
         if unsent is not None and not loaded.allows_inexact:
             self._attempt.unsent = unsent
             return False

@@ -7,7 +7,7 @@ from mcp_replay.cassette.placeholders import hides
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import as_pointer, differences
 from mcp_replay.protocol.rawjson import canonical
-from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, STATEFUL_METHODS, Effects
+from mcp_replay.replay.matching.effects import DATA_METHODS, Effects
 from mcp_replay.replay.matching.excuses import Excuses
 from mcp_replay.replay.matching.history import History
 from mcp_replay.replay.matching.keys import Keys, with_arguments
@@ -64,12 +64,7 @@ class StateExplainer:
         if pick.excused is not None:
             reason = self._reason(pick.excused)
             return f"{reason}, which a fault or a written answer may explain"
-        method = pick.recording.method
-        if (
-            method not in STATEFUL_METHODS
-            or method in CATALOGUE_METHODS
-            or pick.recording.rejection
-        ):
+        if pick.recording.method not in DATA_METHODS or pick.recording.rejection:
             return None
         if history.unsure_write is not None:
             return f"it follows {self._write(history.unsure_write)}, which was not replayed exactly"

@@ -18,10 +18,10 @@ from mcp_replay.cli.options.common import (
 )
 from mcp_replay.cli.options.hosting import HostingOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, as_shell_reports
 from mcp_replay.hosting.conclusion import Conclusion, conclude, failures_of
 from mcp_replay.hosting.hosted_run import HostedRun
-from mcp_replay.hosting.processes import as_shell_reports, start_client
+from mcp_replay.hosting.processes import start_client
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.protocol import rawjson

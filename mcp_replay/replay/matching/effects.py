@@ -17,6 +17,8 @@ from mcp_replay.replay.recording import Recording
 # These lists seldom depend on the server's state, and SDKs request them at any time.
 CATALOGUE_METHODS = frozenset(names.LIST_ITEMS) - {"resources/list"}
 STATEFUL_METHODS = frozenset((*names.CALL_METHODS, *names.LIST_ITEMS))
+# Any write may change the answers to these.
+DATA_METHODS = STATEFUL_METHODS - CATALOGUE_METHODS
 
 _WRITE_HINTS = "readOnlyHint", "destructiveHint", "idempotentHint"
 _MAY_BE_UNDONE = re.compile(rb'"isError"\s*:\s*true|"input_required"').search

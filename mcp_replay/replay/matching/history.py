@@ -1,7 +1,7 @@
 """What a client has replayed so far, and how its writes compare with those of a recording."""
 
 from bisect import bisect_right, insort
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import Literal
@@ -80,7 +80,7 @@ class History:
         self._faults_seen = self._excuses.faults
         self._before_fault: set[Recording] = set()
         self._writes_marked = 0
-        self._retries: Counter[Recording] = Counter()
+        self._retried: set[Recording] = set()
 
     def add(self, played: Recording, role: Role, *, is_unsure: bool) -> None:
         """`is_unsure` if the live server might have acted differently."""
@@ -90,7 +90,7 @@ class History:
         self._notice_faults()
         self.missed_writes.note_played(played)
         if role == "retry":
-            self._retries[played] += 1
+            self._retried.add(played)
         elif role != "void":
             add_write(self.writes, played, self._effects)
         if role == "call" and self.writes and self.writes[-1] is played:
@@ -127,11 +127,11 @@ class History:
 
     def may_retry(self, write: Recording) -> bool:
         """After each fault, the client may make each of its earlier writes once more."""
-        return self.was_before_fault(write) and not self._retries[write]
+        return self.was_before_fault(write) and write not in self._retried
 
     def _notice_faults(self) -> None:
         if self._faults_seen != self._excuses.faults:
             self._faults_seen = self._excuses.faults
             self._before_fault.update(self.writes[self._writes_marked :])
             self._writes_marked = len(self.writes)
-            self._retries.clear()
+            self._retried.clear()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from mcp_replay.cassette.reader import RecordedSession
-from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, STATEFUL_METHODS, Effects
+from mcp_replay.replay.matching.effects import DATA_METHODS, Effects
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.writes import add_write
 from mcp_replay.replay.recording import Recording
@@ -16,10 +16,7 @@ def not_superseded(
     states = _states(recordings)
 
     def identity(recording: Recording) -> object:
-        is_stateful = (
-            recording.method in STATEFUL_METHODS and recording.method not in CATALOGUE_METHODS
-        )
-        state = states[recording] if is_stateful else None
+        state = states[recording] if recording.method in DATA_METHODS else None
         return key_of(recording), recording.context.era, state, recording.session.take.settings.test
 
     calls = {each: identity(each) for each in recordings if each.is_call}
