@@ -68,6 +68,14 @@ class MessageTooLargeError(McpReplayError):
         super().__init__(f"a message is over the limit of {limit:,} bytes (--max-message-size)")
 
 
+class UncheckableSchemaError(Exception):
+    """A JSON schema cannot be used to validate a value. The text says why."""
+
+
+class NotGeneratedError(Exception):
+    """No result can be made up for a call. The text says why."""
+
+
 class CallbackError(Exception):
     """A function of the user's has failed. The text says how and where."""
 

@@ -66,7 +66,8 @@ def producer_of(function: Callable[..., object]) -> Producer:
             content = asyncio.run(content) if inspect.iscoroutine(content) else content
         except ToolError as error:
             return "tool_error", str(error)
-        return "structured", msgspec.to_builtins(content, str_keys=True, enc_hook=_dumped)
+        content = msgspec.to_builtins(content, str_keys=True, enc_hook=_dumped)
+        return "text" if content is None or isinstance(content, str) else "structured", content
 
     return produce
 

@@ -3,14 +3,15 @@
 from typing import Any
 
 from mcp_replay.answers.format import Form
+from mcp_replay.errors import UncheckableSchemaError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message, error_response, result_response
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.protocol.schemas import Schema
-from mcp_replay.protocol.tools import schema_errors, text_result
+from mcp_replay.protocol.tools import text_result
+from mcp_replay.protocol.validation import Validator, described
 from mcp_replay.replay.eras.translation import stateless_result
-from mcp_replay.utils.terminal import shorten
 
 _INTERNAL_ERROR = -32603
 
@@ -21,24 +22,31 @@ def message_of(form: Form, content: Any, request: Message, era: Era, schema: Sch
         error = content if isinstance(content, dict) else {"message": content}
         code = error.get("code", _INTERNAL_ERROR)
         return error_response(request.id, code, str(error["message"]), error.get("data"))
-    result = content if form == "result" else _result_of(form, content, request, schema)
+    result = content if form == "result" else _result_of(form, content, request, era, schema)
     if era == "stateless":
         result = stateless_result(result, request.method, None)
     return result_response(request.id, result)
 
 
-def breach_of(schema: Schema, answer: Message) -> str | None:
+def breach_of(schema: Schema, answer: Message, era: Era) -> str | None:
+    """What is wrong with it, as the end of a sentence about the answer."""
     result = answer.result()
     if not schema or answer.is_error or result.get("isError") or "content" not in result:
         return None
     if "structuredContent" not in result:
-        return "it has no structured content"
-    for error in schema_errors(schema, result["structuredContent"]):
-        return shorten(f"{error.json_path}: {error.message}", 200)
+        is_listed = era == "stateless" or _may_be_object(schema)
+        return "breaks the tool's outputSchema: it has no structured content" if is_listed else None
+    try:
+        for error in Validator(schema).errors(result["structuredContent"]):
+            return f"breaks the tool's outputSchema: {described(error)}"
+    except UncheckableSchemaError as error:
+        return f"cannot be checked against the tool's outputSchema: {error}"
     return None
 
 
-def _result_of(form: Form, content: Any, request: Message, schema: Schema) -> dict[str, Any]:
+def _result_of(
+    form: Form, content: Any, request: Message, era: Era, schema: Schema
+) -> dict[str, Any]:
     text = content if isinstance(content, str) else rawjson.encode(content).decode()
     if request.method == "resources/read":
         kind = "text/plain" if isinstance(content, str) else "application/json"
@@ -46,9 +54,20 @@ def _result_of(form: Form, content: Any, request: Message, schema: Schema) -> di
     if request.method == "prompts/get":
         return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
     result = text_result(text, is_error=form == "tool_error")
-    result["content"] *= content is not None
+    if form == "tool_error":
+        return result
+    if content is None:
+        result["content"] = []
     # Python's SDKs declare a return value that is no object as the field `result`.
     is_wrapped = list(as_object(schema.get("properties"))) == ["result"]
-    if form != "tool_error" and is_wrapped and "result" not in as_object(content):
+    if is_wrapped and "result" not in as_object(content):
         content = {"result": content}
-    return result | ({"structuredContent": content} if isinstance(content, dict) else {})
+    # Before the stateless era, structured content must be an object.
+    is_structured = form == "structured" or not _may_be_object(schema)
+    if isinstance(content, dict) or (is_structured and era == "stateless"):
+        result["structuredContent"] = content
+    return result
+
+
+def _may_be_object(schema: Schema) -> bool:
+    return bool(schema.get("type", "object") == "object")

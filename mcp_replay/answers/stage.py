@@ -13,7 +13,7 @@ from mcp_replay.answers.listing_guard import list_tools
 from mcp_replay.answers.results import breach_of, message_of
 from mcp_replay.errors import CallbackError
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import era_of
+from mcp_replay.protocol.eras import Era, era_of
 from mcp_replay.protocol.exchange import (
     DISCARD,
     STOPPED,
@@ -31,7 +31,9 @@ from mcp_replay.protocol.schemas import defaults_of
 from mcp_replay.protocol.taps import ChangedReply, ClientTap
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.batches import BatchReply
+from mcp_replay.replay.eras.translation import in_era
 from mcp_replay.replay.misses import Miss
+from mcp_replay.replay.refusals import Refusal, Refusals
 from mcp_replay.replay.reports import Reports
 from mcp_replay.utils.terminal import shorten
 
@@ -47,6 +49,7 @@ class AnswerStage:
     server: str
     reports: Reports
     tools: ToolCatalogue
+    refusals: Refusals
     is_replay: bool  # If so, the source is told of each answer, and does not answer it again.
     has_no_cassette: bool
     is_in_folder: bool
@@ -58,17 +61,20 @@ class AnswerStage:
     def written_tools(self) -> dict[str, dict[str, Any]]:
         return self.answers.tools_of(self.server, adds_named=self.has_no_cassette)
 
-    def with_written_tools(self, listing: Message) -> Message:
+    def with_written_tools(self, listing: Message, era: Era) -> Message:
         """They go on the last page, and replace any tool of the same name."""
         result, written = listing.result(), self.written_tools()
         self.tools.add(listed := as_list(result.get("tools")))
         is_last = not listing.is_error and result.get("nextCursor") is None
         self.has_listing |= is_last
+        if era == "stateless":
+            self.refusals.tools.add([*listed, *written.values()])
         if not written or listing.is_error:
             return listing
         kept = [each for each in listed if str(as_object(each).get("name")) not in written]
-        tools = rawjson.encode([*kept, *(written.values() if is_last else ())])
-        return listing.with_value(("result", "tools"), tools)
+        added = [dict(each) for each in written.values()] if is_last else []
+        added = in_era({"tools": added}, "tools/list", era, None)["tools"]
+        return listing.with_value(("result", "tools"), rawjson.encode([*kept, *added]))
 
     def needs_listing(self) -> bool:
         """Whether a call could reach a live server for a name that is mistyped in an answer."""
@@ -102,6 +108,13 @@ class AnswerStage:
         text = self.reports.redact(f"mcp-replay: {miss.text}")
         return error_response(exchange.message.id, names.MISS, text)
 
+    def why_malformed(self, exchange: Exchange, request: Message) -> Refusal | None:
+        """Only for a request that has a written answer. The source judges the others."""
+        if era_of(exchange) == "stateless" and self.answers.could_answer(self.server, [request]):
+            assert exchange.message is not None
+            return self.refusals.of(exchange.message, exchange.http)
+        return None
+
     def params_of(self, request: Message) -> dict[str, Any]:
         """With the defaults of the arguments that are left out, as the server would see them."""
         params = as_object(request.params())
@@ -121,8 +134,8 @@ class AnswerStage:
             return self._miss(exchange, Miss(f"the {name} failed", [str(outcome)]))
         schema, exchange.source = as_object(self._tool_of(request).get("outputSchema")), "written"
         message = message_of(*outcome, request, era_of(exchange), schema)
-        if breach := breach_of(schema, message):
-            self.reports.inexact(exchange, f"the {name} breaks the tool's outputSchema: {breach}")
+        if breach := breach_of(schema, message, era_of(exchange)):
+            self.reports.inexact(exchange, f"the {name} {breach}")
         else:
             self.reports.inexact(exchange, name, is_intended=True)
         return message
@@ -153,12 +166,16 @@ class _Session:
         if message.kind == "request":
             params = stage.params_of(message)
             filled = request_message(message.id, message.method, params)
+            if malformed := stage.why_malformed(exchange, filled):
+                return malformed.send(exchange, reply, stage.reports.inexact)
             if written := stage.answers.choose(stage.server, filled):
                 return self._begin(exchange, reply, written, params)
         if is_guarded:
             return self._guard(exchange, reply)
         if message.method == "tools/list":
-            reply = ChangedReply(reply, stage.with_written_tools)
+            reply = ChangedReply(
+                reply, lambda each: stage.with_written_tools(each, era_of(exchange))
+            )
         for each in [e for e in self._running if message.cancelled_key in e.request_keys]:
             self._running.pop(each).finish(STOPPED)
         return self._session.send(exchange, reply)

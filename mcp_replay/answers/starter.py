@@ -1,5 +1,6 @@
 """Writes an answers file to start from: a cassette's tools, and one answer for each."""
 
+import contextlib
 import glob
 import re
 from collections.abc import Mapping
@@ -8,6 +9,7 @@ from typing import Any
 from mcp_replay.answers.format import FORMAT_VERSION
 from mcp_replay.answers.loading import IS_TEMPLATE, TOOL_KEYS
 from mcp_replay.cassette.reader import Cassette
+from mcp_replay.errors import NotGeneratedError
 from mcp_replay.faults.scenario.dumping import dump_yaml
 from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.rawjson import as_list, as_object
@@ -57,15 +59,18 @@ def recorded_results(recordings: list[Recording]) -> dict[str, dict[str, Any]]:
 def content_like(result: dict[str, Any] | None, tool: str, tools: ToolCatalogue) -> dict[str, Any]:
     """The shortest way to write a result. Without one, something that fits the tool."""
     if result is None and (schema := tools.output_schema(tool)):
-        from mcp_replay.replay.generating import valid_content
+        from mcp_replay.replay.generating.results import generated_result
 
-        return _literal({"structured": valid_content(schema, schema, tool) or {}})
+        with contextlib.suppress(NotGeneratedError):
+            made = generated_result(tool, {}, {}, schema, {})
+            return _literal({"structured": made["structuredContent"]})
+        return {"structured": {}}
     if result is None:
         return {"text": "Write the answer here."}
     match result.get("structuredContent"):
         case {"result": str(text), **rest} if not rest and tools.output_schema(tool):
             return _literal({"text": text})
-        case dict(content):
+        case content if "structuredContent" in result:
             return _literal({"structured": content})
     match list(map(as_object, as_list(result["content"]))):
         case [{"type": "text", "text": str(text)}]:

@@ -8,12 +8,13 @@ from mcp_replay.client.answers import RefusedError, Result, items_in
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.client.listing import list_all
 from mcp_replay.client.session import ClientSession
-from mcp_replay.errors import BadAnswerError
+from mcp_replay.errors import BadAnswerError, UncheckableSchemaError
 from mcp_replay.protocol.message import target_of
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_object, canonical
 from mcp_replay.protocol.tasks import is_running, pause_after
-from mcp_replay.protocol.tools import ToolCatalogue, schema_breach
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.protocol.validation import Validator, place_of
 from mcp_replay.utils import prompts
 from mcp_replay.utils.terminal import shorten
 
@@ -66,8 +67,12 @@ def failure_of(tools: ToolCatalogue, name: str, result: Result) -> str | None:
         return None
     if "structuredContent" not in result:
         return "the tool has an outputSchema, and its result has no structuredContent"
-    place = schema_breach(schema, result["structuredContent"])
-    return place and f"{shorten(place, 200)} breaks the tool's outputSchema"
+    try:
+        for error in Validator(schema).errors(result["structuredContent"]):
+            return f"{shorten(place_of(error), 200)} breaks the tool's outputSchema"
+    except UncheckableSchemaError as error:
+        return f"the result cannot be checked against the tool's outputSchema: {error}"
+    return None
 
 
 async def _complete(session: ClientSession, method: str, params: dict[str, Any]) -> Result:

@@ -10,7 +10,7 @@ from mcp_replay.client.answers import Result
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.rawjson import as_list, as_object
-from mcp_replay.protocol.tools import schema_breach
+from mcp_replay.protocol.validation import known_errors
 from mcp_replay.utils import logs, prompts
 from mcp_replay.utils.terminal import shorten
 
@@ -131,7 +131,7 @@ def _filled(stub: dict[str, Any], params: dict[str, Any]) -> Result:
     if action != "accept" or params.get("mode") == "url":
         return {"action": action}
     content = terminal_questions.defaults_of(fields) | as_object(content)
-    if schema_breach(as_object(params.get("requestedSchema")), content):
+    if known_errors(as_object(params.get("requestedSchema")), content):
         logs.warning(f"the stub does not fit the server's form, which has: {', '.join(fields)}")
     return {"action": action, "content": content}
 

@@ -7,7 +7,7 @@ from mcp_replay.client.arguments import typed
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
-from mcp_replay.protocol.tools import schema_breach
+from mcp_replay.protocol.validation import known_errors
 from mcp_replay.utils.prompts import ask, say
 
 
@@ -53,7 +53,7 @@ async def _form(schema: dict[str, Any]) -> dict[str, Any]:
             except UsageError as error:
                 say(f"  {error}")
                 continue
-            if text and not schema_breach(as_object(field), value):
+            if text and not known_errors(as_object(field), value):
                 content[name] = value
                 break
             say(f"  {name} must fit {shown(field)}")

@@ -19,7 +19,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.replay.answer_view import AnswerView
+from mcp_replay.replay.answer_view import AnswerView, sort_form
 from mcp_replay.replay.matching.keys import Keys, key_of, key_prefix
 from mcp_replay.replay.matching.superseded import not_superseded
 from mcp_replay.replay.recording import Recording
@@ -182,5 +182,7 @@ def _outcome(recording: Recording, view: AnswerView, has_questions: bool) -> Any
     else:
         outcome = {"end": recording.ending.describe() if recording.ending else "no answer"}
     if has_questions and (questions := [q for q in recording.said() if q.kind == "request"]):
-        outcome["questions"] = [{"method": q.method, "params": q.params()} for q in questions]
+        outcome["questions"] = [
+            {"method": q.method, "params": sort_form(q.params())} for q in questions
+        ]
     return anonymous(outcome)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.compare.answers import describe, is_equal, value_differences
-from mcp_replay.protocol.pointers import parse_pointer, shown
+from mcp_replay.compare.answers import describe, is_equal
+from mcp_replay.protocol.pointers import ABSENT, Lists, differences, parse_pointer, shown
 from mcp_replay.protocol.rawjson import as_list, as_object
 
 _ALL_TYPES = frozenset(("null", "boolean", "integer", "number", "string", "array", "object"))
@@ -33,9 +33,20 @@ def tool_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Too
         breaks = {part: list(_breaks(before, after, part)) for part in _SCHEMAS}
         for texts in breaks.values():
             yield from (ToolChange(name, True, text) for text in texts)
-        for difference in value_differences(before, after):
+        for difference in differences(before, after, is_equal, _aligned):
             if not breaks.get(str(difference[0][0])):
                 yield ToolChange(name, False, describe(difference, "was", "is"))
+
+
+def _aligned(ours: list[Any], theirs: list[Any]) -> Lists:
+    """A value that is added to a sorted `enum` moves the others, and is still one change."""
+    if len(ours) == len(theirs):
+        return ours, theirs
+    shorter, longer = sorted((ours, theirs), key=len)
+    aligned = [each if each in shorter else ABSENT for each in longer]
+    if [each for each in aligned if each is not ABSENT] != shorter:
+        return ours, theirs
+    return (aligned, theirs) if shorter is ours else (ours, aligned)
 
 
 def _breaks(before: dict[str, Any], after: dict[str, Any], part: str) -> Iterator[str]:

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
+from itertools import filterfalse
 from typing import Any
-
-import jsonschema
 
 from mcp_replay.client.answers import RefusedError, result_of
 from mcp_replay.client.calling import failure_of, get_prompt, read_resource
@@ -12,9 +11,12 @@ from mcp_replay.client.listing import needs_arguments
 from mcp_replay.client.watching import changes_offered
 from mcp_replay.conform.outcomes import Failure, Skip, Warn
 from mcp_replay.conform.server_under_test import ServerUnderTest
+from mcp_replay.errors import UncheckableSchemaError
 from mcp_replay.protocol import names
+from mcp_replay.protocol.patterns import is_portable
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object, canonical
+from mcp_replay.protocol.validation import check_schema, patterns_in
 from mcp_replay.utils.terminal import shorten
 
 _MOST_FETCHED = 5
@@ -65,20 +67,20 @@ async def tool_schemas(tested: ServerUnderTest) -> None:
     for name, count in Counter(str(each.get("name")) for each in tools).items():
         if count > 1:
             raise Warn(f"{count} tools are named {shown(name)}", "give each its own name")
+    for tool in tools:
+        for field in ("inputSchema", "outputSchema"):
+            for pattern in filterfalse(is_portable, patterns_in(as_object(tool.get(field)))):
+                problem = f"{shown(tool.get('name'))}: {field} has the pattern {shown(pattern)}"
+                raise Warn(problem, "write it so that JavaScript accepts it with the flag u")
 
 
 def _schema_problem(schema: Any, *, needs_object: bool) -> str | None:
     if not isinstance(schema, dict):
         return "is missing" if schema is None else "is not an object"
-    if not isinstance(schema.get("$schema", ""), str):
-        return "has a $schema that is not text"
     try:
-        dialect: Any = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-        dialect.check_schema(schema, format_checker=None)  # Patterns are not Python's.
-    except jsonschema.SchemaError as error:
-        return f"at /{'/'.join(map(str, error.absolute_path))}: {shorten(error.message, 200)}"
-    except (RecursionError, ValueError):
-        return "cannot be read"
+        check_schema(schema)
+    except UncheckableSchemaError as error:
+        return f"cannot be used: {error}"
     return 'lacks "type": "object"' if needs_object and schema.get("type") != "object" else None
 
 

@@ -7,7 +7,8 @@ from mcp_replay.cassette.placeholders import MARK
 from mcp_replay.drift.findings import DEPENDS_ON_STATE, Finding
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.tools import ToolCatalogue, schema_errors
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.protocol.validation import known_errors
 from mcp_replay.replay.recording import Recording
 
 _Tools = dict[str, dict[bytes, None]]  # By name, each description that a list gives, as JSON.
@@ -93,7 +94,7 @@ def _conflicts(tools: _Tools, call: Finding, answer: Message | None) -> Iterator
 
 
 def _breaches(schema: dict[str, Any], content: object) -> Iterator[str]:
-    for error in schema_errors(schema, content):
+    for error in known_errors(schema, content):
         text = error.instance if isinstance(error.instance, str) else ""
         if MARK not in text and "<var:" not in text:
             place = "".join(f"/{part}" for part in error.absolute_path)

@@ -20,7 +20,7 @@ from mcp_replay.drift.updating import as_recorded
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import LIST_ROOTS
 from mcp_replay.protocol.pointers import ABSENT
-from mcp_replay.replay.answer_view import AnswerView
+from mcp_replay.replay.answer_view import AnswerView, sort_form
 from mcp_replay.replay.recording import Recording
 
 _MOST_DETAILS = 12
@@ -125,7 +125,7 @@ class Judge:
 
 
 def _without_meta(question: Message) -> Any:
-    params = question.params()
+    params = sort_form(question.params())
     return {k: v for k, v in params.items() if k != "_meta"} if isinstance(params, dict) else params
 
 

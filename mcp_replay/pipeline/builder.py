@@ -14,6 +14,7 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.secret_watch import SecretWatch
 from mcp_replay.protocol.exchange import ListenerControl, Source
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.replay.refusals import Refusals
 from mcp_replay.replay.reports import Reports
 from mcp_replay.transports.listeners.config import Service
 from mcp_replay.utils import logs
@@ -25,6 +26,7 @@ if TYPE_CHECKING:  # Clients start us once for each test, so a stage is imported
     from mcp_replay.pipeline.call_log import CallLog
     from mcp_replay.pipeline.new_take import NewTake
     from mcp_replay.pipeline.traffic_logger import Kept, TrafficLogger
+    from mcp_replay.protocol.made_up_tasks import TaskStage
     from mcp_replay.replay.player import Player
 
 # Collect garbage less often, for speed with many clients, but still free ended sessions soon.
@@ -52,6 +54,7 @@ class Pipeline:
         self.new_server_log: Callable[[], Callable[[str], None] | None] = lambda: None
         self._cassette_path: Path | None = None
         self._ignored = list(config.replay.ignore)
+        self._tasks: TaskStage | None = None
         if config.cassette is not None:
             # The cassette lives as long as the process, so keep the garbage collector off it.
             gc.disable()
@@ -127,10 +130,17 @@ class Pipeline:
             config.name_for_rules,
             self.reports,
             player.tools() if player else ToolCatalogue(),
+            player.refusals if player else Refusals((), ToolCatalogue),
             is_replay=player is not None,
             has_no_cassette=config.cassette == NO_CASSETTE,
             is_in_folder=config.caller.is_in_folder,
         )
+
+    def with_tasks(self, source: Source) -> Source:
+        from mcp_replay.protocol.made_up_tasks import TaskStage
+
+        self._tasks = TaskStage(source)
+        return self._tasks
 
     def service(
         self,
@@ -172,6 +182,8 @@ class Pipeline:
                 calls.reset(config.name)
             if player is not None:
                 player.rewind()
+            if self._tasks is not None:
+                self._tasks.reset()
 
         is_own_process = config.listener.port is None and not config.caller.is_hosted
         if player and faults and is_own_process and faults.may_have_restarted():

@@ -138,6 +138,8 @@ class PipelineGroup:
                     services.append(each.relay(source))
                     continue
                 source = each.with_answers(source, self.answers) if self.answers else source
+                if self.answers or each.config.replay.on_miss in ("generate", "tool-error"):
+                    source = each.with_tasks(source)
                 source, logger = hooks.behind_faults(each, source), hooks.traffic_loggers.get(each)
                 services.append(each.service(source, self.faults, logger, calls))
             runner.stop_on_signals()

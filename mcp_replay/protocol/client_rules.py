@@ -9,14 +9,11 @@ from mcp_replay.protocol.exchange import Exchange, Transport
 from mcp_replay.protocol.http import (
     EVENT_STREAM,
     JSON,
-    METHOD_HEADER,
-    NAME_HEADER,
-    PARAM_HEADER_PREFIX,
     VERSION_HEADER,
     HttpRequest,
-    decode_mirrored,
 )
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.stateless_requests import defects_of
 from mcp_replay.protocol.tools import ToolCatalogue
 
 # What a correct client does, by the name of the rule.
@@ -161,28 +158,12 @@ class ClientRules:
         if http is None and request.id_key in self._taken_ids:
             yield "id", "has the id of a request that is still unanswered"
         self._taken_ids.add(request.id_key)
-        needed = names.PROTOCOL_VERSION, names.CLIENT_CAPABILITIES
-        if missing := [name for name in needed if name not in request.meta]:
-            yield "meta", f"lacks {' and '.join(missing)} in its _meta"
-        if http is None:
-            return
-        version = request.meta.get(names.PROTOCOL_VERSION)
-        if version is not None and http.headers.get(VERSION_HEADER) != version:
-            yield "version-header", "has no MCP-Protocol-Version header that matches its _meta"
-        for name, content in self._mirrored(request):
-            given = http.headers.get(name)
-            if given is None or (isinstance(content, str) and decode_mirrored(given) != content):
-                yield "mirrored-headers", f"has no {name} header that matches its body"
-
-    def _mirrored(self, request: Message) -> Iterator[tuple[str, object]]:
-        yield METHOD_HEADER, request.method
-        if request.method in names.CALL_METHODS:
-            yield NAME_HEADER, request.target
-        if request.method == "tools/call":
-            marked = self._server.tools.mirrored_arguments(
-                request.target, request.param("arguments")
-            )
-            yield from ((PARAM_HEADER_PREFIX + name.lower(), content) for name, content in marked)
+        for defect in defects_of(request, http, self._server.tools):
+            if defect.code != names.HEADER_MISMATCH:
+                rule = "meta"
+            else:
+                rule = "version-header" if defect.subject == VERSION_HEADER else "mirrored-headers"
+            yield rule, f"must be refused, because {defect.text}"
 
     def _check_answer(self, answer: Message) -> Iterator[Breach]:
         asked = self._questions.pop(answer.id_key, None)

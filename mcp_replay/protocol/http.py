@@ -23,6 +23,7 @@ EVENT_STREAM = "text/event-stream"
 NEEDS_JSON = f"the Content-Type must be {JSON}"
 
 _ENCODED = re.compile(r"=\?base64\?(.*)\?=", re.DOTALL)
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _PLAIN = re.compile(r"(?:[!-~](?:[ -~]*[!-~])?)?")
 
 
@@ -117,6 +118,11 @@ LISTENING_HEAD = Head(200, STREAM_HEADERS, listening=True)
 
 def json_head(status: int) -> Head:
     return Head(status, {"content-type": JSON})
+
+
+def is_token(name: str) -> bool:
+    """Whether it can be the name of a header."""
+    return _TOKEN.fullmatch(name) is not None
 
 
 def is_mirrored(name: str) -> bool:

@@ -1,18 +1,79 @@
-"""Finds the parts of a JSON Schema that describe a part of a value."""
+"""Walks a JSON Schema, and finds the parts of it that describe a part of a value."""
 
+from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 from mcp_replay.protocol.pointers import parse_pointer, select
-from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.rawjson import as_list, as_object, canonical
 
 Schema = dict[str, Any]
+
+# The keywords that hold a schema or a list of them, and those that hold them by name.
+_HOLDERS = (
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "propertyNames"),
+    *("additionalProperties", "unevaluatedProperties", "contentSchema"),
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
+)
+_BY_NAME = (
+    *("properties", "patternProperties", "dependentSchemas", "dependencies"),
+    *("$defs", "definitions"),
+)
+_SETS = ("required", "enum", "type", "allOf", "anyOf", "oneOf")
+
+
+def rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Any:
+    """A copy with each schema in it changed, the inner ones first. Data such as `default` stays."""
+    if isinstance(schema, list):
+        return [rewritten(each, change) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    copy = dict(schema)
+    for keyword, part in schema.items():
+        if keyword in _HOLDERS:
+            copy[keyword] = rewritten(part, change)
+        elif keyword in _BY_NAME and isinstance(part, dict):
+            copy[keyword] = {name: rewritten(each, change) for name, each in part.items()}
+    return change(copy)
+
+
+def subschemas(schema: Schema) -> list[Schema]:
+    found: list[Schema] = []
+
+    def note(each: Schema) -> Schema:
+        found.append(each)
+        return each
+
+    rewritten(schema, note)
+    return found
+
+
+def in_sorted_order(schema: Any) -> Any:
+    """A copy that is equal for schemas which differ only in an order that means nothing."""
+
+    def sort(each: Schema) -> Schema:
+        for keyword in _SETS:
+            has_labels = keyword == "enum" and "enumNames" in each  # They pair up by position.
+            if isinstance(each.get(keyword), list) and not has_labels:
+                each[keyword] = sorted(each[keyword], key=canonical)
+        for keyword in each.keys() & {"dependentRequired", "dependencies"}:
+            each[keyword] = {
+                name: sorted(part, key=canonical) if isinstance(part, list) else part
+                for name, part in as_object(each[keyword]).items()
+            }
+        return each
+
+    try:
+        return rewritten(schema, sort)
+    except RecursionError:
+        return schema
 
 
 def referenced(schema: Schema, root: Schema) -> Schema:
     """What its `$ref` points to. Empty unless that is inside `root`."""
     if not (isinstance(reference := schema.get("$ref"), str) and reference.startswith("#")):
         return {}
-    return as_object(next(select(root, parse_pointer(reference)), None))
+    return as_object(next(select(root, parse_pointer(unquote(reference))), None))
 
 
 def branches(schemas: list[Any], root: Schema) -> list[Schema]:

@@ -1,16 +1,11 @@
-"""Tool definitions, and validation against their JSON schemas."""
+"""Tool definitions and results."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.rawjson import as_list, as_object, encode
-
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
 
 
 class ToolCatalogue:
@@ -55,17 +50,17 @@ class ToolCatalogue:
     def output_schema(self, name: object) -> dict[str, Any]:
         return as_object(self.by_name.get(str(name), {}).get("outputSchema"))
 
-    def mirrored_arguments(self, name: object, arguments: object) -> Iterator[tuple[str, Any]]:
-        """The `x-mcp-header` name and the value of each argument that the tool wants mirrored."""
-        pending = [(self.input_schema(name), arguments)]
+    def marked_arguments(self, name: object) -> dict[tuple[str, ...], str]:
+        """The `x-mcp-header` name of each argument that the tool wants mirrored, by its path."""
+        marked = {}
+        pending: list[tuple[tuple[str, ...], dict[str, Any]]] = [((), self.input_schema(name))]
         while pending:
-            schema, content = pending.pop()
-            if "x-mcp-header" in schema and isinstance(content, str | int):
-                yield str(schema["x-mcp-header"]), content
+            path, schema = pending.pop()
+            if path and isinstance(schema.get("x-mcp-header"), str):
+                marked[path] = schema["x-mcp-header"]
             properties = as_object(schema.get("properties"))
-            pending += [
-                (as_object(properties.get(key)), part) for key, part in as_object(content).items()
-            ]
+            pending += [((*path, key), as_object(part)) for key, part in properties.items()]
+        return marked
 
 
 def text_result(text: str, *, is_error: bool = False) -> dict[str, Any]:
@@ -78,55 +73,3 @@ def structured_result(content: Any) -> dict[str, Any]:
     inner = content["result"] if is_wrapped else content
     text = inner if isinstance(inner, str) else encode(inner).decode()
     return text_result(text) | {"structuredContent": content}
-
-
-class _ExactDecimal(float):
-    """Divides as the decimal that was sent: in binary, 19.99 is no multiple of 0.01.
-
-    jsonschema picks a plain validator for any part that names its `$schema`, so the numbers are
-    changed, and not its `multipleOf`.
-    """
-
-    def __truediv__(self, other: float) -> Any:
-        return _quotient(self, other)
-
-    def __rtruediv__(self, other: float) -> Any:
-        return _quotient(other, self)
-
-
-def _quotient(first: float, second: float) -> Any:
-    from fractions import Fraction
-
-    return Fraction(repr(first)) / Fraction(repr(second))
-
-
-def _with_exact_decimals(content: Any) -> Any:
-    return mapped(content, lambda _, leaf: _ExactDecimal(leaf) if _is_finite_float(leaf) else leaf)
-
-
-def _is_finite_float(leaf: object) -> bool:
-    return isinstance(leaf, float) and math.isfinite(leaf)
-
-
-def schema_errors(schema: dict[str, Any], content: Any) -> "list[ValidationError]":
-    """The validation errors, most relevant first. Empty if the schema is unusable."""
-    import jsonschema
-    import referencing
-
-    try:
-        kind = jsonschema.validators.validator_for(schema)
-        kind.check_schema(schema)
-        schema, content = _with_exact_decimals(schema), _with_exact_decimals(content)
-        # An empty registry keeps a `$ref` from being fetched.
-        errors = list(kind(schema, registry=referencing.Registry()).iter_errors(content))
-    except (jsonschema.SchemaError, referencing.exceptions.Unresolvable, RecursionError):
-        return []
-    errors.sort(key=jsonschema.exceptions.relevance, reverse=True)
-    return [jsonschema.exceptions.best_match([each]) for each in errors]
-
-
-def schema_breach(schema: dict[str, Any], content: object) -> str | None:
-    """Where structured content breaks its schema."""
-    for error in schema_errors(schema, content):
-        return "/".join(("structuredContent", *map(str, error.absolute_path)))
-    return None

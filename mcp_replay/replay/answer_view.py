@@ -7,6 +7,7 @@ from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_FIELDS
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import parse_pointer, remove
+from mcp_replay.protocol.schemas import in_sorted_order
 from mcp_replay.utils import logs
 
 _TASK_FIELDS = ("createdAt", "lastUpdatedAt", "ttl", "ttlMs", "pollInterval", "pollIntervalMs")
@@ -52,6 +53,13 @@ class AnswerView:
                 logs.warning(f"--ignore-result {pointer} has no effect: no answer has that place")
 
 
+def sort_form(params: Any) -> Any:
+    """Sorts the schema in the params of a server's question, in place."""
+    if "requestedSchema" in rawjson.as_object(params):
+        params["requestedSchema"] = in_sorted_order(params["requestedSchema"])
+    return params
+
+
 def _read_texts(content: dict[str, Any]) -> Iterator[Any]:
     for name in ("content", "contents"):
         for block in map(rawjson.as_object, rawjson.as_list(content.get(name))):
@@ -71,6 +79,11 @@ def _in_any_era(content: dict[str, Any], method: str) -> dict[str, Any]:
     for name, default in (("_meta", {}), ("isError", False)):
         if content.get(name) == default:
             del content[name]
+    for tool in map(rawjson.as_object, rawjson.as_list(content.get("tools"))):
+        for name in tool.keys() & {"inputSchema", "outputSchema"}:
+            tool[name] = in_sorted_order(tool[name])
+    for question in rawjson.as_object(content.get("inputRequests")).values():
+        sort_form(rawjson.as_object(question).get("params"))
     for name, key in _LISTS.items() if method.endswith("/list") else ():
         if isinstance(items := content.get(name), list):
             by_key = {str(rawjson.as_object(item).get(key)): item for item in items}

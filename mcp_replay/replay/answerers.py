@@ -15,7 +15,7 @@ Answerer = Callable[[Exchange, Reply, Context], bool]
 
 
 class AdaptedProbe:
-    """With `--adapt-era`, answers a probe that the recorded server refused."""
+    """Answers a probe for which the cassette has no result, if the server is to be stateless."""
 
     def __init__(self, openings: Openings) -> None:
         self._openings = openings
@@ -41,6 +41,10 @@ def answer_by_default(exchange: Exchange, reply: Reply, context: Context) -> boo
         answer(reply)
     elif message.method == "ping" and context.era == "handshake":
         answer(reply, result_response(message.id, {}))
+    elif message.method == names.PROBE and exchange.http:
+        # Over HTTP, "method not found" marks a stateless server.
+        text = "Bad Request: this server needs initialize first"
+        answer(reply, error_response(message.id, names.INVALID_REQUEST, text), json_head(400))
     elif message.method == names.PROBE:
         answer(reply, error_response(message.id, names.METHOD_NOT_FOUND, "Method not found"))
     else:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from mcp_replay.errors import CallbackError
+from mcp_replay.errors import CallbackError, NotGeneratedError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.message import Message, error_response, result_response
@@ -17,12 +17,13 @@ from mcp_replay.replay.answerers import AdaptedProbe, Answerer, answer_by_defaul
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.cursor import Candidates, Cursor, Found
 from mcp_replay.replay.eras.requests import EraRequests
-from mcp_replay.replay.eras.translation import stateless_result
+from mcp_replay.replay.eras.translation import in_era
 from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.matching.effects import DATA_METHODS
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.refusals import for_capabilities
 from mcp_replay.replay.waiting import (
     OVER,
     PATIENCE_SECONDS,
@@ -32,12 +33,10 @@ from mcp_replay.replay.waiting import (
 )
 from mcp_replay.utils.terminal import shorten
 
-_WHY_STILL_A_MISS = {
-    "generate": "nothing was generated: the tool is not known, the call breaks its inputSchema, "
-    "or no value was found for its outputSchema",
-    "live": "only a read goes to the live server, and a tool is one only if it has readOnlyHint "
-    "or is named as read-only",
-}
+_WHY_NOT_LIVE = (
+    "only a read goes to the live server, and a tool is one only if it has readOnlyHint "
+    "or is named as read-only"
+)
 
 
 class _Attempt(msgspec.Struct):
@@ -48,6 +47,7 @@ class _Attempt(msgspec.Struct):
     is_held: bool = False
     refused: Found | None = None  # Its recording, which does not fit the state.
     unsent: Recording | None = None  # The write that keeps it from the live server.
+    not_generated: str = ""  # Why not.
 
 
 class Answering:
@@ -67,6 +67,7 @@ class Answering:
         self._waiting = WaitingRequests(self._try_again, loaded.waiting)
         self._attempt = _Attempt([])
         self._answerers: list[Answerer] = [
+            self._refuse_if_malformed,
             AdaptedProbe(loaded.openings),
             self._answer_from_cassette,
             answer_by_default,
@@ -144,6 +145,20 @@ class Answering:
             self._loaded.report(held.miss)
             held.reply.finish(ending)
 
+    def _refuse_if_malformed(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        loaded, request = self._loaded, exchange.message
+        if request is None or not loaded.openings.judges_as_stateless(request, context):
+            return False
+        refusal = loaded.refusals.of(request, exchange.http)
+        if refusal is None:
+            return False
+        found = self.cursor.select(self.cursor.find(exchange, context), exchange, context.era, [])
+        if found is not None and found.pick.recording.rejection:
+            return False  # The server's own words come next.
+        if not self._answer_live(exchange, reply, context):
+            refusal.send(exchange, reply, loaded.warn)
+        return True
+
     def _answer_from_cassette(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         return self._answer_from(self.cursor.find(exchange, context), exchange, reply, context)
 
@@ -166,7 +181,9 @@ class Answering:
             return False
         if refuse_as_http(found.pick.recording, exchange, reply, context):
             return True
-        if miss := cursor.breach_of_order(found, context.era):
+        if refusal := for_capabilities(found.pick.recording, context):
+            refusal.send(exchange, reply, self._loaded.warn)
+        elif miss := cursor.breach_of_order(found, context.era):
             self._report(miss, exchange, reply, context)
         elif found.pick.mismatches and not self._loaded.allows_inexact:
             attempt.refused = found
@@ -214,7 +231,12 @@ class Answering:
         loaded, request = self._loaded, exchange.message
         if loaded.generator is None or request is None or request.method != "tools/call":
             return False
-        if request.kind != "request" or (result := loaded.generator.result_for(request)) is None:
+        if request.kind != "request":
+            return False
+        try:
+            result = loaded.generator.result_for(request)
+        except NotGeneratedError as error:
+            self._attempt.not_generated = f"nothing was generated: {error}"
             return False
         exchange.source = "generated"
         self.cursor.note_other_answer(exchange, context)
@@ -223,9 +245,8 @@ class Answering:
         return True
 
     def _made_up(self, request: Message, result: dict[str, Any], context: Context) -> Message:
-        if context.era == "stateless":
-            result = stateless_result(result, request.method, self._loaded.openings.server_info)
-        return result_response(request.id, result)
+        server_info = self._loaded.openings.server_info
+        return result_response(request.id, in_era(result, request.method, context.era, server_info))
 
     def _answer_with_miss(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         request = exchange.message
@@ -238,8 +259,10 @@ class Answering:
         if attempt.unsent is not None:
             details = [*miss.details, *explainer.kept_from_live(attempt.unsent)]
             miss = Miss(miss.summary, list(dict.fromkeys(details)))
-        elif why := _WHY_STILL_A_MISS.get(self._loaded.config.on_miss or ""):
-            miss = Miss(miss.summary, [*miss.details, why])
+        elif attempt.not_generated:
+            miss = Miss(miss.summary, [*miss.details, attempt.not_generated])
+        elif self._loaded.config.on_miss == "live":
+            miss = Miss(miss.summary, [*miss.details, _WHY_NOT_LIVE])
         is_recorded = attempt.refused is not None
         is_told_to_go_on = self._loaded.config.on_miss == "tool-error"
         if self._loaded.may_write(request) and not is_told_to_go_on:

@@ -27,12 +27,13 @@ from mcp_replay.replay.matching.strict import Scripts, StrictOrder
 from mcp_replay.replay.matching.writes import Scopes
 from mcp_replay.replay.misses import Miss, MissExplainer, never_made
 from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.refusals import Refusals
 from mcp_replay.replay.waiting import WaitingRequests
 from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import shorten
 
 if TYPE_CHECKING:
-    from mcp_replay.replay.generating import Generator
+    from mcp_replay.replay.generating.results import Generator
     from mcp_replay.replay.matching.near import NearIndex
 
 
@@ -48,6 +49,7 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
     state: State
     dummies: Dummies
     openings: Openings
+    refusals: Refusals
     explainer: MissExplainer
     state_explainer: StateExplainer
     scripts: Scripts | None  # Only with --strict.

@@ -28,11 +28,12 @@ from mcp_replay.replay.matching.strict import StrictOrder, scripts_of
 from mcp_replay.replay.matching.writes import Scopes
 from mcp_replay.replay.misses import MissExplainer, recording_advice
 from mcp_replay.replay.recording_builder import build_recordings
+from mcp_replay.replay.refusals import Refusals
 from mcp_replay.replay.reports import Reports
 from mcp_replay.utils import logs
 
 if TYPE_CHECKING:
-    from mcp_replay.replay.generating import Generator
+    from mcp_replay.replay.generating.results import Generator
     from mcp_replay.replay.matching.near import NearIndex
 
 
@@ -69,6 +70,7 @@ class Player:
         near = functools.cache(lambda: _near_index(index, config, name, caller))
         explainer = MissExplainer(index, unusable, near, name, remedy, caller.is_python)
         self.tools = index.tools
+        self.refusals = Refusals(recordings, self.tools)
         effects, excuses = Effects(recordings, self.tools), Excuses()
         scopes = Scopes(recordings, effects)
         judge = StateJudge(scopes, excuses)
@@ -84,6 +86,7 @@ class Player:
             state=State(scopes, judge),
             dummies=Dummies(index),
             openings=Openings(recordings, answers_probe=config.adapt_era),
+            refusals=self.refusals,
             explainer=explainer,
             state_explainer=StateExplainer(explainer, effects, excuses),
             scripts=scripts,
@@ -147,7 +150,7 @@ def _near_index(index: Index, config: ReplayConfig, name: str, caller: Caller) -
 
 
 def _generator(index: Index) -> "Generator":
-    from mcp_replay.replay.generating import Generator
+    from mcp_replay.replay.generating.results import Generator
 
     return Generator(index, index.tools())
 

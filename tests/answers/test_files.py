@@ -3,15 +3,16 @@
 import asyncio
 import json
 
+import psutil
 import pytest
 import yaml
 from mcp import Client, StdioServerParameters
 
 from tests.support.folders import agent, record, run, write_config
 from tests.support.http import HttpSession, post
-from tests.support.messages import call, request, tools_in
+from tests.support.messages import STATELESS, call, request, tools_in
 from tests.support.notes import CALLER, notes
-from tests.support.processes import ROOT, cli, listen, run_cli, stdio
+from tests.support.processes import ROOT, cli, listen, run_cli, stdio, wait_for_exit
 from tests.support.tools import said, serving, text, tool, write_cassette
 
 FORMAT_1 = ROOT / "tests/fixtures/answers-1.yaml"
@@ -238,3 +239,41 @@ def test_chaos_needs_no_cassette(answers):
     done = run_cli("chaos", *options, "--", *CALLER, "{command}", "count")
     [result] = json.loads(done.stdout)["results"]
     assert (result["verdict"], "--answers=" in result["reproduce"]) == ("recovered", True)
+
+
+def test_any_json_value_is_structured_content_in_the_stateless_era(answers):
+    values = {"list": ["alice", "bob"], "number": 0, "word": "x", "no": False, "nothing": None}
+    entries = [{"when": {"tool": name}, "structured": each} for name, each in values.items()]
+    listed = {"name": "list", "outputSchema": {"type": "array"}}
+    with serving("--answers", answers(*entries, tools=[listed])) as client:
+        for name, content in values.items():
+            assert client.ask(call(name, **STATELESS))["result"]["structuredContent"] == content
+            assert "structuredContent" not in client.ask(call(name))["result"]
+        for meta in (STATELESS, {}):
+            tools = client.ask(request("tools/list", **meta))["result"]["tools"]
+            assert ("outputSchema" in tools[0]) is bool(meta)
+    assert "warning" not in client.stderr
+
+
+@pytest.mark.slow
+def test_a_template_past_a_limit_is_a_miss_that_says_which(answers):
+    loop = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    reasons = {
+        "{{ 9 ** 99999 }}": "too many digits",
+        "n: {{ 9 ** 99999 }}": "too many digits",
+        "{{ 9 ** (9 ** 9) }}": "more than 3 s",
+        loop: "more than 3 s",
+        "{{ 'x' * 500000000 }}": "256 MB",
+        "{{ 'x' | center(2000000000) }}": "256 MB",
+        "{{ 'x'.ljust(10 ** 15) }}": "256 MB",
+        "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}": "recursion",
+    }
+    entries = [{"when": {"tool": f"t{n}"}, "structured": e} for n, e in enumerate(reasons)]
+    with serving("--answers", answers(*entries, {"text": "{{ 6 * 7 }}"})) as client:
+        for number, reason in enumerate(reasons.values()):
+            assert reason in client.ask(call(f"t{number}"))["error"]["message"]
+            assert client.use("other") == "42"
+        [worker] = psutil.Process(client.process.pid).children()
+        assert client.finish()[0] == 1
+    assert "Traceback" not in client.stderr
+    wait_for_exit(worker.pid)

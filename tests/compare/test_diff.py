@@ -76,3 +76,21 @@ def test_a_question_makes_no_difference_between_the_eras(tmp_path):
     handshake, stateless, *_ = paths
     assert "input_required" in stateless.read_text()
     assert diff(handshake, stateless) == {}
+
+
+def test_the_order_of_a_schema_s_sets_is_no_change(tmp_path):
+    def listing(order, values=("b", "c", "d"), default=(1, 2)):
+        field = {"enum": values[::order], "type": ["string", "null"][::order], "default": default}
+        properties = {"enum": field, "y": {"anyOf": [TEXT, NUMBER][::order]}}
+        schema = {"type": "object", "properties": properties, "required": ["enum", "y"][::order]}
+        return {"tools": [{"name": "t", "inputSchema": schema, "outputSchema": schema}]}
+
+    def recorded(name, tools):
+        record_puppet(tmp_path / name, request("tools/list", None, ["result", tools]))
+        return tmp_path / name
+
+    before = recorded("a.jsonl", listing(1))
+    assert diff(before, recorded("b.jsonl", listing(-1))) == {}
+    assert diff(before, recorded("c.jsonl", listing(1, default=(2, 1)))) == {"t": "compatible"}
+    wider = run_cli("diff", before, recorded("d.jsonl", listing(-1, ("a", "b", "c", "d"))))
+    assert wider.stdout.decode().count("/inputSchema/") == 1

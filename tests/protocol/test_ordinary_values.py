@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.tools import schema_errors
+from mcp_replay.protocol.validation import Validator
 from tests.support.messages import MISS, call, lines_of, record_puppet
 from tests.support.processes import canned, run_cli, stdio
 from tests.support.wires import write_scenario
@@ -31,7 +31,7 @@ CUT = "cut \ud83d"
 def test_a_multiple_is_decimal(number, step, fits):
     price = {"$schema": "http://json-schema.org/draft-07/schema#", "multipleOf": step}
     schema = {"properties": {"prices": {"items": price}}}
-    assert (not schema_errors(schema, {"prices": [number]})) is fits
+    assert (not Validator(schema).errors({"prices": [number]})) is fits
 
 
 @given(st.text(st.sampled_from(["\ud83d", "\ude00", "\\", "u", "d", "8", "3", '"', "\u00e9"])))

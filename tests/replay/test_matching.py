@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.http import HttpSession, Response, post
+from tests.support.http import HttpSession, Response, post, post_stateless
 from tests.support.messages import (
     MISS,
     STATELESS,
@@ -53,7 +53,7 @@ def test_context_comes_before_the_take(cassette):
     with listen("serve", cassette) as player:
         assert word(HttpSession(player.url, able).ask(call("a"))) == "able"
         assert word(HttpSession(player.url).ask(call("a"))) == "plain"
-        assert word(post(player.url, call("a", **STATELESS)).receive()) == "stateless"
+        assert word(post_stateless(player.url, call("a", **STATELESS)).receive()) == "stateless"
 
 
 def test_the_nth_connection_prefers_the_nth_session(cassette):
@@ -74,7 +74,7 @@ def test_stateless_clients_share_a_place_unless_they_name_a_track(cassette):
     with listen("serve", cassette) as player:
 
         def ask(query=""):
-            return word(post(player.url + query, call("a", **STATELESS)).receive())
+            return word(post_stateless(player.url + query, call("a", **STATELESS)).receive())
 
         assert [ask(), ask(), ask("?track=x"), ask(), ask("?track=x")] == [1, 2, 1, 3, 2]
         assert Response("POST", f"{player.base}/reset").status == 204

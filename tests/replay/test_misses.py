@@ -1,7 +1,7 @@
 import json
 import shlex
 
-from tests.support.http import post
+from tests.support.http import post_stateless
 from tests.support.messages import MISS, STATELESS, call, record_puppet, request
 from tests.support.processes import PUPPET, listen, stdio
 
@@ -73,8 +73,8 @@ def test_json_logs(cassette):
 def test_a_listener_goes_on_after_a_miss_and_exits_1(cassette):
     record_puppet(cassette, call("a", **STATELESS))
     with listen("serve", cassette) as player:
-        assert post(player.url, call("b", **STATELESS)).receive()["error"]["code"] == MISS
-        assert "result" in post(player.url, call("a", **STATELESS)).receive()
+        assert post_stateless(player.url, call("b", **STATELESS)).receive()["error"]["code"] == MISS
+        assert "result" in post_stateless(player.url, call("a", **STATELESS)).receive()
         assert player.stop() == 1
 
 

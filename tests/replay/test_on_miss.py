@@ -1,6 +1,7 @@
 """What `--on-miss` does with a call that has no recording."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -58,6 +59,15 @@ SCHEMAS = [
     required(a={"type": "array", "items": {"type": "integer"}, "minItems": 3, "uniqueItems": True}),
     {"type": "object", "additionalProperties": {"type": "integer"}},
     required(a={"type": "string", "$provider": "lambda: 1/0", "contentMediaType": "text/x-none"}),
+    {"properties": {"jobs": {"type": "integer"}, "runs": False}, "required": ["jobs"]},
+    required(a={"type": "array", "items": False}, b={"type": "array", "items": True}),
+    {"type": "object", "properties": {"a": {"not": {}}}, "minProperties": 2},
+    required(a={"type": "string", "pattern": "^[^a-z]+$", "minLength": 30}),
+    required(a={"type": "array", "items": {"enum": [1, 2, 3]}, "minItems": 3, "uniqueItems": True}),
+    required(a={"allOf": [{"type": "number", "minimum": 7}, {"type": "integer", "maximum": 7}]}),
+    required(a={"type": "array", "contains": {"const": 4}}, b={"minimum": 0.5, "maximum": 0.5}),
+    required(a={"type": "boolean"})
+    | {"if": {"properties": {"a": {"const": True}}}, "then": {"required": ["b"]}},
 ]
 
 
@@ -89,6 +99,44 @@ def test_without_a_schema_the_result_is_shaped_like_a_recorded_one(cassette):
         assert client.use("put")
         assert json.loads(client.use("get", id="ada")) == user
     assert "it lacks the effect of tools/call put" in client.stderr
+
+
+def test_an_argument_is_copied_only_where_it_has_the_format(cassette):
+    fields = {each: {"type": "string", "format": each} for each in ("uri", "date", "email")}
+    write_cassette(cassette, [tool("get", output=required(**fields, word={"type": "string"}))])
+    good = {"uri": "https://example.com/docs?a=1", "date": "2024-02-29", "email": "a.b@example.org"}
+    bad = {"uri": "example.com/docs", "date": "2023-02-29", "email": "ada"}
+    with serving(cassette, "--on-miss", "generate") as client:
+        assert json.loads(client.use("get", **good, word="x")) == good | {"word": "x"}
+        made = json.loads(client.use("get", **bad, word="x"))
+    assert [name for name in bad if made[name] == bad[name]] == []
+    assert (made["word"], made["uri"][:8]) == ("x", "https://")
+
+
+@pytest.mark.slow
+def test_what_cannot_be_generated_is_a_miss_that_says_why(cassette):
+    reasons = {
+        "1,000,000 characters": {"type": "string", "minLength": 100_000_000},
+        "10,000 parts": {"type": "array", "minItems": 100_000_000},
+        "256 MB of memory|3 s": {"type": "string", "pattern": "^(a{60000}){60000}$"},
+        "nested more than|refers to itself": {"$ref": "#"},
+        "leads to nothing": {"$ref": "https://example.com/schema"},
+        "not a regular expression": {"pattern": "("},
+    }
+    tools = [tool(f"t{n}", output=required(a=each)) for n, each in enumerate(reasons.values())]
+    letters = tool("letters", output=required(a={"type": "string", "pattern": r"^\p{Lu}\p{L}+$"}))
+    with serving(write_cassette(cassette, [*tools, letters]), "--on-miss", "generate") as client:
+        for each, reason in zip(tools, reasons, strict=True):
+            miss = client.ask(call(each["name"]))["error"]["message"]
+            assert re.search(f"nothing was generated: .*({reason})", miss), miss
+        assert json.loads(client.use("letters"))["a"].isalpha()
+
+
+def test_a_generated_list_is_structured_only_in_the_stateless_era(cassette):
+    write_cassette(cassette, [tool("get", output={"type": "array", "items": {"const": 1}})])
+    with serving(cassette, "--on-miss", "generate") as client:
+        assert client.ask(call("get", **STATELESS))["result"]["structuredContent"] == [1]
+        assert client.ask(call("get"))["result"] == text("[1]") | {"isError": False}
 
 
 @pytest.mark.parametrize("faults", [None, "crlf"])

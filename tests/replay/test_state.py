@@ -6,7 +6,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 import mcp_replay
-from tests.support.http import HttpSession, post
+from tests.support.http import HttpSession, post_stateless
 from tests.support.messages import STATELESS, call, record_puppet, request, result
 from tests.support.notes import notes, open_session, recording
 from tests.support.processes import PUPPET, listen, run_cli, stdio
@@ -139,7 +139,7 @@ def test_a_stateless_client_can_run_again_on_a_port(cassette, reconnects):
     recorded = record_puppet(cassette, *steps)
     with listen("serve", cassette) as player:
         for _ in range(1 if reconnects else 2):
-            assert [post(player.url, each).receive() for each in steps] == recorded
+            assert [post_stateless(player.url, each).receive() for each in steps] == recorded
 
 
 def test_read_only_is_saved_with_the_take(cassette):

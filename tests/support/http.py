@@ -70,6 +70,17 @@ def post(url, message, headers=None, **options):
     return Response("POST", url, message, USUAL_HEADERS | (headers or {}), **options)
 
 
+def post_stateless(url, message, changes=None):
+    """With the headers that repeat the body. In `changes`, None removes one."""
+    params = message["params"]
+    headers = {
+        "mcp-protocol-version": params["_meta"].get("io.modelcontextprotocol/protocolVersion"),
+        "mcp-method": message["method"],
+        "mcp-name": params.get("name"),
+    } | (changes or {})
+    return post(url, message, {name: part for name, part in headers.items() if part is not None})
+
+
 def raw_request(url, lines, body=b"", start="POST /mcp HTTP/1.1"):
     """For what `http.client` will not send. `lines` are the headers, as bytes."""
     parts = urlsplit(url)

@@ -5,7 +5,8 @@ import functools
 from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, Placeholders
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.tools import ToolCatalogue, schema_breach
+from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.protocol.validation import known_errors, place_of
 from mcp_replay.utils import logs
 
 _MARK = MARK.encode()
@@ -70,4 +71,4 @@ def _identity(request: Message) -> str:
 
 
 def _breach(schema: dict[str, object], answer: Message) -> str | None:
-    return schema_breach(schema, answer.result().get("structuredContent"))
+    return next(map(place_of, known_errors(schema, answer.result().get("structuredContent"))), None)

@@ -13,7 +13,7 @@ from mcp_replay.faults.settings import Words
 from mcp_replay.protocol import names, pointers, rawjson
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.tools import schema_breach
+from mcp_replay.protocol.validation import known_errors
 
 
 class ToolError(Fault):
@@ -102,7 +102,7 @@ class OutputSchemaMismatch(Fault):
         if not schema or result.get("isError") or "structuredContent" not in result:
             return None
         changes = _changed(result["structuredContent"])
-        return next((each for each in changes if schema_breach(schema, each)), None)
+        return next((each for each in changes if known_errors(schema, each)), None)
 
 
 def _changed(content: Any) -> Iterator[Any]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS, Era
-from mcp_replay.protocol.message import Message, error_response, result_response
+from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS, Era
+from mcp_replay.protocol.message import Message, result_response
+from mcp_replay.replay.context import UNINITIALIZED, Context
 from mcp_replay.replay.eras.translation import stateless_result
 from mcp_replay.replay.recording import Recording
 
@@ -26,9 +27,29 @@ class Openings:
         return _OPENINGS[era] not in self._results and any(each != era for each in self._eras)
 
     def overrules(self, method: str) -> bool:
-        """`--adapt-era` also answers a probe that the recorded server refused."""
-        is_asked = method == names.PROBE and self._answers_probe
-        return is_asked and method not in self._results and bool(self._eras)
+        """Whether we answer a probe, for which the cassette has no result.
+
+        A stateless server must answer one. `--adapt-era` also does so for an older server.
+        """
+        if method != names.PROBE or method in self._results:
+            return False
+        if self._answers_probe:
+            return bool(self._eras)
+        return "stateless" in self._eras and not self._has_probe
+
+    def judges_as_stateless(self, request: Message, context: Context) -> bool:
+        """Whether the server would hold the request to the rules of the stateless era."""
+        if request.kind != "request":
+            return False
+        if request.method == names.PROBE:  # An older server has no such rules.
+            return names.PROBE in self._results or self.overrules(names.PROBE)
+        if context != UNINITIALIZED or request.method in ("initialize", "ping"):
+            return context.era == "stateless"
+        return names.CLIENT_CAPABILITIES in request.meta or self._eras == {"stateless"}
+
+    @functools.cached_property
+    def _has_probe(self) -> bool:
+        return any(each.method == names.PROBE for each in self._recordings)
 
     def answer(self, request: Message) -> Message:
         """Answer `initialize` or `server/discover`."""
@@ -40,12 +61,7 @@ class Openings:
             version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
             about = {"protocolVersion": version, "serverInfo": self.server_info or _UNKNOWN_SERVER}
             return result_response(request.id, about | result)
-        supported = [FIRST_STATELESS_VERSION]
-        if (asked := request.meta.get(names.PROTOCOL_VERSION)) not in supported:
-            data = {"supported": supported, "requested": asked}
-            text = "Unsupported protocol version"
-            return error_response(request.id, names.UNSUPPORTED_VERSION, text, data)
-        result["supportedVersions"] = supported
+        result["supportedVersions"] = [request.meta.get(names.PROTOCOL_VERSION)]
         return result_response(request.id, stateless_result(result, names.PROBE, self.server_info))
 
     @functools.cached_property

@@ -82,12 +82,14 @@ def _translated_answer(answer: Message, method: str, era: Era, server_info: obje
             old, new = new, old
         is_renumbered = method == "resources/read" and answer.error().get("code") == old
         return answer.with_value(("error", "code"), b"%d" % new) if is_renumbered else answer
-    result = answer.result()
-    if era == "stateless":
-        result = stateless_result(result, method, server_info)
-    else:
-        result = _handshake_result(result)
+    result = in_era(answer.result(), method, era, server_info)
     return answer.with_value(("result",), rawjson.encode(result))
+
+
+def in_era(result: dict[str, Any], method: str, era: Era, server_info: object) -> dict[str, Any]:
+    if era == "stateless":
+        return stateless_result(result, method, server_info)
+    return _handshake_result(result)
 
 
 def stateless_result(result: dict[str, Any], method: str, server_info: object) -> dict[str, Any]:

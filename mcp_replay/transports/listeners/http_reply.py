@@ -144,4 +144,6 @@ def _status_of(answer: Message, request: Message) -> int:
     required = names.PROTOCOL_VERSION, names.CLIENT_CAPABILITIES
     if code == names.INVALID_PARAMS and not all(name in request.meta for name in required):
         return 400
+    if request.method == names.PROBE and code == names.METHOD_NOT_FOUND:
+        return 400  # From an older server. The 404 would mark it as a stateless one.
     return _STATELESS_STATUS.get(code, 200) if isinstance(code, int) else 200

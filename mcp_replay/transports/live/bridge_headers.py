@@ -5,9 +5,6 @@ from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.http import (
     EVENT_STREAM,
     JSON,
-    METHOD_HEADER,
-    NAME_HEADER,
-    PARAM_HEADER_PREFIX,
     RESUME_HEADER,
     SESSION_HEADER,
     VERSION_HEADER,
@@ -16,6 +13,7 @@ from mcp_replay.protocol.http import (
     encode_mirrored,
 )
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.stateless_requests import header_text, mirrored
 from mcp_replay.protocol.tools import ToolCatalogue
 
 
@@ -70,14 +68,9 @@ class BridgeHeaders:
         return Exchange(None, HttpRequest("DELETE", self._base | self._session))
 
     def _mirrored(self, message: Message, version: str) -> dict[str, str]:
-        plain = {VERSION_HEADER: version, METHOD_HEADER: message.method}
-        is_named = message.method in names.CALL_METHODS or message.method.startswith("tasks/")
-        if is_named and message.target:
-            plain[NAME_HEADER] = message.target
-        if message.method == "tools/call":
-            arguments = self.tools.mirrored_arguments(message.target, message.param("arguments"))
-            for name, content in arguments:
-                if name.isascii() and name.replace("-", "").replace("_", "").isalnum():
-                    text = str(content).lower() if isinstance(content, bool) else str(content)
-                    plain[PARAM_HEADER_PREFIX + name.lower()] = text
-        return {name: encode_mirrored(content) for name, content in plain.items()}
+        plain = {VERSION_HEADER: version} | dict(mirrored(message, self.tools))
+        return {
+            name: encode_mirrored(header_text(content))
+            for name, content in plain.items()
+            if content is not None
+        }
