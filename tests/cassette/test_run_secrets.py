@@ -12,7 +12,7 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.replay.config import Caller
 from tests.support.folders import entry
-from tests.support.http import Response, post, scripted_server
+from tests.support.http import Response, post, post_stateless, scripted_server
 from tests.support.messages import STATELESS, call, record_puppet, result
 from tests.support.processes import PUPPET, StdioClient, listen, run_cli, stdio, wait_for_exit
 
@@ -179,7 +179,7 @@ def test_calls_and_misses_over_http_hold_no_late_secret(cassette):
     record_puppet(cassette, *RECORDED)
     with listen("serve", cassette) as served:
         for each in (USE, login()):
-            post(served.url, each).read()
+            post_stateless(served.url, each).read()
         for path in ("misses", "calls"):
             listed = Response("GET", f"{served.base}/{path}").read().decode()
             assert ("as <redacted:password>" in listed, SECRET in listed) == (True, False)

@@ -3,7 +3,7 @@
 import contextlib
 import json
 
-from tests.support.http import Response, post
+from tests.support.http import Response, post_stateless
 from tests.support.messages import INITIALIZED, STATELESS, call, initialize, request
 from tests.support.processes import PUPPET, as_bytes, listen, run_cli, stdio
 from tests.support.wires import write_scenario
@@ -119,10 +119,8 @@ def test_counts_span_connections_until_a_reset():
     with listen("serve", "demo", "--faults", "rpc_error") as player:
 
         def is_hit(track):
-            return (
-                "error"
-                in post(f"{player.url}?track={track}", call("list_tasks", **STATELESS)).receive()
-            )
+            url = f"{player.url}?track={track}"
+            return "error" in post_stateless(url, call("list_tasks", **STATELESS)).receive()
 
         assert [is_hit("a"), is_hit("b")] == [True, False]
         Response("POST", f"{player.base}/reset")
