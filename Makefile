@@ -11,7 +11,7 @@ SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 FUZZ_SECONDS ?= 180
 
-.PHONY: setup demo test test-slow test-ui lint interop compat known-bugs false-alarms resilience bench redaction fuzz cassette docs lock
+.PHONY: setup demo test test-slow test-ui lint interop compat known-bugs false-alarms output-schemas resilience bench redaction fuzz cassette docs lock
 
 setup: $(READY)
 
@@ -59,6 +59,9 @@ known-bugs: $(READY)
 
 false-alarms: $(READY)
 	$(BIN)/python -m tests.interop.false_alarms
+
+output-schemas: $(READY) .interop/.ready
+	$(BIN)/python -m tests.interop.output_schemas
 
 resilience: $(READY)
 	$(BIN)/python -m tests.interop.resilience

@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import json
+import subprocess
 
 import pytest
 
@@ -117,6 +119,26 @@ def test_a_task_is_polled_to_its_result(tmp_path):
 
     assert {"working", "completed"} <= set(live[0]["progress"])
     assert use("typescript-1", cli("serve", tmp_path / "task.jsonl"), steps) == live
+
+
+def test_a_result_that_is_made_up_comes_as_a_task(cassette, tmp_path):
+    def step(*options):
+        steps = [("task", tool("simulate-research-query", topic="discs")[1])]
+        player = cli("serve", cassette, *options)
+        plan = json.dumps({"target": player, "era": "handshake", "steps": steps})
+        done = subprocess.run([*CLIENTS["typescript-1"], plan], capture_output=True, check=True)
+        return json.loads(done.stdout)[0]
+
+    server = reference_server("everything", "stdio")
+    use("typescript-1", cli("record", cassette, "--", *server), [("tools/list", {})])
+    answers = tmp_path / "answers.yaml"
+    answers.write_text("answers: [{when: {tool: 'simulate-*'}, text: 'On {{ arguments.topic }}'}]")
+
+    assert step("--answers", answers)["result"]["content"][0]["text"] == "On discs"
+    generated = step("--on-miss", "generate")
+    assert generated["progress"] == ["working", "completed", None]
+    assert generated["result"]["content"]
+    assert step("--on-miss", "tool-error")["progress"] == ["working", "failed", None]
 
 
 @pytest.mark.parametrize(
