@@ -22,11 +22,16 @@ SERVERS = [
     ("@brave/brave-search-mcp-server", "2.1.4", "brave-search-mcp-server"),
     ("@cyanheads/git-mcp-server", "2.15.3", "git-mcp-server"),
     ("@cyanheads/pubmed-mcp-server", "2.7.4", "pubmed-mcp-server"),
-    ("@doist/todoist-ai", "9.0.0", "todoist-ai"),
+    ("@doist/todoist-mcp", "11.0.0", "todoist-mcp"),
     ("@mapbox/mcp-devkit-server", "0.8.2", "mapbox-mcp-devkit"),
     ("@mapbox/mcp-server", "0.14.0", "mcp-server"),
     ("awslabs.cloudwatch-mcp-server", "0.3.2", "awslabs.cloudwatch-mcp-server"),
     ("awslabs.iam-mcp-server", "1.1.2", "awslabs.iam-mcp-server"),
+    (
+        "awslabs.cloudwatch-applicationsignals-mcp-server",
+        "0.2.1",
+        "awslabs.cloudwatch-applicationsignals-mcp-server",
+    ),
     ("keboola-mcp-server", "1.105.1", "keboola-mcp-server"),
 ]
 # Some do not start without a key, though they do not use it for the list.
@@ -39,7 +44,7 @@ def schemas_of(package, version, program, home):
     environment = {"PATH": os.environ["PATH"], "HOME": home} | DUMMIES
     asking = "tool", "list", "-f", "json", "--timeout", "120s", "--", folder / name, *arguments
     done = run_cli(*asking, env=environment, cwd=home)
-    assert done.returncode == 0, done.stderr.decode()
+    assert done.returncode == 0, done.stderr
     tools = json.loads(done.stdout)["tools"]
     return {each["name"]: each["outputSchema"] for each in tools if each.get("outputSchema")}
 
