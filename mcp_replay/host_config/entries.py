@@ -3,13 +3,15 @@
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 from msgspec import field
 
 from mcp_replay.errors import UsageError
-from mcp_replay.host_config.table import Host
+from mcp_replay.host_config import keys
+from mcp_replay.host_config.table import CONTINUE, Host
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.rawjson import as_object
 
@@ -20,19 +22,14 @@ _TRANSPORTS: dict[str, Transport | None] = {
     "remote": None,
 }
 _SYNONYMS = {
-    "serverUrl": "url",
-    "httpUrl": "url",
+    **dict.fromkeys(keys.URL, "url"),
+    **dict.fromkeys(keys.TYPE[::-1], "type"),
+    "cmd": "command",
     "environment": "env",
+    "envs": "env",
     "http_headers": "headers",
     "envFile": "env_file",
-    "transportType": "type",
-    "transport": "type",
 }
-ADDRESS_KEYS = (
-    *("url", "serverUrl", "httpUrl", "headers", "http_headers", "env_http_headers"),
-    *("bearer_token_env_var", "oauth", "oauth_resource", "scopes", "auth"),
-)
-LIVE_KEYS = ("env", "environment", "envFile", "env_vars", "cwd")
 
 Scalar = str | int | float | bool
 
@@ -42,18 +39,20 @@ class UnsupportedEntryError(UsageError):
 
 
 class Entry(msgspec.Struct):
-    """A server's entry, normalised. Unknown keys are ignored, since hosts add their own."""
+    """A server's entry, normalised. `unread_keys` has the keys that it leaves out."""
 
     type: str | None = None
     command: str | None = None
     args: list[Scalar] = field(default_factory=list)
     env: dict[str, Scalar | None] = field(default_factory=dict)
     env_file: str | None = None
+    env_keys: list[str] = field(default_factory=list)  # Goose takes these from its own store.
     cwd: str | None = None
     url: str | None = None
     headers: dict[str, Scalar] = field(default_factory=dict)
     env_http_headers: dict[str, str] = field(default_factory=dict)  # Names of variables.
     bearer_token_env_var: str | None = None
+    may_fall_back: bool = False
 
     @property
     def transport(self) -> Transport | None:
@@ -76,26 +75,71 @@ def plain(fields: object) -> dict[str, Any]:
     return msgspec.convert(msgspec.to_builtins(given, enc_hook=os.fspath), dict[str, Any])
 
 
+def flattened(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Cline keeps the address and its settings under `transport`."""
+    given = dict(fields)
+    if isinstance(given.get("transport"), Mapping):
+        nested = given.pop("transport")
+        given.update(nested)
+    return given
+
+
+def has_address(fields: Mapping[str, Any]) -> bool:
+    return any(map(flattened(fields).get, (*keys.COMMAND, *keys.URL)))
+
+
 def parse_entry(fields: object, host: Host) -> Entry:
     try:
-        entry = msgspec.convert(_normalised(given := plain(fields)), Entry)
+        given = flattened(plain(fields))
+        entry = msgspec.convert(_normalised(given), Entry)
     except (msgspec.ValidationError, TypeError) as error:
         raise UsageError(str(error)) from None
-    if bool(entry.url) == bool(entry.command):
-        problem = UsageError if entry.url else UnsupportedEntryError
-        raise problem('it needs either "command" or "url"')
-    if "headersHelper" in given:
-        raise UnsupportedEntryError('"headersHelper" is not run. Write the headers under "headers"')
-    is_known = _folded(entry.type) in _TRANSPORTS
+    if not entry.url and not entry.command:
+        raise UnsupportedEntryError('it needs either "command" or "url"')
+    if entry.url and entry.command:
+        if entry.transport is None:
+            raise UsageError('it needs either "command" or "url", or a "type" that chooses one')
+        if entry.transport == "stdio":
+            entry.url = None
+        else:
+            entry.command = None
+    for key in filter(given.get, keys.UNSUPPORTED):
+        raise UnsupportedEntryError(f'mcp-replay does not support "{key}"')
+    is_known = is_known_type(entry.type)
     if entry.type and (not is_known or (entry.transport == "stdio") == bool(entry.url)):
         problem = UsageError if is_known else UnsupportedEntryError
         raise problem(f'"type" must be {"http or sse" if entry.url else "stdio"}, not {entry.type}')
-    if entry.url and not entry.type:
-        entry.type = host.url_transport
+    if host is CONTINUE and given.get("apiKey"):
+        entry.headers = {k: v for k, v in entry.headers.items() if k.lower() != "authorization"}
+        entry.headers["Authorization"] = f"Bearer {given['apiKey']}"
+    falls_back = host.falls_back == "always" or (host.falls_back == "untyped" and not entry.type)
+    entry.may_fall_back = bool(entry.url) and falls_back
     return entry
 
 
-def transport_named(kind: str | None) -> Transport | None:
+def unread_keys(fields: Mapping[str, Any], host: Host) -> list[str]:
+    """Those that may change how the server is reached, apart from the keys for signing in."""
+    given = flattened(fields)
+    unread = [key for key in keys.unknown(given) if not (host is CONTINUE and key == "apiKey")]
+    for holder in keys.REQUEST_OPTIONS:
+        options = given[holder] if isinstance(given.get(holder), Mapping) else ()
+        unread += [f"{holder}.{key}" for key in options if key not in ("headers", "timeout")]
+    return unread
+
+
+def launch_keys(fields: Mapping[str, Any]) -> list[str]:
+    return [key for key in keys.LAUNCH if fields.get(key) and fields[key] != "local"]
+
+
+def sign_in_keys(fields: Mapping[str, Any]) -> list[str]:
+    return list(filter(flattened(fields).get, keys.SIGN_IN))
+
+
+def is_known_type(kind: object) -> bool:
+    return _folded(kind) in _TRANSPORTS
+
+
+def transport_named(kind: object) -> Transport | None:
     return _TRANSPORTS.get(_folded(kind))
 
 
@@ -105,11 +149,12 @@ def as_text(content: Scalar) -> str:
 
 def _normalised(given: dict[str, Any]) -> dict[str, Any]:
     fields = {name: part for name, part in given.items() if part is not None}
-    if not isinstance(fields.get("transport", ""), str):
-        del fields["transport"]
     fields = {new: fields[old] for old, new in _SYNONYMS.items() if old in fields} | fields
     if given.get("httpUrl"):
         fields |= {"url": given["httpUrl"], "type": "http"}
+    for holder in keys.REQUEST_OPTIONS:
+        if headers := as_object(fields.get(holder)).get("headers"):
+            fields["headers"] = fields.get("headers", {}) | headers
     match fields.get("command"):
         case [program, *arguments]:
             fields |= {"command": program, "args": arguments}
@@ -118,5 +163,5 @@ def _normalised(given: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _folded(kind: str | None) -> str:
-    return re.sub("[-_]", "", (kind or "").lower())
+def _folded(kind: object) -> str:
+    return re.sub("[-_]", "", str(kind or "").lower())

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +11,20 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from mcp_replay.errors import UsageError
-from mcp_replay.host_config.entries import UnsupportedEntryError, parse_entry
+from mcp_replay.host_config import keys, notices
+from mcp_replay.host_config.entries import (
+    UnsupportedEntryError,
+    flattened,
+    has_address,
+    launch_keys,
+    parse_entry,
+    sign_in_keys,
+    unread_keys,
+)
 from mcp_replay.host_config.file import Config, parse_config
-from mcp_replay.host_config.redirecting import point_at_command, point_at_url
+from mcp_replay.host_config.redirecting import access_keys, point_at_command, point_at_url
 from mcp_replay.host_config.servers import resolvable_parts, server_in
+from mcp_replay.host_config.table import OPENCODE
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
@@ -36,6 +47,7 @@ class ServerList:
         self._path, self._text, self._given = path, text, given
         self._config = parse_config(path.expanduser(), text)
         self._origin = str(self._config.path)
+        self._has_warned = False
         self.names = list(dict.fromkeys(each.name for each in self._config.servers))
 
     @classmethod
@@ -71,7 +83,13 @@ class ServerList:
         servers = self._config.servers
         own = [each for each in servers if (each.project and Path(each.project).resolve()) in here]
         names = dict.fromkeys(chosen or (each.name for each in own or servers))
-        return [name for name in names if name not in live and (chosen or self._is_usable(name))]
+        usable = [name for name in names if name not in live and (chosen or self._is_usable(name))]
+        if not self._has_warned:
+            self._has_warned = True
+            notices.warn_of_strays(self._config.strays)
+            for name in (*usable, *(each for each in live if not self.needs_host(each))):
+                notices.warn_of_unread(self._config.choose(name))
+        return usable
 
     def cassette_name(self, name: str) -> str:
         return self._config.cassette_name(self._config.choose(name))
@@ -88,7 +106,9 @@ class ServerList:
             if is_needed:
                 raise
             return None
-        return server if self._given is None else replace(server, config=None)
+        if self._given is None:
+            return server
+        return replace(server, config=None, may_fall_back=False)
 
     def settings_of(self, names: Iterable[str]) -> list[Server]:
         """As much of these servers as can be resolved, since it may hold secrets."""
@@ -96,39 +116,49 @@ class ServerList:
         own = (each for each in self._config.servers if each.name in wanted and each.fields)
         return [part for each in own for part in resolvable_parts(self._config, each)]
 
-    def signs_in_itself(self, name: str) -> bool:
-        """Whether the host adds credentials that the entry does not give us."""
-        fields = self._config.choose(name).fields
-        return bool(fields.get("oauth") or fields.get("env_http_headers"))
-
-    def _is_disabled(self, name: str) -> bool:
-        fields = self._config.choose(name).fields
-        return bool(fields.get("disabled") or not fields.get("enabled", True))
+    def needs_host(self, name: str) -> bool:
+        """Whether the host may add credentials, or a sandbox, that we would leave out."""
+        listed = self._config.choose(name)
+        fields = listed.fields
+        unread = set(unread_keys(fields, listed.host))
+        unread -= set(keys.unknown(flattened(fields))) - set(access_keys(listed))
+        return bool(
+            sign_in_keys(fields) or launch_keys(fields) or unread or fields.get("env_http_headers")
+        )
 
     def redirected(self, addresses: Mapping[str, Address], unchanged: Collection[str]) -> Config:
-        """A copy that holds only these servers."""
-        config = parse_config(self._config.path, self._text)
-        kept = [config.choose(name) for name in (*addresses, *unchanged)]
+        """A copy that holds only these servers, for another folder than the file's own."""
+        config = parse_config(self._config.path, self._text_with_absolute_files())
+        chosen = [config.choose(name) for name in (*addresses, *unchanged)]
+        projects = {each.name: each.project for each in chosen}
         for listed in config.servers:
-            if not any(listed is each for each in kept):
-                del listed.holder[listed.name]
-            elif (address := addresses.get(listed.name)) and address.transport == "stdio":
-                point_at_command(listed, config.host, [address.place], is_live=False)
+            if listed.name not in projects or listed.project != projects[listed.name]:
+                # An entry that only disables a server of another file must go on doing so.
+                if has_address(listed.fields) or not config.is_disabled(listed):
+                    listed.remove()
+                continue
+            config.enable(listed)  # A disabled server is here only if it was asked for by name.
+            if (address := addresses.get(listed.name)) and address.transport == "stdio":
+                point_at_command(listed, [address.place], is_live=False)
             elif address:
-                point_at_url(listed, config.host, *address)
-        for listed in kept:  # A disabled server is here only if it was asked for by name.
-            for key in listed.fields.keys() & {"disabled", "enabled"}:
-                listed.fields[key] = key == "enabled"
-        return replace(config, servers=kept)
+                point_at_url(listed, *address)
+        return replace(config, servers=chosen)
+
+    def _text_with_absolute_files(self) -> str:
+        """opencode reads each {file:PATH} from the folder of the file, in any setting."""
+        if self._config.servers[0].host.name != OPENCODE.name:
+            return self._text
+        folder = msgspec.json.encode(self._config.path.absolute().parent.as_posix()).decode()[1:-1]
+        return re.sub(r"\{file:(?![/~{]|[A-Za-z]:)", lambda _: f"{{file:{folder}/", self._text)
 
     def _is_usable(self, name: str) -> bool:
-        fields = self._config.choose(name).fields
+        listed = self._config.choose(name)
         if self._given is not None and name in self._given:
             return True
-        if self._is_disabled(name):
+        if self._config.is_disabled(listed):
             return False
         try:
-            parse_entry(fields, self._config.host)
+            parse_entry(listed.fields, listed.host)
         except UnsupportedEntryError as error:
             logs.warning(f"server '{name}' is left out: {error}. --live passes it through")
             return False

@@ -1,44 +1,58 @@
 """The live server that an entry describes."""
 
 import contextlib
-import io
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from mcp_replay.errors import UsageError
-from mcp_replay.host_config.entries import Entry, Scalar, parse_entry
-from mcp_replay.host_config.file import Config, Listed, read_config
-from mcp_replay.host_config.table import DEFAULT_HOST
-from mcp_replay.host_config.variables import HostVariables, variable
+from mcp_replay.host_config import notices
+from mcp_replay.host_config.entries import Entry, Scalar, parse_entry, plain
+from mcp_replay.host_config.file import Config, read_config
+from mcp_replay.host_config.finding import Listed
+from mcp_replay.host_config.table import DEFAULT_HOST, GOOSE, VS_CODE
+from mcp_replay.host_config.variables import HostVariables, fill_own, read_env, variable
 from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
-from mcp_replay.utils.files import read_text
 
 
 def read_server(path: Path, name: str | None) -> Server:
     config = read_config(path)
-    return server_in(config, config.choose(name), str(path))
+    listed = config.choose(name)
+    server = server_in(config, listed, str(path))
+    notices.warn_of_unread(listed)
+    return server
 
 
 def server_in(config: Config, listed: Listed, given_path: str, *, is_needed: bool = True) -> Server:
-    project = Path(listed.project) if listed.project else None
-    workspace = project or config.workspace
-    variables = HostVariables(config.host, workspace, config.inputs, is_needed=is_needed)
+    variables = _variables(config, listed, is_needed=is_needed)
     try:
-        server = _server(parse_entry(listed.fields, config.host), variables)
+        server = _server(parse_entry(listed.fields, listed.host), variables)
     except UsageError as error:
         raise UsageError(f"{config.path}: server '{listed.name}': {error}") from None
-    folder = server.folder or (project if project and project.is_dir() else None)
+    if is_needed:
+        notices.warn_of_sign_in(listed)
+        notices.warn_of_launch(listed)
+    folder = server.folder
+    if listed.host is VS_CODE and _is_in_workspace(config):
+        folder = config.workspace / (folder or "")
+    elif folder is None and listed.project and Path(listed.project).is_dir():
+        folder = Path(listed.project)
     origin = given_path, listed.name
     return replace(server, folder=folder, secrets=variables.secrets, config=origin)
 
 
-def server_of_entry(fields: object) -> Server:
-    return _server(parse_entry(fields, DEFAULT_HOST), HostVariables(DEFAULT_HOST, Path.cwd()))
+def server_of_entry(fields: object, name: str) -> Server:
+    entry = parse_entry(fields, DEFAULT_HOST)
+    listed = Listed(name, plain(fields), None, (), DEFAULT_HOST)
+    for warn in (notices.warn_of_unread, notices.warn_of_sign_in, notices.warn_of_launch):
+        warn(listed)
+    server = _server(entry, HostVariables(DEFAULT_HOST, Path.cwd(), Path.cwd()))
+    return replace(server, may_fall_back=False)  # There is no host that would.
 
 
 def resolvable_parts(config: Config, listed: Listed) -> list[Server]:
     """Servers that between them hold each setting of an entry whose variables are all set."""
-    variables = HostVariables(config.host, config.workspace, config.inputs, is_needed=False)
+    variables = _variables(config, listed, is_needed=False)
 
     def fill(text: Scalar | None) -> str:
         with contextlib.suppress(UsageError):
@@ -46,37 +60,68 @@ def resolvable_parts(config: Config, listed: Listed) -> list[Server]:
         return ""
 
     try:
-        entry = parse_entry(listed.fields, config.host)
+        entry = parse_entry(listed.fields, listed.host)
     except UsageError:
         return []
     environment = {name: fill(part) for name, part in entry.env.items()}
     headers = {name.lower(): fill(part).strip() for name, part in entry.headers.items()}
     if entry.url:
-        return [Server("http", url=fill(entry.url), headers=headers, sign_in=None)]
+        return [Server("http", [], environment, url=fill(entry.url), headers=headers, sign_in=None)]
     return [Server("stdio", list(map(fill, entry.words)), environment)]
 
 
+def _variables(config: Config, listed: Listed, *, is_needed: bool) -> HostVariables:
+    workspace = Path(listed.project) if listed.project else config.workspace
+    folder = config.path.absolute().parent
+    return HostVariables(listed.host, workspace, folder, config.inputs, is_needed=is_needed)
+
+
+def _is_in_workspace(config: Config) -> bool:
+    """The servers of the user's own file start in whatever workspace is open."""
+    return len(config.known_by) > 1 or config.path.name.endswith(
+        (".code-workspace", "devcontainer.json")
+    )
+
+
 def _server(entry: Entry, variables: HostVariables) -> Server:
-    fill = variables.fill
     if entry.url:
-        server = http_server(fill(entry.url))
-        headers = {name: fill(content) for name, content in entry.headers.items()}
-        if variables.is_needed:
-            headers |= headers_from_environment(entry.env_http_headers)
-        if name := entry.bearer_token_env_var:
-            headers["authorization"] = f"Bearer {variable(name, name)}"
-        headers = {name.lower(): content.strip() for name, content in headers.items()}
-        return replace(server, transport=entry.transport or server.transport, headers=headers)
-    environment = {}
+        return _http_server(entry, variables)
+    environment, words = _environment(entry, variables), list(map(variables.fill, entry.words))
+    if variables.host is VS_CODE:
+        words = [os.path.expanduser(each) if _is_in_home(each) else each for each in words]
+        if entry.env.get("PATH") is not None and os.environ.get("PATH"):
+            environment["PATH"] = os.environ["PATH"] + os.pathsep + environment["PATH"]
+    folder = Path(os.path.expanduser(variables.fill(entry.cwd))) if entry.cwd else None
+    unset = frozenset(name for name, part in entry.env.items() if part is None)
+    return Server("stdio", words, environment, folder, unset=unset)
+
+
+def _http_server(entry: Entry, variables: HostVariables) -> Server:
+    own = _environment(entry, variables) if variables.host is GOOSE else {}
+    server = http_server(fill_own(variables.fill(entry.url or ""), own))
+    headers = {name: fill_own(variables.fill(part), own) for name, part in entry.headers.items()}
+    if variables.is_needed:
+        headers |= headers_from_environment(entry.env_http_headers)
+    if name := entry.bearer_token_env_var:
+        headers["authorization"] = f"Bearer {variable(name, name)}"
+    return replace(
+        server,
+        transport=entry.transport or server.transport,
+        environment=own,  # It may hold secrets.
+        headers={name.lower(): content.strip() for name, content in headers.items()},
+        may_fall_back=entry.may_fall_back,
+    )
+
+
+def _environment(entry: Entry, variables: HostVariables) -> dict[str, str]:
+    stored = (name for name in entry.env_keys if name not in entry.env)
+    environment = {name: variable(name, f'{name}, which "env_keys" names,') for name in stored}
     if entry.env_file:
-        environment = _read_env(variables.workspace / Path(fill(entry.env_file)).expanduser())
-    environment |= {name: fill(part) for name, part in entry.env.items() if part is not None}
-    folder = Path(fill(entry.cwd)).expanduser() if entry.cwd else None
-    return Server("stdio", list(map(fill, entry.words)), environment, folder)
+        path = os.path.expanduser(variables.fill(entry.env_file))
+        environment |= read_env(variables.workspace / path)
+    given = {name: part for name, part in entry.env.items() if part is not None}
+    return environment | {name: variables.fill(part) for name, part in given.items()}
 
 
-def _read_env(path: Path) -> dict[str, str]:
-    from dotenv import dotenv_values
-
-    found = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
-    return {name: content for name, content in found.items() if content is not None}
+def _is_in_home(word: str) -> bool:
+    return word == "~" or word.startswith(("~/", "~\\"))

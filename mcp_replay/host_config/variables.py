@@ -1,14 +1,15 @@
 """Variables and inputs in a host's configuration, such as ${env:KEY} and ${input:token}."""
 
+import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config.entries import Scalar, as_text
-from mcp_replay.host_config.table import Host
+from mcp_replay.host_config.table import CONTINUE, Host
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.utils import prompts
 from mcp_replay.utils.files import read_text
@@ -22,12 +23,18 @@ class HostVariables:
     """Expands the variables in an entry as its host would, prompting for inputs."""
 
     def __init__(
-        self, host: Host, workspace: Path, inputs: Sequence[Any] = (), *, is_needed: bool = True
+        self,
+        host: Host,
+        workspace: Path,
+        folder: Path,
+        inputs: Sequence[Any] = (),
+        *,
+        is_needed: bool = True,
     ) -> None:
-        """A server that is not needed causes no prompt and no warning."""
-        self.workspace, self.is_needed = workspace, is_needed
+        """`folder` holds the file. A server that is not needed causes no prompt and no warning."""
+        self.host, self.workspace, self.is_needed = host, workspace, is_needed
+        self._folder = folder
         self.secrets: dict[str, str] = {}  # The inputs that are marked as passwords.
-        self._pattern = host.variables
         self._inputs = {str(each.get("id")): each for each in map(as_object, inputs)}
         self._answers: dict[str, str] = {}
         self._known = {
@@ -39,14 +46,16 @@ class HostVariables:
         }
 
     def fill(self, content: Scalar) -> str:
-        text = as_text(content)
-        return re.sub(self._pattern, self._value, text) if self._pattern else text
+        text, pattern = as_text(content), self.host.variables
+        return re.sub(pattern, self._value, text) if pattern else text
 
     def _value(self, found: re.Match[str]) -> str:
         name = next(filter(None, found.groups()))
         if name.startswith("file:"):
-            return read_text(self.workspace / Path(name.removeprefix("file:")).expanduser()).strip()
-        if asked := re.fullmatch(r"(?:input:|user_config\.)(.+)", name):
+            return read_text(self._folder / os.path.expanduser(name.removeprefix("file:"))).strip()
+        if self.host is CONTINUE and name.startswith("secrets."):
+            return self._secret(name.removeprefix("secrets."))
+        if asked := re.fullmatch(r"(?:input:|inputs\.|user_config\.)(.+)", name):
             if asked[1] not in self._answers:
                 self._answers[asked[1]] = self._input(asked[1])
             return self._answers[asked[1]]
@@ -56,6 +65,13 @@ class HostVariables:
         if content is None and "{" not in found[0]:
             return found[0]  # An unset $NAME without braces may be literal text.
         return variable(name, found[0]) if content is None else content
+
+    def _secret(self, name: str) -> str:
+        folders = Path.cwd(), Path(".continue"), self._folder, Path("~/.continue").expanduser()
+        files = (read_env(each / ".env") for each in folders if (each / ".env").is_file())
+        secret = next((each[name] for each in files if name in each), None) or variable(name, name)
+        self.secrets[name] = secret
+        return secret
 
     def _input(self, name: str) -> str:
         described = self._inputs.get(name, {})
@@ -70,6 +86,19 @@ class HostVariables:
         if answer and described.get("password"):
             self.secrets[own] = answer
         return answer
+
+
+def fill_own(text: str, values: Mapping[str, str]) -> str:
+    """Goose fills in only the variables that an entry names, and leaves any other as it is."""
+    pattern = r"\$\{\s*(\w+)\s*\}|\$(\w+)"
+    return re.sub(pattern, lambda found: values.get(found[1] or found[2], found[0]), text)
+
+
+def read_env(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    found = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    return {name: content for name, content in found.items() if content is not None}
 
 
 def variable_for_input(name: str) -> str:

@@ -15,15 +15,25 @@ from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.servers import server_arguments, transport_of
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.loading import load_scenario
+from mcp_replay.host_config import keys, notices
 from mcp_replay.host_config.entries import (
     Entry,
     UnsupportedEntryError,
     as_text,
+    flattened,
+    has_address,
+    launch_keys,
     parse_entry,
 )
-from mcp_replay.host_config.file import Listed, read_config
-from mcp_replay.host_config.redirecting import point_at_command
-from mcp_replay.host_config.table import Host
+from mcp_replay.host_config.file import Config, read_config
+from mcp_replay.host_config.finding import Listed
+from mcp_replay.host_config.redirecting import (
+    access_keys,
+    address_part,
+    point_at_command,
+    remove_keys,
+)
+from mcp_replay.host_config.table import GOOSE
 from mcp_replay.host_config.variables import variable_for_input
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.rawjson import as_object
@@ -55,44 +65,122 @@ def wrapped(
         command, options = ["serve"], ["--record-mode", mode]
     options += matching
     for listed in servers:
-        name = listed.name
+        cassette = cassette_in(folder, config.cassette_name(listed))
+        words = [*_our_command(), *command, *([] if mode == "proxy" else [str(cassette)]), *options]
         try:
-            entry = parse_entry(listed.fields, config.host)
-            server_words, variables = _server_words(entry)
+            if mode == "serve":
+                _wrap_for_replay(config, listed, words, cassette)
+            else:
+                _wrap_live(listed, words, config.inputs)
         except UsageError as error:
             if chosen or not isinstance(error, UnsupportedEntryError):
-                raise UsageError(f"{path}: server '{name}': {error}") from None
-            logs.warning(f"server '{name}' is left as it is: {error}")
-            continue
-        if _is_ours(entry):
-            logs.warning(f"server '{name}' is left as it is: it already runs mcp-replay")
-            continue
-        cassette = cassette_in(folder, config.cassette_name(listed))
-        if mode == "serve" and not cassette.exists():
-            logs.warning(f"server '{name}' has no cassette yet: record {cassette} first")
-        words = [*_our_command(), *command, *([] if mode == "proxy" else [str(cassette)]), *options]
-        is_live = mode != "serve"
-        if is_live and listed.fields.get("oauth"):
-            logs.warning(f"server '{name}' loses its OAuth settings: sign in with mcp-replay login")
-        point_at_command(listed, config.host, words + server_words * is_live, is_live=is_live)
-        if is_live:
-            _add_variables(listed, config.host, variables)
-            _name_variables(listed, entry)
-            _name_passwords(listed, config.host, config.inputs)
+                raise UsageError(f"{path}: server '{listed.name}': {error}") from None
+            _leave(config, listed, str(error), is_replay=mode == "serve")
+    if not chosen:
+        notices.warn_of_strays(config.strays)
+    if mode == "serve":
+        return _without_secrets(config, has_others=bool(chosen))
     return config.text()
 
 
-def _add_variables(listed: Listed, host: Host, variables: dict[str, str]) -> None:
+def _wrap_for_replay(config: Config, listed: Listed, words: list[str], cassette: Path) -> None:
+    """A replay needs nothing of the entry, so it also stands in for one that we cannot reach."""
+    try:
+        entry = parse_entry(listed.fields, listed.host)
+    except UnsupportedEntryError:
+        if not has_address(listed.fields):
+            raise
+    else:
+        if _is_ours(entry) and "serve" in entry.args and not _names_live_server(entry):
+            logs.warning(f"server '{listed.name}' is left as it is: it already runs mcp-replay")
+            return
+    if not cassette.exists() and not config.is_disabled(listed):
+        logs.warning(f"server '{listed.name}' has no cassette yet: record {cassette} first")
+    notices.warn_of_unread(listed)
+    _remove_unknown_text(listed)
+    point_at_command(listed, words, is_live=False)
+
+
+def _wrap_live(listed: Listed, words: list[str], inputs: list[Any]) -> None:
+    entry = parse_entry(listed.fields, listed.host)
+    if _is_ours(entry):
+        logs.warning(f"server '{listed.name}' is left as it is: it already runs mcp-replay")
+        return
+    server_words, variables = _server_words(entry)
+    if entry.url and listed.host is GOOSE and (entry.env or entry.env_keys):
+        variables["MCP_REPLAY_EXPAND"] = " ".join([*entry.env, *entry.env_keys])
+    notices.warn_of_unread(listed)
+    notices.warn_of_sign_in(listed)
+    if found := launch_keys(listed.fields):
+        logs.warning(
+            f"server '{listed.name}' keeps {notices.quoted(found)}, which the host now applies "
+            "to mcp-replay. That must be able to run there, and to write its cassette"
+        )
+    point_at_command(listed, words + server_words, is_live=True)
+    _add_variables(listed, variables)
+    _name_variables(listed, entry)
+    _name_passwords(listed, inputs)
+
+
+def _leave(config: Config, listed: Listed, why: str, *, is_replay: bool) -> None:
+    if config.is_disabled(listed):  # Without this entry, the host might start the server.
+        if is_replay:
+            _remove_unknown_text(listed)
+            remove_keys(listed, (*keys.ENVIRONMENT, *keys.HEADERS, *keys.SIGN_IN))
+    elif is_replay:
+        listed.remove()
+        logs.warning(
+            f"server '{listed.name}' is left out: {why}. If the host also knows it from "
+            "elsewhere, it stays live"
+        )
+    else:
+        logs.warning(f"server '{listed.name}' is left as it is, and stays live: {why}")
+
+
+def _remove_unknown_text(listed: Listed) -> None:
+    """Any text may be a token."""
+    fields = flattened(listed.fields)
+    removed = [key for key in keys.unknown(fields) if any(keys.texts_in(fields[key]))]
+    remove_keys(listed, removed)
+    if listed.host.name == "Zed" and "settings" in removed:
+        listed.fields["settings"] = {}  # It requires the key.
+    if removed:
+        logs.warning(f"server '{listed.name}' loses {notices.quoted(removed)}")
+
+
+def _without_secrets(config: Config, *, has_others: bool) -> str:
+    """The rest of the file may need its secrets, such as a model's key, so those get a warning."""
+    for stray in [] if has_others else config.strays:
+        names = (*keys.ENVIRONMENT, *keys.HEADERS, *keys.SIGN_IN, *access_keys(stray))
+        if found := [key for key in names if flattened(stray.fields).get(key)]:
+            remove_keys(stray, found)
+            logs.warning(f'"{".".join(stray.place)}" loses {notices.quoted(found)}')
+    for described in [] if has_others else map(as_object, config.inputs):
+        if described.get("password"):
+            described.pop("default", None)
+    text, redactor = config.text(), Redactor()
+    lines = enumerate(text.split("\n"), 1)
+    if numbers := [str(number) for number, line in lines if redactor.text(line) != line]:
+        logs.warning(f"the output may still hold a secret, in line {', '.join(numbers)}")
+    return text
+
+
+def _add_variables(listed: Listed, variables: dict[str, str]) -> None:
     if variables:
-        listed.fields[host.env_key] = as_object(listed.fields.get(host.env_key)) | variables
+        fields = address_part(listed)
+        key = "env" if "env" in fields and listed.host is GOOSE else listed.host.env_key
+        fields[key] = as_object(fields.get(key)) | variables
 
 
-def _name_passwords(listed: Listed, host: Host, inputs: list[Any]) -> None:
+def _name_passwords(listed: Listed, inputs: list[Any]) -> None:
     """Pass password inputs in variables named *_PASSWORD too, so that they are redacted."""
-    for described in map(as_object, inputs):
-        name = str(described.get("id"))
-        if described.get("password") and (use := f"${{input:{name}}}") in str(listed.fields):
-            _add_variables(listed, host, {f"{variable_for_input(name)}_PASSWORD": use})
+    ids = (str(each.get("id")) for each in map(as_object, inputs) if each.get("password"))
+    uses = {name: f"${{input:{name}}}" for name in ids}
+    text = str(listed.fields)
+    uses |= {found[1]: found[0] for found in re.finditer(r"\$\{\{ *secrets\.(\S+?) *\}\}", text)}
+    for name, use in uses.items():
+        if use in text:
+            _add_variables(listed, {f"{variable_for_input(name)}_PASSWORD": use})
 
 
 def _name_variables(listed: Listed, entry: Entry) -> None:
@@ -114,6 +202,11 @@ def _is_ours(entry: Entry) -> bool:
     return Path(entry.words[0]).stem == "mcp-replay" or entry.args[:2] == ["-m", "mcp_replay"]
 
 
+def _names_live_server(entry: Entry) -> bool:
+    flags = {word.partition("=")[0] for word in entry.words}
+    return bool(entry.env) or not flags.isdisjoint(["--", "--cmd", "--url", "--config"])
+
+
 def _our_command() -> list[str]:
     script = shutil.which("mcp-replay", path=sysconfig.get_path("scripts"))
     return [script] if script else [os.path.abspath(sys.executable), "-m", "mcp_replay"]
@@ -128,7 +221,9 @@ def _server_words(entry: Entry) -> tuple[list[str], dict[str, str]]:
     if re.search(r"[${?]", url) or Redactor().command([url]) != [url]:
         url, variables = f"env:{_URL_VARIABLE}", {_URL_VARIABLE: url}
     words = ["--url", url]
-    if transport != "http" or transport_of(entry.url) != "http":
+    if entry.may_fall_back:
+        words += "--transport", "auto"
+    elif transport != "http" or transport_of(entry.url) != "http":
         words += "--transport", transport
     # A name such as AUTHORIZATION would make the variable name the placeholder, not the header.
     for number, (name, content) in enumerate(entry.headers.items(), 1):

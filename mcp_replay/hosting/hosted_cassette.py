@@ -27,7 +27,8 @@ _REMEDY = "to record again, use {0}=all. If the calls before it only read, {0}=n
 
 def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
     """How closely the config's server matches the cassette's. None if it is another server."""
-    live, recorded = config.server_description(), [line.server for line in take_lines(cassette)]
+    live = replace(config, cassette=str(cassette)).server_description()
+    recorded = [line.server for line in take_lines(cassette)]
     if live is None or not any(recorded):
         return 0
     found = (similarity(each, live) for each in recorded if each)
@@ -48,7 +49,7 @@ class HostedCassette:
         self._is_left_out = False
         self._write_failure: str | None = None
         with config.naming_server():
-            config = with_action(config, action)
+            config = with_action(config, action).with_known_transport()
         self._cassette = check_config(config)
         if action == "extend":
             remedy = f"to record again, use {mode_option}=all"

@@ -76,7 +76,7 @@ class HostedServer:
         self._journal.follow(self._events.append)
         self._process: ListeningProcess | None = None
         try:
-            configs = [*servers.configs, *self._relays()]
+            configs = [each.with_known_transport() for each in (*servers.configs, *self._relays())]
             self._served = [each.name for each in configs]
             setup = Setup(configs, os.getcwd(), dict(os.environ), list(map(str, sys.path)))
             self._setup = pickle.dumps(setup)
@@ -197,7 +197,7 @@ class HostedServer:
             other._secrets.add(self._secrets.learned())
 
     def _relays(self) -> list[PipelineConfig]:
-        """For each live server but those to which the host may have to sign in by itself."""
+        """For each live server but those that the host may have to reach by itself."""
         listed, relays = self._servers.listed, []
         for config in self._servers.configs:
             server = config.server
@@ -205,7 +205,7 @@ class HostedServer:
                 continue
             url = server.url
             has_key = server.headers or self._secrets.redactor.command([url]) != [url]
-            if (has_key or not url) and not listed.signs_in_itself(config.name):
+            if (has_key or not url) and not listed.needs_host(config.name):
                 relays.append(replace(config, name=config.name + _RELAYED, is_relayed=True))
         return relays
 

@@ -243,8 +243,18 @@ def _list(given: Mapping[str, ServerSpec]) -> ServerList:
         for name, each in given.items()
         if not isinstance(each, Mapping)
     }
-    entries = {name: each if isinstance(each, Mapping) else {} for name, each in given.items()}
+    entries = {
+        name: each if isinstance(each, Mapping) else _entry_of(servers[name])
+        for name, each in given.items()
+    }
     return ServerList.of(entries, servers)
+
+
+def _entry_of(server: Server) -> dict[str, Any]:
+    """The client gets it as it is if the server is live."""
+    if server.url:
+        return {"type": server.transport, "url": server.url}
+    return {"command": server.command[0], "args": server.command[1:]}
 
 
 def _single_server(options: Options) -> Server | None:
@@ -259,7 +269,7 @@ def _single_server(options: Options) -> Server | None:
 def _server(given: ServerSpec, keyword: str) -> Server:
     if isinstance(given, Mapping):
         try:
-            return server_of_entry(given).validated()
+            return server_of_entry(given, keyword).validated()
         except UsageError as error:
             raise UsageError(f"{keyword}: {error}") from None
     if isinstance(given, str) and given.startswith(("http://", "https://")):

@@ -3,13 +3,14 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cassette.redaction.redactor import Redactor, redactor_for
+from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.replay.config import Caller, ReplayConfig, check_pointers
 from mcp_replay.replay.usable_takes import usable_part
@@ -154,7 +155,24 @@ class PipelineConfig:
     def server_description(self) -> ServerDescription | None:
         """The live server as a take would describe it, with secrets and variables replaced."""
         redactor = self.redactor().with_variables(self.replay.variables)
-        return redactor.server(self.server.description()) if self.server else None
+        server = self._with_recorded_transport().server
+        return redactor.server(server.description()) if server else None
+
+    def with_known_transport(self) -> "PipelineConfig":
+        """For a server that may fall back. A replay does not contact it, and goes by its takes."""
+        config = self._with_recorded_transport()
+        if config.server is None or (self.cassette is not None and self.recording.path is None):
+            return config
+        return replace(config, server=config.server.with_probed_transport())
+
+    def _with_recorded_transport(self) -> "PipelineConfig":
+        if self.server is not None and self.server.may_fall_back and self.cassette is not None:
+            for take in reversed(take_lines(Path(self.cassette).expanduser())):
+                if take.server and take.server.url:
+                    transport = take.server.transport
+                    server = replace(self.server, transport=transport, may_fall_back=False)
+                    return replace(self, server=server)
+        return self
 
     def take_settings(self) -> TakeSettings:
         return TakeSettings(

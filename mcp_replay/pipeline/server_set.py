@@ -89,7 +89,10 @@ class FolderConfig:
         for name in self.live:
             if live := listed.server(name, is_needed=needs_live):
                 servers[name] = live
-        servers = {name: each and self.prepare(each) for name, each in servers.items()}
+        for name, server in servers.items():
+            if server is not None:
+                is_live = name not in replayed and (name not in recorded or mode == "all")
+                servers[name] = self.prepare(server.with_probed_transport() if is_live else server)
         known = [*filter(None, servers.values())]
         known += listed.settings_of(name for name in listed.names if not servers.get(name))
         return [
@@ -101,7 +104,7 @@ class FolderConfig:
                 server=server,
                 other_servers=[each for each in known if each is not server],
                 caller=replace(common.caller, is_in_folder=True),
-            )
+            ).with_known_transport()
             for name, server in servers.items()
         ]
 

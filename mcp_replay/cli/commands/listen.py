@@ -116,7 +116,7 @@ def serve(
                 f"one with --server: {', '.join(each.name for each in configs)}"
             )
     else:
-        live = server.resolve_if_named(words)
+        live = server.resolve_if_named(words, may_replay=True)
         configs = [replace(faults.apply(common), server=live and guard(live))]
     actions = [action_for(c, asked, usual or "none") if c.cassette else "replay" for c in configs]
     has_server = server.is_named or bool(words)
@@ -127,7 +127,7 @@ def serve(
     for config, action in zip(configs, actions, strict=True):
         if action in ("make", "replace"):
             logs.info(f"recording {config.cassette}")
-    watch.serve(list(map(with_action, configs, actions)), server)
+    watch.serve([c.with_known_transport() for c in map(with_action, configs, actions)], server)
 
 
 def proxy(

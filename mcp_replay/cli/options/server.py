@@ -43,8 +43,8 @@ class ServerOptions:
         Sequence[str], Flag("The server to take from --config. With a folder, repeatable.", "NAME")
     ] = ()
     transport: Annotated[
-        Literal["stdio", "http", "sse", "streamable-http"] | None,
-        Flag("The server's transport. Default: inferred.", "stdio|http|sse"),
+        Literal["stdio", "http", "sse", "auto", "streamable-http"] | None,
+        Flag("The server's transport. Default: inferred.", "stdio|http|sse|auto"),
     ] = None
     login: Annotated[bool, Flag("Sign in when the server asks, even without a terminal.")] = False
     sign_in: SignInOptions = field(default_factory=SignInOptions)
@@ -57,22 +57,29 @@ class ServerOptions:
     def signs_in(self) -> bool:
         return self.login or self.sign_in.is_given
 
-    def resolve_if_named(self, words: list[str] | None = None) -> Server | None:
-        if words:
-            return self.resolve(words)
-        if not self.is_named and self.transport:
+    def resolve_if_named(
+        self, words: list[str] | None = None, *, may_replay: bool = False
+    ) -> Server | None:
+        """With `may_replay`, or for a hosted run, which has no `words`, it is not contacted."""
+        if words or self.is_named:
+            server = self._server(words or [])
+            return server if may_replay or words is None else server.with_probed_transport()
+        if self.transport:
             raise UsageError(
                 "--transport describes a live server, and none is named. "
                 "For an HTTP client, serve takes --port, and run and chaos take --listen"
             )
-        if not self.is_named and self != ServerOptions():
+        if self != ServerOptions():
             raise UsageError(
                 "--arg, --args, --header, --server and "
                 "the options for signing in need a live server"
             )
-        return self.resolve([]) if self.is_named else None
+        return None
 
     def resolve(self, words: list[str]) -> Server:
+        return self._server(words).with_probed_transport()
+
+    def _server(self, words: list[str]) -> Server:
         self._check_combination(words)
         headers = parse_headers(self.header)
         variables = parse_headers(self.header_env)
@@ -80,7 +87,7 @@ class ServerOptions:
             raise UsageError(
                 "--header-env takes only a variable's name. For a bearer token, use --token-env"
             )
-        headers |= headers_from_environment(variables)
+        headers |= {k: _expanded(v) for k, v in headers_from_environment(variables).items()}
         if self.config is not None:
             from mcp_replay.host_config.servers import read_server
 
@@ -100,14 +107,17 @@ class ServerOptions:
             raise UsageError(
                 f"--transport {self.transport} describes the server, and needs {needed}"
             )
-        chosen = "http" if self.transport == "streamable-http" else self.transport
-        transport = chosen or server.transport
+        if self.transport == "auto":
+            server = replace(server, may_fall_back=True)
+        elif self.transport:
+            transport = "http" if self.transport == "streamable-http" else self.transport
+            server = replace(server, transport=transport, may_fall_back=False)
         headers = server.headers | headers
         if self.signs_in and (is_stdio or "authorization" in headers):
             cause = "this one is a command" if is_stdio else "no Authorization header"
             raise UsageError(f"the options for signing in need an HTTP server, and {cause}")
         sign_in = self.sign_in.resolve(is_allowed=self.login or (not is_stdio and has_terminal()))
-        return replace(server, transport=transport, headers=headers, sign_in=sign_in).validated()
+        return replace(server, headers=headers, sign_in=sign_in).validated()
 
     def arguments(self, shown: ServerDescription) -> list[str]:
         """These options as command-line arguments. `shown` is their server, redacted."""
@@ -140,7 +150,16 @@ def _url_in(given: str) -> str:
     """A URL with a key in it can come from a variable, so that `ps` does not show it."""
     if not given.startswith("env:"):
         return given
-    return secret_in(os.environ, given.removeprefix("env:"), "--url")
+    return _expanded(secret_in(os.environ, given.removeprefix("env:"), "--url"))
+
+
+def _expanded(text: str) -> str:
+    """For `wrap`, where the host fills in a variable in a URL or a header but not in `env`."""
+    if not (names := os.environ.get("MCP_REPLAY_EXPAND")):
+        return text
+    from mcp_replay.host_config.variables import fill_own, variable
+
+    return fill_own(text, {name: variable(name, name) for name in names.split()})
 
 
 def parse_headers(given: Sequence[str]) -> dict[str, str]:

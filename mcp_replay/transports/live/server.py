@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import socket
+import sys
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -44,6 +45,8 @@ class Server:
     clean_stderr: Callable[[str, str], str] = _redacted
     secrets: dict[str, str] = field(default_factory=dict, repr=False)  # Values to redact, by name.
     config: tuple[str, str] | None = None  # The file and the entry that it came from.
+    unset: frozenset[str] = frozenset()  # Variables of ours that it does not inherit.
+    may_fall_back: bool = False  # If so, `transport` is a guess between http and sse.
 
     @property
     def address(self) -> str:
@@ -63,6 +66,21 @@ class Server:
         if any("\0" in word for word in (*self.command, *self.environment.values())):
             raise UsageError("the server's command or environment holds a NUL character")
         return self
+
+    def with_probed_transport(self) -> "Server":
+        """Asks the live server, if the transport is a guess. It starts no sign-in."""
+        if not self.may_fall_back:
+            return self
+        import pickle
+        import subprocess
+
+        sign_in = self.sign_in and replace(self.sign_in, is_allowed=False, person=None)
+        asked = Server(self.transport, url=self.url, headers=self.headers, sign_in=sign_in)
+        command = sys.executable, "-P", "-m", "mcp_replay.transports.live.fallback"
+        done = subprocess.run(command, input=pickle.dumps(asked), capture_output=True, check=False)
+        answers: dict[bytes, Transport] = {b"http": "http", b"sse": "sse"}
+        transport = answers.get(done.stdout.strip(), self.transport)
+        return replace(self, transport=transport, may_fall_back=False)
 
     def executable(self) -> str:
         name = self.command[0]

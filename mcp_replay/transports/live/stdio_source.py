@@ -150,13 +150,14 @@ class _ChildProcess:
     """A server process in its own process group, which is killed when the server exits."""
 
     def __init__(self, server: Server, on_exit: Callable[[int], None]) -> None:
+        environment = {**CLIENT_ENVIRONMENT.get({}), **os.environ, **server.environment}
         self._group = system.ProcessGroup(
             [server.executable(), *server.command[1:]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
-            env={**CLIENT_ENVIRONMENT.get({}), **os.environ, **server.environment},
+            env={name: part for name, part in environment.items() if name not in server.unset},
             cwd=server.folder,
         )
         self._process = self._group.process

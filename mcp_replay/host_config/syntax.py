@@ -1,0 +1,69 @@
+"""Reads and writes JSON, TOML and YAML. The end of a file's name says which it is."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from mcp_replay.errors import UsageError
+from mcp_replay.protocol import rawjson
+from mcp_replay.utils.surrogates import with_stand_ins
+from mcp_replay.utils.terminal import printable_json
+
+_YAML = ".yaml", ".yml"
+
+
+def load(path: Path, text: str) -> Any:
+    if path.suffix.lower() == ".toml":
+        return _load_toml(path, text)
+    return _load_yaml(path, text) if path.suffix.lower() in _YAML else _load_json(path, text)
+
+
+def dump(path: Path, content: Any) -> str:
+    if path.suffix.lower() == ".toml":
+        return str(content.as_string())
+    if path.suffix.lower() in _YAML:
+        return _dump_yaml(content)
+    return printable_json(rawjson.indented(rawjson.encode(content), 2).decode()) + "\n"
+
+
+def _load_toml(path: Path, text: str) -> Any:
+    """tomlkit keeps the comments and the layout, for `wrap`."""
+    import tomlkit
+
+    try:
+        return tomlkit.parse(text)
+    except (tomlkit.exceptions.TOMLKitError, RecursionError) as error:
+        raise UsageError(f"{path}: not valid TOML: {error}") from None
+
+
+def _load_json(path: Path, text: str) -> Any:
+    """Several hosts allow comments and trailing commas."""
+    import pyjson5
+
+    text = with_stand_ins(text.encode()).decode()
+    try:
+        return pyjson5.decode(text, maxdepth=rawjson.DEEPEST)
+    except pyjson5.Json5DecoderException as error:
+        # Its own message may quote the file, which holds secrets.
+        near = re.search(r"near ([0-9]+)", str(error.message))
+        line = text.count("\n", 0, int(near[1]) - 1 if near else 0) + 1
+        raise UsageError(f"{path}: not valid JSON: line {line}") from None
+
+
+def _load_yaml(path: Path, text: str) -> Any:
+    from mcp_replay.utils.yaml_nodes import json_value, read_tree, yaml_errors_in
+
+    with yaml_errors_in(str(path)):
+        return json_value(read_tree(text, "It names no servers"))
+
+
+def _dump_yaml(content: Any) -> str:
+    """The hosts read YAML 1.2, to which `1e3` and `08` are numbers unless they are quoted."""
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    number = re.compile(r"[-+]?\.?[0-9][0-9a-fA-Fox._+-]*\Z")
+    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", number, None)
+    return yaml.dump(content, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=2**20)
