@@ -30,23 +30,27 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         update-environment: false # The client keeps the job's own Python.
 
-    - name: Install mcp-replay
+    - id: install
+      name: Install mcp-replay
       shell: bash
       env:
         ACTION_PYTHON: ${{ steps.python.outputs.python-path }}
-      run: '"$ACTION_PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" install'
+      # In a container or on a self-hosted runner, this Python cannot find its own library.
+      run: |
+        LD_LIBRARY_PATH="${ACTION_PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" \
+          "$ACTION_PYTHON" -I "$GITHUB_ACTION_PATH/action/steps.py" install
 
     - id: run
       name: Run mcp-replay
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        ACTION_PYTHON: ${{ steps.python.outputs.python-path }}
+        ACTION_PYTHON: ${{ steps.install.outputs.python }}
         ACTION_COMMAND: ${{ inputs.command }}
         ACTION_CASSETTE: ${{ inputs.cassette }}
         ACTION_OPTIONS: ${{ inputs.options }}
@@ -55,7 +59,7 @@ runs:
 
     - name: Keep the reports
       if: ${{ always() && steps.run.outputs.reports }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.run.outputs.reports }}

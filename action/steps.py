@@ -12,15 +12,32 @@ from pathlib import Path
 
 HOME = Path(os.environ["RUNNER_TEMP"], "mcp-replay")
 PROGRAMS = HOME / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+PATCHELF = "patchelf>=0.17,<0.18"
 QUOTED = re.compile(r"""\\.|'[^']*'|"(\\.|[^"\\])*\"""", re.S)
 
 
 def install() -> int:
     """In an environment of its own, so that the client's packages stay as they are."""
+    libraries = Path(sys.base_prefix, "lib")
+    needs_library = sys.platform == "linux" and any(libraries.glob("libpython*.so*"))
     if not PROGRAMS.exists():
-        venv.create(HOME, with_pip=True)
-    project = Path(__file__).parents[1]
-    return subprocess.call([PROGRAMS / "python", "-m", "pip", "install", "--quiet", project])
+        venv.create(HOME, with_pip=True, symlinks=os.name != "nt" and not needs_library)
+    packages = [str(Path(__file__).parents[1]), *[PATCHELF] * needs_library]
+    status = subprocess.call([PYTHON, "-I", "-m", "pip", "install", "--quiet", *packages])
+    if status == 0 and needs_library:
+        # The folder goes into our copies of the interpreter. As LD_LIBRARY_PATH, it would change
+        # the client's Python too, and be missing where the client starts {command}.
+        copies = PROGRAMS.glob("python*")
+        options = "--force-rpath", "--set-rpath", str(libraries)
+        status = subprocess.call([PROGRAMS / "patchelf", *options, *copies])
+    set_output("python", PYTHON)
+    return status
+
+
+def set_output(name: str, path: Path) -> None:
+    with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as outputs:
+        print(f"{name}={path}", file=outputs)
 
 
 def words_of(name: str) -> list[str]:
@@ -40,8 +57,7 @@ def run() -> int:
     if command not in ("chaos", "check"):
         sys.exit("mcp-replay: error: the input 'command' must be chaos or check")
     reports = Path(tempfile.mkdtemp(prefix="mcp-replay-reports-", dir=HOME.parent))
-    with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as outputs:
-        print(f"reports={reports}", file=outputs)
+    set_output("reports", reports)
     summary, target = reports / "report.md", words_of("run")
     words = [command, *[cassette] * bool(cassette), f"--report-junit={reports / 'junit.xml'}"]
     if command == "chaos":

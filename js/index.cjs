@@ -1,5 +1,9 @@
 // `serve`, and the object that it gives. index.d.cts describes both.
 
+// Before the other files load, since an older Node fails in them with no useful message.
+if (Number.parseInt(process.versions.node, 10) < 22)
+  throw new Error(`mcp-replay needs Node 22 or later, and this is Node ${process.versions.node}`);
+
 const { fileURLToPath } = require("node:url");
 const { placeOfNonJson } = require("./json.cjs");
 const { McpReplayError, program, ToolError } = require("./program.cjs");

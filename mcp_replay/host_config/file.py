@@ -25,6 +25,8 @@ class Config:
     @property
     def workspace(self) -> Path:
         folder = self.path.absolute().parent
+        if folder.parts[-2:] == (".continue", "mcpServers"):
+            return folder.parents[1]
         return folder.parent if folder.name in HOST_FOLDERS else folder
 
     @property

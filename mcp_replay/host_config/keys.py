@@ -29,7 +29,7 @@ _FOR_THE_HOST = (
     *("tool_timeout_sec", "startup_readiness", "supports_parallel_tool_calls", "trust", "tools"),
     *("autoApprove", "alwaysAllow", "default_tools_approval_mode", "includeTools", "excludeTools"),
     *("disabledTools", "enabled_tools", "disabled_tools", "available_tools", "omit_tools_from"),
-    *("tool_input_schema_max_bytes", "watchPaths"),
+    *("tool_input_schema_max_bytes", "watchPaths", "metadata"),
 )
 _KNOWN = frozenset(
     (*TYPE, *COMMAND, "args", *URL, *HEADERS, *ENVIRONMENT, *SIGN_IN, *LAUNCH, *UNSUPPORTED)

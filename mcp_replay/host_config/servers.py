@@ -33,7 +33,7 @@ def server_in(config: Config, listed: Listed, given_path: str, *, is_needed: boo
         notices.warn_of_sign_in(listed)
         notices.warn_of_launch(listed)
     folder = server.folder
-    if listed.host is VS_CODE and _is_in_workspace(config):
+    if _starts_in_workspace(config, listed):
         folder = config.workspace / (folder or "")
     elif folder is None and listed.project and Path(listed.project).is_dir():
         folder = Path(listed.project)
@@ -76,11 +76,12 @@ def _variables(config: Config, listed: Listed, *, is_needed: bool) -> HostVariab
     return HostVariables(listed.host, workspace, folder, config.inputs, is_needed=is_needed)
 
 
-def _is_in_workspace(config: Config) -> bool:
+def _starts_in_workspace(config: Config, listed: Listed) -> bool:
     """The servers of the user's own file start in whatever workspace is open."""
-    return len(config.known_by) > 1 or config.path.name.endswith(
-        (".code-workspace", "devcontainer.json")
-    )
+    path = config.path.absolute()
+    if listed.host is not VS_CODE:
+        return path.parent.parts[-2:] == (".continue", "mcpServers")
+    return len(config.known_by) > 1 or path.name.endswith((".code-workspace", "devcontainer.json"))
 
 
 def _server(entry: Entry, variables: HostVariables) -> Server:
@@ -89,8 +90,9 @@ def _server(entry: Entry, variables: HostVariables) -> Server:
     environment, words = _environment(entry, variables), list(map(variables.fill, entry.words))
     if variables.host is VS_CODE:
         words = [os.path.expanduser(each) if _is_in_home(each) else each for each in words]
-        if entry.env.get("PATH") is not None and os.environ.get("PATH"):
-            environment["PATH"] = os.environ["PATH"] + os.pathsep + environment["PATH"]
+        for name, part in entry.env.items():  # On Windows, it is often spelled Path.
+            if name.upper() == "PATH" and part is not None and os.environ.get(name):
+                environment["PATH"] = os.environ[name] + os.pathsep + environment.pop(name)
     folder = Path(os.path.expanduser(variables.fill(entry.cwd))) if entry.cwd else None
     unset = frozenset(name for name, part in entry.env.items() if part is None)
     return Server("stdio", words, environment, folder, unset=unset)

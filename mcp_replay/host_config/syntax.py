@@ -10,6 +10,8 @@ from mcp_replay.utils.surrogates import with_stand_ins
 from mcp_replay.utils.terminal import printable_json
 
 _YAML = ".yaml", ".yml"
+# Numbers to YAML and not to JSON, such as `temperature: .5`. They must not come out as text.
+_LOOSE_NUMBER = re.compile(r"[-+]?(\.[0-9]{1,20}|[0-9]{1,20}\.)|\+[0-9]{1,20}(\.[0-9]{1,20})?")
 
 
 def load(path: Path, text: str) -> Any:
@@ -54,7 +56,15 @@ def _load_yaml(path: Path, text: str) -> Any:
     from mcp_replay.utils.yaml_nodes import json_value, read_tree, yaml_errors_in
 
     with yaml_errors_in(str(path)):
-        return json_value(read_tree(text, "It names no servers"))
+        waiting: list[Any] = [root := read_tree(text, "It names no servers")]
+        for node in waiting:
+            if node.id == "mapping":
+                waiting += (part for _, part in node.value)
+            elif node.id == "sequence":
+                waiting += node.value
+            elif node.style is None and _LOOSE_NUMBER.fullmatch(node.value):
+                node.value = str(float(node.value) if "." in node.value else int(node.value))
+        return json_value(root)
 
 
 def _dump_yaml(content: Any) -> str:

@@ -20,9 +20,10 @@ class Case:
     seconds: float = 0
 
 
-def junit(command: str, group: str, cases: Iterable[Case]) -> bytes:
+def junit(command: str, group: str, given: Iterable[Case]) -> bytes:
     from xml.etree import ElementTree
 
+    cases = list(given)
     suites = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(suites, "testsuite", name=f"mcp-replay {command}")
     classname = _text([f"{command}.{group}"])
@@ -39,6 +40,7 @@ def junit(command: str, group: str, cases: Iterable[Case]) -> bytes:
     for name, path in (("tests", "testcase"), ("failures", "*/failure"), ("skipped", "*/skipped")):
         suite.set(name, str(len(suite.findall(path))))
     suite.set("errors", "0")
+    suite.set("time", f"{sum(case.seconds for case in cases):.3f}")
     content: bytes = ElementTree.tostring(suites, "utf-8", xml_declaration=True)
     return content
 

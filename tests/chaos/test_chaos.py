@@ -94,6 +94,8 @@ def test_text_from_a_client_stays_text_and_secrets_stay_out(tmp_path):
     )
     assert done.returncode == 1
     suite = ElementTree.parse(junit).find("testsuite")
+    seconds = sum(float(each.get("time")) for each in suite)
+    assert 0 < float(suite.get("time")) == pytest.approx(seconds, abs=0.01)
     assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["2", "2", "0"]
     assert "\\x1b[2J<script>" in suite.find("*/failure").text
     assert "&lt;script&gt;" in page.read_text()

@@ -65,9 +65,10 @@ def test_no_secret_is_an_argument_and_the_server_still_gets_it(tmp_path):
         with StdioClient([entry["command"], *entry["args"]], env=entry["env"]) as client:
             assert client.ask(call("a", **STATELESS)) == result({})
             client.finish()
-    [seen] = server.seen
-    assert seen.path == "/mcp?api_key=url-secret-1"
-    assert {name: seen.headers[name.lower()] for name in headers} == headers
+    assert [each.rpc for each in server.seen] == ["ping", "tools/call"]  # The entry has no type.
+    for seen in server.seen:
+        assert seen.path == "/mcp?api_key=url-secret-1"
+        assert {name: seen.headers[name.lower()] for name in headers} == headers
     recorded = (tmp_path / "cassettes/a.jsonl").read_text()
     assert "secret-1" not in recorded + client.stderr
     assert "Bearer <redacted:authorization>" in recorded

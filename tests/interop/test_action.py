@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -19,12 +20,18 @@ ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 INSTALL, RUN = (step for step in ACTION["runs"]["steps"] if "run" in step)
 
 
-def run_step(step, temp, cwd, **inputs):
+def outputs_in(folder):
+    return dict(each.split("=", 1) for each in (folder / "outputs").read_text().splitlines())
+
+
+def run_step(step, temp, cwd, python=None, **inputs):
     values = {
         f"inputs.{name}": inputs.get(name, each["default"])
         for name, each in ACTION["inputs"].items()
     }
-    values["steps.python.outputs.python-path"] = sys.executable
+    values["steps.python.outputs.python-path"] = python
+    if step is RUN:
+        values[f"steps.{INSTALL['id']}.outputs.python"] = outputs_in(cwd)["python"]
     variables = {
         name: values[re.fullmatch(r"\$\{\{ (\S+) \}\}", each)[1]]
         for name, each in step["env"].items()
@@ -54,14 +61,14 @@ def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
 @pytest.mark.timeout(900)
 def test_the_steps_install_run_and_report(tmp_path, cassette):
     temp = tmp_path / "runner temp"
-    assert (done := run_step(INSTALL, temp, tmp_path)).returncode == 0, done.stderr
+    assert (done := run_step(INSTALL, temp, tmp_path, sys.executable)).returncode == 0, done.stderr
     record_calls(cassette, "status")
 
     client = shlex.join([*CALLER, "{command}", "status"])
     options = "--faults crlf\n--ignore-output '$(touch made) `touch made`; touch made'"
     done = run_step(RUN, temp, tmp_path, cassette=cassette.name, options=options, run=client)
     assert done.returncode == 0, done.stdout
-    reports = Path((tmp_path / "outputs").read_text().strip().removeprefix("reports="))
+    reports = Path(outputs_in(tmp_path)["reports"])
     assert {"junit.xml", "report.html", "report.md"} <= {each.name for each in reports.iterdir()}
     assert not (tmp_path / "made").exists()
 
@@ -74,3 +81,41 @@ def test_the_steps_install_run_and_report(tmp_path, cassette):
     headings = re.findall(r"(?m)^## mcp-replay (.*)", summary := (tmp_path / "summary").read_text())
     assert headings == ["chaos: passed", "check: failed", "chaos: failed"]
     assert re.search(r"(?s)\n````text\n.*<img src=x>.*\n````\n", summary)
+
+
+@pytest.fixture
+def moved_python(tmp_path):
+    """As setup-python's in a container: it looks for its library where it was built."""
+    libraries = Path(sys.base_prefix, "lib")
+    library = libraries / f"libpython{sysconfig.get_python_version()}.so"
+    if not (library.exists() and shutil.which("cc")):
+        pytest.skip("it needs a C compiler, and a Python with a shared library")
+    (python := tmp_path / "tool cache/bin/python").parent.mkdir(parents=True)
+    (python.parents[1] / "lib").symlink_to(libraries)
+    source = (
+        "int Py_BytesMain(int, char **); int main(int n, char **w) {return Py_BytesMain(n, w);}"
+    )
+    command = "cc", "-o", python, "-xc", "-", "-xnone", library, f"-Wl,-rpath,{tmp_path}/built/lib"
+    subprocess.run(command, input=source, text=True, check=True)
+    if subprocess.run([python, "-V"], capture_output=True).returncode == 0:
+        pytest.skip("the system has this Python's library too")
+    return python
+
+
+@pytest.mark.timeout(900)
+def test_a_moved_python_works_and_the_client_keeps_its_variables(tmp_path, cassette, moved_python):
+    temp = tmp_path / "runner temp"
+    for _ in "the first use in a job", "the second":
+        assert (done := run_step(INSTALL, temp, tmp_path, moved_python)).returncode == 0, (
+            done.stderr
+        )
+    record_calls(cassette, "status")
+
+    script = 'echo "$LD_LIBRARY_PATH $PATH" > seen; exec env -i "$@"'
+    client = shlex.join(["sh", "-c", script, "sh", *CALLER, "{command}", "status"])
+    done = run_step(
+        RUN, temp, tmp_path, cassette=cassette.name, options="--faults crlf", run=client
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    own = f"{os.environ.get('LD_LIBRARY_PATH', '')} {os.environ['PATH']}\n"
+    assert (tmp_path / "seen").read_text() == own

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ PACKAGES = (
     *("vitest@5.1.2", "jest@30.5.2", "typescript@7.1.2", "@types/node@26.6.12"),
     *("@modelcontextprotocol/sdk@1.32.3", "@modelcontextprotocol/client@2.6.0"),
 )
+GUIDE = (ROOT / "docs/typescript.md").read_text()
 pytestmark = pytest.mark.timeout(900)
 
 
@@ -50,16 +52,35 @@ def vitest(project, **variables):
 def project(tmp_path_factory):
     project = shutil.copytree(HERE / "js", tmp_path_factory.mktemp("npm") / "project")
     (project / "package.json").write_text('{"type": "module"}')
-    packed = passes(project, "npm", "pack", "--silent", ROOT / "js").strip()
-    passes(project, "npm", "install", "--silent", "--ignore-scripts", packed, *PACKAGES)
+    clone = shutil.copytree(ROOT / "js", project.parent / "clone/js").parent
+    pack, install = (shlex.split(each) for each in re.findall(r"(?m)^npm .*", GUIDE))
+    passes(project, *(each.replace("path/to/mcp-replay", str(clone)) for each in pack))
+    pinned = {each.rpartition("@")[0]: each for each in PACKAGES}
+    passes(project, *(pinned.get(each, each) for each in install), "--ignore-scripts")
+
+    # What follows happens on a machine that has only the project.
+    shutil.rmtree(clone)
+    shutil.rmtree(project / "node_modules")
+    project = project.rename(project.with_name("checkout"))
+    passes(project, "npm", "ci", "--ignore-scripts")
+    passes(project, "npm", "install", "--ignore-scripts", *PACKAGES)
     return project
+
+
+def test_the_package_has_the_licence(project):
+    packed = project / "node_modules/mcp-replay/LICENSE"
+    assert packed.read_text() == (ROOT / "LICENSE").read_text()
+
+
+def test_an_old_node_is_told_so(project):
+    age = 'Object.defineProperty(process.versions, "node", {value: "20.19.0"})'
+    done = run(project, "node", "--input-type=commonjs", "-e", f'{age}; require("mcp-replay")')
+    assert "Error: mcp-replay needs Node 22 or later, and this is Node 20.19.0" in done.stderr
 
 
 def test_the_package_in_each_test_runner(project):
     shutil.copy(ROOT / "examples/planner_server.py", project / "server.py")
-    for number, block in enumerate(
-        re.findall(r"```ts\n(.*?)```", (ROOT / "docs/typescript.md").read_text(), re.S)
-    ):
+    for number, block in enumerate(re.findall(r"```ts\n(.*?)```", GUIDE, re.S)):
         (project / f"guide{number}.test.ts").write_text(block)
 
     options = (

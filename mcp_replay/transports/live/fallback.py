@@ -31,6 +31,9 @@ async def _find_transport(server: Server) -> Transport:
                     return server.transport
                 if response.ok:
                     return await _transport_shown_by(response, upstream)
+                # It wants a session first. It may offer HTTP+SSE here too, which comes second.
+                if response.status == 400 and b'"jsonrpc"' in await response.content.read(4096):
+                    return "http"
             stream = await upstream.request("GET", upstream.url, {"accept": EVENT_STREAM})
             async with stream:
                 if stream.status in (401, 403):
