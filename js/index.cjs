@@ -7,6 +7,7 @@ if (Number.parseInt(process.versions.node, 10) < 22)
 const { fileURLToPath } = require("node:url");
 const { placeOfNonJson } = require("./json.cjs");
 const { McpReplayError, program, ToolError } = require("./program.cjs");
+const { runningTest } = require("./running_test.cjs");
 const { verdictOfRunningTest } = require("./verdict.cjs");
 
 const PROTOCOL = 2;
@@ -178,7 +179,9 @@ async function open(place, options) {
 }
 
 function serve(cassette, options = {}) {
-  return open({ cassette: cassette?.href ? fileURLToPath(cassette.href) : cassette }, options);
+  const path = cassette?.href ? fileURLToPath(cassette.href) : cassette;
+  const mayRecord = path && (options.server || options.servers || options.config);
+  return open({ cassette: path, recorder: mayRecord ? runningTest() : undefined }, options);
 }
 
 async function withReplay(cassette, options, body) {

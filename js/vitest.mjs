@@ -2,6 +2,7 @@
 
 import { test as base } from "vitest";
 import { open, Replay } from "./index.cjs";
+import { pathOf } from "./running_test.cjs";
 import { afterVitestTest } from "./verdict.cjs";
 
 const fixtures = {
@@ -32,7 +33,6 @@ const fixtures = {
 
 export const test = base.extend(fixtures);
 
-const pathOf = (each) => (each.suite ? `${pathOf(each.suite)}-` : "") + each.name;
 const testsIn = (each) => each.tasks?.flatMap(testsIn) ?? [each];
 
 /** Whether another test of the file has a name that differs only in case. */

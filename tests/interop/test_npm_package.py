@@ -21,6 +21,7 @@ PACKAGES = (
     *("@modelcontextprotocol/sdk@1.32.3", "@modelcontextprotocol/client@2.6.0"),
 )
 GUIDE = (ROOT / "docs/typescript.md").read_text()
+NAMES_TESTS = 'typeof require("node:test").getTestContext'
 pytestmark = pytest.mark.timeout(900)
 
 
@@ -168,3 +169,22 @@ def test_a_replay_that_is_disposed_of_waits_for_the_verdict(project, runner, mon
         assert (done.returncode, "Use withReplay" in done.stderr) == (1, True)
     else:
         assert (done.returncode, moods(project / "disposing")[runner]) == (0, ["sad"])
+
+
+@pytest.mark.parametrize("runner", ["node", "jest", "vitest"])
+def test_tests_that_share_a_cassette_replace_only_their_own_takes(project, runner, monkeypatch):
+    shutil.copy(project / "sharing.cjs", project / "sharing.test.cjs")
+    command, only = {
+        "node": (["node", "--test"], "--test-name-pattern=second"),
+        "jest": (["jest", "--testTimeout=120000", "--transform={}"], "-t=second"),
+        "vitest": (["vitest", "run", "--testTimeout=120000", "--globals"], "-t=second"),
+    }[runner]
+    monkeypatch.setenv("CASSETTE", f"sharing/{runner}.jsonl")
+    monkeypatch.setenv("MCP_REPLAY_RECORD_MODE", "all")
+    for _ in "record", "replace":
+        passes(project, *command, "sharing.test.cjs")
+        assert moods(project / "sharing")[runner] == ["glad"] * 3
+    if runner == "node" and "function" not in passes(project, "node", "-p", NAMES_TESTS):
+        return
+    assert again(project, *command, only, "sharing.test.cjs").returncode == 0
+    assert moods(project / "sharing")[runner] == ["glad", "sad", "sad"]

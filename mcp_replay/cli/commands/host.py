@@ -41,6 +41,8 @@ class _Host:
     def __init__(self) -> None:
         self._replays: dict[int, Replay] = {}
         self._returns: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
+        self._labels: set[tuple[Path, str]] = set()  # Those in use, each with its cassette.
+        self._named: dict[int, tuple[Path, str]] = {}  # By replay, for a test whose name is known.
         self._numbers, self._writing = itertools.count(1), Lock()
 
     def run(self) -> None:
@@ -81,15 +83,27 @@ class _Host:
                 tool: self._callable(each) for tool, each in options["match"].items()
             }
         cassette, test = request.get("cassette"), request.get("test")
-        label = ""
+        recorder, label = request.get("recorder"), ""
         if test and cassette:
             label = label_of(Path(test["file"]).resolve(), test["name"], Path(cassette))
         elif test:
             cassette = _cassette_of(test, options)
+        elif recorder and cassette:
+            label = self._free_label(recorder, Path(cassette).resolve())
         allow_misses = options.pop("allow_misses", False)
         replay = prepare(cassette, cast("Options", options), allow_misses=allow_misses, test=label)
         self._replays[number := next(self._numbers)] = replay.__enter__()
+        if recorder and recorder["name"] and cassette:
+            self._named[number] = Path(cassette).resolve(), label
         return number
+
+    def _free_label(self, test: dict[str, Any], cassette: Path) -> str:
+        """With a number if it is in use, so that no recording replaces another of the same run."""
+        first = label_of(Path(test["file"]).resolve(), test["name"] or "replay", cassette)
+        labels = itertools.chain([first], (f"{first}/{each}" for each in itertools.count(2)))
+        label = next(each for each in labels if (cassette, each) not in self._labels)
+        self._labels.add((cassette, label))
+        return label
 
     def _use(self, request: dict[str, Any]) -> Any:
         replay, name = self._replays[request["replay"]], request["name"]
@@ -110,7 +124,10 @@ class _Host:
     def _close(self, request: dict[str, Any]) -> None:
         """The replays are kept, since their calls can still be read."""
         runs = list(map(self._run_of, request["replays"]))
-        if error := conclude(runs, None if request["passed"] else "the test did not pass"):
+        error = conclude(runs, None if request["passed"] else "the test did not pass")
+        if error or not request["passed"]:  # A retry of the test gets the same label.
+            self._labels -= {self._named.get(each) for each in request["replays"]}
+        if error:
             raise error
 
     def _run_of(self, number: int) -> HostedRun:
