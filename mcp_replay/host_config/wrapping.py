@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import sysconfig
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -158,11 +159,25 @@ def _without_secrets(config: Config, *, has_others: bool) -> str:
     for described in [] if has_others else map(as_object, config.inputs):
         if described.get("password"):
             described.pop("default", None)
-    text, redactor = config.text(), Redactor()
-    lines = enumerate(text.split("\n"), 1)
-    if numbers := [str(number) for number, line in lines if redactor.text(line) != line]:
+    lines, redactor, numbers = config.text().split("\n"), Redactor(), []
+    for number, line in enumerate(lines):
+        if (clean := redactor.text(line)) == line:
+            continue
+        if _means_the_same(config, "\n".join([*lines[:number], clean, *lines[number + 1 :]])):
+            lines[number] = clean  # It was in a comment.
+        else:
+            numbers.append(str(number + 1))
+    if numbers:
         logs.warning(f"the output may still hold a secret, in line {', '.join(numbers)}")
-    return text
+    return "\n".join(lines)
+
+
+def _means_the_same(config: Config, text: str) -> bool:
+    """Only TOML keeps its comments."""
+    try:
+        return config.path.suffix == ".toml" and tomllib.loads(text) == tomllib.loads(config.text())
+    except tomllib.TOMLDecodeError:
+        return False
 
 
 def _add_variables(listed: Listed, variables: dict[str, str]) -> None:

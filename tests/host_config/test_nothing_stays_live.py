@@ -99,6 +99,12 @@ def test_a_secret_that_the_host_itself_needs_is_pointed_out(saved):
     assert "may still hold a secret, in line 2" in wrap(saved("config.yaml", text), "serve")[1]
 
 
+def test_a_secret_in_a_comment_is_removed(saved):
+    text = f'# Mine.\n[mcp_servers.a]\ncommand = "x"\n# env = {{ API_TOKEN = "{SECRET}" }}\n'
+    text, log = wrap(saved("config.toml", text), "serve")
+    assert (SECRET in text, "# Mine." in text, "may still" in log) == (False, True, False)
+
+
 def test_a_kiro_power_is_recorded_and_not_started_again(saved, tmp_path, notes_log):
     entry = {"command": notes()[0], "args": notes()[1:]}
     path = saved("mcp.json", {"mcpServers": {}, "powers": {"mcpServers": {"a": entry}}})
