@@ -1,8 +1,13 @@
 // `serve`, and the object that it gives. index.d.cts describes both.
 
+// Before the other files load, since an older Node fails in them with no useful message.
+if (Number.parseInt(process.versions.node, 10) < 22)
+  throw new Error(`mcp-replay needs Node 22 or later, and this is Node ${process.versions.node}`);
+
 const { fileURLToPath } = require("node:url");
 const { placeOfNonJson } = require("./json.cjs");
 const { McpReplayError, program, ToolError } = require("./program.cjs");
+const { runningTest } = require("./running_test.cjs");
 const { verdictOfRunningTest } = require("./verdict.cjs");
 
 const PROTOCOL = 2;
@@ -174,7 +179,9 @@ async function open(place, options) {
 }
 
 function serve(cassette, options = {}) {
-  return open({ cassette: cassette?.href ? fileURLToPath(cassette.href) : cassette }, options);
+  const path = cassette?.href ? fileURLToPath(cassette.href) : cassette;
+  const mayRecord = path && (options.server || options.servers || options.config);
+  return open({ cassette: path, recorder: mayRecord ? runningTest() : undefined }, options);
 }
 
 async function withReplay(cassette, options, body) {
