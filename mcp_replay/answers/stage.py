@@ -167,7 +167,7 @@ class _Session:
             params = stage.params_of(message)
             filled = request_message(message.id, message.method, params)
             if malformed := stage.why_malformed(exchange, filled):
-                return malformed.send(exchange, reply, stage.reports.inexact)
+                return stage.refusals.send(malformed, exchange, reply)
             if written := stage.answers.choose(stage.server, filled):
                 return self._begin(exchange, reply, written, params)
         if is_guarded:

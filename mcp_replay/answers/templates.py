@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 import jinja2
@@ -92,6 +92,15 @@ def _renderer(text: str, keeps_type: bool) -> Callable[..., Any]:
 
 
 def _as_text(content: object) -> str:
-    return str(
-        content if isinstance(content, str | jinja2.Undefined) else rawjson.encode(content).decode()
-    )
+    if isinstance(content, str | jinja2.Undefined):
+        return str(content)
+    return rawjson.encode(_listed(content)).decode()
+
+
+def _listed(content: object) -> object:
+    """Filters such as `map` give an iterator, and `items()` a view, where JSON needs a list."""
+    if isinstance(content, dict):
+        return {name: _listed(part) for name, part in content.items()}
+    if isinstance(content, Iterable) and not isinstance(content, str | jinja2.Undefined):
+        return list(map(_listed, content))
+    return content

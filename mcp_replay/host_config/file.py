@@ -57,6 +57,8 @@ class Config:
     def named(self, name: str) -> list[Listed]:
         if found := [each for each in self.servers if each.name == name]:
             return found
+        if any(each.name.rpartition(".")[2] == name for each in self.strays):
+            raise UsageError(f"{self.path}: '{name}' is left to the host, so it cannot be chosen")
         raise UsageError(f"{self.path}: no server named '{name}'. It has: {self._names()}")
 
     def cassette_name(self, listed: Listed) -> str:

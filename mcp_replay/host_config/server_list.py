@@ -23,7 +23,7 @@ from mcp_replay.host_config.entries import (
 )
 from mcp_replay.host_config.file import Config, parse_config
 from mcp_replay.host_config.redirecting import access_keys, point_at_command, point_at_url
-from mcp_replay.host_config.servers import resolvable_parts, server_in
+from mcp_replay.host_config.servers import pin_to_workspace, resolvable_parts, server_in
 from mcp_replay.host_config.table import OPENCODE
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.transports.live.server import Server
@@ -142,6 +142,8 @@ class ServerList:
                 point_at_command(listed, [address.place], is_live=False)
             elif address:
                 point_at_url(listed, *address)
+            else:
+                pin_to_workspace(config, listed)
         return replace(config, servers=chosen)
 
     def _text_with_absolute_files(self) -> str:

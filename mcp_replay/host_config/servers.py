@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config import notices
@@ -68,6 +70,24 @@ def resolvable_parts(config: Config, listed: Listed) -> list[Server]:
     if entry.url:
         return [Server("http", [], environment, url=fill(entry.url), headers=headers, sign_in=None)]
     return [Server("stdio", list(map(fill, entry.words)), environment)]
+
+
+def pin_to_workspace(config: Config, listed: Listed) -> None:
+    """Make an entry mean the same in a copy of its file that is in another folder."""
+    variables, fields = _variables(config, listed, is_needed=False), listed.fields
+
+    def pin(part: Any) -> None:
+        for key in list(part) if isinstance(part, Mapping) else range(len(part)):
+            if isinstance(part[key], str):
+                part[key] = variables.fill_workspace(part[key])
+            elif isinstance(part[key], Mapping | list):
+                pin(part[key])
+
+    pin(fields)
+    has_folder = _starts_in_workspace(config, listed) and "command" in fields
+    for key in ["envFile"] * ("envFile" in fields) + ["cwd"] * has_folder:
+        if isinstance(path := fields.get(key, ""), str) and not path.startswith(("$", "~")):
+            fields[key] = str(variables.workspace / path)
 
 
 def _variables(config: Config, listed: Listed, *, is_needed: bool) -> HostVariables:

@@ -49,6 +49,16 @@ class HostVariables:
         text, pattern = as_text(content), self.host.variables
         return re.sub(pattern, self._value, text) if pattern else text
 
+    def fill_workspace(self, text: str) -> str:
+        """Only the variables that depend on where the file is."""
+
+        def value(found: re.Match[str]) -> str:
+            name = next(filter(None, found.groups()))
+            is_own = name in (*_WORKSPACE, "workspaceFolderBasename")
+            return self._value(found) if is_own else found[0]
+
+        return re.sub(self.host.variables, value, text) if self.host.variables else text
+
     def _value(self, found: re.Match[str]) -> str:
         name = next(filter(None, found.groups()))
         if name.startswith("file:"):

@@ -124,17 +124,22 @@ class Pipeline:
         from mcp_replay.answers.stage import AnswerStage
 
         config, player = self.config, self.player
-        return AnswerStage(
+        are_misses = not config.caller.judges_protocol
+        refusals = Refusals((), ToolCatalogue, self.reports, are_misses=are_misses)
+        stage = AnswerStage(
             answers,
             source,
             config.name_for_rules,
             self.reports,
             player.tools() if player else ToolCatalogue(),
-            player.refusals if player else Refusals((), ToolCatalogue),
+            player.refusals if player else refusals,
             is_replay=player is not None,
             has_no_cassette=config.cassette == NO_CASSETTE,
             is_in_folder=config.caller.is_in_folder,
         )
+        if player and player.generator:
+            player.generator.written_tools = stage.written_tools
+        return stage
 
     def with_tasks(self, source: Source) -> Source:
         from mcp_replay.protocol.made_up_tasks import TaskStage

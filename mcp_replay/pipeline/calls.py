@@ -7,6 +7,7 @@ from typing import Any, cast
 from mcp_replay.journal import Event, Inexact, Received, Sent
 from mcp_replay.protocol.exchange import AnswerSource
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.names import UNSUPPORTED_VERSION
 from mcp_replay.protocol.rawjson import as_object
 
 
@@ -36,6 +37,7 @@ def calls_in(events: Iterable[Event]) -> list[Call]:
     places: dict[str, int] = {}
     asking: dict[str, int] = {}  # The calls that await another round of input, by key.
     keys: dict[str, str] = {}
+    unheard: set[int] = set()  # Refused for their version, which is no miss, but no call either.
     for event in events:
         match event:
             case Sent() if event.whole:
@@ -54,7 +56,12 @@ def calls_in(events: Iterable[Event]) -> list[Call]:
                     asking[keys[event.exchange]] = place
                 elif event.source:
                     calls[place] = _answered(calls[place], event, answer)
-    return calls
+                    if event.source == "miss" and answer.error().get("code") == UNSUPPORTED_VERSION:
+                        unheard.add(place)
+    if not unheard:
+        return calls
+    heard = (each for each in calls if each.order not in unheard)
+    return [replace(each, order=order) for order, each in enumerate(heard)]
 
 
 def _answered(call: Call, event: Received, answer: Message) -> Call:

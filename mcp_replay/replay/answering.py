@@ -156,7 +156,7 @@ class Answering:
         if found is not None and found.pick.recording.rejection:
             return False  # The server's own words come next.
         if not self._answer_live(exchange, reply, context):
-            refusal.send(exchange, reply, loaded.warn)
+            loaded.refusals.send(refusal, exchange, reply)
         return True
 
     def _answer_from_cassette(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
@@ -182,7 +182,7 @@ class Answering:
         if refuse_as_http(found.pick.recording, exchange, reply, context):
             return True
         if refusal := for_capabilities(found.pick.recording, context):
-            refusal.send(exchange, reply, self._loaded.warn)
+            self._loaded.refusals.send(refusal, exchange, reply)
         elif miss := cursor.breach_of_order(found, context.era):
             self._report(miss, exchange, reply, context)
         elif found.pick.mismatches and not self._loaded.allows_inexact:

@@ -70,12 +70,15 @@ class Player:
         near = functools.cache(lambda: _near_index(index, config, name, caller))
         explainer = MissExplainer(index, unusable, near, name, remedy, caller.is_python)
         self.tools = index.tools
-        self.refusals = Refusals(recordings, self.tools)
         effects, excuses = Effects(recordings, self.tools), Excuses()
         scopes = Scopes(recordings, effects)
         judge = StateJudge(scopes, excuses)
         scripts = scripts_of(recordings, joins_sessions=is_shared) if config.strict else None
         self.reports = Reports(journal, redactor.text, logs_misses=caller.logs_misses)
+        self.refusals = Refusals(
+            recordings, self.tools, self.reports, are_misses=not caller.judges_protocol
+        )
+        self.generator = _generator(index) if config.on_miss == "generate" else None
         self._loaded = LoadedCassette(
             index=index,
             matcher=Matcher(built.sessions, caller.test, joins_sessions=is_shared),
@@ -99,7 +102,7 @@ class Player:
             config=config,
             allows_inexact=config.allow_inexact or caller.shows_caveats,
             near=near() if config.match == "near" or config.loose or config.matchers else None,
-            generator=_generator(index) if config.on_miss == "generate" else None,
+            generator=self.generator,
         )
         self.sources = self._loaded.sources
         self._speed = config.speed

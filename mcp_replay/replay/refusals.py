@@ -15,7 +15,9 @@ from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.stateless_requests import Defect, defects_of
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.context import Context
+from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.recording import Recording
+from mcp_replay.replay.reports import Reports
 from mcp_replay.utils.terminal import shorten
 
 _IS_UNFINISHED = rb'"resultType"\s*:\s*"(input_required|task)"'
@@ -29,20 +31,33 @@ class Refusal(NamedTuple):
     reason: str
     data: object = None
 
-    def send(self, exchange: Exchange, reply: Reply, warn: Callable[[Exchange, str], None]) -> None:
-        request, exchange.source = exchange.message, "generated"
-        assert request is not None
-        text = f"{shorten(request.label, 200)} is refused, as a server must: {self.reason}"
-        warn(exchange, text)
-        error = error_response(request.id, self.code, f"mcp-replay: {self.reason}", self.data)
-        answer(reply, error, json_head(400) if exchange.http else None)
-
 
 class Refusals:
     """Judges requests by the specification, and by what the recorded server has accepted."""
 
-    def __init__(self, recordings: Sequence[Recording], tools: Callable[[], ToolCatalogue]) -> None:
+    def __init__(
+        self,
+        recordings: Sequence[Recording],
+        tools: Callable[[], ToolCatalogue],
+        reports: Reports,
+        *,
+        are_misses: bool,
+    ) -> None:
         self._recordings, self._first_tools = recordings, tools
+        self._reports, self._are_misses = reports, are_misses
+
+    def send(self, refusal: Refusal, exchange: Exchange, reply: Reply) -> None:
+        request, exchange.source = exchange.message, "miss"
+        assert request is not None
+        summary = f"{shorten(request.label, 200)} is refused, as a server must"
+        # A client may try a version, and then go on with one that the server offers.
+        if self._are_misses and refusal.code != names.UNSUPPORTED_VERSION:
+            self._reports.miss(Miss(summary, [refusal.reason]))
+        else:
+            self._reports.inexact(exchange, f"{summary}: {refusal.reason}")
+        text = f"mcp-replay: the request is refused: {refusal.reason}"
+        error = error_response(request.id, refusal.code, text, refusal.data)
+        answer(reply, error, json_head(400) if exchange.http else None)
 
     @functools.cached_property
     def tools(self) -> ToolCatalogue:

@@ -277,3 +277,9 @@ def test_a_template_past_a_limit_is_a_miss_that_says_which(answers):
         assert client.finish()[0] == 1
     assert "Traceback" not in client.stderr
     wait_for_exit(worker.pid)
+
+
+def test_a_filter_that_gives_an_iterator_gives_a_list(answers):
+    structured = {"all": "{{ {'names': arguments.names | map('upper')} }}"}
+    with serving("--answers", answers({"structured": structured})) as client:
+        assert client.use("a", names=["x", "y"]) == '{"all":{"names":["X","Y"]}}'

@@ -72,3 +72,13 @@ def test_gemini_starts_only_what_its_lists_allow(saved, lists, started):
     servers = {name: {"command": name} for name in "abc"}
     path = saved(".gemini/settings.json", {"mcp": lists, "mcpServers": servers})
     assert ServerList.read(path).choose([], []) == started
+
+
+def test_a_live_entry_means_the_same_in_a_copy_elsewhere(saved):
+    entry = {"command": "app", "args": ["${workspaceFolder}/a", "${env:GIVEN}"], "envFile": ".env"}
+    path = saved(".vscode/mcp.json", {"servers": {"a": entry | {"sandboxEnabled": True}}})
+    text = ServerList.read(path).redirected({}, ["a"]).text()
+    ours, copied = (read_server(each, "a") for each in (path, saved("far/away/mcp.json", text)))
+    assert (copied.command, copied.folder) == (ours.command, ours.folder)
+    assert copied.environment == {"A": "k"}
+    assert "${env:GIVEN}" in text

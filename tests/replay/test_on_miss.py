@@ -178,3 +178,13 @@ def test_the_record_mode_none_leaves_the_cassette_alone(cassette):
     with mcp_replay.serve(cassette, server=notes(), on_miss="live", record_mode="none") as replay:
         assert call_tools(replay.command, ["count"]) == [{"count": 0}]
     assert tools_in(cassette) == ["status"]
+
+
+def test_a_written_tool_gets_a_generated_result_with_its_number(tmp_path):
+    output = {"type": "object", "properties": {"hours": {"type": "number", "minimum": 0.1}}}
+    (answers := tmp_path / "a.yaml").write_text(json.dumps({"tools": [tool("a", output=output)]}))
+    with serving("--answers", answers, "--on-miss", "generate") as client:
+        assert [client.use("a", hours=each) for each in (3, 2.5)] == [
+            '{"hours":3}',
+            '{"hours":2.5}',
+        ]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import mcp_replay
 from tests.support.http import post, post_stateless, scripted_server
 from tests.support.messages import STATELESS, call, initialize, record_puppet, request, result
 from tests.support.processes import listen, planner_on_http, stdio
@@ -53,8 +54,22 @@ def test_a_replay_refuses_what_the_sdk_s_server_refuses(cassette, tmp_path):
             assert [outcome(player.url, *each) for each in MALFORMED] == live
             encoded = {"mcp-name": "=?base64?bGlzdF90YXNrcw==?="}
             assert outcome(player.url, listing(**STATELESS), encoded)[0] == 200
-            assert player.stop() == 0
-        assert "is refused, as a server must: its header mcp-method is missing" in player.stderr
+            assert player.stop() == 1
+        assert "miss: tools/call list_tasks is refused, as a server must" in player.stderr
+        assert "its header mcp-method is missing" in player.stderr
+
+
+def test_a_refusal_fails_the_test_unless_the_client_only_tried_a_version():
+    with mcp_replay.serve("demo") as replay:
+        assert outcome(replay.url, listing(**FUTURE))[1] == -32022
+        assert replay.calls == []
+        assert outcome(replay.url, listing(**STATELESS))[0] == 200
+        assert [(each.order, each.source) for each in replay.calls] == [(0, "recorded")]
+    with (
+        pytest.raises(mcp_replay.McpReplayError, match="mcp-name is missing"),
+        mcp_replay.serve("demo") as replay,
+    ):
+        outcome(replay.url, listing(**STATELESS), {"mcp-name": None})
 
 
 def test_on_stdio_the_meta_is_judged(cassette):

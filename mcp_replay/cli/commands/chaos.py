@@ -33,7 +33,7 @@ from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.faults.scenario.format import output_masks
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.server_set import ServerSet
-from mcp_replay.replay.config import ReplayConfig
+from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.spelling import suggestion
@@ -174,7 +174,11 @@ def chaos(
     if replay.strict:
         raise UsageError("chaos takes no --strict: a client that retries would always fail")
     config = PipelineConfig(
-        cassette=source, replay=replay, redaction=secrecy.redaction, answers=answers
+        caller=Caller(judges_protocol=True),
+        cassette=source,
+        replay=replay,
+        redaction=secrecy.redaction,
+        answers=answers,
     )
     servers = hosting.servers(client, config, server, "none")
     redactor, targets = servers.configs[0].redactor(), selection.targets(servers)

@@ -1,5 +1,6 @@
 """Makes up a call's result from the tool's output schema or its recorded results."""
 
+from collections.abc import Callable
 from random import Random
 from typing import Any
 
@@ -27,6 +28,7 @@ class Generator:
 
     def __init__(self, index: Index, tools: ToolCatalogue) -> None:
         self._tools = tools
+        self.written_tools: Callable[[], dict[str, Any]] = dict  # A test may add some at any time.
         good = [each for own in index.calls() for each in own if each.has_result]
         self._samples = {
             each.tool: each.answer
@@ -37,6 +39,7 @@ class Generator:
     def result_for(self, call: Message) -> dict[str, Any]:
         """Raises `NotGeneratedError` also for a call that the live server would refuse."""
         name = call.target
+        self._tools.add(list(self.written_tools().values()))
         if not (self._tools.knows(name) or name in self._samples):
             raise NotGeneratedError("the tool is not known")
         sample = self._samples[name].result() if name in self._samples else {}
@@ -113,7 +116,9 @@ def _valid_content(model: Schema, schema: Schema, tool: str, arguments: dict[str
 def _echoing(content: Any, arguments: dict[str, Any], validator: Validator) -> Any:
     """A field that is named like an argument gets that argument's value, if it stays valid."""
     for name, given in arguments.items():
-        if name in as_object(content) and type(given) is type(content[name]):
+        if name not in as_object(content):
+            continue
+        if len(kinds := {type(given), type(content[name])}) == 1 or kinds == {int, float}:
             changed = content | {name: given}
             if not validator.errors(changed):
                 content = changed
