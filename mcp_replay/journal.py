@@ -87,10 +87,19 @@ class Sent(Event, tag="sent"):
     id: str = ""  # Of a request or an answer, as canonical JSON.
     cancels: str = ""  # The id of the request that it cancels.
     transport: Transport = "stdio"
+    batch: list[tuple[str, str]] = []  # The method and the id of each member.
+    has_arguments: bool = False
+    has_state: bool = False  # It carries a `requestState`.
+    extensions: list[str] = []  # Those that a stateless request declares.
 
     @property
     def title(self) -> str:
         return f"{self.label} on {self.server}" if self.server else self.label
+
+    @property
+    def parts(self) -> list[tuple[str, str]]:
+        """As `batch`, or else those of the message itself."""
+        return self.batch or [(self.method, self.id)]
 
 
 class Received(Event, tag="received"):
@@ -105,6 +114,7 @@ class Received(Event, tag="received"):
     retry_after: float = 0
     is_good: bool = False  # An answer that is a complete result, and no error.
     id: str = ""  # Of a request from the server.
+    cancels: str = ""  # The id of the server's request that it cancels.
     source: str = ""  # Of an answer. See `AnswerSource`.
 
 

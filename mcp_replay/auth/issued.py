@@ -76,7 +76,7 @@ class Token(TokenMixin):
     refresh_token: str | None
 
     def check_client(self, client: object) -> bool:
-        return client is self.client
+        return isinstance(client, Client) and client.id == self.client.id
 
     def get_scope(self) -> str | None:
         return self.scope

@@ -66,6 +66,7 @@ class Issuer(rfc6749.AuthorizationServer[Client, str, Answer]):
             "token_endpoint_auth_methods_supported": AUTH_METHODS,
             "code_challenge_methods_supported": ["S256"],
             "authorization_response_iss_parameter_supported": True,
+            "client_id_metadata_document_supported": True,
         }
 
     def authorize(self, request: Request) -> Answer:
@@ -80,9 +81,11 @@ class Issuer(rfc6749.AuthorizationServer[Client, str, Answer]):
         request.payload = _Json(fields)
         return self.create_endpoint_response(_Registration.ENDPOINT_NAME, request)
 
+    def is_own(self, client_id: str) -> bool:
+        return self._own_client is not None and self._own_client.id == client_id
+
     def query_client(self, client_id: str) -> Client | None:
-        is_own = self._own_client is not None and self._own_client.id == client_id
-        return self._own_client if is_own else self.clients.get(client_id)
+        return self._own_client if self.is_own(client_id) else self.clients.get(client_id)
 
     def save_token(self, token: dict[str, Any], request: Any) -> None:
         expires = time.monotonic() + token["expires_in"]
@@ -145,7 +148,7 @@ class _CodeGrant(rfc6749.AuthorizationCodeGrant[Client, str, Code]):
 
     def query_authorization_code(self, code: str, client: Client) -> Code | None:
         found = self.server.codes.get(code)
-        return found if found and found.client is client else None
+        return found if found and found.client.id == client.id else None
 
     def delete_authorization_code(self, authorization_code: Code) -> None:
         del self.server.codes[authorization_code.code]

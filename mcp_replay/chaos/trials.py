@@ -192,6 +192,8 @@ def _trial(choice: Choice, server: str, clean: Sequence[Sent]) -> Trial:
     is_sent = any(fnmatchcase(each.method, one) for each in own for one in needed)
     if choice.is_ready and not is_sent and skip_reason is None:
         skip_reason = f"the client sends no {' or '.join(needed)}"
+    if choice.is_ready and skip_reason is None:
+        skip_reason = scenario.rules[0].fault.misfit_for(own)
     if choice.is_ready and choice.name == SERVER_DOWN and not _calls_others(server, clean):
         skip_reason = "the client calls no other server"
     if choice.is_ready and not requests:
@@ -229,6 +231,7 @@ def swept_trials(
             for number, rule in enumerate(rules, 1)
             for step in steps
             if step.server in targets and fits(rule.fault, step)
+            if not rule.fault.misfit_for(of_type(Sent, clean))
         ]
         chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
         is_whole = len({each.name for each in trials}) == len(rules)

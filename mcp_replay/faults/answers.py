@@ -5,6 +5,7 @@ from typing import Any
 
 from mcp_replay.faults.call import Call
 from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.made_up_tasks import MadeUpTask, asks_for_task, offers_tasks
 from mcp_replay.protocol.message import Message, notification, result_response
 
 _BLOCK = 2**16
@@ -12,8 +13,7 @@ _BLOCK = 2**16
 NOTE = "mcp-replay/fault"  # The key in `_meta` of what a fault adds to a result.
 SLOT = "\0mcp-replay-slot\0"
 NEEDS_NOTIFICATION = (
-    "a progress token, a server that declares logging (handshake era), "
-    "or a logLevel (stateless era)"
+    "a progress token, or else a server that declares logging and, in the stateless era, a logLevel"
 )
 
 
@@ -27,6 +27,10 @@ def fields_of(answer: Message) -> dict[str, Any]:
 
 def from_fields(fields: dict[str, Any]) -> Message:
     return Message(rawjson.encode(fields))
+
+
+def is_complete(answer: Message) -> bool:
+    return answer.result().get("resultType") in ("complete", None)
 
 
 def with_result(answer: Message, **changes: Any) -> Message:
@@ -59,6 +63,18 @@ def repeated(unit: bytes, times: int) -> Iterator[bytes]:
 def made_up_result(call: Call, result: dict[str, Any]) -> Message:
     required = {"resultType": "complete"} if call.era == "stateless" else {}
     return result_response(call.request.id, required | result)
+
+
+def made_up_tool_result(call: Call, result: dict[str, Any]) -> Message:
+    """If the call asks for a task, the answer is a task that ends with this result."""
+    opening = call.session.initialize_result
+    if not asks_for_task(call.exchange) or (opening is not None and not offers_tasks(opening)):
+        return made_up_result(call, result)
+    task_id = call.token("task")
+    task = MadeUpTask(task_id, result)
+    call.shared.tasks.append(task)
+    call.shared.follow_ups.add(task_id, lambda later: later.reply_with(task.answer(later.request)))
+    return task.created(call.request)
 
 
 def progress_notification(call: Call) -> Message | None:

@@ -1,6 +1,7 @@
 """What a fault works with: the call that it fires on, and the state of the session around it."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
@@ -27,12 +28,16 @@ from mcp_replay.protocol.http import (
     VERSION_HEADER,
     Head,
 )
+from mcp_replay.protocol.made_up_tasks import MadeUpTask
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.rules.capabilities import declares
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.utils.recent import Recent
 
 _MOST_FOLLOW_UPS = 1024
+
+ToolListChange = Callable[[list[Any], bool], None]  # Gets the tools, and whether no page follows.
 
 
 @dataclass(slots=True)
@@ -46,14 +51,17 @@ class SharedState:
     postponement: float  # Seconds by which each fault that is not harmless comes late.
     # Gets each exchange that a fault spoils, and whether the source has had it.
     on_fault: Callable[[Exchange, bool], None] | None = None
-    change_tool_list: Callable[[Message], Message] | None = None
+    discover_result: dict[str, Any] | None = None  # As the client got it.
+    # What changes each later page of the tool list in place, by a name that prevents repeats.
+    tool_list_changes: dict[str, ToolListChange] = field(default_factory=dict)
     # What refuses the requests of a session, by its id.
     expired_sessions: dict[str, Callable[["Call"], None]] = field(default_factory=dict)
-    # Handlers for later requests, by the cursor, request state or event id that a fault gave out.
-    # An empty cursor is entered under the method of its list.
+    # Handlers for later requests, by the cursor, request state, task or event id that a fault gave
+    # out. `initialize` and an empty cursor are entered under their method.
     follow_ups: Recent[str, Callable[["Call"], None]] = field(
         default_factory=lambda: Recent(_MOST_FOLLOW_UPS)
     )
+    tasks: deque[MadeUpTask] = field(default_factory=lambda: deque(maxlen=_MOST_FOLLOW_UPS))
 
 
 @dataclass(slots=True)
@@ -64,11 +72,13 @@ class SessionState:
     client: Client
     drop: Callable[[Ending], None]  # Ends the session for the client, at once.
     close_streams: Callable[[], None]
-    initialize_result: dict[str, Any] | None = None
+    initialize_result: dict[str, Any] | None = None  # As the client got it.
     log_level: str | None = None
     requests: int = 0
     pings: dict[bytes, asyncio.Event] = field(default_factory=dict)
     held: list["Call"] = field(default_factory=list)  # Answers that wait to be reversed.
+    # The open `subscriptions/listen` requests for which the server has granted `toolsListChanged`.
+    tool_subscriptions: dict[Exchange, Reply] = field(default_factory=dict)
 
 
 class Call:
@@ -108,6 +118,12 @@ class Call:
     def takes_streams(self) -> bool:
         accepted = self.headers.get("accept", "*").lower()
         return EVENT_STREAM in accepted or "*" in accepted
+
+    def lacks_capability(self, *path: str) -> bool:
+        """Whether the client has had an opening that does not declare it."""
+        is_stateless = self.era == "stateless"
+        opening = self.shared.discover_result if is_stateless else self.session.initialize_result
+        return opening is not None and not declares(opening.get("capabilities"), *path)
 
     def random(self) -> Random:
         return Random(self.seed)

@@ -1,11 +1,13 @@
 """The base class of all kinds of fault. docs/architecture.md says how to add a kind."""
 
 import re
-from typing import ClassVar, Literal
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
 from mcp_replay.faults.call import Call
+from mcp_replay.journal import Sent
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message
@@ -68,6 +70,10 @@ class Fault(msgspec.Struct):
         """The seconds for which each firing holds a correct client up."""
         return 0
 
+    def capabilities(self, opening: Message) -> dict[str, dict[str, Any]]:
+        """What the answer to this opening must also declare, for the fault to be legal."""
+        return {}
+
     def objection(self, call: Call) -> str | None:
         """Why the fault cannot apply to this request, or None if it can."""
         return None
@@ -91,4 +97,8 @@ class Fault(msgspec.Struct):
             return f"it needs {wanted}, and the client is on {TRANSPORT_NAMES[transport]}"
         if era is not None and self.era not in (None, era):
             return f"it needs the {self.era} era, and the client is in the {era} era"
+        return None
+
+    def misfit_for(self, sent: Sequence[Sent]) -> str | None:
+        """Why it can never apply to a client that sends these messages."""
         return None

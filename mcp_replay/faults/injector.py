@@ -4,13 +4,14 @@ import asyncio
 import functools
 from collections.abc import Callable, Sequence
 
-from mcp_replay.faults import firing
+from mcp_replay.faults import declarations, firing
 from mcp_replay.faults.call import Call, HeldReply, SessionState, SharedState
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule, ScenarioSource
 from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, matches
 from mcp_replay.journal import Journal
+from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import (
     STOPPED,
     Client,
@@ -23,9 +24,13 @@ from mcp_replay.protocol.exchange import (
     answer,
 )
 from mcp_replay.protocol.http import MOVED, RESUME_HEADER
+from mcp_replay.protocol.made_up_tasks import with_tasks
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.taps import ChangedReply, ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
+
+_OPENINGS = ("initialize", names.PROBE)
 
 
 class FaultInjector:
@@ -88,6 +93,10 @@ class FaultySession:
         if message is not None and self._is_for_a_fault(message):
             return answer(reply)
         self._state.requests += bool(exchange.request_keys)
+        if exchange.method in _OPENINGS:
+            reply = declarations.noting_opening(reply, exchange.method, self._state)
+        elif exchange.method == names.LISTEN:
+            reply = declarations.noting_subscription(reply, exchange, self._state)
         if follow_up := self._follow_up(exchange):
             exchange.source = "fault"
             if exchange.method == "tools/call":
@@ -105,6 +114,7 @@ class FaultySession:
 
     def abandon(self, exchange: Exchange) -> None:
         self._streams.pop(exchange, None)
+        self._state.tool_subscriptions.pop(exchange, None)
         if held := self._open.pop(exchange, None):
             held[0].leave()
             self._cancel(held[0])
@@ -128,11 +138,14 @@ class FaultySession:
     def _matching(self, exchange: Exchange) -> Sequence[Rule]:
         if exchange.http is not None and exchange.http.target.startswith(MOVED):
             return ()  # It was counted before it was redirected.
-        rules = [each for each in self._counters.rules if is_for_server(each, self._shared.server)]
+        rules = self._own_rules()
         if (message := exchange.message) is None:
             return [rule for rule in rules if matches(rule, exchange.method, None)]
         parts = message.parts
         return [rule for rule in rules if any(matches(rule, each.method, each) for each in parts)]
+
+    def _own_rules(self) -> list[Rule]:
+        return [each for each in self._counters.rules if is_for_server(each, self._shared.server)]
 
     def _fire(self, call: Call, rule: Rule, count: int) -> None:
         call.seed = f"{rule.seed}/{count}/{rule.fault.kind()}"
@@ -168,20 +181,16 @@ class FaultySession:
             self._shared.on_fault(exchange, reaches_server)
 
     def _forward(self, exchange: Exchange, reply: Reply) -> None:
-        method, session = exchange.method, self._state
-
-        def learn(message: Message) -> None:
-            if message.kind == "response" and method == "initialize":
-                session.initialize_result = message.result()
-            elif message.kind == "response":
-                self._shared.tools.learn(message)
-
-        if method == "tools/list" and self._shared.change_tool_list is not None:
-            reply = ChangedReply(reply, self._shared.change_tool_list)
-        if method in ("initialize", "tools/list"):
-            reply = ReplyTap(reply, on_message=learn)
-        elif method == "logging/setLevel" and exchange.message is not None:
-            session.log_level = exchange.message.param("level")
+        method, request = exchange.method, exchange.message
+        if request is not None and method in _OPENINGS:
+            faults = [rule.fault for rule in self._own_rules()]
+            reply = declarations.with_capabilities(reply, request, faults)
+        elif method == "tools/list":
+            reply = declarations.with_changed_tools(reply, self._shared)
+        elif method == "tasks/list" and self._shared.tasks:
+            reply = ChangedReply(reply, lambda listing: with_tasks(listing, self._shared.tasks))
+        elif request is not None and method == "logging/setLevel":
+            self._state.log_level = request.param("level")
         self._session.send(exchange, reply)
 
     def _is_for_a_fault(self, message: Message) -> bool:
@@ -191,6 +200,9 @@ class FaultySession:
             return True
         if (key := message.cancelled_key) is None:
             return False
+        subscriptions = self._state.tool_subscriptions
+        for exchange in [each for each in subscriptions if key in each.request_keys]:
+            del subscriptions[exchange]
         for call, rule in [each for each in self._open.values() if each[0].request.id_key == key]:
             call.cancelled.set()
             if rule.fault.awaits_cancellation:
@@ -209,8 +221,7 @@ class FaultySession:
             return None
         if message is None:
             return follow_ups.get(http.headers.get(RESUME_HEADER, "")) if http else None
-        cursor = message.param("cursor")
-        token = message.method if cursor == "" else cursor or message.param("requestState")
+        token = _follow_up_token(message)
         return follow_ups.get(token) if isinstance(token, str) else None
 
     def _cancel(self, call: Call) -> None:
@@ -248,6 +259,15 @@ class FaultySession:
         for call, _ in list(self._open.values()):
             call.finish(self._source_ending if self._source_ending.is_failure else STOPPED)
         self._client.ended(self._source_ending)
+
+
+def _follow_up_token(request: Message) -> object:
+    params = as_object(request.params())
+    if request.method == "initialize" or params.get("cursor") == "":
+        return request.method
+    watched = as_list(as_object(params.get("notifications")).get("taskIds"))
+    tokens = params.get("cursor"), params.get("requestState"), params.get("taskId"), *watched[-1:]
+    return next(filter(None, tokens), None)
 
 
 def _disturbs(rule: Rule, call: Call) -> bool:

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from mcp_replay.cassette.headers import kept_response_headers
@@ -28,6 +28,8 @@ from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Repl
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.protocol.rules.messages import extensions_of
+from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.matching.keys import Keys
@@ -97,6 +99,7 @@ class TrafficLogger:
         event.source = exchange.source if is_answer else ""
         event.is_good = is_answer and _is_good(message)
         event.id = cleaned.id_key.decode(errors="replace") if message.kind == "request" else ""
+        event.cancels = (cleaned.cancelled_key or b"").decode(errors="replace")
         return self.journal.write(event)
 
     def note_server_answer(self, exchange: Exchange, answer: Message) -> None:
@@ -152,6 +155,13 @@ class TrafficLogger:
             params = rawjson.as_object(self._keys.params(message))
             asked = params.get("arguments") or None, params.get("cursor")
             event.key = _digest([message.label or event.text, *asked])
+            if self.checks_rules:
+                event.batch = [
+                    (each.method, each.id_key.decode(errors="replace")) for each in message.items
+                ]
+                event.has_arguments = bool(params.get("arguments"))
+                event.has_state = message.param("requestState") is not None
+                event.extensions = extensions_of(message.meta)
         event.key += self.journal.server
         self.journal.write(event)
 
@@ -221,14 +231,27 @@ class _LoggedSession:
         def on_end(ending: Ending) -> None:
             if ending.is_failure:
                 self._rules.note_refusal(exchange)
+            self._rules.note_end(exchange)
 
         on_message = functools.partial(self._rules.note, exchange=exchange)
+        reply = _EventTap(reply, functools.partial(self._rules.note_event, exchange=exchange))
         return ReplyTap(reply, on_head=on_head, on_message=on_message, on_end=on_end)
 
     def _note_disconnection(self) -> None:
         if self._is_connected:
             self._is_connected = False
             self._logger.journal.write(Disconnected(self._name))
+
+
+class _EventTap(ReplyTap):
+    def __init__(self, reply: Reply, on_event: Callable[[SseFields], None]) -> None:
+        super().__init__(reply)
+        self._on_event = on_event
+
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if event is not None:
+            self._on_event(event)
+        super().send(message, event)
 
 
 def _is_good(answer: Message) -> bool:

@@ -4,6 +4,7 @@ Only revision 2025-11-25 lets a call ask. In the stateless era, a plain result i
 """
 
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 from mcp_replay.protocol import names, rawjson
@@ -89,13 +90,14 @@ class TaskStage:
         self.tasks.add(task_id, MadeUpTask(task_id, given.result()))
         return self.tasks[task_id].created(exchange.message)
 
-    def with_own_tasks(self, listing: Message) -> Message:
-        """They go on the last page."""
-        result = listing.result()
-        if listing.is_error or result.get("nextCursor") is not None:
-            return listing
-        tasks = [*as_list(result.get("tasks")), *(each.state for each in self.tasks.values())]
-        return listing.with_value(("result", "tasks"), rawjson.encode(tasks))
+
+def with_tasks(listing: Message, own: Iterable[MadeUpTask]) -> Message:
+    """They go on the last page."""
+    result = listing.result()
+    if listing.is_error or result.get("nextCursor") is not None:
+        return listing
+    tasks = [*as_list(result.get("tasks")), *(each.state for each in own)]
+    return listing.with_value(("result", "tasks"), rawjson.encode(tasks))
 
 
 class _Session:
@@ -111,7 +113,7 @@ class _Session:
         elif stage.is_offered and asks_for_task(exchange):
             reply = ChangedReply(reply, lambda given: stage.as_task(exchange, given))
         elif stage.tasks and exchange.method == "tasks/list":
-            reply = ChangedReply(reply, stage.with_own_tasks)
+            reply = ChangedReply(reply, lambda listing: with_tasks(listing, stage.tasks.values()))
         elif request and exchange.method.startswith("tasks/") and request.target in stage.tasks:
             exchange.source = "generated"
             return answer(reply, stage.tasks[request.target].answer(request))

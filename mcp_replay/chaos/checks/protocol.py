@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mcp_replay.chaos.checks.case import Case
+from mcp_replay.chaos.checks.protocol_reactions import wrong_reactions
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
-from mcp_replay.faults.kinds.jsonrpc import RpcError
-from mcp_replay.journal import Event, RuleBroken, Sent
+from mcp_replay.faults.kinds.jsonrpc import RpcError, ServerPing
+from mcp_replay.journal import Event, Received, RuleBroken, Sent
 from mcp_replay.protocol import names
 from mcp_replay.protocol.client_rules import RULES
 
-_PING_SECONDS = 1  # The server must have waited this long for the answer to its ping.
+_PATIENCE = 1  # The server must have waited for so many seconds for the answer to its request.
 _POSTPONEMENT = 0.7
 _STATELESS_ERRORS = names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUPPORTED_VERSION
 
@@ -20,6 +21,8 @@ _STATELESS_ERRORS = names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUP
 def breaches(case: Case) -> list[Finding]:
     """A rule that the clean run breaks is reported there, and nowhere else."""
     found = _first_of_each_rule(case.view, case.reference)
+    for each in wrong_reactions(case):
+        found.setdefault(each.rule, each)
     usual = {} if case.is_clean else _first_of_each_rule(case.clean, case.reference)
     return [finding for rule, finding in found.items() if rule not in usual]
 
@@ -28,7 +31,9 @@ def _first_of_each_rule(view: RunView, reference: Reference) -> dict[str, Findin
     first: dict[str, Finding] = {}
     for each in (
         *_in_messages(view),
-        *_unanswered_pings(view),
+        *_unanswered_questions(view),
+        *_missing_initialized(view),
+        *_stray_cancellations(view),
         *_lost_sessions(view, reference),
         *_missing_fallbacks(view, reference),
     ):
@@ -43,19 +48,68 @@ def _finding(rule: str, summary: str, evidence: Sequence[Event]) -> Finding:
 def _in_messages(view: RunView) -> Iterator[Finding]:
     sent = {each.exchange: each for each in view.run.of(Sent)}
     for each in view.run.of(RuleBroken):
+        if each.rule == "progress" and view.has_harmful_fault:
+            continue  # The client may have given up the request that had the same token.
         message = sent[each.exchange]
         causes = [fired for fired, _ in view.firings if fired.t < message.t][-1:]
         subject = message.title if message.label else "a message of the client"
         yield _finding(each.rule, f"{subject} {each.text}", [*causes, message])
 
 
-def _unanswered_pings(view: RunView) -> Iterator[Finding]:
-    answered = {each.id for each in view.run.of(Sent) if not each.method}
-    for request in view.requests:
-        for ping in (each for each in request.received if each.method == "ping"):
-            if ping.id not in answered and request.received[-1].t - ping.t >= _PING_SECONDS:
-                evidence = [request.sent, ping, request.received[-1]]
-                yield _finding("answer", "the server's ping was never answered", evidence)
+def _unanswered_questions(view: RunView) -> Iterator[Finding]:
+    """The server must have waited, and then have sent an answer that the client had to read."""
+    sent, received = view.run.of(Sent), view.run.of(Received)
+    requests = {each.sent.exchange: each for each in view.requests}
+    transports = {each.server: each.transport for each in sent}
+    for question in [each for each in received if each.id]:
+        server, during = question.server, requests.get(question.exchange)
+        later = [each for each in received if each.server == server and each.t > question.t]
+        replies = [each for each in sent if each.server == server and each.t > question.t]
+        if (
+            any(("", question.id) in each.parts for each in replies)
+            or any(each.cancels == question.id for each in later)
+            or view.may_be_cut_off(server)
+            # A person or a model may take any time over a real question.
+            or (question.method in (names.ELICIT, names.SAMPLE) and not _is_ours(during))
+        ):
+            continue
+        if transports.get(server) == "http":  # The client need not read any other stream.
+            later = [each for each in later if during and each.exchange == question.exchange]
+        proofs = [each for each in later if each.is_answer and each.t - question.t >= _PATIENCE]
+        if proofs:
+            evidence = [*([during.sent] if during else []), question, proofs[0]]
+            yield _finding("answer", f"the server's {question.method} was never answered", evidence)
+
+
+def _is_ours(during: Request | None) -> bool:
+    return during is not None and isinstance(during.fault, ServerPing)
+
+
+def _missing_initialized(view: RunView) -> Iterator[Finding]:
+    """It may come after a request, so only a session that ends without it breaks the rule."""
+    if view.has_harmful_fault or view.run.status is None:
+        return
+    told = {each.connection for each in view.run.of(Sent) if (names.INITIALIZED, "") in each.parts}
+    openings: dict[str, Request] = {}
+    for each in view.requests:
+        connection, is_served = each.sent.connection, any(one.is_good for one in each.received)
+        if is_served and each.sent.method == "initialize":
+            openings[connection] = each
+        elif is_served and connection in openings and connection not in told:
+            summary = f"the client used its session, but never sent {names.INITIALIZED}"
+            yield _finding("initialized", summary, [*openings[connection].events, each.sent])
+
+
+def _stray_cancellations(view: RunView) -> Iterator[Finding]:
+    """Over HTTP a cancellation may overtake its request, so any request of the run counts."""
+    sent = view.run.of(Sent)
+    used = {(each.server, one) for each in sent for method, one in each.parts if method}
+    for each in sent:
+        # A request may have been lost on its way to a server that was down.
+        is_stray = each.cancels and (each.server, each.cancels) not in used
+        if is_stray and not view.may_be_cut_off(each.server):
+            summary = f"the client cancels the id {each.cancels[:100]}, which no request had"
+            yield _finding("cancel", summary, [each])
 
 
 def _lost_sessions(view: RunView, reference: Reference) -> Iterator[Finding]:

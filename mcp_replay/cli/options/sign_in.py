@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
@@ -83,10 +84,16 @@ class GateOptions:
     token_lifetime: Annotated[
         str | None, Flag("How long the tokens of --require-auth oauth last. Default: 1h.", "TIME")
     ] = None
+    client_document: Annotated[
+        list[Path] | None,
+        Flag("A client's metadata document, used in place of its URL. Repeatable.", "FILE"),
+    ] = None
 
     def resolve(self, options: SignInOptions, port: int | None) -> "BearerGate | None":
         if self.token_lifetime is not None and self.require_auth != "oauth":
             raise UsageError("--token-lifetime needs --require-auth oauth")
+        if self.client_document and self.require_auth != "oauth":
+            raise UsageError("--client-document needs --require-auth oauth")
         if self.require_auth is None:
             return None
         if port is None:
@@ -109,4 +116,5 @@ class GateOptions:
         lifetime = seconds_of(self.token_lifetime or "1h", "--token-lifetime")
         if lifetime != int(lifetime):
             raise UsageError("--token-lifetime must be a whole number of seconds")
-        return OAuthGate(int(lifetime), given.client_id, given.client_secret)
+        documents = self.client_document or ()
+        return OAuthGate(int(lifetime), given.client_id, given.client_secret, documents)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
+from mcp_replay.faults.notifying import NotifyingFault
 from mcp_replay.faults.settings import Duration, whole
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import Era
@@ -91,16 +92,8 @@ class BadEnvelope(Fault):
         call.send_bytes(answer, rawjson.encode(fields))
 
 
-class Interleave(Fault):
+class Interleave(NotifyingFault):
     """A progress notification, or else a log notification, comes just before the answer."""
-
-    output_effect = "adds"
-    usual_class = "harmless"
-    needs = answers.NEEDS_NOTIFICATION
-    needs_stream = True
-
-    def objection(self, call: Call) -> str | None:
-        return None if answers.allowed_notification(call) else f"it needs {self.needs}"
 
     async def alter(self, call: Call, answer: Message) -> None:
         call.send(answers.allowed_notification(call))

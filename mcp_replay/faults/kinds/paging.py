@@ -1,14 +1,19 @@
 """MCP lists and rounds."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
-from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Count
+from mcp_replay.journal import Sent
 from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message, notification
-from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
+from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS, LISTEN, SUBSCRIPTION_ID
+
+_TOOLS_CHANGED = "notifications/tools/list_changed"
 
 
 class _ListFault(Fault):
@@ -71,35 +76,54 @@ class PaginationLoop(_ListFault):
 
 
 class ToolsChanged(Fault):
-    """Before its answer, the server says that its tools have changed, and later lists differ."""
+    """Before its answer, the server says that its tools have changed, and later lists differ. The
+    answer to `initialize` declares `listChanged`. In the stateless era, subscriptions are told.
+    """
 
     usual_class = "harmless"
+    usual_fate = "delivered"
     output_effect = "changes"
-    era = "handshake"
     only_methods = ("tools/call",)
+    needs = "a subscription to tool changes, in the stateless era"
     needs_stream = True
 
     variant: Annotated[
-        Literal["added", "removed"], "The list gains a tool, or loses the one that was called."
+        Literal["added", "removed"],
+        "The list gains a tool, or loses the one that was called, which is a failure.",
     ] = "added"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        def changed(listing: Message) -> Message:
-            result = rawjson.as_object(answers.fields_of(listing).get("result"))
-            if not isinstance(tools := result.get("tools"), list):
-                return listing
-            if self.variant == "removed":
-                tools = [
-                    each
-                    for each in tools
-                    if rawjson.as_object(each).get("name") != call.request.target
-                ]
-            elif result.get("nextCursor") is None:
-                tools.append({"name": "mcp_replay_new_tool", "inputSchema": {"type": "object"}})
-            return answers.with_result(listing, tools=tools)
+    def class_in(self, era: Era | None) -> FaultClass:
+        return "harmless" if self.variant == "added" else "failure"
 
-        call.shared.change_tool_list = changed
-        call.send(notification("notifications/tools/list_changed", {}))
+    def capabilities(self, opening: Message) -> dict[str, dict[str, Any]]:
+        # A stateless client would then subscribe, which the server may not allow.
+        return {"tools": {"listChanged": True}} if opening.method == "initialize" else {}
+
+    def misfit_for(self, sent: Sequence[Sent]) -> str | None:
+        can_hear = any(each.method in ("initialize", LISTEN) for each in sent)
+        return None if can_hear else f"the client sends no {LISTEN}"
+
+    def objection(self, call: Call) -> str | None:
+        if call.era == "stateless":
+            return None if call.session.tool_subscriptions else f"it needs {self.needs}"
+        is_undeclared = call.lacks_capability("tools", "listChanged")
+        return "the server has not declared listChanged" if is_undeclared else None
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        called = call.request.target
+
+        def change(tools: list[Any], is_last_page: bool) -> None:
+            if self.variant == "removed":
+                tools[:] = [each for each in tools if rawjson.as_object(each).get("name") != called]
+            elif is_last_page:
+                tools.append({"name": "mcp_replay_new_tool", "inputSchema": {"type": "object"}})
+
+        call.shared.tool_list_changes[self.kind()] = change
+        if call.era == "handshake":
+            call.send(notification(_TOOLS_CHANGED, {}))
+        for exchange, reply in list(call.session.tool_subscriptions.items()):
+            tag = {SUBSCRIPTION_ID: rawjson.value(exchange.request_keys[0])}
+            reply.send(notification(_TOOLS_CHANGED, {"_meta": tag}))
         call.send_answer(answer)
 
 

@@ -25,7 +25,7 @@ class ToolError(Fault):
 
     def short_circuit(self, call: Call) -> None:
         content = [{"type": "text", "text": self.message}]
-        call.reply_with(answers.made_up_result(call, {"content": content, "isError": True}))
+        call.reply_with(answers.made_up_tool_result(call, {"content": content, "isError": True}))
 
 
 class BadResult(Fault):

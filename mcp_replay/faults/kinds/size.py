@@ -6,6 +6,7 @@ from typing import Annotated
 from mcp_replay.faults import answers
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import AnswerFate, Fault
+from mcp_replay.faults.notifying import NotifyingFault
 from mcp_replay.faults.settings import Count, Size
 from mcp_replay.protocol.distorted import Framing, Pieces
 from mcp_replay.protocol.exchange import Transport
@@ -91,18 +92,10 @@ class DeepNesting(Fault):
         call.send_as(answer, nested)
 
 
-class NotificationFlood(Fault):
+class NotificationFlood(NotifyingFault):
     """Many progress notifications, or else log notifications, come before the answer."""
 
-    output_effect = "adds"
-    usual_class = "harmless"
-    needs = answers.NEEDS_NOTIFICATION
-    needs_stream = True
-
     count: Annotated[Count, "How many are sent."] = 1000
-
-    def objection(self, call: Call) -> str | None:
-        return None if answers.allowed_notification(call) else f"it needs {self.needs}"
 
     async def alter(self, call: Call, answer: Message) -> None:
         for number in range(1, self.count + 1):

@@ -1,18 +1,23 @@
 """`--require-auth`: token checks in front of a listener's endpoints."""
 
+import contextlib
 import re
 import time
-from urllib.parse import parse_qsl
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 from aiohttp import web
 
+from mcp_replay.auth.client_documents import ClientDocuments, DocumentError, is_url
 from mcp_replay.auth.issued import Client, is_same_secret
 from mcp_replay.auth.issuer import GRANT_TYPES, Answer, Issuer, Request
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.http import MOVED, Head, json_head
 from mcp_replay.transports.listeners.http_response import read_message, refusal, whole_response
 from mcp_replay.utils import logs
+from mcp_replay.utils.addresses import is_loopback
 
 _RESOURCE = "/.well-known/oauth-protected-resource"
 _ENDPOINT = r"(?:(?:/[^/]+)?/(?:mcp|sse))?"
@@ -60,9 +65,16 @@ class QueryTokenGate(BearerGate):
 class OAuthGate(BearerGate):
     """Serves the mock OAuth endpoints, and requires a token that they issued."""
 
-    def __init__(self, lifetime: int, client_id: str | None, client_secret: str | None) -> None:
+    def __init__(
+        self,
+        lifetime: int,
+        client_id: str | None,
+        client_secret: str | None,
+        documents: Sequence[Path] = (),
+    ) -> None:
         own = None if client_id is None else Client(client_id, client_secret, None, GRANT_TYPES)
         self._issuer = Issuer(lifetime, own)
+        self._documents = ClientDocuments(documents)
 
     async def serve(self, request: web.BaseRequest) -> web.Response | None:
         route, issuer = (request.method, request.path.rstrip("/")), self._issuer
@@ -76,15 +88,24 @@ class OAuthGate(BearerGate):
             case ("GET", "/.well-known/oauth-authorization-server"):
                 answer = 200, issuer.metadata(), []
             case ("POST", "/register"):
-                answer = issuer.register(rawjson.value(body))
+                wanted = rawjson.value(body)
+                answer = issuer.register(wanted)
+                if answer[0] == 201 and "application_type" not in rawjson.as_object(wanted):
+                    logs.warning("the client named no application_type, as 2026-07-28 requires")
             case ("GET", "/authorize"):
                 fields = dict(request.query)
-                asked = Request("GET", request.headers, fields)
-                answer = _resource_error(fields, base) or issuer.authorize(asked)
+                error = _resource_error(fields, base) or await self._document_error(request, fields)
+                issuer.url = base  # Another request may have come during the fetch.
+                answer = error or issuer.authorize(Request("GET", request.headers, fields))
+                if answer[0] == 302 and not _is_safe_redirect(fields.get("redirect_uri")):
+                    logs.warning(
+                        "the redirect_uri is neither https nor on localhost, as it must be"
+                    )
             case ("POST", "/token"):
                 fields = dict(parse_qsl(body.decode(errors="replace")))
                 asked = Request("POST", request.headers, fields)
-                answer = _resource_error(fields, base) or issuer.create_token_response(asked)
+                error = _resource_error(fields, base) or await self._document_error(request, fields)
+                answer = error or issuer.create_token_response(asked)
                 if answer[0] == 200:
                     logs.info(f"issued a token for the grant {fields['grant_type']}")
             case _:
@@ -114,6 +135,29 @@ class OAuthGate(BearerGate):
     def _is_valid(self, token: str) -> bool:
         issued = self._issuer.by_access_token.get(token)
         return issued is not None and issued.expires > time.monotonic()
+
+    async def _document_error(
+        self, request: web.BaseRequest, fields: dict[str, str]
+    ) -> Answer | None:
+        """Reads the client's document. Each sign-in reads it anew, so that an edit counts."""
+        issuer, client_id = self._issuer, fields.get("client_id", "")
+        is_known = request.method == "POST" and client_id in issuer.clients
+        if is_known or issuer.is_own(client_id) or not is_url(client_id):
+            return None
+        try:
+            is_local = is_loopback(request.remote or "")
+            client = await self._documents.client_at(client_id, is_local_caller=is_local)
+        except DocumentError as error:
+            return 400, {"error": "invalid_client", "error_description": str(error)}, []
+        issuer.clients.add(client_id, client)
+        return None
+
+
+def _is_safe_redirect(uri: str | None) -> bool:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(uri or "")
+        return not uri or parts.scheme == "https" or is_loopback(parts.hostname or "")
+    return False
 
 
 def _resource_error(fields: dict[str, str], base: str) -> Answer | None:

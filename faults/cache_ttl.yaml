@@ -1,0 +1,3 @@
+description: Each result that may be cached stays fresh for 30 days.
+faults:
+  - kind: cache_ttl

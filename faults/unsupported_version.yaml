@@ -1,0 +1,3 @@
+description: The server supports only a later revision, and says so with the error -32022.
+faults:
+  - kind: unsupported_version
