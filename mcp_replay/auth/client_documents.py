@@ -31,7 +31,7 @@ class _Document(msgspec.Struct):
     client_id: str
     client_name: str
     redirect_uris: list[str]
-    grant_types: list[str] = ["authorization_code"]
+    grant_types: list[str] = msgspec.field(default_factory=lambda: ["authorization_code"])
     token_endpoint_auth_method: str = "none"
     token_endpoint_auth_methods_supported: list[str] = []
     client_secret: Any = msgspec.UNSET

@@ -78,7 +78,8 @@ def made_up_tool_result(call: Call, result: dict[str, Any]) -> Message:
 
 
 def progress_notification(call: Call) -> Message | None:
-    if "progressToken" not in call.request.meta:
+    # The progress of a task goes on after the answer, and would then fall behind ours.
+    if "progressToken" not in call.request.meta or asks_for_task(call.exchange):
         return None
     token = call.request.meta["progressToken"]
     return notification(names.PROGRESS, {"progressToken": token, "progress": call.progress + 1})

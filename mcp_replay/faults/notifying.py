@@ -20,6 +20,8 @@ class NotifyingFault(Fault):
             return f"it needs {self.needs}"
         if allowed.method == names.LOG and call.request.method == names.LISTEN:
             return "a subscription may not carry logs"
+        if allowed.method == names.LOG and call.request.method == names.PROBE:
+            return "the server has yet to declare logging"
         if allowed.method == names.LOG and call.lacks_capability("logging"):
             return "the server has not declared logging"
         return None

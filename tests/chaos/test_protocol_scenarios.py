@@ -127,3 +127,17 @@ def test_a_rule_that_takes_a_whole_run_fails_the_clean_one(cassette, trait, way,
     clean, result = judged(cassette, f"handshake,{trait}", way, "crlf")
     assert (clean["pass"], result["pass"]) == (False, True)
     assert clean["reason"].startswith(f"protocol:{rule}: ")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("traits", "way", "scenarios"),
+    [
+        ("handshake", HTTP, f"{TASKS} cache_ttl header_mismatch bad_header_name"),
+        ("none", STDIO, f"{TASKS} tools_changed header_mismatch bad_header_name"),
+        ("reads_first", STDIO, "cache_ttl"),
+    ],
+)
+def test_a_scenario_that_does_not_apply_costs_no_run(cassette, traits, way, scenarios):
+    _, _, *results = judged(cassette, traits, way, f"crlf {scenarios}")
+    assert {each["verdict"] for each in results} == {"skipped"}

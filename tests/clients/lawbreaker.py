@@ -3,7 +3,7 @@
 python lawbreaker.py TRAIT,TRAIT COMMAND|URL
 
 It is stateless unless it has the trait `handshake`. The other traits that are no flaws are `tasks`,
-`watches`, `listens`, `quiet`, `warns`, `twice` and `late_initialized`.
+`watches`, `listens`, `logs`, `quiet`, `warns`, `twice`, `reads_first` and `late_initialized`.
 """
 
 import contextlib
@@ -185,6 +185,8 @@ def work():
         tell(method="notifications/cancelled", params={"requestId": "2"})
     if "quiet" not in TRAITS:
         print(*schemas)
+    if "reads_first" in TRAITS:
+        ask("resources/read", uri="note://a")
     for _ in range(2 if "twice" in TRAITS else 1):
         try:
             content = call(name="greet", arguments={"who": "you"})["content"]

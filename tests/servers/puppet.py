@@ -63,7 +63,7 @@ def perform(request):
             case "ask":
                 question_id = len(answers)
                 answers[question_id] = queue.Queue()
-                say(id=question_id, method=given[0], params={})
+                say(id=question_id, method=given[0], params=given[1] if given[1:] else {})
                 result = {"heard": answers[question_id].get()}
             case "wait":
                 signals.setdefault(given[0], threading.Event()).wait()
@@ -109,7 +109,7 @@ for line in sys.stdin.buffer:
             ).encode()
         )
     elif "method" not in message:
-        answers[message["id"]].put(message.get("result"))
+        answers.get(message["id"], queue.Queue()).put(message.get("result"))
     elif message["method"] == "notifications/cancelled":
         state["cancelled"].append(message["params"]["requestId"])
         signals.setdefault("cancelled", threading.Event()).set()

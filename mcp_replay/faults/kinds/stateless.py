@@ -15,6 +15,7 @@ from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.rawjson import as_object
 
 _NEW_HEADER = "Mcp-Replay"
+_NEXT_TO_NOTHING = 0.001  # Seconds.
 _MIRRORABLE = ("string", "integer", "boolean")
 
 
@@ -28,6 +29,19 @@ class CacheTtl(Fault):
     needs_result = True
 
     ttl: Annotated[Duration, "How long the result stays fresh."] = 30 * 24 * 3600
+
+    def misfit_for(self, sent: Sequence[Sent]) -> str | None:
+        """A correct client would be left with a result that a tool call has outdated."""
+        cached: set[str] = set()
+        outdated: set[str] = set()
+        for each in sent if self.ttl > _NEXT_TO_NOTHING else ():
+            if each.key in outdated:
+                return f"the client repeats {each.label} after a call that may change it"
+            if each.method == "tools/call":
+                outdated |= cached
+            elif each.method in self.methods and each.method != names.PROBE:
+                cached.add(each.key)
+        return None
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         return None if answers.is_complete(answer) else "the result is not complete"
