@@ -48,7 +48,7 @@ RULES = {
     "progress": "gives each open request its own progress token, and reports progress as asked",
     "cursor": "sends each cursor back as it got it, even an empty one",
     "retry": "retries after input_required under a new id, with the inputs and the requestState",
-    "tasks": "uses tasks where the server and the tool say so, and cancels them with tasks/cancel",
+    "tasks": "asks for, runs and cancels tasks as both sides have declared",
     "lost-session": "sends a new initialize, without the session id, after HTTP 404",
     "reconnect": "waits for as long as an event's retry field says before it resumes the stream",
     "fallback": "falls back to initialize after any error that is not one of revision 2026-07-28, "
@@ -75,14 +75,14 @@ class ClientRules:
     """Follows one connection, and finds the rules that the client breaks on it."""
 
     def __init__(self, transport: Transport, server: ServerFacts) -> None:
-        self._transport, self._server = transport, server
+        self._server = server
         self._opening_id: bytes | None = None  # Of an `initialize` that has not been refused.
         self._agreement = Agreement()
         self._is_stateless = False  # The client has settled on that era.
         self._is_signed_in = False  # Its `initialize` had a bearer token.
         self._taken_ids: set[bytes] = set()
         self._progress_tokens: dict[bytes, object] = {}  # By the id of their open request.
-        self._questions = Questions(server.question_ids)
+        self._questions = Questions(server.question_ids, is_ordered=transport == "stdio")
         self._rounds, self._tasks, self._streams = Rounds(), Tasks(), Streams()
 
     def check(self, exchange: Exchange) -> Iterator[Breach]:
@@ -249,8 +249,7 @@ class ClientRules:
                 yield "initialize", "cancels initialize"
             yield from self._tasks.check_cancellation(key)
         elif message.method == names.PROGRESS and self._agreement.version:
-            params, is_ordered = rawjson.as_object(message.params()), self._transport == "stdio"
-            yield from self._questions.check_progress(params, is_ordered=is_ordered)
+            yield from self._questions.check_progress(rawjson.as_object(message.params()))
         if self._agreement.version in STRICT_VERSIONS:
             yield from messages.check_meta_keys(message.meta, is_stateless=False)
         yield from capabilities.check_use(message, self._agreement)

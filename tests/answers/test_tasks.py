@@ -11,11 +11,13 @@ SOURCES = {
     "written": (["--answers", "answers.yaml"], "completed"),
     "generate": (["--on-miss", "generate"], "completed"),
     "tool-error": (["--on-miss", "tool-error"], "failed"),
+    "fault": (["--faults", "fault.yaml"], "failed"),
 }
 
 
 def record(cassette, capabilities):
     (cassette.parent / "answers.yaml").write_text("answers: [{when: {tool: report}, text: done}]")
+    (cassette.parent / "fault.yaml").write_text("faults: [{kind: tool_error}]")
     record_puppet(
         cassette,
         initialize(["result", OPENING | {"capabilities": capabilities}]),
@@ -46,9 +48,10 @@ def test_a_server_that_offers_no_tasks_gives_a_plain_result(cassette, source):
         assert "content" in client.ask(AS_TASK)["result"]
 
 
-def test_a_made_up_task_is_listed(cassette):
+@pytest.mark.parametrize("source", ["generate", "fault"])
+def test_a_made_up_task_is_listed(cassette, source):
     record(cassette, TASKS)
-    with serving(cassette, "--on-miss", "generate") as client:
+    with serving(cassette, *SOURCES[source][0], cwd=cassette.parent) as client:
         task = client.ask(AS_TASK)["result"]["task"]
         listed = client.ask(request("tasks/list"))["result"]["tasks"]
     assert [each["taskId"] for each in listed] == [task["taskId"]]

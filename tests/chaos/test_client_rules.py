@@ -86,6 +86,9 @@ WITH_PROGRESS = asked("roots/list", {"_meta": {"progressToken": "p"}}, ROOTS)
 OF_TASK = {"_meta": {PREFIX + "related-task": {"taskId": "t"}}}
 TASK = *listed("optional"), as_task(["result", {"task": {"taskId": "t"}}])
 WAITING_TASK = stateless({}, ["result", {"resultType": "task", "taskId": "t"} | ASKS_ROOTS], id=1)
+RUNS_TASKS = FORMS | {"tasks": {"requests": {"elicitation": {"create": {}}}}}
+ASKED_FOR_TASK = asked("elicitation/create", {"task": {}}, RUNS_TASKS)
+STATE = {"taskId": "t", "status": "working", "createdAt": "", "lastUpdatedAt": "", "ttl": None}
 
 # By the one rule that the messages break, and what is special about them.
 ON_STDIO = {
@@ -179,6 +182,17 @@ ON_STDIO = {
     "retry: other call": [
         first_round(requestState="s"),
         stateless({"name": "b", "requestState": "s"}),
+    ],
+    "none: own task": [*ASKED_FOR_TASK, result({"task": STATE}, 0)],
+    "tasks: none of its own": [*ASKED_FOR_TASK, result({"action": "decline"}, 0)],
+    "tasks: own one incomplete": [*ASKED_FOR_TASK, result({"task": {"taskId": "t"}}, 0)],
+    "tasks: own one not cancelled": [*asked("tasks/cancel"), result(STATE, 0)],
+    "tasks: own result": [*asked("tasks/result"), result({"action": "decline"}, 0)],
+    "tasks: own one revived": [
+        *asked("tasks/get"),
+        result(STATE | {"status": "failed"}, 0),
+        call("a", {}, ["ask", "tasks/get"], id=2),
+        result(STATE, 1),
     ],
     "tasks: undeclared": [*OPENING, as_task()],
     "tasks: forbidden": [*listed("forbidden"), as_task()],

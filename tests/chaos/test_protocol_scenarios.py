@@ -77,7 +77,6 @@ def slow(*values):
         slow("tasks,watches", HTTP, "as_task task_failed"),
         slow("warns", HTTP, "bad_header_name"),
         slow("quiet,twice", HTTP, "unknown_result_type bad_header_name input_loop"),
-        slow("logs", STDIO, "interleave notification_flood"),
         slow("handshake,late_initialized", STDIO, "tools_changed unknown_request"),
         slow("handshake,late_initialized", HTTP, "tools_changed unknown_request"),
     ],
@@ -116,6 +115,13 @@ def test_a_flaw_fails_its_scenario(cassette, traits, way, scenario, reason):
     clean, result = judged(cassette, traits, way, scenario)
     assert (clean["pass"], result["pass"]) == (True, False)
     assert result["reason"].startswith(f"{reason}: ")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("traits", ["logs", "handshake"])
+def test_a_server_without_logging_sends_no_log(cassette, traits):
+    _, *results = judged(cassette, traits, STDIO, "interleave notification_flood")
+    assert [(each["exit_code"], each["verdict"]) for each in results] == [(0, "untested")] * 2
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_list, as_object, canonical
 from mcp_replay.protocol.rules import Breach
 from mcp_replay.protocol.rules.capabilities import TASKS_VERSION, Agreement, declares
+from mcp_replay.protocol.rules.own_tasks import OwnTasks
 
 _REQUIRED = {
     names.ELICIT: ("action",),
@@ -23,7 +24,9 @@ _FIRST_WITH_MODES_AND_TOOLS = "2025-11-25"
 class Questions:
     """The server's requests on one connection of the handshake era."""
 
-    def __init__(self, ever_asked: set[bytes]) -> None:
+    def __init__(self, ever_asked: set[bytes], *, is_ordered: bool) -> None:
+        self._is_ordered = is_ordered  # Over HTTP, one message may overtake another.
+        self._own_tasks = OwnTasks(is_ordered=is_ordered)
         self._ever_asked = ever_asked  # On any connection: an answer may outlive its own.
         self._asked: dict[bytes, Message] = {}
         self._answered: set[bytes] = set()
@@ -62,20 +65,24 @@ class Questions:
         params, result = as_object(question.params()), answer.result()
         task = question.meta.get(names.RELATED_TASK)
         is_related = as_object(result.get("_meta")).get(names.RELATED_TASK) == task
-        if agreement.version == TASKS_VERSION and task and not is_related:
-            yield "tasks", f"answers {question.method} without its {names.RELATED_TASK}"
+        if agreement.version == TASKS_VERSION:
+            if task and not is_related and not question.method.startswith("tasks/"):
+                yield "tasks", f"answers {question.method} without its {names.RELATED_TASK}"
+            yield from self._own_tasks.check_answer(
+                question.method, params, result, agreement.client
+            )
         if not ("task" in params and "task" in result):
             yield from _check_result(question.method, params, result, agreement)
 
-    def check_progress(self, params: dict[str, Any], *, is_ordered: bool) -> Iterator[Breach]:
+    def check_progress(self, params: dict[str, Any]) -> Iterator[Breach]:
         token, told = canonical(params.get("progressToken")), params.get("progress")
         if token not in self._progress:
             yield "progress", "has a token that the server did not give"
-        elif is_ordered and token in self._finished:
+        elif self._is_ordered and token in self._finished:
             yield "progress", "is about a request that the client has answered"
         elif isinstance(told, int | float):
             last, self._progress[token] = self._progress[token], told
-            if is_ordered and last is not None and told <= last:
+            if self._is_ordered and last is not None and told <= last:
                 yield "progress", "has a progress that does not increase"
 
 
