@@ -52,6 +52,8 @@ async def call(client: Client, tool: str, arguments: dict[str, Any] | None = Non
     result = await client.call_tool(tool, arguments, progress_callback=show_progress)
     if result.is_error:
         raise RuntimeError(f"{tool} failed")
+    if result.result_type != "complete":  # The SDK lets any type through.
+        raise RuntimeError(f"{tool} gave a result of an unknown type")
     return result.structured_content
 
 

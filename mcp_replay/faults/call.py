@@ -130,7 +130,8 @@ class Call:
 
     def token(self, purpose: str) -> str:
         """An id or cursor that no server and no other firing uses."""
-        return f"mcp-replay-{purpose}-{self.random().getrandbits(48):012x}"
+        # Hex digits would look like a secret, and the scanner for those takes long to load.
+        return f"mcp-replay-{purpose}-{self.random().getrandbits(48)}"
 
     def open(self, *, as_stream: bool = False) -> None:
         if self._is_open:

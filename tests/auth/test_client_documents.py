@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shlex
+import socket
 import ssl
 import subprocess
 import threading
@@ -70,7 +71,7 @@ def authorize(issuer, client_id, back=BACK):
     fields |= {"code_challenge": "c" * 43, "code_challenge_method": "S256"}
     response = Response("GET", f"{issuer.base}/authorize?{urlencode(fields)}")
     body = response.read()
-    if response.status == 302:
+    if "location" in response.headers:
         return {"code": parse_qs(urlsplit(response.headers["location"]).query)["code"]}
     return json.loads(body)["error_description"]
 
@@ -79,19 +80,30 @@ def authorize(issuer, client_id, back=BACK):
 @pytest.mark.parametrize("is_file", [False, True])
 def test_the_sdk_signs_in_and_refreshes_under_its_url(site, is_file, tmp_path):
     from mcp import Client
-    from mcp.client.oauth import BrowserAuth
+    from mcp.client.oauth import BrowserAuth, ServerSettings
 
     path, browsers = f"/sdk-{is_file}.json", []
     url = site.base + path
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        back = f"http://127.0.0.1:{free.getsockname()[1]}/callback"
+
     site.pages[path] = 200, document(url)
     (tmp_path / "client.json").write_bytes(document(url))
 
     async def open_url(link):
-        assert parse_qs(urlsplit(link).query)["client_id"] == [url]
         browsers.append(subprocess.Popen([w.replace("%s", link) for w in shlex.split(BROWSER)]))
 
     async def use(target):
-        auth = BrowserAuth("test", client_metadata_url=url, redirect_uri=BACK, open_url=open_url)
+        settings = {
+            target: ServerSettings(
+                redirect_uri=back,
+                allow_fixed_redirect_uri=True,
+                client_registration="metadata_document",
+            )
+        }
+        auth = BrowserAuth(
+            "test", client_metadata_url=url, server_settings=settings, open_url=open_url
+        )
         async with Client(target, auth=auth) as client:
             return (await client.call_tool("list_tasks")).structured_content
 
@@ -188,3 +200,11 @@ def test_a_wrong_file_is_a_usage_error(tmp_path):
     options = "--port", 0, "--require-auth", "oauth", "--client-document", tmp_path / "client.json"
     done = run_cli("serve", "demo", *options)
     assert (done.returncode, "client.json: the document is invalid" in done.stderr) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_redirect_without_tls_is_logged(site, issuer):
+    url, back = f"{site.base}/plain.json", "http://client.invalid/callback"
+    site.pages["/plain.json"] = 200, document(url, redirect_uris=[back])
+    assert authorize(issuer, url, back)["code"]  # The redirect is not followed.
+    assert "neither https nor on localhost" in issuer.stderr

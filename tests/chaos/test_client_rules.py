@@ -11,7 +11,8 @@ from mcp_replay.pipeline.server_set import ServerSet
 from mcp_replay.protocol.client_rules import RULES
 from mcp_replay.replay.config import Caller
 from mcp_replay.transports.live.server import Server
-from tests.support.http import Response, post
+from tests.support.http import HttpSession, Response, post, scripted_server
+from tests.support.http_scripts import in_session
 from tests.support.messages import (
     INITIALIZED,
     STATELESS,
@@ -273,6 +274,23 @@ def test_a_token_in_the_query():
     with HostedServer(ServerSet.single(LIVE, "http")) as server:
         post(server.endpoint("url") + "?access_token=abc", initialize()).read()
         assert broken(server) == ["token"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("retry", "is_early"), [(1, False), (600_000, True)])
+def test_resuming_a_stream(retry, is_early):
+    @in_session
+    def script(http):
+        http.begin_stream()
+        http.emit(id=http.rpc, retry=retry)
+        http.end_stream()
+
+    with scripted_server(script) as live:
+        config = PipelineConfig(server=Server("http", url=live.url), caller=LIVE.caller)
+        with HostedServer(ServerSet.single(config, "http")) as server:
+            session = HttpSession(server.endpoint("url"))
+            session.get(session.post(request("ping")).events()[0]["id"]).close()
+            assert ("reconnect" in broken(server)) == is_early
 
 
 def test_the_manual_has_each_rule():

@@ -121,7 +121,7 @@ def test_a_flaw_fails_its_scenario(cassette, traits, way, scenario, reason):
 @pytest.mark.parametrize("traits", ["logs", "handshake"])
 def test_a_server_without_logging_sends_no_log(cassette, traits):
     _, *results = judged(cassette, traits, STDIO, "interleave notification_flood")
-    assert [(each["exit_code"], each["verdict"]) for each in results] == [(0, "untested")] * 2
+    assert [(each["exit_code"], each["verdict"]) for each in results] == [(0, "not-triggered")] * 2
 
 
 @pytest.mark.slow

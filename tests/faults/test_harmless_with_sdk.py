@@ -19,6 +19,7 @@ SETTINGS = {
     "out_of_order": {"duration": "3s"},  # The next call must come within it, on a busy machine too.
     "notification_flood": {"count": 50},
     "paginate": {"when": {}},
+    "cache_ttl": {"when": {"method": "server/discover"}},
     "stream_cut": {"variant": "resumable"},
 }
 HARMLESS = [name for name, kind in KINDS.items() if kind.usual_class == "harmless"] + ["stream_cut"]
@@ -88,6 +89,8 @@ def test_the_result_is_right(arguments, transport, era, mode, tmp_path):
         log = player.stderr
     fired = {line.split()[2] for line in log.splitlines() if " fired on " in line}
     applying = {name for name in HARMLESS if KINDS[name]().misfit(transport, era) is None}
+    # This client neither takes tasks nor subscribes.
+    applying -= {"as_task", "tools_changed"} if era == "stateless" else set()
     assert fired == applying - (
         {"stream_cut"} if (transport, era) != ("http", "handshake") else set()
     )

@@ -97,7 +97,7 @@ class OAuthGate(BearerGate):
                 error = _resource_error(fields, base) or await self._document_error(request, fields)
                 issuer.url = base  # Another request may have come during the fetch.
                 answer = error or issuer.authorize(Request("GET", request.headers, fields))
-                if answer[0] == 302 and not _is_safe_redirect(fields.get("redirect_uri")):
+                if answer[0] < 400 and not _is_safe_redirect(fields.get("redirect_uri")):
                     logs.warning(
                         "the redirect_uri is neither https nor on localhost, as it must be"
                     )

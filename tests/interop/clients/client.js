@@ -55,7 +55,8 @@ async function take(method, params) {
     case "task": {
       const stream = client.experimental.tasks.callToolStream(params, undefined, { task: {} });
       const updates = await Array.fromAsync(stream);
-      return { result: updates.at(-1).result, progress: updates.map((each) => each.task?.status) };
+      const { result, error } = updates.at(-1);
+      return { result: result ?? error.message, progress: updates.map((each) => each.task?.status) };
     }
   }
 }
