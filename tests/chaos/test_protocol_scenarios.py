@@ -89,7 +89,7 @@ def test_a_correct_client_passes(cassette, traits, way, scenarios):
 @pytest.mark.parametrize(
     ("traits", "way", "scenario", "reason"),
     [
-        ("ignores_type", STDIO, "unknown_result_type", "protocol:result-type"),
+        slow("ignores_type", STDIO, "unknown_result_type", "protocol:result-type"),
         slow("caches_by_method", STDIO, "cache_ttl", "protocol:cache"),
         slow("short_timer", STDIO, "cache_ttl", "needless-failure"),
         slow("polls_at_ttl", STDIO, "cache_ttl_short", "storm"),

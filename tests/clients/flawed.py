@@ -96,7 +96,7 @@ class Client:
                 if (
                     not isinstance(result, dict)
                     or result.get("isError")
-                    or "requestState" in result
+                    or result.get("resultType", "complete") != "complete"
                 ):
                     raise GivenUpError(f"{method} failed: {line[:200].decode(errors='replace')}")
                 return result
