@@ -57,6 +57,7 @@ def readers_folder(tmp_path, monkeypatch):
         **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
         **dict.fromkeys(("client", "bin/node", "bin/npm", "bin/agent"), client),
         "calls.yaml": blocks_of("offline", "yaml")[0],
+        "client.json": blocks_of("auth", "json")[0],
         "bin/files-server": "#!/bin/sh\nexec python server.py\n",
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
