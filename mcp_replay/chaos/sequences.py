@@ -9,12 +9,22 @@ from typing import NamedTuple
 from mcp_replay.chaos.checks.case import Criteria
 from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.results import Result
-from mcp_replay.chaos.trials import SERVER_DOWN, Choice, Step, Trial, fits, only_at, skipped_trial
+from mcp_replay.chaos.trials import (
+    SERVER_DOWN,
+    Choice,
+    Step,
+    Trial,
+    fits,
+    only_at,
+    skipped_trial,
+    steps_of,
+)
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.dumping import dump_scenario
 from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario
 from mcp_replay.faults.scenario.loading import load_scenario
+from mcp_replay.journal import Event, Sent, of_type
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils.files import write_whole
 
@@ -41,7 +51,7 @@ class Sequences:
     def __init__(
         self,
         choices: Sequence[Choice],
-        steps: Sequence[Step],
+        clean: Sequence[Event],
         targets: Sequence[str],
         seed: int,
         criteria: Criteria,
@@ -61,7 +71,9 @@ class Sequences:
             for each in choices
             for rule in each.scenario.rules
             if each.is_named or each.name != SERVER_DOWN
+            if not rule.fault.misfit_for(of_type(Sent, clean))
         }
+        steps = list(steps_of(clean).values())
         self._steps, self._seed = steps, seed
         self._fitting = {
             step: fitting

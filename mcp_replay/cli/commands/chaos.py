@@ -225,7 +225,7 @@ def chaos(
     if max(selection.step or [0]) > len(steps):
         raise UsageError(f"--step: the clean run made {len(steps)} requests")
     if selection.random and selection.seed is not None:
-        sequences = Sequences(choices, steps, targets, selection.seed, criteria)
+        sequences = Sequences(choices, events, targets, selection.seed, criteria)
         plan = list(sequences.trials(selection.random))
     elif is_sweep:
         plan = list(trials.swept_trials(choices, events, targets, selection.step))
