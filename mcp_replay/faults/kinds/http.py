@@ -167,18 +167,14 @@ class SseEmptyEvent(Fault):
     """SSE comments precede the answer. In 2025-11-25, so does an event with an id and no data."""
 
     usual_class = "harmless"
-    usual_fate = "delivered"
     transports = ("http", "sse")
     needs_stream = True
 
     variant: Annotated[
         Literal["padding", "primed", "unnamed"],
-        "`primed` is a failure: it sends the empty event in every revision, as some servers do. "
-        "With `unnamed`, nothing precedes the answer, but its event has no `event:` line.",
+        "`primed` sends the empty event in every revision, as some servers do. With `unnamed`, "
+        "nothing precedes the answer, but its event has no `event:` line.",
     ] = "padding"
-
-    def class_in(self, era: Era | None) -> FaultClass:
-        return "failure" if self.variant == "primed" else "harmless"
 
     async def alter(self, call: Call, answer: Message) -> None:
         def padded(framing: Framing) -> Pieces:
