@@ -7,7 +7,7 @@ function runningTest() {
   const vitest = globalThis.__vitest_worker__;
   if (vitest) {
     const task = vitest.current;
-    const isKnown = task?.type === "test" && !task.concurrent;
+    const isKnown = task && task !== task.file && !task.concurrent; // A test, or a hook's suite.
     return { file: vitest.filepath, name: isKnown ? pathOf(task) : null };
   }
   if (process.env.JEST_WORKER_ID) {

@@ -33,7 +33,7 @@ from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.batches import BatchReply
 from mcp_replay.replay.eras.translation import in_era
 from mcp_replay.replay.misses import Miss
-from mcp_replay.replay.refusals import Refusal, Refusals
+from mcp_replay.replay.refusals import Refusal, Refusals, is_stateless_batch
 from mcp_replay.replay.reports import Reports
 from mcp_replay.utils.terminal import shorten
 
@@ -154,6 +154,8 @@ class _Session:
         stage, message = self._stage, exchange.message
         if message is None or not (stage.answers.answers or message.method == "tools/list"):
             return self._session.send(exchange, reply)
+        if is_stateless_batch(message) and (refusal := stage.refusals.of(message, exchange.http)):
+            return stage.refusals.send(refusal, exchange, reply)
         has_call = any(each.method == "tools/call" for each in message.parts)
         is_guarded = has_call and (stage.needs_listing() or stage.objection() is not None)
         if message.items and (

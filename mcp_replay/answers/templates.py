@@ -71,7 +71,7 @@ def _filled(text: str, keeps_type: bool, values: dict[str, Any]) -> Any:
     try:
         content = _renderer(text, keeps_type)(**values)
         if isinstance(content, str | jinja2.Undefined):
-            return str(content)
+            return str(content).encode().decode()  # It fails on half of a surrogate pair.
         return rawjson.decode(_as_text(content).encode())
     except MemoryError:
         raise

@@ -58,6 +58,7 @@ class Facts:
     is_extension: bool = False  # It adds episodes to a cassette that was replayed.
     is_added: bool = False  # It is in the cassette already, and only an outage takes it out.
     is_left_out: bool = False  # The client used only the other servers of its folder.
+    has_namesakes: bool = False  # If so, `replaced` may be the take of another test.
 
 
 class Decision(NamedTuple):
@@ -150,6 +151,18 @@ def _sign_in_is_lost(facts: Facts) -> str | None:
     return None
 
 
+def _is_another_test(facts: Facts) -> str | None:
+    def calls_of(take: TakeSummary) -> set[Request]:
+        return set(_calls(take.succeeded + take.failed))
+
+    if facts.has_namesakes and any(calls_of(old) != calls_of(facts.new) for old in facts.replaced):
+        return (
+            "the take that it would replace has other calls, and may be another test's, since "
+            "several replays record under one name. Give each its own cassette or its own test"
+        )
+    return None
+
+
 def _cut_off(facts: Facts) -> str | None:
     """Some clients end every session with a signal, so that alone is no objection."""
     new = facts.new
@@ -166,6 +179,7 @@ _OBJECTIONS: Sequence[Callable[[Facts], str | None]] = (
     _run_failed,
     _server_failed,
     _nothing_answered,
+    _is_another_test,
     _request_left_open,
     _calls_are_gone,
     _sign_in_is_lost,

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from itertools import takewhile
 from operator import eq
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from mcp_replay.errors import UsageError
 from mcp_replay.utils.files import safe_name, with_digest
 
+NUMBER_MARK = "#"  # Before the number of a label that is in use more than once.
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com[0-9]|lpt[0-9]", re.IGNORECASE)
 
 
@@ -23,6 +25,11 @@ def stem_in(folder: Path, name: str, *, has_twin: bool = False) -> str:
     if plain not in stored and (has_twin or _RESERVED_ON_WINDOWS.fullmatch(name)):
         return unique
     return plain
+
+
+def has_namesakes(label: str, others: Iterable[str]) -> bool:
+    """Whether only their order tells its take from others in a shared cassette."""
+    return any(each.startswith(label.partition(NUMBER_MARK)[0] + NUMBER_MARK) for each in others)
 
 
 def label_of(module: Path, test: str, cassette: Path) -> str:

@@ -1,5 +1,6 @@
 """A host's configuration file, and the choice of a server in it."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ class Config:
     """A parsed configuration file."""
 
     path: Path
+    original: str  # Its text, whose layout is kept where that is possible.
     content: Any
     servers: list[Listed]
     strays: list[Listed]  # What may be further servers, which are left to the host.
@@ -39,6 +41,15 @@ class Config:
     def inputs(self) -> list[Any]:
         places = ("inputs", "mcp.inputs", "settings.mcp.inputs")
         return [each for place in places for each in self._list_at(place)]
+
+    @property
+    def folders(self) -> dict[str, Path]:
+        """Those of a VS Code workspace, by name."""
+        folders = {}
+        for each in map(rawjson.as_object, self._list_at("folders") or [{}]):
+            path = Path(os.path.normpath(self.workspace / str(each.get("path", "."))))
+            folders[str(each.get("name", path.name))] = path
+        return folders
 
     def is_disabled(self, listed: Listed) -> bool:
         fields, allowed = listed.fields, self._list_at("mcp.allowed")
@@ -89,7 +100,7 @@ class Config:
         return found[0]
 
     def text(self) -> str:
-        return syntax.dump(self.path, self.content)
+        return syntax.dump(self.path, self.content, self.original)
 
     def _list_at(self, place: str) -> list[Any]:
         return next((rawjson.as_list(part) for part, _ in parts_at(self.content, place)), [])
@@ -108,4 +119,4 @@ def parse_config(path: Path, text: str) -> Config:
     if not servers:
         keys = dict.fromkeys(host.places[0].partition(".")[0] for host in HOSTS if host.places[0])
         raise UsageError(f"{path}: it names no servers under any of {', '.join(keys)}")
-    return Config(path, content, servers, strays)
+    return Config(path, text, content, servers, strays)

@@ -93,7 +93,9 @@ def pin_to_workspace(config: Config, listed: Listed) -> None:
 def _variables(config: Config, listed: Listed, *, is_needed: bool) -> HostVariables:
     workspace = Path(listed.project) if listed.project else config.workspace
     folder = config.path.absolute().parent
-    return HostVariables(listed.host, workspace, folder, config.inputs, is_needed=is_needed)
+    variables = HostVariables(listed.host, workspace, folder, config.inputs, is_needed=is_needed)
+    variables.add_folders(config.folders)
+    return variables
 
 
 def _starts_in_workspace(config: Config, listed: Listed) -> bool:

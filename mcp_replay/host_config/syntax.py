@@ -1,6 +1,8 @@
 """Reads and writes JSON, TOML and YAML. The end of a file's name says which it is."""
 
+import contextlib
 import re
+from collections.abc import MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -20,22 +22,45 @@ def load(path: Path, text: str) -> Any:
     return _load_yaml(path, text) if path.suffix.lower() in _YAML else _load_json(path, text)
 
 
-def dump(path: Path, content: Any) -> str:
+def dump(path: Path, content: Any, original: str) -> str:
     if path.suffix.lower() == ".toml":
-        return str(content.as_string())
+        return _dump_toml(content, original)
     if path.suffix.lower() in _YAML:
         return _dump_yaml(content)
     return printable_json(rawjson.indented(rawjson.encode(content), 2).decode()) + "\n"
 
 
 def _load_toml(path: Path, text: str) -> Any:
-    """tomlkit keeps the comments and the layout, for `wrap`."""
     import tomlkit
 
     try:
-        return tomlkit.parse(text)
+        return tomlkit.parse(text).unwrap()
     except (tomlkit.exceptions.TOMLKitError, RecursionError) as error:
         raise UsageError(f"{path}: not valid TOML: {error}") from None
+
+
+def _dump_toml(content: dict[str, Any], original: str) -> str:
+    """With the original's comments and layout, if tomlkit can edit it.
+
+    It fails on some tables that are scattered over the file, or that have dotted keys.
+    """
+    import tomlkit
+
+    with contextlib.suppress(tomlkit.exceptions.TOMLKitError, LookupError):
+        _update(document := tomlkit.parse(original), content)
+        if tomlkit.parse(text := document.as_string()).unwrap() == content:
+            return text
+    return tomlkit.dumps(content)
+
+
+def _update(table: MutableMapping[str, Any], wanted: dict[str, Any]) -> None:
+    for key in [each for each in table if each not in wanted]:
+        del table[key]
+    for key, part in wanted.items():
+        if isinstance(part, dict) and isinstance(table.get(key), MutableMapping):
+            _update(table[key], part)
+        elif table.get(key) != part:
+            table[key] = part
 
 
 def _load_json(path: Path, text: str) -> Any:

@@ -91,6 +91,7 @@ HOSTS = (
     Host("Roo Code", ("mcpServers",), in_path=(".roo",), http_type="streamable-http"),
     DEFAULT_HOST,
     OPENCODE._replace(places=("mcp.servers",), own_types=("local", "remote")),
+    Host("another host", ("mcp",), own_types=("stdio", "http", "sse")),
     OPENCODE,
     VS_CODE,
     GOOSE,

@@ -45,6 +45,9 @@ class HostVariables:
             "userHome": os.path.expanduser("~"),
         }
 
+    def add_folders(self, folders: Mapping[str, Path]) -> None:
+        self._known |= {f"workspaceFolder:{name}": str(path) for name, path in folders.items()}
+
     def fill(self, content: Scalar) -> str:
         text, pattern = as_text(content), self.host.variables
         return re.sub(pattern, self._value, text) if pattern else text
@@ -54,7 +57,7 @@ class HostVariables:
 
         def value(found: re.Match[str]) -> str:
             name = next(filter(None, found.groups()))
-            is_own = name in (*_WORKSPACE, "workspaceFolderBasename")
+            is_own = name in self._known and name.startswith(_WORKSPACE)
             return self._value(found) if is_own else found[0]
 
         return re.sub(self.host.variables, value, text) if self.host.variables else text

@@ -6,7 +6,7 @@ import shutil
 import sys
 import sysconfig
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -160,6 +160,8 @@ def _without_secrets(config: Config, *, has_others: bool) -> str:
         if described.get("password"):
             described.pop("default", None)
     lines, redactor, numbers = config.text().split("\n"), Redactor(), []
+    for words in _lists_in(config.content):  # A flag and its value may be in two lines.
+        redactor.command(words)
     for number, line in enumerate(lines):
         if (clean := redactor.text(line)) == line:
             continue
@@ -170,6 +172,14 @@ def _without_secrets(config: Config, *, has_others: bool) -> str:
     if numbers:
         logs.warning(f"the output may still hold a secret, in line {', '.join(numbers)}")
     return "\n".join(lines)
+
+
+def _lists_in(content: Any) -> Iterator[list[str]]:
+    waiting = [content]
+    for each in waiting:
+        if isinstance(each, list):
+            yield [part for part in each if isinstance(part, str)]
+        waiting += each if isinstance(each, list) else as_object(each).values()
 
 
 def _means_the_same(config: Config, text: str) -> bool:

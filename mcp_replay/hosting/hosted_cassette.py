@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.keeping import Decision, Facts, decide
+from mcp_replay.cassette.names import has_namesakes
 from mcp_replay.cassette.redaction.summary import RemovedKinds
 from mcp_replay.cassette.servers import similarity
-from mcp_replay.cassette.takes import take_lines
+from mcp_replay.cassette.takes import take_lines, tests_of
 from mcp_replay.hosting.hosted_server import check_config
 from mcp_replay.journal import Event, Journal, RecorderFailed, Sent, of_type
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
@@ -114,10 +115,17 @@ class HostedCassette:
             has_client_passed=run_failure is None,
             is_extension=self.action == "extend",
             is_left_out=self._is_left_out,
+            has_namesakes=self._has_namesakes(self.pending),
         )
         if run_failure and facts.new.server_failure and self.config.name:  # It may be the cause.
             logs.error(self._not_recorded(facts.new.server_failure))
         return decide(facts)
+
+    def _has_namesakes(self, pending: PendingRecording) -> bool:
+        label = self.config.caller.test
+        if not (label and pending.replaced):
+            return False
+        return has_namesakes(label, tests_of(pending.cassette).values())
 
     def keep(self, *, even_if_same: bool) -> None:
         assert self.pending is not None

@@ -9,9 +9,23 @@ import regress
 
 from mcp_replay.errors import UncheckableSchemaError
 from mcp_replay.utils.terminal import shorten
+from mcp_replay.utils.worker import OverLimitError, run_limited
+
+_REPEATED_GROUP = re.compile(r"\)[*+{]")
+_LETTER_ESCAPE = re.compile(r"\\[AZzpP]")
+_POSIX_CLASS = re.compile(r"\[:\^?[a-z]+:\]")
 
 
 def fits(pattern: str, text: str) -> bool:
+    if not (text and _REPEATED_GROUP.search(pattern)):
+        return _fits(pattern, text)
+    try:  # Such a pattern can backtrack for years on one sentence.
+        return run_limited(_fits, pattern, text)
+    except OverLimitError as error:
+        raise UncheckableSchemaError(f"its pattern '{shorten(pattern, 100)}' {error}") from None
+
+
+def _fits(pattern: str, text: str) -> bool:
     return _search_for(pattern)(text.encode(errors="replace").decode()) is not None
 
 
@@ -28,11 +42,14 @@ def is_portable(pattern: str) -> bool:
 def _search_for(pattern: str) -> Callable[[str], object]:
     if is_portable(pattern):
         return regress.Regex(pattern, "u").find
-    # Python's servers publish their own syntax, such as (?P<name>...) and \Z.
-    with contextlib.suppress(re.error, OverflowError):
-        return re.compile(pattern, re.ASCII).search
-    # Without the flag, JavaScript allows [\w-.], but reads \p{L} as plain letters.
-    with contextlib.suppress(regress.RegressError, UnicodeError):
-        if r"\p{" not in pattern.lower():
-            return regress.Regex(pattern).find
-    raise UncheckableSchemaError(f"'{shorten(pattern, 100)}' is not a regular expression")
+    if not _POSIX_CLASS.search(pattern):  # Both languages would take it for a set of letters.
+        # Without the flag, JavaScript allows [\w-.], but reads \A and \p{L} as plain letters.
+        with contextlib.suppress(regress.RegressError, UnicodeError):
+            if not _LETTER_ESCAPE.search(pattern):
+                return regress.Regex(pattern).find
+        # Python's servers publish their own syntax, such as (?P<name>...) and \Z.
+        with contextlib.suppress(re.error, OverflowError):
+            return re.compile(pattern, re.ASCII).search
+    raise UncheckableSchemaError(
+        f"'{shorten(pattern, 100)}' is not a regular expression of JavaScript"
+    )

@@ -1,8 +1,8 @@
 """What every server requires of a request in the stateless era, in its `_meta` and its headers."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.http import (
@@ -16,10 +16,18 @@ from mcp_replay.protocol.http import (
     is_token,
 )
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.protocol.tools import ToolCatalogue
 
 _NAMED_METHODS = (*names.CALL_METHODS, "tasks/get", "tasks/update", "tasks/cancel")
 _REQUIRED_META = {names.PROTOCOL_VERSION: str, names.CLIENT_CAPABILITIES: dict}
+_OPTIONAL_META: dict[str, Callable[[Any], bool]] = {
+    names.CLIENT_INFO: lambda info: all(
+        isinstance(as_object(info).get(each), str) for each in ("name", "version")
+    ),
+    names.LOG_LEVEL: names.LOG_LEVELS.__contains__,
+}
+_CAPABILITIES = "elicitation", "sampling", "roots", "extensions", "experimental"
 _HEADER_TEXT = re.compile(r"[\t -~]*")
 
 
@@ -44,6 +52,12 @@ def defects_of(request: Message, http: HttpRequest | None, tools: ToolCatalogue)
         if not isinstance(request.meta.get(name), kind):
             problem = "has the wrong type" if name in request.meta else "is missing"
             found.append(Defect(names.INVALID_PARAMS, name, problem))
+    for name, is_valid in _OPTIONAL_META.items():
+        if request.meta.get(name) is not None and not is_valid(request.meta[name]):
+            found.append(Defect(names.INVALID_PARAMS, name, "is not valid"))
+    for name, declared in as_object(request.meta.get(names.CLIENT_CAPABILITIES)).items():
+        if name in _CAPABILITIES and not isinstance(declared, dict | None):
+            found.append(Defect(names.INVALID_PARAMS, f"the capability {name}", "is no object"))
     for name, content in mirrored(request, tools) if http else ():
         assert http is not None
         if mismatch := _header_problem(name, http.headers.get(name), content):

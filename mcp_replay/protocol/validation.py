@@ -26,13 +26,13 @@ _DIALECTS = {
 }
 
 
-def check_schema(schema: Schema, default: str = "2020-12") -> Any:
+def check_schema(schema: Schema) -> Any:
     """Raise unless the schema itself is valid. Returns the validator class of its dialect."""
     import jsonschema
 
     from mcp_replay.protocol.patterns import fits
 
-    declared = schema.get("$schema", default)
+    declared = schema.get("$schema", "2020-12")
     name = next((name for part, name in _DIALECTS.items() if part in str(declared)), None)
     if name is None or not isinstance(declared, str):
         raise UncheckableSchemaError(f"its $schema {shorten(repr(declared), 100)} is not known")
@@ -62,10 +62,10 @@ class Validator:
     def __init__(self, schema: Schema, formats: "FormatChecker | None" = None) -> None:
         import referencing
 
-        try:
-            dialect = check_schema(schema)
-        except UncheckableSchemaError:
-            dialect = check_schema(schema, "draft-07")  # Before 2025-11-25, MCP had no default.
+        if "$schema" not in schema:
+            with contextlib.suppress(RecursionError):  # The check says so.
+                schema = rewritten(schema, _with_prefix_items)
+        dialect = check_schema(schema)
         # For a part that names its `$schema`, the library would go back to its own keywords.
         plain = rewritten(schema, lambda each: {k: v for k, v in each.items() if k != "$schema"})
         offline: referencing.Registry[Any] = referencing.Registry()  # So no `$ref` is fetched.
@@ -83,9 +83,17 @@ class Validator:
             problem = f"its $ref '{shorten(error.ref, 100)}' leads to nothing inside the schema"
         except RecursionError:
             problem = "it refers to itself without end, or the value is nested too deeply"
-        except (re.error, TypeError, AttributeError) as error:  # As for a `$ref` to no schema.
+        except (re.error, TypeError, AttributeError, ValueError) as error:  # As for a bad `$ref`.
             problem = shorten(str(error), 200)
         raise UncheckableSchemaError(problem)
+
+
+def _with_prefix_items(schema: Schema) -> Schema:
+    """Before 2025-11-25, MCP had no default dialect, so a tuple may be written as in draft-07."""
+    if isinstance(schema.get("items"), list) and "prefixItems" not in schema:
+        first = {"prefixItems": schema["items"]} if schema["items"] else {}
+        return schema | first | {"items": schema.get("additionalItems", True)}
+    return schema
 
 
 def place_of(error: "ValidationError") -> str:

@@ -18,6 +18,7 @@ from mcp_replay.replay.eras.requests import EraRequests
 from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording, Step
+from mcp_replay.replay.refusals import is_stateless_batch
 from mcp_replay.utils.recent import Recent
 
 _MOST_REMEMBERED = 1024  # The limit on event ids to resume from, and on unanswered questions.
@@ -184,6 +185,10 @@ class Connection:
             message.request_keys or whole.preferred[0].answer or whole.preferred[0].status >= 300
         ):
             self._answering.answer(exchange, reply, context)
+            return
+        refusals = self._loaded.refusals
+        if is_stateless_batch(message) and (refusal := refusals.of(message, exchange.http)):
+            refusals.send(refusal, exchange, reply)
             return
         members = [Exchange(item, exchange.http) for item in message.items]
         found = [next(cursor.find(member, context), None) for member in members]

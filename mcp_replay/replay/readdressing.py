@@ -2,9 +2,8 @@
 
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message, batch
+from mcp_replay.protocol.names import LOG_LEVELS
 from mcp_replay.replay.recording import Recording
-
-_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 
 def adapt(message: Message, recording: Recording, live: Message | None) -> Message | None:
@@ -42,4 +41,4 @@ def _wants_log(live: Message, recorded: Message, level: object) -> bool:
     wanted = live.meta.get(names.LOG_LEVEL)
     if names.PROTOCOL_VERSION in recorded.meta and wanted == recorded.meta.get(names.LOG_LEVEL):
         return True
-    return wanted in _LEVELS and level not in _LEVELS[: _LEVELS.index(wanted)]
+    return wanted in LOG_LEVELS and level not in LOG_LEVELS[: LOG_LEVELS.index(wanted)]

@@ -21,6 +21,8 @@ from mcp_replay.replay.reports import Reports
 from mcp_replay.utils.terminal import shorten
 
 _IS_UNFINISHED = rb'"resultType"\s*:\s*"(input_required|task)"'
+_HAS_VERSION = re.compile(rb'"jsonrpc"\s*:\s*"2\.0"').search
+_IS_ID = re.compile(rb'"|-?[0-9]+\Z').match
 _NEEDED_FOR = {names.ELICIT: "elicitation", names.SAMPLE: "sampling", names.LIST_ROOTS: "roots"}
 
 
@@ -49,7 +51,7 @@ class Refusals:
     def send(self, refusal: Refusal, exchange: Exchange, reply: Reply) -> None:
         request, exchange.source = exchange.message, "miss"
         assert request is not None
-        summary = f"{shorten(request.label, 200)} is refused, as a server must"
+        summary = f"{shorten(request.label, 200) or 'a batch'} is refused, as a server must"
         # A client may try a version, and then go on with one that the server offers.
         if self._are_misses and refusal.code != names.UNSUPPORTED_VERSION:
             self._reports.miss(Miss(summary, [refusal.reason]))
@@ -65,6 +67,10 @@ class Refusals:
         return self._first_tools()
 
     def of(self, request: Message, http: HttpRequest | None) -> Refusal | None:
+        if (problem := _envelope_problem(request)) and problem not in self._accepted_envelopes:
+            return Refusal(names.INVALID_REQUEST, problem)
+        if request.items:
+            return None
         for defect in defects_of(request, http, self.tools):
             if defect not in self._accepted_defects:
                 return Refusal(defect.code, defect.text)
@@ -84,6 +90,11 @@ class Refusals:
             if each.context.era == "stateless" and each.rejection is None and each.is_call
             if each.method != names.PROBE or each.has_result
         ]
+
+    @functools.cached_property
+    def _accepted_envelopes(self) -> set[str | None]:
+        accepted = (each for each in self._recordings if each.answer and not each.answer.is_error)
+        return {_envelope_problem(each.request) for each in accepted if each.request}
 
     @functools.cached_property
     def _accepted_defects(self) -> set[Defect]:
@@ -111,6 +122,18 @@ class Refusals:
         offered += [rawjson.value(each) for each in used if each]
         versions = {each for each in offered if isinstance(each, str)}
         return sorted(versions, reverse=True) or [FIRST_STATELESS_VERSION]
+
+
+def is_stateless_batch(message: Message) -> bool:
+    return any(names.PROTOCOL_VERSION in each.meta for each in message.items)
+
+
+def _envelope_problem(request: Message) -> str | None:
+    if request.items:
+        return "a stateless server takes no batch" if is_stateless_batch(request) else None
+    if not _HAS_VERSION(request.raw):
+        return 'it lacks "jsonrpc": "2.0"'
+    return None if _IS_ID(request.id_key) else "its id is neither a string nor an integer"
 
 
 def for_capabilities(recording: Recording, context: Context) -> Refusal | None:

@@ -8,6 +8,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from concurrent import futures
 from typing import Any, TypeVar
@@ -73,10 +74,13 @@ class _Worker:
 
 
 _workers: list[_Worker] = []  # Those that are idle.
+_is_worker = threading.Event()
 
 
 def run_limited(function: Callable[..., _Result], *arguments: object) -> _Result:
     """The function and its arguments are pickled, and so is what it returns or raises."""
+    if _is_worker.is_set():
+        return function(*arguments)
     try:
         task = pickle.dumps((function, arguments))
     except RecursionError:
@@ -95,6 +99,7 @@ def run_limited(function: Callable[..., _Result], *arguments: object) -> _Result
 
 def work() -> None:
     """The other process. It ends when its input does."""
+    _is_worker.set()
     outcome: object = os.getpid()
     while True:
         sys.stdout.buffer.write(pickle.dumps(outcome))

@@ -124,7 +124,8 @@ def test_an_answer_that_breaks_the_output_schema_gets_a_warning(cassette, answer
 
 
 @pytest.mark.parametrize(
-    "template", ["{{ arguments.gone }}", "{{ tool.__class__.__mro__ }}", "{{ 1 / 0 }}"]
+    "template",
+    ["{{ arguments.gone }}", "{{ tool.__class__.__mro__ }}", "{{ 1 / 0 }}", r"{{ '\ud800' }}"],
 )
 def test_a_template_that_fails_is_a_miss(answers, template):
     entries = (

@@ -125,3 +125,36 @@ def test_a_live_server_that_was_given_as_a_command_or_a_url_is_reached(tmp_path)
             with StdioClient([entry["command"], *entry["args"]]) as client:
                 assert open_session(client)("status")["mood"] == "sad"
             assert replay.mcp_servers["c"] == {"type": "http", "url": remote.url}
+
+
+def test_a_secret_among_another_server_s_arguments_is_named(saved):
+    servers = {"a": {"command": "a"}, "b": {"command": "b", "args": ["--api-key", SECRET]}}
+    path = saved("mcp.json", {"mcpServers": servers})
+    done = run_cli("wrap", path, "--mode", "serve", "--server", "a")
+    lines = done.stdout.decode().splitlines()
+    number = next(number for number, line in enumerate(lines, 1) if SECRET in line)
+    assert f"may still hold a secret, in line {number}\n" in done.stderr
+
+
+@pytest.mark.parametrize("mode", ["serve", "record"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'[mcp_servers.a]\nurl = "{URL}"\n[other]\nb = 1\n[mcp_servers.a.tools.c]\nenabled = true',
+        f'[mcp_servers.a]\nurl = "{URL}"\n[other]\nb = 1\n[mcp_servers.a.http_headers]\nK = "v"',
+        f'other.b = 1\n[mcp_servers]\na.url = "{URL}"\na.bearer_token_env_var = "TOKEN"',
+    ],
+)
+def test_toml_in_any_layout_stays_valid(saved, text, mode):
+    content = tomllib.loads(wrap(saved("config.toml", text), mode)[0])
+    entry = content["mcp_servers"]["a"]
+    assert (content["other"], mode in entry["args"]) == ({"b": 1}, True)
+    assert entry.keys().isdisjoint(["url", "http_headers", "bearer_token_env_var"])
+
+
+def test_an_unknown_host_s_entries_keep_their_shape(saved):
+    servers = {"a": {"type": "stdio", "command": "app"}, "b": {"type": "http", "url": URL}}
+    wrapped = json.loads(wrap(saved("other.json", {"mcp": servers}), "record")[0])["mcp"]
+    assert [(each["type"], type(each["command"])) for each in wrapped.values()] == [
+        ("stdio", str)
+    ] * 2

@@ -82,3 +82,11 @@ def test_a_live_entry_means_the_same_in_a_copy_elsewhere(saved):
     assert (copied.command, copied.folder) == (ours.command, ours.folder)
     assert copied.environment == {"A": "k"}
     assert "${env:GIVEN}" in text
+
+
+def test_a_folder_of_a_workspace_file_is_known_by_its_name(saved, tmp_path):
+    entry = {"command": "${workspaceFolder:api}", "args": ["${workspaceFolder:Site}"]}
+    folders = [{"path": "x/../api"}, {"path": "web", "name": "Site"}]
+    content = {"folders": folders, "settings": {"mcp": {"servers": {"a": entry}}}}
+    server = read_server(saved("all.code-workspace", content), None)
+    assert server.command == [str(tmp_path / "api"), str(tmp_path / "web")]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.interop.peers import HERE
-from tests.support.messages import lines_of
+from tests.support.messages import lines_of, tools_in
 from tests.support.notes import notes, takes_of
 from tests.support.processes import ROOT
 
@@ -188,3 +188,17 @@ def test_tests_that_share_a_cassette_replace_only_their_own_takes(project, runne
         return
     assert again(project, *command, only, "sharing.test.cjs").returncode == 0
     assert moods(project / "sharing")[runner] == ["glad", "sad", "sad"]
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_a_test_does_not_replace_the_take_of_its_namesake(project, runner, monkeypatch):
+    shutil.copy(project / "namesakes.cjs", project / "namesakes.test.cjs")
+    command = {"jest": ["jest", "--transform={}"], "vitest": ["vitest", "run", "--globals"]}[runner]
+    command += "--testTimeout=120000", "namesakes.test.cjs"
+    monkeypatch.setenv("CASSETTE", str(cassette := project / f"namesakes/{runner}.jsonl"))
+    monkeypatch.setenv("MCP_REPLAY_RECORD_MODE", "all")
+    for _ in "record", "replace":
+        passes(project, *command)
+    done = run(project, *command, FAILING="status")
+    assert "may be another test's" in done.stdout + done.stderr
+    assert tools_in(cassette) == ["status", "count"]

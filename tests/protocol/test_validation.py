@@ -28,6 +28,9 @@ DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
             {"1": 1},
         ),
         ({"items": [{"type": "integer"}]}, [1, ""], [""]),
+        ({"pattern": r"^\d\-\d$"}, "1-2", "1-2\n"),
+        ({"pattern": r"^(\w+\s?)*$"}, "a b", "a."),
+        ({"items": [{"prefixItems": [{"type": "integer"}]}]}, [[1]], [[""]]),
         ({"const": DRAFT_7}, DRAFT_7, {}),
     ],
 )
@@ -42,6 +45,8 @@ UNUSABLE = [
     {"$ref": "https://example.com/schema"},
     {"$ref": "#/$defs/gone"},
     {"$ref": "#"},
+    {"$ref": "#/anyOf/x", "anyOf": [{}]},
+    {"pattern": "^[[:alpha:]]+$"},
     {"$schema": "https://example.com/dialect"},
 ]
 
@@ -66,3 +71,11 @@ def test_conform_does_not_pass_an_invalid_result(cassette, other, words):
     done = run_cli("conform", "--cassette", cassette, "--scenario", "tools.call", "--tool", "get")
     assert done.returncode == 1
     assert words in done.stdout.decode()
+
+
+@pytest.mark.slow
+def test_a_pattern_that_never_ends_gives_no_verdict():
+    with pytest.raises(UncheckableSchemaError, match="takes more than 3 s"):
+        Validator({"pattern": r"^(\w+\s?)*$"}).errors(
+            "The quick brown fox jumps over it " * 3 + "."
+        )

@@ -29,6 +29,9 @@ MALFORMED = [
     (listing(**FUTURE), {}),
     (listing(**{VERSION: "2026-07-28"}), {}),
     (listing(**{CAPABILITIES: {}}), {"mcp-protocol-version": "2026-07-28"}),
+    (listing(**STATELESS | {CAPABILITIES: {"elicitation": True}}), {}),
+    (listing(**STATELESS | {"io.modelcontextprotocol/clientInfo": {"name": "a"}}), {}),
+    (listing(**STATELESS | {"io.modelcontextprotocol/logLevel": "verbose"}), {}),
     (PROBE, {"mcp-method": None}),
     (request("server/discover", **FUTURE), {}),
 ]
@@ -39,7 +42,7 @@ def outcome(url, message, changes=None):
     answer = response.receive()
     error = answer.get("error", {})
     assert answer["id"] == message["id"]
-    return response.status, error.get("code"), error.get("data")
+    return response.status, error.get("code"), error.get("data") or None
 
 
 def test_a_replay_refuses_what_the_sdk_s_server_refuses(cassette, tmp_path):
@@ -80,6 +83,16 @@ def test_on_stdio_the_meta_is_judged(cassette):
         assert codes == [-32022, -32602, -32602, -32602, -32602]
         assert client.ask(PROBE)["result"]["supportedVersions"] == ["2026-07-28"]
         assert "result" in client.ask(call("a", **STATELESS))
+
+
+@pytest.mark.parametrize("is_written", [False, True])
+def test_the_envelope_is_judged(cassette, tmp_path, is_written):
+    record_puppet(cassette, good := call("a", **STATELESS))
+    (answers := tmp_path / "answers.yaml").write_text("answers: [{text: written}]")
+    wrong = [good], good | {"id": None}, good | {"id": 1.5}, good | {"jsonrpc": "1.0"}
+    with stdio("serve", cassette, *["--answers", answers] * is_written) as client:
+        assert [client.ask(each)["error"]["code"] for each in wrong] == [-32600] * 4
+        assert "result" in client.ask(good | {"id": -1})
 
 
 def test_what_the_recorded_server_accepted_is_accepted(cassette):

@@ -17,7 +17,7 @@ from threading import Lock
 from typing import Any, cast
 
 from mcp_replay.api import Replay, prepare
-from mcp_replay.cassette.names import label_of, refuse_other_case, stem_in
+from mcp_replay.cassette.names import NUMBER_MARK, label_of, refuse_other_case, stem_in
 from mcp_replay.errors import CallbackError, RunFailedError, ToolError, UsageError
 from mcp_replay.hosting.conclusion import Conclusion, conclude
 from mcp_replay.hosting.hosted_run import HostedRun
@@ -100,7 +100,9 @@ class _Host:
     def _free_label(self, test: dict[str, Any], cassette: Path) -> str:
         """With a number if it is in use, so that no recording replaces another of the same run."""
         first = label_of(Path(test["file"]).resolve(), test["name"] or "replay", cassette)
-        labels = itertools.chain([first], (f"{first}/{each}" for each in itertools.count(2)))
+        labels = itertools.chain(
+            [first], (f"{first}{NUMBER_MARK}{each}" for each in itertools.count(2))
+        )
         label = next(each for each in labels if (cassette, each) not in self._labels)
         self._labels.add((cassette, label))
         return label
