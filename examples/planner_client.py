@@ -38,14 +38,13 @@ async def check_id(response: httpx2.Response) -> None:
 
 
 async def tool_names(client: Client) -> list[str]:
-    names, cursors, cursor = [], set(), None
-    while cursor not in cursors:
-        cursors.add(cursor)
+    names, cursor = [], None
+    for _ in range(20):
         page = await client.list_tools(cursor=cursor)
         names += [tool.name for tool in page.tools]
         if (cursor := page.next_cursor) is None:
             return names
-    raise RuntimeError("the server's pages go round in a loop")
+    raise RuntimeError("the server's pages do not end")
 
 
 async def call(client: Client, tool: str, arguments: dict[str, Any] | None = None) -> Any:

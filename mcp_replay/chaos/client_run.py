@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.02
 _STOP_CHECK_SECONDS = 0.5
 # How long a server may take to exit after EOF: a little more than we allow a live server.
 _EXIT_SECONDS = 8
-_KILL_SECONDS = 0.5
+_KILL_SECONDS = 2  # Even a killed process needs its turn on a busy machine.
 _KEPT_OUTPUT = 2**16
 _NUMBERED = re.compile(r"(<redacted:[\w.-]+?)-[0-9]+>")  # The number depends on the traffic.
 
@@ -48,6 +48,11 @@ class ClientRun:
     @property
     def began(self) -> float:
         return self.of(Exited)[0].t - self.seconds
+
+    @property
+    def start_seconds(self) -> float:
+        """Until its first message."""
+        return min((each.t - self.began for each in self.of(Sent)), default=0)
 
     def of(self, kind: type[E]) -> list[E]:
         return of_type(kind, self.events)

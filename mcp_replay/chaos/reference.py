@@ -25,14 +25,14 @@ class Reference:
         self._runs: dict[object, RunView] = {}
         self._locks: dict[object, threading.Lock] = {}
 
-    def under(self, fault: Fault, step: Step) -> RunView:
+    def under(self, fault: Fault, step: Step, postponement: float = 0) -> RunView:
         """With one fault, at one request of the clean run."""
         steps = [each.step for each in self.clean.requests]
-        return self.under_rule(fault, only_at(step, steps))
+        return self.under_rule(fault, only_at(step, steps), postponement)
 
-    def under_rule(self, fault: Fault, when: When) -> RunView:
+    def under_rule(self, fault: Fault, when: When, postponement: float = 0) -> RunView:
         text = dump_scenario(Heading(), [(fault, when)])
-        return self.again(load_scenario(InlineScenario("scenario.yaml", text)))
+        return self.again(load_scenario(InlineScenario("scenario.yaml", text)), postponement)
 
     def again(self, scenario: Scenario | None, postponement: float = 0) -> RunView:
         key = scenario and scenario.text, postponement

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from mcp_replay.chaos.checks.case import Case, Criteria
 from mcp_replay.chaos.checks.conduct import storms_in
+from mcp_replay.chaos.checks.going_on import goes_on
 from mcp_replay.chaos.client_run import ClientRun, run_client
 from mcp_replay.chaos.judging import judge
 from mcp_replay.chaos.reference import Reference
@@ -16,6 +17,7 @@ from mcp_replay.chaos.reports.summary import last_lines
 from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trials import Trial, clean_trial
+from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.faults.scenario.format import InlineScenario, Scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
@@ -107,20 +109,8 @@ class ChaosRunner:
         """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""
         rules, sent = scenario.rules if scenario else [], self._clean.of(Sent)
         harmful = sum(rule.fault.class_in(None) != "harmless" for rule in rules)
-        continues = self._criteria.continues or (scenario and scenario.heading.expect.continues)
-        # Behind a spoiled connection, each later call may have to time out.
-        if continues and rules:
-            spoiled = [
-                each
-                for each in sent
-                if each.method in CALL_METHODS
-                and any(
-                    is_for_server(rule, each.server)
-                    and rule.fault.may_end_connection(each.transport)
-                    for rule in rules
-                )
-            ]
-            harmful = max(harmful, min(_RETRIES, len(spoiled)))
+        if scenario:
+            harmful = max(harmful, min(_RETRIES, self._calls_that_may_time_out(scenario)))
         seconds = self._clean.seconds + _SLACK_SECONDS * max(1, harmful)
         for rule in rules:
             patterns = methods_of(rule)
@@ -129,6 +119,25 @@ class ChaosRunner:
                 1 if rule.when.nth else min(rule.when.times or matching, matching + _RETRIES)
             )
         return max(seconds, (scenario and scenario.heading.expect.within) or 0)
+
+    def _calls_that_may_time_out(self, scenario: Scenario) -> int:
+        """Behind a spoiled connection that is each call, if the client goes on after a failure."""
+        spoiled = [
+            each
+            for each in self._reference.clean.requests
+            if each.sent.method in CALL_METHODS
+            and any(
+                is_for_server(rule, each.sent.server)
+                and rule.fault.may_end_connection(each.sent.transport)
+                for rule in scenario.rules
+            )
+        ]
+        if len(spoiled) < 2 or self._criteria.continues or scenario.heading.expect.continues:
+            return len(spoiled)
+        first = spoiled[0]
+        return (
+            len(spoiled) if goes_on(RpcError(), first, self._reference, {first.sent.server}) else 1
+        )
 
 
 def clean_run_error(run: ClientRun) -> list[str]:

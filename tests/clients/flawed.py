@@ -2,7 +2,8 @@
 
 python flawed.py TRAIT,TRAIT COMMAND|URL [TIMEOUT]
 
-The traits `stateless`, `long_backoff`, `stamps`, `thinks…` and `prints_time` are no flaws.
+The traits `stateless`, `long_backoff`, `stamps`, `thinks…`, `checks_structure` and `prints_time`
+are no flaws.
 """
 
 import contextlib
@@ -132,6 +133,18 @@ def tool_names(client):
     raise GivenUpError("too many pages")
 
 
+def content_of(result):
+    blocks = result.get("content")
+    texts = [each["text"] for each in blocks if "text" in each] if isinstance(blocks, list) else []
+    if "reads_only_text" in TRAITS:
+        return texts[:1]
+    if "reads_only_structure" in TRAITS:
+        return result.get("structuredContent")
+    if "checks_structure" in TRAITS and "structuredContent" not in result:
+        raise GivenUpError("the result has no structured content")
+    return result.get("structuredContent", texts)
+
+
 def failures(client):
     """Does the work, and yields what went wrong."""
     try:
@@ -145,11 +158,13 @@ def failures(client):
     for call in (ADD_TASK, {"name": "list_tasks"}):
         try:
             result = client.request("tools/call", call, may_repeat=call is not ADD_TASK)
-            print(result.get("structuredContent"))
+            print(content_of(result))
             time.sleep(TIMEOUT * 0.7 if "thinks_after_success" in TRAITS else 0)
         except GivenUpError as error:
             yield error
-            if "stops" in TRAITS:
+            if "stops" in TRAITS or (
+                "stops_unless_answered" in TRAITS and "no answer" in str(error)
+            ):
                 return
         time.sleep(TIMEOUT if "thinks" in TRAITS else 0)
 

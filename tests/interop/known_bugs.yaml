@@ -21,13 +21,12 @@
   transport: http
   scenario: http_error
 - report: fastmcp 2595
-  server: Answers one POST with HTTP 500
+  server: Answers a POST with HTTP 401
   package: fastmcp
   buggy: 2.14.7 mcp==1.30.0
   fixed: 3.0.0 mcp==1.30.0
   transport: http
-  scenario: http_error
-  options: ""  # The fixed release reports the error at once, but makes no later call.
+  scenario: auth_expired  # Under http_error, the fixed release still has python-sdk 2110.
 - report: python-sdk 1720
   server: Gives a numeric id back as a string
   package: mcp
@@ -48,8 +47,7 @@
   buggy: 1.22.0
   fixed: 1.23.0
   transport: http
-  scenario:
-    faults: [{kind: sse_empty_event, when: {times: 1}, variant: primed}]
+  scenario: sse_primed_event
 - report: fastmcp 5025
   server: Gives an empty cursor
   package: fastmcp
@@ -63,9 +61,8 @@
   buggy: 1.29.0
   fixed: 1.30.0
   transport: stdio
-  scenario:
-    faults: [{kind: endless_line, when: {times: 1}}]
-    expect: {within: 3.9s}
+  scenario: endless_line
+  why_not: The specification sets no limit on a line, so a client may read one until its timeout.
 - report: python-sdk 2005
   server: Answers with a web page
   package: mcp
@@ -114,24 +111,21 @@
   buggy: 1.10.1
   fixed: 1.11.0
   transport: stdio
-  scenario:
-    faults: [{kind: refuse_exit, when: {times: 1}, duration: 1m}]
+  scenario: refuse_exit
 - report: python-sdk 3223
   server: Adds fields of a later revision
   package: mcp
   buggy: 2.0.1
   fixed: 2.1.0
   transport: stdio
-  scenario:
-    faults: [{kind: edit, when: {method: tools/list}, set: {/result/ttlMs: -1, /result/cacheScope: session}, class: harmless}]
+  scenario: extra_fields
 - report: fastmcp 3411
   server: Gives a new cursor for ever
   package: fastmcp
   buggy: 3.1.1 mcp==1.30.0
   fixed: 3.2.0 mcp==1.30.0
   transport: stdio
-  scenario:
-    faults: [{kind: pagination_loop, when: {times: 1}, new_cursors: true}]
+  scenario: endless_pages
 - report: typescript-sdk 1200
   server: Ignores EOF and SIGTERM
   package: "@modelcontextprotocol/sdk"
@@ -145,8 +139,7 @@
   buggy: 1.23.1
   fixed: 1.24.0
   transport: http
-  scenario:
-    faults: [{kind: sse_empty_event, when: {times: 1}, variant: primed}]
+  scenario: sse_primed_event
 - report: typescript-sdk 1191
   server: Gives the events of an answer ids
   package: "@modelcontextprotocol/sdk"
@@ -210,5 +203,84 @@
   buggy: 1.0.39 zod@4
   fixed: 1.0.40 zod@4
   transport: stdio
-  scenario:
-    faults: [{kind: edit, when: {times: 1}, set: {/result/content/-: {type: resource_link, uri: 'file:///a', name: a}}, class: harmless}]
+  scenario: extra_content
+- report: microsoft/agent-framework 4940
+  server: Does not know ping
+  package: agent-framework-core
+  buggy: 1.5.0 mcp
+  fixed: 1.6.0 mcp
+  as_of: 2026-05-25
+  transport: http
+  scenario: ping_unsupported
+- report: microsoft/agent-framework 3313
+  server: Gives a result only as structured content
+  package: agent-framework-core
+  buggy: 1.8.1 mcp
+  fixed: 1.9.0 mcp
+  as_of: 2026-06-20
+  transport: stdio
+  scenario: structured_only
+- report: agno-agi/agno 8695
+  server: Gives a result only as structured content
+  package: agno
+  buggy: 2.7.2 mcp
+  fixed: 2.7.3 mcp
+  as_of: 2026-07-16
+  transport: stdio
+  scenario: structured_only
+- report: pydantic/pydantic-ai 2742
+  server: Gives a result only as structured content
+  package: pydantic-ai-slim
+  buggy: 1.0.9 mcp
+  fixed: 1.0.10 mcp
+  as_of: 2025-09-21
+  transport: stdio
+  scenario: structured_only
+- report: mastra-ai/mastra 13469
+  server: Leaves the structured content out
+  package: "@mastra/mcp"
+  buggy: 1.0.1
+  fixed: 1.0.2
+  as_of: 2026-02-27
+  transport: stdio
+  scenario: text_only
+- report: mastra-ai/mastra 10660
+  server: Forgets the session, with HTTP 400
+  package: "@mastra/mcp"
+  buggy: 0.14.4
+  fixed: 0.14.5
+  as_of: 2025-12-11
+  transport: http
+  scenario: session_lost_400
+- report: mastra-ai/mastra 15341
+  server: Lists a tool whose schema refers to itself
+  package: "@mastra/mcp"
+  buggy: 1.5.0
+  fixed: 1.5.1
+  as_of: 2026-04-24
+  transport: stdio
+  scenario: odd_tools
+- report: openai/openai-agents-python 4085
+  server: Lists its tools in pages
+  package: openai-agents
+  buggy: 0.19.2
+  fixed: 0.19.3
+  as_of: 2026-08-05
+  transport: stdio
+  scenario: paginate
+- report: langchain-ai/langchain-mcp-adapters 153
+  server: Lists its tools in pages
+  package: langchain-mcp-adapters
+  buggy: 0.1.5
+  fixed: 0.1.6
+  as_of: 2025-06-07
+  transport: stdio
+  scenario: paginate
+- report: strands-agents/harness-sdk 995
+  server: Answers a POST with HTTP 401
+  package: strands-agents
+  buggy: 1.15.0
+  fixed: 1.16.0
+  as_of: 2025-11-14
+  transport: http
+  scenario: auth_expired

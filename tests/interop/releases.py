@@ -13,32 +13,50 @@ from tests.support.processes import ROOT
 FOLDER = ROOT / ".interop/releases"
 TYPESCRIPT = "@modelcontextprotocol/sdk"
 TYPESCRIPT_2 = "@modelcontextprotocol/client"
-AI_SDK = "@ai-sdk/mcp"
+SDKS = "mcp", "fastmcp", TYPESCRIPT, TYPESCRIPT_2  # Any other package is an agent framework's.
 
 
-def installed(package, version, *pins):
-    """`pins` are further requirements. A package with @ in its name is from npm."""
+def installed(package, version, *pins, as_of=None):
+    """`pins` are further requirements. A package with @ in its name is from npm.
+
+    With the date `as_of`, nothing newer is installed, since few old releases bound their needs.
+    """
     name = "-".join((package.rpartition("/")[2], version, *pins))
-    folder = FOLDER / re.sub(r"[^\w.-]", "_", f"ai-{name}" if package == AI_SDK else name)
+    if package.startswith("@") and package not in SDKS:
+        name = f"{package[1:].partition('/')[0]}-{name}"
+    if as_of:
+        name += f"-{as_of}"
+    folder = FOLDER / re.sub(r"[^\w.-]", "_", name)
     FOLDER.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (folder / ".ready").exists():
-            if package.startswith("@"):
-                npm = "npm", "install", "--silent", "--ignore-scripts", "--prefix", folder
-                subprocess.run([*npm, f"{package}@{version}", *pins], check=True)
-            else:
-                subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-                pip = sys.executable, "-m", "pip", "--python", folder / "bin/python", "install"
-                wanted = f"{package}=={version}", *_limits(package, version), *pins
-                subprocess.run([*pip, "--quiet", "--no-compile", *wanted], check=True)
+            install = _from_npm if package.startswith("@") else _from_pypi
+            install(folder, package, version, pins, as_of)
             (folder / ".ready").touch()
     return folder
 
 
+def _from_npm(folder, package, version, pins, as_of):
+    options = ["--silent", "--ignore-scripts", "--prefix", folder]
+    if as_of:
+        options.append(f"--before={as_of}")
+    subprocess.run(["npm", "install", *options, f"{package}@{version}", *pins], check=True)
+
+
+def _from_pypi(folder, package, version, pins, as_of):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    options = ["--quiet", "--no-config", "--python", folder / "bin/python"]
+    if as_of:
+        options.append(f"--exclude-newer={as_of}")
+    wanted = f"{package}=={version}", *_limits(package, version), *pins
+    subprocess.run([sys.executable, "-m", "uv", "pip", "install", *options, *wanted], check=True)
+
+
 def _limits(package, version):
     """The releases of 2025 use a private part of pydantic that it has since lost."""
-    numbers = tuple(map(int, version.split(".")))
-    return ["pydantic<2.12"] * (numbers < {"mcp": (1, 22), "fastmcp": (3,)}.get(package, ()))
+    numbers = tuple(map(int, re.findall(r"\d+", version)))
+    is_old = numbers < {"mcp": (1, 22), "fastmcp": (3,)}.get(package, ())
+    return ["pydantic<2.12"] if is_old else []
 
 
 def python_with(package, version):
@@ -54,9 +72,10 @@ def client_on(package, version):
     return [python_with(package, version), HERE / "clients" / script]
 
 
-def ordinary_program(package, version, *pins):
+def ordinary_program(package, version, *pins, as_of=None):
     """Its command, which takes an era and then a URL or a server's command."""
-    folder = installed(package, version, *pins)
+    folder = installed(package, version, *pins, as_of=as_of)
     if package.startswith("@"):
         return ["node", shutil.copy(HERE / "clients/ordinary.js", folder / "ordinary.mjs"), package]
-    return [folder / "bin/python", HERE / "clients/ordinary.py", package]
+    script = "ordinary.py" if package in SDKS else "ordinary_framework.py"
+    return [folder / "bin/python", HERE / "clients" / script, package]

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Finding
+from mcp_replay.chaos.requests import Request, RunView
+from mcp_replay.faults.kinds.http import SessionExpired
 from mcp_replay.journal import Event, Fired, Received, RepeatableTools, Sent, of_type
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.names import PROBE
@@ -14,6 +16,7 @@ _STORM_REQUESTS = 50
 _STORM_OPENINGS = 20  # Lower, since each opening may have to start a process.
 _MOST_STALE_USES = 2
 IN_FLIGHT_SECONDS = 0.05  # A request this soon after a fault was already on its way.
+_POSTPONEMENT = 0.7
 _TIMER_SLACK = 0.02
 _MOST_EVIDENCE = 4
 
@@ -75,7 +78,42 @@ def _repeated_writes(case: Case, era: Era) -> Iterator[Finding]:
 
 
 def stale_session(case: Case) -> Iterator[Finding]:
-    # No other status tells a client that its session is gone.
+    yield from _uses_after_404(case)
+    yield from _never_reopened(case)
+
+
+def _never_reopened(case: Case) -> Iterator[Finding]:
+    """A client need not understand another status than 404, but then it must understand that."""
+    refused = _refused_for_good(case.view)
+    status = refused[0].received[0].status if refused else 404
+    usual = None if status == 404 else case.clean.counterpart(refused[0])
+    if usual is None:
+        return
+    # A concurrent request may have been on its way. With the fault postponed, it comes first.
+    under_404 = case.reference.under(SessionExpired(), usual.step, _POSTPONEMENT)
+    if _refused_for_good(under_404):
+        yield Finding(
+            f"after HTTP {status} for a forgotten session, the client kept that session, "
+            "and all its later requests were refused",
+            [*refused[0].events, *refused[-1].events],
+            expected="opens a new session when the server has forgotten the old one",
+            details=["it does not open a new one after HTTP 404 either"],
+        )
+
+
+def _refused_for_good(view: RunView) -> list[Request]:
+    """The requests of an expired session, if the client went on with it and opened no other."""
+    hit = next((each for each in view.requests if isinstance(each.fault, SessionExpired)), None)
+    if hit is None or not hit.received:
+        return []
+    own = (each for each in view.requests if each.sent.server == hit.sent.server)
+    later = [each for each in own if each.sent.t > hit.received[0].t]
+    if any(each.sent.session != hit.sent.session for each in later):
+        return []
+    return [hit, *later] if later else []
+
+
+def _uses_after_404(case: Case) -> Iterator[Finding]:
     refused = {each.exchange for each in case.run.of(Received) if each.status == 404}
     for firing, hit in case.run.hits():
         if firing.kind != "session_expired" or hit.exchange not in refused:

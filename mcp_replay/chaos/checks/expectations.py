@@ -25,8 +25,10 @@ def _unmet(case: Case) -> Iterator[str]:
         yield f"expected the outcome {expect.outcome}"
     if expect.exit_code not in (None, run.status):
         yield f"expected exit {expect.exit_code}, not {run.status}"
-    if expect.within is not None and run.seconds > expect.within:
-        yield f"expected to end within {format_duration(expect.within)}, not {run.seconds:.1f}s"
+    # Clients that start side by side are slower over it than the clean run, through no fault.
+    seconds = run.seconds - max(0, run.start_seconds - case.clean.run.start_seconds)
+    if expect.within is not None and seconds > expect.within:
+        yield f"expected to end within {format_duration(expect.within)}, not {seconds:.1f}s"
     for name, pattern, text in (
         ("stdout", expect.stdout, run.raw_stdout),
         ("stderr", expect.stderr, run.raw_stderr),

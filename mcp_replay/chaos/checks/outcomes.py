@@ -1,15 +1,16 @@
-"""The checks of what a client got done: its later calls, its output and its exit status."""
+"""The checks of what a client got done: its output and its exit status."""
 
 import difflib
 import re
 from collections.abc import Iterator
 
 from mcp_replay.chaos.checks.case import Case
-from mcp_replay.chaos.checks.conduct import IN_FLIGHT_SECONDS
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import masked_lines
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.answers import NOTE
+from mcp_replay.faults.kinds.jsonrpc import RpcError
+from mcp_replay.faults.kinds.results import StructuredOnly, TextOnly
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 from mcp_replay.utils.terminal import shorten
 
@@ -18,74 +19,10 @@ _MOST_SHOWN = 6
 _MOST_COMPARED = 2000  # Lines, since difflib takes quadratic time.
 # An absent field is printed as one of these, and not at all once a fault has given it a value.
 _WORD = re.compile(r"\b(?!(?:None|null|undefined|nil)\b)\w+")
-
-
-def gave_up(case: Case) -> Iterator[Finding]:
-    view = case.view
-    hits = [each for each in view.requests if each.fired]
-    if not hits or view.run.status is None:
-        return
-    # A later fault, on the way to a new session, is a reason to stop.
-    last = hits[-1]
-    is_after_call = last.sent.method in CALL_METHODS
-    if is_after_call and not view.may_be_cut_off(last.sent.server):
-        missing = _never_sent(last, case, {last.sent.server})
-        if missing:
-            subject = "later calls to that server" if last.sent.server else "later calls"
-            advice = "fails the one request, and goes on with the same connection or a new one"
-            yield _gave_up(last, view, subject, advice, missing)
-            return
-    # A scenario's own `continues` asks for the other servers even if one could not be opened.
-    if is_after_call or (case.trial.expect.continues and not case.trial.is_random):
-        servers = {each.sent.server for each in case.clean.requests}
-        missing = _never_sent(hits[0], case, servers - {each.sent.server for each in hits})
-        if missing:
-            advice = "goes on with its other servers when one has failed"
-            yield _gave_up(hits[0], view, "later calls to the other servers", advice, missing)
-
-
-def _never_sent(hit: Request, case: Case, servers: set[str]) -> list[str]:
-    """The clean run's later calls to some servers, unless the client went on after `hit`.
-
-    One call is enough for that, since the others may need the answer that was lost.
-    """
-
-    def calls_in(run: RunView) -> list[Request]:
-        calls = (each for each in run.requests if each.sent.method in CALL_METHODS)
-        return [each for each in calls if each.sent.server in servers]
-
-    usual, calls = case.clean.counterpart(hit), calls_in(case.view)
-    if usual is None:
-        return []
-    # After the client has started again, or if it calls concurrently, the order may differ.
-    made, missing = [each.sent.title for each in calls], []
-    for each in calls_in(case.clean):
-        if each.sent.title in made:
-            made.remove(each.sent.title)
-        elif each.step.number > usual.step.number or each.sent.server != hit.sent.server:
-            missing.append(each.step.title)
-    # It is not going on to retry, to start again, or to have a concurrent call on its way.
-    later = {each.sent.key for each in calls_in(case.clean) if each.step.number > usual.step.number}
-    earlier = {each.sent.key for each in calls if each.sent.t < hit.sent.t}
-    repeats, failed_at = (earlier - later) | {hit.sent.key}, _time_of_failure(hit)
-    has_gone_on = any(each.sent.t > failed_at and each.sent.key not in repeats for each in calls)
-    return [] if has_gone_on else missing
-
-
-def _time_of_failure(hit: Request) -> float:
-    """The earliest time at which the client can have reacted to the fault."""
-    signs = [each.t for each in (*hit.received, hit.ended) if each is not None]
-    return min([*signs, hit.sent.t + IN_FLIGHT_SECONDS])
-
-
-def _gave_up(hit: Request, view: RunView, calls: str, advice: str, missing: list[str]) -> Finding:
-    last = view.requests[-1]
-    return Finding(
-        f"after the fault on {hit.sent.title}, the client made none of its {calls}",
-        [*hit.events, *([] if last is hit else last.events), view.exited],
-        expected=advice,
-        details=[f"never sent: {shorten(', '.join(missing), 300)}"],
-    )
+_ENVELOPE_WORDS = {
+    *("result", "resulttype", "complete", "_meta", "iserror", "false"),
+    *("content", "structuredcontent", "type", "text"),
+}
 
 
 def wrong_output(case: Case) -> Iterator[Finding]:
@@ -101,12 +38,69 @@ def wrong_output(case: Case) -> Iterator[Finding]:
         )
 
 
+def lost_result(case: Case) -> Iterator[Finding]:
+    for hit in _lost_results(case)[:1]:
+        usual, printed = (masked_lines(each.run, case.masks) for each in (case.clean, case.view))
+        yield Finding(
+            f"the client exited 0, but has lost the result of {hit.sent.title}",
+            [*hit.events, case.view.exited],
+            expected="reads a result from content or structuredContent, whichever holds it",
+            details=_differences(usual, printed, "without the fault:", "with the fault:   "),
+        )
+
+
+def _lost_results(case: Case) -> list[Request]:
+    """The results that came in one form only, and of which the client prints too little."""
+    hits = [
+        each for each in case.view.requests if isinstance(each.fault, StructuredOnly | TextOnly)
+    ]
+    if case.run.status != 0 or not hits or _has_another_harmful_fault(case):
+        return []
+    usual, printed = (_words(*masked_lines(e.run, case.masks)) for e in (case.clean, case.view))
+    lost = []
+    for hit in hits:
+        answers = [each.text for each in hit.received if each.is_answer]
+        shown = usual & (_words(*answers) - _words(hit.sent.text) - _ENVELOPE_WORDS)
+        # Not every word, since a client that shortens a result may cut the other form elsewhere.
+        if len(shown - printed) > len(shown) / 2:
+            lost.append(hit)
+    if lost and isinstance(lost[0].fault, TextOnly) and _has_refused(case, lost[0]):
+        return []
+    return lost
+
+
+def _has_another_harmful_fault(case: Case) -> bool:
+    return any(
+        fired.fault_class != "harmless" and not isinstance(fault, TextOnly)
+        for fired, fault in case.view.firings
+    )
+
+
+def _has_refused(case: Case, hit: Request) -> bool:
+    """Whether the client has taken the result for a failed call, as it may if that is invalid."""
+
+    def words_of(view: RunView) -> set[str]:
+        return _words(view.run.output, view.run.stderr)
+
+    if words_of(case.view) - words_of(case.clean) - _words(*(e.text for e in hit.received)):
+        return True
+    # It has said nothing, but it may keep as quiet about any failed call.
+    rule = next(each for each in case.trial.scenario.rules if each.fault == hit.fault)
+    failed = case.reference.under_rule(RpcError(), rule.when)
+    return failed.run.status == 0 and failed.run.output == case.run.output
+
+
+def _words(*texts: str) -> set[str]:
+    return {word.lower() for text in texts for word in _WORD.findall(text)}
+
+
 def unstable_output(case: Case) -> Iterator[Finding]:
-    if _should_print_as_usual(case) and case.has_usual_output() is None:
+    is_compared = _should_print_as_usual(case) or _lost_results(case)
+    if is_compared and case.has_usual_output() is None:
         one = masked_lines(case.clean.run, case.masks)
         another = masked_lines(case.reference.again(None).run, case.masks)
         yield Finding(
-            "wrong-output was not judged, since two clean runs differ",
+            "the output was not judged, since two clean runs differ",
             details=_differences(one, another, "one clean run:", "another:      "),
             fix="mask what differs with --ignore-output",
         )

@@ -1,6 +1,14 @@
 """Every check of a client. Of a run's failing findings, the first here is given as the reason."""
 
-from mcp_replay.chaos.checks import conduct, endings, expectations, outcomes, protocol, waiting
+from mcp_replay.chaos.checks import (
+    conduct,
+    endings,
+    expectations,
+    going_on,
+    outcomes,
+    protocol,
+    waiting,
+)
 from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Check, findings_named
 from mcp_replay.faults.scenario.format import Scenario
@@ -22,7 +30,8 @@ def _in_trial(case: Case) -> bool:
 
 
 def _if_it_continues(case: Case) -> bool:
-    return _in_trial(case) and case.continues
+    """A client that may have stopped on purpose is not cleared of giving up, only not judged."""
+    return _in_trial(case) and not going_on.may_have_meant_to_stop(case)
 
 
 def _if_output_is_stable(case: Case) -> bool:
@@ -44,8 +53,9 @@ CHECKS: tuple[Check[Case], ...] = (
     Check("unmet", expectations.unmet, _in_trial),
     Check("unfired", expectations.unfired, _in_trial),
     Check("waited", waiting.waited_in_vain, _in_trial),
-    Check("gave-up", outcomes.gave_up, _if_it_continues),
+    Check("gave-up", going_on.gave_up, _if_it_continues),
     Check("wrong-output", outcomes.wrong_output, _if_output_is_stable),
+    Check("lost-result", outcomes.lost_result, _if_output_is_stable),
     Check("unstable-output", outcomes.unstable_output, _in_trial, is_bug=False),
     Check("protocol", protocol.breaches, _without_miss, rules=RULES),
     Check("swallowed", outcomes.swallowed, _in_trial, is_bug=False),

@@ -90,7 +90,10 @@ class SessionExpired(_Refusal):
         self._refuse(call)
 
     def _refuse(self, call: Call) -> None:
-        text = "Session not found" if self.status == 404 else "Bad Request: no valid session ID"
+        # The words of the TypeScript SDK's servers, by which clients know the case.
+        text = "Bad Request: No valid session ID provided"
+        if self.status == 404:
+            text = "Session not found"
         call.refuse(self.status, error_response(b"", names.INVALID_REQUEST, text).raw, _AS_JSON)
 
 

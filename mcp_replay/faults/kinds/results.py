@@ -15,6 +15,11 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.validation import known_errors
 
+_FIRST_WITH_LINKS = "2025-06-18"
+_ONE_PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+)
+
 
 class ToolError(Fault):
     """The call gets a result with `isError` set."""
@@ -62,22 +67,57 @@ class BadVersion(Fault):
             call.send_answer(answers.with_result(answer, supportedVersions=version and [version]))
 
 
-class BadToolSchema(Fault):
-    """The list gains a tool whose `inputSchema` is invalid."""
-
-    usual_fate = "damaged"
-    usual_class = "violation"
+class _AddedTool(Fault):
     methods = only_methods = ("tools/list",)
     needs_result = True
+
+    def tool(self) -> dict[str, Any]:
+        raise NotImplementedError
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         return None if isinstance(answer.result().get("tools"), list) else "it needs a tool list"
 
     async def alter(self, call: Call, answer: Message) -> None:
-        schema = {"type": "record", "properties": {"value": {"type": "text"}}, "required": "value"}
         tools = answers.fields_of(answer)["result"]["tools"]
-        tools.insert(len(tools) // 2, {"name": "mcp_replay_bad_schema", "inputSchema": schema})
+        tools.insert(len(tools) // 2, self.tool())
         call.send_answer(answers.with_result(answer, tools=tools))
+
+
+class BadToolSchema(_AddedTool):
+    """The list gains a tool whose `inputSchema` is invalid."""
+
+    usual_fate = "damaged"
+    usual_class = "violation"
+
+    def tool(self) -> dict[str, Any]:
+        schema = {"type": "record", "properties": {"value": {"type": "text"}}, "required": "value"}
+        return {"name": "mcp_replay_bad_schema", "inputSchema": schema}
+
+
+class OddTool(_AddedTool):
+    """The list gains a tool that is valid, but that many converters of schemas do not expect."""
+
+    usual_class = "harmless"
+    output_effect = "changes"
+
+    variant: Annotated[
+        Literal["bare", "union", "recursive"],
+        "It has no description and no `properties`, or an argument with a list of types, "
+        "or one that refers to itself.",
+    ] = "bare"
+
+    def tool(self) -> dict[str, Any]:
+        schema: dict[str, Any] = {"type": "object"}
+        tool = {"name": "mcp_replay_odd_tool", "inputSchema": schema}
+        if self.variant == "bare":
+            return tool
+        if self.variant == "union":
+            schema["properties"] = {"value": {"type": ["string", "number"]}}
+        else:
+            schema["properties"] = {"value": {"$ref": "#/$defs/Node"}}
+            children = {"type": "array", "items": {"$ref": "#/$defs/Node"}}
+            schema["$defs"] = {"Node": {"type": "object", "properties": {"children": children}}}
+        return tool | {"description": "Does nothing."}
 
 
 class OutputSchemaMismatch(Fault):
@@ -110,6 +150,104 @@ def _changed(content: Any) -> Iterator[Any]:
     for name, part in rawjson.as_object(content).items():
         yield content | {name: 0 if isinstance(part, str) else "unexpected"}
     yield from ({"unexpected": True}, "unexpected", 0)
+
+
+class StructuredOnly(Fault):
+    """The result is only in `structuredContent`, and `content` is empty."""
+
+    usual_class = "harmless"
+    output_effect = "changes"
+    only_methods = ("tools/call",)
+    needs = "a result with structured content, and with nothing but text beside it"
+    needs_result = True
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return None if _has_both_forms(answer) else f"it needs {self.needs}"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        call.send_answer(answers.with_result(answer, content=[]))
+
+
+class TextOnly(Fault):
+    """The result has no `structuredContent`, only a text block with the same JSON. A client may
+    read that, or fail the call since the tool has an output schema.
+    """
+
+    usual_class = "violation"
+    usual_fate = "damaged"
+    only_methods = ("tools/call",)
+    needs = StructuredOnly.needs
+    needs_result = True
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return None if _has_both_forms(answer) else f"it needs {self.needs}"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        text = rawjson.encode(answers.fields_of(answer)["result"]["structuredContent"]).decode()
+        content = [{"type": "text", "text": text}]
+        call.send_answer(answers.with_result(answer, content=content, structuredContent=None))
+
+
+def _has_both_forms(answer: Message) -> bool:
+    result = answer.result()
+    types = {rawjson.as_object(each).get("type") == "text" for each in _blocks(answer)}
+    is_structured = result.get("structuredContent") is not None
+    return is_structured and types == {True} and not result.get("isError")
+
+
+def _blocks(answer: Message) -> list[Any]:
+    return rawjson.as_list(answer.result().get("content"))
+
+
+class ExtraContent(Fault):
+    """The result gains a last block that is not text."""
+
+    usual_class = "harmless"
+    output_effect = "adds"
+    only_methods = ("tools/call",)
+    needs = "a result with content, and for a link revision 2025-06-18 or later"
+    needs_result = True
+
+    variant: Annotated[Literal["resource_link", "resource", "image"], "The block's type."] = (
+        "resource_link"
+    )
+
+    def objection(self, call: Call) -> str | None:
+        is_too_old = call.era == "handshake" and call.version < _FIRST_WITH_LINKS
+        if self.variant == "resource_link" and is_too_old:
+            return f"a link needs revision {_FIRST_WITH_LINKS} or later"
+        return None
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return None if _blocks(answer) else "the result has no content"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        uri = f"note://{answers.NOTE}"
+        fields: dict[str, dict[str, Any]] = {
+            "resource_link": {"uri": uri, "name": answers.NOTE},
+            "resource": {"resource": {"uri": uri, "mimeType": "text/plain", "text": answers.NOTE}},
+            "image": {"mimeType": "image/png", "data": _ONE_PIXEL},
+        }
+        content = answers.fields_of(answer)["result"]["content"]
+        block = {"type": self.variant, **fields[self.variant]}
+        call.send_answer(answers.with_result(answer, content=[*content, block]))
+
+
+class ExtraFields(Fault):
+    """The result gains a field that no revision defines. In the handshake era, it also gains the
+    names that revision 2026-07-28 uses for caching, with values that are invalid there.
+    """
+
+    usual_class = "harmless"
+    output_effect = "adds"
+    methods = ("tools/list", "tools/call")
+    needs_result = True
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        fields: dict[str, Any] = {answers.NOTE: True}
+        if call.era == "handshake":
+            fields |= {"ttlMs": -1, "cacheScope": "session"}
+        call.send_answer(answers.with_result(answer, **fields))
 
 
 class Edit(Fault):

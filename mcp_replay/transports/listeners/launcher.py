@@ -11,7 +11,7 @@ import sys
 import time
 
 SOCKET_NAME = "launchers"
-CATCH_SIGTERM, GOT_SIGTERM = b"c", b"t"
+CATCH_SIGTERM, CATCHES_SIGTERM, GOT_SIGTERM = b"c", b"r", b"t"
 SIZE_BYTES = 4
 _UNAVAILABLE = 3
 
@@ -44,6 +44,7 @@ def main() -> int:
         import signal
 
         signal.signal(signal.SIGTERM, lambda *_: link.send(GOT_SIGTERM))
+        link.send(CATCHES_SIGTERM)
     status = int(order + link.recv(16) or _UNAVAILABLE)
     if status < 0 and sys.platform != "win32":
         import signal

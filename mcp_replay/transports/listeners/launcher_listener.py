@@ -14,7 +14,7 @@ from mcp_replay.protocol.exchange import STOPPED, Ending
 from mcp_replay.transports.listeners.config import Service
 from mcp_replay.transports.listeners.launcher import (
     CATCH_SIGTERM,
-    GOT_SIGTERM,
+    CATCHES_SIGTERM,
     SIZE_BYTES,
     SOCKET_NAME,
 )
@@ -74,7 +74,7 @@ class LauncherListener:
             CLIENT_ENVIRONMENT.set(environment)
             service, launcher = self._services[number], _Launcher(link)
             service.note_launch(pid, launched, environment)
-            stdio = Stdio(stdin, stdout, stderr, launcher.on_sigterm)
+            stdio = Stdio(stdin, stdout, stderr, launcher.on_sigterm, launcher.catches.is_set)
             listener = StdioListener(service, self._limit, stdio)
             task = asyncio.current_task()
             assert task is not None
@@ -92,11 +92,15 @@ class _Launcher:
     def __init__(self, link: socket.socket) -> None:
         self._link = link
         self._on_sigterm: Callable[[], object] = bool
+        self.catches = asyncio.Event()  # Set once SIGTERM no longer kills it.
 
     async def follow(self, on_end: Callable[[], None]) -> None:
         with contextlib.suppress(OSError, EOFError):
-            while await _receive(self._link, 1) == GOT_SIGTERM:
-                self._on_sigterm()
+            while True:
+                if await _receive(self._link, 1) == CATCHES_SIGTERM:
+                    self.catches.set()
+                else:
+                    self._on_sigterm()
         on_end()
 
     def on_sigterm(self, callback: Callable[[], object]) -> None:

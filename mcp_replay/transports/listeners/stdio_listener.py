@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mcp_replay import system
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol import names
-from mcp_replay.protocol.distorted import Distorted, Framing
+from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
 from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Exchange, Transport
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message, error_response
@@ -23,6 +23,7 @@ from mcp_replay.transports.pipe_writer import PipeWriter
 from mcp_replay.utils import logs
 
 _FLUSH_SECONDS = 0.5
+_POLL_SECONDS = 0.005
 _READER_CHECK_SECONDS = 2  # SDK clients wait this long between EOF and SIGTERM.
 
 
@@ -33,6 +34,7 @@ class Stdio(NamedTuple):
     stdout: int
     stderr: int
     on_sigterm: Callable[[Callable[[], object]], None]
+    catches_sigterm: Callable[[], bool]  # Whether `on_sigterm` has taken effect.
 
 
 class StdioListener:
@@ -45,11 +47,12 @@ class StdioListener:
         self._loop = asyncio.get_running_loop()
         self._done: asyncio.Future[Ending] = self._loop.create_future()
         self._cleanup = contextlib.ExitStack()
-        self._stdin, stdout, self.stderr, self._on_sigterm = stdio or Stdio(
+        self._stdin, stdout, self.stderr, self._on_sigterm, self._catches_sigterm = stdio or Stdio(
             self._cleanup.enter_context(system.own_stdio()),
             1,
             2,
             functools.partial(system.on_signal, signal.SIGTERM),
+            lambda: True,
         )
         self._writer = PipeWriter(stdout, self.stop)
         self._follows_progress = self._is_ended = self._is_at_eof = self._is_stopping = False
@@ -88,6 +91,12 @@ class StdioListener:
     def refuse_exit(self, seconds: float) -> None:
         self._exit_delay = seconds
         self._on_sigterm(lambda: self._loop.call_later(seconds, self.stop))
+        self._writer.write_pieces(self._pause_until_sigterm_is_caught())
+
+    def _pause_until_sigterm_is_caught(self) -> Pieces:
+        """A quick client could otherwise have its answer, and kill a launcher that is not ready."""
+        while not self._catches_sigterm():
+            yield _POLL_SECONDS
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         if message is None or not carries_message(event) or self._crash:

@@ -8,6 +8,7 @@ const calls = [
 ];
 const type = !target.startsWith("http") ? "stdio" : target.endsWith("/sse") ? "sse" : "http";
 const reportError = (error) => console.log("the connection reports:", error.name);
+const textOf = (result) => JSON.stringify(result.content[0]?.text ?? result.structuredContent);
 
 async function connectWithSdk() {
   const isFirst = packageName.endsWith("/sdk");
@@ -36,7 +37,7 @@ async function connectWithSdk() {
       throw new Error("too many pages");
     },
     call: (name, args) =>
-      client.callTool({ name, arguments: args }, ...(isFirst ? [undefined] : []), { timeout }),
+      client.callTool({ name, arguments: args }, ...(isFirst ? [undefined] : []), { timeout }).then(textOf),
   };
 }
 
@@ -64,20 +65,40 @@ async function connectWithAiSdk() {
       tools = await inTime(client.tools());
       return Object.keys(tools);
     },
-    call: async (name, args) => inTime(tools[name].execute(args, { toolCallId: name, messages: [] })),
+    call: async (name, args) =>
+      textOf(await inTime(tools[name].execute(args, { toolCallId: name, messages: [] }))),
   };
 }
 
+// It prints what the model would get.
+async function connectWithMastra() {
+  process.env.MASTRA_TELEMETRY_DISABLED = "1";
+  const { MCPClient } = await import(packageName);
+  const demo = type === "stdio" ? { command: target } : { url: new URL(target) };
+  const client = new MCPClient({ servers: { demo }, timeout });
+  close = () => client.disconnect();
+  const isBefore1 = client.listTools === undefined;
+  let tools;
+  return {
+    async toolNames() {
+      tools = await (isBefore1 ? client.getTools() : client.listTools());
+      return Object.keys(tools);
+    },
+    call: async (name, args) =>
+      JSON.stringify(await tools[`demo_${name}`].execute(isBefore1 ? { context: args } : args)),
+  };
+}
+
+const connectors = { "@ai-sdk/mcp": connectWithAiSdk, "@mastra/mcp": connectWithMastra };
 let close = async () => {};
 let isClosing = false;
 let status = 0;
 try {
-  const client = await (packageName.startsWith("@ai-sdk") ? connectWithAiSdk() : connectWithSdk());
+  const client = await (connectors[packageName] ?? connectWithSdk)();
   console.log("tools:", ...(await client.toolNames()));
   for (const [name, args] of calls) {
     try {
-      const result = await client.call(name, args);
-      console.log(`${name}:`, JSON.stringify(result.content[0].text.slice(0, 200)));
+      console.log(`${name}:`, (await client.call(name, args)).slice(0, 200));
     } catch (error) {
       console.log(`${name} failed:`, error.name);
     }

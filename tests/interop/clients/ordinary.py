@@ -77,13 +77,19 @@ def next_page(client, cursor):
     return client.list_tools(cursor=cursor)
 
 
+def text_of(result):
+    if result.content:
+        return repr(result.content[0].text)
+    return repr(getattr(result, "structured_content", None) or result.structuredContent)
+
+
 async def main():
     async with connect_with_mcp() if PACKAGE == "mcp" else connect_with_fastmcp() as client:
         print("tools:", *await tool_names(client))
         for name, arguments in CALLS:
             try:
                 result = await client.call_tool(name, arguments)
-                print(f"{name}:", repr(result.content[0].text[:200]))
+                print(f"{name}:", text_of(result)[:200])
             except Exception as error:
                 print(f"{name} failed:", type(error).__name__)
 

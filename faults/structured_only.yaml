@@ -1,0 +1,3 @@
+description: Every tool result is only in structuredContent. Needs structured results.
+faults:
+  - kind: structured_only
