@@ -55,7 +55,7 @@ compat: $(READY)
 	$(BIN)/python -m tests.interop.compat
 
 known-bugs: $(READY)
-	$(BIN)/python -m tests.interop.known_bugs
+	$(BIN)/python -m tests.interop.known_bugs $(REPORTS)
 
 false-alarms: $(READY)
 	$(BIN)/python -m tests.interop.false_alarms

@@ -4,6 +4,8 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.trials import Step, only_at
@@ -27,8 +29,15 @@ class Reference:
 
     def under(self, fault: Fault, step: Step, postponement: float = 0) -> RunView:
         """With one fault, at one request of the clean run."""
-        steps = [each.step for each in self.clean.requests]
-        return self.under_rule(fault, only_at(step, steps), postponement)
+        return self.under_rule(fault, self._only_at(step), postponement)
+
+    def from_then_on(self, fault: Fault, step: Step) -> RunView:
+        """With one fault, at one request of the clean run and at all later ones of its sort."""
+        when = self._only_at(step)
+        return self.under_rule(fault, replace(when, nth=None, after=(when.nth or 1) - 1))
+
+    def _only_at(self, step: Step) -> When:
+        return only_at(step, [each.step for each in self.clean.requests])
 
     def under_rule(self, fault: Fault, when: When, postponement: float = 0) -> RunView:
         text = dump_scenario(Heading(), [(fault, when)])

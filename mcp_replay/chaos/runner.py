@@ -54,6 +54,11 @@ class ChaosRunner:
         self.transport = used[0] if len(set(used)) == 1 else "mixed"
         self.clean = self._judge(clean_trial(min(used)), self._reference.clean)
 
+    @property
+    def has_tried_sse(self) -> bool:
+        """Whether the client only asked the Streamable HTTP endpoint for an HTTP+SSE stream."""
+        return {(each.transport, each.method) for each in self._clean.of(Sent)} == {("http", "GET")}
+
     def run_trials(
         self, trials: Sequence[Trial], jobs: int, on_result: Callable[[Result], None]
     ) -> list[Result]:
@@ -135,9 +140,9 @@ class ChaosRunner:
         if len(spoiled) < 2 or self._criteria.continues or scenario.heading.expect.continues:
             return len(spoiled)
         first = spoiled[0]
-        return (
-            len(spoiled) if goes_on(RpcError(), first, self._reference, {first.sent.server}) else 1
-        )
+        if goes_on(RpcError(), first, self._reference, {first.sent.server}):
+            return len(spoiled)
+        return 1
 
 
 def clean_run_error(run: ClientRun) -> list[str]:

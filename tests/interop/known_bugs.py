@@ -1,13 +1,14 @@
 """Whether `chaos`, with no options, tells a release with a public bug from the one that fixes it.
 
 The buggy release gets the plain command, with all the ready scenarios. It must fail the one that
-fits the report, and the fixed release, which gets only that one, must pass it.
-Prints the table in docs/resilience.md.
+fits the report, and the fixed release must pass that one. A release that is only ever the fixed
+one gets no other scenario, to save time. Prints the table in docs/resilience.md.
 """
 
 import argparse
 import datetime
 import json
+import os
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,42 +18,36 @@ import yaml
 
 from tests.interop.peers import HERE
 from tests.interop.releases import SDKS, ordinary_program
-from tests.support.chaos import chaos_report
+from tests.support.chaos import chaos_report, faults
 from tests.support.processes import ROOT
 
 OUTPUT = ROOT / "build/known-bugs"
-PLACES = {"stdio": "{command}", "http": "{url}", "sse": "{url}"}
-LONGEST_COMMAND = 1800
+PLACES = {"stdio": "{command}", "http": "{url}", "sse": "sse+{url}"}
+# Most of the time goes into starting clients, so both languages keep their compiled code.
+CACHES = {"PYTHONDONTWRITEBYTECODE": "", "NODE_COMPILE_CACHE": str(OUTPUT / "node-cache")}
 
 
-class Command(NamedTuple):
-    """One `chaos` command. Reports about the same release share it."""
+class Client(NamedTuple):
+    """The ordinary program on one release and one transport. Several reports may share it."""
 
     package: str
     release: str
     as_of: datetime.date | None
     transport: str
-    scenario: str | None  # None for all of them.
 
-    def client(self):
+    def install(self):
+        """Returns its command."""
         program = ordinary_program(self.package, *self.release.split(), as_of=self.as_of)
         return [*program, "handshake", PLACES[self.transport]]
 
-    def report(self, *, resume=False):
-        name = re.sub(r"[^\w.]+", "-", " ".join(str(each) for each in self if each)).strip("-")
-        saved = OUTPUT / f"{name}.json"
-        if resume and saved.exists():
-            return json.loads(saved.read_text())
-        options = ["--output", OUTPUT / name]
-        if self.transport == "sse":  # No marker selects it.
-            options += ["--listen", "sse"]
-        if self.scenario:
-            options += ["--faults", self.scenario]
+    def report(self, scenarios):
+        """Of `chaos` with these scenarios, or with all if there are none."""
         report = chaos_report(
-            *options, client=self.client(), server=["demo"], timeout=LONGEST_COMMAND
+            *faults(*scenarios), client=self.install(), server=["demo"], env=os.environ | CACHES
         )
+        name = re.sub(r"[^\w.]+", "-", f"{self.package} {self.release} {self.transport}")
         OUTPUT.mkdir(parents=True, exist_ok=True)
-        saved.write_text(json.dumps(report))
+        (OUTPUT / f"{name.strip('-')}.json").write_text(json.dumps(report, indent=2))
         return report
 
 
@@ -67,13 +62,9 @@ class Bug(NamedTuple):
     as_of: datetime.date | None = None  # Nothing newer is installed.
     why_not: str = ""  # Why `chaos` cannot tell the two apart.
 
-    def commands(self, *, is_quick):
-        """For the buggy release and for the fixed one."""
-        place = self.as_of, self.transport
-        return (
-            Command(self.package, self.buggy, *place, self.scenario if is_quick else None),
-            Command(self.package, self.fixed, *place, self.scenario),
-        )
+    def clients(self):
+        releases = self.buggy, self.fixed
+        return [Client(self.package, each, self.as_of, self.transport) for each in releases]
 
 
 BUGS = {
@@ -99,19 +90,27 @@ def row_of(bug, buggy, fixed):
     return f"| {' | '.join(cells)} |"
 
 
+def plan(bugs, *, is_quick):
+    """The scenarios of each client's one command. The long commands come first."""
+    scenarios = {}
+    for bug in bugs:
+        for client in bug.clients():
+            scenarios.setdefault(client, set()).add(bug.scenario)
+    plain = {} if is_quick else {bug.clients()[0]: set() for bug in bugs}
+    return plain | {client: own for client, own in scenarios.items() if client not in plain}
+
+
 def survey(bugs, options):
     """Prints the table, and returns the reports that are told apart."""
-    pairs = {bug: bug.commands(is_quick=options.quick) for bug in bugs}
-    commands = dict.fromkeys(command for pair in pairs.values() for command in pair)
-    told_apart = []
+    commands, told_apart = plan(bugs, is_quick=options.quick), []
     with ThreadPoolExecutor(options.jobs) as pool:
         # An installation would starve the clients that run beside it.
-        list(pool.map(Command.client, commands))
-        reports = {each: pool.submit(each.report, resume=options.resume) for each in commands}
+        list(pool.map(Client.install, commands))
+        reports = {client: pool.submit(client.report, own) for client, own in commands.items()}
         print("| Report | The server | Releases | Scenario | Buggy | Fixed |\n" + "|---" * 6 + "|")
-        for bug, pair in pairs.items():
+        for bug in bugs:
             try:
-                buggy, fixed = (outcome(reports[each].result(), bug.scenario) for each in pair)
+                buggy, fixed = (outcome(reports[e].result(), bug.scenario) for e in bug.clients())
             except AssertionError as error:  # Such as a clean run that failed.
                 print(f"{bug.report}: {error}", file=sys.stderr)
                 buggy = fixed = "untested"
@@ -123,15 +122,15 @@ def survey(bugs, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*", default=[""], help="choose reports by their names")
+    parser.add_argument("words", nargs="*", help="choose reports by a part of their names")
     parser.add_argument("--quick", action="store_true", help="run only each report's scenario")
-    parser.add_argument("--resume", action="store_true", help=f"use the results in {OUTPUT}")
     parser.add_argument("--jobs", type=int, default=3, help="how many commands run at once")
     options = parser.parse_args()
-    if not options.resume:  # Or a later --resume would mix two surveys.
-        for saved in OUTPUT.glob("*.json"):
-            saved.unlink()
-    chosen = [bug for name, bug in BUGS.items() if any(word in name for word in options.words)]
+    for word in options.words:
+        if not any(word in name for name in BUGS):
+            parser.error(f"no report has '{word}' in its name")
+    words = options.words or BUGS
+    chosen = [bug for name, bug in BUGS.items() if any(word in name for word in words)]
     told_apart = survey(chosen, options)
     frameworks = sum(bug.package not in SDKS for bug in told_apart)
     print(f"\n{len(told_apart)} of {len(chosen)} are told apart, {frameworks} in agent frameworks.")

@@ -259,7 +259,7 @@
   fixed: 1.5.1
   as_of: 2026-04-24
   transport: stdio
-  scenario: odd_tools
+  scenario: recursive_schema
 - report: openai/openai-agents-python 4085
   server: Lists its tools in pages
   package: openai-agents

@@ -73,20 +73,31 @@ def _means_to_go_on(hit: Request, case: Case, servers: set[str]) -> bool:
         return True
     usual = case.clean.counterpart(hit)
     is_all_refused = any(each.status in _REFUSALS_OF_ALL_CALLS for each in hit.received)
-    if usual is None or is_all_refused or isinstance(hit.fault, SessionExpired):
+    # What a tool's own error means for the later calls is the application's business.
+    if usual is None or is_all_refused or isinstance(hit.fault, SessionExpired | ToolError):
         return False
     faults: list[Fault] = [RpcError()]
-    # A client may stop on purpose if it is unsure what the server did, or cannot trust it.
-    if not isinstance(hit.fault, RpcError | ToolError | HttpError):
-        faults += [BadResult(), Hang(), InvalidJson()]
+    # A client may handle only the errors that a server has reported, and stop at any other.
+    if not isinstance(hit.fault, RpcError):
+        faults.append(BadResult())
+    # It may also stop on purpose if it is unsure what the server did, or cannot trust it.
+    if not isinstance(hit.fault, RpcError | HttpError):
+        faults += [Hang(), InvalidJson()]
     return all(goes_on(each, usual, case.reference, servers) for each in faults)
 
 
 def goes_on(fault: Fault, usual: Request, reference: Reference, servers: set[str]) -> bool:
-    """Whether the client still calls some servers, once a fault has hit a call of the clean run."""
+    """Whether the client still calls some servers, once a call of the clean run has failed."""
     view = reference.under(fault, usual.step)
+    # A call that a retry has mended says nothing about one that fails for good.
+    if _count(usual, view) > _count(usual, reference.clean):
+        view = reference.from_then_on(fault, usual.step)
     hit = next((each for each in view.requests if each.fired), None)
     return hit is not None and not _never_sent(hit, view, reference.clean, servers)
+
+
+def _count(request: Request, view: RunView) -> int:
+    return sum(each.sent.title == request.sent.title for each in view.requests)
 
 
 def _never_sent(hit: Request, view: RunView, clean: RunView, servers: set[str]) -> list[str]:

@@ -104,9 +104,9 @@ class JudgingOptions:
         Sequence[str],
         Flag(f"Also fail on this finding, which is no bug: {_NO_BUGS}. Repeatable.", "NAME"),
     ] = ()
-    continues: Annotated[bool, Flag("The client goes on with its calls after one has failed.")] = (
-        False
-    )
+    continues: Annotated[
+        bool, Flag("The client must go on with its calls after any failed one.")
+    ] = False
     ignore_output: Annotated[
         Sequence[str], Flag("Text on the client's stdout that may differ. Repeatable.", "REGEX")
     ] = ()
@@ -133,7 +133,7 @@ class JudgingOptions:
         fail_on = findings_named(CHECKS, self.fail_on, "--fail-on")
         if self.no_repeats:
             fail_on.add("repeat")
-        continues = self.continues or "gave-up" in fail_on  # Otherwise it is never looked for.
+        continues = self.continues or "gave-up" in fail_on
         masks = output_masks(self.ignore_output, "--ignore-output")
         return Criteria(self.clean_exit or (), fail_on, continues, masks)
 
@@ -196,6 +196,10 @@ def chaos(
         *map(redactor.text, judging.words()),
     ]
     runner = ChaosRunner(servers, client, deadline, criteria)
+    if runner.has_tried_sse and not (hosting.listen or servers.listed):
+        runner = ChaosRunner(
+            ServerSet.single(servers.configs[0], "sse"), client, deadline, criteria
+        )
 
     def write_report(
         results: Sequence[Result], ended_early: Sequence[str] = (), *, is_empty_shard: bool = False

@@ -1,12 +1,14 @@
 // As ordinary.py, with a client from npm: `node ordinary.js PACKAGE ERA URL|COMMAND`.
-const [packageName, era, target] = process.argv.slice(2);
+// With `sse+` before the URL, it speaks HTTP+SSE.
+const [packageName, era, place] = process.argv.slice(2);
+const target = place.replace(/^sse\+/, "");
 const timeout = 4000;
 const calls = [
   ["list_tasks", {}],
   ["add_task", { title: "Design a website", hours: 12 }],
   ["add_task", { title: "Build a website", hours: 30 }],
 ];
-const type = !target.startsWith("http") ? "stdio" : target.endsWith("/sse") ? "sse" : "http";
+const type = !target.startsWith("http") ? "stdio" : place.startsWith("sse+") ? "sse" : "http";
 const reportError = (error) => console.log("the connection reports:", error.name);
 const textOf = (result) => JSON.stringify(result.content[0]?.text ?? result.structuredContent);
 

@@ -25,12 +25,10 @@ async def report_errors(message):
 @contextlib.asynccontextmanager
 async def connect_with_mcp():
     import mcp
-    from mcp.client import sse, stdio, streamable_http
+    from mcp.client import stdio, streamable_http
 
     if not TARGET.startswith("http"):
         transport = stdio.stdio_client(mcp.StdioServerParameters(command=TARGET))
-    elif TARGET.endswith("/sse"):
-        transport = sse.sse_client(TARGET)
     elif hasattr(streamable_http, "streamable_http_client"):
         transport = streamable_http.streamable_http_client(TARGET)
     else:

@@ -123,20 +123,6 @@ async def strands_agents():
         yield {tool.tool_name: tool for tool in server.list_tools_sync()}, call
 
 
-@contextlib.asynccontextmanager
-async def mcpadapt():
-    from mcp import StdioServerParameters
-    from mcpadapt.core import MCPAdapt
-    from mcpadapt.langchain_adapter import LangChainAdapter
-
-    if IS_HTTP:
-        place = {"url": TARGET, "transport": "streamable-http"}
-    else:
-        place = StdioServerParameters(command=TARGET)
-    async with MCPAdapt(place, LangChainAdapter(), client_session_timeout_seconds=TIMEOUT) as tools:
-        yield {tool.name: tool for tool in tools}, lambda tool, arguments: tool.ainvoke(arguments)
-
-
 async def main():
     async with globals()[PACKAGE.replace("-", "_")]() as (tools, call):
         print("tools:", *tools)
