@@ -15,7 +15,7 @@ QUICK = {"blind_retry": "lost_response", "no_timeout": "hang", "first_page_only"
 @pytest.mark.parametrize("flaw", FLAWS)
 def test_a_flaw_gets_its_verdict(flaw):
     way, verdict, scenario = FLAWS[flaw]
-    scenario = QUICK.get(flaw, scenario)
+    scenario = QUICK.get(flaw, scenario.split()[0])
     deadline = ["--deadline", "4s"] if flaw == "no_timeout" else []
     results = chaos(*faults(scenario, "crlf"), *deadline, client=flawed(flaw, way))
     assert failures(results) == {scenario: verdict}

@@ -2,8 +2,8 @@
 
 python flawed.py TRAIT,TRAIT COMMAND|URL [TIMEOUT]
 
-The traits `stateless`, `long_backoff`, `stamps`, `thinks…`, `checks_structure` and `prints_time`
-are no flaws.
+The traits `stateless`, `long_backoff`, `stamps`, `thinks…`, `checks_structure`, `prints_time`,
+`retries_errors`, `stops`, `stops_unless_reported` and `sse` are no flaws.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ import json
 import sys
 import time
 
-from connections import BROKEN, RefusedError, connect
+from connections import BROKEN, LegacySse, RefusedError, connect
 
 TRAITS, TARGET = sys.argv[1].split(","), sys.argv[2]
 TIMEOUT = None if "no_timeout" in TRAITS else float(sys.argv[3]) if sys.argv[3:] else 8
@@ -31,6 +31,10 @@ class GivenUpError(Exception):
     pass
 
 
+class ReportedError(GivenUpError):
+    """The server has answered with a JSON-RPC error."""
+
+
 class Client:
     wire = None
 
@@ -42,9 +46,14 @@ class Client:
                 return self.exchange(method, params)
             except TimeoutError:
                 break
+            except ReportedError:
+                if attempt or "retries_errors" not in TRAITS:
+                    raise
             except RefusedError as refusal:
                 if attempt and "unguarded_retry" in TRAITS:
                     raise
+                if "dies_of_status" in TRAITS:
+                    sys.exit(f"HTTP {refusal.status}")
                 if refusal.status not in (404, 429, 503):
                     break
                 if refusal.status == 404 and "keeps_session" not in TRAITS:
@@ -60,7 +69,7 @@ class Client:
         raise GivenUpError(f"no answer to {method}")
 
     def connect(self):
-        self.wire = connect(TARGET, TIMEOUT)
+        self.wire = (LegacySse if "sse" in TRAITS else connect)(TARGET, TIMEOUT)
         if "stateless" in TRAITS:
             return
         try:
@@ -99,7 +108,8 @@ class Client:
                     or result.get("isError")
                     or "requestState" in result
                 ):
-                    raise GivenUpError(f"{method} failed: {line[:200].decode(errors='replace')}")
+                    kind = ReportedError if "error" in message else GivenUpError
+                    raise kind(f"{method} failed: {line[:200].decode(errors='replace')}")
                 return result
         if "ignores_end" in TRAITS:
             time.sleep(max(0, began + TIMEOUT - time.monotonic()))
@@ -162,9 +172,8 @@ def failures(client):
             time.sleep(TIMEOUT * 0.7 if "thinks_after_success" in TRAITS else 0)
         except GivenUpError as error:
             yield error
-            if "stops" in TRAITS or (
-                "stops_unless_answered" in TRAITS and "no answer" in str(error)
-            ):
+            is_reported = isinstance(error, ReportedError)
+            if "stops" in TRAITS or ("stops_unless_reported" in TRAITS and not is_reported):
                 return
         time.sleep(TIMEOUT if "thinks" in TRAITS else 0)
 

@@ -22,6 +22,8 @@ SETTINGS = {
     "stream_cut": {"variant": "resumable"},
 }
 HARMLESS = [name for name, kind in KINDS.items() if kind.usual_class == "harmless"] + ["stream_cut"]
+# These change what is compared here. tests/chaos/test_lost_results.py tries them with the SDK.
+HARMLESS = [name for name in HARMLESS if name not in ("structured_only", "odd_tool")]
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,8 @@ def count_alarms(transport, rounds):
     runs = alarms = 0
     for number in range(rounds):
         client = flawed("none" if transport == "sse" else TRAITS[number % 2], WAYS[transport])
-        options = "--listen", transport, "--continues", "--jobs", 8
+        # In half of the rounds, `chaos` must learn by itself that the client goes on.
+        options = "--listen", transport, "--jobs", 8, *["--continues"] * (number // 2 % 2)
         report = chaos_report(*options, client=client)
         for each in (report["clean_run"], *report["results"]):
             runs += each["pass"] is not None

@@ -271,7 +271,7 @@
 - report: langchain-ai/langchain-mcp-adapters 153
   server: Lists its tools in pages
   package: langchain-mcp-adapters
-  buggy: 0.1.5
+  buggy: 0.1.4
   fixed: 0.1.6
   as_of: 2025-06-07
   transport: stdio

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.interop.known_bugs import BUGS, failure
+from tests.interop.known_bugs import BUGS, outcome
 
 
 @pytest.mark.timeout(600)  # It installs the releases.
@@ -13,7 +13,10 @@ from tests.interop.known_bugs import BUGS, failure
         ("python-sdk 2110", "`gave-up`"),
         ("typescript-sdk 1184", "`wrong-output`"),
         ("typescript-sdk 2668", "`protocol`"),
+        ("pydantic/pydantic-ai 2742", "`lost-result`"),
     ],
 )
 def test_only_the_buggy_release_fails(report, finding):
-    assert [failure(BUGS[report], side) for side in ("buggy", "fixed")] == [finding, ""]
+    bug = BUGS[report]
+    outcomes = [outcome(each.report([bug.scenario]), bug.scenario) for each in bug.clients()]
+    assert outcomes == [finding, "passes"]

@@ -20,8 +20,8 @@ FLAWS = {
         "deep_nesting invalid_json invalid_utf8 lost_response stream_cut string_id wrong_id",
     ),
     "ignores_retry_after": ("{url}", "misbehaved", "rate_limit"),
-    "keeps_session": ("{url}", "misbehaved", "session_expired"),
-    "follows_cursors": ("{command}", "misbehaved", "pagination_loop"),
+    "keeps_session": ("{url}", "misbehaved", "session_expired session_lost_400"),
+    "follows_cursors": ("{command}", "misbehaved", "endless_pages pagination_loop"),
     "leaves_child": ("{command}", "misbehaved", "refuse_exit"),
     "first_page_only": ("{url}", "failed-cleanly", "empty_cursor paginate"),
 }

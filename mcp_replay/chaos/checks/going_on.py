@@ -14,7 +14,7 @@ from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.kinds.framing import InvalidJson
-from mcp_replay.faults.kinds.http import HttpError, SessionExpired
+from mcp_replay.faults.kinds.http import SessionExpired
 from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.faults.kinds.results import BadResult, ToolError
 from mcp_replay.faults.kinds.timing import Hang
@@ -76,13 +76,9 @@ def _means_to_go_on(hit: Request, case: Case, servers: set[str]) -> bool:
     # What a tool's own error means for the later calls is the application's business.
     if usual is None or is_all_refused or isinstance(hit.fault, SessionExpired | ToolError):
         return False
-    faults: list[Fault] = [RpcError()]
-    # A client may handle only the errors that a server has reported, and stop at any other.
-    if not isinstance(hit.fault, RpcError):
-        faults.append(BadResult())
-    # It may also stop on purpose if it is unsure what the server did, or cannot trust it.
-    if not isinstance(hit.fault, RpcError | HttpError):
-        faults += [Hang(), InvalidJson()]
+    # A client may handle the errors that a server reports, and yet stop on purpose if it cannot
+    # trust the server, or is unsure what the server did.
+    faults = RpcError(), BadResult(), Hang(), InvalidJson()
     return all(goes_on(each, usual, case.reference, servers) for each in faults)
 
 
