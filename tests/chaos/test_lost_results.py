@@ -37,7 +37,7 @@ def test_it_is_not_judged_if_clean_runs_differ():
 @pytest.mark.parametrize("era", [["--handshake"], []])
 def test_the_official_sdk_reads_every_legal_form(era):
     names = "structured_only extra_content extra_image extra_resource extra_fields odd_tool "
-    names += "union_schema recursive_schema sse_primed_event"
+    names += "union_schema recursive_schema sse_primed_event loose_output_schema"
     client = [sys.executable, ROOT / "examples/planner_client.py", *era, "--timeout=60", "{url}"]
     results = chaos(*faults(*names.split()), client=client, server=["demo"])
-    assert [(each["verdict"], found(each)) for each in results] == [("recovered", [])] * 9
+    assert [(each["verdict"], found(each)) for each in results] == [("recovered", [])] * 10

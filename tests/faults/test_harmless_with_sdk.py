@@ -23,7 +23,7 @@ SETTINGS = {
 }
 HARMLESS = [name for name, kind in KINDS.items() if kind.usual_class == "harmless"] + ["stream_cut"]
 # These change what is compared here. tests/chaos/test_lost_results.py tries them with the SDK.
-HARMLESS = [name for name in HARMLESS if name not in ("structured_only", "odd_tool")]
+HARMLESS = [e for e in HARMLESS if e not in ("structured_only", "odd_tool", "loose_output_schema")]
 
 
 @pytest.fixture(scope="module")

@@ -77,3 +77,13 @@ def test_an_odd_tool_is_valid(scenario, good, bad):
     Draft202012Validator.check_schema(odd.input_schema)
     is_valid = Draft202012Validator(odd.input_schema).is_valid
     assert (is_valid(good), is_valid(bad)) == (True, False)
+
+
+def test_a_loose_output_schema():
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
+    own = schema | {"$schema": "http://json-schema.org/draft-07/schema#"}
+    tools = [{"outputSchema": schema | {"required": ["n"]}}, {"outputSchema": own}, {"name": "a"}]
+    with stdio("proxy", "--faults", "loose_output_schema", "--", *PUPPET) as client:
+        listing = client.ask(request("tools/list", {}, ["result", {"tools": tools}]))["result"]
+    loose = schema | {"$schema": Draft202012Validator.META_SCHEMA["$id"]}
+    assert listing["tools"] == [{"outputSchema": loose}, *tools[1:]]

@@ -19,7 +19,7 @@ import yaml
 from tests.interop.peers import HERE
 from tests.interop.releases import SDKS, ordinary_program
 from tests.support.chaos import chaos_report, faults
-from tests.support.processes import ROOT
+from tests.support.processes import ROOT, planner_on_http, run_cli
 
 OUTPUT = ROOT / "build/known-bugs"
 PLACES = {"stdio": "{command}", "http": "{url}", "sse": "sse+{url}"}
@@ -34,6 +34,7 @@ class Client(NamedTuple):
     release: str
     as_of: datetime.date | None
     transport: str
+    records: bool
 
     def install(self):
         """Returns its command."""
@@ -42,12 +43,18 @@ class Client(NamedTuple):
 
     def report(self, scenarios):
         """Of `chaos` with these scenarios, or with all if there are none."""
-        report = chaos_report(
-            *faults(*scenarios), client=self.install(), server=["demo"], env=os.environ | CACHES
-        )
-        name = re.sub(r"[^\w.]+", "-", f"{self.package} {self.release} {self.transport}")
+        client, cassette = self.install(), "demo"
+        name = re.sub(r"[^\w.]+", "-", f"{self.package} {self.release} {self.transport}").strip("-")
         OUTPUT.mkdir(parents=True, exist_ok=True)
-        (OUTPUT / f"{name.strip('-')}.json").write_text(json.dumps(report, indent=2))
+        if self.records:
+            cassette = OUTPUT / f"{name}.jsonl"
+            with planner_on_http() as url:
+                done = run_cli("run", cassette, "--record-mode=all", "--url", url, "--", *client)
+            assert done.returncode == 0, done.stderr
+        report = chaos_report(
+            *faults(*scenarios), client=client, server=[cassette], env=os.environ | CACHES
+        )
+        (OUTPUT / f"{name}.json").write_text(json.dumps(report, indent=2))
         return report
 
 
@@ -60,11 +67,12 @@ class Bug(NamedTuple):
     transport: str
     scenario: str  # The ready one that fits the report.
     as_of: datetime.date | None = None  # Nothing newer is installed.
+    records: bool = False  # Whether it needs a cassette of its own, and not `demo`.
     why_not: str = ""  # Why `chaos` cannot tell the two apart.
 
     def clients(self):
-        releases = self.buggy, self.fixed
-        return [Client(self.package, each, self.as_of, self.transport) for each in releases]
+        rest = self.as_of, self.transport, self.records
+        return [Client(self.package, each, *rest) for each in (self.buggy, self.fixed)]
 
 
 BUGS = {

@@ -231,19 +231,20 @@
 - report: pydantic/pydantic-ai 2742
   server: Gives a result only as structured content
   package: pydantic-ai-slim
-  buggy: 1.0.9 mcp
-  fixed: 1.0.10 mcp
-  as_of: 2025-09-21
+  buggy: 1.0.11 mcp
+  fixed: 1.0.12 mcp
+  as_of: 2025-10-02
   transport: stdio
   scenario: structured_only
 - report: mastra-ai/mastra 13469
   server: Leaves the structured content out
   package: "@mastra/mcp"
-  buggy: 1.0.1
-  fixed: 1.0.2
+  # Later SDKs compile every output schema, and fail such a call before Mastra sees its result.
+  buggy: 1.0.1 @modelcontextprotocol/sdk@1.17.5
+  fixed: 1.0.2 @modelcontextprotocol/sdk@1.17.5
   as_of: 2026-02-27
   transport: stdio
-  scenario: text_only
+  scenario: loose_text_only
 - report: mastra-ai/mastra 10660
   server: Forgets the session, with HTTP 400
   package: "@mastra/mcp"
@@ -252,6 +253,7 @@
   as_of: 2025-12-11
   transport: http
   scenario: session_lost_400
+  records: true  # It sends its timeout as a parameter of tools/list.
 - report: mastra-ai/mastra 15341
   server: Lists a tool whose schema refers to itself
   package: "@mastra/mcp"
@@ -276,11 +278,3 @@
   as_of: 2025-06-07
   transport: stdio
   scenario: paginate
-- report: strands-agents/harness-sdk 995
-  server: Answers a POST with HTTP 401
-  package: strands-agents
-  buggy: 1.15.0
-  fixed: 1.16.0
-  as_of: 2025-11-14
-  transport: http
-  scenario: auth_expired

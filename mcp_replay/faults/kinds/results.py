@@ -16,6 +16,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.validation import known_errors
 
 _FIRST_WITH_LINKS = "2025-06-18"
+_DEFAULT_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _ONE_PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 )
@@ -118,6 +119,31 @@ class OddTool(_AddedTool):
             children = {"type": "array", "items": {"$ref": "#/$defs/Node"}}
             schema["$defs"] = {"Node": {"type": "object", "properties": {"children": children}}}
         return tool | {"description": "Does nothing."}
+
+
+class LooseOutputSchema(Fault):
+    """Each `outputSchema` requires no property, and names its dialect, JSON Schema 2020-12."""
+
+    usual_class = "harmless"
+    output_effect = "changes"
+    methods = only_methods = ("tools/list",)
+    needs = "a tool with an output schema"
+    needs_result = True
+
+    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+        return None if _output_schemas(answer.result()) else "no tool has an output schema"
+
+    async def alter(self, call: Call, answer: Message) -> None:
+        fields = answers.fields_of(answer)
+        for schema in _output_schemas(fields["result"]):
+            schema.pop("required", None)
+            schema.setdefault("$schema", _DEFAULT_DIALECT)
+        call.send_answer(answers.from_fields(fields))
+
+
+def _output_schemas(listing: dict[str, Any]) -> list[dict[str, Any]]:
+    tools = map(rawjson.as_object, rawjson.as_list(listing.get("tools")))
+    return [tool["outputSchema"] for tool in tools if isinstance(tool.get("outputSchema"), dict)]
 
 
 class OutputSchemaMismatch(Fault):

@@ -84,6 +84,10 @@ async function connectWithMastra() {
   return {
     async toolNames() {
       tools = await (isBefore1 ? client.getTools() : client.listTools());
+      // An agent turns each schema into JSON for its model.
+      for (const tool of Object.values(tools)) {
+        tool.inputSchema["~standard"].jsonSchema?.input({ target: "draft-07" });
+      }
       return Object.keys(tools);
     },
     call: async (name, args) =>

@@ -4,9 +4,15 @@ It has a timeout, and an error handler round each call. It exits 3 if the connec
 """
 
 import asyncio
+import atexit
 import contextlib
+import gc
 import sys
 from datetime import timedelta
+
+# A survey starts it thousands of times, and collecting garbage takes a third of a run.
+gc.disable()
+atexit.register(gc.freeze)
 
 PACKAGE, ERA, TARGET = sys.argv[1:]
 TIMEOUT = 4

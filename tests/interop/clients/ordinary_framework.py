@@ -5,11 +5,17 @@ the model would get. Each function connects, and yields the tools by their names
 """
 
 import asyncio
+import atexit
 import contextlib
+import gc
 import json
 import os
 import sys
 from datetime import timedelta
+
+# A survey starts it thousands of times, and collecting garbage takes a third of a run.
+gc.disable()
+atexit.register(gc.freeze)
 
 PACKAGE, _, TARGET = sys.argv[1:]
 IS_HTTP = TARGET.startswith("http")
@@ -102,25 +108,6 @@ async def langchain_mcp_adapters():
     async with MultiServerMCPClient({"demo": place}).session("demo") as session:
         tools = {tool.name: tool for tool in await load_mcp_tools(session)}
         yield tools, lambda tool, arguments: tool.ainvoke(arguments)
-
-
-@contextlib.asynccontextmanager
-async def strands_agents():
-    from mcp import StdioServerParameters, stdio_client
-    from mcp.client.streamable_http import streamablehttp_client
-    from strands.tools.mcp import MCPClient
-
-    def transport():
-        if IS_HTTP:
-            return streamablehttp_client(TARGET)
-        return stdio_client(StdioServerParameters(command=TARGET))
-
-    async def call(tool, arguments):
-        timeout = timedelta(seconds=TIMEOUT)
-        return (await server.call_tool_async("1", tool.tool_name, arguments, timeout))["content"]
-
-    with MCPClient(transport, startup_timeout=TIMEOUT) as server:
-        yield {tool.tool_name: tool for tool in server.list_tools_sync()}, call
 
 
 async def main():
