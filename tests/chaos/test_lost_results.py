@@ -28,6 +28,15 @@ def test_a_client_reads_either_form_or_fails_the_call(traits, lost_under):
 
 
 @SLOW
+@pytest.mark.parametrize(
+    ("traits", "names"), [("reads_only_structure", ["lost-result"]), ("none", [])]
+)
+def test_a_result_is_also_followed_under_a_loose_schema(traits, names):
+    [result] = chaos(*faults("loose_text_only"), client=flawed(traits))
+    assert [name for name in found(result) if name != "swallowed"] == names
+
+
+@SLOW
 def test_it_is_not_judged_if_clean_runs_differ():
     [result] = chaos(*faults("structured_only"), client=flawed("reads_only_text,prints_time"))
     assert (found(result), result["pass"]) == (["unstable-output"], True)

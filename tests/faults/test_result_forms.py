@@ -79,11 +79,18 @@ def test_an_odd_tool_is_valid(scenario, good, bad):
     assert (is_valid(good), is_valid(bad)) == (True, False)
 
 
-def test_a_loose_output_schema():
+@pytest.mark.parametrize(
+    ("scenario", "closing"),
+    [("loose_output_schema", {}), ("loose_text_only", {"additionalProperties": False})],
+)
+def test_a_loose_output_schema(scenario, closing):
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
     own = schema | {"$schema": "http://json-schema.org/draft-07/schema#"}
     tools = [{"outputSchema": schema | {"required": ["n"]}}, {"outputSchema": own}, {"name": "a"}]
-    with stdio("proxy", "--faults", "loose_output_schema", "--", *PUPPET) as client:
+    with stdio("proxy", "--faults", scenario, "--", *PUPPET) as client:
         listing = client.ask(request("tools/list", {}, ["result", {"tools": tools}]))["result"]
     loose = schema | {"$schema": Draft202012Validator.META_SCHEMA["$id"]}
-    assert listing["tools"] == [{"outputSchema": loose}, *tools[1:]]
+    assert listing["tools"] == [
+        *({"outputSchema": each | closing} for each in (loose, own)),
+        tools[2],
+    ]

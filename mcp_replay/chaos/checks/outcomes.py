@@ -10,7 +10,7 @@ from mcp_replay.chaos.reference import masked_lines
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.answers import NOTE
 from mcp_replay.faults.kinds.jsonrpc import RpcError
-from mcp_replay.faults.kinds.results import StructuredOnly, TextOnly
+from mcp_replay.faults.kinds.results import LooseOutputSchema, StructuredOnly, TextOnly
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 from mcp_replay.utils.terminal import shorten
 
@@ -71,7 +71,7 @@ def _lost_results(case: Case) -> list[Request]:
 
 def _has_another_harmful_fault(case: Case) -> bool:
     return any(
-        fired.fault_class != "harmless" and not isinstance(fault, TextOnly)
+        fired.fault_class != "harmless" and not isinstance(fault, TextOnly | LooseOutputSchema)
         for fired, fault in case.view.firings
     )
 

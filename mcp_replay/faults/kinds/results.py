@@ -125,10 +125,18 @@ class LooseOutputSchema(Fault):
     """Each `outputSchema` requires no property, and names its dialect, JSON Schema 2020-12."""
 
     usual_class = "harmless"
+    usual_fate = "delivered"
     output_effect = "changes"
     methods = only_methods = ("tools/list",)
     needs = "a tool with an output schema"
     needs_result = True
+
+    closed: Annotated[
+        bool, "Also forbid other properties. That is a violation, since a result may have some."
+    ] = False
+
+    def class_in(self, era: Era | None) -> FaultClass:
+        return "violation" if self.closed else "harmless"
 
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         return None if _output_schemas(answer.result()) else "no tool has an output schema"
@@ -138,6 +146,8 @@ class LooseOutputSchema(Fault):
         for schema in _output_schemas(fields["result"]):
             schema.pop("required", None)
             schema.setdefault("$schema", _DEFAULT_DIALECT)
+            if self.closed and "properties" in schema:
+                schema.setdefault("additionalProperties", False)
         call.send_answer(answers.from_fields(fields))
 
 
