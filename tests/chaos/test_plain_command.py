@@ -13,7 +13,7 @@ SLOW = pytest.mark.slow
 @pytest.mark.parametrize(
     ("traits", "scenario", "names"),
     [
-        ("dies_of_status", "http_error", ["gave-up"]),
+        pytest.param("dies_of_status", "http_error", ["gave-up"], marks=SLOW),
         ("stops", "http_error", []),
         # It handles the errors that a server reports, and no others.
         pytest.param("stops_unless_reported", "http_error", [], marks=SLOW),
