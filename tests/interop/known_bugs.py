@@ -99,13 +99,13 @@ def row_of(bug, buggy, fixed):
 
 
 def plan(bugs, *, is_quick):
-    """The scenarios of each client's one command. The long commands come first."""
-    scenarios = {}
+    """The scenarios of each client's one command. The plain command names none."""
+    plain = set() if is_quick else {bug.clients()[0] for bug in bugs}
+    scenarios = {client: set() for bug in bugs for client in bug.clients()}
     for bug in bugs:
-        for client in bug.clients():
-            scenarios.setdefault(client, set()).add(bug.scenario)
-    plain = {} if is_quick else {bug.clients()[0]: set() for bug in bugs}
-    return plain | {client: own for client, own in scenarios.items() if client not in plain}
+        for client in set(bug.clients()) - plain:
+            scenarios[client].add(bug.scenario)
+    return scenarios
 
 
 def survey(bugs, options):
