@@ -23,12 +23,14 @@ from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
 from mcp_replay.journal import Missed, Sent, of_type
 from mcp_replay.pipeline.server_set import ServerSet
-from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 
 _CLEAN_DEADLINE = 120
 _START_SECONDS = 120  # Until a client's first message.
 _SLACK_SECONDS = 15
 _RETRIES = 10  # How many more requests than the clean run's a delay may hit.
+_MOST_PAGES = 1100  # A little more than the highest limit that libraries commonly set.
+_PAGE_SECONDS = 3
 
 
 class ChaosRunner:
@@ -97,7 +99,9 @@ class ChaosRunner:
                 events = server.events()
                 # The default deadline counts from the first message: clients that start side by
                 # side take far longer over it than the clean run did.
-                is_late = any(time.time() > e.t + allowed for e in of_type(Sent, events)[:1])
+                sent = of_type(Sent, events)
+                is_late = any(time.time() > each.t + allowed for each in sent[:1])
+                is_late = is_late and not _is_still_paging(sent)
                 # A request storm settles the verdict, and going on would only fill the journal.
                 is_storm = any(storms_in(events, self._clean.events))
                 return is_late or is_storm or self._is_abandoned.is_set()
@@ -143,6 +147,13 @@ class ChaosRunner:
         if goes_on(RpcError(), first, self._reference, {first.sent.server}):
             return len(spoiled)
         return 1
+
+
+def _is_still_paging(sent: Sequence[Sent]) -> bool:
+    """Whether a client reaches its limit on pages must not depend on how busy the machine is."""
+    first_asked = {each.key: each.t for each in reversed(sent) if each.method in LIST_ITEMS}
+    latest = max(first_asked.values(), default=0)
+    return len(first_asked) <= _MOST_PAGES and time.time() < latest + _PAGE_SECONDS
 
 
 def clean_run_error(run: ClientRun) -> list[str]:

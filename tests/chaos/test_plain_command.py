@@ -113,3 +113,12 @@ def test_a_slow_start_does_not_count_against_within(tmp_path):
     client = ["sh", "-c", script, "sh", *flawed()]
     [result] = chaos(*faults("quick.yaml"), client=client, cwd=tmp_path)
     assert (result["pass"], result["seconds"] > 7) == (True, True)
+
+
+@SLOW
+@pytest.mark.parametrize(
+    ("traits", "verdict"), [("thinks_over_pages", "failed-cleanly"), ("follows_cursors", "hung")]
+)
+def test_a_limit_on_pages_counts_however_long_it_takes_to_reach(traits, verdict):
+    [result] = chaos(*faults("endless_pages"), client=flawed(traits))
+    assert result["verdict"] == verdict

@@ -140,6 +140,7 @@ def tool_names(client):
         if "nextCursor" not in page or "first_page_only" in TRAITS:
             return names
         params = {"cursor": page["nextCursor"]}
+        time.sleep(1.2 if "thinks_over_pages" in TRAITS else 0)
     raise GivenUpError("too many pages")
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from jsonschema import Draft202012Validator
-from mcp.types import CallToolResult, ListToolsResult
+from mcp.types import CallToolResult, ListToolsResult, ReadResourceResult
 
 from tests.support.messages import STATELESS, call, request
 from tests.support.processes import PUPPET, stdio
@@ -51,6 +51,12 @@ def test_a_result_that_would_lose_something_stays_as_it_is(wire, tool, result):
 def test_extra_content_is_valid(wire, variant):
     result = CallToolResult.model_validate(answer(wire, variant, BOTH, **STATELESS))
     assert [each.type for each in result.content] == ["text", variant]
+
+
+def test_the_link_can_be_followed(wire):
+    uri = answer(wire, "resource_link", BOTH, **STATELESS)["content"][-1]["uri"]
+    read = wire.ask(request("resources/read", {"uri": uri}, **STATELESS))["result"]
+    assert [each.uri for each in ReadResourceResult.model_validate(read).contents] == [uri]
 
 
 def test_extra_fields_are_never_those_of_the_clients_own_revision(wire):

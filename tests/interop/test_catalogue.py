@@ -9,7 +9,8 @@ from tests.support.chaos import FLAWS, chaos, failures, flawed
 def test_a_flaw_is_found_where_it_matters(flaw):
     way, verdict, scenarios = FLAWS[flaw]
     results = chaos("--jobs", 8, "--continues", client=flawed(flaw, way))
-    assert failures(results) == dict.fromkeys(scenarios.split(), verdict)
+    others = {"endless_pages": "hung"} if flaw == "follows_cursors" else {}
+    assert failures(results) == dict.fromkeys(scenarios.split(), verdict) | others
 
 
 @pytest.mark.parametrize("way", ["{command}", "{url}"])

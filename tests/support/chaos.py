@@ -21,7 +21,7 @@ FLAWS = {
     ),
     "ignores_retry_after": ("{url}", "misbehaved", "rate_limit"),
     "keeps_session": ("{url}", "misbehaved", "session_expired session_lost_400"),
-    "follows_cursors": ("{command}", "misbehaved", "endless_pages pagination_loop"),
+    "follows_cursors": ("{command}", "misbehaved", "pagination_loop"),
     "leaves_child": ("{command}", "misbehaved", "refuse_exit"),
     "first_page_only": ("{url}", "failed-cleanly", "empty_cursor paginate"),
 }

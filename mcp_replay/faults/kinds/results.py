@@ -236,7 +236,7 @@ def _blocks(answer: Message) -> list[Any]:
 
 
 class ExtraContent(Fault):
-    """The result gains a last block that is not text."""
+    """The result gains a last block that is not text. A client can read the linked resource."""
 
     usual_class = "harmless"
     output_effect = "adds"
@@ -259,9 +259,16 @@ class ExtraContent(Fault):
 
     async def alter(self, call: Call, answer: Message) -> None:
         uri = f"note://{answers.NOTE}"
+        resource = {"uri": uri, "mimeType": "text/plain", "text": answers.NOTE}
+
+        def read(later: Call) -> None:
+            caching = {"ttlMs": 0, "cacheScope": "private"} if later.era == "stateless" else {}
+            later.reply_with(answers.made_up_result(later, {"contents": [resource], **caching}))
+
+        call.shared.follow_ups.add(f"resources/read {uri}", read)
         fields: dict[str, dict[str, Any]] = {
             "resource_link": {"uri": uri, "name": answers.NOTE},
-            "resource": {"resource": {"uri": uri, "mimeType": "text/plain", "text": answers.NOTE}},
+            "resource": {"resource": resource},
             "image": {"mimeType": "image/png", "data": _ONE_PIXEL},
         }
         content = answers.fields_of(answer)["result"]["content"]
