@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from mcp_replay.chaos.checks.case import Case, Criteria
 from mcp_replay.chaos.checks.conduct import storms_in
+from mcp_replay.chaos.checks.going_on import goes_on
 from mcp_replay.chaos.client_run import ClientRun, run_client
 from mcp_replay.chaos.judging import judge
 from mcp_replay.chaos.reference import Reference
@@ -16,17 +17,20 @@ from mcp_replay.chaos.reports.summary import last_lines
 from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trials import Trial, clean_trial
+from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.faults.scenario.format import InlineScenario, Scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.hosting.hosted_server import HostedServer, check_config
 from mcp_replay.journal import Missed, Sent, of_type
 from mcp_replay.pipeline.server_set import ServerSet
-from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 
 _CLEAN_DEADLINE = 120
 _START_SECONDS = 120  # Until a client's first message.
 _SLACK_SECONDS = 15
 _RETRIES = 10  # How many more requests than the clean run's a delay may hit.
+_MOST_PAGES = 1100  # A little more than the highest limit that libraries commonly set.
+_PAGE_SECONDS = 3
 
 
 class ChaosRunner:
@@ -51,6 +55,11 @@ class ChaosRunner:
         used = [e.transport for e in self._clean.of(Sent)] or list(servers.transports.values())
         self.transport = used[0] if len(set(used)) == 1 else "mixed"
         self.clean = self._judge(clean_trial(min(used)), self._reference.clean)
+
+    @property
+    def has_tried_sse(self) -> bool:
+        """Whether the client only asked the Streamable HTTP endpoint for an HTTP+SSE stream."""
+        return {(each.transport, each.method) for each in self._clean.of(Sent)} == {("http", "GET")}
 
     def run_trials(
         self, trials: Sequence[Trial], jobs: int, on_result: Callable[[Result], None]
@@ -90,7 +99,9 @@ class ChaosRunner:
                 events = server.events()
                 # The default deadline counts from the first message: clients that start side by
                 # side take far longer over it than the clean run did.
-                is_late = any(time.time() > e.t + allowed for e in of_type(Sent, events)[:1])
+                sent = of_type(Sent, events)
+                is_late = any(time.time() > each.t + allowed for each in sent[:1])
+                is_late = is_late and not _is_still_paging(sent)
                 # A request storm settles the verdict, and going on would only fill the journal.
                 is_storm = any(storms_in(events, self._clean.events))
                 return is_late or is_storm or self._is_abandoned.is_set()
@@ -107,20 +118,8 @@ class ChaosRunner:
         """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""
         rules, sent = scenario.rules if scenario else [], self._clean.of(Sent)
         harmful = sum(rule.fault.class_in(None) != "harmless" for rule in rules)
-        continues = self._criteria.continues or (scenario and scenario.heading.expect.continues)
-        # Behind a spoiled connection, each later call may have to time out.
-        if continues and rules:
-            spoiled = [
-                each
-                for each in sent
-                if each.method in CALL_METHODS
-                and any(
-                    is_for_server(rule, each.server)
-                    and rule.fault.may_end_connection(each.transport)
-                    for rule in rules
-                )
-            ]
-            harmful = max(harmful, min(_RETRIES, len(spoiled)))
+        if scenario:
+            harmful = max(harmful, min(_RETRIES, self._calls_that_may_time_out(scenario)))
         seconds = self._clean.seconds + _SLACK_SECONDS * max(1, harmful)
         for rule in rules:
             patterns = methods_of(rule)
@@ -129,6 +128,32 @@ class ChaosRunner:
                 1 if rule.when.nth else min(rule.when.times or matching, matching + _RETRIES)
             )
         return max(seconds, (scenario and scenario.heading.expect.within) or 0)
+
+    def _calls_that_may_time_out(self, scenario: Scenario) -> int:
+        """Behind a spoiled connection that is each call, if the client goes on after a failure."""
+        spoiled = [
+            each
+            for each in self._reference.clean.requests
+            if each.sent.method in CALL_METHODS
+            and any(
+                is_for_server(rule, each.sent.server)
+                and rule.fault.may_end_connection(each.sent.transport)
+                for rule in scenario.rules
+            )
+        ]
+        if len(spoiled) < 2 or self._criteria.continues or scenario.heading.expect.continues:
+            return len(spoiled)
+        first = spoiled[0]
+        if goes_on(RpcError(), first, self._reference, {first.sent.server}):
+            return len(spoiled)
+        return 1
+
+
+def _is_still_paging(sent: Sequence[Sent]) -> bool:
+    """Whether a client reaches its limit on pages must not depend on how busy the machine is."""
+    first_asked = {each.key: each.t for each in reversed(sent) if each.method in LIST_ITEMS}
+    latest = max(first_asked.values(), default=0)
+    return len(first_asked) <= _MOST_PAGES and time.time() < latest + _PAGE_SECONDS
 
 
 def clean_run_error(run: ClientRun) -> list[str]:

@@ -2,7 +2,8 @@
 
 python flawed.py TRAIT,TRAIT COMMAND|URL [TIMEOUT]
 
-The traits `stateless`, `long_backoff`, `stamps`, `thinks…` and `prints_time` are no flaws.
+The traits `stateless`, `long_backoff`, `stamps`, `thinks…`, `checks_structure`, `prints_time`,
+`retries_errors`, `stops`, `stops_unless_reported` and `sse` are no flaws.
 """
 
 import contextlib
@@ -11,7 +12,7 @@ import json
 import sys
 import time
 
-from connections import BROKEN, RefusedError, connect
+from connections import BROKEN, LegacySse, RefusedError, connect
 
 TRAITS, TARGET = sys.argv[1].split(","), sys.argv[2]
 TIMEOUT = None if "no_timeout" in TRAITS else float(sys.argv[3]) if sys.argv[3:] else 8
@@ -30,6 +31,10 @@ class GivenUpError(Exception):
     pass
 
 
+class ReportedError(GivenUpError):
+    """The server has answered with a JSON-RPC error."""
+
+
 class Client:
     wire = None
 
@@ -41,9 +46,14 @@ class Client:
                 return self.exchange(method, params)
             except TimeoutError:
                 break
+            except ReportedError:
+                if attempt or "retries_errors" not in TRAITS:
+                    raise
             except RefusedError as refusal:
                 if attempt and "unguarded_retry" in TRAITS:
                     raise
+                if "dies_of_status" in TRAITS:
+                    sys.exit(f"HTTP {refusal.status}")
                 if refusal.status not in (404, 429, 503):
                     break
                 if refusal.status == 404 and "keeps_session" not in TRAITS:
@@ -59,7 +69,7 @@ class Client:
         raise GivenUpError(f"no answer to {method}")
 
     def connect(self):
-        self.wire = connect(TARGET, TIMEOUT)
+        self.wire = (LegacySse if "sse" in TRAITS else connect)(TARGET, TIMEOUT)
         if "stateless" in TRAITS:
             return
         try:
@@ -98,7 +108,8 @@ class Client:
                     or result.get("isError")
                     or result.get("resultType", "complete") != "complete"
                 ):
-                    raise GivenUpError(f"{method} failed: {line[:200].decode(errors='replace')}")
+                    kind = ReportedError if "error" in message else GivenUpError
+                    raise kind(f"{method} failed: {line[:200].decode(errors='replace')}")
                 return result
         if "ignores_end" in TRAITS:
             time.sleep(max(0, began + TIMEOUT - time.monotonic()))
@@ -129,7 +140,20 @@ def tool_names(client):
         if "nextCursor" not in page or "first_page_only" in TRAITS:
             return names
         params = {"cursor": page["nextCursor"]}
+        time.sleep(1.2 if "thinks_over_pages" in TRAITS else 0)
     raise GivenUpError("too many pages")
+
+
+def content_of(result):
+    blocks = result.get("content")
+    texts = [each["text"] for each in blocks if "text" in each] if isinstance(blocks, list) else []
+    if "reads_only_text" in TRAITS:
+        return texts[:1]
+    if "reads_only_structure" in TRAITS:
+        return result.get("structuredContent")
+    if "checks_structure" in TRAITS and "structuredContent" not in result:
+        raise GivenUpError("the result has no structured content")
+    return result.get("structuredContent", texts)
 
 
 def failures(client):
@@ -145,11 +169,12 @@ def failures(client):
     for call in (ADD_TASK, {"name": "list_tasks"}):
         try:
             result = client.request("tools/call", call, may_repeat=call is not ADD_TASK)
-            print(result.get("structuredContent"))
+            print(content_of(result))
             time.sleep(TIMEOUT * 0.7 if "thinks_after_success" in TRAITS else 0)
         except GivenUpError as error:
             yield error
-            if "stops" in TRAITS:
+            is_reported = isinstance(error, ReportedError)
+            if "stops" in TRAITS or ("stops_unless_reported" in TRAITS and not is_reported):
                 return
         time.sleep(TIMEOUT if "thinks" in TRAITS else 0)
 

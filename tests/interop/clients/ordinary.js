@@ -1,13 +1,16 @@
 // As ordinary.py, with a client from npm: `node ordinary.js PACKAGE ERA URL|COMMAND`.
-const [packageName, era, target] = process.argv.slice(2);
+// With `sse+` before the URL, it speaks HTTP+SSE.
+const [packageName, era, place] = process.argv.slice(2);
+const target = place.replace(/^sse\+/, "");
 const timeout = 4000;
 const calls = [
   ["list_tasks", {}],
   ["add_task", { title: "Design a website", hours: 12 }],
   ["add_task", { title: "Build a website", hours: 30 }],
 ];
-const type = !target.startsWith("http") ? "stdio" : target.endsWith("/sse") ? "sse" : "http";
+const type = !target.startsWith("http") ? "stdio" : place.startsWith("sse+") ? "sse" : "http";
 const reportError = (error) => console.log("the connection reports:", error.name);
+const textOf = (result) => JSON.stringify(result.content[0]?.text ?? result.structuredContent);
 
 async function connectWithSdk() {
   const isFirst = packageName.endsWith("/sdk");
@@ -36,7 +39,7 @@ async function connectWithSdk() {
       throw new Error("too many pages");
     },
     call: (name, args) =>
-      client.callTool({ name, arguments: args }, ...(isFirst ? [undefined] : []), { timeout }),
+      client.callTool({ name, arguments: args }, ...(isFirst ? [undefined] : []), { timeout }).then(textOf),
   };
 }
 
@@ -64,20 +67,44 @@ async function connectWithAiSdk() {
       tools = await inTime(client.tools());
       return Object.keys(tools);
     },
-    call: async (name, args) => inTime(tools[name].execute(args, { toolCallId: name, messages: [] })),
+    call: async (name, args) =>
+      textOf(await inTime(tools[name].execute(args, { toolCallId: name, messages: [] }))),
   };
 }
 
+// It prints what the model would get.
+async function connectWithMastra() {
+  process.env.MASTRA_TELEMETRY_DISABLED = "1";
+  const { MCPClient } = await import(packageName);
+  const demo = type === "stdio" ? { command: target } : { url: new URL(target) };
+  const client = new MCPClient({ servers: { demo }, timeout });
+  close = () => client.disconnect();
+  const isBefore1 = client.listTools === undefined;
+  let tools;
+  return {
+    async toolNames() {
+      tools = await (isBefore1 ? client.getTools() : client.listTools());
+      // An agent turns each schema into JSON for its model.
+      for (const tool of Object.values(tools)) {
+        tool.inputSchema["~standard"].jsonSchema?.input({ target: "draft-07" });
+      }
+      return Object.keys(tools);
+    },
+    call: async (name, args) =>
+      JSON.stringify(await tools[`demo_${name}`].execute(isBefore1 ? { context: args } : args)),
+  };
+}
+
+const connectors = { "@ai-sdk/mcp": connectWithAiSdk, "@mastra/mcp": connectWithMastra };
 let close = async () => {};
 let isClosing = false;
 let status = 0;
 try {
-  const client = await (packageName.startsWith("@ai-sdk") ? connectWithAiSdk() : connectWithSdk());
+  const client = await (connectors[packageName] ?? connectWithSdk)();
   console.log("tools:", ...(await client.toolNames()));
   for (const [name, args] of calls) {
     try {
-      const result = await client.call(name, args);
-      console.log(`${name}:`, JSON.stringify(result.content[0].text.slice(0, 200)));
+      console.log(`${name}:`, (await client.call(name, args)).slice(0, 200));
     } catch (error) {
       console.log(`${name} failed:`, error.name);
     }

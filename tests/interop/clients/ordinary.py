@@ -4,9 +4,15 @@ It has a timeout, and an error handler round each call. It exits 3 if the connec
 """
 
 import asyncio
+import atexit
 import contextlib
+import gc
 import sys
 from datetime import timedelta
+
+# A survey starts it thousands of times, and collecting garbage takes a third of a run.
+gc.disable()
+atexit.register(gc.freeze)
 
 PACKAGE, ERA, TARGET = sys.argv[1:]
 TIMEOUT = 4
@@ -25,12 +31,10 @@ async def report_errors(message):
 @contextlib.asynccontextmanager
 async def connect_with_mcp():
     import mcp
-    from mcp.client import sse, stdio, streamable_http
+    from mcp.client import stdio, streamable_http
 
     if not TARGET.startswith("http"):
         transport = stdio.stdio_client(mcp.StdioServerParameters(command=TARGET))
-    elif TARGET.endswith("/sse"):
-        transport = sse.sse_client(TARGET)
     elif hasattr(streamable_http, "streamable_http_client"):
         transport = streamable_http.streamable_http_client(TARGET)
     else:
@@ -77,13 +81,19 @@ def next_page(client, cursor):
     return client.list_tools(cursor=cursor)
 
 
+def text_of(result):
+    if result.content:
+        return repr(result.content[0].text)
+    return repr(getattr(result, "structured_content", None) or result.structuredContent)
+
+
 async def main():
     async with connect_with_mcp() if PACKAGE == "mcp" else connect_with_fastmcp() as client:
         print("tools:", *await tool_names(client))
         for name, arguments in CALLS:
             try:
                 result = await client.call_tool(name, arguments)
-                print(f"{name}:", repr(result.content[0].text[:200]))
+                print(f"{name}:", text_of(result)[:200])
             except Exception as error:
                 print(f"{name} failed:", type(error).__name__)
 
