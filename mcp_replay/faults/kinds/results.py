@@ -7,6 +7,7 @@ import msgspec
 
 from mcp_replay.errors import UsageError
 from mcp_replay.faults import answers
+from mcp_replay.faults.added_tool import AddedTool
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
 from mcp_replay.faults.settings import Words
@@ -68,23 +69,7 @@ class BadVersion(Fault):
             call.send_answer(answers.with_result(answer, supportedVersions=version and [version]))
 
 
-class _AddedTool(Fault):
-    methods = only_methods = ("tools/list",)
-    needs_result = True
-
-    def tool(self) -> dict[str, Any]:
-        raise NotImplementedError
-
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        return None if isinstance(answer.result().get("tools"), list) else "it needs a tool list"
-
-    async def alter(self, call: Call, answer: Message) -> None:
-        tools = answers.fields_of(answer)["result"]["tools"]
-        tools.insert(len(tools) // 2, self.tool())
-        call.send_answer(answers.with_result(answer, tools=tools))
-
-
-class BadToolSchema(_AddedTool):
+class BadToolSchema(AddedTool):
     """The list gains a tool whose `inputSchema` is invalid."""
 
     usual_fate = "damaged"
@@ -95,7 +80,7 @@ class BadToolSchema(_AddedTool):
         return {"name": "mcp_replay_bad_schema", "inputSchema": schema}
 
 
-class OddTool(_AddedTool):
+class OddTool(AddedTool):
     """The list gains a tool that is valid, but that many converters of schemas do not expect."""
 
     usual_class = "harmless"

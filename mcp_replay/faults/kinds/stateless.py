@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from mcp_replay.faults import answers
+from mcp_replay.faults.added_tool import AddedTool
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Duration, Words
@@ -116,7 +117,7 @@ class HeaderMismatch(Fault):
         return ""
 
 
-class BadHeaderName(Fault):
+class BadHeaderName(AddedTool):
     """The list gains a tool with an invalid `x-mcp-header`, which a client must leave out."""
 
     usual_class = "violation"
@@ -124,23 +125,16 @@ class BadHeaderName(Fault):
     output_effect = "changes"
     era = "stateless"
     transports = ("http",)
-    methods = only_methods = ("tools/list",)
-    needs_result = True
 
     name: Annotated[str, "Its `x-mcp-header`. A valid one is harmless."] = "Not A Token"
 
     def class_in(self, era: Era | None) -> FaultClass:
         return "harmless" if is_token(self.name) else "violation"
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        return None if isinstance(answer.result().get("tools"), list) else "it needs a tool list"
-
-    async def alter(self, call: Call, answer: Message) -> None:
+    def tool(self) -> dict[str, Any]:
         region = {"type": "string", "x-mcp-header": self.name}
         schema = {"type": "object", "properties": {"region": region}}
-        tools = answers.fields_of(answer)["result"]["tools"]
-        tools.insert(len(tools) // 2, {"name": "mcp_replay_header_tool", "inputSchema": schema})
-        call.send_answer(answers.with_result(answer, tools=tools))
+        return {"name": "mcp_replay_header_tool", "inputSchema": schema}
 
 
 class UnknownResultType(Fault):
