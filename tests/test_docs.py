@@ -136,8 +136,8 @@ def test_the_python_of_a_page(page, readers_folder):
 def test_the_client_that_is_said_to_pass_does(tmp_path):
     (tmp_path / "client.py").write_text(blocks_of("chaos", "python")[0])
     client = [sys.executable, tmp_path / "client.py", "{command}"]
-    results = chaos(*faults("hang", "crash", "drip", "nesting_250"), client=client, server=["demo"])
-    assert [each["pass"] for each in results] == [True] * 4
+    named = faults("hang", "crash", "drip", "nesting_250", "unknown_result_type")
+    assert [each["pass"] for each in chaos(*named, client=client, server=["demo"])] == [True] * 5
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Mapping
 from typing import Any, cast
+from urllib.parse import quote
 
 from authlib.oauth2 import rfc6749, rfc6750, rfc7591, rfc7636, rfc9207
 from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload, JsonPayload, JsonRequest
@@ -73,6 +74,11 @@ class Issuer(rfc6749.AuthorizationServer[Client, str, Answer]):
         try:
             grant = self.get_consent_grant(request, end_user=_USER)
         except rfc6749.OAuth2Error as error:
+            client = self.query_client(request.payload.client_id)
+            sent = request.payload.redirect_uri
+            if client and sent and not client.check_redirect_uri(sent):
+                known = " or ".join(client.redirect_uris or ["any on loopback"])
+                error.description = quote(f"the redirect_uri {sent} is not {known}", " :/?=&")
             return self.handle_error_response(request, error)
         return self.create_authorization_response(request, grant_user=_USER, grant=grant)
 

@@ -208,3 +208,10 @@ def test_a_redirect_without_tls_is_logged(site, issuer):
     site.pages["/plain.json"] = 200, document(url, redirect_uris=[back])
     assert authorize(issuer, url, back)["code"]  # The redirect is not followed.
     assert "neither https nor on localhost" in issuer.stderr
+
+
+@pytest.mark.slow
+def test_a_refused_redirect_is_named_with_those_that_are_allowed(site, issuer):
+    site.pages["/client.json"] = 200, document(url := f"{site.base}/client.json")
+    said = authorize(issuer, url, "http://localhost:1/other")
+    assert said == f"the redirect_uri http://localhost:1/other is not {BACK}"

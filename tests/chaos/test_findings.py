@@ -171,7 +171,7 @@ def test_a_bug_fails_in_every_report_which_says_how_to_accept_it(tmp_path):
         assert "gave-up: after the fault on tools/call add_task" in report
     for report in (text, failure.text, page.read_text(), summary.read_text()):
         assert "a correct client fails the one request" in report
-        assert "accept: add --baseline FILE, and run once with --update-baseline" in report
+        assert "accept: add --baseline FILE before the --, and run once" in report
 
     _, command, *again = shlex.split(text.partition("reproduce: ")[2].splitlines()[0])
     accepting = "--baseline", tmp_path / "known.json", "--update-baseline"

@@ -11,6 +11,7 @@ from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.answers import NOTE
 from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.faults.kinds.results import LooseOutputSchema, StructuredOnly, TextOnly
+from mcp_replay.faults.kinds.size import Oversized
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 from mcp_replay.utils.terminal import shorten
 
@@ -151,6 +152,9 @@ def swallowed(case: Case) -> Iterator[Finding]:
 
     def is_good(request: Request) -> bool:
         if request.fate == "damaged":  # Only its output tells whether the client could read it.
+            usual, printed = (masked_lines(each.run, case.masks) for each in (clean, view))
+            if isinstance(request.fault, Oversized) and _only_adds(usual, printed):
+                return True  # It may have printed the padding too.
             return case.has_usual_output() is not False
         answers = [each for each in request.received if each.is_answer]
         if request.fate == "lost" or answers:

@@ -77,5 +77,5 @@ class ReportOptions:
 
     def _how_to_accept(self) -> str:
         if self.baseline:
-            return "run once with --update-baseline"
-        return "add --baseline FILE, and run once with --update-baseline"
+            return "run once with --update-baseline before the --"
+        return "add --baseline FILE before the --, and run once with --update-baseline"

@@ -113,7 +113,8 @@ class OAuthGate(BearerGate):
         status, content, listed = answer
         headers = json_head(status).headers | {name.lower(): part for name, part in listed}
         if status >= 400:
-            cause = ": ".join(map(str, rawjson.as_object(content).values()))
+            said = rawjson.as_object(content)
+            cause = ": ".join(str(said[key]) for key in said if key.startswith("error"))
             logs.warning(f"refused {route[1]}: {cause}")
         encoded = msgspec.json.encode(content) if content else b""
         return whole_response(request, Head(status, headers), encoded)
