@@ -74,7 +74,7 @@ class Issuer(rfc6749.AuthorizationServer[Client, str, Answer]):
         try:
             grant = self.get_consent_grant(request, end_user=_USER)
         except rfc6749.OAuth2Error as error:
-            client = self.query_client(request.payload.client_id)
+            client = self.query_client(request.payload.client_id or "")
             sent = request.payload.redirect_uri
             if client and sent and not client.check_redirect_uri(sent):
                 known = " or ".join(client.redirect_uris or ["any on loopback"])

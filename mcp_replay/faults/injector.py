@@ -219,8 +219,8 @@ class FaultySession:
             return refuse
         if not follow_ups:
             return None
-        if message and message.method == "resources/read" and follow_ups.get(message.label):
-            return follow_ups.get(message.label)  # A fault has linked to that resource.
+        if message and message.method in names.CALL_METHODS and follow_ups.get(message.label):
+            return follow_ups.get(message.label)  # A fault has added that tool or resource.
         if message is None:
             return follow_ups.get(http.headers.get(RESUME_HEADER, "")) if http else None
         token = _follow_up_token(message)

@@ -16,12 +16,18 @@ from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.kinds.framing import InvalidJson
 from mcp_replay.faults.kinds.http import SessionExpired
 from mcp_replay.faults.kinds.jsonrpc import RpcError
-from mcp_replay.faults.kinds.results import BadResult, ToolError
+from mcp_replay.faults.kinds.results import BadResult, OutputSchemaMismatch, TextOnly, ToolError
+from mcp_replay.faults.kinds.stateless import HeaderMismatch, UnsupportedVersion
 from mcp_replay.faults.kinds.timing import Hang
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils.terminal import shorten
 
 _REFUSALS_OF_ALL_CALLS = 401, 403, 404, 429
+# What these mean for the later calls is the application's business.
+_REASONS_TO_STOP = (
+    *(SessionExpired, HeaderMismatch, UnsupportedVersion),
+    *(ToolError, OutputSchemaMismatch, TextOnly),
+)
 
 
 class _Stop(NamedTuple):
@@ -73,13 +79,16 @@ def _means_to_go_on(hit: Request, case: Case, servers: set[str]) -> bool:
         return True
     usual = case.clean.counterpart(hit)
     is_all_refused = any(each.status in _REFUSALS_OF_ALL_CALLS for each in hit.received)
-    # What a tool's own error means for the later calls is the application's business.
-    if usual is None or is_all_refused or isinstance(hit.fault, SessionExpired | ToolError):
+    if usual is None or is_all_refused or isinstance(hit.fault, _REASONS_TO_STOP):
         return False
+    reference = case.reference
     # A client may handle the errors that a server reports, and yet stop on purpose if it cannot
-    # trust the server, or is unsure what the server did.
-    faults = RpcError(), BadResult(), Hang(), InvalidJson()
-    return all(goes_on(each, usual, case.reference, servers) for each in faults)
+    # trust the server, or is unsure what the server did. It then does not exit with 0.
+    return goes_on(RpcError(), usual, reference, servers) and all(
+        goes_on(each, usual, reference, servers)
+        or reference.under(each, usual.step).run.status == 0
+        for each in (BadResult(), Hang(), InvalidJson())
+    )
 
 
 def goes_on(fault: Fault, usual: Request, reference: Reference, servers: set[str]) -> bool:

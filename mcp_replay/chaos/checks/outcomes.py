@@ -1,16 +1,17 @@
 """The checks of what a client got done: its output and its exit status."""
 
 import difflib
-import re
+from collections import Counter
 from collections.abc import Iterator
 
 from mcp_replay.chaos.checks.case import Case
+from mcp_replay.chaos.checks.lost_results import lost_results
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import masked_lines
-from mcp_replay.chaos.requests import Request, RunView
+from mcp_replay.chaos.requests import Request
+from mcp_replay.chaos.words import WORD
 from mcp_replay.faults.answers import NOTE
-from mcp_replay.faults.kinds.jsonrpc import RpcError
-from mcp_replay.faults.kinds.results import LooseOutputSchema, StructuredOnly, TextOnly
+from mcp_replay.faults.kinds.results import Edit, ExtraContent
 from mcp_replay.faults.kinds.size import Oversized
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 from mcp_replay.utils.terminal import shorten
@@ -18,17 +19,16 @@ from mcp_replay.utils.terminal import shorten
 _LONGEST_DETAIL = 400
 _MOST_SHOWN = 6
 _MOST_COMPARED = 2000  # Lines, since difflib takes quadratic time.
-# An absent field is printed as one of these, and not at all once a fault has given it a value.
-_WORD = re.compile(r"\b(?!(?:None|null|undefined|nil)\b)\w+")
-_ENVELOPE_WORDS = {
-    *("result", "resulttype", "complete", "_meta", "iserror", "false"),
-    *("content", "structuredcontent", "type", "text"),
-}
+_PADDING = "x" * 100  # A client that prints so much of a huge answer has read it.
+# Long, so that it pushes as much out of a shortened line as any other block does.
+_TEXT_BLOCK = Edit(
+    values={"/result/content/-": {"type": "text", "text": "x" * 500}}, stated_class="harmless"
+)
 
 
 def wrong_output(case: Case) -> Iterator[Finding]:
     view = case.view
-    if _should_print_as_usual(case) and not case.has_usual_output():
+    if _should_print_as_usual(case) and not (case.has_usual_output() or _is_as_for_text(case)):
         hit = next((each.events for each in view.requests if each.fired), [view.firings[0][0]])
         usual, printed = (masked_lines(each.run, case.masks) for each in (case.clean, view))
         yield Finding(
@@ -40,7 +40,7 @@ def wrong_output(case: Case) -> Iterator[Finding]:
 
 
 def lost_result(case: Case) -> Iterator[Finding]:
-    for hit in _lost_results(case)[:1]:
+    for hit in lost_results(case)[:1]:
         usual, printed = (masked_lines(each.run, case.masks) for each in (case.clean, case.view))
         yield Finding(
             f"the client exited 0, but has lost the result of {hit.sent.title}",
@@ -50,53 +50,8 @@ def lost_result(case: Case) -> Iterator[Finding]:
         )
 
 
-def _lost_results(case: Case) -> list[Request]:
-    """The results that came in one form only, and of which the client prints too little."""
-    hits = [
-        each for each in case.view.requests if isinstance(each.fault, StructuredOnly | TextOnly)
-    ]
-    if case.run.status != 0 or not hits or _has_another_harmful_fault(case):
-        return []
-    usual, printed = (_words(*masked_lines(e.run, case.masks)) for e in (case.clean, case.view))
-    lost = []
-    for hit in hits:
-        answers = [each.text for each in hit.received if each.is_answer]
-        shown = usual & (_words(*answers) - _words(hit.sent.text) - _ENVELOPE_WORDS)
-        # Not every word, since a client that shortens a result may cut the other form elsewhere.
-        if len(shown - printed) > len(shown) / 2:
-            lost.append(hit)
-    if lost and isinstance(lost[0].fault, TextOnly) and _has_refused(case, lost[0]):
-        return []
-    return lost
-
-
-def _has_another_harmful_fault(case: Case) -> bool:
-    return any(
-        fired.fault_class != "harmless" and not isinstance(fault, TextOnly | LooseOutputSchema)
-        for fired, fault in case.view.firings
-    )
-
-
-def _has_refused(case: Case, hit: Request) -> bool:
-    """Whether the client has taken the result for a failed call, as it may if that is invalid."""
-
-    def words_of(view: RunView) -> set[str]:
-        return _words(view.run.output, view.run.stderr)
-
-    if words_of(case.view) - words_of(case.clean) - _words(*(e.text for e in hit.received)):
-        return True
-    # It has said nothing, but it may keep as quiet about any failed call.
-    rule = next(each for each in case.trial.scenario.rules if each.fault == hit.fault)
-    failed = case.reference.under_rule(RpcError(), rule.when)
-    return failed.run.status == 0 and failed.run.output == case.run.output
-
-
-def _words(*texts: str) -> set[str]:
-    return {word.lower() for text in texts for word in _WORD.findall(text)}
-
-
 def unstable_output(case: Case) -> Iterator[Finding]:
-    is_compared = _should_print_as_usual(case) or _lost_results(case)
+    is_compared = _should_print_as_usual(case) or lost_results(case)
     if is_compared and case.has_usual_output() is None:
         one = masked_lines(case.clean.run, case.masks)
         another = masked_lines(case.reference.again(None).run, case.masks)
@@ -117,12 +72,25 @@ def _should_print_as_usual(case: Case) -> bool:
     return not ("adds" in effects and _only_adds(usual, printed))
 
 
+def _is_as_for_text(case: Case) -> bool:
+    """Whether any further block changes the output so, as in a count or a shortened line."""
+    hit = next((each for each in case.view.requests if isinstance(each.fault, ExtraContent)), None)
+    if hit is None or (original := case.clean.counterpart(hit)) is None:
+        return False
+    control = case.reference.under(_TEXT_BLOCK, original.step).run
+    usual, printed, with_text = (
+        Counter(WORD.findall("\n".join(masked_lines(each, case.masks))))
+        for each in (case.clean.run, case.run, control)
+    )
+    return control.status == 0 and Counter() < usual - printed <= usual - with_text
+
+
 def _only_adds(usual: list[str], printed: list[str]) -> bool:
     """Whether all the usual words are still there, in their order or line by line."""
 
     def holds(lines: list[str], usual_lines: list[str]) -> bool:
-        words = iter(_WORD.findall("\n".join(lines)))
-        return all(word in words for word in _WORD.findall("\n".join(usual_lines)))
+        words = iter(WORD.findall("\n".join(lines)))
+        return all(word in words for word in WORD.findall("\n".join(usual_lines)))
 
     others = set(printed) - set(usual)
     changed = [line for line in printed if line in others]
@@ -152,9 +120,8 @@ def swallowed(case: Case) -> Iterator[Finding]:
 
     def is_good(request: Request) -> bool:
         if request.fate == "damaged":  # Only its output tells whether the client could read it.
-            usual, printed = (masked_lines(each.run, case.masks) for each in (clean, view))
-            if isinstance(request.fault, Oversized) and _only_adds(usual, printed):
-                return True  # It may have printed the padding too.
+            if isinstance(request.fault, Oversized) and _PADDING in view.run.output:
+                return True
             return case.has_usual_output() is not False
         answers = [each for each in request.received if each.is_answer]
         if request.fate == "lost" or answers:

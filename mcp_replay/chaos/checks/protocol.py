@@ -8,6 +8,7 @@ from mcp_replay.chaos.checks.protocol_reactions import wrong_reactions
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
+from mcp_replay.faults.answers import NOTE
 from mcp_replay.faults.kinds.jsonrpc import RpcError, ServerPing
 from mcp_replay.journal import Event, Received, RuleBroken, Sent
 from mcp_replay.protocol import names
@@ -51,6 +52,8 @@ def _in_messages(view: RunView) -> Iterator[Finding]:
         if each.rule == "progress" and view.has_harmful_fault:
             continue  # The client may have given up the request that had the same token.
         message = sent[each.exchange]
+        if each.rule == "capabilities" and NOTE in message.label:
+            continue  # A fault has linked to that resource.
         causes = [fired for fired, _ in view.firings if fired.t < message.t][-1:]
         subject = message.title if message.label else "a message of the client"
         yield _finding(each.rule, f"{subject} {each.text}", [*causes, message])

@@ -8,6 +8,7 @@ from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import masked_lines
 from mcp_replay.chaos.requests import Request, RunView
+from mcp_replay.chaos.words import new_words, words_in
 from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.faults.kinds.paging import InputLoop, Paginate
 from mcp_replay.faults.kinds.stateless import (
@@ -112,6 +113,8 @@ def _took_unknown_type(case: Case, hit: Request, usual: Request) -> Iterator[_Wr
     is_retried = _keys(case.view)[hit.sent.key] > _keys(case.clean)[hit.sent.key]
     if is_retried or not looks_clean(case.view):
         return
+    if new_words(case.run, case.clean.run) - words_in(case.run.output):  # A warning on stderr.
+        return
     if not looks_clean(case.reference.under(RpcError(code=names.INVALID_PARAMS), usual.step)):
         summary = f"the client took the result of {hit.sent.title} for complete, despite its type"
         yield "result-type", summary, ()
@@ -130,6 +133,8 @@ def _mishandled_invalid_tool(case: Case, hit: Request, usual: Request) -> Iterat
     masks = [*case.masks, re.compile(_VALID_HEADER), re.compile(re.escape(fault.name))]
     if case.run.status != 0:
         yield "invalid-tool", "one tool with an invalid x-mcp-header made the client fail", ()
+    elif new_words(case.run, valid) - words_in(case.run.output):  # A warning on stderr.
+        return
     elif sorted(masked_lines(case.run, masks)) == sorted(masked_lines(valid, masks)):
         yield (
             "invalid-tool",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from mcp_replay.faults import answers
+from mcp_replay.faults.added_tool import answer_calls_of
 from mcp_replay.faults.call import Call
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Count
@@ -13,6 +14,7 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message, notification
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS, LISTEN, SUBSCRIPTION_ID
 
+_NEW_TOOL = "mcp_replay_new_tool"
 _TOOLS_CHANGED = "notifications/tools/list_changed"
 
 
@@ -116,9 +118,10 @@ class ToolsChanged(Fault):
             if self.variant == "removed":
                 tools[:] = [each for each in tools if rawjson.as_object(each).get("name") != called]
             elif is_last_page:
-                tools.append({"name": "mcp_replay_new_tool", "inputSchema": {"type": "object"}})
+                tools.append({"name": _NEW_TOOL, "inputSchema": {"type": "object"}})
 
         call.shared.tool_list_changes[self.kind()] = change
+        answer_calls_of(_NEW_TOOL, call)
         if call.era == "handshake":
             call.send(notification(_TOOLS_CHANGED, {}))
         for exchange, reply in list(call.session.tool_subscriptions.items()):
