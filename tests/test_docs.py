@@ -20,7 +20,7 @@ PAGES = {each.stem: each for each in (ROOT / "README.md", *sorted(ROOT.glob("doc
 REMOTE = re.compile(r"https://[a-z.]*example\.com/mcp|http://localhost:8000/mcp")
 KEEPS_RUNNING = re.compile(r"--port |mcp-replay (demo|ui)\b")
 # What is said to the reader's own server or client, or checks them, may find fault with them.
-MAY_FIND_FAULT = re.compile(r"mcp-replay check |--faults .* -- (node|npm) |--tool lookup")
+MAY_FIND_FAULT = re.compile(r"mcp-replay check |--faults .* -- (node|npm) |--tool lookup|--random ")
 READERS_AGENT = """
 import subprocess
 import pytest

@@ -121,4 +121,7 @@ def test_http_clients_that_leave_at_each_stage_harm_no_other(command, is_reset, 
 def _post(message):
     body = as_bytes(message)
     head = b"POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
+    if (params := message["params"]).get("_meta", {}).keys() & STATELESS.keys():
+        head += b"mcp-protocol-version: 2026-07-28\r\nmcp-method: tools/call\r\n"
+        head += b"mcp-name: %s\r\n" % params["name"].encode()
     return head + b"content-length: %d\r\n\r\n" % len(body) + body
