@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.chaos import ONE_TASK, chaos, failures, faults, flawed, found
-from tests.support.processes import ROOT, cli, run_cli
+from tests.support.processes import ROOT, listen, planner_on_http, run_cli
 from tests.support.wires import write_scenario
 
 MISTYPED = {"kind": "rpc_error", "when": {"tool": "mistyped"}}
@@ -110,8 +110,9 @@ def test_a_crash_fails_under_a_scenario_that_is_not_named(scenario):
 @pytest.mark.slow
 def test_a_miss_after_a_fallback_to_the_other_era_is_not_the_clients_fault(cassette):
     client = [sys.executable, ROOT / "examples/planner_client.py", "--timeout=120"]
-    server = sys.executable, ROOT / "examples/planner_server.py"
-    subprocess.run([*client, *cli("record", cassette, "--", *server)], check=True)
+    # A server that was slow to start would leave the SDK's fallback in the cassette.
+    with planner_on_http() as url, listen("record", cassette, "--url", url) as recorder:
+        subprocess.run([*client, recorder.url], check=True)
     options = "-f", "json", *shard_with("discover_error")
     done = run_cli("chaos", cassette, *options, "--", *client, "{command}")
     [result] = json.loads(done.stdout)["results"]
