@@ -19,3 +19,8 @@ def new_words(run: ClientRun, other: ClientRun) -> set[str]:
     """What only `run` says, also on stderr. A word with a digit may be a time or a process id."""
     own, usual = (words_in(each.output, each.stderr) for each in (run, other))
     return {word for word in own - usual if word.isalpha()}
+
+
+def has_warned(run: ClientRun, other: ClientRun) -> bool:
+    """Whether `run` says something new, and only on stderr."""
+    return bool(new_words(run, other) - words_in(run.output))

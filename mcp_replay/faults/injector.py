@@ -219,10 +219,10 @@ class FaultySession:
             return refuse
         if not follow_ups:
             return None
-        if message and message.method in names.CALL_METHODS and follow_ups.get(message.label):
-            return follow_ups.get(message.label)  # A fault has added that tool or resource.
         if message is None:
             return follow_ups.get(http.headers.get(RESUME_HEADER, "")) if http else None
+        if message.method in names.CALL_METHODS and (added := follow_ups.get(message.label)):
+            return added  # A fault has added that tool or resource.
         token = _follow_up_token(message)
         return follow_ups.get(token) if isinstance(token, str) else None
 

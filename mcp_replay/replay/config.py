@@ -145,9 +145,7 @@ class Caller:
     remedy: str | None = None  # The advice in a miss report. By default, to run `record`.
     logs_misses: bool = True  # False for our own client, which reports misses itself.
     shows_caveats: bool = False  # If so, a person reads each answer with its warning.
-    judges_protocol: bool = (
-        False  # If so, a request that must be refused is a finding, and no miss.
-    )
+    judges_protocol: bool = False  # If so, a refused request is a finding, and no miss.
 
 
 def check_pointers(flag: str, pointers: Sequence[str], root: str, example: str) -> None:

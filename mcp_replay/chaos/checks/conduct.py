@@ -16,7 +16,7 @@ _STORM_REQUESTS = 50
 _STORM_OPENINGS = 20  # Lower, since each opening may have to start a process.
 _MOST_STALE_USES = 2
 IN_FLIGHT_SECONDS = 0.05  # A request this soon after a fault was already on its way.
-_POSTPONEMENT = 0.7
+POSTPONEMENT = 0.7  # A fault so many seconds late comes after any request that was on its way.
 _TIMER_SLACK = 0.02
 _MOST_EVIDENCE = 4
 
@@ -90,7 +90,7 @@ def _never_reopened(case: Case) -> Iterator[Finding]:
     if usual is None:
         return
     # A concurrent request may have been on its way. With the fault postponed, it comes first.
-    under_404 = case.reference.under(SessionExpired(), usual.step, _POSTPONEMENT)
+    under_404 = case.reference.under(SessionExpired(), usual.step, POSTPONEMENT)
     if _refused_for_good(under_404):
         yield Finding(
             f"after HTTP {status} for a forgotten session, the client kept that session, "

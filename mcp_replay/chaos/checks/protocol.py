@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mcp_replay.chaos.checks.case import Case
+from mcp_replay.chaos.checks.conduct import POSTPONEMENT
 from mcp_replay.chaos.checks.protocol_reactions import wrong_reactions
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
@@ -15,7 +16,6 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.client_rules import RULES
 
 _PATIENCE = 1  # The server must have waited for so many seconds for the answer to its request.
-_POSTPONEMENT = 0.7
 _STATELESS_ERRORS = names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUPPORTED_VERSION
 
 
@@ -117,7 +117,7 @@ def _stray_cancellations(view: RunView) -> Iterator[Finding]:
 
 def _lost_sessions(view: RunView, reference: Reference) -> Iterator[Finding]:
     # A concurrent request may have been on its way. With the fault postponed, it comes first.
-    if (reuse := _reuse(view)) and _reuse(reference.again(view.scenario, _POSTPONEMENT)):
+    if (reuse := _reuse(view)) and _reuse(reference.again(view.scenario, POSTPONEMENT)):
         summary = "after HTTP 404, the client kept its session and never opened a new one"
         finding = _finding("lost-session", summary, [*reuse[0].events, *reuse[1].events])
         yield replace(finding, details=["the two requests have the same Mcp-Session-Id"])

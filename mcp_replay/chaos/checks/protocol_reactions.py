@@ -8,7 +8,7 @@ from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import masked_lines
 from mcp_replay.chaos.requests import Request, RunView
-from mcp_replay.chaos.words import new_words, words_in
+from mcp_replay.chaos.words import has_warned
 from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.faults.kinds.paging import InputLoop, Paginate
 from mcp_replay.faults.kinds.stateless import (
@@ -111,9 +111,7 @@ def _took_unknown_type(case: Case, hit: Request, usual: Request) -> Iterator[_Wr
         return is_whole and case.reference.has_usual_output(view.run, masks) is not False
 
     is_retried = _keys(case.view)[hit.sent.key] > _keys(case.clean)[hit.sent.key]
-    if is_retried or not looks_clean(case.view):
-        return
-    if new_words(case.run, case.clean.run) - words_in(case.run.output):  # A warning on stderr.
+    if is_retried or not looks_clean(case.view) or has_warned(case.run, case.clean.run):
         return
     if not looks_clean(case.reference.under(RpcError(code=names.INVALID_PARAMS), usual.step)):
         summary = f"the client took the result of {hit.sent.title} for complete, despite its type"
@@ -133,7 +131,7 @@ def _mishandled_invalid_tool(case: Case, hit: Request, usual: Request) -> Iterat
     masks = [*case.masks, re.compile(_VALID_HEADER), re.compile(re.escape(fault.name))]
     if case.run.status != 0:
         yield "invalid-tool", "one tool with an invalid x-mcp-header made the client fail", ()
-    elif new_words(case.run, valid) - words_in(case.run.output):  # A warning on stderr.
+    elif has_warned(case.run, valid):
         return
     elif sorted(masked_lines(case.run, masks)) == sorted(masked_lines(valid, masks)):
         yield (

@@ -173,11 +173,7 @@ def _changed(content: Any) -> Iterator[Any]:
     yield from ({"unexpected": True}, "unexpected", 0)
 
 
-class StructuredOnly(Fault):
-    """The result is only in `structuredContent`, and `content` is empty."""
-
-    usual_class = "harmless"
-    output_effect = "changes"
+class _OneForm(Fault):
     only_methods = ("tools/call",)
     needs = "a result with structured content, and with nothing but text beside it"
     needs_result = True
@@ -185,23 +181,24 @@ class StructuredOnly(Fault):
     async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
         return None if _has_both_forms(answer) else f"it needs {self.needs}"
 
+
+class StructuredOnly(_OneForm):
+    """The result is only in `structuredContent`, and `content` is empty."""
+
+    usual_class = "harmless"
+    output_effect = "changes"
+
     async def alter(self, call: Call, answer: Message) -> None:
         call.send_answer(answers.with_result(answer, content=[]))
 
 
-class TextOnly(Fault):
+class TextOnly(_OneForm):
     """The result has no `structuredContent`, only a text block with the same JSON. A client may
     read that, or fail the call since the tool has an output schema.
     """
 
     usual_class = "violation"
     usual_fate = "damaged"
-    only_methods = ("tools/call",)
-    needs = StructuredOnly.needs
-    needs_result = True
-
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        return None if _has_both_forms(answer) else f"it needs {self.needs}"
 
     async def alter(self, call: Call, answer: Message) -> None:
         text = rawjson.encode(answers.fields_of(answer)["result"]["structuredContent"]).decode()
