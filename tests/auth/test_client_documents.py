@@ -131,7 +131,7 @@ def test_our_own_client_signs_in_under_its_url(site, issuer, store):
         (200, {"client_id": "https://127.0.0.1/other.json"}, "not exactly its URL"),
         (200, {"client_name": None}, "client_name"),
         (200, {"redirect_uris": BACK}, "redirect_uris"),
-        (200, {"redirect_uris": ["http://127.0.0.1/other"]}, "Redirect URI"),
+        (200, {"redirect_uris": ["http://127.0.0.1/other"]}, "is not http://127.0.0.1/other"),
         (200, {"client_secret": "s"}, "may not use a client secret"),
         (200, {"token_endpoint_auth_method": "client_secret_post"}, "may not use a client secret"),
         (200, {"token_endpoint_auth_method": "private_key_jwt"}, "only the token_endpoint"),
