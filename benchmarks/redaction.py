@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.secret_forms import forms
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.protocol.message import Message
+from mcp_replay.redaction.redactor import Redactor
 
 SEEDS = range(10)
 LARGEST_FILE = 2**20

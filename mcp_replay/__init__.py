@@ -5,7 +5,7 @@ The names in `__all__` and the command line are public. The modules of this pack
 
 TYPE_CHECKING = False  # Every start of the command line and of pytest would pay for `typing`.
 if TYPE_CHECKING:
-    from mcp_replay.api import Replay, serve
+    from mcp_replay.api.replay import Replay, serve
     from mcp_replay.errors import McpReplayError, ToolError
     from mcp_replay.pipeline.calls import Call
     from mcp_replay.plugin.fixture import ReplayFixture
@@ -13,10 +13,10 @@ else:
     _HOMES = {
         "Call": "pipeline.calls",
         "McpReplayError": "errors",
-        "Replay": "api",
+        "Replay": "api.replay",
         "ReplayFixture": "plugin.fixture",
         "ToolError": "errors",
-        "serve": "api",
+        "serve": "api.replay",
     }
 
     def __getattr__(name: str) -> object:

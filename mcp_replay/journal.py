@@ -64,7 +64,7 @@ class Reset(Event, tag="reset"):
 
 
 class Started(Event, tag="started"):
-    """A hosted process began to serve."""
+    """A run's server process began to serve."""
 
     pid: int
     on_stdio: bool = False

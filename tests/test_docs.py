@@ -42,7 +42,7 @@ def commands_of(page):
 @pytest.fixture
 def readers_folder(tmp_path, monkeypatch):
     """Holds the files and programs that the docs suppose the reader to have."""
-    stand_in = ROOT / "tests/clients/stand_in.py"
+    stand_in = ROOT / "tests/support/clients/stand_in.py"
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     shutil.copy(ROOT / "examples/planner_server.py", tmp_path / "server.py")
     shutil.copy(stand_in, tmp_path / "client.py")

@@ -25,7 +25,7 @@ jobs:
       - run: python -m pip install --requirement requirements.lock
       - run: python -m pip install --no-deps --editable .
       - run: python -m mypy
-      - run: python -m pytest tests/systems
+      - run: python -m pytest tests/system
 
   everything:
     runs-on: ubuntu-latest

@@ -31,7 +31,7 @@ def open_browser(url: str) -> None:
     )
 
 
-class Redirect:
+class RedirectEndpoint:
     """The callback endpoint that collects the authorization response."""
 
     def __init__(self, port: int) -> None:
@@ -59,12 +59,12 @@ class Redirect:
 
 
 @contextlib.asynccontextmanager
-async def redirect_on(port: int) -> AsyncIterator[Redirect]:
+async def redirect_on(port: int) -> AsyncIterator[RedirectEndpoint]:
     try:
         bound = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise UsageError(f"--redirect-port {port}: {os.strerror(error.errno or 0)}") from None
-    redirect = Redirect(bound.getsockname()[1])
+    redirect = RedirectEndpoint(bound.getsockname()[1])
     silent = logging.Logger("", logging.CRITICAL)
     server = web.Server(redirect.handle, access_log=None, logger=silent)
     accepting = await asyncio.get_running_loop().create_server(server, sock=bound)

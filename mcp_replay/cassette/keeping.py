@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from mcp_replay.protocol.names import CALL_METHODS, PROBE
 
 
-class Request(NamedTuple):
+class RequestKey(NamedTuple):
     """Equal for requests that have the same method, target and arguments."""
 
     method: str
@@ -20,9 +20,9 @@ class Request(NamedTuple):
 class TakeSummary:
     """What the lines of one take show. The server's opening probe and pings are left out."""
 
-    succeeded: Counter[Request]
-    failed: Counter[Request]  # With an error, a tool error, an HTTP error or no answer.
-    unauthorized: Sequence[Request]  # These got HTTP 401, and never succeeded.
+    succeeded: Counter[RequestKey]
+    failed: Counter[RequestKey]  # With an error, a tool error, an HTTP error or no answer.
+    unauthorized: Sequence[RequestKey]  # These got HTTP 401, and never succeeded.
     is_empty: bool
     has_result: bool
     has_error: bool  # A JSON-RPC error, for another request than `initialize`.
@@ -152,7 +152,7 @@ def _sign_in_is_lost(facts: Facts) -> str | None:
 
 
 def _is_another_test(facts: Facts) -> str | None:
-    def calls_of(take: TakeSummary) -> set[Request]:
+    def calls_of(take: TakeSummary) -> set[RequestKey]:
         return set(_calls(take.succeeded + take.failed))
 
     if facts.has_namesakes and any(calls_of(old) != calls_of(facts.new) for old in facts.replaced):
@@ -194,9 +194,9 @@ def _has_answer(facts: Facts) -> bool:
     return facts.new.has_result or (facts.new.has_error and facts.has_client_passed)
 
 
-def _calls(requests: Counter[Request]) -> Counter[Request]:
+def _calls(requests: Counter[RequestKey]) -> Counter[RequestKey]:
     return Counter({each: n for each, n in requests.items() if each.method in CALL_METHODS})
 
 
-def _by_label(requests: Counter[Request]) -> Counter[str]:
+def _by_label(requests: Counter[RequestKey]) -> Counter[str]:
     return Counter(each.label for each in requests.elements())

@@ -45,7 +45,7 @@ class RecordedSession(msgspec.Struct, eq=False):
     take: Take
 
 
-class Event(msgspec.Struct, eq=False, gc=False):
+class RecordedEvent(msgspec.Struct, eq=False, gc=False):
     """One recorded line: a message, an HTTP head or an ending, from either side."""
 
     line: int
@@ -57,7 +57,7 @@ class Event(msgspec.Struct, eq=False, gc=False):
     sse: SseFields | None
     end: Ending | None
     # The client's event that this one answers, accompanies or ends.
-    request: "Event | None" = None
+    request: "RecordedEvent | None" = None
 
 
 class Cassette(msgspec.Struct):
@@ -66,7 +66,7 @@ class Cassette(msgspec.Struct):
     path: Path
     takes: list[Take] = []
     sessions: list[RecordedSession] = []
-    events: list[Event] = []
+    events: list[RecordedEvent] = []
 
 
 def read_cassette(path: Path) -> Cassette:
@@ -145,7 +145,7 @@ def _check_shape(line: Line) -> None:
         raise msgspec.ValidationError('it has no "message"')
 
 
-_Requests = dict[int | bytes, Event]  # By the number of the exchange, or else by id.
+_Requests = dict[int | bytes, RecordedEvent]  # By the number of the exchange, or else by id.
 
 
 class _Assembler:
@@ -164,7 +164,9 @@ class _Assembler:
             return
         session, requests = self._sessions.get((line.take, line.session)) or self._begin(line)
         message = line.held()
-        event = Event(number, session, line.t, line.sender, message, line.http, line.sse, line.end)
+        event = RecordedEvent(
+            number, session, line.t, line.sender, message, line.http, line.sse, line.end
+        )
         if line.sender == "client" and line.end is None:
             if line.exchange is not None:
                 requests[line.exchange] = event

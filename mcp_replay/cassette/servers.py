@@ -8,9 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from mcp_replay.cassette.format import ServerDescription
-from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, fits
-from mcp_replay.cassette.variables import VARIABLE
 from mcp_replay.protocol.exchange import Transport
+from mcp_replay.redaction.placeholders import ANY_PLACEHOLDER, fits
+from mcp_replay.redaction.variables import VARIABLE
 from mcp_replay.utils.terminal import shorten
 
 _LOOPBACK = r"(?:://|@)(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]+)?"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mcp_replay.cassette.format import Line
-from mcp_replay.cassette.keeping import Request, TakeSummary
+from mcp_replay.cassette.keeping import RequestKey, TakeSummary
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.protocol.message import Message, target_of
@@ -35,11 +35,11 @@ class _Results:
     """Counts how often each request was sent, and how often it succeeded."""
 
     def __init__(self) -> None:
-        self.sent: Counter[Request] = Counter()
-        self.succeeded: Counter[Request] = Counter()
+        self.sent: Counter[RequestKey] = Counter()
+        self.succeeded: Counter[RequestKey] = Counter()
         self.has_good_call = False
         # By session and id, and then by exchange, since a client may use one id for all.
-        self._open: dict[tuple[int, bytes], dict[int | None, Request]] = {}
+        self._open: dict[tuple[int, bytes], dict[int | None, RequestKey]] = {}
 
     def note_request(self, line: Line, message: Message) -> None:
         for part in message.parts:
@@ -60,12 +60,12 @@ class _Results:
                     self.has_good_call |= request.method in CALL_METHODS
 
 
-def _request_of(message: Message) -> Request:
+def _request_of(message: Message) -> RequestKey:
     if message.method not in CALL_METHODS:  # Cursors and task ids differ in each recording.
-        return Request(message.method, message.method, 0)
+        return RequestKey(message.method, message.method, 0)
     params = rawjson.as_object(message.params())
     arguments = hash(rawjson.canonical(params.get("arguments") or {}))
-    return Request(message.method, f"{message.method} {target_of(params)}", arguments)
+    return RequestKey(message.method, f"{message.method} {target_of(params)}", arguments)
 
 
 @dataclass(slots=True)
@@ -84,7 +84,7 @@ class TakeFollower:
         self._cancelled: list[Message] = []
         self._closed_sessions: set[int] = set()
         self._unended_sessions: set[int] = set()
-        self._unauthorized: list[Request] = []
+        self._unauthorized: list[RequestKey] = []
         self._failure: str | None = None
         self._has_result = self._has_error = self._was_stopped = False
         self._is_empty = True

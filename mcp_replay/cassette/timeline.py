@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from mcp_replay.cassette.format import Line
-from mcp_replay.cassette.reader import Cassette, Event, RecordedSession, Take
+from mcp_replay.cassette.reader import Cassette, RecordedEvent, RecordedSession, Take
 from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message
 
@@ -16,9 +16,9 @@ from mcp_replay.protocol.message import Message
 class TimelineEntry:
     """An event, linked to the exchange that it is part of and the request it answers."""
 
-    event: Event
-    cause: Event  # The client's event that began the exchange; the event itself if none did.
-    asked: Event | None  # The request that it answers, from either side.
+    event: RecordedEvent
+    cause: RecordedEvent  # The client's event that began the exchange, or else the event itself.
+    asked: RecordedEvent | None  # The request that it answers, from either side.
 
     @property
     def request(self) -> Message | None:
@@ -88,9 +88,9 @@ def _matches(names: list[str], patterns: Sequence[str]) -> bool:
 
 def _entries(cassette: Cassette) -> list[TimelineEntry]:
     entries = []
-    causes: dict[Event, Event] = {}
+    causes: dict[RecordedEvent, RecordedEvent] = {}
     questions: dict[tuple[RecordedSession, bytes], TimelineEntry] = {}
-    streams: dict[tuple[RecordedSession, str | None], Event] = {}
+    streams: dict[tuple[RecordedSession, str | None], RecordedEvent] = {}
     for event in cassette.events:
         session, message, opening = event.session, event.message, event.request or event
         entry = TimelineEntry(event, causes.get(opening, opening), None)

@@ -14,14 +14,14 @@ import msgspec
 from mcp_replay import system
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
-from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.cassette.redaction.summary import RemovedKinds
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.message import Message
+from mcp_replay.redaction.redactor import Redactor
+from mcp_replay.redaction.summary import RemovedKinds
 from mcp_replay.utils import logs
 
 if TYPE_CHECKING:
-    from mcp_replay.cassette.redaction.late_secrets import LateSecrets
+    from mcp_replay.cassette.late_secrets import LateSecrets
 
 _ENCODER = msgspec.json.Encoder()
 
@@ -99,7 +99,7 @@ class CassetteWriter:
     def _late_secrets(self, path: Path) -> "LateSecrets | None":
         if not (self._redactor and self._redactor.placeholders.has_met_secret and path.is_file()):
             return None
-        from mcp_replay.cassette.redaction.late_secrets import LateSecrets
+        from mcp_replay.cassette.late_secrets import LateSecrets
 
         late_secrets = LateSecrets(path, self._take, self._redactor)
         return late_secrets if late_secrets.finds_secret() else None

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import psutil
 
-from mcp_replay.hosting import processes
-from mcp_replay.hosting.hosted_server import HostedServer
-from mcp_replay.hosting.processes import start_client_group
 from mcp_replay.journal import E, Event, Exited, Fired, Sent, of_type
+from mcp_replay.runs import processes
+from mcp_replay.runs.endpoints import Endpoints
+from mcp_replay.runs.processes import start_client_group
 
 _POLL_SECONDS = 0.02
 _STOP_CHECK_SECONDS = 0.5
@@ -69,7 +69,7 @@ class ClientRun:
 
 def run_client(
     client: Sequence[str],
-    server: HostedServer,
+    server: Endpoints,
     *,
     deadline: float,
     should_stop: Callable[[], bool] = lambda: False,
@@ -121,18 +121,18 @@ def run_client(
     )
 
 
-def _redacted_end(text: str, server: HostedServer) -> str:
+def _redacted_end(text: str, server: Endpoints) -> str:
     # Truncate after redacting, since half of a secret would not be recognised.
     return server.clean(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
 
 
-def _left_running(server: HostedServer) -> list[int]:
+def _left_running(server: Endpoints) -> list[int]:
     refuses = any(each.kind == "refuse_exit" for each in of_type(Fired, server.events()))
     grace_seconds = _KILL_SECONDS if refuses else _EXIT_SECONDS
     return [each.pid for each in processes.survivors(server.started_by_client(), grace_seconds)]
 
 
-def _memory(client: psutil.Process, server: HostedServer) -> int:
+def _memory(client: psutil.Process, server: Endpoints) -> int:
     ours = {each for server in server.started_by_client() for each in processes.family(server)}
     total = 0
     for member in set(processes.family(client)) - ours:

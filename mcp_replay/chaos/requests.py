@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from mcp_replay.chaos.client_run import ClientRun
-from mcp_replay.chaos.trials import Step, steps_of
+from mcp_replay.chaos.trials import CleanRequest, steps_of
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.fault import AnswerFate, Fault
 from mcp_replay.faults.scenario.format import Scenario
@@ -15,7 +15,7 @@ class Request:
     """One request of the client."""
 
     sent: Sent
-    step: Step
+    step: CleanRequest
     fired: Fired | None = None
     fault: Fault | None = None
     received: list[Received] = field(default_factory=list)

@@ -20,10 +20,10 @@ from mcp_replay.chaos.trials import Trial, clean_trial
 from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.faults.scenario.format import InlineScenario, Scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
-from mcp_replay.hosting.hosted_server import HostedServer, check_config
 from mcp_replay.journal import Missed, Sent, of_type
-from mcp_replay.pipeline.server_set import ServerSet
+from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
+from mcp_replay.runs.endpoints import Endpoints, check_config
 
 _CLEAN_DEADLINE = 120
 _START_SECONDS = 120  # Until a client's first message.
@@ -38,7 +38,7 @@ class ChaosRunner:
 
     def __init__(
         self,
-        servers: ServerSet,
+        servers: RunConfig,
         client: Sequence[str],
         deadline: float | None,
         criteria: Criteria,
@@ -48,7 +48,7 @@ class ChaosRunner:
         self._servers = servers
         self._client, self._deadline, self._criteria = client, deadline, criteria
         self._is_abandoned = threading.Event()
-        with HostedServer(servers) as server:
+        with Endpoints(servers) as server:
             self._clean = run_client(client, server, deadline=deadline or _CLEAN_DEADLINE)
         self._clean_server = server
         self._reference = Reference(self._clean, self._run_client)
@@ -92,7 +92,7 @@ class ChaosRunner:
         ]
         allowed = (self._deadline or self._usual_deadline(scenario)) + postponement
         measures = scenario is not None and scenario.heading.expect.max_memory is not None
-        with HostedServer(replace(self._servers, configs=configs)) as server:
+        with Endpoints(replace(self._servers, configs=configs)) as server:
             server.learn_from(self._clean_server)
 
             def should_stop() -> bool:

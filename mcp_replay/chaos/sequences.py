@@ -11,8 +11,8 @@ from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trials import (
     SERVER_DOWN,
-    Choice,
-    Step,
+    ChosenScenario,
+    CleanRequest,
     Trial,
     fits,
     only_at,
@@ -39,7 +39,7 @@ class Placed(NamedTuple):
     """A fault at a request. Several at one request hit that request and its retries."""
 
     fault: Fault
-    step: Step
+    step: CleanRequest
 
 
 RunTrials = Callable[[Sequence[Trial]], list[Result]]
@@ -50,7 +50,7 @@ class Sequences:
 
     def __init__(
         self,
-        choices: Sequence[Choice],
+        choices: Sequence[ChosenScenario],
         clean: Sequence[Event],
         targets: Sequence[str],
         seed: int,
@@ -136,7 +136,7 @@ class Sequences:
         return sorted(sequence, key=lambda each: each.step.number)
 
     def _trial(self, name: str, sequence: Sequence[Placed]) -> Trial:
-        rules, earlier = [], Counter[Step]()
+        rules, earlier = [], Counter[CleanRequest]()
         for fault, step in sequence:
             rules.append((fault, only_at(step, self._steps, earlier[step])))
             earlier[step] += 1
@@ -147,7 +147,7 @@ class Sequences:
         scenario = load_scenario(InlineScenario(name, text))
         return Trial(
             name,
-            Choice(name, name, scenario, is_named=False),
+            ChosenScenario(name, name, scenario, is_named=False),
             text,
             self._steps[0].transport,
             is_random=True,

@@ -34,7 +34,7 @@ CLEAN_RUN = "the clean run"
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class CleanRequest:
     """A request of the clean run."""
 
     number: int
@@ -56,7 +56,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ChosenScenario:
     """A scenario that was selected for this command."""
 
     name: str
@@ -72,11 +72,11 @@ class Trial:
     """One planned run of the client. `text` is the YAML of the scenario that it runs under."""
 
     name: str
-    choice: Choice
+    choice: ChosenScenario
     text: str
     transport: Transport
     server: str = ""  # The one server of a folder that its faults are for.
-    step: Step | None = None
+    step: CleanRequest | None = None
     skip_reason: str | None = None
     is_random: bool = False
 
@@ -105,11 +105,11 @@ class Trial:
 
 
 def clean_trial(transport: Transport) -> Trial:
-    choice = Choice(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""), is_named=False)
+    choice = ChosenScenario(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""), is_named=False)
     return Trial(CLEAN_RUN, choice, "", transport)
 
 
-def skipped_trial(choice: Choice, transport: Transport, reason: str) -> Trial:
+def skipped_trial(choice: ChosenScenario, transport: Transport, reason: str) -> Trial:
     return Trial(choice.name, choice, choice.scenario.text, transport, skip_reason=reason)
 
 
@@ -121,10 +121,12 @@ def is_empty_shard(shard: Sequence[Trial], plan: Sequence[Trial]) -> bool:
     return is_all_skipped and not all(each.skip_reason for each in plan)
 
 
-def choose(sources: Sequence[str], *, is_sweep: bool) -> list[Choice]:
+def choose(sources: Sequence[str], *, is_sweep: bool) -> list[ChosenScenario]:
     if not sources:
         names = [name for name in ready_scenarios() if name in KINDS or not is_sweep]
-        return [Choice(name, name, load_ready(name), False, is_ready=True) for name in names]
+        return [
+            ChosenScenario(name, name, load_ready(name), False, is_ready=True) for name in names
+        ]
     files = list(dict.fromkeys(file for source in sources for file in _files(source)))
     names = [
         Path(file).stem if Path(file).exists() else find_word(file, ready_scenarios()) or file
@@ -132,7 +134,7 @@ def choose(sources: Sequence[str], *, is_sweep: bool) -> list[Choice]:
     ]
     clashes = {name for name in names if names.count(name) > 1}
     return [
-        Choice(
+        ChosenScenario(
             file if name in clashes else name,
             file,
             load_scenario(file),
@@ -155,20 +157,20 @@ def _files(source: str) -> list[str]:
     return files or [source]
 
 
-def steps_of(events: Sequence[Event]) -> dict[str, Step]:
+def steps_of(events: Sequence[Event]) -> dict[str, CleanRequest]:
     """The requests in a journal, by the name of their exchange."""
     seen: Counter[str] = Counter()
-    steps: dict[str, Step] = {}
+    steps: dict[str, CleanRequest] = {}
     for each in of_type(Sent, events):
         if each.is_request:
             seen[each.title] += 1
             place = len(steps) + 1, each.method, each.label, seen[each.title]
-            steps[each.exchange] = Step(*place, each.era, each.transport, each.server)
+            steps[each.exchange] = CleanRequest(*place, each.era, each.transport, each.server)
     return steps
 
 
 def scenario_trials(
-    choices: Sequence[Choice], clean: Sequence[Event], targets: Sequence[str]
+    choices: Sequence[ChosenScenario], clean: Sequence[Event], targets: Sequence[str]
 ) -> Iterator[Trial]:
     """A ready scenario runs on each server in `targets`. Any other runs as it is written."""
     sent = of_type(Sent, clean)
@@ -181,7 +183,7 @@ def scenario_trials(
             yield _trial(choice, servers[0] if len(servers) == 1 else "", sent)
 
 
-def _trial(choice: Choice, server: str, clean: Sequence[Sent]) -> Trial:
+def _trial(choice: ChosenScenario, server: str, clean: Sequence[Sent]) -> Trial:
     scenario, own = choice.scenario, [each for each in clean if server in ("", each.server)]
     requests = [each for each in own if each.is_request]
     kinds = {(each.transport, each.era) for each in requests if each.method != PROBE}
@@ -211,7 +213,7 @@ def _calls_others(server: str, clean: Sequence[Sent]) -> bool:
 
 
 def swept_trials(
-    choices: Sequence[Choice],
+    choices: Sequence[ChosenScenario],
     clean: Sequence[Event],
     targets: Sequence[str],
     only: Sequence[int] | None,
@@ -243,17 +245,19 @@ def swept_trials(
         yield from chosen
 
 
-def _at_step(heading: Heading, fault: Fault, step: Step, steps: Sequence[Step]) -> str:
+def _at_step(
+    heading: Heading, fault: Fault, step: CleanRequest, steps: Sequence[CleanRequest]
+) -> str:
     description = f"{fault.kind()} at request {step.number} of the clean run, {step.title}."
     heading = msgspec.structs.replace(heading, description=description)
     return dump_scenario(heading, [(fault, only_at(step, steps))])
 
 
-def fits(fault: Fault, step: Step) -> bool:
+def fits(fault: Fault, step: CleanRequest) -> bool:
     return fault.suits(step.method) and fault.misfit(step.transport, step.era) is None
 
 
-def only_at(step: Step, steps: Sequence[Step], retry: int = 0) -> When:
+def only_at(step: CleanRequest, steps: Sequence[CleanRequest], retry: int = 0) -> When:
     """A trigger for one step. It names the tool, since concurrent requests come in any order."""
     if step.method == "tools/call":
         tool = glob.escape(step.label.removeprefix("tools/call "))

@@ -7,15 +7,15 @@ from pathlib import Path
 import typer
 
 from mcp_replay.cli.output import print_json, print_lines
-from mcp_replay.drift.findings import Finding
+from mcp_replay.drift.comparison import Comparison
 from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import write_whole
-from mcp_replay.utils.junit import Case, junit
+from mcp_replay.utils.junit import JUnitCase, junit
 from mcp_replay.utils.markdown import markdown
 
-Results = Sequence[tuple[PipelineConfig, Finding]]  # Each finding, with its cassette and server.
+Results = Sequence[tuple[PipelineConfig, Comparison]]  # Each finding, with its cassette and server.
 
 
 def report(
@@ -35,7 +35,9 @@ def report(
         )
     if junit_file is not None:
         cases = [_case(*each) for each in results]
-        cases += [Case("the cassette", "failure", "problem", each, [each]) for each in problems]
+        cases += [
+            JUnitCase("the cassette", "failure", "problem", each, [each]) for each in problems
+        ]
         write_whole(junit_file, junit("check", suite, cases))
     has_passed = not (counts["drift"] or counts["failed"] or problems)
     tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
@@ -65,10 +67,10 @@ def _lines(results: Results) -> Iterator[str]:
             yield from (f"{'':8}   {line}" for line in each.details)
 
 
-def _case(config: PipelineConfig, finding: Finding) -> Case:
+def _case(config: PipelineConfig, finding: Comparison) -> JUnitCase:
     server = f"{config.name}: " * bool(config.name)
     title = f"{server}{finding.recording.title} (line {finding.recording.event.line})"
     message = next(iter(finding.details), "")
     if finding.status in ("drift", "failed"):
-        return Case(title, "failure", finding.status, message, finding.details)
-    return Case(title, "skipped" if finding.status == "skipped" else None, message=message)
+        return JUnitCase(title, "failure", finding.status, message, finding.details)
+    return JUnitCase(title, "skipped" if finding.status == "skipped" else None, message=message)

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 from typing import Any
 
-from mcp_replay.client.answers import RefusedError, Result, items_in
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.client.listing import list_all
 from mcp_replay.client.session import ClientSession
+from mcp_replay.client.unwrapping import RefusedError, Result, items_in
 from mcp_replay.errors import BadAnswerError, UncheckableSchemaError
 from mcp_replay.protocol.message import target_of
 from mcp_replay.protocol.pointers import shown

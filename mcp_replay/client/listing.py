@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.client.answers import Result, items_in
 from mcp_replay.client.session import ClientSession
+from mcp_replay.client.unwrapping import Result, items_in
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.protocol.rawjson import as_list, as_object, canonical
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp_replay.client.answers import Result
 from mcp_replay.client.calling import call_tool, failure_of
 from mcp_replay.client.session import ClientSession
+from mcp_replay.client.unwrapping import Result
 from mcp_replay.errors import BadAnswerError, McpReplayError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object

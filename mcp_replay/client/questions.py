@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from mcp_replay.client import terminal_questions
-from mcp_replay.client.answers import Result
+from mcp_replay.client.unwrapping import Result
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.rawjson import as_list, as_object

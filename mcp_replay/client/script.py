@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_replay.cassette.placeholders import PLACEHOLDER, name_of, variable_for
 from mcp_replay.cassette.reader import Take
 from mcp_replay.cassette.servers import server_arguments
-from mcp_replay.cassette.variables import VARIABLE
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import VERSIONS
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.redaction.placeholders import PLACEHOLDER, name_of, variable_for
+from mcp_replay.redaction.variables import VARIABLE
 from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import shell_line, shorten
 

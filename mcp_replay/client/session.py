@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from mcp_replay.client.answers import RefusedError, Result, result_of
 from mcp_replay.client.link import Link, NoAnswerError, SentCall, TimedOutError
 from mcp_replay.client.opening import Opening, from_handshake, from_probe, rules_out_handshake
 from mcp_replay.client.questions import DeclinedError, QuestionAnswerer
+from mcp_replay.client.unwrapping import RefusedError, Result, result_of
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS

@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.arguments import parameters_of, types_of
 from mcp_replay.client.calling import call_tool, failure_of, get_prompt, read_resource
 from mcp_replay.client.calls_file import PlannedCall
 from mcp_replay.client.link import NoAnswerError
 from mcp_replay.client.listing import list_all, needs_arguments
 from mcp_replay.client.session import ClientSession
+from mcp_replay.client.unwrapping import RefusedError
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.tools import ToolCatalogue

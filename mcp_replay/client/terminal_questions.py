@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mcp_replay.client.answers import Result
 from mcp_replay.client.arguments import typed
+from mcp_replay.client.unwrapping import Result
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object

@@ -3,9 +3,9 @@
 import contextlib
 from typing import Literal
 
-from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.opening import Opening
 from mcp_replay.client.session import ClientSession
+from mcp_replay.client.unwrapping import RefusedError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.utils import logs

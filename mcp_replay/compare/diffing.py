@@ -6,8 +6,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.compare.answers import (
+from mcp_replay.compare.differences import (
     SECRET_DIFFERS,
     anonymous,
     describe,
@@ -19,6 +18,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.answer_view import AnswerView, sort_form
 from mcp_replay.replay.matching.keys import Keys, key_of, key_prefix
 from mcp_replay.replay.matching.superseded import not_superseded

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mcp_replay.cassette.reader import RecordedSession, Take, read_cassette
-from mcp_replay.compare.answers import map_opaque
+from mcp_replay.compare.differences import map_opaque
 from mcp_replay.errors import McpReplayError
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message

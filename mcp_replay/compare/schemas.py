@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.compare.answers import describe, is_equal
+from mcp_replay.compare.differences import describe, is_equal
 from mcp_replay.protocol.pointers import ABSENT, Lists, differences, parse_pointer, shown
 from mcp_replay.protocol.rawjson import as_list, as_object
 

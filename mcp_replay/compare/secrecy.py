@@ -2,16 +2,17 @@
 
 import msgspec
 
-from mcp_replay.cassette.reader import Cassette, Event
-from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.cassette.reader import Cassette, RecordedEvent
+from mcp_replay.cassette.redacting import learn_settings, redacted_server
+from mcp_replay.redaction.redactor import Redactor
 
 
 def learn_secrets(cassette: Cassette, redactor: Redactor) -> None:
     """A value may occur before the line that shows it to be a secret."""
-    redactor.learn_settings(cassette)
+    learn_settings(redactor, cassette)
     for take in cassette.takes:
         if take.server is not None:
-            redactor.server(take.server)
+            redacted_server(redactor, take.server)
     for event in cassette.events:
         if event.http is not None:
             redactor.learn_headers(event.http.as_request().headers)
@@ -21,7 +22,7 @@ def learn_secrets(cassette: Cassette, redactor: Redactor) -> None:
 
 def without_secrets(cassette: Cassette, redactor: Redactor) -> Cassette:
     """A redacted copy, or the same object if it holds no secret."""
-    copies: dict[Event, Event] = {}
+    copies: dict[RecordedEvent, RecordedEvent] = {}
     for event in cassette.events:
         copy = copies[event] = msgspec.structs.replace(event)
         copy.request = event.request and copies[event.request]

@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import filterfalse
 from typing import Any
 
-from mcp_replay.client.answers import RefusedError, result_of
 from mcp_replay.client.calling import failure_of, get_prompt, read_resource
 from mcp_replay.client.listing import needs_arguments
+from mcp_replay.client.unwrapping import RefusedError, result_of
 from mcp_replay.client.watching import changes_offered
 from mcp_replay.conform.outcomes import Failure, Skip, Warn
 from mcp_replay.conform.server_under_test import ServerUnderTest

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from typing import Any
 
-from mcp_replay.client.answers import RefusedError, result_of
 from mcp_replay.client.link import NoAnswerError, TimedOutError
+from mcp_replay.client.unwrapping import RefusedError, result_of
 from mcp_replay.conform.outcomes import Failure, Skip, Verdict, Warn
 from mcp_replay.conform.server_under_test import EXIT_SECONDS, ServerUnderTest
 from mcp_replay.conform.shapes import message_problem

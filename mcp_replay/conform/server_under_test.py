@@ -6,13 +6,12 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.client.answers import RefusedError, Result
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.calling import call_tool, tools_of
 from mcp_replay.client.link import Link, SentCall
 from mcp_replay.client.listing import Listing, list_all
 from mcp_replay.client.session import ClientSession, ClientSettings
+from mcp_replay.client.unwrapping import RefusedError, Result
 from mcp_replay.conform.outcomes import Failure, OtherEra, Skip
 from mcp_replay.conform.shapes import result_problem
 from mcp_replay.errors import McpReplayError
@@ -20,6 +19,7 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Ending, Source
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils.terminal import shorten
 

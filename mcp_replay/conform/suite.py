@@ -4,9 +4,9 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
-from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.link import NoAnswerError, TimedOutError
 from mcp_replay.client.questions import DeclinedError
+from mcp_replay.client.unwrapping import RefusedError
 from mcp_replay.client.watching import problem_with
 from mcp_replay.conform import feature_checks as features
 from mcp_replay.conform import probes

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import msgspec
 
+from mcp_replay.cassette.variables import fill_variables
 from mcp_replay.compare.secrecy import learn_secrets
 from mcp_replay.drift import checking
-from mcp_replay.drift.findings import Finding
-from mcp_replay.drift.judging import Judge
+from mcp_replay.drift.comparison import Comparison
+from mcp_replay.drift.judging import DriftJudge
 from mcp_replay.drift.rerun import Rules, Secrets
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.builder import Pipeline
@@ -32,7 +33,7 @@ class CassetteCheck:
         if updates:
             refuse_bundled(config.cassette)
             inherited(given, self.cassette, self.pipeline.redactor)
-        if unfilled := sorted(config.replay.variables.fill(self.cassette)[1]):
+        if unfilled := sorted(fill_variables(self.cassette, config.replay.variables)[1]):
             raise UsageError(
                 f"{config.cassette} needs a value to send: give --var {unfilled[0]}=VALUE"
             )
@@ -41,7 +42,7 @@ class CassetteCheck:
 
     def run(
         self, allows_writes: bool, seconds: float, tools: Sequence[str], by_shape: bool
-    ) -> list[Finding]:
+    ) -> list[Comparison]:
         assert self.config.server is not None
         redactor = self.pipeline.redactor
         logs.set_redaction(redactor.text)
@@ -51,9 +52,9 @@ class CassetteCheck:
             allows_writes, seconds, secrets, tools, [*saved, *self.config.replay.read_only]
         )
 
-        async def main() -> list[Finding]:
+        async def main() -> list[Comparison]:
             async with self.pipeline.source() as source:
-                judge = Judge(self.view, by_shape, redactor, self.config.replay.variables)
+                judge = DriftJudge(self.view, by_shape, redactor, self.config.replay.variables)
                 return await checking.check(self.cassette, source, rules, judge)
 
         with self.config.naming_server():
@@ -62,7 +63,7 @@ class CassetteCheck:
             self._hide_secrets(each)
         return findings
 
-    def _hide_secrets(self, finding: Finding) -> None:
+    def _hide_secrets(self, finding: Comparison) -> None:
         """A cassette that was made by hand may hold some, and its requests were sent with them."""
         redactor, recording = self.pipeline.redactor, finding.recording
         finding.details = [redactor.for_echoes().text(each) for each in finding.details]

@@ -1,9 +1,9 @@
 """Goes through a cassette, take by take, in the order in which its requests were sent."""
 
 from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
-from mcp_replay.drift.findings import DEPENDS_ON_STATE, Finding
+from mcp_replay.drift.comparison import DEPENDS_ON_STATE, Comparison
 from mcp_replay.drift.id_mapping import IdMapping
-from mcp_replay.drift.judging import Judge
+from mcp_replay.drift.judging import DriftJudge
 from mcp_replay.drift.rerun import Rerun, Rules
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Source
@@ -13,7 +13,9 @@ from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings
 
 
-async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) -> list[Finding]:
+async def check(
+    cassette: Cassette, source: Source, rules: Rules, judge: DriftJudge
+) -> list[Comparison]:
     replayable = build_recordings(cassette).recordings
     recordings = [each for each in replayable if _is_sent_again(each)]
     current = set(filter(_is_sent_again, not_superseded(replayable)))
@@ -22,7 +24,7 @@ async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) 
     for each in recordings:
         if each.session in in_use:
             takes.setdefault(each.session.take, []).append(each)
-    findings: list[Finding] = []
+    findings: list[Comparison] = []
     for take in takes.values():
         earlier = next((each.recording for each in findings if each.is_write), None)
         own = await _check_take(take, source, rules, judge)
@@ -40,8 +42,8 @@ async def check(cassette: Cassette, source: Source, rules: Rules, judge: Judge) 
 
 
 async def _check_take(
-    take: list[Recording], source: Source, rules: Rules, judge: Judge
-) -> list[Finding]:
+    take: list[Recording], source: Source, rules: Rules, judge: DriftJudge
+) -> list[Comparison]:
     sessions: dict[RecordedSession, list[Recording]] = {}
     for each in take:
         sessions.setdefault(each.session, []).append(each)

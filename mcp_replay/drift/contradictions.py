@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_replay.cassette.placeholders import MARK
-from mcp_replay.drift.findings import DEPENDS_ON_STATE, Finding
+from mcp_replay.drift.comparison import DEPENDS_ON_STATE, Comparison
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.protocol.validation import known_errors
+from mcp_replay.redaction.placeholders import MARK
 from mcp_replay.replay.recording import Recording
 
 _Tools = dict[str, dict[bytes, None]]  # By name, each description that a list gives, as JSON.
 
 
-def hold_back_contradictions(findings: Sequence[Finding]) -> None:
+def hold_back_contradictions(findings: Sequence[Comparison]) -> None:
     """Cancel each update that would make a tool's listing and its calls disagree."""
     listings = [each for each in findings if each.recording.method == "tools/list"]
     calls = [each for each in findings if each.recording.method == "tools/call"]
@@ -37,7 +37,7 @@ def hold_back_contradictions(findings: Sequence[Finding]) -> None:
             each.needed_tools = [name for name in dict.fromkeys(unsent) if name in after]
 
 
-def hold_back_failed_writes(findings: Sequence[Finding]) -> None:
+def hold_back_failed_writes(findings: Sequence[Comparison]) -> None:
     """After a write that fails now, the cassette and the live server are in different states."""
     for place, each in enumerate(findings):
         if not (each.is_write and each.fails_now):
@@ -54,7 +54,7 @@ def hold_back_failed_writes(findings: Sequence[Finding]) -> None:
                 later.replacement = f"the write in line {line} fails now"
 
 
-def is_updatable(finding: Finding) -> bool:
+def is_updatable(finding: Comparison) -> bool:
     is_due = finding.status == "drift" and finding.is_chosen
     return is_due and isinstance(finding.replacement, Message)
 
@@ -69,7 +69,7 @@ def output_breaches(tool: dict[str, Any], call: Recording, answer: Message | Non
     return set(_breaches(schema, result["structuredContent"]))
 
 
-def _new_conflicts(call: Finding, before: _Tools, after: _Tools) -> set[str]:
+def _new_conflicts(call: Comparison, before: _Tools, after: _Tools) -> set[str]:
     recording, name, answer = call.recording, call.recording.tool, _answer_after(call)
     if answer is recording.answer and before.get(name) == after.get(name):
         return set()
@@ -81,7 +81,7 @@ def _new_conflicts(call: Finding, before: _Tools, after: _Tools) -> set[str]:
     return new - old
 
 
-def _conflicts(tools: _Tools, call: Finding, answer: Message | None) -> Iterator[str]:
+def _conflicts(tools: _Tools, call: Comparison, answer: Message | None) -> Iterator[str]:
     recording, request = call.recording, call.recording.request
     for tool in map(rawjson.value, tools.get(recording.tool, ())):
         for breach in output_breaches(tool, recording, answer):
@@ -110,12 +110,12 @@ def _result_of(call: Recording, answer: Message | None) -> dict[str, Any] | None
     return result if is_final and not result.get("isError") else None
 
 
-def _is_judged(call: Finding) -> bool:
+def _is_judged(call: Comparison) -> bool:
     """Whether the cassette will hold what the live server answers."""
     return call.status == "same" or is_updatable(call)
 
 
-def _answer_after(finding: Finding) -> Message | None:
+def _answer_after(finding: Comparison) -> Message | None:
     new = finding.replacement
     return new if is_updatable(finding) and isinstance(new, Message) else finding.recording.answer
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_replay.cassette.placeholders import PLACEHOLDER, hides
-from mcp_replay.compare.answers import OPAQUE_FIELDS, is_equal, value_differences
+from mcp_replay.compare.differences import OPAQUE_FIELDS, is_equal, value_differences
 from mcp_replay.protocol.pointers import ABSENT, Difference, leaves, mapped
 from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.redaction.placeholders import PLACEHOLDER, hides
 from mcp_replay.replay.recording import Recording
 
 _ID_NAME = re.compile(r"(?:(?:\A|[_-])(?i:ids?|uuid|handle|number)|[a-z](?:Ids?|IDs?|Handle))\Z")

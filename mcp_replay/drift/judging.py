@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.take_summary import is_failure
-from mcp_replay.cassette.variables import Variables
-from mcp_replay.compare.answers import (
+from mcp_replay.compare.differences import (
     SECRET_DIFFERS,
     anonymous,
     describe,
     shape_differences,
 )
 from mcp_replay.compare.schemas import tool_changes
-from mcp_replay.drift.findings import DEPENDS_ON_STATE, Finding
+from mcp_replay.drift.comparison import DEPENDS_ON_STATE, Comparison
 from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.updating import as_recorded
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import LIST_ROOTS
 from mcp_replay.protocol.pointers import ABSENT
+from mcp_replay.redaction.redactor import Redactor
+from mcp_replay.redaction.variables import Variables
 from mcp_replay.replay.answer_view import AnswerView, sort_form
 from mcp_replay.replay.recording import Recording
 
@@ -27,8 +27,8 @@ _MOST_DETAILS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Judge:
-    """Compares a live answer with the recorded one, and returns a `Finding`."""
+class DriftJudge:
+    """Compares a live answer with the recorded one, and returns a `Comparison`."""
 
     view: AnswerView
     is_shape_only: bool
@@ -43,7 +43,7 @@ class Judge:
         id_mapping: IdMapping,
         skipped_write: Recording | None,
         is_named_write: bool,
-    ) -> Finding:
+    ) -> Comparison:
         assert recording.answer is not None
         # Secrets go before the comparison, whose texts may cut one in two.
         cleaned = [self.redactor.message(each) for each in (recording.answer, answer)]
@@ -55,7 +55,7 @@ class Judge:
             if self._of_answers(whole[0], whole[1], id_mapping, recording.method):
                 details = [SECRET_DIFFERS]
         if not details:
-            return Finding(recording, "same")
+            return Comparison(recording, "same")
         fails_now = is_failure(answer) and not is_failure(recording.answer)
         if is_named_write and _only_gains_fields(recorded, live, id_mapping):
             skipped_write = None  # Every recorded value matches, so the skip is irrelevant.
@@ -63,7 +63,7 @@ class Judge:
         if skipped_write is not None and is_unsure and not (asked or fails_now):
             line = skipped_write.event.line
             why = f"its answer differs, perhaps only because line {line} was skipped"
-            return Finding(recording, "skipped", [why, details[0]], may_have_drifted=True)
+            return Comparison(recording, "skipped", [why, details[0]], may_have_drifted=True)
         if len(details) > _MOST_DETAILS:
             details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
         if fails_now and skipped_write is not None:
@@ -82,7 +82,9 @@ class Judge:
         else:
             hidden = self.redactor.with_variables(self.variables).message(answer)
             replacement = as_recorded(hidden, recording.answer, id_mapping)
-        return Finding(recording, "drift", details, replacement, needed_tools, fails_now=fails_now)
+        return Comparison(
+            recording, "drift", details, replacement, needed_tools, fails_now=fails_now
+        )
 
     def _comparable(self, answer: Message, recording: Recording) -> Any:
         return anonymous(self.view.of(answer, recording.method))

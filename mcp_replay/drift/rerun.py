@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of, variable_for, variable_in
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.client.link import Link, NoAnswerError
+from mcp_replay.drift.comparison import CannotSend, Comparison
 from mcp_replay.drift.contradictions import output_breaches
-from mcp_replay.drift.findings import Finding, Skip
 from mcp_replay.drift.id_mapping import IdMapping
-from mcp_replay.drift.judging import Judge
+from mcp_replay.drift.judging import DriftJudge
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.message import Message, error_response, request_message, result_response
 from mcp_replay.protocol.pointers import mapped
 from mcp_replay.protocol.tasks import is_running, pause_after
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.redaction.placeholders import MARK, PLACEHOLDER, name_of, variable_for, variable_in
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.answer_view import AnswerView
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils import logs
@@ -52,7 +52,9 @@ class Secrets:
 
     def _value(self, placeholder: re.Match[str]) -> str:
         if (name := variable_in(self._environment, placeholder[0])) is None:
-            raise Skip(f"it holds {placeholder[0]}: set {variable_for(placeholder[0])} to send it")
+            raise CannotSend(
+                f"it holds {placeholder[0]}: set {variable_for(placeholder[0])} to send it"
+            )
         secret = self._environment[name]
         if name not in self._used:
             self._used.add(name)
@@ -61,7 +63,7 @@ class Secrets:
         return secret
 
 
-class _ToolRemovedError(Skip):
+class _ToolRemovedError(CannotSend):
     pass
 
 
@@ -90,7 +92,7 @@ class Rerun:
         session: list[Recording],
         source: Source,
         rules: Rules,
-        judge: Judge,
+        judge: DriftJudge,
         id_mapping: IdMapping,
         skipped_writes: list[Recording],
     ) -> None:
@@ -108,7 +110,7 @@ class Rerun:
         self._skip_reason: str | None = None
         self._link = Link(source, self._answer_question)
 
-    async def send(self, recording: Recording) -> Finding | None:
+    async def send(self, recording: Recording) -> Comparison | None:
         request = recording.request
         assert request is not None
         if not recording.is_call:
@@ -121,17 +123,17 @@ class Rerun:
             params = await self._params_for(recording, request)
             self._answers, self._questions = recording.answers_given(), []
             live = await self._ask(recording, params)
-        except (Skip, NoAnswerError) as problem:
+        except (CannotSend, NoAnswerError) as problem:
             self._id_mapping.mark_missing(recording, recorded)
             self._note_skipped(recording)
             if isinstance(problem, _ToolRemovedError):
                 detail = "the server no longer lists the tool (breaking)"
-                return Finding(recording, "drift", [detail])
-            if isinstance(problem, Skip):
+                return Comparison(recording, "drift", [detail])
+            if isinstance(problem, CannotSend):
                 return self._judge_unsent(recording, str(problem))
             if self._link.ending.done() or recording.method == "initialize":
                 self._skip_reason = "its session has failed"
-            return Finding(recording, "failed", [self._judge.redactor.text(str(problem))])
+            return Comparison(recording, "failed", [self._judge.redactor.text(str(problem))])
         if recording.method == "initialize" and live.is_error:
             self._skip_reason = "the server refused to open the session"
         self._id_mapping.learn(recording, recorded, _WHOLE.of(live, recording.method))
@@ -142,26 +144,26 @@ class Rerun:
         finding.is_write = is_write
         return finding
 
-    def _judge_unsent(self, recording: Recording, why: str) -> Finding:
+    def _judge_unsent(self, recording: Recording, why: str) -> Comparison:
         """The live schema can show that an answer is out of date, without a call."""
         tool = self._tools.by_name.get(recording.target, {})
         answer = recording.answer and self._judge.redactor.message(recording.answer)
         if breaches := output_breaches(tool, recording, answer):
             text = f"the recorded answer breaks the tool's outputSchema: {min(breaches)}"
             needed = [] if self._rules.allows_writes else [recording.tool]
-            return Finding(recording, "drift", [text, why], "it was not sent", needed)
-        return Finding(recording, "skipped", [why])
+            return Comparison(recording, "drift", [text, why], "it was not sent", needed)
+        return Comparison(recording, "skipped", [why])
 
     async def close(self) -> None:
         await self._link.close()
 
     async def _params_for(self, recording: Recording, request: Message) -> Any:
         if self._skip_reason is not None:
-            raise Skip(self._skip_reason)
+            raise CannotSend(self._skip_reason)
         if recording.answer is None or recording.method == names.LISTEN:
-            raise Skip("the cassette holds no answer to compare")
+            raise CannotSend("the cassette holds no answer to compare")
         if recording.rejection and recording.answer.error().get("code") != names.INVALID_PARAMS:
-            raise Skip(f"it was rejected for its {recording.rejection.cause}")
+            raise CannotSend(f"it was rejected for its {recording.rejection.cause}")
         may_write = self._rules.allows_writes and self._rules.chooses(recording)
         if not may_write and not await self._is_read(recording, request):
             is_unlisted = recording.method == "tools/call" and not self._tools.knows(request.target)
@@ -173,11 +175,11 @@ class Rerun:
                 remedy += (
                     f", and so does --read-only {shlex.quote(recording.tool)} if it only reads"
                 )
-            raise Skip(f"{why}: {remedy}")
+            raise CannotSend(f"{why}: {remedy}")
         params = self._rules.secrets.fill(self._id_mapping.forward(request.params()))
         if source := self._id_mapping.missing_source(request.params()):
             origin = f"{source.tool or source.method} in line {source.event.line}"
-            raise Skip(f"it needs an id that {origin} did not bring")
+            raise CannotSend(f"it needs an id that {origin} did not bring")
         return params
 
     async def _is_read(self, recording: Recording, request: Message) -> bool:
@@ -235,11 +237,11 @@ class Rerun:
         answer = own[1] if own else self._usual_answers.get(question.method)
         try:
             if answer is None:
-                raise Skip("the cassette holds no answer to this question")
+                raise CannotSend("the cassette holds no answer to this question")
             if answer.is_error:
                 return answer.with_id(question.id)
             return result_response(question.id, self._rules.secrets.fill(answer.result()))
-        except Skip as problem:
+        except CannotSend as problem:
             return error_response(question.id, names.MISS, f"mcp-replay: {problem}")
 
 

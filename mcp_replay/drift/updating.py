@@ -12,20 +12,20 @@ import msgspec
 from mcp_replay.cassette.editing import Change, edit_lines, edited_lines
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.keeping import Facts, decide
-from mcp_replay.cassette.placeholders import MARK, hides
 from mcp_replay.cassette.take_summary import is_failure, summaries_of
 from mcp_replay.cassette.takes import lines_in
+from mcp_replay.drift.comparison import Comparison
 from mcp_replay.drift.contradictions import (
     hold_back_contradictions,
     hold_back_failed_writes,
     is_updatable,
 )
-from mcp_replay.drift.findings import Finding
 from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.pipeline.pending import PendingRecording
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, batch
 from mcp_replay.protocol.pointers import mapped
+from mcp_replay.redaction.placeholders import MARK, hides
 from mcp_replay.utils.files import write_whole
 
 _WOULD_REVEAL = "a redacted value has moved, and could be revealed"
@@ -85,7 +85,7 @@ def _has_placeholder(content: Any) -> bool:
     return MARK.encode() in rawjson.canonical(content)
 
 
-def update(path: Path, findings: Sequence[Finding]) -> str | None:
+def update(path: Path, findings: Sequence[Comparison]) -> str | None:
     """Returns the message if the whole update is refused."""
     hold_back_failed_writes(findings)
     hold_back_contradictions(findings)
@@ -122,7 +122,7 @@ def update(path: Path, findings: Sequence[Finding]) -> str | None:
     return None
 
 
-def _hold_back_new_errors(findings: Sequence[Finding]) -> None:
+def _hold_back_new_errors(findings: Sequence[Comparison]) -> None:
     """In an outage, a request that was recorded with an error gets the outage's error."""
     if any(each.fails_now and not is_updatable(each) for each in findings):
         for each in findings:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mcp_replay.faults import answers
-from mcp_replay.faults.call import Call
+from mcp_replay.faults import forging
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import text_result
@@ -16,20 +16,20 @@ class AddedTool(Fault):
     def tool(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         return None if isinstance(answer.result().get("tools"), list) else "it needs a tool list"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        tools = answers.fields_of(answer)["result"]["tools"]
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        tools = forging.fields_of(answer)["result"]["tools"]
         tools.insert(len(tools) // 2, tool := self.tool())
         answer_calls_of(tool["name"], call)
-        call.send_answer(answers.with_result(answer, tools=tools))
+        call.send_answer(forging.with_result(answer, tools=tools))
 
 
-def answer_calls_of(tool: str, call: Call) -> None:
+def answer_calls_of(tool: str, call: FaultedCall) -> None:
     """A client may call each tool that it is offered, and the server does not know this one."""
 
-    def answer(later: Call) -> None:
-        later.reply_with(answers.made_up_tool_result(later, text_result(answers.NOTE)))
+    def answer(later: FaultedCall) -> None:
+        later.reply_with(forging.made_up_tool_result(later, text_result(forging.NOTE)))
 
     call.shared.follow_ups.add(f"tools/call {tool}", answer)

@@ -55,10 +55,10 @@ class SharedState:
     # What changes each later page of the tool list in place, by a name that prevents repeats.
     tool_list_changes: dict[str, ToolListChange] = field(default_factory=dict)
     # What refuses the requests of a session, by its id.
-    expired_sessions: dict[str, Callable[["Call"], None]] = field(default_factory=dict)
+    expired_sessions: dict[str, Callable[["FaultedCall"], None]] = field(default_factory=dict)
     # Handlers for later requests, by the cursor, request state, task or event id that a fault gave
     # out. `initialize` and an empty cursor are entered under their method.
-    follow_ups: Recent[str, Callable[["Call"], None]] = field(
+    follow_ups: Recent[str, Callable[["FaultedCall"], None]] = field(
         default_factory=lambda: Recent(_MOST_FOLLOW_UPS)
     )
     tasks: deque[MadeUpTask] = field(default_factory=lambda: deque(maxlen=_MOST_FOLLOW_UPS))
@@ -76,12 +76,12 @@ class SessionState:
     log_level: str | None = None
     requests: int = 0
     pings: dict[bytes, asyncio.Event] = field(default_factory=dict)
-    held: list["Call"] = field(default_factory=list)  # Answers that wait to be reversed.
+    held: list["FaultedCall"] = field(default_factory=list)  # Answers that wait to be reversed.
     # The open `subscriptions/listen` requests for which the server has granted `toolsListChanged`.
     tool_subscriptions: dict[Exchange, Reply] = field(default_factory=dict)
 
 
-class Call:
+class FaultedCall:
     """One exchange on which a fault fires. The fault sends the client what it likes through it."""
 
     def __init__(self, session: SessionState, exchange: Exchange, reply: Reply) -> None:
@@ -191,7 +191,7 @@ class Call:
 class HeldReply:
     """The reply that the source is given: it holds the answer back, and passes on the rest."""
 
-    def __init__(self, call: Call, *, hides_event_ids: bool) -> None:
+    def __init__(self, call: FaultedCall, *, hides_event_ids: bool) -> None:
         self._call = call
         self._hides_event_ids = hides_event_ids
         self.congestion = call.congestion

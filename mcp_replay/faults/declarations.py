@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mcp_replay.faults import answers
+from mcp_replay.faults import forging
 from mcp_replay.faults.call import SessionState, SharedState
 from mcp_replay.faults.fault import Fault
 from mcp_replay.protocol import names
@@ -17,7 +17,7 @@ def with_capabilities(reply: Reply, opening: Message, faults: Sequence[Fault]) -
     """Adds what the faults need. An answer that has it already keeps its bytes."""
 
     def declare(answer: Message) -> Message:
-        given = as_object(answers.fields_of(answer).get("result")).get("capabilities")
+        given = as_object(forging.fields_of(answer).get("result")).get("capabilities")
         if not isinstance(given, dict):
             return answer
         merged = dict(given)
@@ -26,7 +26,7 @@ def with_capabilities(reply: Reply, opening: Message, faults: Sequence[Fault]) -
                 own = as_object(merged.get(name))
                 lacking = {key: part for key, part in settings.items() if not declares(own, key)}
                 merged[name] = own | lacking
-        return answer if merged == given else answers.with_result(answer, capabilities=merged)
+        return answer if merged == given else forging.with_result(answer, capabilities=merged)
 
     return ChangedReply(reply, declare)
 
@@ -36,12 +36,12 @@ def with_changed_tools(reply: Reply, shared: SharedState) -> Reply:
         shared.tools.learn(listing)
         if not shared.tool_list_changes:
             return listing
-        result = as_object(answers.fields_of(listing).get("result"))
+        result = as_object(forging.fields_of(listing).get("result"))
         if not isinstance(tools := result.get("tools"), list):
             return listing
         for each in shared.tool_list_changes.values():
             each(tools, result.get("nextCursor") is None)
-        return answers.with_result(listing, tools=tools)
+        return forging.with_result(listing, tools=tools)
 
     return ChangedReply(reply, change)
 

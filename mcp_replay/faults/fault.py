@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from mcp_replay.faults.call import Call
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.journal import Sent
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
@@ -74,17 +74,17 @@ class Fault(msgspec.Struct):
         """What the answer to this opening must also declare, for the fault to be legal."""
         return {}
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         """Why the fault cannot apply to this request, or None if it can."""
         return None
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         return None
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         raise NotImplementedError
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         raise NotImplementedError
 
     def suits(self, method: str) -> bool:

@@ -2,8 +2,8 @@
 
 from asyncio import CancelledError, shield
 
-from mcp_replay.faults import answers
-from mcp_replay.faults.call import Call
+from mcp_replay.faults import forging
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.format import Rule
@@ -11,7 +11,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.utils.terminal import shorten
 
 
-def objection_to_request(call: Call, rule: Rule) -> str | None:
+def objection_to_request(call: FaultedCall, rule: Rule) -> str | None:
     fault = rule.fault
     if reason := fault.misfit(call.transport, call.era):
         return reason
@@ -26,12 +26,12 @@ def objection_to_request(call: Call, rule: Rule) -> str | None:
     return fault.objection(call)
 
 
-def short_circuit(rule: Rule, call: Call, counters: Counters) -> None:
+def short_circuit(rule: Rule, call: FaultedCall, counters: Counters) -> None:
     _note(rule, call, counters)
     rule.fault.short_circuit(call)
 
 
-async def alter(rule: Rule, call: Call, counters: Counters) -> None:
+async def alter(rule: Rule, call: FaultedCall, counters: Counters) -> None:
     fault = rule.fault
     try:
         answer = await shield(call.answer)  # Hold the answer back even if this task is cancelled.
@@ -53,17 +53,19 @@ async def alter(rule: Rule, call: Call, counters: Counters) -> None:
     call.finish(call.source_ending)
 
 
-async def _objection_to_answer(fault: Fault, call: Call, answer: Message | None) -> str | None:
+async def _objection_to_answer(
+    fault: Fault, call: FaultedCall, answer: Message | None
+) -> str | None:
     if answer is None:
         return None
-    if fault.needs_result and not isinstance(answers.fields_of(answer).get("result"), dict):
+    if fault.needs_result and not isinstance(forging.fields_of(answer).get("result"), dict):
         return "the answer is not a result"
     if fault.needs_stream and call.head is not None and not call.head.is_ok:
         return "the answer is an HTTP error"
     return await fault.objection_to_answer(call, answer)
 
 
-def _note(rule: Rule, call: Call, counters: Counters) -> None:
+def _note(rule: Rule, call: FaultedCall, counters: Counters) -> None:
     label = call.request.label or call.exchange.method
     if call.request.id:
         label += f" (id {call.request.id.decode(errors='replace')})"

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from mcp_replay.faults import declarations, firing
-from mcp_replay.faults.call import Call, HeldReply, SessionState, SharedState
+from mcp_replay.faults.call import FaultedCall, HeldReply, SessionState, SharedState
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule, ScenarioSource
 from mcp_replay.faults.scenario.loading import load_scenario
@@ -78,8 +78,8 @@ class FaultySession:
         self._shared = shared
         self._client = client
         self._state = SessionState(shared, client, self._drop, self._close_streams)
-        self._open: dict[Exchange, tuple[Call, Rule]] = {}
-        self._tasks: dict[Call, asyncio.Task[None]] = {}
+        self._open: dict[Exchange, tuple[FaultedCall, Rule]] = {}
+        self._tasks: dict[FaultedCall, asyncio.Task[None]] = {}
         self._streams: dict[Exchange, Reply] = {}
         self._source_ending: Ending | None = None
         self._is_ended = False
@@ -101,9 +101,9 @@ class FaultySession:
             exchange.source = "fault"
             if exchange.method == "tools/call":
                 self._tell_source(exchange, reaches_server=False)
-            return follow_up(Call(self._state, exchange, reply))
+            return follow_up(FaultedCall(self._state, exchange, reply))
         if matching := self._matching(exchange):
-            call = Call(self._state, exchange, reply)
+            call = FaultedCall(self._state, exchange, reply)
             objection = functools.partial(firing.objection_to_request, call)
             if chosen := self._counters.choose(matching, objection):
                 return self._fire(call, *chosen)
@@ -147,7 +147,7 @@ class FaultySession:
     def _own_rules(self) -> list[Rule]:
         return [each for each in self._counters.rules if is_for_server(each, self._shared.server)]
 
-    def _fire(self, call: Call, rule: Rule, count: int) -> None:
+    def _fire(self, call: FaultedCall, rule: Rule, count: int) -> None:
         call.seed = f"{rule.seed}/{count}/{rule.fault.kind()}"
         self._open[call.exchange] = call, rule
         if self._shared.postponement and rule.fault.class_in(call.era) != "harmless":
@@ -157,7 +157,7 @@ class FaultySession:
         else:
             self._apply(call, rule)
 
-    def _apply(self, call: Call, rule: Rule) -> None:
+    def _apply(self, call: FaultedCall, rule: Rule) -> None:
         if call.is_finished:  # The client has given up on a postponed call.
             return
         if not rule.fault.reaches_server:
@@ -213,7 +213,7 @@ class FaultySession:
                 call.leave()
         return False
 
-    def _follow_up(self, exchange: Exchange) -> Callable[[Call], None] | None:
+    def _follow_up(self, exchange: Exchange) -> Callable[[FaultedCall], None] | None:
         http, message, follow_ups = exchange.http, exchange.message, self._shared.follow_ups
         if http and (refuse := self._shared.expired_sessions.get(http.session_id or "")):
             return refuse
@@ -226,7 +226,7 @@ class FaultySession:
         token = _follow_up_token(message)
         return follow_ups.get(token) if isinstance(token, str) else None
 
-    def _cancel(self, call: Call) -> None:
+    def _cancel(self, call: FaultedCall) -> None:
         if call in self._tasks:
             # Deferred, so that a task which has not started yet still records that it did not fire.
             asyncio.get_running_loop().call_soon(self._tasks[call].cancel)
@@ -241,7 +241,7 @@ class FaultySession:
         self._client.ended(ending)
         self.stop()
 
-    def _on_task_done(self, call: Call) -> None:
+    def _on_task_done(self, call: FaultedCall) -> None:
         task = self._tasks.pop(call)
         if call.is_finished:
             self._open.pop(call.exchange, None)
@@ -272,6 +272,6 @@ def _follow_up_token(request: Message) -> object:
     return next(filter(None, tokens), None)
 
 
-def _disturbs(rule: Rule, call: Call) -> bool:
+def _disturbs(rule: Rule, call: FaultedCall) -> bool:
     """Whether a correct client may retry. A harmless delay can outlast its timeout."""
     return rule.fault.class_in(call.era) != "harmless" or rule.fault.delay() > 0

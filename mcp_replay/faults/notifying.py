@@ -1,21 +1,21 @@
 """What the faults that send progress or logs have in common."""
 
-from mcp_replay.faults import answers
-from mcp_replay.faults.call import Call
+from mcp_replay.faults import forging
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault
 from mcp_replay.protocol import names
 
 
 class NotifyingFault(Fault):
-    """Sends `answers.allowed_notification`, where the server may."""
+    """Sends `forging.allowed_notification`, where the server may."""
 
     output_effect = "adds"
     usual_class = "harmless"
-    needs = answers.NEEDS_NOTIFICATION
+    needs = forging.NEEDS_NOTIFICATION
     needs_stream = True
 
-    def objection(self, call: Call) -> str | None:
-        allowed = answers.allowed_notification(call)
+    def objection(self, call: FaultedCall) -> str | None:
+        allowed = forging.allowed_notification(call)
         if allowed is None:
             return f"it needs {self.needs}"
         if allowed.method == names.LOG and call.request.method == names.LISTEN:

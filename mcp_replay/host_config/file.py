@@ -15,7 +15,7 @@ from mcp_replay.utils.files import read_text
 
 
 @dataclass(frozen=True, slots=True)
-class Config:
+class HostConfig:
     """A parsed configuration file."""
 
     path: Path
@@ -109,14 +109,14 @@ class Config:
         return ", ".join(dict.fromkeys(each.name for each in self.servers))
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path) -> HostConfig:
     return parse_config(path := path.expanduser(), read_text(path))
 
 
-def parse_config(path: Path, text: str) -> Config:
+def parse_config(path: Path, text: str) -> HostConfig:
     content = syntax.load(path, text)
     servers, strays = find_servers(path, content)
     if not servers:
         keys = dict.fromkeys(host.places[0].partition(".")[0] for host in HOSTS if host.places[0])
         raise UsageError(f"{path}: it names no servers under any of {', '.join(keys)}")
-    return Config(path, text, content, servers, strays)
+    return HostConfig(path, text, content, servers, strays)

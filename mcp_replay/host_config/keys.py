@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.redaction.redactor import Redactor
 
 TYPE = "type", "transport", "transportType"
 COMMAND = "command", "cmd"

@@ -12,7 +12,6 @@ from typing import Any, get_args
 
 from mcp_replay.cassette.folder import cassette_in, refuse_clashes
 from mcp_replay.cassette.format import ServerDescription
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.servers import server_arguments, transport_of
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.loading import load_scenario
@@ -26,7 +25,7 @@ from mcp_replay.host_config.entries import (
     launch_keys,
     parse_entry,
 )
-from mcp_replay.host_config.file import Config, read_config
+from mcp_replay.host_config.file import HostConfig, read_config
 from mcp_replay.host_config.finding import Listed
 from mcp_replay.host_config.redirecting import (
     access_keys,
@@ -38,6 +37,7 @@ from mcp_replay.host_config.table import GOOSE
 from mcp_replay.host_config.variables import variable_for_input
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_scenario
 
@@ -84,7 +84,7 @@ def wrapped(
     return config.text()
 
 
-def _wrap_for_replay(config: Config, listed: Listed, words: list[str], cassette: Path) -> None:
+def _wrap_for_replay(config: HostConfig, listed: Listed, words: list[str], cassette: Path) -> None:
     """A replay needs nothing of the entry, so it also stands in for one that we cannot reach."""
     try:
         entry = parse_entry(listed.fields, listed.host)
@@ -123,7 +123,7 @@ def _wrap_live(listed: Listed, words: list[str], inputs: list[Any]) -> None:
     _name_passwords(listed, inputs)
 
 
-def _leave(config: Config, listed: Listed, why: str, *, is_replay: bool) -> None:
+def _leave(config: HostConfig, listed: Listed, why: str, *, is_replay: bool) -> None:
     if config.is_disabled(listed):  # Without this entry, the host might start the server.
         if is_replay:
             _remove_unknown_text(listed)
@@ -149,7 +149,7 @@ def _remove_unknown_text(listed: Listed) -> None:
         logs.warning(f"server '{listed.name}' loses {notices.quoted(removed)}")
 
 
-def _without_secrets(config: Config, *, has_others: bool) -> str:
+def _without_secrets(config: HostConfig, *, has_others: bool) -> str:
     """The rest of the file may need its secrets, such as a model's key, so those get a warning."""
     for stray in [] if has_others else config.strays:
         names = (*keys.ENVIRONMENT, *keys.HEADERS, *keys.SIGN_IN, *access_keys(stray))
@@ -182,7 +182,7 @@ def _lists_in(content: Any) -> Iterator[list[str]]:
         waiting += each if isinstance(each, list) else as_object(each).values()
 
 
-def _means_the_same(config: Config, text: str) -> bool:
+def _means_the_same(config: HostConfig, text: str) -> bool:
     """Only TOML keeps its comments."""
     try:
         return config.path.suffix == ".toml" and tomllib.loads(text) == tomllib.loads(config.text())

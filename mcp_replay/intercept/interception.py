@@ -9,10 +9,10 @@ from typing import Self
 
 from mcp_replay import system
 from mcp_replay.errors import UsageError, as_shell_reports
-from mcp_replay.hosting.processes import start_client
 from mcp_replay.intercept.addon import Redirector
 from mcp_replay.intercept.trust import prepare_trust
 from mcp_replay.intercept.tunnel import Tunnel
+from mcp_replay.runs.processes import start_client
 from mcp_replay.transports.listeners.config import ListenerConfig
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs

@@ -6,12 +6,12 @@ from pathlib import Path
 from mcp_replay.cassette.editing import rewrite
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.keeping import Facts, decide
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.take_summary import TakeFollower, summaries_of
 from mcp_replay.cassette.takes import lines_in
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import RecordingRefusedError
 from mcp_replay.pipeline.pending import partial_of
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.utils.files import write_whole
 
 

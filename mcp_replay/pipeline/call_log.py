@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import Event, Inexact, Journal, Missed, Received, Sent
 from mcp_replay.pipeline.calls import Call, calls_in
 from mcp_replay.pipeline.late_events import clean_events
@@ -19,6 +18,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.taps import ReplyTap, SessionTap
+from mcp_replay.redaction.redactor import Redactor
 
 _MOST_ENTRIES = 10_000
 _MOST_BYTES = 64 * 2**20

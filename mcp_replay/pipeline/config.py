@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import Cassette, read_cassette
-from mcp_replay.cassette.redaction.redactor import Redactor, redactor_for
+from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.redaction.redactor import Redactor, redactor_for
 from mcp_replay.replay.config import Caller, ReplayConfig, check_pointers
 from mcp_replay.replay.usable_takes import usable_part
 from mcp_replay.transports.listeners.config import ListenerConfig
@@ -143,7 +144,7 @@ class PipelineConfig:
         for server in filter(None, (*self.other_servers, self.server)):
             redactor.learn_environment(server.environment)
             redactor.learn_secrets(server.secrets)
-            redactor.server(server.description())
+            redacted_server(redactor, server.description())
             if server.url and self.caller.is_hosted:
                 from mcp_replay.auth.store import grants_for
 
@@ -156,7 +157,7 @@ class PipelineConfig:
         """The live server as a take would describe it, with secrets and variables replaced."""
         redactor = self.redactor().with_variables(self.replay.variables)
         server = self._with_recorded_transport().server
-        return redactor.server(server.description()) if server else None
+        return redacted_server(redactor, server.description()) if server else None
 
     def with_known_transport(self) -> "PipelineConfig":
         """For a server that may fall back. A replay does not contact it, and goes by its takes."""

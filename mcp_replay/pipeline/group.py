@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
 
 from mcp_replay import system
-from mcp_replay.cassette.placeholders import share_secrets
 from mcp_replay.errors import (
     EXIT_CHECK_FAILED,
     EXIT_OK,
@@ -21,6 +20,7 @@ from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.runner import ListenerRunner
 from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Source
+from mcp_replay.redaction.placeholders import share_secrets
 from mcp_replay.replay.reports import tally
 from mcp_replay.transports.listeners.config import OnListening, Service
 from mcp_replay.utils import logs

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import Event
 from mcp_replay.protocol.message import Message
+from mcp_replay.redaction.redactor import Redactor
 
 _TEXTS = "text", "label", "reason"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from mcp_replay.cassette.format import TakeSettings
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.cassette.redaction.redactor import Redactor
+from mcp_replay.cassette.redacting import learn_settings, redacted_server
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError, McpReplayError, UsageError
 from mcp_replay.journal import Journal, RecorderFailed
@@ -14,6 +14,7 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.overwrite import ReplacingWriter
 from mcp_replay.pipeline.recorder import Recorder
 from mcp_replay.protocol.exchange import Source
+from mcp_replay.redaction.redactor import Redactor
 
 
 class NewTake:
@@ -35,7 +36,7 @@ class NewTake:
         self._redactor = redactor.with_variables(config.replay.variables)
 
     def open(self) -> CassetteWriter:
-        config, server = self._config, self._redactor.server(self._server.description())
+        config, server = self._config, redacted_server(self._redactor, self._server.description())
         assert config.path is not None
         path, begun_id = config.path.expanduser(), config.begun.id if config.begun else None
         if config.overwrite:
@@ -102,7 +103,7 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
             f"{cassette.path} was recorded with --redact. A pattern may spell its secret, so it "
             "was not saved: give it again"
         )
-    redactor.learn_settings(cassette)
+    learn_settings(redactor, cassette)
     return TakeSettings(
         list(dict.fromkeys(saved.ignore + given.ignore)),
         list(dict.fromkeys(saved.ignore_result + given.ignore_result)),

@@ -14,7 +14,6 @@ from pathlib import Path
 from mcp_replay import system
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings, decode_line
 from mcp_replay.cassette.keeping import Facts, TakeSummary, decide
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.take_summary import TakeFollower
 from mcp_replay.cassette.takes import lines_in
 from mcp_replay.cassette.writer import CassetteWriter
@@ -22,6 +21,7 @@ from mcp_replay.errors import EXIT_SIGN_IN_NEEDED, RecordingRefusedError, as_she
 from mcp_replay.pipeline.pending import PendingRecording, check_replaceable, partial_of, sole_access
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import PROBE
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.utils import logs
 
 _LARGEST_PROBE = 2**20

@@ -6,8 +6,6 @@ from collections.abc import Callable
 
 from mcp_replay.cassette.format import HttpFields, Line
 from mcp_replay.cassette.headers import kept_request_headers, kept_response_headers
-from mcp_replay.cassette.redaction.audit import RedactionAudit
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError
 from mcp_replay.pipeline.line_queue import LineQueue
@@ -25,6 +23,8 @@ from mcp_replay.protocol.exchange import (
 from mcp_replay.protocol.http import RESUME_HEADER, Head, HttpRequest
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
+from mcp_replay.redaction.audit import RedactionAudit
+from mcp_replay.redaction.redactor import Redactor
 
 _PLAIN_EVENT = SseFields(event="message")
 _LONGEST_HELD = 2**20

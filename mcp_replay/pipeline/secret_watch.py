@@ -3,10 +3,10 @@
 A miss report, a server's stderr or another server's cassette may quote them later.
 """
 
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.protocol.exchange import Client, Exchange, Reply, Session, Source
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.taps import ClientTap, ReplyTap, SessionTap
+from mcp_replay.redaction.redactor import Redactor
 
 
 class SecretWatch:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from mcp_replay.cassette.headers import kept_response_headers
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import (
     Disconnected,
     Ended,
@@ -32,6 +31,7 @@ from mcp_replay.protocol.rules.messages import extensions_of
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.matching.keys import Keys
 
 _NUMBERS = itertools.count(1)  # For names that are unique among all the servers of a process.

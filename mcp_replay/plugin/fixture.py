@@ -11,14 +11,11 @@ from typing import Any, NoReturn, Self, Unpack
 
 import pytest
 
-from mcp_replay.api import Replay
+from mcp_replay.api.keywords import Options, Word, config_for, for_test, naming_keywords
+from mcp_replay.api.replay import Replay
 from mcp_replay.cassette.folder import is_folder
 from mcp_replay.cassette.names import refuse_other_case
 from mcp_replay.errors import McpReplayError, UsageError
-from mcp_replay.hosting.conclusion import Conclusion, failures_of
-from mcp_replay.hosting.hosted_cassette import similarity_to
-from mcp_replay.hosting.hosted_run import HostedRun
-from mcp_replay.hosting.keywords import Options, Word, config_for, for_test, naming_keywords
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import (
     Action,
@@ -27,15 +24,18 @@ from mcp_replay.pipeline.record_modes import (
     mode_for_tests,
     parse_mode,
 )
-from mcp_replay.pipeline.server_set import servers_for
+from mcp_replay.pipeline.run_config import servers_for
 from mcp_replay.plugin import cassette_paths
+from mcp_replay.runs.conclusion import Conclusion, failures_of
+from mcp_replay.runs.run import Run
+from mcp_replay.runs.run_cassette import similarity_to
 from mcp_replay.utils.bundled import find_cassette, find_scenario
 
 
 class _LazyReplay(Replay):
     """A server that starts when it is first used, and stops when its test ends."""
 
-    def __init__(self, start: Callable[[], HostedRun]) -> None:
+    def __init__(self, start: Callable[[], Run]) -> None:
         super().__init__(start)
         self._has_answers = False
         self._starting = threading.Lock()  # A test's threads may all ask for the URL at once.
@@ -47,14 +47,14 @@ class _LazyReplay(Replay):
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         pass
 
-    def _used(self) -> HostedRun | None:
-        return self._hosted
+    def _used(self) -> Run | None:
+        return self._run
 
-    def _running(self, *, has_answers: bool = False) -> HostedRun:
+    def _running(self, *, has_answers: bool = False) -> Run:
         with self._starting:
-            if self._hosted is None:
+            if self._run is None:
                 self._has_answers = has_answers
-                self._hosted = self._start()
+                self._run = self._start()
         return super()._running()
 
 
@@ -69,10 +69,10 @@ class ReplayFixture(_LazyReplay):
         self._has_faults = bool(options.get("faults"))
         self._strict_cassette = cassette if options.get("strict") else None
         self._item, self._shared, self._run_data = item, shared, run_data
-        self._servers: list[HostedRun] = []
+        self._servers: list[Run] = []
         self._server_number = 1
         self._names: set[str] = set()
-        self._set_up: list[HostedRun] = []  # Those that a fixture started, and may still use.
+        self._set_up: list[Run] = []  # Those that a fixture started, and may still use.
         self._reported: set[str] = set()
         self._has_passed = self._has_failed = False
 
@@ -97,7 +97,7 @@ class ReplayFixture(_LazyReplay):
             _fail(f"name={name!r}: another server of this test has that name")
         self._names.add(name.casefold())
 
-    def _open(self, cassette: Word, options: Options) -> HostedRun:
+    def _open(self, cassette: Word, options: Options) -> Run:
         try:
             with naming_keywords():
                 return self._host(cassette, options)
@@ -105,7 +105,7 @@ class ReplayFixture(_LazyReplay):
             problem = str(error)
         return _fail(problem)  # Outside the handler, so that pytest shows the message once.
 
-    def _host(self, cassette: Word, options: Options) -> HostedRun:
+    def _host(self, cassette: Word, options: Options) -> Run:
         if path := options.get("config"):
             is_elsewhere = Path(path).expanduser().is_file()
             options = {**options, "config": cassette_paths.beside(self._item, path, is_elsewhere)}
@@ -133,13 +133,11 @@ class ReplayFixture(_LazyReplay):
         asked = parse_mode(options.get("record_mode"), "record_mode")
         usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
         servers = servers_for(config, folder, asked or usual, transport)
-        hosted = HostedRun(
-            servers, lambda each: self._action(each, asked, usual), "--mcp-record-mode"
-        )
-        hosted.allows_misses = self._allows_misses
-        self._servers.append(hosted)
-        self._run_data["used"] += [os.path.realpath(each.name) for each in hosted.cassettes]
-        return hosted
+        run = Run(servers, lambda each: self._action(each, asked, usual), "--mcp-record-mode")
+        run.allows_misses = self._allows_misses
+        self._servers.append(run)
+        self._run_data["used"] += [os.path.realpath(each.name) for each in run.cassettes]
+        return run
 
     def _action(
         self, config: PipelineConfig, asked: RecordMode | None, usual: RecordMode
@@ -202,9 +200,9 @@ class ReplayFixture(_LazyReplay):
         if self._has_faults and not self._has_failed:
             self._running()  # A test that has not used its server has met none of its faults.
         failures = []
-        for hosted in self._servers:
-            is_done = not self._has_failed and hosted not in self._set_up
-            failures += failures_of(hosted, is_client_done=is_done)
+        for run in self._servers:
+            is_done = not self._has_failed and run not in self._set_up
+            failures += failures_of(run, is_client_done=is_done)
         if report := self._unreported(failures):
             _fail(report)
 
@@ -225,16 +223,16 @@ class ReplayFixture(_LazyReplay):
         name = self._strict_cassette
         if name and self._has_passed and os.path.exists(self._place_of(name)):
             self._running()  # A test that has not used its server has made none of its calls.
-        for hosted in self._servers:
-            hosted.stop()
+        for run in self._servers:
+            run.stop()
 
     def _conclude(self, *, has_teardown_failed: bool) -> None:
         is_good = self._has_passed and not (self._has_failed or has_teardown_failed)
         conclusion = Conclusion(self._servers, None if is_good else "the test did not pass")
         error = conclusion.settle()
-        for hosted in self._servers:
-            self._run_data["warnings"] += [[self._item.nodeid, each] for each in hosted.warnings]
-            self._run_data["tallies"].append([dict(hosted.sources()), len(hosted.misses())])
+        for run in self._servers:
+            self._run_data["warnings"] += [[self._item.nodeid, each] for each in run.warnings]
+            self._run_data["tallies"].append([dict(run.sources()), len(run.misses())])
         report = self._unreported(conclusion.failures or ([str(error)] if error else []))
         if report and not has_teardown_failed:
             _fail(report)

@@ -17,10 +17,10 @@ from mcp_replay.protocol.http import (
 )
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rules import STRICT_VERSIONS, Breach, capabilities, headers, messages
-from mcp_replay.protocol.rules.answers import Questions
 from mcp_replay.protocol.rules.capabilities import Agreement
+from mcp_replay.protocol.rules.questions import Questions
 from mcp_replay.protocol.rules.resuming import Streams
-from mcp_replay.protocol.rules.rounds import Rounds
+from mcp_replay.protocol.rules.rounds import RoundRules
 from mcp_replay.protocol.rules.tasks import Tasks
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.stateless_requests import defects_of
@@ -83,7 +83,7 @@ class ClientRules:
         self._taken_ids: set[bytes] = set()
         self._progress_tokens: dict[bytes, object] = {}  # By the id of their open request.
         self._questions = Questions(server.question_ids, is_ordered=transport == "stdio")
-        self._rounds, self._tasks, self._streams = Rounds(), Tasks(), Streams()
+        self._rounds, self._tasks, self._streams = RoundRules(), Tasks(), Streams()
 
     def check(self, exchange: Exchange) -> Iterator[Breach]:
         sent, http = exchange.message, exchange.http

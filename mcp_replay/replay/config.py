@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Annotated
 
-from mcp_replay.cassette.variables import Variables
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION
 from mcp_replay.protocol.pointers import parse_pointer
+from mcp_replay.redaction.variables import Variables
 from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.spelling import find_word
 

@@ -17,7 +17,7 @@ from mcp_replay.replay.cursor import Cursor
 from mcp_replay.replay.eras.requests import EraRequests
 from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.playback import Playback
-from mcp_replay.replay.recording import Recording, Step
+from mcp_replay.replay.recording import PlaybackStep, Recording
 from mcp_replay.replay.refusals import is_stateless_batch
 from mcp_replay.utils.recent import Recent
 
@@ -114,7 +114,7 @@ class Connection:
         self._marks.add(event_id, (playback, position))
         return event_id
 
-    def announce(self, message: Message, step: Step) -> None:
+    def announce(self, message: Message, step: PlaybackStep) -> None:
         if step.audience is None:
             return self._client.send(message, step.sse)
         for connection in list(self._connections):
@@ -122,7 +122,7 @@ class Connection:
                 connection._client.send(message, step.sse)
         return None
 
-    def deliver(self, cause: Recording, step: Step) -> None:
+    def deliver(self, cause: Recording, step: PlaybackStep) -> None:
         target = step.target
         assert target is not None
         audience = [self] if target.session is cause.session else self._connections

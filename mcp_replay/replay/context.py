@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from mcp_replay.cassette.placeholders import MARK, fits
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import Era, era_of
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.http import VERSION_HEADER, HttpRequest, decode_mirrored, is_mirrored
 from mcp_replay.protocol.message import Message
+from mcp_replay.redaction.placeholders import MARK, fits
 
 
 class Context(NamedTuple):

@@ -3,10 +3,10 @@
 import glob
 from collections.abc import Collection
 
-from mcp_replay.cassette.placeholders import hides
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import as_pointer, differences
 from mcp_replay.protocol.rawjson import canonical
+from mcp_replay.redaction.placeholders import hides
 from mcp_replay.replay.matching.effects import DATA_METHODS, Effects
 from mcp_replay.replay.matching.excuses import Excuses
 from mcp_replay.replay.matching.history import History

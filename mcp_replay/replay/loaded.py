@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import Journal
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.message import Message
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.eras.openings import Openings
 from mcp_replay.replay.eras.translation import translated
@@ -69,7 +69,7 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
     has_probe_or_call: bool = False
 
     def report_unplayed(self, unplayed: list[Recording]) -> None:
-        # With a shared order, `HostedCassette` reports them when the whole run ends.
+        # With a shared order, `RunCassette` reports them when the whole run ends.
         if unplayed and self.shared_order is None:
             self.report(never_made(unplayed, self.explainer.name, self.explainer.option("strict")))
 

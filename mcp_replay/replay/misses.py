@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from mcp_replay.cassette.format import TakeSettings
-from mcp_replay.cassette.placeholders import PLACEHOLDER
 from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import ABSENT, Difference, Path, as_pointer, shown
 from mcp_replay.protocol.rawjson import encode
+from mcp_replay.redaction.placeholders import PLACEHOLDER
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.eras.translation import obstacle
 from mcp_replay.replay.matching.index import Index

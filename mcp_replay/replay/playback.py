@@ -13,7 +13,7 @@ from mcp_replay.protocol.sse import SseFields
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.matching.replies import decisive_difference, other_difference
 from mcp_replay.replay.readdressing import adapt
-from mcp_replay.replay.recording import Recording, Step
+from mcp_replay.replay.recording import PlaybackStep, Recording
 
 
 class PlaybackConnection(Protocol):
@@ -26,8 +26,8 @@ class PlaybackConnection(Protocol):
 
     def ask(self, playback: "Playback", question: Message) -> Message: ...
     def mark(self, playback: "Playback", event_id: str, position: int) -> str: ...
-    def announce(self, message: Message, step: Step) -> None: ...
-    def deliver(self, cause: Recording, step: Step) -> None: ...
+    def announce(self, message: Message, step: PlaybackStep) -> None: ...
+    def deliver(self, cause: Recording, step: PlaybackStep) -> None: ...
     def publish(self, change: Message, cause: Recording) -> None: ...
     def warn_inexact(self, playback: "Playback", reason: str) -> None: ...
     def reconsider(self, playback: "Playback", difference: str) -> bool: ...
@@ -57,7 +57,7 @@ class Playback:
         self._reached = 0  # The furthest position. Steps before it only resend their messages.
         self._origin = connection.loop.time(), recording.event.t
         self._timer: TimerHandle | None = None
-        self._awaited: Step | None = None
+        self._awaited: PlaybackStep | None = None
         self._question_ids: dict[bytes, bytes] = {}  # The live id, by the recorded key.
         self._answers: dict[bytes, Message] = {}
 
@@ -157,7 +157,7 @@ class Playback:
         self.finish(ending)
         self._connection.release(self)
 
-    def say(self, step: Step) -> None:
+    def say(self, step: PlaybackStep) -> None:
         message = step.message and self._outgoing(step.message)
         if message is None and step.message is not None:
             return
@@ -174,7 +174,7 @@ class Playback:
         reply, self._reply = self._reply, DISCARD
         reply.finish(ending)
 
-    def _perform(self, step: Step) -> bool:
+    def _perform(self, step: PlaybackStep) -> bool:
         """Perform one step. False if the playback must stop or wait after it."""
         match step.action:
             case "say":
@@ -209,7 +209,7 @@ class Playback:
                 return False
         return True
 
-    def _must_wait(self, step: Step) -> bool:
+    def _must_wait(self, step: PlaybackStep) -> bool:
         if step.action == "await_answer":
             return self._lacks_answer(step)
         loop, speed = self._connection.loop, self._connection.speed
@@ -228,7 +228,7 @@ class Playback:
             return True
         return False
 
-    def _lacks_answer(self, step: Step) -> bool:
+    def _lacks_answer(self, step: PlaybackStep) -> bool:
         assert step.message is not None
         live_id = self._question_ids.get(step.message.id_key)
         if live_id is None or self._position < self._reached:
@@ -275,7 +275,7 @@ class Playback:
             self._is_started = True
             self._reply.start(self.recording.head)
 
-    def _rebase(self, step: Step) -> None:
+    def _rebase(self, step: PlaybackStep) -> None:
         self._origin = self._connection.loop.time(), step.t
 
     def _stop_waiting(self) -> None:
@@ -284,6 +284,6 @@ class Playback:
         self._timer = self._awaited = None
 
 
-def _questions(steps: list[Step]) -> list[Message]:
+def _questions(steps: list[PlaybackStep]) -> list[Message]:
     sent = (each.message for each in steps if each.action in ("say", "announce"))
     return [each for each in sent if each is not None and each.kind == "request"]

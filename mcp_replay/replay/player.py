@@ -4,11 +4,13 @@ import functools
 from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.cassette.variables import Variables
+from mcp_replay.cassette.redacting import learn_settings
+from mcp_replay.cassette.variables import fill_variables
 from mcp_replay.journal import Journal
 from mcp_replay.protocol.exchange import Client, Exchange, Session
 from mcp_replay.protocol.http import SESSION_HEADER
+from mcp_replay.redaction.redactor import Redactor
+from mcp_replay.redaction.variables import Variables
 from mcp_replay.replay.answerers import Answerer
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.connection import Connection
@@ -61,7 +63,7 @@ class Player:
                 head.listening = head.is_ok and head.holds_many
         if not (caller.is_in_folder or any(recording.is_call for recording in recordings)):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
-        redactor.learn_settings(cassette)
+        learn_settings(redactor, cassette)
         defaults = None if config.strict else Defaults(recordings)
         secrets = redactor.placeholders.pinned_by_name
         index = Index(recordings, config.ignore, secrets, defaults, config.read_only)
@@ -160,7 +162,7 @@ def _generator(index: Index) -> "Generator":
 
 def _fill_variables(cassette: Cassette, name: str, variables: Variables, caller: Caller) -> None:
     option = "the variable" if caller.is_python else "--var"
-    filled, unfilled = variables.fill(cassette)
+    filled, unfilled = fill_variables(cassette, variables)
     for each in sorted(unfilled):  # Unless a person reads the answers, `usable_part` has refused.
         logs.warning(
             f"{name} was recorded with {option} {each}. Without a value, it matches anything in a "

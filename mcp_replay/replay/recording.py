@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from mcp_replay.cassette.reader import Event, RecordedSession
+from mcp_replay.cassette.reader import RecordedEvent, RecordedSession
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
@@ -28,7 +28,7 @@ Action = Literal[
 ]
 
 
-class Step(msgspec.Struct, eq=False):
+class PlaybackStep(msgspec.Struct, eq=False):
     """One action of a replay, at its recorded time `t`."""
 
     action: Action
@@ -44,15 +44,15 @@ class Step(msgspec.Struct, eq=False):
 class Recording(msgspec.Struct, eq=False):
     """A recorded exchange: the request, its answer, and the steps that replay it."""
 
-    event: Event
+    event: RecordedEvent
     request: Message | None  # None for GET and DELETE.
     method: str
     context: Context
     needs_session_id: bool
-    steps: list[Step] = []
+    steps: list[PlaybackStep] = []
     head: Head | None = None
     answer: Message | None = None
-    answered_at: Event | None = None
+    answered_at: RecordedEvent | None = None
     ending: Ending | None = None  # How the exchange ended, if it got no answer.
     rejection: Rejection | None = None
     key: bytes = b""  # Equal for the same request, whatever is ignored.

@@ -2,14 +2,14 @@
 
 import msgspec
 
-from mcp_replay.cassette.reader import Cassette, Event, RecordedSession, Take
+from mcp_replay.cassette.reader import Cassette, RecordedEvent, RecordedSession, Take
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange
 from mcp_replay.protocol.http import RESUME_HEADER, SESSION_HEADER
 from mcp_replay.protocol.message import Message
 from mcp_replay.replay.context import UNINITIALIZED, Context, context_of
-from mcp_replay.replay.recording import Recording, Step
+from mcp_replay.replay.recording import PlaybackStep, Recording
 from mcp_replay.replay.unusable import split_unusable
 
 # A change notification this soon after another session's call is taken to be caused by that call.
@@ -50,17 +50,17 @@ class _SessionBuilder:
         self._contexts: dict[Context, Context] = {}
         self._is_counted = self._has_id = self._client_left = False
         self._anchor: Recording | None = None  # The request that unprompted messages attach to.
-        self._early: list[Step] = []
-        self._by_event: dict[Event, Recording] = {}
+        self._early: list[PlaybackStep] = []
+        self._by_event: dict[RecordedEvent, Recording] = {}
         self._members: dict[Recording, dict[bytes, Recording]] = {}
         self._pending: dict[bytes, Recording] = {}
         self._by_token: dict[bytes, Recording] = {}
         self._by_event_id: dict[str, Recording] = {}
         self._questions: dict[bytes, Recording] = {}
         self._subscriptions: set[Recording] = set()  # Those that the server has acknowledged.
-        self._stream_ends: dict[Recording, Step] = {}
+        self._stream_ends: dict[Recording, PlaybackStep] = {}
 
-    def add(self, event: Event) -> None:
+    def add(self, event: RecordedEvent) -> None:
         if event.request is not None:
             recording = self._by_event.get(event.request)
             if recording is not None and event.sender == "server":
@@ -74,9 +74,9 @@ class _SessionBuilder:
         elif event.end is None:
             self._announce(event)
         elif not self._client_left and event.end.how != "stopped" and self._anchor:
-            self._anchor.steps.append(Step("die", event.t, ending=event.end))
+            self._anchor.steps.append(PlaybackStep("die", event.t, ending=event.end))
 
-    def _client_sent(self, event: Event) -> None:
+    def _client_sent(self, event: RecordedEvent) -> None:
         message = event.message
         exchange = Exchange(message, event.http.as_request() if event.http else None)
         if exchange.http and exchange.http.headers.get(RESUME_HEADER) in self._by_event_id:
@@ -88,7 +88,7 @@ class _SessionBuilder:
             calls = {each.request.id_key: each for each in parts if each.request and each.is_call}
             self._members[recording] = calls
 
-    def _open(self, event: Event, exchange: Exchange) -> Recording:
+    def _open(self, event: RecordedEvent, exchange: Exchange) -> Recording:
         context = context_of(exchange, self._context)
         # Equal contexts are one object, since a stateless client sends its own with each request.
         if context is not self._context:
@@ -105,10 +105,10 @@ class _SessionBuilder:
             self._built.sessions.setdefault(key, []).append(self._session)
         if message.kind == "response":
             if asker := self._questions.pop(message.id_key, None):
-                asker.steps.append(Step("await_answer", recording.event.t, message))
+                asker.steps.append(PlaybackStep("await_answer", recording.event.t, message))
         elif message.method == names.CANCELLED:
             if cancelled := self._pending.get(message.cancelled_key or b""):
-                cancelled.steps.append(Step("await_cancel", recording.event.t))
+                cancelled.steps.append(PlaybackStep("await_cancel", recording.event.t))
                 cancelled.ending = STOPPED
         elif message.method != names.PROGRESS:
             self._anchor = recording
@@ -124,7 +124,7 @@ class _SessionBuilder:
         if "progressToken" in message.meta:
             self._by_token[rawjson.canonical(message.meta["progressToken"])] = recording
 
-    def _server_replied(self, recording: Recording, event: Event) -> None:
+    def _server_replied(self, recording: Recording, event: RecordedEvent) -> None:
         is_resumed = event.request is not recording.event
         if event.http is not None:
             if is_resumed and not self._resume(recording, event):
@@ -143,19 +143,19 @@ class _SessionBuilder:
         else:
             self._say(recording, event)
 
-    def _start(self, recording: Recording, event: Event) -> None:
+    def _start(self, recording: Recording, event: RecordedEvent) -> None:
         assert event.http is not None
         recording.head = event.http.as_head()
         # A whole body is on the line of its head.
         recording.head.is_open = not (event.message or event.end or recording.head.is_stream)
-        recording.steps.append(Step("start", event.t, head=recording.head))
+        recording.steps.append(PlaybackStep("start", event.t, head=recording.head))
         if recording.head.is_ok:
             for member in self._members.get(recording, {}).values():
                 member.head = recording.head
         if recording.method == "initialize":
             self._has_id = SESSION_HEADER in recording.head.headers
 
-    def _resume(self, recording: Recording, event: Event) -> bool:
+    def _resume(self, recording: Recording, event: RecordedEvent) -> bool:
         """Join the stream of a GET to the one that it resumes, unless the server refused."""
         assert event.http is not None
         assert event.request is not None
@@ -166,21 +166,23 @@ class _SessionBuilder:
             end.action, end.head = "break", head
         return head.is_ok
 
-    def _on_listening_stream(self, recording: Recording, event: Event) -> None:
+    def _on_listening_stream(self, recording: Recording, event: RecordedEvent) -> None:
         if event.message is not None:
             self._announce(event)
         elif event.sse is not None and len(recording.steps) == 1:
-            recording.steps.append(Step("say", event.t, sse=event.sse))
+            recording.steps.append(PlaybackStep("say", event.t, sse=event.sse))
 
-    def _on_subscription(self, subscription: Recording, event: Event) -> None:
+    def _on_subscription(self, subscription: Recording, event: RecordedEvent) -> None:
         is_last = event.end or (event.message and event.message.kind == "response")
         if is_last and (self._client_left or STOPPED in (event.end, subscription.ending)):
             return
         cause = self._foreign_cause(event) or self._anchor or subscription
-        step = Step("deliver", event.t, event.message, event.sse, None, event.end, subscription)
+        step = PlaybackStep(
+            "deliver", event.t, event.message, event.sse, None, event.end, subscription
+        )
         cause.steps.append(step)
 
-    def _say(self, recording: Recording, event: Event) -> None:
+    def _say(self, recording: Recording, event: RecordedEvent) -> None:
         message, event_id = event.message, event.sse and event.sse.id
         if event_id:
             if event.request is not recording.event and event_id in self._by_event_id:
@@ -195,8 +197,10 @@ class _SessionBuilder:
             owner = members.get(part.id_key, recording) if part.kind == "response" else first
             self._add_say_step(owner, part, event)
 
-    def _add_say_step(self, recording: Recording, message: Message | None, event: Event) -> None:
-        recording.steps.append(Step("say", event.t, message, event.sse))
+    def _add_say_step(
+        self, recording: Recording, message: Message | None, event: RecordedEvent
+    ) -> None:
+        recording.steps.append(PlaybackStep("say", event.t, message, event.sse))
         if message is None:
             return
         if message.kind == "request":
@@ -216,15 +220,15 @@ class _SessionBuilder:
         if recording.ending.how == "stopped":
             return
         if ending.how != "exit":
-            self._stream_ends[recording] = Step("end", t, ending=ending)
+            self._stream_ends[recording] = PlaybackStep("end", t, ending=ending)
             recording.steps.append(self._stream_ends[recording])
             return
         if recording is not self._anchor:
-            recording.steps.append(Step("linger", t))
-        recording.steps.append(Step("die", t, ending=ending))
+            recording.steps.append(PlaybackStep("linger", t))
+        recording.steps.append(PlaybackStep("die", t, ending=ending))
 
-    def _announce(self, event: Event) -> None:
-        step = Step("announce", event.t, event.message, event.sse)
+    def _announce(self, event: RecordedEvent) -> None:
+        step = PlaybackStep("announce", event.t, event.message, event.sse)
         message, anchor = event.message, self._anchor
         if message is None:
             return
@@ -241,7 +245,7 @@ class _SessionBuilder:
         if message.kind == "request" and (anchor.answer or not anchor.is_call):
             self._questions[message.id_key] = anchor
 
-    def _foreign_cause(self, event: Event) -> Recording | None:
+    def _foreign_cause(self, event: RecordedEvent) -> Recording | None:
         """The call of another session that caused this event, if this session was idle."""
         call, own = self._last_calls.get(event.session.take), self._anchor
         if call is None or own is None or call.session is event.session:

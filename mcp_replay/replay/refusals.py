@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from mcp_replay.cassette.placeholders import MARK
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
 from mcp_replay.protocol.exchange import Exchange, Reply, answer
@@ -14,6 +13,7 @@ from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.stateless_requests import Defect, defects_of
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.redaction.placeholders import MARK
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.recording import Recording

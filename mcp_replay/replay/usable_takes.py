@@ -7,8 +7,9 @@ import msgspec
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.cassette.servers import describe, similarity
-from mcp_replay.cassette.variables import Variables, variables_in
+from mcp_replay.cassette.variables import variables_in
 from mcp_replay.errors import UsageError
+from mcp_replay.redaction.variables import Variables
 from mcp_replay.replay.config import Caller
 
 

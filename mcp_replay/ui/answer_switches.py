@@ -10,7 +10,6 @@ from mcp_replay.answers.choosing import WrittenAnswers
 from mcp_replay.answers.format import FORMAT_VERSION, Answer
 from mcp_replay.answers.loading import load_answers
 from mcp_replay.answers.starter import content_like, recorded_results
-from mcp_replay.cassette.placeholders import MARK
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.dumping import dump_yaml
@@ -18,6 +17,7 @@ from mcp_replay.faults.scenario.format import InlineScenario
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.redaction.placeholders import MARK
 from mcp_replay.replay.recording_builder import build_recordings
 from mcp_replay.ui.changes import Changes
 from mcp_replay.utils import yaml_nodes

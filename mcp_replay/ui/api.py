@@ -20,7 +20,7 @@ from mcp_replay.ui import views
 from mcp_replay.ui.answer_switches import AnswerSwitches
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.exchange_view import row_view
-from mcp_replay.ui.explorer import Explorer, Run
+from mcp_replay.ui.explorer import Explorer, ExplorerCall
 from mcp_replay.ui.fault_switches import FaultSwitches
 from mcp_replay.ui.page_prompts import PagePerson
 from mcp_replay.ui.recorded_traffic import RecordedTraffic
@@ -40,7 +40,7 @@ _LIST_WORDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class PageSubject:
     """The server or cassette that the page shows, with secrets redacted."""
 
     title: str
@@ -65,7 +65,7 @@ class _Call(msgspec.Struct):
 class Api:
     """The routes, and the parts of the workbench that they read and control."""
 
-    subject: Subject
+    subject: PageSubject
     servers: list[str]  # The names of all that the page can switch to.
     changes: Changes
     traffic: Traffic
@@ -240,7 +240,7 @@ def _recorded_routes(recorded: RecordedTraffic) -> list[web.RouteDef]:
 
 
 def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]:
-    def run_in(request: web.Request) -> Run:
+    def run_in(request: web.Request) -> ExplorerCall:
         if (run := explorer.runs.get(_number(request))) is None:
             raise UsageError("this result is no longer kept")
         return run

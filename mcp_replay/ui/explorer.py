@@ -9,11 +9,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp_replay.client.answers import Result
 from mcp_replay.client.calling import call_tool, failure_of, get_prompt, read_resource
 from mcp_replay.client.listing import list_all
 from mcp_replay.client.questions import QuestionAnswerer, Stubs
 from mcp_replay.client.session import ClientSession, ClientSettings
+from mcp_replay.client.unwrapping import Result
 from mcp_replay.errors import BadAnswerError, McpReplayError, SignInNeededError, UsageError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Source
@@ -36,7 +36,7 @@ class ExplorerSettings:
 
 
 @dataclass(eq=False, slots=True)
-class Run:
+class ExplorerCall:
     """One call that the user made from the page, and its outcome so far."""
 
     id: int
@@ -59,7 +59,7 @@ class Run:
         return {name: getattr(self, name) for name in shown}
 
 
-_running: ContextVar[Run | None] = ContextVar("running", default=None)
+_running: ContextVar[ExplorerCall | None] = ContextVar("running", default=None)
 
 
 class _Session(ClientSession):
@@ -76,7 +76,7 @@ class Explorer:
     def __init__(self, settings: ExplorerSettings, person: PagePerson, changes: Changes) -> None:
         self.connection: dict[str, Any] = {"status": "connecting"}
         self.lists: dict[str, Any] = {}
-        self.runs: dict[int, Run] = {}
+        self.runs: dict[int, ExplorerCall] = {}
         self.tools = ToolCatalogue()
         self._settings, self._person, self._changes = settings, person, changes
         self._source: Source | None = None
@@ -100,10 +100,10 @@ class Explorer:
         self.connect()
         await self._settled()
 
-    def start(self, method: str, target: str, arguments: dict[str, Any], item: str) -> Run:
+    def start(self, method: str, target: str, arguments: dict[str, Any], item: str) -> ExplorerCall:
         if method not in names.CALL_METHODS or self._session is None:
             raise UsageError("that cannot be called now")
-        run = Run(next(self._ids), method, target, arguments, item)
+        run = ExplorerCall(next(self._ids), method, target, arguments, item)
         self.runs[run.id] = run
         run.task = asyncio.create_task(self._run(self._session, run))
         for old in [each for each in self.runs.values() if each.status != "running"][:-_MOST_RUNS]:
@@ -111,7 +111,7 @@ class Explorer:
         self._changes.note()
         return run
 
-    def cancel(self, run: Run) -> None:
+    def cancel(self, run: ExplorerCall) -> None:
         if run.task is not None and run.status == "running":
             run.task.cancel()
             run.status, run.seconds = "cancelled", time.time() - run.began
@@ -172,7 +172,7 @@ class Explorer:
             return {"items": [], "failure": str(error)}
         return {"items": listing.items, "failure": listing.problem}
 
-    async def _run(self, session: ClientSession, run: Run) -> None:
+    async def _run(self, session: ClientSession, run: ExplorerCall) -> None:
         _running.set(run)
         answered = len(self._person.last_answers)
         try:

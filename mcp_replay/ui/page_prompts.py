@@ -4,8 +4,8 @@ import asyncio
 import itertools
 from typing import Any
 
-from mcp_replay.client.answers import Result
 from mcp_replay.client.questions import ACTIONS, text_reply
+from mcp_replay.client.unwrapping import Result
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.ui.changes import Changes
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mcp_replay.cassette.reader import Cassette, Event
+from mcp_replay.cassette.reader import Cassette, RecordedEvent
 from mcp_replay.cassette.timeline import runs_in, start_of, timeline
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.message import Message
@@ -70,8 +70,8 @@ class RecordedTraffic:
         }
 
     @functools.cached_property
-    def _exchanges(self) -> list[tuple[str, list[Event]]]:
-        exchanges: dict[Event, tuple[str, list[Event]]] = {}
+    def _exchanges(self) -> list[tuple[str, list[RecordedEvent]]]:
+        exchanges: dict[RecordedEvent, tuple[str, list[RecordedEvent]]] = {}
         for server, cassette in self._cassettes.items():
             for entry in timeline(cassette, (), (), ()):
                 exchanges.setdefault(entry.cause, (server, []))[1].append(entry.event)
@@ -79,7 +79,7 @@ class RecordedTraffic:
             return list(exchanges.values())
         runs = {take: n for n, run in enumerate(runs_in(self._cassettes)) for take in run.values()}
 
-        def order(first: Event) -> tuple[int, float]:
+        def order(first: RecordedEvent) -> tuple[int, float]:
             return runs.get(take := first.session.take, 0), start_of(take) + first.t
 
         return [exchanges[each] for each in sorted(exchanges, key=order)]
@@ -88,7 +88,7 @@ class RecordedTraffic:
 _DIRECTIONS = {"client": "Client → server", "server": "Server → client"}
 
 
-def _label(event: Event) -> str:
+def _label(event: RecordedEvent) -> str:
     if event.message is not None:
         return event.message.label[:400] or event.message.excerpt
     if event.end is not None:
@@ -96,7 +96,7 @@ def _label(event: Event) -> str:
     return (event.http and event.http.method) or "an empty event"
 
 
-def _status(events: list[Event]) -> Status:
+def _status(events: list[RecordedEvent]) -> Status:
     first, later = events[0], [each for each in events[1:] if each.sender == "server"]
     has_failed = any(e.end and e.end.is_failure for e in events)
     http_error = next((e.http.status for e in later if e.http and (e.http.status or 0) >= 400), 0)
@@ -108,7 +108,7 @@ def _status(events: list[Event]) -> Status:
     return "sent" if first.sender == "client" else "received"
 
 
-def _text(event: Event) -> str:
+def _text(event: RecordedEvent) -> str:
     http = event.http and f"HTTP {event.http.status or event.http.method or 'POST'}"
     parts = [
         http,

@@ -8,13 +8,13 @@ import msgspec
 
 from mcp_replay.cassette.format import HEADER, ServerDescription, TakeSettings, decode_line
 from mcp_replay.cassette.reader import read_cassette
-from mcp_replay.cassette.redaction.redactor import Redactor
-from mcp_replay.cassette.redaction.scrubbing import clean_line
+from mcp_replay.cassette.scrubbing import clean_line
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.client.recorded_calls import recorded_calls
 from mcp_replay.client.script import script_of
 from mcp_replay.pipeline.recorder import Recorder
 from mcp_replay.protocol.exchange import Source
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.utils import logs
 
 

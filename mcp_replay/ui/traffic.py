@@ -6,11 +6,11 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.journal import Ended, Event, Fired, Inexact, Received, Sent, ServerAnswered, of_type
 from mcp_replay.pipeline.late_events import clean_events
 from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.ui.changes import Changes
 from mcp_replay.utils.recent import Recent
 

@@ -8,14 +8,14 @@ from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.ui.explorer import Run
+from mcp_replay.ui.explorer import ExplorerCall
 
 _MOST_BLOCKS = 200
 _PROBES = "mcp-replay-no-such-", "mcp-replay://no-such-"  # What `conform` asks for.
 _MOST_OFFERED = 20
 
 
-def run_view(run: Run, tools: ToolCatalogue) -> dict[str, Any]:
+def run_view(run: ExplorerCall, tools: ToolCatalogue) -> dict[str, Any]:
     result = run.result or {}
     structured = result.get("structuredContent")
     if run.method == "prompts/get":

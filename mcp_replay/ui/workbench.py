@@ -24,7 +24,7 @@ from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig
 from mcp_replay.transports.live.server import Server
 from mcp_replay.transports.live.source import connected
 from mcp_replay.ui.answer_switches import AnswerSwitches, draft_for
-from mcp_replay.ui.api import Api, Subject
+from mcp_replay.ui.api import Api, PageSubject
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, ExplorerSettings
 from mcp_replay.ui.fault_switches import FaultSwitches
@@ -72,7 +72,7 @@ class Workbench:
         view.explorer = Explorer(settings, view.person, view.changes)
         return ListenerConfig(0, gate=QueryTokenGate(self._listener_token)), view.person
 
-    def hooks(self, group: PipelineGroup, subjects: Sequence[Subject]) -> Hooks:
+    def hooks(self, group: PipelineGroup, subjects: Sequence[PageSubject]) -> Hooks:
         pairs, apis, loggers = list(zip(group.pipelines, subjects, strict=True)), {}, {}
         cassettes = {each.config.name: own.cassette for each, own in pairs if own.cassette}
         changes = [self._view(each.config.name).changes for each in group.pipelines]
@@ -104,7 +104,7 @@ class Workbench:
         self,
         group: PipelineGroup,
         pipeline: Pipeline,
-        subject: Subject,
+        subject: PageSubject,
         journal: Journal,
         shared: _Shared,
     ) -> Api:

@@ -9,7 +9,7 @@ from mcp_replay.utils.terminal import printable
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class JUnitCase:
     """One <testcase> of a report. An `outcome` of None means that it passed."""
 
     name: str
@@ -20,7 +20,7 @@ class Case:
     seconds: float = 0
 
 
-def junit(command: str, group: str, given: Iterable[Case]) -> bytes:
+def junit(command: str, group: str, given: Iterable[JUnitCase]) -> bytes:
     from xml.etree import ElementTree
 
     cases = list(given)

@@ -47,7 +47,7 @@ async def wait_for_first(futures: Iterable[asyncio.Future[Any]], timeout: float)
 
 
 def say(line: str, end: str = "\n") -> None:
-    """Print to the real stderr, since a hosted process redirects `sys.stderr` to its log."""
+    """Print to the real stderr, since a run's server process redirects `sys.stderr` to its log."""
     print(printable(line), end=end, file=sys.__stderr__, flush=True)
 
 

@@ -56,7 +56,7 @@ def test_a_test_needs_no_cassette(pytester, monkeypatch):
     pytester.makefile(".yaml", mine="answers: [{structured: {n: 2}}]")
     pytester.makepyfile("""
         import pytest
-        from tests.clients.caller import call_tools
+        from tests.support.clients.caller import call_tools
 
         def test_function(mcp_replay):
             mcp_replay.answer("count", lambda: {"n": 1})

@@ -5,12 +5,12 @@ import subprocess
 
 import pytest
 
-from tests.servers.guarded import Guarded
 from tests.support.auth import assert_no_secret
 from tests.support.client import printed
 from tests.support.http import scripted_server
 from tests.support.messages import initialize
 from tests.support.processes import cli, listen, run_cli, stdio
+from tests.support.servers.guarded import Guarded
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.journal import RuleBroken, of_type
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.pipeline.server_set import ServerSet
+from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.protocol.client_rules import RULES
 from mcp_replay.replay.config import Caller
+from mcp_replay.runs.endpoints import Endpoints
 from mcp_replay.transports.live.server import Server
 from tests.support.http import HttpSession, Response, post, scripted_server
 from tests.support.http_scripts import in_session
@@ -237,7 +237,7 @@ def broken(server):
 @pytest.mark.parametrize("case", cases(ON_STDIO))
 def test_on_stdio(case):
     with (
-        HostedServer(ServerSet.single(LIVE, "stdio")) as server,
+        Endpoints(RunConfig.single(LIVE, "stdio")) as server,
         StdioClient([server.endpoint("command")]) as client,
     ):
         for each in ON_STDIO[case]:
@@ -257,7 +257,7 @@ def open_session(url, version):
 @pytest.mark.parametrize("case", cases(ON_HTTP))
 def test_on_http(case):
     version, message, changes = ON_HTTP[case]
-    with HostedServer(ServerSet.single(LIVE, "http")) as server:
+    with Endpoints(RunConfig.single(LIVE, "http")) as server:
         url = server.endpoint("url")
         headers = {
             name: part for name, part in (open_session(url, version) | changes).items() if part
@@ -271,7 +271,7 @@ def test_on_http(case):
 
 @pytest.mark.slow
 def test_a_token_in_the_query():
-    with HostedServer(ServerSet.single(LIVE, "http")) as server:
+    with Endpoints(RunConfig.single(LIVE, "http")) as server:
         post(server.endpoint("url") + "?access_token=abc", initialize()).read()
         assert broken(server) == ["token"]
 
@@ -287,7 +287,7 @@ def test_resuming_a_stream(retry, is_early):
 
     with scripted_server(script) as live:
         config = PipelineConfig(server=Server("http", url=live.url), caller=LIVE.caller)
-        with HostedServer(ServerSet.single(config, "http")) as server:
+        with Endpoints(RunConfig.single(config, "http")) as server:
             session = HttpSession(server.endpoint("url"))
             session.get(session.post(request("ping")).events()[0]["id"]).close()
             assert ("reconnect" in broken(server)) == is_early

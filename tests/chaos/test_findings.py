@@ -241,7 +241,7 @@ def test_bad_options(options, message):
     ("mode", "scenarios"), [("legacy", ["hang", "session_expired"]), ("auto", ["hang"])]
 )
 def test_concurrent_calls_raise_no_false_alarm(mode, scenarios):
-    client = [sys.executable, ROOT / "tests/clients/concurrent_sdk.py", mode, "{url}"]
+    client = [sys.executable, ROOT / "tests/support/clients/concurrent_sdk.py", mode, "{url}"]
     results = chaos(*faults(*scenarios), *BUGS, "--deadline", "1m", client=client)
     assert [(each["pass"], found(each)) for each in results] == [(True, [])] * len(scenarios)
 

@@ -25,7 +25,7 @@ def judged(cassette):
         tools = [tool("first", output=SCHEMA), tool("second")]
         write_cassette(cassette, tools, ("first", {}, RESULTS[form]), ("second", {}, "done"))
         way = "{url}" if "stateless" in habits else "{command}"
-        client = [sys.executable, "-S", ROOT / "tests/clients/printer.py", habits, way]
+        client = [sys.executable, "-S", ROOT / "tests/support/clients/printer.py", habits, way]
         return chaos(*faults(*scenarios.split()), *options, client=client, server=[cassette])
 
     return judge

@@ -58,7 +58,7 @@ def cassette(tmp_path_factory):
 
 
 def judged(cassette, traits, way, scenarios):
-    client = [sys.executable, "-S", ROOT / "tests/clients/lawbreaker.py", traits, way]
+    client = [sys.executable, "-S", ROOT / "tests/support/clients/lawbreaker.py", traits, way]
     report = chaos_report(*faults(*scenarios.split()), client=client, server=[cassette])
     return [report["clean_run"], *report["results"]]
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mcp_replay.compare.answers import shape_differences
+from mcp_replay.compare.differences import shape_differences
 from mcp_replay.protocol.message import Message
 from mcp_replay.replay.answer_view import AnswerView
 from tests.support.messages import result

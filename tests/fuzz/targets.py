@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 
 from mcp_replay.cassette.reader import read_cassette
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cassette.timeline import as_json, timeline
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.faults.scenario.loading import load_scenario
@@ -16,6 +15,7 @@ from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.lines import LineSplitter
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseParser, encode_event
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.player import Player
 

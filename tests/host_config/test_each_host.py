@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from mcp_replay.errors import UsageError
-from mcp_replay.host_config.servers import read_server
+from mcp_replay.host_config.live_server import read_server
 from mcp_replay.host_config.wrapping import wrapped
 from tests.support.http import scripted_server
 from tests.support.messages import STATELESS, call, result

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mcp_replay.host_config.servers import read_server
+from mcp_replay.host_config.live_server import read_server
 from mcp_replay.transports.live.server import Server
 from tests.support.folders import agent, record
 from tests.support.http import scripted_server
@@ -70,7 +70,7 @@ def test_a_replay_does_not_ask_the_live_server(saved, tmp_path):
 @pytest.mark.parametrize("host", [".gemini/settings.json", ".vscode/mcp.json"])
 def test_an_sdk_server_is_reached_on_its_transport(saved, tmp_path, host, transport):
     run = "transport='sse', sse_path='/mcp'" if transport == "sse" else "'streamable-http'"
-    code = f"from tests.servers.sdk_server import server; server.run({run}, port=0)"
+    code = f"from tests.support.servers.sdk_server import server; server.run({run}, port=0)"
     with serving_on_http(sys.executable, "-c", code) as url:
         content = {"mcpServers": {"a": {"url": url}}}
         if "vscode" in host:

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 import mcp_replay
-from mcp_replay.host_config.server_list import Address, ServerList
+from mcp_replay.host_config.host_servers import Address, HostServers
 from tests.support.http import scripted_server
 from tests.support.notes import notes, open_session
 from tests.support.processes import StdioClient, run_cli
@@ -30,7 +30,7 @@ def test_servers_are_replaced_under_any_key_that_says_so(saved):
         "agents": [{"url": "https://example.com", "mcp_servers": [REAL | {"name": "d"}]}],
     }
     path = saved("settings.json", content)
-    listed = ServerList.read(path)
+    listed = HostServers.read(path)
     assert sorted(listed.names) == ["a", "b", "c", "d", "powers.mcpServers.a"]
     copy = listed.redirected({name: Address("stdio", "ours") for name in listed.names}, []).text()
     for text in copy, wrap(path, "serve")[0]:

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from mcp_replay.errors import UsageError
-from mcp_replay.host_config.servers import read_server
+from mcp_replay.host_config.live_server import read_server
 from tests.support.messages import call
 from tests.support.processes import PUPPET, stdio
 

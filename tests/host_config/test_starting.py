@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from mcp_replay.host_config.server_list import Address, ServerList
-from mcp_replay.host_config.servers import read_server
+from mcp_replay.host_config.host_servers import Address, HostServers
+from mcp_replay.host_config.live_server import read_server
 from tests.support.messages import call
 from tests.support.processes import PUPPET, stdio
 
@@ -47,7 +47,7 @@ def test_opencode_reads_a_file_from_its_own_folder(saved):
     key = saved(".opencode/key", "inner\n")
     path = saved(".opencode/opencode.json", {"mcp": {"a": entry}, "prompt": "{file:key}"})
     assert read_server(path, None).environment == {"A": "inner"}
-    copy = ServerList.read(path).redirected({"a": Address("stdio", "ours")}, [])
+    copy = HostServers.read(path).redirected({"a": Address("stdio", "ours")}, [])
     assert copy.content["prompt"] == f"{{file:{key.as_posix()}}}"
 
 
@@ -71,13 +71,13 @@ def test_continue_sends_its_key_from_a_secret(saved, tmp_path, monkeypatch):
 def test_gemini_starts_only_what_its_lists_allow(saved, lists, started):
     servers = {name: {"command": name} for name in "abc"}
     path = saved(".gemini/settings.json", {"mcp": lists, "mcpServers": servers})
-    assert ServerList.read(path).choose([], []) == started
+    assert HostServers.read(path).choose([], []) == started
 
 
 def test_a_live_entry_means_the_same_in_a_copy_elsewhere(saved):
     entry = {"command": "app", "args": ["${workspaceFolder}/a", "${env:GIVEN}"], "envFile": ".env"}
     path = saved(".vscode/mcp.json", {"servers": {"a": entry | {"sandboxEnabled": True}}})
-    text = ServerList.read(path).redirected({}, ["a"]).text()
+    text = HostServers.read(path).redirected({}, ["a"]).text()
     ours, copied = (read_server(each, "a") for each in (path, saved("far/away/mcp.json", text)))
     assert (copied.command, copied.folder) == (ours.command, ours.folder)
     assert copied.environment == {"A": "k"}

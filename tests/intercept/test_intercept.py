@@ -17,7 +17,7 @@ pytestmark = [
     pytest.mark.skipif(sys.version_info < (3, 12), reason="mitmproxy needs Python 3.12"),
 ]
 
-CLIENT = sys.executable, ROOT / "tests/clients/unchanged.py"
+CLIENT = sys.executable, ROOT / "tests/support/clients/unchanged.py"
 NOWHERE = "https://mcp.invalid/v1/mcp"
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from mcp_replay.hosting.hosted_server import HostedServer
 from mcp_replay.journal import Received, ServerAnswered, of_type
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.pipeline.server_set import ServerSet
+from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.replay.config import Caller
+from mcp_replay.runs.endpoints import Endpoints
 from mcp_replay.transports.live.server import Server
 from tests.support.messages import call
 from tests.support.processes import StdioClient, canned, run_cli
@@ -16,7 +16,7 @@ def logged(fault, text):
     """What the client read, what the journal says that it got, and what the server said."""
     server = Server("stdio", canned(find={"text": text}))
     config = PipelineConfig(server=server, faults=[fault], caller=Caller(is_hosted=True))
-    with HostedServer(ServerSet.single(config, "stdio")) as hosted:
+    with Endpoints(RunConfig.single(config, "stdio")) as hosted:
         with StdioClient([hosted.endpoint("command")]) as client:
             client.send(call("find"))
             line = client.line().decode(errors="replace")

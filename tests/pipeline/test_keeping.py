@@ -23,7 +23,7 @@ from tests.support.messages import (
     tools_in,
 )
 from tests.support.notes import takes_of
-from tests.support.processes import (
+from tests.support.processes import ROOT, (
     PLANNER,
     PUPPET,
     StdioClient,
@@ -34,7 +34,7 @@ from tests.support.processes import (
     stdio,
 )
 
-AGENT = [sys.executable, Path(__file__).with_name("scripted_agent.py"), "{command}"]
+AGENT = [sys.executable, ROOT / "tests/support/clients/scripted_agent.py", "{command}"]
 SERVER = "--cmd", PUPPET[0], "--arg", PUPPET[1]
 LISTING = request("tools/list")
 

@@ -5,7 +5,7 @@ from tests.support.processes import ROOT
 
 PREAMBLE = f"""
 import os, sys, pytest
-sys.path.append({str(ROOT / "tests/clients")!r})
+sys.path.append({str(ROOT / "tests/support/clients")!r})
 from caller import call_tools
 NOTES = {notes()!r} + os.getenv("CHANGES", "").split()
 pytestmark = pytest.mark.mcp_replay(server=NOTES)

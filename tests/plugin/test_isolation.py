@@ -14,7 +14,7 @@ from tests.support.processes import ROOT
 SUITE = """
 import asyncio, json, os, socket, subprocess, time
 import pytest
-from tests.clients.caller import call_tools
+from tests.support.clients.caller import call_tools
 
 pytestmark = pytest.mark.mcp_replay("shared.jsonl")
 

@@ -10,14 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcp_replay.cassette.reader import read_cassette
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.client.link import Link
 from mcp_replay.journal import Inexact, Journal
 from mcp_replay.protocol.message import Message
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.player import Player
-from tests.servers.pantry import Pantry, listing
 from tests.support.messages import MISS, call, request, result
+from tests.support.servers.pantry import Pantry, listing
 
 SECRET = "secret-sauce-1"
 ITEMS = st.sampled_from(["tea", "jam", SECRET])

@@ -9,7 +9,7 @@ import mcp_replay
 from tests.support.messages import MISS, call, record_puppet, request, result
 from tests.support.processes import ROOT, StdioClient, stdio
 
-PANTRY = [sys.executable, "-S", str(ROOT / "tests/servers/pantry.py")]
+PANTRY = [sys.executable, "-S", str(ROOT / "tests/support/servers/pantry.py")]
 LOOK = call("look")
 
 

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 import mcp_replay
-from tests.clients.caller import call_tools
+from tests.support.clients.caller import call_tools
 from tests.support.messages import STATELESS, call, tools_in
 from tests.support.notes import CALLER, notes, record_calls
 from tests.support.processes import run_cli

@@ -8,9 +8,7 @@ import pytest
 
 from tests.support.processes import ROOT
 
-BROWSER = (
-    f"{shlex.quote(sys.executable)} -S {shlex.quote(str(ROOT / 'tests/clients/browser.py'))} %s"
-)
+BROWSER = f"{shlex.quote(sys.executable)} -S {shlex.quote(str(ROOT / 'tests/support/clients/browser.py'))} %s"
 
 
 class Store:

@@ -28,7 +28,14 @@ FLAWS = {
 
 
 def flawed(flaw="none", way="{command}", *more):
-    return [sys.executable, "-S", ROOT / "tests/clients/flawed.py", flaw, way, *map(str, more)]
+    return [
+        sys.executable,
+        "-S",
+        ROOT / "tests/support/clients/flawed.py",
+        flaw,
+        way,
+        *map(str, more),
+    ]
 
 
 def faults(*names):

@@ -12,7 +12,7 @@ in_each_era = pytest.mark.parametrize("version", VERSIONS)
 
 
 def lawful(*flaws):
-    return [sys.executable, "-S", str(ROOT / "tests/servers/lawful.py"), *flaws]
+    return [sys.executable, "-S", str(ROOT / "tests/support/servers/lawful.py"), *flaws]
 
 
 def ask(*arguments, flaws=(), version=None, **options):

@@ -11,7 +11,13 @@ CALLS = "a/status", "b/status", 'a/add/{"text": "milk"}', "b/count", "a/count"
 
 
 def agent(*words):
-    return [sys.executable, "-S", ROOT / "tests/clients/agent.py", "{config}", *(words or CALLS)]
+    return [
+        sys.executable,
+        "-S",
+        ROOT / "tests/support/clients/agent.py",
+        "{config}",
+        *(words or CALLS),
+    ]
 
 
 def entry(command, **more):

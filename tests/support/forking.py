@@ -2,7 +2,7 @@
 
 Most tests start mcp-replay several times, and importing takes far longer than their work. A fork
 is still a real process, with its own pipes, signals and exit status. Commands that a test hands to
-a client, and all of tests/systems, start a new interpreter as users do.
+a client, and all of tests/system, start a new interpreter as users do.
 """
 
 import atexit
@@ -41,7 +41,7 @@ def start(command, *, stderr, cwd=None, env=None, **options):
     """As `Popen`, with pipes for stdin and stdout unless `options` say otherwise."""
     is_module = command[:2] == [sys.executable, "-m"]
     is_usual = _read_at_start(os.environ) == _read_at_start(env or os.environ) == _USUAL
-    is_wanted = "tests/systems/" not in os.environ.get("PYTEST_CURRENT_TEST", "")
+    is_wanted = "tests/system/" not in os.environ.get("PYTEST_CURRENT_TEST", "")
     if CAN_FORK and is_module and is_usual and is_wanted and not options:
         return _Fork(command, stderr, cwd or os.getcwd(), dict(env or os.environ))
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE} | options

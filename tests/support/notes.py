@@ -8,11 +8,11 @@ import sys
 from tests.support.messages import INITIALIZED, call, initialize, request, result
 from tests.support.processes import ROOT, run_cli, stdio
 
-CALLER = [sys.executable, "-S", str(ROOT / "tests/clients/caller.py")]
+CALLER = [sys.executable, "-S", str(ROOT / "tests/support/clients/caller.py")]
 
 
 def notes(*changes):
-    return [sys.executable, "-S", str(ROOT / "tests/servers/notes.py"), *changes]
+    return [sys.executable, "-S", str(ROOT / "tests/support/servers/notes.py"), *changes]
 
 
 def open_session(client):

@@ -15,13 +15,18 @@ from tests.support.forking import start
 
 ROOT = Path(__file__).parents[2]
 CLI = [sys.executable, "-m", "mcp_replay"]
-PUPPET = [sys.executable, str(ROOT / "tests/servers/puppet.py")]
+PUPPET = [sys.executable, str(ROOT / "tests/support/servers/puppet.py")]
 PLANNER = [sys.executable, str(ROOT / "examples/planner_server.py")]
-SDK_SERVER = [sys.executable, "-m", "tests.servers.sdk_server"]
+SDK_SERVER = [sys.executable, "-m", "tests.support.servers.sdk_server"]
 
 
 def canned(**results):
-    return [sys.executable, "-S", str(ROOT / "tests/servers/canned.py"), json.dumps(results)]
+    return [
+        sys.executable,
+        "-S",
+        str(ROOT / "tests/support/servers/canned.py"),
+        json.dumps(results),
+    ]
 
 
 def cli(*arguments):

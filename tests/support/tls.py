@@ -22,7 +22,7 @@ def secure(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(folder / "ca.pem"))
 
     def start(*options):
-        server = Listener([sys.executable, "-m", "tests.servers.secure", folder, *options])
+        server = Listener([sys.executable, "-m", "tests.support.servers.secure", folder, *options])
         server.folder = folder
         return server
 

@@ -10,7 +10,7 @@ from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import masked_lines
 from mcp_replay.chaos.requests import Request
 from mcp_replay.chaos.words import WORD
-from mcp_replay.faults.answers import NOTE
+from mcp_replay.faults.forging import NOTE
 from mcp_replay.faults.kinds.results import Edit, ExtraContent
 from mcp_replay.faults.kinds.size import Oversized
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS

@@ -9,7 +9,7 @@ from mcp_replay.chaos.checks.protocol_reactions import wrong_reactions
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
-from mcp_replay.faults.answers import NOTE
+from mcp_replay.faults.forging import NOTE
 from mcp_replay.faults.kinds.jsonrpc import RpcError, ServerPing
 from mcp_replay.journal import Event, Received, RuleBroken, Sent
 from mcp_replay.protocol import names

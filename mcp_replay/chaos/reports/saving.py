@@ -9,7 +9,7 @@ import msgspec
 
 from mcp_replay.chaos.reports.summary import explanation, whole_timeline
 from mcp_replay.chaos.results import Result
-from mcp_replay.hosting.server_process import JOURNAL_FILE, LOG_FILE
+from mcp_replay.runs.server_process import JOURNAL_FILE, LOG_FILE
 from mcp_replay.utils.files import write_whole
 from mcp_replay.utils.terminal import printable
 

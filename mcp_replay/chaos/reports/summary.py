@@ -9,7 +9,7 @@ from typing import Any
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.results import Result
-from mcp_replay.chaos.trials import Step, steps_of
+from mcp_replay.chaos.trials import CleanRequest, steps_of
 from mcp_replay.journal import (
     Disconnected,
     Ended,
@@ -68,7 +68,7 @@ class Report:
         return self.clean_result.run
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[CleanRequest]:
         return list(steps_of(self.clean.events).values())
 
     @property

@@ -27,12 +27,12 @@ from mcp_replay.chaos.sequences import Sequences
 from mcp_replay.cli.options.chaos_reports import ReportOptions
 from mcp_replay.cli.options.common import Answers, SecrecyOptions, seconds_of
 from mcp_replay.cli.options.groups import leave_out_of_help
-from mcp_replay.cli.options.hosting import HostingOptions, client_words
+from mcp_replay.cli.options.run import RunOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.faults.scenario.format import output_masks
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.pipeline.server_set import ServerSet
+from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag, as_arguments
@@ -84,7 +84,7 @@ class SelectionOptions:
                 raise UsageError("--random with --shard needs --seed, so that all parts draw alike")
             self.seed = secrets.randbelow(100_000)
 
-    def targets(self, servers: ServerSet) -> list[str]:
+    def targets(self, servers: RunConfig) -> list[str]:
         names = [each.name for each in servers.configs if each.name not in servers.live]
         for name in set(self.target).difference(names):
             hint = suggestion(name, names) if servers.listed else "It needs a folder of cassettes"
@@ -148,7 +148,7 @@ def chaos(
     selection: SelectionOptions,
     judging: JudgingOptions,
     reports: ReportOptions,
-    hosting: HostingOptions,
+    run_options: RunOptions,
     replay: ReplayConfig,
     server: ServerOptions,
     secrecy: SecrecyOptions,
@@ -180,7 +180,7 @@ def chaos(
         redaction=secrecy.redaction,
         answers=answers,
     )
-    servers = hosting.servers(client, config, server, "none")
+    servers = run_options.servers(client, config, server, "none")
     redactor, targets = servers.configs[0].redactor(), selection.targets(servers)
     choices, part = trials.choose(selection.faults, is_sweep=is_sweep), selection.part()
     clashes = ", ".join(each.source for each in choices if each.has_name_clash)
@@ -196,13 +196,13 @@ def chaos(
     common = [
         "mcp-replay",
         "chaos",
-        *hosting.arguments(cassette, servers.configs[0], server),
+        *run_options.arguments(cassette, servers.configs[0], server),
         *map(redactor.text, judging.words()),
     ]
     runner = ChaosRunner(servers, client, deadline, criteria)
-    if runner.has_tried_sse and not (hosting.listen or servers.listed):
+    if runner.has_tried_sse and not (run_options.listen or servers.listed):
         runner = ChaosRunner(
-            ServerSet.single(servers.configs[0], "sse"), client, deadline, criteria
+            RunConfig.single(servers.configs[0], "sse"), client, deadline, criteria
         )
 
     def write_report(

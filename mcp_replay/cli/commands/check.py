@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 
 from mcp_replay.cassette.folder import cassettes_in
-from mcp_replay.cassette.placeholders import share_secrets
 from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cli.check_report import report
 from mcp_replay.cli.options.common import (
@@ -26,10 +25,11 @@ from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.output import Format, JunitFile, MarkdownFile
 from mcp_replay.drift import updating
 from mcp_replay.drift.cassette_check import CassetteCheck, warn_of_unused
-from mcp_replay.drift.findings import why_unjudged
+from mcp_replay.drift.comparison import why_unjudged
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
-from mcp_replay.pipeline.server_set import FolderConfig
+from mcp_replay.pipeline.run_config import FolderConfig
+from mcp_replay.redaction.placeholders import share_secrets
 from mcp_replay.replay.config import ReadOnly, ReplayConfig, Vars
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs

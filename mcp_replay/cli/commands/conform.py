@@ -22,7 +22,7 @@ from mcp_replay.protocol.exchange import Source
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.flags import Flag
-from mcp_replay.utils.junit import Case, junit
+from mcp_replay.utils.junit import JUnitCase, junit
 from mcp_replay.utils.spelling import find_word, suggestion
 from mcp_replay.utils.terminal import table
 
@@ -160,17 +160,17 @@ def _lines(outcomes: list[Outcome]) -> Iterator[str]:
 
 
 def _junit(command: str, outcomes: list[Outcome]) -> bytes:
-    def case(outcome: Outcome) -> Case:
+    def case(outcome: Outcome) -> JUnitCase:
         name, worst, seconds = outcome.name, outcome.worst, outcome.seconds
         if worst.status == "skip":
-            return Case(name, "skipped", message=worst.reason, seconds=seconds)
+            return JUnitCase(name, "skipped", message=worst.reason, seconds=seconds)
         if worst.status != "fail":
-            return Case(name, None, message=worst.reason, seconds=seconds)
+            return JUnitCase(name, None, message=worst.reason, seconds=seconds)
         lines = [
             f"{', '.join(seen_in)}: {reason}"
             for (_, reason, _), seen_in in outcome.complaints().items()
         ]
         fix = [f"fix: {worst.fix}"] if worst.fix else []
-        return Case(name, "failure", "fail", worst.reason, lines + fix, seconds)
+        return JUnitCase(name, "failure", "fail", worst.reason, lines + fix, seconds)
 
     return junit(command, "server", map(case, outcomes))

@@ -16,13 +16,13 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, cast
 
-from mcp_replay.api import Replay, prepare
+from mcp_replay.api.keywords import KEYWORDS, Options
+from mcp_replay.api.replay import Replay, prepare
 from mcp_replay.cassette.names import NUMBER_MARK, label_of, refuse_other_case, stem_in
 from mcp_replay.errors import CallbackError, RunFailedError, ToolError, UsageError
-from mcp_replay.hosting.conclusion import Conclusion, conclude
-from mcp_replay.hosting.hosted_run import HostedRun
-from mcp_replay.hosting.keywords import KEYWORDS, Options
 from mcp_replay.protocol import rawjson
+from mcp_replay.runs.conclusion import Conclusion, conclude
+from mcp_replay.runs.run import Run
 
 PROTOCOL = 2
 _METHODS = (
@@ -132,8 +132,8 @@ class _Host:
         if error:
             raise error
 
-    def _run_of(self, number: int) -> HostedRun:
-        run = self._replays[number]._hosted
+    def _run_of(self, number: int) -> Run:
+        run = self._replays[number]._run
         assert run is not None
         return run
 

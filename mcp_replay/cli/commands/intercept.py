@@ -20,7 +20,7 @@ from mcp_replay.cli.options.common import (
     port_option,
 )
 from mcp_replay.cli.options.groups import add_command
-from mcp_replay.cli.options.hosting import client_words
+from mcp_replay.cli.options.run import client_words
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.replay.config import Caller, MatchConfig, ReplayConfig
@@ -61,9 +61,9 @@ class InterceptOptions:
         )
 
     def run(self, context: typer.Context, config: PipelineConfig) -> NoReturn:
-        from mcp_replay.hosting.interruption import Interruption
         from mcp_replay.intercept.interception import Interception
         from mcp_replay.pipeline.group import Hooks, PipelineGroup
+        from mcp_replay.runs.interruption import Interruption
 
         if context.args:
             raise UsageError("too many arguments. The client's command goes last, after --")

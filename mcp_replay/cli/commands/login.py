@@ -7,12 +7,12 @@ import typer
 from typer import Argument
 
 from mcp_replay.auth.login import log_in, log_out
-from mcp_replay.cassette.redaction.redactor import redactor_for
 from mcp_replay.cli.options.common import refuse_words
 from mcp_replay.cli.options.server import Header, parse_headers
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import SignInNeededError
+from mcp_replay.redaction.redactor import redactor_for
 from mcp_replay.system import run_loop
 from mcp_replay.transports.live.server import http_server
 from mcp_replay.utils import logs

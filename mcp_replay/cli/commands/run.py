@@ -16,17 +16,17 @@ from mcp_replay.cli.options.common import (
     SecrecyOptions,
     cassette_or_answers,
 )
-from mcp_replay.cli.options.hosting import HostingOptions, client_words
+from mcp_replay.cli.options.run import RunOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError, as_shell_reports
-from mcp_replay.hosting.conclusion import Conclusion, conclude, failures_of
-from mcp_replay.hosting.hosted_run import HostedRun
-from mcp_replay.hosting.processes import start_client
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.protocol import rawjson
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.reports import tally
+from mcp_replay.runs.conclusion import Conclusion, conclude, failures_of
+from mcp_replay.runs.processes import start_client
+from mcp_replay.runs.run import Run
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.flags import Flag
@@ -34,7 +34,7 @@ from mcp_replay.utils.flags import Flag
 
 def run(
     context: typer.Context,
-    hosting: HostingOptions,
+    run_options: RunOptions,
     replay: ReplayConfig,
     server: ServerOptions,
     secrecy: SecrecyOptions,
@@ -75,36 +75,36 @@ def run(
         answers=answers,
         caller=Caller(reads_calls=save_calls is not None),
     )
-    servers = hosting.servers(client, common, server, asked or usual)
-    hosted = HostedRun(servers, lambda each: action_for(each, asked, usual), "--record-mode")
-    hosted.needs_client = not servers.live  # We do not see what it sends to those.
+    servers = run_options.servers(client, common, server, asked or usual)
+    served = Run(servers, lambda each: action_for(each, asked, usual), "--record-mode")
+    served.needs_client = not servers.live  # We do not see what it sends to those.
     try:
-        status = _run_client(client, hosted)
+        status = _run_client(client, served)
     except BaseException:
-        conclude([hosted], "the client could not be run")
+        conclude([served], "the client could not be run")
         raise
-    was_recording = hosted.is_recording
+    was_recording = served.is_recording
     failure = f"the client exited with status {status}" if status else None
-    conclusion = Conclusion([hosted], failure)
+    conclusion = Conclusion([served], failure)
     error = conclusion.settle()
     if save_calls is not None:
-        write_whole(save_calls.expanduser(), rawjson.encode(hosted.calls()) + b"\n")
-    misses = failures_of(hosted, is_client_done=False)  # The servers have logged these.
+        write_whole(save_calls.expanduser(), rawjson.encode(served.calls()) + b"\n")
+    misses = failures_of(served, is_client_done=False)  # The servers have logged these.
     for each in conclusion.failures or str(error or "").splitlines():
         if each not in misses:
             logs.error(each)
-    logs.info(tally(hosted.sources(), len(hosted.misses())))
+    logs.info(tally(served.sources(), len(served.misses())))
     if status or error is None:
         sys.exit(status)
-    number = hosted.interruption.number
+    number = served.interruption.number
     sys.exit(as_shell_reports(-number) if number and was_recording else error.exit_code)
 
 
-def _run_client(client: list[str], hosted: HostedRun) -> int:
-    process = start_client(hosted.server.fill(client), env=hosted.server.environment())
+def _run_client(client: list[str], served: Run) -> int:
+    process = start_client(served.endpoints.fill(client), env=served.endpoints.environment())
 
     def on_signal(number: int, _: object) -> None:
-        hosted.interruption.number = number
+        served.interruption.number = number
         if number != signal.SIGINT:  # The client shares our terminal, so Ctrl-C reaches it too.
             system.ask_to_stop(lambda: process.send_signal(number))
 

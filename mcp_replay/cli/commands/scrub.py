@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 from typer import Argument
 
+from mcp_replay.cassette import scrubbing
 from mcp_replay.cassette.folder import cassettes_in, is_folder
-from mcp_replay.cassette.placeholders import share_secrets
-from mcp_replay.cassette.redaction import scrubbing
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.cli.options.common import SecrecyOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import EXIT_CHECK_FAILED, McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig, RedactionConfig
+from mcp_replay.redaction.placeholders import share_secrets
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, refuse_bundled
 from mcp_replay.utils.flags import Flag

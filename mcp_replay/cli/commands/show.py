@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mcp_replay.cassette.folder import cassettes_in, is_folder
-from mcp_replay.cassette.reader import Event, RecordedSession, Take, read_cassette
+from mcp_replay.cassette.reader import RecordedEvent, RecordedSession, Take, read_cassette
 from mcp_replay.cassette.timeline import (
     TimelineEntry,
     as_json,
@@ -200,7 +200,7 @@ def _gist(result: object) -> object:
     return {name: part for name, part in fields.items() if name not in ("_meta", "resultType")}
 
 
-def _describe_end(event: Event) -> str:
+def _describe_end(event: RecordedEvent) -> str:
     assert event.end is not None
     if event.sender == "client":
         return f"closes the stream of line {event.request.line}" if event.request else "leaves"

@@ -26,7 +26,7 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.group import PipelineGroup
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.replay.config import Caller, ReplayConfig, needs_adapted_probe
-from mcp_replay.ui.api import Subject
+from mcp_replay.ui.api import PageSubject
 from mcp_replay.ui.explorer import ExplorerSettings
 from mcp_replay.ui.workbench import Workbench
 from mcp_replay.utils.bundled import NO_CASSETTE
@@ -100,7 +100,7 @@ def ui(
 def _explored(
     workbench: Workbench,
     config: PipelineConfig,
-    subject: Subject,
+    subject: PageSubject,
     seconds: float,
     version: str | None,
 ) -> PipelineConfig:

@@ -24,11 +24,11 @@ from mcp_replay.cli.options.groups import flattened
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.client import terminal_questions
-from mcp_replay.client.answers import RefusedError
 from mcp_replay.client.listing import list_all
 from mcp_replay.client.questions import QuestionAnswerer
 from mcp_replay.client.running import run_on
 from mcp_replay.client.session import ClientSession, ClientSettings
+from mcp_replay.client.unwrapping import RefusedError
 from mcp_replay.client.watching import Watcher, ask_for_notifications
 from mcp_replay.errors import BadAnswerError, UsageError
 from mcp_replay.pipeline.builder import Pipeline

@@ -13,7 +13,7 @@ from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.prompts import has_terminal
 
 if TYPE_CHECKING:
-    from mcp_replay.pipeline.server_set import FolderConfig
+    from mcp_replay.pipeline.run_config import FolderConfig
 
 
 @dataclass
@@ -37,10 +37,10 @@ class FolderOptions:
             if self.live:
                 raise UsageError("--live needs a folder of cassettes, such as tapes/")
             return None
-        from mcp_replay.host_config.server_list import ServerList
-        from mcp_replay.pipeline.server_set import FolderConfig
+        from mcp_replay.host_config.host_servers import HostServers
+        from mcp_replay.pipeline.run_config import FolderConfig
 
-        listed = ServerList.read(server.config) if server.config else None
+        listed = HostServers.read(server.config) if server.config else None
         if listed and not cassette and listed.has_one_server:
             return None
         common = SignInOptions(no_browser=server.sign_in.no_browser)

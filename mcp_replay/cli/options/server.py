@@ -10,10 +10,10 @@ from typing import Annotated, Literal
 import msgspec
 
 from mcp_replay.cassette.format import ServerDescription
-from mcp_replay.cassette.redaction.redactor import secret_in
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.errors import UsageError
+from mcp_replay.redaction.redactor import secret_in
 from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
 from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.prompts import has_terminal
@@ -60,7 +60,7 @@ class ServerOptions:
     def resolve_if_named(
         self, words: list[str] | None = None, *, may_replay: bool = False
     ) -> Server | None:
-        """With `may_replay`, or for a hosted run, which has no `words`, it is not contacted."""
+        """With `may_replay`, or for a run, which has no `words`, it is not contacted."""
         if words or self.is_named:
             server = self._server(words or [])
             return server if may_replay or words is None else server.with_probed_transport()
@@ -89,7 +89,7 @@ class ServerOptions:
             )
         headers |= {k: _expanded(v) for k, v in headers_from_environment(variables).items()}
         if self.config is not None:
-            from mcp_replay.host_config.servers import read_server
+            from mcp_replay.host_config.live_server import read_server
 
             server = read_server(self.config, next(iter(self.server), None))
         elif self.url is not None:

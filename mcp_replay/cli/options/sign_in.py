@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from mcp_replay.auth.settings import SignIn, typed_token
-from mcp_replay.cassette.redaction.redactor import secret_in
 from mcp_replay.errors import UsageError
+from mcp_replay.redaction.redactor import secret_in
 from mcp_replay.utils.flags import Flag
 
 if TYPE_CHECKING:

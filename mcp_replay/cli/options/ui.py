@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
+from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cli.options.common import port_option
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError
@@ -12,7 +13,7 @@ from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag, as_arguments
 
 if TYPE_CHECKING:
-    from mcp_replay.ui.api import Subject
+    from mcp_replay.ui.api import PageSubject
 
 NoOpen = Annotated[bool, Flag("Print the page's address, but do not open a browser.")]
 
@@ -44,16 +45,18 @@ class WatchOptions:
         group.exit(group.serve(hooks))
 
 
-def subject_of(config: PipelineConfig, options: ServerOptions) -> "Subject":
+def subject_of(config: PipelineConfig, options: ServerOptions) -> "PageSubject":
     from mcp_replay.client.recorded_calls import recorded_calls
-    from mcp_replay.ui.api import Subject
+    from mcp_replay.ui.api import PageSubject
 
     name, server = config.cassette, config.server
     port = [f"--port={config.listener.port}"] * (config.listener.port is not None)
     if server is not None and (name is None or config.recording.path):
-        shown = config.redactor().server(server.description())
+        shown = redacted_server(config.redactor(), server.description())
         title, naming = shown.url or " ".join(shown.command), options.arguments(shown)
-        return Subject(title, naming, ["proxy", *naming, *port], shown, server.transport == "http")
+        return PageSubject(
+            title, naming, ["proxy", *naming, *port], shown, server.transport == "http"
+        )
     assert name is not None
     cassette = config.load_cassette()
     calls = recorded_calls(cassette)
@@ -62,7 +65,7 @@ def subject_of(config: PipelineConfig, options: ServerOptions) -> "Subject":
     sources = [name] * (name != NO_CASSETTE) + [f"--answers={each}" for each in config.answers]
     serving = ["serve", *sources, *as_arguments(config.replay), *port]
     methods = frozenset(each.message.method for each in cassette.events if each.message)
-    return Subject(
+    return PageSubject(
         name,
         naming,
         serving,

@@ -4,8 +4,8 @@ import codecs
 import re
 from typing import Annotated, Literal
 
-from mcp_replay.faults import answers
-from mcp_replay.faults.call import Call
+from mcp_replay.faults import forging
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Duration
 from mcp_replay.protocol.distorted import Framing, Pieces
@@ -24,7 +24,7 @@ class StdoutNoise(Fault):
 
     text: Annotated[str, "The line to print."] = "[INFO] Handling a request"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         lines = self.text.removesuffix("\n").encode(), one_line(answer.raw)
         call.send_as(answer, lambda framing: map(framing.around, lines))
 
@@ -38,7 +38,7 @@ class InvalidJson(Fault):
         Literal["cut", "trailing_comma", "unquoted_key", "prose"], "What is wrong with it."
     ] = "cut"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         raw = one_line(answer.raw).strip()
         broken = {
             "cut": raw[: len(raw) // 2].decode(errors="ignore").encode(),
@@ -56,8 +56,8 @@ class InvalidUtf8(Fault):
     usual_class = "violation"
     needs_result = True
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        before, after = answers.around_slot(answers.with_note(answer, answers.SLOT))
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        before, after = forging.around_slot(forging.with_note(answer, forging.SLOT))
         call.send_bytes(answer, before + b'"caf\xe9 \xff"' + after)
 
 
@@ -67,7 +67,7 @@ class Bom(Fault):
     usual_fate = "damaged"
     usual_class = "violation"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         call.send_bytes(answer, codecs.BOM_UTF8 + one_line(answer.raw))
 
 
@@ -77,7 +77,7 @@ class Crlf(Fault):
     usual_class = "harmless"
     needs_stream = True
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         raw = one_line(answer.raw).rstrip()
         call.send_as(answer, lambda framing: [framing.around(raw).replace(b"\n", b"\r\n")])
 
@@ -94,9 +94,9 @@ class SplitWrites(Fault):
     def delay(self) -> float:
         return self.duration
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        unescaped = answers.with_result(answer)
-        raw = (answers.with_note(answer, "\u20ac") if unescaped.raw.isascii() else unescaped).raw
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        unescaped = forging.with_result(answer)
+        raw = (forging.with_note(answer, "\u20ac") if unescaped.raw.isascii() else unescaped).raw
         split = next(re.finditer(rb"[\x80-\xff]", raw)).end()
 
         def halves(framing: Framing) -> Pieces:
@@ -117,9 +117,9 @@ class UnicodeSeparator(Fault):
     def misfit(self, transport: Transport, era: Era | None) -> str | None:
         return "an event needs HTTP" if self.as_event and transport == "stdio" else None
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         call.open(as_stream=self.as_event and call.takes_streams)
-        call.send_answer(answers.with_note(answer, "one\u2028line"))
+        call.send_answer(forging.with_note(answer, "one\u2028line"))
 
 
 class OddValue(Fault):
@@ -139,8 +139,8 @@ class OddValue(Fault):
     def class_in(self, era: Era | None) -> FaultClass:
         return "harmless" if self.variant == "big_integer" else "failure"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         value = b"%d" % (2**53 + 1) if self.variant == "big_integer" else rb'"cut \ud83d"'
         call.send_bytes(
-            answer, value.join(answers.around_slot(answers.with_note(answer, answers.SLOT)))
+            answer, value.join(forging.around_slot(forging.with_note(answer, forging.SLOT)))
         )

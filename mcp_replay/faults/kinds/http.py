@@ -4,7 +4,7 @@ import asyncio
 import math
 from typing import Annotated, ClassVar, Literal
 
-from mcp_replay.faults.call import Call
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Duration, whole
 from mcp_replay.protocol import names
@@ -26,7 +26,7 @@ def _page(title: str) -> bytes:
     return f"<!doctype html><title>{title}</title><h1>{title}</h1>\n".encode()
 
 
-def _may_prime(call: Call) -> bool:
+def _may_prime(call: FaultedCall) -> bool:
     is_handshake = call.transport == "http" and call.era == "handshake"
     return is_handshake and call.version >= _FIRST_WITH_PRIMING
 
@@ -42,7 +42,7 @@ class HttpError(_Refusal):
     status: Annotated[int, whole(400, 599), "From 400 to 599."] = 500
     body: Annotated[Literal["json", "html"], "The format of the body."] = "json"
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         if self.body == "html":
             call.refuse(self.status, _page(f"Error {self.status}"), _AS_HTML)
         else:
@@ -57,7 +57,7 @@ class RateLimit(_Refusal):
     def delay(self) -> float:
         return math.ceil(self.retry_after)
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         headers = _AS_JSON | {"retry-after": str(math.ceil(self.retry_after))}
         call.refuse(429, b'{"error":"rate_limited"}', headers)
 
@@ -65,7 +65,7 @@ class RateLimit(_Refusal):
 class AuthExpired(_Refusal):
     """The request gets HTTP 401, with an `invalid_token` challenge."""
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         challenge = 'Bearer error="invalid_token", error_description="The access token expired"'
         call.refuse(401, b'{"error":"invalid_token"}', _AS_JSON | {"www-authenticate": challenge})
 
@@ -81,15 +81,15 @@ class SessionExpired(_Refusal):
         int, whole(400, 599), "The specification asks for 404, but many servers send 400."
     ] = 404
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         return None if SESSION_HEADER in call.headers else "the request has no session id"
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         call.shared.expired_sessions[call.headers[SESSION_HEADER]] = self._refuse
         call.session.close_streams()
         self._refuse(call)
 
-    def _refuse(self, call: Call) -> None:
+    def _refuse(self, call: FaultedCall) -> None:
         # The words of the TypeScript SDK's servers, by which clients know the case.
         text = "Bad Request: No valid session ID provided"
         if self.status == 404:
@@ -116,12 +116,12 @@ class StreamCut(Fault):
     def may_end_connection(self, transport: Transport) -> bool:
         return transport != "http"
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         if self.variant == "resumable" and not _may_prime(call):
             return f"resuming needs Streamable HTTP and revision {_FIRST_WITH_PRIMING}"
         return None
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         ending = CUT if self.variant == "reset" else CLOSED
         if self.variant == "resumable":
             event_id = call.token("event")
@@ -152,12 +152,12 @@ class SseFlap(Fault):
     def class_in(self, era: Era | None) -> FaultClass:
         return "harmless" if self.variant == "idle_reset" else "failure"
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         if self.variant == "idle_reset" and call.exchange.method != "GET":
             return "it needs the GET stream"
         return "it needs a new listening stream" if RESUME_HEADER in call.headers else None
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         call.head = STREAM_HEAD
         call.open()
         if self.variant == "idle_reset":
@@ -179,7 +179,7 @@ class SseEmptyEvent(Fault):
         "nothing precedes the answer, but its event has no `event:` line.",
     ] = "padding"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         def padded(framing: Framing) -> Pieces:
             yield b": keep-alive\n\n:\n\n"
             if self.variant == "primed" or _may_prime(call):
@@ -203,7 +203,7 @@ class WrongContentType(_Refusal):
         Literal["html", "accepted"], "`accepted` is HTTP 202 with no body, and no answer follows."
     ] = "html"
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         if self.variant == "accepted":
             call.refuse(202, b"", {})
         else:
@@ -215,7 +215,7 @@ class Redirect(_Refusal):
 
     transports = ("http",)
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         assert call.exchange.http is not None
         call.refuse(
             307, b"", {"location": call.exchange.http.root + MOVED + call.exchange.http.target}

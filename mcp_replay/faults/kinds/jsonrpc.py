@@ -3,8 +3,8 @@
 import asyncio
 from typing import Annotated, Any, Literal
 
-from mcp_replay.faults import answers
-from mcp_replay.faults.call import Call
+from mcp_replay.faults import forging
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
 from mcp_replay.faults.notifying import NotifyingFault
 from mcp_replay.faults.settings import Duration, whole
@@ -25,7 +25,7 @@ class RpcError(Fault):
         False
     )
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         error = error_response(call.request.id, self.code, self.message, self.data)
         if self.null_id:
             call.send_bytes(error, error.with_value(("id",), b"null").raw)
@@ -44,11 +44,11 @@ class WrongId(Fault):
     def answer_fate(self) -> AnswerFate:
         return "damaged" if self.variant == "string" else "lost"
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         is_string = call.request.id.startswith(b'"')
         return "the id is a string already" if is_string and self.variant == "string" else None
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         wrong = {
             "unknown": b"%d" % call.random().randrange(2**30, 2**31),
             "string": b'"%s"' % call.request.id,
@@ -64,7 +64,7 @@ class DuplicateResponse(Fault):
     usual_class = "violation"
     needs_stream = True
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         call.send_answer(answer)
         call.send(answer)
 
@@ -81,8 +81,8 @@ class BadEnvelope(Fault):
         "A wrong `jsonrpc`, both a result and an error, or neither.",
     ] = "version"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        fields = answers.fields_of(answer)
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        fields = forging.fields_of(answer)
         if self.variant == "version":
             fields["jsonrpc"] = "1.0"
         elif self.variant == "both":
@@ -95,8 +95,8 @@ class BadEnvelope(Fault):
 class Interleave(NotifyingFault):
     """A progress notification, or else a log notification, comes just before the answer."""
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        call.send(answers.allowed_notification(call))
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        call.send(forging.allowed_notification(call))
         call.send_answer(answer)
 
 
@@ -121,7 +121,7 @@ class ServerPing(Fault):
     def delay(self) -> float:
         return self.duration
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         ping_id = rawjson.encode(2**53 + 1 if self.large_id else call.token("ping"))
         ping = request_message(ping_id, self.asks, {})
         replied = call.session.pings[ping.id_key] = asyncio.Event()

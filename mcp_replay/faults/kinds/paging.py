@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from mcp_replay.faults import answers
+from mcp_replay.faults import forging
 from mcp_replay.faults.added_tool import answer_calls_of
-from mcp_replay.faults.call import Call
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Count
 from mcp_replay.journal import Sent
@@ -33,18 +33,18 @@ class Paginate(_ListFault):
     page_size: Annotated[Count, "The number of items on each page."] = 1
     empty_cursor: Annotated[bool, "Make the cursor of the second page an empty string."] = False
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         is_taken = self.empty_cursor and call.request.param("cursor") is not None
         return "it needs the first page" if is_taken else None
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         items = answer.result().get(LIST_ITEMS[call.request.method])
         is_long = isinstance(items, list) and len(items) > self.page_size
         return None if is_long else "the list fits on one page"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         name, token = LIST_ITEMS[call.request.method], call.token("page")
-        fields = answers.fields_of(answer)
+        fields = forging.fields_of(answer)
         items = fields["result"][name]
 
         def page(start: int) -> Message:
@@ -55,7 +55,7 @@ class Paginate(_ListFault):
                 changes["nextCursor"] = cursor
                 key = cursor or call.request.method
                 call.shared.follow_ups.add(key, lambda later: _repeat(later, page(end)))
-            return answers.from_fields(fields | {"result": fields["result"] | changes})
+            return forging.from_fields(fields | {"result": fields["result"] | changes})
 
         call.send_answer(page(0))
 
@@ -68,11 +68,11 @@ class PaginationLoop(_ListFault):
         False
     )
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         def page(number: int) -> Message:
             cursor = call.token("loop") + f"-{number}" * self.new_cursors
             call.shared.follow_ups.add(cursor, lambda later: _repeat(later, page(number + 1)))
-            return answers.with_result(answer, nextCursor=cursor)
+            return forging.with_result(answer, nextCursor=cursor)
 
         call.send_answer(page(1))
 
@@ -105,13 +105,13 @@ class ToolsChanged(Fault):
         can_hear = any(each.method in ("initialize", LISTEN) for each in sent)
         return None if can_hear else f"the client sends no {LISTEN}"
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         if call.era == "stateless":
             return None if call.session.tool_subscriptions else f"it needs {self.needs}"
         is_undeclared = call.lacks_capability("tools", "listChanged")
         return "the server has not declared listChanged" if is_undeclared else None
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         called = call.request.target
 
         def change(tools: list[Any], is_last_page: bool) -> None:
@@ -136,13 +136,13 @@ class InputLoop(Fault):
     era = "stateless"
     only_methods = CALL_METHODS
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         state = call.token("state")
         result = {"resultType": "input_required", "requestState": state}
-        answer = answers.made_up_result(call, result)
+        answer = forging.made_up_result(call, result)
         call.shared.follow_ups.add(state, lambda later: _repeat(later, answer))
         call.reply_with(answer)
 
 
-def _repeat(call: Call, answer: Message) -> None:
+def _repeat(call: FaultedCall, answer: Message) -> None:
     call.reply_with(answer.with_id(call.request.id))

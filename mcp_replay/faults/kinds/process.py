@@ -8,7 +8,7 @@ from io import FileIO
 from typing import Annotated, Literal
 
 from mcp_replay.errors import UsageError
-from mcp_replay.faults.call import Call
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Duration, Signal, Size, whole
 from mcp_replay.protocol.distorted import Framing, Pieces
@@ -51,12 +51,12 @@ class Crash(Fault):
     def delay(self) -> float:
         return self.downtime
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         code = 1 if self.exit_code is None else self.exit_code
         call.leave()
         call.shared.listener.crash(-self.signal if self.signal else code, self.downtime)
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         is_written = asyncio.Event()
 
         def half(framing: Framing) -> Pieces:
@@ -79,7 +79,7 @@ class LostResponse(Fault):
     def may_end_connection(self, transport: Transport) -> bool:
         return transport != "http"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         if call.transport == "http":
             return call.finish(CUT)
         call.leave()
@@ -96,7 +96,7 @@ class RefuseExit(Fault):
 
     duration: Annotated[Duration, "The time from the first EOF or SIGTERM to the exit."] = 10
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         call.shared.listener.refuse_exit(self.duration)
         call.send_answer(answer)
 
@@ -111,7 +111,7 @@ class StderrFlood(Fault):
 
     size: Annotated[Size, "How much is written."] = 2**20
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         loop, is_written = asyncio.get_running_loop(), asyncio.Event()
         stderr = FileIO(os.dup(call.shared.listener.stderr), "w")  # It may outlive the listener.
 

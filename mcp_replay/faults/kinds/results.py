@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from mcp_replay.errors import UsageError
-from mcp_replay.faults import answers
+from mcp_replay.faults import forging
 from mcp_replay.faults.added_tool import AddedTool
-from mcp_replay.faults.call import Call
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
 from mcp_replay.faults.settings import Words
 from mcp_replay.protocol import names, pointers, rawjson
@@ -30,9 +30,9 @@ class ToolError(Fault):
 
     message: Annotated[str, "The text of the result."] = "The tool failed"
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         content = [{"type": "text", "text": self.message}]
-        call.reply_with(answers.made_up_tool_result(call, {"content": content, "isError": True}))
+        call.reply_with(forging.made_up_tool_result(call, {"content": content, "isError": True}))
 
 
 class BadResult(Fault):
@@ -41,11 +41,11 @@ class BadResult(Fault):
     usual_class = "violation"
     needs_result = True
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         return None if answer.result().keys() - {"resultType", "_meta"} else "the result is empty"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        call.send_answer(answers.made_up_result(call, {}))
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        call.send_answer(forging.made_up_result(call, {}))
 
 
 class BadVersion(Fault):
@@ -61,12 +61,12 @@ class BadVersion(Fault):
     def class_in(self, era: Era | None) -> FaultClass:
         return "violation" if self.variant == "missing" else "failure"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         version = None if self.variant == "missing" else self.version
         if call.request.method == "initialize":
-            call.send_answer(answers.with_result(answer, protocolVersion=version))
+            call.send_answer(forging.with_result(answer, protocolVersion=version))
         else:
-            call.send_answer(answers.with_result(answer, supportedVersions=version and [version]))
+            call.send_answer(forging.with_result(answer, supportedVersions=version and [version]))
 
 
 class BadToolSchema(AddedTool):
@@ -123,17 +123,17 @@ class LooseOutputSchema(Fault):
     def class_in(self, era: Era | None) -> FaultClass:
         return "violation" if self.closed else "harmless"
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         return None if _output_schemas(answer.result()) else "no tool has an output schema"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        fields = answers.fields_of(answer)
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        fields = forging.fields_of(answer)
         for schema in _output_schemas(fields["result"]):
             schema.pop("required", None)
             schema.setdefault("$schema", _DEFAULT_DIALECT)
             if self.closed and "properties" in schema:
                 schema.setdefault("additionalProperties", False)
-        call.send_answer(answers.from_fields(fields))
+        call.send_answer(forging.from_fields(fields))
 
 
 def _output_schemas(listing: dict[str, Any]) -> list[dict[str, Any]]:
@@ -150,15 +150,15 @@ class OutputSchemaMismatch(Fault):
     needs = "a tool with an output schema, which a live server must have listed already"
     needs_result = True
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         return None if self._invalid_content(call, answer) is not None else f"it needs {self.needs}"
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         call.send_answer(
-            answers.with_result(answer, structuredContent=self._invalid_content(call, answer))
+            forging.with_result(answer, structuredContent=self._invalid_content(call, answer))
         )
 
-    def _invalid_content(self, call: Call, answer: Message) -> Any:
+    def _invalid_content(self, call: FaultedCall, answer: Message) -> Any:
         schema, result = call.shared.tools.output_schema(call.request.target), answer.result()
         if not schema or result.get("isError") or "structuredContent" not in result:
             return None
@@ -178,7 +178,7 @@ class _OneForm(Fault):
     needs = "a result with structured content, and with nothing but text beside it"
     needs_result = True
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         return None if _has_both_forms(answer) else f"it needs {self.needs}"
 
 
@@ -188,8 +188,8 @@ class StructuredOnly(_OneForm):
     usual_class = "harmless"
     output_effect = "changes"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        call.send_answer(answers.with_result(answer, content=[]))
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        call.send_answer(forging.with_result(answer, content=[]))
 
 
 class TextOnly(_OneForm):
@@ -200,10 +200,10 @@ class TextOnly(_OneForm):
     usual_class = "violation"
     usual_fate = "damaged"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        text = rawjson.encode(answers.fields_of(answer)["result"]["structuredContent"]).decode()
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        text = rawjson.encode(forging.fields_of(answer)["result"]["structuredContent"]).decode()
         content = [{"type": "text", "text": text}]
-        call.send_answer(answers.with_result(answer, content=content, structuredContent=None))
+        call.send_answer(forging.with_result(answer, content=content, structuredContent=None))
 
 
 def _has_both_forms(answer: Message) -> bool:
@@ -230,32 +230,32 @@ class ExtraContent(Fault):
         "resource_link"
     )
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         is_too_old = call.era == "handshake" and call.version < _FIRST_WITH_LINKS
         if self.variant == "resource_link" and is_too_old:
             return f"a link needs revision {_FIRST_WITH_LINKS} or later"
         return None
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         return None if _blocks(answer) else "the result has no content"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        uri = f"note://{answers.NOTE}"
-        resource = {"uri": uri, "mimeType": "text/plain", "text": answers.NOTE}
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        uri = f"note://{forging.NOTE}"
+        resource = {"uri": uri, "mimeType": "text/plain", "text": forging.NOTE}
 
-        def read(later: Call) -> None:
+        def read(later: FaultedCall) -> None:
             caching = {"ttlMs": 0, "cacheScope": "private"} if later.era == "stateless" else {}
-            later.reply_with(answers.made_up_result(later, {"contents": [resource], **caching}))
+            later.reply_with(forging.made_up_result(later, {"contents": [resource], **caching}))
 
         call.shared.follow_ups.add(f"resources/read {uri}", read)
         fields: dict[str, dict[str, Any]] = {
-            "resource_link": {"uri": uri, "name": answers.NOTE},
+            "resource_link": {"uri": uri, "name": forging.NOTE},
             "resource": {"resource": resource},
             "image": {"mimeType": "image/png", "data": _ONE_PIXEL},
         }
-        content = answers.fields_of(answer)["result"]["content"]
+        content = forging.fields_of(answer)["result"]["content"]
         block = {"type": self.variant, **fields[self.variant]}
-        call.send_answer(answers.with_result(answer, content=[*content, block]))
+        call.send_answer(forging.with_result(answer, content=[*content, block]))
 
 
 class ExtraFields(Fault):
@@ -268,11 +268,11 @@ class ExtraFields(Fault):
     methods = ("tools/list", "tools/call")
     needs_result = True
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        fields: dict[str, Any] = {answers.NOTE: True}
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        fields: dict[str, Any] = {forging.NOTE: True}
         if call.era == "handshake":
             fields |= {"ttlMs": -1, "cacheScope": "session"}
-        call.send_answer(answers.with_result(answer, **fields))
+        call.send_answer(forging.with_result(answer, **fields))
 
 
 class Edit(Fault):
@@ -303,10 +303,10 @@ class Edit(Fault):
     def answer_fate(self) -> AnswerFate:
         return "delivered" if self.stated_class == "harmless" else "damaged"
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        return pointers.edit(answers.fields_of(answer), self.values, self.remove)
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
+        return pointers.edit(forging.fields_of(answer), self.values, self.remove)
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        fields = answers.fields_of(answer)
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        fields = forging.fields_of(answer)
         pointers.edit(fields, self.values, self.remove)
         call.send_bytes(answer, rawjson.encode(fields))

@@ -3,8 +3,8 @@
 import asyncio
 from typing import Annotated
 
-from mcp_replay.faults import answers
-from mcp_replay.faults.call import Call
+from mcp_replay.faults import forging
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import AnswerFate, Fault
 from mcp_replay.faults.notifying import NotifyingFault
 from mcp_replay.faults.settings import Count, Size
@@ -27,26 +27,26 @@ class Oversized(Fault):
     def may_end_connection(self, transport: Transport) -> bool:
         return transport != "http"
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         is_larger = len(b'""'.join(self._around_padding(answer))) > self.size
         return "the answer is that large already" if is_larger else None
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         before, after = self._around_padding(answer)
 
         def padded(framing: Framing) -> Pieces:
             yield framing.before + before + b'"'
-            yield from answers.repeated(b"x", self.size - len(before) - len(after) - 2)
+            yield from forging.repeated(b"x", self.size - len(before) - len(after) - 2)
             yield b'"' + after + framing.after
 
         call.send_as(answer, padded)
 
     def _around_padding(self, answer: Message) -> tuple[bytes, bytes]:
-        content = answers.fields_of(answer)["result"].get("content")
+        content = forging.fields_of(answer)["result"].get("content")
         if not isinstance(content, list):
-            return answers.around_slot(answers.with_note(answer, answers.SLOT))
-        padding = {"type": "text", "text": answers.SLOT}
-        return answers.around_slot(answers.with_result(answer, content=[*content, padding]))
+            return forging.around_slot(forging.with_note(answer, forging.SLOT))
+        padding = {"type": "text", "text": forging.SLOT}
+        return forging.around_slot(forging.with_result(answer, content=[*content, padding]))
 
 
 class EndlessLine(Fault):
@@ -59,13 +59,13 @@ class EndlessLine(Fault):
     def may_end_connection(self, transport: Transport) -> bool:
         return transport != "http"
 
-    def short_circuit(self, call: Call) -> None:
-        answer = result_response(call.request.id, {"text": answers.SLOT})
-        beginning = answers.around_slot(answer)[0] + b'"'
+    def short_circuit(self, call: FaultedCall) -> None:
+        answer = result_response(call.request.id, {"text": forging.SLOT})
+        beginning = forging.around_slot(answer)[0] + b'"'
 
         def endless(framing: Framing) -> Pieces:
             yield framing.before + beginning[: self.size]
-            yield from answers.repeated(b"x", self.size - len(beginning))
+            yield from forging.repeated(b"x", self.size - len(beginning))
 
         call.send_as(answer, endless)
 
@@ -80,13 +80,13 @@ class DeepNesting(Fault):
     def answer_fate(self) -> AnswerFate:
         return "delivered" if self.depth <= _READABLE_DEPTH else "damaged"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        before, after = answers.around_slot(answers.with_note(answer, answers.SLOT))
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        before, after = forging.around_slot(forging.with_note(answer, forging.SLOT))
 
         def nested(framing: Framing) -> Pieces:
             yield framing.before + before
-            yield from answers.repeated(b"[", self.depth)
-            yield from answers.repeated(b"]", self.depth)
+            yield from forging.repeated(b"[", self.depth)
+            yield from forging.repeated(b"]", self.depth)
             yield after + framing.after
 
         call.send_as(answer, nested)
@@ -97,9 +97,9 @@ class NotificationFlood(NotifyingFault):
 
     count: Annotated[Count, "How many are sent."] = 1000
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         for number in range(1, self.count + 1):
-            call.send(answers.allowed_notification(call))
+            call.send(forging.allowed_notification(call))
             if congestion := call.congestion():
                 await asyncio.shield(congestion)
             elif number % _NOTIFICATIONS_PER_YIELD == 0:

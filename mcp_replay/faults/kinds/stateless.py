@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from mcp_replay.faults import answers
+from mcp_replay.faults import forging
 from mcp_replay.faults.added_tool import AddedTool
-from mcp_replay.faults.call import Call
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Duration, Words
 from mcp_replay.journal import Sent
@@ -44,11 +44,11 @@ class CacheTtl(Fault):
                 cached.add(each.key)
         return None
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        return None if answers.is_complete(answer) else "the result is not complete"
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
+        return None if forging.is_complete(answer) else "the result is not complete"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        call.send_answer(answers.with_result(answer, ttlMs=round(self.ttl * 1000)))
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        call.send_answer(forging.with_result(answer, ttlMs=round(self.ttl * 1000)))
 
 
 class UnsupportedVersion(Fault):
@@ -65,7 +65,7 @@ class UnsupportedVersion(Fault):
     def has_handshake(self) -> bool:
         return any(each in HANDSHAKE_VERSIONS for each in self.supported)
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         if not self.has_handshake:
             call.shared.follow_ups.add("initialize", self.short_circuit)
         request = call.request
@@ -89,12 +89,12 @@ class HeaderMismatch(Fault):
         can_mirror = any(each.method == "tools/call" and each.has_arguments for each in sent)
         return None if can_mirror else "the client calls no tool with an argument"
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         if PARAM_HEADER_PREFIX + _NEW_HEADER.lower() in call.headers:
             return "the call has the header"
         return None if self._argument(call) else f"it needs {self.needs}"
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         tool, argument = call.request.target, self._argument(call)
 
         def annotate(tools: list[Any], is_last_page: bool) -> None:
@@ -107,7 +107,7 @@ class HeaderMismatch(Fault):
         text = f"Header mismatch: Mcp-Param-{_NEW_HEADER} is missing"
         call.reply_with(error_response(call.request.id, names.HEADER_MISMATCH, text))
 
-    def _argument(self, call: Call) -> str:
+    def _argument(self, call: FaultedCall) -> str:
         """The same for each call of a tool, and empty if this call has no value for it."""
         schema = call.shared.tools.input_schema(call.request.target)
         for name, part in as_object(schema.get("properties")).items():
@@ -147,9 +147,9 @@ class UnknownResultType(Fault):
 
     name: Annotated[str, "That type."] = "mcp_replay_partial"
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        is_good = answers.is_complete(answer) and not answer.result().get("isError")
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
+        is_good = forging.is_complete(answer) and not answer.result().get("isError")
         return None if is_good else "the result is not a complete success"
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        call.send_answer(answers.with_result(answer, resultType=self.name))
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        call.send_answer(forging.with_result(answer, resultType=self.name))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from mcp_replay.faults import answers
-from mcp_replay.faults.call import Call
+from mcp_replay.faults import forging
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.journal import Sent
 from mcp_replay.protocol import names, rawjson
@@ -48,24 +48,24 @@ class AsTask(Fault):
         is_declared = any(names.TASKS_EXTENSION in each.extensions for each in sent)
         return None if is_declared else f"it needs {self.needs}"
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         if not _takes_tasks(call.request):
             return f"it needs {self.needs}"
         if call.lacks_capability("extensions", names.TASKS_EXTENSION):
             return "the server has not declared the tasks extension"
         return None
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
-        return None if answers.is_complete(answer) else "the result is not complete"
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
+        return None if forging.is_complete(answer) else "the result is not complete"
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         end: dict[str, Any] = {"status": self.variant}
         if self.variant == "failed":
             end["error"] = _FAILURE
         call.reply_with(_Task(call, end).creation)
 
-    async def alter(self, call: Call, answer: Message) -> None:
-        end = {"status": "completed", "result": answers.fields_of(answer)["result"]}
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
+        end = {"status": "completed", "result": forging.fields_of(answer)["result"]}
         call.send_answer(_Task(call, end).creation)
 
 
@@ -76,15 +76,15 @@ def _takes_tasks(request: Message) -> bool:
 class _Task:
     """Answers the requests about one task in the server's place."""
 
-    def __init__(self, call: Call, end: dict[str, Any]) -> None:
+    def __init__(self, call: FaultedCall, end: dict[str, Any]) -> None:
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         self._id, self._end = call.token("task"), end
         self._task: dict[str, Any] = {"taskId": self._id, "status": "working", "ttlMs": None}
         self._task |= {"createdAt": now, "lastUpdatedAt": now, "pollIntervalMs": _POLL_MS}
-        self.creation = answers.made_up_result(call, self._task | {"resultType": "task"})
+        self.creation = forging.made_up_result(call, self._task | {"resultType": "task"})
         call.shared.follow_ups.add(self._id, self._serve)
 
-    def _serve(self, call: Call) -> None:
+    def _serve(self, call: FaultedCall) -> None:
         method = call.request.method
         if method == names.LISTEN:
             self._publish(call)
@@ -93,11 +93,11 @@ class _Task:
         else:
             # It is too late to cancel: the server need only acknowledge that.
             call.reply_with(
-                answers.made_up_result(call, self._task if method == "tasks/get" else {})
+                forging.made_up_result(call, self._task if method == "tasks/get" else {})
             )
         self._task |= self._end
 
-    def _publish(self, call: Call) -> None:
+    def _publish(self, call: FaultedCall) -> None:
         """A subscription to the task, which ends when the task does."""
         tag = {"_meta": {names.SUBSCRIPTION_ID: rawjson.value(call.request.id)}}
         call.open(as_stream=True)
@@ -106,4 +106,4 @@ class _Task:
         )
         if self._end["status"] != "expired":
             call.send(notification("notifications/tasks", self._task | self._end | tag))
-        call.reply_with(answers.made_up_result(call, tag))
+        call.reply_with(forging.made_up_result(call, tag))

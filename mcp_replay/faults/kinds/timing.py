@@ -4,9 +4,9 @@ import asyncio
 import math
 from typing import Annotated
 
-from mcp_replay.faults.answers import progress_notification
-from mcp_replay.faults.call import Call
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.forging import progress_notification
 from mcp_replay.faults.settings import Duration
 from mcp_replay.protocol.distorted import Framing, Pieces
 from mcp_replay.protocol.eras import Era
@@ -25,12 +25,12 @@ class Hang(Fault):
 
     needs_request = False
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         if call.request.kind != "request" and call.transport != "http":
             return "nothing waits for an answer to it"
         return None
 
-    def short_circuit(self, call: Call) -> None:
+    def short_circuit(self, call: FaultedCall) -> None:
         pass
 
 
@@ -47,12 +47,12 @@ class Delay(Fault):
     def delay(self) -> float:
         return self.duration + self.jitter
 
-    def objection(self, call: Call) -> str | None:
+    def objection(self, call: FaultedCall) -> str | None:
         if self.progress and not (progress_notification(call) and call.takes_streams):
             return "the request does not ask for progress"
         return None
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         now = asyncio.get_running_loop().time
         due = call.began + self.duration + call.random().uniform(-self.jitter, self.jitter)
         step = min(_LONGEST_SILENCE, self.duration / 4) if self.progress else math.inf
@@ -76,7 +76,7 @@ class Drip(Fault):
     def delay(self) -> float:
         return self.duration
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         def pieces(framing: Framing) -> Pieces:
             whole = framing.around(one_line(answer.raw))
             most_pieces = max(2, self.duration / _SHORTEST_PAUSE)
@@ -106,7 +106,7 @@ class LateResponse(Fault):
             return "a stateless HTTP client cancels by closing the stream"
         return None
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         await call.cancelled.wait()
         call.send_answer(answer)
 
@@ -122,7 +122,7 @@ class OutOfOrder(Fault):
     def delay(self) -> float:
         return self.duration
 
-    async def objection_to_answer(self, call: Call, answer: Message) -> str | None:
+    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         held = call.session.held
         held.append(call)
         try:
@@ -136,5 +136,5 @@ class OutOfOrder(Fault):
             held.remove(call)
         return "no other request came meanwhile" if is_alone else None
 
-    async def alter(self, call: Call, answer: Message) -> None:
+    async def alter(self, call: FaultedCall, answer: Message) -> None:
         call.send_answer(answer)

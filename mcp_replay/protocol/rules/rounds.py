@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.protocol.rules import Breach
-from mcp_replay.protocol.rules.answers import check_inputs
+from mcp_replay.protocol.rules.questions import check_inputs
 
 _MOST_ROUNDS = 1000
 
@@ -19,7 +19,7 @@ class _Round(NamedTuple):
     questions: dict[str, Any]
 
 
-class Rounds:
+class RoundRules:
     """The `input_required` answers on one connection."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.protocol.rules import Breach
-from mcp_replay.protocol.rules.answers import check_inputs
+from mcp_replay.protocol.rules.questions import check_inputs
 
 
 class Tasks:

@@ -8,7 +8,7 @@ from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, ERA_FIELDS, HANDSHAKE_VERSIONS, Era
 from mcp_replay.protocol.message import Message
 from mcp_replay.replay.context import HEADERS
-from mcp_replay.replay.recording import Recording, Step
+from mcp_replay.replay.recording import PlaybackStep, Recording
 
 _URL_ELICITATION_REQUIRED = -32042
 
@@ -37,7 +37,7 @@ def obstacle(recording: Recording) -> str | None:
 def translated(recording: Recording, era: Era, server_info: object) -> Recording:
     """A copy for the other era. It keeps its HTTP status only if that was an HTTP-level refusal."""
     keeps_head = recording.status >= 300 and recording.status not in (400, 404)
-    steps: list[Step] = []
+    steps: list[PlaybackStep] = []
     changes: set[tuple[str, str]] = set()
     for step in recording.steps:
         message = step.message
@@ -45,12 +45,12 @@ def translated(recording: Recording, era: Era, server_info: object) -> Recording
             is_change = message and message.method.endswith(names.CHANGE_ENDINGS)
             if message and is_change and (message.method, message.target) not in changes:
                 changes.add((message.method, message.target))
-                steps.append(Step("publish", step.t, message))
+                steps.append(PlaybackStep("publish", step.t, message))
         elif step.action == "say":
             if message and message.kind == "response":
                 message = _translated_answer(message, recording.method, era, server_info)
             if message and message.kind != "request":
-                steps.append(Step("say", step.t, message))
+                steps.append(PlaybackStep("say", step.t, message))
         elif step.action not in ("start", "break", "await_answer"):
             steps.append(step)
     head = recording.head if keeps_head else None

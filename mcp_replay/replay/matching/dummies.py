@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import differences
+from mcp_replay.redaction.placeholders import MARK, PLACEHOLDER
 from mcp_replay.replay.matching.history import History
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.placeholder_index import fills

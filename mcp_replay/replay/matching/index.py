@@ -8,12 +8,12 @@ from itertools import groupby, islice
 from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
 
-from mcp_replay.cassette.placeholders import MARK, PLACEHOLDER, name_of
 from mcp_replay.cassette.reader import Take
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import Difference, Path, differences, leaves, shown
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.redaction.placeholders import MARK, PLACEHOLDER, name_of
 from mcp_replay.replay.matching.defaults import Defaults
 from mcp_replay.replay.matching.keys import WHOLE, Keys, key_of, key_prefix, with_arguments
 from mcp_replay.replay.matching.placeholder_index import PlaceholderIndex, stands_for

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from mcp_replay.cassette.placeholders import MARK
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
+from mcp_replay.redaction.placeholders import MARK
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils.recent import Recent
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from mcp_replay.cassette.placeholders import ANY_PLACEHOLDER, PLACEHOLDER, hides
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.pointers import differences
+from mcp_replay.redaction.placeholders import ANY_PLACEHOLDER, PLACEHOLDER, hides
 from mcp_replay.replay.recording import Recording
 
 _WORD = re.compile(r"[^\W_]+")

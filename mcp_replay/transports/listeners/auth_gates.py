@@ -11,8 +11,8 @@ import msgspec
 from aiohttp import web
 
 from mcp_replay.auth.client_documents import ClientDocuments, DocumentError, is_url
-from mcp_replay.auth.issued import Client, is_same_secret
-from mcp_replay.auth.issuer import GRANT_TYPES, Answer, Issuer, Request
+from mcp_replay.auth.issued import OAuthClient, is_same_secret
+from mcp_replay.auth.issuer import GRANT_TYPES, Answer, Issuer, OAuthRequest
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.http import MOVED, Head, json_head
 from mcp_replay.transports.listeners.http_response import read_message, refusal, whole_response
@@ -72,7 +72,9 @@ class OAuthGate(BearerGate):
         client_secret: str | None,
         documents: Sequence[Path] = (),
     ) -> None:
-        own = None if client_id is None else Client(client_id, client_secret, None, GRANT_TYPES)
+        own = (
+            None if client_id is None else OAuthClient(client_id, client_secret, None, GRANT_TYPES)
+        )
         self._issuer = Issuer(lifetime, own)
         self._documents = ClientDocuments(documents)
 
@@ -96,14 +98,14 @@ class OAuthGate(BearerGate):
                 fields = dict(request.query)
                 error = _resource_error(fields, base) or await self._document_error(request, fields)
                 issuer.url = base  # Another request may have come during the fetch.
-                answer = error or issuer.authorize(Request("GET", request.headers, fields))
+                answer = error or issuer.authorize(OAuthRequest("GET", request.headers, fields))
                 if answer[0] < 400 and not _is_safe_redirect(fields.get("redirect_uri")):
                     logs.warning(
                         "the redirect_uri is neither https nor on localhost, as it must be"
                     )
             case ("POST", "/token"):
                 fields = dict(parse_qsl(body.decode(errors="replace")))
-                asked = Request("POST", request.headers, fields)
+                asked = OAuthRequest("POST", request.headers, fields)
                 error = _resource_error(fields, base) or await self._document_error(request, fields)
                 answer = error or issuer.create_token_response(asked)
                 if answer[0] == 200:

@@ -4,9 +4,9 @@ import contextlib
 import functools
 from collections.abc import AsyncIterator
 
-from mcp_replay.cassette.redaction.redactor import Redactor
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.transports.live.bridge import bridged
 from mcp_replay.transports.live.server import Server
 from mcp_replay.transports.live.stdio_source import open_stdio_session

@@ -13,11 +13,11 @@ from yarl import URL
 from mcp_replay.auth.challenge import challenge_in
 from mcp_replay.auth.credentials import Credentials
 from mcp_replay.auth.settings import Hide
-from mcp_replay.cassette.secrets.values import is_secret_cookie
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.protocol.exchange import CUT, Ending
 from mcp_replay.protocol.http import Head, header_lines, headers_from
 from mcp_replay.protocol.sse import SseFields, SseParser
+from mcp_replay.redaction.secrets.values import is_secret_cookie
 from mcp_replay.transports.live.server import CONNECT_SECONDS, Server
 from mcp_replay.utils.addresses import proxy_for
 

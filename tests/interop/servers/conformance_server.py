@@ -9,7 +9,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.prompts.base import UserMessage
 from pydantic import Field
 
-from tests.servers.hosting import host
+from tests.support.servers.listening import listen
 
 server = MCPServer("conformance-target", version="1", log_level="CRITICAL")
 
@@ -224,4 +224,4 @@ for method, params in {
     server._lowlevel_server.add_request_handler(method, params, acknowledge)
 
 if __name__ == "__main__":
-    host(server, "http")
+    listen(server, "http")

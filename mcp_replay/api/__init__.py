@@ -1,0 +1,1 @@
+"""The Python API: `mcp_replay.serve`, its keywords and its assertions."""

@@ -1,0 +1,42 @@
+"""`replay.answer`: passes a written answer to servers that are running."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from mcp_replay.answers.format import FORMS
+from mcp_replay.answers.functions import producer_of, tool_of
+from mcp_replay.answers.loading import read_answer
+from mcp_replay.errors import UsageError
+from mcp_replay.faults.scenario.format import When
+from mcp_replay.journal import AnswerAdded
+from mcp_replay.runs.run import Run
+from mcp_replay.utils.bundled import NO_CASSETTE
+from mcp_replay.utils.callbacks import callback_for
+from mcp_replay.utils.spelling import suggestion
+
+
+def add_answer(
+    run: Run, function: Callable[..., object] | None, given: dict[str, Any], place: str
+) -> None:
+    """`given` holds the keys of an answer and those of its `when`, side by side."""
+    if not (function is None or callable(function)):
+        raise UsageError("answer: give a function, or a keyword such as text= or structured=")
+    keys = *FORMS, *When.__struct_fields__, "when"
+    for name in given.keys() - keys:
+        raise UsageError(f"answer: no keyword '{name}'. {suggestion(name, keys)}")
+    when = {name: part for name, part in given.items() if name not in (*FORMS, "when")}
+    rule = {name: given[name] for name in FORMS if name in given}
+    try:
+        text = json.dumps({"when": when | given.get("when", {}), **rule}, allow_nan=False)
+        producer = function and producer_of(function)
+        read_answer(text, place, producer)
+    except (UsageError, TypeError, ValueError) as error:
+        raise UsageError(f"answer: {error}") from None
+    event = AnswerAdded(text, place)
+    if function is not None and producer is not None:
+        run.callbacks.append(callback := callback_for(producer))
+        event.callback = callback.port, callback.token
+        if run.config.cassette == NO_CASSETTE and isinstance(when.get("tool"), str):
+            event.tool = tool_of(when["tool"], function)
+    run.endpoints.note(event)

@@ -1,0 +1,97 @@
+"""The options of `run` and `chaos`, which serve for as long as the user's client runs."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from mcp_replay.cassette.redacting import redacted_server
+from mcp_replay.cli.options.common import (
+    USUAL_SIZE,
+    MaxMessageSize,
+    refuse_replay_options,
+)
+from mcp_replay.cli.options.folder import FolderOptions
+from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.errors import UsageError
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.record_modes import RecordMode
+from mcp_replay.pipeline.run_config import RunConfig
+from mcp_replay.protocol.exchange import Transport
+from mcp_replay.runs.markers import check_markers, transport_for
+from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
+from mcp_replay.utils import logs
+from mcp_replay.utils.flags import as_arguments
+
+
+def client_words(context: typer.Context) -> list[str]:
+    if context.args and context.obj["words"]:
+        raise UsageError(
+            f"unexpected argument '{context.args[0]}'. Repeat an option to give it more values"
+        )
+    if not context.obj["words"]:
+        raise UsageError(
+            "give the client's command last, after --, as: -- python client.py {command}"
+        )
+    program = context.obj["words"][0]
+    if " " in program and not os.path.exists(program):
+        raise UsageError(
+            "cannot start the client: give its command and each argument as separate words"
+        )
+    return list(context.obj["words"])
+
+
+@dataclass
+class RunOptions:
+    """How the user's client connects to the server that we start for it."""
+
+    listen: Annotated[
+        Transport | None,
+        Option(
+            help="The client's transport. Default: http with {url}, else stdio. "
+            "With a folder, each server's own."
+        ),
+    ] = None
+    max_message_size: MaxMessageSize = USUAL_SIZE
+    folder: FolderOptions = field(default_factory=FolderOptions)
+
+    def servers(
+        self,
+        client: Sequence[str],
+        common: PipelineConfig,
+        server: ServerOptions,
+        mode: RecordMode,
+    ) -> RunConfig:
+        """`common` holds the cassette or the folder, and the options for every server."""
+        if common.cassette is None:
+            refuse_replay_options(common.replay, "a cassette")
+        listener = ListenerConfig(limit=parse_limit(self.max_message_size))
+        common = replace(common, listener=listener, caller=replace(common.caller, is_hosted=True))
+        if folder := self.folder.resolve(common.cassette, server):
+            servers = folder.servers(common, mode, self.listen)
+            check_markers(client, list(servers.transports), self.listen)
+        else:
+            config = replace(common, server=server.resolve_if_named())
+            servers = RunConfig.single(config, transport_for(client, self.listen))
+        logs.set_redaction(servers.configs[0].redactor().text)
+        return servers
+
+    def arguments(
+        self, cassette: str | None, config: PipelineConfig, server: ServerOptions
+    ) -> list[str]:
+        """The command-line arguments that reproduce these servers, with secrets redacted."""
+        redactor, words = config.redactor(), [cassette] if cassette else []
+        if config.name:
+            words += self.folder.arguments(server)
+        elif config.server is not None:
+            words += server.arguments(redacted_server(redactor, config.server.description()))
+        words += [f"--answers={each}" for each in config.answers]
+        words += [f"--listen={self.listen}"] * bool(self.listen)
+        if self.max_message_size != USUAL_SIZE:
+            words.append(f"--max-message-size={self.max_message_size}")
+        patterns = list(map(redactor.text, config.redaction.redact))
+        words += as_arguments(replace(config.redaction, redact=patterns))
+        return words + list(map(redactor.text, as_arguments(config.replay)))

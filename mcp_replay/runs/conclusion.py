@@ -1,0 +1,102 @@
+"""Decides why a run fails, and keeps or sets aside its recordings. All front ends ask here.
+
+The runs of one test are concluded together, so that all their recordings are kept or none.
+"""
+
+import signal
+from collections.abc import Sequence
+
+from mcp_replay.cassette.keeping import Decision
+from mcp_replay.errors import McpReplayError, RecordingRefusedError, RunFailedError
+from mcp_replay.journal import Sent, of_type
+from mcp_replay.runs.run import Run
+from mcp_replay.runs.run_cassette import RunCassette
+from mcp_replay.utils import logs
+
+_NO_CLIENT = "the client sent the server nothing. Give it {command}, {url} or {config}"
+_LOST_EVENTS = "the run's events could not all be written. Is the temporary folder's disk full?"
+
+
+def failures_of(run: Run, *, is_client_done: bool) -> list[str]:
+    """What fails the run. A client that has failed, or may go on, is judged only by its misses."""
+    misses = [] if run.allows_misses else run.misses()
+    failures = [f"miss: {each}" for each in dict.fromkeys(misses)]
+    if not is_client_done:
+        return failures
+    if run.has_lost_events:  # One of them may be a miss.
+        return [*failures, _LOST_EVENTS]
+    if run.needs_client and not of_type(Sent, run.events()):
+        failures.append(_NO_CLIENT)
+    return failures + _unfired(run)
+
+
+def _unfired(run: Run) -> list[str]:
+    if not run.config.faults:
+        return []
+    from mcp_replay.faults.counters import Counters
+    from mcp_replay.faults.scenario.loading import load_scenario
+
+    counters = Counters.after(run.events(), *map(load_scenario, run.config.faults))
+    return [f"fault: {each}" for each in counters.overdue()]
+
+
+class Conclusion:
+    """The constructor stops the runs and judges them. Only `settle` changes a cassette."""
+
+    def __init__(self, runs: Sequence[Run], client_failure: str | None) -> None:
+        for run in runs:
+            run.stop()
+        self.failures = [
+            each for run in runs for each in failures_of(run, is_client_done=client_failure is None)
+        ]
+        self._run_failure = client_failure
+        if self.failures and not client_failure:
+            self._run_failure = "the run failed"
+        self._decisions = {
+            cassette: cassette.decision(self._run_failure or _interruption_of(run))
+            for run in runs
+            for cassette in run.cassettes
+        }
+        self._is_refused = any(each.outcome == "refuse" for each in self._decisions.values())
+
+    @property
+    def would_replace(self) -> bool:
+        """Whether all is well, and `settle` would put a recording in an older one's place."""
+        kept = [each for each, decision in self._decisions.items() if decision.outcome == "keep"]
+        return not self._is_refused and any(e.pending and e.pending.replaces for e in kept)
+
+    def settle(self) -> McpReplayError | None:
+        """Returns the error that fails the run, apart from the client's own failure."""
+        refusals = []
+        for cassette, decision in self._decisions.items():
+            try:
+                refusals += self._apply(cassette, decision)
+            except McpReplayError as error:
+                refusals.append(str(error))
+        if self._run_failure:
+            for each in refusals:
+                logs.warning(each)
+            return RunFailedError("\n".join(self.failures)) if self.failures else None
+        return RecordingRefusedError("\n".join(refusals)) if refusals else None
+
+    def _apply(self, cassette: RunCassette, decision: Decision) -> list[str]:
+        if decision.outcome == "drop":
+            cassette.drop()
+        elif self._is_refused:
+            why = decision.why or "another recording of the run was refused"
+            return [cassette.set_aside(why, has_run_failed=self._run_failure is not None)]
+        else:
+            # A second recording of one cassette must not find the old takes, so that it adds.
+            same = [each for each in self._decisions if each.pending and each.name == cassette.name]
+            cassette.keep(even_if_same=len(same) > 1)
+        return []
+
+
+def conclude(runs: Sequence[Run], client_failure: str | None) -> McpReplayError | None:
+    return Conclusion(runs, client_failure).settle()
+
+
+def _interruption_of(run: Run) -> str | None:
+    if not run.interruption.number:
+        return None
+    return f"the run was interrupted by {signal.Signals(run.interruption.number).name}"

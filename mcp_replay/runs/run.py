@@ -1,0 +1,117 @@
+"""The servers of one client or one test."""
+
+import contextlib
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from mcp_replay.cassette.writer import new_take_id, timestamp
+from mcp_replay.errors import UsageError
+from mcp_replay.journal import Event, Inexact, Missed, Received, Sent, of_type, seal_of
+from mcp_replay.pipeline.calls import Call, calls_in
+from mcp_replay.pipeline.config import BegunTake, PipelineConfig
+from mcp_replay.pipeline.record_modes import Action
+from mcp_replay.pipeline.run_config import RunConfig
+from mcp_replay.protocol.names import CALL_METHODS
+from mcp_replay.runs.endpoints import Endpoints, check_config
+from mcp_replay.runs.interruption import Interruption
+from mcp_replay.runs.run_cassette import RunCassette
+from mcp_replay.runs.server_process import JOURNAL_FILE
+from mcp_replay.utils.callbacks import Callback
+from mcp_replay.utils.terminal import printable
+
+_RECORDER_EXIT_SECONDS = 5  # Longer, since a recorder must stop its live server first.
+_KILL_SECONDS = 1
+
+
+class Run:
+    """Serves from the constructor until `stop`."""
+
+    def __init__(
+        self, servers: RunConfig, action_for: Callable[[PipelineConfig], Action], mode_option: str
+    ) -> None:
+        self.is_over = False
+        self.allows_misses = False
+        self.needs_client = False  # If so, a run to which no client connects has failed.
+        self.interruption = Interruption()
+        self.has_lost_events = False  # Known once the servers have stopped.
+        self.config = servers.configs[0]  # For the options that all servers share.
+        self.live_servers = list(servers.live)
+        matchers = self.config.replay.matchers.values()
+        self.callbacks = [each for each in matchers if isinstance(each, Callback)]
+        self._by_server: dict[str, RunCassette] = {}
+        for config in servers.configs:  # No file is touched until all have passed their checks.
+            if config.cassette is None:
+                check_config(config)
+            else:
+                cassette = RunCassette(config, action_for(config), mode_option)
+                self._by_server[config.name] = cassette
+        self.cassettes = list(self._by_server.values())
+        try:
+            # One id and one clock, so that `show` can put the cassettes' events in order.
+            take = BegunTake(new_take_id(), timestamp())
+            for each in self.cassettes:
+                each.begin(take)
+            begun = {name: each.config for name, each in self._by_server.items()}
+            configs = [begun.get(each.name, each) for each in servers.configs]
+            self.endpoints = Endpoints(replace(servers, configs=configs))
+        except BaseException:
+            for each in self.cassettes:
+                each.drop()
+            raise
+        self._seal = seal_of(self.endpoints.folder / JOURNAL_FILE)
+        with contextlib.suppress(OSError, UsageError):  # Without the seal, events count as lost.
+            self.events()  # This writes the journal's header, while there is room for it.
+            self._seal.touch()
+        if self.is_recording:
+            self.interruption.watch()
+
+    @property
+    def is_recording(self) -> bool:
+        return any(each.pending for each in self.cassettes)
+
+    def calls(self) -> list[Call]:
+        return calls_in(self.events())
+
+    def misses(self, server: str | None = None) -> list[str]:
+        missed = [(each.server, each.text) for each in of_type(Missed, self.events())]
+        missed += [(name, text) for name, own in self._by_server.items() for text in own.never_made]
+        return [text for name, text in missed if server in (None, name)]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Each reason to doubt that the client got what the live servers would have said."""
+        inexact = of_type(Inexact, self.events())
+        return list(dict.fromkeys(each.text for each in inexact if not each.is_intended))
+
+    def sources(self) -> Counter[str]:
+        """How many calls were answered from each source."""
+        calls = {
+            each.exchange for each in of_type(Sent, self.events()) if each.method in CALL_METHODS
+        }
+        received = of_type(Received, self.events())
+        sources = {e.exchange: e.source for e in received if e.source and e.exchange in calls}
+        return Counter(sources.values())
+
+    def events(self) -> list[Event]:
+        return self.endpoints.events()
+
+    def stop(self) -> None:
+        """What was recorded is then pending. See `conclusion`."""
+        if self.is_over:
+            return
+        self.is_over = True
+        try:
+            self.endpoints.stop(_RECORDER_EXIT_SECONDS if self.is_recording else _KILL_SECONDS)
+            self.events()
+            self.has_lost_events = not self._seal.exists()
+            for line in self.endpoints.log().splitlines():
+                print(printable(line.expandtabs()), file=sys.stderr)
+        finally:
+            self.interruption.unwatch()
+            self.endpoints.close()
+            for callback in self.callbacks:
+                callback.release()
+        for each in self.cassettes:
+            each.end(self.events())

@@ -1,0 +1,171 @@
+"""Applies a record mode to one cassette, for one client or one test."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcp_replay.cassette.keeping import Decision, Facts, decide
+from mcp_replay.cassette.names import has_namesakes
+from mcp_replay.cassette.servers import similarity
+from mcp_replay.cassette.takes import take_lines, tests_of
+from mcp_replay.journal import Event, Journal, RecorderFailed, Sent, of_type
+from mcp_replay.pipeline.config import BegunTake, PipelineConfig
+from mcp_replay.pipeline.new_take import NewTake
+from mcp_replay.pipeline.pending import PendingRecording
+from mcp_replay.pipeline.record_modes import Action, with_action
+from mcp_replay.redaction.summary import RemovedKinds
+from mcp_replay.runs.endpoints import check_config
+from mcp_replay.utils import logs
+from mcp_replay.utils.bundled import NO_CASSETTE, is_bundled
+from mcp_replay.utils.files import has_content
+
+if TYPE_CHECKING:
+    from mcp_replay.replay.recording import Recording
+
+_REMEDY = "to record again, use {0}=all. If the calls before it only read, {0}=new_episodes adds it"
+
+
+def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
+    """How closely the config's server matches the cassette's. None if it is another server."""
+    live = replace(config, cassette=str(cassette)).server_description()
+    recorded = [line.server for line in take_lines(cassette)]
+    if live is None or not any(recorded):
+        return 0
+    found = (similarity(each, live) for each in recorded if each)
+    return max((each for each in found if each is not None), default=None)
+
+
+class RunCassette:
+    """A cassette that is replayed, or recorded and kept if the client passes.
+
+    The constructor only checks. `config` is what the server process is to run.
+    """
+
+    def __init__(self, config: PipelineConfig, action: Action, mode_option: str) -> None:
+        assert config.cassette is not None
+        self.action, self.name = action, config.cassette
+        self.pending: PendingRecording | None = None
+        self.never_made: list[str] = []
+        self._is_left_out = False
+        self._write_failure: str | None = None
+        with config.naming_server():
+            config = with_action(config, action).with_known_transport()
+        self._cassette = check_config(config)
+        if action == "extend":
+            remedy = f"to record again, use {mode_option}=all"
+            config = replace(config, caller=replace(config.caller, remedy=remedy))
+        elif action == "replay" and config.server is not None and not is_bundled(self.name):
+            caller = replace(config.caller, remedy=_REMEDY.format(mode_option))
+            config = replace(config, caller=caller)
+        elif action == "replay" and config.name and not config.caller.is_python:
+            remedy = f"{_REMEDY.format(mode_option)}. Both need --config"
+            config = replace(config, caller=replace(config.caller, remedy=remedy))
+        self.config = config
+
+    def begin(self, take: BegunTake) -> None:
+        if self.action != "replay":
+            pending = PendingRecording.beside(
+                Path(self.name), self.config.caller.test, replaces=self.action == "replace"
+            )
+            recording = replace(self.config.recording, path=pending.path, overwrite=False)
+            config = replace(self.config, recording=recording)
+            writer = NewTake(config, config.redactor(), self._cassette, Journal()).open()
+            self.pending = pending
+            try:
+                writer.begin(take.id, take.recorded)
+            finally:
+                writer.finish()
+            self.config = replace(config, recording=replace(recording, begun=take))
+
+    def end(self, events: Sequence[Event]) -> None:
+        """Takes the events of the whole run, once its servers have stopped."""
+        own = [each for each in events if each.server == self.config.name]
+        if self.config.replay.strict and self.name != NO_CASSETTE:
+            self._report_unplayed(own)
+        if self.pending is None:
+            return
+        self._write_failure = next((each.reason for each in of_type(RecorderFailed, own)), None)
+        if self.config.caller.is_in_folder and not of_type(Sent, own):
+            self._note_silence(self.pending, is_client_active=bool(of_type(Sent, events)))
+        removed = RemovedKinds()
+        with self.pending.path.open("rb") as file:
+            for raw in file:
+                removed.note(raw)
+        removed.report()
+
+    def _note_silence(self, pending: PendingRecording, *, is_client_active: bool) -> None:
+        """An empty take lets the next run do without this server, and still name it."""
+        if pending.summary().server_failure:
+            return
+        is_outdated = self.action == "replace" or not has_content(pending.cassette)
+        self._is_left_out = is_client_active and is_outdated
+        with pending.path.open("r+b") as file:
+            file.truncate(len(file.readline() + file.readline()))
+
+    def decision(self, run_failure: str | None) -> Decision:
+        if self.pending is None:
+            return Decision("drop")
+        facts = Facts(
+            new=self.pending.summary(),
+            replaced=self.pending.replaced,
+            hidden=self.pending.hidden,
+            run_failure=run_failure,
+            write_failure=self._write_failure,
+            has_client_passed=run_failure is None,
+            is_extension=self.action == "extend",
+            is_left_out=self._is_left_out,
+            has_namesakes=self._has_namesakes(self.pending),
+        )
+        if run_failure and facts.new.server_failure and self.config.name:  # It may be the cause.
+            logs.error(self._not_recorded(facts.new.server_failure))
+        return decide(facts)
+
+    def _has_namesakes(self, pending: PendingRecording) -> bool:
+        label = self.config.caller.test
+        if not (label and pending.replaced):
+            return False
+        return has_namesakes(label, tests_of(pending.cassette).values())
+
+    def keep(self, *, even_if_same: bool) -> None:
+        assert self.pending is not None
+        self.pending.keep(even_if_same=even_if_same)
+        self.pending = None
+
+    def set_aside(self, why: str, *, has_run_failed: bool) -> str:
+        """Returns the message that says so."""
+        assert self.pending is not None
+        pending, self.pending = self.pending, None
+        place = pending.set_aside()
+        if has_run_failed:
+            return f"{self.name} was not written, since {why}. What was recorded is in {place}"
+        return f"{self._not_recorded(why)}. {pending.advice(place)}"
+
+    def _not_recorded(self, why: str) -> str:
+        server = f"server '{self.config.name}': " if self.config.name else ""
+        return f"{server}{self.name} could not be recorded: {why}"
+
+    def drop(self) -> None:
+        if self.pending is not None:
+            self.pending.path.unlink()
+        self.pending = None
+
+    def unplayed(self, events: Sequence[Event]) -> "list[Recording]":
+        """Found here and not in the player, since the client may start several, or none."""
+        from mcp_replay.replay.matching.strict import unplayed_in_run
+        from mcp_replay.replay.recording_builder import build_recordings
+
+        if self._cassette is None:
+            return []
+        own = [each for each in events if each.server == self.config.name]
+        recordings = build_recordings(self._cassette).recordings
+        has_tests = any(take.settings.test for take in self._cassette.takes)
+        return unplayed_in_run(recordings, own, self.config.caller.test if has_tests else "")
+
+    def _report_unplayed(self, events: Sequence[Event]) -> None:
+        from mcp_replay.replay.misses import never_made
+
+        if unplayed := self.unplayed(events):
+            option = "strict" if self.config.caller.is_python else "--strict"
+            self.never_made.append((miss := never_made(unplayed, self.name, option)).text)
+            logs.error(f"miss: {miss.summary}", miss.details)
