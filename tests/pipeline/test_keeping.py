@@ -23,9 +23,10 @@ from tests.support.messages import (
     tools_in,
 )
 from tests.support.notes import takes_of
-from tests.support.processes import ROOT, (
+from tests.support.processes import (
     PLANNER,
     PUPPET,
+    ROOT,
     StdioClient,
     canned,
     listen,

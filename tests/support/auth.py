@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.processes import ROOT
 
-BROWSER = f"{shlex.quote(sys.executable)} -S {shlex.quote(str(ROOT / 'tests/support/clients/browser.py'))} %s"
+BROWSER = shlex.join([sys.executable, "-S", str(ROOT / "tests/support/clients/browser.py"), "%s"])
 
 
 class Store:
