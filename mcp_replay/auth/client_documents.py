@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 import aiohttp
 import msgspec
 
-from mcp_replay.auth.issued import OAuthClient
+from mcp_replay.auth.issued import RegisteredClient
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 
@@ -46,7 +46,7 @@ class ClientDocuments:
     """Finds the client for a URL. A file stands in for the URL that is its `client_id`."""
 
     def __init__(self, files: Sequence[Path]) -> None:
-        self._from_files: dict[str, OAuthClient] = {}
+        self._from_files: dict[str, RegisteredClient] = {}
         for file in files:
             try:
                 with file.expanduser().open("rb") as stream:
@@ -57,7 +57,7 @@ class ClientDocuments:
                 raise UsageError(f"--client-document {file}: {error}") from None
             self._from_files[client.id] = client
 
-    async def client_at(self, url: str, *, is_local_caller: bool) -> OAuthClient:
+    async def client_at(self, url: str, *, is_local_caller: bool) -> RegisteredClient:
         if url in self._from_files:
             return self._from_files[url]
         _check_url(url)
@@ -94,7 +94,7 @@ def _check_url(url: str) -> None:
         raise DocumentError("the client_id may have no user, no fragment, and no . or .. segment")
 
 
-def _client_in(content: bytes) -> OAuthClient:
+def _client_in(content: bytes) -> RegisteredClient:
     if len(content) > _LARGEST:
         raise DocumentError(f"the document is larger than {_LARGEST} bytes")
     try:
@@ -111,7 +111,7 @@ def _client_in(content: bytes) -> OAuthClient:
         raise DocumentError("the document is public, so it may not use a client secret")
     if "none" not in methods:
         raise DocumentError("only the token_endpoint_auth_method none is supported for a document")
-    return OAuthClient(document.client_id, None, document.redirect_uris, document.grant_types)
+    return RegisteredClient(document.client_id, None, document.redirect_uris, document.grant_types)
 
 
 async def _fetch(url: str, *, is_local_caller: bool) -> bytes:

@@ -10,7 +10,7 @@ from mcp_replay.utils.addresses import is_loopback
 
 
 @dataclass(eq=False)
-class OAuthClient(ClientMixin):
+class RegisteredClient(ClientMixin):
     """A registered OAuth client."""
 
     id: str
@@ -53,7 +53,7 @@ class Code(AuthorizationCodeMixin):
     """An authorization code that has not been exchanged for a token yet."""
 
     code: str
-    client: OAuthClient
+    client: RegisteredClient
     redirect_uri: str | None
     scope: str | None
     code_challenge: str
@@ -70,13 +70,13 @@ class Code(AuthorizationCodeMixin):
 class Token(TokenMixin):
     """An issued access token's owner, scope and expiry."""
 
-    client: OAuthClient
+    client: RegisteredClient
     scope: str | None
     expires: float
     refresh_token: str | None
 
     def check_client(self, client: object) -> bool:
-        return isinstance(client, OAuthClient) and client.id == self.client.id
+        return isinstance(client, RegisteredClient) and client.id == self.client.id
 
     def get_scope(self) -> str | None:
         return self.scope

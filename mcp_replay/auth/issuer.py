@@ -9,7 +9,7 @@ from urllib.parse import quote
 from authlib.oauth2 import rfc6749, rfc6750, rfc7591, rfc7636, rfc9207
 from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload, JsonPayload, JsonRequest
 
-from mcp_replay.auth.issued import Code, OAuthClient, Token
+from mcp_replay.auth.issued import Code, RegisteredClient, Token
 from mcp_replay.utils.recent import Recent
 
 Answer = tuple[int, dict[str, Any] | str | None, list[tuple[str, str]]]
@@ -22,7 +22,7 @@ _USER = "user"
 _DUMMY_URL = "http://127.0.0.1/"
 
 
-class OAuthRequest(rfc6749.OAuth2Request[OAuthClient, str]):
+class OAuthRequest(rfc6749.OAuth2Request[RegisteredClient, str]):
     """An HTTP request in the form that Authlib reads."""
 
     def __init__(self, method: str, headers: Mapping[str, str], fields: Mapping[str, str]) -> None:
@@ -38,20 +38,22 @@ class OAuthRequest(rfc6749.OAuth2Request[OAuthClient, str]):
         return self.payload.data if self.method == "POST" else {}
 
 
-class Issuer(rfc6749.AuthorizationServer[OAuthClient, str, Answer]):
+class Issuer(rfc6749.AuthorizationServer[RegisteredClient, str, Answer]):
     """An in-memory authorization server that approves every request without a consent page."""
 
-    def __init__(self, lifetime: int, own_client: OAuthClient | None) -> None:
+    def __init__(self, lifetime: int, own_client: RegisteredClient | None) -> None:
         super().__init__()
         self.url = ""  # Our base URL, from the Host header of the current request.
         self.clients, self.codes = (
-            Recent[str, OAuthClient](_MOST_KEPT),
+            Recent[str, RegisteredClient](_MOST_KEPT),
             Recent[str, Code](_MOST_KEPT),
         )
         self.by_access_token = Recent[str, Token](_MOST_KEPT)
         self.by_refresh_token = Recent[str, Token](_MOST_KEPT)
         self._own_client = own_client
-        generator = rfc6750.BearerTokenGenerator[OAuthClient, str](_new_token, _new_token, lifetime)
+        generator = rfc6750.BearerTokenGenerator[RegisteredClient, str](
+            _new_token, _new_token, lifetime
+        )
         self.register_token_generator("default", generator)
         self.register_grant(_CodeGrant, [_Pkce()])
         self.register_grant(_RefreshGrant)
@@ -93,7 +95,7 @@ class Issuer(rfc6749.AuthorizationServer[OAuthClient, str, Answer]):
     def is_own(self, client_id: str) -> bool:
         return self._own_client is not None and self._own_client.id == client_id
 
-    def query_client(self, client_id: str) -> OAuthClient | None:
+    def query_client(self, client_id: str) -> RegisteredClient | None:
         return self._own_client if self.is_own(client_id) else self.clients.get(client_id)
 
     def save_token(self, token: dict[str, Any], request: Any) -> None:
@@ -146,7 +148,7 @@ class _Iss(rfc9207.IssuerParameter):
         return self._issuer.url
 
 
-class _CodeGrant(rfc6749.AuthorizationCodeGrant[OAuthClient, str, Code]):
+class _CodeGrant(rfc6749.AuthorizationCodeGrant[RegisteredClient, str, Code]):
     server: Issuer
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
 
@@ -155,7 +157,7 @@ class _CodeGrant(rfc6749.AuthorizationCodeGrant[OAuthClient, str, Code]):
         issued = Code(code, client, given.redirect_uri, given.scope, given.data["code_challenge"])
         self.server.codes.add(code, issued)
 
-    def query_authorization_code(self, code: str, client: OAuthClient) -> Code | None:
+    def query_authorization_code(self, code: str, client: RegisteredClient) -> Code | None:
         found = self.server.codes.get(code)
         return found if found and found.client.id == client.id else None
 
@@ -166,7 +168,7 @@ class _CodeGrant(rfc6749.AuthorizationCodeGrant[OAuthClient, str, Code]):
         return _USER
 
 
-class _RefreshGrant(rfc6749.RefreshTokenGrant[OAuthClient, str, Token]):
+class _RefreshGrant(rfc6749.RefreshTokenGrant[RegisteredClient, str, Token]):
     server: Issuer
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
     INCLUDE_NEW_REFRESH_TOKEN = True
@@ -181,11 +183,11 @@ class _RefreshGrant(rfc6749.RefreshTokenGrant[OAuthClient, str, Token]):
         self.server.by_refresh_token.pop(refresh_token.refresh_token or "", None)
 
 
-class _CredentialsGrant(rfc6749.ClientCredentialsGrant[OAuthClient, str]):
+class _CredentialsGrant(rfc6749.ClientCredentialsGrant[RegisteredClient, str]):
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS[1:]
 
 
-class _Registration(rfc7591.ClientRegistrationEndpoint[OAuthClient]):
+class _Registration(rfc7591.ClientRegistrationEndpoint[RegisteredClient]):
     server: Issuer
 
     def authenticate_token(self, request: JsonRequest) -> bool:
@@ -196,8 +198,8 @@ class _Registration(rfc7591.ClientRegistrationEndpoint[OAuthClient]):
 
     def save_client(
         self, client_info: dict[str, Any], client_metadata: dict[str, Any], request: JsonRequest
-    ) -> OAuthClient:
-        client = OAuthClient(
+    ) -> RegisteredClient:
+        client = RegisteredClient(
             client_info["client_id"],
             client_info.get("client_secret"),
             client_metadata.get("redirect_uris") or [],

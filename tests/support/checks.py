@@ -5,7 +5,7 @@ import asyncio
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.questions import QuestionAnswerer, Stubs
 from mcp_replay.client.session import ClientSettings
-from mcp_replay.conform.server_under_test import ServerUnderTest
+from mcp_replay.conform.server_under_test import Subject
 from mcp_replay.conform.suite import run_checks
 from mcp_replay.redaction.redactor import redactor_for
 from mcp_replay.transports.live.source import connected
@@ -18,7 +18,7 @@ def outcomes_of(server, checks, tool=None, version=None):
         answerer = QuestionAnswerer(Stubs(), None)
         settings = ClientSettings(10, answerer, lambda _: None, version)
         async with connected(server, redactor) as source:
-            subject = ServerUnderTest(source, server, redactor, settings, tool, Arguments())
+            subject = Subject(source, server, redactor, settings, tool, Arguments())
             return await run_checks(subject, checks, in_each_era=True)
 
     return {each.name: each.as_json() for each in asyncio.run(main())}

@@ -16,7 +16,7 @@ from mcp_replay.replay.recording import Recording
 _MOST_CONTEXTS = 64
 
 
-class Candidates(msgspec.Struct):
+class Ranking(msgspec.Struct):
     """The recordings of a request that can answer in one context."""
 
     best: dict[RecordedSession, list[Recording]]
@@ -25,7 +25,7 @@ class Candidates(msgspec.Struct):
 
 class _Choices(msgspec.Struct):
     has_rejection: bool
-    by_context: dict[tuple[Context, HttpContext | None], Candidates] = {}
+    by_context: dict[tuple[Context, HttpContext | None], Ranking] = {}
 
 
 class Matcher:
@@ -76,7 +76,7 @@ class Matcher:
 
     def _choice(
         self, recordings: list[Recording], context: Context, http: HttpRequest | None
-    ) -> Candidates:
+    ) -> Ranking:
         if id(recordings) not in self._choices:
             self._choices[id(recordings)] = _Choices(any(each.rejection for each in recordings))
         choices = self._choices[id(recordings)]
@@ -94,7 +94,7 @@ class Matcher:
 
 def _choose(
     recordings: list[Recording], context: Context, http: HttpContext | None, test: str
-) -> Candidates:
+) -> Ranking:
     def is_own(recording: Recording) -> bool:
         return bool(test) and recording.session.take.settings.test == test
 
@@ -119,7 +119,7 @@ def _choose(
     other_era = [each for each in recordings if each.context.era != context.era]
     fitting = _by_cause(same_era, context, http)
     fitting += [each for each in other_era if not obstacle(each)]
-    ranked, choice = sorted(fitting, key=rank, reverse=True), Candidates({}, [])
+    ranked, choice = sorted(fitting, key=rank, reverse=True), Ranking({}, [])
     for place, (_, alike) in enumerate(groupby(ranked, rank)):
         for each in alike:
             if not place:

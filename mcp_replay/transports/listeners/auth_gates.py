@@ -11,7 +11,7 @@ import msgspec
 from aiohttp import web
 
 from mcp_replay.auth.client_documents import ClientDocuments, DocumentError, is_url
-from mcp_replay.auth.issued import OAuthClient, is_same_secret
+from mcp_replay.auth.issued import RegisteredClient, is_same_secret
 from mcp_replay.auth.issuer import GRANT_TYPES, Answer, Issuer, OAuthRequest
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.http import MOVED, Head, json_head
@@ -73,7 +73,9 @@ class OAuthGate(BearerGate):
         documents: Sequence[Path] = (),
     ) -> None:
         own = (
-            None if client_id is None else OAuthClient(client_id, client_secret, None, GRANT_TYPES)
+            None
+            if client_id is None
+            else RegisteredClient(client_id, client_secret, None, GRANT_TYPES)
         )
         self._issuer = Issuer(lifetime, own)
         self._documents = ClientDocuments(documents)
