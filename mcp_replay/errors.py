@@ -16,15 +16,35 @@ def as_shell_reports(status: int) -> int:
     return 128 - status if status < 0 else status
 
 
+def flag_for(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
 class McpReplayError(Exception):
     """The base class of errors that are shown to the user without a traceback."""
 
     exit_code = EXIT_BAD_INPUT
     details: Sequence[str] = ()  # Printed below the message.
+    place = ""  # Printed before it, such as "server 'a': ".
+
+    def __str__(self) -> str:
+        return self.place + super().__str__()
 
 
 class UsageError(McpReplayError):
     """The command line, or a file that it names, cannot be used."""
+
+
+class OptionError(UsageError):
+    """An option is wrong. The message is its name, as the user would write it, and `problem`."""
+
+    def __init__(self, option: str, problem: str, flag: str = "") -> None:
+        super().__init__(option, problem, flag)
+        self.option, self.problem = option, problem
+        self.shown_name = flag or flag_for(option)
+
+    def __str__(self) -> str:
+        return self.place + self.shown_name + self.problem
 
 
 class CassetteError(McpReplayError):

@@ -19,12 +19,12 @@ from mcp_replay.host_config.live_server import read_server, server_of_entry
 from mcp_replay.pipeline.config import PipelineConfig, RecordConfig, RedactionConfig
 from mcp_replay.pipeline.run_config import FolderConfig
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.replay.config import MATCHES, Caller, ReplayConfig, ReplayConfigWithMatchers
+from mcp_replay.replay.config import Match, Caller, ReplayConfig, ReplayConfigWithMatchers
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
 from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.callbacks import callback_for
-from mcp_replay.utils.flags import as_arguments, options_of
+from mcp_replay.utils.options import as_arguments, options_of
 from mcp_replay.utils.spelling import suggestion
 
 Word = str | os.PathLike[str]

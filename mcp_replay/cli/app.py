@@ -1,105 +1,92 @@
-"""The table of commands. Only the arguments before `--` go to the option parser."""
+"""Finds the command that the arguments name, and runs it."""
 
+import inspect
 import re
-from collections.abc import Iterable
-from importlib import import_module
-from typing import Annotated
+import sys
+from collections.abc import Mapping, Sequence
+from typing import NoReturn
 
-import typer
+from mcp_replay.cli import mcp_tui, table
+from mcp_replay.cli.parser import CommandParser
+from mcp_replay.cli.signatures import Command, Exit, call_with
+from mcp_replay.errors import EXIT_BAD_INPUT, EXIT_OK, McpReplayError, UsageError
+from mcp_replay.utils import logs
+from mcp_replay.utils.spelling import suggestion
 
-from mcp_replay.cli.help import SectionedGroup
-from mcp_replay.cli.options.groups import add_command
-from mcp_replay.errors import EXIT_BAD_INPUT, McpReplayError, UsageError
-
-# Each command, and its module in cli/commands.
-_CLIENT_COMMANDS = {
-    **{name: name for name in ("tool", "resource", "prompt", "server", "snapshot")},
-    **dict.fromkeys(("conform", "verify"), "conform"),
-}
-_COMMANDS = {
-    **dict.fromkeys(("record", "serve", "proxy"), "listen"),
-    **{name: name for name in ("run", "chaos", "show", "diff", "check", "scrub", "wrap", "faults")},
-    **_CLIENT_COMMANDS,
-    **{name: name for name in ("export", "intercept", "answers", "host")},
-    **dict.fromkeys(("ui", "demo"), "ui"),
-    **dict.fromkeys(("login", "logout"), "login"),
-}
+_PURPOSE = "Record Model Context Protocol servers, replay them offline, and inject faults."
 _BEGIN_WITH_CASSETTE = ("record", "serve", "run", "chaos", "show", "check", "scrub", "export")
-
-
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
-        from importlib.metadata import version
-
-        print(f"mcp-replay {version('mcp-replay')}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Record Model Context Protocol servers, replay them offline, and inject faults."""
-
-
-def _app_with(names: Iterable[str]) -> typer.Typer:
-    app = typer.Typer(
-        cls=SectionedGroup,
-        callback=_root,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for name in names:
-        command = getattr(import_module(f"mcp_replay.cli.commands.{_COMMANDS[name]}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            add_command(app, name, command)
-    return app
-
-
-def _refuse_common_mistakes(words: list[str]) -> None:
-    match words:
-        case ["replay" | "play", *_]:
-            raise UsageError("the command that replays is 'mcp-replay serve CASSETTE'")
-        case [name, *rest] if name in _BEGIN_WITH_CASSETTE and "--cassette" in rest:
-            raise UsageError(f"leave out --cassette: write 'mcp-replay {name} CASSETTE'")
 
 
 def run_command(arguments: list[str]) -> None:
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    own, words = arguments[:split], arguments[split + 1 :]
+    own, after_dashes = arguments[:split], arguments[split + 1 :]
     try:
-        _run(own, words)
+        name, command, rest = _command_in(own)
+        parser = CommandParser(name, command)
+        given = parser.values(mcp_tui.our_options(name, parser.joined(rest)), after_dashes)
+        logs.set_format(given.get("log_format", "text"))
+        call_with(command, given)
+    except Exit as leaving:
+        sys.exit(leaving.status)
     except McpReplayError as error:
-        if error.exit_code == EXIT_BAD_INPUT:
-            _print_error_if_json(own, str(error))
-        raise
-    except SystemExit as leaving:  # The parser has printed its own message.
-        if describe := getattr(leaving.__context__, "format_message", None):
-            _print_error_if_json(own, describe())
+        if error.exit_code == EXIT_BAD_INPUT and _asks_for_json(own):
+            from mcp_replay.cli.output import print_failure
+
+            print_failure(str(error))
         raise
 
 
-def _print_error_if_json(own: list[str], failure: str) -> None:
-    if re.search(r"\0(?:-f\0?|--format[\0=])json\0", "\0".join(("", *own, ""))):
-        from mcp_replay.cli.output import print_failure
-
-        print_failure(failure)
+def _asks_for_json(words: Sequence[str]) -> bool:
+    """Judged from the words, since they may be the very thing that cannot be parsed."""
+    return bool(re.search(r"\0(?:-f\0?|--format[\0=])json\0", "\0".join(("", *words, ""))))
 
 
-def _run(own: list[str], words: list[str]) -> None:
-    _refuse_common_mistakes(own)
-    if own[1:] and (own[0] in _CLIENT_COMMANDS or own[0] not in _COMMANDS):
-        from mcp_replay.cli.options.client import verbs_first
+def _command_in(words: list[str]) -> tuple[str, Command, list[str]]:
+    """The command's whole name, its function, and its arguments."""
+    match words and mcp_tui.command_first(words):
+        case ["--version", *_]:
+            from importlib.metadata import version
 
-        own = verbs_first(own, _CLIENT_COMMANDS)
-    # Clients start us once for each test, so only the command that is asked for is loaded.
-    app = _app_with(asked := _COMMANDS.keys() & own[:1])
-    for name in () if asked else _COMMANDS:  # Help, and the hint for a typo, need only the names.
-        app.command(name)(lambda: None)
-    app(own, prog_name="mcp-replay", obj={"words": words})
+            print(f"mcp-replay {version('mcp-replay')}")
+            raise Exit(EXIT_OK)
+        case ["replay" | "play", *_]:
+            raise UsageError("the command that replays is 'mcp-replay serve CASSETTE'")
+        case [name, *rest] if name in _BEGIN_WITH_CASSETTE and "--cassette" in rest:
+            raise UsageError(f"leave out --cassette: write 'mcp-replay {name} CASSETTE'")
+        case [name, *rest] if name in table.NAMES:
+            command = table.load(name)
+        case other:
+            _offer("mcp-replay", _PURPOSE, table.SUMMARIES, other)
+    if callable(command):
+        return name, command, rest
+    verb = mcp_tui.our_verb(name, rest[0]) if rest else ""
+    if verb not in command:
+        summaries = {key: _first_line(each) for key, each in command.items()}
+        purpose = next(each[name] for each in table.SUMMARIES.values() if name in each)
+        _offer(f"mcp-replay {name}", purpose, {"Commands": summaries}, rest)
+    return f"{name} {verb}", command[verb], rest[1:]
+
+
+def _first_line(command: Command) -> str:
+    return (inspect.getdoc(command) or "").partition("\n")[0]
+
+
+def _offer(
+    program: str, purpose: str, sections: Mapping[str, Mapping[str, str]], words: Sequence[str]
+) -> NoReturn:
+    """The words name no command, so list the commands, or suggest one."""
+    names = [name for each in sections.values() for name in each]
+    is_asked = "--help" in words or "-h" in words
+    if words and not words[0].startswith("-"):
+        raise UsageError(f"there is no command '{words[0]}'. {suggestion(words[0], names)}")
+    if words and not is_asked:
+        raise UsageError(f"name a command before its options. '{program} --help' lists them")
+    lines = [f"usage: {program} COMMAND [OPTIONS]", "", purpose]
+    width = max(map(len, names))
+    for title, summaries in sections.items():
+        lines += ["", f"{title}:"]
+        lines += [f"  {name:{width}}  {summary}" for name, summary in summaries.items()]
+    lines += ["", f"'{program} COMMAND --help' lists a command's options."]
+    lines += ["'mcp-replay --version' prints the version."]
+    print("\n".join(lines), file=sys.stdout if is_asked else sys.stderr)
+    raise Exit(EXIT_OK if is_asked else EXIT_BAD_INPUT)

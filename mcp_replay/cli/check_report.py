@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import typer
-
 from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.cli.signatures import Exit
 from mcp_replay.drift.comparison import Comparison
 from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE
 from mcp_replay.pipeline.config import PipelineConfig
@@ -56,7 +55,7 @@ def report(
     for each in problems:
         logs.error(each)
     if not has_passed:
-        raise typer.Exit(EXIT_SERVER_UNAVAILABLE if counts["failed"] else EXIT_CHECK_FAILED)
+        raise Exit(EXIT_SERVER_UNAVAILABLE if counts["failed"] else EXIT_CHECK_FAILED)
 
 
 def _lines(results: Results) -> Iterator[str]:

@@ -5,16 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
-
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.rawjson import as_list, as_object, value
 from mcp_replay.utils import logs
+from mcp_replay.utils.options import Option
 from mcp_replay.utils.terminal import printable, printable_json, shorten
 
-Format = Annotated[Literal["text", "json"], Option("--format", "-f", help="The output's format.")]
-MarkdownFile = Annotated[Path | None, Option(metavar="FILE", help="Also write Markdown.")]
-JunitFile = Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")]
+Format = Annotated[
+    Literal["text", "json"], Option("The output's format.", flags=("--format", "-f"))
+]
+MarkdownFile = Annotated[Path | None, Option("Also write Markdown.", "FILE")]
+JunitFile = Annotated[Path | None, Option("Also write JUnit XML.", "FILE")]
 
 
 Item = dict[str, Any]

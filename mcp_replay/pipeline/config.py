@@ -11,14 +11,14 @@ from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cassette.takes import take_lines
-from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.errors import McpReplayError, OptionError
 from mcp_replay.redaction.redactor import Redactor, redactor_for
 from mcp_replay.replay.config import Caller, ReplayConfig, check_pointers
 from mcp_replay.replay.usable_takes import usable_part
 from mcp_replay.transports.listeners.config import ListenerConfig
 from mcp_replay.utils.bundled import find_cassette, is_bundled
 from mcp_replay.utils.files import has_content, safe_name
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option, Section
 
 if TYPE_CHECKING:
     from mcp_replay.faults.scenario.format import ScenarioSource
@@ -26,7 +26,11 @@ if TYPE_CHECKING:
 
 IgnoreResult = Annotated[
     Sequence[str],
-    Flag("Compare answers without this field, as /structuredContent/now. Repeatable.", "POINTER"),
+    Option(
+        "Compare answers without this field, as /structuredContent/now.",
+        "POINTER",
+        Section.MATCHING,
+    ),
 ]
 
 
@@ -34,17 +38,15 @@ IgnoreResult = Annotated[
 class RedactionConfig:
     """What to remove from cassettes and logs besides the secrets that the default rules find."""
 
-    redact: Annotated[
-        Sequence[str], Flag("Also remove text that matches. Repeatable.", "REGEX")
-    ] = ()
-    redact_env: Annotated[
-        Sequence[str], Flag("Also remove this variable's value. Repeatable.", "NAME")
-    ] = ()
+    SECTION = Section.SECRETS
+
+    redact: Annotated[Sequence[str], Option("Also remove text that matches.", "REGEX")] = ()
+    redact_env: Annotated[Sequence[str], Option("Also remove this variable's value.", "NAME")] = ()
     keep: Annotated[
         Sequence[str],
-        Flag("Do not redact values with this name, JSON pointer or pattern. Repeatable.", "WHAT"),
+        Option("Do not redact values with this name, JSON pointer or pattern.", "WHAT"),
     ] = ()
-    no_default_redaction: Annotated[bool, Flag("Apply only --redact and --redact-env.")] = False
+    no_default_redaction: Annotated[bool, Option("Apply only --redact and --redact-env.")] = False
 
 
 class BegunTake(NamedTuple):
@@ -67,7 +69,7 @@ class RecordConfig:
 
     def __post_init__(self) -> None:
         example = "/structuredContent/created"
-        check_pointers("--ignore-result", self.ignore_result, "result", example)
+        check_pointers("ignore_result", self.ignore_result, "result", example)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +108,7 @@ class PipelineConfig:
     def load_cassette(self) -> Cassette:
         assert self.cassette is not None
         if self.replay.on_miss == "live" and self.server is None and not self.name:
-            raise UsageError("--on-miss live needs a live server. Name one, as for recording")
+            raise OptionError("on_miss", " live needs a live server. Name one, as for recording")
         if self.name and not has_content(path := Path(self.cassette).expanduser()):
             return Cassette(path)  # It is no error unless the client calls that server.
         return read_cassette(find_cassette(self.cassette))
@@ -125,7 +127,7 @@ class PipelineConfig:
         try:
             yield
         except McpReplayError as error:
-            error.args = (f"server '{self.name}': {error}",) if self.name else error.args
+            error.place = f"server '{self.name}': " if self.name else ""
             raise
 
     def redactor(self) -> Redactor:

@@ -4,34 +4,36 @@ import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import OptionError
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION
 from mcp_replay.protocol.pointers import parse_pointer
 from mcp_replay.redaction.variables import Variables
-from mcp_replay.utils.flags import Flag
-from mcp_replay.utils.spelling import find_word
+from mcp_replay.utils.options import Option, Section
 
 if TYPE_CHECKING:
     from mcp_replay.utils.callbacks import Callback
 
-MATCHES = "exact", "near"
-_ON_MISS = "error", "tool-error", "generate", "live"
-
+Match = Literal["exact", "near"]
 Ignore = Annotated[
-    Sequence[str], Flag("Match without this field, as /arguments/now. Repeatable.", "POINTER")
+    Sequence[str],
+    Option("Match without this field, as /arguments/now.", "POINTER", Section.MATCHING),
 ]
 ReadOnly = Annotated[
-    Sequence[str], Flag("These tools only read, whatever their hints say. Repeatable.", "GLOB")
+    Sequence[str],
+    Option("These tools only read, whatever their hints say.", "GLOB", Section.MATCHING),
 ]
-AllowInexact = Annotated[bool, Flag("Answer even if other writes were made than recorded.")]
+AllowInexact = Annotated[
+    bool, Option("Answer even if other writes were made than recorded.", section=Section.MATCHING)
+]
 Vars = Annotated[
     Mapping[str, str],
-    Flag(
-        "Store VALUE as a placeholder, so that it may differ on replay. Repeatable.",
+    Option(
+        "Store VALUE as a placeholder, so that it may differ on replay.",
         "NAME=VALUE",
-        name="var",
+        Section.MATCHING,
+        flags=["--var"],
     ),
 ]
 
@@ -40,12 +42,14 @@ Vars = Annotated[
 class MatchConfig:
     """The options that apply to a recording as well as to its replay."""
 
+    SECTION = Section.MATCHING
+
     ignore: Ignore = ()
     vars: Vars = field(default_factory=dict)
     read_only: ReadOnly = ()
 
     def __post_init__(self) -> None:
-        check_pointers("--ignore", self.ignore, "params", "/arguments/timestamp")
+        check_pointers("ignore", self.ignore, "params", "/arguments/timestamp")
         _ = self.variables  # Validates them now.
 
     @functools.cached_property
@@ -61,34 +65,33 @@ class ReplayConfig(MatchConfig):
     """How requests are matched, and how their answers are played."""
 
     speed: Annotated[
-        float | None, Flag("1 is the recorded pace, 10 is faster. Default: instant.", "FACTOR")
+        float | None, Option("1 is the recorded pace, 10 is faster. Default: instant.", "FACTOR")
     ] = None
-    adapt_era: Annotated[bool, Flag("Answer server/discover from a handshake cassette.")] = False
-    strict: Annotated[bool, Flag("Fail if calls are reordered, repeated or left out.")] = False
+    adapt_era: Annotated[bool, Option("Answer server/discover from a handshake cassette.")] = False
+    strict: Annotated[bool, Option("Fail if calls are reordered, repeated or left out.")] = False
     allow_inexact: AllowInexact = False
     match: Annotated[
-        str | None, Flag("near: also answer a call whose free text is reworded.", "exact|near")
+        Match | None, Option("near: also answer a call whose free text is reworded.")
     ] = None
     loose: Annotated[
         Sequence[str],
-        Flag("Take any value there, as search:/arguments/query. Repeatable.", "TOOL[:POINTER]"),
+        Option("Take any value there, as search:/arguments/query.", "TOOL[:POINTER]"),
     ] = ()
     on_miss: Annotated[
-        str | None, Flag("error (the default), tool-error, generate or live.", "WHAT")
+        Literal["error", "tool-error", "generate", "live"] | None,
+        Option("What a request gets that has no recording. Default: error."),
     ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.speed is not None and not self.speed > 0:
-            raise UsageError("--speed must be above 0. Leave it out for instant replay")
-        object.__setattr__(self, "match", _one_of("--match", self.match, MATCHES))
-        object.__setattr__(self, "on_miss", _one_of("--on-miss", self.on_miss, _ON_MISS))
+            raise OptionError("speed", " must be above 0. Leave it out for instant replay")
         if self.strict and self.on_miss in ("generate", "live"):
-            raise UsageError(
-                f"--strict allows no call but the recorded ones, so none for {self.on_miss}"
+            raise OptionError(
+                "strict", f" allows no call but the recorded ones, so none for {self.on_miss}"
             )
         if self.strict and self.allow_inexact:
-            raise UsageError("--strict allows no inexact answer: give one option or the other")
+            raise OptionError("strict", " allows no inexact answer: give one option or the other")
         _ = self.loose_rules
 
     @functools.cached_property
@@ -98,7 +101,9 @@ class ReplayConfig(MatchConfig):
         for given in self.loose:
             tool, _, pointer = given.partition(":")
             if not tool or tool.startswith("/"):
-                raise UsageError(f"--loose '{given}': name a tool, as in search:/arguments/query")
+                raise OptionError(
+                    "loose", f" '{given}': name a tool, as in search:/arguments/query"
+                )
             parts = parse_pointer("/" + pointer.lstrip("/")) if pointer.strip("/") else []
             rules.append((tool, ["arguments", *parts[parts[:1] == ["arguments"] :]]))
         return rules
@@ -127,12 +132,6 @@ class ReplayConfigWithMatchers(ReplayConfig):
         return self.by_tool
 
 
-def _one_of(flag: str, given: str | None, words: Sequence[str]) -> str | None:
-    if given is not None and not find_word(given, words):
-        raise UsageError(f"{flag} '{given}' is not known. Choose from: {', '.join(words)}")
-    return given and find_word(given, words)
-
-
 @dataclass(frozen=True)
 class Caller:
     """What started the pipeline, as far as that changes matching and advice."""
@@ -148,11 +147,11 @@ class Caller:
     judges_protocol: bool = False  # If so, a refused request is a finding, and no miss.
 
 
-def check_pointers(flag: str, pointers: Sequence[str], root: str, example: str) -> None:
+def check_pointers(option: str, pointers: Sequence[str], root: str, example: str) -> None:
     for pointer in pointers:
         if not pointer.startswith("/") or pointer.startswith(f"/{root}/"):
-            raise UsageError(
-                f"{flag} '{pointer}': write a JSON pointer from inside {root}, such as {example}"
+            raise OptionError(
+                option, f" '{pointer}': write a JSON pointer from inside {root}, such as {example}"
             )
 
 

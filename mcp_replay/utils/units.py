@@ -26,6 +26,17 @@ def parse_duration(text: str) -> float:
     return _parse(text, _SECONDS, ("s", "ms"), "a duration: write it like 500ms, 5s or 2m")
 
 
+def seconds_of(text: str, flag: str) -> float:
+    """The duration that an option gives."""
+    try:
+        seconds = parse_duration(text)
+    except UsageError as error:
+        raise UsageError(f"{flag}: {error}") from None
+    if seconds == 0:
+        raise UsageError(f"{flag} must be above 0")
+    return seconds
+
+
 def format_size(size: int) -> str:
     unit = max((name for name in _BYTES if size % _BYTES[name] == 0), key=_BYTES.__getitem__)
     return f"{size // _BYTES[unit]}{unit}" if size else "0B"

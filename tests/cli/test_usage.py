@@ -27,7 +27,7 @@ def assert_refused(done, status, message):
         ("replay demo", "'mcp-replay serve CASSETTE'"),
         ("serve demo --transport http", "serve takes --port"),
         ("serve demo --faults timeout", "'hang' never answers"),
-        ("show demo other", "show takes one cassette"),
+        ("show demo other", "show takes only CASSETTE"),
         ("proxy --cmd a -- b", "in only one way"),
         ("proxy --arg a -- b", "--arg and --args need --cmd"),
         ("proxy --url localhost:8000", "the server's URL is not valid"),
@@ -41,6 +41,25 @@ def assert_refused(done, status, message):
         ("serve demo --redact (", "not a regular expression"),
         ("serve demo --redact-env NOT_SET", "NOT_SET is not set"),
         ("show demo --session 9", "demo has 5 in all"),
+        ("sevre demo", "Did you mean 'serve'?"),
+        ("tool lsit", "Did you mean 'list'?"),
+        ("--port 1 serve demo", "name a command before its options"),
+        ("serve demo --prot 1", "serve has no option --prot. Did you mean '--port'?"),
+        ("serve demo --stri", "serve has no option --stri"),
+        ("serve demo --port", "--port: expected one argument"),
+        ("serve demo --port x", "--port 'x' is not a whole number"),
+        ("serve demo --port -1", "--port must be at least 0"),
+        ("serve demo --port 65536", "--port must be at most 65535"),
+        ("serve demo --strict=yes", "--strict: ignored explicit argument"),
+        ("serve demo --speed fast", "--speed 'fast' is not a number"),
+        ("serve demo --on-miss guess", "Choose from: error, tool-error, generate, live"),
+        ("serve demo --journal=", "--journal: the path is empty"),
+        ("serve demo --var ROOT", "--var: write it as NAME=VALUE"),
+        ("serve demo --var A=1 --var A=2", "--var: A is given two values"),
+        ("wrap mcp.json", "are required: --mode"),
+        ("faults check", "name the scenario files"),
+        ("demo -- x", "demo takes only options"),
+        ("prompt exec x --cassette demo", "there is no command 'exec'"),
         ("show .", "holds no cassette"),
     ],
 )
@@ -103,10 +122,22 @@ def test_a_person_who_types_a_stdio_command_is_told_what_it_waits_for():
         (["tool", "list", "-f", "json"], "name the server"),
         (["show", "absent.jsonl", "--format=json"], "absent.jsonl"),
         (["-f", "json", "tool", "list", "--bogus"], "--bogus"),
-        (["diff", "-fjson"], "Missing argument"),
+        (["diff", "-fjson"], "are required: A, B"),
     ],
 )
 def test_a_usage_error_is_json_too(arguments, message):
     done = run_cli(*arguments)
     assert (done.returncode, message in done.stderr) == (2, True)
     assert message in json.loads(done.stdout)["error"]["message"]
+
+
+def test_the_value_of_a_mistyped_option_is_not_shown():
+    done = run_cli("login", "--client-secert=plum-tree-4")
+    assert_refused(done, 2, "Did you mean '--client-secret'?")
+    assert "plum-tree-4" not in done.stderr
+
+
+def test_options_may_stand_between_arguments():
+    words = "tool", "call", "--porcelain", "a", "x=1", "--cmd", sys.executable, "y=2"
+    done = run_cli(*words, "--args", f"{PUPPET[1]},-h", "--timeout", "0s")
+    assert_refused(done, 2, "--timeout must be above 0")

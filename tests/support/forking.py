@@ -31,7 +31,7 @@ if CAN_FORK := sys.platform == "linux":
     _FORKS.set_forkserver_preload(
         [
             *(name for name in _OURS if not name.startswith(_NEEDLESS)),
-            *("typer._adapters", "pydantic.plugin._loader", "jsonschema", "uvloop", __name__),
+            *("pydantic.plugin._loader", "jsonschema", "uvloop", __name__),
         ]
     )
 _USUAL = _read_at_start(os.environ)

@@ -4,53 +4,46 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from types import MappingProxyType
 from typing import Annotated
-
-import typer
 
 from mcp_replay.cassette.folder import cassettes_in
 from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cli.check_report import report
-from mcp_replay.cli.options.common import (
-    USUAL_SIZE,
-    CassetteOrFolder,
-    MaxMessageSize,
-    SecrecyOptions,
-    Timeout,
-    seconds_of,
-    words_after_dashes,
-)
+from mcp_replay.cli.options.common import CassetteOrFolder, SecrecyOptions, Timeout
 from mcp_replay.cli.options.folder import FolderOptions
-from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.cli.options.server import ServerCommand, ServerOptions
 from mcp_replay.cli.output import Format, JunitFile, MarkdownFile
 from mcp_replay.drift import updating
 from mcp_replay.drift.cassette_check import CassetteCheck, warn_of_unused
 from mcp_replay.drift.comparison import why_unjudged
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.options import USUAL_SIZE, MaxMessageSize
 from mcp_replay.pipeline.run_config import FolderConfig
 from mcp_replay.redaction.placeholders import share_secrets
 from mcp_replay.replay.config import ReadOnly, ReplayConfig, Vars
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option
 from mcp_replay.utils.spelling import suggestion
+from mcp_replay.utils.units import seconds_of
 
 
 def check(
-    context: typer.Context,
     cassette: CassetteOrFolder,
     server: ServerOptions,
     secrecy: SecrecyOptions,
-    variables: Vars,
-    allow_writes: Annotated[bool, Flag("Also call tools that are not marked read-only.")] = False,
+    words: ServerCommand,
+    variables: Vars = MappingProxyType({}),
+    allow_writes: Annotated[bool, Option("Also call tools that are not marked read-only.")] = False,
     read_only: ReadOnly = (),
     tool: Annotated[
-        Sequence[str], Flag("Check only these tools, and the list of tools. Repeatable.", "GLOB")
+        Sequence[str], Option("Check only these tools, and the list of tools.", "GLOB")
     ] = (),
-    shape: Annotated[bool, Flag("Compare keys and types only.")] = False,
-    update: Annotated[bool, Flag("Put the live answers that differ into the cassette.")] = False,
+    shape: Annotated[bool, Option("Compare keys and types only.")] = False,
+    update: Annotated[bool, Option("Put the live answers that differ into the cassette.")] = False,
     ignore_result: IgnoreResult = (),
     timeout: Timeout = "30s",
     output: Format = "text",
@@ -72,7 +65,7 @@ def check(
         redaction=secrecy.redaction,
         redacts_server_log=True,
     )
-    words, seconds = words_after_dashes(context), seconds_of(timeout, "--timeout")
+    seconds = seconds_of(timeout, "--timeout")
     folder = FolderOptions().resolve(cassette, server, words)
     configs = _paired(folder, common) if folder else [replace(common, server=server.resolve(words))]
     checks = [CassetteCheck(each, updates=update) for each in configs]

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument
-
 from mcp_replay.cli.options.client import ClientOptions
-from mcp_replay.cli.options.common import words_after_dashes
 from mcp_replay.cli.output import JunitFile, print_json, print_lines
+from mcp_replay.cli.signatures import Argument, Exit, refusing
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.running import run_on
 from mcp_replay.conform.outcomes import Outcome, Status
@@ -21,8 +18,8 @@ from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
-from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.junit import JUnitCase, junit
+from mcp_replay.utils.options import Option
 from mcp_replay.utils.spelling import find_word, suggestion
 from mcp_replay.utils.terminal import table
 
@@ -36,17 +33,16 @@ _TALLIES: dict[Status, str] = {
 
 @dataclass
 class CheckOptions:
-    address: Annotated[str | None, Argument(metavar="[URL]", help="The same as --url.")] = None
-    tool: Annotated[str | None, Flag("The only tool that checks may call.", "NAME")] = None
-    tool_args: Annotated[Sequence[str], Flag("An argument for it. Repeatable.", "KEY=VALUE")] = ()
+    address: Annotated[str | None, Argument("URL", "The same as --url.")] = None
+    tool: Annotated[str | None, Option("The only tool that checks may call.", "NAME")] = None
+    tool_args: Annotated[Sequence[str], Option("An argument for it.", "KEY=VALUE")] = ()
     report_junit: JunitFile = None
 
 
 def conform(
-    context: typer.Context,
     options: CheckOptions,
     client: ClientOptions,
-    scenario: Annotated[Sequence[str], Flag("Run only this check. Repeatable.", "NAME")] = (),
+    scenario: Annotated[Sequence[str], Option("Run only this check.", "NAME")] = (),
 ) -> None:
     """Check that a server follows the protocol, in each era that it speaks.
 
@@ -54,32 +50,30 @@ def conform(
     """
     offered = CHECKS | {f"verify.{name}": probe for name, probe in PROBES.items()}
     checks = _chosen(offered, scenario, "--scenario") or CHECKS
-    _run("conform", checks, options, client, words_after_dashes(context))
+    _run("conform", checks, options, client)
 
 
+@refusing(
+    *("cassette", "record", "overwrite", "ignore", "ignore_result", "vars", "read_only"),
+    because="its probes are about a live server's headers",
+)
+@refusing("cmd", "arg", "args", because="it probes an HTTP server, and a command has no headers")
 def verify(
-    context: typer.Context,
     options: CheckOptions,
     client: ClientOptions,
-    probe: Annotated[Sequence[str], Flag("Run only this probe. Repeatable.", "NAME")] = (),
-    as_json: Annotated[bool, Flag("The same as -f json.", name="json")] = False,
+    probe: Annotated[Sequence[str], Option("Run only this probe.", "NAME")] = (),
 ) -> None:
     """Probe an HTTP server's defences against web pages, and its handling of headers.
 
     Example: mcp-replay verify http://localhost:8000/mcp
     """
-    words = words_after_dashes(context)
+    words, client.target.words = client.target.words, []  # Here they can only be the URL.
     if len(words) + (options.address is not None) > 1:
         raise UsageError("verify takes one URL, and its options go before --")
-    if client.target.cassette or client.target.record:
-        raise UsageError(
-            "verify takes no --cassette or --record: its probes are about a live server's headers"
-        )
     options.address = options.address or next(iter(words), None)
     if options.address is None and not client.target.live.is_named:
         raise UsageError("verify needs a URL, as http://localhost:8000/mcp")
-    client.output = "json" if as_json else client.output
-    _run("verify", _chosen(PROBES, probe, "--probe") or PROBES, options, client, [])
+    _run("verify", _chosen(PROBES, probe, "--probe") or PROBES, options, client)
 
 
 def _chosen(offered: Mapping[str, Check], given: Sequence[str], flag: str) -> dict[str, Check]:
@@ -96,7 +90,6 @@ def _run(
     checks: Mapping[str, Check],
     options: CheckOptions,
     client: ClientOptions,
-    words: list[str],
 ) -> None:
     if options.address is not None:
         if client.target.live.url is not None:
@@ -107,7 +100,7 @@ def _run(
     arguments = Arguments.parse(options.tool_args, {})
     if options.report_junit is not None:
         check_writable(options.report_junit)
-    pipeline, settings = client.prepare(words)
+    pipeline, settings = client.prepare()
 
     async def work(source: Source) -> list[Outcome]:
         subject = Subject(
@@ -140,7 +133,7 @@ def _report(
         lines = list(_lines(outcomes))
         print_lines(lines[1 : len(outcomes) + 1] if client.porcelain else [*lines, "", tally])
     if not has_passed:
-        raise typer.Exit(EXIT_CHECK_FAILED)
+        raise Exit(EXIT_CHECK_FAILED)
 
 
 def _lines(outcomes: list[Outcome]) -> Iterator[str]:

@@ -5,29 +5,27 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument
-
 from mcp_replay.cassette.folder import cassettes_in, is_folder
 from mcp_replay.cassette.reader import read_cassette
-from mcp_replay.cli.options.common import refuse_words
 from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.cli.signatures import Argument, Exit
 from mcp_replay.compare import diffing
 from mcp_replay.compare.diffing import Change
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.replay.config import Ignore, MatchConfig
 from mcp_replay.utils.bundled import find_cassette
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option
 
 _MOST_DETAILS = 12
 
 
 def diff(
-    context: typer.Context,
-    old: Annotated[str, Argument(metavar="A", help="The earlier cassette or folder.")],
-    new: Annotated[str, Argument(metavar="B", help="The later one.")],
-    breaking: Annotated[bool, Flag("Show only changes to tools that may break a client.")] = False,
+    old: Annotated[str, Argument("A", "The earlier cassette or folder.")],
+    new: Annotated[str, Argument("B", "The later one.")],
+    breaking: Annotated[
+        bool, Option("Show only changes to tools that may break a client.")
+    ] = False,
     ignore: Ignore = (),
     ignore_result: IgnoreResult = (),
     output: Format = "text",
@@ -36,7 +34,6 @@ def diff(
 
     Example: mcp-replay diff before.jsonl after.jsonl --breaking
     """
-    refuse_words(context, "two cassettes")
     MatchConfig(ignore), RecordConfig(ignore_result=ignore_result)  # Validates the pointers.
     if (are_folders := is_folder(old)) != is_folder(new):
         raise UsageError("give two cassettes or two folders, not one of each")
@@ -66,7 +63,7 @@ def diff(
         if not changes:
             print_lines(["no breaking changes" if breaking else "no differences"])
     if changes:
-        raise typer.Exit(EXIT_CHECK_FAILED)
+        raise Exit(EXIT_CHECK_FAILED)
 
 
 def _by_server(

@@ -4,12 +4,9 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-from typer import Option
-
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.timeline import as_json, timeline
-from mcp_replay.cli.options.common import CassetteName, refuse_dash, refuse_words
+from mcp_replay.cli.options.common import CassetteName, refuse_dash
 from mcp_replay.cli.output import json_text
 from mcp_replay.client.recorded_calls import recorded_calls
 from mcp_replay.client.script import script_of
@@ -17,24 +14,23 @@ from mcp_replay.errors import UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette
 from mcp_replay.utils.files import write_whole
+from mcp_replay.utils.options import Option
 
 
 def export(
-    context: typer.Context,
     cassette: CassetteName,
     kind: Annotated[
-        Literal["script", "json"] | None,
-        Option("--as", "--format", "-f", help="A script of its calls (default), or all events."),
-    ] = None,
+        Literal["script", "json"],
+        Option("A script of its calls, or all events.", flags=["--as"]),
+    ] = "script",
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+        Path | None, Option("Write here, not to stdout.", "FILE", flags=("--output", "-o"))
     ] = None,
 ) -> None:
     """Write a cassette as a bash script that makes its calls again, or as one JSON array.
 
     Example: mcp-replay export session.jsonl --as script -o smoke.sh
     """
-    refuse_words(context)
     refuse_dash(output)
     loaded = read_cassette(path := find_cassette(cassette))
     if output is not None and output.exists() and output.samefile(path):

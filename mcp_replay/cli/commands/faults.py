@@ -1,12 +1,11 @@
 """`faults list`, `show`, `check` and `schema`."""
 
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Annotated
 
-import typer
-from typer import Argument
-
 from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.cli.signatures import Argument, Exit
 from mcp_replay.errors import EXIT_BAD_INPUT, UsageError
 from mcp_replay.faults.catalogue import as_comments, kind_as_json, kinds_in, summary
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
@@ -15,10 +14,7 @@ from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import ready_scenarios
 from mcp_replay.utils.terminal import table
 
-faults = typer.Typer(no_args_is_help=True, help="List the ready scenarios, and check your own.")
 
-
-@faults.command("list")
 def list_scenarios(output: Format = "text") -> None:
     """List the ready scenarios."""
     summaries = [summary(load_ready(name)) for name in ready_scenarios()]
@@ -29,8 +25,9 @@ def list_scenarios(output: Format = "text") -> None:
         print_lines(table([("NAME", "CLASS", "APPLIES TO", "WHAT THE CLIENT SEES"), *rows]))
 
 
-@faults.command()
-def show(name: Annotated[str, Argument(metavar="NAME")], output: Format = "text") -> None:
+def show(
+    name: Annotated[str, Argument("NAME", "A ready scenario, or a file.")], output: Format = "text"
+) -> None:
     """Print a scenario as YAML to save and edit, with the settings of each kind in it."""
     scenario = load_scenario(name)
     text, kinds = scenario.text, kinds_in(scenario)
@@ -40,13 +37,14 @@ def show(name: Annotated[str, Argument(metavar="NAME")], output: Format = "text"
         print_lines([*text.splitlines(), *(line for kind in kinds for line in as_comments(kind))])
 
 
-@faults.command()
 def check(
-    files: Annotated[list[str], Argument(metavar="FILE...")], output: Format = "text"
+    files: Annotated[Sequence[str], Argument("FILE", "A scenario file.")], output: Format = "text"
 ) -> None:
     """Check scenarios for mistakes, and exit 2 if one has any."""
     from mcp_replay.chaos.checks.registry import fail_on_of
 
+    if not files:
+        raise UsageError("name the scenario files to check")
     results = []
     for file in files:
         try:
@@ -63,10 +61,12 @@ def check(
     if output == "json":
         print_json({"results": results})
     if not all(each["pass"] for each in results):
-        raise typer.Exit(EXIT_BAD_INPUT)
+        raise Exit(EXIT_BAD_INPUT)
 
 
-@faults.command()
 def schema(output: Format = "json") -> None:
     """Print the JSON Schema of a scenario, for an editor. It is JSON in either format."""
     print_json(scenario_schema(), indent=2)
+
+
+faults = {"list": list_scenarios, "show": show, "check": check, "schema": schema}

@@ -7,41 +7,34 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
 
-import typer
-from typer import Argument, Option
-
 from mcp_replay.cli.options.common import (
-    USUAL_SIZE,
     CassetteName,
     FaultOptions,
-    MaxMessageSize,
     Overwrite,
     SecrecyOptions,
     port_option,
 )
-from mcp_replay.cli.options.groups import add_command
-from mcp_replay.cli.options.run import client_words
+from mcp_replay.cli.options.run import ClientCommand, check_client
+from mcp_replay.cli.signatures import Argument
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.options import USUAL_SIZE, MaxMessageSize
 from mcp_replay.replay.config import Caller, MatchConfig, ReplayConfig
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
 from mcp_replay.utils.addresses import bare
 from mcp_replay.utils.bundled import is_bundled
+from mcp_replay.utils.options import Option
 from mcp_replay.utils.terminal import shell_line
-
-intercept = typer.Typer(
-    no_args_is_help=True,
-    help="Record, serve or proxy as an HTTPS proxy, for a client that keeps its real URL.",
-)
 
 
 @dataclass
 class InterceptOptions:
-    url: Annotated[str, Option("--url", metavar="URL", help="The URL that the client connects to.")]
+    url: Annotated[str, Option("The URL that the client connects to.", "URL")]
+    client: ClientCommand
     port: Annotated[int, port_option("The proxy's port. Default: a free one.")] = 0
     transport: Annotated[
-        Literal["http", "sse"] | None, Option(help="The server's transport. Default: inferred.")
+        Literal["http", "sse"] | None, Option("The server's transport. Default: inferred.")
     ] = None
     max_message_size: MaxMessageSize = USUAL_SIZE
 
@@ -60,14 +53,14 @@ class InterceptOptions:
             named, url=bare(named.url), transport=self.transport or named.transport, sign_in=None
         )
 
-    def run(self, context: typer.Context, config: PipelineConfig) -> NoReturn:
+    def run(self, config: PipelineConfig) -> NoReturn:
         from mcp_replay.intercept.interception import Interception
         from mcp_replay.pipeline.group import Hooks, PipelineGroup
         from mcp_replay.runs.interruption import Interruption
 
-        if context.args:
-            raise UsageError("too many arguments. The client's command goes last, after --")
-        client = client_words(context) if context.obj["words"] else []
+        client = self.client
+        if client:
+            check_client(client)
         listener = ListenerConfig(0, limit=parse_limit(self.max_message_size))
         group = PipelineGroup(replace(config, listener=listener))
         is_offline = config.cassette is not None
@@ -93,8 +86,7 @@ class InterceptOptions:
 
 
 def record(
-    context: typer.Context,
-    cassette: Annotated[Path, Argument(metavar="CASSETTE", help="The file to record into.")],
+    cassette: Annotated[Path, Argument("CASSETTE", "The file to record into.")],
     options: InterceptOptions,
     secrecy: SecrecyOptions,
     matching: MatchConfig,
@@ -111,11 +103,10 @@ def record(
         recording=RecordConfig(cassette, ignore_result, overwrite, oauth=True),
         redaction=secrecy.redaction,
     )
-    options.run(context, config)
+    options.run(config)
 
 
 def serve(
-    context: typer.Context,
     cassette: CassetteName,
     options: InterceptOptions,
     secrecy: SecrecyOptions,
@@ -129,17 +120,13 @@ def serve(
     config = PipelineConfig(
         cassette=cassette, replay=replay, redaction=secrecy.redaction, caller=Caller(remedy=remedy)
     )
-    options.run(context, faults.apply(config))
+    options.run(faults.apply(config))
 
 
-def proxy(
-    context: typer.Context, options: InterceptOptions, secrecy: SecrecyOptions, faults: FaultOptions
-) -> None:
+def proxy(options: InterceptOptions, secrecy: SecrecyOptions, faults: FaultOptions) -> None:
     """Relay to the real server without recording, to inject faults."""
     config = PipelineConfig(server=options.server, redaction=secrecy.redaction)
-    options.run(context, faults.apply(config))
+    options.run(faults.apply(config))
 
 
-add_command(intercept, "record", record)
-add_command(intercept, "serve", serve)
-add_command(intercept, "proxy", proxy)
+intercept = {"record": record, "serve": serve, "proxy": proxy}

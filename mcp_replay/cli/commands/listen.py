@@ -6,61 +6,56 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
-import typer
-from typer import Argument, Option
 
 from mcp_replay.cli.options.common import (
-    Answers,
     FaultOptions,
     ListenOptions,
-    Mode,
     OptionalCassette,
     Overwrite,
     SecrecyOptions,
     cassette_or_answers,
-    refuse_replay_options,
-    words_after_dashes,
 )
 from mcp_replay.cli.options.folder import FolderOptions
-from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.cli.options.server import ServerCommand, ServerOptions
 from mcp_replay.cli.options.sign_in import GateOptions, SignInOptions
 from mcp_replay.cli.options.ui import WatchOptions
+from mcp_replay.cli.signatures import Argument, refusing
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.options import Answers, Faults, Mode
 from mcp_replay.pipeline.record_modes import (
     action_for,
     mode_of_environment,
-    parse_mode,
     with_action,
 )
 from mcp_replay.replay.config import MatchConfig, ReplayConfig
 from mcp_replay.utils import logs
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option, refuse_given
 
 
+@refusing(
+    "faults",
+    because="the client's retries would end up in the cassette. "
+    "Record first and use them with serve, or use proxy",
+)
 def record(
-    context: typer.Context,
-    cassette: Annotated[Path, Argument(metavar="CASSETTE", help="The file to record into.")],
+    cassette: Annotated[Path, Argument("CASSETTE", "The file to record into.")],
     server: ServerOptions,
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     matching: MatchConfig,
     watch: WatchOptions,
+    words: ServerCommand,
     ignore_result: IgnoreResult = (),
     overwrite: Overwrite = False,
     answers: Answers = (),
-    faults: Annotated[list[str] | None, Option(hidden=True)] = None,
+    faults: Faults = (),
 ) -> None:
     """Relay between a client and a live server, and record what they say.
 
     Example: mcp-replay record session.jsonl -- python server.py
     """
-    if faults:
-        raise UsageError(
-            "record takes no --faults, since the client's retries would end up in the cassette. "
-            "Record first and use them with serve, or use proxy"
-        )
-    live = listen.guarded(server.resolve(words_after_dashes(context)), signs_in=server.signs_in)
+    live = listen.guarded(server.resolve(words), signs_in=server.signs_in)
     config = PipelineConfig(
         listener=listen.resolve(),
         server=live,
@@ -73,7 +68,6 @@ def record(
 
 
 def serve(
-    context: typer.Context,
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     faults: FaultOptions,
@@ -82,6 +76,7 @@ def serve(
     folder: FolderOptions,
     gating: GateOptions,
     watch: WatchOptions,
+    words: ServerCommand,
     cassette: OptionalCassette = None,
     record_mode: Mode = None,
     ignore_result: IgnoreResult = (),
@@ -94,12 +89,12 @@ def serve(
     """
     if gate := gating.resolve(server.sign_in, listen.port):
         server.sign_in = SignInOptions()
-    words, guard = words_after_dashes(context), partial(listen.guarded, signs_in=server.signs_in)
+    guard = partial(listen.guarded, signs_in=server.signs_in)
     if gate and (server.is_named or words):
         raise UsageError("--require-auth is for a cassette, and takes no live server")
     cassette = cassette_or_answers(cassette, faults.answers, server.is_named or bool(words))
     if cassette is None:
-        refuse_replay_options(replay, "a cassette")
+        refuse_given(replay, "a cassette")
     common = PipelineConfig(
         listener=msgspec.structs.replace(listen.resolve(), gate=gate),
         cassette=cassette,
@@ -107,7 +102,7 @@ def serve(
         recording=RecordConfig(ignore_result=ignore_result),
         redaction=secrecy.redaction,
     )
-    asked, usual = parse_mode(record_mode, "--record-mode"), mode_of_environment()
+    asked, usual = record_mode, mode_of_environment()
     if several := folder.resolve(cassette, server, words, guard):
         configs = several.configs(faults.apply(common), asked or usual or "none")
         if configs[1:] and listen.port is None:
@@ -131,19 +126,19 @@ def serve(
 
 
 def proxy(
-    context: typer.Context,
     server: ServerOptions,
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     faults: FaultOptions,
     watch: WatchOptions,
-    share_session: Annotated[bool, Flag("Give all clients of --port one stdio server.")] = False,
+    words: ServerCommand,
+    share_session: Annotated[bool, Option("Give all clients of --port one stdio server.")] = False,
 ) -> None:
     """Relay between a client and a live server, on any two transports, without recording.
 
     Example: mcp-replay proxy --port 8000 -- python server.py
     """
-    live = listen.guarded(server.resolve(words_after_dashes(context)), signs_in=server.signs_in)
+    live = listen.guarded(server.resolve(words), signs_in=server.signs_in)
     if share_session and (live.transport != "stdio" or listen.port is None):
         raise UsageError("--share-session needs --port, and a server that is a command")
     config = PipelineConfig(

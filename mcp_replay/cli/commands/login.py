@@ -3,14 +3,11 @@
 from dataclasses import replace
 from typing import Annotated
 
-import typer
-from typer import Argument
-
 from mcp_replay.auth.login import log_in, log_out
-from mcp_replay.cli.options.common import refuse_words
 from mcp_replay.cli.options.server import Header, parse_headers
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.cli.signatures import Argument
 from mcp_replay.errors import SignInNeededError
 from mcp_replay.redaction.redactor import redactor_for
 from mcp_replay.system import run_loop
@@ -18,11 +15,10 @@ from mcp_replay.transports.live.server import http_server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import bare
 
-Url = Annotated[str, Argument(metavar="URL", help="The MCP server.")]
+Url = Annotated[str, Argument("URL", "The MCP server.")]
 
 
 def login(
-    context: typer.Context,
     url: Url,
     options: SignInOptions,
     header: Header = (),
@@ -32,7 +28,6 @@ def login(
 
     Example: mcp-replay login https://example.com/mcp
     """
-    refuse_words(context, "one URL")
     server = replace(http_server(url), headers=parse_headers(header)).validated()
     sign_in, redactor = options.resolve(is_allowed=True), redactor_for((), (), {}, defaults=True)
     redactor.placeholders.watch(sign_in.client_secret or "", "client_secret")
@@ -54,9 +49,8 @@ def login(
         print_lines([f"signed in to {grant.resource}{scopes}"])
 
 
-def logout(context: typer.Context, url: Url, output: Format = "text") -> None:
+def logout(url: Url, output: Format = "text") -> None:
     """Remove a server's stored tokens, and ask their issuer to revoke them."""
-    refuse_words(context, "one URL")
     removed = run_loop(log_out(http_server(url).url))
     if output == "json":
         facts = [

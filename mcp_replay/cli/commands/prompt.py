@@ -2,21 +2,16 @@
 
 from typing import Annotated
 
-import typer
-from typer import Argument
-
 from mcp_replay.cli.options.calls import ArgumentOptions
 from mcp_replay.cli.options.client import ClientOptions
-from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.output import Item, print_block, print_json, print_lines, summary_of
+from mcp_replay.cli.signatures import Argument
 from mcp_replay.client.calling import get_prompt
 from mcp_replay.client.session import ClientSession
 from mcp_replay.protocol.rawjson import as_list, as_object
 
-prompt = typer.Typer(no_args_is_help=True, help="List and get a server's prompts.")
 
-
-def list_prompts(context: typer.Context, client: ClientOptions) -> None:
+def list_prompts(client: ClientOptions) -> None:
     """List the prompts. Optional arguments are in brackets."""
 
     def row(each: Item) -> tuple[object, ...]:
@@ -26,12 +21,11 @@ def list_prompts(context: typer.Context, client: ClientOptions) -> None:
         ]
         return each.get("name"), " ".join(arguments), summary_of(each)
 
-    client.print_list(context, "prompts/list", ("NAME", "ARGUMENTS", "DESCRIPTION"), row)
+    client.print_list("prompts/list", ("NAME", "ARGUMENTS", "DESCRIPTION"), row)
 
 
 def get(
-    context: typer.Context,
-    name: Annotated[str, Argument(metavar="NAME")],
+    name: Annotated[str, Argument("NAME", "The prompt.")],
     arguments: ArgumentOptions,
     client: ClientOptions,
 ) -> None:
@@ -51,8 +45,7 @@ def get(
                 print_lines([f"{message.get('role')}:"])
             print_block(as_object(message.get("content")))
 
-    client.run(context, work)
+    client.run(work)
 
 
-add_command(prompt, "list", list_prompts)
-add_command(prompt, "get", get, "execute", "exec", "run")
+prompt = {"list": list_prompts, "get": get}

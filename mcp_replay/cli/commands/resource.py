@@ -4,39 +4,34 @@ import base64
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
-
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.common import refuse_dash
-from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.output import Item, print_block, print_json, print_lines, summary_of
+from mcp_replay.cli.signatures import Argument
 from mcp_replay.client.calling import read_resource
 from mcp_replay.client.session import ClientSession
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.utils.files import check_writable, write_whole
+from mcp_replay.utils.options import Option
 from mcp_replay.utils.surrogates import as_utf8
 
-resource = typer.Typer(no_args_is_help=True, help="List and read a server's resources.")
 
-
-def list_resources(context: typer.Context, client: ClientOptions) -> None:
+def list_resources(client: ClientOptions) -> None:
     """List the resources."""
-    _print(context, client, "resources/list", "uri")
+    _print(client, "resources/list", "uri")
 
 
-def templates(context: typer.Context, client: ClientOptions) -> None:
+def templates(client: ClientOptions) -> None:
     """List the resource templates."""
-    _print(context, client, "resources/templates/list", "uriTemplate")
+    _print(client, "resources/templates/list", "uriTemplate")
 
 
 def read(
-    context: typer.Context,
-    uri: Annotated[str, Argument(metavar="URI")],
+    uri: Annotated[str, Argument("URI", "The resource.")],
     client: ClientOptions,
     file: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="Save the resource's bytes here."),
+        Option("Save the resource's bytes here.", "FILE", flags=("--output", "-o")),
     ] = None,
 ) -> None:
     """Print a resource.
@@ -59,14 +54,14 @@ def read(
                     print_lines([f"{each.get('uri')}:"])
                 print_block(each)
 
-    client.run(context, work)
+    client.run(work)
 
 
-def _print(context: typer.Context, client: ClientOptions, method: str, key: str) -> None:
+def _print(client: ClientOptions, method: str, key: str) -> None:
     def row(each: Item) -> tuple[object, ...]:
         return each.get(key), each.get("name"), each.get("mimeType"), summary_of(each)
 
-    client.print_list(context, method, ("URI", "NAME", "TYPE", "DESCRIPTION"), row)
+    client.print_list(method, ("URI", "NAME", "TYPE", "DESCRIPTION"), row)
 
 
 def _bytes_of(contents: Item) -> bytes:
@@ -78,6 +73,4 @@ def _bytes_of(contents: Item) -> bytes:
         raise BadAnswerError("the resource has no text, and no blob in base64") from None
 
 
-add_command(resource, "list", list_resources)
-add_command(resource, "templates", templates, "tmpl")
-add_command(resource, "read", read, "get")
+resource = {"list": list_resources, "templates": templates, "read": read}

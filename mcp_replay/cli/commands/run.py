@@ -5,22 +5,14 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from mcp_replay import system
-from mcp_replay.cli.options.common import (
-    Answers,
-    Faults,
-    Mode,
-    OptionalCassette,
-    SecrecyOptions,
-    cassette_or_answers,
-)
-from mcp_replay.cli.options.run import RunOptions, client_words
+from mcp_replay.cli.options.common import OptionalCassette, SecrecyOptions, cassette_or_answers
+from mcp_replay.cli.options.run import ClientCommand, RunOptions, check_client
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError, as_shell_reports
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
-from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
+from mcp_replay.pipeline.options import Answers, Faults, Mode
+from mcp_replay.pipeline.record_modes import action_for, mode_for_tests
 from mcp_replay.protocol import rawjson
 from mcp_replay.replay.config import Caller, ReplayConfig
 from mcp_replay.replay.reports import tally
@@ -29,22 +21,22 @@ from mcp_replay.runs.processes import start_client
 from mcp_replay.runs.run import Run
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option
 
 
 def run(
-    context: typer.Context,
     run_options: RunOptions,
     replay: ReplayConfig,
     server: ServerOptions,
     secrecy: SecrecyOptions,
+    client: ClientCommand,
     cassette: OptionalCassette = None,
     record_mode: Mode = None,
     ignore_result: IgnoreResult = (),
     faults: Faults = (),
     answers: Answers = (),
     save_calls: Annotated[
-        Path | None, Flag("Write the calls that the client made here, as JSON.", "FILE")
+        Path | None, Option("Write the calls that the client made here, as JSON.", "FILE")
     ] = None,
 ) -> None:
     """Serve a cassette while a client runs. The client's command goes after --.
@@ -58,8 +50,8 @@ def run(
 
     Example: mcp-replay run session.jsonl --cmd ./server -- python client.py {command}
     """
-    client = client_words(context)
-    asked, usual = parse_mode(record_mode, "--record-mode"), mode_for_tests()
+    check_client(client)
+    asked, usual = record_mode, mode_for_tests()
     if save_calls is not None:
         if save_calls.suffix == ".jsonl" or save_calls.resolve() == Path(cassette or "").resolve():
             raise UsageError(

@@ -1,37 +1,37 @@
 """`scrub`: redacts cassettes that already exist."""
 
 import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
-
-import typer
-from typer import Argument
 
 from mcp_replay.cassette import scrubbing
 from mcp_replay.cassette.folder import cassettes_in, is_folder
 from mcp_replay.cli.options.common import SecrecyOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
+from mcp_replay.cli.signatures import AfterDashes, Argument, Exit
 from mcp_replay.errors import EXIT_CHECK_FAILED, McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig, RedactionConfig
 from mcp_replay.redaction.placeholders import share_secrets
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, refuse_bundled
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option
 
 
 def scrub(
-    context: typer.Context,
     secrecy: SecrecyOptions,
-    cassettes: Annotated[list[str] | None, Argument(metavar="CASSETTE...")] = None,
-    check: Annotated[bool, Flag("Change nothing, and exit 1 if there is a secret.")] = False,
+    cassettes: Annotated[Sequence[str], Argument("CASSETTE", "A file or a folder.")] = (),
+    more: Annotated[Sequence[str], AfterDashes("", "")] = (),  # Names that begin with a dash.
+    check: Annotated[bool, Option("Change nothing, and exit 1 if there is a secret.")] = False,
     output: Format = "text",
 ) -> None:
     """Remove secrets from cassettes, or from those in a folder, in place.
 
     Example: mcp-replay scrub session.jsonl --redact-env MY_KEY
     """
-    if not (names := [*(cassettes or ()), *context.obj["words"]]):
+    names = [*cassettes, *more]
+    if not names:
         raise UsageError("name the cassettes to scrub")
     redactors = [pair for name in names for pair in _redactors(name, secrecy.redaction)]
     secrets, status = [], 0
@@ -54,7 +54,7 @@ def scrub(
         print_json({"pass": not status and not (check and secrets), "secrets": secrets})
     if check and secrets:
         logs.info("mcp-replay scrub, without --check, removes them")
-    raise typer.Exit(status or (EXIT_CHECK_FAILED if check and secrets else 0))
+    raise Exit(status or (EXIT_CHECK_FAILED if check and secrets else 0))
 
 
 def _redactors(name: str, rules: RedactionConfig) -> list[tuple[str, Redactor]]:

@@ -1,7 +1,5 @@
 """`server`: prints a server's identity and capabilities."""
 
-import typer
-
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.output import json_text, print_json, print_lines, print_text
 from mcp_replay.client.session import ClientSession
@@ -9,7 +7,7 @@ from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.utils.terminal import table
 
 
-def server(context: typer.Context, client: ClientOptions) -> None:
+def server(client: ClientOptions) -> None:
     """Print a server's identity, protocol version and capabilities.
 
     Example: mcp-replay server --url http://localhost:8000/mcp
@@ -31,4 +29,4 @@ def server(context: typer.Context, client: ClientOptions) -> None:
             print_text(f"\n{opening.result['instructions']}")
         return None
 
-    client.run(context, work)
+    client.run(work)

@@ -5,8 +5,6 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from mcp_replay.cassette.folder import cassettes_in, is_folder
 from mcp_replay.cassette.reader import RecordedEvent, RecordedSession, Take, read_cassette
 from mcp_replay.cassette.timeline import (
@@ -17,7 +15,7 @@ from mcp_replay.cassette.timeline import (
     start_of,
     timeline,
 )
-from mcp_replay.cli.options.common import CassetteOrFolder, refuse_words
+from mcp_replay.cli.options.common import CassetteOrFolder
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
@@ -25,7 +23,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option
 from mcp_replay.utils.terminal import shorten
 
 _Row = tuple[float, str, TimelineEntry]  # With its time in a run of a folder, and its server.
@@ -34,21 +32,17 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 def show(
-    context: typer.Context,
     cassette: CassetteOrFolder,
-    method: Annotated[Sequence[str], Flag("Only this method. Repeatable.", "GLOB")] = (),
-    tool: Annotated[Sequence[str], Flag("Only calls of this tool. Repeatable.", "GLOB")] = (),
-    session: Annotated[Sequence[int], Flag("Only this session, from 1. Repeatable.", "N")] = (),
-    server: Annotated[
-        Sequence[str], Flag("Only this server of a folder. Repeatable.", "NAME")
-    ] = (),
+    method: Annotated[Sequence[str], Option("Only this method.", "GLOB")] = (),
+    tool: Annotated[Sequence[str], Option("Only calls of this tool.", "GLOB")] = (),
+    session: Annotated[Sequence[int], Option("Only this session, from 1.", "N")] = (),
+    server: Annotated[Sequence[str], Option("Only this server of a folder.", "NAME")] = (),
     output: Format = "text",
 ) -> None:
     """Print a cassette, or a folder of them, as one timeline.
 
     Example: mcp-replay show demo --tool 'plan*'
     """
-    refuse_words(context)
     if is_folder(cassette):
         if session:
             raise UsageError("--session counts within one cassette: name a file in the folder")

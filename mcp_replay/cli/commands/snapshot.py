@@ -4,12 +4,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument
-
 from mcp_replay.cli.options.client import ClientOptions
-from mcp_replay.cli.options.groups import leave_out_of_help
 from mcp_replay.cli.output import print_json, print_lines
+from mcp_replay.cli.signatures import Argument, Exit, refusing
 from mcp_replay.client.calls_file import read_calls
 from mcp_replay.client.session import ClientSession
 from mcp_replay.client.snapshot import Snapshot, SnapshotResult
@@ -17,25 +14,20 @@ from mcp_replay.errors import (
     EXIT_CHECK_FAILED,
     RecordingRefusedError,
     ServerUnavailableError,
-    UsageError,
 )
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option
 
 
+@refusing("cassette", "record", because="it records a live server into CASSETTE")
 def snapshot(
-    context: typer.Context,
-    file: Annotated[Path, Argument(metavar="CASSETTE", help="The file to record into.")],
+    file: Annotated[Path, Argument("CASSETTE", "The file to record into.")],
     client: ClientOptions,
-    calls: Annotated[Path | None, Flag("Also make the calls in this YAML file.", "FILE")] = None,
+    calls: Annotated[Path | None, Option("Also make the calls in this YAML file.", "FILE")] = None,
 ) -> None:
     """Record a server's lists, resources and prompts, and the calls that you name.
 
     Example: mcp-replay snapshot session.jsonl --calls calls.yaml -- python server.py
     """
-    if client.target.record is not None or client.target.cassette is not None:
-        raise UsageError(
-            "snapshot records a live server into CASSETTE, and takes no --record or --cassette"
-        )
     client.target.record = file
     client.target.overwrite |= not file.expanduser().exists()  # A failure must leave no cassette.
     planned = read_calls(calls.expanduser()) if calls else []
@@ -62,13 +54,10 @@ def snapshot(
             raise ServerUnavailableError(f"requests that got no answer: {counts['failed']}")
 
     try:
-        client.run(context, work)
+        client.run(work)
     except RecordingRefusedError:
         report(has_passed=False)
         raise
     report(has_passed=not counts["error"])
     if counts["error"]:
-        raise typer.Exit(EXIT_CHECK_FAILED)
-
-
-leave_out_of_help(snapshot, "cassette", "record")
+        raise Exit(EXIT_CHECK_FAILED)

@@ -4,12 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-from typer import Argument, Option
-
 from mcp_replay.cli.options.calls import ArgumentOptions
 from mcp_replay.cli.options.client import ClientOptions
-from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.output import (
     Item,
     print_json,
@@ -18,6 +14,7 @@ from mcp_replay.cli.output import (
     print_tool_result,
     summary_of,
 )
+from mcp_replay.cli.signatures import Argument, Exit
 from mcp_replay.client.arguments import choices_of, parameters_of, types_of
 from mcp_replay.client.calling import call_tool, failure_of, tools_of
 from mcp_replay.client.listing import list_all
@@ -28,13 +25,11 @@ from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.utils import logs
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option
 from mcp_replay.utils.spelling import suggestion
 from mcp_replay.utils.terminal import printable, table
 
-tool = typer.Typer(no_args_is_help=True, help="List, describe and call a server's tools.")
-
-Name = Annotated[str, Argument(metavar="NAME")]
+Name = Annotated[str, Argument("NAME", "The tool.")]
 _DEFAULT_DEPTH = 3
 _STEP_FIELDS = ("id", "depth", "tool", "args", "status", "reason", "result")
 
@@ -43,13 +38,11 @@ _STEP_FIELDS = ("id", "depth", "tool", "args", "status", "reason", "result")
 class PlanOptions:
     """The options of `--follow-plan`, and the printing of a plan's steps."""
 
-    follow_plan: Annotated[bool, Flag("Run the steps of the plan that the tool returns.")] = False
-    allow_writes: Annotated[bool, Flag("Also run steps that are not marked read-only.")] = False
+    follow_plan: Annotated[bool, Option("Run the steps of the plan that the tool returns.")] = False
+    allow_writes: Annotated[bool, Option("Also run steps that are not marked read-only.")] = False
     max_depth: Annotated[
         int | None,
-        Option(
-            min=1, max=100, metavar="N", help=f"How deep plans may nest. Default: {_DEFAULT_DEPTH}."
-        ),
+        Option(f"How deep plans may nest. Default: {_DEFAULT_DEPTH}.", "N", least=1, most=100),
     ] = None
 
     def __post_init__(self) -> None:
@@ -94,7 +87,7 @@ class PlanOptions:
         elif undone := sum(each.status != "done" for each in runner.steps):
             logs.warning(f"{undone} of the {len(runner.steps)} steps were not done")
         if any(each.status == "failed" for each in runner.steps):
-            raise typer.Exit(EXIT_CHECK_FAILED)
+            raise Exit(EXIT_CHECK_FAILED)
 
 
 def _step_title(step: PlanStep) -> str:
@@ -103,7 +96,7 @@ def _step_title(step: PlanStep) -> str:
     return f"{step.id}:{call}" + (f" ({status}: {step.reason})" if step.reason else "")
 
 
-def list_tools(context: typer.Context, client: ClientOptions) -> None:
+def list_tools(client: ClientOptions) -> None:
     """List the tools.
 
     Example: mcp-replay tool list --cassette demo
@@ -113,10 +106,10 @@ def list_tools(context: typer.Context, client: ClientOptions) -> None:
         is_read = as_object(each.get("annotations")).get("readOnlyHint") is True
         return each.get("name"), "yes" if is_read else "", summary_of(each)
 
-    client.print_list(context, "tools/list", ("NAME", "READ-ONLY", "DESCRIPTION"), row)
+    client.print_list("tools/list", ("NAME", "READ-ONLY", "DESCRIPTION"), row)
 
 
-def describe(context: typer.Context, name: Name, client: ClientOptions) -> None:
+def describe(name: Name, client: ClientOptions) -> None:
     """Print a tool's description, arguments and schemas."""
 
     async def work(session: ClientSession) -> None:
@@ -128,19 +121,14 @@ def describe(context: typer.Context, name: Name, client: ClientOptions) -> None:
             return print_json(tools.by_name[name])
         return _print_description(tools, name)
 
-    client.run(context, work)
+    client.run(work)
 
 
 def call(
-    context: typer.Context,
     name: Name,
     arguments: ArgumentOptions,
     plans: PlanOptions,
     client: ClientOptions,
-    # Accepted for compatibility with mcp-tui. They ask for what we always do.
-    as_usual: Annotated[
-        bool, Option("--no-confirm", "--strict-output", "--strict-errors", hidden=True)
-    ] = False,
 ) -> None:
     """Call a tool. A tool error exits 1.
 
@@ -165,7 +153,7 @@ def call(
             raise BadAnswerError(f"{name}: {failure}")
         return None
 
-    client.run(context, work)
+    client.run(work)
 
 
 def _call_warnings(tools: ToolCatalogue, name: str, values: dict[str, Any]) -> Iterator[str]:
@@ -215,6 +203,4 @@ def _default_of(schema: object) -> str:
     return printable(f"default {shown(fields['default'])}") if "default" in fields else "optional"
 
 
-add_command(tool, "list", list_tools)
-add_command(tool, "describe", describe)
-add_command(tool, "call", call)
+tool = {"list": list_tools, "describe": describe, "call": call}

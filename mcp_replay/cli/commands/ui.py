@@ -3,62 +3,59 @@
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-import typer
-
 from mcp_replay.cli.options.common import (
-    Answers,
-    Faults,
     ProtocolVersion,
     SecrecyOptions,
     check_version,
     port_option,
-    refuse_replay_options,
-    refuse_words,
-    seconds_of,
-    words_after_dashes,
 )
 from mcp_replay.cli.options.folder import FolderOptions
-from mcp_replay.cli.options.groups import leave_out_of_help
-from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.cli.options.server import ServerCommand, ServerOptions
 from mcp_replay.cli.options.ui import NoOpen, subject_of
+from mcp_replay.cli.signatures import refusing
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.group import PipelineGroup
+from mcp_replay.pipeline.options import Answers, Faults
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.replay.config import Caller, ReplayConfig, needs_adapted_probe
 from mcp_replay.ui.api import PageSubject
 from mcp_replay.ui.explorer import ExplorerSettings
 from mcp_replay.ui.workbench import Workbench
 from mcp_replay.utils.bundled import NO_CASSETTE
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option, refuse_given
+from mcp_replay.utils.units import seconds_of
 
 
 @dataclass
 class PageOptions:
-    port: Annotated[int, port_option("The page's port. Default: a free one.", envvar="PORT")] = 0
+    port: Annotated[
+        int, port_option("The page's port. Default: $PORT, or a free one.", variable="PORT")
+    ] = 0
     no_open: NoOpen = False
 
 
+@refusing("strict", because="you make the calls, in any order")
+@refusing("allow_inexact", because="it always shows an inexact answer, with a warning")
 def ui(
-    context: typer.Context,
     page: PageOptions,
     server: ServerOptions,
     replay: ReplayConfig,
     secrecy: SecrecyOptions,
     folder: FolderOptions,
+    words: ServerCommand,
     cassette: Annotated[
-        str | None, Flag("Explore this cassette or folder, offline.", "FILE")
+        str | None, Option("Explore this cassette or folder, offline.", "FILE")
     ] = None,
     faults: Faults = (),
     answers: Answers = (),
     protocol_version: ProtocolVersion = None,
-    timeout: Annotated[str, Flag("How long each call may take.", "TIME")] = "2m",
+    timeout: Annotated[str, Option("How long each call may take.", "TIME")] = "2m",
 ) -> None:
     """Explore a server in the browser, watch the traffic, and switch faults on.
 
     Example: mcp-replay ui -- python server.py
     """
-    words = words_after_dashes(context)
     several = folder.resolve(cassette, server, words)
     live = None if several else server.resolve_if_named(words)
     cassette = NO_CASSETTE if answers and not (cassette or live or several) else cassette
@@ -69,9 +66,7 @@ def ui(
             "or give --cassette FILE. To look around, run 'mcp-replay demo'"
         )
     if cassette is None:
-        refuse_replay_options(replay, "--cassette")
-    if replay.strict:
-        raise UsageError("ui takes no --strict: you make the calls, in any order")
+        refuse_given(replay, "--cassette")
     check_version(protocol_version)
     seconds = seconds_of(timeout, "--timeout")
     common = PipelineConfig(
@@ -117,18 +112,14 @@ def _explored(
     return replace(config, listener=listener)
 
 
-leave_out_of_help(ui, "strict", "allow_inexact")
-
-
-def demo(context: typer.Context, page: PageOptions) -> None:
+def demo(page: PageOptions) -> None:
     """Open the workbench on the bundled cassette."""
-    refuse_words(context, "no arguments")
     ui(
-        context,
         page,
-        ServerOptions(),
-        ReplayConfig(speed=1),
-        SecrecyOptions(),
-        FolderOptions(),
-        "demo",
+        server=ServerOptions(),
+        replay=ReplayConfig(speed=1),
+        secrecy=SecrecyOptions(),
+        folder=FolderOptions(),
+        words=[],
+        cassette="demo",
     )

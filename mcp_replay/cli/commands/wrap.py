@@ -4,41 +4,35 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-from typer import Argument, Option
-
-from mcp_replay.cli.options.common import Faults, refuse_words
 from mcp_replay.cli.output import print_text
+from mcp_replay.cli.signatures import Argument
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config.wrapping import wrapped
+from mcp_replay.pipeline.options import Faults
 from mcp_replay.replay.config import AllowInexact, ReadOnly, ReplayConfig
-from mcp_replay.utils.flags import Flag, as_arguments
+from mcp_replay.utils.options import Option, as_arguments
 
 
 def wrap(
-    context: typer.Context,
-    config: Annotated[Path, Argument(metavar="CONFIG", help="An MCP host's configuration file.")],
+    config: Annotated[Path, Argument("CONFIG", "An MCP host's configuration file.")],
     mode: Annotated[
         Literal["record", "serve", "proxy", "once", "new_episodes"],
         Option(
-            metavar="MODE",
-            help="record, serve or proxy; or serve with the record mode once or new_episodes.",
+            "record, serve or proxy; or serve with the record mode once or new_episodes.", "MODE"
         ),
     ],
     cassettes: Annotated[
-        Path | None, Flag("Where each NAME.jsonl goes. Default: cassettes, beside CONFIG.", "DIR")
+        Path | None, Option("Where each NAME.jsonl goes. Default: cassettes, beside CONFIG.", "DIR")
     ] = None,
-    server: Annotated[Sequence[str], Flag("Wrap only this server. Repeatable.", "NAME")] = (),
+    server: Annotated[Sequence[str], Option("Wrap only this server.", "NAME")] = (),
     faults: Faults = (),
     read_only: ReadOnly = (),
     allow_inexact: AllowInexact = False,
-    output: Annotated[Literal["json"], Option("--format", "-f", hidden=True)] = "json",
 ) -> None:
     """Print a host's configuration with mcp-replay in front of each server. No file is changed.
 
     Example: mcp-replay wrap .cursor/mcp.json --mode record
     """
-    refuse_words(context, "one configuration file")
     if faults and mode not in ("serve", "proxy"):
         raise UsageError(
             f"--mode {mode} takes no --faults, since the client's retries would end up in the "

@@ -5,48 +5,49 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
-
+from mcp_replay.cli.signatures import Argument
 from mcp_replay.client.arguments import Arguments, parse_object
 from mcp_replay.client.questions import ACTIONS, Stubs, model_reply, text_reply
 from mcp_replay.errors import UsageError
 from mcp_replay.utils.files import read_text
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option, Section
 
 _REPLY_FIELDS = ("text", "content", "role", "model", "stopReason", "_meta")
-Pairs = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Or KEY:=JSON.")]
+Pairs = Annotated[Sequence[str], Argument("KEY=VALUE", "Or KEY:=JSON.")]
 
 
 @dataclass
 class ArgumentOptions:
     """The arguments of a tool or prompt, as pairs or as one JSON object."""
 
-    pairs: Pairs = None
+    pairs: Pairs = ()
     json_args: Annotated[
-        str | None, Flag("All arguments as one object. Also @FILE, or - for stdin.", "JSON")
+        str | None, Option("All arguments as one object. Also @FILE, or - for stdin.", "JSON")
     ] = None
 
     def resolve(self) -> Arguments:
         text = "{}" if self.json_args is None else self.json_args
         if text == "-" or text.startswith("@"):
             text = read_text(Path(text[1:]) if text != "-" else None)
-        return Arguments.parse(self.pairs or (), parse_object(text, "--json-args"))
+        return Arguments.parse(self.pairs, parse_object(text, "--json-args"))
 
 
 @dataclass
 class StubOptions:
     """Prepared answers to the server's elicitation, sampling and roots requests."""
 
-    elicit_stub: Annotated[Sequence[str], Flag("The values for the server's form.", "JSON")] = ()
-    elicit_stub_file: Annotated[Sequence[Path], Flag("The same, from a file.", "FILE")] = ()
-    sampling_stub: Annotated[Sequence[str], Flag("The reply to a sampling request.", "TEXT")] = ()
+    SECTION = Section.QUESTIONS
+
+    elicit_stub: Annotated[Sequence[str], Option("The values for the server's form.", "JSON")] = ()
+    elicit_stub_file: Annotated[Sequence[Path], Option("The same, from a file.", "FILE")] = ()
+    sampling_stub: Annotated[Sequence[str], Option("The reply to a sampling request.", "TEXT")] = ()
     sampling_stub_file: Annotated[
-        Sequence[Path], Flag("The same from a file: text, or a JSON result.", "FILE")
+        Sequence[Path], Option("The same from a file: text, or a JSON result.", "FILE")
     ] = ()
     sampling_tool_use: Annotated[
-        str | None, Flag("Answer a sampling request with a call of this tool.", "NAME:JSON")
+        str | None, Option("Answer a sampling request with a call of this tool.", "NAME:JSON")
     ] = None
-    root: Annotated[Sequence[str], Flag("A root for the server. Repeatable.", "NAME=PATH")] = ()
+    root: Annotated[Sequence[str], Option("A root for the server.", "NAME=PATH")] = ()
 
     def resolve(self) -> Stubs:
         if (self.elicit_stub and self.elicit_stub_file) or (

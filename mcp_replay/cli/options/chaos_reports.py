@@ -11,8 +11,8 @@ from mcp_replay.cli.output import Format, JunitFile, MarkdownFile, print_json, p
 from mcp_replay.errors import UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
-from mcp_replay.utils.flags import Flag
 from mcp_replay.utils.markdown import markdown
+from mcp_replay.utils.options import Option
 
 
 @dataclass
@@ -21,13 +21,13 @@ class ReportOptions:
 
     output_format: Format = "text"
     output: Annotated[
-        Path | None, Flag("Save each failure's scenario, journal and output here.", "DIR")
+        Path | None, Option("Save each failure's scenario, journal and output here.", "DIR")
     ] = None
     report_junit: JunitFile = None
-    report_html: Annotated[Path | None, Flag("Also write the report as HTML.", "FILE")] = None
+    report_html: Annotated[Path | None, Option("Also write the report as HTML.", "FILE")] = None
     report_markdown: MarkdownFile = None
-    baseline: Annotated[Path | None, Flag("Accept the failures in this file.", "FILE")] = None
-    update_baseline: Annotated[bool, Flag("Write this run's failures to --baseline.")] = False
+    baseline: Annotated[Path | None, Option("Accept the failures in this file.", "FILE")] = None
+    update_baseline: Annotated[bool, Option("Write this run's failures to --baseline.")] = False
 
     def prepare(self) -> None:
         if self.update_baseline and self.baseline is None:

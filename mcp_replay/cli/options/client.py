@@ -1,27 +1,15 @@
 """The options of the commands that act as a client, and the session that they describe."""
 
 import sys
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
-
-import typer
+from typing import Annotated, Any, TypeVar
 
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cli.options.calls import StubOptions
-from mcp_replay.cli.options.common import (
-    USUAL_SIZE,
-    MaxMessageSize,
-    Overwrite,
-    ProtocolVersion,
-    SecrecyOptions,
-    check_version,
-    seconds_of,
-    words_after_dashes,
-)
-from mcp_replay.cli.options.groups import flattened
-from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.cli.options.common import Overwrite, ProtocolVersion, SecrecyOptions, check_version
+from mcp_replay.cli.options.server import ServerCommand, ServerOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.client import terminal_questions
 from mcp_replay.client.listing import list_all
@@ -33,17 +21,17 @@ from mcp_replay.client.watching import Watcher, ask_for_notifications
 from mcp_replay.errors import BadAnswerError, UsageError
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.options import USUAL_SIZE, MaxMessageSize
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.replay.config import Caller, MatchConfig, needs_adapted_probe
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import prompts
 from mcp_replay.utils.bundled import find_cassette, is_bundled
-from mcp_replay.utils.flags import Flag, as_arguments
+from mcp_replay.utils.options import Option, as_arguments
 from mcp_replay.utils.terminal import printable, table
+from mcp_replay.utils.units import seconds_of
 
 T = TypeVar("T")
-
-_WITH_VERBS = ("tool", "resource", "prompt")
 
 
 @dataclass
@@ -53,14 +41,15 @@ class TargetOptions:
     live: ServerOptions
     matching: MatchConfig
     secrecy: SecrecyOptions
-    cassette: Annotated[str | None, Flag("Use this cassette, not a live server.", "FILE")] = None
-    record: Annotated[Path | None, Flag("Add the session to this cassette.", "CASSETTE")] = None
+    words: ServerCommand
+    cassette: Annotated[str | None, Option("Use this cassette, not a live server.", "FILE")] = None
+    record: Annotated[Path | None, Option("Add the session to this cassette.", "CASSETTE")] = None
     overwrite: Overwrite = False
     ignore_result: IgnoreResult = ()
     max_message_size: MaxMessageSize = USUAL_SIZE
 
-    def pipeline(self, words: list[str], version: str | None) -> Pipeline:
-        live = self.live.resolve_if_named(words)
+    def pipeline(self, version: str | None) -> Pipeline:
+        live = self.live.resolve_if_named(self.words)
         self._check_combination(has_server=live is not None)
         config = PipelineConfig(
             listener=ListenerConfig(limit=parse_limit(self.max_message_size)),
@@ -84,8 +73,9 @@ class TargetOptions:
 
     def _check_combination(self, *, has_server: bool) -> None:
         if has_server == (self.cassette is not None):
+            ways = "only one way" if has_server else "one way"
             raise UsageError(
-                f"name the server in {'only ' * has_server}one way: -- CMD ARGS..., --cmd CMD, "
+                f"name the server in {ways}: -- CMD ARGS..., --cmd CMD, "
                 "--url URL, --config FILE --server NAME, or --cassette FILE"
             )
         if self.record is not None and not has_server:
@@ -105,9 +95,9 @@ class ClientOptions:
     target: TargetOptions
     stubs: StubOptions
     protocol_version: ProtocolVersion = None
-    timeout: Annotated[str, Flag("How long each operation may take.", "TIME")] = "30s"
-    watch_notifications: Annotated[bool, Flag("Print server notifications on stderr.")] = False
-    porcelain: Annotated[bool, Flag("Print only the result: no headings, no progress.")] = False
+    timeout: Annotated[str, Option("How long each operation may take.", "TIME")] = "30s"
+    watch_notifications: Annotated[bool, Option("Print server notifications on stderr.")] = False
+    porcelain: Annotated[bool, Option("Print only the result: no headings, no progress.")] = False
     output: Format = "text"
 
     @property
@@ -120,11 +110,11 @@ class ClientOptions:
                 raise UsageError(f"argument {place} is not UTF-8 text")
         check_version(self.protocol_version)
 
-    def prepare(self, words: list[str]) -> tuple[Pipeline, ClientSettings]:
+    def prepare(self) -> tuple[Pipeline, ClientSettings]:
         asker = terminal_questions if prompts.has_terminal() else None
         answerer = QuestionAnswerer(self.stubs.resolve(), asker)
         timeout, watches = seconds_of(self.timeout, "--timeout"), self.watch_notifications
-        pipeline = self.target.pipeline(words, self.protocol_version)
+        pipeline = self.target.pipeline(self.protocol_version)
         server = pipeline.config.server
         is_quiet = self.porcelain or self.is_json
         watcher = Watcher("all" if watches else "nothing" if is_quiet else "progress")
@@ -133,8 +123,8 @@ class ClientOptions:
             timeout, answerer, watcher, self.protocol_version, may_probe, watches
         )
 
-    def run(self, context: typer.Context, work: Callable[[ClientSession], Awaitable[T]]) -> T:
-        pipeline, settings = self.prepare(words_after_dashes(context))
+    def run(self, work: Callable[[ClientSession], Awaitable[T]]) -> T:
+        pipeline, settings = self.prepare()
 
         async def main(source: Source) -> T:
             session = ClientSession(source, settings)
@@ -154,7 +144,6 @@ class ClientOptions:
 
     def print_list(
         self,
-        context: typer.Context,
         method: str,
         heading: Sequence[str],
         row: Callable[[dict[str, Any]], Sequence[object]],
@@ -177,22 +166,4 @@ class ClientOptions:
             if listing.problem:
                 raise BadAnswerError(listing.problem)
 
-        self.run(context, work)
-
-
-def verbs_first(arguments: list[str], commands: Collection[str]) -> list[str]:
-    """Move the command to the front: `--url U tool list` becomes `tool list --url U`."""
-    switches = {"--json", "--help", "-h", "--version"} | {
-        f"--{each.name.replace('_', '-')}"
-        for each in flattened(ClientOptions)
-        if get_args(each.annotation)[0] is bool
-    }
-    verbs: list[str] = []
-    rest, place = list(arguments), 0
-    while place < len(rest) and (not verbs or (verbs[1:] == [] and verbs[0] in _WITH_VERBS)):
-        if not (word := rest[place]).startswith("-"):
-            verbs.append(rest.pop(place))
-        else:
-            has_value = "=" in word or (not word.startswith("--") and len(word) > 2)
-            place += 1 if has_value or word in switches else 2
-    return verbs + rest if verbs and verbs[0] in commands else arguments
+        self.run(work)

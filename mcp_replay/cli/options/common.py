@@ -3,50 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-from typer import Argument, Option
-
+from mcp_replay.cli.signatures import Argument
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig, RedactionConfig
+from mcp_replay.pipeline.options import USUAL_SIZE, Answers, Faults, MaxMessageSize
 from mcp_replay.protocol.eras import VERSIONS
-from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
-from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import is_loopback
 from mcp_replay.utils.bundled import NO_CASSETTE
-from mcp_replay.utils.flags import Flag, as_arguments
-from mcp_replay.utils.units import format_size, parse_duration
+from mcp_replay.utils.options import Option, Section
 
-CassetteName = Annotated[
-    str, Argument(metavar="CASSETTE", help="A file, or the bundled cassette 'demo'.")
-]
+CassetteName = Annotated[str, Argument("CASSETTE", "A file, or the bundled cassette 'demo'.")]
 CassetteOrFolder = Annotated[
-    str, Argument(metavar="CASSETTE", help="A file, a folder with one for each server, or 'demo'.")
+    str, Argument("CASSETTE", "A file, a folder with one for each server, or 'demo'.")
 ]
-Timeout = Annotated[str, Option(metavar="TIME", help="How long each request may take.")]
-Overwrite = Annotated[bool, Flag("Replace the cassette on success, instead of adding a take.")]
+Timeout = Annotated[str, Option("How long each request may take.", "TIME")]
+Overwrite = Annotated[bool, Option("Replace the cassette on success, instead of adding a take.")]
 ProtocolVersion = Annotated[
-    str | None, Option(metavar="DATE", help=f"One of {', '.join(VERSIONS)}. Default: detected.")
+    str | None, Option(f"One of {', '.join(VERSIONS)}. Default: detected.", "DATE")
 ]
-MaxMessageSize = Annotated[str, Option(metavar="SIZE", help="Refuse a larger message.")]
-Mode = Annotated[
-    str | None,
-    Option(metavar="MODE", help="none, once, new_episodes or all. Also MCP_REPLAY_RECORD_MODE."),
-]
-USUAL_SIZE = format_size(DEFAULT_MAX_MESSAGE_SIZE)
-Faults = Annotated[
-    Sequence[str], Flag("A scenario file, or a name from 'faults list'. Repeatable.", "FILE|NAME")
-]
-Answers = Annotated[Sequence[str], Flag("Written answers, as YAML or Python. Repeatable.", "FILE")]
 OptionalCassette = Annotated[
     str | None,
     Argument(
-        metavar="[CASSETTE]",
-        help="A file, a folder with one for each server, or 'demo'. Not needed with --answers.",
+        "CASSETTE",
+        "A file, a folder with one for each server, or 'demo'. Not needed with --answers.",
     ),
 ]
 
@@ -58,18 +42,8 @@ def cassette_or_answers(cassette: str | None, answers: Sequence[str], is_live: b
     return NO_CASSETTE if cassette is None and not is_live else cassette
 
 
-def port_option(text: str, envvar: str | None = None) -> Any:
-    return Option(min=0, max=65535, metavar="N", envvar=envvar, show_default=False, help=text)
-
-
-def seconds_of(text: str, flag: str) -> float:
-    try:
-        seconds = parse_duration(text)
-    except UsageError as error:
-        raise UsageError(f"{flag}: {error}") from None
-    if seconds == 0:
-        raise UsageError(f"{flag} must be above 0")
-    return seconds
+def port_option(text: str, variable: str = "") -> Option:
+    return Option(text, "N", Section.OWN, least=0, most=65535, variable=variable)
 
 
 def check_version(version: str | None) -> None:
@@ -77,49 +51,25 @@ def check_version(version: str | None) -> None:
         raise UsageError(f"--protocol-version is one of {', '.join(VERSIONS)}")
 
 
-def refuse_replay_options(replay: ReplayConfig, needed: str) -> None:
-    """Raise if a replay option is given to a command whose source is a live server."""
-    if words := as_arguments(replay):
-        raise UsageError(f"{words[0].partition('=')[0]} needs {needed}")
-
-
 def refuse_dash(path: Path | None) -> None:
     if str(path) == "-":
         raise UsageError("--output names a file. For stdout, leave it out, or give /dev/stdout")
-
-
-def words_after_dashes(context: typer.Context) -> list[str]:
-    if context.args:
-        raise UsageError(f"too many arguments. {_place_for(context.args[0], context)}")
-    return list(context.obj["words"])
-
-
-def _place_for(word: str, context: typer.Context) -> str:
-    if word.startswith(("http://", "https://")):
-        return "Give a server's URL as --url URL"
-    flags = {flag for each in context.command.params for flag in each.opts}
-    if "--cassette" in flags and (word.endswith(".jsonl") or word == "demo"):
-        return "Give a cassette as --cassette FILE"
-    return "A server's command goes last, after --"
-
-
-def refuse_words(context: typer.Context, takes: str = "one cassette") -> None:
-    if context.args or context.obj["words"]:
-        raise UsageError(f"too many arguments: {context.info_name} takes {takes}")
 
 
 @dataclass
 class ListenOptions:
     """Where clients connect: stdio, or a port and who may use it."""
 
+    SECTION = Section.EXPOSURE
+
     port: Annotated[
         int | None, port_option("Serve HTTP on this port, not stdio; 0 picks one. Prints the URL.")
     ] = None
-    host: Annotated[str | None, Flag(f"Address to bind. Default: {LOOPBACK}.", "ADDRESS")] = None
-    allow_host: Annotated[Sequence[str], Flag("Also accept this Host. Repeatable.", "NAME")] = ()
-    allow_origin: Annotated[Sequence[str], Flag("Allow this Origin. Repeatable.", "ORIGIN")] = ()
+    host: Annotated[str | None, Option(f"Address to bind. Default: {LOOPBACK}.", "ADDRESS")] = None
+    allow_host: Annotated[Sequence[str], Option("Also accept this Host.", "NAME")] = ()
+    allow_origin: Annotated[Sequence[str], Option("Allow this Origin.", "ORIGIN")] = ()
     max_message_size: MaxMessageSize = USUAL_SIZE
-    share_token: Annotated[bool, Flag("Let clients on other machines use your token.")] = False
+    share_token: Annotated[bool, Option("Let clients on other machines use your token.")] = False
 
     def guarded(self, server: Server, *, signs_in: bool) -> Server:
         """Keeps the user's token from clients on other machines, unless `--share-token`."""
@@ -160,7 +110,9 @@ class SecrecyOptions:
     """What to redact from cassettes and logs, and the format of the logs."""
 
     redaction: RedactionConfig = field(default_factory=RedactionConfig)
-    log_format: Annotated[logs.LogFormat, Option(help="Format of the logs on stderr.")] = "text"
+    log_format: Annotated[
+        logs.LogFormat, Option("The format of the logs on stderr.", section=Section.OTHER)
+    ] = "text"
 
 
 @dataclass
@@ -170,7 +122,7 @@ class FaultOptions:
     faults: Faults = ()
     answers: Answers = ()
     journal: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep the fault counters here, across restarts.")
+        Path | None, Option("Keep the fault counters here, across restarts.", "FILE")
     ] = None
 
     def apply(self, config: PipelineConfig) -> PipelineConfig:

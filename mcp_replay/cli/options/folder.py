@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.folder import is_folder
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.errors import UsageError
+from mcp_replay.pipeline.options import Live
 from mcp_replay.transports.live.server import Server
-from mcp_replay.utils.flags import Flag, as_arguments
+from mcp_replay.utils.options import as_arguments
 from mcp_replay.utils.prompts import has_terminal
 
 if TYPE_CHECKING:
@@ -20,9 +21,7 @@ if TYPE_CHECKING:
 class FolderOptions:
     """What a folder needs besides `--config` and `--server`."""
 
-    live: Annotated[
-        Sequence[str], Flag("With a folder: pass this server through. Repeatable.", "NAME")
-    ] = ()
+    live: Live = ()
 
     def resolve(
         self,
@@ -58,5 +57,5 @@ class FolderOptions:
         return FolderConfig(cassette, listed, server.server, self.live, prepare)
 
     def arguments(self, server: ServerOptions) -> list[str]:
-        words = [f"--config={server.config}"] * bool(server.config)
+        words = [f"--config={server.config}"] if server.config else []
         return [*words, *(f"--server={name}" for name in server.server), *as_arguments(self)]

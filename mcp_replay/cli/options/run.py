@@ -5,56 +5,45 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
-import typer
-from typer import Option
-
 from mcp_replay.cassette.redacting import redacted_server
-from mcp_replay.cli.options.common import (
-    USUAL_SIZE,
-    MaxMessageSize,
-    refuse_replay_options,
-)
 from mcp_replay.cli.options.folder import FolderOptions
 from mcp_replay.cli.options.server import ServerOptions
+from mcp_replay.cli.signatures import AfterDashes
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.options import USUAL_SIZE, Listen, MaxMessageSize
 from mcp_replay.pipeline.record_modes import RecordMode
 from mcp_replay.pipeline.run_config import RunConfig
-from mcp_replay.protocol.exchange import Transport
 from mcp_replay.runs.markers import check_markers, transport_for
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import logs
-from mcp_replay.utils.flags import as_arguments
+from mcp_replay.utils.options import as_arguments, refuse_given
+
+ClientCommand = Annotated[
+    list[str],
+    AfterDashes(
+        "-- CLIENT ARGS...",
+        "Repeat an option to give it more values. The client's command goes last, after --",
+    ),
+]
 
 
-def client_words(context: typer.Context) -> list[str]:
-    if context.args and context.obj["words"]:
-        raise UsageError(
-            f"unexpected argument '{context.args[0]}'. Repeat an option to give it more values"
-        )
-    if not context.obj["words"]:
+def check_client(words: Sequence[str]) -> None:
+    if not words:
         raise UsageError(
             "give the client's command last, after --, as: -- python client.py {command}"
         )
-    program = context.obj["words"][0]
-    if " " in program and not os.path.exists(program):
+    if " " in words[0] and not os.path.exists(words[0]):
         raise UsageError(
             "cannot start the client: give its command and each argument as separate words"
         )
-    return list(context.obj["words"])
 
 
 @dataclass
 class RunOptions:
     """How the user's client connects to the server that we start for it."""
 
-    listen: Annotated[
-        Transport | None,
-        Option(
-            help="The client's transport. Default: http with {url}, else stdio. "
-            "With a folder, each server's own."
-        ),
-    ] = None
+    listen: Listen = None
     max_message_size: MaxMessageSize = USUAL_SIZE
     folder: FolderOptions = field(default_factory=FolderOptions)
 
@@ -67,7 +56,7 @@ class RunOptions:
     ) -> RunConfig:
         """`common` holds the cassette or the folder, and the options for every server."""
         if common.cassette is None:
-            refuse_replay_options(common.replay, "a cassette")
+            refuse_given(common.replay, "a cassette")
         listener = ListenerConfig(limit=parse_limit(self.max_message_size))
         common = replace(common, listener=listener, caller=replace(common.caller, is_hosted=True))
         if folder := self.folder.resolve(common.cassette, server):
@@ -89,9 +78,7 @@ class RunOptions:
         elif config.server is not None:
             words += server.arguments(redacted_server(redactor, config.server.description()))
         words += [f"--answers={each}" for each in config.answers]
-        words += [f"--listen={self.listen}"] * bool(self.listen)
-        if self.max_message_size != USUAL_SIZE:
-            words.append(f"--max-message-size={self.max_message_size}")
+        words += as_arguments(self)
         patterns = list(map(redactor.text, config.redaction.redact))
         words += as_arguments(replace(config.redaction, redact=patterns))
         return words + list(map(redactor.text, as_arguments(config.replay)))

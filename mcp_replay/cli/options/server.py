@@ -12,41 +12,50 @@ import msgspec
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.cli.options.sign_in import SignInOptions
+from mcp_replay.cli.signatures import AfterDashes
 from mcp_replay.errors import UsageError
 from mcp_replay.redaction.redactor import secret_in
 from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option, Section, as_arguments
 from mcp_replay.utils.prompts import has_terminal
 
 _WAYS = "-- CMD ARGS..., --cmd CMD, --url URL, or --config FILE --server NAME"
 
-
-Header = Annotated[Sequence[str], Flag("An HTTP header to send. Repeatable.", "'K: V'")]
+Header = Annotated[Sequence[str], Option("An HTTP header to send.", "'K: V'")]
+ServerCommand = Annotated[
+    list[str], AfterDashes("[-- SERVER ARGS...]", "A server's command goes last, after --")
+]
 
 
 @dataclass
 class ServerOptions:
     """A live server as the user gave it: a command, a URL, or an entry in a host's file."""
 
-    cmd: Annotated[str | None, Flag("A stdio server's program.", "CMD")] = None
-    arg: Annotated[Sequence[str], Flag("An argument for --cmd. Repeatable.", "A")] = ()
-    args: Annotated[Sequence[str], Flag("Arguments for --cmd, split at commas.", "A,B")] = ()
+    SECTION = Section.SERVER
+
+    cmd: Annotated[str | None, Option("A stdio server's program.", "CMD")] = None
+    arg: Annotated[Sequence[str], Option("An argument for --cmd.", "A")] = ()
+    args: Annotated[Sequence[str], Option("Arguments for --cmd, split at commas.", "A,B")] = ()
     url: Annotated[
-        str | None, Flag("An HTTP server, or env:NAME for a variable with it.", "URL")
+        str | None, Option("An HTTP server, or env:NAME for a variable with it.", "URL")
     ] = None
     header: Header = ()
     header_env: Annotated[
-        Sequence[str], Flag("A header whose value is in this variable. Repeatable.", "'K: NAME'")
+        Sequence[str], Option("A header whose value is in this variable.", "'K: NAME'")
     ] = ()
-    config: Annotated[Path | None, Flag("The configuration file of an MCP host.", "FILE")] = None
+    config: Annotated[Path | None, Option("The configuration file of an MCP host.", "FILE")] = None
     server: Annotated[
-        Sequence[str], Flag("The server to take from --config. With a folder, repeatable.", "NAME")
+        Sequence[str],
+        Option("The server to take from --config. With a folder, repeatable.", "NAME"),
     ] = ()
     transport: Annotated[
-        Literal["stdio", "http", "sse", "auto", "streamable-http"] | None,
-        Flag("The server's transport. Default: inferred.", "stdio|http|sse|auto"),
+        Literal["stdio", "http", "sse", "auto"] | None,
+        Option("The server's transport. Default: inferred."),
     ] = None
-    login: Annotated[bool, Flag("Sign in when the server asks, even without a terminal.")] = False
+    login: Annotated[
+        bool,
+        Option("Sign in when the server asks, even without a terminal.", section=Section.SIGN_IN),
+    ] = False
     sign_in: SignInOptions = field(default_factory=SignInOptions)
 
     @property
@@ -110,8 +119,7 @@ class ServerOptions:
         if self.transport == "auto":
             server = replace(server, may_fall_back=True)
         elif self.transport:
-            transport = "http" if self.transport == "streamable-http" else self.transport
-            server = replace(server, transport=transport, may_fall_back=False)
+            server = replace(server, transport=self.transport, may_fall_back=False)
         headers = server.headers | headers
         if self.signs_in and (is_stdio or "authorization" in headers):
             cause = "this one is a command" if is_stdio else "no Authorization header"
@@ -125,9 +133,9 @@ class ServerOptions:
         words = server_arguments(msgspec.structs.replace(shown, headers=given))
         if shown.config:
             words += [f"--header={name}: {part}" for name, part in given.items()]
-            words += [f"--transport={self.transport}"] * bool(self.transport)
-        words += [f"--header-env={each}" for each in self.header_env or ()]
-        return words + [f"--token-env={self.sign_in.token_env}"] * bool(self.sign_in.token_env)
+            words += as_arguments(ServerOptions(transport=self.transport))
+        words += as_arguments(ServerOptions(header_env=self.header_env))
+        return words + as_arguments(SignInOptions(token_env=self.sign_in.token_env))
 
     def _check_combination(self, words: list[str]) -> None:
         ways = [way for way in (words or None, self.cmd, self.url, self.config) if way is not None]
@@ -167,7 +175,7 @@ def parse_headers(given: Sequence[str]) -> dict[str, str]:
 
 
 def _parse_header(text: str) -> tuple[str, str]:
-    found = re.fullmatch(r"\s*([^\s:=]+)\s*[:=](.*)", text, re.DOTALL)
+    found = re.fullmatch(r"\s*([^\s:=]+)\s*:(.*)", text, re.DOTALL)
     if found is None:
         raise UsageError("--header: write it as 'Name: value'")
     return found[1].lower(), found[2].strip()

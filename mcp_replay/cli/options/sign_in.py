@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option
-
 from mcp_replay.auth.settings import SignIn, typed_token
 from mcp_replay.errors import UsageError
 from mcp_replay.redaction.redactor import secret_in
-from mcp_replay.utils.flags import Flag
+from mcp_replay.utils.options import Option, Section
+from mcp_replay.utils.units import seconds_of
 
 if TYPE_CHECKING:
     from mcp_replay.transports.listeners.auth_gates import BearerGate
@@ -24,17 +23,23 @@ _SECRET_VARIABLE = "MCP_REPLAY_CLIENT_SECRET"
 class SignInOptions:
     """How we authenticate to a live server: with a bearer token, or through OAuth."""
 
-    token_env: Annotated[str | None, Flag("The variable that holds a bearer token.", "NAME")] = None
-    client_id: Annotated[str | None, Flag("The id of a registered OAuth client.", "ID")] = None
+    SECTION = Section.SIGN_IN
+
+    token_env: Annotated[str | None, Option("The variable that holds a bearer token.", "NAME")] = (
+        None
+    )
+    client_id: Annotated[str | None, Option("The id of a registered OAuth client.", "ID")] = None
     client_secret: Annotated[
-        str | None, Flag(f"That client's secret. Default: ${_SECRET_VARIABLE}.", "SECRET")
+        str | None, Option(f"That client's secret. Default: ${_SECRET_VARIABLE}.", "SECRET")
     ] = None
-    client_credentials: Annotated[bool, Flag("Sign in as that client, with no browser.")] = False
-    client_metadata_url: Annotated[str | None, Flag("Your client metadata document.", "URL")] = None
-    scope: Annotated[Sequence[str], Flag("OAuth scopes. Default: the server's.", "SCOPES")] = ()
-    no_browser: Annotated[bool, Flag("Only print the sign-in link.")] = False
+    client_credentials: Annotated[bool, Option("Sign in as that client, with no browser.")] = False
+    client_metadata_url: Annotated[str | None, Option("Your client metadata document.", "URL")] = (
+        None
+    )
+    scope: Annotated[Sequence[str], Option("OAuth scopes. Default: the server's.", "SCOPES")] = ()
+    no_browser: Annotated[bool, Option("Only print the sign-in link.")] = False
     redirect_port: Annotated[
-        int | None, Option(min=1, max=65535, metavar="N", help="The port for the OAuth redirect.")
+        int | None, Option("The port for the OAuth redirect.", "N", least=1, most=65535)
     ] = None
 
     @property
@@ -54,15 +59,15 @@ class SignInOptions:
         if self.client_metadata_url and not re.match(r"https://[^/]+/.", self.client_metadata_url):
             raise UsageError("--client-metadata-url must be https, with a path")
         return SignIn(
-            is_allowed or self.client_credentials,
-            not self.no_browser,
-            self._token(),
-            self.client_id,
-            secret,
-            self.client_metadata_url,
-            self.client_credentials,
-            tuple(each for given in self.scope for each in given.split()),
-            self.redirect_port or 0,
+            is_allowed=is_allowed or self.client_credentials,
+            opens_browser=not self.no_browser,
+            token=self._token(),
+            client_id=self.client_id,
+            client_secret=secret,
+            client_metadata_url=self.client_metadata_url,
+            uses_client_credentials=self.client_credentials,
+            scopes=tuple(each for given in self.scope for each in given.split()),
+            redirect_port=self.redirect_port or 0,
         )
 
     def _token(self) -> str | None:
@@ -79,15 +84,15 @@ class GateOptions:
 
     require_auth: Annotated[
         Literal["oauth", "bearer"] | None,
-        Option(help="Make clients sign in, or send the token of --token-env."),
+        Option("Make clients sign in, or send the token of --token-env."),
     ] = None
     token_lifetime: Annotated[
-        str | None, Flag("How long the tokens of --require-auth oauth last. Default: 1h.", "TIME")
+        str | None, Option("How long the tokens of --require-auth oauth last. Default: 1h.", "TIME")
     ] = None
     client_document: Annotated[
-        list[Path] | None,
-        Flag("A client's metadata document, used in place of its URL. Repeatable.", "FILE"),
-    ] = None
+        Sequence[Path],
+        Option("A client's metadata document, used in place of its URL.", "FILE"),
+    ] = ()
 
     def resolve(self, options: SignInOptions, port: int | None) -> "BearerGate | None":
         if self.token_lifetime is not None and self.require_auth != "oauth":
@@ -98,7 +103,6 @@ class GateOptions:
             return None
         if port is None:
             raise UsageError("--require-auth needs --port")
-        from mcp_replay.cli.options.common import seconds_of
         from mcp_replay.transports.listeners.auth_gates import BearerGate, OAuthGate
 
         given = options.resolve(is_allowed=False)
@@ -116,5 +120,4 @@ class GateOptions:
         lifetime = seconds_of(self.token_lifetime or "1h", "--token-lifetime")
         if lifetime != int(lifetime):
             raise UsageError("--token-lifetime must be a whole number of seconds")
-        documents = self.client_document or ()
-        return OAuthGate(int(lifetime), given.client_id, given.client_secret, documents)
+        return OAuthGate(int(lifetime), given.client_id, given.client_secret, self.client_document)

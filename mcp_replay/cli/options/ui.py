@@ -10,19 +10,19 @@ from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.utils.bundled import NO_CASSETTE
-from mcp_replay.utils.flags import Flag, as_arguments
+from mcp_replay.utils.options import Option, as_arguments
 
 if TYPE_CHECKING:
     from mcp_replay.ui.api import PageSubject
 
-NoOpen = Annotated[bool, Flag("Print the page's address, but do not open a browser.")]
+NoOpen = Annotated[bool, Option("Print the page's address, but do not open a browser.")]
 
 
 @dataclass
 class WatchOptions:
     """The options that show a pipeline's traffic on a web page."""
 
-    ui: Annotated[bool, Flag("Show the traffic on a web page.")] = False
+    ui: Annotated[bool, Option("Show the traffic on a web page.")] = False
     ui_port: Annotated[int | None, port_option("That page's port. Default: a free one.")] = None
     no_open: NoOpen = False
 

@@ -1,0 +1,138 @@
+"""One `chaos` command from start to end: the clean run, the plan, its runs and the report."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mcp_replay.chaos import trials
+from mcp_replay.chaos.checks.registry import fail_on_of
+from mcp_replay.chaos.options import JudgingOptions, SelectionOptions
+from mcp_replay.chaos.progress import Progress
+from mcp_replay.chaos.reports.summary import Report
+from mcp_replay.chaos.results import Result, note_untested
+from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
+from mcp_replay.chaos.sequences import Sequences
+from mcp_replay.errors import UsageError
+from mcp_replay.journal import Event
+from mcp_replay.pipeline.run_config import RunConfig
+from mcp_replay.utils.options import as_arguments
+from mcp_replay.utils.terminal import shell_line
+
+_SEQUENCE_FOLDER = Path("chaos-failures")
+
+
+class Campaign:
+    """The constructor finds the mistakes that need no run."""
+
+    def __init__(
+        self,
+        servers: RunConfig,
+        client: list[str],
+        selection: SelectionOptions,
+        judging: JudgingOptions,
+        server_arguments: Sequence[str],
+    ) -> None:
+        self._servers, self._client, self._selection = servers, client, selection
+        self._is_sweep = selection.sweep or bool(selection.step)
+        self._targets, self._part = selection.targets(servers), selection.part()
+        self.choices = trials.choose(selection.faults, is_sweep=self._is_sweep)
+        self._criteria, self._deadline = judging.criteria(), judging.seconds()
+        for choice in self.choices:
+            fail_on_of(choice.scenario)
+        redactor = servers.configs[0].redactor()
+        self._shown_client = redactor.command(client)
+        self._command = ["mcp-replay", "chaos", *server_arguments]
+        self._command += map(redactor.text, as_arguments(judging))
+
+    def run(
+        self, write: Callable[[Report], None], output: Path | None, *, may_choose_sse: bool
+    ) -> bool:
+        """Returns whether the client passed. `write` gets the report, even if interrupted."""
+        runner = ChaosRunner(self._servers, self._client, self._deadline, self._criteria)
+        if runner.has_tried_sse and may_choose_sse:
+            servers = RunConfig.single(self._servers.configs[0], "sse")
+            runner = ChaosRunner(servers, self._client, self._deadline, self._criteria)
+        assert runner.clean.run is not None
+        if error := clean_run_error(runner.clean.run):
+            write(self._report(runner, [], error))
+            return False
+        plan, sequences = self._plan(runner.clean.run.events)
+        planned = plan[self._part]
+        progress = Progress(len(planned))
+        jobs = self._selection.jobs or min(8, 2 * (os.cpu_count() or 1))
+        try:
+            with progress:
+                results = runner.run_trials(planned, jobs, progress.note)
+                if sequences is not None:
+                    run_more = functools.partial(
+                        runner.run_trials, jobs=jobs, on_result=progress.note_shrinking
+                    )
+                    results = sequences.shrink(results, run_more, output or _SEQUENCE_FOLDER)
+        except (KeyboardInterrupt, SystemExit):
+            ending = f"interrupted after {len(progress.done)} of {len(planned)} runs"
+            write(self._report(runner, progress.done, [ending]))
+            raise
+        note_untested(results, plan)
+        report = self._report(runner, results, is_empty_shard=trials.is_empty_shard(planned, plan))
+        write(report)
+        return report.passes
+
+    def _plan(self, events: Sequence[Event]) -> tuple[list[trials.Trial], Sequences | None]:
+        """`events` are those of the clean run."""
+        selection, requests = self._selection, len(trials.steps_of(events))
+        if max(selection.step, default=0) > requests:
+            raise UsageError(f"--step: the clean run made {requests} requests")
+        if selection.random and selection.seed is not None:
+            sequences = Sequences(
+                self.choices, events, self._targets, selection.seed, self._criteria
+            )
+            return list(sequences.trials(selection.random)), sequences
+        if self._is_sweep:
+            return list(
+                trials.swept_trials(self.choices, events, self._targets, selection.step)
+            ), None
+        return list(trials.scenario_trials(self.choices, events, self._targets)), None
+
+    def _report(
+        self,
+        runner: ChaosRunner,
+        results: Sequence[Result],
+        ended_early: Sequence[str] = (),
+        *,
+        is_empty_shard: bool = False,
+    ) -> Report:
+        for result in (runner.clean, *results) if runner.clean.findings else results:
+            selecting = _arguments_for(result, self._selection)
+            result.command = shell_line([*self._command, *selecting, "--", *self._shown_client])
+        return Report(
+            client=shell_line(self._shown_client),
+            transport=runner.transport,
+            clean_result=runner.clean,
+            results=results,
+            ended_early=ended_early,
+            seed=self._selection.seed,
+            is_empty_shard=is_empty_shard,
+        )
+
+
+def _arguments_for(result: Result, selection: SelectionOptions) -> list[str]:
+    """Those that select this run again."""
+    trial = result.trial
+    if result.scenario_file:
+        return ["--faults", result.scenario_file]
+    if not trial.text:
+        return ["--faults", "crlf"]  # Every command makes the clean run, and this adds the least.
+    targets = [trial.server] if trial.server else selection.target
+    words = [f"--target={name}" for name in targets]
+    if trial.is_random:
+        number = trial.name.rpartition("-")[2]
+        words += [f"--faults={each}" for each in selection.faults]
+        return [
+            *words,
+            f"--random={number}",
+            f"--seed={selection.seed}",
+            f"--shard={number}/{number}",
+        ]
+    step = ["--step", str(trial.step.number)] if trial.step else []
+    return ["--faults", trial.choice.source, *words, *step]
