@@ -1,16 +1,16 @@
-"""The written answers of a run, and which of them is due. The counts come from the journal."""
+"""The written answers of a run, and which of them is due."""
 
 import glob
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from mcp_replay.answers.format import Answer, AnswerSet
+from mcp_replay.faults.counters import TriggerCounts
 from mcp_replay.faults.scenario.format import ScenarioSource
-from mcp_replay.faults.scenario.triggers import is_due, is_for_server, matches
-from mcp_replay.journal import AnswerAdded, Event, Journal, Matched, Reset
+from mcp_replay.faults.scenario.triggers import is_for_server, matches
+from mcp_replay.journal import AnswerAdded, Event, Journal
 from mcp_replay.protocol.argument_names import unknown_argument
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
@@ -45,37 +45,26 @@ class WrittenAnswers:
             from mcp_replay.answers.loading import load_answers
 
             loaded = load_answers(sources)
-        self.answers, self._tools, self._journal = loaded.answers, loaded.tools, journal
-        self._keys = {each: f"answer-{number}" for number, each in enumerate(self.answers)}
-        self._matched: Counter[str] = Counter()
-        self._given: Counter[str] = Counter()
+        self.answers, self._tools = loaded.answers, loaded.tools
+        self._counts = TriggerCounts[Answer](journal)
+        for each in self.answers:
+            self._counts.register(each, "answer")
         journal.follow(self._on_event)
 
     def add(self, answer: Answer) -> None:
-        self._keys[answer] = f"answer-{len(self._keys)}"
+        self._counts.register(answer, "answer")
         self.answers = [answer, *self.answers]
 
     def remove(self, answer: Answer) -> None:
         self.answers = [each for each in self.answers if each is not answer]
 
     def choose(self, server: str, request: Message) -> Answer | None:
-        """Every answer that matches counts the request. The first that is due is returned."""
-        own = (each for each in self.answers if is_for_server(each, server))
-        matching = {
-            self._keys[each]: each for each in own if matches(each, request.method, request)
-        }
-        if not matching:
-            return None
-        with self._journal.locked():
-            due = (
-                k for k, e in matching.items() if is_due(e, self._matched[k] + 1, self._given[k])
-            )
-            self._journal.write(Matched(list(matching), key := next(due, "")))
-        return matching.get(key)
+        matching = [each for each in self._for(server) if matches(each, request.method, request)]
+        chosen = self._counts.choose(matching) if matching else None
+        return chosen[0] if chosen else None
 
     def could_answer(self, server: str, requests: Sequence[Message]) -> bool:
-        own = [each for each in self.answers if is_for_server(each, server)]
-        return any(matches(each, one.method, one) for each in own for one in requests)
+        return any(matches(each, one.method, one) for each in self._for(server) for one in requests)
 
     def tools_of(self, server: str, *, adds_named: bool) -> dict[str, dict[str, Any]]:
         """The written tools, by name. `adds_named` adds each other tool that an answer names."""
@@ -84,15 +73,17 @@ class WrittenAnswers:
             for when, tool in self._tools
             if not when.server or any(fnmatchcase(server, each) for each in when.server)
         }
-        for each in self.answers if adds_named else ():
-            for name in each.when.tool if is_for_server(each, server) else ():
+        if not adds_named:
+            return tools
+        for each in self._for(server):
+            for name in each.when.tool:
                 if not glob.has_magic(name):
                     bare = {"name": name, "inputSchema": {"type": "object"}}
                     tools.setdefault(name, each.tool or bare)
         return tools
 
     def names_tools(self, server: str) -> bool:
-        return any(each.when.tool for each in self.answers if is_for_server(each, server))
+        return any(each.when.tool for each in self._for(server))
 
     def unknown_tools(self, server: str | None, listed: Collection[str]) -> list[UnknownTool]:
         """The tools that answers name, and that are not listed. No `server` stands for all."""
@@ -107,26 +98,23 @@ class WrittenAnswers:
 
     def unknown_argument(self, server: str, tools: ToolCatalogue) -> str | None:
         """An argument that an answer asks for, and that none of its tools has."""
-        for each in self.answers:
-            patterns = each.when.tool
-            if not (each.when.arguments and is_for_server(each, server)):
+        for each in self._for(server):
+            patterns, arguments = each.when.tool, each.when.arguments
+            if not arguments:
                 continue
             own = [name for name in tools.by_name if any(fnmatchcase(name, e) for e in patterns)]
+            if not own:
+                continue
             schemas = list(map(tools.input_schema, own))
-            if own and (
-                text := unknown_argument(" or ".join(patterns), each.when.arguments, schemas, [])
-            ):
+            if text := unknown_argument(" or ".join(patterns), arguments, schemas, []):
                 return f"{each.place}: {text}"
         return None
 
+    def _for(self, server: str) -> list[Answer]:
+        return [each for each in self.answers if is_for_server(each, server)]
+
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Matched):
-            self._matched.update(event.rules)
-            self._given[event.rule] += 1
-        elif isinstance(event, Reset):
-            self._matched.clear()
-            self._given.clear()
-        elif isinstance(event, AnswerAdded):
+        if isinstance(event, AnswerAdded):
             from mcp_replay.answers.loading import read_answer
 
             function: Any = event.callback and Callback(*event.callback)

@@ -7,7 +7,8 @@ from mcp_replay.chaos.checks.endings import first_line_of
 from mcp_replay.chaos.checks.registry import CHECKS, fail_on_of
 from mcp_replay.chaos.findings import Finding, run_checks
 from mcp_replay.chaos.results import Result
-from mcp_replay.journal import Matched, Missed, NotApplied
+from mcp_replay.faults.counters import Counters
+from mcp_replay.journal import Missed, NotApplied
 
 
 def judge(case: Case) -> Result:
@@ -37,4 +38,6 @@ def _ending(case: Case, findings: Sequence[Finding]) -> tuple[str, str]:
         return run.outcome, f"exit {run.status}" if run.status else ""
     if objections := run.of(NotApplied):
         return "not-triggered", objections[-1].reason
-    return "not-triggered", "no rule was due" if run.of(Matched) else "no request matched its rules"
+    if Counters.after(run.events, case.trial.as_run).has_matched():
+        return "not-triggered", "no rule was due"
+    return "not-triggered", "no request matched its rules"

@@ -11,8 +11,14 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.utils.terminal import shorten
 
 
-def objection_to_request(call: FaultedCall, rule: Rule) -> str | None:
-    fault = rule.fault
+def applies(rule: Rule, call: FaultedCall, counters: Counters) -> bool:
+    reason = _objection_to_request(rule.fault, call)
+    if reason is not None:
+        counters.note_objection(rule, reason)
+    return reason is None
+
+
+def _objection_to_request(fault: Fault, call: FaultedCall) -> str | None:
     if reason := fault.misfit(call.transport, call.era):
         return reason
     if call.request.kind == "batch":

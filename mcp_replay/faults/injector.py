@@ -104,8 +104,8 @@ class FaultySession:
             return follow_up(FaultedCall(self._state, exchange, reply))
         if matching := self._matching(exchange):
             call = FaultedCall(self._state, exchange, reply)
-            objection = functools.partial(firing.objection_to_request, call)
-            if chosen := self._counters.choose(matching, objection):
+            applies = functools.partial(firing.applies, call=call, counters=self._counters)
+            if chosen := self._counters.choose(matching, applies):
                 return self._fire(call, *chosen)
         if exchange.method == "GET":
             reply = ReplyTap(reply, on_end=lambda _: self._streams.pop(exchange, None))

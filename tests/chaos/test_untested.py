@@ -42,6 +42,14 @@ def test_a_rule_that_can_never_fire_fails_beside_one_that_does(tmp_path, first):
     assert re.match(r"rpc_error \(.*yaml:\d+\) never fired", finding["summary"])
 
 
+def test_a_written_answer_that_matches_does_not_excuse_a_rule_that_cannot(tmp_path):
+    answers = tmp_path / "answers.yaml"
+    answers.write_text("answers: [{when: {tool: add_task, nth: 9}, text: unused}]")
+    scenario = write_scenario(tmp_path, MISTYPED, {"kind": "tool_error"})
+    [result] = chaos(*faults(scenario), "--answers", answers)
+    assert (result["pass"], found(result)) == (False, ["unfired"])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "rules",

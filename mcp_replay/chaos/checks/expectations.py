@@ -8,7 +8,7 @@ from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule
-from mcp_replay.journal import Matched, NotApplied, Sent
+from mcp_replay.journal import NotApplied, Sent
 from mcp_replay.utils.units import format_duration, format_size
 
 
@@ -62,5 +62,6 @@ def unfired(case: Case) -> Iterator[Finding]:
 
 def _fits_a_request(rule: Rule, case: Case) -> bool:
     alone = case.reference.under_rule(rule.fault, rule.when)
-    is_matched = any(each.rules for each in alone.run.of(Matched))
+    assert alone.scenario is not None
+    is_matched = Counters.after(alone.run.events, alone.scenario).has_matched()
     return bool(alone.firings) or (is_matched and not alone.run.of(NotApplied))
