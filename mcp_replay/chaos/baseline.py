@@ -5,11 +5,13 @@ from pathlib import Path
 
 import msgspec
 
+from mcp_replay.chaos.reports.report import ChaosReport
 from mcp_replay.chaos.results import Result
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.utils.files import write_whole
+from mcp_replay.utils import logs
+from mcp_replay.utils.files import check_writable, write_whole
 
 FORMAT_VERSION = 1
 # An entry may leave these to its verdict. If it lists none of them, it accepts them all.
@@ -44,16 +46,34 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Baseline:
-    """A baseline file, which marks results as known failures or is updated from them."""
+    """The failures that are accepted. Without a file there are none."""
 
-    def __init__(self, path: Path, *, may_be_new: bool) -> None:
-        self._path = path
-        failures = [] if may_be_new and not path.exists() else _read(path)
+    def __init__(self, path: Path | None, *, updates: bool) -> None:
+        if updates and path is None:
+            raise UsageError("--update-baseline needs --baseline FILE")
+        self._path, self._updates = path, updates
+        failures = _read(path) if path and (path.exists() or not updates) else []
+        if path and updates:
+            check_writable(path)
         self._known = {
             (each.scenario, each.server, each.transport, each.request): each for each in failures
         }
 
-    def apply(self, results: Sequence[Result]) -> None:
+    def settle(self, report: ChaosReport) -> None:
+        """Updates the file if asked to, and marks the failures that it accepts."""
+        results = [report.clean_result, *report.results]
+        if self._path and self._updates and report.is_conclusive:
+            self._update(results, self._path)
+        self._apply(results)
+        if not report.is_conclusive:
+            return
+        advice = "add --baseline FILE before the --, and run once with --update-baseline"
+        if self._path:
+            advice = "run once with --update-baseline before the --"
+        for result in report.failures:
+            result.how_to_accept = advice
+
+    def _apply(self, results: Sequence[Result]) -> None:
         for result in results:
             known = self._known.get(self._key(result))
             if known is None:
@@ -67,7 +87,7 @@ class Baseline:
                 if result.unaccepted:
                     result.baseline_remark = "the baseline lacks this finding"
 
-    def update(self, results: Sequence[Result]) -> None:
+    def _update(self, results: Sequence[Result], path: Path) -> None:
         """Keeps the entries of runs that were not made, since shards may share the file."""
         for result in results:
             scenario, server, transport, request = key = self._key(result)
@@ -86,7 +106,8 @@ class Baseline:
             elif former and _still_applies(former, result):
                 self._known[key] = former
         content = _File(FORMAT_VERSION, [self._known[key] for key in sorted(self._known)])
-        write_whole(self._path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+        write_whole(path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+        logs.info(f"wrote {path}")
 
     def _key(self, result: Result) -> tuple[str, str, Transport, str]:
         trial = result.trial

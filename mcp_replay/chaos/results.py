@@ -7,8 +7,9 @@ from typing import Literal
 
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
-from mcp_replay.chaos.trials import Trial
+from mcp_replay.chaos.trials import CleanRequest, Trial, steps_of
 from mcp_replay.faults.counters import Counters
+from mcp_replay.journal import Fired
 
 Status = Literal["failed", "known", "untested", "passed"]
 UNTESTED = "untested"
@@ -63,6 +64,16 @@ class Result:
         return next(iter(self.unaccepted or self.failing), None)
 
     @property
+    def began(self) -> float:
+        return self.run.began if self.run else 0
+
+    @property
+    def baseline_word(self) -> str | None:
+        if self.status == "known":
+            return "known"
+        return "stale" if self.is_stale else None
+
+    @property
     def reason(self) -> str:
         finding = self.main_finding
         if finding is None:
@@ -76,6 +87,17 @@ class Result:
         if finding is not None and finding.verdict != self.verdict:
             return self.reason
         return f"{self.verdict}: {self.reason}" if self.reason else self.verdict
+
+    def first_hit(self, clean_requests: Sequence[CleanRequest]) -> int | None:
+        """The number of the clean run's request on which the fault first fired."""
+        if self.trial.step is not None:
+            return self.trial.step.number
+        if self.run is None:
+            return None
+        own = steps_of(self.run.events)
+        titles = (own[each.exchange].title for each in self.run.of(Fired) if each.exchange in own)
+        first = next(titles, None)
+        return next((each.number for each in clean_requests if each.title == first), None)
 
 
 def note_untested(results: Sequence[Result], plan: Sequence[Trial]) -> None:

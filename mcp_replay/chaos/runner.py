@@ -13,7 +13,7 @@ from mcp_replay.chaos.checks.going_on import goes_on
 from mcp_replay.chaos.client_run import ClientRun, run_client
 from mcp_replay.chaos.judging import judge
 from mcp_replay.chaos.reference import Reference
-from mcp_replay.chaos.reports.summary import last_lines
+from mcp_replay.chaos.reports.evidence import last_lines
 from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trials import Trial, clean_trial

@@ -99,9 +99,12 @@ class Trial:
         return self.choice.scenario if self.text == self.choice.scenario.text else self.scenario
 
     @property
+    def name_on_server(self) -> str:
+        return f"{self.name} on {self.server}" if self.server else self.name
+
+    @property
     def title(self) -> str:
-        name = f"{self.name} on {self.server}" if self.server else self.name
-        return f"{name} at {self.step.name}" if self.step else name
+        return f"{self.name_on_server} at {self.step.name}" if self.step else self.name_on_server
 
 
 def clean_trial(transport: Transport) -> Trial:

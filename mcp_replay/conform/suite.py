@@ -71,6 +71,9 @@ async def run_checks(
     if in_each_era and subject.settings.version is None and tested.is_open and tested.is_stateless:
         handshake = ServerUnderTest(subject, HANDSHAKE_VERSIONS[-1])
         await _run_era(handshake, checks, outcomes, is_optional=True)
+    for outcome in outcomes.values():
+        for verdict in outcome.verdicts.values():
+            verdict.reason = subject.redactor.text(verdict.reason)
     return sorted(outcomes.values(), key=lambda each: each.name != OPENING)
 
 

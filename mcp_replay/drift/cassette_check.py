@@ -1,25 +1,33 @@
-"""Sets up the check of one cassette against its live server."""
+"""Sets up the check of each cassette against its live server, and concludes it."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 import msgspec
 
+from mcp_replay.cassette.folder import cassettes_in
+from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.variables import fill_variables
 from mcp_replay.compare.secrecy import learn_secrets
-from mcp_replay.drift import checking
-from mcp_replay.drift.comparison import Comparison
+from mcp_replay.drift import checking, updating
+from mcp_replay.drift.comparison import Comparison, why_unjudged
 from mcp_replay.drift.judging import DriftJudge
+from mcp_replay.drift.report import DriftReport
 from mcp_replay.drift.rerun import Rules, Secrets
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.new_take import inherited
+from mcp_replay.pipeline.run_config import FolderConfig
+from mcp_replay.redaction.placeholders import share_secrets
 from mcp_replay.replay.answer_view import AnswerView
 from mcp_replay.system import run_loop
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import refuse_bundled
+from mcp_replay.utils.spelling import suggestion
 
 
 class CassetteCheck:
@@ -29,6 +37,8 @@ class CassetteCheck:
         assert config.cassette is not None
         self.config, self.pipeline = config, Pipeline(replace(config, cassette=None))
         self.cassette, given = config.load_cassette(), config.take_settings()
+        self.updates = updates
+        self.comparisons: list[Comparison] = []
         learn_secrets(self.cassette, self.pipeline.redactor)
         if updates:
             refuse_bundled(config.cassette)
@@ -41,8 +51,8 @@ class CassetteCheck:
         self.view = AnswerView([*saved, *given.ignore_result])
 
     def run(
-        self, allows_writes: bool, seconds: float, tools: Sequence[str], by_shape: bool
-    ) -> list[Comparison]:
+        self, *, allows_writes: bool, seconds: float, tools: Sequence[str], by_shape: bool
+    ) -> None:
         assert self.config.server is not None
         redactor = self.pipeline.redactor
         logs.set_redaction(redactor.text)
@@ -58,10 +68,9 @@ class CassetteCheck:
                 return await checking.check(self.cassette, source, rules, judge)
 
         with self.config.naming_server():
-            findings = run_loop(main())
-        for each in findings:
+            self.comparisons = run_loop(main())
+        for each in self.comparisons:
             self._hide_secrets(each)
-        return findings
 
     def _hide_secrets(self, finding: Comparison) -> None:
         """A cassette that was made by hand may hold some, and its requests were sent with them."""
@@ -74,7 +83,64 @@ class CassetteCheck:
         )
 
 
-def warn_of_unused(checks: Sequence[CassetteCheck], pointers: Sequence[str]) -> None:
-    """Of the `--ignore-result` pointers that fit no answer of any server."""
-    unused = [each for each in pointers if not any(each in one.view.used for one in checks)]
+def paired(folder: FolderConfig, common: PipelineConfig) -> list[PipelineConfig]:
+    """The servers that have a cassette. One that was never called is not needed."""
+    if folder.listed is None:
+        raise UsageError("with a folder, name the live servers with --config FILE")
+    path = Path(folder.path or "")
+    found = cassettes_in(path)
+    cassettes = folder.cassettes(folder.listed, folder.listed.choose(folder.chosen, ()))
+    for name, file in found.items():
+        if folder.chosen or file in cassettes.values():
+            continue
+        if name not in folder.listed.names:
+            raise UsageError(
+                f"{file}: --config has no usable server '{name}'. Delete the "
+                "cassette, or choose the servers to check with --server"
+            )
+        logs.warning(f"server '{name}' is disabled or cannot be used, so it is not checked")
+    names = []
+    for name, file in cassettes.items():
+        if file not in found.values():
+            logs.warning(f"server '{name}' has no cassette in {path}, so it is not checked")
+        elif read_cassette(file.expanduser()).events:
+            names.append(name)
+    if not names:
+        raise UsageError(f"{path}: it holds no request to any of these servers")
+    return replace(folder, chosen=names).configs(common, "all")
+
+
+def prepare_checks(
+    configs: Sequence[PipelineConfig], tools: Sequence[str], *, updates: bool
+) -> list[CassetteCheck]:
+    checks = [CassetteCheck(each, updates=updates) for each in configs]
+    share_secrets([each.pipeline.redactor.placeholders for each in checks])
+    events = (event for each in checks for event in each.cassette.events)
+    sent = (part for each in events if each.message for part in each.message.parts)
+    called = sorted({each.target for each in sent if each.method == "tools/call"}) if tools else []
+    for each in tools:
+        if not any(fnmatchcase(name, each) for name in called):
+            hint = suggestion(each, called) if called else "It calls none"
+            raise UsageError(f"--tool '{each}': the cassette holds no call of such a tool. {hint}")
+    return checks
+
+
+def conclude(checks: Sequence[CassetteCheck], subject: str, ignored: Sequence[str]) -> DriftReport:
+    """Also updates the cassettes, if asked to. `ignored` has the `--ignore-result` pointers."""
+    unused = [each for each in ignored if not any(each in one.view.used for one in checks)]
     checks[0].view.warn_of_unused(unused)
+    report = DriftReport(subject)
+    for check in checks:
+        refusal = updating.update(check.cassette.path, check.comparisons) if check.updates else None
+        if refusal:
+            report.problems.append(refusal)
+        chosen = [each for each in check.comparisons if each.is_chosen]
+        if why := why_unjudged(chosen):
+            report.problems.append(f"{check.config.cassette}: {why}")
+        report.results += [(check.config, each) for each in chosen]
+    if unsure := sum(each.may_have_drifted for _, each in report.results):
+        logs.warning(
+            f"answers that differ, but were not judged since a write was skipped: {unsure}. "
+            "They are judged with --allow-writes and no --tool"
+        )
+    return report

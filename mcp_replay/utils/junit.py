@@ -1,22 +1,22 @@
 """Reports as JUnit XML."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Literal
 
 from mcp_replay.utils.terminal import printable
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class JUnitCase:
     """One <testcase> of a report. An `outcome` of None means that it passed."""
 
     name: str
-    outcome: Literal["failure", "skipped"] | None
+    outcome: Literal["failure", "skipped"] | None = None
     kind: str = ""
     message: str = ""
-    lines: Sequence[str] = ()
+    lines: list[str] = field(default_factory=list)
     seconds: float = 0
 
 

@@ -93,6 +93,16 @@ def test_wrong_output(scenario):
     assert result["findings"][-1]["details"][0].startswith("without the fault: {")
 
 
+def test_the_text_gives_the_sentence_of_a_finding_once_and_the_end_of_a_long_message(tmp_path):
+    rule = {"kind": "edit", "class": "harmless", "when": {"tool": "add_task"}}
+    rule["set"] = {"/result": {"content": [{"type": "text", "text": "x" * 200}], "isError": True}}
+    scenario = write_scenario(tmp_path, rule)
+    text = run_cli("chaos", ONE_TASK, *faults(scenario), "--", *flawed("swallows")).stdout.decode()
+    assert text.count("printed other output than without it") == 1, text
+    assert "xx...xx" in text
+    assert '"isError":true}}' in text
+
+
 @pytest.mark.slow
 def test_output_that_differs_between_clean_runs_is_judged_once_it_is_masked():
     client = flawed("first_page_only,swallows,prints_time", "{url}")

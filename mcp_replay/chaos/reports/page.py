@@ -1,22 +1,26 @@
 """The report as one HTML file, without JavaScript."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 
 import jinja2
 
-from mcp_replay.chaos.reports.summary import Report, baseline_word, explanation, whole_timeline
+from mcp_replay.chaos.reports.evidence import explanation, whole_timeline
 from mcp_replay.chaos.results import Result
+from mcp_replay.chaos.trials import CleanRequest
+from mcp_replay.utils.reports import Report
 from mcp_replay.utils.terminal import printable
 
 _MOST_EVENTS = 300
 _MOST_OUTPUT_LINES = 60
 
 
-def page(report: Report) -> bytes:
+def page(
+    report: Report, client: str, results: Sequence[Result], columns: Sequence[CleanRequest]
+) -> bytes:
     rows: dict[str, dict[int | None, tuple[int, Result]]] = {}
-    for number, result in enumerate(report.shown):
-        name = " on ".join(filter(None, (result.trial.name, result.trial.server)))
-        rows.setdefault(name, {})[report.step_hit(result)] = number, result
+    for number, result in enumerate(results):
+        rows.setdefault(result.trial.name_on_server, {})[result.first_hit(columns)] = number, result
     environment = jinja2.Environment(
         autoescape=True,
         trim_blocks=True,
@@ -25,13 +29,9 @@ def page(report: Report) -> bytes:
         finalize=lambda shown: printable(shown) if isinstance(shown, str) else shown,
     )
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    helpers = {
-        "explanation": explanation,
-        "events": _events,
-        "ending": _output_tail,
-        "baseline_word": baseline_word,
-    }
-    return template.render(report=report, steps=report.steps, rows=rows, **helpers).encode()
+    template.globals.update(explanation=explanation, events=_events, ending=_output_tail)
+    values = {"client": client, "results": results, "columns": columns, "rows": rows}
+    return template.render(values, report=report).encode()
 
 
 def _events(result: Result) -> list[str]:

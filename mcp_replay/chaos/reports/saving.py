@@ -7,22 +7,29 @@ from pathlib import Path
 
 import msgspec
 
-from mcp_replay.chaos.reports.summary import explanation, whole_timeline
+from mcp_replay.chaos.reports.evidence import explanation, whole_timeline
 from mcp_replay.chaos.results import Result
+from mcp_replay.errors import UsageError
 from mcp_replay.runs.server_process import JOURNAL_FILE, LOG_FILE
-from mcp_replay.utils.files import write_whole
+from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.terminal import printable
 
 _REPORT = "report.txt"
+
+
+def check_folder(output: Path) -> None:
+    if output.is_file():
+        raise UsageError(f"--output: {output} is a file. Name a folder")
+    check_writable(output / ".probe")
 
 
 def save(results: Sequence[Result], output: Path) -> None:
     """Also removes the files of an earlier run for a scenario that no longer fails."""
     used: set[str] = set()
     for result in results:
-        if (run := result.run) is None:
+        run, step = result.run, result.trial.step
+        if run is None:
             continue
-        step = result.trial.step
         suffix = f"-step-{step.number}" if step else ""
         title = "-on-".join(filter(None, (result.trial.name, result.trial.server)))
         name = re.sub(r"[^\w-]", "_", title)[-100:] + suffix

@@ -1,8 +1,8 @@
 """The report for a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from mcp_replay.chaos.reports.summary import Report, explanation
+from mcp_replay.chaos.reports.evidence import explanation
 from mcp_replay.chaos.results import Result
 from mcp_replay.utils.terminal import shorten, table
 
@@ -14,38 +14,34 @@ _UNTESTED_TITLES = {
 }
 
 
-def lines(report: Report) -> Iterator[str]:
-    judged = [each for each in report.shown if each.status != "untested"]
+def lines(results: Sequence[Result]) -> Iterator[str]:
+    judged = [each for each in results if each.status != "untested"]
     if judged:
         yield from table([("", "SCENARIO", "VERDICT", "TIME", ""), *map(_row, judged)])
     for verdict, title in _UNTESTED_TITLES.items():
         by_reason: dict[str, list[str]] = {}
-        for each in report.results:
+        for each in results:
             if each.status == "untested" and each.verdict == verdict:
                 by_reason.setdefault(each.reason, []).append(each.trial.title)
         if by_reason:
             yield from ("", f"{title}:")
         for reason, titles in by_reason.items():
             yield f"  {shorten(', '.join(titles), 300)}: {reason}"
-    if stale := [each.trial.title for each in report.shown if each.is_stale]:
+    if stale := [each.trial.title for each in results if each.is_stale]:
         yield ""
         yield f"Stale in the baseline (--update-baseline removes them): {', '.join(stale)}"
-    yield from _findings_that_pass(report)
-    for each in report.failures:
-        if each.same_as:
+    yield from _findings_that_pass(results)
+    for each in results:
+        if each.same_as and each.status == "failed":
             yield from ("", f"FAIL {each.trial.title}: in the same way as {each.same_as}")
-        else:
+        elif each.status == "failed":
             yield from _section(f"FAIL {each.trial.title}: {each.headline}", each)
-    seed = "" if report.seed is None else f"; --seed {report.seed}"
-    yield ""
-    clean = f"the clean run took {report.clean.seconds:.1f} s"
-    yield f"{report.tally()} ({report.transport}; {clean}{seed})"
 
 
-def _findings_that_pass(report: Report) -> Iterator[str]:
+def _findings_that_pass(results: Sequence[Result]) -> Iterator[str]:
     """One example of each finding that is no bug."""
     examples: set[str] = set()
-    for each in report.shown:
+    for each in results:
         names = {finding.name for finding in each.findings}
         if each.status == "passed" and names - examples:
             examples |= names
@@ -68,11 +64,14 @@ def _hits(result: Result) -> str:
 
 
 def _row(result: Result) -> tuple[str, ...]:
-    others = dict.fromkeys(each.name for each in result.findings if each is not result.main_finding)
+    main = result.main_finding
+    others = dict.fromkeys(each.name for each in result.findings if each is not main)
+    # A failure has a section below the table, which gives its reason.
+    reason = main.identity if main and result.status == "failed" else result.reason
     return (
         _STATUS_WORDS[result.status],
         shorten(result.trial.title + _hits(result), 90),
         result.verdict,
         f"{result.run.seconds:.1f}s" if result.run else "",
-        shorten("; ".join(filter(None, (result.reason, *others))), 200),
+        shorten("; ".join(filter(None, (reason, *others))), 200),
     )

@@ -20,7 +20,7 @@ from mcp_replay.chaos import trials
 from mcp_replay.chaos.checks.case import Criteria
 from mcp_replay.chaos.checks.registry import CHECKS, fail_on_of
 from mcp_replay.chaos.findings import findings_named
-from mcp_replay.chaos.reports.summary import Report
+from mcp_replay.chaos.reports.report import ChaosReport
 from mcp_replay.chaos.results import Result, note_untested
 from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
 from mcp_replay.chaos.sequences import Sequences
@@ -207,14 +207,14 @@ def chaos(
 
     def write_report(
         results: Sequence[Result], ended_early: Sequence[str] = (), *, is_empty_shard: bool = False
-    ) -> Report:
+    ) -> ChaosReport:
         for result in (runner.clean, *results) if runner.clean.findings else results:
             result.command = shell_line(
                 [*common, *_arguments_for(result, selection), "--", *shown_client]
             )
-        report = Report(
+        report = ChaosReport(
             client=shell_line(shown_client),
-            transport=runner.transport,
+            subject=runner.transport,
             clean_result=runner.clean,
             results=results,
             ended_early=ended_early,

@@ -1,9 +1,7 @@
 """`conform` and `verify`."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,27 +9,19 @@ from typer import Argument
 
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.options.common import words_after_dashes
-from mcp_replay.cli.output import JunitFile, print_json, print_lines
+from mcp_replay.cli.output import JunitFile
+from mcp_replay.cli.reporting import publish
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.running import run_on
-from mcp_replay.conform.outcomes import Outcome, Status
+from mcp_replay.conform.outcomes import Outcome
+from mcp_replay.conform.report import ConformReport
 from mcp_replay.conform.server_under_test import Subject
 from mcp_replay.conform.suite import CHECKS, PROBES, Check, run_checks
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.protocol.exchange import Source
-from mcp_replay.utils import logs
-from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.flags import Flag
-from mcp_replay.utils.junit import JUnitCase, junit
+from mcp_replay.utils.reports import ReportFiles
 from mcp_replay.utils.spelling import find_word, suggestion
-from mcp_replay.utils.terminal import table
-
-_TALLIES: dict[Status, str] = {
-    "pass": "passed",
-    "warn": "passed with a warning",
-    "fail": "failed",
-    "skip": "skipped",
-}
 
 
 @dataclass
@@ -105,8 +95,8 @@ def _run(
     if options.tool_args and options.tool is None:
         raise UsageError("--tool-args needs --tool NAME")
     arguments = Arguments.parse(options.tool_args, {})
-    if options.report_junit is not None:
-        check_writable(options.report_junit)
+    files = ReportFiles(junit=options.report_junit)
+    files.check()
     pipeline, settings = client.prepare(words)
 
     async def work(source: Source) -> list[Outcome]:
@@ -115,62 +105,7 @@ def _run(
         )
         return await run_checks(subject, checks, in_each_era=command == "conform")
 
-    outcomes = run_on(pipeline, work)
-    for outcome in outcomes:
-        for verdict in outcome.verdicts.values():
-            verdict.reason = pipeline.redactor.text(verdict.reason)
-    _report(command, outcomes, client, options.report_junit)
-
-
-def _report(
-    command: str, outcomes: list[Outcome], client: ClientOptions, junit_file: Path | None
-) -> None:
-    counts = Counter(each.worst.status for each in outcomes)
-    if junit_file is not None:
-        write_whole(junit_file, _junit(command, outcomes))
-    has_passed = not counts["fail"] and counts["skip"] < len(outcomes)
-    if counts["skip"] == len(outcomes):
-        logs.error("every check was skipped, so nothing was tested")
-    if client.is_json:
-        print_json({"pass": has_passed, "results": [each.as_json() for each in outcomes]})
-    else:
-        tally = ", ".join(
-            f"{counts[status]} {words}" for status, words in _TALLIES.items() if counts[status]
-        )
-        lines = list(_lines(outcomes))
-        print_lines(lines[1 : len(outcomes) + 1] if client.porcelain else [*lines, "", tally])
-    if not has_passed:
+    report = ConformReport(command, run_on(pipeline, work), is_bare=client.porcelain)
+    publish(report, files, as_json=client.is_json)
+    if not report.passes:
         raise typer.Exit(EXIT_CHECK_FAILED)
-
-
-def _lines(outcomes: list[Outcome]) -> Iterator[str]:
-    versions = list(dict.fromkeys(version for each in outcomes for version in each.verdicts))
-
-    def row(outcome: Outcome) -> list[str]:
-        statuses = {version: each.status.upper() for version, each in outcome.verdicts.items()}
-        note = outcome.worst.reason if outcome.worst.status == "skip" else ""
-        return [outcome.name, *(statuses.get(each, "") for each in versions), note]
-
-    yield from table([["CHECK", *versions, ""], *map(row, outcomes)])
-    for outcome in outcomes:
-        for (status, reason, fix), seen_in in outcome.complaints().items():
-            yield ""
-            yield f"{status.upper()} {outcome.name} ({', '.join(seen_in)}): {reason}"
-            yield from [f"  fix: {fix}"] if fix else []
-
-
-def _junit(command: str, outcomes: list[Outcome]) -> bytes:
-    def case(outcome: Outcome) -> JUnitCase:
-        name, worst, seconds = outcome.name, outcome.worst, outcome.seconds
-        if worst.status == "skip":
-            return JUnitCase(name, "skipped", message=worst.reason, seconds=seconds)
-        if worst.status != "fail":
-            return JUnitCase(name, None, message=worst.reason, seconds=seconds)
-        lines = [
-            f"{', '.join(seen_in)}: {reason}"
-            for (_, reason, _), seen_in in outcome.complaints().items()
-        ]
-        fix = [f"fix: {worst.fix}"] if worst.fix else []
-        return JUnitCase(name, "failure", "fail", worst.reason, lines + fix, seconds)
-
-    return junit(command, "server", map(case, outcomes))
