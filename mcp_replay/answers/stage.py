@@ -30,10 +30,10 @@ from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.schemas import defaults_of
 from mcp_replay.protocol.taps import ChangedReply, ClientTap
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.replay.batches import BatchReply
+from mcp_replay.replay.batches import send_members
 from mcp_replay.replay.eras.translation import in_era
 from mcp_replay.replay.misses import Miss
-from mcp_replay.replay.refusals import Refusal, Refusals, is_stateless_batch
+from mcp_replay.replay.refusals import Refusal, Refusals
 from mcp_replay.replay.reports import Reports
 from mcp_replay.utils.terminal import shorten
 
@@ -52,7 +52,7 @@ class AnswerStage:
     refusals: Refusals
     is_replay: bool  # If so, the source is told of each answer, and does not answer it again.
     has_no_cassette: bool
-    is_in_folder: bool
+    shares_answers: bool  # If so, a tool that an answer names may be another server's.
     has_listing: bool = False  # Whether `tools` holds all that the server lists.
 
     def __call__(self, client: Client) -> Session:
@@ -91,7 +91,7 @@ class AnswerStage:
         if self.needs_listing():
             return "the server did not list its tools, so the names in the answers are unchecked"
         for each in self.answers.unknown_tools(self.server, self.tools.by_name):
-            is_shared = self.is_in_folder and not each.answer.when.server
+            is_shared = self.shares_answers and not each.answer.when.server
             if each.is_mistyped or not (self.is_replay or is_shared):
                 return each.text
         return self.answers.unknown_argument(self.server, self.tools)
@@ -154,17 +154,13 @@ class _Session:
         stage, message = self._stage, exchange.message
         if message is None or not (stage.answers.answers or message.method == "tools/list"):
             return self._session.send(exchange, reply)
-        if is_stateless_batch(message) and (refusal := stage.refusals.of(message, exchange.http)):
-            return stage.refusals.send(refusal, exchange, reply)
         has_call = any(each.method == "tools/call" for each in message.parts)
         is_guarded = has_call and (stage.needs_listing() or stage.objection() is not None)
         if message.items and (
             is_guarded or stage.answers.could_answer(stage.server, message.items)
         ):
-            gathered = BatchReply(reply, len(message.items), as_array=True)
-            for item in message.items:  # Sent whole, it would take a written call to the server.
-                self.send(Exchange(item, exchange.http), gathered)
-            return None
+            # Sent whole, it would take a written call to the server.
+            return send_members(self, exchange, reply, stage.refusals, as_array=True)
         if message.kind == "request":
             params = stage.params_of(message)
             filled = request_message(message.id, message.method, params)

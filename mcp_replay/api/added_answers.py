@@ -11,7 +11,6 @@ from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.format import When
 from mcp_replay.journal import AnswerAdded
 from mcp_replay.runs.run import Run
-from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.callbacks import callback_for
 from mcp_replay.utils.spelling import suggestion
 
@@ -37,6 +36,6 @@ def add_answer(
     if function is not None and producer is not None:
         run.callbacks.append(callback := callback_for(producer))
         event.callback = callback.port, callback.token
-        if run.config.cassette == NO_CASSETTE and isinstance(when.get("tool"), str):
+        if run.config.source == "answers" and isinstance(when.get("tool"), str):
             event.tool = tool_of(when["tool"], function)
     run.endpoints.note(event)

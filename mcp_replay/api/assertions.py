@@ -17,7 +17,6 @@ from mcp_replay.protocol.pointers import ABSENT, Difference, as_pointer, differe
 from mcp_replay.protocol.schemas import defaults_of
 from mcp_replay.redaction.placeholders import hides
 from mcp_replay.runs.run import Run
-from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.spelling import mistyped_for, suggestion
 from mcp_replay.utils.terminal import printable, shorten
 
@@ -62,7 +61,7 @@ def called(
     if not (given or own):
         listed = [name for _, name in schemas] + [each.name for each in calls]
         # Without a cassette, the list holds only the tools that the answers name.
-        has_list = bool(schemas and run and run.config.cassette != NO_CASSETTE)
+        has_list = bool(schemas and run and run.config.source != "answers")
         if doubt := _unknown_tool(tool, listed, has_list=has_list):
             return _with_calls(doubt, calls, {})
     if doubt := unknown_argument(tool, wanted, own, list(given.values())):

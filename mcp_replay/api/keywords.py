@@ -19,10 +19,9 @@ from mcp_replay.host_config.live_server import read_server, server_of_entry
 from mcp_replay.pipeline.config import PipelineConfig, RecordConfig, RedactionConfig
 from mcp_replay.pipeline.run_config import FolderConfig
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.replay.config import MATCHES, Caller, ReplayConfig, ReplayConfigWithMatchers
+from mcp_replay.replay.config import MATCHES, ReplayConfig, ReplayConfigWithMatchers
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
-from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.callbacks import callback_for
 from mcp_replay.utils.flags import as_arguments, options_of
 from mcp_replay.utils.spelling import suggestion
@@ -105,23 +104,26 @@ def config_for(
     server = None if folder else _single_server(options)
     config = PipelineConfig(
         listener=ListenerConfig(limit=parse_limit(f"{size}B" if isinstance(size, int) else size)),
-        cassette=NO_CASSETTE if path is None and not (server or folder) else path,
+        cassette=path,
         server=server,
         replay=_replay(options),
         answers=[_answers(each) for each in _one_or_many(options.get("answers"))],
         recording=_section(RecordConfig, options),
         redaction=_section(RedactionConfig, options),
         faults=_scenarios(options.get("faults")),
-        caller=Caller(is_hosted=True, is_python=True, reads_calls=True),
-    )
-    if config.cassette is None and (given := as_arguments(config.replay)):
+        logs_whole_calls=True,
+        shares_secrets=True,
+        takes_added_answers=True,
+        is_python=True,
+    ).for_run()
+    if path is None and (server or folder) and (given := as_arguments(config.replay)):
         raise UsageError(f"{given[0].partition('=')[0]} needs a cassette")
     return config, folder, transport
 
 
 def for_test(config: PipelineConfig, test: str) -> PipelineConfig:
     """For a cassette that tests may share. A test's name may hold a secret, as a parameter."""
-    return replace(config, caller=replace(config.caller, test=config.redactor().text(test)))
+    return replace(config, test=config.redactor().text(test))
 
 
 @contextlib.contextmanager

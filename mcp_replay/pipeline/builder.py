@@ -18,7 +18,6 @@ from mcp_replay.replay.refusals import Refusals
 from mcp_replay.replay.reports import Reports
 from mcp_replay.transports.listeners.config import Service
 from mcp_replay.utils import logs
-from mcp_replay.utils.bundled import NO_CASSETTE
 
 if TYPE_CHECKING:  # Clients start us once for each test, so a stage is imported only if it is used.
     from mcp_replay.answers.choosing import WrittenAnswers
@@ -55,18 +54,19 @@ class Pipeline:
         self._cassette_path: Path | None = None
         self._ignored = list(config.replay.ignore)
         self._tasks: TaskStage | None = None
-        if config.cassette is not None:
+        # Otherwise, a file that was given to --journal is for the counters alone.
+        reported = self.journal if config.reports_to_journal else Journal()
+        self.reports = Reports(reported, self.redactor.text, logs_misses=config.logs_misses)
+        if config.source != "server":
             # The cassette lives as long as the process, so keep the garbage collector off it.
             gc.disable()
             cassette = cassette or config.cassette_to_replay()
-            self.player = self._player_of(cassette, config.cassette)
+            self.player = self._player_of(cassette)
             self._cassette_path = cassette.path if cassette.events else None
             self._ignored += [each for take in cassette.takes for each in take.settings.ignore]
             gc.freeze()
             gc.enable()
         gc.set_threshold(*_COLLECTOR_THRESHOLDS)
-        own = self.player.reports if self.player else None
-        self.reports = own or Reports(self._shared_journal(), self.redactor.text, logs_misses=True)
         self._take: NewTake | None = None
         if config.recording.path is not None:
             from mcp_replay.pipeline import new_take
@@ -95,7 +95,7 @@ class Pipeline:
 
         assert server is not None
         server = replace(server, clean_stderr=self.redactor.continuation)
-        if config.redacts_server_log or config.caller.is_hosted:
+        if config.redacts_server_log:
             server = replace(
                 server, new_log=lambda: logs.relay(self.redactor.line, self.new_server_log())
             )
@@ -124,8 +124,7 @@ class Pipeline:
         from mcp_replay.answers.stage import AnswerStage
 
         config, player = self.config, self.player
-        are_misses = not config.caller.judges_protocol
-        refusals = Refusals((), ToolCatalogue, self.reports, are_misses=are_misses)
+        refusals = Refusals((), ToolCatalogue, self.reports, are_misses=config.refusals_are_misses)
         stage = AnswerStage(
             answers,
             source,
@@ -134,8 +133,8 @@ class Pipeline:
             player.tools() if player else ToolCatalogue(),
             player.refusals if player else refusals,
             is_replay=player is not None,
-            has_no_cassette=config.cassette == NO_CASSETTE,
-            is_in_folder=config.caller.is_in_folder,
+            has_no_cassette=config.source == "answers",
+            shares_answers=bool(config.name),
         )
         if player and player.generator:
             player.generator.written_tools = stage.written_tools
@@ -155,7 +154,7 @@ class Pipeline:
         calls: "CallLog | None",
     ) -> Service:
         """Put the other stages in front of the source, for a listener."""
-        config, player, logger = self.config, self.player, logger or self._hosted_logger()
+        config, player, logger = self.config, self.player, logger or self._own_logger()
         tools = player.tools if player else ToolCatalogue
 
         def source_for(listener: ListenerControl) -> Source:
@@ -190,7 +189,7 @@ class Pipeline:
             if self._tasks is not None:
                 self._tasks.reset()
 
-        is_own_process = config.listener.port is None and not config.caller.is_hosted
+        is_own_process = config.listener.port is None and not config.listener.launcher_folder
         if player and faults and is_own_process and faults.may_have_restarted():
             player.assume_restart()
         if calls is not None:
@@ -217,23 +216,32 @@ class Pipeline:
             note_launch=lambda _, __, given: self.redactor.learn_client_environment(given),
         )
 
-    def _player_of(self, cassette: Cassette, name: str) -> "Player":
+    def _player_of(self, cassette: Cassette) -> "Player":
         from mcp_replay.replay.player import Player
 
-        config, journal = self.config, self._shared_journal()
-        return Player(cassette, name, config.replay, self.redactor, config.caller, journal)
+        config = self.config
+        return Player(
+            cassette,
+            config.cassette,
+            config.replay,
+            self.redactor,
+            self.reports,
+            test=config.test,
+            remedy=config.remedy,
+            shares_state=config.shares_state,
+            only_warns=config.only_warns,
+            refusals_are_misses=config.refusals_are_misses,
+            warns_of_unused=not config.name,  # In a folder, another server may use an option.
+            is_python=config.is_python,
+        )
 
-    def _shared_journal(self) -> Journal:
-        """A file that was given to --journal is for the counters alone."""
-        return self.journal if self.config.caller.is_hosted else Journal()
-
-    def _hosted_logger(self) -> "TrafficLogger | None":
+    def _own_logger(self) -> "TrafficLogger | None":
         config, redactor = self.config, self.redactor
-        if not config.caller.is_hosted:
+        if not config.reports_to_journal:
             return None
         from mcp_replay.pipeline.traffic_logger import TrafficLogger
 
         if self._cassette_path is not None:
             redactor = redactor.replaying(self._cassette_path)
-        keeps: Kept = "calls" if config.caller.reads_calls else "beginnings"
+        keeps: Kept = "calls" if config.logs_whole_calls else "beginnings"
         return TrafficLogger(self.journal, redactor, keeps=keeps, ignored=self._ignored)

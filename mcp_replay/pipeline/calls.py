@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from mcp_replay.journal import Event, Inexact, Received, Sent
-from mcp_replay.protocol.exchange import AnswerSource
+from mcp_replay.protocol.answer_sources import AnswerSource
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import UNSUPPORTED_VERSION
 from mcp_replay.protocol.rawjson import as_object

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import Cassette, read_cassette
@@ -13,10 +13,10 @@ from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.redaction.redactor import Redactor, redactor_for
-from mcp_replay.replay.config import Caller, ReplayConfig, check_pointers
+from mcp_replay.replay.config import ReplayConfig, check_pointers
 from mcp_replay.replay.usable_takes import usable_part
 from mcp_replay.transports.listeners.config import ListenerConfig
-from mcp_replay.utils.bundled import find_cassette, is_bundled
+from mcp_replay.utils.bundled import EMPTY_SERVER, find_cassette, is_bundled
 from mcp_replay.utils.files import has_content, safe_name
 from mcp_replay.utils.flags import Flag
 
@@ -74,8 +74,7 @@ class RecordConfig:
 class PipelineConfig:
     """Everything needed to build a pipeline, as plain data that can be pickled.
 
-    The source is the cassette, or without one the server. With a cassette and a path to record
-    to, the server answers what the cassette lacks.
+    With a cassette and a path to record to, the server answers what the cassette lacks.
     """
 
     name: str = ""  # Of the server, if it is one of a folder.
@@ -95,7 +94,36 @@ class PipelineConfig:
     # Whether a stdio server's stderr becomes lines of our log. Otherwise it only loses its secrets.
     redacts_server_log: bool = False
     is_relayed: bool = False  # For `--live`: the traffic is only searched for secrets.
-    caller: Caller = field(default_factory=Caller)
+    test: str = ""  # The running test, whose takes are preferred in a shared cassette.
+    remedy: str | None = None  # The advice in a miss report. By default, to run `record`.
+    shares_state: bool = False  # All connections are one client's, and go on from each other.
+    only_warns: bool = False  # An inexact answer is given, for a person to read with its warning.
+    refusals_are_misses: bool = True  # If not, a request that breaks the protocol gets a warning.
+    logs_misses: bool = True
+    # The journal gets the traffic and the misses, and its reader judges the run and sums it up.
+    reports_to_journal: bool = False
+    logs_whole_calls: bool = False
+    watches_tokens: bool = False  # The server's stored tokens count as secrets.
+    shares_secrets: bool = False  # The runs of one process tell each other their secrets.
+    takes_added_answers: bool = False  # Answers may be added through the journal.
+    is_python: bool = False  # If so, advice names keyword arguments.
+
+    @property
+    def source(self) -> Literal["cassette", "server", "answers"]:
+        """What stands behind the written answers. With "answers", nothing does."""
+        if self.cassette is not None:
+            return "cassette"
+        return "answers" if self.server is None else "server"
+
+    def for_run(self) -> "PipelineConfig":
+        """For a process that serves one client or one test, whose output may be saved."""
+        return replace(
+            self,
+            shares_state=True,
+            reports_to_journal=True,
+            redacts_server_log=True,
+            watches_tokens=True,
+        )
 
     @property
     def name_for_rules(self) -> str:
@@ -104,9 +132,10 @@ class PipelineConfig:
         return self.name or entry or Path(self.cassette or "").stem
 
     def load_cassette(self) -> Cassette:
-        assert self.cassette is not None
         if self.replay.on_miss == "live" and self.server is None and not self.name:
             raise UsageError("--on-miss live needs a live server. Name one, as for recording")
+        if self.cassette is None:
+            return read_cassette(EMPTY_SERVER)
         if self.name and not has_content(path := Path(self.cassette).expanduser()):
             return Cassette(path)  # It is no error unless the client calls that server.
         return read_cassette(find_cassette(self.cassette))
@@ -117,7 +146,14 @@ class PipelineConfig:
         is_named = self.server is not None and not is_bundled(self.cassette or "")
         server = self.server_description() if is_named else None
         with self.naming_server():
-            return usable_part(cassette, server, self.replay.variables, self.caller)
+            return usable_part(
+                cassette,
+                server,
+                self.replay.variables,
+                test=self.test,
+                needs_values=not self.only_warns,
+                is_python=self.is_python,
+            )
 
     @contextlib.contextmanager
     def naming_server(self) -> Iterator[None]:
@@ -145,7 +181,7 @@ class PipelineConfig:
             redactor.learn_environment(server.environment)
             redactor.learn_secrets(server.secrets)
             redacted_server(redactor, server.description())
-            if server.url and self.caller.is_hosted:
+            if server.url and self.watches_tokens:
                 from mcp_replay.auth.store import grants_for
 
                 for grant in grants_for(server.url):  # The client's saved output may hold a token.
@@ -185,7 +221,7 @@ class PipelineConfig:
             keep=list(self.redaction.keep),
             read_only=list(self.replay.read_only),
             oauth=self.recording.oauth,
-            test=self.caller.test,
+            test=self.test,
             name=self.name if self.name and safe_name(self.name) != self.name else "",
             position=self.position,
         )

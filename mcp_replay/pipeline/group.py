@@ -53,7 +53,7 @@ class PipelineGroup:
         self.services: list[Service] = []
         self.faults: FaultInjector | None = None
         self.answers: WrittenAnswers | None = None
-        if self._common.answers or self._common.caller.is_python:
+        if self._common.answers or self._common.takes_added_answers:
             self.enable_answers()
         if self._common.faults:  # Last: it reads the journal, which the others must follow by then.
             self.enable_faults()
@@ -67,7 +67,7 @@ class PipelineGroup:
             if self.answers.answers and len(self._players) == len(self.pipelines):
                 listed = [name for each in self._players for name in each.tools().by_name]
                 for unknown in self.answers.unknown_tools(None, listed) if listed else ():
-                    if unknown.is_mistyped and not self._common.caller.is_hosted:
+                    if unknown.is_mistyped and not self._common.reports_to_journal:
                         raise UsageError(unknown.text)
                     logs.warning(unknown.text)
         return self.answers
@@ -104,7 +104,7 @@ class PipelineGroup:
             name, misses = each.config.cassette or "the written answers", each.reports.misses
             logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {name}", misses=misses)
         sources = sum((each.sources for each in self._players), Counter[str]())
-        if sources.keys() - {"recorded", "miss"} and not self._common.caller.is_hosted:
+        if sources.keys() - {"recorded", "miss"} and not self._common.reports_to_journal:
             logs.info(tally(sources, sum(each.reports.misses for each in missed)))
         if (self._players or missed) and ending.reason != CRASH_REASON:
             if (

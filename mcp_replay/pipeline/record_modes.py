@@ -38,15 +38,20 @@ def mode_for_tests() -> RecordMode:
     return mode_of_environment() or ("none" if is_ci else "once")
 
 
-def action_for(config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode) -> Action:
+def action_for(
+    config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode | None
+) -> Action:
     """Decide what to do with a cassette. `usual`, the default, replays where it cannot record."""
-    action, name = _action_of_mode(config, asked, usual), config.cassette or ""
+    if config.source == "answers" and asked in ("new_episodes", "all"):
+        raise UsageError(f"the record mode {asked} needs a cassette and a live server")
+    if config.cassette is None:
+        return "replay"
+    action, name = _action_of_mode(config, asked, usual or "none"), config.cassette
     if config.replay.on_miss != "live" or config.server is None or is_bundled(name):
         return action
     if action in ("make", "replace"):
         logs.warning(f"{name} is being recorded, so the live server gets every call, writes too")
-    # For `serve`, the usual mode is none only because no other was asked for.
-    may_write = (asked or (usual if config.caller.is_hosted else mode_of_environment())) != "none"
+    may_write = (asked or usual) != "none"  # Without any mode, `--on-miss live` adds its answers.
     return "extend" if action == "replay" and may_write else action
 
 

@@ -103,7 +103,6 @@ class FolderConfig:
                 cassette=str(cassettes[name]) if name in cassettes else None,
                 server=server,
                 other_servers=[each for each in known if each is not server],
-                caller=replace(common.caller, is_in_folder=True),
             ).with_known_transport()
             for name, server in servers.items()
         ]

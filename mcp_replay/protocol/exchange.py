@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 import msgspec
 
+from mcp_replay.protocol.answer_sources import AnswerSource
 from mcp_replay.protocol.http import Head, HttpRequest
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from asyncio import Future
 
 Transport = Literal["stdio", "http", "sse"]
-AnswerSource = Literal["recorded", "near", "written", "generated", "live", "miss", "fault"]
 
 
 class Ending(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.answer_sources import SOURCES
 from mcp_replay.protocol.eras import era_of
 from mcp_replay.protocol.exchange import Client, Exchange, Reply, Session, Source, answer
 from mcp_replay.protocol.message import Message, error_response, result_response
@@ -19,7 +20,6 @@ from mcp_replay.utils.terminal import shorten
 _MOST_KEPT = 1024
 _TIME = "2026-01-01T00:00:00Z"  # So that each run gets the same answers.
 _POLL_MILLISECONDS = 10
-_MADE_UP = "written", "generated", "miss"
 
 
 def asks_for_task(exchange: Exchange) -> bool:
@@ -83,7 +83,7 @@ class TaskStage:
             self.is_offered = offers_tasks(message.result())
 
     def as_task(self, exchange: Exchange, given: Message) -> Message:
-        if exchange.source not in _MADE_UP or given.is_error or "task" in given.result():
+        if not SOURCES[exchange.source].is_made_up or given.is_error or "task" in given.result():
             return given
         assert exchange.message is not None
         task_id = f"mcp-replay-task-{next(self._numbers)}"

@@ -104,7 +104,7 @@ class Answering:
 
     def abandon(self, exchange: Exchange) -> None:
         if exchange in self._waiting:
-            self._loaded.report(self._waiting.release(exchange).miss)
+            self._loaded.reports.miss(self._waiting.release(exchange).miss)
 
     def cancel(self, key: bytes | None) -> None:
         self._stop_waiting([e for e in self._waiting.exchanges() if key in e.request_keys], STOPPED)
@@ -142,7 +142,7 @@ class Answering:
     def _stop_waiting(self, exchanges: list[Exchange], ending: Ending) -> None:
         for exchange in exchanges:
             held = self._waiting.release(exchange)
-            self._loaded.report(held.miss)
+            self._loaded.reports.miss(held.miss)
             held.reply.finish(ending)
 
     def _refuse_if_malformed(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
@@ -240,7 +240,7 @@ class Answering:
             return False
         exchange.source = "generated"
         self.cursor.note_other_answer(exchange, context)
-        loaded.warn(exchange, f"generated answer to {shorten(request.label, 200)}")
+        loaded.reports.inexact(exchange, f"generated answer to {shorten(request.label, 200)}")
         answer(reply, self._made_up(request, result, context))
         return True
 
@@ -279,7 +279,7 @@ class Answering:
         """Report the miss. Returns the answer that tells the client of it."""
         loaded, request, exchange.source = self._loaded, exchange.message, "miss"
         assert request is not None
-        loaded.report(miss)
+        loaded.reports.miss(miss)
         if loaded.config.on_miss == "tool-error" and request.method == "tools/call" and request.id:
             if is_recorded:
                 text = f"This call has no recorded answer at this point: {miss.details[1]}"

@@ -1,14 +1,28 @@
-"""Gathers the replies to the members of a batch into one."""
+"""Sends the members of a batch one by one, and gathers their replies into one."""
 
 from asyncio import Future
 
-from mcp_replay.protocol.exchange import CLOSED, Ending, Reply
+from mcp_replay.protocol.exchange import CLOSED, Ending, Exchange, Reply, Session
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message, batch
 from mcp_replay.protocol.sse import SseFields
+from mcp_replay.replay.refusals import Refusals
 
 
-class BatchReply:
+def send_members(
+    session: Session, exchange: Exchange, reply: Reply, refusals: Refusals, *, as_array: bool
+) -> None:
+    """A stateless batch is refused instead, since each member alone would pass."""
+    assert exchange.message is not None
+    if refusal := refusals.of(exchange.message, exchange.http):
+        refusals.send(refusal, exchange, reply)
+        return
+    gathered = _BatchReply(reply, len(exchange.message.items), as_array=as_array)
+    for item in exchange.message.items:
+        session.send(Exchange(item, exchange.http), gathered)
+
+
+class _BatchReply:
     """A `Reply` that all members of a batch share. It ends when the last member has."""
 
     def __init__(self, reply: Reply, members: int, *, as_array: bool) -> None:

@@ -133,21 +133,6 @@ def _one_of(flag: str, given: str | None, words: Sequence[str]) -> str | None:
     return given and find_word(given, words)
 
 
-@dataclass(frozen=True)
-class Caller:
-    """What started the pipeline, as far as that changes matching and advice."""
-
-    is_hosted: bool = False  # If so, several processes may serve one client and share a journal.
-    is_python: bool = False  # If so, advice names keyword arguments, and answers may be added.
-    reads_calls: bool = False  # If so, calls are logged whole.
-    is_in_folder: bool = False  # If so, the client may use its other servers, and not this one.
-    test: str = ""  # The running test, whose takes are preferred in a shared cassette.
-    remedy: str | None = None  # The advice in a miss report. By default, to run `record`.
-    logs_misses: bool = True  # False for our own client, which reports misses itself.
-    shows_caveats: bool = False  # If so, a person reads each answer with its warning.
-    judges_protocol: bool = False  # If so, a refused request is a finding, and no miss.
-
-
 def check_pointers(flag: str, pointers: Sequence[str], root: str, example: str) -> None:
     for pointer in pointers:
         if not pointer.startswith("/") or pointer.startswith(f"/{root}/"):

@@ -11,14 +11,13 @@ from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message
 from mcp_replay.replay.answerers import Answerer
 from mcp_replay.replay.answering import Answering
-from mcp_replay.replay.batches import BatchReply
+from mcp_replay.replay.batches import send_members
 from mcp_replay.replay.context import UNINITIALIZED, Context, context_of
 from mcp_replay.replay.cursor import Cursor
 from mcp_replay.replay.eras.requests import EraRequests
 from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import PlaybackStep, Recording
-from mcp_replay.replay.refusals import is_stateless_batch
 from mcp_replay.utils.recent import Recent
 
 _MOST_REMEMBERED = 1024  # The limit on event ids to resume from, and on unanswered questions.
@@ -186,16 +185,10 @@ class Connection:
         ):
             self._answering.answer(exchange, reply, context)
             return
-        refusals = self._loaded.refusals
-        if is_stateless_batch(message) and (refusal := refusals.of(message, exchange.http)):
-            refusals.send(refusal, exchange, reply)
-            return
         members = [Exchange(item, exchange.http) for item in message.items]
         found = [next(cursor.find(member, context), None) for member in members]
         as_array = not any(each and each.preferred[0].was_unbatched for each in found)
-        gathered = BatchReply(reply, len(members), as_array=as_array)
-        for member in members:
-            self.send(member, gathered)
+        send_members(self, exchange, reply, self._loaded.refusals, as_array=as_array)
 
     def _resume(self, exchange: Exchange, reply: Reply) -> bool:
         last_seen = exchange.http.headers.get(RESUME_HEADER, "") if exchange.http else ""

@@ -19,10 +19,9 @@ from mcp_replay.replay.matching.history import History, Role
 from mcp_replay.replay.matching.overtaking import Overtaking
 from mcp_replay.replay.matching.replies import was_declined
 from mcp_replay.replay.matching.state import Admits, Pick, in_turn
-from mcp_replay.replay.matching.strict import StrictOrder, is_scripted
+from mcp_replay.replay.matching.strict import is_scripted
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.recording import Recording
-from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.recent import Recent
 
 _MOST_RECENT = 256
@@ -50,17 +49,16 @@ class Cursor:
     def __init__(self, loaded: LoadedCassette) -> None:
         self._loaded = loaded
         self._number: int | None = None  # Among the connections of its era.
+        self._is_shared = loaded.shared_history is not None
         self.history = loaded.shared_history or History(
-            loaded.effects, loaded.excuses, is_shared=False
+            loaded.effects, loaded.excuses, loaded.scripts
         )
-        own_order = None if loaded.scripts is None else StrictOrder(loaded.scripts)
-        self._order = loaded.shared_order or own_order
         self._arrivals = Overtaking[bytes]()
         self._calls = Recent[bytes, Recording](_MOST_RECENT)  # What answered them, by their id.
 
     def may_start_again(self) -> bool:
         """Whether a probe now comes from a new stateless client, which expects a fresh server."""
-        has_written = bool(self.history.writes) and not self.history.is_shared
+        has_written = bool(self.history.writes) and not self._is_shared
         return has_written and not self._loaded.scopes.has_probe_after_write
 
     def arrive(self, request: Message) -> list[Recording]:
@@ -109,7 +107,7 @@ class Cursor:
             pick = self._pick(each, self._with_dummies(each, exchange, admits), overtakers)
             if pick is None:
                 continue
-            is_due = self._order is None or self._order.is_due(pick.recording, era)
+            is_due = self.history.order is None or self.history.order.is_due(pick.recording, era)
             if is_due and not pick.mismatches:
                 return Found(pick, each)
             closest = closest or Found(pick, each)
@@ -119,7 +117,9 @@ class Cursor:
         """Whether they may answer for a closer recording that does not fit."""
         if candidates.is_near:
             return False
-        return candidates.is_exact or self._order is not None or not self._loaded.allows_inexact
+        return (
+            candidates.is_exact or self.history.order is not None or not self._loaded.allows_inexact
+        )
 
     def _with_dummies(self, candidates: Candidates, exchange: Exchange, admits: Admits) -> Admits:
         request, loaded = exchange.message, self._loaded
@@ -132,7 +132,7 @@ class Cursor:
         self, candidates: Candidates, admits: Admits, overtakers: list[Recording]
     ) -> Pick | None:
         state, preferred = self._loaded.state, candidates.preferred
-        if self._order is None:
+        if self.history.order is None:
             return state.choose(
                 preferred, candidates.alternatives, self.history, admits, overtakers
             )
@@ -142,14 +142,14 @@ class Cursor:
     def breach_of_order(self, found: Found, era: Era) -> Miss | None:
         """Why `--strict` refuses it."""
         recording, explainer = found.pick.recording, self._loaded.explainer
-        if self._order is None or not is_scripted(recording):
+        if self.history.order is None or not is_scripted(recording):
             return None
         option = explainer.option("strict")
         remedy = f"leave out {option} to allow this"
         if recording in self.history.played:
             summary = f"{option}: {explainer.locate(recording)} was made more often than recorded"
             return Miss(summary, [remedy])
-        if skipped := self._order.skipped_by(recording, era):
+        if skipped := self.history.order.skipped_by(recording, era):
             summary = f"{option}: {explainer.locate(recording)} came out of order"
             return Miss(summary, [f"expected first: {explainer.locate(skipped)}", remedy])
         return None
@@ -171,7 +171,7 @@ class Cursor:
             self._calls.add(request.id, recording)
         if caveats:
             loaded.warn_inexact(exchange, recording, "; ".join(caveats))
-        if recording.method == "initialize" and request and self._order is None:
+        if recording.method == "initialize" and request and self.history.order is None:
             recording = in_version(recording, request)
         return loaded.in_era(recording, era)
 
@@ -185,23 +185,23 @@ class Cursor:
                 recording, role = earlier, "retry"
             elif role == "call" and not (pick.mismatches or pick.excused):
                 history.owe(scope, recording)
-        if self._order is not None and is_scripted(recording):
-            self._order.play(recording)
+        if self.history.order is not None and is_scripted(recording):
+            self.history.order.play(recording)
         loaded.judge.note(recording)
         history.add(recording, role, is_unsure=is_unsure)
-        if loaded.journal is not None:
-            loaded.journal.write(Played(recording.number))
+        if self._is_shared:
+            loaded.reports.journal.write(Played(recording.number))
 
     def retake(
         self, played: Recording, exchange: Exchange, context: Context, admits: Admits
     ) -> Recording | None:
         """Another recording in the place of one that is under way. None if none will do."""
         loaded, history = self._loaded, self.history
-        if self._order is not None:
+        if self.history.order is not None:
             return None
         history.retract(played)
-        if loaded.journal is not None:
-            loaded.journal.write(Retracted(played.number))
+        if self._is_shared:
+            loaded.reports.journal.write(Retracted(played.number))
         found = self.select(self.find(exchange, context), exchange, context.era, [], admits)
         if found is None:
             if loaded.allows_inexact:
@@ -217,7 +217,7 @@ class Cursor:
     def note_other_answer(self, exchange: Exchange, context: Context) -> None:
         """A written or generated answer stands in for the recorded call, also for `--strict`."""
         loaded, request = self._loaded, exchange.message
-        if loaded.explainer.name == NO_CASSETTE or request is None:
+        if not loaded.explainer.has_cassette or request is None:
             return
         found = self.select(self.find(exchange, context), exchange, context.era, [])
         if found is None:
@@ -241,7 +241,10 @@ class Cursor:
         return explainer.explain(request, shown)
 
     def conclude(self) -> None:
-        if self._order is not None:
-            self._loaded.report_unplayed(self._order.unplayed())
-        elif not self.history.is_shared:
+        """A shared history outlives this connection, and `Player` concludes it."""
+        if self._is_shared:
+            return
+        if self.history.order is not None:
+            self._loaded.report_unplayed(self.history.order.unplayed())
+        else:
             self._loaded.report_unmade_writes(self.history)

@@ -1,12 +1,10 @@
 """What all the connections to one cassette share."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from mcp_replay.journal import Journal
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.message import Message
@@ -23,11 +21,12 @@ from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.matcher import Matcher
 from mcp_replay.replay.matching.mismatches import StateJudge
 from mcp_replay.replay.matching.state import State
-from mcp_replay.replay.matching.strict import Scripts, StrictOrder
+from mcp_replay.replay.matching.strict import Scripts
 from mcp_replay.replay.matching.writes import Scopes
-from mcp_replay.replay.misses import Miss, MissExplainer, never_made
+from mcp_replay.replay.misses import MissExplainer, never_made
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.refusals import Refusals
+from mcp_replay.replay.reports import Reports
 from mcp_replay.replay.waiting import WaitingRequests
 from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import shorten
@@ -54,11 +53,8 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
     state_explainer: StateExplainer
     scripts: Scripts | None  # Only with --strict.
     redactor: Redactor
-    report: Callable[[Miss], None]
-    warn: Callable[[Exchange, str], None]
-    journal: Journal | None  # Gets what is played, for the end of a test or a `run`.
-    shared_history: History | None
-    shared_order: StrictOrder | None
+    reports: Reports
+    shared_history: History | None  # Without it, each connection has its own.
     config: ReplayConfig
     allows_inexact: bool
     near: "NearIndex | None"
@@ -69,15 +65,16 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
     has_probe_or_call: bool = False
 
     def report_unplayed(self, unplayed: list[Recording]) -> None:
-        # With a shared order, `RunCassette` reports them when the whole run ends.
-        if unplayed and self.shared_order is None:
-            self.report(never_made(unplayed, self.explainer.name, self.explainer.option("strict")))
+        if unplayed:
+            self.reports.miss(
+                never_made(unplayed, self.explainer.name, self.explainer.option("strict"))
+            )
 
     def report_unmade_writes(self, history: History) -> None:
         """A write that overlapped with an answer may come after it, but it must come."""
         for scope, answered in () if self.excuses.faults else history.debts.items():
             if unmade := self.judge.never_made(answered, scope, history):
-                self.report(self.state_explainer.never_made(answered, unmade))
+                self.reports.miss(self.state_explainer.never_made(answered, unmade))
 
     def excuse(self, request: Message, recorded: Recording | None) -> None:
         """Something has answered this request in the cassette's place."""
@@ -90,7 +87,9 @@ class LoadedCassette(msgspec.Struct, kw_only=True):
         )
 
     def warn_inexact(self, exchange: Exchange, recording: Recording, reason: str) -> None:
-        self.warn(exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}")
+        self.reports.inexact(
+            exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}"
+        )
 
     def in_era(self, recording: Recording, era: Era) -> Recording:
         if recording.context.era == era:

@@ -18,7 +18,7 @@ from mcp_replay.replay.context import Context
 from mcp_replay.replay.eras.translation import obstacle
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.recording import Recording
-from mcp_replay.utils.bundled import NO_CASSETTE, is_bundled
+from mcp_replay.utils.bundled import is_bundled
 from mcp_replay.utils.terminal import shorten
 
 if TYPE_CHECKING:
@@ -48,14 +48,16 @@ class MissExplainer:
         unusable: Index,
         near: "Callable[[], NearIndex]",
         cassette_name: str,
+        *,
         remedy: str,
         is_for_python: bool,
+        has_cassette: bool,
     ) -> None:
         self._near = near
         self._is_for_python = is_for_python
         self._index = index
         self._unusable = unusable
-        self.name = cassette_name
+        self.name, self.has_cassette = cassette_name, has_cassette
         self._remedy = remedy
         lenient = "allow_inexact=True" if is_for_python else "--allow-inexact"
         self.leniency_advice = f"to get an answer that may be wrong, replay with: {lenient}"
@@ -70,7 +72,7 @@ class MissExplainer:
     def explain(self, request: Message, cleaned: Message) -> Miss:
         """`cleaned` is the request with its secrets removed."""
         summary = f"no recording of {shorten(cleaned.label, 200)} in {self.name}"
-        if self.name == NO_CASSETTE:
+        if not self.has_cassette:
             arguments = f"its arguments: {shown(cleaned.param('arguments') or {})}"
             return Miss(f"no written answer fits {shorten(cleaned.label, 200)}", [arguments])
         if unanswered := self._unusable.newest(request.method, request):
@@ -171,7 +173,9 @@ def _locate(recording: Recording, cassette_name: str) -> str:
     return f"{shorten(label, 200)} ({cassette_name}:{recording.event.line})"
 
 
-def recording_advice(cassette: Cassette, name: str, *, is_for_python: bool) -> str:
+def recording_advice(cassette: Cassette, name: str | None, *, is_for_python: bool) -> str:
+    if name is None:
+        return "write an answer for it"
     if is_bundled(name):
         return f"{name} is bundled, and never written to. Record a cassette of your own"
     if is_for_python:

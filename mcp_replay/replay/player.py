@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redacting import learn_settings
 from mcp_replay.cassette.variables import fill_variables
-from mcp_replay.journal import Journal
 from mcp_replay.protocol.exchange import Client, Exchange, Session
 from mcp_replay.protocol.http import SESSION_HEADER
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.redaction.variables import Variables
 from mcp_replay.replay.answerers import Answerer
-from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.connection import Connection
 from mcp_replay.replay.eras.openings import Openings
 from mcp_replay.replay.inexact import StateExplainer
@@ -26,7 +25,7 @@ from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.matcher import Matcher
 from mcp_replay.replay.matching.mismatches import StateJudge
 from mcp_replay.replay.matching.state import State
-from mcp_replay.replay.matching.strict import StrictOrder, scripts_of
+from mcp_replay.replay.matching.strict import scripts_of
 from mcp_replay.replay.matching.writes import Scopes
 from mcp_replay.replay.misses import MissExplainer, recording_advice
 from mcp_replay.replay.recording_builder import build_recordings
@@ -40,20 +39,32 @@ if TYPE_CHECKING:
 
 
 class Player:
-    """A source that answers from a cassette. It writes misses and inexact answers to `journal`."""
+    """A source that answers from a cassette. `PipelineConfig` explains its settings."""
 
     def __init__(
         self,
         cassette: Cassette,
-        name: str,
+        name: str | None,
         config: ReplayConfig,
         redactor: Redactor,
-        caller: Caller,
-        journal: Journal,
+        reports: Reports,
+        *,
+        test: str = "",
+        remedy: str | None = None,
+        shares_state: bool = False,
+        only_warns: bool = False,
+        refusals_are_misses: bool = True,
+        warns_of_unused: bool = True,
+        is_python: bool = False,
     ) -> None:
-        _fill_variables(cassette, name, config.variables, caller)
+        """Without a name, the cassette only stands behind written answers."""
+        has_cassette = name is not None
+        remedy = remedy or recording_advice(cassette, name, is_for_python=is_python)
+        name = name or "the written answers"
+        option = "the variable" if is_python else "--var"
+        _fill_variables(cassette, name, config.variables, option, warns_of_unused)
         built = build_recordings(cassette)
-        recordings, is_shared = built.recordings, caller.is_hosted
+        recordings = built.recordings
         for recording in recordings:
             if (head := recording.head) is None:
                 continue
@@ -61,34 +72,41 @@ class Player:
                 head.headers[SESSION_HEADER] = ""  # For the listener to fill in.
             if recording.method == "GET":
                 head.listening = head.is_ok and head.holds_many
-        if not (caller.is_in_folder or any(recording.is_call for recording in recordings)):
+        if warns_of_unused and not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         learn_settings(redactor, cassette)
         defaults = None if config.strict else Defaults(recordings)
         secrets = redactor.placeholders.pinned_by_name
         index = Index(recordings, config.ignore, secrets, defaults, config.read_only)
-        remedy = caller.remedy or recording_advice(cassette, name, is_for_python=caller.is_python)
         unusable = Index(built.unusable, config.ignore)
-        near = functools.cache(lambda: _near_index(index, config, name, caller))
-        explainer = MissExplainer(index, unusable, near, name, remedy, caller.is_python)
+        near = functools.cache(lambda: _near_index(index, config, name, warns_of_unused))
+        explainer = MissExplainer(
+            index,
+            unusable,
+            near,
+            name,
+            remedy=remedy,
+            is_for_python=is_python,
+            has_cassette=has_cassette,
+        )
         self.tools = index.tools
         effects, excuses = Effects(recordings, self.tools), Excuses()
         scopes = Scopes(recordings, effects)
         judge = StateJudge(scopes, excuses)
-        scripts = scripts_of(recordings, joins_sessions=is_shared) if config.strict else None
-        self.reports = Reports(journal, redactor.text, logs_misses=caller.logs_misses)
+        scripts = scripts_of(recordings, joins_sessions=shares_state) if config.strict else None
+        self.reports = reports
         self.refusals = Refusals(
-            recordings, self.tools, self.reports, are_misses=not caller.judges_protocol
+            recordings, self.tools, self.reports, are_misses=refusals_are_misses
         )
         self.generator = _generator(index) if config.on_miss == "generate" else None
         self._loaded = LoadedCassette(
             index=index,
-            matcher=Matcher(built.sessions, caller.test, joins_sessions=is_shared),
+            matcher=Matcher(built.sessions, test, joins_sessions=shares_state),
             effects=effects,
             scopes=scopes,
             excuses=excuses,
             judge=judge,
-            state=State(scopes, judge),
+            state=State(scopes, judge, joins_sessions=shares_state),
             dummies=Dummies(index),
             openings=Openings(recordings, answers_probe=config.adapt_era),
             refusals=self.refusals,
@@ -96,13 +114,10 @@ class Player:
             state_explainer=StateExplainer(explainer, effects, excuses),
             scripts=scripts,
             redactor=redactor,
-            report=self.reports.miss,
-            warn=self.reports.inexact,
-            journal=journal if is_shared else None,
-            shared_history=History(effects, excuses, is_shared=True) if is_shared else None,
-            shared_order=StrictOrder(scripts) if is_shared and scripts else None,
+            reports=reports,
+            shared_history=History(effects, excuses, scripts) if shares_state else None,
             config=config,
-            allows_inexact=config.allow_inexact or caller.shows_caveats,
+            allows_inexact=config.allow_inexact or only_warns,
             near=near() if config.match == "near" or config.loose or config.matchers else None,
             generator=self.generator,
         )
@@ -129,27 +144,29 @@ class Player:
         self._loaded.matcher.rewind()
         self._loaded.judge.rewind()
         self._loaded.excuses.rewind()
-        for shared in (self._loaded.shared_history, self._loaded.shared_order):
-            if shared is not None:
-                shared.rewind()
+        if self._loaded.shared_history is not None:
+            self._loaded.shared_history.rewind()
         self.reports.rewind()
         for connection in self._connections:
             connection.rewind()
 
     def conclude(self) -> None:
         """Report at exit. Connections report unplayed calls, but no client may have connected."""
-        scripts = self._loaded.scripts
-        if scripts and not self._loaded.has_probe_or_call:
-            self._loaded.report_unplayed(list(scripts.values())[-1])
-        if self._loaded.shared_history is not None and not scripts:
-            self._loaded.report_unmade_writes(self._loaded.shared_history)
+        loaded = self._loaded
+        if loaded.shared_history is not None:
+            if not loaded.scripts:  # The reader of the journal finds the unplayed calls of a run.
+                loaded.report_unmade_writes(loaded.shared_history)
+        elif loaded.scripts and not loaded.has_probe_or_call:
+            loaded.report_unplayed(list(loaded.scripts.values())[-1])
 
 
-def _near_index(index: Index, config: ReplayConfig, name: str, caller: Caller) -> "NearIndex":
+def _near_index(
+    index: Index, config: ReplayConfig, name: str, warns_of_unused: bool
+) -> "NearIndex":
     from mcp_replay.replay.matching.near import NearIndex
 
     near = NearIndex(index, index.tools(), config)
-    for pattern in () if caller.is_in_folder else near.unused_patterns():
+    for pattern in near.unused_patterns() if warns_of_unused else ():
         logs.warning(f"{name} holds no call of a tool '{pattern}', so that option has no effect")
     return near
 
@@ -160,8 +177,9 @@ def _generator(index: Index) -> "Generator":
     return Generator(index, index.tools())
 
 
-def _fill_variables(cassette: Cassette, name: str, variables: Variables, caller: Caller) -> None:
-    option = "the variable" if caller.is_python else "--var"
+def _fill_variables(
+    cassette: Cassette, name: str, variables: Variables, option: str, warns_of_unused: bool
+) -> None:
     filled, unfilled = fill_variables(cassette, variables)
     for each in sorted(unfilled):  # Unless a person reads the answers, `usable_part` has refused.
         logs.warning(
@@ -169,5 +187,5 @@ def _fill_variables(cassette: Cassette, name: str, variables: Variables, caller:
             f"request, and answers hold <var:{each}>"
         )
     for each in variables.names:
-        if each not in filled and not caller.is_in_folder:
+        if each not in filled and warns_of_unused:
             logs.warning(f"{option} {each} has no effect: {name} holds no <var:{each}>")

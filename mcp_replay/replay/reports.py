@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mcp_replay.journal import Inexact, Journal, Missed
+from mcp_replay.protocol.answer_sources import SOURCES
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.utils import logs
 
@@ -51,5 +52,5 @@ class Reports:
 
 def tally(sources: Counter[str], misses: int) -> str:
     """The last line of a run. `sources` counts the answers to calls."""
-    counted = ("recorded", "near", "written", "generated", "live")
-    return f"answers: {', '.join(f'{sources[each]} {each}' for each in counted)}, {misses} missed"
+    counts = [f"{sources[name]} {name}" for name, each in SOURCES.items() if each.is_counted]
+    return f"answers: {', '.join(counts)}, {misses} missed"

@@ -10,14 +10,19 @@ from mcp_replay.cassette.servers import describe, similarity
 from mcp_replay.cassette.variables import variables_in
 from mcp_replay.errors import UsageError
 from mcp_replay.redaction.variables import Variables
-from mcp_replay.replay.config import Caller
 
 
 def usable_part(
-    cassette: Cassette, server: ServerDescription | None, variables: Variables, caller: Caller
+    cassette: Cassette,
+    server: ServerDescription | None,
+    variables: Variables,
+    *,
+    test: str,
+    needs_values: bool,
+    is_python: bool,
 ) -> Cassette:
     """The cassette without those takes. It is an error if the client would have needed them."""
-    own = [each for each in cassette.takes if caller.test and each.settings.test == caller.test]
+    own = [each for each in cassette.takes if test and each.settings.test == test]
     foreign = {
         each
         for each in cassette.takes
@@ -25,23 +30,23 @@ def usable_part(
     }
     expected = own or cassette.takes
     if server is not None and expected and foreign.issuperset(expected):
-        raise _other_server(cassette, expected[-1], server, caller)
+        raise _other_server(cassette, expected[-1], server, is_python)
     lacking = {
         take: names.difference(variables.names) for take, names in variables_in(cassette).items()
     }
-    unfilled = {take for take, names in lacking.items() if names and not caller.shows_caveats}
+    unfilled = {take for take, names in lacking.items() if names and needs_values}
     for take in expected:
         if take in unfilled and take not in foreign:
-            raise _no_value(cassette, min(lacking[take]), variables, caller)
+            raise _no_value(cassette, min(lacking[take]), variables, is_python)
     return _without(cassette, foreign | unfilled)
 
 
 def _other_server(
-    cassette: Cassette, take: Take, server: ServerDescription, caller: Caller
+    cassette: Cassette, take: Take, server: ServerDescription, is_python: bool
 ) -> UsageError:
     assert take.server is not None
     mode, variable = "--record-mode all", "--var"
-    if caller.is_python:
+    if is_python:
         mode, variable = "record_mode='all' (in pytest, --mcp-record-mode all)", "vars="
     return UsageError(
         f"{cassette.path} was recorded from another server: {describe(take.server)}, not "
@@ -50,8 +55,8 @@ def _other_server(
     )
 
 
-def _no_value(cassette: Cassette, name: str, variables: Variables, caller: Caller) -> UsageError:
-    option = f"vars={{'{name}': VALUE}}" if caller.is_python else f"--var {name}=VALUE"
+def _no_value(cassette: Cassette, name: str, variables: Variables, is_python: bool) -> UsageError:
+    option = f"vars={{'{name}': VALUE}}" if is_python else f"--var {name}=VALUE"
     problem = f"{cassette.path} was recorded with the variable {name}, which has no value"
     needed = {each for take in cassette.takes for each in take.settings.vars}
     if unknown := [each for each in variables.names if each not in needed]:

@@ -48,7 +48,7 @@ def check_config(config: PipelineConfig) -> Cassette | None:
     config.redactor()
     for source in config.faults:
         load_scenario(source)
-    if config.cassette is not None:
+    if config.source != "server":
         return config.cassette_to_replay()
     assert config.server is not None
     with config.naming_server():
@@ -81,7 +81,7 @@ class Endpoints:
             setup = Setup(configs, os.getcwd(), dict(os.environ), list(map(str, sys.path)))
             self._setup = pickle.dumps(setup)
             (self.folder / BEGAN_FILE).touch()
-            if servers.configs[0].caller.is_python:
+            if servers.configs[0].shares_secrets:
                 _running[self] = os.getpid()
         except BaseException:
             self.close()

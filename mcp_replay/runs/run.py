@@ -42,10 +42,11 @@ class Run:
         self.callbacks = [each for each in matchers if isinstance(each, Callback)]
         self._by_server: dict[str, RunCassette] = {}
         for config in servers.configs:  # No file is touched until all have passed their checks.
+            action = action_for(config)
             if config.cassette is None:
                 check_config(config)
             else:
-                cassette = RunCassette(config, action_for(config), mode_option)
+                cassette = RunCassette(config, action, mode_option)
                 self._by_server[config.name] = cassette
         self.cassettes = list(self._by_server.values())
         try:

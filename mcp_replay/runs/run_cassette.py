@@ -17,7 +17,7 @@ from mcp_replay.pipeline.record_modes import Action, with_action
 from mcp_replay.redaction.summary import RemovedKinds
 from mcp_replay.runs.endpoints import check_config
 from mcp_replay.utils import logs
-from mcp_replay.utils.bundled import NO_CASSETTE, is_bundled
+from mcp_replay.utils.bundled import is_bundled
 from mcp_replay.utils.files import has_content
 
 if TYPE_CHECKING:
@@ -54,19 +54,18 @@ class RunCassette:
         self._cassette = check_config(config)
         if action == "extend":
             remedy = f"to record again, use {mode_option}=all"
-            config = replace(config, caller=replace(config.caller, remedy=remedy))
+            config = replace(config, remedy=remedy)
         elif action == "replay" and config.server is not None and not is_bundled(self.name):
-            caller = replace(config.caller, remedy=_REMEDY.format(mode_option))
-            config = replace(config, caller=caller)
-        elif action == "replay" and config.name and not config.caller.is_python:
+            config = replace(config, remedy=_REMEDY.format(mode_option))
+        elif action == "replay" and config.name and not config.is_python:
             remedy = f"{_REMEDY.format(mode_option)}. Both need --config"
-            config = replace(config, caller=replace(config.caller, remedy=remedy))
+            config = replace(config, remedy=remedy)
         self.config = config
 
     def begin(self, take: BegunTake) -> None:
         if self.action != "replay":
             pending = PendingRecording.beside(
-                Path(self.name), self.config.caller.test, replaces=self.action == "replace"
+                Path(self.name), self.config.test, replaces=self.action == "replace"
             )
             recording = replace(self.config.recording, path=pending.path, overwrite=False)
             config = replace(self.config, recording=recording)
@@ -81,12 +80,12 @@ class RunCassette:
     def end(self, events: Sequence[Event]) -> None:
         """Takes the events of the whole run, once its servers have stopped."""
         own = [each for each in events if each.server == self.config.name]
-        if self.config.replay.strict and self.name != NO_CASSETTE:
+        if self.config.replay.strict:
             self._report_unplayed(own)
         if self.pending is None:
             return
         self._write_failure = next((each.reason for each in of_type(RecorderFailed, own)), None)
-        if self.config.caller.is_in_folder and not of_type(Sent, own):
+        if self.config.name and not of_type(Sent, own):
             self._note_silence(self.pending, is_client_active=bool(of_type(Sent, events)))
         removed = RemovedKinds()
         with self.pending.path.open("rb") as file:
@@ -122,7 +121,7 @@ class RunCassette:
         return decide(facts)
 
     def _has_namesakes(self, pending: PendingRecording) -> bool:
-        label = self.config.caller.test
+        label = self.config.test
         if not (label and pending.replaced):
             return False
         return has_namesakes(label, tests_of(pending.cassette).values())
@@ -160,12 +159,12 @@ class RunCassette:
         own = [each for each in events if each.server == self.config.name]
         recordings = build_recordings(self._cassette).recordings
         has_tests = any(take.settings.test for take in self._cassette.takes)
-        return unplayed_in_run(recordings, own, self.config.caller.test if has_tests else "")
+        return unplayed_in_run(recordings, own, self.config.test if has_tests else "")
 
     def _report_unplayed(self, events: Sequence[Event]) -> None:
         from mcp_replay.replay.misses import never_made
 
         if unplayed := self.unplayed(events):
-            option = "strict" if self.config.caller.is_python else "--strict"
+            option = "strict" if self.config.is_python else "--strict"
             self.never_made.append((miss := never_made(unplayed, self.name, option)).text)
             logs.error(f"miss: {miss.summary}", miss.details)

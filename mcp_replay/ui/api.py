@@ -15,6 +15,7 @@ from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.client.script import can_name, command_of
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.answer_sources import SOURCES
 from mcp_replay.protocol.message import Message
 from mcp_replay.ui import views
 from mcp_replay.ui.answer_switches import AnswerSwitches
@@ -106,6 +107,7 @@ class Api:
             "servers": self.servers,
             "explores": self.explorer is not None,
             "hasCassette": self.recorded is not None,
+            "sources": SOURCES,
             "mostRows": MOST_ROWS,
             "kinds": self.switches and self.switches.kinds(),
             "recorded": None if subject.recorded is None else views.offers(subject.recorded),

@@ -2,9 +2,8 @@
 
 import difflib
 import re
+from bisect import bisect_left
 from typing import Any
-
-from rapidfuzz.distance import Postfix, Prefix
 
 from mcp_replay.journal import Received, Sent, ServerAnswered, of_type
 from mcp_replay.protocol import names
@@ -87,8 +86,8 @@ def _outcome(row: Row, received: list[Received]) -> str | None:
 
 
 def _marked(first: str, second: str) -> tuple[_Marked, _Marked]:
-    start = Prefix.similarity(first, second)
-    end = Postfix.similarity(first[start:], second[start:])
+    start = _common_start(first, second)
+    end = _common_start(first[start:][::-1], second[start:][::-1])
     middles = [each[start : len(each) - end] for each in (first, second)]
     sides: list[_Marked] = [[(each[:_LONGEST_MARKED], True)] for each in middles]
     if sum(map(len, middles)) <= _LONGEST_COMPARED:
@@ -105,6 +104,11 @@ def _marked(first: str, second: str) -> tuple[_Marked, _Marked]:
         for side in sides
     )
     return ours_marked, theirs_marked
+
+
+def _common_start(first: str, second: str) -> int:
+    """Its length. A bisection, since answers may have megabytes."""
+    return bisect_left(range(len(first)), True, key=lambda i: not second.startswith(first[: i + 1]))
 
 
 def _visible(text: str) -> str:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from mcp_replay.protocol.answer_sources import SOURCES
 from mcp_replay.protocol.exchange import Client, Ending, Exchange, Reply, Source
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.ui.changes import Changes
@@ -65,7 +66,7 @@ class _WatchedSession:
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         def on_message(_: object) -> None:
-            if exchange.source not in ("written", "miss"):
+            if not SOURCES[exchange.source].is_made_up:
                 self._health.note("")
 
         def on_end(ending: Ending) -> None:

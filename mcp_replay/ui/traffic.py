@@ -9,6 +9,7 @@ from typing import Any, Literal
 from mcp_replay.journal import Ended, Event, Fired, Inexact, Received, Sent, ServerAnswered, of_type
 from mcp_replay.pipeline.late_events import clean_events
 from mcp_replay.protocol import names
+from mcp_replay.protocol.answer_sources import SOURCES
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.ui.changes import Changes
@@ -16,6 +17,8 @@ from mcp_replay.utils.recent import Recent
 
 MOST_ROWS = 100_000
 _MOST_TEXT = 256 * 2**20  # In characters. Past it, the oldest rows lose their messages.
+
+_UNSAVED = {name for name, each in SOURCES.items() if not each.is_saved}
 
 Status = Literal[
     "running", "open", "ok", "error", "miss", "spoiled", "cancelled", "sent", "received"
@@ -127,7 +130,7 @@ class Traffic:
         row.is_over |= isinstance(event, Ended)
         if isinstance(event, Received) and event.source:
             row.source = event.source
-            if event.source in ("miss", "generated"):
+            if event.source in _UNSAVED:
                 self.excluded.add(row.name)
         if isinstance(event, Fired):
             row.fault, row.is_harmed = event.kind, event.fault_class != "harmless"

@@ -8,7 +8,7 @@ from mcp_replay.utils.spelling import find_word, suggestion
 
 _PACKAGE = Path(__file__).parents[1]
 # Stands for a server that has nothing but its written answers.
-NO_CASSETTE = "<written answers>"
+EMPTY_SERVER = _PACKAGE / "answers/empty_server.jsonl"
 
 
 def bundled_cassettes() -> dict[str, Path]:
@@ -17,8 +17,6 @@ def bundled_cassettes() -> dict[str, Path]:
 
 def find_cassette(name: str) -> Path:
     """A file of that name wins over a bundled cassette."""
-    if name == NO_CASSETTE:
-        return _PACKAGE / "answers/empty_server.jsonl"
     path = Path(name).expanduser()
     if path.exists() and not path.is_dir():
         return path
@@ -33,8 +31,7 @@ def find_cassette(name: str) -> Path:
 
 
 def is_bundled(name: str) -> bool:
-    is_file = Path(name).expanduser().is_file()
-    return name == NO_CASSETTE or (not is_file and name in bundled_cassettes())
+    return not Path(name).expanduser().is_file() and name in bundled_cassettes()
 
 
 def refuse_bundled(name: str) -> None:

@@ -8,7 +8,6 @@ from mcp_replay.journal import RuleBroken, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.protocol.client_rules import RULES
-from mcp_replay.replay.config import Caller
 from mcp_replay.runs.endpoints import Endpoints
 from mcp_replay.transports.live.server import Server
 from tests.support.http import HttpSession, Response, post, scripted_server
@@ -25,7 +24,7 @@ from tests.support.messages import (
 )
 from tests.support.processes import PUPPET, ROOT, StdioClient
 
-LIVE = PipelineConfig(server=Server("stdio", PUPPET), caller=Caller(is_hosted=True))
+LIVE = PipelineConfig(server=Server("stdio", PUPPET)).for_run()
 PREFIX = "io.modelcontextprotocol/"
 VERSION = {"mcp-protocol-version": "2025-11-25"}
 MIRRORED = {"mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "a"}
@@ -286,7 +285,7 @@ def test_resuming_a_stream(retry, is_early):
         http.end_stream()
 
     with scripted_server(script) as live:
-        config = PipelineConfig(server=Server("http", url=live.url), caller=LIVE.caller)
+        config = PipelineConfig(server=Server("http", url=live.url)).for_run()
         with Endpoints(RunConfig.single(config, "http")) as server:
             session = HttpSession(server.endpoint("url"))
             session.get(session.post(request("ping")).events()[0]["id"]).close()

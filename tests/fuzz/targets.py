@@ -16,8 +16,9 @@ from mcp_replay.protocol.lines import LineSplitter
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseParser, encode_event
 from mcp_replay.redaction.redactor import Redactor
-from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.player import Player
+from mcp_replay.replay.reports import Reports
 
 ROOT = Path(__file__).parents[2]
 _FOLDER = tempfile.TemporaryDirectory()
@@ -85,7 +86,8 @@ def cassette(data):
 
 
 async def _replay(read):
-    session = Player(read, str(_FILE), ReplayConfig(), Redactor(), Caller(), Journal())(_Nobody())
+    reports = Reports(Journal(), str, logs_misses=True)
+    session = Player(read, str(_FILE), ReplayConfig(), Redactor(), reports)(_Nobody())
     for event in read.events:
         if event.sender == "client" and event.message:
             session.send(Exchange(event.message, event.http and event.http.as_request()), _Nobody())

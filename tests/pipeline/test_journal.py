@@ -5,7 +5,6 @@ import pytest
 from mcp_replay.journal import Received, ServerAnswered, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.run_config import RunConfig
-from mcp_replay.replay.config import Caller
 from mcp_replay.runs.endpoints import Endpoints
 from mcp_replay.transports.live.server import Server
 from tests.support.messages import call
@@ -15,7 +14,7 @@ from tests.support.processes import StdioClient, canned, run_cli
 def logged(fault, text):
     """What the client read, what the journal says that it got, and what the server said."""
     server = Server("stdio", canned(find={"text": text}))
-    config = PipelineConfig(server=server, faults=[fault], caller=Caller(is_hosted=True))
+    config = PipelineConfig(server=server, faults=[fault]).for_run()
     with Endpoints(RunConfig.single(config, "stdio")) as hosted:
         with StdioClient([hosted.endpoint("command")]) as client:
             client.send(call("find"))

@@ -9,7 +9,6 @@ import pytest
 import mcp_replay
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.run_config import RunConfig
-from mcp_replay.replay.config import Caller
 from mcp_replay.runs.endpoints import Endpoints
 from tests.support.folders import entry
 from tests.support.http import Response, post, post_stateless, scripted_server
@@ -119,7 +118,7 @@ def test_a_live_server_is_searched_and_its_settings_are_in_no_file(tmp_path, mon
 
 def test_the_host_cleans_output_and_events_of_a_replay(cassette):
     record_puppet(cassette, *RECORDED)
-    config = PipelineConfig(cassette=str(cassette), caller=Caller(is_hosted=True))
+    config = PipelineConfig(cassette=str(cassette)).for_run()
     # An event keeps only the beginning of a message, which here ends inside the secret.
     padding = 400 - json.dumps(USE).index(SECRET) - 12
     cut = call("use", {"q": "." * padding + f"as {SECRET}"}, **STATELESS)
@@ -138,7 +137,7 @@ def test_the_host_cleans_output_and_events_of_a_replay(cassette):
 
 def test_a_killed_server_process_leaves_what_it_had_reported(cassette):
     record_puppet(cassette, *RECORDED)
-    config = PipelineConfig(cassette=str(cassette), caller=Caller(is_hosted=True))
+    config = PipelineConfig(cassette=str(cassette)).for_run()
     with Endpoints(RunConfig.single(config, "stdio")) as hosted:
         connection(hosted.endpoint("command"), login())
         psutil.Process(hosted.events()[0].pid).kill()

@@ -14,8 +14,9 @@ from mcp_replay.client.link import Link
 from mcp_replay.journal import Inexact, Journal
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction.redactor import Redactor
-from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.player import Player
+from mcp_replay.replay.reports import Reports
 from tests.support.messages import MISS, call, request, result
 from tests.support.servers.pantry import Pantry, listing
 
@@ -52,15 +53,17 @@ def write_cassette(path, takes, *, annotated):
     path.write_text("".join(f"{json.dumps(line)}\n" for line in hidden(lines)))
 
 
-def replay(path, calls, *, knows_secret, is_hosted, **options):
+def replay(path, calls, *, knows_secret, shares_state, **options):
     """Each answer, and whether it was marked."""
     marks, journal = [], Journal()
     journal.follow(lambda event: isinstance(event, Inexact) and marks.append(event))
-    config, caller = ReplayConfig(**options), Caller(is_hosted=is_hosted)
+    config, reports = ReplayConfig(**options), Reports(journal, str, logs_misses=True)
     redactor = Redactor(secrets={"SAUCE": SECRET} if knows_secret else {})
 
     async def main():
-        player = Player(read_cassette(path), str(path), config, redactor, caller, journal)
+        player = Player(
+            read_cassette(path), str(path), config, redactor, reports, shares_state=shares_state
+        )
         link, answers = Link(player, None), []
         for number, each in enumerate(calls):
             answer = await link.request(Message(json.dumps(call(*each, id=number)).encode()), 60)
@@ -75,7 +78,7 @@ def replay(path, calls, *, knows_secret, is_hosted, **options):
 def options_from(data):
     return {
         "ignore": data.draw(IGNORED),
-        "is_hosted": data.draw(st.booleans()),
+        "shares_state": data.draw(st.booleans()),
     }
 
 

@@ -33,8 +33,7 @@ from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.faults.scenario.format import output_masks
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.run_config import RunConfig
-from mcp_replay.replay.config import Caller, ReplayConfig
-from mcp_replay.utils.bundled import NO_CASSETTE
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.spelling import suggestion
 from mcp_replay.utils.terminal import printable, shell_line
@@ -167,15 +166,15 @@ def chaos(
     Example: mcp-replay chaos session.jsonl -- python client.py {command}
     """
     client, is_sweep = client_words(context), selection.sweep or bool(selection.step)
-    source = NO_CASSETTE if answers and not (cassette or server.is_named) else cassette
     may_have_both = cassette and (is_folder(cassette) or replay.on_miss == "live")
-    if (source is None) != server.is_named and not may_have_both:
+    has_too_many = cassette and server.is_named and not may_have_both
+    if has_too_many or not (cassette or server.is_named or answers):
         raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
     if replay.strict:
         raise UsageError("chaos takes no --strict: a client that retries would always fail")
     config = PipelineConfig(
-        caller=Caller(judges_protocol=True),
-        cassette=source,
+        refusals_are_misses=False,
+        cassette=cassette,
         replay=replay,
         redaction=secrecy.redaction,
         answers=answers,

@@ -23,7 +23,7 @@ from mcp_replay.cli.options.groups import add_command
 from mcp_replay.cli.options.run import client_words
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
-from mcp_replay.replay.config import Caller, MatchConfig, ReplayConfig
+from mcp_replay.replay.config import MatchConfig, ReplayConfig
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
 from mcp_replay.utils.addresses import bare
@@ -127,7 +127,7 @@ def serve(
     command = shell_line(["mcp-replay", "intercept", "record", cassette, "--url", url])
     remedy = None if is_bundled(cassette) else f"to add it, record again: {command}"
     config = PipelineConfig(
-        cassette=cassette, replay=replay, redaction=secrecy.redaction, caller=Caller(remedy=remedy)
+        cassette=cassette, replay=replay, redaction=secrecy.redaction, remedy=remedy
     )
     options.run(context, faults.apply(config))
 

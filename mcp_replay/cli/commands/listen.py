@@ -17,8 +17,8 @@ from mcp_replay.cli.options.common import (
     OptionalCassette,
     Overwrite,
     SecrecyOptions,
-    cassette_or_answers,
     refuse_replay_options,
+    require_source,
     words_after_dashes,
 )
 from mcp_replay.cli.options.folder import FolderOptions
@@ -97,8 +97,9 @@ def serve(
     words, guard = words_after_dashes(context), partial(listen.guarded, signs_in=server.signs_in)
     if gate and (server.is_named or words):
         raise UsageError("--require-auth is for a cassette, and takes no live server")
-    cassette = cassette_or_answers(cassette, faults.answers, server.is_named or bool(words))
-    if cassette is None:
+    require_source(cassette, faults.answers)
+    has_server = server.is_named or bool(words)
+    if cassette is None and has_server:
         refuse_replay_options(replay, "a cassette")
     common = PipelineConfig(
         listener=msgspec.structs.replace(listen.resolve(), gate=gate),
@@ -118,8 +119,7 @@ def serve(
     else:
         live = server.resolve_if_named(words, may_replay=True)
         configs = [replace(faults.apply(common), server=live and guard(live))]
-    actions = [action_for(c, asked, usual or "none") if c.cassette else "replay" for c in configs]
-    has_server = server.is_named or bool(words)
+    actions = [action_for(each, asked, usual) for each in configs]
     if has_server and cassette and not (asked or usual or several or replay.on_miss == "live"):
         logs.warning("the live server is not used: give --record-mode to record from it")
     if ignore_result and not has_server:

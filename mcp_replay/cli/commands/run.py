@@ -14,7 +14,7 @@ from mcp_replay.cli.options.common import (
     Mode,
     OptionalCassette,
     SecrecyOptions,
-    cassette_or_answers,
+    require_source,
 )
 from mcp_replay.cli.options.run import RunOptions, client_words
 from mcp_replay.cli.options.server import ServerOptions
@@ -22,7 +22,7 @@ from mcp_replay.errors import UsageError, as_shell_reports
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
 from mcp_replay.protocol import rawjson
-from mcp_replay.replay.config import Caller, ReplayConfig
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.reports import tally
 from mcp_replay.runs.conclusion import Conclusion, conclude, failures_of
 from mcp_replay.runs.processes import start_client
@@ -66,14 +66,15 @@ def run(
                 f"--save-calls {save_calls} would replace a cassette. Name a .json file"
             )
         check_writable(save_calls)
+    require_source(cassette, answers)
     common = PipelineConfig(
-        cassette=cassette_or_answers(cassette, answers, server.is_named),
+        cassette=cassette,
         replay=replay,
         recording=RecordConfig(ignore_result=ignore_result),
         redaction=secrecy.redaction,
         faults=faults,
         answers=answers,
-        caller=Caller(reads_calls=save_calls is not None),
+        logs_whole_calls=save_calls is not None,
     )
     servers = run_options.servers(client, common, server, asked or usual)
     served = Run(servers, lambda each: action_for(each, asked, usual), "--record-mode")

@@ -25,11 +25,10 @@ from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.group import PipelineGroup
 from mcp_replay.protocol.names import LIST_ITEMS
-from mcp_replay.replay.config import Caller, ReplayConfig, needs_adapted_probe
+from mcp_replay.replay.config import ReplayConfig, needs_adapted_probe
 from mcp_replay.ui.api import PageSubject
 from mcp_replay.ui.explorer import ExplorerSettings
 from mcp_replay.ui.workbench import Workbench
-from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag
 
 
@@ -61,14 +60,13 @@ def ui(
     words = words_after_dashes(context)
     several = folder.resolve(cassette, server, words)
     live = None if several else server.resolve_if_named(words)
-    cassette = NO_CASSETTE if answers and not (cassette or live or several) else cassette
     may_have_both = several or (cassette and replay.on_miss == "live")
-    if not may_have_both and (live is None) == (cassette is None):
+    if (cassette and live and not may_have_both) or not (cassette or live or several or answers):
         raise UsageError(
             "name a server (-- CMD ARGS..., --cmd, --url or --config), "
             "or give --cassette FILE. To look around, run 'mcp-replay demo'"
         )
-    if cassette is None:
+    if cassette is None and (live or several):
         refuse_replay_options(replay, "--cassette")
     if replay.strict:
         raise UsageError("ui takes no --strict: you make the calls, in any order")
@@ -82,7 +80,7 @@ def ui(
         faults=faults,
         answers=answers,
         redacts_server_log=True,
-        caller=Caller(shows_caveats=True),
+        only_warns=True,
     )
     configs = several.configs(common, "none") if several else [common]
     subjects = [subject_of(each, server) for each in configs]

@@ -34,7 +34,7 @@ from mcp_replay.errors import BadAnswerError, UsageError
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
 from mcp_replay.protocol.exchange import Source
-from mcp_replay.replay.config import Caller, MatchConfig, needs_adapted_probe
+from mcp_replay.replay.config import MatchConfig, needs_adapted_probe
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import prompts
 from mcp_replay.utils.bundled import find_cassette, is_bundled
@@ -79,8 +79,8 @@ class TargetOptions:
         remedy = None if is_bundled(name) else f"to add it, give a live server and --record {name}"
         if remedy and any(each.settings.redact for each in loaded.takes):
             remedy += ", with the --redact that it was recorded with"
-        caller = Caller(remedy=remedy, logs_misses=False, shows_caveats=True)
-        return Pipeline(replace(config, replay=replay, caller=caller), loaded)
+        config = replace(config, replay=replay, remedy=remedy, logs_misses=False, only_warns=True)
+        return Pipeline(config, loaded)
 
     def _check_combination(self, *, has_server: bool) -> None:
         if has_server == (self.cassette is not None):

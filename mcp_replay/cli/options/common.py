@@ -17,7 +17,6 @@ from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig, par
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import is_loopback
-from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag, as_arguments
 from mcp_replay.utils.units import format_size, parse_duration
 
@@ -51,11 +50,10 @@ OptionalCassette = Annotated[
 ]
 
 
-def cassette_or_answers(cassette: str | None, answers: Sequence[str], is_live: bool) -> str | None:
+def require_source(cassette: str | None, answers: Sequence[str]) -> None:
     """Without a cassette, the answers stand alone, or in front of the live server."""
     if cassette is None and not answers:
         raise UsageError("give a CASSETTE, such as session.jsonl or demo, or give --answers FILE")
-    return NO_CASSETTE if cassette is None and not is_live else cassette
 
 
 def port_option(text: str, envvar: str | None = None) -> Any:

@@ -66,10 +66,10 @@ class RunOptions:
         mode: RecordMode,
     ) -> RunConfig:
         """`common` holds the cassette or the folder, and the options for every server."""
-        if common.cassette is None:
+        if common.cassette is None and server.is_named:
             refuse_replay_options(common.replay, "a cassette")
         listener = ListenerConfig(limit=parse_limit(self.max_message_size))
-        common = replace(common, listener=listener, caller=replace(common.caller, is_hosted=True))
+        common = replace(common, listener=listener).for_run()
         if folder := self.folder.resolve(common.cassette, server):
             servers = folder.servers(common, mode, self.listen)
             check_markers(client, list(servers.transports), self.listen)

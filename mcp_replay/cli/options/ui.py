@@ -9,7 +9,6 @@ from mcp_replay.cli.options.common import port_option
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.flags import Flag, as_arguments
 
 if TYPE_CHECKING:
@@ -57,21 +56,21 @@ def subject_of(config: PipelineConfig, options: ServerOptions) -> "PageSubject":
         return PageSubject(
             title, naming, ["proxy", *naming, *port], shown, server.transport == "http"
         )
-    assert name is not None
     cassette = config.load_cassette()
     calls = recorded_calls(cassette)
     described = next((each.take.server for each in reversed(calls)), None)
-    naming = [f"--cassette={name}", *as_arguments(config.replay.for_replay())]
-    sources = [name] * (name != NO_CASSETTE) + [f"--answers={each}" for each in config.answers]
+    naming = [f"--cassette={name}", *as_arguments(config.replay.for_replay())] if name else []
+    sources = [name] if name else []
+    sources += [f"--answers={each}" for each in config.answers]
     serving = ["serve", *sources, *as_arguments(config.replay), *port]
     methods = frozenset(each.message.method for each in cassette.events if each.message)
     return PageSubject(
-        name,
+        name or "<written answers>",
         naming,
         serving,
         described,
         False,
         calls,
         methods,
-        None if name == NO_CASSETTE else cassette,
+        cassette if name else None,
     )

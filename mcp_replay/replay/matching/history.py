@@ -9,6 +9,7 @@ from typing import Literal
 from mcp_replay.replay.matching.effects import Effects
 from mcp_replay.replay.matching.excuses import Excuses
 from mcp_replay.replay.matching.missed_writes import MissedWrites
+from mcp_replay.replay.matching.strict import Scripts, StrictOrder
 from mcp_replay.replay.matching.writes import Scope, add_write
 from mcp_replay.replay.recording import Recording
 
@@ -59,11 +60,12 @@ class Progress:
 class History:
     """One client's replay. All the connections of a test or a `run` share one."""
 
-    def __init__(self, effects: Effects, excuses: Excuses, *, is_shared: bool) -> None:
-        self._effects, self._excuses, self.is_shared = effects, excuses, is_shared
+    def __init__(self, effects: Effects, excuses: Excuses, scripts: Scripts | None) -> None:
+        self._effects, self._excuses, self._scripts = effects, excuses, scripts
         self.rewind()
 
     def rewind(self) -> None:
+        self.order = None if self._scripts is None else StrictOrder(self._scripts)
         self.played: set[Recording] = set()
         self.positions: dict[object, int] = {}  # How far each list of recordings has answered.
         self.writes: list[Recording] = []

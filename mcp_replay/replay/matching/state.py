@@ -52,8 +52,8 @@ class _Group:
 class State:
     """Picks the recording that fits a history. Its cache is by list id, and keeps the list."""
 
-    def __init__(self, scopes: Scopes, judge: StateJudge) -> None:
-        self._scopes, self._judge = scopes, judge
+    def __init__(self, scopes: Scopes, judge: StateJudge, *, joins_sessions: bool) -> None:
+        self._scopes, self._judge, self._joins_sessions = scopes, judge, joins_sessions
         self._groups: dict[int, tuple[list[Recording], dict[object, _Group]]] = {}
 
     def choose(
@@ -75,17 +75,17 @@ class State:
             return None if chosen is None else Pick(chosen)
         # Lists of tools, prompts and templates come from the newest take, whatever the state.
         considered = preferred if first.method in CATALOGUE_METHODS else alternatives
-        if len(considered) == 1 and len(scopes := self._scopes_of(first, history)) == 1:
+        if len(considered) == 1 and len(scopes := self._scopes_of(first)) == 1:
             # With nothing to choose from, no groups need be built and kept.
             weighed = self._judge.weigh(first, scopes[0], history, overtakers)
             return Pick(first, scopes[0], *weighed) if admits is None or admits(first) else None
         if not overtakers:
-            for group in self._groups_of(considered, first, history):
+            for group in self._groups_of(considered, first):
                 if pick := self._fitting(group, history, admits):
                     return pick
         picks = [
             pick
-            for group in self._groups_of(considered, first, history)
+            for group in self._groups_of(considered, first)
             for pick in self._nearby(group, history, admits, overtakers)
         ]
         latest = history.writes[-1].session if history.writes else None
@@ -108,7 +108,7 @@ class State:
             return Pick(recording)
         picks = (
             Pick(recording, scope, *self._judge.weigh(recording, scope, history, overtakers))
-            for scope in self._scopes_of(recording, history)
+            for scope in self._scopes_of(recording)
         )
         return min(picks, key=lambda pick: len(pick.mismatches))
 
@@ -141,14 +141,12 @@ class State:
                 each, group.scope, *self._judge.weigh(each, group.scope, history, overtakers)
             )
 
-    def _groups_of(
-        self, recordings: list[Recording], first: Recording, history: History
-    ) -> Iterator[_Group]:
+    def _groups_of(self, recordings: list[Recording], first: Recording) -> Iterator[_Group]:
         """That of `first` comes first, and single sessions come before whole takes."""
         if id(recordings) not in self._groups:
             lists: dict[tuple[Scope, object], list[Recording]] = {}
             for each in recordings:
-                for scope in self._scopes_of(each, history):
+                for scope in self._scopes_of(each):
                     lists.setdefault((scope, each.context), []).append(each)
             ranks: dict[object, int] = {}
             for scope, context in lists:
@@ -160,14 +158,14 @@ class State:
             }
             self._groups[id(recordings)] = recordings, groups
         groups = self._groups[id(recordings)][1]
-        own = groups[self._scopes_of(first, history)[0], first.context]
+        own = groups[self._scopes_of(first)[0], first.context]
         yield own
         yield from (each for each in groups.values() if each is not own)
 
-    def _scopes_of(self, recording: Recording, history: History) -> list[Scope]:
+    def _scopes_of(self, recording: Recording) -> list[Scope]:
         """One connection may replay a session, or make the calls of a whole take."""
         whole = self._scopes.of_take(recording.session.take)
-        if history.is_shared:
+        if self._joins_sessions:
             return [whole]
         own = self._scopes.of_session(recording.session)
         return [whole] if own is whole else [own, whole]

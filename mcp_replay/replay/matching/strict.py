@@ -34,9 +34,6 @@ class StrictOrder:
 
     def __init__(self, scripts: Scripts) -> None:
         self._scripts = scripts
-        self.rewind()
-
-    def rewind(self) -> None:
         self._played: set[Recording] = set()
         self._first_unplayed: dict[RecordedSession, int] = {}
         self._in_other_era: set[RecordedSession] = set()

@@ -8,14 +8,7 @@ import { keepDraft } from "./drafts.js";
 import { badge, button, copyButton, empty, longText, notice } from "./widgets.js";
 
 const TONES = { running: "busy", ok: "good", error: "bad", miss: "bad", spoiled: "warn" };
-const SOURCES = {
-  recorded: "It is the recording of this request.",
-  near: "It is the recording of a similar request.",
-  written: "It is a written answer.",
-  generated: "It was made up.",
-  live: "It came from the live server.",
-  fault: "A fault gave it, and the server never got the request.",
-};
+export const sources = {}; // By name. They come with the setup.
 const MESSAGES_AT_ONCE = 20;
 
 export function statusBadge(row) {
@@ -23,9 +16,9 @@ export function statusBadge(row) {
 }
 
 export function sourceBadge({ source }) {
-  if (!(source in SOURCES)) return null;
-  const element = badge(source, ["recorded", "live"].includes(source) ? "neutral" : "warn");
-  element.title = SOURCES[source];
+  if (!sources[source]?.meaning) return null;
+  const element = badge(source, sources[source].isExact ? "neutral" : "warn");
+  element.title = sources[source].meaning;
   return element;
 }
 

@@ -3,6 +3,7 @@
 import { go, onMove, place } from "./address.js";
 import * as api from "./api.js";
 import { fill, h } from "./dom.js";
+import { sources } from "./exchange.js";
 import { exploreView } from "./explore.js";
 import { faultsView } from "./faults.js";
 import { showButtons, showSubject } from "./header.js";
@@ -76,6 +77,7 @@ function onLost(error) {
 }
 
 function start(setup) {
+  Object.assign(sources, setup.sources);
   const counts = { Traffic: h("span.count"), Faults: h("span.count") };
   const counter = (name) => (count) => fill(counts[name], count > 0 && count.toLocaleString());
   const faults = faultsView(setup, counter("Faults"));

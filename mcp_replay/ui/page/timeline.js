@@ -1,10 +1,9 @@
 // A list of exchanges. Only the rows in sight exist as elements.
 
 import { duration, fill, h } from "./dom.js";
-import { sourceBadge, statusBadge } from "./exchange.js";
+import { sourceBadge, sources, statusBadge } from "./exchange.js";
 import { badge } from "./widgets.js";
 
-const UNUSUAL_SOURCES = ["near", "written", "generated"];
 const ROW_HEIGHT = 30; // As .row in views.css.
 const clock = new Intl.DateTimeFormat([], {
   hour: "2-digit",
@@ -121,7 +120,7 @@ export function timeline(onChoose) {
         {},
         h("span", {}, row.label),
         row.fault && badge(row.fault, "warn"),
-        UNUSUAL_SOURCES.includes(row.source) && sourceBadge(row),
+        sources[row.source]?.isCounted && !sources[row.source].isExact && sourceBadge(row),
       ),
       h("span", {}, statusBadge(row)),
       h("span.seconds", {}, seconds == null ? "" : duration(seconds)),
