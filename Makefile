@@ -11,7 +11,7 @@ SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
 FUZZ_SECONDS ?= 180
 
-.PHONY: setup demo test test-slow test-ui lint interop compat known-bugs false-alarms output-schemas resilience bench redaction fuzz cassette docs lock
+.PHONY: setup demo test test-slow test-ui lint interop compat known-bugs false-alarms output-schemas resilience bench redaction fuzz cassette generate lock
 
 setup: $(READY)
 
@@ -98,7 +98,8 @@ cassette: $(READY)
 	$(CLIENT) mcp-replay record cassettes/demo.jsonl -- $(SERVER) > /dev/null
 	$(BIN)/python -m tests.support.demo_refusals
 
-docs: $(READY)
+generate: $(READY)
+	$(BIN)/python -m tools.keyword_types
 	$(BIN)/python -m mcp_replay.faults.catalogue > docs/fault-kinds.md
 
 lock:

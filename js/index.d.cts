@@ -1,44 +1,8 @@
 /// <reference lib="esnext.disposable" />
 
-type OneOrMany<T> = T | readonly T[];
-// biome-ignore lint/suspicious/noExplicitAny: A tool's schema is not known to the compiler.
-type Arguments = Record<string, any>;
-type Matching = "exact" | "near";
+import type { Arguments, LiveServer, OneOrMany, Options } from "./options.cjs";
 
-/** A command as a list of words or as a line, a URL, or an `mcpServers` entry. */
-export type LiveServer = string | readonly string[] | Record<string, unknown>;
-
-/** The options of the Python API, in camel case. */
-export interface Options {
-  server?: LiveServer;
-  servers?: Record<string, LiveServer>;
-  config?: string;
-  live?: OneOrMany<string>;
-  recordMode?: "none" | "once" | "new_episodes" | "all";
-  faults?: OneOrMany<string | Record<string, unknown>>;
-  answers?: OneOrMany<string | Record<string, unknown>>;
-  listen?: "stdio" | "http" | "sse";
-  match?:
-    | Matching
-    | Record<string, Matching | ((recorded: Arguments, sent: Arguments) => boolean | number)>;
-  loose?: OneOrMany<string>;
-  onMiss?: "error" | "tool-error" | "generate" | "live";
-  strict?: boolean;
-  allowInexact?: boolean;
-  readOnly?: OneOrMany<string>;
-  vars?: Record<string, string>;
-  ignore?: OneOrMany<string>;
-  ignoreResult?: OneOrMany<string>;
-  adaptEra?: boolean;
-  speed?: number;
-  redact?: OneOrMany<string>;
-  redactEnv?: OneOrMany<string>;
-  keep?: OneOrMany<string>;
-  noDefaultRedaction?: boolean;
-  maxMessageSize?: string | number;
-  /** A miss does not fail the test. Read `misses` instead. */
-  allowMisses?: boolean;
-}
+export type { LiveServer, Options };
 
 /** A tools/call, resources/read or prompts/get, with its secrets removed. */
 export interface Call {

@@ -17,6 +17,8 @@ def as_shell_reports(status: int) -> int:
 
 
 def flag_for(option: str) -> str:
+    if option == "vars":  # The keyword takes all of them, and the flag only one.
+        return "--var"
     return f"--{option.replace('_', '-')}"
 
 

@@ -11,7 +11,6 @@ from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.format import When
 from mcp_replay.journal import AnswerAdded
 from mcp_replay.runs.run import Run
-from mcp_replay.utils.bundled import NO_CASSETTE
 from mcp_replay.utils.callbacks import callback_for
 from mcp_replay.utils.spelling import suggestion
 
@@ -24,7 +23,8 @@ def add_answer(
         raise UsageError("answer: give a function, or a keyword such as text= or structured=")
     keys = *FORMS, *When.__struct_fields__, "when"
     for name in given.keys() - keys:
-        raise UsageError(f"answer: no keyword '{name}'. {suggestion(name, keys)}")
+        shown, *known = map(run.config.option_style.name_of, (name, *keys))
+        raise UsageError(f"answer: no keyword '{shown}'. {suggestion(shown, known)}")
     when = {name: part for name, part in given.items() if name not in (*FORMS, "when")}
     rule = {name: given[name] for name in FORMS if name in given}
     try:
@@ -35,8 +35,9 @@ def add_answer(
         raise UsageError(f"answer: {error}") from None
     event = AnswerAdded(text, place)
     if function is not None and producer is not None:
-        run.callbacks.append(callback := callback_for(producer))
+        callback = callback_for(producer)
+        run.callbacks.append(callback)
         event.callback = callback.port, callback.token
-        if run.config.cassette == NO_CASSETTE and isinstance(when.get("tool"), str):
+        if run.config.source == "answers" and isinstance(when.get("tool"), str):
             event.tool = tool_of(when["tool"], function)
     run.endpoints.note(event)

@@ -14,15 +14,15 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from threading import Lock
-from typing import Any, cast
+from typing import Any
 
-from mcp_replay.api.keywords import KEYWORDS, Options
 from mcp_replay.api.replay import Replay, prepare
 from mcp_replay.cassette.names import NUMBER_MARK, label_of, refuse_other_case, stem_in
 from mcp_replay.errors import CallbackError, RunFailedError, ToolError, UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.runs.conclusion import Conclusion, conclude
 from mcp_replay.runs.run import Run
+from mcp_replay.utils.option_style import OptionStyle
 
 PROTOCOL = 2
 _METHODS = (
@@ -62,7 +62,7 @@ class NpmBridge:
             return {"error": str(error), "kind": "assertion"}
         except Exception as error:  # The other tests go on.
             text = error.args[0] if isinstance(error, KeyError) else error
-            return {"error": _for_javascript(str(text)), "kind": "usage"}
+            return {"error": str(text), "kind": "usage"}
 
     def _open(self, request: dict[str, Any]) -> int:
         if request["protocol"] != PROTOCOL:
@@ -86,8 +86,11 @@ class NpmBridge:
         elif recorder and cassette:
             label = self._free_label(recorder, Path(cassette).resolve())
         allow_misses = options.pop("allow_misses", False)
-        replay = prepare(cassette, cast("Options", options), allow_misses=allow_misses, test=label)
-        self._replays[number := next(self._numbers)] = replay.__enter__()
+        replay = prepare(
+            cassette, options, OptionStyle.JAVASCRIPT, allow_misses=allow_misses, test=label
+        )
+        number = next(self._numbers)
+        self._replays[number] = replay.__enter__()
         if recorder and recorder["name"] and cassette:
             self._named[number] = Path(cassette).resolve(), label
         return number
@@ -106,10 +109,12 @@ class NpmBridge:
         replay, name = self._replays[request["replay"]], request["name"]
         subject: Any = replay[request["server"]] if request.get("server") else replay
         if name in _PROPERTIES:
-            return str(value) if isinstance(value := getattr(subject, name), Path) else value
+            value = getattr(subject, name)
+            return str(value) if isinstance(value, Path) else value
         assert name in _METHODS
         arguments = request["arguments"]
-        if name == "_answer" and (function := self._callable(arguments[2])):
+        if name == "_answer" and arguments[2]:
+            function = self._callable(arguments[2])
             arguments[2] = lambda **sent: function(sent)
         return getattr(subject, name)(*arguments, **_in_snake_case(request.get("keywords", {})))
 
@@ -139,7 +144,8 @@ class NpmBridge:
 
     def _call(self, function: int, *arguments: object) -> Any:
         """It runs in a thread of its own."""
-        returned = self._returns[number := next(self._numbers)] = queue.SimpleQueue()
+        number = next(self._numbers)
+        returned = self._returns[number] = queue.SimpleQueue()
         self._send({"call": number, "function": function, "arguments": arguments})
         outcome = returned.get()
         if "error" in outcome:
@@ -160,7 +166,8 @@ def _cassette_of(test: dict[str, Any], options: dict[str, Any]) -> str | None:
     if is_folder or path.is_dir():
         refuse_other_case(path)
         return f"{path}{os.sep}"
-    refuse_other_case(cassette := Path(f"{path}.jsonl"))
+    cassette = Path(f"{path}.jsonl")
+    refuse_other_case(cassette)
     return str(cassette) if options.get("server") or cassette.exists() else None
 
 
@@ -168,11 +175,3 @@ def _in_snake_case(options: dict[str, Any]) -> dict[str, Any]:
     return {
         re.sub("[A-Z]", lambda c: f"_{c[0].lower()}", name): part for name, part in options.items()
     }
-
-
-def _for_javascript(text: str) -> str:
-    text = re.sub(r"\breplay\[(.*?)\]", r"replay.server(\1)", text)
-    names = "|".join(name for name in (*KEYWORDS, "allow_misses", "tool_error") if "_" in name)
-    return re.sub(
-        rf"\b(?:{names})\b", lambda name: re.sub("_(.)", lambda c: c[1].upper(), name[0]), text
-    )

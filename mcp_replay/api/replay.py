@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from mcp_replay.api import assertions
-from mcp_replay.api.keywords import Options, Word, config_for, for_test, naming_keywords
-from mcp_replay.errors import UsageError
+from mcp_replay.api.configuring import configure, for_test
+from mcp_replay.api.keyword_types import Options, Word
+from mcp_replay.errors import OptionError, UsageError
 from mcp_replay.pipeline.calls import Call
-from mcp_replay.pipeline.record_modes import action_for, mode_for_tests, parse_mode
+from mcp_replay.pipeline.record_modes import action_for, mode_for_tests
 from mcp_replay.pipeline.run_config import servers_for
 from mcp_replay.runs.conclusion import conclude
 from mcp_replay.runs.run import Run
+from mcp_replay.utils.option_style import OptionStyle
 
 
 class _Servers:
@@ -51,8 +53,10 @@ class _Servers:
     ) -> None:
         from mcp_replay.api.added_answers import add_answer
 
-        given |= {"tool": tool} if tool is not None else {}
-        given |= {"server": glob.escape(self._name)} if self._name else {}
+        if tool is not None:
+            given["tool"] = tool
+        if self._name:
+            given["server"] = glob.escape(self._name)
         add_answer(self._running(has_answers=True), function, given, place)
 
     def assert_called(
@@ -146,13 +150,16 @@ class Replay(_Servers):
         await asyncio.to_thread(self.__exit__, error_type)
 
     def _of_only_server(self, kind: str) -> str:
-        server = self._running().endpoints
-        if server.names[1:]:
+        run = self._running()
+        first, *others = run.endpoints.names
+        if others:
+            is_javascript = run.config.option_style is OptionStyle.JAVASCRIPT
+            named = f"replay.server({first!r})" if is_javascript else f"replay[{first!r}]"
             raise UsageError(
-                f"{kind}: say which server it is, as in replay[{server.names[0]!r}].{kind}. "
-                f"The servers are {', '.join(server.names)}"
+                f"{kind}: say which server it is, as in {named}.{kind}. "
+                f"The servers are {', '.join(run.endpoints.names)}"
             )
-        return server.endpoint(kind)
+        return run.endpoints.endpoint(kind)
 
 
 class NamedServer(_Servers):
@@ -184,26 +191,32 @@ def serve(
     Without a cassette, there are only the written answers, in front of the live server if any.
     The block raises at its end after a miss, unless `allow_misses`, or if a fault never fired.
     """
-    return prepare(cassette, options, allow_misses=allow_misses)
+    return prepare(cassette, options, OptionStyle.PYTHON, allow_misses=allow_misses)
 
 
 def prepare(
-    cassette: Word | None, options: Options, *, allow_misses: bool, test: str = ""
+    cassette: Word | None,
+    options: Mapping[str, Any],
+    style: OptionStyle,
+    *,
+    allow_misses: bool,
+    test: str = "",
 ) -> Replay:
     """`test` names the takes of a test in a cassette that others may share."""
-    if not isinstance(allow_misses, bool):
-        raise UsageError(f"allow_misses: give True or False, not {type(allow_misses).__name__}")
-    with naming_keywords():
-        config, folder, transport = config_for(cassette, options)
+    with style.in_errors():
+        if not isinstance(allow_misses, bool):
+            raise OptionError(
+                "allow_misses", f": give True or False, not {type(allow_misses).__name__}"
+            )
+        config, folder, transport, asked = configure(cassette, options, style)
         if test:
             config = for_test(config, test)
-    asked = parse_mode(options.get("record_mode"), "record_mode")
 
     def start() -> Run:
-        with naming_keywords():
+        with style.in_errors():
             usual = mode_for_tests()
             servers = servers_for(config, folder, asked or usual, transport)
-            run = Run(servers, lambda each: action_for(each, asked, usual), "record_mode")
+            run = Run(servers, lambda each: action_for(each, asked, usual))
         run.allows_misses = allow_misses
         return run
 

@@ -9,7 +9,7 @@ from mcp_replay.chaos import trials
 from mcp_replay.chaos.checks.registry import fail_on_of
 from mcp_replay.chaos.options import JudgingOptions, SelectionOptions
 from mcp_replay.chaos.progress import Progress
-from mcp_replay.chaos.reports.summary import Report
+from mcp_replay.chaos.reports.report import ChaosReport
 from mcp_replay.chaos.results import Result, note_untested
 from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
 from mcp_replay.chaos.sequences import Sequences
@@ -46,7 +46,7 @@ class Campaign:
         self._command += map(redactor.text, as_arguments(judging))
 
     def run(
-        self, write: Callable[[Report], None], output: Path | None, *, may_choose_sse: bool
+        self, write: Callable[[ChaosReport], None], output: Path | None, *, may_choose_sse: bool
     ) -> bool:
         """Returns whether the client passed. `write` gets the report, even if interrupted."""
         runner = ChaosRunner(self._servers, self._client, self._deadline, self._criteria)
@@ -101,13 +101,13 @@ class Campaign:
         ended_early: Sequence[str] = (),
         *,
         is_empty_shard: bool = False,
-    ) -> Report:
+    ) -> ChaosReport:
         for result in (runner.clean, *results) if runner.clean.findings else results:
             selecting = _arguments_for(result, self._selection)
             result.command = shell_line([*self._command, *selecting, "--", *self._shown_client])
-        return Report(
+        return ChaosReport(
             client=shell_line(self._shown_client),
-            transport=runner.transport,
+            subject=runner.transport,
             clean_result=runner.clean,
             results=results,
             ended_early=ended_early,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast, get_args
 
-from mcp_replay.errors import CassetteError, UsageError
+from mcp_replay.errors import CassetteError, OptionError, UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, is_bundled
 from mcp_replay.utils.spelling import find_word
@@ -20,17 +20,13 @@ MODE_VARIABLE = "MCP_REPLAY_RECORD_MODE"
 _ACTIONS: dict[RecordMode, Action] = {"once": "replay", "new_episodes": "extend", "all": "replace"}
 
 
-def parse_mode(text: str | None, origin: str) -> RecordMode | None:
-    modes = get_args(RecordMode)
+def mode_of_environment() -> RecordMode | None:
+    text, modes = os.environ.get(MODE_VARIABLE), get_args(RecordMode)
     if not text:
         return None
-    if found := find_word(text.strip(), modes):
+    if found := find_word(text, modes):
         return cast("RecordMode", found)
-    raise UsageError(f"{origin} '{text}': the record modes are {', '.join(modes)}")
-
-
-def mode_of_environment() -> RecordMode | None:
-    return parse_mode(os.environ.get(MODE_VARIABLE), MODE_VARIABLE)
+    raise UsageError(f"{MODE_VARIABLE} '{text}': the record modes are {', '.join(modes)}")
 
 
 def mode_for_tests() -> RecordMode:
@@ -38,15 +34,20 @@ def mode_for_tests() -> RecordMode:
     return mode_of_environment() or ("none" if is_ci else "once")
 
 
-def action_for(config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode) -> Action:
+def action_for(
+    config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode | None
+) -> Action:
     """Decide what to do with a cassette. `usual`, the default, replays where it cannot record."""
-    action, name = _action_of_mode(config, asked, usual), config.cassette or ""
+    if config.source == "answers" and asked in ("new_episodes", "all"):
+        raise UsageError(f"the record mode {asked} needs a cassette and a live server")
+    if config.cassette is None:
+        return "replay"
+    action, name = _action_of_mode(config, asked, usual or "none"), config.cassette
     if config.replay.on_miss != "live" or config.server is None or is_bundled(name):
         return action
     if action in ("make", "replace"):
         logs.warning(f"{name} is being recorded, so the live server gets every call, writes too")
-    # For `serve`, the usual mode is none only because no other was asked for.
-    may_write = (asked or (usual if config.caller.is_hosted else mode_of_environment())) != "none"
+    may_write = (asked or usual) != "none"  # Without any mode, `--on-miss live` adds its answers.
     return "extend" if action == "replay" and may_write else action
 
 
@@ -95,7 +96,7 @@ def with_action(config: "PipelineConfig", action: Action) -> "PipelineConfig":
     if action == "replay":
         return config
     if action == "extend" and config.replay.strict:
-        raise UsageError("--strict allows no new episodes: give one or the other")
+        raise OptionError("strict", " allows no new episodes: give one or the other")
     assert config.cassette is not None
     recording = replace(config.recording, path=Path(config.cassette), overwrite=action != "extend")
     replayed = config.cassette if action == "extend" else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcp_replay.cassette.folder import cassette_in, cassettes_in, refuse_clashes
 from mcp_replay.cassette.takes import take_lines
-from mcp_replay.errors import CassetteError, UsageError
+from mcp_replay.errors import CassetteError, OptionError, UsageError
 from mcp_replay.host_config.host_servers import HostServers
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import RecordMode
@@ -67,7 +67,7 @@ class FolderConfig:
         if self.listed is not None:
             return self.listed
         if self.live:
-            raise UsageError("--live needs the live server: give the configuration file too")
+            raise OptionError("live", " needs the live server: give the configuration file too")
         found = cassettes_in(Path(self.path or ""))
         names = sorted(found, key=lambda name: _position_of(found[name]))  # An agent may go by it.
         return HostServers.of({name: {} for name in names}, dict.fromkeys(found), self.path)
@@ -78,7 +78,9 @@ class FolderConfig:
         if not (names := listed.choose(self.chosen, self.live)):
             raise UsageError("no server is left to stand in for: all are disabled or live")
         if common.replay.on_miss == "live" and self.listed is None:
-            raise UsageError("--on-miss live needs the live servers: give the configuration file")
+            raise OptionError(
+                "on_miss", " live needs the live servers: give the configuration file"
+            )
         cassettes = self.cassettes(listed, names)
         recorded = {name for name, path in cassettes.items() if has_content(path.expanduser())}
         may_record = mode != "none" and not common.faults
@@ -103,7 +105,6 @@ class FolderConfig:
                 cassette=str(cassettes[name]) if name in cassettes else None,
                 server=server,
                 other_servers=[each for each in known if each is not server],
-                caller=replace(common.caller, is_in_folder=True),
             ).with_known_transport()
             for name, server in servers.items()
         ]

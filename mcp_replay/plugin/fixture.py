@@ -11,7 +11,8 @@ from typing import Any, NoReturn, Self, Unpack
 
 import pytest
 
-from mcp_replay.api.keywords import Options, Word, config_for, for_test, naming_keywords
+from mcp_replay.api.configuring import configure, for_test
+from mcp_replay.api.keyword_types import Options, Word
 from mcp_replay.api.replay import Replay
 from mcp_replay.cassette.folder import is_folder
 from mcp_replay.cassette.names import refuse_other_case
@@ -22,7 +23,6 @@ from mcp_replay.pipeline.record_modes import (
     RecordMode,
     action_for,
     mode_for_tests,
-    parse_mode,
 )
 from mcp_replay.pipeline.run_config import servers_for
 from mcp_replay.plugin import cassette_paths
@@ -30,6 +30,7 @@ from mcp_replay.runs.conclusion import Conclusion, failures_of
 from mcp_replay.runs.run import Run
 from mcp_replay.runs.run_cassette import similarity_to
 from mcp_replay.utils.bundled import find_cassette, find_scenario
+from mcp_replay.utils.option_style import OptionStyle
 
 
 class _LazyReplay(Replay):
@@ -69,7 +70,7 @@ class ReplayFixture(_LazyReplay):
         self._has_faults = bool(options.get("faults"))
         self._strict_cassette = cassette if options.get("strict") else None
         self._item, self._shared, self._run_data = item, shared, run_data
-        self._servers: list[Run] = []
+        self._runs: list[Run] = []
         self._server_number = 1
         self._names: set[str] = set()
         self._set_up: list[Run] = []  # Those that a fixture started, and may still use.
@@ -99,13 +100,13 @@ class ReplayFixture(_LazyReplay):
 
     def _open(self, cassette: Word, options: Options) -> Run:
         try:
-            with naming_keywords():
-                return self._host(cassette, options)
+            with OptionStyle.PYTEST.in_errors():
+                return self._start_run(cassette, options)
         except McpReplayError as error:
             problem = str(error)
         return _fail(problem)  # Outside the handler, so that pytest shows the message once.
 
-    def _host(self, cassette: Word, options: Options) -> Run:
+    def _start_run(self, cassette: Word, options: Options) -> Run:
         if path := options.get("config"):
             is_elsewhere = Path(path).expanduser().is_file()
             options = {**options, "config": cassette_paths.beside(self._item, path, is_elsewhere)}
@@ -116,7 +117,7 @@ class ReplayFixture(_LazyReplay):
             refuse_other_case(Path(name))
         needs_none = (self._has_answers or options.get("answers")) and is_own and not is_recordable
         place = None if needs_none and not os.path.exists(name) else name
-        config, folder, transport = config_for(place, options)
+        config, folder, transport, asked = configure(place, options, OptionStyle.PYTEST)
         answers = [
             cassette_paths.beside(self._item, each, os.path.exists(each))
             if isinstance(each, str)
@@ -130,12 +131,11 @@ class ReplayFixture(_LazyReplay):
         config = replace(config, faults=faults, answers=answers)
         if not is_own:
             config = for_test(config, cassette_paths.label(self._item, Path(name)))
-        asked = parse_mode(options.get("record_mode"), "record_mode")
         usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
         servers = servers_for(config, folder, asked or usual, transport)
-        run = Run(servers, lambda each: self._action(each, asked, usual), "--mcp-record-mode")
+        run = Run(servers, lambda each: self._action(each, asked, usual))
         run.allows_misses = self._allows_misses
-        self._servers.append(run)
+        self._runs.append(run)
         self._run_data["used"] += [os.path.realpath(each.name) for each in run.cassettes]
         return run
 
@@ -156,7 +156,7 @@ class ReplayFixture(_LazyReplay):
 
     def _place_of(self, cassette: Word) -> str:
         if not isinstance(cassette, str | os.PathLike):
-            return cassette  # For `config_for` to refuse.
+            return cassette  # For `configure` to refuse.
         name = os.fspath(cassette)
         if is_folder(name) or is_folder(cassette_paths.beside(self._item, name, False)):
             return os.path.join(cassette_paths.beside(self._item, name, os.path.isdir(name)), "")
@@ -200,7 +200,7 @@ class ReplayFixture(_LazyReplay):
         if self._has_faults and not self._has_failed:
             self._running()  # A test that has not used its server has met none of its faults.
         failures = []
-        for run in self._servers:
+        for run in self._runs:
             is_done = not self._has_failed and run not in self._set_up
             failures += failures_of(run, is_client_done=is_done)
         if report := self._unreported(failures):
@@ -210,11 +210,11 @@ class ReplayFixture(_LazyReplay):
         """Each subtest has a report of its own, which comes before that of the test."""
         self._has_failed |= report.failed or (report.skipped and hasattr(report, "wasxfail"))
         if report.when == "setup":
-            self._set_up = list(self._servers)
+            self._set_up = list(self._runs)
         elif report.when == "call":
             self._has_passed = report.passed
         if report.failed:
-            misses = [e for run in self._servers for e in failures_of(run, is_client_done=False)]
+            misses = [e for run in self._runs for e in failures_of(run, is_client_done=False)]
             if text := self._unreported(misses):
                 report.sections.append(("mcp-replay", text))
 
@@ -223,14 +223,14 @@ class ReplayFixture(_LazyReplay):
         name = self._strict_cassette
         if name and self._has_passed and os.path.exists(self._place_of(name)):
             self._running()  # A test that has not used its server has made none of its calls.
-        for run in self._servers:
+        for run in self._runs:
             run.stop()
 
     def _conclude(self, *, has_teardown_failed: bool) -> None:
         is_good = self._has_passed and not (self._has_failed or has_teardown_failed)
-        conclusion = Conclusion(self._servers, None if is_good else "the test did not pass")
+        conclusion = Conclusion(self._runs, None if is_good else "the test did not pass")
         error = conclusion.settle()
-        for run in self._servers:
+        for run in self._runs:
             self._run_data["warnings"] += [[self._item.nodeid, each] for each in run.warnings]
             self._run_data["tallies"].append([dict(run.sources()), len(run.misses())])
         report = self._unreported(conclusion.failures or ([str(error)] if error else []))

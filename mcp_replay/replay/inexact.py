@@ -99,7 +99,7 @@ class StateExplainer:
         tools = list(dict.fromkeys(each.tool for each in writes))
         if any(map(self._effects.is_known_write, tools)):
             return self._explainer.leniency_advice
-        option = self._explainer.option("read_only", list(map(glob.escape, tools)))
+        option = self._explainer.style.setting("read_only", list(map(glob.escape, tools)))
         verb = "reads" if len(tools) == 1 else "read"
         return f"if {_listed(tools)} only {verb}, replay with: {option}"
 

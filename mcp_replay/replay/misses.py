@@ -2,7 +2,7 @@
 
 import glob
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -18,7 +18,8 @@ from mcp_replay.replay.context import Context
 from mcp_replay.replay.eras.translation import obstacle
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.recording import Recording
-from mcp_replay.utils.bundled import NO_CASSETTE, is_bundled
+from mcp_replay.utils.bundled import is_bundled
+from mcp_replay.utils.option_style import OptionStyle
 from mcp_replay.utils.terminal import shorten
 
 if TYPE_CHECKING:
@@ -48,29 +49,24 @@ class MissExplainer:
         unusable: Index,
         near: "Callable[[], NearIndex]",
         cassette_name: str,
+        *,
         remedy: str,
-        is_for_python: bool,
+        style: OptionStyle,
+        has_cassette: bool,
     ) -> None:
         self._near = near
-        self._is_for_python = is_for_python
+        self.style = style
         self._index = index
         self._unusable = unusable
-        self.name = cassette_name
+        self.name, self.has_cassette = cassette_name, has_cassette
         self._remedy = remedy
-        lenient = "allow_inexact=True" if is_for_python else "--allow-inexact"
+        lenient = style.setting("allow_inexact", True)
         self.leniency_advice = f"to get an answer that may be wrong, replay with: {lenient}"
-
-    def option(self, name: str, values: Sequence[str] = ()) -> str:
-        """As the user would write it."""
-        if self._is_for_python:
-            return f"{name}={values}" if values else name
-        flag = f"--{name.replace('_', '-')}"
-        return " ".join(f"{flag} {shlex.quote(each)}" for each in values) or flag
 
     def explain(self, request: Message, cleaned: Message) -> Miss:
         """`cleaned` is the request with its secrets removed."""
         summary = f"no recording of {shorten(cleaned.label, 200)} in {self.name}"
-        if self.name == NO_CASSETTE:
+        if not self.has_cassette:
             arguments = f"its arguments: {shown(cleaned.param('arguments') or {})}"
             return Miss(f"no written answer fits {shorten(cleaned.label, 200)}", [arguments])
         if unanswered := self._unusable.newest(request.method, request):
@@ -130,10 +126,10 @@ class MissExplainer:
         if nearest.tool and all(each.startswith("/arguments/") for each in values):
             are_texts = all(isinstance(e, str) and " " in e for _, *pair in found for e in pair)
             if are_texts and self._near().is_rewording(nearest, request):
-                return "match='near'" if self._is_for_python else "--match near"
+                return self.style.setting("match", "near")
             tool = glob.escape(nearest.tool).replace(":", "?")
             name, values = "loose", [f"{tool}:{each}" for each in values]
-        return self.option(name, values)
+        return self.style.setting(name, values)
 
     def explain_context(self, recorded: Recording, context: Context) -> Miss:
         """Explain a request that was recorded only in another era, or only as rejected."""
@@ -171,11 +167,14 @@ def _locate(recording: Recording, cassette_name: str) -> str:
     return f"{shorten(label, 200)} ({cassette_name}:{recording.event.line})"
 
 
-def recording_advice(cassette: Cassette, name: str, *, is_for_python: bool) -> str:
+def recording_advice(cassette: Cassette, name: str | None, style: OptionStyle) -> str:
+    if name is None:
+        return "write an answer for it"
     if is_bundled(name):
         return f"{name} is bundled, and never written to. Record a cassette of your own"
-    if is_for_python:
-        return "to record it, give server=..., and record_mode='all' or 'new_episodes'"
+    if style is not OptionStyle.FLAG:
+        modes = (style.setting("record_mode", each) for each in ("all", "new_episodes"))
+        return f"to record it, give the option server, and {' or '.join(modes)}"
     take = cassette.takes[-1] if cassette.takes else Take(0)
     naming = server_arguments(take.server, is_last=True) or ["--", "SERVER"]
     words = "mcp-replay", "record", name, *_options(take.settings), *naming

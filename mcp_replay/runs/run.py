@@ -28,9 +28,7 @@ _KILL_SECONDS = 1
 class Run:
     """Serves from the constructor until `stop`."""
 
-    def __init__(
-        self, servers: RunConfig, action_for: Callable[[PipelineConfig], Action], mode_option: str
-    ) -> None:
+    def __init__(self, servers: RunConfig, action_for: Callable[[PipelineConfig], Action]) -> None:
         self.is_over = False
         self.allows_misses = False
         self.needs_client = False  # If so, a run to which no client connects has failed.
@@ -42,10 +40,11 @@ class Run:
         self.callbacks = [each for each in matchers if isinstance(each, Callback)]
         self._by_server: dict[str, RunCassette] = {}
         for config in servers.configs:  # No file is touched until all have passed their checks.
+            action = action_for(config)
             if config.cassette is None:
                 check_config(config)
             else:
-                cassette = RunCassette(config, action_for(config), mode_option)
+                cassette = RunCassette(config, action)
                 self._by_server[config.name] = cassette
         self.cassettes = list(self._by_server.values())
         try:

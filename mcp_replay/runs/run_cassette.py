@@ -17,13 +17,12 @@ from mcp_replay.pipeline.record_modes import Action, with_action
 from mcp_replay.redaction.summary import RemovedKinds
 from mcp_replay.runs.endpoints import check_config
 from mcp_replay.utils import logs
-from mcp_replay.utils.bundled import NO_CASSETTE, is_bundled
+from mcp_replay.utils.bundled import is_bundled
 from mcp_replay.utils.files import has_content
+from mcp_replay.utils.option_style import OptionStyle
 
 if TYPE_CHECKING:
     from mcp_replay.replay.recording import Recording
-
-_REMEDY = "to record again, use {0}=all. If the calls before it only read, {0}=new_episodes adds it"
 
 
 def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
@@ -42,7 +41,7 @@ class RunCassette:
     The constructor only checks. `config` is what the server process is to run.
     """
 
-    def __init__(self, config: PipelineConfig, action: Action, mode_option: str) -> None:
+    def __init__(self, config: PipelineConfig, action: Action) -> None:
         assert config.cassette is not None
         self.action, self.name = action, config.cassette
         self.pending: PendingRecording | None = None
@@ -52,21 +51,12 @@ class RunCassette:
         with config.naming_server():
             config = with_action(config, action).with_known_transport()
         self._cassette = check_config(config)
-        if action == "extend":
-            remedy = f"to record again, use {mode_option}=all"
-            config = replace(config, caller=replace(config.caller, remedy=remedy))
-        elif action == "replay" and config.server is not None and not is_bundled(self.name):
-            caller = replace(config.caller, remedy=_REMEDY.format(mode_option))
-            config = replace(config, caller=caller)
-        elif action == "replay" and config.name and not config.caller.is_python:
-            remedy = f"{_REMEDY.format(mode_option)}. Both need --config"
-            config = replace(config, caller=replace(config.caller, remedy=remedy))
-        self.config = config
+        self.config = replace(config, remedy=_remedy(config, action))
 
     def begin(self, take: BegunTake) -> None:
         if self.action != "replay":
             pending = PendingRecording.beside(
-                Path(self.name), self.config.caller.test, replaces=self.action == "replace"
+                Path(self.name), self.config.test, replaces=self.action == "replace"
             )
             recording = replace(self.config.recording, path=pending.path, overwrite=False)
             config = replace(self.config, recording=recording)
@@ -81,12 +71,12 @@ class RunCassette:
     def end(self, events: Sequence[Event]) -> None:
         """Takes the events of the whole run, once its servers have stopped."""
         own = [each for each in events if each.server == self.config.name]
-        if self.config.replay.strict and self.name != NO_CASSETTE:
+        if self.config.replay.strict:
             self._report_unplayed(own)
         if self.pending is None:
             return
         self._write_failure = next((each.reason for each in of_type(RecorderFailed, own)), None)
-        if self.config.caller.is_in_folder and not of_type(Sent, own):
+        if self.config.name and not of_type(Sent, own):
             self._note_silence(self.pending, is_client_active=bool(of_type(Sent, events)))
         removed = RemovedKinds()
         with self.pending.path.open("rb") as file:
@@ -122,7 +112,7 @@ class RunCassette:
         return decide(facts)
 
     def _has_namesakes(self, pending: PendingRecording) -> bool:
-        label = self.config.caller.test
+        label = self.config.test
         if not (label and pending.replaced):
             return False
         return has_namesakes(label, tests_of(pending.cassette).values())
@@ -160,12 +150,27 @@ class RunCassette:
         own = [each for each in events if each.server == self.config.name]
         recordings = build_recordings(self._cassette).recordings
         has_tests = any(take.settings.test for take in self._cassette.takes)
-        return unplayed_in_run(recordings, own, self.config.caller.test if has_tests else "")
+        return unplayed_in_run(recordings, own, self.config.test if has_tests else "")
 
     def _report_unplayed(self, events: Sequence[Event]) -> None:
         from mcp_replay.replay.misses import never_made
 
         if unplayed := self.unplayed(events):
-            option = "strict" if self.config.caller.is_python else "--strict"
+            option = self.config.option_style.name_of("strict")
             self.never_made.append((miss := never_made(unplayed, self.name, option)).text)
             logs.error(f"miss: {miss.summary}", miss.details)
+
+
+def _remedy(config: PipelineConfig, action: Action) -> str | None:
+    """What a miss report advises, where the record mode can help."""
+    style = config.option_style
+    again = f"to record again, use {style.setting('record_mode', 'all')}"
+    adding = style.setting("record_mode", "new_episodes")
+    either = f"{again}. If the calls before it only read, {adding} adds it"
+    if action != "replay":
+        return again
+    if config.server is not None and not is_bundled(config.cassette or ""):
+        return either
+    if config.name and style is OptionStyle.FLAG:
+        return f"{either}. Both need --config"
+    return None

@@ -6,7 +6,6 @@ import re
 import pytest
 
 import mcp_replay
-from mcp_replay.api.keywords import KEYWORDS, Options
 from tests.support.clients.caller import call_tools
 from tests.support.http import post
 from tests.support.messages import STATELESS, call, initialize, lines_of, record_puppet
@@ -23,10 +22,6 @@ def two_sessions(tmp_path_factory):
         call_tools(replay.command, RECORDED[:2])
         call_tools(replay.command, RECORDED[3:])
     return path
-
-
-def test_the_typed_keywords_are_the_declared_ones():
-    assert Options.__annotations__.keys() == KEYWORDS.keys()
 
 
 @pytest.mark.parametrize(
@@ -186,7 +181,7 @@ def test_a_call_that_got_an_http_status_has_an_error():
     assert replay.calls[0].error == {"message": "HTTP 429"}
 
 
-def test_a_hosted_servers_log_loses_its_secrets(cassette, monkeypatch, capfd):
+def test_the_log_of_a_runs_server_loses_its_secrets(cassette, monkeypatch, capfd):
     monkeypatch.setenv("MY_API_TOKEN", secret := "zebra77Qw8Er7Ty99")
     server = ["sh", "-c", 'echo "I use $MY_API_TOKEN" >&2; exec "$@"', "sh", *PUPPET]
     strictly(cassette, ("a", "look"), server=server)

@@ -35,7 +35,7 @@ def test_a_swallowed_miss_fails_the_run_unless_the_client_has_its_own_status(cas
     done = run(cassette, "count")
     assert (done.returncode, done.sessions[0][0]["code"]) == (1, MISS)
     assert "no recording of tools/call count" in done.stderr
-    assert "--record-mode=all" in done.stderr
+    assert "--record-mode all" in done.stderr
     assert run(cassette, "count 9").returncode == 9
 
 

@@ -16,8 +16,7 @@ from mcp_replay.cli.signatures import Argument, Exit, refusing
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.options import Answers
-from mcp_replay.replay.config import Caller, ReplayConfig
-from mcp_replay.utils.bundled import NO_CASSETTE
+from mcp_replay.replay.config import ReplayConfig
 
 
 @refusing("strict", because="a client that retries would always fail")
@@ -45,13 +44,13 @@ def chaos(
     Example: mcp-replay chaos session.jsonl -- python client.py {command}
     """
     check_client(client)
-    source = NO_CASSETTE if answers and not (cassette or server.is_named) else cassette
     may_have_both = cassette and (is_folder(cassette) or replay.on_miss == "live")
-    if (source is None) != server.is_named and not may_have_both:
+    has_too_many = cassette and server.is_named and not may_have_both
+    if has_too_many or not (cassette or server.is_named or answers):
         raise UsageError("give either a cassette, or a live server with --cmd, --url or --config")
     config = PipelineConfig(
-        caller=Caller(judges_protocol=True),
-        cassette=source,
+        refusals_are_misses=False,
+        cassette=cassette,
         replay=replay,
         redaction=secrecy.redaction,
         answers=answers,

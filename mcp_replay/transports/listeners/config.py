@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import OptionError, UsageError
 from mcp_replay.protocol.exchange import ListenerControl, Source, Transport
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
 from mcp_replay.utils.units import parse_size
@@ -64,4 +64,4 @@ def parse_limit(size: str | None) -> int:
     try:
         return DEFAULT_MAX_MESSAGE_SIZE if size is None else parse_size(size)
     except UsageError as error:
-        raise UsageError(f"--max-message-size: {error}") from None
+        raise OptionError("max_message_size", f": {error}") from None
