@@ -1,13 +1,14 @@
 """Placeholders such as <redacted:token>, which replace secrets in a cassette."""
 
+import functools
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from mcp_replay.redaction.secrets.known import KnownSecrets
-from mcp_replay.redaction.secrets.postponed import Postponed
-from mcp_replay.redaction.secrets.values import Found, is_distinctive
+from mcp_replay.redaction import secrets as rules
+from mcp_replay.redaction.postponed import Postponed
+from mcp_replay.redaction.spans import Found, coverage, substituted
 
 MARK = "<redacted:"
 ANY_PLACEHOLDER = f"{MARK}any>"
@@ -21,7 +22,10 @@ class _Shared:
     """What the servers of a run know together."""
 
     def __init__(self) -> None:
-        self.secrets, self.postponed = KnownSecrets(), Postponed()
+        self.lock = threading.RLock()  # A server's stderr is cleaned in a thread.
+        self.traffic = Postponed(self.lock)
+        self.pins = Postponed(self.lock)  # They must run before anything below is read.
+        self.pins.add(self._load)
         self.numbered: dict[str, str] = {}
         self.given: list[tuple[str, str]] = []  # The same, oldest first.
         self.taken: set[str] = set()
@@ -29,7 +33,25 @@ class _Shared:
         self.variables: set[str] = set()  # The names of all that are pinned.
         self.pinned: dict[str, str] = {}
         self.has_met_secret = False
-        self.lock = threading.RLock()  # A server's stderr is cleaned in a thread.
+
+    def _load(self) -> None:
+        self.secrets = rules.known.KnownSecrets()
+
+
+class _PinnedByName(Mapping[str, str]):
+    """A view that makes the postponed pins only when it is read."""
+
+    def __init__(self, read: Callable[[], dict[str, str]]) -> None:
+        self._read = read
+
+    def __getitem__(self, name: str) -> str:
+        return self._read()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._read())
+
+    def __len__(self) -> int:
+        return len(self._read())
 
 
 class Placeholders:
@@ -38,15 +60,24 @@ class Placeholders:
     def __init__(self) -> None:
         self._shared = _Shared()
         self._pinned: dict[str, str] = {}
-        self.pinned_by_name: dict[str, str] = {}
+        self._by_name: dict[str, str] = {}
 
     @property
-    def secrets(self) -> KnownSecrets:
+    def pinned_by_name(self) -> Mapping[str, str]:
+        def read() -> dict[str, str]:
+            self._shared.pins.run()
+            return self._by_name
+
+        return _PinnedByName(read)
+
+    @property
+    def secrets(self) -> "rules.known.KnownSecrets":
+        self._shared.pins.run()
         return self._shared.secrets
 
     @property
     def postponed(self) -> Postponed:
-        return self._shared.postponed
+        return self._shared.traffic
 
     @property
     def given(self) -> Sequence[tuple[str, str]]:
@@ -66,16 +97,16 @@ class Placeholders:
         with shared.lock:
             if known := self.known(secret):
                 return known
-            name, placeholder = _as_name(shared.pinned.get(secret, name)), ""
+            name = _as_name(shared.pinned.get(secret, name))
             # The first number of a variable's name is for the variable's own value.
             if name in shared.variables or name.upper() in shared.variables:
                 shared.counts[name] = max(shared.counts[name], 1)
-            while not placeholder or placeholder in shared.taken:
-                shared.counts[name] += 1
-                number = f"-{shared.counts[name]}" if shared.counts[name] > 1 else ""
-                placeholder = f"{MARK}{name}{number}>"
-            self.adopt(secret, placeholder)
-            return placeholder
+            while True:
+                shared.counts[name] = count = shared.counts[name] + 1
+                placeholder = f"{MARK}{name}-{count}>" if count > 1 else f"{MARK}{name}>"
+                if placeholder not in shared.taken:
+                    self.adopt(secret, placeholder)
+                    return placeholder
 
     def adopt(self, secret: str, placeholder: str) -> None:
         self._shared.numbered[secret] = placeholder
@@ -87,28 +118,38 @@ class Placeholders:
         self._shared.taken.update(placeholders)
 
     def known(self, secret: str) -> str | None:
+        self._shared.pins.run()
         # Servers may differ in a variable's value, and `check` takes each one's own.
         name = self._pinned.get(secret, "")
-        if self.pinned_by_name.get(name) == secret:
+        if self._by_name.get(name) == secret:
             return f"{MARK}{_as_name(name)}>"
         return self._shared.numbered.get(secret)
 
     def pin(self, secret: str, name: str) -> None:
         """The value of a variable or an option, which is a secret even if it is a plain word."""
+        self.pin_later(lambda: [(secret, name)])
+
+    def pin_later(self, find: Callable[[], Iterable[tuple[str, str]]]) -> None:
+        """`find` gives secrets with their names. It runs before any secret is next looked up."""
         shared = self._shared
-        with shared.lock:
-            self._pinned.setdefault(secret, name)
-            self.pinned_by_name[name] = secret
-            shared.pinned.setdefault(secret, name)
-            shared.variables.add(_as_name(name))
-            shared.secrets.add(secret, name, is_demanded=True)
+
+        def pin_all() -> None:
+            for secret, name in find():
+                self._pinned.setdefault(secret, name)
+                self._by_name[name] = secret
+                shared.pinned.setdefault(secret, name)
+                shared.variables.add(_as_name(name))
+                shared.secrets.add(secret, name, is_demanded=True)
+
+        shared.pins.add(pin_all)
 
     def watch(self, secret: str, name: str, *, is_password: bool = False) -> None:
         """Look for further copies. With `is_password`, also of a value that may be a word."""
-        is_fit = is_distinctive(secret) or (is_password and len(secret) >= _SHORTEST_PASSWORD)
+        is_password = is_password and len(secret) >= _SHORTEST_PASSWORD
+        is_fit = is_password or rules.values.is_distinctive(secret)
         if is_fit and MARK not in secret and secret not in self.secrets:
             with self._shared.lock:
-                self.secrets.add(secret, name)
+                self._shared.secrets.add(secret, name)
                 self._shared.has_met_secret = True
 
     def without_fragments(self, text: str) -> str:
@@ -120,10 +161,13 @@ class Placeholders:
         return _without_parts(text, self.secrets.find_cut(text)) if "..." in text else text
 
     def pinned_in(self, text: str) -> list[str]:
+        self._shared.pins.run()
         return [name for secret, name in self._pinned.items() if secret in text]
 
     def join(self, other: "Placeholders") -> None:
         """From now on, share all secrets and numbers with `other`."""
+        self._shared.pins.run()
+        other._shared.pins.run()
         own, self._shared = self._shared, other._shared
         for secret, name in own.pinned.items():
             self._shared.pinned.setdefault(secret, name)
@@ -139,37 +183,16 @@ def share_secrets(all_of_a_run: Sequence[Placeholders]) -> None:
         each.join(all_of_a_run[0])
 
 
-def substituted(text: str, found: Iterable[Found], replace: Callable[[str, str], str]) -> str:
-    """`replace` gets the text and the name of each span. Spans that overlap count as one."""
-    merged: list[Found] = []
-    for start, end, name in sorted(found, key=lambda span: span[0]):
-        if merged and start < merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1]), merged[-1][2]
-        else:
-            merged.append((start, end, name))
-    pieces: list[str] = []
-    position = 0
-    for start, end, name in merged:
-        pieces += text[position:start], replace(text[start:end], name)
-        position = end
-    return "".join((*pieces, text[position:]))
-
-
 def outside_placeholders(text: str, found: Iterable[Found]) -> list[Found]:
-    marked = bytearray(len(text))
-    for each in PLACEHOLDER.finditer(text):
-        marked[each.start() : each.end()] = b"\1" * len(each[0])
-    return [
-        (start, end, name)
-        for start, end, name in found
-        if not marked[start] and not marked[end - 1]
-    ]
+    marked = coverage(len(text), map(re.Match.span, PLACEHOLDER.finditer(text)))
+    return [span for span in found if not marked[span[0]] and not marked[span[1] - 1]]
 
 
 def _without_parts(text: str, parts: Iterable[Found]) -> str:
     return substituted(text, outside_placeholders(text, parts), lambda *_: f"{MARK}part>")
 
 
+@functools.lru_cache(maxsize=256)
 def _as_name(name: str) -> str:
     return re.sub(r"[^\w.-]", "_", name[-64:], flags=re.ASCII)
 

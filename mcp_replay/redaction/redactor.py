@@ -19,21 +19,10 @@ from mcp_replay.protocol.http import (
     is_mirrored,
 )
 from mcp_replay.protocol.message import Message
-from mcp_replay.redaction.placeholders import (
-    MARK,
-    PLACEHOLDER,
-    Placeholders,
-    outside_placeholders,
-    substituted,
-)
-from mcp_replay.redaction.secrets.escapes import at_each_depth
-from mcp_replay.redaction.secrets.fields import ID, FieldWalker
-from mcp_replay.redaction.secrets.finder import find_secrets, has_clue, is_suspect
-from mcp_replay.redaction.secrets.keep import Keep
-from mcp_replay.redaction.secrets.names import kind_of
-from mcp_replay.redaction.secrets.private_keys import OpenKey
-from mcp_replay.redaction.secrets.randomness import long_words
-from mcp_replay.redaction.secrets.values import Found, is_distinctive, is_secret, secrets_in
+from mcp_replay.redaction import secrets as rules
+from mcp_replay.redaction.keep import Keep
+from mcp_replay.redaction.placeholders import MARK, PLACEHOLDER, Placeholders, outside_placeholders
+from mcp_replay.redaction.spans import Found, substituted
 from mcp_replay.redaction.variables import Variables
 
 # Nearly every exchange has these, in the protocol's own words.
@@ -41,7 +30,7 @@ _FIXED_HEADERS = frozenset(
     (("accept", f"{JSON}, {EVENT_STREAM}"), ("content-type", JSON), ("content-type", EVENT_STREAM))
 )
 _ESCAPE = b"\\u00"  # A JSON escape could hide any clue, so it counts as one.
-_URL_PART = re.compile(r"(?<=[/=])[\w%.~+-]{16,}=*")
+_URL_PART = r"(?<=[/=])[\w%.~+-]{16,}=*"
 
 
 class Redactor:
@@ -57,20 +46,23 @@ class Redactor:
         """`secrets` maps names to values. Without `defaults`, only they and `patterns` apply."""
         self._patterns = patterns
         self._defaults = defaults
-        self._named = {*(secrets or {}).values()}  # Given by the user; --keep does not apply.
+        self._named: set[str] = set()  # Given by the user; --keep does not apply.
         self._clues: tuple[bytes, ...] = (_ESCAPE,)
         self._variables = Variables()
-        self._open_key = OpenKey()
         self._is_known_word: Callable[[bytes], bool] = lambda _: False
         self.keep = Keep()
         self.placeholders = Placeholders()
-        for name, secret in (secrets or {}).items():
-            self.placeholders.pin(secret, name)
+        self.learn_secrets(secrets or {})
+
+    @functools.cached_property
+    def _open_key(self) -> "rules.private_keys.OpenKey":
+        return rules.private_keys.OpenKey()
 
     def with_variables(self, variables: Variables) -> "Redactor":
         """A copy that also replaces these variables, and shares this redactor's secrets."""
         other = copy.copy(self)
-        other._variables, other._clues = variables, (*self._clues, *variables.clues)
+        other._open_key, other._variables = self._open_key, variables
+        other._clues = *self._clues, *variables.clues
         return other
 
     def replaying(self, cassette: Path) -> "Redactor":
@@ -79,22 +71,24 @@ class Redactor:
         @functools.cache
         def words() -> set[bytes]:
             raw = re.sub(rb"\\[nrt]", b" ", cassette.read_bytes())
-            return {raw[start:end] for start, end in long_words(raw)}
+            return {raw[start:end] for start, end in rules.randomness.long_words(raw)}
 
         other = copy.copy(self)
-        other._is_known_word = lambda word: word in words()
+        other._open_key, other._is_known_word = self._open_key, lambda word: word in words()
         return other
 
     def for_echoes(self) -> "Redactor":
         """A redactor that removes only the secrets that this one has already seen."""
-        other = Redactor(defaults=False)
-        other.placeholders, other.keep, other._named = self.placeholders, self.keep, self._named
-        return other
+        return self._sharing_secrets(Redactor(defaults=False))
 
     def for_learning(self) -> "Redactor":
         """A copy without the slow token scanner, whose tokens are recognised anywhere anyway."""
-        other = copy.copy(self)
-        other._is_known_word, other._open_key = lambda _: True, OpenKey()
+        other = self._sharing_secrets(Redactor(self._patterns, defaults=self._defaults))
+        other._is_known_word = lambda _: True
+        return other
+
+    def _sharing_secrets(self, other: "Redactor") -> "Redactor":
+        other.placeholders, other.keep, other._named = self.placeholders, self.keep, self._named
         return other
 
     def learn_later(self, raw: bytes) -> None:
@@ -103,24 +97,26 @@ class Redactor:
 
     def _learn(self, raw: bytes) -> None:
         # A secret that shows by its own form need not be learned.
-        if has_clue(raw.lower().replace(b'"progresstoken"', b"")) or _ESCAPE in raw:
+        if rules.finder.has_clue(raw.lower().replace(b'"progresstoken"', b"")) or _ESCAPE in raw:
             self.message(Message(raw))
 
     def learn_environment(self, environment: Mapping[str, str]) -> None:
-        for secret, name in self._secrets_among(environment):
-            self.placeholders.pin(secret, name)
+        variables, keep = dict(environment), Keep()
+        keep.add(self.keep.given)  # What a cassette adds to it later does not apply here.
+        self.placeholders.pin_later(lambda: self._secrets_among(variables, keep))
 
     def learn_client_environment(self, environment: Mapping[str, str]) -> None:
         """Its variables may differ with each connection, so their names stand for no one value."""
-        for secret, name in self._secrets_among(environment):
+        for secret, name in self._secrets_among(environment, self.keep):
             self.placeholders.watch(secret, name)
 
-    def _secrets_among(self, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-        for name, content in environment.items():
-            kind = kind_of(name) if self._is_secret(name) and is_distinctive(content) else None
-            for start, end, _ in secrets_in(content, name, kind, "field") if kind else ():
-                if not self.keep.has_value(content[start:end]):
-                    yield content[start:end], name
+    def _secrets_among(self, variables: Mapping[str, str], keep: Keep) -> Iterator[tuple[str, str]]:
+        for name, content in variables.items():
+            kind = self._kind_of(name)
+            if kind and not keep.has_name(name) and rules.values.is_distinctive(content):
+                for start, end, _ in rules.values.secrets_in(content, name, kind, "field"):
+                    if not keep.has_value(content[start:end]):
+                        yield content[start:end], name
 
     def learn_secrets(self, secrets: Mapping[str, str]) -> None:
         """As if each had been given to `--redact-env`."""
@@ -151,7 +147,7 @@ class Redactor:
             return text
         found = self._secrets_in(text, "")
         if before:
-            spanning = list(at_each_depth(both, self.placeholders.secrets.find))
+            spanning = list(rules.escapes.at_each_depth(both, self.placeholders.secrets.find))
             spanning += self._by_rule(both) if self._defaults else []
             found += [
                 (max(0, start - shift), end - shift, name)
@@ -173,16 +169,16 @@ class Redactor:
                 return True
         if self._patterns or self._open_key.is_open or self.placeholders.secrets.may_be_in(raw):
             return True
-        return self._defaults and is_suspect(raw, lowered)
+        return self._defaults and rules.finder.is_suspect(raw, lowered)
 
     def _secrets_in(self, text: str, name: str) -> list[Found]:
-        echoes = list(at_each_depth(text, self.placeholders.secrets.find))
+        echoes = list(rules.escapes.at_each_depth(text, self.placeholders.secrets.find))
         found = [each for each in echoes if text[each[0] : each[1]] not in self._named]
         if self._defaults:
-            if kind := kind_of(name):
-                found += secrets_in(text, name, kind, "field")
+            if kind := self._kind_of(name):
+                found += rules.values.secrets_in(text, name, kind, "field")
             is_whole = any(start == 0 and end == len(text) for start, end, _ in found)
-            if not is_whole and not (name == ID and text.isdecimal()):
+            if not is_whole and not (name == rules.fields.ID and text.isdecimal()):
                 found += self._by_rule(text)
             found += self._open_key.find(text)
         found = outside_placeholders(text, found) if MARK in text else found
@@ -192,7 +188,11 @@ class Redactor:
         return demanded + self.keep.without_kept(text, found)
 
     def _by_rule(self, text: str) -> list[Found]:
-        return list(at_each_depth(text, lambda each: find_secrets(each, self._is_known_word)))
+        return list(
+            rules.escapes.at_each_depth(
+                text, lambda each: rules.finder.find_secrets(each, self._is_known_word)
+            )
+        )
 
     def _replaced(self, text: str, found: list[Found]) -> str:
         if not found:
@@ -210,10 +210,10 @@ class Redactor:
             self.keep.learn(content)
             known = len(self.placeholders.secrets.listed)
             field = functools.partial(self._field, is_sent=_is_from_client(message))
-            cleaned = FieldWalker(field).message(content)
+            cleaned = rules.fields.FieldWalker(field).message(content)
             if len(self.placeholders.secrets.listed) > known:  # It may also occur earlier on.
                 echoes = self.for_echoes()
-                cleaned = FieldWalker(echoes._field).message(cleaned)
+                cleaned = rules.fields.FieldWalker(echoes._field).message(cleaned)
             raw = rawjson.encode(cleaned)
             # Decoding drops the first value of a duplicate key unchecked, so re-encode then.
             is_whole = rawjson.count_strings(raw) == rawjson.count_strings(message.raw)
@@ -224,7 +224,7 @@ class Redactor:
             return message if raw == message.raw else Message(raw)
 
     def _field(self, value: str | int, name: str, *, is_sent: bool = False) -> Any:
-        kind, text = kind_of(name) if name and self._defaults else None, str(value)
+        kind, text = self._kind_of(name), str(value)
         if isinstance(value, str):
             cleaned = self.text(text, name)
             # A server may put any word here, such as "expired". A client puts the password.
@@ -232,8 +232,8 @@ class Redactor:
             if is_password and cleaned != text and PLACEHOLDER.fullmatch(cleaned):
                 self.placeholders.watch(text, name, is_password=True)
             return cleaned
-        is_known = is_distinctive(text) and text in self.placeholders.secrets
-        is_named = kind and is_secret(text, kind, "field")
+        is_known = rules.values.is_distinctive(text) and text in self.placeholders.secrets
+        is_named = kind and rules.values.is_secret(text, kind, "field")
         if (is_known or is_named) and not self.keep.has_value(text):
             return self._hide(text, name or "secret")
         return value
@@ -251,8 +251,11 @@ class Redactor:
             for name, content in headers.items()
         }
 
+    def _kind_of(self, name: str) -> "rules.names.Kind | None":
+        return rules.names.kind_of(name) if name and self._defaults else None
+
     def _is_secret(self, name: str) -> bool:
-        return self._defaults and kind_of(name) is not None and not self.keep.has_name(name)
+        return self._kind_of(name) is not None and not self.keep.has_name(name)
 
     def _hide(self, secret: str, name: str) -> str:
         self.placeholders.watch(secret, name)
@@ -271,7 +274,8 @@ class Redactor:
         scheme, _, secret = content.partition(" ")
         if name.endswith("authorization") and scheme.isalpha() and secret:
             return f"{scheme} {self._hide(secret, name)}"
-        if (kind := kind_of(name)) and is_secret(content, kind, "field"):
+        kind = rules.names.kind_of(name)
+        if kind and rules.values.is_secret(content, kind, "field"):
             return self._hide(content, name)
         return self._hide_here_only(content, name)
 
@@ -310,7 +314,7 @@ class Redactor:
             user, colon, password = login.rpartition(":")
             host = f"{user}{colon}{self._hide(unquote(password), 'password')}@{host}"
         rest = url.partition(parts.netloc)[2] if parts.netloc else ""
-        return f"{parts.scheme}://{host}{_URL_PART.sub(hide, self.text(rest))}"
+        return f"{parts.scheme}://{host}{re.sub(_URL_PART, hide, self.text(rest))}"
 
 
 def _is_from_client(message: Message) -> bool:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 
-from mcp_replay.redaction.secrets.values import Found
+from mcp_replay.redaction.spans import Found
 
 _MOST_NESTED = 4
 _STYLE = r"\[[0-9;]{0,40}[mK]"

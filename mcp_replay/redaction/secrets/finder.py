@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from mcp_replay.redaction.secrets import cards, forms, names, private_keys
+from mcp_replay.redaction.secrets import cards, forms, named, names, private_keys, vendors
 from mcp_replay.redaction.secrets.randomness import long_words, may_be_token
-from mcp_replay.redaction.secrets.values import Found
+from mcp_replay.redaction.spans import Found
 
 if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
@@ -36,10 +36,6 @@ def is_suspect(raw: bytes, lowered: bytes) -> bool:
 
 def find_secrets(text: str, is_known: Callable[[bytes], bool]) -> list[Found]:
     """`is_known` returns True for words that the token scanner can skip."""
-    # Their patterns take long to compile, and most replays never get here.
-    from mcp_replay.redaction.secrets.named import find_named
-    from mcp_replay.redaction.secrets.vendors import find_tokens
-
     raw = text.encode("ascii", "replace")  # One byte per character, so offsets match.
     clues = {_AT} if _AT in text else set()
 
@@ -51,7 +47,7 @@ def find_secrets(text: str, is_known: Callable[[bytes], bool]) -> list[Found]:
                 if _IS_OF_NAME[clue]:
                     yield start + place
 
-    found = list(find_named(text, places_of_names()))
+    found = list(named.find_named(text, places_of_names()))
     found += forms.find_by_form(text, clues)
     if "\n" in text and not clues.isdisjoint(names.CLUES):
         found += forms.find_in_columns(text)
@@ -61,7 +57,7 @@ def find_secrets(text: str, is_known: Callable[[bytes], bool]) -> list[Found]:
         found += cards.find_codes(text)
     if cards.may_hold_number(raw):
         found += cards.find_numbers(text)
-    return found + find_tokens(raw, found, is_known)
+    return found + vendors.find_tokens(raw, found, is_known)
 
 
 @functools.cache

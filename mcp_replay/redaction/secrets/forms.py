@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from mcp_replay.redaction.secrets.names import Kind, kind_of
 from mcp_replay.redaction.secrets.randomness import looks_random
-from mcp_replay.redaction.secrets.values import Found, is_secret
+from mcp_replay.redaction.secrets.values import is_secret
+from mcp_replay.redaction.spans import Found
 
 _ARGUMENT = r"""(?:'([^'\n]{1,256}+)'|"([^"\n]{1,256}+)"|((?!-)[^\s'"\\]{1,256}+))"""
 _USER = r"://[^\s:/@\"'<>\[]{0,128}+:"  # A URL up to its password.

@@ -9,7 +9,8 @@ from urllib.parse import quote, quote_plus
 
 from mcp_replay.redaction.secrets.growing_search import GrowingSearch
 from mcp_replay.redaction.secrets.randomness import looks_random
-from mcp_replay.redaction.secrets.values import Found, is_distinctive
+from mcp_replay.redaction.secrets.values import is_distinctive
+from mcp_replay.redaction.spans import Found
 
 # Where the same characters count as the secret. word: not inside a longer word or number.
 # named: only right after a word such as "password", since elsewhere they may mean something else.

@@ -10,12 +10,12 @@ from mcp_replay.redaction.secrets.names import Kind, kind_of
 from mcp_replay.redaction.secrets.randomness import looks_random
 from mcp_replay.redaction.secrets.values import (
     SCHEME,
-    Found,
     Place,
     is_secret,
     is_secret_in_brackets,
     secrets_in,
 )
+from mcp_replay.redaction.spans import Found
 
 _NAME_PART = re.compile(r"[\w.-]{0,64}+(?![\w.-])", re.ASCII).match
 _LINE_START = r"\r?\n(?:[\w./-]{0,80}[:-])?[ \t0-9:>+|-]{0,60}+"  # As in a diff, or from grep.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_replay.redaction.secrets.randomness import looks_random
-from mcp_replay.redaction.secrets.values import Found
+from mcp_replay.redaction.spans import Found
 
 NAME = "private-key"
 CLUES = ("private key", "private-lines")

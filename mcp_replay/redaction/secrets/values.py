@@ -8,8 +8,7 @@ from typing import Literal
 from mcp_replay.redaction.secrets import cards
 from mcp_replay.redaction.secrets.names import Kind, kind_of
 from mcp_replay.redaction.secrets.randomness import looks_random
-
-Found = tuple[int, int, str]  # Start, end, and the name for its placeholder.
+from mcp_replay.redaction.spans import Found
 
 # field: of a message or the environment. text: in a file or a log, where most such names belong
 # to source code and documentation.

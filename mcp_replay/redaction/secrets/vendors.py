@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from mcp_replay.redaction.secrets.randomness import long_words, looks_random, may_be_token
-from mcp_replay.redaction.secrets.values import Found
+from mcp_replay.redaction.spans import Found
 from mcp_replay.utils import logs
 
 if TYPE_CHECKING:

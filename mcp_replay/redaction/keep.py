@@ -1,13 +1,13 @@
 """`--keep`: the user's exceptions to the default rules."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.pointers import leaves, parse_pointer, select
-from mcp_replay.redaction.secrets.values import Found
+from mcp_replay.redaction.spans import Found, coverage
 from mcp_replay.utils.recent import Recent
 
 _MOST_REMEMBERED = 10_000
@@ -24,7 +24,7 @@ class Keep:
         self._pointers: list[list[str]] = []
         self._patterns: list[re.Pattern[str]] = []
         self._values = Recent[str, None](_MOST_REMEMBERED)
-        self._texts: list[str] = []  # The kept strings of the message at hand.
+        self._text = ""  # The kept strings of the message at hand, with NUL between them.
 
     def add(self, given: Iterable[str]) -> None:
         """Each is a pointer if it begins with a slash. A plain word is a name and a pattern."""
@@ -56,41 +56,34 @@ class Keep:
         if not self.given:
             return False
         is_matched = any(pattern.fullmatch(value) for pattern in self._patterns)
-        return is_matched or value in self._values or any(value in each for each in self._texts)
+        return is_matched or value in self._values or value in self._text
 
     def learn(self, message: Any) -> None:
         """Notes the values that this message holds under a kept name or pointer."""
-        self._texts = []
-        for root in _roots(message) if self.given else ():
-            kept = [part for each in self._pointers for part in select(root, each)]
+        if not self.given:
+            return
+        kept: list[Any] = []
+        for root in _roots(message):
+            kept += [part for each in self._pointers for part in select(root, each)]
             kept += [leaf for path, leaf in leaves(root) if any(map(self.has_name, map(str, path)))]
-            self._texts += [str(leaf) for _, leaf in leaves(kept) if type(leaf) in (str, int)]
-        self._remember(self._texts)
+        texts = [str(leaf) for _, leaf in leaves(kept) if type(leaf) in (str, int)]
+        self._text = "\0".join(texts)
+        self._remember(texts)
 
     def without_kept(self, text: str, found: list[Found]) -> list[Found]:
         if not self.given or not found:
             return found
         spans = [each.span() for pattern in self._patterns for each in pattern.finditer(text)]
         spans += [(start, end) for start, end, name in found if self.has_name(name)]
-        is_covered = _coverage(len(text), spans)
-        self._remember(text[start:end] for start, end, _ in found if is_covered(start, end))
-        return [
-            (start, end, name)
-            for start, end, name in found
-            if not is_covered(start, end) and not self.has_value(text[start:end])
-        ]
+        covered = coverage(len(text), spans)
+        others = [span for span in found if 0 in covered[span[0] : span[1]]]
+        self._remember(text[start:end] for start, end, _ in found if all(covered[start:end]))
+        return [span for span in others if not self.has_value(text[span[0] : span[1]])]
 
     def _remember(self, values: Iterable[str]) -> None:
         for each in values:
             if len(each) <= _LONGEST_REMEMBERED:
                 self._values.add(each, None)
-
-
-def _coverage(length: int, spans: list[tuple[int, int]]) -> Callable[[int, int], bool]:
-    covered = bytearray(length)
-    for start, end in spans:
-        covered[start:end] = b"\1" * (end - start)
-    return lambda start, end: covered.find(0, start, end) < 0
 
 
 def _roots(message: Any) -> Iterator[Any]:

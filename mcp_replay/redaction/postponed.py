@@ -1,4 +1,4 @@
-"""Puts off the search for secrets in traffic that is not written anywhere."""
+"""Puts off a search for secrets until something is written that could hold one."""
 
 import threading
 from collections import deque
@@ -9,15 +9,15 @@ _OVERHEAD = 200  # Bytes for each entry.
 
 
 class Postponed:
-    """Most such traffic is never quoted in a log, and a short run then never has to search it."""
+    """A short replay logs nothing, and then never has to search."""
 
-    def __init__(self) -> None:
+    def __init__(self, lock: "threading.RLock") -> None:
         self._waiting: deque[tuple[Callable[[], None], int]] = deque()
         self._size = 0
-        self._lock = threading.RLock()  # A server's stderr is cleaned in a thread.
+        self._lock = lock
         self._is_running = False
 
-    def add(self, search: Callable[[], None], size: int) -> None:
+    def add(self, search: Callable[[], None], size: int = 0) -> None:
         with self._lock:
             self._waiting.append((search, size + _OVERHEAD))
             self._size += size + _OVERHEAD
