@@ -12,4 +12,4 @@ def test_serve_starts_without_the_large_libraries(options):
     done = subprocess.run(command, input="", capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"pydantic", "aiohttp", "yaml", "jsonschema", "jinja2", "rapidfuzz"}
+    assert not loaded & {"pydantic", "aiohttp", "yaml", "jsonschema", "jinja2"}

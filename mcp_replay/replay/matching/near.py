@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from rapidfuzz import fuzz, process
-
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import remove, select
@@ -19,6 +17,7 @@ from mcp_replay.replay.matching.free_text import is_free_text, may_be_free_text
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.keys import Keys
 from mcp_replay.replay.matching.rewording import Wording, is_acknowledgement
+from mcp_replay.replay.matching.similarity import Texts
 from mcp_replay.replay.matching.tool_names import words_of_name
 from mcp_replay.replay.recording import Recording
 
@@ -33,21 +32,7 @@ class _Call(NamedTuple):
     fixed: bytes  # All that must be equal.
     texts: list[Wording]
     is_search: bool
-    likeness: str  # What the similarity of two calls is measured on.
-
-
-class _Group:
-    """Recorded calls that differ only in what may differ."""
-
-    def __init__(self) -> None:
-        self.calls: list[tuple[_Call, list[Recording]]] = []
-        self.likenesses: list[str] = []
-
-    def closest(self, call: _Call) -> Iterator[tuple[_Call, list[Recording]]]:
-        found = process.extract(
-            call.likeness, self.likenesses, scorer=fuzz.ratio, limit=_MOST_JUDGED
-        )
-        return (self.calls[place] for _, _, place in found)
+    likeness: bytes  # What the similarity of two calls is measured on.
 
 
 class NearIndex:
@@ -56,7 +41,8 @@ class NearIndex:
     def __init__(self, index: Index, tools: ToolCatalogue, config: ReplayConfig) -> None:
         self._index, self._tools, self._config = index, tools, config
         self._by_tool: dict[str, list[list[Recording]]] = {}
-        self._groups: dict[tuple[Keys, bytes], _Group] = {}
+        # The recorded calls that differ only in what may differ.
+        self._groups: dict[tuple[Keys, bytes], list[tuple[_Call, list[Recording]]]] = {}
         self._keys: dict[Keys, None] = {}
         for recordings in reversed(list(index.calls())):  # In a tie, the newest wins.
             self._by_tool.setdefault(recordings[0].tool, []).append(recordings)
@@ -65,8 +51,12 @@ class NearIndex:
         self._may_be_free = functools.cache(self._judge_place)
         self._only_acknowledges = functools.cache(self._judge_answers)
         for tool, own in self._by_tool.items():
-            for recordings in own if self._matcher(tool) == "near" or self._pointers(tool) else ():
-                self._add(recordings)
+            if self._matcher(tool) == "near" or self._pointers(tool):
+                for recordings in own:
+                    self._add(recordings)
+        self._texts = {
+            key: Texts([call.likeness for call, _ in group]) for key, group in self._groups.items()
+        }
 
     def unused_patterns(self) -> list[str]:
         """The globs of the options that fit no recorded tool."""
@@ -75,13 +65,15 @@ class NearIndex:
 
     def find(self, request: Message) -> Iterator[list[Recording]]:
         """The recordings that may answer a tool call, the closest first."""
-        if callable(matcher := self._matcher(tool := request.target)):
-            own = self._by_tool.get(tool, [])
-            yield from self._chosen_by(matcher, own, request)
+        matcher = self._matcher(request.target)
+        if callable(matcher):
+            yield from self._chosen_by(matcher, self._by_tool.get(request.target, []), request)
         for keys in self._keys:
             call = self._taken_apart(keys.params(request), rewords=matcher == "near")
-            group = self._groups.get((keys, call.fixed))
-            for recorded, recordings in group.closest(call) if group else ():
+            if (keys, call.fixed) not in self._groups:
+                continue
+            for place in self._texts[keys, call.fixed].closest(call.likeness, _MOST_JUDGED):
+                recorded, recordings = self._groups[keys, call.fixed][place]
                 if self._is_reworded(recorded, call, recordings[-1]):
                     yield recordings
 
@@ -96,13 +88,11 @@ class NearIndex:
 
     def _add(self, recordings: list[Recording]) -> None:
         newest = recordings[-1]
-        self._keys[keys := self._index.keys_of(newest)] = None
+        keys = self._index.keys_of(newest)
+        self._keys[keys] = None
         rewords = self._matcher(newest.tool) == "near"
         call = self._taken_apart(keys.params(newest.request), rewords=rewords)
-        if (keys, call.fixed) not in self._groups:
-            self._groups[keys, call.fixed] = _Group()
-        self._groups[keys, call.fixed].calls.append((call, recordings))
-        self._groups[keys, call.fixed].likenesses.append(call.likeness)
+        self._groups.setdefault((keys, call.fixed), []).append((call, recordings))
 
     def _chosen_by(
         self, function: Any, own: list[list[Recording]], request: Message
@@ -148,7 +138,7 @@ class NearIndex:
             rawjson.canonical((fixed, arguments)),
             texts,
             not names.isdisjoint(_SEARCHING),
-            " ".join(likeness)[:_LONGEST_COMPARED],
+            " ".join(likeness)[:_LONGEST_COMPARED].encode(errors="replace"),
         )
 
     def _is_reworded(self, recorded: _Call, call: _Call, recording: Recording) -> bool:
@@ -163,7 +153,8 @@ class NearIndex:
         )
 
     def _judge_place(self, tool: str, path: tuple[str | int, ...]) -> bool:
-        schemas = branches([root := self._tools.input_schema(tool)], root)
+        root = self._tools.input_schema(tool)
+        schemas = branches([root], root)
         for place in path:
             schemas = inner(schemas, place, root)
         name = next((each for each in reversed(path) if isinstance(each, str)), "")
