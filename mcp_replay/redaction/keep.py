@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import OptionError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.pointers import leaves, parse_pointer, select
 from mcp_replay.redaction.spans import Found, coverage
@@ -32,9 +32,10 @@ class Keep:
             if each in self.given:
                 continue
             if each.startswith(("/params/", "/result/")) or not each:
-                raise UsageError(
-                    f"--keep '{each}': give a name, a pattern, or a JSON pointer from inside "
-                    "params or the result, such as /arguments/token"
+                raise OptionError(
+                    "keep",
+                    f" '{each}': give a name, a pattern, or a JSON pointer from inside "
+                    "params or the result, such as /arguments/token",
                 )
             self.given.append(each)
             if each.startswith("/"):
@@ -43,7 +44,7 @@ class Keep:
             try:
                 self._patterns.append(re.compile(each))
             except re.error as error:
-                raise UsageError(f"--keep '{each}': not a regular expression: {error}") from None
+                raise OptionError("keep", f" '{each}': not a regular expression: {error}") from None
             if _NAME(each):
                 self._names.add(each.lower())
                 named = rf"(?i)(?<![\w.]){re.escape(each)}\\*[\"']? *[:= ] *\\*[\"']?[^\s\"'\\]+"

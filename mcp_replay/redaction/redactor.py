@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import OptionError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.http import (
     EVENT_STREAM,
@@ -332,20 +332,20 @@ def redactor_for(
     keep: Sequence[str] = (),
 ) -> Redactor:
     """From `--redact`, `--redact-env` and `--keep`."""
-    secrets = {name: secret_in(environment, name, "--redact-env") for name in names}
+    secrets = {name: secret_in(environment, name, "redact_env") for name in names}
     try:
         compiled = list(map(re.compile, patterns))
     except re.error as error:
-        raise UsageError(f"--redact: not a regular expression: {error}") from None
+        raise OptionError("redact", f": not a regular expression: {error}") from None
     redactor = Redactor(compiled, secrets, defaults=defaults)
     redactor.keep.add(keep)
     redactor.learn_environment(environment)
     return redactor
 
 
-def secret_in(environment: Mapping[str, str], name: str, flag: str) -> str:
+def secret_in(environment: Mapping[str, str], name: str, option: str) -> str:
     if not environment.get(name):
         # With `$TOKEN` after the flag, the name is the secret itself.
         shown = name if re.fullmatch(r"[A-Z_]+[0-9]?", name) else "the name given"
-        raise UsageError(f"{flag}: {shown} is not set in the environment")
+        raise OptionError(option, f": {shown} is not set in the environment")
     return environment[name]

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import OptionError
 from mcp_replay.redaction.placeholders import PLACEHOLDER, clue_to
 
 VARIABLE = re.compile(r"<var:(\w+)(:url|:json)?>")
@@ -43,11 +43,11 @@ class Variables:
 
 def _checked(name: str, text: str) -> str:
     if not re.fullmatch(r"\w+", name, re.ASCII):
-        raise UsageError(f"--var '{name}': a name holds letters, digits and _ only")
+        raise OptionError("vars", f" '{name}': a name holds letters, digits and _ only")
     if not (text := text.rstrip("/\\")):
-        raise UsageError(f"--var {name}: the value is empty, or only a slash")
+        raise OptionError("vars", f" {name}: the value is empty, or only a slash")
     if not text.isprintable():
-        raise UsageError(f"--var {name}: the value holds a character that is not printable")
+        raise OptionError("vars", f" {name}: the value holds a character that is not printable")
     return text
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import OptionError, UsageError
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils import logs
 from mcp_replay.utils.spelling import suggestion
@@ -66,4 +66,4 @@ def _suffix(server: str) -> str:
 
 def _refuse_unfit(used: Collection[str], transport: Transport) -> None:
     if (unfit := "url" if transport == "stdio" else "command") in used:
-        raise UsageError(f"--listen {transport} has no {{{unfit}}} to give the client")
+        raise OptionError("listen", f" {transport} has no {{{unfit}}} to give the client")

@@ -14,11 +14,14 @@ def url():
 @pytest.mark.parametrize(
     ("theirs", "ours"),
     [
-        ("resource get planner://board --url URL", "resource read planner://board --url URL"),
+        (
+            "resource get planner://board --cassette demo",
+            "resource read planner://board --cassette demo",
+        ),
         ("resource tmpl --url URL", "resource templates --url URL"),
         (
-            "prompt execute status_report audience=Ada --url URL",
-            "prompt get status_report audience=Ada --url URL",
+            "prompt execute status_report --cassette demo",
+            "prompt get status_report --cassette demo",
         ),
         (
             "tool call list_tasks --no-confirm --strict-output --strict-errors --url URL",

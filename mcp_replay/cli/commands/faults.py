@@ -38,7 +38,8 @@ def show(
 
 
 def check(
-    files: Annotated[Sequence[str], Argument("FILE", "A scenario file.")], output: Format = "text"
+    files: Annotated[Sequence[str], Argument("FILE", "A scenario file.")] = (),
+    output: Format = "text",
 ) -> None:
     """Check scenarios for mistakes, and exit 2 if one has any."""
     from mcp_replay.chaos.checks.registry import fail_on_of

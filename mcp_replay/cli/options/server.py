@@ -158,7 +158,7 @@ def _url_in(given: str) -> str:
     """A URL with a key in it can come from a variable, so that `ps` does not show it."""
     if not given.startswith("env:"):
         return given
-    return _expanded(secret_in(os.environ, given.removeprefix("env:"), "--url"))
+    return _expanded(secret_in(os.environ, given.removeprefix("env:"), "url"))
 
 
 def _expanded(text: str) -> str:

@@ -73,7 +73,7 @@ class SignInOptions:
     def _token(self) -> str | None:
         if (name := self.token_env) is None:
             return None
-        if (token := typed_token(secret_in(os.environ, name, "--token-env"))) is None:
+        if (token := typed_token(secret_in(os.environ, name, "token_env"))) is None:
             raise UsageError("--token-env: the token holds a character that HTTP forbids")
         return token
 
