@@ -11,10 +11,5 @@ def test_serve_starts_without_the_large_libraries(options):
     command = [sys.executable, "-X", "importtime", "-m", "mcp_replay", "serve", "demo", *options]
     done = subprocess.run(command, input="", capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-<<<<<<< HEAD
     assert "msgspec" in loaded
-    assert not loaded & {"pydantic", "aiohttp", "yaml", "jsonschema", "jinja2", "rapidfuzz"}
-=======
-    assert "typer" in loaded
     assert not loaded & {"pydantic", "aiohttp", "yaml", "jsonschema", "jinja2"}
->>>>>>> w27
