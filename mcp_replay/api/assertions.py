@@ -68,8 +68,8 @@ def called(
         return _with_calls(doubt, calls, {})
     if count if times is None else count == times:
         return None
-    subject = tool + f" with {_json(wanted)}" * bool(wanted)
-    expected = "at least once" if times is None else f"{times} time{'s' * (times != 1)}"
+    subject = f"{tool} with {_json(wanted)}" if wanted else tool
+    expected = {None: "at least once", 1: "1 time"}.get(times, f"{times} times")
     expected = "not to be called" if times == 0 else f"to be called {expected}"
     notes = {
         order: [
@@ -87,7 +87,7 @@ def in_order(calls: Sequence[Call], tools: Sequence[str]) -> str | None:
     later = iter(calls)
     for place, tool in enumerate(tools):
         if not any(_fits(each.name, tool) for each in later):
-            after = f" after {tools[place - 1]}" * bool(place)
+            after = f" after {tools[place - 1]}" if place else ""
             problem = f"expected the order {', '.join(tools)}, but {tool} was not called{after}"
             return _with_calls(problem, calls, {})
     return None
@@ -149,7 +149,8 @@ def _with_calls(problem: str, calls: Sequence[Call], notes: Mapping[int, list[st
         server = f"{each.server}: " if each.server else ""
         lines.append(f"  {each.order}. {server}{each.name} {_json(each.arguments)} ({each.source})")
         lines += [f"       {note}" for note in notes.get(each.order, [])[:8]]
-    lines += [f"  and {len(calls) - len(listed)} more"] * (len(calls) > len(listed))
+    if len(calls) > len(listed):
+        lines.append(f"  and {len(calls) - len(listed)} more")
     return "\n".join((problem, *map(printable, lines)))
 
 

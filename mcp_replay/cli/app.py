@@ -22,6 +22,7 @@ def run_command(arguments: list[str]) -> None:
     own, after_dashes = arguments[:split], arguments[split + 1 :]
     try:
         name, command, rest = _command_in(own)
+        rest, after_dashes = mcp_tui.with_url_of_verify(name, rest, after_dashes)
         parser = CommandParser(name, command)
         given = parser.values(mcp_tui.our_options(name, parser.joined(rest)), after_dashes)
         logs.set_format(given.get("log_format", "text"))

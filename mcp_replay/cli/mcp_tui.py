@@ -30,6 +30,15 @@ def our_options(command: str, words: Sequence[str]) -> list[str]:
     return ours
 
 
+def with_url_of_verify(
+    command: str, words: list[str], after_dashes: list[str]
+) -> tuple[list[str], list[str]]:
+    """`verify -- URL` becomes `verify URL`."""
+    if command == "verify" and len(after_dashes) == 1:
+        return words + after_dashes, []
+    return words, after_dashes
+
+
 def command_first(arguments: list[str]) -> list[str]:
     """`--url U tool list` becomes `tool list --url U`."""
     depth = 2 if arguments[0] in _WITH_VERBS else 1

@@ -40,7 +40,7 @@ class CommandParser(argparse.ArgumentParser):
                 self._add_option(Declaration(each.name, each.annotation, section), each.default)
             elif is_marked(each.annotation, Argument):
                 self._add_positional(each)
-            else:
+            elif each.name not in self._refused:
                 self._after_dashes = each.name, get_args(each.annotation)[1]
         self._sections[Section.OTHER].add_argument("-h", "--help", action="help", help="Show this.")
         ending = [self._after_dashes[1].usage] if self._after_dashes else []

@@ -16,7 +16,8 @@ def show_warnings(reporter: Any, warnings: list[list[str]]) -> None:
         by_test.setdefault(test, []).append(text)
     reporter.section(f"mcp-replay: tests with inexact answers: {len(by_test)}", yellow=True)
     for test, (first, *rest) in sorted(by_test.items())[:_MOST_TESTS]:
-        reporter.line(printable(test) + f" ({1 + len(rest)} warnings)" * bool(rest))
+        count = f" ({1 + len(rest)} warnings)" if rest else ""
+        reporter.line(printable(test) + count)
         reporter.line(f"  {printable(first)}")
     if len(by_test) > _MOST_TESTS:
         reporter.line(f"and {len(by_test) - _MOST_TESTS} more, which -rP shows with their logs")

@@ -10,6 +10,7 @@ import pytest
 
 import mcp_replay
 from mcp_replay.api import keywords
+from mcp_replay.cli import table
 from mcp_replay.cli.parser import CommandParser
 from mcp_replay.errors import OptionError
 from mcp_replay.utils.option_style import OptionStyle
@@ -128,3 +129,17 @@ def test_advice_is_in_the_users_own_style():
     assert OptionStyle.PYTHON.setting("read_only", tools) == "read_only=['get_*', 'a b']"
     assert OptionStyle.PYTEST.setting("record_mode", "all") == "--mcp-record-mode=all"
     assert OptionStyle.JAVASCRIPT.setting("allow_inexact", True) == "allowInexact: true"
+
+
+@pytest.mark.parametrize(
+    ("name", "lacking"),
+    [("serve", {"listen"}), ("run", set()), ("chaos", {"record_mode", "ignore_result"})],
+)
+def test_the_commands_have_each_declared_keyword(name, lacking):
+    flags = CommandParser(name, table.load(name)).options.values()
+    assert keywords.DECLARED.keys() - {each.name for each in flags} == lacking
+
+
+def test_pytest_offers_the_declared_record_modes(pytester):
+    modes = ",".join(keywords.DECLARED["record_mode"].choices)
+    assert f"--mcp-record-mode={{{modes}}}" in pytester.runpytest_inprocess("--help").stdout.str()

@@ -2,7 +2,7 @@ import pytest
 
 from mcp_replay.cli import table
 from mcp_replay.cli.parser import CommandParser
-from mcp_replay.cli.signatures import refused_by
+from mcp_replay.cli.signatures import parameters_of, refused_by
 from tests.support.processes import run_cli
 
 
@@ -48,14 +48,13 @@ def test_a_command_lists_the_options_that_it_takes_and_no_other(name):
     assert listed == {each.flags[0] for each in declared if each.name not in refused}
     # Values go by name, so two options of one name would share theirs.
     assert len({each.name for each in declared}) == len(declared)
-    assert refused.keys() <= {each.name for each in declared}
+    assert refused.keys() <= {each.name for each, _ in parameters_of(COMMANDS[name])}
 
 
 @pytest.mark.parametrize(
     "line",
     [
         "verify --cassette demo",
-        "verify --cmd server",
         "verify --var A=1",
         "snapshot new.jsonl --record other.jsonl",
         "chaos demo --strict",

@@ -45,9 +45,9 @@ def conform(
 
 @refusing(
     *("cassette", "record", "overwrite", "ignore", "ignore_result", "vars", "read_only"),
+    "words",
     because="its probes are about a live server's headers",
 )
-@refusing("cmd", "arg", "args", because="it probes an HTTP server, and a command has no headers")
 def verify(
     options: CheckOptions,
     client: ClientOptions,
@@ -57,10 +57,6 @@ def verify(
 
     Example: mcp-replay verify http://localhost:8000/mcp
     """
-    words, client.target.words = client.target.words, []  # Here they can only be the URL.
-    if len(words) + (options.address is not None) > 1:
-        raise UsageError("verify takes one URL, and its options go before --")
-    options.address = options.address or next(iter(words), None)
     if options.address is None and not client.target.live.is_named:
         raise UsageError("verify needs a URL, as http://localhost:8000/mcp")
     _run("verify", _chosen(PROBES, probe, "--probe") or PROBES, options, client)

@@ -35,7 +35,8 @@ def diff(
     Example: mcp-replay diff before.jsonl after.jsonl --breaking
     """
     MatchConfig(ignore), RecordConfig(ignore_result=ignore_result)  # Validates the pointers.
-    if (are_folders := is_folder(old)) != is_folder(new):
+    are_folders = is_folder(old)
+    if are_folders != is_folder(new):
         raise UsageError("give two cassettes or two folders, not one of each")
     needs_tools = breaking and not are_folders  # A folder's server may have no tools.
 
@@ -57,8 +58,10 @@ def diff(
     else:
         for server, change in changes:
             details, more = change.details[:_MOST_DETAILS], len(change.details) - _MOST_DETAILS
-            details += [f"and {more} more (-f json shows all)"] * (more > 0)
-            title = f"{change.kind:10} {f'{server}: ' * bool(server)}{change.subject}"
+            if more > 0:
+                details.append(f"and {more} more (-f json shows all)")
+            subject = f"{server}: {change.subject}" if server else change.subject
+            title = f"{change.kind:10} {subject}"
             print_lines([title, *(f"{'':12} {d}" for d in details)])
         if not changes:
             print_lines(["no breaking changes" if breaking else "no differences"])

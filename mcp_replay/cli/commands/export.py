@@ -32,7 +32,8 @@ def export(
     Example: mcp-replay export session.jsonl --as script -o smoke.sh
     """
     refuse_dash(output)
-    loaded = read_cassette(path := find_cassette(cassette))
+    path = find_cassette(cassette)
+    loaded = read_cassette(path)
     if output is not None and output.exists() and output.samefile(path):
         raise UsageError(f"--output {output} is the cassette itself")
     if kind == "json":

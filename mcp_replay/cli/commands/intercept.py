@@ -17,7 +17,7 @@ from mcp_replay.cli.options.common import (
 from mcp_replay.cli.options.run import ClientCommand, check_client
 from mcp_replay.cli.signatures import Argument
 from mcp_replay.errors import EXIT_CHECK_FAILED, UsageError
-from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.config import PipelineConfig, RecordConfig
 from mcp_replay.pipeline.options import USUAL_SIZE, MaxMessageSize
 from mcp_replay.replay.config import MatchConfig, ReplayConfig
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
@@ -90,7 +90,7 @@ def record(
     options: InterceptOptions,
     secrecy: SecrecyOptions,
     matching: MatchConfig,
-    ignore_result: IgnoreResult = (),
+    recording: RecordConfig,
     overwrite: Overwrite = False,
 ) -> None:
     """Record what a client and its server say. The client's command may follow, after --.
@@ -100,7 +100,7 @@ def record(
     config = PipelineConfig(
         server=options.server,
         replay=matching.for_replay(),
-        recording=RecordConfig(cassette, ignore_result, overwrite, oauth=True),
+        recording=replace(recording, path=cassette, overwrite=overwrite, oauth=True),
         redaction=secrecy.redaction,
     )
     options.run(config)

@@ -21,7 +21,7 @@ from mcp_replay.cli.options.sign_in import GateOptions, SignInOptions
 from mcp_replay.cli.options.ui import WatchOptions
 from mcp_replay.cli.signatures import Argument, refusing
 from mcp_replay.errors import UsageError
-from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.config import PipelineConfig, RecordConfig
 from mcp_replay.pipeline.options import Answers, Faults, Mode
 from mcp_replay.pipeline.record_modes import (
     action_for,
@@ -44,9 +44,9 @@ def record(
     listen: ListenOptions,
     secrecy: SecrecyOptions,
     matching: MatchConfig,
+    recording: RecordConfig,
     watch: WatchOptions,
     words: ServerCommand,
-    ignore_result: IgnoreResult = (),
     overwrite: Overwrite = False,
     answers: Answers = (),
     faults: Faults = (),
@@ -60,7 +60,7 @@ def record(
         listener=listen.resolve(),
         server=live,
         replay=matching.for_replay(),
-        recording=RecordConfig(cassette, ignore_result, overwrite),
+        recording=replace(recording, path=cassette, overwrite=overwrite),
         redaction=secrecy.redaction,
         answers=answers,
     )
@@ -72,6 +72,7 @@ def serve(
     secrecy: SecrecyOptions,
     faults: FaultOptions,
     replay: ReplayConfig,
+    recording: RecordConfig,
     server: ServerOptions,
     folder: FolderOptions,
     gating: GateOptions,
@@ -79,7 +80,6 @@ def serve(
     words: ServerCommand,
     cassette: OptionalCassette = None,
     record_mode: Mode = None,
-    ignore_result: IgnoreResult = (),
 ) -> None:
     """Answer clients from a cassette. A live server is reached only under --record-mode.
 
@@ -100,7 +100,7 @@ def serve(
         listener=msgspec.structs.replace(listen.resolve(), gate=gate),
         cassette=cassette,
         replay=replay,
-        recording=RecordConfig(ignore_result=ignore_result),
+        recording=recording,
         redaction=secrecy.redaction,
     )
     asked, usual = record_mode, mode_of_environment()
@@ -117,8 +117,8 @@ def serve(
     actions = [action_for(each, asked, usual) for each in configs]
     if has_server and cassette and not (asked or usual or several or replay.on_miss == "live"):
         logs.warning("the live server is not used: give --record-mode to record from it")
-    if ignore_result and not has_server:
-        raise UsageError("--ignore-result is saved with a recording, and needs a live server")
+    if not has_server:
+        refuse_given(recording, "a live server, since it is saved with a recording")
     for config, action in zip(configs, actions, strict=True):
         if action in ("make", "replace"):
             logs.info(f"recording {config.cassette}")

@@ -14,7 +14,7 @@ from mcp_replay.cli.options.common import (
 from mcp_replay.cli.options.run import ClientCommand, RunOptions, check_client
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError, as_shell_reports
-from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.config import PipelineConfig, RecordConfig
 from mcp_replay.pipeline.options import Answers, Faults, Mode
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests
 from mcp_replay.protocol import rawjson
@@ -31,12 +31,12 @@ from mcp_replay.utils.options import Option
 def run(
     run_options: RunOptions,
     replay: ReplayConfig,
+    recording: RecordConfig,
     server: ServerOptions,
     secrecy: SecrecyOptions,
     client: ClientCommand,
     cassette: OptionalCassette = None,
     record_mode: Mode = None,
-    ignore_result: IgnoreResult = (),
     faults: Faults = (),
     answers: Answers = (),
     save_calls: Annotated[
@@ -66,7 +66,7 @@ def run(
     common = PipelineConfig(
         cassette=cassette,
         replay=replay,
-        recording=RecordConfig(ignore_result=ignore_result),
+        recording=recording,
         redaction=secrecy.redaction,
         faults=faults,
         answers=answers,

@@ -104,7 +104,8 @@ def _in_order(takes: dict[str, Take], by_take: dict[Take, list[TimelineEntry]]) 
 def _folder_lines(runs: list[tuple[dict[str, Take], list[_Row]]]) -> Iterator[str]:
     width = max((len(name) for takes, _ in runs for name in (*takes, "server")), default=0)
     for number, (takes, rows) in enumerate(each for each in runs if each[1]):
-        yield from [""] * bool(number)
+        if number:
+            yield ""
         yield from (f"{name}: {_take_title(take)}" for name, take in takes.items())
         yield f"{'server':{width}} {'line':>6} {'seconds':>8}"
         for seconds, name, entry in rows:

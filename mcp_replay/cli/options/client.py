@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -20,14 +20,14 @@ from mcp_replay.client.unwrapping import RefusedError
 from mcp_replay.client.watching import Watcher, ask_for_notifications
 from mcp_replay.errors import BadAnswerError, UsageError
 from mcp_replay.pipeline.builder import Pipeline
-from mcp_replay.pipeline.config import IgnoreResult, PipelineConfig, RecordConfig
+from mcp_replay.pipeline.config import PipelineConfig, RecordConfig
 from mcp_replay.pipeline.options import USUAL_SIZE, MaxMessageSize
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.replay.config import MatchConfig, needs_adapted_probe
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.utils import prompts
 from mcp_replay.utils.bundled import find_cassette, is_bundled
-from mcp_replay.utils.options import Option, as_arguments
+from mcp_replay.utils.options import Option, refuse_given
 from mcp_replay.utils.terminal import printable, table
 from mcp_replay.utils.units import seconds_of
 
@@ -40,12 +40,12 @@ class TargetOptions:
 
     live: ServerOptions
     matching: MatchConfig
+    recording: RecordConfig
     secrecy: SecrecyOptions
-    words: ServerCommand
+    words: ServerCommand = field(default_factory=list)
     cassette: Annotated[str | None, Option("Use this cassette, not a live server.", "FILE")] = None
     record: Annotated[Path | None, Option("Add the session to this cassette.", "CASSETTE")] = None
     overwrite: Overwrite = False
-    ignore_result: IgnoreResult = ()
     max_message_size: MaxMessageSize = USUAL_SIZE
 
     def pipeline(self, version: str | None) -> Pipeline:
@@ -56,7 +56,7 @@ class TargetOptions:
             cassette=self.cassette,
             server=live,
             replay=self.matching.for_replay(),
-            recording=RecordConfig(self.record, self.ignore_result, self.overwrite),
+            recording=replace(self.recording, path=self.record, overwrite=self.overwrite),
             redaction=self.secrecy.redaction,
             redacts_server_log=True,
         )
@@ -82,10 +82,10 @@ class TargetOptions:
             raise UsageError("--record needs a live server, not --cassette")
         if self.overwrite and self.record is None:
             raise UsageError("--overwrite needs --record CASSETTE")
-        if self.ignore_result and self.record is None:
-            raise UsageError("--ignore-result is saved with a recording, and needs --record")
-        if as_arguments(self.matching) and has_server and self.record is None:
-            raise UsageError("--ignore, --var and --read-only need --cassette or --record")
+        if self.record is None:
+            refuse_given(self.recording, "--record, since it is saved with a recording")
+            if has_server:
+                refuse_given(self.matching, "--cassette or --record")
 
 
 @dataclass

@@ -98,9 +98,9 @@ class ListenOptions:
             if origin not in ("*", "null") and "://" not in origin:
                 raise UsageError(f"--allow-origin '{origin}': write it like https://{origin}")
         limit = parse_limit(self.max_message_size)
-        if not is_loopback(host := self._host):
-            logs.warning(f"--host {host}: anyone who can reach this port can use the server")
-        return ListenerConfig(self.port, host, self.allow_host, self.allow_origin, limit)
+        if not is_loopback(self._host):
+            logs.warning(f"--host {self._host}: anyone who can reach this port can use the server")
+        return ListenerConfig(self.port, self._host, self.allow_host, self.allow_origin, limit)
 
 
 @dataclass

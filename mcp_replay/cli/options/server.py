@@ -46,7 +46,7 @@ class ServerOptions:
     config: Annotated[Path | None, Option("The configuration file of an MCP host.", "FILE")] = None
     server: Annotated[
         Sequence[str],
-        Option("The server to take from --config. With a folder, repeatable.", "NAME"),
+        Option("The server to take from --config, or several with a folder.", "NAME"),
     ] = ()
     transport: Annotated[
         Literal["stdio", "http", "sse", "auto"] | None,

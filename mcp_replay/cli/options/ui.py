@@ -49,7 +49,7 @@ def subject_of(config: PipelineConfig, options: ServerOptions) -> "PageSubject":
     from mcp_replay.ui.api import PageSubject
 
     name, server = config.cassette, config.server
-    port = [f"--port={config.listener.port}"] * (config.listener.port is not None)
+    port = [] if config.listener.port is None else [f"--port={config.listener.port}"]
     if server is not None and (name is None or config.recording.path):
         shown = redacted_server(config.redactor(), server.description())
         title, naming = shown.url or " ".join(shown.command), options.arguments(shown)
@@ -65,12 +65,12 @@ def subject_of(config: PipelineConfig, options: ServerOptions) -> "PageSubject":
     serving = ["serve", *sources, *as_arguments(config.replay), *port]
     methods = frozenset(each.message.method for each in cassette.events if each.message)
     return PageSubject(
-        name or "<written answers>",
-        naming,
-        serving,
-        described,
-        False,
-        calls,
-        methods,
-        cassette if name else None,
+        title=name or "<written answers>",
+        naming=naming,
+        listening=serving,
+        server=described,
+        is_http_server=False,
+        recorded=calls,
+        methods=methods,
+        cassette=cassette if name else None,
     )
