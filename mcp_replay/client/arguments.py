@@ -1,26 +1,17 @@
 """Arguments as people type them: `key=value`, typed by a JSON Schema, and `key:=JSON`."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
-
-import jsonpointer
 
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.schemas import TYPE_NAMES, branches, declared_types, listed_values
 from mcp_replay.utils.terminal import shorten
 
-_TYPES: dict[type, str] = {
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    str: "string",
-    list: "array",
-    dict: "object",
-    type(None): "null",
-}
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -68,7 +59,8 @@ def parse_json(text: str, origin: str) -> Any:
 
 
 def parse_object(text: str, origin: str) -> dict[str, Any]:
-    if not isinstance(content := parse_json(text, origin), dict):
+    content = parse_json(text, origin)
+    if not isinstance(content, dict):
         raise UsageError(f'{origin}: it must be a JSON object, as {{"key": "value"}}')
     return content
 
@@ -76,31 +68,25 @@ def parse_object(text: str, origin: str) -> dict[str, Any]:
 def parameters_of(schema: dict[str, Any]) -> dict[str, list[Any]]:
     """The schemas that may apply to each argument."""
     found: dict[str, list[Any]] = {}
-    for each in _alternatives([schema], schema):
+    for each in branches([schema], schema):
         for name, part in as_object(each.get("properties")).items():
             found.setdefault(name, []).append(part)
     return found
 
 
 def types_of(schemas: list[Any], root: dict[str, Any]) -> list[str]:
-    found: list[object] = []
-    for each in _alternatives(schemas, root):
-        if declared := each.get("type"):
-            found += as_list(declared) or [declared]
-        else:
-            found += [_TYPES[type(choice)] for choice in _listed_in(each)]
-    return [name for name in _TYPES.values() if name in found]
+    found: list[str] = []
+    for each in branches(schemas, root):
+        listed = listed_values(each) or []
+        found += declared_types(each) or [TYPE_NAMES[type(choice)] for choice in listed]
+    return [name for name in TYPE_NAMES.values() if name in found]
 
 
 def choices_of(schemas: list[Any], root: dict[str, Any]) -> list[Any]:
     """The `enum` and `const` values. Empty if the schemas allow other values too, besides null."""
-    ways = list(_alternatives(schemas, root))
-    is_open = any(each.get("type", "null") != "null" and not _listed_in(each) for each in ways)
-    return [] if is_open else [choice for each in ways for choice in _listed_in(each)]
-
-
-def _listed_in(schema: dict[str, Any]) -> list[Any]:
-    return [*as_list(schema.get("enum")), *([schema["const"]] if "const" in schema else [])]
+    ways = branches(schemas, root)
+    is_open = any(each.get("type", "null") != "null" and not listed_values(each) for each in ways)
+    return [] if is_open else [choice for each in ways for choice in listed_values(each) or []]
 
 
 def typed(name: str, texts: list[str], root: dict[str, Any]) -> Any:
@@ -120,7 +106,7 @@ def typed(name: str, texts: list[str], root: dict[str, Any]) -> Any:
         with contextlib.suppress(ValueError):
             items = []
             for place, text in enumerate(texts):
-                item_schemas = [_item_schema(each, place) for each in _alternatives(schemas, root)]
+                item_schemas = [_item_schema(each, place) for each in branches(schemas, root)]
                 types = types_of(item_schemas, root)
                 items.append(_read(text, types))
             return items
@@ -139,7 +125,7 @@ def _read(text: str, types: list[str]) -> Any:
     takes_text = not types or "string" in types
     with contextlib.suppress(UsageError):
         value = parse_json(text, "")
-        kind = _TYPES[type(value)]
+        kind = TYPE_NAMES[type(value)]
         fits = not types or kind in types or (kind == "integer" and "number" in types)
         if fits and kind != "string" and not (kind == "null" and "string" in types):
             return value
@@ -151,22 +137,8 @@ def _read(text: str, types: list[str]) -> Any:
         return _BOOLEANS[text.lower()]
     if "integer" in types or "number" in types:  # As +5, 007 and .5, which JSON lacks.
         is_whole = "number" not in types or text.lstrip("+-").isdecimal()
-        if (number := int(text) if is_whole else float(text)) - number == 0:
-            return number
+        if is_whole:
+            return int(text)
+        if math.isfinite(float(text)):
+            return float(text)
     raise ValueError(text)
-
-
-def _alternatives(schemas: list[Any], root: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The schemas, and all that they refer to or are made of."""
-    pending, seen = schemas[::-1], set()
-    while pending:
-        schema = pending.pop()
-        if not isinstance(schema, dict) or id(schema) in seen:
-            continue
-        seen.add(id(schema))
-        yield schema
-        for key in ("allOf", "anyOf", "oneOf"):
-            pending += as_list(schema.get(key))
-        if str(reference := schema.get("$ref")).startswith("#/"):
-            with contextlib.suppress(jsonpointer.JsonPointerException):
-                pending.append(jsonpointer.resolve_pointer(root, str(reference)[1:]))

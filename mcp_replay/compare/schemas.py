@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_replay.compare.differences import describe, is_equal
-from mcp_replay.protocol.pointers import ABSENT, Lists, differences, parse_pointer, shown
+from mcp_replay.protocol.pointers import ABSENT, Lists, differences, shown
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.schemas import (
+    LOWER_BOUNDS,
+    TYPE_NAMES,
+    UPPER_BOUNDS,
+    declared_types,
+    listed_values,
+    referenced,
+)
 
-_ALL_TYPES = frozenset(("null", "boolean", "integer", "number", "string", "array", "object"))
-_LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
-_UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _CONSTRAINTS = ("pattern", "format", "multipleOf", "uniqueItems", "not")
 _SCHEMAS = ("inputSchema", "outputSchema")
 _MOST_NESTED = 32
+_MOST_HOPS = 8  # Through references and choices, which may form a cycle.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +38,10 @@ def tool_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Too
         before, after = as_object(old[name]), as_object(new[name])
         breaks = {part: list(_breaks(before, after, part)) for part in _SCHEMAS}
         for texts in breaks.values():
-            yield from (ToolChange(name, True, text) for text in texts)
+            yield from (ToolChange(name, is_breaking=True, text=text) for text in texts)
         for difference in differences(before, after, is_equal, _aligned):
             if not breaks.get(str(difference[0][0])):
-                yield ToolChange(name, False, describe(difference, "was", "is"))
+                yield ToolChange(name, is_breaking=False, text=describe(difference, "was", "is"))
 
 
 def _aligned(ours: list[Any], theirs: list[Any]) -> Lists:
@@ -75,8 +81,9 @@ class _Walk:
         if not _types(ours) <= _types(theirs):
             old, new = self._old_and_new(_type_names(ours), _type_names(theirs))
             verb = "narrowed" if self._is_input else "widened"
-            is_other = not (_types(theirs) <= _types(ours))
-            yield f"{self._name(path)}: type {'changed' if is_other else verb} from {old} to {new}"
+            if not _types(theirs) <= _types(ours):
+                verb = "changed"
+            yield f"{self._name(path)}: type {verb} from {old} to {new}"
             return
         for option in ours:
             fitting = [each for each in theirs if _types([each]) & _types([option])]
@@ -87,12 +94,13 @@ class _Walk:
         self, sent: dict[str, Any], accepted: dict[str, Any], path: tuple[str, ...]
     ) -> Iterator[str]:
         name = self._name(path)
-        if (allowed := _choices(accepted)) is not None:
-            offered = _choices(sent)
+        if (allowed := listed_values(accepted)) is not None:
+            offered = listed_values(sent)
             if offered is None or not all(any(is_equal(a, b) for b in allowed) for a in offered):
-                old, new = self._old_and_new(offered, allowed)
-                yield f"{name}: the values were {_listed(old)}, and are {_listed(new)}"
-        for word in (*_LOWER_BOUNDS, *_UPPER_BOUNDS, *_CONSTRAINTS):
+                listed = "any" if offered is None else shown(offered)
+                old, new = self._old_and_new(listed, shown(allowed))
+                yield f"{name}: the values were {old}, and are {new}"
+        for word in (*LOWER_BOUNDS, *UPPER_BOUNDS, *_CONSTRAINTS):
             if _is_tighter(word, sent.get(word), accepted.get(word)):
                 old, new = self._old_and_new(sent.get(word), accepted.get(word))
                 yield f"{name}: {word} was {_or_unset(old)}, and is {_or_unset(new)}"
@@ -126,16 +134,16 @@ class _Walk:
 
 def _alternatives(schema: object, root: dict[str, Any], depth: int = 0) -> list[dict[str, Any]]:
     """The alternatives of a schema, with local references followed."""
-    fields = dict(as_object(schema))
-    if schema is False or depth > 8:
+    if schema is False or depth > _MOST_HOPS:
         return []
-    if str(reference := fields.pop("$ref", "")).startswith("#"):
-        target: object = root
-        for part in parse_pointer(reference[1:]):
-            target = as_object(target).get(part)
+    fields = dict(as_object(schema))
+    target = referenced(fields, root)
+    fields.pop("$ref", None)
+    if target is not None:
         return [option | fields for option in _alternatives(target, root, depth + 1)]
     for word in ("anyOf", "oneOf", "allOf"):
-        if isinstance(parts := fields.get(word), list) and (word != "allOf" or len(parts) == 1):
+        parts = fields.get(word)
+        if isinstance(parts, list) and (word != "allOf" or len(parts) == 1):
             del fields[word]
             return [
                 fields | option for part in parts for option in _alternatives(part, root, depth + 1)
@@ -143,24 +151,14 @@ def _alternatives(schema: object, root: dict[str, Any], depth: int = 0) -> list[
     return [fields]
 
 
-def _declared(option: dict[str, Any]) -> list[str]:
-    given = option.get("type", [])
-    return [str(each) for each in (given if isinstance(given, list) else [given])]
-
-
 def _types(options: list[dict[str, Any]]) -> set[str]:
-    found = {name for option in options for name in _declared(option) or _ALL_TYPES}
+    found = {name for each in options for name in declared_types(each) or TYPE_NAMES.values()}
     return found | {"integer"} if "number" in found else found
 
 
 def _type_names(options: list[dict[str, Any]]) -> str:
-    found = {name for option in options for name in _declared(option) or ["any"]}
+    found = {name for option in options for name in declared_types(option) or ["any"]}
     return " or ".join(sorted(found)) or "nothing"
-
-
-def _choices(option: dict[str, Any]) -> list[Any] | None:
-    choices = [option["const"]] if "const" in option else option.get("enum")
-    return choices if isinstance(choices, list) else None
 
 
 def _required(option: dict[str, Any]) -> list[str]:
@@ -176,11 +174,7 @@ def _is_tighter(word: str, sent: object, accepted: object) -> bool:
         or not isinstance(accepted, int | float)
     ):
         return True
-    return accepted > sent if word in _LOWER_BOUNDS else accepted < sent
-
-
-def _listed(choices: list[Any] | None) -> str:
-    return "any" if choices is None else shown(choices)
+    return accepted > sent if word in LOWER_BOUNDS else accepted < sent
 
 
 def _or_unset(content: object) -> str:

@@ -4,10 +4,22 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
-from mcp_replay.protocol.pointers import parse_pointer, select
+from mcp_replay.protocol.pointers import parse_pointer
 from mcp_replay.protocol.rawjson import as_list, as_object, canonical
 
 Schema = dict[str, Any]
+
+TYPE_NAMES: dict[type, str] = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
+LOWER_BOUNDS = "minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"
+UPPER_BOUNDS = "maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"
 
 # The keywords that hold a schema or a list of them, and those that hold them by name.
 _HOLDERS = (
@@ -69,24 +81,42 @@ def in_sorted_order(schema: Any) -> Any:
         return schema
 
 
-def referenced(schema: Schema, root: Schema) -> Schema:
-    """What its `$ref` points to. Empty unless that is inside `root`."""
-    if not (isinstance(reference := schema.get("$ref"), str) and reference.startswith("#")):
-        return {}
-    return as_object(next(select(root, parse_pointer(unquote(reference))), None))
+def referenced(schema: Schema, root: Schema) -> Any:
+    """What its `$ref` points to. None unless that is a JSON pointer to a part of `root`."""
+    reference = unquote(str(schema.get("$ref")))
+    if reference != "#" and not reference.startswith("#/"):
+        return None
+    target: Any = root
+    for name in parse_pointer(reference):
+        if isinstance(target, list):
+            target = {str(place): item for place, item in enumerate(target)}
+        target = as_object(target).get(name)
+    return target
 
 
 def branches(schemas: list[Any], root: Schema) -> list[Schema]:
-    """The schemas, and all that they refer to or combine."""
+    """The schemas, and all that they refer to or combine, in the order in which they stand."""
     found: dict[int, Schema] = {}
-    pending = list(schemas)
+    pending = schemas[::-1]
     while pending:
-        if (schema := as_object(pending.pop())) and id(schema) not in found:
+        schema = as_object(pending.pop())
+        if schema and id(schema) not in found:
             found[id(schema)] = schema
+            for keyword in ("oneOf", "anyOf", "allOf"):
+                pending += reversed(as_list(schema.get(keyword)))
             pending.append(referenced(schema, root))
-            for keyword in ("allOf", "anyOf", "oneOf"):
-                pending += as_list(schema.get(keyword))
     return list(found.values())
+
+
+def declared_types(schema: Schema) -> list[str]:
+    declared = schema.get("type") or []
+    return [str(each) for each in declared] if isinstance(declared, list) else [str(declared)]
+
+
+def listed_values(schema: Schema) -> list[Any] | None:
+    """Its `const` or `enum`. None if it has neither."""
+    listed = [schema["const"]] if "const" in schema else schema.get("enum")
+    return listed if isinstance(listed, list) else None
 
 
 def inner(schemas: list[Schema], place: str | int, root: Schema) -> list[Schema]:

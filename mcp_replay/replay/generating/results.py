@@ -8,7 +8,7 @@ from mcp_replay.errors import NotGeneratedError, UncheckableSchemaError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_list, as_object
-from mcp_replay.protocol.schemas import Schema, defaults_of
+from mcp_replay.protocol.schemas import TYPE_NAMES, Schema, defaults_of
 from mcp_replay.protocol.tools import ToolCatalogue, structured_result, text_result
 from mcp_replay.protocol.validation import Validator, described
 from mcp_replay.replay.generating.texts import format_checker
@@ -20,7 +20,6 @@ from mcp_replay.utils.worker import OverLimitError, run_limited
 # The depths to which optional parts are filled in, and how often each is tried.
 _ATTEMPTS = {6: 6, 2: 4, 1: 10, 0: 20}
 _SHAPING = {"properties", "$ref", "items", "anyOf", "oneOf", "allOf"}
-_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
 
 
 class Generator:
@@ -90,7 +89,7 @@ def _shape_of(sample: Any) -> Schema:
         return {"type": "object", "properties": properties, "required": list(sample)}
     if isinstance(sample, list):
         return {"type": "array", "items": _shape_of(sample[0])} if sample else {"const": []}
-    return {"type": _TYPES[type(sample)]}
+    return {"type": TYPE_NAMES[type(sample)]}
 
 
 def _valid_content(model: Schema, schema: Schema, tool: str, arguments: dict[str, Any]) -> Any:
@@ -118,7 +117,8 @@ def _echoing(content: Any, arguments: dict[str, Any], validator: Validator) -> A
     for name, given in arguments.items():
         if name not in as_object(content):
             continue
-        if len(kinds := {type(given), type(content[name])}) == 1 or kinds == {int, float}:
+        kinds = {type(given), type(content[name])}
+        if len(kinds) == 1 or kinds == {int, float}:
             changed = content | {name: given}
             if not validator.errors(changed):
                 content = changed

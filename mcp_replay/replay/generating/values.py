@@ -9,7 +9,13 @@ from typing import Any
 from mcp_replay.errors import NotGeneratedError
 from mcp_replay.protocol.patterns import fits
 from mcp_replay.protocol.rawjson import as_list, as_object
-from mcp_replay.protocol.schemas import Schema, referenced
+from mcp_replay.protocol.schemas import (
+    LOWER_BOUNDS,
+    UPPER_BOUNDS,
+    Schema,
+    declared_types,
+    referenced,
+)
 from mcp_replay.replay.generating.texts import text_for
 
 _MOST_PARTS = 10_000
@@ -17,8 +23,6 @@ _OPTIONAL_PARTS = 500  # After so many, only what is required is made.
 _MOST_CHARACTERS = 1_000_000
 _DEEPEST = 50
 _DRAWS = 20
-_LOWER_BOUNDS = "minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"
-_UPPER_BOUNDS = "maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"
 # What a schema without a `type` is taken to describe.
 _IMPLIED_TYPES = {
     "object": {"properties", "required", "additionalProperties", "patternProperties"},
@@ -46,7 +50,8 @@ class ValueMaker:
         if "const" in schema:
             return schema["const"]
         if "enum" in schema:
-            return self._one_of([each for each in schema["enum"] if each is not None] or [None])
+            choices = [each for each in schema["enum"] if each is not None]
+            return self._random.choice(choices or [None])
         kinds = _types(parts) or _implied_types(schema)
         match next((each for each in kinds if each != "null"), "null"):
             case "object":
@@ -56,16 +61,13 @@ class ValueMaker:
             case "integer" | "number" as kind:
                 return self._number(schema, is_integer=kind == "integer")
             case "boolean":
-                return self._one_of([True, False])
+                return self._random.choice([True, False])
             case "null":
                 return None
         if self._characters + schema.get("minLength", 0) > _MOST_CHARACTERS:
             raise TooLargeError(f"it needs more than {_MOST_CHARACTERS:,} characters")
         self._characters += schema.get("minLength", 0)
         return text_for(schema, _all(parts, "pattern"), self._random)
-
-    def _one_of(self, choices: list[Any]) -> Any:
-        return self._random.choice(choices)
 
     def _is_full(self, depth: int) -> bool:
         return depth < self._full_depth and self._parts < _OPTIONAL_PARTS
@@ -84,10 +86,10 @@ class ValueMaker:
             inner.append(referenced(schema, self._root))
         for keyword in ("anyOf", "oneOf"):
             if choices := as_list(schema.get(keyword)):
-                inner.append(self._one_of(self._preferred(choices, depth)))
+                inner.append(self._random.choice(self._preferred(choices, depth)))
         if "if" in schema:
             met = {"allOf": [schema["if"], schema.get("then", {})]}
-            inner.append(self._one_of([met, schema.get("else", {})]))
+            inner.append(self._random.choice([met, schema.get("else", {})]))
         return [schema, *(part for each in inner for part in self._parts_of(each, depth, hops + 1))]
 
     def _preferred(self, choices: list[Any], depth: int) -> list[Any]:
@@ -120,7 +122,7 @@ class ValueMaker:
         first = as_list(schema.get("prefixItems", schema.get("items")))
         rest = [each for each in _all(parts, "items") if not isinstance(each, list)]
         contained = _all(parts, "contains")
-        least = max(schema.get("minItems", 0), len(contained) and schema.get("minContains", 1))
+        least = max(schema.get("minItems", 0), schema.get("minContains", 1) if contained else 0)
         usual = len(first) or int(self._is_full(depth))
         made: list[Any] = []
         for place in range(int(max(least, min(usual, schema.get("maxItems", usual))))):
@@ -138,7 +140,8 @@ class ValueMaker:
 
     def _other_than(self, taken: list[Any], schema: Schema, depth: int) -> Any:
         for _ in range(_DRAWS):
-            if (drawn := self.value(schema, depth)) not in taken:
+            drawn = self.value(schema, depth)
+            if drawn not in taken:
                 return drawn
         raise NotGeneratedError("a list in it needs more distinct items than were found")
 
@@ -160,7 +163,7 @@ class ValueMaker:
             if counts := _multiples(step, bounds):
                 # Ajv divides in binary, where 0.07 is no multiple of 0.01.
                 exact = [each for each in counts if float(each * step) / float(step) == each]
-                drawn = self._one_of(exact or list(counts)) * step
+                drawn = self._random.choice(exact or list(counts)) * step
                 return int(drawn) if is_integer or abs(drawn) > 2**53 else float(drawn)
         if is_integer or "minimum" not in bounds:
             raise NotGeneratedError("no number is within the bounds that it sets")
@@ -190,8 +193,9 @@ def _all(parts: list[Schema], keyword: str) -> list[Any]:
 
 def _merged(parts: list[Schema]) -> Schema:
     merged = {name: part for each in reversed(parts) for name, part in each.items()}
-    for name in merged.keys() & {*_LOWER_BOUNDS, *_UPPER_BOUNDS}:
-        merged[name] = (max if name in _LOWER_BOUNDS else min)(_all(parts, name))
+    for name in merged.keys() & {*LOWER_BOUNDS, *UPPER_BOUNDS}:
+        bounds = _all(parts, name)
+        merged[name] = max(bounds) if name in LOWER_BOUNDS else min(bounds)
     for allowed in _all(parts, "enum"):
         merged["enum"] = [each for each in merged["enum"] if each in allowed]
     return merged
@@ -199,7 +203,7 @@ def _merged(parts: list[Schema]) -> Schema:
 
 def _types(parts: list[Schema]) -> list[str]:
     """Those that every part allows."""
-    declared = [as_list(each) or [each] for each in _all(parts, "type")]
+    declared = [declared_types(each) for each in parts if "type" in each]
     return [
         kind
         for own in declared
