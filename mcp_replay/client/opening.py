@@ -9,6 +9,7 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.rules.capabilities import declares
 from mcp_replay.utils import logs
 
 
@@ -29,10 +30,7 @@ class Opening:
         return as_object(self.result.get("serverInfo") or in_meta)
 
     def declares(self, *path: str) -> bool:
-        part = self.result.get("capabilities")
-        for name in path:
-            part = as_object(part).get(name)
-        return part is not None and part is not False
+        return declares(self.result.get("capabilities"), *path)
 
 
 def from_probe(result: Result) -> Opening:

@@ -6,7 +6,8 @@ from typing import Any
 
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.distorted import Distorted
-from mcp_replay.protocol.eras import era_of
+from mcp_replay.protocol.envelope import envelope_problem
+from mcp_replay.protocol.eras import era_of, is_stateless_batch
 from mcp_replay.protocol.exchange import Exchange, Transport
 from mcp_replay.protocol.http import (
     EVENT_STREAM,
@@ -93,12 +94,12 @@ class ClientRules:
         if sent is None:
             return
         if sent.items:
-            is_stateless |= any(names.PROTOCOL_VERSION in each.meta for each in sent.items)
+            is_stateless |= is_stateless_batch(sent)
             yield from messages.check_batch(
                 sent, self._agreement.version, is_stateless=is_stateless
             )
         for message in sent.parts:
-            if problem := messages.envelope_problem(message):
+            if problem := envelope_problem(message):
                 yield "json-rpc", problem
             if message.kind == "response":
                 yield from self._check_answer(message, is_stateless=is_stateless)
@@ -169,7 +170,8 @@ class ClientRules:
         is_signed_in = self._is_signed_in and http.session_id is not None and not is_stateless
         yield from headers.check_token(http, is_signed_in=is_signed_in)
         if is_stateless:  # That era sets no headers for anything but requests.
-            yield from headers.check_accept(http) if exchange.request_keys else ()
+            if exchange.request_keys:
+                yield from headers.check_accept(http)
             return
         marks = http.session_id, http.headers.get(VERSION_HEADER), http.headers.get(RESUME_HEADER)
         if http.method != "POST" and not any(marks):
@@ -245,7 +247,8 @@ class ClientRules:
             self._progress_tokens.pop(key, None)
             # Over HTTP, an `initialize` has no session yet in which it could be cancelled.
             is_outside = http is not None and http.session_id is None
-            if key in self._server.open_initializes if is_outside else key == self._opening_id:
+            initializes = self._server.open_initializes if is_outside else [self._opening_id]
+            if key in initializes:
                 yield "initialize", "cancels initialize"
             yield from self._tasks.check_cancellation(key)
         elif message.method == names.PROGRESS and self._agreement.version:

@@ -1,14 +1,15 @@
 """Lets a fault change the bytes and timing with which a message is written."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+
+import msgspec
 
 from mcp_replay.protocol.message import Message
 
 Pieces = Iterable[bytes | float]  # Bytes to write, or seconds to pause. Consumed lazily.
 
 
-class Framing(NamedTuple):
+class Framing(msgspec.Struct, frozen=True):
     """What the client's transport puts around a message."""
 
     before: bytes = b""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.http import VERSION_HEADER
+from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import LISTEN, PROBE, PROTOCOL_VERSION
 
 Era = Literal["handshake", "stateless"]
@@ -30,3 +31,7 @@ def era_of(exchange: Exchange) -> Era:
         if version >= FIRST_STATELESS_VERSION and exchange.method != "initialize":
             return "stateless"
     return "handshake"
+
+
+def is_stateless_batch(message: Message) -> bool:
+    return any(PROTOCOL_VERSION in each.meta for each in message.items)

@@ -22,9 +22,7 @@ JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
 NEEDS_JSON = f"the Content-Type must be {JSON}"
 
-_ENCODED = re.compile(r"=\?base64\?(.*)\?=", re.DOTALL)
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_PLAIN = re.compile(r"(?:[!-~](?:[ -~]*[!-~])?)?")
+_BASE64_START = "=?base64?"
 
 
 class Repeated(str):
@@ -122,7 +120,7 @@ def json_head(status: int) -> Head:
 
 def is_token(name: str) -> bool:
     """Whether it can be the name of a header."""
-    return _TOKEN.fullmatch(name) is not None
+    return re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) is not None
 
 
 def is_mirrored(name: str) -> bool:
@@ -131,14 +129,20 @@ def is_mirrored(name: str) -> bool:
 
 
 def encode_mirrored(text: str) -> str:
-    if _PLAIN.fullmatch(text) and not _ENCODED.fullmatch(text):
+    is_plain = text.isascii() and text.isprintable() and text == text.strip()
+    if is_plain and not _is_encoded(text):
         return text
-    return f"=?base64?{binascii.b2a_base64(text.encode(), newline=False).decode()}?="
+    return f"{_BASE64_START}{binascii.b2a_base64(text.encode(), newline=False).decode()}?="
 
 
 def decode_mirrored(header_value: str) -> str:
     """A malformed value stays as it is: judging it is the server's business."""
-    if encoded := _ENCODED.fullmatch(header_value):
+    if _is_encoded(header_value):
+        encoded = header_value[len(_BASE64_START) : -2]
         with contextlib.suppress(ValueError):
-            return binascii.a2b_base64(encoded[1], strict_mode=True).decode()
+            return binascii.a2b_base64(encoded, strict_mode=True).decode()
     return header_value
+
+
+def _is_encoded(text: str) -> bool:
+    return text.startswith(_BASE64_START) and text.endswith("?=", len(_BASE64_START))

@@ -18,6 +18,7 @@ LOG = "notifications/message"
 INITIALIZED = "notifications/initialized"
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 ELICIT, SAMPLE, LIST_ROOTS = "elicitation/create", "sampling/createMessage", "roots/list"
+QUESTION_CAPABILITIES = {ELICIT: "elicitation", SAMPLE: "sampling", LIST_ROOTS: "roots"}
 CHANGE_ENDINGS = ("/list_changed", "/resources/updated")
 # What a user's program asks for. An SDK sends the rest as it sees fit.
 CALL_METHODS = ("tools/call", "resources/read", "prompts/get")

@@ -1,11 +1,10 @@
 """JSON pointers, and walking and comparing JSON values. In a pointer, `*` is any key or index."""
 
 import copy
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
-
-from jsonpointer import JsonPointer, JsonPointerException
 
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
@@ -108,16 +107,14 @@ def shown(content: Any) -> str:
 
 
 def check(pointer: str) -> None:
-    try:
-        root = JsonPointer(pointer).parts[:1]
-    except JsonPointerException:
-        root = []
-    if root not in (["result"], ["error"], ["id"], ["jsonrpc"]):
+    if not re.fullmatch(r"/(result|error|id|jsonrpc)(/([^~]|~[01])*)?", pointer):
         raise UsageError(f"'{pointer}': write a pointer into the message, like /result/isError")
 
 
 def edit(fields: dict[str, Any], values: dict[str, Any], removed: Sequence[str]) -> str | None:
     """Set and remove values by pointer. Returns an error text if a pointer does not resolve."""
+    from jsonpointer import JsonPointer, JsonPointerException
+
     pointer = ""
     try:
         for pointer, content in values.items():

@@ -7,7 +7,6 @@ import msgspec
 
 from mcp_replay.errors import MessageTooLargeError
 
-_LINE_END = re.compile(rb"\r\n|\r|\n")
 _BOM = b"\xef\xbb\xbf"
 _FIELD_ALLOWANCE = 1024  # Field names and ids are not part of the message that the limit is for.
 
@@ -37,14 +36,16 @@ class SseParser:
         """A comment is an event of its own, since a keep-alive may have no blank line after it."""
         if not chunk:
             return
-        skip = self._after_cr and chunk.startswith(b"\n")
+        if self._after_cr:
+            chunk = chunk.removeprefix(b"\n")
         self._after_cr = chunk.endswith(b"\r")
-        for piece in chunk[skip:].splitlines(keepends=True):
+        for piece in chunk.splitlines(keepends=True):
             content = piece.rstrip(b"\r\n")
             self._unfinished += content
             if self._data_size + len(self._unfinished) > self._limit + _FIELD_ALLOWANCE:
                 raise MessageTooLargeError(self._limit)
-            if len(content) < len(piece) and (event := self._end_line()):
+            event = self._end_line() if len(content) < len(piece) else None
+            if event:
                 yield event
 
     def _end_line(self) -> tuple[SseFields, bytes] | None:
@@ -91,5 +92,5 @@ def encode_event(fields: SseFields, data: bytes) -> bytes:
 
 def _field(name: bytes, content: bytes) -> bytes:
     if b"\n" in content or b"\r" in content:
-        return b"".join(_field(name, line) for line in _LINE_END.split(content))
+        return b"".join(_field(name, line) for line in re.split(rb"\r\n|\r|\n", content))
     return b"%s: %s\n" % (name, content)

@@ -1,8 +1,9 @@
 """What every server requires of a request in the stateless era, in its `_meta` and its headers."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+
+import msgspec
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.http import (
@@ -21,17 +22,10 @@ from mcp_replay.protocol.tools import ToolCatalogue
 
 _NAMED_METHODS = (*names.CALL_METHODS, "tasks/get", "tasks/update", "tasks/cancel")
 _REQUIRED_META = {names.PROTOCOL_VERSION: str, names.CLIENT_CAPABILITIES: dict}
-_OPTIONAL_META: dict[str, Callable[[Any], bool]] = {
-    names.CLIENT_INFO: lambda info: all(
-        isinstance(as_object(info).get(each), str) for each in ("name", "version")
-    ),
-    names.LOG_LEVEL: names.LOG_LEVELS.__contains__,
-}
-_CAPABILITIES = "elicitation", "sampling", "roots", "extensions", "experimental"
-_HEADER_TEXT = re.compile(r"[\t -~]*")
+_CAPABILITIES = *names.QUESTION_CAPABILITIES.values(), "extensions", "experimental"
 
 
-class Defect(NamedTuple):
+class Defect(msgspec.Struct, frozen=True):
     """A reason for which a server must refuse a request."""
 
     code: int
@@ -47,22 +41,28 @@ class Defect(NamedTuple):
 
 def defects_of(request: Message, http: HttpRequest | None, tools: ToolCatalogue) -> list[Defect]:
     """In the order in which a server looks for them. The version itself is not judged."""
-    found = []
+    found, meta = [], request.meta
     for name, kind in _REQUIRED_META.items():
-        if not isinstance(request.meta.get(name), kind):
-            problem = "has the wrong type" if name in request.meta else "is missing"
+        if not isinstance(meta.get(name), kind):
+            problem = "has the wrong type" if name in meta else "is missing"
             found.append(Defect(names.INVALID_PARAMS, name, problem))
-    for name, is_valid in _OPTIONAL_META.items():
-        if request.meta.get(name) is not None and not is_valid(request.meta[name]):
-            found.append(Defect(names.INVALID_PARAMS, name, "is not valid"))
-    for name, declared in as_object(request.meta.get(names.CLIENT_CAPABILITIES)).items():
-        if name in _CAPABILITIES and not isinstance(declared, dict | None):
+    info, level = meta.get(names.CLIENT_INFO), meta.get(names.LOG_LEVEL)
+    if info is not None and not is_client_info(as_object(info)):
+        found.append(Defect(names.INVALID_PARAMS, names.CLIENT_INFO, "is not valid"))
+    if level is not None and level not in names.LOG_LEVELS:
+        found.append(Defect(names.INVALID_PARAMS, names.LOG_LEVEL, "is not valid"))
+    for name, declared in as_object(meta.get(names.CLIENT_CAPABILITIES)).items():
+        if name in _CAPABILITIES and declared is not None and not isinstance(declared, dict):
             found.append(Defect(names.INVALID_PARAMS, f"the capability {name}", "is no object"))
-    for name, content in mirrored(request, tools) if http else ():
-        assert http is not None
-        if mismatch := _header_problem(name, http.headers.get(name), content):
-            found.append(Defect(names.HEADER_MISMATCH, name, mismatch))
+    if http is not None:
+        for name, content in mirrored(request, tools):
+            if mismatch := _header_problem(name, http.headers.get(name), content):
+                found.append(Defect(names.HEADER_MISMATCH, name, mismatch))
     return found
+
+
+def is_client_info(info: dict[str, object]) -> bool:
+    return isinstance(info.get("name"), str) and isinstance(info.get("version"), str)
 
 
 def mirrored(request: Message, tools: ToolCatalogue) -> Iterator[tuple[str, object]]:
@@ -94,7 +94,7 @@ def _header_problem(name: str, given: str | None, content: object) -> str | None
         return None if isinstance(content, int) and abs(content) >= 2**53 else "is missing"
     if isinstance(given, Repeated):
         return "is sent more than once"
-    if not _HEADER_TEXT.fullmatch(given):
+    if not (given.isascii() and given.replace("\t", " ").isprintable()):
         return "has characters that need Base64"
     text = given if name in (VERSION_HEADER, METHOD_HEADER) else decode_mirrored(given)
     if type(content) is int:

@@ -15,6 +15,7 @@ class ToolCatalogue:
         """`read_only` are the user's globs for the tools that only read, whatever their hints."""
         self.read_only = list(read_only)
         self.by_name: dict[str, dict[str, Any]] = {}
+        self._marked: dict[str, dict[tuple[str, ...], str]] = {}  # Each HTTP call asks for these.
 
     def learn(self, tools_list_response: Message) -> None:
         self.add(as_list(tools_list_response.result().get("tools")))
@@ -22,6 +23,7 @@ class ToolCatalogue:
     def add(self, tools: list[Any]) -> None:
         for tool in map(as_object, tools):
             self.by_name[str(tool.get("name"))] = tool
+        self._marked.clear()
 
     def knows(self, name: object) -> bool:
         return str(name) in self.by_name
@@ -50,9 +52,11 @@ class ToolCatalogue:
     def output_schema(self, name: object) -> dict[str, Any]:
         return as_object(self.by_name.get(str(name), {}).get("outputSchema"))
 
-    def marked_arguments(self, name: object) -> dict[tuple[str, ...], str]:
+    def marked_arguments(self, name: str) -> dict[tuple[str, ...], str]:
         """The `x-mcp-header` name of each argument that the tool wants mirrored, by its path."""
-        marked = {}
+        if name in self._marked or name not in self.by_name:
+            return self._marked.get(name, {})
+        marked = self._marked[name] = {}
         pending: list[tuple[tuple[str, ...], dict[str, Any]]] = [((), self.input_schema(name))]
         while pending:
             path, schema = pending.pop()

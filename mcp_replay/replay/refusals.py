@@ -3,10 +3,14 @@
 import functools
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.envelope import id_problem, version_problem
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
+from mcp_replay.protocol.eras import is_stateless_batch as is_stateless_batch
 from mcp_replay.protocol.exchange import Exchange, Reply, answer
 from mcp_replay.protocol.http import HttpRequest, decode_mirrored, json_head
 from mcp_replay.protocol.message import Message, error_response
@@ -21,12 +25,9 @@ from mcp_replay.replay.reports import Reports
 from mcp_replay.utils.terminal import shorten
 
 _IS_UNFINISHED = rb'"resultType"\s*:\s*"(input_required|task)"'
-_HAS_VERSION = re.compile(rb'"jsonrpc"\s*:\s*"2\.0"').search
-_IS_ID = re.compile(rb'"|-?[0-9]+\Z').match
-_NEEDED_FOR = {names.ELICIT: "elicitation", names.SAMPLE: "sampling", names.LIST_ROOTS: "roots"}
 
 
-class Refusal(NamedTuple):
+class Refusal(msgspec.Struct, frozen=True):
     """The error that the specification prescribes for a request."""
 
     code: int
@@ -67,7 +68,8 @@ class Refusals:
         return self._first_tools()
 
     def of(self, request: Message, http: HttpRequest | None) -> Refusal | None:
-        if (problem := _envelope_problem(request)) and problem not in self._accepted_envelopes:
+        problem = _refused_envelope(request)
+        if problem and problem not in self._accepted_envelopes:
             return Refusal(names.INVALID_REQUEST, problem)
         if request.items:
             return None
@@ -94,7 +96,7 @@ class Refusals:
     @functools.cached_property
     def _accepted_envelopes(self) -> set[str | None]:
         accepted = (each for each in self._recordings if each.answer and not each.answer.is_error)
-        return {_envelope_problem(each.request) for each in accepted if each.request}
+        return {_refused_envelope(each.request) for each in accepted if each.request}
 
     @functools.cached_property
     def _accepted_defects(self) -> set[Defect]:
@@ -124,16 +126,12 @@ class Refusals:
         return sorted(versions, reverse=True) or [FIRST_STATELESS_VERSION]
 
 
-def is_stateless_batch(message: Message) -> bool:
-    return any(names.PROTOCOL_VERSION in each.meta for each in message.items)
-
-
-def _envelope_problem(request: Message) -> str | None:
+def _refused_envelope(request: Message) -> str | None:
+    """A server overlooks more than `envelope_problem` does."""
     if request.items:
         return "a stateless server takes no batch" if is_stateless_batch(request) else None
-    if not _HAS_VERSION(request.raw):
-        return 'it lacks "jsonrpc": "2.0"'
-    return None if _IS_ID(request.id_key) else "its id is neither a string nor an integer"
+    problem = version_problem(request) or id_problem(request)
+    return f"it {problem}" if problem else None
 
 
 def for_capabilities(recording: Recording, context: Context) -> Refusal | None:
@@ -151,7 +149,7 @@ def for_capabilities(recording: Recording, context: Context) -> Refusal | None:
     )
     lacking: dict[str, Any] = {
         name: {}
-        for method, name in _NEEDED_FOR.items()
+        for method, name in names.QUESTION_CAPABILITIES.items()
         if method in asked and name in had and name not in has
     }
     had_tasks, has_tasks = (

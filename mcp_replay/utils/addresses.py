@@ -5,8 +5,6 @@ from urllib.parse import urlsplit
 
 from mcp_replay.utils.files import safe_name
 
-_PLAIN_PART = re.compile(r"(?:\w[\w.-]*)?", re.ASCII)
-
 
 def is_loopback(host: str) -> bool:
     import ipaddress
@@ -40,4 +38,4 @@ def bare(url: str) -> str:
 
 def path_part(name: str) -> str:
     """A server's name as one part of a URL's path, which no client will rewrite."""
-    return name if _PLAIN_PART.fullmatch(name) else safe_name(name)
+    return name if re.fullmatch(r"(?:\w[\w.-]*)?", name, re.ASCII) else safe_name(name)

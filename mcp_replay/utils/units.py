@@ -14,7 +14,7 @@ _SPELLED_OUT = {
     **dict.fromkeys(("min", "mins", "minute", "minutes"), "m"),
     **dict.fromkeys(("hour", "hours"), "h"),
 }
-_QUANTITY = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]+)?|\.[0-9]+)\s*([a-zA-Z]*)\s*")
+_QUANTITY = r"\s*([0-9]{1,15}(?:\.[0-9]+)?|\.[0-9]+)\s*([a-zA-Z]*)\s*"
 
 
 def parse_size(text: str) -> int:
@@ -47,7 +47,7 @@ def format_duration(seconds: float) -> str:
 
 
 def _parse(text: str, units: Mapping[str, float], readings: tuple[str, str], wanted: str) -> float:
-    if quantity := _QUANTITY.fullmatch(text):
+    if quantity := re.fullmatch(_QUANTITY, text):
         number, unit = quantity[1], quantity[2].lower()
         if not unit:
             choices = " or ".join(number + each for each in readings)

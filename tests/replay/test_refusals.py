@@ -89,9 +89,10 @@ def test_on_stdio_the_meta_is_judged(cassette):
 def test_the_envelope_is_judged(cassette, tmp_path, is_written):
     record_puppet(cassette, good := call("a", **STATELESS))
     (answers := tmp_path / "answers.yaml").write_text("answers: [{text: written}]")
-    wrong = [good], good | {"id": None}, good | {"id": 1.5}, good | {"jsonrpc": "1.0"}
+    quoting = good | {"jsonrpc": "1.0", "params": good["params"] | {"arguments": good}}
+    wrong = [good], good | {"id": None}, good | {"id": 1.5}, good | {"jsonrpc": "1.0"}, quoting
     with stdio("serve", cassette, *["--answers", answers] * is_written) as client:
-        assert [client.ask(each)["error"]["code"] for each in wrong] == [-32600] * 4
+        assert [client.ask(each)["error"]["code"] for each in wrong] == [-32600] * 5
         assert "result" in client.ask(good | {"id": -1})
 
 

@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rules import STRICT_VERSIONS, Breach
+from mcp_replay.protocol.stateless_requests import is_client_info
 
-_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _REQUIRED_PARAMS: dict[str, dict[str, type]] = {
     "tools/call": {"name": str},
     "prompts/get": {"name": str},
@@ -30,45 +28,6 @@ _META_KEY = re.compile(
     rf"(?:{_LABEL}(?:\.{_LABEL})*/)?(?:[a-zA-Z0-9](?:[\w.-]*[a-zA-Z0-9])?)?", re.A
 )
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(?:-.*)?")
-
-
-def envelope_problem(message: Message) -> str | None:
-    if message.kind == "noise":
-        return "is not a JSON-RPC message" if message.raw.strip() else None
-    if not message.is_json:
-        return "is not JSON in UTF-8"
-    fields = rawjson.decode(message.raw, _FIELDS)
-    if rawjson.value(fields.get("jsonrpc", b"null")) != "2.0":
-        return 'lacks "jsonrpc": "2.0"'
-    if message.kind == "response":
-        return _response_problem(message, fields)
-    if "params" in fields and not _is_object(fields["params"]):
-        return "has params that are not an object"
-    is_notification = message.method.startswith("notifications/")
-    if message.kind == "notification":
-        is_request = not is_notification and message.method in names.CLIENT_METHODS
-        return "is a request, but has no id" if is_request else None
-    if is_notification:
-        return "is a notification, but has an id"
-    if type(rawjson.value(message.id)) not in (str, int):
-        return "has an id that is neither a string nor an integer"
-    return None
-
-
-def _response_problem(response: Message, fields: dict[str, msgspec.Raw]) -> str | None:
-    if "result" in fields and "error" in fields:
-        return "has both a result and an error"
-    if response.is_error:
-        error = response.error()
-        is_whole = type(error.get("code")) is int and isinstance(error.get("message"), str)
-        return None if is_whole else "has an error without an integer code and a message"
-    if "result" not in fields or not _is_object(fields["result"]):
-        return "has neither a result object nor an error"
-    return None
-
-
-def _is_object(raw: msgspec.Raw) -> bool:
-    return bytes(memoryview(raw)[:1]) == b"{"
 
 
 def check_batch(batch: Message, version: str, *, is_stateless: bool) -> Iterator[Breach]:
@@ -92,7 +51,7 @@ def check_initialize(params: dict[str, Any]) -> Iterator[Breach]:
     missing = [name for name, kind in needed.items() if not isinstance(params.get(name), kind)]
     if missing:
         yield "initialize", f"lacks {' and '.join(missing)}"
-    elif not all(isinstance(params["clientInfo"].get(name), str) for name in ("name", "version")):
+    elif not is_client_info(params["clientInfo"]):
         yield "initialize", "has a clientInfo without a name and a version"
 
 

@@ -16,7 +16,6 @@ _REQUIRED = {
     names.SAMPLE: ("role", "content", "model"),
     names.LIST_ROOTS: ("roots",),
 }
-_CAPABILITY = {names.ELICIT: "elicitation", names.SAMPLE: "sampling", names.LIST_ROOTS: "roots"}
 _FIRST_WITH_ELICITATION = "2025-06-18"
 _FIRST_WITH_MODES_AND_TOOLS = "2025-11-25"
 
@@ -128,9 +127,8 @@ def _sample_problem(params: dict[str, Any], result: dict[str, Any]) -> str | Non
     blocks = as_list(result["content"]) or [result["content"]]
     uses_tool = any(as_object(each).get("type") == "tool_use" for each in blocks)
     mode = as_object(params.get("toolChoice")).get("mode")
-    return (
-        f"against the toolChoice {mode}" if mode == ("none" if uses_tool else "required") else None
-    )
+    broken_mode = "none" if uses_tool else "required"
+    return f"against the toolChoice {mode}" if mode == broken_mode else None
 
 
 def _needed_capability(method: str, params: dict[str, Any], agreement: Agreement) -> str | None:
@@ -145,4 +143,4 @@ def _needed_capability(method: str, params: dict[str, Any], agreement: Agreement
         # A declaration without any mode means forms.
         if method == names.ELICIT and declares(agreement.client, "elicitation", "url"):
             return "elicitation.form"
-    return _CAPABILITY.get(method)
+    return names.QUESTION_CAPABILITIES.get(method)
