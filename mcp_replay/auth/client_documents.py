@@ -14,6 +14,7 @@ import aiohttp
 import msgspec
 
 from mcp_replay.auth.issued import RegisteredClient
+from mcp_replay.auth.web import read_beyond
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
 
@@ -134,10 +135,7 @@ async def _fetch(url: str, *, is_local_caller: bool) -> bytes:
         ):
             if got.status != 200:
                 raise DocumentError(f"the document's URL answers HTTP {got.status}, and not 200")
-            content = b""
-            while len(content) <= _LARGEST and (piece := await got.content.readany()):
-                content += piece
-            return content
+            return await read_beyond(got, _LARGEST)
     except TimeoutError:
         cause = f"it took more than {_SECONDS} s"
     except aiohttp.ClientConnectorCertificateError:

@@ -32,7 +32,8 @@ class Credentials:
         self._warn_once = functools.cache(logs.warning)
 
     async def token(self) -> str | None:
-        if (grant := self._grant) and grant.is_stale and grant.is_renewable:
+        grant = self._grant
+        if grant and grant.is_stale and grant.is_renewable:
             await self._run_shared(lambda: self._refresh(grant.access_token))
         return self._current()
 
@@ -71,7 +72,6 @@ class Credentials:
 
     async def _run_shared(self, update: Callable[[], Coroutine[None, None, None]]) -> None:
         """Concurrent requests share one update, which survives if its caller is cancelled."""
-
         if self._update is None or self._update.done():
             self._update = asyncio.create_task(update())
         await asyncio.shield(self._update)
@@ -81,17 +81,18 @@ class Credentials:
         self._grant = grant = self._stored()
         return grant is not None and grant.access_token != old and not grant.is_stale
 
+    def _grant_to_renew(self, old: str | None) -> Grant | None:
+        if self._reload_finds_new_token(old) or self._grant is None:
+            return None
+        return self._grant if self._grant.is_renewable else None
+
     async def _refresh(self, old: str | None) -> None:
-        if self._reload_finds_new_token(old) or not (self._grant and self._grant.is_renewable):
+        if self._grant_to_renew(old) is None:
             return
         from mcp_replay.auth.tokens import renewed
 
         async with store.locked(self._url):
-            if (
-                self._reload_finds_new_token(old)
-                or not (grant := self._grant)
-                or not grant.is_renewable
-            ):
+            if (grant := self._grant_to_renew(old)) is None:
                 return
             self._current()
             try:
@@ -114,7 +115,8 @@ class Credentials:
             async with store.locked(self._url):
                 if self._reload_finds_new_token(refused):
                     return None
-                self._scope_upgrades += challenge.lacks_scope
+                if challenge.lacks_scope:
+                    self._scope_upgrades += 1
                 try:
                     grant = await sign_in_to(
                         self._url, challenge, self._sign_in, store.grants_for(self._url)

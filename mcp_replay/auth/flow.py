@@ -15,7 +15,7 @@ from mcp_replay.auth.discovery import Authority, NoOAuthError, discover
 from mcp_replay.auth.redirect import open_browser, redirect_on
 from mcp_replay.auth.registration import known_client, register
 from mcp_replay.auth.settings import Person, SignIn, typed_token
-from mcp_replay.auth.store import FORMAT_VERSION, Grant
+from mcp_replay.auth.store import FORMAT_VERSION, Grant, OAuthClient
 from mcp_replay.errors import SignInNeededError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.utils import prompts
@@ -65,48 +65,38 @@ async def sign_in_to(
     person = sign_in.person or _TerminalPrompt(sign_in)
     try:
         authority = await discover(url, challenge, [each.issuer for each in earlier])
-        if sign_in.uses_client_credentials:
-            return await _with_client_credentials(authority, challenge, sign_in, earlier)
-        return await _through_browser(authority, challenge, sign_in, earlier, person)
+        scopes = _scopes(authority, challenge, sign_in, earlier)
+        client = known_client(authority, sign_in, earlier)
+        if not sign_in.uses_client_credentials:
+            return await _through_browser(authority, scopes, client, sign_in.redirect_port, person)
+        grant = replace(_empty_grant(authority, scopes), kind="client_credentials", client=client)
+        return await tokens.renewed(grant)
     except NoOAuthError as error:
-        if not sign_in.uses_client_credentials and (token := await person.token(url, str(error))):
+        token = "" if sign_in.uses_client_credentials else await person.token(url, str(error))
+        if token:
             return pasted(url, token)
         raise NoOAuthError(f"{error}. Give a bearer token with --token-env NAME") from None
 
 
-async def _with_client_credentials(
-    authority: Authority, challenge: Challenge, sign_in: SignIn, earlier: list[Grant]
-) -> Grant:
-    grant = _empty_grant(authority, _scopes(authority, challenge, sign_in, earlier))
-    client = known_client(authority, sign_in, earlier)
-    return await tokens.renewed(replace(grant, kind="client_credentials", client=client))
-
-
 async def _through_browser(
-    authority: Authority,
-    challenge: Challenge,
-    sign_in: SignIn,
-    earlier: list[Grant],
-    person: Person,
+    authority: Authority, scopes: list[str], client: OAuthClient | None, port: int, person: Person
 ) -> Grant:
     if "S256" not in authority.offers("code_challenge_methods"):
         raise SignInNeededError("its authorization server does not declare PKCE with S256")
-    scopes = _scopes(authority, challenge, sign_in, earlier)
     if scopes and "offline_access" in authority.offers("scopes") and "offline_access" not in scopes:
         scopes.append("offline_access")
     grant, endpoint = _empty_grant(authority, scopes), authority.endpoint("authorization")
-    client = known_client(authority, sign_in, earlier)
-    async with redirect_on(sign_in.redirect_port) as redirect:
+    async with redirect_on(port) as redirect:
         if client is None:
             client = await register(authority, redirect.uri, redirect.port, scopes)
         state, verifier = generate_token(43), generate_token(64)
         link = prepare_grant_uri(
             endpoint,
-            client.id,
-            "code",
-            redirect.uri,
-            scopes or None,
-            state,
+            client_id=client.id,
+            response_type="code",
+            redirect_uri=redirect.uri,
+            scope=scopes or None,
+            state=state,
             code_challenge=create_s256_code_challenge(verifier),
             code_challenge_method="S256",
             resource=authority.resource,

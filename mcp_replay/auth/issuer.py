@@ -44,10 +44,8 @@ class Issuer(rfc6749.AuthorizationServer[RegisteredClient, str, Answer]):
     def __init__(self, lifetime: int, own_client: RegisteredClient | None) -> None:
         super().__init__()
         self.url = ""  # Our base URL, from the Host header of the current request.
-        self.clients, self.codes = (
-            Recent[str, RegisteredClient](_MOST_KEPT),
-            Recent[str, Code](_MOST_KEPT),
-        )
+        self.clients = Recent[str, RegisteredClient](_MOST_KEPT)
+        self.codes = Recent[str, Code](_MOST_KEPT)
         self.by_access_token = Recent[str, Token](_MOST_KEPT)
         self.by_refresh_token = Recent[str, Token](_MOST_KEPT)
         self._own_client = own_client

@@ -1,12 +1,12 @@
 """`login` and `logout`."""
 
 from mcp_replay.auth import store, tokens
-from mcp_replay.auth.challenge import Challenge, challenge_in
+from mcp_replay.auth.challenge import Challenge, challenge_of
 from mcp_replay.auth.discovery import NoOAuthError, discover
 from mcp_replay.auth.flow import pasted, sign_in_to
 from mcp_replay.auth.settings import SignIn
 from mcp_replay.auth.store import Grant
-from mcp_replay.auth.web import fetch
+from mcp_replay.auth.web import Fetched, fetch
 from mcp_replay.errors import ServerUnavailableError, SignInNeededError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION
@@ -27,17 +27,16 @@ async def log_in(
 ) -> Grant | None:
     """None if the server needs no sign-in."""
 
-    async def ask(more: dict[str, str]) -> tuple[int, Challenge | None]:
-        """The status and challenge for a `server/discover` request, which opens no session."""
+    async def probe(more: dict[str, str]) -> Fetched:
+        """A `server/discover` request opens no session."""
         sent = {"accept": f"{JSON}, {EVENT_STREAM}"} | headers | more
-        probe = request_message(b"1", names.PROBE, {"_meta": _META}).raw
-        fetched = await (
-            fetch("GET", url, sent) if is_sse else fetch("POST", url, sent | _PROBE_HEADERS, probe)
-        )
-        header = fetched.headers.get("www-authenticate", "")
-        return fetched.status, challenge_in(fetched.status, header)
+        if is_sse:
+            return await fetch("GET", url, sent)
+        request = request_message(b"1", names.PROBE, {"_meta": _META})
+        return await fetch("POST", url, sent | _PROBE_HEADERS, request.raw)
 
-    status, challenge = await ask({})
+    fetched = await probe({})
+    status, challenge = fetched.status, challenge_of(fetched)
     if challenge is None and not sign_in.token and not await _offers_oauth(url):
         if status in (403, 404, 405) or status >= 500 or status // 100 == 3:
             raise ServerUnavailableError(
@@ -49,7 +48,8 @@ async def log_in(
             grant = pasted(url, sign_in.token)
         else:
             grant = await sign_in_to(url, challenge or Challenge(), sign_in, store.grants_for(url))
-        if (await ask({"authorization": f"Bearer {grant.access_token}"}))[0] == 401:
+        fetched = await probe({"authorization": f"Bearer {grant.access_token}"})
+        if fetched.status == 401:
             raise SignInNeededError("the server refuses the token")
         store.replace_with(grant, url)
     return grant

@@ -63,7 +63,7 @@ async def register(
             f"its authorization server refused to register a client: {fetched.describe()}"
         )
     if not (secret and isinstance(secret, str)):
-        return OAuthClient(client_id, None, "none", port)
+        return OAuthClient(client_id, registered_port=port)
     given = fetched.fields.get("token_endpoint_auth_method")
     return OAuthClient(client_id, secret, given if given in _AUTH_METHODS else method, port)
 

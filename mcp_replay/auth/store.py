@@ -126,7 +126,8 @@ async def locked(url: str) -> AsyncIterator[None]:
 def _read(path: Path) -> Grant | None:
     try:
         content = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict)
-        if (version := content.get("mcp_replay_token")) == FORMAT_VERSION:
+        version = content.get("mcp_replay_token")
+        if version == FORMAT_VERSION:
             return msgspec.convert(content, Grant)
         cause = "it needs a newer mcp-replay" if isinstance(version, int) else "it is no token file"
     except OSError as error:

@@ -65,7 +65,7 @@ async def _post(grant: Grant, url: str, body: str) -> Fetched:
     named = urlencode({"client_id": client.id, "client_secret": ""})
     others = [(SECRET_IN_HEADER, f"{body}&{named}"), (SECRET_IN_BODY, body)]
     if client.auth_method == "none":
-        others = [("none", f"{body}&client_secret=")] * (url == grant.revocation_endpoint)
+        others = [("none", f"{body}&client_secret=")] if url == grant.revocation_endpoint else []
     refusals = []
     for method, content in dict.fromkeys([(client.auth_method, body), *others]):
         auth = ClientAuth(client.id, client.secret, method)

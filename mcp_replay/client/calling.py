@@ -124,7 +124,8 @@ async def _poll(
     is_waiting = is_running(task)
     while True:
         if is_waiting:
-            if (left := deadline - prompts.clock()) <= 0:
+            left = deadline - prompts.clock()
+            if left <= 0:
                 raise TimedOutError(f"{label}, as a task", settings.timeout)
             await asyncio.sleep(min(pause_after(task), left))
         task = await session.result("tasks/get", named)

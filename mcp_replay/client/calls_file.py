@@ -78,7 +78,8 @@ def _fields(node: Node, what: str, known: list[str]) -> dict[str, Node]:
     fields = {}
     for given, (key, content) in nodes.entries(node, what).items():
         word = find_word(given, [*known, *_ALSO_SPELLED]) or ""
-        if (name := _ALSO_SPELLED.get(word, word)) not in known:
+        name = _ALSO_SPELLED.get(word, word)
+        if name not in known:
             raise YamlError(line_of(key), f"{what} has no '{given}'. {suggestion(given, known)}")
         if name in fields:
             raise YamlError(line_of(key), f"'{name}' is given twice")

@@ -89,7 +89,9 @@ class Link:
         return await self.ending
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
-        for part in message.parts if message and carries_message(event) else ():
+        if message is None or not carries_message(event):
+            return
+        for part in message.parts:
             self._on_other(part)
             if part.kind == "request":
                 task = asyncio.create_task(self._answer(part))
@@ -129,7 +131,8 @@ class SentCall:
 
     @property
     def status(self) -> int | None:
-        return self.head.status if self.head else self._ending.status if self._ending else None
+        latest = self.head or self._ending
+        return latest.status if latest else None
 
     @property
     def has_answer(self) -> bool:

@@ -5,11 +5,11 @@ import itertools
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from mcp_replay.client import terminal_questions
 from mcp_replay.client.unwrapping import Result
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.schemas import defaults_of
 from mcp_replay.protocol.validation import known_errors
 from mcp_replay.utils import logs, prompts
 from mcp_replay.utils.terminal import shorten
@@ -71,7 +71,8 @@ class QuestionAnswerer:
             raise DeclinedError(text, names.METHOD_NOT_FOUND, "Method not found")
         async with self._one_at_a_time:
             with prompts.timeouts_paused():
-                return await (self._elicit if method == names.ELICIT else self._sample)(params)
+                handle = self._elicit if method == names.ELICIT else self._sample
+                return await handle(params)
 
     async def answer_all(self, input_requests: dict[str, Any]) -> dict[str, Result]:
         questions = {key: as_object(each) for key, each in input_requests.items()}
@@ -101,10 +102,11 @@ class QuestionAnswerer:
             return reply
         if self._stubs.tool_use:  # Another tool call could make the server loop for ever.
             return text_reply("")
-        if self._asker is not None and (text := await self._asker.sample(params)):
-            return text_reply(text)
         text = "declined the server's request for a model's reply"
-        text += "" if self._asker else ": --sampling-stub TEXT answers it"
+        if self._asker is None:
+            text += ": --sampling-stub TEXT answers it"
+        elif typed := await self._asker.sample(params):
+            return text_reply(typed)
         raise DeclinedError(text, _USER_REJECTED, "User rejected sampling request")
 
 
@@ -130,7 +132,7 @@ def _filled(stub: dict[str, Any], params: dict[str, Any]) -> Result:
         action, content = stub["action"], stub.get("content", {})
     if action != "accept" or params.get("mode") == "url":
         return {"action": action}
-    content = terminal_questions.defaults_of(fields) | as_object(content)
+    content = defaults_of({"properties": fields}) | as_object(content)
     if known_errors(as_object(params.get("requestedSchema")), content):
         logs.warning(f"the stub does not fit the server's form, which has: {', '.join(fields)}")
     return {"action": action, "content": content}

@@ -6,7 +6,6 @@ from typing import Any
 from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
 from mcp_replay.protocol import names
 from mcp_replay.protocol.rawjson import as_object, canonical, value
-from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings
 
 
@@ -31,7 +30,8 @@ def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
     unfinished: dict[tuple[Take, bytes], RecordedCall] = {}
     by_task: dict[tuple[Take, object], RecordedCall] = {}
     agreed: dict[RecordedSession, object] = {}
-    for each in sorted([*built.recordings, *built.unusable], key=_order):
+    recordings = [*built.recordings, *built.unusable]
+    for each in sorted(recordings, key=lambda each: (each.session.take.number, each.event.line)):
         params, take = as_object(each.request and each.request.params()), each.session.take
         result = each.answer.result() if each.answer else {}
         if each.method == "initialize":
@@ -48,16 +48,14 @@ def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
             if result.get("resultType") == "input_required" or code == names.HEADER_MISMATCH:
                 unfinished[key] = call
             by_task[take, str(as_object(result.get("task", result)).get("taskId"))] = call
-        elif not each.method.startswith("tasks/") or not (call := by_task.get((take, each.target))):
+        elif each.method.startswith("tasks/") and (take, each.target) in by_task:
+            call = by_task[take, each.target]
+        else:
             continue
         call.answers += map(as_object, as_object(params.get("inputResponses")).values())
         call.answers += [answer.result() for _, answer in each.answers_given()]
         call.has_failed = not each.has_result or _reports_failure(result)
     return calls
-
-
-def _order(recording: Recording) -> tuple[int, int]:
-    return recording.session.take.number, recording.event.line
 
 
 def _reports_failure(result: dict[str, Any]) -> bool:

@@ -64,7 +64,7 @@ def script_of(calls: list[RecordedCall]) -> str:
     counts = Counter(each.session for each in on_stdio)
     # Group the calls of a stdio server by session, since each session had its own process.
     for call in sorted(
-        calls, key=lambda each: (each.take.number, each.session * (each.session in counts))
+        calls, key=lambda each: (each.take.number, each.session if each.session in counts else 0)
     ):
         script.add(call, shares_process=counts[call.session] > 1)
     return script.text()
@@ -103,7 +103,9 @@ class _Script:
         needed = [
             f': "${{{name}:?the cassette does not hold this value}}"' for name in self._variables
         ]
-        functions = [*self.encoders(), *[_KEEP_RUNNING] * ("keep_running" in self._lines)]
+        functions = self.encoders()
+        if "keep_running" in self._lines:
+            functions.append(_KEEP_RUNNING)
         lines = [_HEADING, *needed, *functions, "status=0", *self._lines, 'exit "$status"\n']
         return "\n".join(lines)
 
@@ -115,15 +117,15 @@ class _Script:
             )
             return
         # The script must work without the host's file. If no server is saved, the user names one.
-        naming = [
-            *server_arguments(call.take.server and replace(call.take.server, config=None)),
-            *(["--protocol-version", str(call.version)] * (call.version in VERSIONS)),
-        ]
+        naming = server_arguments(call.take.server and replace(call.take.server, config=None))
+        if call.version in VERSIONS:
+            naming += "--protocol-version", str(call.version)
         server = f"server=({' '.join(map(self.word, naming))})"
         running = call.session if shares_process else None
         if (server, running) != (self._server, self._running):
-            self._lines += ["stop_running"] * (self._running is not None)
-            self._lines += ["", server, *["keep_running"] * shares_process]
+            if self._running is not None:
+                self._lines.append("stop_running")
+            self._lines += ["", server, "keep_running"] if shares_process else ["", server]
             self._server, self._running = server, running
         ending = "true  # It did not succeed in the recording." if call.has_failed else "status=$?"
         self._lines.append(f'mcp-replay {self.call(call)} "${{server[@]}}" "$@" || {ending}')
@@ -138,7 +140,8 @@ class _Script:
             words.append("--root=" + self.word(f"{name}={root.get('uri')}"))
         if call.arguments:
             arguments = self._json(call.arguments)
-            words.append(f"--json-args {'- <<< ' * (len(arguments) > _LONGEST_WORD)}{arguments}")
+            flag = "--json-args - <<<" if len(arguments) > _LONGEST_WORD else "--json-args"
+            words += flag, arguments
         return " ".join(words)
 
     def _stubs(self, answers: list[dict[str, Any]]) -> Iterator[str]:
@@ -170,7 +173,9 @@ class _Script:
             if hole[1] and hole[1] not in self._take.settings.vars:
                 continue
             is_password = text.startswith("http") and text.startswith("@", hole.end())
-            own = [hole[2][1:]] if hole[2] else ["url"] * is_password
+            own = ["url"] if is_password else []
+            if hole[2]:
+                own = [hole[2][1:]]
             if hole.start() > position:
                 pieces.append(shell_line([text[position : hole.start()]]))
             if hole[1]:

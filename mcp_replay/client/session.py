@@ -92,7 +92,9 @@ class ClientSession:
         meta = self.request_meta() if self._is_stateless else {}
         if method in names.CALL_METHODS:
             meta["progressToken"] = number
-        params = (params or {}) | ({"_meta": meta} if meta else {})
+        params = params or {}
+        if meta:
+            params = params | {"_meta": meta}
         return request_message(b"%d" % number, method, params)
 
     def probe(self) -> Message:
@@ -180,7 +182,8 @@ class ClientSession:
     async def _retried(self, call: SentCall) -> SentCall:
         for attempt in itertools.count(1):
             await self.link.wait(call, self.settings.timeout)
-            pause = _retry_after(call)
+            # Only these two mean that the request did not run.
+            pause = call.head.retry_after if call.head and call.status in (429, 503) else None
             if pause is None or pause > self.settings.timeout or attempt == _MOST_ATTEMPTS:
                 break
             logs.info(f"HTTP {call.status}: trying again in {format_duration(pause)}")
@@ -200,11 +203,6 @@ class ClientSession:
 
 def _probed(call: SentCall) -> Opening:
     return from_probe(result_of(call.answer(), names.PROBE))
-
-
-def _retry_after(call: SentCall) -> int | None:
-    """Only 429 and 503 are retried, since they mean that the request did not run."""
-    return call.head.retry_after if call.head and call.status in (429, 503) else None
 
 
 @functools.cache

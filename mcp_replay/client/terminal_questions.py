@@ -7,6 +7,7 @@ from mcp_replay.client.unwrapping import Result
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.schemas import defaults_of
 from mcp_replay.protocol.validation import known_errors
 from mcp_replay.utils.prompts import ask, say
 
@@ -38,16 +39,15 @@ async def sample(params: dict[str, Any]) -> str:
         return ""
 
 
-def defaults_of(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: each["default"] for name, each in fields.items() if "default" in as_object(each)}
-
-
 async def _form(schema: dict[str, Any]) -> dict[str, Any]:
     fields = as_object(schema.get("properties"))
-    content = defaults_of(fields)
+    content = defaults_of({"properties": fields})  # A required field keeps its default too.
     for name, field in fields.items():
         is_needed = name in as_list(schema.get("required")) and name not in content
-        while (text := await ask(_label(name, as_object(field)))) or is_needed:
+        while True:
+            text = await ask(_label(name, as_object(field)))
+            if not (text or is_needed):
+                break
             try:
                 value = typed(name, [text], schema)
             except UsageError as error:

@@ -24,7 +24,8 @@ class Watcher:
         self._warnings = 0
 
     def __call__(self, message: Message) -> None:
-        if (complaint := problem_with(message)) and self._warnings < _MOST_WARNINGS:
+        complaint = problem_with(message)
+        if complaint and self._warnings < _MOST_WARNINGS:
             self._warnings += 1
             logs.warning(f"ignored {complaint}")
         elif message.kind == "notification" and self._shown == "all":
@@ -45,8 +46,8 @@ def problem_with(message: Message) -> str | None:
 
 async def ask_for_notifications(session: ClientSession) -> None:
     """Subscribe to list changes in the stateless era, or to logs in the handshake era."""
-    opening = session.opening
-    if opening.is_stateless and (wanted := changes_offered(opening)):
+    opening, wanted = session.opening, changes_offered(session.opening)
+    if opening.is_stateless and wanted:
         call = session.link.begin(session.request(names.LISTEN, {"notifications": wanted}))
         await call.until_heard(_ACKNOWLEDGE_SECONDS)
     elif not opening.is_stateless and opening.declares("logging"):

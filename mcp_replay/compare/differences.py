@@ -1,5 +1,6 @@
 """Finds and describes the differences between two answers."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -85,8 +86,7 @@ def describe(difference: Difference, first: str, second: str) -> str:
     path, ours, theirs = difference
     if isinstance(ours, str) and isinstance(theirs, str):
         # Long texts are shown from just before their first difference.
-        same = next((n for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
-        start = (min(len(ours), len(theirs)) if same is None else same) - 20
+        start = len(os.path.commonprefix([ours, theirs])) - 20  # noqa: RUF071 (by character)
         if start > 40:
             ours, theirs = f"...{ours[start:]}", f"...{theirs[start:]}"
     return f"{as_pointer(path) or '/'}: {first} {shown(ours)}, {second} {shown(theirs)}"

@@ -140,7 +140,8 @@ def _tools(answers: Answers, view: AnswerView) -> dict[str, Any] | None:
         if listing.answer is not None and listing.session.take.number == newest:
             listed = view.of(listing.answer, listing.method).get("tools")
             if not isinstance(listed, dict):  # Two tools share a name.
-                (catalogue := ToolCatalogue()).learn(listing.answer)
+                catalogue = ToolCatalogue()
+                catalogue.learn(listing.answer)
                 listed = catalogue.by_name
             tools |= listed
     return tools if listings else None
@@ -181,7 +182,8 @@ def _outcome(recording: Recording, view: AnswerView, has_questions: bool) -> Any
         outcome = {"status": recording.status}
     else:
         outcome = {"end": recording.ending.describe() if recording.ending else "no answer"}
-    if has_questions and (questions := [q for q in recording.said() if q.kind == "request"]):
+    questions = [each for each in recording.said() if each.kind == "request"]
+    if has_questions and questions:
         outcome["questions"] = [
             {"method": q.method, "params": sort_form(q.params())} for q in questions
         ]

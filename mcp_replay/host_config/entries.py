@@ -70,9 +70,7 @@ class Entry(msgspec.Struct):
 
 
 def plain(fields: object) -> dict[str, Any]:
-    """TOML's values are of tomlkit's own types."""
-    given = fields.unwrap() if hasattr(fields, "unwrap") else fields
-    return msgspec.convert(msgspec.to_builtins(given, enc_hook=os.fspath), dict[str, Any])
+    return msgspec.convert(msgspec.to_builtins(fields, enc_hook=os.fspath), dict[str, Any])
 
 
 def flattened(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,8 +101,8 @@ def parse_entry(fields: object, host: Host) -> Entry:
             entry.url = None
         else:
             entry.command = None
-    for key in filter(given.get, keys.UNSUPPORTED):
-        raise UnsupportedEntryError(f'mcp-replay does not support "{key}"')
+    if unsupported := [key for key in keys.UNSUPPORTED if given.get(key)]:
+        raise UnsupportedEntryError(f'mcp-replay does not support "{unsupported[0]}"')
     is_known = is_known_type(entry.type)
     if entry.type and (not is_known or (entry.transport == "stdio") == bool(entry.url)):
         problem = UsageError if is_known else UnsupportedEntryError

@@ -110,7 +110,7 @@ class HostConfig:
 
 
 def read_config(path: Path) -> HostConfig:
-    return parse_config(path := path.expanduser(), read_text(path))
+    return parse_config(path.expanduser(), read_text(path))
 
 
 def parse_config(path: Path, text: str) -> HostConfig:

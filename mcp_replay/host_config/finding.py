@@ -31,7 +31,7 @@ class Listed:
 
     def remove(self) -> None:
         if isinstance(self.holder, list):
-            del self.holder[[each is self.fields for each in self.holder].index(True)]
+            self.holder[:] = [each for each in self.holder if each is not self.fields]
         else:
             del self.holder[self.place[-1]]
 

@@ -140,7 +140,8 @@ class HostServers:
                     listed.remove()
                 continue
             config.enable(listed)  # A disabled server is here only if it was asked for by name.
-            if (address := addresses.get(listed.name)) and address.transport == "stdio":
+            address = addresses.get(listed.name)
+            if address and address.transport == "stdio":
                 point_at_command(listed, [address.place], is_live=False)
             elif address:
                 point_at_url(listed, *address)

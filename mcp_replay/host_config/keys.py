@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from mcp_replay.protocol.pointers import leaves
 from mcp_replay.redaction.redactor import Redactor
 
 TYPE = "type", "transport", "transportType"
@@ -45,14 +46,9 @@ def unknown(fields: Mapping[str, Any]) -> list[str]:
 
 def texts_in(content: Any, name: str = "") -> Iterator[tuple[str, str]]:
     """Each string at any depth, with the key that it is under."""
-    if isinstance(content, Mapping):
-        for key, part in content.items():
-            yield from texts_in(part, key)
-    elif isinstance(content, list):
-        for part in content:
-            yield from texts_in(part, name)
-    elif isinstance(content, str) and content:
-        yield name, str(content)
+    for path, leaf in leaves(content):
+        if isinstance(leaf, str) and leaf:
+            yield next((key for key in reversed(path) if isinstance(key, str)), name), leaf
 
 
 def may_give_access(key: str, content: Any) -> bool:

@@ -28,7 +28,7 @@ def read_server(path: Path, name: str | None) -> Server:
 def server_in(
     config: HostConfig, listed: Listed, given_path: str, *, is_needed: bool = True
 ) -> Server:
-    variables = _variables(config, listed, is_needed=is_needed)
+    variables = HostVariables(config, listed, is_needed=is_needed)
     try:
         server = _server(parse_entry(listed.fields, listed.host), variables)
     except UsageError as error:
@@ -47,16 +47,17 @@ def server_in(
 
 def server_of_entry(fields: object, name: str) -> Server:
     entry = parse_entry(fields, DEFAULT_HOST)
-    listed = Listed(name, plain(fields), None, (), DEFAULT_HOST)
+    listed = Listed(name, plain(fields), None, (), DEFAULT_HOST, project=os.getcwd())
     for warn in (notices.warn_of_unread, notices.warn_of_sign_in, notices.warn_of_launch):
         warn(listed)
-    server = _server(entry, HostVariables(DEFAULT_HOST, Path.cwd(), Path.cwd()))
+    config = HostConfig(Path("mcp.json"), original="", content={}, servers=[listed], strays=[])
+    server = _server(entry, HostVariables(config, listed, is_needed=True))
     return replace(server, may_fall_back=False)  # There is no host that would.
 
 
 def resolvable_parts(config: HostConfig, listed: Listed) -> list[Server]:
     """Servers that between them hold each setting of an entry whose variables are all set."""
-    variables = _variables(config, listed, is_needed=False)
+    variables = HostVariables(config, listed, is_needed=False)
 
     def fill(text: Scalar | None) -> str:
         with contextlib.suppress(UsageError):
@@ -76,7 +77,7 @@ def resolvable_parts(config: HostConfig, listed: Listed) -> list[Server]:
 
 def pin_to_workspace(config: HostConfig, listed: Listed) -> None:
     """Make an entry mean the same in a copy of its file that is in another folder."""
-    variables, fields = _variables(config, listed, is_needed=False), listed.fields
+    variables, fields = HostVariables(config, listed, is_needed=False), listed.fields
 
     def pin(part: Any) -> None:
         for key in list(part) if isinstance(part, Mapping) else range(len(part)):
@@ -86,18 +87,13 @@ def pin_to_workspace(config: HostConfig, listed: Listed) -> None:
                 pin(part[key])
 
     pin(fields)
-    has_folder = _starts_in_workspace(config, listed) and "command" in fields
-    for key in ["envFile"] * ("envFile" in fields) + ["cwd"] * has_folder:
-        if isinstance(path := fields.get(key, ""), str) and not path.startswith(("$", "~")):
+    paths = ["envFile"] if "envFile" in fields else []
+    if _starts_in_workspace(config, listed) and "command" in fields:
+        paths.append("cwd")
+    for key in paths:
+        path = fields.get(key, "")
+        if isinstance(path, str) and not path.startswith(("$", "~")):
             fields[key] = str(variables.workspace / path)
-
-
-def _variables(config: HostConfig, listed: Listed, *, is_needed: bool) -> HostVariables:
-    workspace = Path(listed.project) if listed.project else config.workspace
-    folder = config.path.absolute().parent
-    variables = HostVariables(listed.host, workspace, folder, config.inputs, is_needed=is_needed)
-    variables.add_folders(config.folders)
-    return variables
 
 
 def _starts_in_workspace(config: HostConfig, listed: Listed) -> bool:

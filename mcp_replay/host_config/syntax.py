@@ -47,8 +47,10 @@ def _dump_toml(content: dict[str, Any], original: str) -> str:
     import tomlkit
 
     with contextlib.suppress(tomlkit.exceptions.TOMLKitError, LookupError):
-        _update(document := tomlkit.parse(original), content)
-        if tomlkit.parse(text := document.as_string()).unwrap() == content:
+        document = tomlkit.parse(original)
+        _update(document, content)
+        text = document.as_string()
+        if tomlkit.parse(text).unwrap() == content:
             return text
     return tomlkit.dumps(content)
 
@@ -81,7 +83,8 @@ def _load_yaml(path: Path, text: str) -> Any:
     from mcp_replay.utils.yaml_nodes import json_value, read_tree, yaml_errors_in
 
     with yaml_errors_in(str(path)):
-        waiting: list[Any] = [root := read_tree(text, "It names no servers")]
+        root = read_tree(text, "It names no servers")
+        waiting: list[Any] = [root]
         for node in waiting:
             if node.id == "mapping":
                 waiting += (part for _, part in node.value)

@@ -3,13 +3,15 @@
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config.entries import Scalar, as_text
-from mcp_replay.host_config.table import CONTINUE, Host
+from mcp_replay.host_config.file import HostConfig
+from mcp_replay.host_config.finding import Listed
+from mcp_replay.host_config.table import CONTINUE
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.utils import prompts
 from mcp_replay.utils.files import read_text
@@ -22,31 +24,22 @@ _CURRENT = ("cwd", "workspacePath", "CLAUDE_PROJECT_DIR")
 class HostVariables:
     """Expands the variables in an entry as its host would, prompting for inputs."""
 
-    def __init__(
-        self,
-        host: Host,
-        workspace: Path,
-        folder: Path,
-        inputs: Sequence[Any] = (),
-        *,
-        is_needed: bool = True,
-    ) -> None:
-        """`folder` holds the file. A server that is not needed causes no prompt and no warning."""
-        self.host, self.workspace, self.is_needed = host, workspace, is_needed
-        self._folder = folder
+    def __init__(self, config: HostConfig, listed: Listed, *, is_needed: bool) -> None:
+        """A server that is not needed causes no prompt and no warning."""
+        workspace = Path(listed.project) if listed.project else config.workspace
+        self.host, self.workspace, self.is_needed = listed.host, workspace, is_needed
+        self._folder = config.path.absolute().parent
         self.secrets: dict[str, str] = {}  # The inputs that are marked as passwords.
-        self._inputs = {str(each.get("id")): each for each in map(as_object, inputs)}
+        self._inputs = {str(each.get("id")): each for each in map(as_object, config.inputs)}
         self._answers: dict[str, str] = {}
         self._known = {
             **dict.fromkeys(_WORKSPACE, str(workspace)),
             **dict.fromkeys(_CURRENT, os.getcwd()),
             **dict.fromkeys(("/", "pathSeparator"), os.sep),
+            **{f"workspaceFolder:{name}": str(path) for name, path in config.folders.items()},
             "workspaceFolderBasename": workspace.name,
             "userHome": os.path.expanduser("~"),
         }
-
-    def add_folders(self, folders: Mapping[str, Path]) -> None:
-        self._known |= {f"workspaceFolder:{name}": str(path) for name, path in folders.items()}
 
     def fill(self, content: Scalar) -> str:
         text, pattern = as_text(content), self.host.variables
@@ -92,8 +85,8 @@ class HostVariables:
         answer = os.environ.get(own)
         if answer is None and self.is_needed and prompts.has_terminal():
             answer = _ask(name, described) or None
-        if answer is None and (default := described.get("default")) is not None:
-            return str(default)
+        if answer is None and described.get("default") is not None:
+            return str(described["default"])
         if answer is None:
             raise UsageError(f"it needs the input '{name}'. Set {own}, or run this in a terminal")
         if answer and described.get("password"):
@@ -129,7 +122,8 @@ def _ask(name: str, described: dict[str, Any]) -> str:
 
     options = (as_object(each).get("value", each) for each in as_list(described.get("options")))
     choices = ", ".join(map(str, options))
-    prompt = printable(f"{described.get('description') or name}{f' ({choices})' * bool(choices)}: ")
+    label = described.get("description") or name
+    prompt = printable(f"{label} ({choices}): " if choices else f"{label}: ")
     try:
         if described.get("password"):
             return getpass(prompt)

@@ -79,9 +79,9 @@ def wrapped(
             _leave(config, listed, str(error), is_replay=mode == "serve")
     if not chosen:
         notices.warn_of_strays(config.strays)
-    if mode == "serve":
-        return _without_secrets(config, has_others=bool(chosen))
-    return config.text()
+        if mode == "serve":
+            _remove_other_credentials(config)
+    return _without_secrets(config) if mode == "serve" else config.text()
 
 
 def _wrap_for_replay(config: HostConfig, listed: Listed, words: list[str], cassette: Path) -> None:
@@ -149,21 +149,25 @@ def _remove_unknown_text(listed: Listed) -> None:
         logs.warning(f"server '{listed.name}' loses {notices.quoted(removed)}")
 
 
-def _without_secrets(config: HostConfig, *, has_others: bool) -> str:
-    """The rest of the file may need its secrets, such as a model's key, so those get a warning."""
-    for stray in [] if has_others else config.strays:
+def _remove_other_credentials(config: HostConfig) -> None:
+    for stray in config.strays:
         names = (*keys.ENVIRONMENT, *keys.HEADERS, *keys.SIGN_IN, *access_keys(stray))
         if found := [key for key in names if flattened(stray.fields).get(key)]:
             remove_keys(stray, found)
             logs.warning(f'"{".".join(stray.place)}" loses {notices.quoted(found)}')
-    for described in [] if has_others else map(as_object, config.inputs):
+    for described in map(as_object, config.inputs):
         if described.get("password"):
             described.pop("default", None)
+
+
+def _without_secrets(config: HostConfig) -> str:
+    """The rest of the file may need its secrets, such as a model's key, so those get a warning."""
     lines, redactor, numbers = config.text().split("\n"), Redactor(), []
     for words in _lists_in(config.content):  # A flag and its value may be in two lines.
         redactor.command(words)
     for number, line in enumerate(lines):
-        if (clean := redactor.text(line)) == line:
+        clean = redactor.text(line)
+        if clean == line:
             continue
         if _means_the_same(config, "\n".join([*lines[:number], clean, *lines[number + 1 :]])):
             lines[number] = clean  # It was in a comment.
@@ -217,7 +221,8 @@ def _name_variables(listed: Listed, entry: Entry) -> None:
 
 def _scenario(name: str) -> str:
     for rule in load_scenario(name).rules:
-        if all(misfits := [rule.fault.misfit("stdio", era) for era in get_args(Era)]):
+        misfits = [rule.fault.misfit("stdio", era) for era in get_args(Era)]
+        if all(misfits):
             logs.warning(f"{rule.name} cannot fire, since wrapped servers use stdio: {misfits[0]}")
     path = Path(name).expanduser()
     return str(path.absolute()) if path.is_file() else find_scenario(name).stem

@@ -37,7 +37,8 @@ class Redirector:
         request = flow.request
         path, mark, query = request.path.partition("?")
         is_same_host = (request.scheme, request.host.lower(), request.port) == self._origin
-        if is_same_host and (route := self._routes.get(path.rstrip("/"))):
+        route = self._routes.get(path.rstrip("/"))
+        if is_same_host and route:
             request.scheme, request.host, request.port = "http", "127.0.0.1", self._listener_port
             request.path, request.stream = route + mark + query, True
             flow.metadata[_OURS] = self.has_redirected = True
@@ -82,8 +83,8 @@ class OuterProxy:
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         """Runs after the redirection to our listener, which is on loopback."""
-        request = flow.request
-        if (via := self._via(request.url)) != flow.server_conn.via:
+        request, via = flow.request, self._via(flow.request.url)
+        if via != flow.server_conn.via:
             flow.server_conn = connection.Server(address=(request.host, request.port), via=via)
 
     def next_layer(self, choice: layer.NextLayer) -> None:
@@ -91,21 +92,22 @@ class OuterProxy:
         if server.address is None or server.address == self._intercepted or server.via:
             return
         host, port = server.address[:2]
-        server.via = self._via(f"https://{f'[{host}]' if ':' in host else host}:{port}")
+        bracketed = f"[{host}]" if ":" in host else host
+        server.via = self._via(f"https://{bracketed}:{port}")
         if server.via:
-            stack = HttpUpstreamProxy.make(context, True)
+            stack = HttpUpstreamProxy.make(context, send_connect=True)
             stack /= layers.TCPLayer(context, ignore=True)
             choice.layer = stack[0]
 
     def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
-        if (address := flow.server_conn.address) in self._logins:
-            flow.request.headers["proxy-authorization"] = self._logins[address]
+        if flow.server_conn.address in self._logins:
+            flow.request.headers["proxy-authorization"] = self._logins[flow.server_conn.address]
 
     def _via(self, url: str) -> ServerSpec | None:
         if (proxy := proxy_for(url)) is None:
             return None
-        parts = urlsplit(proxy := proxy if "://" in proxy else f"http://{proxy}")
-        address = origin_of(proxy)[1:]
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        parts, address = urlsplit(proxy), origin_of(proxy)[1:]
         if parts.username is not None:
             login = unquote(f"{parts.username}:{parts.password or ''}")
             self._logins[address] = f"Basic {b64encode(login.encode()).decode()}"

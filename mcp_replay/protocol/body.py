@@ -26,7 +26,7 @@ class BodySplitter:
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
         self._held += chunk
-        while self._held and (end := self._end_of_piece()):
+        while end := self._end_of_piece():
             yield self._take(end)
         if len(self._held) > self._limit:
             raise MessageTooLargeError(self._limit)

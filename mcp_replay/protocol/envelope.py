@@ -1,18 +1,10 @@
 """What JSON-RPC and MCP require of the fields around a message's params or result."""
 
-from typing import Any
-
 import msgspec
 
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
 
-
-class _Version(msgspec.Struct):
-    jsonrpc: Any = None
-
-
-_VERSION = msgspec.json.Decoder(_Version)
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -37,7 +29,7 @@ def envelope_problem(message: Message) -> str | None:
 
 def version_problem(message: Message) -> str | None:
     try:
-        version = _VERSION.decode(message.raw).jsonrpc
+        version = rawjson.value(_FIELDS.decode(message.raw).get("jsonrpc", b"null"))
     except rawjson.UNREADABLE:
         version = rawjson.as_object(rawjson.value(message.raw)).get("jsonrpc")
     return None if version == "2.0" else 'lacks "jsonrpc": "2.0"'

@@ -33,8 +33,7 @@ class ToolCatalogue:
         return {key: part for key, part in annotations.items() if key.endswith("Hint")}
 
     def is_read_only(self, name: str) -> bool:
-        annotations = as_object(self.by_name.get(name, {}).get("annotations"))
-        if annotations.get("readOnlyHint") is True:
+        if self.hints(name).get("readOnlyHint") is True:
             return True
         return any(fnmatchcase(name, each) for each in self.read_only)
 

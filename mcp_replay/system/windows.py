@@ -47,9 +47,8 @@ class ProcessGroup:
         import psutil
 
         self._job = win32job.CreateJobObject(None, "")
-        limits = win32job.QueryInformationJobObject(
-            self._job, kind := win32job.JobObjectExtendedLimitInformation
-        )
+        kind = win32job.JobObjectExtendedLimitInformation
+        limits = win32job.QueryInformationJobObject(self._job, kind)
         limits["BasicLimitInformation"]["LimitFlags"] = win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
         win32job.SetInformationJobObject(self._job, kind, limits)
         # It starts suspended, so that it has no child before it is in the job.

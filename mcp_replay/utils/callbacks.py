@@ -54,9 +54,8 @@ def describe_failure(error: BaseException) -> str:
         return str(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
     is_ours = place.filename.startswith(os.path.dirname(os.path.dirname(__file__)) + os.sep)
-    return f"{type(error).__name__}: {error}" + f" ({place.filename}:{place.lineno})" * (
-        not is_ours
-    )
+    text = f"{type(error).__name__}: {error}"
+    return text if is_ours else f"{text} ({place.filename}:{place.lineno})"
 
 
 @functools.cache

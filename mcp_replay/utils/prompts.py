@@ -42,8 +42,9 @@ def clock() -> float:
 
 async def wait_for_first(futures: Iterable[asyncio.Future[Any]], timeout: float) -> None:
     futures, deadline = list(futures), clock() + timeout
-    while not any(each.done() for each in futures) and (left := deadline - clock()) > 0:
-        await asyncio.wait(futures, timeout=max(left, 0.01), return_when=asyncio.FIRST_COMPLETED)
+    while not any(each.done() for each in futures) and clock() < deadline:
+        left = max(deadline - clock(), 0.01)
+        await asyncio.wait(futures, timeout=left, return_when=asyncio.FIRST_COMPLETED)
 
 
 def say(line: str, end: str = "\n") -> None:

@@ -92,7 +92,8 @@ def _measure(node: Node, known: dict[int, tuple[int, int]], depth: int) -> tuple
     if id(node) not in known and depth <= _DEEPEST:
         if isinstance(node, ScalarNode):
             if re.search("[\ud800-\udfff]", node.value):
-                node.value = _joined_surrogates(node)
+                # JSON writes one character as two escapes, which PyYAML leaves apart.
+                node.value = msgspec.json.decode(with_stand_ins(json.dumps(node.value).encode()))
             known[id(node)] = len(node.value) + 1, 1
         else:
             is_mapping = isinstance(node, MappingNode)
@@ -106,11 +107,6 @@ def _measure(node: Node, known: dict[int, tuple[int, int]], depth: int) -> tuple
     if size > _LARGEST_FILE:
         raise YamlError(line_of(node), _TOO_LARGE)
     return size, height
-
-
-def _joined_surrogates(node: ScalarNode) -> str:
-    """JSON writes one character as two escapes, which PyYAML leaves apart."""
-    return msgspec.json.decode(with_stand_ins(json.dumps(node.value).encode()), type=str)
 
 
 def is_blank(node: Node) -> bool:

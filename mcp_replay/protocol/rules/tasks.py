@@ -20,7 +20,8 @@ class Tasks:
     def note(self, request: Message | None, content: dict[str, Any]) -> None:
         """`content` is the result for `request`, or the params of a notification."""
         task = as_object(content.get("task")) or content
-        if not isinstance(task_id := task.get("taskId"), str):
+        task_id = task.get("taskId")
+        if not isinstance(task_id, str):
             return
         if request is not None and request.method == "tools/call":
             self._creators[task_id] = request.id_key

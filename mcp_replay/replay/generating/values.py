@@ -52,7 +52,8 @@ class ValueMaker:
         if "enum" in schema:
             choices = [each for each in schema["enum"] if each is not None]
             return self._random.choice(choices or [None])
-        kinds = _types(parts) or _implied_types(schema)
+        implied = [kind for kind, words in _IMPLIED_TYPES.items() if schema.keys() & words]
+        kinds = _types(parts) or implied or ["string"]
         match next((each for each in kinds if each != "null"), "null"):
             case "object":
                 return self._object(parts, schema, depth)
@@ -210,10 +211,6 @@ def _types(parts: list[Schema]) -> list[str]:
         for kind in own
         if all(kind in each or (kind == "integer" and "number" in each) for each in declared)
     ]
-
-
-def _implied_types(schema: Schema) -> list[str]:
-    return [kind for kind, words in _IMPLIED_TYPES.items() if schema.keys() & words] or ["string"]
 
 
 def _describing(schema: Schema, name: str) -> list[Any]:
