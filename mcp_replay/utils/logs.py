@@ -1,11 +1,11 @@
-"""Logs, on stderr. structlog takes long to import, so only JSON logs use it."""
+"""Logs, on stderr."""
 
 import contextlib
-import functools
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from datetime import UTC, datetime
+from typing import Literal
 
 from mcp_replay.utils.terminal import printable
 
@@ -49,10 +49,15 @@ def _log(level: str, event: str, details: Sequence[str], fields: dict[str, objec
     if details:
         fields["details"] = details = [_redact(line) for line in details]
     if _format == "json":
-        return _write(getattr(_json_logger(), level)(_redact(event), **fields))
-    prefix = "mcp-replay: " if level == "info" else f"mcp-replay: {level}: "
-    lines = [prefix + _redact(event), *(f"  {line}" for line in details)]
-    return _write("\n".join(map(printable, lines)))
+        import json
+
+        timestamp = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        fields |= {"event": _redact(event), "level": level, "timestamp": timestamp}
+        _write(json.dumps(fields, default=repr))
+    else:
+        prefix = "mcp-replay: " if level == "info" else f"mcp-replay: {level}: "
+        lines = [prefix + _redact(event), *(f"  {line}" for line in details)]
+        _write("\n".join(map(printable, lines)))
 
 
 def relay(
@@ -80,17 +85,3 @@ def _write(line: str) -> None:
     with contextlib.suppress(OSError):
         sys.stderr.write(f"{line}\n")
         sys.stderr.flush()
-
-
-@functools.cache
-def _json_logger() -> Any:
-    import structlog
-
-    processors: list[Any] = [
-        structlog.processors.add_log_level,
-        structlog.processors.TimeStamper(fmt="iso"),
-        structlog.processors.JSONRenderer(),
-    ]
-    return structlog.wrap_logger(
-        structlog.ReturnLogger(), processors, wrapper_class=structlog.BoundLogger
-    )
