@@ -21,12 +21,11 @@ _OPEN = "import sys, webbrowser; webbrowser.open(sys.argv[1])"
 
 def open_browser(url: str) -> None:
     """In a process of its own: $BROWSER may block, or write to our stdout."""
-    nothing = subprocess.DEVNULL
     subprocess.Popen(
         [sys.executable, "-c", _OPEN, url],
-        stdin=nothing,
-        stdout=nothing,
-        stderr=nothing,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
 

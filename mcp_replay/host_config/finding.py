@@ -104,14 +104,10 @@ def _entries_elsewhere(content: Any, found: Mapping[Place, Listed], host: Host) 
                 yield each
         for key, part in _children(holder):
             inner = (*outer, key)
-            is_inside_entry = inner in found or (inner in passed and not _holds_servers(part))
-            if isinstance(part, Mapping | list) and not is_inside_entry:
+            # The entry of an agent may hold servers beside its own URL.
+            is_leaf = inner in passed and not any(map(_HOLDS_SERVERS.search, part))
+            if isinstance(part, Mapping | list) and not (is_leaf or inner in found):
                 waiting.append((part, inner))
-
-
-def _holds_servers(fields: Mapping[str, Any]) -> bool:
-    """As the entry of an agent may, beside its own URL."""
-    return any(map(_HOLDS_SERVERS.search, fields))
 
 
 def _has_gemini_command(listed: Listed) -> bool:

@@ -220,7 +220,8 @@ class ClientRules:
     ) -> Iterator[Breach]:
         if request.method == "initialize":
             self._opening_id, self._is_stateless = request.id_key, False
-            self._is_signed_in = http is not None and headers.has_token(http)
+            authorization = http.headers.get("authorization", "") if http else ""
+            self._is_signed_in = authorization.lower().startswith("bearer ")
             self._server.open_initializes.add(request.id_key)
             self._agreement = Agreement(client=rawjson.as_object(params.get("capabilities")))
             yield from messages.check_initialize(params)

@@ -49,17 +49,6 @@ def rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Any:
     return change(copy)
 
 
-def subschemas(schema: Schema) -> list[Schema]:
-    found: list[Schema] = []
-
-    def note(each: Schema) -> Schema:
-        found.append(each)
-        return each
-
-    rewritten(schema, note)
-    return found
-
-
 def in_sorted_order(schema: Any) -> Any:
     """A copy that is equal for schemas which differ only in an order that means nothing."""
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcp_replay.errors import UncheckableSchemaError
 from mcp_replay.protocol.rawjson import as_object
-from mcp_replay.protocol.schemas import Schema, rewritten, subschemas
+from mcp_replay.protocol.schemas import Schema, rewritten
 from mcp_replay.utils.terminal import shorten
 
 if TYPE_CHECKING:
@@ -49,11 +49,17 @@ def check_schema(schema: Schema) -> Any:
     return dialect
 
 
-def patterns_in(schema: Schema) -> Iterator[str]:
-    for each in subschemas(schema):
-        yield from as_object(each.get("patternProperties"))
+def patterns_in(schema: Schema) -> list[str]:
+    found: list[str] = []
+
+    def note(each: Schema) -> Schema:
+        found.extend(as_object(each.get("patternProperties")))
         if isinstance(each.get("pattern"), str):
-            yield each["pattern"]
+            found.append(each["pattern"])
+        return each
+
+    rewritten(schema, note)
+    return found
 
 
 class Validator:

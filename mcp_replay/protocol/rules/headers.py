@@ -19,10 +19,6 @@ def check_accept(http: HttpRequest) -> Iterator[Breach]:
         yield "accept", f"lacks {' and '.join(missing)} in its Accept header"
 
 
-def has_token(http: HttpRequest) -> bool:
-    return http.headers.get("authorization", "").lower().startswith("bearer ")
-
-
 def check_token(http: HttpRequest, *, is_signed_in: bool) -> Iterator[Breach]:
     if "access_token" in parse_qs(http.target.partition("?")[2]):
         yield "token", "has an access token in its query"
