@@ -19,8 +19,14 @@ from tests.support.processes import ROOT, Listener, listen, planner_on_http
 PAGES = {each.stem: each for each in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 REMOTE = re.compile(r"https://[a-z.]*example\.com/mcp|http://localhost:8000/mcp")
 KEEPS_RUNNING = re.compile(r"--port |mcp-replay (demo|ui)\b")
-# What is said to the reader's own server or client, or checks them, may find fault with them.
-MAY_FIND_FAULT = re.compile(r"mcp-replay check |--faults .* -- (node|npm) |--tool lookup|--random ")
+# Every other command exits 0. These exit 1, and must say that it is for this reason.
+FINDS_FAULT = {
+    # The demo's reads depend on its writes, and its takes each began with an empty planner.
+    r"mcp-replay check \S+\.jsonl (?!.*--tool )": r"(?m)^[1-9]\d* drift, ",
+    r"mcp-replay conform .*--tool lookup": "the server lists no tool 'lookup'",
+    r"mcp-replay chaos .*--random ": r"(?m)^1 failed; findings: ",
+    r"mcp-replay (run|intercept) .*--faults ": r"(?s)fault: .* fired on .*the client failed",
+}
 READERS_AGENT = """
 import subprocess
 import pytest
@@ -108,11 +114,14 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
                 capture_output=True,
                 text=True,
             )
-            allowed = (0, 1) if MAY_FIND_FAULT.search(line) else (0,)
-            assert done.returncode in allowed, f"{written}\n{done.stdout}\n{done.stderr}"
-            assert "Traceback" not in done.stderr, f"{written}\n{done.stderr}"
-            if " chaos " in line:
-                assert re.search(r"(?m)^\d+ (passed|failed)", done.stdout), written
+            output = done.stdout + done.stderr
+            reason = next((why for its, why in FINDS_FAULT.items() if re.search(its, line)), None)
+            assert done.returncode == (1 if reason else 0), f"{written}\n{output}"
+            assert "Traceback" not in done.stderr, f"{written}\n{output}"
+            if reason:
+                assert re.search(reason, output), f"{written}\n{output}"
+            elif " chaos " in line:
+                assert re.search(r"(?m)^[1-9]\d* passed", done.stdout), f"{written}\n{output}"
     if runnable != commands_of(page):
         pytest.skip("some commands need jq; the others passed")
 

@@ -117,7 +117,7 @@ def test_a_token_follows_no_redirect_to_another_origin(server, store):
         server.script = lambda http: http.reply(307, b"", {"location": other.url})
         assert call(server).returncode == 3
         store.expire()
-        assert call(server).returncode != 0
+        assert call(server).returncode == 3
         assert not other.seen
         run_cli("server", "--url", other.url)
     assert {each.headers.get("authorization") for each in other.seen} == {None}

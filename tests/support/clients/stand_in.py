@@ -18,6 +18,8 @@ def server():
         return StdioServerParameters(**entry)
     if os.path.isabs(word) and word != __file__:
         return StdioServerParameters(command=word)
+    if "MCP_REPLAY_COMMAND" in os.environ:
+        return StdioServerParameters(command=os.environ["MCP_REPLAY_COMMAND"])
     return os.environ.get("MCP_REPLAY_URL") or os.environ["FIXED_URL"]
 
 
