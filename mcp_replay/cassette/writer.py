@@ -7,12 +7,12 @@ import stat
 from datetime import UTC, datetime
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from mcp_replay import system
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
+from mcp_replay.cassette.late_secrets import LateSecrets
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.message import Message
@@ -20,10 +20,7 @@ from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.redaction.summary import RemovedKinds
 from mcp_replay.utils import logs
 
-if TYPE_CHECKING:
-    from mcp_replay.cassette.late_secrets import LateSecrets
-
-_ENCODER = msgspec.json.Encoder()
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def new_take_id() -> str:
@@ -36,7 +33,7 @@ def timestamp() -> str:
 
 
 class CassetteWriter:
-    """Appends one take. When `write` returns, each line is on disk whole or not at all."""
+    """Appends one take. When `write` returns, the line is on disk whole or not at all."""
 
     def __init__(
         self,
@@ -60,10 +57,9 @@ class CassetteWriter:
         except OSError as error:
             raise self._failure(error) from None
 
-    def write(self, lines: list[Line]) -> None:
-        for line in lines:
-            line.take = self._take
-        self.write_lines(_ENCODER.encode_lines(lines))
+    def write(self, line: Line) -> None:
+        line.take = self._take
+        self.write_lines(_encode_lines((line,)))
 
     def begin(self, take: str, recorded: str) -> None:
         """Write the first line of a take now. Others write the rest, and report on it."""
@@ -80,7 +76,8 @@ class CassetteWriter:
                     ours = self._own_lines(lost.readall())
                 self._file, self._known_size = self._open(), -1
                 self._file.seek(0)
-                data = b"".join(ours[len(self._own_lines(self._file.readall())) :]) + data
+                already_there = len(self._own_lines(self._file.readall()))
+                data = b"".join(ours[already_there:]) + data
         except OSError as error:
             raise self._failure(error) from None
 
@@ -93,15 +90,14 @@ class CassetteWriter:
         self._file.close()
         if self._redactor is not None and not self._is_shared_take:
             self._removed.report()
-        if late_secrets := self._late_secrets(self.path):
+        if late_secrets := self._late_secrets():
             late_secrets.remove_secrets()
 
-    def _late_secrets(self, path: Path) -> "LateSecrets | None":
-        if not (self._redactor and self._redactor.placeholders.has_met_secret and path.is_file()):
+    def _late_secrets(self) -> LateSecrets | None:
+        redactor = self._redactor
+        if not (redactor and redactor.placeholders.has_met_secret and self.path.is_file()):
             return None
-        from mcp_replay.cassette.late_secrets import LateSecrets
-
-        late_secrets = LateSecrets(path, self._take, self._redactor)
+        late_secrets = LateSecrets(self.path, self._take, redactor)
         return late_secrets if late_secrets.finds_secret() else None
 
     def _open(self) -> FileIO:
@@ -117,12 +113,14 @@ class CassetteWriter:
         return file
 
     def _prepare(self, file: FileIO) -> None:
-        is_regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        if is_regular and file.seek(0) == 0 and read_header(self.path, file):
-            if not self._is_shared_take:
-                logs.info(f"adding a take to {self.path} (--overwrite replaces the cassette)")
-        else:
+        has_header = False
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            file.seek(0)
+            has_header = read_header(self.path, file) > 0
+        if not has_header:
             _write_all(file, HEADER)
+        elif not self._is_shared_take:
+            logs.info(f"adding a take to {self.path} (--overwrite replaces the cassette)")
 
     def _append(self, data: bytes) -> bool:
         descriptor = self._file.fileno()
@@ -146,14 +144,16 @@ class CassetteWriter:
     def _take_line(self) -> bytes:
         now = self._recorded or timestamp()
         line = Line(take=self._take, recorded=now, server=self._server, settings=self._settings)
-        return _encode(line)
+        return _encode_lines((line,))
 
     def _repair_last_line(self, size: int) -> int:
         """An editor or a killed recorder may have left the last line without its end."""
         if not size:
             _write_all(self._file, HEADER)
             self._take_begun = False
-        elif self._file.seek(size - 1) >= 0 and self._file.read(1) != b"\n":
+            return os.fstat(self._file.fileno()).st_size
+        self._file.seek(size - 1)
+        if self._file.read(1) != b"\n":
             with mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ) as content:
                 start = content.rfind(b"\n") + 1
                 tail = content[start:]
@@ -162,7 +162,7 @@ class CassetteWriter:
             else:
                 logs.warning(f"{self.path}: the last line was cut short; it is now a note")
                 self._file.truncate(start)
-                _write_all(self._file, _encode(Line(note=tail.decode(errors="replace"))))
+                _write_all(self._file, _encode_lines([Line(note=tail.decode(errors="replace"))]))
         return os.fstat(self._file.fileno()).st_size
 
     def _failure(self, error: OSError) -> CassetteError:
@@ -176,10 +176,6 @@ def append_takes(path: Path, lines: bytes) -> None:
         writer.write_lines(lines)
     finally:
         writer.finish()
-
-
-def _encode(line: Line) -> bytes:
-    return _ENCODER.encode_lines((line,))
 
 
 def _write_all(file: FileIO, data: bytes) -> None:

@@ -1,6 +1,5 @@
 """A recording that adds a take to a cassette, unless that take is no more than an outage."""
 
-from itertools import filterfalse
 from pathlib import Path
 
 from mcp_replay.cassette.editing import rewrite
@@ -24,11 +23,10 @@ class AddingWriter(CassetteWriter):
         super().__init__(path, server, settings, redactor=redactor)
         self._follower: TakeFollower | None = TakeFollower()
 
-    def write(self, lines: list[Line]) -> None:
-        super().write(lines)
+    def write(self, line: Line) -> None:
+        super().write(line)
         if self._follower is not None:
-            for line in lines:
-                self._follower.note(line)
+            self._follower.note(line)
             if self._follower.has_good_call:
                 self._follower = None
 
@@ -51,4 +49,5 @@ class AddingWriter(CassetteWriter):
     def _without_own_take(self, content: bytes) -> bytes:
         own = self._own_lines(content)
         write_whole(partial_of(self.path), HEADER + b"".join(own))
-        return b"".join(filterfalse(set(own).__contains__, content.splitlines(keepends=True)))
+        removed = set(own)
+        return b"".join(line for line in content.splitlines(keepends=True) if line not in removed)

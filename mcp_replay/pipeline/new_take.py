@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from mcp_replay.cassette.format import TakeSettings
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.redacting import learn_settings, redacted_server
@@ -36,15 +38,17 @@ class NewTake:
         self._redactor = redactor.with_variables(config.replay.variables)
 
     def open(self) -> CassetteWriter:
-        config, server = self._config, redacted_server(self._redactor, self._server.description())
+        config = self._config
+        server = redacted_server(self._redactor, self._server.description())
         assert config.path is not None
-        path, begun_id = config.path.expanduser(), config.begun.id if config.begun else None
+        path = config.path.expanduser()
         if config.overwrite:
             return ReplacingWriter(
                 path, server, self._settings, self._redactor, is_on_port=self._is_on_port
             )
         if not (config.begun or self._is_extension):
             return AddingWriter(path, server, self._settings, self._redactor)
+        begun_id = config.begun.id if config.begun else None
         return CassetteWriter(path, server, self._settings, begun_id, self._redactor)
 
     @contextlib.contextmanager
@@ -74,7 +78,7 @@ class NewTake:
                 began=begun.began if begun else None,
             )
             yield recorder
-            if recorder.lines.failure is None:
+            if recorder.failure is None:
                 failure = "the client failed" if has_client_failed() else None
         finally:
             with self._noting_failure():
@@ -104,15 +108,15 @@ def inherited(given: TakeSettings, cassette: Cassette, redactor: Redactor) -> Ta
             "was not saved: give it again"
         )
     learn_settings(redactor, cassette)
-    return TakeSettings(
-        list(dict.fromkeys(saved.ignore + given.ignore)),
-        list(dict.fromkeys(saved.ignore_result + given.ignore_result)),
-        given.vars,
-        list(dict.fromkeys(saved.redact_env + given.redact_env)),
-        given.redact,
-        list(dict.fromkeys(saved.keep + given.keep)),
-        read_only=list(dict.fromkeys(saved.read_only + given.read_only)),
-        test=given.test,
-        name=given.name,
-        position=given.position,
+    return replace(
+        given,
+        ignore=_merged(saved.ignore, given.ignore),
+        ignore_result=_merged(saved.ignore_result, given.ignore_result),
+        redact_env=_merged(saved.redact_env, given.redact_env),
+        keep=_merged(saved.keep, given.keep),
+        read_only=_merged(saved.read_only, given.read_only),
     )
+
+
+def _merged(saved: list[str], given: list[str]) -> list[str]:
+    return list(dict.fromkeys(saved + given))

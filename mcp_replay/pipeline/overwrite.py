@@ -51,10 +51,9 @@ class ReplacingWriter(CassetteWriter):
                 self._cassette, free, settings.test, replaces=True
             )
 
-    def write(self, lines: list[Line]) -> None:
-        super().write(lines)
-        for line in lines:
-            self._follower.note(line)
+    def write(self, line: Line) -> None:
+        super().write(line)
+        self._follower.note(line)
 
     def finish(self, failure: str | None = None) -> None:
         """Raises if the recording is refused, unless the command has a `failure` already."""
@@ -111,7 +110,9 @@ class ReplacingWriter(CassetteWriter):
 
     def _servers_own_status(self) -> int:
         """A recorder on stdio stands for its server, and so ends as that did."""
-        for line in () if self._is_on_port else lines_in(self.path):
+        if self._is_on_port:
+            return 0
+        for line in lines_in(self.path):
             if line.end is not None and line.end.status == 401:
                 return EXIT_SIGN_IN_NEEDED
             if line.end is not None and line.end.code:
@@ -119,7 +120,7 @@ class ReplacingWriter(CassetteWriter):
         return 0
 
     def _remove_late_secrets(self) -> None:
-        if late_secrets := self._late_secrets(self.path):
+        if late_secrets := self._late_secrets():
             self._file.close()
             late_secrets.remove_secrets()
             self._file = system.open_shared(self.path, "a+")  # Not `_open`, which would empty it.
@@ -145,8 +146,9 @@ class ReplacingWriter(CassetteWriter):
         if file.seek(0, os.SEEK_END) > _LARGEST_PROBE:
             return b""
         file.seek(0)
+        content = file.readall()
         try:
-            lines = list(map(decode_line, (content := file.readall()).splitlines()))
+            lines = list(map(decode_line, content.splitlines()))
         except rawjson.UNREADABLE:
             return b""
         sent = [line.held() for line in lines if line.sender == "client"]

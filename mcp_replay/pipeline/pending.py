@@ -43,7 +43,7 @@ class PendingRecording:
         own = frozenset(take for take, maker in tests.items() if maker == test)
         # A test with no take of its own has used those of no test. Any other client uses all.
         used = own or {take for take, maker in tests.items() if not (test and maker)}
-        old = list(summaries_of(e for e in lines_in(cassette) if e.take in used).values())
+        old = list(summaries_of(line for line in lines_in(cassette) if line.take in used).values())
         if own:
             return cls(cassette, path, test, own, replaced=old)
         return cls(cassette, path, test, hidden=old)
@@ -160,7 +160,8 @@ def sole_access(cassette: Path) -> Iterator[None]:
 
 
 def partial_of(cassette: Path, number: int = 1) -> Path:
-    return cassette.with_name(f"{cassette.name}{f'.{number}' * (number > 1)}.partial")
+    ending = f".{number}.partial" if number > 1 else ".partial"
+    return cassette.with_name(cassette.name + ending)
 
 
 def check_replaceable(path: Path) -> None:

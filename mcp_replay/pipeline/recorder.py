@@ -1,14 +1,16 @@
 """Records traffic. A message reaches the client only after it is in the cassette."""
 
 import itertools
+import time
 from asyncio import Future, get_running_loop
 from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from mcp_replay.cassette.format import HttpFields, Line
 from mcp_replay.cassette.headers import kept_request_headers, kept_response_headers
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError
-from mcp_replay.pipeline.line_queue import LineQueue
 from mcp_replay.protocol.exchange import (
     CLOSED,
     DISCARD,
@@ -28,6 +30,7 @@ from mcp_replay.redaction.redactor import Redactor
 
 _PLAIN_EVENT = SseFields(event="message")
 _LONGEST_HELD = 2**20
+_TICKS_A_SECOND = 10_000
 
 
 class Recorder:
@@ -49,8 +52,10 @@ class Recorder:
         self.redactor = redactor
         self.audit = RedactionAudit(redactor.placeholders)
         self.is_http_server = is_http_server
-        self.lines = LineQueue(writer, on_failure, began)
         self.session_numbers = itertools.count(1)
+        self.failure: Ending | None = None  # After a failed write, all lines are refused.
+        self._writer, self._on_failure = writer, on_failure
+        self._began = time.monotonic() if began is None else began
 
     def __call__(self, client: Client) -> Session:
         return _RecordedSession(self, client)
@@ -59,6 +64,20 @@ class Recorder:
         cleaned = self.redactor.message(message)
         line.hold(cleaned)
         return cleaned
+
+    def write(self, line: Line) -> bool:
+        """False if the line cannot be in the cassette, and so must not be passed on."""
+        if self.failure is not None:
+            return False
+        line.t = int((time.monotonic() - self._began) * _TICKS_A_SECOND) / _TICKS_A_SECOND
+        if line.end is not None and line.end.reason:
+            line.end = replace(line.end, reason=self.redactor.text(line.end.reason))
+        try:
+            self._writer.write(line)
+        except CassetteError as error:
+            self.failure = Ending("failed", reason=f"the recording has stopped: {error}")
+            self._on_failure(error)
+        return self.failure is None
 
 
 class _RecordedSession:
@@ -72,14 +91,12 @@ class _RecordedSession:
         self._unwritten: _RecordedReply | None = None
         self._session = recorder.source(_RecordedClient(self, client))
 
-    def write(self, line: Line, *, may_wait: bool = False) -> bool:
+    def write(self, line: Line) -> bool:
         if self._unwritten is not None:
             self._write_request()
-        self._number = line.session = self._number or next(self.recorder.session_numbers)
-        if line.end is not None and line.end.reason:
-            reason = self.recorder.redactor.text(line.end.reason)
-            line.end = Ending(line.end.how, line.end.code, reason, line.end.status)
-        return self.recorder.lines.write(line, may_wait=may_wait)
+        self._number = self._number or next(self.recorder.session_numbers)
+        line.session = self._number
+        return self.recorder.write(line)
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         recorder, message = self.recorder, exchange.message
@@ -87,8 +104,8 @@ class _RecordedSession:
             return self._session.send(exchange, reply)
         if self._unwritten is not None:
             self._write_request()
-        if recorder.lines.failure is not None:
-            return reply.finish(recorder.lines.failure)
+        if recorder.failure is not None:
+            return reply.finish(recorder.failure)
         recorded = _RecordedReply(self, exchange, next(self._exchange_numbers), reply)
         self.open_replies[exchange] = self._unwritten = recorded
         # Send first, so that redaction overlaps with the server's work. Its line still comes first.
@@ -105,24 +122,25 @@ class _RecordedSession:
             return
         recorder, exchange = self.recorder, recorded.exchange
         line = Line(sender="client", exchange=recorded.number)
-        line.note = exchange.name if recorder.notes_names else None
-        if (message := exchange.message) is not None:
+        if recorder.notes_names:
+            line.note = exchange.name
+        message = exchange.message
+        if message is not None:
             # A credential may be echoed in the message.
             if headers := (exchange.http or self._client).headers:
                 recorder.redactor.learn_headers(headers)
             recorder.audit.check_request(message, recorder.hold(line, message))
         if exchange.http is not None and recorder.is_http_server:
             line.http = self._http_fields(exchange.http, has_message=message is not None)
-        # However a request ends, a line is written before the client hears of it.
-        if not self.write(line, may_wait=message is not None and message.kind == "request"):
+        if not self.write(line):
             recorded.fail()
 
     def abandon(self, exchange: Exchange) -> None:
         reply = self.open_replies.pop(exchange, None)
         if reply is not None:
-            reply.write_text()
-        if reply is not None and not reply.is_answered:
-            self.write(Line(sender="client", exchange=reply.number, end=STOPPED))
+            reply.write_held_text()
+            if not reply.is_answered:
+                self.write(Line(sender="client", exchange=reply.number, end=STOPPED))
         self._session.abandon(exchange)
 
     def close(self) -> None:
@@ -204,28 +222,27 @@ class _RecordedReply:
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         if self._is_open and message is not None and message.kind == "noise":
             lines, end, self._text = (self._text + message.raw).rpartition(b"\n")
-            self.write_text(lines + end)
+            self._write_text(lines + end)
             if len(self._text) > _LONGEST_HELD:
-                self.write_text()
+                self.write_held_text()
         elif event is None or event.comment is None:  # A comment only keeps the stream alive.
-            self.write_text()
+            if self._text:
+                self.write_held_text()
             line = self._line()
-            line.sse = None if event == _PLAIN_EVENT and message else event
+            if event is not None and (message is None or event != _PLAIN_EVENT):
+                line.sse = event
             if message is not None:
                 self._note_answer(message, self._recorder.hold(line, message))
             self._write(line)
         self._reply.send(message, event)
 
-    def write_text(self, text: bytes | None = None) -> None:
-        """Record text that is not JSON-RPC. By default, the unfinished line that is held back."""
-        if text is None:
-            text, self._text = self._text, b""
-        if text:
-            self._recorder.hold(line := self._line(), Message(text))
-            self._write(line)
+    def write_held_text(self) -> None:
+        text, self._text = self._text, b""
+        self._write_text(text)
 
     def finish(self, ending: Ending) -> None:
-        self.write_text()
+        if self._text:
+            self.write_held_text()
         self._session.open_replies.pop(self.exchange, None)
         is_notable = not self.is_answered and (
             self._expected or self.exchange.method == "GET" or ending != CLOSED
@@ -241,10 +258,17 @@ class _RecordedReply:
 
     def fail(self) -> None:
         reply, self._reply = self._reply, DISCARD
-        reply.finish(self._recorder.lines.failure or STOPPED)
+        reply.finish(self._recorder.failure or STOPPED)
 
     def _line(self) -> Line:
         return Line(sender="server", exchange=self.number)
+
+    def _write_text(self, text: bytes) -> None:
+        """Record text that is not JSON-RPC."""
+        if text:
+            line = self._line()
+            self._recorder.hold(line, Message(text))
+            self._write(line)
 
     def _note_answer(self, message: Message, cleaned: Message) -> None:
         request = self.exchange.message
