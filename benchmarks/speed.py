@@ -54,9 +54,10 @@ class Speed:
             self._recorded[tool, calls] = next(self._paths)
             with stdio(_recording(tool, self._recorded[tool, calls])) as client:
                 client.calls(calls)
-        program = OURS if tool == "mcp-replay" else peers.command(tool)
-        verb, options = "replay" if tool == "mcp-rec" else "serve", OPTIONS * (program is OURS)
-        return [*program, verb, self._recorded[tool, calls], *options]
+        if tool == "mcp-replay":
+            return [*OURS, "serve", self._recorded[tool, calls], *OPTIONS]
+        verb = "replay" if tool == "mcp-rec" else "serve"
+        return [*peers.command(tool), verb, self._recorded[tool, calls]]
 
 
 def _first_answer(command):
@@ -71,14 +72,8 @@ def _recording(tool, path):
         return SERVER
     if tool == "mcp-replay":
         return [*OURS, "record", path, *OPTIONS, "--", *SERVER]
-    return [
-        *peers.command(tool),
-        "record",
-        "-o" if tool == "mcp-rec" else "--cassette",
-        path,
-        "--",
-        *SERVER,
-    ]
+    flag = "-o" if tool == "mcp-rec" else "--cassette"
+    return [*peers.command(tool), "record", flag, path, "--", *SERVER]
 
 
 def _recording_http(tool, path, url, port):

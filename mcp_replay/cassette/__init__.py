@@ -1,1 +1,1 @@
-"""The cassette file: its format, reading, writing and redaction."""
+"""The cassette file: its format, reading, writing and editing."""

@@ -37,7 +37,8 @@ def _edit(path: Path, change: Callable[[bytes], bytes]) -> bool:
         if system.is_replaced(os.fstat(file.fileno()), path):
             return False
         content = file.readall()
-        if (edited := change(content)) != content:
+        edited = change(content)
+        if edited != content:
             write_whole(path, edited)
         return True
 
@@ -45,13 +46,15 @@ def _edit(path: Path, change: Callable[[bytes], bytes]) -> bool:
 def edited_lines(content: bytes, change: Change) -> bytes:
     lines = content.split(b"\n")
     for place, raw in enumerate(lines):
-        if not (text := raw.removeprefix(codecs.BOM_UTF8).strip()):
+        text = raw.removeprefix(codecs.BOM_UTF8).strip()
+        if not text:
             continue
         try:
             line = decode_line(text)
         except rawjson.UNREADABLE:
             line = Line(note=text.decode(errors="replace"))
-        change(place + 1, changed := copy.copy(line))
+        changed = copy.copy(line)
+        change(place + 1, changed)
         if changed != line:
             lines[place] = raw.replace(text, msgspec.json.encode(changed), 1)
     return b"\n".join(lines)

@@ -49,7 +49,8 @@ def refuse_clashes(cassettes: Iterable[tuple[str, Path]]) -> None:
     """Takes pairs of a server and its cassette. A folder must also work on macOS and Windows."""
     servers: dict[str, str] = {}
     for server, path in cassettes:
-        if (other := servers.setdefault(path.name.casefold(), server)) != server:
+        other = servers.setdefault(path.name.casefold(), server)
+        if other != server:
             raise UsageError(
                 f"the servers '{other}' and '{server}' would share {path}, since some file "
                 "systems do not tell their names apart. Rename one of them"

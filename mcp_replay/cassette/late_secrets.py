@@ -12,11 +12,6 @@ from mcp_replay.redaction.redactor import Redactor
 class LateSecrets:
     """Finds and removes the redactor's known secrets in the lines of one take."""
 
-    ADVICE = (
-        "It holds a secret in lines from before that was known to be one: "
-        "remove it with scrub --redact-env"
-    )
-
     def __init__(self, path: Path, take: str, redactor: Redactor) -> None:
         self._path = path
         self._take = take
@@ -39,7 +34,10 @@ class LateSecrets:
         try:
             edit_lines(self._path, self._clean)
         except McpReplayError as error:
-            raise CassetteError(f"{error}. {self.ADVICE}") from None
+            raise CassetteError(
+                f"{error}. It holds a secret in lines from before that was known to be one: "
+                "remove it with scrub --redact-env"
+            ) from None
 
     def _clean(self, _: int, line: Line) -> None:
         if line.take == self._take:

@@ -4,14 +4,13 @@ import os
 import re
 from collections.abc import Iterable
 from itertools import takewhile
-from operator import eq
 from pathlib import Path
 
 from mcp_replay.errors import UsageError
 from mcp_replay.utils.files import safe_name, with_digest
 
 NUMBER_MARK = "#"  # Before the number of a label that is in use more than once.
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com[0-9]|lpt[0-9]", re.IGNORECASE)
+_RESERVED_ON_WINDOWS = r"(?i)con|prn|aux|nul|com[0-9]|lpt[0-9]"
 
 
 def stem_in(folder: Path, name: str, *, has_twin: bool = False) -> str:
@@ -22,7 +21,7 @@ def stem_in(folder: Path, name: str, *, has_twin: bool = False) -> str:
     unique, stored = with_digest(name, name), _stems_in(folder)
     if unique in stored:
         return unique
-    if plain not in stored and (has_twin or _RESERVED_ON_WINDOWS.fullmatch(name)):
+    if plain not in stored and (has_twin or re.fullmatch(_RESERVED_ON_WINDOWS, name)):
         return unique
     return plain
 
@@ -34,7 +33,8 @@ def has_namesakes(label: str, others: Iterable[str]) -> bool:
 
 def label_of(module: Path, test: str, cassette: Path) -> str:
     """A name for a test within a shared cassette, the same wherever the tests are started."""
-    shared = len(list(takewhile(bool, map(eq, module.parent.parts, cassette.resolve().parts))))
+    pairs = zip(module.parent.parts, cassette.resolve().parts, strict=False)
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
     return "/".join((*module.parts[shared:], safe_name(test)))
 
 

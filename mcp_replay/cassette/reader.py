@@ -1,7 +1,6 @@
 """Reads a cassette into takes, sessions and events."""
 
 import codecs
-from collections.abc import Callable
 from io import FileIO
 from pathlib import Path
 from typing import BinaryIO
@@ -70,16 +69,9 @@ class Cassette(msgspec.Struct):
 
 
 def read_cassette(path: Path) -> Cassette:
-    assembler = _Assembler(Cassette(path))
-    read_lines(path, assembler.add)
-    return assembler.cassette
-
-
-def read_lines(path: Path, add: Callable[[int, Line], None]) -> None:
-    """Gives `add` each line of a take, with its number."""
     try:
         with path.open("rb", _BUFFER) as file:
-            _read_lines(path, file, add)
+            return _read(path, file)
     except OSError as error:
         raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
 
@@ -87,8 +79,8 @@ def read_lines(path: Path, add: Callable[[int, Line], None]) -> None:
 def read_header(path: Path, file: BinaryIO | FileIO) -> int:
     """Check the header, and return its line number; 0 if the file holds nothing."""
     for number, raw in enumerate(iter(lambda: file.readline(_LONGEST_HEADER), b""), 1):
-        if raw := raw.removeprefix(codecs.BOM_UTF8).strip():
-            header = rawjson.value(raw) if Message(raw).is_json else None
+        if text := raw.removeprefix(codecs.BOM_UTF8).strip():
+            header = rawjson.value(text) if Message(text).is_json else None
             version = rawjson.as_object(header).get("mcp_replay")
             _check_version(f"{path}:{number}", version)
             return number
@@ -108,29 +100,34 @@ def _check_version(place: str, version: object) -> None:
         )
 
 
-def _read_lines(path: Path, file: BinaryIO, add: Callable[[int, Line], None]) -> None:
+def _read(path: Path, file: BinaryIO) -> Cassette:
     header_number = read_header(path, file)
     if not header_number:
         raise CassetteError(f"{path}: the file is empty. Record into it with 'mcp-replay record'")
+    assembler = _Assembler(Cassette(path))
     for number, raw in enumerate(file, header_number + 1):
         try:
             line = decode_line(raw if raw.isascii() else raw.decode("utf-8-sig").encode())
             if not (line.sender and line.message):
                 _check_shape(line)
         except rawjson.UNREADABLE as error:
-            if not (raw := raw.removeprefix(codecs.BOM_UTF8)).strip():
+            raw = raw.removeprefix(codecs.BOM_UTF8)
+            if not raw.strip():
                 continue
             if not raw.endswith(b"\n") and not Message(raw).is_json:
                 logs.warning(f"{path}:{number}: skipped the last line, which is cut short")
-                return
+                break
             cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
             raise CassetteError(
                 f"{path}:{number}: damaged line: {cause}. Mend or delete the line, or record again"
             ) from None
         if line.mcp_replay is not None:  # Cassettes joined with `cat` repeat the header.
             _check_version(f"{path}:{number}", line.mcp_replay)
-        elif line.sender or line.recorded is not None:
-            add(number, line)
+        elif line.sender is not None:
+            assembler.add_event(number, line.sender, line)
+        elif line.recorded is not None:
+            assembler.begin_take(line)
+    return assembler.cassette
 
 
 def _check_shape(line: Line) -> None:
@@ -156,18 +153,18 @@ class _Assembler:
         self._takes: dict[str, Take] = {}
         self._sessions: dict[tuple[str, int], tuple[RecordedSession, _Requests]] = {}
 
-    def add(self, number: int, line: Line) -> None:
-        if line.sender is None:
-            take = self._take(line.take)
-            take.recorded, take.server = line.recorded, line.server
-            take.settings = line.settings or take.settings
-            return
+    def begin_take(self, line: Line) -> None:
+        take = self._take(line.take)
+        take.recorded, take.server = line.recorded, line.server
+        take.settings = line.settings or take.settings
+
+    def add_event(self, number: int, sender: Sender, line: Line) -> None:
         session, requests = self._sessions.get((line.take, line.session)) or self._begin(line)
         message = line.held()
         event = RecordedEvent(
-            number, session, line.t, line.sender, message, line.http, line.sse, line.end
+            number, session, line.t, sender, message, http=line.http, sse=line.sse, end=line.end
         )
-        if line.sender == "client" and line.end is None:
+        if sender == "client" and line.end is None:
             if line.exchange is not None:
                 requests[line.exchange] = event
             elif message is not None:
@@ -180,9 +177,9 @@ class _Assembler:
                     f"no client line before it opens exchange {line.exchange}"
                 )
                 return
-        elif message is not None and (keys := message.response_keys):
+        elif message is not None and message.response_keys:
             # Lines written by hand may leave out `exchange`.
-            event.request = requests.get(keys[0])
+            event.request = requests.get(message.response_keys[0])
         self.cassette.events.append(event)
 
     def _take(self, take_id: str) -> Take:

@@ -43,20 +43,24 @@ def reserve_placeholders(content: bytes, redactor: Redactor) -> None:
 
 
 def clean_line(line: Line, redactor: Redactor) -> None:
-    if line.http is not None:
-        redactor.learn_headers(headers := line.http.as_request().headers)
-    if (message := line.held()) is not None and (new := redactor.message(message)) is not message:
-        line.hold(new)
-    if line.http is not None and (cleaned := redactor.headers(headers)) != headers:
-        line.http = HttpFields(line.http.method, line.http.status, cleaned)
+    headers = line.http.as_request().headers if line.http else {}
+    redactor.learn_headers(headers)
+    if message := line.held():
+        cleaned = redactor.message(message)
+        if cleaned is not message:
+            line.hold(cleaned)
+    cleaned_headers = redactor.headers(headers)
+    if line.http is not None and cleaned_headers != headers:
+        line.http = HttpFields(line.http.method, line.http.status, cleaned_headers)
     if line.server is not None:
         line.server = redacted_server(redactor, line.server)
     if line.end is not None and line.end.reason:
         line.end = msgspec.structs.replace(line.end, reason=redactor.text(line.end.reason))
     if line.note is not None:
         note = Message(rawjson.encode(line.note))
-        if (new := redactor.message(note)) is not note:
-            line.note = rawjson.value(new.raw)
+        cleaned = redactor.message(note)
+        if cleaned is not note:
+            line.note = rawjson.value(cleaned.raw)
 
 
 def _placeholders(line: Line) -> Counter[str]:

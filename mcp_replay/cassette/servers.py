@@ -1,6 +1,5 @@
 """Descriptions of servers: as command-line arguments, and whether two name the same server."""
 
-import filecmp
 import os
 import re
 import shlex
@@ -17,7 +16,7 @@ _LOOPBACK = r"(?:://|@)(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]+)?"
 _PROGRAM_ENDING = r"(?i)[0-9.]*(?:\.exe|\.cmd)?\Z"
 # A port, and the name of a temporary file or folder as Python makes it.
 _PASSING_VALUE = r"(?<=--port[=\0])[0-9]+|(?<=[/\\]tmp)[a-z0-9_]{8}\b"
-_IS_ROOTED = re.compile(r"[/\\~<]|[A-Za-z]:").match  # With <, it begins with a variable.
+_ROOT = r"[/\\~<]|[A-Za-z]:"  # With <, it begins with a variable.
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar")
 _BUILD_FOLDERS = ("..", "src", "dist", "build", "lib", "bin")
 
@@ -29,8 +28,9 @@ def server_arguments(server: ServerDescription | None, *, is_last: bool = False)
     if server.config:
         return ["--config", server.config[0], "--server", server.config[1]]
     if server.url:
-        is_implied = server.transport == transport_of(server.url) == "http"
-        words = ["--url", server.url, *(() if is_implied else ("--transport", server.transport))]
+        words = ["--url", server.url]
+        if server.transport != "http" or transport_of(server.url) != "http":
+            words += "--transport", server.transport
         for name, content in server.headers.items():
             words += "--header", f"{name}: {content}"
         return words
@@ -53,8 +53,9 @@ def similarity(ours: ServerDescription, theirs: ServerDescription) -> int | None
     if ours.transport != theirs.transport or len(ours.command) != len(theirs.command):
         return None
     if ours.url and theirs.url:
-        is_same = _agree(*(re.sub(_LOOPBACK, "://", url) for url in (ours.url, theirs.url)))
-        return 1 + (ours.url == theirs.url) if is_same else None
+        if ours.url == theirs.url:
+            return 2
+        return 1 if _urls_agree(ours.url, theirs.url) else None
     shared = [_shared_end(*pair) for pair in zip(_words(ours), _words(theirs), strict=True)]
     is_same = all(shared) and not any(map(_are_other_things, ours.command[1:], theirs.command[1:]))
     return sum(shared) if is_same else None
@@ -82,20 +83,24 @@ def _are_other_things(recorded: str, live: str) -> bool:
     ]
     if not all(folders) or "://" in recorded or _agree(folders[0][-1], folders[1][-1]):
         return False
-    if not any(_IS_ROOTED(str(each)) for each in (first, second)):
+    if not any(re.match(_ROOT, str(each)) for each in (first, second)):
         return True
     if first.suffix not in _SCRIPTS or not (os.path.isfile(first) and os.path.isfile(second)):
         return False
     is_other_checkout = second.is_relative_to(Path.cwd()) and not first.is_relative_to(Path.cwd())
-    return not is_other_checkout and not filecmp.cmp(first, second, shallow=False)
+    return not is_other_checkout and first.read_bytes() != second.read_bytes()
 
 
 def _shared_end(ours: str, theirs: str) -> int:
     """How many of their last parts two paths share. Any other word is a path of one part."""
     if re.search(r"(?<!file)://", ours):
-        return _agree(*(re.sub(_LOOPBACK, "://", word) for word in (ours, theirs)))
+        return 1 if _urls_agree(ours, theirs) else 0
     paths = (reversed(re.split(r"[/\\]", word.rstrip("/\\"))) for word in (ours, theirs))
     return len(list(takewhile(lambda pair: _agree(*pair), zip(*paths, strict=False))))
+
+
+def _urls_agree(ours: str, theirs: str) -> bool:
+    return _agree(re.sub(_LOOPBACK, "://", ours), re.sub(_LOOPBACK, "://", theirs))
 
 
 def _agree(ours: str, theirs: str) -> bool:

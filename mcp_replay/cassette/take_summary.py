@@ -3,7 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+import msgspec
 
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.keeping import RequestKey, TakeSummary
@@ -68,8 +69,7 @@ def _request_of(message: Message) -> RequestKey:
     return RequestKey(message.method, f"{message.method} {target_of(params)}", arguments)
 
 
-@dataclass(slots=True)
-class _Unanswered:
+class _Unanswered(msgspec.Struct):
     request: Message
     loss: str | None = None  # Set when its response ends. A resumed stream may still answer it.
 
@@ -128,7 +128,8 @@ class TakeFollower:
 
     def _note_client(self, line: Line) -> None:
         place = line.session, line.exchange
-        if (message := line.held()) is None:
+        message = line.held()
+        if message is None:
             if line.end is not None and line.exchange is None:
                 self._closed_sessions.add(line.session)
                 self._was_stopped |= line.end.how == "stopped"
@@ -148,21 +149,23 @@ class TakeFollower:
 
     def _note_server(self, line: Line) -> None:
         place = line.session, line.exchange
-        if (message := line.held()) is not None and (keys := message.response_keys):
+        message = line.held()
+        status = line.http.as_head().status if line.http else 200
+        if message is not None and message.response_keys:
+            key = message.response_keys[0]
             self._results.note_answer(line, message)
-            asked = self._unanswered.pop(place, None) or self._take_by_id(line.session, keys[0])
+            asked = self._unanswered.pop(place, None) or self._take_by_id(line.session, key)
             if asked is not None and asked.request.method != PROBE:
                 self._has_result |= not message.is_error
                 self._has_error |= message.is_error and asked.request.method != "initialize"
             elif not message.is_error:  # It came late, or on a resumed stream.
-                self._cancelled = [each for each in self._cancelled if each.id_key != keys[0]]
-        elif line.http is not None and (status := line.http.as_head().status) >= 300:
-            if status < 500:  # Such as a 401, after which the client retries.
-                asked = self._unanswered.pop(place, None)
-                if status == 401 and asked and asked.request.method not in _NEEDS_NO_ANSWER:
-                    self._unauthorized += map(_request_of, asked.request.parts)
-            elif place in self._unanswered:
-                self._unanswered[place].loss = f"HTTP status {status}"
+                self._cancelled = [each for each in self._cancelled if each.id_key != key]
+        elif 300 <= status < 500:  # Such as a 401, after which the client retries.
+            asked = self._unanswered.pop(place, None)
+            if status == 401 and asked and asked.request.method not in _NEEDS_NO_ANSWER:
+                self._unauthorized += map(_request_of, asked.request.parts)
+        elif status >= 500 and place in self._unanswered:
+            self._unanswered[place].loss = f"HTTP status {status}"
         # Ignore how a server ends after its client has disconnected.
         if line.end is not None and line.session not in self._closed_sessions:
             self._note_end(line, line.end)

@@ -46,7 +46,7 @@ def timeline(
         and (not methods or _matches([each.method for each in entry.messages()], methods))
         and (not tools or _matches(entry.tools(), tools))
     ]
-    return sorted(entries, key=lambda each: _order(each.event.session))
+    return sorted(entries, key=_session_order)
 
 
 def runs_in(cassettes: Mapping[str, Cassette]) -> list[dict[str, Take]]:
@@ -62,8 +62,9 @@ def runs_in(cassettes: Mapping[str, Cassette]) -> list[dict[str, Take]]:
     runs: list[dict[str, Take]] = []
     for takes in sorted(by_id.values(), key=lambda each: min(map(start_of, each.values()))):
         last = runs[-1] if runs else {}
-        end = max((start_of(each) + lengths.get(each, 0) for each in last.values()), default=-9)
-        if min(map(start_of, takes.values())) <= end + 1 and last.keys().isdisjoint(takes):
+        start = min(map(start_of, takes.values()))
+        overlaps = any(start <= start_of(each) + lengths.get(each, 0) + 1 for each in last.values())
+        if overlaps and last.keys().isdisjoint(takes):
             last.update(takes)
         else:
             runs.append(takes)
@@ -78,8 +79,8 @@ def start_of(take: Take) -> float:
         return 0
 
 
-def _order(session: RecordedSession) -> tuple[int, int]:
-    return session.take.number, session.number
+def _session_order(entry: TimelineEntry) -> tuple[int, int]:
+    return entry.event.session.take.number, entry.event.session.number
 
 
 def _matches(names: list[str], patterns: Sequence[str]) -> bool:
@@ -122,8 +123,10 @@ def as_json(cassette: Cassette, entries: list[TimelineEntry]) -> dict[str, Any]:
 
 def event_as_json(entry: TimelineEntry) -> dict[str, Any]:
     event, message, held = entry.event, entry.event.message, Line()
+    kind: str = "end" if event.end else "http"
     if message is not None:
         held.hold(message)
+        kind = message.kind
     named = message if message and message.method else entry.request or entry.cause.message
     fields = {
         "line": event.line,
@@ -131,7 +134,7 @@ def event_as_json(entry: TimelineEntry) -> dict[str, Any]:
         "session": event.session.number,
         "t": event.t,
         "from": event.sender,
-        "kind": message.kind if message else "end" if event.end else "http",
+        "kind": kind,
         "method": (named and named.method) or None,
         "tool": next(iter(entry.tools()), None),
         "request_line": None if entry.cause is event else entry.cause.line,

@@ -38,20 +38,24 @@ def _fill_event(event: RecordedEvent, values: Mapping[str, str], met: set[str]) 
     def in_json(found: re.Match[str]) -> str:
         return escaped(value(found))
 
-    if (message := event.message) is not None and _MARK in message.raw:
+    message = event.message
+    if message is not None and _MARK in message.raw:
         text = message.raw.decode(errors="surrogateescape")
         text = VARIABLE.sub(value if message.kind == "noise" else in_json, text)
         event.message = Message(text.encode(errors="surrogateescape"))
     headers = event.http.headers if event.http else {}
     for name in filter(is_mirrored, headers):
-        if VARIABLE.search(plain := decode_mirrored(headers[name])):
+        plain = decode_mirrored(headers[name])
+        if VARIABLE.search(plain):
             headers[name] = encode_mirrored(VARIABLE.sub(value, plain))
 
 
 def variables_in(cassette: Cassette) -> dict[Take, set[str]]:
     """The variables that the messages of each take hold."""
     found: dict[Take, set[str]] = {each: set() for each in cassette.takes if each.settings.vars}
-    for event in cassette.events if found else ():
+    if not found:
+        return {}
+    for event in cassette.events:
         take, message = event.session.take, event.message
         if take in found and message is not None and _MARK in message.raw:
             names = (each[1] for each in VARIABLE.finditer(message.raw.decode(errors="replace")))
