@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from asyncio import Future, get_running_loop
+from asyncio import get_running_loop
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -90,6 +90,7 @@ class _RecordedSession:
         self._has_left = False
         self._unwritten: _RecordedReply | None = None
         self._session = recorder.source(_RecordedClient(self, client))
+        self.congestion = self._session.congestion
 
     def write(self, line: Line) -> bool:
         if self._unwritten is not None:
@@ -101,11 +102,13 @@ class _RecordedSession:
     def send(self, exchange: Exchange, reply: Reply) -> None:
         recorder, message = self.recorder, exchange.message
         if exchange.is_ours or (message is None and not recorder.is_http_server):
-            return self._session.send(exchange, reply)
+            self._session.send(exchange, reply)
+            return
         if self._unwritten is not None:
             self._write_request()
         if recorder.failure is not None:
-            return reply.finish(recorder.failure)
+            reply.finish(recorder.failure)
+            return
         recorded = _RecordedReply(self, exchange, next(self._exchange_numbers), reply)
         self.open_replies[exchange] = self._unwritten = recorded
         # Send first, so that redaction overlaps with the server's work. Its line still comes first.
@@ -114,7 +117,6 @@ class _RecordedSession:
             get_running_loop().call_soon(self._write_request)
         else:
             self._write_request()
-        return None
 
     def _write_request(self) -> None:
         recorded, self._unwritten = self._unwritten, None
@@ -151,9 +153,6 @@ class _RecordedSession:
         self._note_leaving(STOPPED)
         self._session.stop()
 
-    def congestion(self) -> Future[None] | None:
-        return self._session.congestion()
-
     def note_end(self, ending: Ending) -> None:
         self._write_request()
         if self._number or ending.is_failure:
@@ -180,6 +179,7 @@ class _RecordedClient:
         self.transport, self.headers = client.transport, client.headers
         self._session = session
         self._client = client
+        self.congestion = client.congestion
         session.recorder.redactor.learn_headers(client.headers)
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
@@ -188,9 +188,6 @@ class _RecordedClient:
             self._session.recorder.hold(line, message)
             if self._session.write(line):
                 self._client.send(message, event)
-
-    def congestion(self) -> Future[None] | None:
-        return self._client.congestion()
 
     def ended(self, ending: Ending) -> None:
         self._session.note_end(ending)
@@ -207,6 +204,7 @@ class _RecordedReply:
         self._recorder = session.recorder
         self.exchange = exchange
         self._reply = reply
+        self.congestion = reply.congestion
         self._expected = len(exchange.request_keys)
         self._head: Head | None = None  # Held back until the line that records it is written.
         self._is_open = False
@@ -252,9 +250,6 @@ class _RecordedReply:
             line.end = ending if is_notable else None
             self._write(line)
         self._reply.finish(ending)
-
-    def congestion(self) -> Future[None] | None:
-        return self._reply.congestion()
 
     def fail(self) -> None:
         reply, self._reply = self._reply, DISCARD

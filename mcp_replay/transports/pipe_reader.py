@@ -38,8 +38,8 @@ class LineReader:
             self._loop.add_reader(descriptor, self._read)
         else:
             # It gets a descriptor of its own, since on Windows closing one waits for a read.
-            own = os.dup(descriptor), contextvars.copy_context()
-            threading.Thread(target=self._read_in_thread, args=own, daemon=True).start()
+            arguments = os.dup(descriptor), contextvars.copy_context()
+            threading.Thread(target=self._read_in_thread, args=arguments, daemon=True).start()
 
     def drain(self) -> None:
         """End once all that has been written is read, even if a writer keeps the pipe open."""
@@ -77,40 +77,36 @@ class LineReader:
         os.close(descriptor)
 
     def _take(self, chunk: bytes) -> None:
-        if self._is_closed:
-            return None
         if chunk:
-            return self._deliver(self._splitter.feed(chunk))
-        self.close()
-        if rest := self._splitter.flush():
-            self._on_line(rest)
-        return self._on_end(None)
+            self._deliver(self._splitter.feed(chunk))
+        elif not self._is_closed:
+            self.close()
+            if rest := self._splitter.flush():
+                self._on_line(rest)
+            self._on_end(None)
 
     def _deliver(self, lines: Iterator[bytes]) -> None:
+        if self._is_closed:
+            return
         try:
-            for line in () if self._is_closed else lines:
+            for line in lines:
                 self._on_line(line)
                 if self._is_closed:
-                    break
+                    return
                 if congestion := self._destination.congestion():
-                    self._set_paused(True)
-                    return congestion.add_done_callback(lambda _: self._deliver(lines))
+                    if self._is_polled:
+                        self._loop.remove_reader(self._descriptor)
+                    self._is_paused = True
+                    congestion.add_done_callback(lambda _: self._deliver(lines))
+                    return
         except MessageTooLargeError as error:
             self.close()
-            return self._on_end(error)
-        if self._is_closed:
-            return None
-        if self._is_paused:
-            self._set_paused(False)
+            self._on_end(error)
+            return
+        if self._is_paused and self._is_polled:
+            self._loop.add_reader(self._descriptor, self._read)
+        self._is_paused = False
         if not self._is_polled:
             self._turn.release()
         elif self._is_draining:
             self._loop.call_soon(self._read)
-        return None
-
-    def _set_paused(self, is_paused: bool) -> None:
-        if self._is_polled and is_paused and not self._is_paused:
-            self._loop.remove_reader(self._descriptor)
-        elif self._is_polled and self._is_paused and not is_paused:
-            self._loop.add_reader(self._descriptor, self._read)
-        self._is_paused = is_paused

@@ -50,9 +50,10 @@ class PipeWriter:
         """What is written next reaches the reader in another chunk than what came before."""
         if self._is_closed:
             return
-        self._enqueue(
-            iter([_FALLBACK_PAUSE_SECONDS]) if self._pipe.unread_bytes() is None else None
-        )
+        if self._pipe.unread_bytes() is None:
+            self.write_pieces([_FALLBACK_PAUSE_SECONDS])
+        else:
+            self._enqueue(None)
 
     def when_flushed(self, callback: Callable[[], None]) -> None:
         self._on_flushed = callback
@@ -61,7 +62,7 @@ class PipeWriter:
 
     def close(self) -> None:
         """Drops what is still queued."""
-        self._watch(False)
+        self._watch(None)
         self._pipe.close()
         self._is_closed = True
         self._queue.clear()
@@ -79,7 +80,7 @@ class PipeWriter:
             data = self._queue[0]
             if data is None:
                 if self._is_being_read(polls):
-                    self._watch(False)
+                    self._watch(None)
                     self._loop.call_later(_POLL_SECONDS, self._flush, polls + 1)
                     return
                 self._queue.popleft()
@@ -91,7 +92,7 @@ class PipeWriter:
             try:
                 written = self._pipe.write(data)
             except BlockingIOError:
-                self._watch(True)
+                self._watch(self._flush)
                 return
             except OSError:
                 self._loop.call_soon(self._on_broken)
@@ -101,9 +102,9 @@ class PipeWriter:
             self._queue[0] = data[written:]
             if written == len(data):
                 self._queue.popleft()
-        self._watch(False)
-        if callback := self._on_flushed:
-            self._on_flushed = None
+        self._watch(None)
+        callback, self._on_flushed = self._on_flushed, None
+        if callback is not None:
             callback()
 
     def _take_piece(self, pieces: Iterator[bytes | float]) -> bool:
@@ -114,7 +115,7 @@ class PipeWriter:
         if piece is None:
             self._queue.popleft()
             return True
-        self._watch(False)
+        self._watch(None)
         if isinstance(piece, bytes):
             self._queue.appendleft(memoryview(piece))
             self._backlog.add(len(piece))
@@ -128,7 +129,8 @@ class PipeWriter:
         self._is_reader_stalled = has_unread and (self._is_reader_stalled or polls >= _MOST_POLLS)
         return has_unread and not self._is_reader_stalled
 
-    def _watch(self, is_wanted: bool) -> None:
+    def _watch(self, on_writable: Callable[[], None] | None) -> None:
+        is_wanted = on_writable is not None
         if is_wanted != self._is_watching:
-            self._pipe.watch(self._flush if is_wanted else None)
+            self._pipe.watch(on_writable)
         self._is_watching = is_wanted

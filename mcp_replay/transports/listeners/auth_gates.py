@@ -36,13 +36,15 @@ class BearerGate:
         return None
 
     def objection(self, request: web.BaseRequest) -> web.Response | None:
-        if self._is_valid(token := _token_in(request)):
+        token = _token_in(request)
+        if self._is_valid(token):
             return None
         text = "the token is wrong, expired or revoked" if token else "a bearer token is needed"
         return refusal(request, 401, text, {"www-authenticate": self.challenge(request)})
 
     def challenge(self, request: web.BaseRequest) -> str:
-        return 'Bearer realm="mcp-replay"' + ', error="invalid_token"' * bool(_token_in(request))
+        error = ', error="invalid_token"' if _token_in(request) else ""
+        return f'Bearer realm="mcp-replay"{error}'
 
     def revoke(self, request: web.BaseRequest) -> None:
         self._is_revoked = True
@@ -72,11 +74,9 @@ class OAuthGate(BearerGate):
         client_secret: str | None,
         documents: Sequence[Path] = (),
     ) -> None:
-        own = (
-            None
-            if client_id is None
-            else RegisteredClient(client_id, client_secret, None, GRANT_TYPES)
-        )
+        own = None
+        if client_id is not None:
+            own = RegisteredClient(client_id, client_secret, None, GRANT_TYPES)
         self._issuer = Issuer(lifetime, own)
         self._documents = ClientDocuments(documents)
 
@@ -125,9 +125,8 @@ class OAuthGate(BearerGate):
 
     def challenge(self, request: web.BaseRequest) -> str:
         root, _, last = request.rel_url.raw_path.rstrip("/").rpartition("/")
-        endpoint = (
-            f"{root}/sse" if last in ("sse", "messages") else f"{root.removesuffix(MOVED)}/mcp"
-        )
+        is_sse = last in ("sse", "messages")
+        endpoint = f"{root}/sse" if is_sse else f"{root.removesuffix(MOVED)}/mcp"
         metadata = f"{_base_of(request)}{_RESOURCE}{endpoint}"
         return f'{super().challenge(request)}, resource_metadata="{metadata}"'
 

@@ -1,7 +1,5 @@
 """Replies on a channel: stdio and HTTP+SSE, which have one stream and no status for a request."""
 
-from asyncio import Future
-
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Client, Ending
 from mcp_replay.protocol.http import Head
@@ -18,11 +16,12 @@ def carries_message(event: SseFields | None) -> bool:
 class ChannelReply:
     """Turns what only HTTP can express into JSON-RPC errors, so that no request is left waiting."""
 
-    __slots__ = ("_body", "_client", "_head", "_request", "_unanswered")
+    __slots__ = ("_body", "_client", "_head", "_request", "_unanswered", "congestion")
 
     def __init__(self, request: Message, client: Client) -> None:
         self._request = request
         self._client = client
+        self.congestion = client.congestion
         self._unanswered = [part for part in request.parts if part.kind == "request"]
         self._head: Head | None = None
         self._body: Message | None = None
@@ -37,7 +36,7 @@ class ChannelReply:
         if head is not None and not head.is_stream and not self._is_addressed(message):
             self._body = self._body or message
             return
-        if message.kind == "response" and not (self._request.items and message.id != b"null"):
+        if message.kind == "response" and (not self._request.items or message.id == b"null"):
             self._unanswered = []
         elif self._request.items:
             keys = message.response_keys
@@ -50,14 +49,12 @@ class ChannelReply:
             return
         if ending.how == "stopped" or (ending.how == "exit" and self._client.transport == "stdio"):
             return
-        if errors := [self._error(part, ending) for part in self._unanswered]:
+        if self._unanswered:
+            errors = [self._error(part, ending) for part in self._unanswered]
             self._client.send(batch(errors) if self._request.items else errors[0])
         elif not self._request.request_keys:
             what = self._request.method or "a message"
             logs.warning(f"{what} was not accepted: {self._describe(ending)}")
-
-    def congestion(self) -> Future[None] | None:
-        return self._client.congestion()
 
     def _is_addressed(self, body: Message) -> bool:
         """Whether the client can tell what this HTTP body answers."""

@@ -4,7 +4,7 @@ import errno
 import os
 import socket
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -22,7 +22,7 @@ LOOPBACK = "127.0.0.1"
 OnListening = Callable[[Sequence[str], Callable[[], None]], None]
 
 
-class Service(NamedTuple):
+class Service(msgspec.Struct, frozen=True):
     """One server, as a listener offers it."""
 
     name: str  # Empty if it is not one of a folder.

@@ -53,7 +53,9 @@ def cors_headers(request_headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def _host_name(authority: str) -> str:
+    if "@" in authority:
+        return ""
     try:
-        return "" if "@" in authority else urlsplit(f"//{authority}").hostname or ""
+        return urlsplit(f"//{authority}").hostname or ""
     except ValueError:
         return ""

@@ -9,10 +9,11 @@ from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.http import NEEDS_JSON, HttpRequest
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.backlog import wait_until_drained
+from mcp_replay.transports.http_body import headers_of
 from mcp_replay.transports.listeners.config import Service
 from mcp_replay.transports.listeners.http_port import Port
 from mcp_replay.transports.listeners.http_reply import HttpReply
-from mcp_replay.transports.listeners.http_response import headers_of, read_message, refusal
+from mcp_replay.transports.listeners.http_response import read_message, refusal
 from mcp_replay.transports.listeners.http_sessions import HttpSessions
 from mcp_replay.transports.listeners.open_sessions import OpenSessions
 from mcp_replay.transports.listeners.sse_listener import SseEndpoints
@@ -58,7 +59,8 @@ class HttpEndpoints:
         """Nothing to do: an HTTP client cannot see whether the process exits."""
 
     async def serve(self, request: web.BaseRequest, root: str, path: str) -> web.StreamResponse:
-        self._connections.add(connection := request.transport)
+        connection = request.transport
+        self._connections.add(connection)
         try:
             is_post = request.method == "POST"
             message = await read_message(request, self._limit) if is_post else None
@@ -81,13 +83,13 @@ class HttpEndpoints:
     async def _exchange(
         self, request: web.BaseRequest, root: str, message: Message | None
     ) -> web.StreamResponse:
-        track, query = "", ""
-        if request.query_string:
-            track = request.query.get("track", "")
-            pairs = request.rel_url.raw_query_string.split("&")
+        url, track, query = request.rel_url, "", ""
+        if url.raw_query_string:
+            track = url.query.get("track", "")
+            pairs = url.raw_query_string.split("&")
             query = "&".join(pair for pair in pairs if pair.partition("=")[0] != "track")
-        target = request.rel_url.raw_path_qs.removeprefix(root)
-        http = HttpRequest(request.method, headers_of(request), query, target, root)
+        target = url.raw_path_qs.removeprefix(root)
+        http = HttpRequest(request.method, headers_of(request.headers), query, target, root)
         if self._server_lacks_endpoint and http.is_mislabelled:
             return refusal(request, 415, NEEDS_JSON)
         exchange = Exchange(message, http)
@@ -95,10 +97,11 @@ class HttpEndpoints:
         connection = self._sessions.find(exchange, era, track)
         if connection is None:
             return refusal(request, 404, "session not found")
-        reply = HttpReply(exchange, era, connection)
-        connection.admit(reply)
+        reply = HttpReply(exchange, era, connection.on_head)
+        connection.admit()
         try:
-            await wait_until_drained(connection.session.congestion())
+            if congestion := connection.session.congestion():
+                await wait_until_drained(congestion)
             connection.session.send(exchange, reply)
             return await reply.deliver(request)
         finally:

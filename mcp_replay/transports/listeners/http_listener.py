@@ -1,6 +1,7 @@
 """The HTTP server. It checks each request, and passes it to the endpoints of its server."""
 
 import asyncio
+import functools
 import logging
 import socket
 from collections.abc import Callable, Sequence
@@ -57,12 +58,13 @@ class HttpListener:
             max_line_size=2**16,
         )
         self._port = Port(server, bound)
+        own_port = self._port if len(services) == 1 else None
         self._servers = {
-            each.name: HttpEndpoints(each, config.limit, None if services[1:] else self._port)
-            for each in services
+            each.name: HttpEndpoints(each, config.limit, own_port) for each in services
         }
         self._roots = [f"/{path_part(name)}" if name else "" for name in self._servers]
         self._routes = {path_part(name): each for name, each in self._servers.items()}
+        self._find = functools.lru_cache(maxsize=64)(self._split_path)
         self._stopping = asyncio.Event()
 
     async def run(self) -> Ending:
@@ -79,8 +81,9 @@ class HttpListener:
 
     def _announce(self) -> None:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._config.host, self._config.host)
-        origin = f"http://{f'[{host}]' if ':' in host else host}:{self._port_number}"
-        bases = [origin + root for root in self._roots]
+        if ":" in host:
+            host = f"[{host}]"
+        bases = [f"http://{host}:{self._port_number}{root}" for root in self._roots]
         if self._on_listening is not None:
             self._on_listening([f"{base}/mcp" for base in bases])
             return
@@ -108,11 +111,12 @@ class HttpListener:
             return response
 
     async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
-        server, root, path = self._find(request.rel_url.raw_path.rstrip("/"))
-        path, gate = unquote(path).replace(f"{MOVED}/mcp", "/mcp"), self._config.gate
+        server, root, path = self._find(request.rel_url.raw_path)
+        gate = self._config.gate
         if request.method == "OPTIONS" and (gate or path in _METHODS):
             return whole_response(request, Head(204))
-        if gate and (own := await gate.serve(request)) is not None:
+        own = await gate.serve(request) if gate else None
+        if own is not None:
             return own
         if path not in _METHODS or (server is None and path not in _FOR_ALL_SERVERS):
             return refusal(request, 404, self._directions())
@@ -121,7 +125,8 @@ class HttpListener:
             return refusal(request, 405, f"{path} takes {allowed}", {"allow": allowed})
         if path == "/reset":
             return self._reset(request, [server] if server else list(self._servers.values()))
-        if gate and (objection := gate.objection(request)) is not None:
+        objection = gate.objection(request) if gate else None
+        if objection is not None:
             return objection
         if server is None or path in _FOR_ALL_SERVERS:
             return self._report(request, path[1:], server.name if server else "")
@@ -131,13 +136,15 @@ class HttpListener:
             response.headers["www-authenticate"] = gate.challenge(request)
         return response
 
-    def _find(self, path: str) -> tuple[HttpEndpoints | None, str, str]:
+    def _split_path(self, path: str) -> tuple[HttpEndpoints | None, str, str]:
         """The server that a path is for, the part of the path that says so, and the rest."""
-        first, slash, rest = path[1:].partition("/")
-        if "" in self._servers or not slash:
-            return self._servers.get(""), "", path
-        server = self._routes.get(first) or self._servers.get(unquote(first))
-        return (server, f"/{first}", f"/{rest}") if server else (None, "", path)
+        server, root = self._servers.get(""), ""
+        first, slash, _ = path.rstrip("/")[1:].partition("/")
+        if server is None and slash:
+            server = self._routes.get(first) or self._servers.get(unquote(first))
+            root = f"/{first}" if server else ""
+        rest = unquote(path.rstrip("/")[len(root) :])
+        return server, root, rest.replace(f"{MOVED}/mcp", "/mcp")
 
     def _directions(self) -> str:
         if "" in self._servers:
@@ -154,7 +161,8 @@ class HttpListener:
         return whole_response(request, json_head(200), rawjson.encode(report(kind, server)))
 
     def _reset(self, request: web.BaseRequest, servers: list[HttpEndpoints]) -> web.Response:
-        if not (resets := [each.reset for each in servers if each.reset]):
+        resets = [each.reset for each in servers if each.reset]
+        if not resets:
             return refusal(request, 404, "there is nothing to reset on a live server")
         for reset in resets:
             reset()

@@ -1,8 +1,7 @@
 """Maps a server's messages to Streamable HTTP responses."""
 
 import asyncio
-from collections.abc import Awaitable
-from typing import Protocol
+from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
@@ -25,24 +24,23 @@ _STATELESS_STATUS = {
     names.METHOD_NOT_FOUND: 404,
 }
 
-
-class HeadObserver(Protocol):
-    def on_head(self, reply: "HttpReply", head: Head) -> Head:
-        """Return the head to send. An empty session id is to be filled in."""
+# Returns the head to send. An empty session id is to be filled in.
+OnHead = Callable[["HttpReply", Head], Head]
 
 
 class HttpReply:
     """The reply to one request. Chooses the status and headers if the server gave none."""
 
-    def __init__(self, exchange: Exchange, era: Era, observer: HeadObserver) -> None:
+    def __init__(self, exchange: Exchange, era: Era, on_head: OnHead) -> None:
         self.exchange = exchange
         self.response = PendingResponse()
+        self.congestion = self.response.congestion
         self.is_finished = False
         self._era = era
-        self._observer = observer
+        self._on_head = on_head
         parts = exchange.message.parts if exchange.message else ()
         self._unanswered = [part for part in parts if part.kind == "request"]
-        self._is_stream = self._may_stream = self._is_awaited = False
+        self._may_stream = self._is_awaited = False
         self._timer: asyncio.TimerHandle | None = None
 
     def start(self, head: Head | None) -> None:
@@ -52,11 +50,13 @@ class HttpReply:
             self._begin(head)
         elif self._unanswered and not awaits_answer:
             self._may_stream = True
-            self._set_timer()
+            if self._is_awaited:  # A replay answers before that, and needs no timer.
+                self._set_timer()
 
     def deliver(self, request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
-        self._is_awaited = True  # A replay has answered by now, and needs no timer.
-        self._set_timer()
+        self._is_awaited = True
+        if self._may_stream:
+            self._set_timer()
         return self.response.deliver(request)
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
@@ -66,10 +66,11 @@ class HttpReply:
                 return
             self._begin(self._head_for(message))
         if message is not None and keys:
-            is_single = len(self._unanswered) == 1 or message.id == b"null"
-            rest = [] if is_single else self._unanswered
-            self._unanswered = [part for part in rest if part.id_key not in keys]
-        if self._is_stream:
+            if len(self._unanswered) == 1 or message.id == b"null":
+                self._unanswered = []
+            else:
+                self._unanswered = [part for part in self._unanswered if part.id_key not in keys]
+        if self.response.is_stream:
             self.response.write_event(message, event)
         elif message is not None:
             self.response.write_body(message)
@@ -79,27 +80,23 @@ class HttpReply:
     def finish(self, ending: Ending) -> None:
         self.is_finished = True
         if ending.how == "cut":
-            return self.response.end(cut=True)
+            self.response.end(cut=True)
+            return
         if ending.how in ("failed", "exit") or (self.response.head is None and self._unanswered):
             self._fail(ending)
         elif self.response.head is None:
             self._accept()
-        return self.response.end()
-
-    def congestion(self) -> asyncio.Future[None] | None:
-        return self.response.congestion()
+        self.response.end()
 
     def _set_timer(self) -> None:
-        is_due = self._may_stream and self._is_awaited and self.response.head is None
-        if is_due and not self._takes_only_json():
+        if self.response.head is None and not self._takes_only_json():
             loop = asyncio.get_running_loop()
             self._timer = loop.call_later(_STREAM_AFTER_SECONDS, self._begin, STREAM_HEAD)
 
     def _begin(self, head: Head) -> None:
         if self._timer is not None:
             self._timer.cancel()
-        self._is_stream = head.is_stream
-        self.response.begin(self._observer.on_head(self, head))
+        self.response.begin(self._on_head(self, head))
 
     def _takes_only_json(self) -> bool:
         accept = self.exchange.http.headers.get("accept", "").lower() if self.exchange.http else ""
@@ -135,7 +132,8 @@ class HttpReply:
             is_reached = ids and ending.how != "failed"
             self._begin(json_head(ending.status or (200 if is_reached else 502)))
             ids = ids or [b""]
-        if errors := [error_response(each, names.RELAY_FAILURE, text) for each in ids]:
+        if ids:
+            errors = [error_response(each, names.RELAY_FAILURE, text) for each in ids]
             self.send(errors[0] if len(errors) == 1 else batch(errors))
 
 

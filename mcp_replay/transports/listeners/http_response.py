@@ -5,11 +5,10 @@ from collections import deque
 from collections.abc import Iterator
 
 from aiohttp import web
-from multidict import CIMultiDict
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
-from mcp_replay.protocol.http import Head, header_lines, headers_from, json_head
+from mcp_replay.protocol.http import Head, header_lines, json_head
 from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.sse import SseFields, encode_event
 from mcp_replay.transports.backlog import Backlog
@@ -17,6 +16,7 @@ from mcp_replay.transports.http_body import read_body
 from mcp_replay.transports.listeners.host_check import cors_headers
 
 _MESSAGE_EVENT = SseFields(event="message")
+_SET_BY_AIOHTTP = frozenset(("content-length", "transfer-encoding", "content-encoding"))
 
 
 class PendingResponse:
@@ -24,8 +24,7 @@ class PendingResponse:
 
     def __init__(self) -> None:
         self.head: Head | None = None
-        self.is_ended = False
-        self._is_cut = False
+        self.is_stream = self.is_ended = self._is_cut = False
         # A number is a pause.
         self._parts: deque[bytes | float | Iterator[bytes | float]] = deque()
         self._has_pieces = False
@@ -33,7 +32,7 @@ class PendingResponse:
         self._change: asyncio.Future[None] | None = None
 
     def begin(self, head: Head) -> None:
-        self.head = head
+        self.head, self.is_stream = head, head.is_stream
         self._wake()
 
     def write(self, data: bytes) -> None:
@@ -89,7 +88,7 @@ class PendingResponse:
     def _must_stream(self) -> bool:
         if self.head is not None and self.head.is_open and (self._is_cut or not self.is_ended):
             return True
-        return self._has_pieces or (self.head is not None and self.head.is_stream)
+        return self._has_pieces or self.is_stream
 
     async def _stream(self, request: web.BaseRequest, head: Head) -> web.StreamResponse:
         response = web.StreamResponse(status=head.status, headers=_headers(request, head))
@@ -98,7 +97,9 @@ class PendingResponse:
             while self._parts or not self.is_ended:
                 if not self._parts:
                     await self._changed()
-                elif isinstance(part := self._parts.popleft(), bytes):
+                    continue
+                part = self._parts.popleft()
+                if isinstance(part, bytes):
                     await response.write(part)
                     self._backlog.remove(len(part))
                 elif not isinstance(part, Iterator):
@@ -118,9 +119,9 @@ class PendingResponse:
             self._parts.append(iter(pieces))
             self._wake()
 
-    async def _changed(self) -> None:
+    def _changed(self) -> asyncio.Future[None]:
         self._change = asyncio.get_running_loop().create_future()
-        await self._change
+        return self._change
 
     def _wake(self) -> None:
         if self._change is not None and not self._change.done():
@@ -139,10 +140,6 @@ def refusal(
     return whole_response(request, head, error.raw)
 
 
-def headers_of(request: web.BaseRequest) -> dict[str, str]:
-    return headers_from(request.headers.items())
-
-
 async def read_message(request: web.BaseRequest, limit: int) -> Message:
     size = request.content_length or 0
     is_waiting = request.headers.get("expect", "").lower() == "100-continue"
@@ -151,12 +148,9 @@ async def read_message(request: web.BaseRequest, limit: int) -> Message:
     return Message(await read_body(request.content, size, limit))
 
 
-def _headers(request: web.BaseRequest, head: Head) -> CIMultiDict[str]:
-    headers = CIMultiDict(cors_headers(request.headers))
-    for name, content in header_lines(head.headers):
-        if name not in ("content-length", "transfer-encoding", "content-encoding"):
-            headers.add(name, content)
-    return headers
+def _headers(request: web.BaseRequest, head: Head) -> list[tuple[str, str]]:
+    lines = [line for line in header_lines(head.headers) if line[0] not in _SET_BY_AIOHTTP]
+    return [*cors_headers(request.headers).items(), *lines]
 
 
 def _cut(request: web.BaseRequest, response: web.StreamResponse) -> web.StreamResponse:

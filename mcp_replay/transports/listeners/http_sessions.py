@@ -76,7 +76,7 @@ class HttpConnection:
         self._sessions = sessions
         self._track = track
         self._key: Key | None = None
-        self._replies: dict[HttpReply, None] = {}
+        self._open_requests = 0
         self._listening: list[HttpReply] = []
         self._held: deque[tuple[Message | None, SseFields | None]] = deque(maxlen=_MOST_HELD)
         self._is_over = False
@@ -90,12 +90,12 @@ class HttpConnection:
         self._key = key
         self._sessions.by_key[key] = self
 
-    def admit(self, reply: HttpReply) -> None:
-        self._replies[reply] = None
-        self._close_if_unreachable()
+    def admit(self) -> None:
+        self._open_requests += 1
+        self._sessions.note_not_idle(self)
 
     def release(self, reply: HttpReply) -> None:
-        del self._replies[reply]
+        self._open_requests -= 1
         if reply in self._listening:
             self._listening.remove(reply)
         if not reply.is_finished:
@@ -105,7 +105,8 @@ class HttpConnection:
     def on_head(self, reply: HttpReply, head: Head) -> Head:
         method = reply.exchange.method
         if method == "initialize" and self._key is None and head.is_ok and not self._is_over:
-            if (session_id := head.headers.get(SESSION_HEADER)) is None:
+            session_id = head.headers.get(SESSION_HEADER)
+            if session_id is None:
                 self.register((self._track, "handshake"))
             else:
                 self.register(session_id or secrets.token_hex(16))
@@ -148,7 +149,7 @@ class HttpConnection:
     def _close_if_unreachable(self) -> None:
         """Close the session if no request can reach it, or else start its idle timer."""
         self._sessions.note_not_idle(self)
-        if self._replies or self._is_over:
+        if self._open_requests or self._is_over:
             return
         if self._key is None or self._sessions.by_key.get(self._key) is not self:
             self.close()

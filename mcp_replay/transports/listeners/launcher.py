@@ -40,11 +40,13 @@ def main() -> int:
     link = hand_over(sys.argv[2])
     greeting = marshal.dumps((int(sys.argv[1]), os.getpid(), time.time(), dict(os.environ)))
     link.sendall(len(greeting).to_bytes(SIZE_BYTES) + greeting)
-    while (order := link.recv(1)) == CATCH_SIGTERM:
+    order = link.recv(1)
+    while order == CATCH_SIGTERM:
         import signal
 
         signal.signal(signal.SIGTERM, lambda *_: link.send(GOT_SIGTERM))
         link.send(CATCHES_SIGTERM)
+        order = link.recv(1)
     status = int(order + link.recv(16) or _UNAVAILABLE)
     if status < 0 and sys.platform != "win32":
         import signal

@@ -91,7 +91,7 @@ class _Launcher:
 
     def __init__(self, link: socket.socket) -> None:
         self._link = link
-        self._on_sigterm: Callable[[], object] = bool
+        self._on_sigterm: Callable[[], object] | None = None
         self.catches = asyncio.Event()  # Set once SIGTERM no longer kills it.
 
     async def follow(self, on_end: Callable[[], None]) -> None:
@@ -99,12 +99,12 @@ class _Launcher:
             while True:
                 if await _receive(self._link, 1) == CATCHES_SIGTERM:
                     self.catches.set()
-                else:
+                elif self._on_sigterm is not None:
                     self._on_sigterm()
         on_end()
 
     def on_sigterm(self, callback: Callable[[], object]) -> None:
-        if self._on_sigterm is bool:
+        if self._on_sigterm is None:
             self.tell(CATCH_SIGTERM)
         self._on_sigterm = callback
 
@@ -124,7 +124,7 @@ async def _receive(link: socket.socket, size: int) -> bytes:
 
 
 async def _status_of(listener: StdioListener, name: str) -> int:
-    subject = f"server '{name}': " * bool(name)
+    subject = f"server '{name}': " if name else ""
     try:
         ending = await listener.run()
     except McpReplayError as error:

@@ -11,13 +11,9 @@ from mcp_replay.protocol.http import STREAM_HEAD, Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields, encode_event
 from mcp_replay.transports.backlog import wait_until_drained
+from mcp_replay.transports.http_body import headers_of
 from mcp_replay.transports.listeners.channel_reply import ChannelReply
-from mcp_replay.transports.listeners.http_response import (
-    PendingResponse,
-    headers_of,
-    refusal,
-    whole_response,
-)
+from mcp_replay.transports.listeners.http_response import PendingResponse, refusal, whole_response
 from mcp_replay.transports.listeners.open_sessions import OpenSessions
 
 # The TypeScript SDK drops progress that it reads in one chunk with the result.
@@ -36,13 +32,14 @@ class SseEndpoints:
         self._connections: dict[str, _SseConnection] = {}
 
     async def open_stream(self, request: web.BaseRequest, root: str) -> web.StreamResponse:
-        session_id, headers = secrets.token_hex(16), headers_of(request)
+        session_id, headers = secrets.token_hex(16), headers_of(request.headers)
         endpoint = f"{root}/messages?session_id={session_id}"
         connection = _SseConnection(self._source, self._open_sessions, headers, endpoint)
         self._connections[session_id] = connection
         try:
             await wait_until_drained(connection.session.congestion())
-            if (ending := connection.ending) is not None and ending.how == "failed":
+            ending = connection.ending
+            if ending is not None and ending.how == "failed":
                 return refusal(request, ending.status or 502, ending.describe())
             return await connection.response.deliver(request)
         finally:
@@ -77,6 +74,7 @@ class _SseConnection:
         self.headers = headers
         self.ending: Ending | None = None
         self.response = PendingResponse()
+        self.congestion = self.response.congestion
         self.response.begin(STREAM_HEAD)
         self.response.write(encode_event(SseFields(event="endpoint"), endpoint.encode()))
         self._open_sessions = open_sessions
@@ -92,9 +90,6 @@ class _SseConnection:
             self.response.pause(_AFTER_PROGRESS_SECONDS)
         self._follows_progress |= message.method == names.PROGRESS
         self.response.write_event(message, event)
-
-    def congestion(self) -> asyncio.Future[None] | None:
-        return self.response.congestion()
 
     def ended(self, ending: Ending) -> None:
         self.ending = ending

@@ -6,7 +6,8 @@ import functools
 import os
 import signal
 from collections.abc import Callable
-from typing import NamedTuple
+
+import msgspec
 
 from mcp_replay import system
 from mcp_replay.errors import MessageTooLargeError
@@ -27,7 +28,7 @@ _POLL_SECONDS = 0.005
 _READER_CHECK_SECONDS = 2  # SDK clients wait this long between EOF and SIGTERM.
 
 
-class Stdio(NamedTuple):
+class Stdio(msgspec.Struct, frozen=True):
     """The descriptors and the signal of the process that a client has started."""
 
     stdin: int
@@ -47,24 +48,23 @@ class StdioListener:
         self._loop = asyncio.get_running_loop()
         self._done: asyncio.Future[Ending] = self._loop.create_future()
         self._cleanup = contextlib.ExitStack()
-        self._stdin, stdout, self.stderr, self._on_sigterm, self._catches_sigterm = stdio or Stdio(
-            self._cleanup.enter_context(system.own_stdio()),
-            1,
-            2,
-            functools.partial(system.on_signal, signal.SIGTERM),
-            lambda: True,
-        )
-        self._writer = PipeWriter(stdout, self.stop)
+        if stdio is None:
+            stdin = self._cleanup.enter_context(system.own_stdio())
+            on_sigterm = functools.partial(system.on_signal, signal.SIGTERM)
+            stdio = Stdio(stdin, 1, 2, on_sigterm, catches_sigterm=lambda: True)
+        self._stdio, self.stderr = stdio, stdio.stderr
+        self._writer = PipeWriter(stdio.stdout, self.stop)
+        self.congestion = self._writer.congestion
         self._follows_progress = self._is_ended = self._is_at_eof = self._is_stopping = False
         self._ending: Ending | None = None  # Set once all is written.
         self._failure: MessageTooLargeError | None = None
         self._crash: Ending | None = None
         self._exit_delay = 0.0
         self._session = service.source_for(self)(self)
-        self._reader = LineReader(self._stdin, limit, self._session, self._on_line, self._on_eof)
+        self._reader = LineReader(stdio.stdin, limit, self._session, self._on_line, self._on_eof)
 
     async def run(self) -> Ending:
-        if os.isatty(self._stdin):
+        if os.isatty(self._stdio.stdin):
             logs.info("waiting for a client on stdin. Have yours run this command, or give --port")
         try:
             ending = await self._done
@@ -90,12 +90,12 @@ class StdioListener:
 
     def refuse_exit(self, seconds: float) -> None:
         self._exit_delay = seconds
-        self._on_sigterm(lambda: self._loop.call_later(seconds, self.stop))
+        self._stdio.on_sigterm(lambda: self._loop.call_later(seconds, self.stop))
         self._writer.write_pieces(self._pause_until_sigterm_is_caught())
 
     def _pause_until_sigterm_is_caught(self) -> Pieces:
         """A quick client could otherwise have its answer, and kill a launcher that is not ready."""
-        while not self._catches_sigterm():
+        while not self._stdio.catches_sigterm():
             yield _POLL_SECONDS
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
@@ -110,9 +110,6 @@ class StdioListener:
             self._writer.write_pieces(message.render(Framing(after=b"\n")))
         else:
             self._writer.write(one_line(message.raw) + b"\n")
-
-    def congestion(self) -> asyncio.Future[None] | None:
-        return self._writer.congestion()
 
     def ended(self, ending: Ending) -> None:
         self._is_ended = True

@@ -17,7 +17,7 @@ from mcp_replay.protocol.exchange import (
     answer,
 )
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.sse import SseFields
+from mcp_replay.protocol.taps import ClientTap
 from mcp_replay.transports.backlog import Backlog
 from mcp_replay.transports.live.bridge_call import BridgedCall
 from mcp_replay.transports.live.bridge_headers import BridgeHeaders
@@ -36,7 +36,6 @@ def bridged(source: Source, client: Client) -> Session:
 
 class _Bridge:
     def __init__(self, source: Source, client: Client) -> None:
-        self.transport, self.headers = client.transport, client.headers
         self._client = client
         self._loop = asyncio.get_running_loop()
         self._headers = BridgeHeaders(client.headers)
@@ -47,18 +46,20 @@ class _Bridge:
         self._listening: ResumingStream | None = None
         self._is_closing = self._is_closed = self._has_succeeded = False
         self._failure: Ending | None = None
-        self._session = source(_BridgeClient(self))
+        self._session = source(ClientTap(client, on_end=self._on_ended))
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         message = exchange.message
         if message is None or not message.raw.strip():
-            return answer(reply)
+            answer(reply)
+            return
         call = BridgedCall(self._session, self._headers, message, reply, self._on_done)
         if message.kind == "response":  # The server may be waiting for it before it accepts more.
-            return self._post(call)
-        self._waiting.append(call)
-        self._backlog.add(len(message.raw))
-        return self._post_waiting()
+            self._post(call)
+        else:
+            self._waiting.append(call)
+            self._backlog.add(len(message.raw))
+            self._post_waiting()
 
     def abandon(self, exchange: Exchange) -> None:
         """A channel has no response to close."""
@@ -77,7 +78,7 @@ class _Bridge:
     def congestion(self) -> asyncio.Future[None] | None:
         return self._backlog.congestion() or self._session.congestion()
 
-    def on_ended(self, ending: Ending) -> None:
+    def _on_ended(self, ending: Ending) -> None:
         self._client.ended(self._failure or ending)
 
     def _post_waiting(self) -> None:
@@ -163,17 +164,3 @@ class _Bridge:
             self._session.send(self._headers.delete(), DISCARD)
             self._loop.call_later(_DELETE_SECONDS, self._session.stop)
         self._session.close()
-
-
-class _BridgeClient:
-    """The bridge, as the client that the live server sees."""
-
-    def __init__(self, bridge: _Bridge) -> None:
-        self.transport, self.headers = bridge.transport, bridge.headers
-        self.ended = bridge.on_ended
-
-    def send(self, message: Message | None, event: SseFields | None = None) -> None:
-        """On Streamable HTTP, everything comes in some response."""
-
-    def congestion(self) -> None:
-        return None

@@ -1,6 +1,5 @@
 """The POST requests of the bridge."""
 
-from asyncio import Future
 from collections.abc import Callable
 
 from mcp_replay.protocol import names
@@ -31,6 +30,7 @@ class BridgedCall:
         self._session = session
         self._headers = headers
         self._reply = reply
+        self.congestion = reply.congestion
         self._on_done = on_done
         self._stream: ResumingStream | None = None
         self._is_started = self._has_listed = self._is_done = False
@@ -60,9 +60,6 @@ class BridgedCall:
         self._start()
         self._reply.send(message, event)
 
-    def congestion(self) -> Future[None] | None:
-        return self._reply.congestion()
-
     def _lacked_mirrored_headers(self, answer: Message) -> bool:
         """Only a tool's schema says which arguments go in headers, and we may not have seen it."""
         if self._has_listed or self.request.method != "tools/call" or not answer.is_error:
@@ -71,7 +68,7 @@ class BridgedCall:
 
     def _list_tools(self, cursor: object = None) -> None:
         meta = {name: part for name, part in self.request.meta.items() if name != "progressToken"}
-        params = {"_meta": meta} | ({} if cursor is None else {"cursor": cursor})
+        params = {"_meta": meta} if cursor is None else {"_meta": meta, "cursor": cursor}
         listing = request_message(self.request.id, "tools/list", params)
         self._pages += 1
         BridgedCall(self._session, self._headers, listing, DISCARD, self._on_listed).post()

@@ -42,7 +42,8 @@ class BridgeHeaders:
         self._session, self._stateless_version = {}, None
         if head is not None and SESSION_HEADER in head.headers:
             self._session[SESSION_HEADER] = head.headers[SESSION_HEADER]
-        if isinstance(version := answer.result().get("protocolVersion"), str):
+        version = answer.result().get("protocolVersion")
+        if isinstance(version, str):
             self._session[VERSION_HEADER] = encode_mirrored(version)
 
     def post(self, message: Message) -> Exchange:

@@ -28,6 +28,7 @@ class ResumingStream:
         self._session = session
         self._headers = headers
         self._outlet = outlet
+        self.congestion = outlet.congestion
         self._on_head, self._on_end = on_head, on_end
         self._exchange: Exchange | None = None
         self._head: Head | None = None
@@ -64,8 +65,10 @@ class ResumingStream:
         if event is not None and event.comment is None:
             self._attempts = 0
             self._last_event_id = event.id or self._last_event_id
-            self._retry_ms = self._retry_ms if event.retry is None else event.retry
-        self._unanswered -= len(message.response_keys) if message else 0
+            if event.retry is not None:
+                self._retry_ms = event.retry
+        if message is not None:
+            self._unanswered -= len(message.response_keys)
         self._outlet.send(message, event)
         # Servers leave a resumed stream open after its answer.
         is_answered = self._unanswered <= 0
@@ -90,15 +93,12 @@ class ResumingStream:
         is_resumable = self._is_listening or (self._unanswered > 0 and self._last_event_id)
         has_attempts = self._attempts < _MOST_ATTEMPTS
         if is_refused or ending.how == "stopped" or not (is_resumable and has_attempts):
-            return self._on_end(ending)
+            self._on_end(ending)
+            return
         self._attempts += 1
         resumption = self._headers.get(self._last_event_id)
         loop = asyncio.get_running_loop()
         self._timer = loop.call_later(self._retry_ms / 1000, self._send, resumption)
-        return None
-
-    def congestion(self) -> asyncio.Future[None] | None:
-        return self._outlet.congestion()
 
     def _is_accepted(self) -> bool:
         return self._head is not None and self._head.is_ok and self._head.holds_many

@@ -1,16 +1,20 @@
 """The source for a live server on Streamable HTTP."""
 
 import asyncio
-from collections.abc import AsyncIterator
 
 from aiohttp import ClientResponse
 
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.sse import SseFields
 from mcp_replay.transports.backlog import Backlog, wait_until_drained
-from mcp_replay.transports.http_body import is_one_message, read_body, read_pieces, read_start
+from mcp_replay.transports.http_body import (
+    BodyPieces,
+    is_one_message,
+    read_body,
+    read_pieces,
+    read_start,
+)
 from mcp_replay.transports.live.upstream import Upstream, head_of, with_query
 
 _MOST_IN_FLIGHT = 512
@@ -30,9 +34,10 @@ class HttpSession:
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         if self._is_ended:
-            return reply.finish(STOPPED)
+            reply.finish(STOPPED)
+            return
         self._relays[exchange] = asyncio.create_task(self._relay(exchange, reply)), reply
-        return self._in_flight.add(1)
+        self._in_flight.add(1)
 
     def abandon(self, exchange: Exchange) -> None:
         if exchange in self._relays:
@@ -65,38 +70,41 @@ class HttpSession:
             url = with_query(upstream.url, http.query) if http.query else upstream.url
             sent = upstream.request(http.method, url, http.headers, body, self._cookies)
             async with await sent as response:
-                async for message, fields in self._start(response, reply):
-                    if exchange not in self._relays:
-                        return
-                    reply.send(message, fields)
-                    await wait_until_drained(reply.congestion())
+                rest = await self._start(response, reply)
+                if rest is not None:
+                    await self._relay_pieces(exchange, rest, reply)
         except Exception as error:
             self._finish(exchange, upstream.ending_of(error))
         else:
             self._finish(exchange, CLOSED)
 
-    async def _start(
-        self, response: ClientResponse, reply: Reply
-    ) -> AsyncIterator[tuple[Message | None, SseFields | None]]:
-        """Pass on the head, and give the rest as it arrives."""
+    async def _start(self, response: ClientResponse, reply: Reply) -> BodyPieces | None:
+        """Pass on the head, with the body if that is one message. Returns what is still to come."""
         head, content, limit = head_of(response), response.content, self._upstream.limit
         if head.is_stream:
             reply.start(head)
-            async for fields, data in self._upstream.events(response):
-                yield Message(data) if data else None, fields
-            return
-        if response.content_length is None:
+            events = self._upstream.events(response)
+            return ((Message(data) if data else None, fields) async for fields, data in events)
+        size = response.content_length
+        if size is None:
             start = await read_start(content, limit)
         else:
-            start = await read_body(content, response.content_length, limit)
+            start = await read_body(content, size, limit)
         whole = Message(start)
         head.is_open = not (content.at_eof() and is_one_message(whole, limit))
         reply.start(head)
         if head.is_open:
-            async for piece in read_pieces(start, content, limit):
-                yield piece
-        elif start:
+            return read_pieces(start, content, limit)
+        if start:
             reply.send(whole)
+        return None
+
+    async def _relay_pieces(self, exchange: Exchange, pieces: BodyPieces, reply: Reply) -> None:
+        async for message, fields in pieces:
+            if exchange not in self._relays:
+                return
+            reply.send(message, fields)
+            await wait_until_drained(reply.congestion())
 
     def _finish(self, exchange: Exchange, ending: Ending | None) -> None:
         if relay := self._relays.pop(exchange, None):

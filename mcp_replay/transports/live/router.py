@@ -6,8 +6,8 @@ Logs and the server's own requests do not, so they go to the call most likely to
 
 import itertools
 from asyncio import Future
-from collections import deque
-from dataclasses import dataclass
+
+import msgspec
 
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import era_of
@@ -31,8 +31,7 @@ _FIRST_FRESH_ID = 1_000_000_001
 _QUIET_METHODS = ("initialize", "ping", names.PROBE, names.LISTEN)
 
 
-@dataclass(eq=False, slots=True)
-class RoutedCall:
+class RoutedCall(msgspec.Struct, eq=False):
     """An exchange that was sent on a channel, with the answers that it still awaits."""
 
     exchange: Exchange
@@ -57,7 +56,7 @@ class Router:
         self._client = client
         self._calls: dict[Exchange, RoutedCall] = {}
         self._cancelled: dict[RoutedCall, None] = {}
-        self._by_id: dict[bytes, deque[RoutedCall]] = {}
+        self._by_id: dict[bytes, list[RoutedCall]] = {}
         self._by_token: dict[bytes, RoutedCall] = {}
         self._streams: dict[Exchange, Reply] = {}
         self._fresh_ids = itertools.count(_FIRST_FRESH_ID)
@@ -77,15 +76,18 @@ class Router:
             self._answer_for_server(exchange, reply)
             return None
         sent = self._renumbered(request) if self._may_collide(exchange, request) else request
-        call = RoutedCall(exchange, reply, request, sent, sent.request_keys, _tokens(sent))
+        call = RoutedCall(
+            exchange, reply, request, sent, unanswered=sent.request_keys, tokens=_tokens(sent)
+        )
         if call.unanswered:
             self._calls[exchange] = call
             for key in call.unanswered:
-                self._by_id.setdefault(key, deque()).append(call)
+                self._by_id.setdefault(key, []).append(call)
             for token in call.tokens:
                 self._by_token[token] = call
-        elif request.kind == "response" and (asker := self._asker(request.id_key)):
-            asker.question = None
+        elif request.kind == "response":
+            if asker := self._asker(request.id_key):
+                asker.question = None
         elif request.method == names.CANCELLED:
             self._note_cancellation(call)
         return call
@@ -100,7 +102,8 @@ class Router:
         call = self._answered_by(message, keys) if keys else self._owner(message)
         self._last_outlet = call.reply if call else self._client
         if call is None:
-            return self._client.send(message, event)
+            self._client.send(message, event)
+            return
         if message.kind == "request":
             call.question = message.id_key
         if call.sent is not call.request:
@@ -113,7 +116,6 @@ class Router:
             self._mark_cancelled(call)
             if self._client.transport == "http":
                 self.finish(call, STOPPED)
-        return None
 
     def abandon(self, exchange: Exchange) -> Message | None:
         """The cancellation to send, where closing the stream means one."""
@@ -174,9 +176,10 @@ class Router:
         key = notice.request.cancelled_key
         found = [call for call in self._calls.values() if call.request.id_key == key]
         if len(found) == 1:
-            self._mark_cancelled(found[0])
-            if found[0].sent is not found[0].request:
-                notice.sent = notice.request.with_value(("params", "requestId"), found[0].sent.id)
+            [call] = found
+            self._mark_cancelled(call)
+            if call.sent is not call.request:
+                notice.sent = notice.request.with_value(("params", "requestId"), call.sent.id)
 
     def _mark_cancelled(self, call: RoutedCall) -> None:
         self._calls.pop(call.exchange, None)
@@ -200,8 +203,8 @@ class Router:
 
     def _answered_by(self, answer: Message, keys: list[bytes]) -> RoutedCall | None:
         for key in keys:
-            if call := self._with_id(key):
-                return call
+            if key in self._by_id:
+                return self._by_id[key][0]
         # A server that cannot read a batch refuses all of it, with no id.
         batches = (call for call in self._calls.values() if call.request.items)
         return next(batches, None) if answer.id in (b"", b"null") else None

@@ -113,8 +113,9 @@ class Server:
 
 
 def http_server(url: str) -> Server:
+    url = url.strip()
     try:
-        parts = urlsplit(url := url.strip())
+        parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         is_valid = False
@@ -126,6 +127,7 @@ def http_server(url: str) -> Server:
 def headers_from_environment(variables: dict[str, str]) -> dict[str, str]:
     """As in Codex, a header whose variable is not set is left out."""
     headers = {name: os.environ.get(each, "").strip() for name, each in variables.items()}
-    for name in (name for name, content in headers.items() if not content):
-        logs.warning(f"the header {name} is not sent: its variable is not set")
+    for name, content in headers.items():
+        if not content:
+            logs.warning(f"the header {name} is not sent: its variable is not set")
     return {name: content for name, content in headers.items() if content}

@@ -30,7 +30,9 @@ def relay_stderr(descriptor: int, clean: Callable[[str, str], str]) -> None:
         except queue.Empty:
             end = len(held)
         else:
-            held_since, is_over = held_since if held else time.monotonic(), not chunk
+            if not held:
+                held_since = time.monotonic()
+            is_over = not chunk
             held += decode(chunk, is_over)
             is_overdue = time.monotonic() - held_since > _WORD_SECONDS
             end = len(held) if is_over else _end_to_pass_on(held, is_overdue=is_overdue)
@@ -42,8 +44,9 @@ def relay_stderr(descriptor: int, clean: Callable[[str, str], str]) -> None:
 
 def _end_to_pass_on(held: str, *, is_overdue: bool) -> int:
     """After the last whole line, or else the last whole word of a line that goes on and on."""
-    if end := max(held.rfind("\n"), held.rfind("\r")) + 1:
-        return end
+    last_break = max(held.rfind("\n"), held.rfind("\r"))
+    if last_break >= 0:
+        return last_break + 1
     if len(held) > _LONGEST_HELD:
         return held.rfind(" ") + 1 or len(held)
     if not is_overdue:

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
-from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_replay.auth.challenge import challenge_in
@@ -15,9 +14,10 @@ from mcp_replay.auth.credentials import Credentials
 from mcp_replay.auth.settings import Hide
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.protocol.exchange import CUT, Ending
-from mcp_replay.protocol.http import Head, header_lines, headers_from
+from mcp_replay.protocol.http import Head, header_lines
 from mcp_replay.protocol.sse import SseFields, SseParser
 from mcp_replay.redaction.secrets.values import is_secret_cookie
+from mcp_replay.transports.http_body import headers_of
 from mcp_replay.transports.live.server import CONNECT_SECONDS, Server
 from mcp_replay.utils.addresses import proxy_for
 
@@ -31,9 +31,8 @@ _NOT_RELAYED = frozenset(
         *("host", "origin", "content-length", "content-encoding", "accept-encoding"),
     )
 )
-_NEVER_ADDED = frozenset(
-    ("accept", "content-type")
-)  # The server must see it if a client omits them.
+# The server must see it if a client omits them.
+_NEVER_ADDED = frozenset(("accept", "content-type"))
 _URL_SAFE = "%/?:@!$&'()*+,;=[]|^`{}\\"
 _MOST_REDIRECTS = 5
 _MOST_TOKENS = 5  # For one request: a refresh, a sign-in, and three with wider scopes.
@@ -110,10 +109,9 @@ class Upstream:
         credentials = None if "authorization" in sent or url.user else self._credentials
         token = await credentials.token() if credentials else None
         for attempt in range(_MOST_TOKENS + 1):
-            bearer = {"authorization": f"Bearer {token}"} if token else {}
-            response = await self._request_following_redirects(
-                method, url, sent | bearer, body, cookies
-            )
+            if token:
+                sent["authorization"] = f"Bearer {token}"
+            response = await self._request_following_redirects(method, url, sent, body, cookies)
             if credentials is None:
                 break
             header = ", ".join(response.headers.getall("www-authenticate", ()))
@@ -145,7 +143,7 @@ class Upstream:
             response = await self._pool.request(
                 method,
                 url,
-                headers=CIMultiDict(header_lines(sent)),
+                headers=header_lines(sent),
                 data=body,
                 skip_auto_headers=_NEVER_ADDED - headers.keys() or None,
                 allow_redirects=False,
@@ -177,7 +175,8 @@ class Upstream:
         if isinstance(error, aiohttp.ClientSSLError):
             cause = str(error.os_error)
         elif isinstance(error, aiohttp.ClientConnectorError):
-            cause = os.strerror(number) if (number := error.errno or 0) > 0 else str(error.strerror)
+            number = error.errno or 0
+            cause = os.strerror(number) if number > 0 else str(error.strerror)
         elif isinstance(error, asyncio.TimeoutError):
             cause = "timed out"
         elif isinstance(error, aiohttp.ClientResponseError):
@@ -189,7 +188,8 @@ class Upstream:
     def _redirected(self, url: URL, response: aiohttp.ClientResponse) -> URL:
         location = response.headers["location"]
         keeps_method = response.status in (307, 308) or response.method == "GET"
-        if keeps_method and (target := resolved(url, location)):
+        target = resolved(url, location) if keeps_method else None
+        if target:
             return target
         # If it were relayed, the client would follow it and bypass us.
         raise McpReplayError(
@@ -199,15 +199,15 @@ class Upstream:
 
 
 def head_of(response: aiohttp.ClientResponse) -> Head:
-    headers = _relayed(headers_from(response.headers.items()))
+    headers = _relayed(headers_of(response.headers))
     kept = {name: part for name, part in headers.items() if not name.startswith("access-control-")}
     return Head(response.status, kept)
 
 
 def _relayed(headers: Mapping[str, str]) -> dict[str, str]:
-    # Connection names further headers that are for this hop alone.
-    named = headers.get("connection", "").lower().replace(",", " ").split()
-    dropped = _NOT_RELAYED.union(named)
+    dropped = _NOT_RELAYED
+    if "connection" in headers:  # It names further headers that are for this hop alone.
+        dropped = dropped.union(headers["connection"].lower().replace(",", " ").split())
     return {name: content for name, content in headers.items() if name not in dropped}
 
 
