@@ -13,3 +13,4 @@ def test_serve_starts_without_the_large_libraries(options):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "msgspec" in loaded
     assert not loaded & {"pydantic", "aiohttp", "yaml", "jsonschema", "jinja2"}
+    assert "mcp_replay.transports.live" not in loaded

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from mcp_replay.cli.signatures import Argument
 from mcp_replay.errors import UsageError
@@ -11,10 +11,12 @@ from mcp_replay.pipeline.config import PipelineConfig, RedactionConfig
 from mcp_replay.pipeline.options import USUAL_SIZE, Answers, Faults, MaxMessageSize
 from mcp_replay.protocol.eras import VERSIONS
 from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig, parse_limit
-from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import is_loopback
 from mcp_replay.utils.options import Option, Section
+
+if TYPE_CHECKING:
+    from mcp_replay.transports.live.server import Server
 
 CassetteName = Annotated[str, Argument("CASSETTE", "A file, or the bundled cassette 'demo'.")]
 CassetteOrFolder = Annotated[
@@ -69,7 +71,7 @@ class ListenOptions:
     max_message_size: MaxMessageSize = USUAL_SIZE
     share_token: Annotated[bool, Option("Let clients on other machines use your token.")] = False
 
-    def guarded(self, server: Server, *, signs_in: bool) -> Server:
+    def guarded(self, server: "Server", *, signs_in: bool) -> "Server":
         """Keeps the user's token from clients on other machines, unless `--share-token`."""
         is_exposed = bool(server.url) and not is_loopback(self._host)
         if self.share_token and not is_exposed:

@@ -9,12 +9,12 @@ from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.options import Live
-from mcp_replay.transports.live.server import Server
 from mcp_replay.utils.options import as_arguments
 from mcp_replay.utils.prompts import has_terminal
 
 if TYPE_CHECKING:
     from mcp_replay.pipeline.run_config import FolderConfig
+    from mcp_replay.transports.live.server import Server
 
 
 @dataclass
@@ -28,7 +28,7 @@ class FolderOptions:
         cassette: str | None,
         server: ServerOptions,
         words: Sequence[str] = (),
-        guard: Callable[[Server], Server] = lambda server: server,
+        guard: "Callable[[Server], Server]" = lambda server: server,
     ) -> "FolderConfig | None":
         """None for a single cassette or server. Without a cassette, all servers are live."""
         is_several = is_folder(cassette) if cassette else server.config and len(server.server) != 1
@@ -51,7 +51,7 @@ class FolderOptions:
             )
         sign_in = common.resolve(is_allowed=server.login or has_terminal())
 
-        def prepare(live: Server) -> Server:
+        def prepare(live: "Server") -> "Server":
             return guard(replace(live, sign_in=sign_in) if live.url else live)
 
         return FolderConfig(cassette, listed, server.server, self.live, prepare)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
@@ -15,9 +15,11 @@ from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.cli.signatures import AfterDashes
 from mcp_replay.errors import UsageError
 from mcp_replay.redaction.redactor import secret_in
-from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
 from mcp_replay.utils.options import Option, Section, as_arguments
 from mcp_replay.utils.prompts import has_terminal
+
+if TYPE_CHECKING:  # A replay needs no live server.
+    from mcp_replay.transports.live.server import Server
 
 _WAYS = "-- CMD ARGS..., --cmd CMD, --url URL, or --config FILE --server NAME"
 
@@ -68,7 +70,7 @@ class ServerOptions:
 
     def resolve_if_named(
         self, words: list[str] | None = None, *, may_replay: bool = False
-    ) -> Server | None:
+    ) -> "Server | None":
         """With `may_replay`, or for a run, which has no `words`, it is not contacted."""
         if words or self.is_named:
             server = self._server(words or [])
@@ -85,10 +87,12 @@ class ServerOptions:
             )
         return None
 
-    def resolve(self, words: list[str]) -> Server:
+    def resolve(self, words: list[str]) -> "Server":
         return self._server(words).with_probed_transport()
 
-    def _server(self, words: list[str]) -> Server:
+    def _server(self, words: list[str]) -> "Server":
+        from mcp_replay.transports.live.server import Server, headers_from_environment, http_server
+
         self._check_combination(words)
         headers = parse_headers(self.header)
         variables = parse_headers(self.header_env)
