@@ -25,7 +25,7 @@ FINDS_FAULT = {
     r"mcp-replay check \S+\.jsonl (?!.*--tool )": r"(?m)^[1-9]\d* drift, ",
     r"mcp-replay conform .*--tool lookup": "the server lists no tool 'lookup'",
     r"mcp-replay chaos .*--random ": r"(?m)^1 failed; findings: ",
-    r"mcp-replay (run|intercept) .*--faults ": r"(?s)fault: .* fired on .*the client failed",
+    r"mcp-replay (run|intercept) .*--faults ": "fault: .* fired on tools/call",
 }
 READERS_AGENT = """
 import subprocess
