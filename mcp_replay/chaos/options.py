@@ -91,8 +91,7 @@ class JudgingOptions:
     deadline: Annotated[
         str | None,
         Option(
-            "Treat the client as hung if a run takes longer. "
-            "Default: the clean run's time, the scenario's delays and 15s.",
+            "Treat the client as hung if a run takes longer. By default, it follows the clean run.",
             "TIME",
         ),
     ] = None

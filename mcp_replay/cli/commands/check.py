@@ -38,7 +38,7 @@ def check(
     tool: Annotated[
         Sequence[str], Option("Check only these tools, and the list of tools.", "GLOB")
     ] = (),
-    shape: Annotated[bool, Option("Compare keys and types only.")] = False,
+    shape: Annotated[bool, Option("Compare only keys, types and breaking changes.")] = False,
     update: Annotated[bool, Option("Put the live answers that differ into the cassette.")] = False,
     ignore_result: IgnoreResult = (),
     timeout: Timeout = "30s",

@@ -35,7 +35,7 @@ def show(
     cassette: CassetteOrFolder,
     method: Annotated[Sequence[str], Option("Only this method.", "GLOB")] = (),
     tool: Annotated[Sequence[str], Option("Only calls of this tool.", "GLOB")] = (),
-    session: Annotated[Sequence[int], Option("Only this session, from 1.", "N")] = (),
+    session: Annotated[Sequence[int], Option("Only this session of the file, from 1.", "N")] = (),
     server: Annotated[Sequence[str], Option("Only this server of a folder.", "NAME")] = (),
     output: Format = "text",
 ) -> None:

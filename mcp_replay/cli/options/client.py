@@ -96,7 +96,7 @@ class ClientOptions:
     stubs: StubOptions
     protocol_version: ProtocolVersion = None
     timeout: Annotated[str, Option("How long each operation may take.", "TIME")] = "30s"
-    watch_notifications: Annotated[bool, Option("Print server notifications on stderr.")] = False
+    watch_notifications: Annotated[bool, Option("Ask for all notifications, and log them.")] = False
     porcelain: Annotated[bool, Option("Print only the result: no headings, no progress.")] = False
     output: Format = "text"
 

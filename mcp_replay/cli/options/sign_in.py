@@ -36,10 +36,13 @@ class SignInOptions:
     client_metadata_url: Annotated[str | None, Option("Your client metadata document.", "URL")] = (
         None
     )
-    scope: Annotated[Sequence[str], Option("OAuth scopes. Default: the server's.", "SCOPES")] = ()
+    scope: Annotated[
+        Sequence[str], Option("OAuth scopes, as 'A B'. Default: the server's.", "SCOPES")
+    ] = ()
     no_browser: Annotated[bool, Option("Only print the sign-in link.")] = False
     redirect_port: Annotated[
-        int | None, Option("The port for the OAuth redirect.", "N", least=1, most=65535)
+        int | None,
+        Option("The OAuth redirect's port. Default: a free one.", "N", least=1, most=65535),
     ] = None
 
     @property
@@ -87,7 +90,11 @@ class GateOptions:
         Option("Make clients sign in, or send the token of --token-env."),
     ] = None
     token_lifetime: Annotated[
-        str | None, Option("How long the tokens of --require-auth oauth last. Default: 1h.", "TIME")
+        str | None,
+        Option(
+            "How long the tokens of --require-auth oauth last, in whole seconds. Default: 1h.",
+            "TIME",
+        ),
     ] = None
     client_document: Annotated[
         Sequence[Path],
