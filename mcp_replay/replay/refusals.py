@@ -9,8 +9,7 @@ import msgspec
 
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.envelope import id_problem, version_problem
-from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
-from mcp_replay.protocol.eras import is_stateless_batch as is_stateless_batch
+from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS, is_stateless_batch
 from mcp_replay.protocol.exchange import Exchange, Reply, answer
 from mcp_replay.protocol.http import HttpRequest, decode_mirrored, json_head
 from mcp_replay.protocol.message import Message, error_response

@@ -1,6 +1,6 @@
 import pytest
 
-from mcp_replay.cli.options.client import verbs_first
+from mcp_replay.cli.mcp_tui import command_first
 from mcp_replay.client.arguments import Arguments, choices_of
 from mcp_replay.errors import UsageError
 
@@ -67,10 +67,10 @@ def test_a_value_that_does_not_fit_is_refused(schema, pairs, message):
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ("--url U tool call ping", "tool call --url U ping"),
+        ("--url U tool call ping", "tool call --url=U ping"),
         (
             "--porcelain --cmd server --args tool tool list -f json",
-            "tool list --porcelain --cmd server --args tool -f json",
+            "tool list --porcelain --cmd=server --args=tool -f=json",
         ),
         ("tool -fjson --url=U list", "tool list -fjson --url=U"),
         ("--json verify U", "verify --json U"),
@@ -78,7 +78,7 @@ def test_a_value_that_does_not_fit_is_refused(schema, pairs, message):
     ],
 )
 def test_options_may_come_before_the_verb(given, expected):
-    assert verbs_first(given.split(), ["tool", "verify"]) == expected.split()
+    assert command_first(given.split()) == expected.split()
 
 
 @pytest.mark.parametrize(
