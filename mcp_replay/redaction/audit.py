@@ -57,7 +57,8 @@ class RedactionAudit:
 
     def _check_schema(self, tool: str, original: Message, cleaned: Message) -> None:
         schema = self._tools.output_schema(tool)
-        if schema and _breach(schema, original) is None and (place := _breach(schema, cleaned)):
+        place = schema and _breach(schema, original) is None and _breach(schema, cleaned)
+        if place:
             self._warn_once(
                 f"redaction breaks the output schema of the tool {tool} at {place}: a client that "
                 "checks results will refuse this one on replay. Put a harmless value in its place"

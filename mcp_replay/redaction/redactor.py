@@ -9,15 +9,8 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from mcp_replay.errors import OptionError
-from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.http import (
-    EVENT_STREAM,
-    JSON,
-    SESSION_HEADER,
-    decode_mirrored,
-    encode_mirrored,
-    is_mirrored,
-)
+from mcp_replay.protocol import http, rawjson
+from mcp_replay.protocol.http import EVENT_STREAM, JSON, SESSION_HEADER
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction import secrets as rules
 from mcp_replay.redaction.keep import Keep
@@ -126,7 +119,7 @@ class Redactor:
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
         for name, content in headers.items():
-            if self._is_secret(name) and not is_mirrored(name):
+            if self._is_secret(name) and not http.is_mirrored(name):
                 self._credential(name, content)
 
     def text(self, text: str, name: str = "") -> str:
@@ -147,7 +140,7 @@ class Redactor:
             return text
         found = self._secrets_in(text, "")
         if before:
-            spanning = list(rules.escapes.at_each_depth(both, self.placeholders.secrets.find))
+            spanning = rules.escapes.at_each_depth(both, self.placeholders.secrets.find)
             spanning += self._by_rule(both) if self._defaults else []
             found += [
                 (max(0, start - shift), end - shift, name)
@@ -167,32 +160,33 @@ class Redactor:
         for clue in self._clues:
             if lowered.find(clue) >= 0:
                 return True
-        if self._patterns or self._open_key.is_open or self.placeholders.secrets.may_be_in(raw):
+        if self._patterns or self._open_key.lines_left or self.placeholders.secrets.may_be_in(raw):
             return True
         return self._defaults and rules.finder.is_suspect(raw, lowered)
 
     def _secrets_in(self, text: str, name: str) -> list[Found]:
-        echoes = list(rules.escapes.at_each_depth(text, self.placeholders.secrets.find))
-        found = [each for each in echoes if text[each[0] : each[1]] not in self._named]
+        found: list[Found] = []
+        demanded: list[Found] = []
+        for echo in rules.escapes.at_each_depth(text, self.placeholders.secrets.find):
+            if text[echo[0] : echo[1]] in self._named:
+                demanded.append(echo)
+            else:
+                found.append(echo)
         if self._defaults:
             if kind := self._kind_of(name):
                 found += rules.values.secrets_in(text, name, kind, "field")
-            is_whole = any(start == 0 and end == len(text) for start, end, _ in found)
+            is_whole = found and any(start == 0 and end == len(text) for start, end, _ in found)
             if not is_whole and not (name == rules.fields.ID and text.isdecimal()):
                 found += self._by_rule(text)
             found += self._open_key.find(text)
         found = outside_placeholders(text, found) if MARK in text else found
-        demanded = [each for each in echoes if text[each[0] : each[1]] in self._named]
         for pattern in self._patterns:
             demanded += [(*match.span(), "secret") for match in pattern.finditer(text) if match[0]]
         return demanded + self.keep.without_kept(text, found)
 
     def _by_rule(self, text: str) -> list[Found]:
-        return list(
-            rules.escapes.at_each_depth(
-                text, lambda each: rules.finder.find_secrets(each, self._is_known_word)
-            )
-        )
+        find = functools.partial(rules.finder.find_secrets, is_known=self._is_known_word)
+        return rules.escapes.at_each_depth(text, find)
 
     def _replaced(self, text: str, found: list[Found]) -> str:
         if not found:
@@ -211,10 +205,11 @@ class Redactor:
             known = len(self.placeholders.secrets.listed)
             field = functools.partial(self._field, is_sent=_is_from_client(message))
             cleaned = rules.fields.FieldWalker(field).message(content)
-            if len(self.placeholders.secrets.listed) > known:  # It may also occur earlier on.
-                echoes = self.for_echoes()
-                cleaned = rules.fields.FieldWalker(echoes._field).message(cleaned)
             raw = rawjson.encode(cleaned)
+            # A secret that is new may also occur earlier in the message.
+            if len(self.placeholders.secrets.listed) > known and self.for_echoes().is_suspect(raw):
+                cleaned = rules.fields.FieldWalker(self.for_echoes()._field).message(cleaned)
+                raw = rawjson.encode(cleaned)
             # Decoding drops the first value of a duplicate key unchecked, so re-encode then.
             is_whole = rawjson.count_strings(raw) == rawjson.count_strings(message.raw)
             return message if cleaned == content and is_whole else Message(raw)
@@ -264,11 +259,11 @@ class Redactor:
     def _header(self, name: str, content: str) -> str:
         if name == SESSION_HEADER and self._defaults:
             return f"{MARK}{name}>"
-        if not is_mirrored(name):
+        if not http.is_mirrored(name):
             return self._credential(name, content) if self._is_secret(name) else self.text(content)
-        plain = decode_mirrored(content)
+        plain = http.decode_mirrored(content)
         cleaned = self.placeholders.known(plain) or self.text(plain, name)
-        return content if cleaned == plain else encode_mirrored(cleaned)
+        return content if cleaned == plain else http.encode_mirrored(cleaned)
 
     def _credential(self, name: str, content: str) -> str:
         scheme, _, secret = content.partition(" ")
@@ -277,11 +272,7 @@ class Redactor:
         kind = rules.names.kind_of(name)
         if kind and rules.values.is_secret(content, kind, "field"):
             return self._hide(content, name)
-        return self._hide_here_only(content, name)
-
-    def _hide_here_only(self, content: str, name: str) -> str:
-        """Replace the value only here. Elsewhere it may be an id that results need."""
-        return self.placeholders.of(content, name)
+        return self.placeholders.of(content, name)  # Elsewhere it may be an id that results need.
 
     def command(self, command: Sequence[str]) -> list[str]:
         cleaned = []
@@ -303,7 +294,7 @@ class Redactor:
 
         def hide(part: re.Match[str]) -> str:
             is_random = any(map(str.isdigit, part[0])) or not part[0].islower()
-            return self._hide_here_only(part[0], "url") if is_random else part[0]
+            return self.placeholders.of(part[0], "url") if is_random else part[0]
 
         try:
             parts = urlsplit(url)

@@ -24,7 +24,9 @@ class RemovedKinds:
 
     def report(self) -> None:
         if kinds := list(self._kinds):
-            shown = ", ".join(kinds[:_MOST_SHOWN]) + " and more" * (len(kinds) > _MOST_SHOWN)
+            shown = ", ".join(kinds[:_MOST_SHOWN])
+            if len(kinds) > _MOST_SHOWN:
+                shown += " and more"
             logs.info(
                 f"removed from the recording: {shown}. If one is no secret, give it to --keep"
             )

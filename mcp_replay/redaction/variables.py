@@ -44,7 +44,8 @@ class Variables:
 def _checked(name: str, text: str) -> str:
     if not re.fullmatch(r"\w+", name, re.ASCII):
         raise OptionError("vars", f" '{name}': a name holds letters, digits and _ only")
-    if not (text := text.rstrip("/\\")):
+    text = text.rstrip("/\\")
+    if not text:
         raise OptionError("vars", f" {name}: the value is empty, or only a slash")
     if not text.isprintable():
         raise OptionError("vars", f" {name}: the value holds a character that is not printable")
@@ -58,7 +59,9 @@ def escaped(text: str) -> str:
 def spelled(text: str, form: str) -> str:
     import json
 
-    return quote(text) if form == ":url" else json.dumps(text)[1:-1] if form == ":json" else text
+    if form == ":json":
+        return json.dumps(text)[1:-1]
+    return quote(text) if form == ":url" else text
 
 
 def _as_whole_word(text: str) -> str:
@@ -71,6 +74,6 @@ def _as_whole_word(text: str) -> str:
         before += r"|(?<=[0-9][Tt])"
     if re.search(r"(?::|%3A)[0-9]{2}(?:\.[0-9]+)?\Z", text):
         after += r"|(?=[Zz]\b)"
-    return (
-        f"(?:{before})" * text[0].isalnum() + re.escape(text) + f"(?:{after})" * text[-1].isalnum()
-    )
+    opening = f"(?:{before})" if text[0].isalnum() else ""
+    closing = f"(?:{after})" if text[-1].isalnum() else ""
+    return opening + re.escape(text) + closing

@@ -107,3 +107,13 @@ def test_a_name_that_ends_in_a_number_is_no_counter():
     given = [placeholders.of(*each) for each in (("a", "key"), ("b", "key"), ("c", "key-3"))]
     assert given == ["<redacted:key>", "<redacted:key-3>", "<redacted:key-3-2>"]
     assert placeholders.of("d", "pin") == "<redacted:pin>"
+
+
+def test_secrets_of_many_lengths_with_one_beginning_are_all_found():
+    redactor, secrets = Redactor(), [f"sk-proj-{RANDOM[:size]}!" for size in range(4, 16)]
+    for each in secrets:
+        redactor.text(each, "password")
+    for padding in ("", " " * 1000):  # A short text is searched before the automaton is built.
+        for each in secrets:
+            assert redactor.text(f"as {each}{padding}").startswith("as <redacted:password")
+    assert redactor.excerpt(f"as {secrets[-1][:-2]}...") == "as <redacted:part>..."

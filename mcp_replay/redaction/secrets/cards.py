@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-CLUES = (
-    *("cvv", "cvc", "cvn", "csc", "verification"),
-    *(first + link + "code" for first in ("security", "card") for link in ("", " ", "_", "-")),
-)
+from mcp_replay.redaction.spans import Found
+
+CLUES = {"cvv", "cvc", "cvn", "csc", "verification"} | {
+    first + link + "code" for first in ("security", "card") for link in ("", " ", "_", "-")
+}
 CODE_NAME = (
     r"cv[vcn]|csc|(?:security|card)[ _-]?code|card[ _-]?verification(?:[ _-]?(?:code|value))?"
 )
 
-_SHAPES = bytes(
-    ord("0") if byte in b"0123456789" else ord(" ") if byte in b" -" else 0 for byte in range(256)
-)
+_SHAPES = bytes.maketrans(b"123456789-", b"000000000 ")
+_DOUBLED = str.maketrans("0123456789", "0246813579")  # The sum of the digits of its double.
 _NUMBER = re.compile(
     r"(?<![A-Za-z0-9_])(?<![0-9][.-])[2-6][0-9]{3}"
     r"(?:[0-9]{9,15}|([ -])(?:[0-9]{6}\1[0-9]{4,5}|[0-9]{4}\1[0-9]{4}\1[0-9]{4}))"
@@ -44,12 +44,13 @@ _CODE = re.compile(
 def may_hold_number(raw: bytes) -> bool:
     """A quick test, which timestamps of today do not pass."""
     shape = raw.translate(_SHAPES)
-    if b"0000000000000" in shape or b"0000 0000 0000" in shape or b"0000 000000 0" in shape:
-        return bool(re.search(rb"(?<![0-9])[2-6][0-9]{3}[0-9 -]{9}", raw))
-    return False
+    if shape.find(b"0000") < 0:
+        return False
+    is_long = b"0000000000000" in shape or b"0000 0000 0000" in shape or b"0000 000000 0" in shape
+    return is_long and bool(re.search(rb"(?<![0-9])[2-6][0-9]{3}[0-9 -]{9}", raw))
 
 
-def find_numbers(text: str) -> Iterator[tuple[int, int, str]]:
+def find_numbers(text: str) -> Iterator[Found]:
     for found in _NUMBER.finditer(text):
         digits, before = re.sub("[ -]", "", found[0]), max(0, found.start() - 40)
         if not is_number(digits):
@@ -59,7 +60,7 @@ def find_numbers(text: str) -> Iterator[tuple[int, int, str]]:
             yield *found.span(), "card"
 
 
-def find_codes(text: str) -> Iterator[tuple[int, int, str]]:
+def find_codes(text: str) -> Iterator[Found]:
     for found in _CODE.finditer(text):
         yield *found.span(2), "cvv"
 
@@ -69,8 +70,7 @@ def is_number(value: str) -> bool:
     digits = re.sub("[ -]", "", value)
     if not re.fullmatch(r"[2-9][0-9]{11,18}", digits):
         return False
-    doubled = (sum(divmod(2 * int(each), 10)) for each in digits[-2::-2])
-    return (sum(map(int, digits[::-2])) + sum(doubled)) % 10 == 0
+    return sum(map(int, digits[::-2] + digits[-2::-2].translate(_DOUBLED))) % 10 == 0
 
 
 def is_id(name: str, value: object) -> bool:

@@ -46,12 +46,11 @@ class FieldWalker:
             return [self.message(item) for item in content]
         if not isinstance(content, dict) or "jsonrpc" not in content:
             return self._value(content, "", is_own=True)
-        return {
-            key: part
-            if key in _ENVELOPE_FIELDS
-            else self._value({key: part}, "", False).popitem()[1]
-            for key, part in content.items()
-        }
+        cleaned = dict(content)
+        for key, part in content.items():
+            if key not in _ENVELOPE_FIELDS:
+                cleaned[key] = self._value({key: part}, "", is_own=False).popitem()[1]
+        return cleaned
 
     def _value(self, content: Any, name: str, is_own: bool) -> Any:
         if isinstance(content, dict):
@@ -77,14 +76,17 @@ class FieldWalker:
                 cleaned[key] = self._schema(part, "")
             elif key in _ROWS and (columns := _secret_columns(content, part)):
                 cleaned[key] = [
-                    [self._value(*pair, True) for pair in zip(row, columns, strict=True)]
+                    [self._value(*pair, is_own=True) for pair in zip(row, columns, strict=True)]
                     for row in part
                 ]
             elif not is_own and key in _LABELLED and isinstance(part, dict):
-                cleaned[key] = {label: self._value(each, "", False) for label, each in part.items()}
+                cleaned[key] = {
+                    label: self._value(each, "", is_own=False) for label, each in part.items()
+                }
             else:
                 name = entry if key.lower() in _NAMED else _name_of_field(key, outer)
-                name = name or (ID if is_id(key, part) else "")
+                if not name and is_id(key, part):
+                    name = ID
                 cleaned[self._clean(key, "")] = self._value(part, name, is_own or key in _OWN_DATA)
         return cleaned
 
@@ -94,12 +96,13 @@ class FieldWalker:
             return [self._schema(each, name) for each in schema]
         if not isinstance(schema, dict):
             return schema
-        return {
-            key: self._clean(part, name if key == "default" else "")
-            if key in ("default", "description") and isinstance(part, str)
-            else self._schema(part, key if kind_of(key) else "")
-            for key, part in schema.items()
-        }
+        cleaned = {}
+        for key, part in schema.items():
+            if key in ("default", "description") and isinstance(part, str):
+                cleaned[key] = self._clean(part, name if key == "default" else "")
+            else:
+                cleaned[key] = self._schema(part, key if kind_of(key) else "")
+        return cleaned
 
 
 def _name_of_field(key: str, outer: str) -> str:

@@ -3,9 +3,8 @@
 import html
 import json
 import re
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
-from urllib.parse import quote, quote_plus
+from typing import Literal
+from urllib.parse import quote
 
 from mcp_replay.redaction.secrets.growing_search import GrowingSearch
 from mcp_replay.redaction.secrets.randomness import looks_random
@@ -17,6 +16,7 @@ from mcp_replay.redaction.spans import Found
 Reach = Literal["anywhere", "word", "named"]
 
 _BEGINNING = 8  # Bytes of each secret that the search looks for. The rest is then compared.
+_MOST_SIZES = 4  # Compared for one beginning. For a further size, the search looks for it all.
 _LONGEST_RESPELLED = 128
 _FRAGMENT = 10  # So many characters of a secret are too many to show.
 
@@ -30,13 +30,10 @@ _ENDS_IN_NAME = re.compile(
     rb"(?i)(?:pass(?:word|wd|phrase|code)?|\bpwd?|secret|\bpin)\b[\"'`*\\]{0,3}"
     rb"(?: is| was)? ?(?:[:=]>?)? {0,4}[\"'`(\[<\\]{0,3}\Z"
 ).search
+_MAY_BE_ESCAPED = re.compile(rb"[^ -~]|[\"\\/']").search
+_IN_NUMBER = re.compile(rb"[0-9]\.[0-9]").search
 # Letters and digits that end here without being part of a word: escapes, and flags such as -p.
 _IS_SEPARATOR = re.compile(rb"(?:%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|(?<!\S)-[A-Za-z])\Z").search
-
-
-class _Spelling(NamedTuple):
-    name: str
-    reach: Reach
 
 
 class KnownSecrets:
@@ -44,12 +41,11 @@ class KnownSecrets:
 
     def __init__(self) -> None:
         self.listed: list[tuple[str, str]] = []  # Each secret and its name, oldest first.
-        self._spellings: dict[bytes, _Spelling] = {}
+        self._spellings: dict[bytes, tuple[str, Reach]] = {}  # With the secret's name.
         self._sizes: dict[bytes, tuple[int, ...]] = {}  # Of the spellings with each beginning.
-        self._beginnings = GrowingSearch(_BEGINNING)
+        self._beginnings = GrowingSearch()
         self._escapes: set[bytes] = set()  # With these, JSON may spell a beginning differently.
-        self._fragments = GrowingSearch(_FRAGMENT)
-        self._known_fragments: set[bytes] = set()
+        self._fragments: set[bytes] = set()
         self._fragmented = 0
 
     def __contains__(self, secret: str) -> bool:
@@ -59,55 +55,60 @@ class KnownSecrets:
         """With `is_demanded`, the secret is found even if it is an ordinary word."""
         reach = _reach_of(secret, is_demanded=is_demanded)
         known = self._spellings.get(_encoded(secret))
-        if not secret or (known and (known.reach != "named" or reach == "named")):
+        if not secret or (known and (known[1] != "named" or reach == "named")):
             return
-        for raw in map(_encoded, _spellings_of(secret)):
-            self._spellings[raw] = _Spelling(name, reach)
+        for raw in _spellings_of(secret):
+            self._spellings[raw] = name, reach
             beginning = raw[:_BEGINNING]
             sizes = self._sizes.get(beginning, ())
-            if len(raw) not in sizes:
-                self._sizes[beginning] = *sizes, len(raw)
+            if len(raw) in sizes:
+                continue
+            if len(sizes) >= _MOST_SIZES and len(raw) > _BEGINNING:
+                beginning, sizes = raw, ()
+            self._sizes[beginning] = *sizes, len(raw)
             if not sizes:
                 self._beginnings.add(beginning)
-                self._escapes = self._escapes | _escapes_in(beginning)
+                if _MAY_BE_ESCAPED(beginning):
+                    self._escapes = self._escapes | _escapes_in(beginning)
         self.listed.append((secret, name))
 
     def may_be_in(self, raw: bytes) -> bool:
         """A quick test of text or JSON. It does not see through the escapes \\u0000 to \\u00ff."""
         if not self._sizes:
             return False
-        return any(self._beginnings.find(raw)) or any(each in raw for each in self._escapes)
+        return any(self._beginnings.find(raw)) or any(map(raw.__contains__, self._escapes))
 
-    def find(self, text: str) -> Iterator[Found]:
-        if not self._sizes:
-            return iter(())
+    def find(self, text: str) -> list[Found]:
         raw, found = _encoded(text), []
         for start, beginning in self._beginnings.find(raw):
             for size in self._sizes[beginning]:
-                spelling = self._spellings.get(raw[start : start + size])
                 end = start + size
-                if spelling and end <= len(raw) and _counts(raw, start, end, spelling.reach):
-                    found.append((start, end, spelling.name))
+                spelling = self._spellings.get(raw[start:end])
+                if spelling and end <= len(raw) and _counts(raw, start, end, spelling[1]):
+                    found.append((start, end, spelling[0]))
         return _in_characters(raw, found)
 
-    def find_cut(self, text: str) -> Iterator[Found]:
+    def find_cut(self, text: str) -> list[Found]:
         """The beginnings of secrets, where a text was shortened and ends in dots."""
         raw, found = _encoded(text), []
         for start, beginning in self._beginnings.find(raw):
-            end = raw.find(b"...", start, start + max(self._sizes[beginning]) + 2)
+            longest = max(self._beginnings.longest, *self._sizes[beginning])
+            end = raw.find(b"...", start, start + longest + 2)
             if end >= start + _BEGINNING:
                 found.append((start, end, "secret"))
         return _in_characters(raw, found)
 
-    def find_fragments(self, text: str) -> Iterator[Found]:
+    def find_fragments(self, text: str) -> list[Found]:
         """Parts of secrets, in a text that may have cut them anywhere."""
         for secret, _ in self.listed[self._fragmented :]:
             self._fragmented += 1
-            for fragment in _fragments_of(secret) - self._known_fragments:
-                self._known_fragments.add(fragment)
-                self._fragments.add(fragment)
+            self._fragments |= _fragments_of(secret)
         raw = _encoded(text)
-        found = [(start, start + _FRAGMENT, "secret") for start, _ in self._fragments.find(raw)]
+        found = [
+            (start, start + _FRAGMENT, "secret")
+            for start in range(len(raw))
+            if raw[start : start + _FRAGMENT] in self._fragments
+        ]
         return _in_characters(raw, found)
 
 
@@ -121,8 +122,8 @@ def _fragments_of(secret: str) -> set[bytes]:
 
 def _reach_of(secret: str, *, is_demanded: bool) -> Reach:
     is_plain = secret.isalpha() or secret.isdecimal()
-    is_long = len(secret) >= (20 if is_plain else 16 if secret.isalnum() else 12)
-    if is_long or looks_random(secret, 10):
+    is_long = len(secret) >= (16 if secret.isalnum() else 12)
+    if len(secret) >= 20 or (is_long and not is_plain) or looks_random(secret, 10):
         return "anywhere"
     is_rare_word = len(secret) >= 8 and not _IS_ORDINARY(secret)
     return "word" if is_demanded or is_distinctive(secret) or is_rare_word else "named"
@@ -142,19 +143,23 @@ def _is_inside_word(raw: bytes, place: int) -> bool:
     """Whether a word or a number goes on across this place."""
     if not 0 < place < len(raw):
         return False
-    around = raw[max(0, place - 2) : place + 2]
-    return raw[place - 1 : place + 1].isalnum() or bool(re.search(rb"[0-9]\.[0-9]", around))
+    is_in_letters = raw[place - 1 : place + 1].isalnum()
+    return is_in_letters or bool(_IN_NUMBER(raw, max(0, place - 2), place + 2))
 
 
-def _spellings_of(secret: str) -> set[str]:
+def _spellings_of(secret: str) -> set[bytes]:
     """Also as it stands in a URL, in markup, and in JSON inside a string."""
-    if len(secret) > _LONGEST_RESPELLED or (secret.isascii() and secret.isalnum()):
-        return {secret}
     raw = _encoded(secret)
-    escaped = secret if secret.isascii() else json.dumps(secret)[1:-1]
+    if len(secret) > _LONGEST_RESPELLED or raw.isalnum():
+        return {raw}
+    in_url = quote(raw, safe="")
+    spellings = {secret, in_url, in_url.replace("%2F", "/"), in_url.replace("%20", "+")}
+    if not secret.isascii():
+        spellings.add(json.dumps(secret)[1:-1])
     markup = html.escape(secret)
-    in_markup = markup, markup.replace("&#x27;", "&#39;"), html.escape(secret, quote=False)
-    return {secret, quote(raw), quote(raw, safe=""), quote_plus(raw), escaped, *in_markup}
+    if markup != secret:
+        spellings |= {markup, markup.replace("&#x27;", "&#39;"), html.escape(secret, quote=False)}
+    return set(map(_encoded, spellings))
 
 
 def _escapes_in(beginning: bytes) -> set[bytes]:
@@ -167,10 +172,14 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def _in_characters(raw: bytes, found: list[Found]) -> Iterator[Found]:
+def _in_characters(raw: bytes, found: list[Found]) -> list[Found]:
     """Turns offsets in bytes into offsets in the text."""
+    found.sort()
+    if raw.isascii():
+        return found
     done = characters = 0
-    for start, end, name in sorted(found):
+    for number, (start, end, name) in enumerate(found):
         characters += len(raw[done:start].decode())
         done = start
-        yield characters, characters + len(raw[start:end].decode()), name
+        found[number] = characters, characters + len(raw[start:end].decode()), name
+    return found

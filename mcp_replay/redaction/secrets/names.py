@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Callable
 from typing import Literal
 
 from mcp_replay.redaction.secrets.cards import CODE_NAME
@@ -51,6 +50,7 @@ _BY_ENDING: tuple[tuple[str, Kind | None], ...] = (
     (r"(?:card|\bcc) ?(?:number|num|no)|(?:credit|debit|\b)cards?|\bpan", "card"),
     (rf"(?:\b|card)(?:{CODE_NAME})(?: code| number)?", "cvv"),
 )
+_ENDINGS = [(re.compile(rf"(?:{ending})\Z").search, kind) for ending, kind in _BY_ENDING]
 # As in DB_PASSWORD_PROD, but not in password_file.
 _WITHIN = re.compile(r"\b(?:passw(?:or)?d|secret|(?:api|access|private) ?key|token)\b")
 _DESCRIPTIVE = re.compile(
@@ -66,7 +66,7 @@ def kind_of(name: str) -> Kind | None:
     if name == "PWD":  # The shell's folder.
         return None
     words = _TRAILING.sub("", _words_of(name))
-    for ending, kind in _endings():
+    for ending, kind in _ENDINGS:
         if ending(words):
             return kind
     return "token" if _WITHIN.search(words) and not _DESCRIPTIVE.search(words) else None
@@ -79,8 +79,3 @@ def is_descriptive(name: str) -> bool:
 
 def _words_of(name: str) -> str:
     return " ".join(_WORDS.findall(name[-80:])).lower()
-
-
-@functools.cache
-def _endings() -> list[tuple[Callable[[str], object], Kind | None]]:
-    return [(re.compile(rf"(?:{ending})\Z").search, kind) for ending, kind in _BY_ENDING]

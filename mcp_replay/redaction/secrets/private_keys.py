@@ -7,7 +7,7 @@ from mcp_replay.redaction.secrets.randomness import looks_random
 from mcp_replay.redaction.spans import Found
 
 NAME = "private-key"
-CLUES = ("private key", "private-lines")
+CLUES = {"private key", "private-lines"}
 
 _MARKER = re.compile(
     r"-{4,5} ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: [0-9]+"
@@ -26,7 +26,8 @@ def find_private_keys(text: str) -> Iterator[Found]:
         following = markers[place + 1] if place + 1 < len(markers) else None
         if marker[1] != "END":
             limit = following.start() if following else len(text)
-            if (end := _body_end(text, marker.end(), limit)) > marker.end():
+            end = _body_end(text, marker.end(), limit)
+            if end > marker.end():
                 is_closed = following and following[1] == "END" and limit - end < _LONGEST_GAP
                 end = following.end() if following and is_closed else end
                 yield marker.start() if marker[1] else marker.end() + 1, end, NAME
@@ -52,21 +53,18 @@ class OpenKey:
     """Follows a key that comes a line at a time: on stderr, in log messages, or in a list."""
 
     def __init__(self) -> None:
-        self._lines_left = 0
-
-    @property
-    def is_open(self) -> bool:
-        return self._lines_left > 0
+        self.lines_left = 0
 
     def find(self, text: str) -> Iterator[Found]:
-        if self.is_open:
-            self._lines_left -= 1
+        if self.lines_left:
+            self.lines_left -= 1
             runs = [run for run in _BASE64.finditer(text) if _is_key_data(run[0])]
             yield from ((*run.span(), NAME) for run in runs)
             last = None if runs or len(text) > 200 else _LAST_LINE.search(text)
-            if last and (tail := last[0].strip()) and ("=" in tail or looks_random(tail, 8)):
+            tail = last[0].strip() if last else ""
+            if last and ("=" in tail or looks_random(tail, 8)):
                 yield last.start(), last.start() + len(tail), NAME
         if "PRIVATE KEY" in text:
             for marker in _MARKER.finditer(text):
                 is_last = len(text) - marker.end() < _LONGEST_GAP
-                self._lines_left = _MOST_LINES if marker[1] == "BEGIN" and is_last else 0
+                self.lines_left = _MOST_LINES if marker[1] == "BEGIN" and is_last else 0

@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Iterator
 from typing import Literal
 
 from mcp_replay.redaction.secrets import cards
@@ -50,24 +49,28 @@ _STOCK_WORDS = re.compile(
     r"|required|optional|default|empty|basic|bearer|unknown|hello|world|blah|bool|sample"
     r"|passwd|password|pass|secret|1234?5?6?|recorded|expected)"
 ).fullmatch
+_TYPE_BEGINNING = re.compile(r"\w+\[|V[0-9]").match
 _COOKIE = re.compile(r"(?:\A|[;,] *)([^=;,\s]{1,100})=\"?([^;,\s\"]++)")
 _COOKIE_ATTRIBUTES = frozenset(("expires", "max-age", "domain", "path", "samesite", "priority"))
 SCHEME = r"(?i:bearer|basic|token|bot|api-?key|key|ssws|splunk|negotiate|ntlm) "
 _SCHEME = re.compile(SCHEME + r"(?=\S+\Z)")
 
 
-def secrets_in(value: str, name: str, kind: Kind, place: Place) -> Iterator[Found]:
+def secrets_in(value: str, name: str, kind: Kind, place: Place) -> list[Found]:
     """The parts of the value to redact."""
     if kind == "cookie" and "=" in value.rstrip("="):
-        for pair in _COOKIE.finditer(value):
-            if pair[1].lower() not in _COOKIE_ATTRIBUTES and is_secret_cookie(pair[1], pair[2]):
-                yield *pair.span(2), pair[1]
-        return
+        return [
+            (*pair.span(2), pair[1])
+            for pair in _COOKIE.finditer(value)
+            if pair[1].lower() not in _COOKIE_ATTRIBUTES and is_secret_cookie(pair[1], pair[2])
+        ]
+    scheme = kind != "password" and _SCHEME.match(value)
+    start = scheme.end() if scheme else 0
+    if not is_secret(value[start:], kind, place) or (place == "text" and _is_label(value, name)):
+        return []
     if name.lower().endswith("secrets") and re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value):
-        return  # A list of their names.
-    start = scheme.end() if kind != "password" and (scheme := _SCHEME.match(value)) else 0
-    if is_secret(value[start:], kind, place) and not (place == "text" and _is_label(value, name)):
-        yield start, len(value), name.lower() if start else name
+        return []  # A list of their names.
+    return [(start, len(value), name.lower() if scheme else name)]
 
 
 def is_secret_cookie(name: str, value: str) -> bool:
@@ -89,29 +92,29 @@ def _is_secret(value: str, kind: Kind, place: Place) -> bool:
         return value.isdecimal() and len(value) in (3, 4)
     if kind in ("password", "credential") and is_secret_in_brackets(value, kind, place):
         return True
-    is_random = looks_random(value, 12) and " " not in value
-    if _VALIDATION_MESSAGE(value):
+    is_short = place == "text" and len(value) < 4 and " " not in value
+    if is_short or not _suits_kind(value, kind, place) or _VALIDATION_MESSAGE(value):
         return False
-    if _NOT_A_VALUE(value) and not (is_random and _is_opaque(value)):
-        return False
-    if place == "text" and (
-        (_EXAMPLE(value) and not is_random) or (len(value) < 4 and " " not in value)
-    ):
-        return False
-    has_digit = any(map(str.isdigit, value))
+    if _NOT_A_VALUE(value):
+        return _is_opaque(value) and looks_random(value, 12)
+    is_example = place == "text" and _EXAMPLE(value)
+    return not is_example or (" " not in value and looks_random(value, 12))
+
+
+def _suits_kind(value: str, kind: Kind, place: Place) -> bool:
     match kind:
         case "password" | "credential" if place == "field":
             return not (" " in value and _ABOUT_SECRETS(value) and _PROSE(value))
         case "password":
             if " " in value:
                 return not (_PROSE(value) or _ABOUT_SECRETS(value) or "(" in value)
-            is_type = _is_identifier(value) and re.match(r"\w+\[|V[0-9]", value)
+            is_type = _TYPE_BEGINNING(value) and _is_identifier(value)
             return not (_STOCK_WORDS(value) or is_type)
         case "pin":
-            return value.isdecimal() and 4 <= len(value) <= 8
+            return _is_code(value)
         case "key":
-            is_mixed = has_digit and not value.islower() and not value.isupper()
-            return is_mixed and looks_random(value, 24) and _is_opaque(value)
+            is_mixed = not value.islower() and not value.isupper() and _is_opaque(value)
+            return is_mixed and any(map(str.isdigit, value)) and looks_random(value, 24)
     return _is_token(value, is_credential=kind == "credential", place=place)
 
 
@@ -147,7 +150,7 @@ def is_distinctive(secret: str) -> bool:
 
 def _is_label(value: str, name: str) -> bool:
     """As in CLIENT_SECRET = "client_secret", or where it names a variable or a header."""
-    if not _ABOUT_SECRETS(value) or not re.fullmatch(r"[A-Za-z_.:/-]{1,80}", value):
+    if len(value) > 80 or not _ABOUT_SECRETS(value) or re.search(r"[^A-Za-z_.:/-]", value):
         return False
     ours, theirs = (re.sub(r"[^a-z]", "", each.lower()) for each in (value, name))
     return ours in theirs or value.isupper() or "." in value or "/" in value

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from mcp_replay.redaction.secrets.randomness import long_words, looks_random, may_be_token
-from mcp_replay.redaction.spans import Found
+from mcp_replay.redaction.spans import Found, coverage
 from mcp_replay.utils import logs
 
 if TYPE_CHECKING:
@@ -36,13 +36,14 @@ def find_tokens(
     raw: bytes, found: Sequence[Found], is_known: Callable[[bytes], bool]
 ) -> list[Found]:
     """`raw` has a byte for each character. Words that are `found` or known are not scanned."""
-    covered = bytearray(len(raw) * bool(found))
-    for start, end, _ in found:
-        covered[start:end] = b"\1" * (end - start)
+    words = long_words(raw)
+    if not words:
+        return []
+    covered = coverage(len(raw), (span[:2] for span in found))
     words = [
         (start, end)
-        for start, end in long_words(raw)
-        if not (found and covered[end - 1])
+        for start, end in words
+        if not covered[end - 1]
         and not _DIGEST(raw, max(0, start - 7), start + 7)
         and may_be_token(raw[start:end])
     ]
