@@ -1,4 +1,4 @@
-"""`python -m benchmarks [tests] [speed] [scale] [harness] [page]`. Exits 1 if a bound fails."""
+"""`python -m benchmarks [PART...]`. Exits 1 if a bound fails."""
 
 import os
 import sys
@@ -7,8 +7,9 @@ from importlib import import_module
 from pathlib import Path
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # The peers were compiled by pip.
+PARTS = "tests", "speed", "scale", "harness", "page", "redaction_speed", "install"
 holds = []
-for name in sys.argv[1:] or ("tests", "speed", "scale", "harness", "page"):
+for name in sys.argv[1:] or PARTS:
     with tempfile.TemporaryDirectory() as folder:
         holds += import_module(f"benchmarks.{name}").measure(Path(folder))
     print()

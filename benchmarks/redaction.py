@@ -17,14 +17,6 @@ from mcp_replay.redaction.redactor import Redactor
 
 SEEDS = range(10)
 LARGEST_FILE = 2**20
-REPEATED = (
-    *("token", "token=", 'token="', "token: '", 'key=\\"', "password=a1b2c3d4 ", "--token "),
-    *("eyJ", "eyJaaaaaa.", "sk-", "ghp_", "AKIA", "Bearer ", "Bearer a", "://a:", "://a:b@"),
-    *("-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "<redacted:token", "?key=a&"),
-    *("cookie=a=b; ", "<password>", 'secret" {', "mysql -", "echo a -stdin ", "id,password\n"),
-    *("\\\\\\n", "\x1b[0mkey", "Zx81kLqP0vN3mYtR7uWcE2aB ", "kind: Secret\ndata:\n", "auth=(a, "),
-    *("4111 ", "cvv ", "mysql://a:/@", "https://a:b/@", "password: [a"),
-)
 
 
 def as_result(content: object) -> Message:
@@ -98,22 +90,6 @@ def measure_files(folders: list[Path]) -> bool:
     return share <= 0.005
 
 
-def measure_growth() -> bool:
-    def seconds(piece: str, size: int) -> float:
-        text, began = piece * (size // len(piece)), time.process_time()
-        Redactor().text(text)
-        return time.process_time() - began
-
-    times = [(min(seconds(each, 2**17) for _ in "123"), seconds(each, 2**20)) for each in REPEATED]
-    growth = max(large / max(small, 0.002) for small, large in times)
-    slowest = max(large for _, large in times)
-    print(
-        f"{len(REPEATED)} repetitive texts: 8 times the text takes {growth:.0f} times as long "
-        f"(at most 20), and 1 MiB up to {slowest:.1f} s"
-    )
-    return growth <= 20
-
-
 if __name__ == "__main__":
-    holds = measure_secrets(), measure_files([*map(Path, sys.argv[1:])]), measure_growth()
+    holds = measure_secrets(), measure_files([*map(Path, sys.argv[1:])])
     sys.exit(not all(holds))
