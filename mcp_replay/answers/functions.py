@@ -81,10 +81,10 @@ def tool_of(name: str, function: Any) -> dict[str, Any]:
     except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation):
         schema = {}
     schema = schema if schema.get("type") == "object" else {"type": "object"}
-    description = inspect.getdoc(function) if inspect.isfunction(function) else None
-    return {"name": name, "inputSchema": schema} | (
-        {"description": description} if description else {}
-    )
+    tool: dict[str, Any] = {"name": name, "inputSchema": schema}
+    if inspect.isfunction(function) and inspect.getdoc(function):
+        tool["description"] = inspect.getdoc(function)
+    return tool
 
 
 def _reporting_failures(produce: Producer) -> Producer:

@@ -38,7 +38,7 @@ def list_tools(
         following = answer.result().get("nextCursor")
         if following is None or page == _MOST_PAGES:
             return then(True)
-        return list_tools(session, call, tools, then, following, page + 1)
+        return list_tools(session, call, tools, then, cursor=following, page=page + 1)
 
     reply = ReplyTap(DISCARD, on_message=answers.append, on_end=on_end)
     session.send(_request(call, cursor, page), reply)

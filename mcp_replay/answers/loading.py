@@ -46,8 +46,9 @@ def load_answers(sources: Iterable[ScenarioSource]) -> AnswerSet:
 
             loaded.answers += answers_in(source)
             continue
-        is_inline = isinstance(source, InlineScenario)
-        with nodes.yaml_errors_in(name := source if isinstance(source, str) else source.name):
+        name = source if isinstance(source, str) else source.name
+        with nodes.yaml_errors_in(name):
+            is_inline = isinstance(source, InlineScenario)
             text = source[1] if is_inline else nodes.source_text(Path(name).expanduser())
             _read_file(nodes.read_tree(text, _ADVICE), name, loaded)
     return loaded
@@ -92,9 +93,8 @@ def _refuse_others(given: Entries, owner: str, known: Iterable[str]) -> None:
 
 def _tool(node: Node) -> tuple[When, dict[str, Any]]:
     given = nodes.entries(node, "a tool")
-    servers = build_section(
-        When, node, {"server": given.pop("server")} if "server" in given else {}
-    )
+    server = {"server": given.pop("server")} if "server" in given else {}
+    servers = build_section(When, node, server)
     parts = {key: part for key in TOOL_KEYS if (part := take_entry(given, key)) is not None}
     _refuse_others(given, "a tool", TOOL_KEYS)
     if not isinstance(parts.get("name"), ScalarNode):
@@ -111,10 +111,12 @@ def _answer(node: Node, place: str, function: Producer | None = None) -> Answer:
     condition = take_entry(given, "when")
     forms = {form: part for form in FORMS if (part := take_entry(given, form)) is not None}
     _refuse_others(given, "an answer", ("when", *FORMS))
-    for name, (key, _) in nodes.entries(condition, "when").items() if condition else ():
-        if find_word(name, FORMS):
-            raise YamlError(line_of(key), f"'{name}' belongs beside 'when:', not in it")
-    when = When() if condition is None else read_section(When, condition, "when")
+    when = When()
+    if condition is not None:
+        for name, (key, _) in nodes.entries(condition, "when").items():
+            if find_word(name, FORMS):
+                raise YamlError(line_of(key), f"'{name}' belongs beside 'when:', not in it")
+        when = read_section(When, condition, "when")
     if len(forms) + bool(function) != 1:
         raise YamlError(line_of(node), f"an answer has exactly one of {', '.join(FORMS)}")
     if function is not None:
@@ -122,10 +124,9 @@ def _answer(node: Node, place: str, function: Producer | None = None) -> Answer:
     [(form, content)] = forms.items()
     fill = _content(form, content)
     answer = Answer(when, place, lambda params: (cast("Form", form), fill(params)))
-    for pattern in methods_of(answer) if form in _METHODS else ():
-        if pattern not in _METHODS[form]:
-            methods = " or ".join(_METHODS[form])
-            raise YamlError(line_of(node), f"'{form}' needs the method {methods}. Use 'result'")
+    if form in _METHODS and any(each not in _METHODS[form] for each in methods_of(answer)):
+        methods = " or ".join(_METHODS[form])
+        raise YamlError(line_of(node), f"'{form}' needs the method {methods}. Use 'result'")
     return answer
 
 

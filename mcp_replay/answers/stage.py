@@ -33,7 +33,7 @@ from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.batches import send_members
 from mcp_replay.replay.eras.translation import in_era
 from mcp_replay.replay.misses import Miss
-from mcp_replay.replay.refusals import Refusal, Refusals
+from mcp_replay.replay.refusals import Refusals
 from mcp_replay.replay.reports import Reports
 from mcp_replay.utils.terminal import shorten
 
@@ -64,7 +64,8 @@ class AnswerStage:
     def with_written_tools(self, listing: Message, era: Era) -> Message:
         """They go on the last page, and replace any tool of the same name."""
         result, written = listing.result(), self.written_tools()
-        self.tools.add(listed := as_list(result.get("tools")))
+        listed = as_list(result.get("tools"))
+        self.tools.add(listed)
         is_last = not listing.is_error and result.get("nextCursor") is None
         self.has_listing |= is_last
         if era == "stateless":
@@ -96,24 +97,12 @@ class AnswerStage:
                 return each.text
         return self.answers.unknown_argument(self.server, self.tools)
 
-    def refusal(self, exchange: Exchange, objection: str) -> Message:
-        assert exchange.message is not None
-        label = shorten(exchange.message.label, 200)
-        return self._miss(exchange, Miss(f"{label} was not passed on", [objection]))
-
-    def _miss(self, exchange: Exchange, miss: Miss) -> Message:
+    def miss(self, exchange: Exchange, miss: Miss) -> Message:
         assert exchange.message is not None
         exchange.source = "miss"
         self.reports.miss(miss)
         text = self.reports.redact(f"mcp-replay: {miss.text}")
         return error_response(exchange.message.id, names.MISS, text)
-
-    def why_malformed(self, exchange: Exchange, request: Message) -> Refusal | None:
-        """Only for a request that has a written answer. The source judges the others."""
-        if era_of(exchange) == "stateless" and self.answers.could_answer(self.server, [request]):
-            assert exchange.message is not None
-            return self.refusals.of(exchange.message, exchange.http)
-        return None
 
     def params_of(self, request: Message) -> dict[str, Any]:
         """With the defaults of the arguments that are left out, as the server would see them."""
@@ -131,8 +120,9 @@ class AnswerStage:
         assert request is not None
         name = f"written answer to {shorten(request.label, 200)} ({written.place})"
         if isinstance(outcome, CallbackError):
-            return self._miss(exchange, Miss(f"the {name} failed", [str(outcome)]))
-        schema, exchange.source = as_object(self._tool_of(request).get("outputSchema")), "written"
+            return self.miss(exchange, Miss(f"the {name} failed", [str(outcome)]))
+        exchange.source = "written"
+        schema = as_object(self._tool_of(request).get("outputSchema"))
         message = message_of(*outcome, request, era_of(exchange), schema)
         if breach := breach_of(schema, message, era_of(exchange)):
             self.reports.inexact(exchange, f"the {name} {breach}")
@@ -154,17 +144,19 @@ class _Session:
         stage, message = self._stage, exchange.message
         if message is None or not (stage.answers.answers or message.method == "tools/list"):
             return self._session.send(exchange, reply)
+        could_answer = stage.answers.could_answer
         has_call = any(each.method == "tools/call" for each in message.parts)
         is_guarded = has_call and (stage.needs_listing() or stage.objection() is not None)
-        if message.items and (
-            is_guarded or stage.answers.could_answer(stage.server, message.items)
-        ):
+        if message.items and (is_guarded or could_answer(stage.server, message.items)):
             # Sent whole, it would take a written call to the server.
             return send_members(self, exchange, reply, stage.refusals, as_array=True)
         if message.kind == "request":
             params = stage.params_of(message)
             filled = request_message(message.id, message.method, params)
-            if malformed := stage.why_malformed(exchange, filled):
+            # Only a request with a written answer is judged here. The source judges the others.
+            is_judged = era_of(exchange) == "stateless" and could_answer(stage.server, [filled])
+            malformed = stage.refusals.of(message, exchange.http) if is_judged else None
+            if malformed:
                 return stage.refusals.send(malformed, exchange, reply)
             if written := stage.answers.choose(stage.server, filled):
                 return self._begin(exchange, reply, written, params)
@@ -191,7 +183,7 @@ class _Session:
         self._running[exchange] = reply
         self._unchecked.append(exchange)
         if not self._stage.needs_listing():
-            self._on_listing(False)
+            self._on_listing(has_come=False)
         elif len(self._unchecked) == 1:
             list_tools(self._session, exchange, self._stage.tools, self._on_listing)
 
@@ -203,7 +195,9 @@ class _Session:
             if (reply := self._running.pop(exchange, None)) is None:
                 continue
             if objection := stage.objection():
-                answer(reply, stage.refusal(exchange, objection))
+                assert exchange.message is not None
+                summary = f"{shorten(exchange.message.label, 200)} was not passed on"
+                answer(reply, stage.miss(exchange, Miss(summary, [objection])))
             else:
                 self._session.send(exchange, reply)
         if self._is_closing:

@@ -32,10 +32,8 @@ def starter_file(cassettes: Mapping[str, Cassette]) -> str:
     answers: list[dict[str, Any]] = []
     for server, cassette in cassettes.items():
         recordings = build_recordings(cassette).recordings
-        catalogue, own = (
-            Index(recordings).tools(),
-            {"server": glob.escape(server)} if server else {},
-        )
+        catalogue = Index(recordings).tools()
+        own = {"server": glob.escape(server)} if server else {}
         results = recorded_results(recordings)
         for tool in catalogue.by_name.values():
             tools.append({key: tool[key] for key in TOOL_KEYS if tool.get(key) is not None} | own)
@@ -58,7 +56,8 @@ def recorded_results(recordings: list[Recording]) -> dict[str, dict[str, Any]]:
 
 def content_like(result: dict[str, Any] | None, tool: str, tools: ToolCatalogue) -> dict[str, Any]:
     """The shortest way to write a result. Without one, something that fits the tool."""
-    if result is None and (schema := tools.output_schema(tool)):
+    schema = tools.output_schema(tool)
+    if result is None and schema:
         from mcp_replay.replay.generating.results import generated_result
 
         with contextlib.suppress(NotGeneratedError):
@@ -68,7 +67,7 @@ def content_like(result: dict[str, Any] | None, tool: str, tools: ToolCatalogue)
     if result is None:
         return {"text": "Write the answer here."}
     match result.get("structuredContent"):
-        case {"result": str(text), **rest} if not rest and tools.output_schema(tool):
+        case {"result": str(text), **rest} if not rest and schema:
             return _literal({"text": text})
         case content if "structuredContent" in result:
             return _literal({"structured": content})

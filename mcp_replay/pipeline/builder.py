@@ -126,18 +126,18 @@ class Pipeline:
         config, player = self.config, self.player
         refusals = Refusals((), ToolCatalogue, self.reports, are_misses=config.refusals_are_misses)
         stage = AnswerStage(
-            answers,
-            source,
-            config.name_for_rules,
-            self.reports,
-            player.tools() if player else ToolCatalogue(),
-            player.refusals if player else refusals,
+            answers=answers,
+            source=source,
+            server=config.name_for_rules,
+            reports=self.reports,
+            tools=player.tools() if player else ToolCatalogue(),
+            refusals=player.loaded.refusals if player else refusals,
             is_replay=player is not None,
             has_no_cassette=config.source == "answers",
             shares_answers=bool(config.name),
         )
-        if player and player.generator:
-            player.generator.written_tools = stage.written_tools
+        if player and player.loaded.generator:
+            player.loaded.generator.written_tools = stage.written_tools
         return stage
 
     def with_tasks(self, source: Source) -> Source:
@@ -160,11 +160,14 @@ class Pipeline:
         def source_for(listener: ListenerControl) -> Source:
             staged = source
             if faults is not None:
-                name, postponement = config.name_for_rules, config.fault_postponement
-                on_answer = logger.note_server_answer if logger else None
-                on_fault = player.note_fault if player else None
                 staged = faults.before(
-                    source, name, listener, tools(), on_answer, postponement, on_fault
+                    source,
+                    config.name_for_rules,
+                    listener,
+                    tools(),
+                    on_server_answer=logger.note_server_answer if logger else None,
+                    postponement=config.fault_postponement,
+                    on_fault=player.note_fault if player else None,
                 )
             if calls is not None:
                 staged = calls.before(staged, config.name, self.redactor)
@@ -177,7 +180,7 @@ class Pipeline:
 
         def note_launch(pid: int, launched: float, environment: Mapping[str, str]) -> None:
             self.redactor.learn_client_environment(environment)
-            self.journal.write(Started(pid, True, launched))
+            self.journal.write(Started(pid, on_stdio=True, launched=launched))
 
         def reset() -> None:
             if faults is not None or config.answers:
@@ -195,12 +198,12 @@ class Pipeline:
         if calls is not None:
             calls.follow_misses(self.reports.journal, config.name, self.redactor)
         return Service(
-            config.name,
-            source_for,
-            config.server.transport if config.server and not player else None,
-            reset if faults or player or config.answers else None,
-            note_launch,
-            calls.report if calls else None,
+            name=config.name,
+            source_for=source_for,
+            live_transport=config.server.transport if config.server and not player else None,
+            reset=reset if faults or player or config.answers else None,
+            note_launch=note_launch,
+            report=calls.report if calls else None,
         )
 
     def relay(self, source: Source) -> Service:
@@ -217,10 +220,11 @@ class Pipeline:
         )
 
     def _player_of(self, cassette: Cassette) -> "Player":
+        from mcp_replay.replay.loaded import LoadedCassette
         from mcp_replay.replay.player import Player
 
         config = self.config
-        return Player(
+        loaded = LoadedCassette(
             cassette,
             config.cassette,
             config.replay,
@@ -234,6 +238,7 @@ class Pipeline:
             warns_of_unused=not config.name,  # In a folder, another server may use an option.
             option_style=config.option_style,
         )
+        return Player(loaded)
 
     def _own_logger(self) -> "TrafficLogger | None":
         config, redactor = self.config, self.redactor

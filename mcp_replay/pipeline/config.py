@@ -73,7 +73,7 @@ class RecordConfig:
         check_pointers("ignore_result", self.ignore_result, "result", example)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PipelineConfig:
     """Everything needed to build a pipeline, as plain data that can be pickled.
 
@@ -139,7 +139,8 @@ class PipelineConfig:
             raise OptionError("on_miss", " live needs a live server. Name one, as for recording")
         if self.cassette is None:
             return read_cassette(EMPTY_SERVER)
-        if self.name and not has_content(path := Path(self.cassette).expanduser()):
+        path = Path(self.cassette).expanduser()
+        if self.name and not has_content(path):
             return Cassette(path)  # It is no error unless the client calls that server.
         return read_cassette(find_cassette(self.cassette))
 

@@ -4,8 +4,9 @@ import contextlib
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
+
+import msgspec
 
 from mcp_replay import system
 from mcp_replay.errors import (
@@ -31,12 +32,11 @@ if TYPE_CHECKING:
     from mcp_replay.pipeline.traffic_logger import TrafficLogger
 
 
-@dataclass(frozen=True)
-class Hooks:
+class Hooks(msgspec.Struct, frozen=True):
     """What the workbench or `intercept` attaches to the pipelines in its own process."""
 
     on_listening: OnListening | None = None
-    traffic_loggers: "Mapping[Pipeline, TrafficLogger]" = field(default_factory=dict)
+    traffic_loggers: "Mapping[Pipeline, TrafficLogger]" = {}
     behind_faults: Callable[[Pipeline, Source], Source] = lambda _, source: source
     alongside: Callable[[], contextlib.AbstractAsyncContextManager[object]] = contextlib.nullcontext
     has_client_failed: Callable[[], bool] = bool
@@ -50,6 +50,8 @@ class PipelineGroup:
         self.pipelines = [Pipeline(each, journal=self.journal) for each in configs]
         self._players = [each.player for each in self.pipelines if each.player]
         share_secrets([each.redactor.placeholders for each in self.pipelines])
+        listener = self._common.listener
+        self._has_one_client = listener.port is None and not listener.launcher_folder
         self.services: list[Service] = []
         self.faults: FaultInjector | None = None
         self.answers: WrittenAnswers | None = None
@@ -65,11 +67,7 @@ class PipelineGroup:
         if self.answers is None:
             self.answers = WrittenAnswers(self._common.answers, self.journal)
             if self.answers.answers and len(self._players) == len(self.pipelines):
-                listed = [name for each in self._players for name in each.tools().by_name]
-                for unknown in self.answers.unknown_tools(None, listed) if listed else ():
-                    if unknown.is_mistyped and not self._common.reports_to_journal:
-                        raise UsageError(unknown.text)
-                    logs.warning(unknown.text)
+                self._check_tool_names(self.answers)
         return self.answers
 
     def enable_faults(self) -> "FaultInjector":
@@ -92,7 +90,7 @@ class PipelineGroup:
         if self.faults is not None:
             self.faults.counters.report_unfired()
         for player in self._players:
-            player.conclude()
+            player.loaded.conclude()
         for each in self.pipelines:
             each.reports.conclude()
         return ending
@@ -103,15 +101,11 @@ class PipelineGroup:
         for each in missed:
             name, misses = each.config.cassette or "the written answers", each.reports.misses
             logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {name}", misses=misses)
-        sources = sum((each.sources for each in self._players), Counter[str]())
+        sources = sum((each.loaded.sources for each in self._players), Counter[str]())
         if sources.keys() - {"recorded", "miss"} and not self._common.reports_to_journal:
             logs.info(tally(sources, sum(each.reports.misses for each in missed)))
         if (self._players or missed) and ending.reason != CRASH_REASON:
-            if (
-                missed
-                or self._common.listener.port is not None
-                or self._common.listener.launcher_folder
-            ):
+            if missed or not self._has_one_client:
                 sys.exit(EXIT_CHECK_FAILED if missed else EXIT_OK)
             if ending.how == "exit" and ending.is_failure:
                 logs.info(f"as recorded in {self._common.cassette}, {ending.describe()}")
@@ -124,10 +118,17 @@ class PipelineGroup:
             system.exit_by_signal(-code)
         sys.exit(code)
 
+    def _check_tool_names(self, answers: "WrittenAnswers") -> None:
+        if listed := [name for each in self._players for name in each.tools().by_name]:
+            for unknown in answers.unknown_tools(None, listed):
+                if unknown.is_mistyped and not self._common.reports_to_journal:
+                    raise UsageError(unknown.text)
+                logs.warning(unknown.text)
+
     async def _listen(self, runner: ListenerRunner, hooks: Hooks) -> Ending:
         async with contextlib.AsyncExitStack() as stack:
-            services, calls, listener = self.services, None, self._common.listener
-            if listener.port is not None or listener.launcher_folder:  # It may get a port later.
+            services, calls = self.services, None
+            if not self._has_one_client:  # Without a port, it may get one later.
                 from mcp_replay.pipeline.call_log import CallLog
 
                 calls = CallLog()

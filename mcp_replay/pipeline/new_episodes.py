@@ -21,7 +21,6 @@ from mcp_replay.protocol.http import SESSION_HEADER, Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
-from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.player import Player
 from mcp_replay.transports.live.server import Server
@@ -50,23 +49,17 @@ def new_episodes(
         return connect()
 
     once = functools.cache(reach)
-    tools = functools.cache(player.tools)
-    return lambda client: _Session(client, player, once, tools, only_reads)
+    return lambda client: _Session(client, player, once, only_reads)
 
 
 class _Session:
     def __init__(
-        self,
-        client: Client,
-        player: Player,
-        reach: Callable[[], Source],
-        tools: Callable[[], ToolCatalogue],
-        only_reads: bool,
+        self, client: Client, player: Player, reach: Callable[[], Source], only_reads: bool
     ) -> None:
-        self._only_reads, self._reports = only_reads, player.reports
+        self._only_reads, self._reports = only_reads, player.loaded.reports
         self._client = client
         self._reach = reach
-        self._tools = tools
+        self._effects = player.loaded.effects
         self._live: Session | None = None
         self._setting_up: deque[Exchange] = deque()  # Not yet sent to the live server.
         self._waiting: deque[tuple[Exchange, Reply]] = deque()
@@ -136,7 +129,7 @@ class _Session:
 
     def _is_read(self, exchange: Exchange) -> bool:
         if exchange.method == "tools/call" and exchange.message is not None:
-            return self._tools().is_read_only(exchange.message.target)
+            return self._effects.tools.is_read_only(exchange.message.target)
         return exchange.method in _READING
 
     def _note_caveat(self, exchange: Exchange) -> None:

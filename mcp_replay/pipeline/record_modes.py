@@ -17,7 +17,12 @@ RecordMode = Literal["none", "once", "new_episodes", "all"]
 Action = Literal["replay", "make", "replace", "extend"]
 
 MODE_VARIABLE = "MCP_REPLAY_RECORD_MODE"
-_ACTIONS: dict[RecordMode, Action] = {"once": "replay", "new_episodes": "extend", "all": "replace"}
+_ACTIONS: dict[RecordMode, Action] = {
+    "none": "replay",
+    "once": "replay",
+    "new_episodes": "extend",
+    "all": "replace",
+}
 
 
 def mode_of_environment() -> RecordMode | None:
@@ -66,7 +71,7 @@ def _action_of_mode(
         if path.is_dir() or (not has_server and mode == "none"):
             raise
         found, is_there = path, False
-    action: Action = "replay" if mode == "none" else _ACTIONS[mode] if is_there else "make"
+    action: Action = _ACTIONS[mode] if is_there or mode == "none" else "make"
     if mode == "none" and has_server and not is_there:
         raise CassetteError(
             f"{name}: no such cassette, and the record mode is none, which is the default for "

@@ -47,7 +47,8 @@ class FolderConfig:
         self, common: PipelineConfig, mode: RecordMode, transport: Transport | None = None
     ) -> RunConfig:
         """Without `transport`, each server is offered on the one that it has."""
-        configs = self._configs(common, mode, listed := self._listed(), needs_live=False)
+        listed = self._listed()
+        configs = self._configs(common, mode, listed, needs_live=False)
         transports = {each.name: transport or _transport_of(each) for each in configs}
         return RunConfig(configs, transports, listed, self.live)
 
@@ -55,7 +56,8 @@ class FolderConfig:
         """Where each of these servers is recorded, or would be."""
         if self.path is None:
             return {}
-        found = cassettes_in(folder := Path(self.path), may_be_empty=True)
+        folder = Path(self.path)
+        found = cassettes_in(folder, may_be_empty=True)
         own = {
             name: found.get(name) or cassette_in(folder, listed.cassette_name(name))
             for name in names
@@ -86,7 +88,9 @@ class FolderConfig:
         may_record = mode != "none" and not common.faults
         if cassettes and not (recorded or may_record):
             raise CassetteError(f"{self.path}: {_why_not_recorded(names, mode)}")
-        replayed = cassettes if not may_record else recorded if mode == "once" else ()
+        replayed = set(cassettes)
+        if may_record:
+            replayed = recorded if mode == "once" else set()
         servers = {name: listed.server(name, is_needed=name not in replayed) for name in names}
         for name in self.live:
             if live := listed.server(name, is_needed=needs_live):

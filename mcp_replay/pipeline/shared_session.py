@@ -37,7 +37,8 @@ class SharedSession:
         if self._session is None:
             self._is_over.clear()
             self._session = self._source(self)
-        self._members[member := _Member(self, self._session)] = client
+        member = _Member(self, self._session)
+        self._members[member] = client
         return member
 
     def relay(self, session: Session, exchange: Exchange, reply: Reply) -> None:

@@ -64,7 +64,8 @@ class Exchange:
         self.message = message
         self.http = http
         # The JSON-RPC method, or the HTTP method where there is no message.
-        self.method = message.method if message else http.method if http else ""
+        subject = message or http
+        self.method = subject.method if subject else ""
         self.name = ""  # Identifies the exchange in the journal.
         self.source: AnswerSource = "live"  # Any stage that answers in a server's place says so.
         self.warning = ""  # Why its answer is not an exact recording.

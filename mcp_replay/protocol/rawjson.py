@@ -40,7 +40,8 @@ def decode(raw: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = _PLAIN
     try:
         return decoder.decode(raw)
     except msgspec.DecodeError:
-        if (readable := with_stand_ins(given := bytes(raw))) == given:
+        readable = with_stand_ins(bytes(raw))
+        if readable == bytes(raw):
             raise
     return decoder.decode(readable)
 

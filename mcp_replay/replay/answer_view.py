@@ -40,11 +40,13 @@ class AnswerView:
             # A pointer into structured content also applies to the text block that repeats it.
             inner = parts[1:] if parts[0] == "structuredContent" and parts[1:] else parts
             places = [(content, parts), *((each, inner) for each in (structured, *documents))]
-            if any([remove(*place) for place in places]):  # noqa: C419
-                self.used.add(pointer)
+            for place in places:
+                if remove(*place):
+                    self.used.add(pointer)
         for task in (content, rawjson.as_object(content.get("task"))):
-            for name in _TASK_FIELDS if "taskId" in task else ():
-                task.pop(name, None)
+            if "taskId" in task:
+                for name in _TASK_FIELDS:
+                    task.pop(name, None)
         return content if self._is_exact else _in_any_era(content, method)
 
     def warn_of_unused(self, pointers: Sequence[str]) -> None:
@@ -84,8 +86,9 @@ def _in_any_era(content: dict[str, Any], method: str) -> dict[str, Any]:
             tool[name] = in_sorted_order(tool[name])
     for question in rawjson.as_object(content.get("inputRequests")).values():
         sort_form(rawjson.as_object(question).get("params"))
-    for name, key in _LISTS.items() if method.endswith("/list") else ():
-        if isinstance(items := content.get(name), list):
+    for name, key in _LISTS.items():
+        items = content.get(name)
+        if method.endswith("/list") and isinstance(items, list):
             by_key = {str(rawjson.as_object(item).get(key)): item for item in items}
             content[name] = by_key if len(by_key) == len(items) else items
     return content

@@ -1,4 +1,4 @@
-"""What may answer a request besides a recording. `Connection` has the list, in order."""
+"""What may answer a request besides a recording. `Answering` has the list, in order."""
 
 from collections.abc import Callable
 
@@ -7,24 +7,10 @@ from mcp_replay.protocol.exchange import Exchange, Reply, answer
 from mcp_replay.protocol.http import LISTENING_HEAD, NEEDS_JSON, Head, json_head
 from mcp_replay.protocol.message import error_response, result_response
 from mcp_replay.replay.context import UNINITIALIZED, Context
-from mcp_replay.replay.eras.openings import Openings
 from mcp_replay.replay.recording import Recording
 
 # An answerer returns True if it has answered, or False to leave the exchange to the next one.
 Answerer = Callable[[Exchange, Reply, Context], bool]
-
-
-class AdaptedProbe:
-    """Answers a probe for which the cassette has no result, if the server is to be stateless."""
-
-    def __init__(self, openings: Openings) -> None:
-        self._openings = openings
-
-    def __call__(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
-        if exchange.message is None or not self._openings.overrules(exchange.method):
-            return False
-        answer(reply, self._openings.answer(exchange.message))
-        return True
 
 
 def answer_by_default(exchange: Exchange, reply: Reply, context: Context) -> bool:

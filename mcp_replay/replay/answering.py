@@ -13,7 +13,7 @@ from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange, Reply, answe
 from mcp_replay.protocol.message import Message, error_response, result_response
 from mcp_replay.protocol.taps import StartedReply
 from mcp_replay.protocol.tools import text_result
-from mcp_replay.replay.answerers import AdaptedProbe, Answerer, answer_by_default, refuse_as_http
+from mcp_replay.replay.answerers import Answerer, answer_by_default, refuse_as_http
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.cursor import Candidates, Cursor, Found
 from mcp_replay.replay.eras.requests import EraRequests
@@ -24,13 +24,7 @@ from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.playback import Playback
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.refusals import for_capabilities
-from mcp_replay.replay.waiting import (
-    OVER,
-    PATIENCE_SECONDS,
-    Held,
-    WaitingRequests,
-    may_be_under_way,
-)
+from mcp_replay.replay.waiting import OVER, Held, WaitingRequests, may_be_under_way
 from mcp_replay.utils.terminal import shorten
 
 _WHY_NOT_LIVE = (
@@ -68,7 +62,7 @@ class Answering:
         self._attempt = _Attempt([])
         self._answerers: list[Answerer] = [
             self._refuse_if_malformed,
-            AdaptedProbe(loaded.openings),
+            self._answer_probe,
             self._answer_from_cassette,
             answer_by_default,
             era_requests,
@@ -103,18 +97,18 @@ class Answering:
         return True
 
     def abandon(self, exchange: Exchange) -> None:
-        if exchange in self._waiting:
+        if exchange in self._waiting.held:
             self._loaded.reports.miss(self._waiting.release(exchange).miss)
 
     def cancel(self, key: bytes | None) -> None:
-        self._stop_waiting([e for e in self._waiting.exchanges() if key in e.request_keys], STOPPED)
+        self._stop_waiting([e for e in self._waiting.held if key in e.request_keys], STOPPED)
 
     def close(self) -> None:
         """No write can come now, so no request need wait for one."""
         self._waiting.give_up()
 
     def end(self, ending: Ending) -> None:
-        self._stop_waiting(self._waiting.exchanges(), ending)
+        self._stop_waiting(list(self._waiting.held), ending)
         self.cursor.conclude()
         # These are reference cycles. Without them, the connection is freed at once.
         del self._answerers, self._play, self._waiting.retry
@@ -159,6 +153,13 @@ class Answering:
             loaded.refusals.send(refusal, exchange, reply)
         return True
 
+    def _answer_probe(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
+        if exchange.method != names.PROBE or not self._loaded.openings.answers_probe():
+            return False
+        assert exchange.message is not None
+        answer(reply, self._loaded.openings.answer(exchange.message))
+        return True
+
     def _answer_from_cassette(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         return self._answer_from(self.cursor.find(exchange, context), exchange, reply, context)
 
@@ -168,7 +169,8 @@ class Answering:
         try:
             nearest = list(itertools.islice(self.cursor.find_near(exchange, context), 1))
         except CallbackError as error:
-            self._report(Miss("the match function failed", [str(error)]), exchange, reply, context)
+            miss = Miss("the match function failed", [str(error)])
+            answer(reply, self._refusal(miss, exchange, context))
             return True
         return bool(nearest) and self._answer_from(nearest, exchange, reply, context)
 
@@ -184,7 +186,7 @@ class Answering:
         if refusal := for_capabilities(found.pick.recording, context):
             self._loaded.refusals.send(refusal, exchange, reply)
         elif miss := cursor.breach_of_order(found, context.era):
-            self._report(miss, exchange, reply, context)
+            answer(reply, self._refusal(miss, exchange, context))
         elif found.pick.mismatches and not self._loaded.allows_inexact:
             attempt.refused = found
             return self._hold(found, exchange, reply, context)
@@ -196,7 +198,7 @@ class Answering:
     def _hold(self, found: Found, exchange: Exchange, reply: Reply, context: Context) -> bool:
         """Let the request wait for the writes that it lacks, if they may be on their way."""
         history, attempt = self.cursor.history, self._attempt
-        awaited, now = next(iter(found.pick.mismatches)).write, asyncio.get_running_loop().time()
+        awaited = found.pick.mismatches[0].write
         if attempt.deadline == OVER:
             history.awaited.add(awaited)
         if awaited in history.awaited or not may_be_under_way(found.pick):
@@ -204,8 +206,7 @@ class Answering:
         if attempt.deadline is None and not self._is_http:
             reply = StartedReply(reply)  # On HTTP+SSE, the next POST may wait for this one.
         miss = self._loaded.state_explainer.miss(found.pick)
-        deadline = attempt.deadline or now + PATIENCE_SECONDS
-        self._waiting.hold(Held(exchange, reply, context, miss, deadline))
+        self._waiting.hold(Held(exchange, reply, context, miss, attempt.deadline))
         attempt.is_held = True
         return True
 
@@ -220,6 +221,8 @@ class Answering:
             return False
         if unsent is not None:
             exchange.warning = loaded.state_explainer.unsent(unsent)
+        elif needs_state:
+            exchange.warning = loaded.state_explainer.unsent_guess(history)
         if not self._live(exchange, reply, context):
             exchange.warning = ""
             return False
@@ -229,9 +232,9 @@ class Answering:
 
     def _answer_by_generating(self, exchange: Exchange, reply: Reply, context: Context) -> bool:
         loaded, request = self._loaded, exchange.message
-        if loaded.generator is None or request is None or request.method != "tools/call":
+        if loaded.generator is None or exchange.method != "tools/call":
             return False
-        if request.kind != "request":
+        if request is None or request.kind != "request":
             return False
         try:
             result = loaded.generator.result_for(request)
@@ -257,12 +260,12 @@ class Answering:
         else:
             miss = self.cursor.explain(exchange, request, context)
         if attempt.unsent is not None:
-            details = [*miss.details, *explainer.kept_from_live(attempt.unsent)]
-            miss = Miss(miss.summary, list(dict.fromkeys(details)))
+            added = explainer.kept_from_live(attempt.unsent)
+            miss.details.extend(each for each in added if each not in miss.details)
         elif attempt.not_generated:
-            miss = Miss(miss.summary, [*miss.details, attempt.not_generated])
+            miss.details.append(attempt.not_generated)
         elif self._loaded.config.on_miss == "live":
-            miss = Miss(miss.summary, [*miss.details, _WHY_NOT_LIVE])
+            miss.details.append(_WHY_NOT_LIVE)
         is_recorded = attempt.refused is not None
         is_told_to_go_on = self._loaded.config.on_miss == "tool-error"
         if self._loaded.may_write(request) and not is_told_to_go_on:
@@ -270,14 +273,12 @@ class Answering:
         answer(reply, self._refusal(miss, exchange, context, is_recorded=is_recorded))
         return True
 
-    def _report(self, miss: Miss, exchange: Exchange, reply: Reply, context: Context) -> None:
-        answer(reply, self._refusal(miss, exchange, context, is_recorded=False))
-
     def _refusal(
-        self, miss: Miss, exchange: Exchange, context: Context, *, is_recorded: bool
+        self, miss: Miss, exchange: Exchange, context: Context, *, is_recorded: bool = False
     ) -> Message:
         """Report the miss. Returns the answer that tells the client of it."""
-        loaded, request, exchange.source = self._loaded, exchange.message, "miss"
+        loaded, request = self._loaded, exchange.message
+        exchange.source = "miss"
         assert request is not None
         loaded.reports.miss(miss)
         if loaded.config.on_miss == "tool-error" and request.method == "tools/call" and request.id:

@@ -31,12 +31,11 @@ class Connection:
         self,
         client: Client,
         loaded: LoadedCassette,
-        speed: float | None,
         connections: dict["Connection", None],
         live: Answerer | None,
     ) -> None:
         self.loop = asyncio.get_running_loop()
-        self.speed = speed
+        self.speed = loaded.config.speed
         self.is_http = client.transport == "http"
         self.client_left = False
         self._client = client
@@ -136,7 +135,8 @@ class Connection:
 
     def publish(self, change: Message, cause: Recording) -> None:
         era: Era = "handshake" if cause.context.era == "stateless" else "stateless"
-        for connection in list(self._connections) if self.is_http else [self]:
+        audience = list(self._connections) if self.is_http else [self]
+        for connection in audience:
             if (connection._context != UNINITIALIZED) == (era == "handshake"):
                 connection._era_requests.publish(change, era)
 
@@ -179,10 +179,9 @@ class Connection:
     def _replay_batch(self, exchange: Exchange, message: Message, reply: Reply) -> None:
         context = context_of(exchange, self._context)
         cursor = self._answering.cursor
-        whole = next(cursor.find(exchange, context), None)
-        if whole and (
-            message.request_keys or whole.preferred[0].answer or whole.preferred[0].status >= 300
-        ):
+        candidates = next(cursor.find(exchange, context), None)
+        whole = candidates.preferred[0] if candidates else None
+        if whole and (message.request_keys or whole.answer or whole.status >= 300):
             self._answering.answer(exchange, reply, context)
             return
         members = [Exchange(item, exchange.http) for item in message.items]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import Era, era_of
 from mcp_replay.protocol.exchange import Exchange
@@ -26,15 +28,22 @@ def context_of(exchange: Exchange, session: Context) -> Context:
     era, message = era_of(exchange), exchange.message
     if era == "stateless":
         meta = message.meta if message else {}
-        declared = meta.get(names.PROTOCOL_VERSION), meta.get(names.CLIENT_CAPABILITIES)
+        version, capabilities = (
+            meta.get(names.PROTOCOL_VERSION),
+            meta.get(names.CLIENT_CAPABILITIES),
+        )
     elif message is not None and message.method == "initialize":
-        declared = message.param("protocolVersion"), message.param("capabilities")
+        version, capabilities = message.param("protocolVersion"), message.param("capabilities")
     else:
         return session
-    return Context(era, *(None if part is None else rawjson.canonical(part) for part in declared))
+    return Context(era, _as_json(version), _as_json(capabilities))
 
 
-class HttpContext(NamedTuple):
+def _as_json(declared: object) -> bytes | None:
+    return None if declared is None else rawjson.canonical(declared)
+
+
+class HttpContext(msgspec.Struct, frozen=True):
     """The HTTP headers for which a server may reject a request."""
 
     protocol_headers: tuple[tuple[str, str], ...]
@@ -60,7 +69,7 @@ def http_context_of(http: HttpRequest | None) -> HttpContext | None:
     )
 
 
-class Rejection(NamedTuple):
+class Rejection(msgspec.Struct, frozen=True):
     """A refusal whose cause lies outside the method and parameters."""
 
     cause: str

@@ -14,9 +14,9 @@ from mcp_replay.replay.context import Context
 from mcp_replay.replay.eras.translation import in_version
 from mcp_replay.replay.inexact import request_caveats
 from mcp_replay.replay.loaded import LoadedCassette
+from mcp_replay.replay.matching.concurrency import Overtaking
 from mcp_replay.replay.matching.effects import has_failed
-from mcp_replay.replay.matching.history import History, Role
-from mcp_replay.replay.matching.overtaking import Overtaking
+from mcp_replay.replay.matching.history import Role
 from mcp_replay.replay.matching.replies import was_declined
 from mcp_replay.replay.matching.state import Admits, Pick, in_turn
 from mcp_replay.replay.matching.strict import is_scripted
@@ -50,9 +50,7 @@ class Cursor:
         self._loaded = loaded
         self._number: int | None = None  # Among the connections of its era.
         self._is_shared = loaded.shared_history is not None
-        self.history = loaded.shared_history or History(
-            loaded.effects, loaded.excuses, loaded.scripts
-        )
+        self.history = loaded.shared_history or loaded.new_history()
         self._arrivals = Overtaking[bytes]()
         self._calls = Recent[bytes, Recording](_MOST_RECENT)  # What answered them, by their id.
 
@@ -125,8 +123,8 @@ class Cursor:
         request, loaded = exchange.message, self._loaded
         if candidates.is_exact or request is None or not loaded.index.has_placeholders:
             return admits
-        fits = functools.partial(loaded.dummies.admits, request, candidates.preferred, self.history)
-        return fits if admits is None else lambda each: fits(each) and admits(each)
+        clash = functools.partial(loaded.dummies.clash, request, candidates.preferred, self.history)
+        return lambda each: clash(each) is None and (admits is None or admits(each))
 
     def _pick(
         self, candidates: Candidates, admits: Admits, overtakers: list[Recording]
@@ -167,7 +165,7 @@ class Cursor:
         is_unsure = not found.among.is_exact or bool(caveat and has_failed(recording))
         self._note(pick, "call", is_unsure=is_unsure)
         loaded.dummies.note(recording, request, self.history)
-        if recording.tool and request is not None:
+        if recording.tool and request is not None and self._arrivals.skipped:
             self._calls.add(request.id, recording)
         if caveats:
             loaded.warn_inexact(exchange, recording, "; ".join(caveats))

@@ -1,15 +1,13 @@
 """Says why an answer is not the recording of this very request, in this state."""
 
 import glob
-from collections.abc import Collection
 
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import as_pointer, differences
 from mcp_replay.protocol.rawjson import canonical
 from mcp_replay.redaction.placeholders import hides
 from mcp_replay.replay.matching.effects import DATA_METHODS, Effects
-from mcp_replay.replay.matching.excuses import Excuses
-from mcp_replay.replay.matching.history import History
+from mcp_replay.replay.matching.history import Excuses, History
 from mcp_replay.replay.matching.keys import Keys, with_arguments
 from mcp_replay.replay.matching.mismatches import Mismatch
 from mcp_replay.replay.matching.state import Pick
@@ -59,8 +57,8 @@ class StateExplainer:
 
     def caveat(self, pick: Pick, history: History) -> str | None:
         """Why an answer that is given may not be what the live server would say."""
-        for mismatch in pick.mismatches:
-            return self._reason(mismatch)
+        if pick.mismatches:
+            return self._reason(pick.mismatches[0])
         if pick.excused is not None:
             reason = self._reason(pick.excused)
             return f"{reason}, which a fault or a written answer may explain"
@@ -68,7 +66,8 @@ class StateExplainer:
             return None
         if history.unsure_write is not None:
             return f"it follows {self._write(history.unsure_write)}, which was not replayed exactly"
-        for tool in self._excuses.unrecorded:
+        if self._excuses.unrecorded:
+            tool = next(iter(self._excuses.unrecorded))
             return f"it lacks the effect of tools/call {tool}, which was not recorded"
         return None
 
@@ -76,27 +75,39 @@ class StateExplainer:
         reasons = list(dict.fromkeys(self._reason(each) for each in pick.mismatches))
         advice = self._explainer.leniency_advice
         if not any(each.unrecorded for each in pick.mismatches):
-            advice = self._advice([each.write for each in pick.mismatches])
+            advice = self._advice([each.write.tool for each in pick.mismatches])
         return self._explainer.unfit(pick.recording, [*reasons[:_MOST_REASONS], advice])
 
     def never_made(self, answered: Recording, unmade: list[Mismatch]) -> Miss:
         writes = [each.write for each in unmade]
         reason = f"it was recorded together with {self._write(writes[0])}, which was never made"
-        return self._explainer.unfit(answered, [reason, self._advice(writes)])
+        return self._explainer.unfit(
+            answered, [reason, self._advice([each.tool for each in writes])]
+        )
 
     def unsent(self, write: Recording) -> str:
         return f"the live server has not had {self._write(write)}, which was replayed"
 
+    def unsent_guess(self, history: History) -> str:
+        """The warning if a replayed call is a read only by its name, and so may have written."""
+        tools = sorted(
+            {each.tool for each in history.played if self._effects.is_guessed_read(each)}
+        )
+        if not tools:
+            return ""
+        doubt = "which was replayed, and is a read only by its name"
+        return f"the live server has not had tools/call {tools[0]}, {doubt}; {self._advice(tools)}"
+
     def kept_from_live(self, write: Recording) -> list[str]:
-        return [f"it was not sent on: {self.unsent(write)}", self._advice([write])]
+        return [f"it was not sent on: {self.unsent(write)}", self._advice([write.tool])]
 
     def _reason(self, mismatch: Mismatch) -> str:
         write = mismatch.unrecorded or self._write(mismatch.write)
         return _REASONS[mismatch.kind].format(write=write)
 
-    def _advice(self, writes: Collection[Recording]) -> str:
+    def _advice(self, tools: list[str]) -> str:
         """The narrower of the two options that would help."""
-        tools = list(dict.fromkeys(each.tool for each in writes))
+        tools = list(dict.fromkeys(tools))
         if any(map(self._effects.is_known_write, tools)):
             return self._explainer.leniency_advice
         option = self._explainer.style.setting("read_only", list(map(glob.escape, tools)))

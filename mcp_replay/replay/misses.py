@@ -115,9 +115,10 @@ class MissExplainer:
             for each in own[:_MOST_OFFERED]
             if each.request
         ]
-        more = [f"and {len(own) - _MOST_OFFERED} more"] * (len(own) > _MOST_OFFERED)
+        if len(own) > _MOST_OFFERED:
+            listed.append(f"and {len(own) - _MOST_OFFERED} more")
         opening = f"This call of {tool} has no recorded answer. These arguments have one:"
-        return "\n".join((opening, *listed, *more))
+        return "\n".join((opening, *listed))
 
     def _narrowest_option(
         self, nearest: Recording, request: Message, found: list[Difference]
@@ -149,8 +150,7 @@ class MissExplainer:
 
     def unfit(self, recorded: Recording, reasons: list[str]) -> Miss:
         """For a request that was recorded, but in other circumstances."""
-        label = recorded.request.label if recorded.request else recorded.method
-        summary = f"no fitting recording of {shorten(label, 200)} in {self.name}"
+        summary = f"no fitting recording of {recorded.label} in {self.name}"
         return Miss(summary, [f"nearest: {self.locate(recorded)}", *reasons, self._remedy])
 
     def locate(self, recording: Recording) -> str:
@@ -163,8 +163,7 @@ def never_made(unplayed: list[Recording], cassette_name: str, strict_option: str
 
 
 def _locate(recording: Recording, cassette_name: str) -> str:
-    label = recording.request.label if recording.request else recording.method
-    return f"{shorten(label, 200)} ({cassette_name}:{recording.event.line})"
+    return f"{recording.label} ({cassette_name}:{recording.event.line})"
 
 
 def recording_advice(cassette: Cassette, name: str | None, style: OptionStyle) -> str:
@@ -189,7 +188,7 @@ def _options(settings: TakeSettings) -> list[str]:
         "--var": [f"{each}=<var:{each}>" for each in settings.vars],
         "--ignore": settings.ignore,
         "--ignore-result": settings.ignore_result,
-        "--redact": ["PATTERN"] * settings.redact,
+        "--redact": ["PATTERN"] if settings.redact else [],
         "--redact-env": settings.redact_env,
         "--keep": settings.keep,
         "--read-only": settings.read_only,

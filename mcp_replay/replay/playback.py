@@ -8,11 +8,10 @@ import msgspec
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.exchange import CLOSED, DISCARD, STOPPED, Ending, Exchange, Reply
 from mcp_replay.protocol.http import STREAM_HEAD
-from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.message import Message, batch
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.matching.replies import decisive_difference, other_difference
-from mcp_replay.replay.readdressing import adapt
 from mcp_replay.replay.recording import PlaybackStep, Recording
 
 
@@ -220,7 +219,8 @@ class Playback:
                     self._start()
                 self._timer = loop.call_later(delay, self.advance)
                 return True
-        if step.action == "say" and (congestion := self._reply.congestion()):
+        congestion = self._reply.congestion() if step.action == "say" else None
+        if congestion:
             position = self._position
             congestion.add_done_callback(
                 lambda _: self.advance() if self._position == position else None
@@ -255,11 +255,13 @@ class Playback:
             self._start()  # Held open, as the recorded stream was.
 
     def _outgoing(self, recorded: Message) -> Message | None:
-        message = adapt(recorded, self.recording, self.request)
-        if message is not None and message.kind == "request":
+        message = _adapt(recorded, self.recording, self.request)
+        if message is None:
+            return None
+        if message.kind == "request":
             message = self._connection.ask(self, message)
             self._question_ids[recorded.id_key] = message.id_key
-        elif message is not None and message.method == names.CANCELLED:
+        elif message.method == names.CANCELLED:
             live_id = self._question_ids.get(rawjson.canonical(recorded.param("requestId")))
             message = message.with_value(("params", "requestId"), live_id) if live_id else message
         return message
@@ -287,3 +289,41 @@ class Playback:
 def _questions(steps: list[PlaybackStep]) -> list[Message]:
     sent = (each.message for each in steps if each.action in ("say", "announce"))
     return [each for each in sent if each is not None and each.kind == "request"]
+
+
+def _adapt(message: Message, recording: Recording, live: Message | None) -> Message | None:
+    """The message with the live request's ids. None if that request has not asked for it."""
+    recorded = recording.request
+    if recorded is None or live is None:
+        return message
+    if recorded.items:
+        return _adapt_for_batch(message, recorded, live)
+    if message.method == names.PROGRESS:
+        if "progressToken" not in recorded.meta:
+            return message
+        token = rawjson.canonical(message.param("progressToken"))
+        if token != rawjson.canonical(recorded.meta["progressToken"]):
+            return message
+        if "progressToken" not in live.meta:
+            return None
+    elif message.method == names.LOG and not _wants_log(live, recorded, message.param("level")):
+        return None
+    return message.readdressed(recorded.id, live)
+
+
+def _adapt_for_batch(message: Message, recorded: Message, live: Message) -> Message:
+    ids = {old.id_key: new.id for old, new in zip(recorded.items, live.items, strict=False)}
+    parts = [
+        part.with_id(ids.get(part.id_key, part.id)) if part.kind == "response" else part
+        for part in message.parts
+    ]
+    return batch(parts) if message.items else parts[0]
+
+
+def _wants_log(live: Message, recorded: Message, level: object) -> bool:
+    if names.PROTOCOL_VERSION not in live.meta:
+        return True
+    wanted, levels = live.meta.get(names.LOG_LEVEL), names.LOG_LEVELS
+    if names.PROTOCOL_VERSION in recorded.meta and wanted == recorded.meta.get(names.LOG_LEVEL):
+        return True
+    return wanted in levels and level not in levels[: levels.index(wanted)]

@@ -76,12 +76,14 @@ class Recording(msgspec.Struct, eq=False):
         return self.request.target if self.request else ""
 
     @property
+    def label(self) -> str:
+        return shorten(self.request.label, 200) if self.request else self.method
+
+    @property
     def title(self) -> str:
         """The request's label and arguments, for reports."""
-        if self.request is None:
-            return self.method
-        arguments = self.request.param("arguments")
-        return shorten(self.request.label, 200) + (f" {shown(arguments)}" if arguments else "")
+        arguments = self.request and self.request.param("arguments")
+        return f"{self.label} {shown(arguments)}" if arguments else self.label
 
     @property
     def has_result(self) -> bool:

@@ -178,7 +178,7 @@ class _SessionBuilder:
             return
         cause = self._foreign_cause(event) or self._anchor or subscription
         step = PlaybackStep(
-            "deliver", event.t, event.message, event.sse, None, event.end, subscription
+            "deliver", event.t, event.message, event.sse, ending=event.end, target=subscription
         )
         cause.steps.append(step)
 

@@ -34,11 +34,13 @@ class Reports:
             logs.error(f"miss: {miss.summary}", miss.details)
 
     def inexact(self, exchange: Exchange, text: str, *, is_intended: bool = False) -> None:
-        self.journal.write(event := Inexact(exchange.name, self.redact(text), is_intended))
+        event = Inexact(exchange.name, self.redact(text), is_intended)
+        self.journal.write(event)
         exchange.warning = exchange.warning or event.text
         if text not in self._warned and len(self._warned) < _MOST_WARNINGS:
             self._warned.add(text)
-            (logs.info if is_intended else logs.warning)(text)
+            log = logs.info if is_intended else logs.warning
+            log(text)
         elif text not in self._warned:
             self._unlogged += 1
 

@@ -20,7 +20,8 @@ def find_cassette(name: str) -> Path:
     path = Path(name).expanduser()
     if path.exists() and not path.is_dir():
         return path
-    if name in (bundled := bundled_cassettes()):
+    bundled = bundled_cassettes()
+    if name in bundled:
         return bundled[name]
     if path.is_dir():
         raise CassetteError(f"{name}: is a folder, not a cassette. Name one of the files in it")

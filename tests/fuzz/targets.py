@@ -17,6 +17,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseParser, encode_event
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.config import ReplayConfig
+from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.player import Player
 from mcp_replay.replay.reports import Reports
 
@@ -87,7 +88,9 @@ def cassette(data):
 
 async def _replay(read):
     reports = Reports(Journal(), str, logs_misses=True)
-    session = Player(read, str(_FILE), ReplayConfig(), Redactor(), reports)(_Nobody())
+    session = Player(LoadedCassette(read, str(_FILE), ReplayConfig(), Redactor(), reports))(
+        _Nobody()
+    )
     for event in read.events:
         if event.sender == "client" and event.message:
             session.send(Exchange(event.message, event.http and event.http.as_request()), _Nobody())

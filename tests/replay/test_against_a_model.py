@@ -15,6 +15,7 @@ from mcp_replay.journal import Inexact, Journal
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.config import ReplayConfig
+from mcp_replay.replay.loaded import LoadedCassette
 from mcp_replay.replay.player import Player
 from mcp_replay.replay.reports import Reports
 from tests.support.messages import MISS, call, request, result
@@ -61,10 +62,10 @@ def replay(path, calls, *, knows_secret, shares_state, **options):
     redactor = Redactor(secrets={"SAUCE": SECRET} if knows_secret else {})
 
     async def main():
-        player = Player(
+        loaded = LoadedCassette(
             read_cassette(path), str(path), config, redactor, reports, shares_state=shares_state
         )
-        link, answers = Link(player, None), []
+        link, answers = Link(Player(loaded), None), []
         for number, each in enumerate(calls):
             answer = await link.request(Message(json.dumps(call(*each, id=number)).encode()), 60)
             answers.append((json.loads(answer.raw), bool(marks)))

@@ -218,6 +218,18 @@ def test_a_live_server_that_lacks_a_replayed_write_is_not_asked(cassette, notes_
     assert (cassette.read_bytes(), notes_log()) == (before, [])
 
 
+@pytest.mark.parametrize("options", [[], ["--read-only", "status"]])
+def test_a_live_answer_is_marked_if_a_replayed_call_only_seems_to_read(cassette, options):
+    with recording(cassette, "unannotated") as use:
+        use("status")
+    live = "--record-mode", "new_episodes", *options, "--", *notes("unannotated")
+    with stdio("serve", cassette, *live) as client:
+        use = open_session(client)
+        use("status")
+        assert (use("count"), client.finish()[0]) == ({"count": 0}, 0)
+    assert ("has not had tools/call status" in client.stderr) == (not options)
+
+
 def test_after_a_new_write_the_live_server_answers_the_reads_too(cassette):
     with recording(cassette) as use:
         use("count")

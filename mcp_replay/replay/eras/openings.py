@@ -18,22 +18,23 @@ _UNKNOWN_SERVER = {"name": "unknown", "version": "0"}
 class Openings:
     """Builds answers to `initialize` and `server/discover` from the other era's recordings."""
 
-    def __init__(self, recordings: Sequence[Recording], *, answers_probe: bool) -> None:
+    def __init__(self, recordings: Sequence[Recording], *, adapts_era: bool) -> None:
         self._recordings = recordings
-        self._answers_probe = answers_probe
+        self._adapts_era = adapts_era
+        self._has_probe = any(each.method == names.PROBE for each in recordings)
 
     def is_borrowed(self, era: Era) -> bool:
         """Whether a client of this era is served from the other."""
         return _OPENINGS[era] not in self._results and any(each != era for each in self._eras)
 
-    def overrules(self, method: str) -> bool:
+    def answers_probe(self) -> bool:
         """Whether we answer a probe, for which the cassette has no result.
 
         A stateless server must answer one. `--adapt-era` also does so for an older server.
         """
-        if method != names.PROBE or method in self._results:
+        if names.PROBE in self._results:
             return False
-        if self._answers_probe:
+        if self._adapts_era:
             return bool(self._eras)
         return "stateless" in self._eras and not self._has_probe
 
@@ -42,14 +43,10 @@ class Openings:
         if request.kind != "request":
             return False
         if request.method == names.PROBE:  # An older server has no such rules.
-            return names.PROBE in self._results or self.overrules(names.PROBE)
+            return names.PROBE in self._results or self.answers_probe()
         if context != UNINITIALIZED or request.method in ("initialize", "ping"):
             return context.era == "stateless"
         return names.CLIENT_CAPABILITIES in request.meta or self._eras == {"stateless"}
-
-    @functools.cached_property
-    def _has_probe(self) -> bool:
-        return any(each.method == names.PROBE for each in self._recordings)
 
     def answer(self, request: Message) -> Message:
         """Answer `initialize` or `server/discover`."""

@@ -53,7 +53,8 @@ class EraRequests:
             self._client.send(notification(change.method, params))
         for request, reply, wanted in list(self._subscriptions.values()):
             uris = wanted.get("resourceSubscriptions", ())
-            if wanted.get(f"{subject}ListChanged") if is_list else change.target in uris:
+            is_wanted = wanted.get(f"{subject}ListChanged") if is_list else change.target in uris
+            if is_wanted:
                 reply.send(notification(change.method, params | _tag(request)))
 
     def abandon(self, exchange: Exchange) -> None:
@@ -69,8 +70,8 @@ class EraRequests:
     def _listen(self, exchange: Exchange, request: Message, reply: Reply) -> None:
         asked = rawjson.as_object(request.param("notifications"))
         granted: dict[str, Any] = {name: True for name in _LISTS if asked.get(name)}
-        if isinstance(uris := asked.get("resourceSubscriptions"), list):
-            granted["resourceSubscriptions"] = uris
+        if isinstance(asked.get("resourceSubscriptions"), list):
+            granted["resourceSubscriptions"] = asked["resourceSubscriptions"]
         self._subscriptions[exchange] = request, reply, granted
         reply.start(None)
         reply.send(notification(names.ACKNOWLEDGED, {"notifications": granted} | _tag(request)))

@@ -109,8 +109,7 @@ def _handshake_result(result: dict[str, Any]) -> dict[str, Any]:
     # Here structured content must be an object. The text blocks say the same.
     if not isinstance(result.get("structuredContent", {}), dict):
         del result["structuredContent"]
-    tools = result.get("tools")
-    for tool in map(rawjson.as_object, tools if isinstance(tools, list) else ()):
+    for tool in map(rawjson.as_object, rawjson.as_list(result.get("tools"))):
         if rawjson.as_object(tool.get("outputSchema")).get("type") != "object":
             tool.pop("outputSchema", None)
     return result

@@ -1,17 +1,54 @@
-"""Finds the recorded calls that a client had under way together, beyond those that overlapped."""
+"""Finds the calls that a client had under way together, beyond those that overlapped."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
 
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.protocol.pointers import leaves
-from mcp_replay.replay.matching.overtaking import Overtaking
 from mcp_replay.replay.recording import Recording
 
 TOGETHER_SECONDS = 1  # After a longer pause, a client has begun something new.
+_MOST_AHEAD = 256
 _WORD = re.compile(r"[^\W_]+")
 
 Words = frozenset[str]
+T = TypeVar("T")
+
+
+class Overtaking(Generic[T]):
+    """SDKs number their requests as they start them.
+
+    So a request whose id was skipped has been overtaken, and ran together with those that came
+    in its place, even if each was answered before the next arrived.
+    """
+
+    def __init__(self) -> None:
+        self._highest: int | None = None
+        self.skipped: deque[int] = deque(maxlen=_MOST_AHEAD)
+        self._recent: deque[tuple[int, T]] = deque(maxlen=_MOST_AHEAD)
+
+    def note(self, request_id: bytes, request: T) -> list[T]:
+        """Returns the requests that have overtaken this one, in the order of their arrival."""
+        if not request_id.isdigit() or len(request_id) > 18:
+            return []
+        number, overtakers = int(request_id), []
+        if self._highest is None or number > self._highest:
+            if self._highest is not None and 1 < number - self._highest <= _MOST_AHEAD:
+                self.skipped.extend(range(self._highest + 1, number))
+            self._highest = number
+        elif number in self.skipped:
+            self.skipped.remove(number)
+            overtakers = [each for other, each in self._recent if other > number]
+        else:  # The id is used again, so another client counts from here.
+            self._highest = number
+            self.skipped.clear()
+        if self.skipped:
+            self._recent.append((number, request))
+        else:
+            self._recent.clear()
+        return overtakers
 
 
 def note_early_starts(session: list[Recording]) -> None:

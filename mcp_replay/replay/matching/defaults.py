@@ -27,7 +27,8 @@ class Defaults:
         }
 
     def remove(self, params: dict[str, Any]) -> None:
-        if isinstance(name := params.get("name"), str) and name in self.by_tool:
+        name = params.get("name")
+        if isinstance(name, str) and name in self.by_tool:
             self.by_tool[name].remove(params.get("arguments"))
 
 

@@ -20,11 +20,6 @@ class Dummies:
         self._index = index
         self._placeholders: dict[int, tuple[list[Recording], set[str]]] = {}
 
-    def admits(
-        self, request: Message, rivals: list[Recording], history: History, recording: Recording
-    ) -> bool:
-        return self.clash(request, rivals, history, recording) is None
-
     def clash(
         self, request: Message, rivals: list[Recording], history: History, recording: Recording
     ) -> str | None:

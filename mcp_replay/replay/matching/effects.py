@@ -4,7 +4,6 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from mcp_replay.cassette.reader import RecordedSession
 from mcp_replay.protocol import names, rawjson
@@ -23,28 +22,21 @@ DATA_METHODS = STATEFUL_METHODS - CATALOGUE_METHODS
 _WRITE_HINTS = "readOnlyHint", "destructiveHint", "idempotentHint"
 _MAY_BE_UNDONE = re.compile(rb'"isError"\s*:\s*true|"input_required"').search
 # A tool such as `query` or `fetch` does what its arguments say.
-_WRITING_ORDER = re.compile(
-    rb"""(?ix) (?=[cdimratu])
+_WRITING_ORDER = rb"""(?x)
                \b(?: (?:insert|replace|merge|upsert)\s+(?:\w+\s+){0,2}into
                    | delete\s+(?:\w+\s+)?from
                    | update\s[^;=]{1,200}?\sset\s[^;=]{1,200}=
                    | (?:create|drop|alter)\s+(?:\w+\s+){0,3}(?:table|index|view|schema|database)
                    | truncate\s+\w | (?:create|merge)\s*\( | detach\s+delete )
        | "\s*mutation\b[^"]*\{ | "method":\s*"(?:post|put|patch|delete)" """
-).search
-_ESCAPED_SPACE = re.compile(rb"\\[nrt]")
+# Each of those has one of these words, which are far quicker to look for.
+_WRITING_WORD = re.compile(rb"into|delete|update|create|drop|alter|trunc|merge|mutation|method")
 # These differ between two answers without a write: clocks, durations and the ids of requests.
-_VOLATILE = re.compile(
-    rb"""(?ix) (?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.]* | \b1\d{9}(?:\d{3}){0,3}\b[\d.]*
+_VOLATILE = rb"""(?ix)
+         (?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.]* | \b1\d{9}(?:\d{3}){0,3}\b[\d.]*
        | [\d.]+\ ?ms\b
        | (?:(?:request|trace|correlation)[-_\ ]?id|elapsed\w*|took|(?:response|query)_?time\w*)
          \W{1,5}[\w.-]+ """
-)
-
-
-class _Verdicts(NamedTuple):
-    writes: set[Recording]
-    refuted: set[str]  # The guesses that the cassette speaks against.
 
 
 class Effects:
@@ -59,7 +51,9 @@ class Effects:
         return self._list_tools()
 
     def is_write(self, call: Recording) -> bool:
-        return bool(call.tool) and call in self._verdicts.writes
+        if not call.tool or call not in self._guesses:
+            return False
+        return self._guesses[call] is None or self._guesses[call] in self._refuted
 
     def may_write(self, tool: str, request: bytes) -> bool:
         """For a call that the cassette may lack."""
@@ -67,9 +61,12 @@ class Effects:
             return False
         return not self._is_named_as_read(tool) or self.is_refuted(tool) or _orders_write(request)
 
+    def is_guessed_read(self, call: Recording) -> bool:
+        return self._guesses.get(call) == call.tool and not self.is_write(call)
+
     def is_refuted(self, tool: str) -> bool:
         """Whether its name says that it reads, and the cassette that it writes."""
-        return self._is_named_as_read(tool) and tool in self._verdicts.refuted
+        return self._is_named_as_read(tool) and tool in self._refuted
 
     def is_known_write(self, tool: str) -> bool:
         """Whether it has hints, and its name agrees. Some SDKs mark every tool as a write."""
@@ -102,17 +99,16 @@ class Effects:
         return tool_names.prefixes_of({*self.tools.by_name, *(e.tool for e in self._recordings)})
 
     @functools.cached_property
-    def _verdicts(self) -> _Verdicts:
-        guesses = {
+    def _guesses(self) -> dict[Recording, str | None]:
+        is_read_only = functools.cache(self.tools.is_read_only)
+        return {
             each: self._guess_for(each)
             for each in self._recordings
-            if each.tool and not self.tools.is_read_only(each.tool) and not _did_nothing(each)
+            if each.tool and not is_read_only(each.tool) and not _did_nothing(each)
         }
-        refuted = self._refute(guesses)
-        writes = {each for each, guess in guesses.items() if guess is None or guess in refuted}
-        return _Verdicts(writes, refuted)
 
-    def _refute(self, guesses: dict[Recording, str | None]) -> set[str]:
+    @functools.cached_property
+    def _refuted(self) -> set[str]:
         """If an answer changes though no write was made, each guess since then is to blame."""
         refuted: set[str] = set()
         last_guessed: dict[str, int] = {}
@@ -121,8 +117,8 @@ class Effects:
         for each in self._recordings:
             if each.method not in STATEFUL_METHODS:
                 continue
-            guess = guesses.get(each)
-            if each in guesses and (guess is None or announced_changes(each)):
+            guess = self._guesses.get(each)
+            if each in self._guesses and (guess is None or announced_changes(each)):
                 refuted.add(guess or "")
                 quiet_since = max(quiet_since, each.ended)
                 continue
@@ -141,11 +137,15 @@ class Effects:
         """An error of the protocol may be a passing one, and says nothing."""
         if not (first.has_result and second.has_result):
             return False
-        return _VOLATILE.sub(b"", self.outcome(first)) != _VOLATILE.sub(b"", self.outcome(second))
+        ours, theirs = self.outcome(first), self.outcome(second)
+        return ours != theirs and re.sub(_VOLATILE, b"", ours) != re.sub(_VOLATILE, b"", theirs)
 
 
 def _orders_write(request: bytes) -> bool:
-    return _WRITING_ORDER(_ESCAPED_SPACE.sub(b" ", request)) is not None
+    text = request.lower()
+    if not _WRITING_WORD.search(text):
+        return False
+    return re.search(_WRITING_ORDER, re.sub(rb"\\[nrt]", b" ", text)) is not None
 
 
 def announced_changes(call: Recording) -> list[str]:

@@ -7,7 +7,7 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.replay.matching import tool_names
 from mcp_replay.replay.matching.concurrency import words_in
 from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, announced_changes
-from mcp_replay.replay.matching.writes import Scope, Scopes
+from mcp_replay.replay.matching.writes import Scopes
 from mcp_replay.replay.recording import Recording
 
 
@@ -69,8 +69,9 @@ class Evidence:
         for second in self._by_key[key]:
             first = latest.get(second.session)
             latest[second.session] = second
-            scope: Scope = self._scopes.of_take(second.session.take)
-            if first is not None and (writes := scope.writes_between(first, second)):
+            if first is None:
+                continue
+            if writes := self._scopes.of_take(second.session.take).writes_between(first, second):
                 yield first, second, writes
 
     @functools.cached_property

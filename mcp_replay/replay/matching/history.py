@@ -1,13 +1,12 @@
 """What a client has replayed so far, and how its writes compare with those of a recording."""
 
 from bisect import bisect_right, insort
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import Literal
 
 from mcp_replay.replay.matching.effects import Effects
-from mcp_replay.replay.matching.excuses import Excuses
 from mcp_replay.replay.matching.missed_writes import MissedWrites
 from mcp_replay.replay.matching.strict import Scripts, StrictOrder
 from mcp_replay.replay.matching.writes import Scope, add_write
@@ -57,15 +56,28 @@ class Progress:
         return (self.by_start[place] for place in range(len(self.by_start) - 1, first - 1, -1))
 
 
+class Excuses:
+    """The writes that a client is not to blame for, since a fault or a written answer came between.
+
+    They hold for all connections, since a client may go on in a new one after a fault.
+    """
+
+    def __init__(self) -> None:
+        self.is_restart = False  # If so, a process that a fault has ended may have had any write.
+        self.rewind()
+
+    def rewind(self) -> None:
+        self.faults = 0
+        self.replaced: set[bytes] = set()  # The keys of recorded writes.
+        self.unrecorded: Counter[str] = Counter()  # The calls of each tool that have no recording.
+
+
 class History:
     """One client's replay. All the connections of a test or a `run` share one."""
 
     def __init__(self, effects: Effects, excuses: Excuses, scripts: Scripts | None) -> None:
-        self._effects, self._excuses, self._scripts = effects, excuses, scripts
-        self.rewind()
-
-    def rewind(self) -> None:
-        self.order = None if self._scripts is None else StrictOrder(self._scripts)
+        self._effects, self._excuses = effects, excuses
+        self.order = None if scripts is None else StrictOrder(scripts)
         self.played: set[Recording] = set()
         self.positions: dict[object, int] = {}  # How far each list of recordings has answered.
         self.writes: list[Recording] = []

@@ -1,5 +1,6 @@
 """Finds the recordings of a request: the exact ones, and then the loose ones, closest first."""
 
+import functools
 import json
 import re
 import sys
@@ -53,7 +54,6 @@ class Index:
         self._by_take: dict[Take, _LooseIndex] = {}
         self._merged: dict[tuple[int, ...], list[Recording]] = {}
         self._values: dict[int, _ValueIndex] = {}
-        self._rounds: Rounds | None = None
         self._read_only = list(read_only)
         self.has_placeholders = False
         for take, own in groupby(recordings, attrgetter("event.session.take")):
@@ -82,7 +82,8 @@ class Index:
 
     def find(self, method: str, request: Message | None) -> Iterator[tuple[list[Recording], bool]]:
         """Lists of recordings, the best first, and whether they are of this very request."""
-        key = key_of(method, params := WHOLE.params(request))
+        params = WHOLE.params(request)
+        key = key_of(method, params)
         for by_key in (self._exact, self._with_secrets):
             if key in by_key:
                 yield by_key[key], True
@@ -90,8 +91,10 @@ class Index:
             plain_key = key_of(method, self.plain_keys.params(request))
             if plain_key in self._without_defaults:
                 yield self._without_defaults[plain_key], True
-        if request is not None and is_later_round(key) and (alike := self._in_rounds(request)):
-            yield alike, False
+        if request is not None and is_later_round(key):
+            alike = self._rounds.find(request)
+            if alike:
+                yield alike, False
         found = [
             each for loose in self._loose_indexes.values() for each in loose.find(method, request)
         ]
@@ -162,11 +165,10 @@ class Index:
     def methods(self) -> list[str]:
         return sorted({each[0].method for each in self._exact.values() if each[0].is_call})
 
-    def _in_rounds(self, request: Message) -> list[Recording] | None:
-        if self._rounds is None:
-            recordings = (each for own in self._exact.values() for each in own)
-            self._rounds = Rounds(sorted(recordings, key=attrgetter("number")))
-        return self._rounds.find(request)
+    @functools.cached_property
+    def _rounds(self) -> Rounds:
+        recordings = (each for own in self._exact.values() for each in own)
+        return Rounds(sorted(recordings, key=attrgetter("number")))
 
     def _merge(self, lists: list[list[Recording]]) -> list[Recording]:
         if len(lists) == 1:
@@ -197,7 +199,8 @@ class _LooseIndex:
     def find(self, method: str, request: Message | None) -> Iterator[tuple[float, list[Recording]]]:
         """Matching lists, each with a rank that is higher the less is left to placeholders."""
         params = self.keys.params(request)
-        if (key := key_of(method, params)) in self._by_key:
+        key = key_of(method, params)
+        if key in self._by_key:
             yield float("inf"), self._by_key[key]
         yield from self._with_placeholders.find(method, params, key)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import groupby
+from operator import attrgetter
 
 import msgspec
 
@@ -23,11 +24,6 @@ class Ranking(msgspec.Struct):
     alternatives: list[Recording]  # The best and then the others, in case the state differs.
 
 
-class _Choices(msgspec.Struct):
-    has_rejection: bool
-    by_context: dict[tuple[Context, HttpContext | None], Ranking] = {}
-
-
 class Matcher:
     """Picks the recordings that suit a connection, and pairs it with a recorded session."""
 
@@ -41,7 +37,8 @@ class Matcher:
         self._sessions, self._test = sessions, test
         self._joins_sessions = joins_sessions
         self._connections: Counter[Era] = Counter()
-        self._choices: dict[int, _Choices] = {}
+        # By the id of a list: whether it has a rejection, and its ranking in each context.
+        self._choices: dict[int, tuple[bool, dict[object, Ranking]]] = {}
 
     def rewind(self) -> None:
         self._connections.clear()
@@ -78,18 +75,18 @@ class Matcher:
         self, recordings: list[Recording], context: Context, http: HttpRequest | None
     ) -> Ranking:
         if id(recordings) not in self._choices:
-            self._choices[id(recordings)] = _Choices(any(each.rejection for each in recordings))
-        choices = self._choices[id(recordings)]
-        circumstances = context, http_context_of(http) if choices.has_rejection else None
-        if circumstances not in choices.by_context:
-            if len(choices.by_context) >= _MOST_CONTEXTS:
-                choices.by_context.clear()
+            self._choices[id(recordings)] = any(each.rejection for each in recordings), {}
+        has_rejection, by_context = self._choices[id(recordings)]
+        circumstances = context, http_context_of(http) if has_rejection else None
+        if circumstances not in by_context:
+            if len(by_context) >= _MOST_CONTEXTS:
+                by_context.clear()
             choice = _choose(recordings, *circumstances, self._test)
-            if self._joins_sessions and (best := choice.best):
-                joined = (each for part in best.values() for each in part)
-                choice.best = {next(iter(best)): sorted(joined, key=lambda each: each.number)}
-            choices.by_context[circumstances] = choice
-        return choices.by_context[circumstances]
+            if self._joins_sessions and choice.best:
+                joined = (each for part in choice.best.values() for each in part)
+                choice.best = {next(iter(choice.best)): sorted(joined, key=attrgetter("number"))}
+            by_context[circumstances] = choice
+        return by_context[circumstances]
 
 
 def _choose(

@@ -1,14 +1,15 @@
 """How the writes that a client has made differ from those before a recorded answer."""
 
 from collections.abc import Collection, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
 
 from mcp_replay.cassette.reader import Take
 from mcp_replay.replay.matching import tool_names
 from mcp_replay.replay.matching.effects import CATALOGUE_METHODS
 from mcp_replay.replay.matching.evidence import Evidence
-from mcp_replay.replay.matching.excuses import Excuses
-from mcp_replay.replay.matching.history import History
+from mcp_replay.replay.matching.history import Excuses, History
 from mcp_replay.replay.matching.writes import Scope, Scopes, repeats_idempotent
 from mcp_replay.replay.recording import Recording
 
@@ -17,7 +18,7 @@ _MOST_WEIGHED = 20
 Kind = Literal["repeated", "missing", "elsewhere", "later", "extra", "belated", "live", "missed"]
 
 
-class Mismatch(NamedTuple):
+class Mismatch(msgspec.Struct):
     """One write that sets the client's state apart from the recorded one."""
 
     kind: Kind
@@ -103,16 +104,14 @@ class StateJudge:
     def _is_harmless(self, mismatch: Mismatch, chosen: Recording) -> bool:
         if mismatch.is_unmade:
             return self._evidence.may_lack(chosen, mismatch.write)
-        if mismatch.kind == "later" and self._are_independent(chosen, mismatch.write):
+        take = self._scopes.of_take(chosen.session.take)
+        if mismatch.kind == "later" and take.bursts.are_independent(chosen, mismatch.write):
             return True
         tool = chosen.tool
         is_sure_write = self._effects.is_known_write(tool) or tool_names.says_write(tool)
         if mismatch.kind == "repeated" and is_sure_write:
             return False  # That a second mail was "sent" like the first does not excuse a third.
         return self._evidence.may_follow(chosen, mismatch.write)
-
-    def _are_independent(self, chosen: Recording, write: Recording) -> bool:
-        return self._scopes.of_take(chosen.session.take).bursts.are_independent(chosen, write)
 
     def _is_excused(
         self,

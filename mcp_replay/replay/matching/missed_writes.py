@@ -1,6 +1,6 @@
 """Writes that got a miss. The live server would have made them, so their objects are in doubt."""
 
-from typing import NamedTuple
+import msgspec
 
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
@@ -11,7 +11,7 @@ from mcp_replay.utils.recent import Recent
 _MOST_REMEMBERED = 100
 
 
-class _Missed(NamedTuple):
+class _Missed(msgspec.Struct):
     tool: str
     subjects: set[int]
 

@@ -12,10 +12,10 @@ from mcp_replay.protocol.pointers import differences
 from mcp_replay.redaction.placeholders import ANY_PLACEHOLDER, PLACEHOLDER, hides
 from mcp_replay.replay.recording import Recording
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = r"[^\W_]+"
 _HOLE = "\0"  # Canonical JSON never holds it.
 # A word that touches a placeholder may be longer in the live request.
-_WHOLE_WORD = re.compile(r"(?<![^\W_]|\0)[^\W_]++(?!\0)")
+_WHOLE_WORD = r"(?<![^\W_]|\0)[^\W_]++(?!\0)"
 # What a program makes of a secret that is not set.
 _NO_VALUES = ("", "None", "null", "undefined")
 
@@ -45,15 +45,17 @@ class PlaceholderIndex:
 
     def find(self, method: str, params: Any, key: bytes) -> Iterator[tuple[int, list[Recording]]]:
         """Each matching list of recordings, with the length of its pattern's literal text."""
-        if self._patterns and not self._by_word:
+        if not self._patterns:
+            return
+        if not self._by_word:
             self._file_patterns()
-        for word in dict.fromkeys(["", *_WORD.findall(key.decode())]) if self._patterns else ():
+        for word in dict.fromkeys(["", *re.findall(_WORD, key.decode())]):
             for each in self._by_word.get(word, ()):
                 if each.method == method and not any(differences(each.params, params, stands_for)):
                     yield len(each.text) - each.text.count(_HOLE), each.recordings
 
     def _file_patterns(self) -> None:
-        words = {text: dict.fromkeys(_WHOLE_WORD.findall(text)) for text in self._patterns}
+        words = {text: dict.fromkeys(re.findall(_WHOLE_WORD, text)) for text in self._patterns}
         counts = Counter(word for own in words.values() for word in own)
         for text, own in words.items():
             rarest = min(own, key=counts.__getitem__, default="")

@@ -98,5 +98,7 @@ def _difference(recorded: object, live: object) -> str | None:
 
 
 def _outcome(reply: Message) -> str:
+    if reply.is_error:
+        return "an error"
     action = reply.result().get("action")
-    return "an error" if reply.is_error else f"'{action}'" if action else "a result"
+    return f"'{action}'" if action else "a result"

@@ -109,9 +109,7 @@ def _is_filler(word: str, before: list[str], *, is_how_to: bool) -> bool:
         return True
     if is_how_to and len(before) == 2 and word in ("a", "my", "your"):
         return True  # How to cancel a booking is how to cancel mine.
-    return word == "a" and (
-        not before or before[-1] in _PREPOSITIONS
-    )  # But vitamin a is no filler.
+    return word == "a" and (not before or before[-1] in _PREPOSITIONS)  # Unlike in vitamin a.
 
 
 def is_acknowledgement(answer: Message, *, is_read: bool) -> bool:

@@ -1,9 +1,10 @@
 """Chooses among the recordings of a request: one that fits the writes replayed, and is next."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+
+import msgspec
 
 from mcp_replay.replay.matching.effects import CATALOGUE_METHODS, STATEFUL_METHODS
 from mcp_replay.replay.matching.history import History, Progress
@@ -14,12 +15,12 @@ from mcp_replay.replay.recording import Recording
 Admits = Callable[[Recording], bool] | None
 
 
-class Pick(NamedTuple):
+class Pick(msgspec.Struct):
     """The best recording for a request. With `mismatches`, its answer may be wrong."""
 
     recording: Recording
     scope: Scope | None = None
-    mismatches: Collection[Mismatch] = ()
+    mismatches: Sequence[Mismatch] = ()
     excused: Mismatch | None = None  # One that a fault or a written answer accounts for.
 
 
@@ -75,7 +76,8 @@ class State:
             return None if chosen is None else Pick(chosen)
         # Lists of tools, prompts and templates come from the newest take, whatever the state.
         considered = preferred if first.method in CATALOGUE_METHODS else alternatives
-        if len(considered) == 1 and len(scopes := self._scopes_of(first)) == 1:
+        scopes = self._scopes_of(first)
+        if len(considered) == len(scopes) == 1:
             # With nothing to choose from, no groups need be built and kept.
             weighed = self._judge.weigh(first, scopes[0], history, overtakers)
             return Pick(first, scopes[0], *weighed) if admits is None or admits(first) else None
@@ -164,10 +166,9 @@ class State:
 
     def _scopes_of(self, recording: Recording) -> list[Scope]:
         """One connection may replay a session, or make the calls of a whole take."""
-        whole = self._scopes.of_take(recording.session.take)
-        if self._joins_sessions:
-            return [whole]
-        own = self._scopes.of_session(recording.session)
+        session = recording.event.session
+        whole = self._scopes.of_take(session.take)
+        own = whole if self._joins_sessions else self._scopes.of_session(session)
         return [whole] if own is whole else [own, whole]
 
 

@@ -75,8 +75,9 @@ class Scopes:
             sessions = self._by_take[take].values()
             joined = sorted((each for own in sessions for each in own), key=attrgetter("number"))
             self._scopes[take] = scope = Scope(joined, self.effects, is_take=True)
-            for own in sessions if scope.writes else ():
-                note_early_starts(own)
+            if scope.writes:
+                for own in sessions:
+                    note_early_starts(own)
         return self._scopes[take]
 
     def of_session(self, session: RecordedSession) -> Scope:
