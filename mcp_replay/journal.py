@@ -24,7 +24,7 @@ _HEADER_START = b'{"mcp_replay_journal":'
 _HEADER = _HEADER_START + b"2}\n"  # The number goes up whenever an event changes its meaning.
 
 
-class Event(msgspec.Struct, tag_field="event", omit_defaults=True, kw_only=True):
+class Event(msgspec.Struct, tag_field="event", omit_defaults=True, kw_only=True, gc=False):
     """One line of a journal."""
 
     t: float = 0.0
@@ -87,10 +87,10 @@ class Sent(Event, tag="sent"):
     id: str = ""  # Of a request or an answer, as canonical JSON.
     cancels: str = ""  # The id of the request that it cancels.
     transport: Transport = "stdio"
-    batch: list[tuple[str, str]] = []  # The method and the id of each member.
+    batch: tuple[tuple[str, str], ...] = ()  # The method and the id of each member.
     has_arguments: bool = False
     has_state: bool = False  # It carries a `requestState`.
-    extensions: list[str] = []  # Those that a stateless request declares.
+    extensions: tuple[str, ...] = ()  # Those that a stateless request declares.
 
     @property
     def title(self) -> str:
@@ -99,7 +99,7 @@ class Sent(Event, tag="sent"):
     @property
     def parts(self) -> list[tuple[str, str]]:
         """As `batch`, or else those of the message itself."""
-        return self.batch or [(self.method, self.id)]
+        return list(self.batch) or [(self.method, self.id)]
 
 
 class Received(Event, tag="received"):
@@ -283,18 +283,21 @@ class Journal:
         size = os.fstat(file.fileno()).st_size
         if size == 0:
             self._position, self._is_line_cut = 0, False
-            return self._append(file, _HEADER)
-        if size <= self._position:
-            return None
+            self._append(file, _HEADER)
+        elif size > self._position:
+            self._read_new(file, size)
+
+    def _read_new(self, file: FileIO, size: int) -> None:
         file.seek(self._position)
         if self._position == 0:
             self._check_header(file.read(len(_HEADER)))
-        *lines, cut = file.readall().split(b"\n")
-        self._position, self._is_line_cut = size, bool(cut)
-        for line in lines:
-            with contextlib.suppress(msgspec.DecodeError, UnicodeError):
-                self._notify(_DECODER.decode(line))
-        return None
+        self._position = size
+        with open(file.fileno(), "rb", closefd=False) as lines:
+            for line in lines:
+                self._is_line_cut = not line.endswith(b"\n")
+                if not self._is_line_cut:
+                    with contextlib.suppress(msgspec.DecodeError, UnicodeError):
+                        self._notify(_DECODER.decode(line))
 
     def _check_header(self, header: bytes) -> None:
         if not header.startswith(_HEADER_START):
@@ -326,7 +329,11 @@ class _ServerJournal(Journal):
         self._whole, self.server = whole, server
 
     def follow(self, follower: Callable[[Event], None]) -> None:
-        self._whole.follow(lambda each: follower(each) if each.server == self.server else None)
+        def follow_own(event: Event) -> None:
+            if event.server == self.server:
+                follower(event)
+
+        self._whole.follow(follow_own)
 
     def write(self, event: Event) -> None:
         event.server = self.server

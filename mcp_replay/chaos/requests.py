@@ -1,6 +1,6 @@
 """A run as a list of requests, each with its fault and all that came back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.trials import CleanRequest, steps_of
@@ -8,6 +8,7 @@ from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.fault import AnswerFate, Fault
 from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.journal import Ended, Event, Exited, Fired, Journal, Received, Sent
+from mcp_replay.pipeline.exchanges import Exchanges
 
 
 @dataclass(eq=False, slots=True)
@@ -16,10 +17,10 @@ class Request:
 
     sent: Sent
     step: CleanRequest
-    fired: Fired | None = None
-    fault: Fault | None = None
-    received: list[Received] = field(default_factory=list)
-    ended: Ended | None = None
+    fired: Fired | None
+    fault: Fault | None
+    received: list[Received]
+    ended: Ended | None
 
     @property
     def fate(self) -> AnswerFate:
@@ -28,7 +29,8 @@ class Request:
     @property
     def events(self) -> list[Event]:
         """The request, its fault and the last of what came back, as evidence."""
-        return [self.sent, *filter(None, [self.fired]), *self.received[-2:]]
+        fired = [self.fired] if self.fired else []
+        return [self.sent, *fired, *self.received[-2:]]
 
 
 class RunView:
@@ -41,22 +43,19 @@ class RunView:
         faults = {counters.key_of(rule): rule.fault for rule in counters.rules}
         self.firings = [(each, faults[each.rule]) for each in run.of(Fired)]
         steps = steps_of(run.events)
-        by_exchange = {
-            each.exchange: Request(each, steps[each.exchange])
-            for each in run.of(Sent)
-            if each.is_request
-        }
-        self.requests = list(by_exchange.values())
-        for event in run.events:
-            if isinstance(event, Fired | Received | Ended) and (
-                request := by_exchange.get(event.exchange)
-            ):
-                if isinstance(event, Fired):
-                    request.fired, request.fault = event, faults[event.rule]
-                elif isinstance(event, Received):
-                    request.received.append(event)
-                else:
-                    request.ended = request.ended or event
+        self._exchanges = Exchanges(run.events).by_name
+        self.requests = [
+            Request(
+                sent=each.sent,
+                step=steps[name],
+                fired=each.fired,
+                fault=faults[each.fired.rule] if each.fired else None,
+                received=each.received,
+                ended=each.ended,
+            )
+            for name, each in self._exchanges.items()
+            if each.sent.is_request
+        ]
 
     @property
     def has_harmful_fault(self) -> bool:
@@ -64,12 +63,11 @@ class RunView:
 
     def may_be_cut_off(self, server: str) -> bool:
         """Whether a fault may have left the client without its connection to that server."""
-        sent = {each.exchange: each for each in self.run.of(Sent) if each.server == server}
-        return any(
-            fault.may_end_connection(sent[fired.exchange].transport)
-            for fired, fault in self.firings
-            if fired.exchange in sent
-        )
+        for fired, fault in self.firings:
+            hit = self._exchanges.get(fired.exchange)
+            if hit and hit.sent.server == server and fault.may_end_connection(hit.sent.transport):
+                return True
+        return False
 
     def counterpart(self, other: Request) -> Request | None:
         """The request at the same step as one of another run, or else the last with its label."""

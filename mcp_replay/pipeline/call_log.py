@@ -1,18 +1,23 @@
 """Keeps the latest calls and misses of a process, for `GET /calls` and `GET /misses`.
 
-It holds the messages as they are. They are parsed and redacted only if they are asked for.
+A message stays beside its event as it is. It is parsed and redacted only if it is asked for.
 """
 
+import itertools
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections import OrderedDict, deque
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from mcp_replay.journal import Event, Inexact, Journal, Missed, Received, Sent
 from mcp_replay.pipeline.calls import Call, calls_in
+from mcp_replay.pipeline.exchanges import Exchanges
 from mcp_replay.pipeline.late_events import clean_events
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.exchange import DISCARD, Client, Ending, Exchange, Reply, Session, Source
+from mcp_replay.protocol.eras import era_of
+from mcp_replay.protocol.exchange import Client, Exchange, Reply, Session, Source
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
@@ -20,47 +25,45 @@ from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.taps import ReplyTap, SessionTap
 from mcp_replay.redaction.redactor import Redactor
 
-_MOST_ENTRIES = 10_000
+_MOST_CALLS = 10_000
 _MOST_BYTES = 64 * 2**20
 
+_CallEvent = Sent | Received | Inexact
 
-class _Entry(ReplyTap):
-    """One call, which notes its answer on the way to the client."""
 
-    def __init__(self, stage: "_Stage", exchange: Exchange, reply: Reply) -> None:
-        super().__init__(reply)
-        self.stage, self.exchange, self.began = stage, exchange, time.time()
-        self.answer: Message | None = None
-        self.status, self.ended, self.size = 0, 0.0, 0
-
-    def start(self, head: Head | None) -> None:
-        if head is not None and not head.is_ok:
-            self.status, self.ended = head.status, time.time()
-        super().start(head)
-
-    def send(self, message: Message | None, event: SseFields | None = None) -> None:
-        if message is not None and message.kind == "response":
-            self.answer, self.ended = Message(message.raw), time.time()
-            self.stage.log.weigh(self, len(message.raw))
-        super().send(message, event)
-
-    def finish(self, ending: Ending) -> None:
-        reply, self._reply = self._reply, DISCARD  # So that the connection can be freed.
-        self.congestion = DISCARD.congestion
-        reply.finish(ending)
+@dataclass(slots=True)
+class _Entry:
+    server: str
+    headers: Mapping[str, str] | None
+    events: list[tuple[_CallEvent, bytes]]
 
 
 class CallLog:
     """The calls of all the servers, in their order."""
 
     def __init__(self) -> None:
-        self._entries: deque[_Entry] = deque()
-        self._misses: deque[tuple[str, str]] = deque(maxlen=_MOST_ENTRIES)
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()  # By the name of the exchange.
+        self._misses: deque[tuple[str, str]] = deque(maxlen=_MOST_CALLS)
         self._size = 0
+        self._numbers = itertools.count(1)
         self._redactors: dict[str, Redactor] = {}
 
     def before(self, source: Source, server: str, redactor: Redactor) -> Source:
-        return _Stage(self, source, server, redactor)
+        def note_call(exchange: Exchange, reply: Reply) -> Reply:
+            if exchange.method not in CALL_METHODS or exchange.message is None:
+                return reply
+            name = exchange.name = exchange.name or str(next(self._numbers))
+            headers = exchange.http.headers if exchange.http else None
+            self._entries[name] = _Entry(server, headers, [])
+            sent = Sent(name, era_of(exchange), t=time.time(), server=server)
+            self.add(sent, exchange.message.raw)
+            return _CallReply(self, exchange, reply)
+
+        def open_session(client: Client) -> Session:
+            redactor.learn_headers(client.headers)
+            return SessionTap(source(client), on_send=note_call)
+
+        return open_session
 
     def follow_misses(self, journal: Journal, server: str, redactor: Redactor) -> None:
         self._redactors[server] = redactor
@@ -68,69 +71,66 @@ class CallLog:
         def note(event: Event) -> None:
             if isinstance(event, Missed):
                 self._misses.append((server, event.text))
+            elif isinstance(event, Inexact):
+                self.add(event)
 
         journal.follow(note)
 
-    def add(self, entry: _Entry, size: int) -> None:
-        self._entries.append(entry)
-        self.weigh(entry, size)
-
-    def weigh(self, entry: _Entry, size: int) -> None:
-        if self._entries and entry.began >= self._entries[0].began:  # It may be dropped already.
-            entry.size += size
-            self._size += size
-        while len(self._entries) > (1 if self._size > _MOST_BYTES else _MOST_ENTRIES):
-            self._size -= self._entries.popleft().size
+    def add(self, event: _CallEvent, message: bytes = b"") -> None:
+        entry = self._entries.get(event.exchange)
+        if entry is None:  # It is no call, or one that was dropped.
+            return
+        entry.events.append((event, message))
+        self._size += len(message)
+        while len(self._entries) > (1 if self._size > _MOST_BYTES else _MOST_CALLS):
+            self._drop(next(iter(self._entries)))
 
     def report(self, kind: str, server: str) -> list[Call] | list[str]:
         """The `calls` or the `misses` of one server, or without its name of all."""
         redactor = self._redactors.get(server) or next(iter(self._redactors.values()))
         if kind == "misses":
             return [redactor.excerpt(text) for own, text in self._misses if server in ("", own)]
-        events = [event for entry in self._entries for event in _events_of(entry)]
+        events = [event for each in self._entries.values() for event in self._redacted(each)]
         clean_events(events, redactor)
-        calls = calls_in(events)
-        return [each for each in calls if server in ("", each.server)]
+        return [each for each in calls_in(Exchanges(events)) if server in ("", each.server)]
 
     def reset(self, server: str) -> None:
-        self._entries = deque(each for each in self._entries if each.stage.server != server)
-        self._size = sum(each.size for each in self._entries)
-        kept = (each for each in self._misses if each[0] != server)
-        self._misses = deque(kept, _MOST_ENTRIES)
+        for name in [name for name, each in self._entries.items() if each.server == server]:
+            self._drop(name)
+        self._misses = deque((each for each in self._misses if each[0] != server), _MOST_CALLS)
+
+    def _drop(self, name: str) -> None:
+        self._size -= sum(len(message) for _, message in self._entries.pop(name).events)
+
+    def _redacted(self, entry: _Entry) -> Iterator[_CallEvent]:
+        redactor = self._redactors[entry.server]
+        redactor.learn_headers(entry.headers or {})
+        for kept, raw in entry.events:
+            event, message = replace(kept), redactor.message(Message(raw))
+            if isinstance(event, Sent | Received):
+                event.whole = message.raw.decode(errors="replace")
+            if isinstance(event, Sent):
+                asked = entry.server, message.label, message.param("arguments")
+                event.key = rawjson.canonical(asked).hex()
+            yield event
 
 
-@dataclass
-class _Stage:
-    log: CallLog
-    source: Source
-    server: str
-    redactor: Redactor
+class _CallReply(ReplyTap):
+    def __init__(self, log: CallLog, exchange: Exchange, reply: Reply) -> None:
+        super().__init__(reply)
+        self._log, self._exchange = log, exchange
 
-    def __call__(self, client: Client) -> Session:
-        self.redactor.learn_headers(client.headers)
-        return SessionTap(self.source(client), on_send=self._note_call)
+    def start(self, head: Head | None) -> None:
+        if head is not None and not head.is_ok:
+            self._note(Received(text=f"HTTP {head.status}", status=head.status))
+        super().start(head)
 
-    def _note_call(self, exchange: Exchange, reply: Reply) -> Reply:
-        if exchange.method not in CALL_METHODS or exchange.message is None:
-            return reply
-        entry = _Entry(self, exchange, reply)
-        self.log.add(entry, len(exchange.message.raw))
-        return entry
+    def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if message is not None and message.kind == "response":
+            self._note(Received(), message.raw)
+        super().send(message, event)
 
-
-def _events_of(entry: _Entry) -> Iterator[Event]:
-    exchange, redactor, name = entry.exchange, entry.stage.redactor, str(id(entry))
-    assert exchange.message is not None
-    redactor.learn_headers(exchange.http.headers if exchange.http else {})
-    request, server = redactor.message(exchange.message), entry.stage.server
-    key = rawjson.canonical((server, request.label, request.param("arguments"))).hex()
-    whole = request.raw.decode(errors="replace")
-    yield Sent(name, "handshake", whole=whole, key=key, t=entry.began, server=server)
-    if exchange.warning:
-        yield Inexact(name, exchange.warning)
-    if entry.status:
-        text = f"HTTP {entry.status}"
-        yield Received(name, text=text, status=entry.status, source=exchange.source, t=entry.ended)
-    if entry.answer is not None:
-        whole = redactor.message(entry.answer).raw.decode(errors="replace")
-        yield Received(name, whole=whole, source=exchange.source, t=entry.ended)
+    def _note(self, event: Received, message: bytes = b"") -> None:
+        event.exchange, event.source = self._exchange.name, self._exchange.source
+        event.t = time.time()
+        self._log.add(event, message)

@@ -1,10 +1,10 @@
 """The calls that a client made, from the journal."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
-from mcp_replay.journal import Event, Inexact, Received, Sent
+from mcp_replay.journal import Received, Sent
+from mcp_replay.pipeline.exchanges import Exchanges
 from mcp_replay.protocol.answer_sources import AnswerSource
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import UNSUPPORTED_VERSION
@@ -26,42 +26,46 @@ class Call:
     source: AnswerSource | None = field(default=None, compare=False)  # None until it is answered.
     time: float = field(default=0, compare=False)  # When it was made, as `time.time()` gives it.
     seconds: float | None = field(default=None, compare=False)  # How long its answer took.
-    order: int = field(
-        default=0, compare=False
-    )  # Its place among the calls of all servers, from 0.
+    order: int = field(default=0, compare=False)  # Its place among all servers' calls, from 0.
 
 
-def calls_in(events: Iterable[Event]) -> list[Call]:
-    """The calls in a journal."""
+def calls_in(exchanges: Exchanges) -> list[Call]:
+    """The calls that were logged whole. The rounds of one that asked for input count as one."""
     calls: list[Call] = []
-    places: dict[str, int] = {}
-    asking: dict[str, int] = {}  # The calls that await another round of input, by key.
-    keys: dict[str, str] = {}
+    asking: dict[
+        str, dict[int, float]
+    ] = {}  # By key: the calls that await a round, and since when.
     unheard: set[int] = set()  # Refused for their version, which is no miss, but no call either.
-    for event in events:
-        match event:
-            case Sent() if event.whole:
-                keys[event.exchange] = event.key
-                places[event.exchange] = asking.pop(event.key, len(calls))
-                if places[event.exchange] == len(calls):
-                    request = Message(event.whole.encode())
-                    arguments = as_object(request.param("arguments"))
-                    call = Call(request.method, request.target, arguments, order=len(calls))
-                    calls.append(replace(call, server=event.server or None, time=event.t))
-            case Inexact() if (place := places.get(event.exchange)) is not None:
-                calls[place] = replace(calls[place], warning=calls[place].warning or event.text)
-            case Received() if (place := places.get(event.exchange)) is not None:
-                answer = Message(event.whole.encode())
-                if answer.result().get("resultType") == "input_required":
-                    asking[keys[event.exchange]] = place
-                elif event.source:
-                    calls[place] = _answered(calls[place], event, answer)
-                    if event.source == "miss" and answer.error().get("code") == UNSUPPORTED_VERSION:
-                        unheard.add(place)
+    for exchange in list(exchanges.by_name.values()):  # A copy, since a thread may be adding.
+        sent = exchange.sent
+        if not sent.whole:
+            continue
+        waiting = asking.setdefault(sent.key, {})
+        place = next((each for each, since in waiting.items() if since <= sent.t), len(calls))
+        if place == len(calls):
+            calls.append(_begun(sent, place))
+        else:
+            del waiting[place]
+        if exchange.inexact and not calls[place].warning:
+            calls[place] = replace(calls[place], warning=exchange.inexact.text)
+        for event in exchange.received:
+            answer = Message(event.whole.encode())
+            if answer.result().get("resultType") == "input_required":
+                waiting[place] = event.t
+            elif event.source:
+                calls[place] = _answered(calls[place], event, answer)
+                if event.source == "miss" and answer.error().get("code") == UNSUPPORTED_VERSION:
+                    unheard.add(place)
     if not unheard:
         return calls
     heard = (each for each in calls if each.order not in unheard)
     return [replace(each, order=order) for order, each in enumerate(heard)]
+
+
+def _begun(sent: Sent, order: int) -> Call:
+    request = Message(sent.whole.encode())
+    arguments, server = as_object(request.param("arguments")), sent.server or None
+    return Call(request.method, request.target, arguments, server=server, time=sent.t, order=order)
 
 
 def _answered(call: Call, event: Received, answer: Message) -> Call:

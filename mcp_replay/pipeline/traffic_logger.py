@@ -55,10 +55,8 @@ class TrafficLogger:
         self._keeps = keeps
         self.journal = journal
         self.redactor = redactor
-        self.checks_rules, self.server = keeps == "beginnings", ServerFacts()  # For `chaos`.
-
-    def new_name(self) -> str:
-        return f"{os.getpid()}-{next(_NUMBERS)}"
+        self.checks_rules = keeps == "beginnings"  # For `chaos`.
+        self.server_facts = ServerFacts()
 
     def before(self, source: Source, tools: ToolCatalogue) -> Source:
         self._note_tools(tools)
@@ -67,7 +65,7 @@ class TrafficLogger:
     def note_exchange(
         self, exchange: Exchange, reply: Reply, connection: str, transport: Transport
     ) -> Reply:
-        name = exchange.name = self.new_name()
+        name = exchange.name = _new_name()
         notifications, most = itertools.count(1), _MOST_NOTIFICATIONS[self._keeps]
         self._note_sending(exchange, connection, transport)
 
@@ -84,7 +82,8 @@ class TrafficLogger:
             if message.kind != "notification" or next(notifications) <= most:
                 self.note_message(message, exchange)
             if exchange.method == "tools/list" and message.kind == "response":
-                (tools := ToolCatalogue()).learn(message)
+                tools = ToolCatalogue()
+                tools.learn(message)
                 self._note_tools(tools)
 
         on_end = functools.partial(self.note_end, exchange=name)
@@ -92,15 +91,16 @@ class TrafficLogger:
 
     def note_message(self, message: Message, exchange: Exchange = _UNPROMPTED) -> None:
         if isinstance(message, Distorted):
-            return self._note_when_written(message, exchange)
+            self._note_when_written(message, exchange)
+            return
         cleaned, is_answer = self.redactor.message(message), message.kind == "response"
         whole = self._whole(cleaned, exchange.method if is_answer else "")
         event = Received(exchange.name, cleaned.method, _text(cleaned), whole, is_answer)
         event.source = exchange.source if is_answer else ""
         event.is_good = is_answer and _is_good(message)
-        event.id = cleaned.id_key.decode(errors="replace") if message.kind == "request" else ""
-        event.cancels = (cleaned.cancelled_key or b"").decode(errors="replace")
-        return self.journal.write(event)
+        event.id = _id(cleaned.id_key) if message.kind == "request" else ""
+        event.cancels = _id(cleaned.cancelled_key)
+        self.journal.write(event)
 
     def note_server_answer(self, exchange: Exchange, answer: Message) -> None:
         cleaned = self.redactor.message(answer)
@@ -130,8 +130,9 @@ class TrafficLogger:
                 shown = Message(_NOT_SHOWN if has_secret else bytes(written))
                 event = Received(exchange.name, text=_text(shown))
                 bare = shown.raw.removeprefix(framing.before).removesuffix(framing.after)
-                more = b"..." * (len(written) == _MOST_DISTORTED)
-                event.whole = self._whole(Message(bare + more))
+                if len(written) == _MOST_DISTORTED:
+                    bare += b"..."
+                event.whole = self._whole(Message(bare))
                 event.source = exchange.source if message.kind == "response" else ""
                 self.journal.write(event)
             yield from pieces
@@ -143,35 +144,31 @@ class TrafficLogger:
         event.method = event.label = event.text = event.key = exchange.method
         if exchange.http is not None:
             self.redactor.learn_headers(exchange.http.headers)
-            event.session = (exchange.http.session_id and _digest(exchange.http.session_id)) or ""
+            event.session = _digest(exchange.http.session_id) if exchange.http.session_id else ""
         if exchange.message is not None:
             message = self.redactor.message(exchange.message)
             event.label, event.text = message.label[:_LONGEST_TEXT], _text(message)
             event.is_request = message.kind == "request"
-            event.id = message.id_key.decode(errors="replace")
-            event.cancels = (message.cancelled_key or b"").decode(errors="replace")
+            event.id, event.cancels = _id(message.id_key), _id(message.cancelled_key)
             event.whole = self._whole(message, message.method)
             # The rounds of one call are the same request, whatever state they carry.
             params = rawjson.as_object(self._keys.params(message))
             asked = params.get("arguments") or None, params.get("cursor")
             event.key = _digest([message.label or event.text, *asked])
             if self.checks_rules:
-                event.batch = [
-                    (each.method, each.id_key.decode(errors="replace")) for each in message.items
-                ]
+                event.batch = tuple((each.method, _id(each.id_key)) for each in message.items)
                 event.has_arguments = bool(params.get("arguments"))
                 event.has_state = message.param("requestState") is not None
-                event.extensions = extensions_of(message.meta)
+                event.extensions = tuple(extensions_of(message.meta))
         event.key += self.journal.server
         self.journal.write(event)
 
     def _whole(self, message: Message, method: str = "") -> str:
-        is_kept = self._keeps == "all" or (self._keeps == "calls" and method in CALL_METHODS)
-        return (
-            message.raw.decode(errors="backslashreplace" if self._keeps == "all" else "replace")
-            if is_kept
-            else ""
-        )
+        if self._keeps == "all":
+            return message.raw.decode(errors="backslashreplace")
+        if self._keeps == "calls" and method in CALL_METHODS:
+            return message.raw.decode(errors="replace")
+        return ""
 
     def _whole_head(self, head: Head) -> str:
         if self._keeps != "all":
@@ -199,8 +196,8 @@ class _LoggedSession:
             self._rules.note(message, None)
             logger.note_message(message)
 
-        self._logger, self._name = logger, logger.new_name()
-        self._rules = ClientRules(client.transport, logger.server)
+        self._logger, self._name = logger, _new_name()
+        self._rules = ClientRules(client.transport, logger.server_facts)
         self._transport, self._is_connected = client.transport, True
         self._session = source(ClientTap(client, on_end=on_end, on_message=on_message))
         self.congestion, self.stop = self._session.congestion, self._session.stop
@@ -254,12 +251,20 @@ class _EventTap(ReplyTap):
         super().send(message, event)
 
 
+def _new_name() -> str:
+    return f"{os.getpid()}-{next(_NUMBERS)}"
+
+
 def _is_good(answer: Message) -> bool:
     is_suspect = b'"isError"' in answer.raw or b'"input_required"' in answer.raw
     result = answer.result() if is_suspect else {}
     return not (
         answer.is_error or result.get("isError") or result.get("resultType") == "input_required"
     )
+
+
+def _id(key: bytes | None) -> str:
+    return key.decode(errors="replace") if key else ""
 
 
 def _text(message: Message) -> str:

@@ -63,7 +63,7 @@ class Conclusion:
     def would_replace(self) -> bool:
         """Whether all is well, and `settle` would put a recording in an older one's place."""
         kept = [each for each, decision in self._decisions.items() if decision.outcome == "keep"]
-        return not self._is_refused and any(e.pending and e.pending.replaces for e in kept)
+        return not self._is_refused and any(each.pending and each.pending.replaces for each in kept)
 
     def settle(self) -> McpReplayError | None:
         """Returns the error that fails the run, apart from the client's own failure."""

@@ -56,14 +56,15 @@ def named_variables(names: Collection[str]) -> Iterator[tuple[str, str, str]]:
     """Each variable of a folder's servers, with what it stands for and its server."""
     counts = Counter(map(_suffix, names))
     for name in names:
-        for kind in ("command", "url") if name and counts[_suffix(name)] == 1 else ():
-            yield variable_for(kind, name), kind, name
+        if name and counts[_suffix(name)] == 1:
+            yield from ((variable_for(kind, name), kind, name) for kind in ("command", "url"))
 
 
 def _suffix(server: str) -> str:
-    return server and "_" + re.sub(r"\W", "_", server, flags=re.ASCII).upper()
+    return "_" + re.sub(r"\W", "_", server, flags=re.ASCII).upper() if server else ""
 
 
 def _refuse_unfit(used: Collection[str], transport: Transport) -> None:
-    if (unfit := "url" if transport == "stdio" else "command") in used:
+    unfit = "url" if transport == "stdio" else "command"
+    if unfit in used:
         raise OptionError("listen", f" {transport} has no {{{unfit}}} to give the client")

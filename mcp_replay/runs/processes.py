@@ -59,9 +59,9 @@ def family(process: psutil.Process) -> list[psutil.Process]:
 
 def survivors(processes: Sequence[psutil.Process], seconds: float) -> list[psutil.Process]:
     deadline = time.monotonic() + seconds
-    while (running := list(filter(is_running, processes))) and time.monotonic() < deadline:
+    while any(map(is_running, processes)) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
-    return running
+    return list(filter(is_running, processes))
 
 
 def end_after(processes: Sequence[psutil.Process], seconds: float) -> None:

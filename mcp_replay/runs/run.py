@@ -8,16 +8,16 @@ from dataclasses import replace
 
 from mcp_replay.cassette.writer import new_take_id, timestamp
 from mcp_replay.errors import UsageError
-from mcp_replay.journal import Event, Inexact, Missed, Received, Sent, of_type, seal_of
+from mcp_replay.journal import Event, Inexact, Missed, of_type, seal_of
 from mcp_replay.pipeline.calls import Call, calls_in
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
 from mcp_replay.pipeline.record_modes import Action
 from mcp_replay.pipeline.run_config import RunConfig
-from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.runs.endpoints import Endpoints, check_config
 from mcp_replay.runs.interruption import Interruption
 from mcp_replay.runs.run_cassette import RunCassette
 from mcp_replay.runs.server_process import JOURNAL_FILE
+from mcp_replay.runs.traffic_summary import TrafficSummary
 from mcp_replay.utils.callbacks import Callback
 from mcp_replay.utils.terminal import printable
 
@@ -28,18 +28,21 @@ _KILL_SECONDS = 1
 class Run:
     """Serves from the constructor until `stop`."""
 
-    def __init__(self, servers: RunConfig, action_for: Callable[[PipelineConfig], Action]) -> None:
+    def __init__(
+        self, run_config: RunConfig, action_for: Callable[[PipelineConfig], Action]
+    ) -> None:
         self.is_over = False
         self.allows_misses = False
         self.needs_client = False  # If so, a run to which no client connects has failed.
         self.interruption = Interruption()
         self.has_lost_events = False  # Known once the servers have stopped.
-        self.config = servers.configs[0]  # For the options that all servers share.
-        self.live_servers = list(servers.live)
+        self.config = run_config.configs[0]  # For the options that all servers share.
+        self.live_servers = list(run_config.live)
         matchers = self.config.replay.matchers.values()
         self.callbacks = [each for each in matchers if isinstance(each, Callback)]
+        self._traffic = TrafficSummary()
         self._by_server: dict[str, RunCassette] = {}
-        for config in servers.configs:  # No file is touched until all have passed their checks.
+        for config in run_config.configs:  # No file is touched until all have passed their checks.
             action = action_for(config)
             if config.cassette is None:
                 check_config(config)
@@ -53,8 +56,8 @@ class Run:
             for each in self.cassettes:
                 each.begin(take)
             begun = {name: each.config for name, each in self._by_server.items()}
-            configs = [begun.get(each.name, each) for each in servers.configs]
-            self.endpoints = Endpoints(replace(servers, configs=configs))
+            configs = [begun.get(each.name, each) for each in run_config.configs]
+            self.endpoints = Endpoints(replace(run_config, configs=configs), self._traffic.add)
         except BaseException:
             for each in self.cassettes:
                 each.drop()
@@ -71,7 +74,8 @@ class Run:
         return any(each.pending for each in self.cassettes)
 
     def calls(self) -> list[Call]:
-        return calls_in(self.events())
+        self.events()
+        return calls_in(self._traffic.calls)
 
     def misses(self, server: str | None = None) -> list[str]:
         missed = [(each.server, each.text) for each in of_type(Missed, self.events())]
@@ -85,15 +89,11 @@ class Run:
         return list(dict.fromkeys(each.text for each in inexact if not each.is_intended))
 
     def sources(self) -> Counter[str]:
-        """How many calls were answered from each source."""
-        calls = {
-            each.exchange for each in of_type(Sent, self.events()) if each.method in CALL_METHODS
-        }
-        received = of_type(Received, self.events())
-        sources = {e.exchange: e.source for e in received if e.source and e.exchange in calls}
-        return Counter(sources.values())
+        self.events()
+        return self._traffic.sources()
 
     def events(self) -> list[Event]:
+        """Reads the new ones. Of the traffic, only those are left that `TrafficSummary` keeps."""
         return self.endpoints.events()
 
     def stop(self) -> None:

@@ -157,7 +157,8 @@ class RunCassette:
 
         if unplayed := self.unplayed(events):
             option = self.config.option_style.name_of("strict")
-            self.never_made.append((miss := never_made(unplayed, self.name, option)).text)
+            miss = never_made(unplayed, self.name, option)
+            self.never_made.append(miss.text)
             logs.error(f"miss: {miss.summary}", miss.details)
 
 

@@ -48,11 +48,12 @@ def serve(ways: str, folder: Path, launched: float) -> NoReturn:
     sys.stderr = (folder / LOG_FILE).open("a", buffering=1, encoding="utf-8")
     orders, reports = _take_link()
     configs = _enter(pickle.load(orders), folder)
-    port, journal = 0 if ways == "port" else None, folder / JOURNAL_FILE
+    port = 0 if ways == "port" else None
+    journal = folder / JOURNAL_FILE
     listener = msgspec.structs.replace(configs[0].listener, port=port, launcher_folder=str(folder))
     try:
         group = PipelineGroup(*(replace(e, listener=listener, journal=journal) for e in configs))
-        group.journal.write(Started(os.getpid(), False, launched))
+        group.journal.write(Started(os.getpid(), launched=launched))
         with contextlib.closing(_OrderTaker(orders, reports, group, listener, folder)) as taker:
             ending = group.serve(Hooks(taker.on_listening, alongside=taker.later_port))
         group.exit(ending)
@@ -82,12 +83,14 @@ def _enter(setup: Setup, folder: Path) -> list[PipelineConfig]:
             os.environ[name] = value
     # From a file's time, since a test may have frozen the clocks of its own process.
     began = time.monotonic() - max(0, time.time() - (folder / BEGAN_FILE).stat().st_mtime)
-    return [
-        replace(each, recording=replace(each.recording, begun=begun._replace(began=began)))
-        if (begun := each.recording.begun)
-        else each
-        for each in setup.configs
-    ]
+    return [_begun_at(each, began) for each in setup.configs]
+
+
+def _begun_at(config: PipelineConfig, began: float) -> PipelineConfig:
+    if config.recording.begun is None:
+        return config
+    begun = config.recording.begun._replace(began=began)
+    return replace(config, recording=replace(config.recording, begun=begun))
 
 
 class _OrderTaker:

@@ -46,8 +46,9 @@ class AnswerSwitches:
         for answer, entry in reversed(list(zip(loaded.answers, entries, strict=True))):
             for number in [n for n, (old, _) in self._entries.items() if old.when == answer.when]:
                 self.switch_off(number)
-            self._written.add(answer := replace(answer, place="the workbench"))
-            self._entries[next(self._ids)] = answer, entry
+            placed = replace(answer, place="the workbench")
+            self._written.add(placed)
+            self._entries[next(self._ids)] = placed, entry
         self._note()
 
     def switch_off(self, number: int) -> None:
@@ -76,7 +77,8 @@ def draft_for(
         results = recorded_results(build_recordings(cassette).recordings) if cassette else {}
         when["tool"] = glob.escape(call.target)
         content = content_like(results.get(call.target), call.target, tools())
-        heading = "# Edit the content. It is from another call.\n" * (call.target in results)
+        if call.target in results:
+            heading = "# Edit the content. It is from another call.\n"
     else:
         when |= {"uri": glob.escape(call.target)} if call.param("uri") else {"method": call.method}
     arguments = rawjson.as_object(call.param("arguments")).items()

@@ -120,7 +120,8 @@ class Api:
         return _json(setup)
 
     async def _changes(self, request: web.Request) -> web.Response:
-        await self.changes.after(since := _number(request))
+        since = _number(request)
+        await self.changes.after(since)
         explorer = self.explorer
         self.traffic.clean_labels()
         state = {
@@ -141,14 +142,14 @@ class Api:
         return _json(row_view(self._row(request)))
 
     async def _exchange_command(self, request: web.Request) -> web.Response:
-        sent = self._sent(request)
+        sent = self._row(request).request
         arguments = rawjson.as_object(sent.param("arguments"))
         responses = rawjson.as_object(sent.param("inputResponses"))
         answers = list(map(rawjson.as_object, responses.values()))
         return self._as_command(sent.method, sent.target, arguments, answers)
 
     async def _draft(self, request: web.Request) -> web.Response:
-        return web.Response(text=self.draft(self._sent(request)))
+        return web.Response(text=self.draft(self._row(request).request))
 
     async def _command(self, request: web.Request) -> web.Response:
         call = await _body(request, _Call)
@@ -174,13 +175,10 @@ class Api:
         self.traffic.clean(row)
         return row
 
-    def _sent(self, request: web.Request) -> Message:
-        return Message("".join(each.whole for each in self._row(request).events[:1]).encode())
-
     def _as_command(
         self, method: str, target: str, arguments: dict[str, Any], answers: list[dict[str, Any]]
     ) -> web.Response:
-        call = RecordedCall(Take(0), method, target, arguments, None, answers)
+        call = RecordedCall(Take(0), method, target, arguments, None, answers=answers)
         if method not in names.CALL_METHODS or not can_name(call):
             raise UsageError("no command makes this call")
         return web.Response(text=command_of(call, self.subject.naming))
@@ -266,14 +264,10 @@ def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]
     async def view(request: web.Request) -> web.Response:
         run = run_in(request)
         rows = traffic.between(run.began, run.began + (run.seconds or 0))
-        own = [each for each in rows if each.label == f"{run.method} {run.target}"][-1:]
-        about = {
-            "faults": sorted({each.fault for each in rows if each.fault}),
-            "exchange": own[0].as_json() | {"warning": logs.redacted(own[0].warning)}
-            if own
-            else None,
-        }
-        return _json(views.run_view(run, explorer.tools) | about)
+        own = [each for each in rows if each.label == f"{run.method} {run.target}"]
+        exchange = own[-1].as_json() | {"warning": logs.redacted(own[-1].warning)} if own else None
+        faults = sorted({each.fault for each in rows if each.fault})
+        return _json(views.run_view(run, explorer.tools) | {"faults": faults, "exchange": exchange})
 
     async def raw(request: web.Request) -> web.Response:
         return web.Response(text=views.as_text(run_in(request).result))

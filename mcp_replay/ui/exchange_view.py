@@ -36,14 +36,12 @@ def row_view(row: Row) -> dict[str, Any]:
         seen.add(each.whole if isinstance(each, Received) else None)
         text = indented(each.whole.encode()) if each.whole else each.text
         shown = {"caption": _caption(row, each, is_repeat), "after": each.t - row.began}
-        messages.append(
-            shown | ({"marked": marked[id(each)]} if id(each) in marked else {"text": text})
-        )
-    sent = Message("".join(each.whole for each in of_type(Sent, row.events)).encode())
+        content = {"marked": marked[id(each)]} if id(each) in marked else {"text": text}
+        messages.append(shown | content)
     return {
-        "miss": miss_report(row),
+        "miss": _miss_report(received) if row.status == "miss" else None,
         "warning": row.warning,
-        "call": call_view(sent),
+        "call": call_view(row.request),
         "messages": messages,
         "outcome": _outcome(row, received) if row.events and row.fault else None,
     }
@@ -56,8 +54,8 @@ def call_view(request: Message) -> dict[str, Any] | None:
     return {"method": request.method, "target": request.target, "arguments": arguments}
 
 
-def miss_report(row: Row) -> str | None:
-    for each in of_type(Received, row.events) if row.status == "miss" else ():
+def _miss_report(received: list[Received]) -> str | None:
+    for each in received:
         answer = Message(each.whole.encode())
         blocks = as_list(answer.result().get("content"))
         if text := answer.error().get("message") or (blocks and as_object(blocks[0]).get("text")):
@@ -80,7 +78,7 @@ def _outcome(row: Row, received: list[Received]) -> str | None:
     if any(each.source for each in received):
         return None
     lacking = "no answer" if any(each.whole for each in received) else "nothing at all"
-    if not row.is_over and row.status == "running":
+    if row.status == "running":
         return f"So far, the client has received {lacking}."
     return f"The exchange ended, and the client had received {lacking}."
 
@@ -97,8 +95,9 @@ def _marked(first: str, second: str) -> tuple[_Marked, _Marked]:
             [("".join(ours[a:b]), step != "equal") for step, a, b, _, _ in steps],
             [("".join(theirs[a:b]), step != "equal") for step, _, _, a, b in steps],
         ]
-    before = "…" * (start > _CONTEXT) + first[:start][-_CONTEXT:]
-    after = first[len(first) - end :][:_CONTEXT] + "…" * (end > _CONTEXT)
+    before, after = first[:start], first[len(first) - end :]
+    before = f"…{before[-_CONTEXT:]}" if start > _CONTEXT else before
+    after = f"{after[:_CONTEXT]}…" if end > _CONTEXT else after
     ours_marked, theirs_marked = (
         [(_visible(text), differs) for text, differs in [(before, False), *side, (after, False)]]
         for side in sides

@@ -65,7 +65,8 @@ _running: ContextVar[ExplorerCall | None] = ContextVar("running", default=None)
 class _Session(ClientSession):
     def request(self, method: str, params: dict[str, Any] | None = None) -> Message:
         request = super().request(method, params)
-        if (run := _running.get()) and "progressToken" in request.meta:
+        run = _running.get()
+        if run and "progressToken" in request.meta:
             run.tokens.append(request.meta["progressToken"])
         return request
 

@@ -52,19 +52,21 @@ class FaultSwitches:
         ]
 
     def rules(self) -> list[dict[str, Any]]:
+        keys = {rule: self._counters.key_of(rule) for rule in self._own_rules()}
         return [
             {
-                "key": (key := self._counters.key_of(rule)),
+                "key": key,
                 "rule": rule_as_json(rule.fault, rule.when),
                 "fired": self._firings[key],
                 "objection": self._objections.get(key) or rule.fault.misfit(self._transport, None),
             }
-            for rule in self._own_rules()
+            for rule, key in keys.items()
         ]
 
     def switch_on(self, text: str) -> None:
         rule = read_rule(text, "the workbench")
-        self._counters.add(rule := replace(rule, when=rule.when.on(self._server)))
+        rule = replace(rule, when=rule.when.on(self._server))
+        self._counters.add(rule)
         self._earlier_calls[rule] = sum(matches(rule, each.method, each) for each in self._calls())
         self._changes.note()
 

@@ -34,7 +34,8 @@ class PagePerson:
 
     async def sample(self, params: dict[str, Any]) -> str:
         text = str((await self._ask("sampling", params)).get("text") or "")
-        self.last_answers += [text_reply(text)] if text else []
+        if text:
+            self.last_answers.append(text_reply(text))
         return text
 
     async def token(self, server_url: str, why: str) -> str:
@@ -49,7 +50,8 @@ class PagePerson:
         self._changes.note()
 
     def answer(self, question: int, given: dict[str, Any]) -> None:
-        if (awaited := self._awaited.get(question)) and not awaited.done():
+        awaited = self._awaited.get(question)
+        if awaited and not awaited.done():
             awaited.set_result(given)
 
     def drop_questions(self) -> None:

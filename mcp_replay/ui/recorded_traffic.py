@@ -7,7 +7,6 @@ from typing import Any
 from mcp_replay.cassette.reader import Cassette, RecordedEvent
 from mcp_replay.cassette.timeline import runs_in, start_of, timeline
 from mcp_replay.errors import UsageError
-from mcp_replay.protocol.message import Message
 from mcp_replay.ui.exchange_view import call_view
 from mcp_replay.ui.traffic import Status, status_of
 from mcp_replay.ui.views import indented
@@ -39,10 +38,10 @@ class RecordedTraffic:
         first, take = events[0], events[0].session.take
         file = self._cassettes[server].path.name
         described = take.server and (take.server.url or " ".join(take.server.command))
-        about = f"Take {take.number}" + f", recorded {take.recorded}" * bool(take.recorded)
-        about += f" from {described}" * bool(described) + f", session {first.session.number}"
+        recorded = f", recorded {take.recorded}" if take.recorded else ""
+        origin = f" from {described}" if described else ""
         return {
-            "about": about,
+            "about": f"Take {take.number}{recorded}{origin}, session {first.session.number}",
             "server": server,
             "call": call_view(first.message) if first.message else None,
             "messages": [
@@ -80,7 +79,8 @@ class RecordedTraffic:
         runs = {take: n for n, run in enumerate(runs_in(self._cassettes)) for take in run.values()}
 
         def order(first: RecordedEvent) -> tuple[int, float]:
-            return runs.get(take := first.session.take, 0), start_of(take) + first.t
+            take = first.session.take
+            return runs.get(take, 0), start_of(take) + first.t
 
         return [exchanges[each] for each in sorted(exchanges, key=order)]
 
@@ -101,8 +101,10 @@ def _status(events: list[RecordedEvent]) -> Status:
     has_failed = any(e.end and e.end.is_failure for e in events)
     http_error = next((e.http.status for e in later if e.http and (e.http.status or 0) >= 400), 0)
     answer = next((e.message for e in later if e.message and e.message.response_keys), None)
-    if answer or http_error or has_failed:
-        return status_of(answer or Message(b""), http_error or (has_failed and not answer))
+    if answer:
+        return status_of(answer, has_failed=bool(http_error))
+    if http_error or has_failed:
+        return "error"
     if first.message is not None and first.message.request_keys and first.sender == "client":
         return "cancelled"
     return "sent" if first.sender == "client" else "received"

@@ -59,5 +59,6 @@ class SessionRecording:
 
     def script(self, excluded: Collection[str]) -> str:
         with tempfile.TemporaryDirectory(dir=self._folder.name) as folder:
-            (path := Path(folder, "session.jsonl")).write_bytes(self.cassette(excluded))
+            path = Path(folder, "session.jsonl")
+            path.write_bytes(self.cassette(excluded))
             return script_of(recorded_calls(read_cassette(path)))

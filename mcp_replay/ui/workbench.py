@@ -96,7 +96,8 @@ class Workbench:
 
     def _view(self, server: str) -> _View:
         if server not in self._views:
-            changes, home = Changes(), self._url + f"&server={len(self._views)}" * bool(server)
+            changes = Changes()
+            home = f"{self._url}&server={len(self._views)}" if server else self._url
             self._views[server] = _View(changes, PagePerson(changes, home))
         return self._views[server]
 
@@ -119,18 +120,34 @@ class Workbench:
             faults.journal.follow(traffic.on_event)
             transport: Transport = "stdio" if config.listener.port is None else "http"
             switches = FaultSwitches(
-                faults, config.name, transport, view.changes, traffic.sent, shared.earlier_calls
+                faults,
+                config.name,
+                transport,
+                view.changes,
+                calls=traffic.sent,
+                earlier_calls=shared.earlier_calls,
             )
         recording = SessionRecording(
             subject.server, pipeline.redactor, is_http_server=subject.is_http_server
         )
-        names = [each.config.name for each in group.pipelines if each.config.name]
-        parts = view.changes, traffic, recording, view.person, switches, view.explorer
         tools = pipeline.player.tools if pipeline.player else ToolCatalogue
         draft = functools.partial(
             draft_for, server=config.name, cassette=subject.cassette, tools=tools
         )
-        return Api(subject, names, *parts, health, shared.recorded, shared.answers, draft)
+        return Api(
+            subject=subject,
+            servers=[each.config.name for each in group.pipelines if each.config.name],
+            changes=view.changes,
+            traffic=traffic,
+            recording=recording,
+            person=view.person,
+            switches=switches,
+            explorer=view.explorer,
+            health=health,
+            recorded=shared.recorded,
+            answers=shared.answers,
+            draft=draft,
+        )
 
     @contextlib.asynccontextmanager
     async def _serving(self, apis: Mapping[Pipeline, Api]) -> AsyncIterator[None]:
