@@ -4,11 +4,13 @@ import contextlib
 import re
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import psutil
 
+from mcp_replay.faults.registry import KINDS
 from mcp_replay.journal import E, Event, Exited, Fired, Sent, of_type
 from mcp_replay.runs import processes
 from mcp_replay.runs.endpoints import Endpoints
@@ -57,6 +59,10 @@ class ClientRun:
     def of(self, kind: type[E]) -> list[E]:
         return of_type(kind, self.events)
 
+    def sendings(self) -> Counter[str]:
+        """How often each message was sent, by its key."""
+        return Counter(each.key for each in self.of(Sent))
+
     def hits(self) -> list[tuple[Fired, Sent]]:
         """Each fault that fired, paired with the request that it hit."""
         sent = {each.exchange: each for each in self.of(Sent)}
@@ -87,14 +93,15 @@ def run_client(
     process = group.process
     watched, began, checked, peak = psutil.Process(process.pid), time.monotonic(), 0.0, 0
     try:
-        while (status := process.poll()) is None and (now := time.monotonic()) - began < deadline:
+        while process.poll() is None and time.monotonic() - began < deadline:
             if measures_memory:
                 peak = max(peak, _memory(watched, server))
-            if now - checked > _STOP_CHECK_SECONDS:
-                checked = now
+            if time.monotonic() - checked > _STOP_CHECK_SECONDS:
+                checked = time.monotonic()
                 if should_stop():
                     break
             time.sleep(_POLL_SECONDS)
+        status = process.returncode
         seconds, exited = time.monotonic() - began, Exited(status, t=time.time())
         left = [] if status is None else _left_running(server)
     finally:
@@ -127,7 +134,7 @@ def _redacted_end(text: str, server: Endpoints) -> str:
 
 
 def _left_running(server: Endpoints) -> list[int]:
-    refuses = any(each.kind == "refuse_exit" for each in of_type(Fired, server.events()))
+    refuses = any(KINDS[each.kind].refuses_exit for each in of_type(Fired, server.events()))
     grace_seconds = _KILL_SECONDS if refuses else _EXIT_SECONDS
     return [each.pid for each in processes.survivors(server.started_by_client(), grace_seconds)]
 

@@ -44,7 +44,7 @@ class Check(Generic[Subject]):
 
     name: str
     find: Callable[[Subject], Iterable[Finding]]
-    applies: Callable[[Subject], bool]
+    applies: Callable[[Subject], bool] | None = None  # By default, to every run.
     is_bug: bool = True  # Otherwise its findings fail a run only if `--fail-on` names them.
     verdict: str = ""  # What a run is called that it fails, if not by its exit status.
     rules: Collection[str] = ()
@@ -56,13 +56,12 @@ def run_checks(
     """The findings, and the names of the checks that did not apply."""
     findings, unjudged = [], []
     for check in checks:
-        if not check.applies(subject):
+        if check.applies and not check.applies(subject):
             unjudged.append(check.name)
             continue
         for each in check.find(subject):
-            named = replace(each, name=check.name, verdict=check.verdict)
-            fails = check.is_bug or named.name in fail_on or named.identity in fail_on
-            findings.append(replace(named, fails=fails))
+            fails = check.is_bug or check.name in fail_on or f"{check.name}:{each.rule}" in fail_on
+            findings.append(replace(each, name=check.name, fails=fails, verdict=check.verdict))
     return findings, unjudged
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from mcp_replay.chaos.checks.case import Case
-from mcp_replay.chaos.checks.endings import first_line_of
 from mcp_replay.chaos.checks.registry import CHECKS, fail_on_of
 from mcp_replay.chaos.findings import Finding, run_checks
 from mcp_replay.chaos.results import Result
@@ -33,11 +32,11 @@ def _ending(case: Case, findings: Sequence[Finding]) -> tuple[str, str]:
         if finding.fails and finding.verdict:
             return finding.verdict, ""
     if misses := run.of(Missed):
-        return "missed", first_line_of(misses[0])
+        return "missed", misses[0].text.partition("\n")[0]
     if run.status or case.view.firings or case.is_clean:
         return run.outcome, f"exit {run.status}" if run.status else ""
     if objections := run.of(NotApplied):
         return "not-triggered", objections[-1].reason
-    if Counters.after(run.events, case.trial.as_run).has_matched():
+    if Counters.after(run.events, case.trial.scenario).has_matched():
         return "not-triggered", "no rule was due"
     return "not-triggered", "no request matched its rules"

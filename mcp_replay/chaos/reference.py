@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from mcp_replay.chaos.client_run import ClientRun
-from mcp_replay.chaos.requests import RunView
-from mcp_replay.chaos.trials import CleanRequest, only_at
+from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.dumping import dump_scenario
 from mcp_replay.faults.scenario.format import Heading, InlineScenario, Scenario, When
@@ -27,17 +26,14 @@ class Reference:
         self._runs: dict[object, RunView] = {}
         self._locks: dict[object, threading.Lock] = {}
 
-    def under(self, fault: Fault, step: CleanRequest, postponement: float = 0) -> RunView:
+    def under(self, fault: Fault, usual: Request, postponement: float = 0) -> RunView:
         """With one fault, at one request of the clean run."""
-        return self.under_rule(fault, self._only_at(step), postponement)
+        return self.under_rule(fault, usual.step.trigger(), postponement)
 
-    def from_then_on(self, fault: Fault, step: CleanRequest) -> RunView:
+    def from_then_on(self, fault: Fault, usual: Request) -> RunView:
         """With one fault, at one request of the clean run and at all later ones of its sort."""
-        when = self._only_at(step)
+        when = usual.step.trigger()
         return self.under_rule(fault, replace(when, nth=None, after=(when.nth or 1) - 1))
-
-    def _only_at(self, step: CleanRequest) -> When:
-        return only_at(step, [each.step for each in self.clean.requests])
 
     def under_rule(self, fault: Fault, when: When, postponement: float = 0) -> RunView:
         text = dump_scenario(Heading(), [(fault, when)])

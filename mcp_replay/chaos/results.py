@@ -118,7 +118,9 @@ def note_untested(results: Sequence[Result], plan: Sequence[Trial]) -> None:
 
 
 def _untested(result: Result) -> Finding:
-    unfired = Counters.after(result.run.events, result.trial.as_run).unfired() if result.run else {}
+    unfired = (
+        Counters.after(result.run.events, result.trial.scenario).unfired() if result.run else {}
+    )
     return Finding(
         result.remark,
         details=list(unfired.values()),

@@ -37,11 +37,7 @@ class ChaosRunner:
     """Runs one client against its servers. The constructor makes the clean run."""
 
     def __init__(
-        self,
-        servers: RunConfig,
-        client: Sequence[str],
-        deadline: float | None,
-        criteria: Criteria,
+        self, servers: RunConfig, client: Sequence[str], deadline: float | None, criteria: Criteria
     ) -> None:
         for each in servers.configs:
             check_config(each)
@@ -54,7 +50,8 @@ class ChaosRunner:
         self._reference = Reference(self._clean, self._run_client)
         used = [e.transport for e in self._clean.of(Sent)] or list(servers.transports.values())
         self.transport = used[0] if len(set(used)) == 1 else "mixed"
-        self.clean = self._judge(clean_trial(min(used)), self._reference.clean)
+        clean = self._reference.clean
+        self.clean = judge(Case(clean_trial(min(used)), clean, self._reference, criteria))
 
     @property
     def has_tried_sse(self) -> bool:
@@ -79,9 +76,7 @@ class ChaosRunner:
         if trial.skip_reason is not None:
             return Result(trial, "skipped", trial.skip_reason)
         scenario = trial.scenario
-        return self._judge(trial, RunView(self._run_client(scenario, 0), scenario))
-
-    def _judge(self, trial: Trial, view: RunView) -> Result:
+        view = RunView(self._run_client(scenario, 0), scenario)
         return judge(Case(trial, view, self._reference, self._criteria))
 
     def _run_client(self, scenario: Scenario | None, postponement: float) -> ClientRun:
@@ -100,11 +95,10 @@ class ChaosRunner:
                 # The default deadline counts from the first message: clients that start side by
                 # side take far longer over it than the clean run did.
                 sent = of_type(Sent, events)
-                is_late = any(time.time() > each.t + allowed for each in sent[:1])
-                is_late = is_late and not _is_still_paging(sent)
+                is_late = sent and time.time() > sent[0].t + allowed and not _is_still_paging(sent)
                 # A request storm settles the verdict, and going on would only fill the journal.
-                is_storm = any(storms_in(events, self._clean.events))
-                return is_late or is_storm or self._is_abandoned.is_set()
+                is_storm = any(storms_in(events, self._clean))
+                return bool(is_late) or is_storm or self._is_abandoned.is_set()
 
             return run_client(
                 self._client,
@@ -116,18 +110,18 @@ class ChaosRunner:
 
     def _usual_deadline(self, scenario: Scenario | None) -> float:
         """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""
-        rules, sent = scenario.rules if scenario else [], self._clean.of(Sent)
-        harmful = sum(rule.fault.class_in(None) != "harmless" for rule in rules)
-        if scenario:
-            harmful = max(harmful, min(_RETRIES, self._calls_that_may_time_out(scenario)))
-        seconds = self._clean.seconds + _SLACK_SECONDS * max(1, harmful)
+        if scenario is None:
+            return self._clean.seconds + _SLACK_SECONDS
+        rules, sent = scenario.rules, self._clean.of(Sent)
+        harmful = sum(rule.fault.is_harmful() for rule in rules)
+        timeouts = min(_RETRIES, self._calls_that_may_time_out(scenario))
+        seconds = self._clean.seconds + _SLACK_SECONDS * max(1, harmful, timeouts)
         for rule in rules:
             patterns = methods_of(rule)
             matching = sum(any(fnmatchcase(each.method, one) for one in patterns) for each in sent)
-            seconds += rule.fault.delay() * (
-                1 if rule.when.nth else min(rule.when.times or matching, matching + _RETRIES)
-            )
-        return max(seconds, (scenario and scenario.heading.expect.within) or 0)
+            firings = 1 if rule.when.nth else min(rule.when.times or matching, matching + _RETRIES)
+            seconds += rule.fault.delay() * firings
+        return max(seconds, scenario.heading.expect.within or 0)
 
     def _calls_that_may_time_out(self, scenario: Scenario) -> int:
         """Behind a spoiled connection that is each call, if the client goes on after a failure."""
@@ -144,9 +138,8 @@ class ChaosRunner:
         if len(spoiled) < 2 or self._criteria.continues or scenario.heading.expect.continues:
             return len(spoiled)
         first = spoiled[0]
-        if goes_on(RpcError(), first, self._reference, {first.sent.server}):
-            return len(spoiled)
-        return 1
+        has_gone_on = goes_on(RpcError(), first, self._reference, {first.sent.server})
+        return len(spoiled) if has_gone_on else 1
 
 
 def _is_still_paging(sent: Sequence[Sent]) -> bool:

@@ -7,19 +7,17 @@ from random import Random
 from typing import NamedTuple
 
 from mcp_replay.chaos.checks.case import Criteria
-from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trials import (
     SERVER_DOWN,
     ChosenScenario,
     CleanRequest,
     Trial,
-    fits,
-    only_at,
     skipped_trial,
     steps_of,
 )
 from mcp_replay.errors import UsageError
+from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.dumping import dump_scenario
 from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario
@@ -39,7 +37,7 @@ class Placed(NamedTuple):
     """A fault at a request. Several at one request hit that request and its retries."""
 
     fault: Fault
-    step: CleanRequest
+    request: CleanRequest
 
 
 RunTrials = Callable[[Sequence[Trial]], list[Result]]
@@ -59,10 +57,9 @@ class Sequences:
         # In each scenario, so that a saved one fails without any option.
         expects = [each.scenario.heading.expect for each in choices if each.is_named]
         masks = [each.pattern for each in criteria.masks]
+        fail_on = {name for each in expects for name in each.fail_on}.union(criteria.fail_on)
         self._expect = Expectation(
-            fail_on=tuple(
-                sorted({name for each in expects for name in each.fail_on}.union(criteria.fail_on))
-            ),
+            fail_on=tuple(sorted(fail_on)),
             continues=criteria.continues or any(each.continues for each in expects),
             ignore_output=(*masks, *(mask for each in expects for mask in each.ignore_output)),
         )
@@ -73,14 +70,12 @@ class Sequences:
             if each.is_named or each.name != SERVER_DOWN
             if not rule.fault.misfit_for(of_type(Sent, clean))
         }
-        steps = list(steps_of(clean).values())
-        self._steps, self._seed = steps, seed
-        self._fitting = {
-            step: fitting
-            for step in steps
-            if step.server in targets
-            and (fitting := [each for each in faults.values() if fits(each, step)])
-        }
+        requests = list(steps_of(clean).values())
+        self._transport, self._seed = requests[0].sent.transport, seed
+        self._fitting: dict[CleanRequest, list[Fault]] = {}
+        for request in requests:
+            if fitting := [each for each in faults.values() if request.fits(each, targets)]:
+                self._fitting[request] = fitting
         if not self._fitting:
             raise UsageError("--random: none of the faults fits a request of the clean run")
         usable = [fault for each in self._fitting.values() for fault in each]
@@ -97,7 +92,7 @@ class Sequences:
             self._planned[name] = self._draw(Random(name))
             yield self._trial(name, self._planned[name])
         for choice in self._unusable:
-            yield skipped_trial(choice, self._steps[0].transport, "it fits no request")
+            yield skipped_trial(choice, self._transport, "it fits no request")
 
     def shrink(
         self, results: Sequence[Result], run_trials: RunTrials, folder: Path
@@ -111,7 +106,7 @@ class Sequences:
                 result.same_as = smallest[sort].trial.name
                 result.scenario_file = smallest[sort].scenario_file
             elif sort:
-                drawn = len(result.trial.as_run.rules)
+                drawn = len(result.trial.scenario.rules)
                 smallest[sort] = result = self._smallest(result, run_trials)
                 result.shrunk_from = drawn
                 result.scenario_file = str(folder / f"{result.trial.name}.yaml")
@@ -120,90 +115,75 @@ class Sequences:
         return final
 
     def _draw(self, random: Random) -> list[Placed]:
-        steps, sequence = list(self._fitting), list[Placed]()
-        weights = [_CALL_WEIGHT if each.method in CALL_METHODS else 1 for each in steps]
+        requests, sequence = list(self._fitting), list[Placed]()
+        weights = [_CALL_WEIGHT if each.sent.method in CALL_METHODS else 1 for each in requests]
         for _ in range(random.randint(_FEWEST, _MOST)):
-            is_retry = (
-                sequence and _is_harmful(sequence[-1].fault) and random.random() < _CHANCE_OF_RETRY
-            )
-            step = sequence[-1].step if is_retry else random.choices(steps, weights)[0]
-            faults = self._fitting[step]
-            [fault] = random.choices(
-                faults, [_HARMFUL_WEIGHT if _is_harmful(each) else 1 for each in faults]
-            )
+            may_be_retried = sequence and sequence[-1].fault.is_harmful()
+            is_retry = may_be_retried and random.random() < _CHANCE_OF_RETRY
+            request = sequence[-1].request if is_retry else random.choices(requests, weights)[0]
+            faults = self._fitting[request]
+            fault_weights = [_HARMFUL_WEIGHT if each.is_harmful() else 1 for each in faults]
+            [fault] = random.choices(faults, fault_weights)
             is_same = is_retry and random.random() < _CHANCE_OF_SAME_FAULT
-            sequence.append(sequence[-1] if is_same else Placed(fault, step))
-        return sorted(sequence, key=lambda each: each.step.number)
+            sequence.append(sequence[-1] if is_same else Placed(fault, request))
+        return sorted(sequence, key=lambda each: each.request.number)
 
     def _trial(self, name: str, sequence: Sequence[Placed]) -> Trial:
         rules, earlier = [], Counter[CleanRequest]()
-        for fault, step in sequence:
-            rules.append((fault, only_at(step, self._steps, earlier[step])))
-            earlier[step] += 1
-        parts = [f"{fault.kind()} at {step.title}" for fault, step in sequence]
-        text = dump_scenario(
-            Heading(description=f"{', then '.join(parts)}.", expect=self._expect), rules
-        )
-        scenario = load_scenario(InlineScenario(name, text))
-        return Trial(
-            name,
-            ChosenScenario(name, name, scenario, is_named=False),
-            text,
-            self._steps[0].transport,
-            is_random=True,
-        )
+        for fault, request in sequence:
+            rules.append((fault, request.trigger(retry=earlier[request])))
+            earlier[request] += 1
+        parts = [f"{fault.kind()} at {request.title}" for fault, request in sequence]
+        heading = Heading(description=f"{', then '.join(parts)}.", expect=self._expect)
+        text = dump_scenario(heading, rules)
+        choice = ChosenScenario(name, name, load_scenario(InlineScenario(name, text)))
+        return Trial(name, choice, text, self._transport, is_random=True)
 
     def _smallest(self, result: Result, run_trials: RunTrials) -> Result:
         name, sort = result.trial.name, _sort_of_failure(result)
         sequence, tried = self._planned[name], {result.trial.text}
         while True:
-            for candidates in (
-                _fired_in(result, sequence),
-                _shorter(sequence),
-                self._earlier(sequence),
-            ):
+            ways = _fired_in(result, sequence), _shorter(sequence), self._earlier(sequence)
+            for candidates in ways:
                 by_text = {self._trial(name, each).text: each for each in candidates}
                 untried = [each for text, each in by_text.items() if text not in tried]
                 tried.update(by_text)
-                outcomes = zip(
-                    untried, run_trials([self._trial(name, each) for each in untried]), strict=True
-                )
-                alike = (pair for pair in outcomes if _sort_of_failure(pair[1]) == sort)
-                if found := next(alike, None):
-                    sequence, result = found
+                results = run_trials([self._trial(name, each) for each in untried])
+                if alike := [each for each in results if _sort_of_failure(each) == sort]:
+                    result = alike[0]
+                    sequence = by_text[result.trial.text]
                     break
             else:
                 return result
 
     def _earlier(self, sequence: list[Placed]) -> Iterator[list[Placed]]:
         """With the faults of one request moved to an earlier one, the earliest first."""
-        for earlier in self._fitting:
-            for step in dict.fromkeys(each.step for each in sequence):
-                moved = [
-                    Placed(each.fault, earlier) if each.step is step else each for each in sequence
-                ]
-                if earlier.number < step.number and all(fits(*each) for each in moved):
-                    yield sorted(moved, key=lambda each: each.step.number)
-
-
-def _is_harmful(fault: Fault) -> bool:
-    return fault.class_in(None) != "harmless"
+        for earlier, fitting in self._fitting.items():
+            for request in dict.fromkeys(each.request for each in sequence):
+                faults = [each.fault for each in sequence if each.request is request]
+                if earlier.number < request.number and all(each in fitting for each in faults):
+                    moved = [
+                        Placed(each.fault, earlier) if each.request is request else each
+                        for each in sequence
+                    ]
+                    yield sorted(moved, key=lambda each: each.request.number)
 
 
 def _fired_in(result: Result, sequence: list[Placed]) -> Iterator[list[Placed]]:
+    """Without the faults that did not fire."""
     assert result.run is not None
-    scenario = result.trial.scenario
-    fired = {id(fault) for _, fault in RunView(result.run, scenario).firings}
-    kept = [
-        each for each, rule in zip(sequence, scenario.rules, strict=True) if id(rule.fault) in fired
-    ]
-    yield from [kept] if kept else []
+    counters = Counters.after(result.run.events, result.trial.scenario)
+    unfired = counters.unfired()
+    pairs = zip(sequence, counters.rules, strict=True)
+    if kept := [each for each, rule in pairs if rule not in unfired]:
+        yield kept
 
 
 def _shorter(sequence: list[Placed]) -> Iterator[list[Placed]]:
     """Without one of its faults, the last first."""
-    for place in reversed(range(len(sequence) if len(sequence) > 1 else 0)):
-        yield sequence[:place] + sequence[place + 1 :]
+    if len(sequence) > 1:
+        for place in reversed(range(len(sequence))):
+            yield sequence[:place] + sequence[place + 1 :]
 
 
 def _sort_of_failure(result: Result) -> frozenset[tuple[str, str]]:

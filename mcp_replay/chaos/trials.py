@@ -13,17 +13,10 @@ from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.registry import KINDS
 from mcp_replay.faults.scenario.dumping import dump_scenario
-from mcp_replay.faults.scenario.format import (
-    Expectation,
-    Heading,
-    InlineScenario,
-    Scenario,
-    When,
-)
+from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario, Scenario, When
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.journal import Event, Sent, of_type
-from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import CALL_METHODS, PROBE
 from mcp_replay.utils.bundled import ready_scenarios
@@ -33,26 +26,37 @@ SERVER_DOWN = "server_down"
 CLEAN_RUN = "the clean run"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class CleanRequest:
-    """A request of the clean run."""
+    """A request of the clean run, which `--step` and the reports call a step."""
 
+    sent: Sent
+    # Its position, from 1: among all requests, those with its title, and those with its method.
     number: int
-    method: str
-    label: str
-    occurrence: int  # Its position among the requests with this label, from 1.
-    era: Era
-    transport: Transport
-    server: str  # Empty unless it is one of a folder.
+    occurrence: int
+    in_method: int
 
     @property
     def name(self) -> str:
         """A name that, unlike the number, stays the same when the client adds a request."""
-        return self.label + (f" #{self.occurrence}" if self.occurrence > 1 else "")
+        return f"{self.sent.label} #{self.occurrence}" if self.occurrence > 1 else self.sent.label
 
     @property
     def title(self) -> str:
-        return f"{self.name} on {self.server}" if self.server else self.name
+        return f"{self.name} on {self.sent.server}" if self.sent.server else self.name
+
+    def fits(self, fault: Fault, targets: Sequence[str]) -> bool:
+        sent = self.sent
+        is_suited = sent.server in targets and fault.suits(sent.method)
+        return is_suited and fault.misfit(sent.transport, sent.era) is None
+
+    def trigger(self, retry: int = 0) -> When:
+        """It names the tool, since concurrent requests come in any order."""
+        sent = self.sent
+        if sent.method == "tools/call":
+            tool = glob.escape(sent.label.removeprefix("tools/call "))
+            return When(tool=(tool,), nth=self.occurrence + retry).on(sent.server)
+        return When(method=(glob.escape(sent.method),), nth=self.in_method + retry).on(sent.server)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +66,7 @@ class ChosenScenario:
     name: str
     source: str  # The value of --faults that selects it.
     scenario: Scenario
-    is_named: bool  # Whether the user asked for it, and did not just get the default set.
+    is_named: bool = False  # The user asked for it, and did not just get the default set.
     has_name_clash: bool = False  # If another has the same name, `name` holds the path.
     is_ready: bool = False
 
@@ -76,7 +80,7 @@ class Trial:
     text: str
     transport: Transport
     server: str = ""  # The one server of a folder that its faults are for.
-    step: CleanRequest | None = None
+    step: CleanRequest | None = None  # The one request that a sweep puts the fault on.
     skip_reason: str | None = None
     is_random: bool = False
 
@@ -91,12 +95,10 @@ class Trial:
 
     @property
     def scenario(self) -> Scenario:
+        """Where possible, its rules have the places that they have in their own file."""
+        if self.text == self.choice.scenario.text:
+            return self.choice.scenario
         return load_scenario(InlineScenario("scenario.yaml", self.text))
-
-    @property
-    def as_run(self) -> Scenario:
-        """As `scenario`, but with the places of its rules in their own file where possible."""
-        return self.choice.scenario if self.text == self.choice.scenario.text else self.scenario
 
     @property
     def name_on_server(self) -> str:
@@ -108,7 +110,7 @@ class Trial:
 
 
 def clean_trial(transport: Transport) -> Trial:
-    choice = ChosenScenario(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""), is_named=False)
+    choice = ChosenScenario(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""))
     return Trial(CLEAN_RUN, choice, "", transport)
 
 
@@ -127,25 +129,23 @@ def is_empty_shard(shard: Sequence[Trial], plan: Sequence[Trial]) -> bool:
 def choose(sources: Sequence[str], *, is_sweep: bool) -> list[ChosenScenario]:
     if not sources:
         names = [name for name in ready_scenarios() if name in KINDS or not is_sweep]
-        return [
-            ChosenScenario(name, name, load_ready(name), False, is_ready=True) for name in names
-        ]
-    files = list(dict.fromkeys(file for source in sources for file in _files(source)))
-    names = [
-        Path(file).stem if Path(file).exists() else find_word(file, ready_scenarios()) or file
-        for file in files
-    ]
-    clashes = {name for name in names if names.count(name) > 1}
+        return [ChosenScenario(name, name, load_ready(name), is_ready=True) for name in names]
+    names_by_file = {
+        file: Path(file).stem if Path(file).exists() else find_word(file, ready_scenarios()) or file
+        for source in sources
+        for file in _files(source)
+    }
+    counts = Counter(names_by_file.values())
     return [
         ChosenScenario(
-            file if name in clashes else name,
-            file,
-            load_scenario(file),
-            True,
-            name in clashes,
-            not Path(file).expanduser().is_file(),
+            name=file if counts[name] > 1 else name,
+            source=file,
+            scenario=load_scenario(file),
+            is_named=True,
+            has_name_clash=counts[name] > 1,
+            is_ready=not Path(file).expanduser().is_file(),
         )
-        for name, file in zip(names, files, strict=True)
+        for file, name in names_by_file.items()
     ]
 
 
@@ -162,14 +162,16 @@ def _files(source: str) -> list[str]:
 
 def steps_of(events: Sequence[Event]) -> dict[str, CleanRequest]:
     """The requests in a journal, by the name of their exchange."""
-    seen: Counter[str] = Counter()
-    steps: dict[str, CleanRequest] = {}
-    for each in of_type(Sent, events):
-        if each.is_request:
-            seen[each.title] += 1
-            place = len(steps) + 1, each.method, each.label, seen[each.title]
-            steps[each.exchange] = CleanRequest(*place, each.era, each.transport, each.server)
-    return steps
+    titles: Counter[str] = Counter()
+    methods: Counter[tuple[str, str]] = Counter()
+    requests: dict[str, CleanRequest] = {}
+    for sent in of_type(Sent, events):
+        if sent.is_request:
+            titles[sent.title] += 1
+            methods[sent.server, sent.method] += 1
+            place = len(requests) + 1, titles[sent.title], methods[sent.server, sent.method]
+            requests[sent.exchange] = CleanRequest(sent, *place)
+    return requests
 
 
 def scenario_trials(
@@ -193,16 +195,17 @@ def _trial(choice: ChosenScenario, server: str, clean: Sequence[Sent]) -> Trial:
     kinds = kinds or {(each.transport, each.era) for each in requests}
     reasons = [rule.fault.misfit(*kind) for rule in scenario.rules for kind in sorted(kinds)]
     skip_reason = reasons[0] if reasons and all(reasons) else None
-    needed = methods_of(scenario.rules[0])
-    is_sent = any(fnmatchcase(each.method, one) for each in own for one in needed)
-    if choice.is_ready and not is_sent and skip_reason is None:
-        skip_reason = f"the client sends no {' or '.join(needed)}"
-    if choice.is_ready and skip_reason is None:
-        skip_reason = scenario.rules[0].fault.misfit_for(own)
-    if choice.is_ready and choice.name == SERVER_DOWN and not _calls_others(server, clean):
-        skip_reason = "the client calls no other server"
-    if choice.is_ready and not requests:
-        skip_reason = "the client does not use that server"
+    if choice.is_ready:
+        needed = methods_of(scenario.rules[0])
+        others = [each for each in clean if each.server != server and each.method in CALL_METHODS]
+        if not requests:
+            skip_reason = "the client does not use that server"
+        elif choice.name == SERVER_DOWN and not others:
+            skip_reason = "the client calls no other server"
+        elif not any(fnmatchcase(each.method, one) for each in own for one in needed):
+            skip_reason = skip_reason or f"the client sends no {' or '.join(needed)}"
+        else:
+            skip_reason = skip_reason or scenario.rules[0].fault.misfit_for(own)
     text = scenario.text
     if server and not all(rule.when.server for rule in scenario.rules):
         rules = [rule for rule in scenario.rules if is_for_server(rule, server)]
@@ -211,60 +214,32 @@ def _trial(choice: ChosenScenario, server: str, clean: Sequence[Sent]) -> Trial:
     return Trial(choice.name, choice, text, transport, server, skip_reason=skip_reason)
 
 
-def _calls_others(server: str, clean: Sequence[Sent]) -> bool:
-    return any(each.server != server and each.method in CALL_METHODS for each in clean)
-
-
 def swept_trials(
     choices: Sequence[ChosenScenario],
     clean: Sequence[Event],
     targets: Sequence[str],
     only: Sequence[int] | None,
 ) -> Iterator[Trial]:
-    steps = list(steps_of(clean).values())
+    requests = list(steps_of(clean).values())
     for choice in choices:
-        heading, rules = choice.scenario.heading, choice.scenario.rules
-        trials = [
-            Trial(
-                f"{choice.name}/{number}" if len(rules) > 1 else choice.name,
-                choice,
-                _at_step(heading, rule.fault, step, steps),
-                step.transport,
-                step.server,
-                step,
-            )
-            for number, rule in enumerate(rules, 1)
-            for step in steps
-            if step.server in targets and fits(rule.fault, step)
-            if not rule.fault.misfit_for(of_type(Sent, clean))
-        ]
+        rules, trials = choice.scenario.rules, []
+        for number, rule in enumerate(rules, 1):
+            name = f"{choice.name}/{number}" if len(rules) > 1 else choice.name
+            if not rule.fault.misfit_for(of_type(Sent, clean)):
+                fitting = [each for each in requests if each.fits(rule.fault, targets)]
+                trials += [_swept_trial(name, choice, rule.fault, each) for each in fitting]
         chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
         is_whole = len({each.name for each in trials}) == len(rules)
         if not trials or not (is_whole or only):
             # A kind that no request suits, such as one for the GET stream, still gets its run.
             yield from scenario_trials([choice], clean, targets)
         elif not chosen and choice.is_named:
-            yield skipped_trial(choice, steps[0].transport, "it fits no --step")
+            yield skipped_trial(choice, requests[0].sent.transport, "it fits no --step")
         yield from chosen
 
 
-def _at_step(
-    heading: Heading, fault: Fault, step: CleanRequest, steps: Sequence[CleanRequest]
-) -> str:
-    description = f"{fault.kind()} at request {step.number} of the clean run, {step.title}."
-    heading = msgspec.structs.replace(heading, description=description)
-    return dump_scenario(heading, [(fault, only_at(step, steps))])
-
-
-def fits(fault: Fault, step: CleanRequest) -> bool:
-    return fault.suits(step.method) and fault.misfit(step.transport, step.era) is None
-
-
-def only_at(step: CleanRequest, steps: Sequence[CleanRequest], retry: int = 0) -> When:
-    """A trigger for one step. It names the tool, since concurrent requests come in any order."""
-    if step.method == "tools/call":
-        tool = glob.escape(step.label.removeprefix("tools/call "))
-        return When(tool=(tool,), nth=step.occurrence + retry).on(step.server)
-    earlier = [(each.server, each.method) for each in steps[: step.number]]
-    count = earlier.count((step.server, step.method))
-    return When(method=(glob.escape(step.method),), nth=count + retry).on(step.server)
+def _swept_trial(name: str, choice: ChosenScenario, fault: Fault, request: CleanRequest) -> Trial:
+    description = f"{fault.kind()} at request {request.number} of the clean run, {request.title}."
+    heading = msgspec.structs.replace(choice.scenario.heading, description=description)
+    text = dump_scenario(heading, [(fault, request.trigger())])
+    return Trial(name, choice, text, request.sent.transport, request.sent.server, step=request)

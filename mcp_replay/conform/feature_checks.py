@@ -87,7 +87,8 @@ def _schema_problem(schema: Any, *, needs_object: bool) -> str | None:
 async def tool_call(tested: ServerUnderTest) -> None:
     result, name = await tested.tool_result(), str(tested.subject.tool)
     tested.check_shape("tools/call", {"resultType": "complete"} | result, name)
-    if not result.get("isError") and (failure := failure_of(tested.tools, name, result)):
+    failure = None if result.get("isError") else failure_of(tested.tools, name, result)
+    if failure:
         raise Failure(f"{name}: {failure}", "return what the outputSchema describes")
 
 
@@ -96,9 +97,8 @@ async def tool_error(tested: ServerUnderTest) -> None:
     if not result.get("isError"):
         raise Skip("the tool did not fail. Name one that does, or give it --tool-args")
     blocks = as_list(result.get("content"))
-    if all(
-        each.get("type") == "text" and not str(each.get("text") or "").strip() for each in blocks
-    ):
+    is_only_text = all(each.get("type") == "text" for each in blocks)
+    if is_only_text and not any(str(each.get("text") or "").strip() for each in blocks):
         fix = "say what went wrong in a text block"
         raise Failure("the result has isError, and no content", fix)
 
@@ -176,7 +176,8 @@ async def subscriptions(tested: ServerUnderTest) -> None:
 
 
 async def tasks(tested: ServerUnderTest) -> None:
-    tested.needs(*(("extensions", names.TASKS_EXTENSION) if tested.is_stateless else ("tasks",)))
+    capability = ("extensions", names.TASKS_EXTENSION) if tested.is_stateless else ("tasks",)
+    tested.needs(*capability)
     refusal = await tested.refusal("tasks/get", {"taskId": "mcp-replay-no-such-task"})
     if refusal is None or refusal.code == names.METHOD_NOT_FOUND:
         reason = str(refusal or "tasks/get finds a task that does not exist")

@@ -1,11 +1,9 @@
 """The results of conformance checks."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
-Status = Literal["fail", "warn", "pass", "skip"]
-
-_WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "pass", "skip")
+Status = Literal["fail", "warn", "pass", "skip"]  # The worst first.
 
 
 class Verdict(Exception):
@@ -52,7 +50,7 @@ class Outcome:
     def worst(self) -> Verdict:
         return min(
             self.verdicts.values(),
-            key=lambda each: (_WORST_FIRST.index(each.status), isinstance(each, OtherEra)),
+            key=lambda each: (get_args(Status).index(each.status), isinstance(each, OtherEra)),
         )
 
     def complaints(self) -> dict[tuple[Status, str, str | None], list[str]]:
@@ -65,15 +63,15 @@ class Outcome:
 
     def as_json(self) -> dict[str, Any]:
         worst = self.worst
-        return {
+        content = {
             "name": self.name,
             "pass": _passes(worst),
             "error": worst.reason if worst.status == "fail" else None,
             "fix": worst.fix,
-            **({"warning": worst.reason} if worst.status == "warn" else {}),
-            **({"skipped": worst.reason} if worst.status == "skip" else {}),
             "versions": {version: _passes(each) for version, each in self.verdicts.items()},
         }
+        key = {"warn": "warning", "skip": "skipped"}.get(worst.status)
+        return content | {key: worst.reason} if key else content
 
 
 def _passes(verdict: Verdict) -> bool | None:

@@ -41,7 +41,8 @@ async def content_type(tested: ServerUnderTest) -> None:
 
 async def origin_header(tested: ServerUnderTest) -> None:
     server = tested.needs_http()
-    if (status := await _status_of_get(tested)) in (403, 421):
+    status = await _status_of_get(tested)
+    if status in (403, 421):
         fix = "check Origin only if it is there: only browsers send it"
         raise Failure(f"a GET with no Origin got HTTP {status}", fix)
     url = urlsplit(server.url)

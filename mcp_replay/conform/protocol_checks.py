@@ -36,9 +36,8 @@ async def version_negotiation(tested: ServerUnderTest) -> None:
         return
     fix = "answer with a version that the server has"
     async with tested.unopened() as session:
-        answer = await session.link.request(
-            session.initialize_request(_UNKNOWN_VERSION), tested.timeout
-        )
+        request = session.initialize_request(_UNKNOWN_VERSION)
+        answer = await session.link.request(request, tested.timeout)
     if answer.is_error:
         raise Warn(f"an unknown version got the error {shown(answer.error())}", fix)
     version = result_of(answer, "initialize").get("protocolVersion")
@@ -59,8 +58,8 @@ async def _refused_introduction(
 ) -> RefusedError:
     fix = f"refuse it with error {code}"
     request = request_message(tested.harmless_request().id, names.PROBE, {"_meta": meta})
-    call = await tested.send(request)
-    if not (answer := call.answer()).is_error:
+    answer = (await tested.send(request)).answer()
+    if not answer.is_error:
         if tested.subject.server is None:
             raise Skip(f"the cassette holds no refusal of {what}")
         raise Failure(f"the server accepted {what}", fix)
@@ -159,7 +158,8 @@ async def messages(tested: ServerUnderTest) -> None:
     await _exercise(tested)
     for message in [*tested.answers, *tested.others]:
         is_log_line = message.kind == "noise" and tested.is_on_stdio
-        if not is_log_line and (problem := message_problem(message, tested.version)):
+        problem = None if is_log_line else message_problem(message, tested.version)
+        if problem:
             raise Failure(problem, f"follow the schema of {tested.version}")
     for message in tested.others:
         if message.kind == "response":

@@ -57,8 +57,9 @@ class ServerUnderTest:
         )
         self.session = ClientSession(subject.source, self._settings)
         self.tools = ToolCatalogue()
-        self._listings: dict[str, Listing | McpReplayError] = {}
-        self._tool_result: Result | McpReplayError | None = None
+        # Tasks, since those keep an error as they keep a result.
+        self._listings: dict[str, asyncio.Task[Listing]] = {}
+        self._tool_result: asyncio.Task[Result] | None = None
 
     @property
     def version(self) -> str:
@@ -120,13 +121,8 @@ class ServerUnderTest:
     async def listing(self, method: str) -> Listing:
         self.needs(method.partition("/")[0])
         if method not in self._listings:
-            try:
-                self._listings[method] = await list_all(self.session, method)
-            except McpReplayError as error:
-                self._listings[method] = error
-        if isinstance(found := self._listings[method], McpReplayError):
-            raise found
-        return found
+            self._listings[method] = asyncio.create_task(list_all(self.session, method))
+        return await self._listings[method]
 
     async def items(self, method: str) -> list[dict[str, Any]]:
         """The list's items. Skips the calling check if the list cannot be fetched."""
@@ -146,13 +142,9 @@ class ServerUnderTest:
                 fix = "check the name given to --tool"
                 raise Failure(f"the server lists no tool '{name}'", fix)
             arguments = self.subject.arguments.typed_by(self.tools.input_schema(name))
-            try:
-                self._tool_result = await call_tool(self.session, self.tools, name, arguments)
-            except McpReplayError as error:
-                self._tool_result = error
-        if isinstance(self._tool_result, McpReplayError):
-            raise self._tool_result
-        return self._tool_result
+            calling = call_tool(self.session, self.tools, name, arguments)
+            self._tool_result = asyncio.create_task(calling)
+        return await self._tool_result
 
     def harmless_request(self) -> Message:
         return self.session.request(names.PROBE if self.is_stateless else "ping")

@@ -67,7 +67,8 @@ async def run_checks(
     subject: Subject, checks: Mapping[str, Check], *, in_each_era: bool
 ) -> list[Outcome]:
     outcomes = {name: Outcome(name) for name in checks}
-    tested = await _run_era(ServerUnderTest(subject, subject.settings.version), checks, outcomes)
+    tested = ServerUnderTest(subject, subject.settings.version)
+    await _run_era(tested, checks, outcomes)
     if in_each_era and subject.settings.version is None and tested.is_open and tested.is_stateless:
         handshake = ServerUnderTest(subject, HANDSHAKE_VERSIONS[-1])
         await _run_era(handshake, checks, outcomes, is_optional=True)
@@ -83,7 +84,7 @@ async def _run_era(
     outcomes: dict[str, Outcome],
     *,
     is_optional: bool = False,
-) -> ServerUnderTest:
+) -> None:
     try:
         await tested.open()
     except (BadAnswerError, NoAnswerError) as error:
@@ -96,7 +97,7 @@ async def _run_era(
             reason = f"a good request failed: {error}" + (f". It sent {sent}" if sent else "")
             failure = Failure(reason, next(iter(error.details), None))
             outcomes.setdefault(OPENING, Outcome(OPENING)).verdicts[version] = failure
-        return tested
+        return
     try:
         for name, check in checks.items():
             began = time.monotonic()
@@ -104,7 +105,6 @@ async def _run_era(
             outcomes[name].seconds += time.monotonic() - began
     finally:
         await tested.close()
-    return tested
 
 
 async def _verdict(check: Check, tested: ServerUnderTest) -> Verdict:

@@ -16,7 +16,7 @@ from mcp_replay.drift import checking, updating
 from mcp_replay.drift.comparison import Comparison, why_unjudged
 from mcp_replay.drift.judging import DriftJudge
 from mcp_replay.drift.report import DriftReport
-from mcp_replay.drift.rerun import Rules, Secrets
+from mcp_replay.drift.rerun import Secrets, Setup
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
@@ -58,25 +58,31 @@ class CassetteCheck:
         logs.set_redaction(redactor.text)
         secrets = Secrets(os.environ | self.config.server.environment, redactor)
         saved = [each for take in self.cassette.takes for each in take.settings.read_only]
-        rules = Rules(
-            allows_writes, seconds, secrets, tools, [*saved, *self.config.replay.read_only]
-        )
+        judge = DriftJudge(self.view, by_shape, redactor, self.config.replay.variables)
 
         async def main() -> list[Comparison]:
             async with self.pipeline.source() as source:
-                judge = DriftJudge(self.view, by_shape, redactor, self.config.replay.variables)
-                return await checking.check(self.cassette, source, rules, judge)
+                setup = Setup(
+                    source=source,
+                    judge=judge,
+                    allows_writes=allows_writes,
+                    timeout=seconds,
+                    secrets=secrets,
+                    tools=tools,
+                    read_only=[*saved, *self.config.replay.read_only],
+                )
+                return await checking.check(self.cassette, setup)
 
         with self.config.naming_server():
             self.comparisons = run_loop(main())
         for each in self.comparisons:
             self._hide_secrets(each)
 
-    def _hide_secrets(self, finding: Comparison) -> None:
+    def _hide_secrets(self, comparison: Comparison) -> None:
         """A cassette that was made by hand may hold some, and its requests were sent with them."""
-        redactor, recording = self.pipeline.redactor, finding.recording
-        finding.details = [redactor.for_echoes().text(each) for each in finding.details]
-        finding.recording = msgspec.structs.replace(
+        redactor, recording = self.pipeline.redactor, comparison.recording
+        comparison.details = [redactor.for_echoes().text(each) for each in comparison.details]
+        comparison.recording = msgspec.structs.replace(
             recording,
             request=recording.request and redactor.message(recording.request),
             answer=recording.answer and redactor.message(recording.answer),

@@ -39,17 +39,16 @@ class Comparison:
         }
 
 
-def why_unjudged(findings: Sequence[Comparison]) -> str | None:
+def why_unjudged(comparisons: Sequence[Comparison]) -> str | None:
     """Why the check of a cassette proves nothing, if it does not."""
-    calls = [each for each in findings if each.recording.method == "tools/call"]
-    if any(each.status != "skipped" for each in calls or findings):
-        return None
-    if not findings:
+    calls = [each for each in comparisons if each.recording.method == "tools/call"]
+    relevant = calls or comparisons
+    if not relevant:
         return "it holds no request, so nothing was checked"
+    if any(each.status != "skipped" for each in relevant):
+        return None
     subject = "tool call" if calls else "answer"
-    return (
-        f"no {subject} was judged. The first was skipped, since {(calls or findings)[0].details[0]}"
-    )
+    return f"no {subject} was judged. The first was skipped, since {relevant[0].details[0]}"
 
 
 class CannotSend(Exception):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mcp_replay.cassette.take_summary import is_failure
 from mcp_replay.drift.comparison import DEPENDS_ON_STATE, Comparison
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
@@ -14,17 +15,18 @@ from mcp_replay.replay.recording import Recording
 _Tools = dict[str, dict[bytes, None]]  # By name, each description that a list gives, as JSON.
 
 
-def hold_back_contradictions(findings: Sequence[Comparison]) -> None:
+def hold_back_contradictions(comparisons: Sequence[Comparison]) -> None:
     """Cancel each update that would make a tool's listing and its calls disagree."""
-    listings = [each for each in findings if each.recording.method == "tools/list"]
-    calls = [each for each in findings if each.recording.method == "tools/call"]
+    listings = [each for each in comparisons if each.recording.method == "tools/list"]
+    calls = [each for each in comparisons if each.recording.method == "tools/call"]
     before = _tools_in([each.recording.answer for each in listings])
     while True:
         after = _tools_in([_answer_after(each) for each in listings])
-        broken = {each: new for each in calls if (new := _new_conflicts(each, before, after))}
+        found = {each: _new_conflicts(each, before, after) for each in calls}
+        broken = {each: conflicts for each, conflicts in found.items() if conflicts}
         # An outdated call blocks the list's update, which then blocks calls that need the new list.
-        held = [each for each in listings if is_updatable(each)]
-        if not broken or not (held := held or list(filter(is_updatable, broken))):
+        held = list(filter(is_updatable, listings)) or list(filter(is_updatable, broken))
+        if not (broken and held):
             return
         first, conflicts = next(iter(broken.items()))
         for each in held:
@@ -37,26 +39,26 @@ def hold_back_contradictions(findings: Sequence[Comparison]) -> None:
             each.needed_tools = [name for name in dict.fromkeys(unsent) if name in after]
 
 
-def hold_back_failed_writes(findings: Sequence[Comparison]) -> None:
+def hold_back_failed_writes(comparisons: Sequence[Comparison]) -> None:
     """After a write that fails now, the cassette and the live server are in different states."""
-    for place, each in enumerate(findings):
+    for place, each in enumerate(comparisons):
         if not (each.is_write and each.fails_now):
             continue
         session, line = each.recording.session, each.recording.event.line
-        following = [one for one in findings[place + 1 :] if one.recording.session is session]
+        following = [one for one in comparisons[place + 1 :] if one.recording.session is session]
         if stale := [one.recording.event.line for one in following if not _is_judged(one)]:
             each.replacement = f"the write fails now, and line {stale[0]} may show its effect"
         if is_updatable(each):
             continue
-        for later in findings[place + 1 :]:
+        for later in comparisons[place + 1 :]:
             is_same_take = later.recording.session.take is session.take
             if is_same_take and is_updatable(later) and later.recording.method in DEPENDS_ON_STATE:
                 later.replacement = f"the write in line {line} fails now"
 
 
-def is_updatable(finding: Comparison) -> bool:
-    is_due = finding.status == "drift" and finding.is_chosen
-    return is_due and isinstance(finding.replacement, Message)
+def is_updatable(comparison: Comparison) -> bool:
+    is_due = comparison.status == "drift" and comparison.is_chosen
+    return is_due and isinstance(comparison.replacement, Message)
 
 
 def output_breaches(tool: dict[str, Any], call: Recording, answer: Message | None) -> set[str]:
@@ -103,11 +105,11 @@ def _breaches(schema: dict[str, Any], content: object) -> Iterator[str]:
 
 def _result_of(call: Recording, answer: Message | None) -> dict[str, Any] | None:
     """None unless it is the final result of a tool that has worked."""
-    if call.method != "tools/call" or answer is None or answer.is_error:
+    if call.method != "tools/call" or answer is None or is_failure(answer):
         return None
     result = answer.result()
     is_final = result.get("resultType", "complete") == "complete" and "task" not in result
-    return result if is_final and not result.get("isError") else None
+    return result if is_final else None
 
 
 def _is_judged(call: Comparison) -> bool:
@@ -115,15 +117,20 @@ def _is_judged(call: Comparison) -> bool:
     return call.status == "same" or is_updatable(call)
 
 
-def _answer_after(finding: Comparison) -> Message | None:
-    new = finding.replacement
-    return new if is_updatable(finding) and isinstance(new, Message) else finding.recording.answer
+def _answer_after(comparison: Comparison) -> Message | None:
+    new = comparison.replacement
+    return (
+        new
+        if is_updatable(comparison) and isinstance(new, Message)
+        else comparison.recording.answer
+    )
 
 
 def _tools_in(listings: Sequence[Message | None]) -> _Tools:
     tools: _Tools = {}
     for listing in filter(None, listings):
-        (catalogue := ToolCatalogue()).learn(listing)
+        catalogue = ToolCatalogue()
+        catalogue.learn(listing)
         for name, tool in catalogue.by_name.items():
             tools.setdefault(name, {})[rawjson.canonical(tool)] = None
     return tools

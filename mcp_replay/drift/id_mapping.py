@@ -54,9 +54,8 @@ class IdMapping:
 
     def missing_source(self, params: Any) -> Recording | None:
         """The call that should have given an id that this request needs."""
-        return next(
-            (self._missing[word] for word in _id_like(params) if word in self._missing), None
-        )
+        sources = (self._missing[word] for word in _id_like(params) if word in self._missing)
+        return next(sources, None)
 
     def forward(self, params: Any) -> Any:
         return _replaced(params, self._live)
@@ -76,9 +75,8 @@ class IdMapping:
 
         for path, ours, theirs in value_differences(recorded, live, is_same):
             # A small number may equal an id by chance.
-            if _MEASURE_NAME.search(_name_in(path) or "") or not self._differs_only_in_ids(
-                ours, theirs
-            ):
+            is_measure = _MEASURE_NAME.search(_name_in(path) or "")
+            if is_measure or not self._differs_only_in_ids(ours, theirs):
                 yield path, ours, theirs
 
     def _differs_only_in_ids(self, recorded: Any, live: Any) -> bool:

@@ -42,6 +42,7 @@ class DriftJudge:
         questions: Sequence[Message],
         id_mapping: IdMapping,
         skipped_write: Recording | None,
+        *,
         is_named_write: bool,
     ) -> Comparison:
         assert recording.answer is not None

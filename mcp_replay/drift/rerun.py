@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from mcp_replay.cassette.take_summary import is_failure
 from mcp_replay.client.link import Link, NoAnswerError
 from mcp_replay.drift.comparison import CannotSend, Comparison
 from mcp_replay.drift.contradictions import output_breaches
@@ -52,9 +53,8 @@ class Secrets:
 
     def _value(self, placeholder: re.Match[str]) -> str:
         if (name := variable_in(self._environment, placeholder[0])) is None:
-            raise CannotSend(
-                f"it holds {placeholder[0]}: set {variable_for(placeholder[0])} to send it"
-            )
+            variable = variable_for(placeholder[0])
+            raise CannotSend(f"it holds {placeholder[0]}: set {variable} to send it")
         secret = self._environment[name]
         if name not in self._used:
             self._used.add(name)
@@ -68,9 +68,11 @@ class _ToolRemovedError(CannotSend):
 
 
 @dataclass(frozen=True, slots=True)
-class Rules:
-    """The options that decide which requests are sent, and how."""
+class Setup:
+    """Where the requests of a cassette go, which of them are sent, and what judges the answers."""
 
+    source: Source
+    judge: DriftJudge
     allows_writes: bool
     timeout: float
     secrets: Secrets
@@ -88,33 +90,27 @@ class Rerun:
     """Sends one recorded session's requests to the live server, and judges the answers."""
 
     def __init__(
-        self,
-        session: list[Recording],
-        source: Source,
-        rules: Rules,
-        judge: DriftJudge,
-        id_mapping: IdMapping,
-        skipped_writes: list[Recording],
+        self, session: list[Recording], setup: Setup, ids: IdMapping, skipped: list[Recording]
     ) -> None:
-        self._rules, self._judge, self._id_mapping = rules, judge, id_mapping
-        self._skipped_writes = skipped_writes  # Of the whole take, whose sessions may share state.
+        self._setup, self._judge, self._id_mapping = setup, setup.judge, ids
+        self._skipped_writes = skipped  # Of the whole take, whose sessions may share state.
         self._usual_answers = dict(pair for each in session for pair in each.answers_given())
         self._last_polls = {each.target: each for each in session if each.method == "tasks/get"}
         self._answers: list[tuple[str, Message]] = []
         self._questions: list[Message] = []
-        self._tools = ToolCatalogue(rules.read_only)
+        self._tools = ToolCatalogue(setup.read_only)
         self._is_listed = False
         said = (message.method for each in session for message in each.said())
         self._has_changing_tools = "notifications/tools/list_changed" in said
         self._ids = (b"%d" % number for number in itertools.count(1))
         self._skip_reason: str | None = None
-        self._link = Link(source, self._answer_question)
+        self._link = Link(setup.source, self._answer_question)
 
     async def send(self, recording: Recording) -> Comparison | None:
         request = recording.request
         assert request is not None
         if not recording.is_call:
-            await self._link.notify(request, self._rules.timeout)
+            await self._link.notify(request, self._setup.timeout)
             return None
         if recording.method == "tasks/get" and self._last_polls[recording.target] is not recording:
             return None  # How often a task is polled is a matter of timing.
@@ -139,10 +135,12 @@ class Rerun:
         self._id_mapping.learn(recording, recorded, _WHOLE.of(live, recording.method))
         skipped = self._skipped_writes[0] if self._skipped_writes else None
         is_write = recording.method == "tools/call" and not self._tools.is_read_only(request.target)
-        is_named = is_write and bool(self._rules.tools)
-        finding = self._judge(recording, live, self._questions, self._id_mapping, skipped, is_named)
-        finding.is_write = is_write
-        return finding
+        is_named = is_write and bool(self._setup.tools)
+        comparison = self._judge(
+            recording, live, self._questions, self._id_mapping, skipped, is_named_write=is_named
+        )
+        comparison.is_write = is_write
+        return comparison
 
     def _judge_unsent(self, recording: Recording, why: str) -> Comparison:
         """The live schema can show that an answer is out of date, without a call."""
@@ -150,7 +148,7 @@ class Rerun:
         answer = recording.answer and self._judge.redactor.message(recording.answer)
         if breaches := output_breaches(tool, recording, answer):
             text = f"the recorded answer breaks the tool's outputSchema: {min(breaches)}"
-            needed = [] if self._rules.allows_writes else [recording.tool]
+            needed = [] if self._setup.allows_writes else [recording.tool]
             return Comparison(recording, "drift", [text, why], "it was not sent", needed)
         return Comparison(recording, "skipped", [why])
 
@@ -164,7 +162,7 @@ class Rerun:
             raise CannotSend("the cassette holds no answer to compare")
         if recording.rejection and recording.answer.error().get("code") != names.INVALID_PARAMS:
             raise CannotSend(f"it was rejected for its {recording.rejection.cause}")
-        may_write = self._rules.allows_writes and self._rules.chooses(recording)
+        may_write = self._setup.allows_writes and self._setup.chooses(recording)
         if not may_write and not await self._is_read(recording, request):
             is_unlisted = recording.method == "tools/call" and not self._tools.knows(request.target)
             if is_unlisted and self._is_listed and self._should_be_listed(recording):
@@ -172,11 +170,10 @@ class Rerun:
             why = "the server does not list the tool" if is_unlisted else "it may write"
             remedy = "--allow-writes sends it"
             if recording.tool and not (is_unlisted or self._tools.hints(recording.tool)):
-                remedy += (
-                    f", and so does --read-only {shlex.quote(recording.tool)} if it only reads"
-                )
+                tool = shlex.quote(recording.tool)
+                remedy += f", and so does --read-only {tool} if it only reads"
             raise CannotSend(f"{why}: {remedy}")
-        params = self._rules.secrets.fill(self._id_mapping.forward(request.params()))
+        params = self._setup.secrets.fill(self._id_mapping.forward(request.params()))
         if source := self._id_mapping.missing_source(request.params()):
             origin = f"{source.tool or source.method} in line {source.event.line}"
             raise CannotSend(f"it needs an id that {origin} did not bring")
@@ -191,31 +188,32 @@ class Rerun:
         for _ in range(_MOST_PAGES):
             if self._tools.knows(request.target):
                 break
-            self._tools.learn(page := await self._request("tools/list", params))
+            page = await self._request("tools/list", params)
+            self._tools.learn(page)
             self._is_listed = not page.is_error
-            if (cursor := page.result().get("nextCursor")) in (None, params.get("cursor")):
+            cursor = page.result().get("nextCursor")
+            if cursor in (None, params.get("cursor")):
                 break
             params["cursor"] = cursor
         return self._tools.is_read_only(request.target)
 
     def _should_be_listed(self, recording: Recording) -> bool:
         """False if the list is known to change, and a skipped write may have added the tool."""
-        has_worked = recording.answer and not recording.answer.result().get("isError")
+        has_worked = recording.answer and not is_failure(recording.answer)
         is_awaited = self._has_changing_tools and self._skipped_writes
-        return bool(has_worked and recording.has_result and not is_awaited)
+        return bool(has_worked and not is_awaited)
 
     def _note_skipped(self, recording: Recording) -> None:
         is_tool = recording.method == "tools/call"
         is_read_only_tool = is_tool and self._tools.is_read_only(recording.target)
-        if not (
-            is_read_only_tool or _is_safe(recording.method) or recording.method == names.LISTEN
-        ):
+        is_safe = _is_safe(recording.method) or recording.method == names.LISTEN
+        if not (is_read_only_tool or is_safe):
             self._skipped_writes.append(recording)
 
     async def _ask(self, recording: Recording, params: Any) -> Message:
         live = await self._request(recording.method, params)
         had_ended = recording.answer and not is_running(recording.answer.result())
-        deadline = asyncio.get_running_loop().time() + self._rules.timeout
+        deadline = asyncio.get_running_loop().time() + self._setup.timeout
         while recording.method == "tasks/get" and had_ended and is_running(live.result()):
             if asyncio.get_running_loop().time() > deadline:
                 break
@@ -225,7 +223,7 @@ class Rerun:
 
     async def _request(self, method: str, params: Any) -> Message:
         request = request_message(next(self._ids), method, params)
-        return await self._link.request(request, self._rules.timeout)
+        return await self._link.request(request, self._setup.timeout)
 
     async def _answer_question(self, question: Message) -> Message:
         if question.method == "ping":
@@ -240,7 +238,7 @@ class Rerun:
                 raise CannotSend("the cassette holds no answer to this question")
             if answer.is_error:
                 return answer.with_id(question.id)
-            return result_response(question.id, self._rules.secrets.fill(answer.result()))
+            return result_response(question.id, self._setup.secrets.fill(answer.result()))
         except CannotSend as problem:
             return error_response(question.id, names.MISS, f"mcp-replay: {problem}")
 

@@ -85,17 +85,18 @@ def _has_placeholder(content: Any) -> bool:
     return MARK.encode() in rawjson.canonical(content)
 
 
-def update(path: Path, findings: Sequence[Comparison]) -> str | None:
+def update(path: Path, comparisons: Sequence[Comparison]) -> str | None:
     """Returns the message if the whole update is refused."""
-    hold_back_failed_writes(findings)
-    hold_back_contradictions(findings)
-    _hold_back_new_errors(findings)
+    hold_back_failed_writes(comparisons)
+    hold_back_contradictions(comparisons)
+    _hold_back_new_errors(comparisons)
     updated = []
     by_line: dict[int, dict[bytes, Message]] = {}
-    for each in findings:
+    for each in comparisons:
         if each.status != "drift" or not each.is_chosen:
             continue
-        if isinstance(new := each.replacement, Message) and (old := each.recording.answered_at):
+        new, old = each.replacement, each.recording.answered_at
+        if isinstance(new, Message) and old:
             by_line.setdefault(old.line, {})[new.id_key] = new
             updated.append(each)
         else:
@@ -106,7 +107,8 @@ def update(path: Path, findings: Sequence[Comparison]) -> str | None:
             each.details.append(f"not updated: {why}. {remedy} the cassette again")
 
     def change(number: int, line: Line) -> None:
-        if number in by_line and (held := line.held()) is not None:
+        held = line.held() if number in by_line else None
+        if held is not None:
             parts = [by_line[number].get(part.id_key, part) for part in held.parts]
             line.hold(batch(parts) if held.items else parts[0])
 
@@ -122,10 +124,10 @@ def update(path: Path, findings: Sequence[Comparison]) -> str | None:
     return None
 
 
-def _hold_back_new_errors(findings: Sequence[Comparison]) -> None:
+def _hold_back_new_errors(comparisons: Sequence[Comparison]) -> None:
     """In an outage, a request that was recorded with an error gets the outage's error."""
-    if any(each.fails_now and not is_updatable(each) for each in findings):
-        for each in findings:
+    if any(each.fails_now and not is_updatable(each) for each in comparisons):
+        for each in comparisons:
             new = each.replacement
             if isinstance(new, Message) and is_failure(new) and not each.fails_now:
                 each.replacement = "other requests fail now too, so this may be an outage"

@@ -20,8 +20,8 @@ class AddedTool(Fault):
         return None if isinstance(answer.result().get("tools"), list) else "it needs a tool list"
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
-        tools = forging.fields_of(answer)["result"]["tools"]
-        tools.insert(len(tools) // 2, tool := self.tool())
+        tools, tool = forging.fields_of(answer)["result"]["tools"], self.tool()
+        tools.insert(len(tools) // 2, tool)
         answer_calls_of(tool["name"], call)
         call.send_answer(forging.with_result(answer, tools=tools))
 

@@ -138,8 +138,9 @@ class FaultedCall:
             return
         self._is_open, head = True, self.head
         if as_stream and self.transport == "http":
-            opens_session = head is None and self.request.method == "initialize"
-            headers = head.headers if head else {SESSION_HEADER: ""} if opens_session else {}
+            headers = head.headers if head else {}
+            if head is None and self.request.method == "initialize":
+                headers = {SESSION_HEADER: ""}
             head = Head(200, headers | STREAM_HEADERS)
         self._reply.start(head)
 

@@ -23,8 +23,9 @@ Each kind has a ready [scenario](faults.md) of the same name. Its class says who
 | failure | Fails in a legal or ordinary way | Recovers or reports it, in time |
 | violation | Breaks the protocol | Recovers or reports it, in time |
 
-The transport is the client's: `http` is Streamable HTTP, and `sse` is HTTP+SSE. A kind that is
-marked "in the server's place" keeps the request from the server."""
+A kind applies on every transport and in both eras, unless it names some after its class. The
+transport is the client's: `http` is Streamable HTTP, and `sse` is HTTP+SSE. "In the server's place"
+keeps the request from the server. In brackets is a setting's default, then its other choices."""
 
 
 def kinds_in(scenario: Scenario) -> list[type[Fault]]:
@@ -67,11 +68,15 @@ def page() -> Iterator[str]:
             yield f"### `{kind.kind()}`"
             yield textwrap.fill(kind.manual(), 100)
             yield textwrap.fill(_facts(kind), 100)
-            if rows := [
-                f"| `{each.name}` | {_default(each)} | {_meaning(each)} |"
-                for each in settings_of(kind).values()
-            ]:
-                yield "\n".join(("| Setting | Default | Meaning |", "|---|---|---|", *rows))
+            if settings := settings_of(kind).values():
+                yield "\n".join(map(_list_item, settings))
+
+
+def _list_item(setting: Setting) -> str:
+    choices = get_args(setting.type) if get_origin(setting.type) is Literal else ()
+    values = ", ".join(dict.fromkeys([_default(setting), *choices]))
+    name = f"`{setting.name}` ({values})" if values else f"`{setting.name}`"
+    return f"- {name}: {setting.doc}" if setting.doc else f"- {name}"
 
 
 def _scope(kind: type[Fault]) -> str:
@@ -80,14 +85,18 @@ def _scope(kind: type[Fault]) -> str:
 
 
 def _facts(kind: type[Fault]) -> str:
-    facts = [f"Class: {kind.usual_class}.", f"Applies to: {_scope(kind)}."]
+    facts = [kind.usual_class.capitalize()]
+    if _scope(kind) != "all":
+        facts.append(_scope(kind))
     if kind.alter is Fault.alter:
-        facts.append("In the server's place.")
+        facts.append("in the server's place")
     if not kind.needs_request:
-        facts.append("Also on notifications.")
+        facts.append("also on notifications")
     if kind.only_methods:
-        facts.append(f"Only on {', '.join(f'`{each}`' for each in kind.only_methods)}.")
-    return " ".join([*facts, f"Needs {kind.needs}."] if kind.needs else facts)
+        facts.append(f"only on {', '.join(f'`{each}`' for each in kind.only_methods)}")
+    if kind.needs:
+        facts.append(f"needs {kind.needs}")
+    return f"{'; '.join(facts)}."
 
 
 def _default(setting: Setting) -> str:

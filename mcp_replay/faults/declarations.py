@@ -37,7 +37,8 @@ def with_changed_tools(reply: Reply, shared: SharedState) -> Reply:
         if not shared.tool_list_changes:
             return listing
         result = as_object(forging.fields_of(listing).get("result"))
-        if not isinstance(tools := result.get("tools"), list):
+        tools = result.get("tools")
+        if not isinstance(tools, list):
             return listing
         for each in shared.tool_list_changes.values():
             each(tools, result.get("nextCursor") is None)

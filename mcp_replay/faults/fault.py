@@ -37,12 +37,19 @@ class Fault(msgspec.Struct):
     needs: ClassVar[str] = ""  # For the docs: what else the fault needs in order to fire.
     needs_request: ClassVar[bool] = True  # False if it also fits a notification, GET or DELETE.
     needs_result: ClassVar[bool] = False
+    needs_complete: ClassVar[bool] = False  # Its result must be no task, and ask for no input.
     needs_stream: ClassVar[bool] = False  # Over HTTP, a JSON answer is turned into a stream.
     loses_answer: ClassVar[bool] = False  # Hides event ids, so that the client cannot resume.
     awaits_cancellation: ClassVar[bool] = False
+    spoils_stream: ClassVar[bool] = False  # On stdio and HTTP+SSE, no later answer may get through.
+    # The rest says what `chaos` may expect of a client afterwards.
     usual_fate: ClassVar[AnswerFate | None] = None  # By default, only a harmless fault delivers.
     # What a harmless fault may do to the output of a correct client that prints all that it gets.
-    output_effect: ClassVar[Literal["none", "adds", "changes"]] = "none"
+    output_effect: ClassVar[Literal["none", "adds", "adds_block", "changes"]] = "none"
+    is_reason_to_stop: ClassVar[bool] = False  # A client that goes on after failures may stop here.
+    ends_session: ClassVar[bool] = False  # The client has to open a new one.
+    refuses_exit: ClassVar[bool] = False  # The client has to kill the server.
+    proof_of_reading: ClassVar[str] = ""  # A client that prints this has read the damaged answer.
 
     @classmethod
     def kind(cls) -> str:
@@ -59,12 +66,15 @@ class Fault(msgspec.Struct):
     def class_in(self, era: Era | None) -> FaultClass:
         return self.usual_class
 
+    def is_harmful(self, era: Era | None = None) -> bool:
+        return self.class_in(era) != "harmless"
+
     def answer_fate(self) -> AnswerFate:
-        return self.usual_fate or ("delivered" if self.class_in(None) == "harmless" else "lost")
+        return self.usual_fate or ("lost" if self.is_harmful() else "delivered")
 
     def may_end_connection(self, transport: Transport) -> bool:
         """Whether a correct client may be unable to make further calls afterwards."""
-        return False
+        return self.spoils_stream and transport != "http"
 
     def delay(self) -> float:
         """The seconds for which each firing holds a correct client up."""

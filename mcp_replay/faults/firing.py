@@ -32,11 +32,6 @@ def _objection_to_request(fault: Fault, call: FaultedCall) -> str | None:
     return fault.objection(call)
 
 
-def short_circuit(rule: Rule, call: FaultedCall, counters: Counters) -> None:
-    _note(rule, call, counters)
-    rule.fault.short_circuit(call)
-
-
 async def alter(rule: Rule, call: FaultedCall, counters: Counters) -> None:
     fault = rule.fault
     try:
@@ -48,7 +43,7 @@ async def alter(rule: Rule, call: FaultedCall, counters: Counters) -> None:
     if answer is not None and reason is None:
         if call.shared.on_server_answer is not None:
             call.shared.on_server_answer(call.exchange, answer)
-        _note(rule, call, counters)
+        note(rule, call, counters)
         if fault.needs_stream:
             call.open(as_stream=True)
         await fault.alter(call, answer)
@@ -66,12 +61,14 @@ async def _objection_to_answer(
         return None
     if fault.needs_result and not isinstance(forging.fields_of(answer).get("result"), dict):
         return "the answer is not a result"
+    if fault.needs_complete and not forging.is_complete(answer):
+        return "the result is not complete"
     if fault.needs_stream and call.head is not None and not call.head.is_ok:
         return "the answer is an HTTP error"
     return await fault.objection_to_answer(call, answer)
 
 
-def _note(rule: Rule, call: FaultedCall, counters: Counters) -> None:
+def note(rule: Rule, call: FaultedCall, counters: Counters) -> None:
     label = call.request.label or call.exchange.method
     if call.request.id:
         label += f" (id {call.request.id.decode(errors='replace')})"

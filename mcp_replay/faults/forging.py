@@ -12,9 +12,6 @@ _BLOCK = 2**16
 
 NOTE = "mcp-replay/fault"  # The key in `_meta` of what a fault adds to a result.
 SLOT = "\0mcp-replay-slot\0"
-NEEDS_NOTIFICATION = (
-    "a progress token, or else a server that declares logging and, in the stateless era, a logLevel"
-)
 
 
 def fields_of(answer: Message) -> dict[str, Any]:
@@ -52,6 +49,10 @@ def around_slot(answer: Message) -> tuple[bytes, bytes]:
     """The bytes before and after the value that is `SLOT`."""
     before, _, after = answer.raw.rpartition(rawjson.encode(SLOT))
     return before, after
+
+
+def around_note(answer: Message) -> tuple[bytes, bytes]:
+    return around_slot(with_note(answer, SLOT))
 
 
 def repeated(unit: bytes, times: int) -> Iterator[bytes]:

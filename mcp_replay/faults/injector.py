@@ -92,7 +92,8 @@ class FaultySession:
             return reply.finish(self._source_ending or STOPPED)
         if message is not None and self._is_for_a_fault(message):
             return answer(reply)
-        self._state.requests += bool(exchange.request_keys)
+        if exchange.request_keys:
+            self._state.requests += 1
         if exchange.method in _OPENINGS:
             reply = declarations.noting_opening(reply, exchange.method, self._state)
         elif exchange.method == names.LISTEN:
@@ -139,9 +140,9 @@ class FaultySession:
         if exchange.http is not None and exchange.http.target.startswith(MOVED):
             return ()  # It was counted before it was redirected.
         rules = self._own_rules()
-        if (message := exchange.message) is None:
+        if exchange.message is None:
             return [rule for rule in rules if matches(rule, exchange.method, None)]
-        parts = message.parts
+        parts = exchange.message.parts
         return [rule for rule in rules if any(matches(rule, each.method, each) for each in parts)]
 
     def _own_rules(self) -> list[Rule]:
@@ -150,21 +151,23 @@ class FaultySession:
     def _fire(self, call: FaultedCall, rule: Rule, count: int) -> None:
         call.seed = f"{rule.seed}/{count}/{rule.fault.kind()}"
         self._open[call.exchange] = call, rule
-        if self._shared.postponement and rule.fault.class_in(call.era) != "harmless":
-            asyncio.get_running_loop().call_later(
-                self._shared.postponement, self._apply, call, rule
-            )
+        postponement = self._shared.postponement
+        if postponement and rule.fault.is_harmful(call.era):
+            asyncio.get_running_loop().call_later(postponement, self._apply, call, rule)
         else:
             self._apply(call, rule)
 
     def _apply(self, call: FaultedCall, rule: Rule) -> None:
         if call.is_finished:  # The client has given up on a postponed call.
             return
+        # Whether a correct client may retry. A harmless delay can outlast its timeout.
+        disturbs = rule.fault.is_harmful(call.era) or rule.fault.delay() > 0
         if not rule.fault.reaches_server:
             call.exchange.source = "fault"
-            if _disturbs(rule, call):
+            if disturbs:
                 self._tell_source(call.exchange, reaches_server=False)
-            firing.short_circuit(rule, call, self._counters)
+            firing.note(rule, call, self._counters)
+            rule.fault.short_circuit(call)
             if call.is_finished:
                 self._open.pop(call.exchange, None)
             elif call.transport != "http":
@@ -173,7 +176,7 @@ class FaultySession:
         self._tasks[call] = asyncio.create_task(firing.alter(rule, call, self._counters))
         self._tasks[call].add_done_callback(lambda _: self._on_task_done(call))
         self._forward(call.exchange, HeldReply(call, hides_event_ids=rule.fault.loses_answer))
-        if _disturbs(rule, call):
+        if disturbs:
             self._tell_source(call.exchange, reaches_server=True)
 
     def _tell_source(self, exchange: Exchange, *, reaches_server: bool) -> None:
@@ -195,8 +198,8 @@ class FaultySession:
 
     def _is_for_a_fault(self, message: Message) -> bool:
         """Whether the server must not get it: it answers our ping, or a fault waits for it."""
-        if message.kind == "response" and (replied := self._state.pings.pop(message.id_key, None)):
-            replied.set()
+        if message.kind == "response" and message.id_key in self._state.pings:
+            self._state.pings.pop(message.id_key).set()
             return True
         if (key := message.cancelled_key) is None:
             return False
@@ -215,13 +218,14 @@ class FaultySession:
 
     def _follow_up(self, exchange: Exchange) -> Callable[[FaultedCall], None] | None:
         http, message, follow_ups = exchange.http, exchange.message, self._shared.follow_ups
-        if http and (refuse := self._shared.expired_sessions.get(http.session_id or "")):
-            return refuse
+        if http and http.session_id in self._shared.expired_sessions:
+            return self._shared.expired_sessions[http.session_id]
         if not follow_ups:
             return None
         if message is None:
             return follow_ups.get(http.headers.get(RESUME_HEADER, "")) if http else None
-        if message.method in names.CALL_METHODS and (added := follow_ups.get(message.label)):
+        added = follow_ups.get(message.label)
+        if added and message.method in names.CALL_METHODS:
             return added  # A fault has added that tool or resource.
         token = _follow_up_token(message)
         return follow_ups.get(token) if isinstance(token, str) else None
@@ -270,8 +274,3 @@ def _follow_up_token(request: Message) -> object:
     watched = as_list(as_object(params.get("notifications")).get("taskIds"))
     tokens = params.get("cursor"), params.get("requestState"), params.get("taskId"), *watched[-1:]
     return next(filter(None, tokens), None)
-
-
-def _disturbs(rule: Rule, call: FaultedCall) -> bool:
-    """Whether a correct client may retry. A harmless delay can outlast its timeout."""
-    return rule.fault.class_in(call.era) != "harmless" or rule.fault.delay() > 0

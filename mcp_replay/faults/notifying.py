@@ -11,7 +11,7 @@ class NotifyingFault(Fault):
 
     output_effect = "adds"
     usual_class = "harmless"
-    needs = forging.NEEDS_NOTIFICATION
+    needs = "a progress token, or a server that declares logging (and, if stateless, a logLevel)"
     needs_stream = True
 
     def objection(self, call: FaultedCall) -> str | None:

@@ -50,9 +50,10 @@ def _parse_flag(text: str) -> bool:
 
 def _parse_chance(text: str) -> float:
     found = re.fullmatch(r"\s*([0-9]*\.?[0-9]+(?:e-[0-9]+)?)\s*(%?)\s*", text)
-    if found is None or (chance := float(found[1]) / (100 if found[2] else 1)) > 1:
+    certainty = 100 if found and found[2] else 1
+    if found is None or float(found[1]) > certainty:
         raise UsageError(f"'{text}' is not a probability: write it like 0.25 or 25%")
-    return chance
+    return float(found[1]) / certainty
 
 
 # The same on Linux and macOS. A scenario must also load on Windows, which lacks some.

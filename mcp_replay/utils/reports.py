@@ -1,46 +1,43 @@
 """The report of a command that passes or fails, and the files that it is written to."""
 
-from abc import ABC, abstractmethod
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.junit import JUnitCase, junit
-from mcp_replay.utils.markdown import markdown
+from mcp_replay.utils.terminal import printable, shorten
+
+_LONGEST_LINE = 1000
+_LARGEST_BLOCK = 900_000  # GitHub refuses a job summary of over 1 MiB.
 
 
-class Report(ABC):
+class Report(Protocol):
     """What every format is made from."""
 
     command: str
     subject: str  # With the command, it is the class name of the JUnit cases.
 
     @property
-    @abstractmethod
     def passes(self) -> bool: ...
 
-    @abstractmethod
     def errors(self) -> Sequence[Sequence[str]]:
         """The failures that belong to no single result: each a line, and then its details."""
 
-    @abstractmethod
-    def tally(self) -> str: ...
+    def tally(self) -> str:
+        """Only our own words and numbers, since Markdown does not escape it."""
 
-    @abstractmethod
     def lines(self) -> Iterable[str]: ...
 
-    @abstractmethod
     def as_json(self) -> dict[str, Any]: ...
 
-    @abstractmethod
     def junit_cases(self) -> Iterable[JUnitCase]: ...
 
     def html(self) -> bytes:
-        """Only for a command that takes `--report-html`."""
-        raise NotImplementedError
+        raise TypeError(f"{self.command} has no report in HTML")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +57,17 @@ class ReportFiles:
         if self.html is not None:
             write_whole(self.html, report.html())
         if self.markdown is not None:
-            errors = [line for error in report.errors() for line in error]
-            lines = map(logs.redacted, [*errors, *report.lines()])
-            content = markdown(report.command, report.passes, report.tally(), lines)
-            write_whole(self.markdown, content)
+            write_whole(self.markdown, _markdown(report).encode(errors="replace"))
+
+
+def _markdown(report: Report) -> str:
+    """Whatever is not our own text goes into a code block, and so stays text."""
+    lines = [line for error in report.errors() for line in error] + list(report.lines())
+    shown = (shorten(printable(logs.redacted(each)), _LONGEST_LINE) for each in lines)
+    text = "\n".join(shown).strip("\n")
+    raw = text.encode(errors="replace")
+    if len(raw) > _LARGEST_BLOCK:
+        text = raw[:_LARGEST_BLOCK].decode(errors="ignore") + "\n(The rest is left out.)"
+    fence = "`" * max([3, *(len(each) + 1 for each in re.findall("`+", text))])
+    heading = f"## mcp-replay {report.command}: {'passed' if report.passes else 'failed'}"
+    return f"{heading}\n\n{report.tally()}\n\n{fence}text\n{text}\n{fence}\n"

@@ -91,6 +91,7 @@ def test_wrong_output(scenario):
         ["first-page", "wrong-output"],
     )
     assert result["findings"][-1]["details"][0].startswith("without the fault: {")
+    assert "fault: paginate (harmless)" in result["findings"][0]["evidence"]
 
 
 def test_the_text_gives_the_sentence_of_a_finding_once_and_the_end_of_a_long_message(tmp_path):

@@ -1,12 +1,14 @@
 """The checks of what a client sends, as against what it sends in the clean run."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mcp_replay.chaos.checks.case import Case
+from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.kinds.http import SessionExpired
+from mcp_replay.faults.kinds.paging import Paginate
+from mcp_replay.faults.registry import KINDS
 from mcp_replay.journal import Event, Fired, Received, RepeatableTools, Sent, of_type
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.names import PROBE
@@ -22,12 +24,12 @@ _MOST_EVIDENCE = 4
 
 
 def storm(case: Case) -> Iterator[Finding]:
-    return storms_in(case.run.events, case.clean.run.events)
+    return storms_in(case.run.events, case.clean.run)
 
 
-def storms_in(events: Sequence[Event], clean: Sequence[Event]) -> Iterator[Finding]:
+def storms_in(events: Sequence[Event], clean: ClientRun) -> Iterator[Finding]:
     """It takes events, so that a run can be watched while it lasts."""
-    usual = _counts(clean)
+    usual = clean.sendings()
     for key, sendings in _by_key(events).items():
         first = sendings[0]
         is_opening = first.method in ("initialize", PROBE)
@@ -42,16 +44,7 @@ def storms_in(events: Sequence[Event], clean: Sequence[Event]) -> Iterator[Findi
             )
 
 
-def blind_retry(case: Case) -> Iterator[Finding]:
-    return _repeated_writes(case, "handshake")
-
-
-def repeat(case: Case) -> Iterator[Finding]:
-    """No bug, since the stateless era tells a client to send a request again."""
-    return _repeated_writes(case, "stateless")
-
-
-def _repeated_writes(case: Case, era: Era) -> Iterator[Finding]:
+def repeated_writes(era: Era, case: Case) -> Iterator[Finding]:
     """Only calls that reached the server count."""
     firings, received = case.run.of(Fired), case.run.of(Received)
     answered = {each.exchange for each in received if each.is_answer}
@@ -61,7 +54,7 @@ def _repeated_writes(case: Case, era: Era) -> Iterator[Finding]:
     stopped |= {each.exchange for each in received if each.status}
     listings = *case.clean.run.of(RepeatableTools), *case.run.of(RepeatableTools)
     repeatable = {(each.server, name) for each in listings for name in each.names}
-    counts = _counts(case.clean.run.events)
+    counts = case.clean.run.sendings()
     for key, sendings in _by_key(case.run.events).items():
         first, runs = sendings[0], [each for each in sendings if each.exchange not in stopped]
         tool = first.label.removeprefix("tools/call ")
@@ -85,12 +78,13 @@ def stale_session(case: Case) -> Iterator[Finding]:
 def _never_reopened(case: Case) -> Iterator[Finding]:
     """A client need not understand another status than 404, but then it must understand that."""
     refused = _refused_for_good(case.view)
-    status = refused[0].received[0].status if refused else 404
-    usual = None if status == 404 else case.clean.counterpart(refused[0])
-    if usual is None:
+    if not refused:
+        return
+    status, usual = refused[0].received[0].status, case.clean.counterpart(refused[0])
+    if status == 404 or usual is None:
         return
     # A concurrent request may have been on its way. With the fault postponed, it comes first.
-    under_404 = case.reference.under(SessionExpired(), usual.step, POSTPONEMENT)
+    under_404 = case.reference.under(SessionExpired(), usual, POSTPONEMENT)
     if _refused_for_good(under_404):
         yield Finding(
             f"after HTTP {status} for a forgotten session, the client kept that session, "
@@ -103,7 +97,7 @@ def _never_reopened(case: Case) -> Iterator[Finding]:
 
 def _refused_for_good(view: RunView) -> list[Request]:
     """The requests of an expired session, if the client went on with it and opened no other."""
-    hit = next((each for each in view.requests if isinstance(each.fault, SessionExpired)), None)
+    hit = next((each for each in view.requests if each.fault and each.fault.ends_session), None)
     if hit is None or not hit.received:
         return []
     own = (each for each in view.requests if each.sent.server == hit.sent.server)
@@ -116,7 +110,7 @@ def _refused_for_good(view: RunView) -> list[Request]:
 def _uses_after_404(case: Case) -> Iterator[Finding]:
     refused = {each.exchange for each in case.run.of(Received) if each.status == 404}
     for firing, hit in case.run.hits():
-        if firing.kind != "session_expired" or hit.exchange not in refused:
+        if not KINDS[firing.kind].ends_session or hit.exchange not in refused:
             continue
         keys, uses = {hit.key}, []
         for each in case.run.of(Sent):
@@ -134,13 +128,13 @@ def _uses_after_404(case: Case) -> Iterator[Finding]:
 
 def early_retry(case: Case) -> Iterator[Finding]:
     sent = {each.exchange: each for each in case.run.of(Sent)}
-    by_key, usual = _by_key(case.run.events), _counts(case.clean.run.events)
+    by_key, usual = _by_key(case.run.events), case.clean.run.sendings()
     for refusal in [each for each in case.run.of(Received) if each.retry_after]:
         refused = sent[refusal.exchange]
         sendings = by_key[refused.key]
         retry = next((each for each in sendings if each.t > refusal.t), None)
-        is_early = retry and retry.t < refusal.t + refusal.retry_after - _TIMER_SLACK
-        if retry and is_early and len(sendings) > usual[refused.key]:
+        earliest = refusal.t + refusal.retry_after - _TIMER_SLACK
+        if retry and retry.t < earliest and len(sendings) > usual[refused.key]:
             yield Finding(
                 f"{refused.title} was retried after {retry.t - refusal.t:.2f} s, "
                 f"though Retry-After was {refusal.retry_after:g} s",
@@ -160,12 +154,16 @@ def left_running(case: Case) -> Iterator[Finding]:
 
 def first_page(case: Case) -> Iterator[Finding]:
     """No bug, since the first page may have held all that the client wanted."""
-    for firing, hit in case.run.hits():
-        if firing.kind == "paginate" and all(
-            each.key == hit.key for each in case.run.of(Sent) if each.title == hit.title
-        ):
-            yield Finding(f"only the first page of {hit.method} was read", [hit])
+    for hit in case.hits:
+        if isinstance(hit.fault, Paginate) and not reads_on(hit, case.view):
+            yield Finding(f"only the first page of {hit.sent.method} was read", hit.events)
             return
+
+
+def reads_on(listing: Request, view: RunView) -> bool:
+    """Whether the client asks for another page of that list."""
+    own = (each.sent for each in view.requests if each.sent.title == listing.sent.title)
+    return any(each.key != listing.sent.key for each in own)
 
 
 def _by_key(events: Sequence[Event]) -> dict[str, list[Sent]]:
@@ -173,7 +171,3 @@ def _by_key(events: Sequence[Event]) -> dict[str, list[Sent]]:
     for each in {each.exchange: each for each in of_type(Sent, events)}.values():
         by_key.setdefault(each.key, []).append(each)
     return by_key
-
-
-def _counts(events: Sequence[Event]) -> Counter[str]:
-    return Counter(each.key for each in of_type(Sent, events))

@@ -39,11 +39,7 @@ def missed(case: Case) -> Iterator[Finding]:
     if not misses or case.trial.is_random:
         return
     if case.trial.must_fire or not _has_asked_anew(case, misses[0]):
-        yield Finding(first_line_of(misses[0]), misses[:1])
-
-
-def first_line_of(miss: Missed) -> str:
-    return miss.text.partition("\n")[0]
+        yield Finding(misses[0].text.partition("\n")[0], misses[:1])
 
 
 def _has_asked_anew(case: Case, miss: Missed) -> bool:

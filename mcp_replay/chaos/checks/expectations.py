@@ -1,14 +1,13 @@
 """The checks of what a scenario asks for: its `expect` section, and that its rules fire."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule
-from mcp_replay.journal import NotApplied, Sent
+from mcp_replay.journal import NotApplied
 from mcp_replay.utils.units import format_duration, format_size
 
 
@@ -44,8 +43,7 @@ def _unmet(case: Case) -> Iterator[str]:
 
 def _most_attempts(case: Case) -> int:
     """The most times a faulted request was sent, less the repeats that the clean run has."""
-    sent = Counter(each.key for each in case.run.of(Sent))
-    usual = Counter(each.key for each in case.clean.run.of(Sent))
+    sent, usual = case.run.sendings(), case.clean.run.sendings()
     return max(sent[hit.key] - max(usual[hit.key] - 1, 0) for _, hit in case.run.hits())
 
 
@@ -53,7 +51,7 @@ def unfired(case: Case) -> Iterator[Finding]:
     """A rule of a named scenario that never fired, beside one that did."""
     if not (case.trial.must_fire and case.view.firings):
         return
-    for rule, text in Counters.after(case.run.events, case.trial.as_run).unfired().items():
+    for rule, text in Counters.after(case.run.events, case.trial.scenario).unfired().items():
         # After a harmful fault, a correct client may stop, or may not retry.
         is_excusable = case.view.has_harmful_fault and _fits_a_request(rule, case)
         if rule.when.probability == 1 and not is_excusable:

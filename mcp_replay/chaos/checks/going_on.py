@@ -14,20 +14,13 @@ from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.kinds.framing import InvalidJson
-from mcp_replay.faults.kinds.http import SessionExpired
 from mcp_replay.faults.kinds.jsonrpc import RpcError
-from mcp_replay.faults.kinds.results import BadResult, OutputSchemaMismatch, TextOnly, ToolError
-from mcp_replay.faults.kinds.stateless import HeaderMismatch, UnsupportedVersion
+from mcp_replay.faults.kinds.results import BadResult
 from mcp_replay.faults.kinds.timing import Hang
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils.terminal import shorten
 
 _REFUSALS_OF_ALL_CALLS = 401, 403, 404, 429
-# What these mean for the later calls is the application's business.
-_REASONS_TO_STOP = (
-    *(SessionExpired, HeaderMismatch, UnsupportedVersion),
-    *(ToolError, OutputSchemaMismatch, TextOnly),
-)
 
 
 class _Stop(NamedTuple):
@@ -50,8 +43,7 @@ def may_have_meant_to_stop(case: Case) -> bool:
 
 
 def _stops(case: Case) -> Iterator[_Stop]:
-    view = case.view
-    hits = [each for each in view.requests if each.fired]
+    view, hits = case.view, case.hits
     if not hits or view.run.status is None:
         return
     # A later fault, on the way to a new session, is a reason to stop.
@@ -79,24 +71,23 @@ def _means_to_go_on(hit: Request, case: Case, servers: set[str]) -> bool:
         return True
     usual = case.clean.counterpart(hit)
     is_all_refused = any(each.status in _REFUSALS_OF_ALL_CALLS for each in hit.received)
-    if usual is None or is_all_refused or isinstance(hit.fault, _REASONS_TO_STOP):
+    if usual is None or is_all_refused or (hit.fault and hit.fault.is_reason_to_stop):
         return False
     reference = case.reference
     # A client may handle the errors that a server reports, and yet stop on purpose if it cannot
     # trust the server, or is unsure what the server did. It then does not exit with 0.
     return goes_on(RpcError(), usual, reference, servers) and all(
-        goes_on(each, usual, reference, servers)
-        or reference.under(each, usual.step).run.status == 0
+        goes_on(each, usual, reference, servers) or reference.under(each, usual).run.status == 0
         for each in (BadResult(), Hang(), InvalidJson())
     )
 
 
 def goes_on(fault: Fault, usual: Request, reference: Reference, servers: set[str]) -> bool:
     """Whether the client still calls some servers, once a call of the clean run has failed."""
-    view = reference.under(fault, usual.step)
+    view = reference.under(fault, usual)
     # A call that a retry has mended says nothing about one that fails for good.
     if _count(usual, view) > _count(usual, reference.clean):
-        view = reference.from_then_on(fault, usual.step)
+        view = reference.from_then_on(fault, usual)
     hit = next((each for each in view.requests if each.fired), None)
     return hit is not None and not _never_sent(hit, view, reference.clean, servers)
 
@@ -141,9 +132,10 @@ def _time_of_failure(hit: Request) -> float:
 
 def _gave_up(hit: Request, view: RunView, calls: str, advice: str, missing: list[str]) -> Finding:
     last = view.requests[-1]
+    events = hit.events if last is hit else hit.events + last.events
     return Finding(
         f"after the fault on {hit.sent.title}, the client made none of its {calls}",
-        [*hit.events, *([] if last is hit else last.events), view.exited],
+        [*events, view.exited],
         expected=advice,
         details=[f"never sent: {shorten(', '.join(missing), 300)}"],
     )

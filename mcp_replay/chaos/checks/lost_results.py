@@ -18,10 +18,9 @@ _ENVELOPE_WORDS = {
 
 def lost_results(case: Case) -> list[Request]:
     """Those of which it prints too little."""
-    hits = [
-        each for each in case.view.requests if isinstance(each.fault, StructuredOnly | TextOnly)
-    ]
-    if case.run.status != 0 or not hits or _has_another_harmful_fault(case):
+    hits = [each for each in case.hits if isinstance(each.fault, StructuredOnly | TextOnly)]
+    is_spoiled = case.has_harmful_fault_besides(TextOnly, LooseOutputSchema)
+    if case.run.status != 0 or not hits or is_spoiled:
         return []
     usual, printed = (words_in(*masked_lines(e.run, case.masks)) for e in (case.clean, case.view))
     lost = [each for each in hits if _is_lost(each, case.clean.counterpart(each), usual, printed)]
@@ -33,7 +32,8 @@ def lost_results(case: Case) -> list[Request]:
 def _is_lost(hit: Request, original: Request | None, usual: set[str], printed: set[str]) -> bool:
     def words_of(request: Request | None, *, with_keys: bool) -> set[str]:
         texts = [each.text for each in request.received if each.is_answer] if request else []
-        texts = texts if with_keys else [_KEY.sub("", each) for each in texts]
+        if not with_keys:
+            texts = [_KEY.sub("", each) for each in texts]
         return words_in(*texts) - words_in(hit.sent.text) - _ENVELOPE_WORDS
 
     def is_mostly_gone(words: set[str]) -> bool:
@@ -47,13 +47,6 @@ def _is_lost(hit: Request, original: Request | None, usual: set[str], printed: s
     # The text may be prose, which says the same in other words.
     prose = usual & (words_of(original, with_keys=False) - values)
     return is_mostly_gone(prose) and not printed & values and not printed - usual
-
-
-def _has_another_harmful_fault(case: Case) -> bool:
-    return any(
-        fired.fault_class != "harmless" and not isinstance(fault, TextOnly | LooseOutputSchema)
-        for fired, fault in case.view.firings
-    )
 
 
 def _has_refused(case: Case, hit: Request) -> bool:

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 
 from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.checks.lost_results import lost_results
+from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import masked_lines
 from mcp_replay.chaos.requests import Request
 from mcp_replay.chaos.words import WORD
 from mcp_replay.faults.forging import NOTE
-from mcp_replay.faults.kinds.results import Edit, ExtraContent
-from mcp_replay.faults.kinds.size import Oversized
+from mcp_replay.faults.kinds.results import Edit
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
 from mcp_replay.utils.terminal import shorten
 
 _LONGEST_DETAIL = 400
-_MOST_SHOWN = 6
+_MOST_SHOWN = 3  # Lines of each of two outputs.
 _MOST_COMPARED = 2000  # Lines, since difflib takes quadratic time.
-_PADDING = "x" * 100  # A client that prints so much of a huge answer has read it.
+_UNDER_FAULT = "without the fault:", "with the fault:   "
 # Long, so that it pushes as much out of a shortened line as any other block does.
 _TEXT_BLOCK = Edit(
     values={"/result/content/-": {"type": "text", "text": "x" * 500}}, stated_class="harmless"
@@ -27,37 +27,33 @@ _TEXT_BLOCK = Edit(
 
 
 def wrong_output(case: Case) -> Iterator[Finding]:
-    view = case.view
     if _should_print_as_usual(case) and not (case.has_usual_output() or _is_as_for_text(case)):
-        hit = next((each.events for each in view.requests if each.fired), [view.firings[0][0]])
-        usual, printed = (masked_lines(each.run, case.masks) for each in (case.clean, view))
+        events = case.hits[0].events if case.hits else [case.view.firings[0][0]]
         yield Finding(
             "the client exited 0 under a harmless fault, but printed other output than without it",
-            [*hit, view.exited],
+            [*events, case.view.exited],
             expected="does the same work whichever legal form the server's messages take",
-            details=_differences(usual, printed, "without the fault:", "with the fault:   "),
+            details=_differences(case, case.run, *_UNDER_FAULT),
         )
 
 
 def lost_result(case: Case) -> Iterator[Finding]:
-    for hit in lost_results(case)[:1]:
-        usual, printed = (masked_lines(each.run, case.masks) for each in (case.clean, case.view))
+    if lost := lost_results(case):
         yield Finding(
-            f"the client exited 0, but has lost the result of {hit.sent.title}",
-            [*hit.events, case.view.exited],
+            f"the client exited 0, but has lost the result of {lost[0].sent.title}",
+            [*lost[0].events, case.view.exited],
             expected="reads a result from content or structuredContent, whichever holds it",
-            details=_differences(usual, printed, "without the fault:", "with the fault:   "),
+            details=_differences(case, case.run, *_UNDER_FAULT),
         )
 
 
 def unstable_output(case: Case) -> Iterator[Finding]:
     is_compared = _should_print_as_usual(case) or lost_results(case)
     if is_compared and case.has_usual_output() is None:
-        one = masked_lines(case.clean.run, case.masks)
-        another = masked_lines(case.reference.again(None).run, case.masks)
+        another = case.reference.again(None).run
         yield Finding(
             "the output was not judged, since two clean runs differ",
-            details=_differences(one, another, "one clean run:", "another:      "),
+            details=_differences(case, another, "one clean run:", "another:      "),
             fix="mask what differs with --ignore-output",
         )
 
@@ -69,15 +65,16 @@ def _should_print_as_usual(case: Case) -> bool:
     if view.run.status != 0 or not view.firings or view.has_harmful_fault or "changes" in effects:
         return False
     usual, printed = (masked_lines(each.run, case.masks) for each in (case.clean, view))
-    return not ("adds" in effects and _only_adds(usual, printed))
+    return not (effects & {"adds", "adds_block"} and _only_adds(usual, printed))
 
 
 def _is_as_for_text(case: Case) -> bool:
     """Whether any further block changes the output so, as in a count or a shortened line."""
-    hit = next((each for each in case.view.requests if isinstance(each.fault, ExtraContent)), None)
-    if hit is None or (original := case.clean.counterpart(hit)) is None:
+    hits = [each for each in case.hits if each.fault and each.fault.output_effect == "adds_block"]
+    original = case.clean.counterpart(hits[0]) if hits else None
+    if original is None:
         return False
-    control = case.reference.under(_TEXT_BLOCK, original.step).run
+    control = case.reference.under(_TEXT_BLOCK, original).run
     usual, printed, with_text = (
         Counter(WORD.findall("\n".join(masked_lines(each, case.masks))))
         for each in (case.clean.run, case.run, control)
@@ -101,48 +98,46 @@ def _only_adds(usual: list[str], printed: list[str]) -> bool:
     )
 
 
-def _differences(usual: list[str], printed: list[str], *names: str) -> list[str]:
-    if usual[:_MOST_COMPARED] == printed[:_MOST_COMPARED]:
+def _differences(case: Case, run: ClientRun, usual_title: str, title: str) -> list[str]:
+    """The first lines that only the clean run prints, and then those that only `run` prints."""
+    usual = masked_lines(case.clean.run, case.masks)[:_MOST_COMPARED]
+    printed = masked_lines(run, case.masks)[:_MOST_COMPARED]
+    if usual == printed:
         return [f"the output differs after line {_MOST_COMPARED}"]
-    lines = difflib.unified_diff(usual[:_MOST_COMPARED], printed[:_MOST_COMPARED], n=0, lineterm="")
-    titles = dict(zip("-+", names, strict=True))
-    changed = [line for line in list(lines)[2:] if line[0] in titles]
-    shown = [
-        line
-        for mark in titles
-        for line in [each for each in changed if each[0] == mark][: _MOST_SHOWN // 2]
-    ]
-    return [shorten(f"{titles[line[0]]} {line[1:]}", _LONGEST_DETAIL) for line in shown]
+    diff = list(difflib.unified_diff(usual, printed, n=0, lineterm=""))[2:]
+    removed = [f"{usual_title} {line[1:]}" for line in diff if line[0] == "-"]
+    added = [f"{title} {line[1:]}" for line in diff if line[0] == "+"]
+    return [shorten(line, _LONGEST_DETAIL) for line in removed[:_MOST_SHOWN] + added[:_MOST_SHOWN]]
 
 
 def swallowed(case: Case) -> Iterator[Finding]:
     view, clean = case.view, case.clean
-
-    def is_good(request: Request) -> bool:
-        if request.fate == "damaged":  # Only its output tells whether the client could read it.
-            if isinstance(request.fault, Oversized) and _PADDING in view.run.output:
-                return True
-            return case.has_usual_output() is not False
-        answers = [each for each in request.received if each.is_answer]
-        if request.fate == "lost" or answers:
-            return request.fate != "lost" and any(each.is_good for each in answers)
-        return request.fault is not None and bool(request.received)  # A fault wrote the answer.
-
     if view.run.status != 0 or not view.firings:
         return
-    wanted = {each.sent.key for each in clean.requests if is_good(each)}
+    # Of equal requests, it takes as many good answers as the clean run had.
+    usual = Counter(each.sent.key for each in clean.requests if not _has_failed(each, case))
     attempts: dict[str, list[Request]] = {}
     for each in view.requests:
-        if each.sent.key in wanted and each.sent.method in (*CALL_METHODS, *LIST_ITEMS):
+        if each.sent.key in usual and each.sent.method in (*CALL_METHODS, *LIST_ITEMS):
             attempts.setdefault(each.sent.key, []).append(each)
-    # Of equal requests, it takes as many good answers as the clean run had.
     for key, own in attempts.items():
-        usual = sum(each.sent.key == key and is_good(each) for each in clean.requests)
-        failed = [each for each in own if not is_good(each)]
-        if failed and len(own) - len(failed) < usual:
+        failed = [each for each in own if _has_failed(each, case)]
+        if failed and len(own) - len(failed) < usual[key]:
             yield Finding(
                 f"the client exited 0, though {failed[-1].sent.title} never got a good answer",
                 [*failed[-1].events, view.exited],
                 expected="retries the request or exits with another code, unless it can do without",
             )
             return
+
+
+def _has_failed(request: Request, case: Case) -> bool:
+    if request.fate == "lost":
+        return True
+    if request.fault and request.fate == "damaged":
+        # Only its output tells whether the client could read it.
+        proof = request.fault.proof_of_reading
+        return not (proof and proof in case.run.output) and case.has_usual_output() is False
+    if any(each.is_answer for each in request.received):
+        return not any(each.is_good for each in request.received)
+    return not (request.fault and request.received)  # Unless a fault wrote the answer.

@@ -1,19 +1,17 @@
 """The finding `protocol`: the client broke a MUST of its era."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
 from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.checks.conduct import POSTPONEMENT
-from mcp_replay.chaos.checks.protocol_reactions import wrong_reactions
+from mcp_replay.chaos.checks.protocol_reactions import breach, wrong_reactions
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.forging import NOTE
 from mcp_replay.faults.kinds.jsonrpc import RpcError, ServerPing
-from mcp_replay.journal import Event, Received, RuleBroken, Sent
+from mcp_replay.journal import Received, RuleBroken, Sent
 from mcp_replay.protocol import names
-from mcp_replay.protocol.client_rules import RULES
 
 _PATIENCE = 1  # The server must have waited for so many seconds for the answer to its request.
 _STATELESS_ERRORS = names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUPPORTED_VERSION
@@ -42,10 +40,6 @@ def _first_of_each_rule(view: RunView, reference: Reference) -> dict[str, Findin
     return first
 
 
-def _finding(rule: str, summary: str, evidence: Sequence[Event]) -> Finding:
-    return Finding(summary, evidence, expected=RULES[rule], rule=rule)
-
-
 def _in_messages(view: RunView) -> Iterator[Finding]:
     sent = {each.exchange: each for each in view.run.of(Sent)}
     for each in view.run.of(RuleBroken):
@@ -56,7 +50,7 @@ def _in_messages(view: RunView) -> Iterator[Finding]:
             continue  # A fault has linked to that resource.
         causes = [fired for fired, _ in view.firings if fired.t < message.t][-1:]
         subject = message.title if message.label else "a message of the client"
-        yield _finding(each.rule, f"{subject} {each.text}", [*causes, message])
+        yield breach(each.rule, f"{subject} {each.text}", [*causes, message])
 
 
 def _unanswered_questions(view: RunView) -> Iterator[Finding]:
@@ -68,24 +62,21 @@ def _unanswered_questions(view: RunView) -> Iterator[Finding]:
         server, during = question.server, requests.get(question.exchange)
         later = [each for each in received if each.server == server and each.t > question.t]
         replies = [each for each in sent if each.server == server and each.t > question.t]
+        is_ours = during is not None and isinstance(during.fault, ServerPing)
         if (
             any(("", question.id) in each.parts for each in replies)
             or any(each.cancels == question.id for each in later)
             or view.may_be_cut_off(server)
             # A person or a model may take any time over a real question.
-            or (question.method in (names.ELICIT, names.SAMPLE) and not _is_ours(during))
+            or (question.method in (names.ELICIT, names.SAMPLE) and not is_ours)
         ):
             continue
         if transports.get(server) == "http":  # The client need not read any other stream.
             later = [each for each in later if during and each.exchange == question.exchange]
         proofs = [each for each in later if each.is_answer and each.t - question.t >= _PATIENCE]
         if proofs:
-            evidence = [*([during.sent] if during else []), question, proofs[0]]
-            yield _finding("answer", f"the server's {question.method} was never answered", evidence)
-
-
-def _is_ours(during: Request | None) -> bool:
-    return during is not None and isinstance(during.fault, ServerPing)
+            evidence = [each for each in (during and during.sent, question, proofs[0]) if each]
+            yield breach("answer", f"the server's {question.method} was never answered", evidence)
 
 
 def _missing_initialized(view: RunView) -> Iterator[Finding]:
@@ -100,7 +91,7 @@ def _missing_initialized(view: RunView) -> Iterator[Finding]:
             openings[connection] = each
         elif is_served and connection in openings and connection not in told:
             summary = f"the client used its session, but never sent {names.INITIALIZED}"
-            yield _finding("initialized", summary, [*openings[connection].events, each.sent])
+            yield breach("initialized", summary, [*openings[connection].events, each.sent])
 
 
 def _stray_cancellations(view: RunView) -> Iterator[Finding]:
@@ -112,15 +103,16 @@ def _stray_cancellations(view: RunView) -> Iterator[Finding]:
         is_stray = each.cancels and (each.server, each.cancels) not in used
         if is_stray and not view.may_be_cut_off(each.server):
             summary = f"the client cancels the id {each.cancels[:100]}, which no request had"
-            yield _finding("cancel", summary, [each])
+            yield breach("cancel", summary, [each])
 
 
 def _lost_sessions(view: RunView, reference: Reference) -> Iterator[Finding]:
     # A concurrent request may have been on its way. With the fault postponed, it comes first.
-    if (reuse := _reuse(view)) and _reuse(reference.again(view.scenario, POSTPONEMENT)):
+    reuse = _reuse(view)
+    if reuse and _reuse(reference.again(view.scenario, POSTPONEMENT)):
         summary = "after HTTP 404, the client kept its session and never opened a new one"
-        finding = _finding("lost-session", summary, [*reuse[0].events, *reuse[1].events])
-        yield replace(finding, details=["the two requests have the same Mcp-Session-Id"])
+        detail = "the two requests have the same Mcp-Session-Id"
+        yield breach("lost-session", summary, reuse[0].events + reuse[1].events, detail)
 
 
 def _reuse(view: RunView) -> tuple[Request, Request] | None:
@@ -147,11 +139,11 @@ def _missing_fallbacks(view: RunView, reference: Reference) -> Iterator[Finding]
             and not fault.null_id
             and fault.code not in (*_STATELESS_ERRORS, names.METHOD_NOT_FOUND)
         ):
-            other = reference.under(RpcError(code=names.METHOD_NOT_FOUND), usual.step)
+            other = reference.under(RpcError(code=names.METHOD_NOT_FOUND), usual)
             sent = {(each.sent.server, each.sent.method) for each in other.requests}
             if (last.sent.server, "initialize") in sent:
                 summary = (
                     f"the client falls back to initialize after the error {names.METHOD_NOT_FOUND} "
                     f"to {names.PROBE}, but not after {fault.code}"
                 )
-                yield _finding("fallback", summary, [*last.events, view.exited])
+                yield breach("fallback", summary, [*last.events, view.exited])

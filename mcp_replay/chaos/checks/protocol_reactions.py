@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mcp_replay.chaos.checks.case import Case
+from mcp_replay.chaos.checks.conduct import reads_on
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import masked_lines
 from mcp_replay.chaos.requests import Request, RunView
@@ -17,7 +18,7 @@ from mcp_replay.faults.kinds.stateless import (
     UnknownResultType,
     UnsupportedVersion,
 )
-from mcp_replay.journal import Sent
+from mcp_replay.journal import Event, Sent
 from mcp_replay.protocol import names
 from mcp_replay.protocol.client_rules import RULES
 
@@ -26,17 +27,17 @@ _Wrong = tuple[str, str, Sequence[Request]]
 _VALID_HEADER = "Mcp-Replay-Valid"
 
 
+def breach(rule: str, summary: str, evidence: Sequence[Event], *details: str) -> Finding:
+    return Finding(summary, evidence, expected=RULES[rule], details=details, rule=rule)
+
+
 def wrong_reactions(case: Case) -> Iterator[Finding]:
     """Each check judges the run's first fault, unless a harmful one of another kind follows."""
-    hits = [each for each in case.view.requests if each.fired]
-    usual = case.clean.counterpart(hits[0]) if hits else None
-    if usual is None or case.run.status is None:
+    if not case.hits or case.run.status is None:
         return
-    hit = hits[0]
-    if any(
-        type(fault) is not type(hit.fault) and fired.fault_class != "harmless"
-        for fired, fault in case.view.firings
-    ):
+    hit = case.hits[0]
+    usual = case.clean.counterpart(hit)
+    if usual is None or case.has_harmful_fault_besides(type(hit.fault)):
         return
     for check in (
         _dropped_state,
@@ -48,16 +49,12 @@ def wrong_reactions(case: Case) -> Iterator[Finding]:
     ):
         for rule, summary, others in check(case, hit, usual):
             evidence = [*hit.events, *(each.sent for each in others), case.view.exited]
-            yield Finding(summary, evidence, expected=RULES[rule], rule=rule)
+            yield breach(rule, summary, evidence)
 
 
 def _after(hit: Request, view: RunView) -> list[Request]:
     later = view.requests[view.requests.index(hit) + 1 :]
     return [each for each in later if each.sent.server == hit.sent.server]
-
-
-def _keys(view: RunView) -> Counter[str]:
-    return Counter(each.sent.key for each in view.requests)
 
 
 def _dropped_state(case: Case, hit: Request, usual: Request) -> Iterator[_Wrong]:
@@ -76,15 +73,11 @@ def _first_rounds(view: RunView, key: str) -> int:
 
 
 def _ended_at_empty_cursor(case: Case, hit: Request, usual: Request) -> Iterator[_Wrong]:
-    def reads_on(view: RunView) -> bool:
-        own = (each.sent for each in view.requests if each.sent.title == hit.sent.title)
-        return any(each.key != hit.sent.key for each in own)
-
     fault = hit.fault
     if not (isinstance(fault, Paginate) and fault.empty_cursor and hit.sent.era == "stateless"):
         return
     control = Paginate(page_size=fault.page_size)
-    if not reads_on(case.view) and reads_on(case.reference.under(control, usual.step)):
+    if not reads_on(hit, case.view) and reads_on(hit, case.reference.under(control, usual)):
         yield "cursor", f"the client takes an empty cursor for the end of {hit.sent.title}", ()
 
 
@@ -105,15 +98,18 @@ def _took_unknown_type(case: Case, hit: Request, usual: Request) -> Iterator[_Wr
     if not isinstance(hit.fault, UnknownResultType):
         return
     masks = [*case.masks, re.compile(f"{re.escape(hit.fault.name)}|complete")]
+    usual_keys = Counter(each.sent.key for each in case.clean.requests)
 
     def looks_clean(view: RunView) -> bool:
-        is_whole = view.run.status == 0 and not _keys(case.clean) - _keys(view)
+        is_whole = view.run.status == 0 and usual_keys <= Counter(
+            each.sent.key for each in view.requests
+        )
         return is_whole and case.reference.has_usual_output(view.run, masks) is not False
 
-    is_retried = _keys(case.view)[hit.sent.key] > _keys(case.clean)[hit.sent.key]
+    is_retried = case.run.sendings()[hit.sent.key] > usual_keys[hit.sent.key]
     if is_retried or not looks_clean(case.view) or has_warned(case.run, case.clean.run):
         return
-    if not looks_clean(case.reference.under(RpcError(code=names.INVALID_PARAMS), usual.step)):
+    if not looks_clean(case.reference.under(RpcError(code=names.INVALID_PARAMS), usual)):
         summary = f"the client took the result of {hit.sent.title} for complete, despite its type"
         yield "result-type", summary, ()
 
@@ -125,36 +121,30 @@ def _mishandled_invalid_tool(case: Case, hit: Request, usual: Request) -> Iterat
         return
     if case.run.status == 0 and case.has_usual_output() is not False:
         return
-    valid = case.reference.under(BadHeaderName(name=_VALID_HEADER), usual.step).run
+    valid = case.reference.under(BadHeaderName(name=_VALID_HEADER), usual).run
     if valid.status != 0:
         return
     masks = [*case.masks, re.compile(_VALID_HEADER), re.compile(re.escape(fault.name))]
     if case.run.status != 0:
         yield "invalid-tool", "one tool with an invalid x-mcp-header made the client fail", ()
-    elif has_warned(case.run, valid):
         return
-    elif sorted(masked_lines(case.run, masks)) == sorted(masked_lines(valid, masks)):
-        yield (
-            "invalid-tool",
-            "the client lists a tool with an invalid x-mcp-header as any other",
-            (),
-        )
+    is_alike = sorted(masked_lines(case.run, masks)) == sorted(masked_lines(valid, masks))
+    if is_alike and not has_warned(case.run, valid):
+        summary = "the client lists a tool with an invalid x-mcp-header as any other"
+        yield "invalid-tool", summary, ()
 
 
 def _confused_cache(case: Case, hit: Request, usual: Request) -> Iterator[_Wrong]:
     """A read of the clean run is never sent, after another of its method could be cached."""
     if not isinstance(hit.fault, CacheTtl) or case.run.status != 0:
         return
-    sent, seen = _keys(case.view), set[str]()
-    cached = {(each.sent.server, each.sent.method) for each in case.view.requests if each.fired}
+    sent, seen = case.run.sendings(), set[str]()
+    cached = {(each.sent.server, each.sent.method) for each in case.hits}
     for each in case.clean.requests:
         key, is_cacheable = each.sent.key, (each.sent.server, each.sent.method) in cached
         if is_cacheable and key not in sent:
-            yield (
-                "cache",
-                f"{each.sent.title} was never sent once other results could be cached",
-                (),
-            )
+            summary = f"{each.sent.title} was never sent once other results could be cached"
+            yield "cache", summary, ()
             return
         if is_cacheable and key in seen and each.sent.method not in (names.PROBE, "tools/list"):
             return  # From here on, a result that was rightly cached may lead the client elsewhere.

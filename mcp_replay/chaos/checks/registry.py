@@ -1,5 +1,7 @@
 """Every check of a client. Of a run's failing findings, the first here is given as the reason."""
 
+from functools import partial
+
 from mcp_replay.chaos.checks import (
     conduct,
     endings,
@@ -14,10 +16,6 @@ from mcp_replay.chaos.findings import Check, findings_named
 from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.journal import Missed
 from mcp_replay.protocol.client_rules import RULES
-
-
-def _always(case: Case) -> bool:
-    return True
 
 
 def _without_miss(case: Case) -> bool:
@@ -38,13 +36,17 @@ def _if_output_is_stable(case: Case) -> bool:
     return _in_trial(case) and not any(outcomes.unstable_output(case))
 
 
+_blind_retries = partial(conduct.repeated_writes, "handshake")
+_repeats = partial(conduct.repeated_writes, "stateless")
+
 CHECKS: tuple[Check[Case], ...] = (
-    Check("missed", endings.missed, _always, verdict="missed"),
-    Check("hung", endings.hung, _always, verdict="hung"),
-    Check("crashed", endings.crashed, _always, verdict="crashed"),
-    Check("storm", conduct.storm, _always, verdict="misbehaved"),
-    Check("blind-retry", conduct.blind_retry, _in_trial, verdict="misbehaved"),
-    Check("repeat", conduct.repeat, _in_trial, verdict="misbehaved", is_bug=False),
+    Check("missed", endings.missed, verdict="missed"),
+    Check("hung", endings.hung, verdict="hung"),
+    Check("crashed", endings.crashed, verdict="crashed"),
+    Check("storm", conduct.storm, verdict="misbehaved"),
+    Check("blind-retry", _blind_retries, _in_trial, verdict="misbehaved"),
+    # No bug, since the stateless era tells a client to send a request again.
+    Check("repeat", _repeats, _in_trial, verdict="misbehaved", is_bug=False),
     Check("stale-session", conduct.stale_session, _in_trial, verdict="misbehaved"),
     Check("early-retry", conduct.early_retry, _in_trial, verdict="misbehaved"),
     Check("left-running", conduct.left_running, _in_trial, verdict="misbehaved"),

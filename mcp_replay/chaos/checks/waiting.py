@@ -14,7 +14,6 @@ from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.kinds.timing import Hang
-from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.journal import Disconnected, Ended, Event, Exited, Sent, Started
 from mcp_replay.protocol.names import LISTEN
 
@@ -45,17 +44,16 @@ def waited_in_vain(case: Case) -> Iterator[Finding]:
         end, usual = _end_of(request, view), reference.clean.counterpart(request)
         if end is None or usual is None or end.event.t < first_fault:
             continue
-        # A cancellation is the plainest sign of a timeout. Without one, any next step is.
+        # A cancellation is the plainest sign of a timeout. Without one, any next action is.
         cancellation = _cancellation(request, view)
-        sign = cancellation or _step_after(end, request, view)
+        sign = cancellation or _action_after(end, request, view)
         waited = _time_of(sign) - request.sent.t
-        delay = request.fault.delay() if request.fault and end.is_answered else 0
-        answered = end.event.t - request.sent.t + delay
+        answered = _known_at(end, request) - request.sent.t
         pause = _pause_after(usual, reference.clean)
         thinking = pause if end.is_answered and not cancellation else 0
         if waited - answered - thinking < _SHORTEST_WAIT:
             continue
-        if not cancellation and _has_other_reason(request, end, sign, view, reference):
+        if not cancellation and _has_other_reason(request, end, sign, case):
             continue
         if (
             end.is_answered
@@ -72,7 +70,7 @@ def waited_in_vain(case: Case) -> Iterator[Finding]:
         elif cancellation:
             is_proved = abs(waited - timeout.seconds) < timeout.seconds / 4
         else:
-            is_proved = _is_timeout(request, waited, timeout, case.trial.scenario, reference)
+            is_proved = _is_timeout(request, waited, timeout, case)
         if is_proved:
             yield _finding(request, end, sign, timeout)
             return
@@ -81,8 +79,8 @@ def waited_in_vain(case: Case) -> Iterator[Finding]:
 def _end_of(request: Request, view: RunView) -> _End | None:
     if request.sent.method == LISTEN:
         return None
-    transport = request.sent.transport
-    if (ended := request.ended) and ended.how != "stopped":
+    transport, ended = request.sent.transport, request.ended
+    if ended and ended.how != "stopped":
         if refusal := next((each for each in request.received if each.status), None):
             return _End(refusal, f"it had got HTTP {refusal.status}")
         if _is_readable(request, ended, view):
@@ -97,6 +95,11 @@ def _end_of(request: Request, view: RunView) -> _End | None:
             if each.connection == request.sent.connection and each.t > request.sent.t:
                 return _End(each, f"the {lost}")
     return None
+
+
+def _known_at(end: _End, request: Request) -> float:
+    """When the client can have known of the end. A fault may hold the answer up."""
+    return end.event.t + (request.fault.delay() if request.fault and end.is_answered else 0)
 
 
 def _is_readable(request: Request, ended: Ended, view: RunView) -> bool:
@@ -114,26 +117,17 @@ def _is_readable(request: Request, ended: Ended, view: RunView) -> bool:
     )
 
 
-def _has_other_reason(
-    request: Request,
-    end: _End,
-    sign: Event,
-    view: RunView,
-    reference: Reference,
-) -> bool:
+def _has_other_reason(request: Request, end: _End, sign: Event, case: Case) -> bool:
     waited = _time_of(sign) - request.sent.t
     # A timer that nobody cleared keeps a process alive, and does so in the clean run too.
-    if isinstance(sign, Exited) and abs(waited - _time_to_exit(reference.clean)) < waited / 5:
+    if isinstance(sign, Exited) and abs(waited - _time_to_exit(case.clean)) < waited / 5:
         return True
     # The client may be waiting for a concurrent request, which can still be answered.
-    for other in view.requests:
+    for other in case.view.requests:
         is_concurrent = request.sent.t - waited / 2 < other.sent.t < _time_of(sign)
         if is_concurrent and other is not request and other.sent.method not in ("ping", LISTEN):
-            over, delay = _end_of(other, view), other.fault and other.fault.delay()
-            if (
-                over is None
-                or over.event.t + (delay or 0) * over.is_answered > end.event.t + _SHORTEST_WAIT
-            ):
+            over = _end_of(other, case.view)
+            if over is None or _known_at(over, other) > end.event.t + _SHORTEST_WAIT:
                 return True
     return False
 
@@ -141,18 +135,16 @@ def _has_other_reason(
 def _cancellation(request: Request, view: RunView) -> Sent | None:
     own = request.sent
     later = (each for each in view.run.of(Sent) if each.t > own.t)
-    return next(
-        (each for each in later if (each.cancels, each.connection) == (own.id, own.connection)),
-        None,
-    )
+    same_connection = (each for each in later if each.connection == own.connection)
+    return next((each for each in same_connection if each.cancels == own.id), None)
 
 
-def _step_after(end: _End, request: Request, view: RunView) -> Event:
+def _action_after(end: _End, request: Request, view: RunView) -> Event:
     """An SDK may close a failed session at once, and yet leave its caller waiting."""
-    return _next_step(view, request, end.event, 0 if end.is_answered else _SHORTEST_WAIT)
+    return _next_action(view, request, end.event, 0 if end.is_answered else _SHORTEST_WAIT)
 
 
-def _next_step(view: RunView, request: Request, after: Event, quiet: float = 0) -> Event:
+def _next_action(view: RunView, request: Request, after: Event, quiet: float = 0) -> Event:
     """The first thing that the client then chose to do. An SDK pings and listens by itself.
 
     Closing the connection counts only after `quiet` seconds.
@@ -177,9 +169,9 @@ def _time_of(event: Event) -> float:
 
 
 def _pause_after(request: Request, clean: RunView) -> float:
-    """How long the client takes from this answer to its next step when nothing goes wrong."""
+    """How long the client takes from this answer to its next action when nothing goes wrong."""
     answer = request.ended or request.sent
-    return max(0, _time_of(_next_step(clean, request, answer)) - answer.t)
+    return max(0, _time_of(_next_action(clean, request, answer)) - answer.t)
 
 
 def _time_to_exit(clean: RunView) -> float:
@@ -193,47 +185,38 @@ def _is_retried(request: Request, view: RunView) -> bool:
 
 def _timeout_at(usual: Request, pause: float, reference: Reference) -> _Timeout | None:
     """None if the client has no timeout that ends before the deadline."""
-    view = reference.under(Hang(), usual.step)
+    view = reference.under(Hang(), usual)
     if (hung := next((each for each in view.requests if each.fired), None)) is None:
         return None
-    step = _next_step(view, hung, hung.sent)
-    reaction = _time_of(step) - hung.sent.t
-    given_up = [
-        each.t
-        for each in (_cancellation(hung, view), hung.ended)
-        if each and each.t < view.exited.t
-    ]
+    action = _next_action(view, hung, hung.sent)
+    reaction = _time_of(action) - hung.sent.t
+    signs = _cancellation(hung, view), hung.ended
+    given_up = [each.t for each in signs if each and each.t < view.exited.t]
     if given_up:
         return _Timeout(min(given_up) - hung.sent.t, reaction)
-    if isinstance(step, Exited) and step.status is None:
+    if isinstance(action, Exited) and action.status is None:
         return None
     # A client may think only after a good answer.
-    has_paused = isinstance(step, Sent) and reaction - pause > _SHORTEST_WAIT
-    return _Timeout(reaction - pause * has_paused, reaction)
+    has_paused = isinstance(action, Sent) and reaction - pause > _SHORTEST_WAIT
+    return _Timeout(reaction - pause if has_paused else reaction, reaction)
 
 
-def _is_timeout(
-    request: Request,
-    waited: float,
-    timeout: _Timeout,
-    scenario: Scenario,
-    reference: Reference,
-) -> bool:
-    slack, lingering = timeout.seconds / 4, _time_to_exit(reference.clean)
+def _is_timeout(request: Request, waited: float, timeout: _Timeout, case: Case) -> bool:
+    slack, lingering = timeout.seconds / 4, _time_to_exit(case.clean)
 
     def is_as_under_hang(seconds: float) -> bool:
         is_plain = seconds < timeout.seconds + lingering + slack
-        return seconds > timeout.seconds - slack and (
-            is_plain or seconds > timeout.reaction - slack
-        )
+        is_as_late = seconds > timeout.reaction - slack
+        return seconds > timeout.seconds - slack and (is_plain or is_as_late)
 
     if not is_as_under_hang(waited):
         return False
-    view = reference.again(scenario, postponement=timeout.seconds / 2)
+    view = case.reference.again(case.view.scenario, postponement=timeout.seconds / 2)
     again = view.counterpart(request)
-    if again is None or (end := _end_of(again, view)) is None:
+    end = _end_of(again, view) if again else None
+    if again is None or end is None:
         return False
-    waited_again = _time_of(_step_after(end, again, view)) - again.sent.t
+    waited_again = _time_of(_action_after(end, again, view)) - again.sent.t
     return is_as_under_hang(waited_again) and waited_again < waited + slack
 
 

@@ -11,9 +11,6 @@ from mcp_replay.chaos.trials import CleanRequest
 from mcp_replay.utils.reports import Report
 from mcp_replay.utils.terminal import printable
 
-_MOST_EVENTS = 300
-_MOST_OUTPUT_LINES = 60
-
 
 def page(
     report: Report, client: str, results: Sequence[Result], columns: Sequence[CleanRequest]
@@ -29,16 +26,6 @@ def page(
         finalize=lambda shown: printable(shown) if isinstance(shown, str) else shown,
     )
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    template.globals.update(explanation=explanation, events=_events, ending=_output_tail)
+    template.globals.update(explanation=explanation, whole_timeline=whole_timeline)
     values = {"client": client, "results": results, "columns": columns, "rows": rows}
     return template.render(values, report=report).encode()
-
-
-def _events(result: Result) -> list[str]:
-    lines = whole_timeline(result.run) if result.run else []
-    more = len(lines) - _MOST_EVENTS
-    return lines[:_MOST_EVENTS] + ([f"and {more} more"] if more > 0 else [])
-
-
-def _output_tail(text: str) -> list[str]:
-    return [line[:400] for line in text.splitlines()[-_MOST_OUTPUT_LINES:]]

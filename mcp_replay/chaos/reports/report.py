@@ -112,12 +112,14 @@ class ChaosReport(Report):
             yield case
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "pass": self.passes,
-            **({"error": self.error[0]} if self.error else {}),
+        content: dict[str, Any] = {"pass": self.passes}
+        if self.error:
+            content["error"] = self.error[0]
+        if self.seed is not None:
+            content["seed"] = self.seed
+        return content | {
             "transport": self.subject,
             "clean_seconds": round(self.clean.seconds, 3),
-            **({} if self.seed is None else {"seed": self.seed}),
             "findings": self.finding_counts(),
             "clean_run": self._result_as_json(self.clean_result),
             "results": [self._result_as_json(each) for each in self.results],
@@ -130,7 +132,7 @@ class ChaosReport(Report):
         return {
             "scenario": trial.name,
             "server": trial.server or server or None,
-            "faults": [rule.fault.kind() for rule in trial.as_run.rules],
+            "faults": [rule.fault.kind() for rule in trial.scenario.rules],
             "verdict": result.verdict,
             "pass": _PASS_IN_JSON[result.status],
             "reason": result.reason,

@@ -57,7 +57,7 @@ def _hits(result: Result) -> str:
     """What the title leaves open: the faults of a random sequence, or the servers that were hit."""
     hits = result.run.hits() if result.run else []
     if result.trial.is_random:
-        parts = [" on ".join(filter(None, (fired.kind, sent.server))) for fired, sent in hits]
+        parts = [f"{hit.kind} on {sent.server}" if sent.server else hit.kind for hit, sent in hits]
     else:
         parts = sorted({f"on {s.server}" for _, s in hits if s.server != result.trial.server})
     return f" ({', '.join(parts)})" if parts else ""

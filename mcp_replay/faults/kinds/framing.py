@@ -34,9 +34,7 @@ class InvalidJson(Fault):
 
     usual_class = "violation"
 
-    variant: Annotated[
-        Literal["cut", "trailing_comma", "unquoted_key", "prose"], "What is wrong with it."
-    ] = "cut"
+    variant: Literal["cut", "trailing_comma", "unquoted_key", "prose"] = "cut"
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
         raw = one_line(answer.raw).strip()
@@ -57,7 +55,7 @@ class InvalidUtf8(Fault):
     needs_result = True
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
-        before, after = forging.around_slot(forging.with_note(answer, forging.SLOT))
+        before, after = forging.around_note(answer)
         call.send_bytes(answer, before + b'"caf\xe9 \xff"' + after)
 
 
@@ -95,8 +93,9 @@ class SplitWrites(Fault):
         return self.duration
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
-        unescaped = forging.with_result(answer)
-        raw = (forging.with_note(answer, "\u20ac") if unescaped.raw.isascii() else unescaped).raw
+        raw = forging.with_result(answer).raw  # Encoded anew, without escapes.
+        if raw.isascii():
+            raw = forging.with_note(answer, "\u20ac").raw
         split = next(re.finditer(rb"[\x80-\xff]", raw)).end()
 
         def halves(framing: Framing) -> Pieces:
@@ -141,6 +140,5 @@ class OddValue(Fault):
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
         value = b"%d" % (2**53 + 1) if self.variant == "big_integer" else rb'"cut \ud83d"'
-        call.send_bytes(
-            answer, value.join(forging.around_slot(forging.with_note(answer, forging.SLOT)))
-        )
+        before, after = forging.around_note(answer)
+        call.send_bytes(answer, before + value + after)

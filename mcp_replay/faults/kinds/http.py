@@ -40,7 +40,7 @@ class HttpError(_Refusal):
     """The request gets an HTTP error status."""
 
     status: Annotated[int, whole(400, 599), "From 400 to 599."] = 500
-    body: Annotated[Literal["json", "html"], "The format of the body."] = "json"
+    body: Literal["json", "html"] = "json"
 
     def short_circuit(self, call: FaultedCall) -> None:
         if self.body == "html":
@@ -76,6 +76,7 @@ class SessionExpired(_Refusal):
     transports = ("http",)
     era = "handshake"
     needs = "a server that gives out session ids"
+    ends_session = is_reason_to_stop = True
 
     status: Annotated[
         int, whole(400, 599), "The specification asks for 404, but many servers send 400."
@@ -103,7 +104,7 @@ class StreamCut(Fault):
     """
 
     transports = ("http", "sse")
-    needs_stream = loses_answer = True
+    needs_stream = loses_answer = spoils_stream = True
 
     variant: Annotated[
         Literal["end", "reset", "resumable"],
@@ -112,9 +113,6 @@ class StreamCut(Fault):
 
     def class_in(self, era: Era | None) -> FaultClass:
         return "harmless" if self.variant == "resumable" else "failure"
-
-    def may_end_connection(self, transport: Transport) -> bool:
-        return transport != "http"
 
     def objection(self, call: FaultedCall) -> str | None:
         if self.variant == "resumable" and not _may_prime(call):
@@ -142,11 +140,11 @@ class SseFlap(Fault):
 
     methods = only_methods = ("GET", names.LISTEN)
     transports = ("http",)
-    needs = "a client that opens the GET stream, or calls `subscriptions/listen`"
+    needs = "a client that listens"
     needs_request = False
     output_effect = "adds"
 
-    variant: Annotated[Literal["close", "idle_reset"], "How the stream ends."] = "close"
+    variant: Literal["close", "idle_reset"] = "close"
     duration: Annotated[Duration, "With `idle_reset`: how long the stream is silent."] = 0.3
 
     def class_in(self, era: Era | None) -> FaultClass:
@@ -216,7 +214,6 @@ class Redirect(_Refusal):
     transports = ("http",)
 
     def short_circuit(self, call: FaultedCall) -> None:
-        assert call.exchange.http is not None
-        call.refuse(
-            307, b"", {"location": call.exchange.http.root + MOVED + call.exchange.http.target}
-        )
+        http = call.exchange.http
+        assert http is not None
+        call.refuse(307, b"", {"location": http.root + MOVED + http.target})

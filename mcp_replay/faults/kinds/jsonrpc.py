@@ -21,9 +21,7 @@ class RpcError(Fault):
     code: Annotated[int, whole(-(2**53), 2**53), "Its code."] = -32603
     message: Annotated[str, "Its message."] = "Internal error"
     data: Annotated[Any, "Its data: any value."] = None
-    null_id: Annotated[bool, "Give it the id null, as for a request that could not be read."] = (
-        False
-    )
+    null_id: Annotated[bool, "Give it the id null, as for an unreadable request."] = False
 
     def short_circuit(self, call: FaultedCall) -> None:
         error = error_response(call.request.id, self.code, self.message, self.data)
@@ -110,9 +108,7 @@ class ServerPing(Fault):
     needs_stream = True
 
     duration: Annotated[Duration, "How long to wait for that reply."] = 2
-    asks: Annotated[str, "The method. Any but `ping` is a failure: the client may not know it."] = (
-        "ping"
-    )
+    asks: Annotated[str, "Any other method is a failure: the client may not know it."] = "ping"
     large_id: Annotated[bool, "Give the request the id 2^53 + 1, which JavaScript rounds."] = False
 
     def class_in(self, era: Era | None) -> FaultClass:

@@ -30,7 +30,7 @@ class Paginate(_ListFault):
     usual_class = "harmless"
     needs = "a list longer than a page"
 
-    page_size: Annotated[Count, "The number of items on each page."] = 1
+    page_size: Annotated[Count, "The items on each page."] = 1
     empty_cursor: Annotated[bool, "Make the cursor of the second page an empty string."] = False
 
     def objection(self, call: FaultedCall) -> str | None:
@@ -64,13 +64,14 @@ class PaginationLoop(_ListFault):
     """Each page is the same, and has the same `nextCursor`."""
 
     usual_fate = "damaged"
-    new_cursors: Annotated[bool, "Give each page a new cursor, so that only a limit ends it."] = (
-        False
-    )
+
+    new_cursors: Annotated[bool, "Give each a new cursor, so that only a limit ends it."] = False
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
+        token = call.token("loop")
+
         def page(number: int) -> Message:
-            cursor = call.token("loop") + f"-{number}" * self.new_cursors
+            cursor = f"{token}-{number}" if self.new_cursors else token
             call.shared.follow_ups.add(cursor, lambda later: _repeat(later, page(number + 1)))
             return forging.with_result(answer, nextCursor=cursor)
 

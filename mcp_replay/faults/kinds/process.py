@@ -31,9 +31,7 @@ class Crash(Fault):
         Literal["before", "mid_response"],
         "Before the server gets the request, or half-way through its answer.",
     ] = "before"
-    exit_code: Annotated[
-        int | None, whole(0, 255), "The exit code on stdio. It is 1 unless `signal` is given."
-    ] = None
+    exit_code: Annotated[int | None, whole(0, 255), "On stdio. It is 1 without `signal`."] = None
     signal: Annotated[Signal | None, "On stdio: die of KILL, TERM, INT, HUP, ABRT or SEGV."] = None
     downtime: Annotated[Duration, "Over HTTP: how long the port stays closed."] = 1
 
@@ -74,18 +72,17 @@ class LostResponse(Fault):
     process exits with status 1.
     """
 
-    loses_answer = True
-
-    def may_end_connection(self, transport: Transport) -> bool:
-        return transport != "http"
+    loses_answer = spoils_stream = True
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
         if call.transport == "http":
-            return call.finish(CUT)
+            call.finish(CUT)
+            return
         call.leave()
-        return (
-            call.session.drop(CUT) if call.transport == "sse" else call.shared.listener.crash(1, 0)
-        )
+        if call.transport == "sse":
+            call.session.drop(CUT)
+        else:
+            call.shared.listener.crash(1, 0)
 
 
 class RefuseExit(Fault):
@@ -93,8 +90,9 @@ class RefuseExit(Fault):
 
     usual_fate = "delivered"
     transports = ("stdio",)
+    refuses_exit = True
 
-    duration: Annotated[Duration, "The time from the first EOF or SIGTERM to the exit."] = 10
+    duration: Annotated[Duration, "From the first EOF or SIGTERM to the exit."] = 10
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
         call.shared.listener.refuse_exit(self.duration)

@@ -27,8 +27,9 @@ class ToolError(Fault):
     """The call gets a result with `isError` set."""
 
     only_methods = ("tools/call",)
+    is_reason_to_stop = True
 
-    message: Annotated[str, "The text of the result."] = "The tool failed"
+    message: Annotated[str, "Its text."] = "The tool failed"
 
     def short_circuit(self, call: FaultedCall) -> None:
         content = [{"type": "text", "text": self.message}]
@@ -55,7 +56,7 @@ class BadVersion(Fault):
     methods = only_methods = ("initialize", names.PROBE)
     needs_result = True
 
-    variant: Annotated[Literal["unsupported", "missing"], "What is wrong with it."] = "unsupported"
+    variant: Literal["unsupported", "missing"] = "unsupported"
     version: Annotated[str, "The unsupported version."] = "1999-01-01"
 
     def class_in(self, era: Era | None) -> FaultClass:
@@ -66,7 +67,8 @@ class BadVersion(Fault):
         if call.request.method == "initialize":
             call.send_answer(forging.with_result(answer, protocolVersion=version))
         else:
-            call.send_answer(forging.with_result(answer, supportedVersions=version and [version]))
+            versions = [version] if version else None
+            call.send_answer(forging.with_result(answer, supportedVersions=versions))
 
 
 class BadToolSchema(AddedTool):
@@ -148,15 +150,14 @@ class OutputSchemaMismatch(Fault):
     usual_class = "violation"
     only_methods = ("tools/call",)
     needs = "a tool with an output schema, which a live server must have listed already"
-    needs_result = True
+    needs_result = is_reason_to_stop = True
 
     async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         return None if self._invalid_content(call, answer) is not None else f"it needs {self.needs}"
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
-        call.send_answer(
-            forging.with_result(answer, structuredContent=self._invalid_content(call, answer))
-        )
+        content = self._invalid_content(call, answer)
+        call.send_answer(forging.with_result(answer, structuredContent=content))
 
     def _invalid_content(self, call: FaultedCall, answer: Message) -> Any:
         schema, result = call.shared.tools.output_schema(call.request.target), answer.result()
@@ -179,7 +180,10 @@ class _OneForm(Fault):
     needs_result = True
 
     async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
-        return None if _has_both_forms(answer) else f"it needs {self.needs}"
+        result = answer.result()
+        is_text = {rawjson.as_object(each).get("type") == "text" for each in _blocks(answer)}
+        has_both_forms = is_text == {True} and result.get("structuredContent") is not None
+        return None if has_both_forms and not result.get("isError") else f"it needs {self.needs}"
 
 
 class StructuredOnly(_OneForm):
@@ -199,18 +203,12 @@ class TextOnly(_OneForm):
 
     usual_class = "violation"
     usual_fate = "damaged"
+    is_reason_to_stop = True
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
         text = rawjson.encode(forging.fields_of(answer)["result"]["structuredContent"]).decode()
         content = [{"type": "text", "text": text}]
         call.send_answer(forging.with_result(answer, content=content, structuredContent=None))
-
-
-def _has_both_forms(answer: Message) -> bool:
-    result = answer.result()
-    types = {rawjson.as_object(each).get("type") == "text" for each in _blocks(answer)}
-    is_structured = result.get("structuredContent") is not None
-    return is_structured and types == {True} and not result.get("isError")
 
 
 def _blocks(answer: Message) -> list[Any]:
@@ -221,14 +219,12 @@ class ExtraContent(Fault):
     """The result gains a last block that is not text. A client can read the linked resource."""
 
     usual_class = "harmless"
-    output_effect = "adds"
+    output_effect = "adds_block"
     only_methods = ("tools/call",)
     needs = "a result with content, and for a link revision 2025-06-18 or later"
     needs_result = True
 
-    variant: Annotated[Literal["resource_link", "resource", "image"], "The block's type."] = (
-        "resource_link"
-    )
+    variant: Literal["resource_link", "resource", "image"] = "resource_link"
 
     def objection(self, call: FaultedCall) -> str | None:
         is_too_old = call.era == "handshake" and call.version < _FIRST_WITH_LINKS
@@ -283,13 +279,11 @@ class Edit(Fault):
     output_effect = "adds"
     needs = "an answer in which the pointers resolve"
 
-    values: Annotated[dict[str, Any], "The values to set, by JSON pointer."] = msgspec.field(
+    values: Annotated[dict[str, Any], "The values, by JSON pointer."] = msgspec.field(
         default_factory=dict, name="set"
     )
-    remove: Annotated[Words, "The JSON pointers of the values to remove."] = ()
-    stated_class: Annotated[FaultClass, "The class of this fault."] = msgspec.field(
-        default="failure", name="class"
-    )
+    remove: Annotated[Words, "JSON pointers."] = ()
+    stated_class: FaultClass = msgspec.field(default="failure", name="class")
 
     def __post_init__(self) -> None:
         if not self.values and not self.remove:

@@ -9,7 +9,6 @@ from mcp_replay.faults.fault import AnswerFate, Fault
 from mcp_replay.faults.notifying import NotifyingFault
 from mcp_replay.faults.settings import Count, Size
 from mcp_replay.protocol.distorted import Framing, Pieces
-from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message, result_response
 
 _NOTIFICATIONS_PER_YIELD = 64
@@ -20,12 +19,10 @@ class Oversized(Fault):
     """The answer is valid but huge. The padding is a text block for a tool, or else in `_meta`."""
 
     usual_fate = "damaged"
-    needs_result = True
+    proof_of_reading = "x" * 100
+    needs_result = spoils_stream = True
 
     size: Annotated[Size, "The size of the whole message."] = 16 * 2**20
-
-    def may_end_connection(self, transport: Transport) -> bool:
-        return transport != "http"
 
     async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
         is_larger = len(b'""'.join(self._around_padding(answer))) > self.size
@@ -44,7 +41,7 @@ class Oversized(Fault):
     def _around_padding(self, answer: Message) -> tuple[bytes, bytes]:
         content = forging.fields_of(answer)["result"].get("content")
         if not isinstance(content, list):
-            return forging.around_slot(forging.with_note(answer, forging.SLOT))
+            return forging.around_note(answer)
         padding = {"type": "text", "text": forging.SLOT}
         return forging.around_slot(forging.with_result(answer, content=[*content, padding]))
 
@@ -53,11 +50,9 @@ class EndlessLine(Fault):
     """An answer begins and never ends. After the last byte, the connection stays open."""
 
     usual_class = "violation"
+    spoils_stream = True
 
     size: Annotated[Size, "How much is sent."] = 16 * 2**20
-
-    def may_end_connection(self, transport: Transport) -> bool:
-        return transport != "http"
 
     def short_circuit(self, call: FaultedCall) -> None:
         answer = result_response(call.request.id, {"text": forging.SLOT})
@@ -81,7 +76,7 @@ class DeepNesting(Fault):
         return "delivered" if self.depth <= _READABLE_DEPTH else "damaged"
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
-        before, after = forging.around_slot(forging.with_note(answer, forging.SLOT))
+        before, after = forging.around_note(answer)
 
         def nested(framing: Framing) -> Pieces:
             yield framing.before + before

@@ -27,15 +27,17 @@ class CacheTtl(Fault):
     output_effect = "changes"  # A correct client may show what it has cached.
     era = "stateless"
     methods = only_methods = (names.PROBE, *names.LIST_ITEMS, "resources/read")
-    needs_result = True
+    needs_result = needs_complete = True
 
     ttl: Annotated[Duration, "How long the result stays fresh."] = 30 * 24 * 3600
 
     def misfit_for(self, sent: Sequence[Sent]) -> str | None:
         """A correct client would be left with a result that a tool call has outdated."""
+        if self.ttl <= _NEXT_TO_NOTHING:
+            return None
         cached: set[str] = set()
         outdated: set[str] = set()
-        for each in sent if self.ttl > _NEXT_TO_NOTHING else ():
+        for each in sent:
             if each.key in outdated:
                 return f"the client repeats {each.label} after a call that may change it"
             if each.method == "tools/call":
@@ -43,9 +45,6 @@ class CacheTtl(Fault):
             elif each.method in self.methods and each.method != names.PROBE:
                 cached.add(each.key)
         return None
-
-    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
-        return None if forging.is_complete(answer) else "the result is not complete"
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
         call.send_answer(forging.with_result(answer, ttlMs=round(self.ttl * 1000)))
@@ -58,6 +57,7 @@ class UnsupportedVersion(Fault):
 
     era = "stateless"
     methods = ("*",)
+    is_reason_to_stop = True
 
     supported: Annotated[Words, "Those revisions. The default is 2099-01-01."] = ("2099-01-01",)
 
@@ -84,6 +84,7 @@ class HeaderMismatch(Fault):
     transports = ("http",)
     only_methods = ("tools/call",)
     needs = "a call with a text, integer or boolean argument, of a tool whose schema is known"
+    is_reason_to_stop = True
 
     def misfit_for(self, sent: Sequence[Sent]) -> str | None:
         can_mirror = any(each.method == "tools/call" and each.has_arguments for each in sent)

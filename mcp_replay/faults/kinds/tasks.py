@@ -27,11 +27,11 @@ class AsTask(Fault):
     era = "stateless"
     only_methods = ("tools/call",)
     needs = "a client that declares the tasks extension"
-    needs_result = True
+    needs_result = needs_complete = True
 
     variant: Annotated[
         Literal["completed", "failed", "cancelled", "expired"],
-        "How the task ends. With `expired`, the server has forgotten it.",
+        "With `expired`, the server has forgotten it.",
     ] = "completed"
 
     @property
@@ -54,9 +54,6 @@ class AsTask(Fault):
         if call.lacks_capability("extensions", names.TASKS_EXTENSION):
             return "the server has not declared the tasks extension"
         return None
-
-    async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
-        return None if forging.is_complete(answer) else "the result is not complete"
 
     def short_circuit(self, call: FaultedCall) -> None:
         end: dict[str, Any] = {"status": self.variant}
@@ -92,18 +89,16 @@ class _Task:
             call.reply_with(error_response(call.request.id, names.INVALID_PARAMS, "Task not found"))
         else:
             # It is too late to cancel: the server need only acknowledge that.
-            call.reply_with(
-                forging.made_up_result(call, self._task if method == "tasks/get" else {})
-            )
+            result = self._task if method == "tasks/get" else {}
+            call.reply_with(forging.made_up_result(call, result))
         self._task |= self._end
 
     def _publish(self, call: FaultedCall) -> None:
         """A subscription to the task, which ends when the task does."""
         tag = {"_meta": {names.SUBSCRIPTION_ID: rawjson.value(call.request.id)}}
         call.open(as_stream=True)
-        call.send(
-            notification(names.ACKNOWLEDGED, {"notifications": {"taskIds": [self._id]}} | tag)
-        )
+        granted = {"notifications": {"taskIds": [self._id]}}
+        call.send(notification(names.ACKNOWLEDGED, granted | tag))
         if self._end["status"] != "expired":
             call.send(notification("notifications/tasks", self._task | self._end | tag))
         call.reply_with(forging.made_up_result(call, tag))

@@ -40,8 +40,8 @@ class Delay(Fault):
     output_effect = "adds"
     usual_class = "harmless"
 
-    duration: Annotated[Duration, "The time from the request to the answer."] = 1
-    jitter: Annotated[Duration, "The most by which the delay varies. The seed decides."] = 0
+    duration: Annotated[Duration, "From the request to the answer."] = 1
+    jitter: Annotated[Duration, "The most by which that varies. The seed decides."] = 0
     progress: Annotated[bool, "Report progress meanwhile. It needs a progress token."] = False
 
     def delay(self) -> float:
@@ -56,11 +56,11 @@ class Delay(Fault):
         now = asyncio.get_running_loop().time
         due = call.began + self.duration + call.random().uniform(-self.jitter, self.jitter)
         step = min(_LONGEST_SILENCE, self.duration / 4) if self.progress else math.inf
-        while (left := due - now()) > 0:
+        while now() < due:
             if self.progress:
                 call.open(as_stream=True)
                 call.send(progress_notification(call))
-            await asyncio.sleep(max(_SHORTEST_PAUSE, min(left, step)))
+            await asyncio.sleep(max(_SHORTEST_PAUSE, min(due - now(), step)))
         call.send_answer(answer)
 
 
@@ -71,7 +71,7 @@ class Drip(Fault):
 
     usual_class = "harmless"
 
-    duration: Annotated[Duration, "The time from the answer's first byte to its last."] = 1
+    duration: Annotated[Duration, "From its first byte to its last."] = 1
 
     def delay(self) -> float:
         return self.duration

@@ -54,7 +54,8 @@ class When(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         for method in self.method:
             # Servers have methods of their own, so only a likely typo is refused.
             is_known = any(fnmatchcase(each, method) for each in CLIENT_METHODS)
-            if not is_known and (meant := near_miss(method, CLIENT_METHODS)):
+            meant = None if is_known else near_miss(method, CLIENT_METHODS)
+            if meant:
                 raise UsageError(f"no client sends '{method}'. Did you mean '{meant}'?")
 
     def on(self, server: str) -> "When":
@@ -75,9 +76,7 @@ class Expectation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     max_attempts: Annotated[Count | None, "How often it may send a request that was hit."] = None
     max_memory: Annotated[Size | None, "The most memory that it may use."] = None
     fail_on: Annotated[Words, "Findings that fail the run although they are no bugs."] = ()
-    continues: Annotated[bool, "The client goes on with its later calls after a failed one."] = (
-        False
-    )
+    continues: Annotated[bool, "The client goes on with its calls after a failed one."] = False
     ignore_output: Annotated[Words, "Regular expressions for text on stdout that may differ."] = ()
 
     def __post_init__(self) -> None:
