@@ -163,9 +163,8 @@ class _Session:
         if is_guarded:
             return self._guard(exchange, reply)
         if message.method == "tools/list":
-            reply = ChangedReply(
-                reply, lambda each: stage.with_written_tools(each, era_of(exchange))
-            )
+            era = era_of(exchange)
+            reply = ChangedReply(reply, lambda each: stage.with_written_tools(each, era))
         for each in [e for e in self._running if message.cancelled_key in e.request_keys]:
             self._running.pop(each).finish(STOPPED)
         return self._session.send(exchange, reply)

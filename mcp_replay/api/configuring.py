@@ -20,7 +20,7 @@ from mcp_replay.pipeline.config import PipelineConfig, RecordConfig, RedactionCo
 from mcp_replay.pipeline.record_modes import RecordMode
 from mcp_replay.pipeline.run_config import FolderConfig
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.replay.config import Match, ReplayConfig, ReplayConfigWithMatchers
+from mcp_replay.replay.config import Match, ReplayConfig
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
 from mcp_replay.utils.callbacks import callback_for
@@ -83,7 +83,7 @@ def _replay(options: Mapping[str, Any]) -> ReplayConfig:
         tool: callback_for(functools.partial(_scores, each)) if callable(each) else each
         for tool, each in by_tool.items()
     }
-    return replace(_group(ReplayConfigWithMatchers, {**options, "match": None}), by_tool=matchers)
+    return replace(_group(ReplayConfig, {**options, "match": None}), matchers=matchers)
 
 
 def _scores(function: Callable[[Any, Any], object], recorded: list[Any], sent: Any) -> list[float]:

@@ -194,7 +194,7 @@ class Pipeline:
 
         is_own_process = config.listener.port is None and not config.listener.launcher_folder
         if player and faults and is_own_process and faults.may_have_restarted():
-            player.assume_restart()
+            player.loaded.excuses.is_restart = True
         if calls is not None:
             calls.follow_misses(self.reports.journal, config.name, self.redactor)
         return Service(

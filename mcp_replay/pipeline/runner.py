@@ -58,9 +58,8 @@ class ListenerRunner:
         if self._bound is not None:
             from mcp_replay.transports.listeners.http_listener import HttpListener
 
-            yield HttpListener(
-                services, config, self._bound, self._announce if self._on_listening else None
-            )
+            announce = self._announce if self._on_listening else None
+            yield HttpListener(services, config, self._bound, announce)
         elif config.launcher_folder is None:
             from mcp_replay.transports.listeners.stdio_listener import StdioListener
 

@@ -40,9 +40,8 @@ class Ending(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             return f"the server was killed by signal {-(self.code or 0)}"
         if self.how == "exit":
             return f"the server exited with status {self.code or 0}"
-        return {"cut": "the connection was cut", "stopped": "the session was ended"}.get(
-            self.how, "the server closed the stream"
-        )
+        texts = {"cut": "the connection was cut", "stopped": "the session was ended"}
+        return texts.get(self.how, "the server closed the stream")
 
     @property
     def is_failure(self) -> bool:

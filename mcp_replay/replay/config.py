@@ -80,6 +80,8 @@ class ReplayConfig(MatchConfig):
         Literal["error", "tool-error", "generate", "live"] | None,
         Option("What a request gets that has no recording. Default: error."),
     ] = None
+    # A way of matching for each tool, which only Python can give.
+    matchers: "Mapping[str, str | Callback]" = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -104,31 +106,18 @@ class ReplayConfig(MatchConfig):
                     "loose", f" '{given}': name a tool, as in search:/arguments/query"
                 )
             parts = parse_pointer("/" + pointer.lstrip("/")) if pointer.strip("/") else []
-            rules.append((tool, ["arguments", *parts[parts[:1] == ["arguments"] :]]))
+            if parts[:1] != ["arguments"]:
+                parts = ["arguments", *parts]
+            rules.append((tool, parts))
         return rules
 
     def loose_pointers(self, tool: str) -> list[list[str]]:
         return [pointer for pattern, pointer in self.loose_rules if fnmatchcase(tool, pattern)]
 
-    @property
-    def matchers(self) -> "Mapping[str, str | Callback]":
-        return {}
-
     def matcher_for(self, tool: str) -> "str | Callback | None":
         """A tool's own name comes before the globs."""
         fitting = (each for glob, each in self.matchers.items() if fnmatchcase(tool, glob))
         return self.matchers.get(tool) or next(fitting, self.match)
-
-
-@dataclass(frozen=True)
-class ReplayConfigWithMatchers(ReplayConfig):
-    """With what only Python can give: a way of matching for each tool."""
-
-    by_tool: "Mapping[str, str | Callback]" = field(default_factory=dict)
-
-    @property
-    def matchers(self) -> "Mapping[str, str | Callback]":
-        return self.by_tool
 
 
 def check_pointers(option: str, pointers: Sequence[str], root: str, example: str) -> None:
@@ -141,6 +130,6 @@ def check_pointers(option: str, pointers: Sequence[str], root: str, example: str
 
 def needs_adapted_probe(pinned_version: str | None, recorded_methods: Collection[str]) -> bool:
     """Whether our own client will probe a cassette whose recorded client may never have probed."""
-    return pinned_version == FIRST_STATELESS_VERSION or not (
-        pinned_version or "initialize" in recorded_methods
-    )
+    if pinned_version:
+        return pinned_version == FIRST_STATELESS_VERSION
+    return "initialize" not in recorded_methods

@@ -38,12 +38,14 @@ class Connection:
         self.speed = loaded.config.speed
         self.is_http = client.transport == "http"
         self.client_left = False
+        self.warn_inexact = loaded.warn_inexact
         self._client = client
         self._loaded = loaded
         self._era_requests = EraRequests(client, loaded.openings)
         self._answering = Answering(
             loaded, self._era_requests, live, self._play, is_http=self.is_http
         )
+        self.reconsider = self._answering.reconsider
         self._connections = connections
         self._context = UNINITIALIZED
         self._recorded_session: RecordedSession | None = None
@@ -139,12 +141,6 @@ class Connection:
         for connection in audience:
             if (connection._context != UNINITIALIZED) == (era == "handshake"):
                 connection._era_requests.publish(change, era)
-
-    def warn_inexact(self, playback: Playback, reason: str) -> None:
-        self._loaded.warn_inexact(playback.exchange, playback.recording, reason)
-
-    def reconsider(self, playback: Playback, difference: str) -> bool:
-        return self._answering.reconsider(playback, difference)
 
     def release(self, playback: Playback) -> None:
         self._playbacks.pop(playback, None)

@@ -131,9 +131,8 @@ class Cursor:
     ) -> Pick | None:
         state, preferred = self._loaded.state, candidates.preferred
         if self.history.order is None:
-            return state.choose(
-                preferred, candidates.alternatives, self.history, admits, overtakers
-            )
+            alternatives = candidates.alternatives
+            return state.choose(preferred, alternatives, self.history, admits, overtakers)
         chosen = in_turn(preferred, self.history, admits)
         return None if chosen is None else state.judged(chosen, self.history, overtakers)
 

@@ -83,7 +83,7 @@ class LoadedCassette:
         secrets = redactor.placeholders.pinned_by_name
         self.index = index = Index(recordings, config.ignore, secrets, defaults, config.read_only)
         unusable = Index(built.unusable, config.ignore)
-        near = functools.cache(lambda: _near_index(index, config, name, warns_of_unused))
+        near = functools.cache(lambda: _near_index(index, config))
         self.explainer = MissExplainer(
             index,
             unusable,
@@ -105,6 +105,11 @@ class LoadedCassette:
         self.openings = Openings(recordings, adapts_era=config.adapt_era)
         self.refusals = Refusals(recordings, index.tools, reports, are_misses=refusals_are_misses)
         self.near = near() if config.match == "near" or config.loose or config.matchers else None
+        if self.near is not None and warns_of_unused:
+            for tool in self.near.unused_patterns():
+                logs.warning(
+                    f"{name} holds no call of a tool '{tool}', so that option has no effect"
+                )
         self.generator: Generator | None = None
         if config.on_miss == "generate":
             from mcp_replay.replay.generating import results
@@ -136,9 +141,8 @@ class LoadedCassette:
 
     def report_unplayed(self, unplayed: list[Recording]) -> None:
         if unplayed:
-            self.reports.miss(
-                never_made(unplayed, self.explainer.name, self.explainer.style.name_of("strict"))
-            )
+            option = self.explainer.style.name_of("strict")
+            self.reports.miss(never_made(unplayed, self.explainer.name, option))
 
     def report_unmade_writes(self, history: History) -> None:
         """A write that overlapped with an answer may come after it, but it must come."""
@@ -158,14 +162,12 @@ class LoadedCassette:
             self.excuses.replaced.add(recorded.key)
 
     def may_write(self, request: Message) -> bool:
-        return request.method == "tools/call" and self.effects.may_write(
-            request.target, request.raw
-        )
+        is_call = request.method == "tools/call"
+        return is_call and self.effects.may_write(request.target, request.raw)
 
     def warn_inexact(self, exchange: Exchange, recording: Recording, reason: str) -> None:
-        self.reports.inexact(
-            exchange, f"inexact answer from {self.explainer.locate(recording)}: {reason}"
-        )
+        place = self.explainer.locate(recording)
+        self.reports.inexact(exchange, f"inexact answer from {place}: {reason}")
 
     def in_era(self, recording: Recording, era: Era) -> Recording:
         if recording.context.era == era:
@@ -177,18 +179,10 @@ class LoadedCassette:
         return self._translations[recording]
 
 
-def _near_index(
-    index: Index, config: ReplayConfig, name: str, warns_of_unused: bool
-) -> "NearIndex":
+def _near_index(index: Index, config: ReplayConfig) -> "NearIndex":
     from mcp_replay.replay.matching.near import NearIndex
 
-    near = NearIndex(index, index.tools(), config)
-    if warns_of_unused:
-        for pattern in near.unused_patterns():
-            logs.warning(
-                f"{name} holds no call of a tool '{pattern}', so that option has no effect"
-            )
-    return near
+    return NearIndex(index, index.tools(), config)
 
 
 def _fill_variables(

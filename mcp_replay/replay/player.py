@@ -24,10 +24,6 @@ class Player:
             self.loaded.excuse(request, self.loaded.index.newest(request.method, request))
         self.loaded.excuses.faults += 1
 
-    def assume_restart(self) -> None:
-        """An earlier process may have had any of the client's writes, until a fault ended it."""
-        self.loaded.excuses.is_restart = True
-
     def rewind(self) -> None:
         self.loaded.rewind()
         for connection in self._connections:

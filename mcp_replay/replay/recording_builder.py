@@ -177,9 +177,8 @@ class _SessionBuilder:
         if is_last and (self._client_left or STOPPED in (event.end, subscription.ending)):
             return
         cause = self._foreign_cause(event) or self._anchor or subscription
-        step = PlaybackStep(
-            "deliver", event.t, event.message, event.sse, ending=event.end, target=subscription
-        )
+        step = PlaybackStep("deliver", event.t, event.message, event.sse, ending=event.end)
+        step.target = subscription
         cause.steps.append(step)
 
     def _say(self, recording: Recording, event: RecordedEvent) -> None:

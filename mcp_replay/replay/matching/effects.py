@@ -73,9 +73,6 @@ class Effects:
         has_hints = not self.tools.hints(tool).keys().isdisjoint(_WRITE_HINTS)
         return has_hints and not tool_names.says_read(tool, self._prefixes)
 
-    def is_idempotent(self, tool: str) -> bool:
-        return self.tools.hints(tool).get("idempotentHint") is True
-
     def outcome(self, recording: Recording) -> bytes:
         """Equal for answers that mean the same."""
         if recording.answer is None:

@@ -29,10 +29,8 @@ class Evidence:
         """Whether the recorded answer still holds after this write."""
         if request.method in CATALOGUE_METHODS:
             return write.identity not in self._changers(request.key)
-        by_write = self._harmless(request.key)[1]
-        return write.identity in by_write and (
-            self._effects.outcome(request) in by_write[write.identity]
-        )
+        outcomes = self._harmless(request.key)[1].get(write.identity)
+        return outcomes is not None and self._effects.outcome(request) in outcomes
 
     def _find_harmless(self, key: bytes) -> tuple[set[Recording], dict[bytes, set[bytes]]]:
         """The writes across which the answer stayed, and by their identity, what it was."""

@@ -48,11 +48,6 @@ class Matcher:
         self._connections[era] += 1
         return self._connections[era] - 1
 
-    def _own_session(self, number: int | None, take: Take, era: Era) -> RecordedSession | None:
-        sessions = self._sessions.get((take, era))
-        number = self._connections[era] if number is None else number
-        return sessions[number % len(sessions)] if sessions else None
-
     def candidates(
         self,
         recordings: list[Recording],
@@ -68,8 +63,11 @@ class Matcher:
         if not (best := choice.best):
             return [], []
         borrowed = next(iter(best))
-        own = self._own_session(number, borrowed.take, best[borrowed][0].context.era)
-        return best[own if own is not None and own in best else borrowed], choice.alternatives
+        era = best[borrowed][0].context.era
+        sessions = self._sessions.get((borrowed.take, era))
+        number = self._connections[era] if number is None else number
+        own = sessions[number % len(sessions)] if sessions else borrowed
+        return best.get(own, best[borrowed]), choice.alternatives
 
     def _choice(
         self, recordings: list[Recording], context: Context, http: HttpRequest | None

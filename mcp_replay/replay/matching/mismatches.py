@@ -47,9 +47,8 @@ class StateJudge:
 
     def mismatches(self, chosen: Recording, scope: Scope, history: History) -> Iterator[Mismatch]:
         progress = history.progress_in(scope)
-        if chosen in progress.made and not repeats_idempotent(
-            history.writes, chosen, self._effects
-        ):
+        is_made = chosen in progress.made
+        if is_made and not repeats_idempotent(history.writes, chosen, self._effects):
             yield Mismatch("repeated", chosen)
         if progress.unmade:
             for each in progress.unmade_before(chosen.began):

@@ -1,7 +1,5 @@
 """Writes that got a miss. The live server would have made them, so their objects are in doubt."""
 
-import msgspec
-
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction.placeholders import MARK
@@ -11,26 +9,21 @@ from mcp_replay.utils.recent import Recent
 _MOST_REMEMBERED = 100
 
 
-class _Missed(msgspec.Struct):
-    tool: str
-    subjects: set[int]
-
-
 class MissedWrites:
     """A later call is in doubt if it shares a text argument, such as an id, with one of them."""
 
     def __init__(self) -> None:
-        self._by_call = Recent[int, _Missed](_MOST_REMEMBERED)
+        self._by_call = Recent[int, tuple[str, set[int]]](_MOST_REMEMBERED)  # Tool and subjects.
 
     def add(self, call: Message) -> None:
         identity = hash((call.target, rawjson.canonical(call.param("arguments"))))
-        self._by_call.add(identity, _Missed(call.target, _subjects(call)))
+        self._by_call.add(identity, (call.target, _subjects(call)))
 
     def tool_against(self, recording: Recording) -> str | None:
         """The tool of a missed write that puts this recording in doubt."""
         if not self._by_call:
             return None
-        tools = [each.tool for each in self._related(recording).values()]
+        tools = list(self._related(recording).values())
         # A call that was refused for a secret may be tried until it has the right one.
         may_correct = len(tools) == 1 or MARK.encode() in recording.key
         if not tools or (may_correct and set(tools) == {recording.tool}):
@@ -39,15 +32,15 @@ class MissedWrites:
 
     def note_played(self, recording: Recording) -> None:
         """A call that the client has corrected is no longer in doubt."""
-        for identity, each in self._related(recording).items():
-            if each.tool == recording.tool:
+        for identity, tool in self._related(recording).items():
+            if tool == recording.tool:
                 del self._by_call[identity]
 
-    def _related(self, recording: Recording) -> dict[int, _Missed]:
+    def _related(self, recording: Recording) -> dict[int, str]:
         if not self._by_call or recording.request is None:
             return {}
         own = _subjects(recording.request)
-        return {identity: each for identity, each in self._by_call.items() if own & each.subjects}
+        return {call: tool for call, (tool, subjects) in self._by_call.items() if own & subjects}
 
 
 def _subjects(call: Message) -> set[int]:

@@ -43,7 +43,6 @@ class NearIndex:
         self._by_tool: dict[str, list[list[Recording]]] = {}
         # The recorded calls that differ only in what may differ.
         self._groups: dict[tuple[Keys, bytes], list[tuple[_Call, list[Recording]]]] = {}
-        self._keys: dict[Keys, None] = {}
         for recordings in reversed(list(index.calls())):  # In a tie, the newest wins.
             self._by_tool.setdefault(recordings[0].tool, []).append(recordings)
         self._pointers = functools.cache(config.loose_pointers)
@@ -53,7 +52,10 @@ class NearIndex:
         for tool, own in self._by_tool.items():
             if self._matcher(tool) == "near" or self._pointers(tool):
                 for recordings in own:
-                    self._add(recordings)
+                    keys, rewords = index.keys_of(recordings[-1]), self._matcher(tool) == "near"
+                    call = self._taken_apart(keys.params(recordings[-1].request), rewords=rewords)
+                    self._groups.setdefault((keys, call.fixed), []).append((call, recordings))
+        self._keys = dict.fromkeys(keys for keys, _ in self._groups)
         self._texts = {
             key: Texts([call.likeness for call, _ in group]) for key, group in self._groups.items()
         }
@@ -85,14 +87,6 @@ class NearIndex:
             for each in (recording.request, request)
         )
         return recorded.fixed == call.fixed and self._is_reworded(recorded, call, recording)
-
-    def _add(self, recordings: list[Recording]) -> None:
-        newest = recordings[-1]
-        keys = self._index.keys_of(newest)
-        self._keys[keys] = None
-        rewords = self._matcher(newest.tool) == "near"
-        call = self._taken_apart(keys.params(newest.request), rewords=rewords)
-        self._groups.setdefault((keys, call.fixed), []).append((call, recordings))
 
     def _chosen_by(
         self, function: Any, own: list[list[Recording]], request: Message
@@ -142,15 +136,15 @@ class NearIndex:
         )
 
     def _is_reworded(self, recorded: _Call, call: _Call, recording: Recording) -> bool:
-        pairs = list(zip(recorded.texts, call.texts, strict=False))
         takes_notes = not (call.is_search or has_failed(recording))
         takes_notes = takes_notes and self._only_acknowledges(recording.tool)
-        return all(
-            not ours.differs_only_in_facts(theirs)
-            if takes_notes and ours.is_note and theirs.is_note
-            else ours.is_reworded_as(theirs)
-            for ours, theirs in pairs
-        )
+        for ours, theirs in zip(recorded.texts, call.texts, strict=False):
+            if takes_notes and ours.is_note and theirs.is_note:
+                if ours.differs_only_in_facts(theirs):
+                    return False
+            elif not ours.is_reworded_as(theirs):
+                return False
+        return True
 
     def _judge_place(self, tool: str, path: tuple[str | int, ...]) -> bool:
         root = self._tools.input_schema(tool)
@@ -165,10 +159,9 @@ class NearIndex:
         good = (each for own in self._by_tool[tool] for each in own if not has_failed(each))
         answers = (each.answer for each in good if each.answer)
         results: set[bytes] = set()
+        is_read = self._tools.is_read_only(tool)
         for each in answers:
             results.add(rawjson.canonical(each.result().get("content")))
-            if len(results) > 1 or not is_acknowledgement(
-                each, is_read=self._tools.is_read_only(tool)
-            ):
+            if len(results) > 1 or not is_acknowledgement(each, is_read=is_read):
                 return False
         return bool(results)

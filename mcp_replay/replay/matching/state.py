@@ -139,9 +139,8 @@ class State:
         if admits is not None and not any(found):
             found = [in_turn(recordings, history, admits)]
         for each in dict.fromkeys(filter(None, found)):
-            yield Pick(
-                each, group.scope, *self._judge.weigh(each, group.scope, history, overtakers)
-            )
+            weighed = self._judge.weigh(each, group.scope, history, overtakers)
+            yield Pick(each, group.scope, *weighed)
 
     def _groups_of(self, recordings: list[Recording], first: Recording) -> Iterator[_Group]:
         """That of `first` comes first, and single sessions come before whole takes."""

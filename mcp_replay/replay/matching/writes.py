@@ -21,7 +21,7 @@ def add_write(writes: list[Recording], call: Recording, effects: Effects) -> Non
 
 def repeats_idempotent(writes: list[Recording], call: Recording, effects: Effects) -> bool:
     is_repeat = bool(writes) and writes[-1].identity == call.identity
-    return is_repeat and effects.is_idempotent(call.tool)
+    return is_repeat and effects.tools.hints(call.tool).get("idempotentHint") is True
 
 
 class Scope:
