@@ -28,13 +28,10 @@ def word(length, alphabet=string.ascii_letters + string.digits):
     return "".join(_random.choices(alphabet, k=length))
 
 
-def filled(part, size):
-    """As many parts as take that size in JSON. `part` makes one."""
-    return [part() for _ in range(size // (len(json.dumps(part())) - 2))]
-
-
 def text(part, size, first=""):
-    return first + "".join(filled(part, size))
+    """As many parts as take that size in JSON. `part` makes one."""
+    count = size // (len(json.dumps(part())) - 2)
+    return first + "".join(part() for _ in range(count))
 
 
 def items(part, size):

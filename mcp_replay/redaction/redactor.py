@@ -141,7 +141,8 @@ class Redactor:
         found = self._secrets_in(text, "")
         if before:
             spanning = rules.escapes.at_each_depth(both, self.placeholders.secrets.find)
-            spanning += self._by_rule(both) if self._defaults else []
+            if self._defaults:
+                spanning += self._by_rule(both)
             found += [
                 (max(0, start - shift), end - shift, name)
                 for start, end, name in self.keep.without_kept(both, spanning)

@@ -68,13 +68,14 @@ class FieldWalker:
             outer = ""  # Such as a schema, which describes a secret and is none.
         for key, part in content.items():
             is_binary = key == "blob" or (key == "data" and "mimeType" in content)
+            columns = _secret_columns(content, part) if key in _ROWS else []
             if (is_binary and isinstance(part, str) and _IS_BASE64(part)) or (
                 not is_own and (key in _PROTOCOL_FIELDS or key.startswith(_PROTOCOL_PREFIX))
             ):
                 cleaned[key] = part
             elif not is_own and key in _SCHEMAS:
                 cleaned[key] = self._schema(part, "")
-            elif key in _ROWS and (columns := _secret_columns(content, part)):
+            elif columns:
                 cleaned[key] = [
                     [self._value(*pair, is_own=True) for pair in zip(row, columns, strict=True)]
                     for row in part

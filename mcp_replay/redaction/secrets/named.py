@@ -121,26 +121,19 @@ class _ValueReader:
         elif span := _delimited_value(text, name, link, kind):
             start, end = span
         else:
-            return self._read_bare(name, link, kind)
-        return end, _judge(text, name, link, kind, (start, end))
-
-    def _read_bare(
-        self, name: str, link: re.Match[str], kind: Kind
-    ) -> tuple[int, list[Found]] | None:
-        text, start = self._text, link.end()
-        value = _bare_value(text, name, link)
-        if not value or value.startswith("--"):
-            return None
-        end = start + len(value)
-        # A short value is quicker to judge than its surroundings are, and a long one is slower.
-        if len(value) < _QUICK_TO_JUDGE and kind != "cookie" and not _NEW_VALUE(text, end):
-            secrets = _judge(text, name, link, kind, (start, end))
-            return (end, secrets) if secrets and self._is_literal(name, link, value) else None
-        if not self._is_literal(name, link, value):
-            return None
-        if len(value) == _MOST_JUDGED and values.is_secret(value, kind, "text"):
-            rest = _LONG_VALUE_REST(text, end)
-            end = rest.end() if rest else end
+            bare = _bare_value(text, name, link)
+            if not bare or bare.startswith("--"):
+                return None
+            end = start + len(bare)
+            # A short value is quicker to judge than its surroundings are, and a long one is slower.
+            if len(bare) < _QUICK_TO_JUDGE and kind != "cookie" and not _NEW_VALUE(text, end):
+                secrets = _judge(text, name, link, kind, (start, end))
+                return (end, secrets) if secrets and self._is_literal(name, link, bare) else None
+            if not self._is_literal(name, link, bare):
+                return None
+            if len(bare) == _MOST_JUDGED and values.is_secret(bare, kind, "text"):
+                rest = _LONG_VALUE_REST(text, end)
+                end = rest.end() if rest else end
         return end, _judge(text, name, link, kind, (start, end))
 
     def _is_literal(self, name: str, link: re.Match[str], value: str) -> bool:

@@ -81,7 +81,8 @@ def _scan(raw: bytes, words: list[tuple[int, int]]) -> Iterator[Found]:
 
 
 def _end_of(pattern: Callable[[bytes, int], re.Match[bytes] | None], raw: bytes, start: int) -> int:
-    return found.end() if (found := pattern(raw, start)) else start
+    found = pattern(raw, start)
+    return found.end() if found else start
 
 
 def _is_token(finding: "Finding") -> bool:
