@@ -1,5 +1,6 @@
-"""What `chaos` and the pytest plugin cost."""
+"""What `chaos`, `run` and the pytest plugin cost."""
 
+import os
 import random
 import shutil
 import statistics
@@ -9,12 +10,23 @@ from pathlib import Path
 
 from benchmarks.clients import INITIALIZE, OURS, SERVER, stdio, timed
 
-EXAMPLE_CLIENT = [sys.executable, Path(__file__).parents[1] / "examples/planner_client.py"]
+ROOT = Path(__file__).parents[1]
+EXAMPLE_CLIENT = [sys.executable, ROOT / "examples/planner_client.py"]
 PAIRS = 60
 _OPENS_EACH = f"""
 import subprocess, sys
 servers = [subprocess.Popen(each, stdin=-1, stdout=-1) for each in sys.argv[1:]]
 assert all(b'"result"' in each.communicate({INITIALIZE!r} + b"\\n")[0] for each in servers)
+"""
+# It prints the memory of the server process, which the journal beside its launcher names.
+_MAKES_CALLS = """
+import json, pathlib, psutil, sys
+from benchmarks.clients import stdio
+with stdio([sys.argv[1]]) as client:
+    client.calls(int(sys.argv[2]))
+    with pathlib.Path(sys.argv[1]).with_name("journal.jsonl").open() as journal:
+        pid = next(json.loads(line)["pid"] for line in journal if '"started"' in line)
+    print(psutil.Process(pid).memory_info().rss)
 """
 
 
@@ -49,6 +61,25 @@ def _start_of_servers(folder):
     return map(statistics.median, zip(*rounds, strict=True))
 
 
+def _memory_of_run(folder, calls, mode):
+    """In MB: the peak of `run` itself, and what its server process holds after the last call."""
+    server = "--record-mode", mode, "--cmd", SERVER[0], "--arg", SERVER[1]
+    client = sys.executable, "-c", _MAKES_CALLS, "{command}", str(calls)
+    command = [*OURS, "run", folder / f"calls-{calls}.jsonl", *server, "--", *client]
+    with subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as run:
+        server_bytes = int(run.stdout.read())
+        _, status, usage = os.wait4(run.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss * 1024 / 10**6, server_bytes / 10**6
+
+
+def _memory_rows(folder):
+    few, many = (_memory_of_run(folder, calls, "all") for calls in (2000, 20_000))
+    yield "`run` while it records", few[0], many[0]
+
+
 def measure(folder):
     """Prints a table, and yields whether each row holds."""
     print("| Measure | Found | Bound |\n|---|---|---|")
@@ -59,6 +90,10 @@ def measure(folder):
     found = f"{one * 1000:.0f} ms, {ten * 1000:.0f} ms"
     print(f"| `run` with one server and with ten, each opened on stdio | {found} | 1.5 times |")
     yield ten < 1.5 * one
+    for title, few, many in _memory_rows(folder):
+        found = f"{few:.0f} MB, {many:.0f} MB"
+        print(f"| Memory at 2,000 and 20,000 calls: {title} | {found} | Grows 20 MB at most |")
+        yield many - few <= 20
     milliseconds = _plugin_cost(folder) * 1000
     print(
         f"| What the plugin adds to a pytest run that does not use it | {milliseconds:.0f} ms | |"

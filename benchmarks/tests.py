@@ -81,7 +81,9 @@ def measure(folder):
         + "|"
     )
     rows = [("In pytest, by `url`", "url", 2), ("In pytest, by `command`", "command", 4)]
-    for title, way, bound in rows + [("In Node, by `url`", None, 2)] * bool(shutil.which("node")):
+    if shutil.which("node"):
+        rows.append(("In Node, by `url`", None, 2))
+    for title, way, bound in rows:
         (folder / "test_replay.py").write_text(f"WAY = {way!r}\n{_SUITE}")
         command = (
             [sys.executable, "-m", "pytest", "test_replay.py"]

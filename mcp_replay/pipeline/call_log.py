@@ -21,7 +21,6 @@ from mcp_replay.protocol.exchange import Client, Exchange, Reply, Session, Sourc
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
-from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.taps import ReplyTap, SessionTap
 from mcp_replay.redaction.redactor import Redactor
 
@@ -56,8 +55,8 @@ class CallLog:
             headers = exchange.http.headers if exchange.http else None
             self._entries[name] = _Entry(server, headers, [])
             sent = Sent(name, era_of(exchange), t=time.time(), server=server)
-            self.add(sent, exchange.message.raw)
-            return _CallReply(self, exchange, reply)
+            self._add(sent, exchange.message.raw)
+            return self._noting_answer(exchange, reply)
 
         def open_session(client: Client) -> Session:
             redactor.learn_headers(client.headers)
@@ -72,18 +71,9 @@ class CallLog:
             if isinstance(event, Missed):
                 self._misses.append((server, event.text))
             elif isinstance(event, Inexact):
-                self.add(event)
+                self._add(event)
 
         journal.follow(note)
-
-    def add(self, event: _CallEvent, message: bytes = b"") -> None:
-        entry = self._entries.get(event.exchange)
-        if entry is None:  # It is no call, or one that was dropped.
-            return
-        entry.events.append((event, message))
-        self._size += len(message)
-        while len(self._entries) > (1 if self._size > _MOST_BYTES else _MOST_CALLS):
-            self._drop(next(iter(self._entries)))
 
     def report(self, kind: str, server: str) -> list[Call] | list[str]:
         """The `calls` or the `misses` of one server, or without its name of all."""
@@ -99,6 +89,29 @@ class CallLog:
             self._drop(name)
         self._misses = deque((each for each in self._misses if each[0] != server), _MOST_CALLS)
 
+    def _noting_answer(self, exchange: Exchange, reply: Reply) -> Reply:
+        def on_head(head: Head | None) -> None:
+            if head is not None and not head.is_ok:
+                event = Received(exchange.name, source=exchange.source, t=time.time())
+                event.text, event.status = f"HTTP {head.status}", head.status
+                self._add(event)
+
+        def on_message(message: Message) -> None:
+            if message.kind == "response":
+                event = Received(exchange.name, source=exchange.source, t=time.time())
+                self._add(event, message.raw)
+
+        return ReplyTap(reply, on_head=on_head, on_message=on_message)
+
+    def _add(self, event: _CallEvent, message: bytes = b"") -> None:
+        entry = self._entries.get(event.exchange)
+        if entry is None:  # It is no call, or one that was dropped.
+            return
+        entry.events.append((event, message))
+        self._size += len(message)
+        while len(self._entries) > (1 if self._size > _MOST_BYTES else _MOST_CALLS):
+            self._drop(next(iter(self._entries)))
+
     def _drop(self, name: str) -> None:
         self._size -= sum(len(message) for _, message in self._entries.pop(name).events)
 
@@ -113,24 +126,3 @@ class CallLog:
                 asked = entry.server, message.label, message.param("arguments")
                 event.key = rawjson.canonical(asked).hex()
             yield event
-
-
-class _CallReply(ReplyTap):
-    def __init__(self, log: CallLog, exchange: Exchange, reply: Reply) -> None:
-        super().__init__(reply)
-        self._log, self._exchange = log, exchange
-
-    def start(self, head: Head | None) -> None:
-        if head is not None and not head.is_ok:
-            self._note(Received(text=f"HTTP {head.status}", status=head.status))
-        super().start(head)
-
-    def send(self, message: Message | None, event: SseFields | None = None) -> None:
-        if message is not None and message.kind == "response":
-            self._note(Received(), message.raw)
-        super().send(message, event)
-
-    def _note(self, event: Received, message: bytes = b"") -> None:
-        event.exchange, event.source = self._exchange.name, self._exchange.source
-        event.t = time.time()
-        self._log.add(event, message)

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from mcp_replay.cassette.headers import kept_response_headers
@@ -206,10 +206,9 @@ class _LoggedSession:
         reply = self._logger.note_exchange(exchange, reply, self._name, self._transport)
         if self._logger.checks_rules:
             for rule, text in self._rules.check(exchange):
-                self._logger.journal.write(
-                    RuleBroken(exchange.name, rule, self._logger.redactor.text(text))
-                )
-            reply = self._followed(exchange, reply)
+                cleaned = self._logger.redactor.text(text)
+                self._logger.journal.write(RuleBroken(exchange.name, rule, cleaned))
+            reply = _RulesTap(reply, self._rules, exchange)
         self._session.send(exchange, reply)
 
     def abandon(self, exchange: Exchange) -> None:
@@ -220,35 +219,34 @@ class _LoggedSession:
         self._note_disconnection()
         self._session.close()
 
-    def _followed(self, exchange: Exchange, reply: Reply) -> Reply:
-        def on_head(head: Head | None) -> None:
-            if head is not None and not head.is_ok:
-                self._rules.note_refusal(exchange)
-
-        def on_end(ending: Ending) -> None:
-            if ending.is_failure:
-                self._rules.note_refusal(exchange)
-            self._rules.note_end(exchange)
-
-        on_message = functools.partial(self._rules.note, exchange=exchange)
-        reply = _EventTap(reply, functools.partial(self._rules.note_event, exchange=exchange))
-        return ReplyTap(reply, on_head=on_head, on_message=on_message, on_end=on_end)
-
     def _note_disconnection(self) -> None:
         if self._is_connected:
             self._is_connected = False
             self._logger.journal.write(Disconnected(self._name))
 
 
-class _EventTap(ReplyTap):
-    def __init__(self, reply: Reply, on_event: Callable[[SseFields], None]) -> None:
+class _RulesTap(ReplyTap):
+    def __init__(self, reply: Reply, rules: ClientRules, exchange: Exchange) -> None:
         super().__init__(reply)
-        self._on_event = on_event
+        self._rules, self._exchange = rules, exchange
+
+    def start(self, head: Head | None) -> None:
+        if head is not None and not head.is_ok:
+            self._rules.note_refusal(self._exchange)
+        super().start(head)
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
+        if message is not None:
+            self._rules.note(message, self._exchange)
         if event is not None:
-            self._on_event(event)
+            self._rules.note_event(event, self._exchange)
         super().send(message, event)
+
+    def finish(self, ending: Ending) -> None:
+        if ending.is_failure:
+            self._rules.note_refusal(self._exchange)
+        self._rules.note_end(self._exchange)
+        super().finish(ending)
 
 
 def _new_name() -> str:

@@ -50,9 +50,8 @@ class RunServer:
         self._journal.follow(self._follow)
         self._process: ListeningProcess | None = None
         try:
-            configs = [
-                each.with_known_transport() for each in (*run_config.configs, *self._relays())
-            ]
+            served = *run_config.configs, *self._relays()
+            configs = [each.with_known_transport() for each in served]
             self._served = [each.name for each in configs]
             setup = Setup(configs, os.getcwd(), dict(os.environ), list(map(str, sys.path)))
             self._setup = pickle.dumps(setup)

@@ -68,7 +68,7 @@ def _take_link() -> tuple[IO[bytes], IO[bytes]]:
     with open(os.devnull, "r+b") as nothing:
         for descriptor in (0, 1):
             os.dup2(nothing.fileno(), descriptor)
-    # They stay open until we exit, which is how the parent knows that we have.
+    # They stay open to the very end, which is how the parent knows that it has come.
     return open(orders, "rb", closefd=False), open(reports, "wb", closefd=False)
 
 

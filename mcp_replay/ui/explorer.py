@@ -99,7 +99,8 @@ class Explorer:
         self._session = self._connecting = None
         self._set_connection({"status": "connecting"})
         self.connect()
-        await self._settled()
+        if self._connecting is not None:
+            await asyncio.wait([self._connecting])
 
     def start(self, method: str, target: str, arguments: dict[str, Any], item: str) -> ExplorerCall:
         if method not in names.CALL_METHODS or self._session is None:
@@ -126,10 +127,6 @@ class Explorer:
                 task.cancel()
         if self._session is not None:
             await self._session.link.close(0)
-
-    async def _settled(self) -> None:
-        if self._connecting is not None:
-            await asyncio.wait([self._connecting])
 
     async def _connect(self, source: Source) -> None:
         self._set_connection(self.connection | {"status": "connecting"})
