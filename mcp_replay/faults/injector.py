@@ -52,9 +52,10 @@ class FaultInjector:
     def may_have_restarted(self) -> bool:
         """Whether a fault may have ended an earlier stdio process of the same client."""
         rules = self.counters.rules
-        if self.journal.path is not None:
-            return len(self.counters.unfired()) < len(rules)
-        return any(each.fault.may_end_connection("stdio") for each in rules)
+        if self.journal.path is None:
+            return any(each.fault.may_end_connection("stdio") for each in rules)
+        fired = [each.fault for each in set(rules) - self.counters.unfired().keys()]
+        return any(each.is_harmful() or each.delay() > 0 for each in fired)
 
     def before(
         self,

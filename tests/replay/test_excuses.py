@@ -53,6 +53,16 @@ def test_a_fault_excuses_neither_a_forgotten_write_nor_a_second_repeat(cassette,
     assert replay(cassette, "put a", "put a", options=["--faults", "crlf"])[0] == ["1", "MISS"]
 
 
+@pytest.mark.parametrize(("kind", "second"), [("crlf", "MISS"), ("rpc_error", "a b")])
+def test_only_a_harmful_fault_in_the_journal_excuses_the_writes_of_an_earlier_process(
+    cassette, option, kind, second
+):
+    write_takes(cassette, RECORDED)
+    options = *option("faults", on_b(kind=kind)), "--journal", "counters"
+    replay(cassette, "put a", "put b", options=options)
+    assert replay(cassette, "look", options=options)[0] == [second]
+
+
 def test_a_written_answer_stands_for_a_write_with_other_arguments(cassette, option):
     answers = option("answers", {"when": {"tool": "put"}, "text": "Fine"})
     write_takes(cassette, RECORDED)
