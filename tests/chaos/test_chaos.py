@@ -171,7 +171,7 @@ def test_a_baseline_needs_names_that_differ(tmp_path):
         (("demo", "--", "no-such-client"), "cannot start the client"),
         (("demo", "--listen", "http", "--", "true", "{command}"), "has no {command}"),
         (("demo", "--", "python client.py"), "separate words"),
-        (("demo", "--faults", "crash", "hang", "--", "true"), "unexpected argument 'hang'"),
+        (("demo", "--faults", "crash", "hang", "--", "true"), "too many arguments"),
         (("demo", "--output", "Makefile", "--", "true"), "is a file"),
         (("demo", "--shard", "0/2", "--", "true"), "write it like 2/3"),
         (("demo", "--deadline", "5", "--", "true"), "write 5s or 5ms"),
