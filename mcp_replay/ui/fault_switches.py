@@ -1,6 +1,5 @@
 """Lets the page change the fault rules while the pipeline runs."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, get_origin
@@ -17,7 +16,7 @@ from mcp_replay.faults.scenario.format import Heading, Rule, When
 from mcp_replay.faults.scenario.loading import read_rule
 from mcp_replay.faults.scenario.triggers import is_for_server, matches
 from mcp_replay.faults.settings import settings_of
-from mcp_replay.journal import Event, Fired, NotApplied
+from mcp_replay.journal import Event
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message
 from mcp_replay.ui.changes import Changes
@@ -40,8 +39,6 @@ class FaultSwitches:
         earlier_calls |= dict.fromkeys(injector.counters.rules, 0)
         self._server = server  # Empty unless it is one of a folder.
         self._counters, self._transport, self._changes = injector.counters, transport, changes
-        self._firings: Counter[str] = Counter()
-        self._objections: dict[str, str] = {}
         injector.journal.follow(self._on_event)
 
     def kinds(self) -> list[dict[str, Any]]:
@@ -52,13 +49,14 @@ class FaultSwitches:
         ]
 
     def rules(self) -> list[dict[str, Any]]:
+        objections = self._counters.objections
         keys = {rule: self._counters.key_of(rule) for rule in self._own_rules()}
         return [
             {
                 "key": key,
                 "rule": rule_as_json(rule.fault, rule.when),
-                "fired": self._firings[key],
-                "objection": self._objections.get(key) or rule.fault.misfit(self._transport, None),
+                "fired": self._counters.firings[key],
+                "objection": objections.get(key) or rule.fault.misfit(self._transport, None),
             }
             for rule, key in keys.items()
         ]
@@ -92,7 +90,7 @@ class FaultSwitches:
             when = msgspec.structs.replace(rule.when, after=rule.when.after + earlier)
             if rule in self._counters.rules:
                 rules.append((rule.fault, when))
-            elif fired := self._firings[self._counters.key_of(rule)]:
+            elif fired := self._counters.firings[self._counters.key_of(rule)]:
                 rules.append((rule.fault, msgspec.structs.replace(when, times=fired)))
         return rules
 
@@ -101,11 +99,6 @@ class FaultSwitches:
         return [each for each in rules if not self._server or is_for_server(each, self._server)]
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Fired):
-            self._firings[event.rule] += 1
-            self._objections.pop(event.rule, None)
-        elif isinstance(event, NotApplied):
-            self._objections[event.rule] = event.reason
         self._changes.note()
 
 
