@@ -78,7 +78,7 @@ class Sent(Event, tag="sent"):
     era: Era
     method: str = ""
     label: str = ""
-    text: str = ""  # The beginning of the message.
+    text: str = ""  # The message, without its middle if it is long.
     whole: str = ""  # The full message, if the logger keeps full messages.
     key: str = ""  # Equal for repeats of the same request.
     session: str = ""  # A digest of the HTTP session id.

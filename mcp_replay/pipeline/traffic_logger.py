@@ -36,6 +36,7 @@ from mcp_replay.replay.matching.keys import Keys
 
 _NUMBERS = itertools.count(1)  # For names that are unique among all the servers of a process.
 _LONGEST_TEXT = 400
+_KEPT_END = 100
 _MOST_DISTORTED = 2**16  # Bytes to keep of what a fault writes, which may never end.
 
 _UNPROMPTED = Exchange(None)
@@ -266,8 +267,11 @@ def _id(key: bytes | None) -> str:
 
 
 def _text(message: Message) -> str:
-    more = "..." if len(message.raw) > _LONGEST_TEXT else ""
-    return message.raw[:_LONGEST_TEXT].decode(errors="replace") + more
+    """Of a long message also the end, where a cursor stands, and what a fault has added."""
+    raw = message.raw
+    if len(raw) > _LONGEST_TEXT + _KEPT_END:
+        raw = raw[:_LONGEST_TEXT] + b"..." + raw[-_KEPT_END:]
+    return raw.decode(errors="replace")
 
 
 def _digest(content: object) -> str:

@@ -92,6 +92,7 @@ def test_wrong_output(scenario):
     )
     assert result["findings"][-1]["details"][0].startswith("without the fault: {")
     assert "fault: paginate (harmless)" in result["findings"][0]["evidence"]
+    assert '"nextCursor"' in result["findings"][0]["evidence"][-1]
 
 
 def test_the_text_gives_the_sentence_of_a_finding_once_and_the_end_of_a_long_message(tmp_path):
