@@ -31,7 +31,7 @@ def message_of(form: Form, content: Any, request: Message, era: Era, schema: Sch
 def breach_of(schema: Schema, answer: Message, era: Era) -> str | None:
     """What is wrong with it, as the end of a sentence about the answer."""
     result = answer.result()
-    if not schema or answer.is_error or result.get("isError") or "content" not in result:
+    if not schema or answer.has_failed or "content" not in result:
         return None
     if "structuredContent" not in result:
         is_listed = era == "stateless" or _may_be_object(schema)

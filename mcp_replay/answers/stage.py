@@ -221,7 +221,7 @@ class _Session:
         message = self._stage.message_for(exchange, written, outcome)
         if (reply := self._running.pop(exchange, None)) is not None:
             if self._stage.is_replay and exchange.source == "written":
-                exchange.was_refused = message.is_error or message.result().get("isError") is True
+                exchange.was_refused = message.has_failed
                 self._session.send(exchange, DISCARD)
             answer(reply, message)
         if self._is_closing:

@@ -1,6 +1,5 @@
 """Sums up the takes of a file, for the decision whether a recording is kept."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -14,7 +13,6 @@ from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.names import CALL_METHODS, LISTEN, PROBE
 
 _NEEDS_NO_ANSWER = (PROBE, LISTEN, "ping")
-_MAY_BE_TOOL_ERROR = re.compile(rb'"isError"\s*:\s*true').search  # Spares parsing most results.
 
 
 def summaries_of(lines: Iterable[Line]) -> dict[str, TakeSummary]:
@@ -24,12 +22,6 @@ def summaries_of(lines: Iterable[Line]) -> dict[str, TakeSummary]:
         if line.sender or line.recorded:
             takes[line.take].note(line)
     return {take: each.summary() for take, each in takes.items()}
-
-
-def is_failure(answer: Message) -> bool:
-    if answer.is_error:
-        return True
-    return bool(_MAY_BE_TOOL_ERROR(answer.raw) and answer.result().get("isError"))
 
 
 class _Results:
@@ -56,7 +48,7 @@ class _Results:
                 request = waiting.pop(line.exchange, None) or waiting.popitem()[1]
                 if not waiting:
                     del self._open[line.session, part.id_key]
-                if not is_failure(part):
+                if not part.has_failed:
                     self.succeeded[request] += 1
                     self.has_good_call |= request.method in CALL_METHODS
 

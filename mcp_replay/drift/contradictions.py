@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_replay.cassette.take_summary import is_failure
 from mcp_replay.drift.comparison import DEPENDS_ON_STATE, Comparison
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
@@ -105,7 +104,7 @@ def _breaches(schema: dict[str, Any], content: object) -> Iterator[str]:
 
 def _result_of(call: Recording, answer: Message | None) -> dict[str, Any] | None:
     """None unless it is the final result of a tool that has worked."""
-    if call.method != "tools/call" or answer is None or is_failure(answer):
+    if call.method != "tools/call" or answer is None or answer.has_failed:
         return None
     result = answer.result()
     is_final = result.get("resultType", "complete") == "complete" and "task" not in result

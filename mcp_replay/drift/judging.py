@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.cassette.take_summary import is_failure
 from mcp_replay.compare.differences import (
     SECRET_DIFFERS,
     anonymous,
@@ -57,7 +56,7 @@ class DriftJudge:
                 details = [SECRET_DIFFERS]
         if not details:
             return Comparison(recording, "same")
-        fails_now = is_failure(answer) and not is_failure(recording.answer)
+        fails_now = answer.has_failed and not recording.answer.has_failed
         if is_named_write and _only_gains_fields(recorded, live, id_mapping):
             skipped_write = None  # Every recorded value matches, so the skip is irrelevant.
         is_unsure = recording.method in DEPENDS_ON_STATE and not _differs_in_kind(recorded, live)

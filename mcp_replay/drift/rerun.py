@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from mcp_replay.cassette.take_summary import is_failure
 from mcp_replay.client.link import Link, NoAnswerError
 from mcp_replay.drift.comparison import CannotSend, Comparison
 from mcp_replay.drift.contradictions import output_breaches
@@ -199,7 +198,7 @@ class Rerun:
 
     def _should_be_listed(self, recording: Recording) -> bool:
         """False if the list is known to change, and a skipped write may have added the tool."""
-        has_worked = recording.answer and not is_failure(recording.answer)
+        has_worked = recording.answer and not recording.answer.has_failed
         is_awaited = self._has_changing_tools and self._skipped_writes
         return bool(has_worked and not is_awaited)
 

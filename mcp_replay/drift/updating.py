@@ -12,7 +12,7 @@ import msgspec
 from mcp_replay.cassette.editing import Change, edit_lines, edited_lines
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.keeping import Facts, decide
-from mcp_replay.cassette.take_summary import is_failure, summaries_of
+from mcp_replay.cassette.take_summary import summaries_of
 from mcp_replay.cassette.takes import lines_in
 from mcp_replay.drift.comparison import Comparison
 from mcp_replay.drift.contradictions import (
@@ -129,7 +129,7 @@ def _hold_back_new_errors(comparisons: Sequence[Comparison]) -> None:
     if any(each.fails_now and not is_updatable(each) for each in comparisons):
         for each in comparisons:
             new = each.replacement
-            if isinstance(new, Message) and is_failure(new) and not each.fails_now:
+            if isinstance(new, Message) and new.has_failed and not each.fails_now:
                 each.replacement = "other requests fail now too, so this may be an outage"
 
 

@@ -98,7 +98,7 @@ class TrafficLogger:
         whole = self._whole(cleaned, exchange.method if is_answer else "")
         event = Received(exchange.name, cleaned.method, _text(cleaned), whole, is_answer)
         event.source = exchange.source if is_answer else ""
-        event.is_good = is_answer and _is_good(message)
+        event.is_good = is_answer and not (message.has_failed or message.asks_for_input)
         event.id = _id(cleaned.id_key) if message.kind == "request" else ""
         event.cancels = _id(cleaned.cancelled_key)
         self.journal.write(event)
@@ -252,14 +252,6 @@ class _RulesTap(ReplyTap):
 
 def _new_name() -> str:
     return f"{os.getpid()}-{next(_NUMBERS)}"
-
-
-def _is_good(answer: Message) -> bool:
-    is_suspect = b'"isError"' in answer.raw or b'"input_required"' in answer.raw
-    result = answer.result() if is_suspect else {}
-    return not (
-        answer.is_error or result.get("isError") or result.get("resultType") == "input_required"
-    )
 
 
 def _id(key: bytes | None) -> str:

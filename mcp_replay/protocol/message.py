@@ -15,6 +15,7 @@ from mcp_replay.utils.terminal import shorten
 
 Kind = Literal["request", "notification", "response", "batch", "noise"]
 
+_MAY_BE_TOOL_ERROR = re.compile(rb'"isError"\s*:\s*true').search  # Spares parsing most results.
 _ABSENT = Raw()
 _NO_META: dict[str, Any] = {}  # Shared, and never changed.
 
@@ -109,6 +110,18 @@ class Message:
     def is_error(self) -> bool:
         error = self._envelope.error if b'"error"' in self.raw else _ABSENT
         return bool(error) and bytes(error) != b"null"
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether this answer is an error, or the result of a tool that has failed."""
+        if self.is_error:
+            return True
+        return bool(_MAY_BE_TOOL_ERROR(self.raw)) and self.result().get("isError") is True
+
+    @property
+    def asks_for_input(self) -> bool:
+        is_named = b'"input_required"' in self.raw  # Spares parsing most results.
+        return is_named and self.result().get("resultType") == "input_required"
 
     @property
     def meta(self) -> dict[str, Any]:

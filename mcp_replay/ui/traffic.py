@@ -6,7 +6,6 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mcp_replay.cassette.take_summary import is_failure
 from mcp_replay.journal import Ended, Event, Received, Sent, ServerAnswered
 from mcp_replay.pipeline.exchanges import Exchanges, LoggedExchange
 from mcp_replay.pipeline.late_events import clean_events
@@ -182,4 +181,4 @@ def _settle(row: Row, status: Status, event: Event) -> None:
 
 
 def status_of(answer: Message, *, has_failed: bool) -> Status:
-    return "error" if has_failed or is_failure(answer) else "ok"
+    return "error" if has_failed or answer.has_failed else "ok"

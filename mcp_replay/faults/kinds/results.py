@@ -161,7 +161,7 @@ class OutputSchemaMismatch(Fault):
 
     def _invalid_content(self, call: FaultedCall, answer: Message) -> Any:
         schema, result = call.shared.tools.output_schema(call.request.target), answer.result()
-        if not schema or result.get("isError") or "structuredContent" not in result:
+        if not schema or answer.has_failed or "structuredContent" not in result:
             return None
         changes = _changed(result["structuredContent"])
         return next((each for each in changes if known_errors(schema, each)), None)
@@ -183,7 +183,7 @@ class _OneForm(Fault):
         result = answer.result()
         is_text = {rawjson.as_object(each).get("type") == "text" for each in _blocks(answer)}
         has_both_forms = is_text == {True} and result.get("structuredContent") is not None
-        return None if has_both_forms and not result.get("isError") else f"it needs {self.needs}"
+        return None if has_both_forms and not answer.has_failed else f"it needs {self.needs}"
 
 
 class StructuredOnly(_OneForm):

@@ -149,7 +149,7 @@ class UnknownResultType(Fault):
     name: Annotated[str, "That type."] = "mcp_replay_partial"
 
     async def objection_to_answer(self, call: FaultedCall, answer: Message) -> str | None:
-        is_good = forging.is_complete(answer) and not answer.result().get("isError")
+        is_good = forging.is_complete(answer) and not answer.has_failed
         return None if is_good else "the result is not a complete success"
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:

@@ -20,7 +20,6 @@ STATEFUL_METHODS = frozenset((*names.CALL_METHODS, *names.LIST_ITEMS))
 DATA_METHODS = STATEFUL_METHODS - CATALOGUE_METHODS
 
 _WRITE_HINTS = "readOnlyHint", "destructiveHint", "idempotentHint"
-_MAY_BE_UNDONE = re.compile(rb'"isError"\s*:\s*true|"input_required"').search
 # A tool such as `query` or `fetch` does what its arguments say.
 _WRITING_ORDER = rb"""(?x)
                \b(?: (?:insert|replace|merge|upsert)\s+(?:\w+\s+){0,2}into
@@ -156,17 +155,8 @@ def announced_changes(call: Recording) -> list[str]:
 def has_failed(recording: Recording) -> bool:
     if (answer := recording.answer) is None:
         return max(recording.status, (recording.ending and recording.ending.status) or 0) >= 400
-    if answer.is_error:
-        return True
-    return bool(_MAY_BE_UNDONE(answer.raw)) and answer.result().get("isError") is True
+    return answer.has_failed
 
 
 def _did_nothing(call: Recording) -> bool:
-    """Whether it failed, or only asked for input."""
-    answer = call.answer
-    if answer is None or answer.is_error:
-        return has_failed(call)
-    if not _MAY_BE_UNDONE(answer.raw):
-        return False
-    result = answer.result()
-    return result.get("isError") is True or result.get("resultType") == "input_required"
+    return has_failed(call) or (call.answer is not None and call.answer.asks_for_input)
