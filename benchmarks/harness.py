@@ -76,8 +76,11 @@ def _memory_of_run(folder, calls, mode):
 
 
 def _memory_rows(folder):
-    few, many = (_memory_of_run(folder, calls, "all") for calls in (2000, 20_000))
-    yield "`run` while it records", few[0], many[0]
+    for mode, work in (("all", "records"), ("none", "replays")):
+        few, many = (_memory_of_run(folder, calls, mode) for calls in (2000, 20_000))
+        yield f"`run` while it {work}", few[0], many[0]
+        if mode == "all":  # One that replays holds the cassette.
+            yield "its server process", few[1], many[1]
 
 
 def measure(folder):

@@ -68,10 +68,11 @@ class Cassette(msgspec.Struct):
     events: list[RecordedEvent] = []
 
 
-def read_cassette(path: Path) -> Cassette:
+def read_cassette(path: Path, *, is_outline: bool = False) -> Cassette:
+    """An outline is checked like the whole, but has events only in takes with variables."""
     try:
         with path.open("rb", _BUFFER) as file:
-            return _read(path, file)
+            return _read(path, file, is_outline=is_outline)
     except OSError as error:
         raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
 
@@ -100,11 +101,11 @@ def _check_version(place: str, version: object) -> None:
         )
 
 
-def _read(path: Path, file: BinaryIO) -> Cassette:
+def _read(path: Path, file: BinaryIO, *, is_outline: bool) -> Cassette:
     header_number = read_header(path, file)
     if not header_number:
         raise CassetteError(f"{path}: the file is empty. Record into it with 'mcp-replay record'")
-    assembler = _Assembler(Cassette(path))
+    assembler = _Assembler(Cassette(path), is_outline=is_outline)
     for number, raw in enumerate(file, header_number + 1):
         try:
             line = decode_line(raw if raw.isascii() else raw.decode("utf-8-sig").encode())
@@ -148,8 +149,8 @@ _Requests = dict[int | bytes, RecordedEvent]  # By the number of the exchange, o
 class _Assembler:
     """Resolves the ids in lines to the takes, sessions and requests that they name."""
 
-    def __init__(self, cassette: Cassette) -> None:
-        self.cassette = cassette
+    def __init__(self, cassette: Cassette, *, is_outline: bool) -> None:
+        self.cassette, self._is_outline = cassette, is_outline
         self._takes: dict[str, Take] = {}
         self._sessions: dict[tuple[str, int], tuple[RecordedSession, _Requests]] = {}
 
@@ -160,6 +161,8 @@ class _Assembler:
 
     def add_event(self, number: int, sender: Sender, line: Line) -> None:
         session, requests = self._sessions.get((line.take, line.session)) or self._begin(line)
+        if self._is_outline and not session.take.settings.vars:
+            return
         message = line.held()
         event = RecordedEvent(
             number, session, line.t, sender, message, http=line.http, sse=line.sse, end=line.end

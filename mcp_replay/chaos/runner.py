@@ -23,7 +23,8 @@ from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.journal import Missed, Sent, of_type
 from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS
-from mcp_replay.runs.endpoints import Endpoints, check_config
+from mcp_replay.runs.endpoints import Endpoints
+from mcp_replay.runs.run_cassette import check_config
 
 _CLEAN_DEADLINE = 120
 _START_SECONDS = 120  # Until a client's first message.

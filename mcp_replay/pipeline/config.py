@@ -134,7 +134,7 @@ class PipelineConfig:
         entry = self.server and self.server.config and self.server.config[1]
         return self.name or entry or Path(self.cassette or "").stem
 
-    def load_cassette(self) -> Cassette:
+    def load_cassette(self, *, is_outline: bool = False) -> Cassette:
         if self.replay.on_miss == "live" and self.server is None and not self.name:
             raise OptionError("on_miss", " live needs a live server. Name one, as for recording")
         if self.cassette is None:
@@ -142,11 +142,11 @@ class PipelineConfig:
         path = Path(self.cassette).expanduser()
         if self.name and not has_content(path):
             return Cassette(path)  # It is no error unless the client calls that server.
-        return read_cassette(find_cassette(self.cassette))
+        return read_cassette(find_cassette(self.cassette), is_outline=is_outline)
 
-    def cassette_to_replay(self) -> Cassette:
+    def cassette_to_replay(self, *, is_outline: bool = False) -> Cassette:
         """Without the takes that this run cannot use."""
-        cassette = self.load_cassette()
+        cassette = self.load_cassette(is_outline=is_outline)
         is_named = self.server is not None and not is_bundled(self.cassette or "")
         server = self.server_description() if is_named else None
         with self.naming_server():

@@ -128,7 +128,8 @@ class PipelineGroup:
     async def _listen(self, runner: ListenerRunner, hooks: Hooks) -> Ending:
         async with contextlib.AsyncExitStack() as stack:
             services, calls = self.services, None
-            if not self._has_one_client:  # Without a port, it may get one later.
+            # Only a test's run may get its port after the first call.
+            if self._common.listener.port is not None or self._common.takes_added_answers:
                 from mcp_replay.pipeline.call_log import CallLog
 
                 calls = CallLog()

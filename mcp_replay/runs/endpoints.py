@@ -9,12 +9,10 @@ from urllib.parse import urlsplit
 import msgspec
 
 from mcp_replay import system
-from mcp_replay.cassette.reader import Cassette
 from mcp_replay.host_config.entries import plain
 from mcp_replay.host_config.file import HostConfig
 from mcp_replay.host_config.host_servers import Address
 from mcp_replay.journal import Event
-from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.runs import beside_vcr
@@ -22,21 +20,6 @@ from mcp_replay.runs.markers import marker_pattern, named_variables, variable_fo
 from mcp_replay.runs.run_server import RELAYED, RunServer
 from mcp_replay.transports import listeners
 from mcp_replay.utils.files import safe_name, write_whole
-
-
-def check_config(config: PipelineConfig) -> Cassette | None:
-    """Find mistakes now, and not in a process that the client starts. Returns the cassette."""
-    from mcp_replay.faults.scenario.loading import load_scenario
-
-    config.redactor()
-    for source in config.faults:
-        load_scenario(source)
-    if config.source != "server":
-        return config.cassette_to_replay()
-    assert config.server is not None
-    with config.naming_server():
-        config.server.check()
-    return None
 
 
 class Endpoints(RunServer):

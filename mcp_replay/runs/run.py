@@ -13,9 +13,9 @@ from mcp_replay.pipeline.calls import Call, calls_in
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
 from mcp_replay.pipeline.record_modes import Action
 from mcp_replay.pipeline.run_config import RunConfig
-from mcp_replay.runs.endpoints import Endpoints, check_config
+from mcp_replay.runs.endpoints import Endpoints
 from mcp_replay.runs.interruption import Interruption
-from mcp_replay.runs.run_cassette import RunCassette
+from mcp_replay.runs.run_cassette import RunCassette, check_config
 from mcp_replay.runs.server_process import JOURNAL_FILE
 from mcp_replay.runs.traffic_summary import TrafficSummary
 from mcp_replay.utils.callbacks import Callback

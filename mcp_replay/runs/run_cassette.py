@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.keeping import Decision, Facts, decide
 from mcp_replay.cassette.names import has_namesakes
+from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.servers import similarity
 from mcp_replay.cassette.takes import take_lines, tests_of
 from mcp_replay.journal import Event, Journal, RecorderFailed, Sent, of_type
@@ -15,7 +16,6 @@ from mcp_replay.pipeline.new_take import NewTake
 from mcp_replay.pipeline.pending import PendingRecording
 from mcp_replay.pipeline.record_modes import Action, with_action
 from mcp_replay.redaction.summary import RemovedKinds
-from mcp_replay.runs.endpoints import check_config
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import is_bundled
 from mcp_replay.utils.files import has_content
@@ -23,6 +23,21 @@ from mcp_replay.utils.option_style import OptionStyle
 
 if TYPE_CHECKING:
     from mcp_replay.replay.recording import Recording
+
+
+def check_config(config: PipelineConfig, *, is_outline: bool = True) -> Cassette | None:
+    """Find mistakes now, and not in a process that the client starts. Returns the cassette."""
+    from mcp_replay.faults.scenario.loading import load_scenario
+
+    config.redactor()
+    for source in config.faults:
+        load_scenario(source)
+    if config.source != "server":
+        return config.cassette_to_replay(is_outline=is_outline)
+    assert config.server is not None
+    with config.naming_server():
+        config.server.check()
+    return None
 
 
 def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
@@ -50,7 +65,9 @@ class RunCassette:
         self._write_failure: str | None = None
         with config.naming_server():
             config = with_action(config, action).with_known_transport()
-        self._cassette = check_config(config)
+        # The events take much memory, and serve only to extend it and to find unplayed calls.
+        needs_events = action != "replay" or config.replay.strict or config.logs_whole_calls
+        self._cassette = check_config(config, is_outline=not needs_events)
         self.config = replace(config, remedy=_remedy(config, action))
 
     def begin(self, take: BegunTake) -> None:
