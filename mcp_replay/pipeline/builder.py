@@ -55,7 +55,7 @@ class Pipeline:
         self._ignored = list(config.replay.ignore)
         self._tasks: TaskStage | None = None
         # Otherwise, a file that was given to --journal is for the counters alone.
-        reported = self.journal if config.reports_to_journal else Journal()
+        reported = self.journal if config.is_run else Journal()
         self.reports = Reports(reported, self.redactor.text, logs_misses=config.logs_misses)
         if config.source != "server":
             # The cassette lives as long as the process, so keep the garbage collector off it.
@@ -232,7 +232,7 @@ class Pipeline:
             self.reports,
             test=config.test,
             remedy=config.remedy,
-            shares_state=config.shares_state,
+            shares_state=config.is_run,
             only_warns=config.only_warns,
             refusals_are_misses=config.refusals_are_misses,
             warns_of_unused=not config.name,  # In a folder, another server may use an option.
@@ -242,7 +242,7 @@ class Pipeline:
 
     def _own_logger(self) -> "TrafficLogger | None":
         config, redactor = self.config, self.redactor
-        if not config.reports_to_journal:
+        if not config.is_run:
             return None
         from mcp_replay.pipeline.traffic_logger import TrafficLogger
 

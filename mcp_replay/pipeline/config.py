@@ -99,14 +99,13 @@ class PipelineConfig:
     is_relayed: bool = False  # For `--live`: the traffic is only searched for secrets.
     test: str = ""  # The running test, whose takes are preferred in a shared cassette.
     remedy: str | None = None  # The advice in a miss report. By default, to run `record`.
-    shares_state: bool = False  # All connections are one client's, and go on from each other.
     only_warns: bool = False  # An inexact answer is given, for a person to read with its warning.
     refusals_are_misses: bool = True  # If not, a request that breaks the protocol gets a warning.
     logs_misses: bool = True
-    # The journal gets the traffic and the misses, and its reader judges the run and sums it up.
-    reports_to_journal: bool = False
+    # All connections are one client's, and go on from each other. The journal gets the traffic and
+    # the misses, and its reader judges the run and sums it up.
+    is_run: bool = False
     logs_whole_calls: bool = False
-    watches_tokens: bool = False  # The server's stored tokens count as secrets.
     shares_secrets: bool = False  # The runs of one process tell each other their secrets.
     takes_added_answers: bool = False  # Answers may be added through the journal.
     option_style: OptionStyle = OptionStyle.FLAG
@@ -120,13 +119,7 @@ class PipelineConfig:
 
     def for_run(self) -> "PipelineConfig":
         """For a process that serves one client or one test, whose output may be saved."""
-        return replace(
-            self,
-            shares_state=True,
-            reports_to_journal=True,
-            redacts_server_log=True,
-            watches_tokens=True,
-        )
+        return replace(self, is_run=True, redacts_server_log=True)
 
     @property
     def name_for_rules(self) -> str:
@@ -185,7 +178,7 @@ class PipelineConfig:
             redactor.learn_environment(server.environment)
             redactor.learn_secrets(server.secrets)
             redacted_server(redactor, server.description())
-            if server.url and self.watches_tokens:
+            if server.url and self.is_run:
                 from mcp_replay.auth.store import grants_for
 
                 for grant in grants_for(server.url):  # The client's saved output may hold a token.

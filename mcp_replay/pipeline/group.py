@@ -102,7 +102,7 @@ class PipelineGroup:
             name, misses = each.config.cassette or "the written answers", each.reports.misses
             logs.error(f"{misses} {'miss' if misses == 1 else 'misses'} in {name}", misses=misses)
         sources = sum((each.loaded.sources for each in self._players), Counter[str]())
-        if sources.keys() - {"recorded", "miss"} and not self._common.reports_to_journal:
+        if sources.keys() - {"recorded", "miss"} and not self._common.is_run:
             logs.info(tally(sources, sum(each.reports.misses for each in missed)))
         if (self._players or missed) and ending.reason != CRASH_REASON:
             if missed or not self._has_one_client:
@@ -121,7 +121,7 @@ class PipelineGroup:
     def _check_tool_names(self, answers: "WrittenAnswers") -> None:
         if listed := [name for each in self._players for name in each.tools().by_name]:
             for unknown in answers.unknown_tools(None, listed):
-                if unknown.is_mistyped and not self._common.reports_to_journal:
+                if unknown.is_mistyped and not self._common.is_run:
                     raise UsageError(unknown.text)
                 logs.warning(unknown.text)
 
