@@ -4,7 +4,7 @@ import functools
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mcp_replay.redaction import secrets as rules
 from mcp_replay.redaction.postponed import Postponed
@@ -38,22 +38,6 @@ class _Shared:
         self.secrets = rules.known.KnownSecrets()
 
 
-class _PinnedByName(Mapping[str, str]):
-    """A view that makes the postponed pins only when it is read."""
-
-    def __init__(self, read: Callable[[], dict[str, str]]) -> None:
-        self._read = read
-
-    def __getitem__(self, name: str) -> str:
-        return self._read()[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._read())
-
-    def __len__(self) -> int:
-        return len(self._read())
-
-
 class Placeholders:
     """Gives each secret a stable placeholder, and remembers it, to find it when it recurs."""
 
@@ -61,14 +45,6 @@ class Placeholders:
         self._shared = _Shared()
         self._pinned: dict[str, str] = {}
         self._by_name: dict[str, str] = {}
-
-    @property
-    def pinned_by_name(self) -> Mapping[str, str]:
-        def read() -> dict[str, str]:
-            self._shared.pins.run()
-            return self._by_name
-
-        return _PinnedByName(read)
 
     @property
     def secrets(self) -> "rules.known.KnownSecrets":
@@ -159,6 +135,10 @@ class Placeholders:
     def without_cut_secrets(self, text: str) -> str:
         """For text of ours, which may have shortened a value before it proved to be a secret."""
         return _without_parts(text, self.secrets.find_cut(text)) if "..." in text else text
+
+    def pinned_as(self, name: str) -> str | None:
+        self._shared.pins.run()
+        return self._by_name.get(name)
 
     def pinned_in(self, text: str) -> list[str]:
         self._shared.pins.run()

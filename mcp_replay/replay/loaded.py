@@ -80,8 +80,8 @@ class LoadedCassette:
             logs.warning(f"{name} holds no requests, so every request will be a miss")
         learn_settings(redactor, cassette)
         defaults = None if config.strict else Defaults(recordings)
-        secrets = redactor.placeholders.pinned_by_name
-        self.index = index = Index(recordings, config.ignore, secrets, defaults, config.read_only)
+        secret_of = redactor.placeholders.pinned_as
+        self.index = index = Index(recordings, config.ignore, secret_of, defaults, config.read_only)
         unusable = Index(built.unusable, config.ignore)
         near = functools.cache(lambda: _near_index(index, config))
         self.explainer = MissExplainer(

@@ -48,7 +48,7 @@ def test_a_replay_loads_the_rules_for_its_first_miss_and_hides_the_environments_
         lambda redactor: redactor.placeholders.of(SECRET, "other"),
         lambda redactor: redactor.placeholders.known(SECRET),
         lambda redactor: f"<redacted:{redactor.placeholders.pinned_in(SECRET)[0]}>",
-        lambda redactor: f"<redacted:{next(iter(redactor.placeholders.pinned_by_name))}>",
+        lambda redactor: redactor.text(redactor.placeholders.pinned_as("DB_PASSWORD")),
     ],
 )
 def test_whatever_is_used_first_knows_the_environment(first_use):

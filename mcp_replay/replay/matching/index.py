@@ -4,7 +4,7 @@ import functools
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
@@ -37,13 +37,13 @@ class Index:
         self,
         recordings: Iterable[Recording],
         ignore: Sequence[str] = (),
-        secrets: Mapping[str, str] | None = None,
+        secret_of: Callable[[str], str | None] = lambda _: None,
         defaults: Defaults | None = None,
         read_only: Sequence[str] = (),
     ) -> None:
         """Each take ignores what it was recorded to ignore, and `ignore` too.
 
-        `secrets` are the values of environment variables, which placeholders may be named for.
+        `secret_of` gives the value of a variable that a placeholder may be named for.
         """
         self._keys, self.plain_keys = Keys(ignore, defaults), Keys((), defaults)
         self._defaulted_tools = defaults.by_tool if defaults else {}
@@ -76,7 +76,7 @@ class Index:
                 loose.add(recording, key)
                 if _MARK in recording.key:
                     self.has_placeholders = True
-                    key = _filled(recording.key, secrets or {})
+                    key = _filled(recording.key, secret_of)
                     if key != recording.key:
                         self._with_secrets.setdefault(key, []).append(recording)
 
@@ -229,9 +229,9 @@ class _ValueIndex:
         return self._closest[shared]
 
 
-def _filled(key: bytes, secrets: Mapping[str, str]) -> bytes:
+def _filled(key: bytes, secret_of: Callable[[str], str | None]) -> bytes:
     def fill(placeholder: re.Match[str]) -> str:
-        secret = secrets.get(name_of(placeholder[0]))
+        secret = secret_of(name_of(placeholder[0]))
         return json.dumps(secret, ensure_ascii=False)[1:-1] if secret else placeholder[0]
 
     return PLACEHOLDER.sub(fill, key.decode()).encode(errors="replace")
