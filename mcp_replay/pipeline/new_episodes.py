@@ -77,7 +77,7 @@ class _Session:
             if message.kind != "response":
                 return self._queue(exchange, reply)
             self._questions.discard(message.id_key)
-            return self._live.send(exchange, _LiveReply(reply, self._note))
+            return self._live.send(exchange, _LiveReply(reply, on_message=self._note))
         self._replayed.send(exchange, reply)
         if exchange.method in _SETTING_UP and exchange is not self._last_sent_live:
             self._setting_up.append(Exchange(message))
@@ -149,7 +149,7 @@ class _Session:
     def _queue(self, exchange: Exchange, reply: Reply) -> None:
         self._sent_live.add(exchange)
         ended = ReplyTap(reply, on_end=lambda _: self._sent_live.discard(exchange))
-        self._waiting.append((exchange, _LiveReply(ended, self._note)))
+        self._waiting.append((exchange, _LiveReply(ended, on_message=self._note)))
         self._proceed()
 
     def _proceed(self) -> None:
@@ -186,20 +186,14 @@ class _Session:
             self.stop()
 
 
-class _LiveReply:
+class _LiveReply(ReplyTap):
     """Drops the live server's session id and event ids, since the client uses the player's."""
-
-    def __init__(self, reply: Reply, on_message: Callable[[Message], None]) -> None:
-        self._reply = reply
-        self._on_message = on_message
-        self.finish, self.congestion = reply.finish, reply.congestion
 
     def start(self, head: Head | None) -> None:
         if head is not None and SESSION_HEADER in head.headers:
             head = Head(head.status, head.headers | {SESSION_HEADER: ""})
-        self._reply.start(head)
+        super().start(head)
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         if message is not None:
-            self._on_message(message)
-            self._reply.send(message)
+            super().send(message)

@@ -16,7 +16,7 @@ from mcp_replay.protocol.exchange import (
 )
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
-from mcp_replay.protocol.taps import ReplyTap
+from mcp_replay.protocol.taps import ReplyTap, SessionTap
 
 
 class SharedSession:
@@ -29,7 +29,7 @@ class SharedSession:
         self._source = source
         self._session: Session | None = None
         self._is_over = asyncio.Event()
-        self._members: dict[_Member, Client] = {}
+        self._members: dict[Session, Client] = {}
         self._initialize_answer: Message | None = None
         self._is_initialized = False
 
@@ -37,22 +37,25 @@ class SharedSession:
         if self._session is None:
             self._is_over.clear()
             self._session = self._source(self)
-        member = _Member(self, self._session)
+        member = SessionTap(self._session, on_send=self._reply_for)
+        member.close = member.stop = lambda: self._release(member, CLOSED)
         self._members[member] = client
         return member
 
-    def relay(self, session: Session, exchange: Exchange, reply: Reply) -> None:
+    def _reply_for(self, exchange: Exchange, reply: Reply) -> Reply | None:
         if exchange.message is not None and exchange.method == "initialize":
-            if self._initialize_answer is not None:
-                return answer(reply, self._initialize_answer.with_id(exchange.message.id))
-            reply = ReplyTap(reply, on_message=self._note_initialize_answer)
-        elif exchange.method == names.INITIALIZED:
+            if self._initialize_answer is None:
+                return ReplyTap(reply, on_message=self._note_initialize_answer)
+            answer(reply, self._initialize_answer.with_id(exchange.message.id))
+            return None
+        if exchange.method == names.INITIALIZED:
             if self._is_initialized:
-                return answer(reply)
+                answer(reply)
+                return None
             self._is_initialized = True
-        return session.send(exchange, reply)
+        return reply
 
-    def release(self, member: "_Member", ending: Ending = CLOSED) -> None:
+    def _release(self, member: Session, ending: Ending) -> None:
         if client := self._members.pop(member, None):
             client.ended(ending)
 
@@ -72,22 +75,8 @@ class SharedSession:
         self._session, self._initialize_answer, self._is_initialized = None, None, False
         self._is_over.set()
         for member in list(self._members):
-            self.release(member, ending)
+            self._release(member, ending)
 
     def _note_initialize_answer(self, message: Message) -> None:
         if message.kind == "response" and not message.is_error:
             self._initialize_answer = message
-
-
-class _Member:
-    def __init__(self, shared: SharedSession, session: Session) -> None:
-        self._shared, self._session = shared, session
-        self.abandon, self.congestion = session.abandon, session.congestion
-
-    def send(self, exchange: Exchange, reply: Reply) -> None:
-        self._shared.relay(self._session, exchange, reply)
-
-    def close(self) -> None:
-        self._shared.release(self)
-
-    stop = close

@@ -13,7 +13,7 @@ from mcp_replay.protocol.eras import era_of
 from mcp_replay.protocol.exchange import Client, Exchange, Reply, Session, Source, answer
 from mcp_replay.protocol.message import Message, error_response, result_response
 from mcp_replay.protocol.rawjson import as_list, as_object
-from mcp_replay.protocol.taps import ChangedReply, ReplyTap
+from mcp_replay.protocol.taps import ChangedReply, ReplyTap, SessionTap
 from mcp_replay.utils.recent import Recent
 from mcp_replay.utils.terminal import shorten
 
@@ -67,28 +67,42 @@ class TaskStage:
     """A `Source` in front of those that make up results. A task outlives its session."""
 
     def __init__(self, source: Source) -> None:
-        self.source = source
-        self.is_offered = True  # Until the server says otherwise.
+        self._source = source
+        self._is_offered = True  # Until the server says otherwise.
         self.reset()
 
     def reset(self) -> None:
-        self.tasks = Recent[str, MadeUpTask](_MOST_KEPT)
+        self._tasks = Recent[str, MadeUpTask](_MOST_KEPT)
         self._numbers = itertools.count(1)
 
     def __call__(self, client: Client) -> Session:
-        return _Session(self, self.source(client))
+        return SessionTap(self._source(client), on_send=self._reply_for)
 
-    def note_opening(self, message: Message) -> None:
+    def _reply_for(self, exchange: Exchange, reply: Reply) -> Reply | None:
+        request = exchange.message
+        if exchange.method == "initialize":
+            return ReplyTap(reply, on_message=self._note_opening)
+        if self._is_offered and asks_for_task(exchange):
+            return ChangedReply(reply, lambda given: self._as_task(exchange, given))
+        if self._tasks and exchange.method == "tasks/list":
+            return ChangedReply(reply, lambda listing: with_tasks(listing, self._tasks.values()))
+        if request and exchange.method.startswith("tasks/") and request.target in self._tasks:
+            exchange.source = "generated"
+            answer(reply, self._tasks[request.target].answer(request))
+            return None
+        return reply
+
+    def _note_opening(self, message: Message) -> None:
         if message.kind == "response" and not message.is_error:
-            self.is_offered = offers_tasks(message.result())
+            self._is_offered = offers_tasks(message.result())
 
-    def as_task(self, exchange: Exchange, given: Message) -> Message:
+    def _as_task(self, exchange: Exchange, given: Message) -> Message:
         if not SOURCES[exchange.source].is_made_up or given.is_error or "task" in given.result():
             return given
         assert exchange.message is not None
         task_id = f"mcp-replay-task-{next(self._numbers)}"
-        self.tasks.add(task_id, MadeUpTask(task_id, given.result()))
-        return self.tasks[task_id].created(exchange.message)
+        self._tasks.add(task_id, MadeUpTask(task_id, given.result()))
+        return self._tasks[task_id].created(exchange.message)
 
 
 def with_tasks(listing: Message, own: Iterable[MadeUpTask]) -> Message:
@@ -98,23 +112,3 @@ def with_tasks(listing: Message, own: Iterable[MadeUpTask]) -> Message:
         return listing
     tasks = [*as_list(result.get("tasks")), *(each.state for each in own)]
     return listing.with_value(("result", "tasks"), rawjson.encode(tasks))
-
-
-class _Session:
-    def __init__(self, stage: TaskStage, session: Session) -> None:
-        self._stage, self._send = stage, session.send
-        self.abandon, self.congestion = session.abandon, session.congestion
-        self.close, self.stop = session.close, session.stop
-
-    def send(self, exchange: Exchange, reply: Reply) -> None:
-        stage, request = self._stage, exchange.message
-        if exchange.method == "initialize":
-            reply = ReplyTap(reply, on_message=stage.note_opening)
-        elif stage.is_offered and asks_for_task(exchange):
-            reply = ChangedReply(reply, lambda given: stage.as_task(exchange, given))
-        elif stage.tasks and exchange.method == "tasks/list":
-            reply = ChangedReply(reply, lambda listing: with_tasks(listing, stage.tasks.values()))
-        elif request and exchange.method.startswith("tasks/") and request.target in stage.tasks:
-            exchange.source = "generated"
-            return answer(reply, stage.tasks[request.target].answer(request))
-        return self._send(exchange, reply)

@@ -53,28 +53,29 @@ class ClientTap:
     ) -> None:
         self.transport, self.headers = client.transport, client.headers
         self._client = client
-        self._on_message, self._on_end = on_message, on_end
-        self.congestion = client.congestion
+        self._on_message = on_message
+        self.ended, self.congestion = on_end, client.congestion
 
     def send(self, message: Message | None, event: SseFields | None = None) -> None:
         if message is not None:
             self._on_message(message)
         self._client.send(message, event)
 
-    def ended(self, ending: Ending) -> None:
-        self._on_end(ending)
-
 
 class SessionTap:
-    """A `Session` that shows each exchange to `on_send`, which returns the reply to use for it."""
+    """A `Session` whose `on_send` returns each exchange's reply, or None if it has answered."""
 
-    def __init__(self, session: Session, *, on_send: Callable[[Exchange, Reply], Reply]) -> None:
+    def __init__(
+        self, session: Session, *, on_send: Callable[[Exchange, Reply], Reply | None]
+    ) -> None:
         self._send, self._on_send = session.send, on_send
         self.abandon, self.congestion = session.abandon, session.congestion
         self.close, self.stop = session.close, session.stop
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
-        self._send(exchange, self._on_send(exchange, reply))
+        tapped = self._on_send(exchange, reply)
+        if tapped is not None:
+            self._send(exchange, tapped)
 
 
 class ChangedReply(ReplyTap):
