@@ -11,10 +11,11 @@ from pathlib import Path
 import msgspec
 
 from mcp_replay import system
+from mcp_replay.cassette.editing import edit_lines, edited_lines
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
-from mcp_replay.cassette.late_secrets import LateSecrets
 from mcp_replay.cassette.reader import read_header
-from mcp_replay.errors import CassetteError
+from mcp_replay.cassette.scrubbing import clean_line
+from mcp_replay.errors import CassetteError, McpReplayError
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.redaction.summary import RemovedKinds
@@ -46,7 +47,8 @@ class CassetteWriter:
         """`begun_take` is the id of a take that another writer has begun in this file."""
         self.path = path
         self._server = server
-        self._redactor = redactor
+        self._is_redacted = redactor is not None
+        self._echoes = (redactor or Redactor()).for_echoes()
         self._settings = None if settings == TakeSettings() else settings
         self._take, self._recorded = begun_take or new_take_id(), ""
         self._take_begun = self._is_shared_take = begun_take is not None
@@ -88,17 +90,35 @@ class CassetteWriter:
     def finish(self, failure: str | None = None) -> None:
         """Close the file. `failure` reports a failure that the recorded lines do not show."""
         self._file.close()
-        if self._redactor is not None and not self._is_shared_take:
+        if self._is_redacted and not self._is_shared_take:
             self._removed.report()
-        if late_secrets := self._late_secrets():
-            late_secrets.remove_secrets()
+        if self._has_late_secret():
+            self._remove_late_secrets()
 
-    def _late_secrets(self) -> LateSecrets | None:
-        redactor = self._redactor
-        if not (redactor and redactor.placeholders.has_met_secret and self.path.is_file()):
-            return None
-        late_secrets = LateSecrets(self.path, self._take, redactor)
-        return late_secrets if late_secrets.finds_secret() else None
+    def _has_late_secret(self) -> bool:
+        """Whether the take holds a value that was recognised as a secret only after its line."""
+        if not (self._echoes.placeholders.has_met_secret and self.path.is_file()):
+            return False
+        take = self._take.encode()
+        try:
+            with self.path.open("rb") as file:  # Line by line, since most recordings hold none.
+                suspects = (raw for raw in file if take in raw and self._echoes.is_suspect(raw))
+                return any(edited_lines(raw, self._clean) != raw for raw in suspects)
+        except OSError as error:
+            raise CassetteError(f"{self.path}: cannot be read: {error.strerror}") from None
+
+    def _remove_late_secrets(self) -> None:
+        try:
+            edit_lines(self.path, self._clean)
+        except McpReplayError as error:
+            raise CassetteError(
+                f"{error}. It holds a secret in lines from before that was known to be one: "
+                "remove it with scrub --redact-env"
+            ) from None
+
+    def _clean(self, _: int, line: Line) -> None:
+        if line.take == self._take:
+            clean_line(line, self._echoes)
 
     def _open(self) -> FileIO:
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -61,7 +61,8 @@ class ReplacingWriter(CassetteWriter):
         # Lock throughout, since reopening the partial file by name releases our claim on it.
         with sole_access(self._cassette):
             try:
-                self._remove_late_secrets()
+                if self._has_late_secret():
+                    self._remove_late_secrets()
                 self._conclude(failure)
             finally:
                 self._file.close()
@@ -120,10 +121,9 @@ class ReplacingWriter(CassetteWriter):
         return 0
 
     def _remove_late_secrets(self) -> None:
-        if late_secrets := self._late_secrets():
-            self._file.close()
-            late_secrets.remove_secrets()
-            self._file = system.open_shared(self.path, "a+")  # Not `_open`, which would empty it.
+        self._file.close()
+        super()._remove_late_secrets()
+        self._file = system.open_shared(self.path, "a+")  # Not `_open`, which would empty it.
 
     def _prepare(self, file: FileIO) -> None:
         system.claim(file.fileno())
