@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from mcp_replay.protocol.http import RESUME_HEADER
 
-_REQUEST = frozenset(("accept", "content-type", "authorization", "x-api-key", RESUME_HEADER))
-_RESPONSE = frozenset(
+IN_REQUEST = frozenset(("accept", "content-type", "authorization", "x-api-key", RESUME_HEADER))
+IN_RESPONSE = frozenset(
     (
         "content-type",
         "www-authenticate",
@@ -17,15 +17,7 @@ _RESPONSE = frozenset(
 )
 
 
-def kept_request_headers(headers: Mapping[str, str]) -> dict[str, str]:
-    return _kept(headers, _REQUEST)
-
-
-def kept_response_headers(headers: Mapping[str, str]) -> dict[str, str]:
-    return _kept(headers, _RESPONSE)
-
-
-def _kept(headers: Mapping[str, str], names: frozenset[str]) -> dict[str, str]:
+def kept_headers(headers: Mapping[str, str], names: frozenset[str]) -> dict[str, str]:
     return {
         # Bytes that are not UTF-8 arrive as lone surrogates, which JSON cannot hold.
         name: content.encode(errors="replace").decode()

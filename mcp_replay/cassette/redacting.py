@@ -1,18 +1,15 @@
 """Applies a redactor to what a take says about itself: its server and its saved options."""
 
 import os
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.reader import Cassette
-
-if TYPE_CHECKING:
-    from mcp_replay.redaction.redactor import Redactor
+from mcp_replay.redaction.redactor import Redactor
 
 
-def redacted_server(redactor: "Redactor", server: ServerDescription) -> ServerDescription:
+def redacted_server(redactor: Redactor, server: ServerDescription) -> ServerDescription:
     """Replay never reads this description, so parts that only might be secret go too."""
     return msgspec.structs.replace(
         server,
@@ -23,7 +20,7 @@ def redacted_server(redactor: "Redactor", server: ServerDescription) -> ServerDe
     )
 
 
-def learn_settings(redactor: "Redactor", cassette: Cassette) -> None:
+def learn_settings(redactor: Redactor, cassette: Cassette) -> None:
     """Apply the `--redact-env` and `--keep` options that were saved in the cassette."""
     for take in cassette.takes:
         redactor.keep.add(take.settings.keep)

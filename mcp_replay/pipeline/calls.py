@@ -32,9 +32,8 @@ class Call:
 def calls_in(exchanges: Exchanges) -> list[Call]:
     """The calls that were logged whole. The rounds of one that asked for input count as one."""
     calls: list[Call] = []
-    asking: dict[
-        str, dict[int, float]
-    ] = {}  # By key: the calls that await a round, and since when.
+    # By key: the calls that await a round, and since when.
+    asking: dict[str, dict[int, float]] = {}
     unheard: set[int] = set()  # Refused for their version, which is no miss, but no call either.
     for exchange in list(exchanges.by_name.values()):  # A copy, since a thread may be adding.
         sent = exchange.sent

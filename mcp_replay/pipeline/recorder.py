@@ -8,7 +8,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from mcp_replay.cassette.format import HttpFields, Line
-from mcp_replay.cassette.headers import kept_request_headers, kept_response_headers
+from mcp_replay.cassette.headers import IN_REQUEST, IN_RESPONSE, kept_headers
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import CassetteError
 from mcp_replay.protocol.exchange import (
@@ -167,7 +167,7 @@ class _RecordedSession:
 
     def _http_fields(self, http: HttpRequest, *, has_message: bool) -> HttpFields | None:
         if self._client.transport == "http":
-            headers = self.recorder.redactor.headers(kept_request_headers(http.headers))
+            headers = self.recorder.redactor.headers(kept_headers(http.headers, IN_REQUEST))
             return HttpFields(http.method, headers=headers)
         # Our transport bridge added the other headers, so they say nothing about the client.
         headers = {name: part for name, part in http.headers.items() if name == RESUME_HEADER}
@@ -276,7 +276,7 @@ class _RecordedReply:
     def _write(self, line: Line) -> None:
         head, self._head = self._head, None
         if head is not None:
-            headers = self._recorder.redactor.headers(kept_response_headers(head.headers))
+            headers = self._recorder.redactor.headers(kept_headers(head.headers, IN_RESPONSE))
             line.http = HttpFields(status=head.status, headers=headers)
         if not self._session.write(line):
             self.fail()

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from mcp_replay.cassette.headers import kept_response_headers
+from mcp_replay.cassette.headers import IN_RESPONSE, kept_headers
 from mcp_replay.journal import (
     Disconnected,
     Ended,
@@ -174,7 +174,7 @@ class TrafficLogger:
     def _whole_head(self, head: Head) -> str:
         if self._keeps != "all":
             return ""
-        headers = self.redactor.headers(kept_response_headers(head.headers))
+        headers = self.redactor.headers(kept_headers(head.headers, IN_RESPONSE))
         return "\n".join((f"HTTP {head.status}", *(f"{k}: {v}" for k, v in headers.items())))
 
     def _note_tools(self, tools: ToolCatalogue) -> None:

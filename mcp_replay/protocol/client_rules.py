@@ -9,13 +9,7 @@ from mcp_replay.protocol.distorted import Distorted
 from mcp_replay.protocol.envelope import envelope_problem
 from mcp_replay.protocol.eras import era_of, is_stateless_batch
 from mcp_replay.protocol.exchange import Exchange, Transport
-from mcp_replay.protocol.http import (
-    EVENT_STREAM,
-    JSON,
-    RESUME_HEADER,
-    VERSION_HEADER,
-    HttpRequest,
-)
+from mcp_replay.protocol.http import EVENT_STREAM, JSON, RESUME_HEADER, VERSION_HEADER, HttpRequest
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rules import STRICT_VERSIONS, Breach, capabilities, headers, messages
 from mcp_replay.protocol.rules.capabilities import Agreement

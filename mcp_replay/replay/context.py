@@ -28,10 +28,8 @@ def context_of(exchange: Exchange, session: Context) -> Context:
     era, message = era_of(exchange), exchange.message
     if era == "stateless":
         meta = message.meta if message else {}
-        version, capabilities = (
-            meta.get(names.PROTOCOL_VERSION),
-            meta.get(names.CLIENT_CAPABILITIES),
-        )
+        version = meta.get(names.PROTOCOL_VERSION)
+        capabilities = meta.get(names.CLIENT_CAPABILITIES)
     elif message is not None and message.method == "initialize":
         version, capabilities = message.param("protocolVersion"), message.param("capabilities")
     else:

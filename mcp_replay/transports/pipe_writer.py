@@ -18,6 +18,7 @@ class PipeWriter:
 
     def __init__(self, descriptor: int, on_broken: Callable[[], None]) -> None:
         self._pipe = system.PipeEnd(descriptor)
+        self.is_reader_gone = self._pipe.is_reader_gone
         self._on_broken = on_broken
         self._loop = asyncio.get_running_loop()
         # None stands for `wait_until_read`.
@@ -26,10 +27,6 @@ class PipeWriter:
         self.congestion = self._backlog.congestion
         self._on_flushed: Callable[[], None] | None = None
         self._is_closed = self._is_watching = self._is_reader_stalled = False
-
-    @property
-    def is_reader_gone(self) -> bool:
-        return self._pipe.is_reader_gone()
 
     def write(self, data: bytes) -> None:
         if self._is_closed:

@@ -3,12 +3,7 @@
 from collections.abc import Collection, Iterator
 from urllib.parse import parse_qs
 
-from mcp_replay.protocol.http import (
-    EVENT_STREAM,
-    JSON,
-    VERSION_HEADER,
-    HttpRequest,
-)
+from mcp_replay.protocol.http import EVENT_STREAM, JSON, VERSION_HEADER, HttpRequest
 from mcp_replay.protocol.rules import STRICT_VERSIONS, Breach
 
 

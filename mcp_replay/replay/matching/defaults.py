@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.pointers import ABSENT
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.schemas import Schema, branches, inner
 from mcp_replay.replay.recording import Recording
@@ -13,7 +12,7 @@ from mcp_replay.replay.recording import Recording
 class Defaults:
     """The defaults of a cassette's tools. Where its listings differ on one, it does not count."""
 
-    def __init__(self, recordings: Iterable[Recording] = ()) -> None:
+    def __init__(self, recordings: Iterable[Recording]) -> None:
         schemas: dict[str, dict[bytes, Schema]] = {}
         listings = [each.answer for each in recordings if each.method == "tools/list"]
         for listing in {each.raw: each for each in listings if each}.values():
@@ -41,7 +40,10 @@ class _Place:
         self._versions = versions
         self._inner: dict[str | int, _Place] = {}
         self._is_described = all(own for _, own in versions)
-        defaults = {default for _, own in versions for default in _defaults_in(own) or [b""]}
+        defaults: set[bytes] = set()
+        for _, own in versions:
+            given = {rawjson.canonical(each["default"]) for each in own if "default" in each}
+            defaults |= given or {b""}
         self._default = defaults.pop() if is_optional and len(defaults) == 1 else b""
 
     def remove(self, content: object) -> None:
@@ -70,8 +72,3 @@ class _Place:
             versions = [(root, inner(own, place, root)) for root, own in self._versions]
             self._inner[place] = _Place(versions, is_optional)
         return self._inner[place]
-
-
-def _defaults_in(schemas: list[Schema]) -> list[bytes]:
-    defaults = (each.get("default", ABSENT) for each in schemas)
-    return [rawjson.canonical(each) for each in defaults if each is not ABSENT]

@@ -149,7 +149,7 @@ class StdioListener:
         """Pending answers are not worth waiting for once nobody can read them."""
         if self._done.done():
             return
-        if self._writer.is_reader_gone and not self._exit_delay:
+        if self._writer.is_reader_gone() and not self._exit_delay:
             self._writer.close()
             self.stop()
         else:

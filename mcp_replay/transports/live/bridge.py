@@ -12,7 +12,6 @@ from mcp_replay.protocol.exchange import (
     Ending,
     Exchange,
     Reply,
-    Session,
     Source,
     answer,
 )
@@ -30,11 +29,7 @@ _DELETE_SECONDS = 1
 _EXPIRED = Ending("failed", reason="the server has ended the session (HTTP 404)")
 
 
-def bridged(source: Source, client: Client) -> Session:
-    return source(client) if client.transport == "http" else _Bridge(source, client)
-
-
-class _Bridge:
+class Bridge:
     def __init__(self, source: Source, client: Client) -> None:
         self._client = client
         self._loop = asyncio.get_running_loop()

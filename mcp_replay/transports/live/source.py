@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
 from mcp_replay.redaction.redactor import Redactor
-from mcp_replay.transports.live.bridge import bridged
+from mcp_replay.transports.live.bridge import Bridge
 from mcp_replay.transports.live.server import Server
 from mcp_replay.transports.live.stdio_source import open_stdio_session
 
@@ -29,7 +29,9 @@ async def live_source(server: Server, limit: int, redactor: Redactor) -> AsyncIt
 
 
 def for_any_client(source: Source, server: Server) -> Source:
-    return functools.partial(bridged, source) if server.transport == "http" else source
+    if server.transport != "http":
+        return source
+    return lambda client: source(client) if client.transport == "http" else Bridge(source, client)
 
 
 @contextlib.asynccontextmanager
