@@ -24,23 +24,18 @@ def edit_lines(path: Path, change: Change) -> None:
 
 def rewrite(path: Path, change: Callable[[bytes], bytes]) -> None:
     try:
-        while not _edit(path, change):
-            pass
+        while True:
+            with system.open_shared(path, "r+") as file:
+                system.begin_writing(file.fileno())  # No recorder may add to the old file now.
+                if system.is_replaced(os.fstat(file.fileno()), path):
+                    continue  # By another editor, while we waited for it.
+                content = file.readall()
+                edited = change(content)
+                if edited != content:
+                    write_whole(path, edited)
+                return
     except OSError as error:
         raise CassetteError(f"{path}: cannot be written: {error.strerror}") from None
-
-
-def _edit(path: Path, change: Callable[[bytes], bytes]) -> bool:
-    """False if another editor replaced the file while we waited for it."""
-    with system.open_shared(path, "r+") as file:
-        system.begin_writing(file.fileno())  # A recorder must not add to the old file meanwhile.
-        if system.is_replaced(os.fstat(file.fileno()), path):
-            return False
-        content = file.readall()
-        edited = change(content)
-        if edited != content:
-            write_whole(path, edited)
-        return True
 
 
 def edited_lines(content: bytes, change: Change) -> bytes:

@@ -1,7 +1,5 @@
 """Sends the members of a batch one by one, and gathers their replies into one."""
 
-from asyncio import Future
-
 from mcp_replay.protocol.exchange import CLOSED, Ending, Exchange, Reply, Session
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message, batch
@@ -26,7 +24,7 @@ class _BatchReply:
     """A `Reply` that all members of a batch share. It ends when the last member has."""
 
     def __init__(self, reply: Reply, members: int, *, as_array: bool) -> None:
-        self._reply = reply
+        self._reply, self.congestion = reply, reply.congestion
         self._unfinished = members
         self._as_array = as_array
         self._head: Head | None = None
@@ -55,9 +53,6 @@ class _BatchReply:
         if self._answers:
             self._reply.send(batch(self._answers))
         self._reply.finish(self._ending)
-
-    def congestion(self) -> Future[None] | None:
-        return self._reply.congestion()
 
     def _start(self) -> None:
         if not self._is_started:
