@@ -238,21 +238,24 @@ def test_snapshot_refuses_an_outage_and_a_forgotten_calls_file(cassette, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("size", "start"),
+    ("size", "start", "expected"),
     [
-        pytest.param(3000, ["limit=20000"], id="the cassette"),
-        pytest.param(0, ["limit=20000"], id="the journal"),
-        pytest.param(0, [good("a"), "restart", "limit=1"], id="before a second session"),
-        pytest.param(0, ["limit=1"], id="from the start"),
+        pytest.param(3000, ["limit=20000"], 3, id="the cassette"),
+        # A journal that has lost events fails the run, which comes before a refusal.
+        pytest.param(0, ["limit=20000"], 1, id="the journal"),
+        pytest.param(0, [good("a"), "restart", "limit=1"], 1, id="before a second session"),
+        pytest.param(0, ["limit=1"], 1, id="from the start"),
     ],
 )
 @pytest.mark.parametrize("is_first", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_a_full_disk_keeps_the_cassette_though_the_client_survives(cassette, size, start, is_first):
+def test_a_full_disk_keeps_the_cassette_though_the_client_survives(
+    cassette, size, start, expected, is_first
+):
     calls = [call("a", {"n": number}, ["big", size]) for number in range(40)]
     if not is_first:
         record_puppet(cassette, *calls)
     status, message = by_run(cassette, *start, *calls)
-    assert status != 0
+    assert status == expected
     assert "File too large" in message or "disk full" in message
     assert not cassette.exists() if is_first else len(tools_in(cassette)) == 40
 

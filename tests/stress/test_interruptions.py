@@ -68,7 +68,7 @@ def test_a_stdio_run_ends_cleanly(command, stage, blow, cassette, recorded):
         else:
             client.process.stdout.close()
             client.process.stdin.close()
-        assert client.process.wait() in (0, 1)  # Half a request is a miss, or ends the puppet.
+        assert client.process.wait() == 0
     for server in servers:
         wait_for_exit(server.pid)
     assert_whole(arguments[0])
