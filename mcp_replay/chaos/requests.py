@@ -69,6 +69,13 @@ class RunView:
                 return True
         return False
 
+    def cancellation_of(self, request: Request) -> Sent | None:
+        """Also one that came after the answer, which the client may not have read by then."""
+        own = request.sent
+        later = (each for each in self.run.of(Sent) if each.t > own.t)
+        same_connection = (each for each in later if each.connection == own.connection)
+        return next((each for each in same_connection if each.cancels == own.id), None)
+
     def counterpart(self, other: Request) -> Request | None:
         """The request at the same step as one of another run, or else the last with its label."""
         alike = [each for each in self.requests if each.sent.title == other.sent.title]

@@ -117,6 +117,16 @@ def test_a_flaw_fails_its_scenario(cassette, traits, way, scenario, reason):
     assert result["reason"].startswith(f"{reason}: ")
 
 
+@pytest.mark.parametrize(("connection", "is_excused"), [("same", True), ("other", False)])
+def test_only_the_cancellation_of_the_probe_excuses_a_fallback(cassette, connection, is_excused):
+    client = [sys.executable, "-S", ROOT / "tests/support/clients/falls_back.py", connection, STDIO]
+    report = chaos_report(*faults("unsupported_version"), client=client, server=[cassette])
+    [result] = report["results"]
+    assert report["clean_run"]["pass"]
+    assert result["pass"] is is_excused
+    assert result["reason"].startswith("protocol:fallback: ") is not is_excused
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("traits", ["logs", "handshake"])
 def test_a_server_without_logging_sends_no_log(cassette, traits):

@@ -18,7 +18,7 @@ from mcp_replay.faults.kinds.stateless import (
     UnknownResultType,
     UnsupportedVersion,
 )
-from mcp_replay.journal import Event, Sent
+from mcp_replay.journal import Event
 from mcp_replay.protocol import names
 from mcp_replay.protocol.client_rules import RULES
 
@@ -86,7 +86,7 @@ def _fell_back(case: Case, hit: Request, usual: Request) -> Iterator[_Wrong]:
     if not (is_probe and isinstance(hit.fault, UnsupportedVersion) and not hit.fault.has_handshake):
         return
     # It may have given up on its probe before the error came.
-    has_cancelled = any(each.cancels == hit.sent.id for each in case.run.of(Sent))
+    has_cancelled = case.view.cancellation_of(hit) is not None
     openings = [each for each in _after(hit, case.view) if each.sent.method == "initialize"]
     if openings and not has_cancelled and case.clean.counterpart(openings[0]) is None:
         summary = f"the client falls back to initialize after the error {names.UNSUPPORTED_VERSION}"

@@ -45,7 +45,7 @@ def waited_in_vain(case: Case) -> Iterator[Finding]:
         if end is None or usual is None or end.event.t < first_fault:
             continue
         # A cancellation is the plainest sign of a timeout. Without one, any next action is.
-        cancellation = _cancellation(request, view)
+        cancellation = view.cancellation_of(request)
         sign = cancellation or _action_after(end, request, view)
         waited = _time_of(sign) - request.sent.t
         answered = _known_at(end, request) - request.sent.t
@@ -132,13 +132,6 @@ def _has_other_reason(request: Request, end: _End, sign: Event, case: Case) -> b
     return False
 
 
-def _cancellation(request: Request, view: RunView) -> Sent | None:
-    own = request.sent
-    later = (each for each in view.run.of(Sent) if each.t > own.t)
-    same_connection = (each for each in later if each.connection == own.connection)
-    return next((each for each in same_connection if each.cancels == own.id), None)
-
-
 def _action_after(end: _End, request: Request, view: RunView) -> Event:
     """An SDK may close a failed session at once, and yet leave its caller waiting."""
     return _next_action(view, request, end.event, 0 if end.is_answered else _SHORTEST_WAIT)
@@ -190,7 +183,7 @@ def _timeout_at(usual: Request, pause: float, reference: Reference) -> _Timeout 
         return None
     action = _next_action(view, hung, hung.sent)
     reaction = _time_of(action) - hung.sent.t
-    signs = _cancellation(hung, view), hung.ended
+    signs = view.cancellation_of(hung), hung.ended
     given_up = [each.t for each in signs if each and each.t < view.exited.t]
     if given_up:
         return _Timeout(min(given_up) - hung.sent.t, reaction)
