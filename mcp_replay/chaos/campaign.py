@@ -53,11 +53,10 @@ class Campaign:
         if runner.has_tried_sse and may_choose_sse:
             servers = RunConfig.single(self._servers.configs[0], "sse")
             runner = ChaosRunner(servers, self._client, self._deadline, self._criteria)
-        assert runner.clean.run is not None
-        if error := clean_run_error(runner.clean.run):
+        if error := clean_run_error(runner.clean_run):
             write(self._report(runner, [], error))
             return False
-        plan, sequences = self._plan(runner.clean.run.events)
+        plan, sequences = self._plan(runner.clean_run.events)
         planned = plan[self._part]
         progress = Progress(len(planned))
         jobs = self._selection.jobs or min(8, 2 * (os.cpu_count() or 1))
@@ -102,13 +101,13 @@ class Campaign:
         *,
         is_empty_shard: bool = False,
     ) -> ChaosReport:
-        for result in (runner.clean, *results) if runner.clean.findings else results:
+        for result in (runner.clean_result, *results) if runner.clean_result.findings else results:
             selecting = _arguments_for(result, self._selection)
             result.command = shell_line([*self._command, *selecting, "--", *self._shown_client])
         return ChaosReport(
             client=shell_line(self._shown_client),
             subject=runner.transport,
-            clean_result=runner.clean,
+            clean_result=runner.clean_result,
             results=results,
             ended_early=ended_early,
             seed=self._selection.seed,
@@ -121,18 +120,14 @@ def _arguments_for(result: Result, selection: SelectionOptions) -> list[str]:
     trial = result.trial
     if result.scenario_file:
         return ["--faults", result.scenario_file]
-    if not trial.text:
+    if not trial.scenario.rules:
         return ["--faults", "crlf"]  # Every command makes the clean run, and this adds the least.
     targets = [trial.server] if trial.server else selection.target
     words = [f"--target={name}" for name in targets]
     if trial.is_random:
         number = trial.name.rpartition("-")[2]
         words += [f"--faults={each}" for each in selection.faults]
-        return [
-            *words,
-            f"--random={number}",
-            f"--seed={selection.seed}",
-            f"--shard={number}/{number}",
-        ]
+        drawing = f"--random={number}", f"--seed={selection.seed}", f"--shard={number}/{number}"
+        return [*words, *drawing]
     step = ["--step", str(trial.step.number)] if trial.step else []
     return ["--faults", trial.choice.source, *words, *step]

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from mcp_replay.chaos.checks.case import Criteria
-from mcp_replay.chaos.checks.registry import CHECKS
-from mcp_replay.chaos.findings import findings_named
+from mcp_replay.chaos.checks.registry import CHECKS, findings_named
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.format import output_masks
 from mcp_replay.pipeline.run_config import RunConfig
@@ -105,7 +104,7 @@ class JudgingOptions:
         return None if self.deadline is None else seconds_of(self.deadline, "--deadline")
 
     def criteria(self) -> Criteria:
-        fail_on = findings_named(CHECKS, self.fail_on, "--fail-on")
+        fail_on = findings_named(self.fail_on, "--fail-on")
         if self.no_repeats:
             fail_on.add("repeat")
         continues = self.continues or "gave-up" in fail_on

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.requests import Request, RunView
 from mcp_replay.faults.fault import Fault
-from mcp_replay.faults.scenario.dumping import dump_scenario
-from mcp_replay.faults.scenario.format import Heading, InlineScenario, Scenario, When
-from mcp_replay.faults.scenario.loading import load_scenario
+from mcp_replay.faults.scenario.dumping import scenario_of
+from mcp_replay.faults.scenario.format import Heading, Scenario, When
 
 # Runs the client under a scenario, or under none, with its faults postponed by so many seconds.
 RunClient = Callable[[Scenario | None, float], ClientRun]
@@ -36,8 +35,7 @@ class Reference:
         return self.under_rule(fault, replace(when, nth=None, after=(when.nth or 1) - 1))
 
     def under_rule(self, fault: Fault, when: When, postponement: float = 0) -> RunView:
-        text = dump_scenario(Heading(), [(fault, when)])
-        return self.again(load_scenario(InlineScenario("scenario.yaml", text)), postponement)
+        return self.again(scenario_of(Heading(), [(fault, when)]), postponement)
 
     def again(self, scenario: Scenario | None, postponement: float = 0) -> RunView:
         key = scenario and scenario.text, postponement

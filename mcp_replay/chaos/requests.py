@@ -7,7 +7,7 @@ from mcp_replay.chaos.trials import CleanRequest, steps_of
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.fault import AnswerFate, Fault
 from mcp_replay.faults.scenario.format import Scenario
-from mcp_replay.journal import Ended, Event, Exited, Fired, Journal, Received, Sent
+from mcp_replay.journal import Ended, Event, Exited, Fired, Received, Sent
 from mcp_replay.pipeline.exchanges import Exchanges
 
 
@@ -39,8 +39,8 @@ class RunView:
     def __init__(self, run: ClientRun, scenario: Scenario | None) -> None:
         self.run, self.scenario = run, scenario
         [self.exited] = run.of(Exited)
-        counters = Counters([scenario] if scenario else [], Journal())
-        faults = {counters.key_of(rule): rule.fault for rule in counters.rules}
+        self.counters = Counters.after(run.events, [scenario] if scenario else [])
+        faults = {self.counters.key_of(rule): rule.fault for rule in self.counters.rules}
         self.firings = [(each, faults[each.rule]) for each in run.of(Fired)]
         steps = steps_of(run.events)
         self._exchanges = Exchanges(run.events).by_name
@@ -56,6 +56,7 @@ class RunView:
             for name, each in self._exchanges.items()
             if each.sent.is_request
         ]
+        self.hits = [each for each in self.requests if each.fired]
 
     @property
     def has_harmful_fault(self) -> bool:

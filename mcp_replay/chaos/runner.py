@@ -46,18 +46,20 @@ class ChaosRunner:
         self._client, self._deadline, self._criteria = client, deadline, criteria
         self._is_abandoned = threading.Event()
         with Endpoints(servers) as server:
-            self._clean = run_client(client, server, deadline=deadline or _CLEAN_DEADLINE)
+            self.clean_run = run_client(client, server, deadline=deadline or _CLEAN_DEADLINE)
         self._clean_server = server
-        self._reference = Reference(self._clean, self._run_client)
-        used = [e.transport for e in self._clean.of(Sent)] or list(servers.transports.values())
+        self._reference = Reference(self.clean_run, self._run_client)
+        used = [e.transport for e in self.clean_run.of(Sent)] or list(servers.transports.values())
         self.transport = used[0] if len(set(used)) == 1 else "mixed"
         clean = self._reference.clean
-        self.clean = judge(Case(clean_trial(min(used)), clean, self._reference, criteria))
+        self.clean_result = judge(Case(clean_trial(min(used)), clean, self._reference, criteria))
 
     @property
     def has_tried_sse(self) -> bool:
         """Whether the client only asked the Streamable HTTP endpoint for an HTTP+SSE stream."""
-        return {(each.transport, each.method) for each in self._clean.of(Sent)} == {("http", "GET")}
+        return {(each.transport, each.method) for each in self.clean_run.of(Sent)} == {
+            ("http", "GET")
+        }
 
     def run_trials(
         self, trials: Sequence[Trial], jobs: int, on_result: Callable[[Result], None]
@@ -76,8 +78,7 @@ class ChaosRunner:
     def _run(self, trial: Trial) -> Result:
         if trial.skip_reason is not None:
             return Result(trial, "skipped", trial.skip_reason)
-        scenario = trial.scenario
-        view = RunView(self._run_client(scenario, 0), scenario)
+        view = RunView(self._run_client(trial.scenario, 0), trial.scenario)
         return judge(Case(trial, view, self._reference, self._criteria))
 
     def _run_client(self, scenario: Scenario | None, postponement: float) -> ClientRun:
@@ -98,7 +99,7 @@ class ChaosRunner:
                 sent = of_type(Sent, events)
                 is_late = sent and time.time() > sent[0].t + allowed and not _is_still_paging(sent)
                 # A request storm settles the verdict, and going on would only fill the journal.
-                is_storm = any(storms_in(events, self._clean))
+                is_storm = any(storms_in(events, self.clean_run))
                 return bool(is_late) or is_storm or self._is_abandoned.is_set()
 
             return run_client(
@@ -112,11 +113,11 @@ class ChaosRunner:
     def _usual_deadline(self, scenario: Scenario | None) -> float:
         """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""
         if scenario is None:
-            return self._clean.seconds + _SLACK_SECONDS
-        rules, sent = scenario.rules, self._clean.of(Sent)
+            return self.clean_run.seconds + _SLACK_SECONDS
+        rules, sent = scenario.rules, self.clean_run.of(Sent)
         harmful = sum(rule.fault.is_harmful() for rule in rules)
         timeouts = min(_RETRIES, self._calls_that_may_time_out(scenario))
-        seconds = self._clean.seconds + _SLACK_SECONDS * max(1, harmful, timeouts)
+        seconds = self.clean_run.seconds + _SLACK_SECONDS * max(1, harmful, timeouts)
         for rule in rules:
             patterns = methods_of(rule)
             matching = sum(any(fnmatchcase(each.method, one) for one in patterns) for each in sent)

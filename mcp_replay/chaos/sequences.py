@@ -19,9 +19,8 @@ from mcp_replay.chaos.trials import (
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.fault import Fault
-from mcp_replay.faults.scenario.dumping import dump_scenario
-from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario
-from mcp_replay.faults.scenario.loading import load_scenario
+from mcp_replay.faults.scenario.dumping import scenario_of
+from mcp_replay.faults.scenario.format import Expectation, Heading
 from mcp_replay.journal import Event, Sent, of_type
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils.files import write_whole
@@ -110,7 +109,7 @@ class Sequences:
                 smallest[sort] = result = self._smallest(result, run_trials)
                 result.shrunk_from = drawn
                 result.scenario_file = str(folder / f"{result.trial.name}.yaml")
-                write_whole(Path(result.scenario_file), result.trial.text.encode())
+                write_whole(Path(result.scenario_file), result.trial.scenario.text.encode())
             final.append(result)
         return final
 
@@ -135,23 +134,23 @@ class Sequences:
             earlier[request] += 1
         parts = [f"{fault.kind()} at {request.title}" for fault, request in sequence]
         heading = Heading(description=f"{', then '.join(parts)}.", expect=self._expect)
-        text = dump_scenario(heading, rules)
-        choice = ChosenScenario(name, name, load_scenario(InlineScenario(name, text)))
-        return Trial(name, choice, text, self._transport, is_random=True)
+        scenario = scenario_of(heading, rules, name)
+        choice = ChosenScenario(name, name, scenario)
+        return Trial(name, choice, scenario, self._transport, is_random=True)
 
     def _smallest(self, result: Result, run_trials: RunTrials) -> Result:
         name, sort = result.trial.name, _sort_of_failure(result)
-        sequence, tried = self._planned[name], {result.trial.text}
+        sequence, tried = self._planned[name], {result.trial.scenario.text}
         while True:
             ways = _fired_in(result, sequence), _shorter(sequence), self._earlier(sequence)
             for candidates in ways:
-                by_text = {self._trial(name, each).text: each for each in candidates}
+                by_text = {self._trial(name, each).scenario.text: each for each in candidates}
                 untried = [each for text, each in by_text.items() if text not in tried]
                 tried.update(by_text)
                 results = run_trials([self._trial(name, each) for each in untried])
                 if alike := [each for each in results if _sort_of_failure(each) == sort]:
                     result = alike[0]
-                    sequence = by_text[result.trial.text]
+                    sequence = by_text[result.trial.scenario.text]
                     break
             else:
                 return result
@@ -172,7 +171,7 @@ class Sequences:
 def _fired_in(result: Result, sequence: list[Placed]) -> Iterator[list[Placed]]:
     """Without the faults that did not fire."""
     assert result.run is not None
-    counters = Counters.after(result.run.events, result.trial.scenario)
+    counters = Counters.after(result.run.events, [result.trial.scenario])
     unfired = counters.unfired()
     pairs = zip(sequence, counters.rules, strict=True)
     if kept := [each for each, rule in pairs if rule not in unfired]:

@@ -12,8 +12,8 @@ import msgspec
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.registry import KINDS
-from mcp_replay.faults.scenario.dumping import dump_scenario
-from mcp_replay.faults.scenario.format import Expectation, Heading, InlineScenario, Scenario, When
+from mcp_replay.faults.scenario.dumping import scenario_of
+from mcp_replay.faults.scenario.format import Expectation, Heading, Scenario, When
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.journal import Event, Sent, of_type
@@ -73,11 +73,11 @@ class ChosenScenario:
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """One planned run of the client. `text` is the YAML of the scenario that it runs under."""
+    """One planned run of the client."""
 
     name: str
     choice: ChosenScenario
-    text: str
+    scenario: Scenario  # What it runs under: the choice's own, or one that is made from it.
     transport: Transport
     server: str = ""  # The one server of a folder that its faults are for.
     step: CleanRequest | None = None  # The one request that a sweep puts the fault on.
@@ -91,14 +91,7 @@ class Trial:
 
     @property
     def expect(self) -> Expectation:
-        return self.choice.scenario.heading.expect
-
-    @property
-    def scenario(self) -> Scenario:
-        """Where possible, its rules have the places that they have in their own file."""
-        if self.text == self.choice.scenario.text:
-            return self.choice.scenario
-        return load_scenario(InlineScenario("scenario.yaml", self.text))
+        return self.scenario.heading.expect
 
     @property
     def name_on_server(self) -> str:
@@ -111,11 +104,11 @@ class Trial:
 
 def clean_trial(transport: Transport) -> Trial:
     choice = ChosenScenario(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""))
-    return Trial(CLEAN_RUN, choice, "", transport)
+    return Trial(CLEAN_RUN, choice, choice.scenario, transport)
 
 
 def skipped_trial(choice: ChosenScenario, transport: Transport, reason: str) -> Trial:
-    return Trial(choice.name, choice, choice.scenario.text, transport, skip_reason=reason)
+    return Trial(choice.name, choice, choice.scenario, transport, skip_reason=reason)
 
 
 def is_empty_shard(shard: Sequence[Trial], plan: Sequence[Trial]) -> bool:
@@ -206,12 +199,11 @@ def _trial(choice: ChosenScenario, server: str, clean: Sequence[Sent]) -> Trial:
             skip_reason = skip_reason or f"the client sends no {' or '.join(needed)}"
         else:
             skip_reason = skip_reason or scenario.rules[0].fault.misfit_for(own)
-    text = scenario.text
     if server and not all(rule.when.server for rule in scenario.rules):
         rules = [rule for rule in scenario.rules if is_for_server(rule, server)]
-        text = dump_scenario(scenario.heading, [(r.fault, r.when.on(server)) for r in rules])
+        scenario = scenario_of(scenario.heading, [(r.fault, r.when.on(server)) for r in rules])
     transport = (requests or clean)[0].transport
-    return Trial(choice.name, choice, text, transport, server, skip_reason=skip_reason)
+    return Trial(choice.name, choice, scenario, transport, server, skip_reason=skip_reason)
 
 
 def swept_trials(
@@ -241,5 +233,5 @@ def swept_trials(
 def _swept_trial(name: str, choice: ChosenScenario, fault: Fault, request: CleanRequest) -> Trial:
     description = f"{fault.kind()} at request {request.number} of the clean run, {request.title}."
     heading = msgspec.structs.replace(choice.scenario.heading, description=description)
-    text = dump_scenario(heading, [(fault, request.trigger())])
-    return Trial(name, choice, text, request.sent.transport, request.sent.server, step=request)
+    scenario = scenario_of(heading, [(fault, request.trigger())])
+    return Trial(name, choice, scenario, request.sent.transport, request.sent.server, step=request)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.reference import Reference
-from mcp_replay.chaos.requests import Request, RunView
+from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.trials import Trial
 from mcp_replay.faults.scenario.format import output_masks
 
@@ -50,11 +50,6 @@ class Case:
     def masks(self) -> list[re.Pattern[str]]:
         own = output_masks(self.trial.expect.ignore_output, "ignore_output")
         return [*self.criteria.masks, *own]
-
-    @property
-    def hits(self) -> list[Request]:
-        """The requests on which a fault fired."""
-        return [each for each in self.view.requests if each.fired]
 
     def has_harmful_fault_besides(self, *kinds: type) -> bool:
         others = (fired for fired, fault in self.view.firings if not isinstance(fault, kinds))

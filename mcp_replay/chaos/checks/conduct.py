@@ -154,7 +154,7 @@ def left_running(case: Case) -> Iterator[Finding]:
 
 def first_page(case: Case) -> Iterator[Finding]:
     """No bug, since the first page may have held all that the client wanted."""
-    for hit in case.hits:
+    for hit in case.view.hits:
         if isinstance(hit.fault, Paginate) and not reads_on(hit, case.view):
             yield Finding(f"only the first page of {hit.sent.method} was read", hit.events)
             return
@@ -168,6 +168,6 @@ def reads_on(listing: Request, view: RunView) -> bool:
 
 def _by_key(events: Sequence[Event]) -> dict[str, list[Sent]]:
     by_key: dict[str, list[Sent]] = {}
-    for each in {each.exchange: each for each in of_type(Sent, events)}.values():
+    for each in of_type(Sent, events):
         by_key.setdefault(each.key, []).append(each)
     return by_key

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.findings import Finding
-from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule
 from mcp_replay.journal import NotApplied
 from mcp_replay.utils.units import format_duration, format_size
@@ -51,7 +50,7 @@ def unfired(case: Case) -> Iterator[Finding]:
     """A rule of a named scenario that never fired, beside one that did."""
     if not (case.trial.must_fire and case.view.firings):
         return
-    for rule, text in Counters.after(case.run.events, case.trial.scenario).unfired().items():
+    for rule, text in case.view.counters.unfired().items():
         # After a harmful fault, a correct client may stop, or may not retry.
         is_excusable = case.view.has_harmful_fault and _fits_a_request(rule, case)
         if rule.when.probability == 1 and not is_excusable:
@@ -60,6 +59,4 @@ def unfired(case: Case) -> Iterator[Finding]:
 
 def _fits_a_request(rule: Rule, case: Case) -> bool:
     alone = case.reference.under_rule(rule.fault, rule.when)
-    assert alone.scenario is not None
-    is_matched = Counters.after(alone.run.events, alone.scenario).has_matched()
-    return bool(alone.firings) or (is_matched and not alone.run.of(NotApplied))
+    return bool(alone.firings) or (alone.counters.has_matched() and not alone.run.of(NotApplied))

@@ -43,7 +43,7 @@ def may_have_meant_to_stop(case: Case) -> bool:
 
 
 def _stops(case: Case) -> Iterator[_Stop]:
-    view, hits = case.view, case.hits
+    view, hits = case.view, case.view.hits
     if not hits or view.run.status is None:
         return
     # A later fault, on the way to a new session, is a reason to stop.
@@ -88,8 +88,7 @@ def goes_on(fault: Fault, usual: Request, reference: Reference, servers: set[str
     # A call that a retry has mended says nothing about one that fails for good.
     if _count(usual, view) > _count(usual, reference.clean):
         view = reference.from_then_on(fault, usual)
-    hit = next((each for each in view.requests if each.fired), None)
-    return hit is not None and not _never_sent(hit, view, reference.clean, servers)
+    return bool(view.hits) and not _never_sent(view.hits[0], view, reference.clean, servers)
 
 
 def _count(request: Request, view: RunView) -> int:

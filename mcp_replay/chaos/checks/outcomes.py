@@ -28,7 +28,7 @@ _TEXT_BLOCK = Edit(
 
 def wrong_output(case: Case) -> Iterator[Finding]:
     if _should_print_as_usual(case) and not (case.has_usual_output() or _is_as_for_text(case)):
-        events = case.hits[0].events if case.hits else [case.view.firings[0][0]]
+        events = case.view.hits[0].events if case.view.hits else [case.view.firings[0][0]]
         yield Finding(
             "the client exited 0 under a harmless fault, but printed other output than without it",
             [*events, case.view.exited],
@@ -70,7 +70,9 @@ def _should_print_as_usual(case: Case) -> bool:
 
 def _is_as_for_text(case: Case) -> bool:
     """Whether any further block changes the output so, as in a count or a shortened line."""
-    hits = [each for each in case.hits if each.fault and each.fault.output_effect == "adds_block"]
+    hits = [
+        each for each in case.view.hits if each.fault and each.fault.output_effect == "adds_block"
+    ]
     original = case.clean.counterpart(hits[0]) if hits else None
     if original is None:
         return False

@@ -33,9 +33,9 @@ def breach(rule: str, summary: str, evidence: Sequence[Event], *details: str) ->
 
 def wrong_reactions(case: Case) -> Iterator[Finding]:
     """Each check judges the run's first fault, unless a harmful one of another kind follows."""
-    if not case.hits or case.run.status is None:
+    if not case.view.hits or case.run.status is None:
         return
-    hit = case.hits[0]
+    hit = case.view.hits[0]
     usual = case.clean.counterpart(hit)
     if usual is None or case.has_harmful_fault_besides(type(hit.fault)):
         return
@@ -139,7 +139,7 @@ def _confused_cache(case: Case, hit: Request, usual: Request) -> Iterator[_Wrong
     if not isinstance(hit.fault, CacheTtl) or case.run.status != 0:
         return
     sent, seen = case.run.sendings(), set[str]()
-    cached = {(each.sent.server, each.sent.method) for each in case.hits}
+    cached = {(each.sent.server, each.sent.method) for each in case.view.hits}
     for each in case.clean.requests:
         key, is_cacheable = each.sent.key, (each.sent.server, each.sent.method) in cached
         if is_cacheable and key not in sent:

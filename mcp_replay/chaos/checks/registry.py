@@ -1,5 +1,7 @@
 """Every check of a client. Of a run's failing findings, the first here is given as the reason."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 
 from mcp_replay.chaos.checks import (
@@ -12,10 +14,23 @@ from mcp_replay.chaos.checks import (
     waiting,
 )
 from mcp_replay.chaos.checks.case import Case
-from mcp_replay.chaos.findings import Check, findings_named
+from mcp_replay.chaos.findings import Finding
+from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.journal import Missed
 from mcp_replay.protocol.client_rules import RULES
+from mcp_replay.utils.spelling import find_word, suggestion
+
+_ALL_BUGS = "bugs"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    find: Callable[[Case], Iterable[Finding]]
+    applies: Callable[[Case], bool] = lambda _: True
+    is_bug: bool = True  # Otherwise its findings fail a run only if `--fail-on` names them.
+    verdict: str = ""  # What a run is called that it fails, if not by its exit status.
 
 
 def _without_miss(case: Case) -> bool:
@@ -39,7 +54,7 @@ def _if_output_is_stable(case: Case) -> bool:
 _blind_retries = partial(conduct.repeated_writes, "handshake")
 _repeats = partial(conduct.repeated_writes, "stateless")
 
-CHECKS: tuple[Check[Case], ...] = (
+CHECKS = (
     Check("missed", endings.missed, verdict="missed"),
     Check("hung", endings.hung, verdict="hung"),
     Check("crashed", endings.crashed, verdict="crashed"),
@@ -59,12 +74,24 @@ CHECKS: tuple[Check[Case], ...] = (
     Check("wrong-output", outcomes.wrong_output, _if_output_is_stable),
     Check("lost-result", outcomes.lost_result, _if_output_is_stable),
     Check("unstable-output", outcomes.unstable_output, _in_trial, is_bug=False),
-    Check("protocol", protocol.breaches, _without_miss, rules=RULES),
+    Check("protocol", protocol.breaches, _without_miss),
     Check("swallowed", outcomes.swallowed, _in_trial, is_bug=False),
 )
 
 
 def fail_on_of(scenario: Scenario) -> set[str]:
     """The findings that its `expect` names. A name that no check has is a `UsageError`."""
-    place = f"{scenario.expect_place}: fail_on"
-    return findings_named(CHECKS, scenario.heading.expect.fail_on, place)
+    return findings_named(scenario.heading.expect.fail_on, f"{scenario.expect_place}: fail_on")
+
+
+def findings_named(words: Iterable[str], option: str) -> set[str]:
+    """The findings that `--fail-on` names. `bugs` adds none, since those always fail."""
+    names = [_ALL_BUGS, *(check.name for check in CHECKS)]
+    named = set()
+    for word in (part.strip() for each in words for part in each.split(",")):
+        known = [f"protocol:{rule}" for rule in RULES] if ":" in word else names
+        name = find_word(word, known)
+        if name is None:
+            raise UsageError(f"{option}: '{word}' is no finding. {suggestion(word, known)}")
+        named.add(name)
+    return named - {_ALL_BUGS}

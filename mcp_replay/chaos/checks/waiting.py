@@ -110,7 +110,7 @@ def _is_readable(request: Request, ended: Ended, view: RunView) -> bool:
     transport = request.sent.transport
     return transport == "http" or not any(
         each.fired and each.fired.t < ended.t
-        for each in view.requests
+        for each in view.hits
         if each.fault
         and each.fault.may_end_connection(transport)
         and each.sent.connection == request.sent.connection
@@ -179,8 +179,9 @@ def _is_retried(request: Request, view: RunView) -> bool:
 def _timeout_at(usual: Request, pause: float, reference: Reference) -> _Timeout | None:
     """None if the client has no timeout that ends before the deadline."""
     view = reference.under(Hang(), usual)
-    if (hung := next((each for each in view.requests if each.fired), None)) is None:
+    if not view.hits:
         return None
+    hung = view.hits[0]
     action = _next_action(view, hung, hung.sent)
     reaction = _time_of(action) - hung.sent.t
     signs = view.cancellation_of(hung), hung.ended

@@ -38,7 +38,7 @@ def save(results: Sequence[Result], output: Path) -> None:
         used.add(name)
         events = whole_timeline(run)
         contents = {
-            "scenario.yaml": result.trial.text,
+            "scenario.yaml": result.trial.scenario.text,
             JOURNAL_FILE: msgspec.json.Encoder().encode_lines(run.events).decode(),
             "timeline.txt": "".join(f"{printable(line)}\n" for line in events),
             "stdout.txt": run.stdout,

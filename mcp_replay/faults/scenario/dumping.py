@@ -7,13 +7,17 @@ import msgspec
 import yaml
 
 from mcp_replay.faults.fault import Fault
-from mcp_replay.faults.scenario.format import Heading, When
+from mcp_replay.faults.scenario.format import Heading, InlineScenario, Scenario, When
+from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.faults.settings import settings_of
 
 
-def dump_scenario(heading: Heading, rules: Sequence[tuple[Fault, When]]) -> str:
+def scenario_of(
+    heading: Heading, rules: Sequence[tuple[Fault, When]], name: str = "scenario.yaml"
+) -> Scenario:
+    """It is read back from its text, so that it is just what a server's process will load."""
     content = _plain(heading) | {"faults": [rule_as_json(fault, when) for fault, when in rules]}
-    return dump_yaml(content)
+    return load_scenario(InlineScenario(name, dump_yaml(content)))
 
 
 def dump_yaml(content: object) -> str:
