@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from mcp_replay.answers.format import FORMAT_VERSION, FORMS, Answer, AnswerSet, Form, Producer
+from mcp_replay.answers.format import FORMAT_VERSION, FORMS, Answer, AnswerSet, Producer
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.format import InlineScenario, ScenarioSource, When
 from mcp_replay.faults.scenario.sections import (
@@ -123,7 +123,7 @@ def _answer(node: Node, place: str, function: Producer | None = None) -> Answer:
         return Answer(when, place, function, is_function=True)
     [(form, content)] = forms.items()
     fill = _content(form, content)
-    answer = Answer(when, place, lambda params: (cast("Form", form), fill(params)))
+    answer = Answer(when, place, lambda params: (form, fill(params)))
     if form in _METHODS and any(each not in _METHODS[form] for each in methods_of(answer)):
         methods = " or ".join(_METHODS[form])
         raise YamlError(line_of(node), f"'{form}' needs the method {methods}. Use 'result'")

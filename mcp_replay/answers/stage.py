@@ -1,9 +1,5 @@
 """The pipeline stage that gives written answers, in front of a cassette or a live server."""
 
-import asyncio
-import contextlib
-import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +32,7 @@ from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.refusals import Refusals
 from mcp_replay.replay.reports import Reports
 from mcp_replay.utils.terminal import shorten
+from mcp_replay.utils.threads import in_daemon_thread
 
 _Outcome = tuple[Form, Any] | CallbackError
 
@@ -213,7 +210,7 @@ class _Session:
 
         self._running[exchange] = reply
         if written.is_function:
-            _in_thread(produce, lambda outcome: self._finish(exchange, written, outcome))
+            in_daemon_thread(produce, lambda outcome: self._finish(exchange, written, outcome))
         else:
             self._finish(exchange, written, produce())
 
@@ -232,15 +229,3 @@ class _Session:
         while self._running:
             self._running.popitem()[1].finish(ending if ending.is_failure else STOPPED)
         self._client.ended(ending)
-
-
-def _in_thread(work: Callable[[], _Outcome], then: Callable[[_Outcome], None]) -> None:
-    """Not in the loop's executor, which would wait at exit for a function that never returns."""
-    loop = asyncio.get_running_loop()
-
-    def run() -> None:
-        outcome = work()
-        with contextlib.suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(then, outcome)
-
-    threading.Thread(target=run, daemon=True).start()

@@ -36,7 +36,7 @@ async def alter(rule: Rule, call: FaultedCall, counters: Counters) -> None:
     fault = rule.fault
     try:
         answer = await shield(call.answer)  # Hold the answer back even if this task is cancelled.
-        reason = await _objection_to_answer(fault, call, answer)
+        reason = await _objection_to_answer(fault, call, answer) if answer else None
     except CancelledError:
         counters.note_objection(rule, "the call ended before its answer", was_chosen=True)
         raise
@@ -54,11 +54,7 @@ async def alter(rule: Rule, call: FaultedCall, counters: Counters) -> None:
     call.finish(call.source_ending)
 
 
-async def _objection_to_answer(
-    fault: Fault, call: FaultedCall, answer: Message | None
-) -> str | None:
-    if answer is None:
-        return None
+async def _objection_to_answer(fault: Fault, call: FaultedCall, answer: Message) -> str | None:
     if fault.needs_result and not isinstance(forging.fields_of(answer).get("result"), dict):
         return "the answer is not a result"
     if fault.needs_complete and not forging.is_complete(answer):

@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import os
 import sys
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mcp_replay import system
 from mcp_replay.utils.terminal import printable
+from mcp_replay.utils.threads import in_daemon_thread
 
 _pauses = 0
 _paused_since = _paused_total = 0.0
@@ -54,14 +54,9 @@ def say(line: str, end: str = "\n") -> None:
 
 async def ask(prompt: str) -> str:
     """Read a line in a daemon thread, so that Ctrl-C ends the command at once."""
-    loop = asyncio.get_running_loop()
     lines: asyncio.Queue[bytes] = asyncio.Queue()
-
-    def read() -> None:
-        loop.call_soon_threadsafe(lines.put_nowait, os.read(0, 2**16))
-
     say(prompt, end="")
-    threading.Thread(target=read, daemon=True).start()
+    in_daemon_thread(lambda: os.read(0, 2**16), lines.put_nowait)
     if not (line := await lines.get()):
         say("")
         raise EOFError

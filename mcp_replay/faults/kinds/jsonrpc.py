@@ -4,9 +4,9 @@ import asyncio
 from typing import Annotated, Any, Literal
 
 from mcp_replay.faults import forging
+from mcp_replay.faults.bases import NotifyingFault
 from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
-from mcp_replay.faults.notifying import NotifyingFault
 from mcp_replay.faults.settings import Duration, whole
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.eras import Era

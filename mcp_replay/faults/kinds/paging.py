@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from mcp_replay.faults import forging
-from mcp_replay.faults.added_tool import answer_calls_of
+from mcp_replay.faults.bases import answer_calls_of
 from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Count

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import threading
 from io import FileIO
 from typing import Annotated, Literal
 
@@ -15,6 +14,7 @@ from mcp_replay.protocol.distorted import Framing, Pieces
 from mcp_replay.protocol.exchange import CUT, Transport
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
+from mcp_replay.utils.threads import in_daemon_thread
 
 _ARRIVAL_SECONDS = 0.05  # For bytes to reach the client before their socket is closed.
 
@@ -110,7 +110,7 @@ class StderrFlood(Fault):
     size: Annotated[Size, "How much is written."] = 2**20
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
-        loop, is_written = asyncio.get_running_loop(), asyncio.Event()
+        is_written = asyncio.Event()
         stderr = FileIO(os.dup(call.shared.listener.stderr), "w")  # It may outlive the listener.
 
         def flood() -> None:
@@ -118,10 +118,7 @@ class StderrFlood(Fault):
             with contextlib.suppress(OSError), stderr:
                 while left:
                     left -= stderr.write(block[:left])
-            with contextlib.suppress(RuntimeError):  # The loop has ended meanwhile.
-                loop.call_soon_threadsafe(is_written.set)
 
-        # An executor's thread would keep the process alive for as long as the pipe is full.
-        threading.Thread(target=flood, daemon=True).start()
+        in_daemon_thread(flood, lambda _: is_written.set())  # The pipe may stay full for ever.
         await is_written.wait()
         call.send_answer(answer)

@@ -7,13 +7,14 @@ import msgspec
 
 from mcp_replay.errors import UsageError
 from mcp_replay.faults import forging
-from mcp_replay.faults.added_tool import AddedTool
+from mcp_replay.faults.bases import AddedTool
 from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
 from mcp_replay.faults.settings import Words
 from mcp_replay.protocol import names, pointers, rawjson
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.tools import text_result
 from mcp_replay.protocol.validation import known_errors
 
 _FIRST_WITH_LINKS = "2025-06-18"
@@ -32,8 +33,7 @@ class ToolError(Fault):
     message: Annotated[str, "Its text."] = "The tool failed"
 
     def short_circuit(self, call: FaultedCall) -> None:
-        content = [{"type": "text", "text": self.message}]
-        call.reply_with(forging.made_up_tool_result(call, {"content": content, "isError": True}))
+        call.reply_with(forging.made_up_tool_result(call, text_result(self.message, is_error=True)))
 
 
 class BadResult(Fault):

@@ -4,9 +4,9 @@ import asyncio
 from typing import Annotated
 
 from mcp_replay.faults import forging
+from mcp_replay.faults.bases import NotifyingFault
 from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import AnswerFate, Fault
-from mcp_replay.faults.notifying import NotifyingFault
 from mcp_replay.faults.settings import Count, Size
 from mcp_replay.protocol.distorted import Framing, Pieces
 from mcp_replay.protocol.message import Message, result_response

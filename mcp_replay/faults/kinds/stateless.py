@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from mcp_replay.faults import forging
-from mcp_replay.faults.added_tool import AddedTool
+from mcp_replay.faults.bases import AddedTool
 from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.settings import Duration, Words

@@ -1,9 +1,7 @@
 """Reads a scenario, or says where and what the mistake in it is."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import partial
 from pathlib import Path
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
@@ -36,12 +34,15 @@ from mcp_replay.utils.yaml_nodes import YamlError, line_of
 
 def load_scenario(source: ScenarioSource) -> Scenario:
     if isinstance(source, InlineScenario):
-        return _load(source.name, lambda: source.text)
-    return _load(source, partial(nodes.source_text, find_scenario(source)))
+        with nodes.yaml_errors_in(source.name):
+            return _scenario(source.name, source.text)
+    with nodes.yaml_errors_in(source):
+        return _scenario(source, nodes.source_text(find_scenario(source)))
 
 
 def load_ready(name: str) -> Scenario:
-    return _load(name, partial(nodes.source_text, ready_scenarios()[name]))
+    with nodes.yaml_errors_in(name):
+        return _scenario(name, nodes.source_text(ready_scenarios()[name]))
 
 
 def read_rule(text: str, name: str) -> Rule:
@@ -53,14 +54,8 @@ def read_rule(text: str, name: str) -> Rule:
     return replace(rule, place=name)
 
 
-def _load(name: str, read: Callable[[], str]) -> Scenario:
-    with nodes.yaml_errors_in(name):
-        text = read()
-        root = nodes.read_tree(text, "'mcp-replay faults show crash' prints an example")
-        return _scenario(root, name, text)
-
-
-def _scenario(root: Node, name: str, text: str) -> Scenario:
+def _scenario(name: str, text: str) -> Scenario:
+    root = nodes.read_tree(text, "'mcp-replay faults show crash' prints an example")
     if isinstance(root, SequenceNode):
         raise YamlError(line_of(root), "put the list of rules under 'faults:'")
     given = nodes.entries(root, "a scenario")
@@ -86,8 +81,10 @@ def _rule(node: Node, file: str, seed: str) -> Rule:
         raise YamlError(line_of(node), "the rule needs a 'kind', such as crash")
     kind = find_word(named.value, KINDS)
     if kind is None:
-        shown, hint = shorten(named.value, 80), _kind_hint(named.value)
-        raise YamlError(line_of(named), f"unknown kind '{shown}'. {hint}")
+        hint = fault_hint(named.value, KINDS)
+        if ready := find_word(named.value, ready_scenarios()):
+            hint = f"It is a ready scenario: 'mcp-replay faults show {ready}' prints its rules"
+        raise YamlError(line_of(named), f"unknown kind '{shorten(named.value, 80)}'. {hint}")
     for name, (key, _) in given.items():
         if find_word(name, settings_of(When)):
             raise YamlError(line_of(key), f"'{name}' belongs under 'when:'")
@@ -102,9 +99,3 @@ def _rule(node: Node, file: str, seed: str) -> Rule:
     if suited and not any(suited):
         raise YamlError(line_of(node), f"{kind} applies only to {', '.join(fault.only_methods)}")
     return rule
-
-
-def _kind_hint(given: str) -> str:
-    if ready := find_word(given, ready_scenarios()):
-        return f"It is a ready scenario: 'mcp-replay faults show {ready}' prints its rules"
-    return fault_hint(given, KINDS)

@@ -1,12 +1,34 @@
-"""For the faults that add a tool to the server's list."""
+"""What kinds of fault in several families have in common."""
 
 from typing import Any
 
 from mcp_replay.faults import forging
 from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault
+from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import text_result
+
+
+class NotifyingFault(Fault):
+    """Sends `forging.allowed_notification`, where the server may."""
+
+    output_effect = "adds"
+    usual_class = "harmless"
+    needs = "a progress token, or a server that declares logging (and, if stateless, a logLevel)"
+    needs_stream = True
+
+    def objection(self, call: FaultedCall) -> str | None:
+        allowed = forging.allowed_notification(call)
+        if allowed is None:
+            return f"it needs {self.needs}"
+        if allowed.method != names.LOG:
+            return None
+        if call.request.method == names.LISTEN:
+            return "a subscription may not carry logs"
+        if call.request.method == names.PROBE:
+            return "the server has yet to declare logging"
+        return "the server has not declared logging" if call.lacks_capability("logging") else None
 
 
 class AddedTool(Fault):
