@@ -5,13 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.pointers import (
-    Difference,
-    as_pointer,
-    differences,
-    mapped,
-    shown,
-)
+from mcp_replay.protocol.pointers import Difference, as_pointer, differences, mapped, shown
 from mcp_replay.redaction.placeholders import ANY_PLACEHOLDER, MARK, PLACEHOLDER
 
 SECRET_DIFFERS = "a value differs that may be a secret, and so is not shown"

@@ -6,12 +6,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.compare.differences import (
-    SECRET_DIFFERS,
-    anonymous,
-    describe,
-    value_differences,
-)
+from mcp_replay.compare.differences import SECRET_DIFFERS, anonymous, describe, value_differences
 from mcp_replay.compare.schemas import tool_changes
 from mcp_replay.compare.secrecy import learn_secrets, without_secrets
 from mcp_replay.errors import UsageError
@@ -20,13 +15,13 @@ from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.replay.answer_view import AnswerView, sort_form
-from mcp_replay.replay.matching.keys import Keys, key_of, key_prefix
+from mcp_replay.replay.matching.keys import Keys, key_of
 from mcp_replay.replay.matching.superseded import not_superseded
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings
 
 Kind = Literal["breaking", "compatible", "added", "removed", "changed"]
-Answers = dict[bytes, dict[Era, list[Recording]]]
+ByEra = dict[Era, list[Recording]]
 
 _ROUND_FIELDS = {"inputResponses", "requestState"}
 
@@ -67,11 +62,10 @@ def diff(
 def _changes(
     old: Cassette, new: Cassette, keys: Keys, view: AnswerView, *, needs_tools: bool
 ) -> list[Change]:
-    ours, theirs = _answers(old, keys), _answers(new, keys)
-    shared_eras = _eras(ours) & _eras(theirs)
-    if not shared_eras:
-        ours, theirs = _without_rounds(ours, keys), _without_rounds(theirs, keys)
-    tools = _tools(ours, view), _tools(theirs, view)
+    before, after = _current(old, keys), _current(new, keys)
+    shared_eras = _eras(before) & _eras(after)
+    ours, theirs = (_by_request(each, keys, folds=not shared_eras) for each in (before, after))
+    tools = _tools(before, view), _tools(after, view)
     if needs_tools and None in tools:
         lacking = old if tools[0] is None else new
         raise UsageError(
@@ -92,48 +86,34 @@ def _changes(
     return changes
 
 
-def _answers(cassette: Cassette, keys: Keys) -> Answers:
-    """For each request and era, the recordings that can answer it."""
-
-    def key(recording: Recording) -> bytes:
-        return key_of(recording.method, anonymous(keys.params(recording.request)))
-
-    answers: Answers = {}
-    for each in not_superseded(build_recordings(cassette).recordings, key):
-        answers.setdefault(key(each), {}).setdefault(each.context.era, []).append(each)
-    return answers
+def _key(recording: Recording, keys: Keys, *, folds: bool = False) -> bytes:
+    params = keys.params(recording.request)
+    if folds and isinstance(params, dict):
+        params = {name: part for name, part in params.items() if name not in _ROUND_FIELDS}
+    return key_of(recording.method, anonymous(params))
 
 
-def _without_rounds(answers: Answers, keys: Keys) -> Answers:
-    """Fold a call's `input_required` rounds into one request, as in the handshake era."""
-    folded: Answers = {}
-    for key, by_era in answers.items():
-        for era, recordings in by_era.items():
-            for each in recordings:
-                if each.answer and each.answer.result().get("resultType") == "input_required":
-                    continue
-                params, own_key = rawjson.as_object(keys.params(each.request)), key
-                if params.keys() & _ROUND_FIELDS:
-                    plain = {name: params[name] for name in params if name not in _ROUND_FIELDS}
-                    own_key = key_of(each.method, anonymous(plain))
-                folded.setdefault(own_key, {}).setdefault(era, []).append(each)
-    return folded
+def _current(cassette: Cassette, keys: Keys) -> list[Recording]:
+    return not_superseded(build_recordings(cassette).recordings, lambda each: _key(each, keys))
 
 
-def _eras(answers: Answers) -> set[Era]:
-    every = (each for by_era in answers.values() for part in by_era.values() for each in part)
-    return {each.context.era for each in every if each.has_result}
+def _by_request(recordings: list[Recording], keys: Keys, *, folds: bool) -> dict[bytes, ByEra]:
+    """`folds` makes one request of a call's `input_required` rounds, as in the handshake era."""
+    requests: dict[bytes, ByEra] = {}
+    for each in recordings:
+        if folds and each.answer and each.answer.result().get("resultType") == "input_required":
+            continue
+        by_era = requests.setdefault(_key(each, keys, folds=folds), {})
+        by_era.setdefault(each.context.era, []).append(each)
+    return requests
 
 
-def _tools(answers: Answers, view: AnswerView) -> dict[str, Any] | None:
-    listings = [
-        each
-        for key, by_era in answers.items()
-        if key.startswith(key_prefix("tools/list"))
-        for part in by_era.values()
-        for each in part
-        if each.has_result
-    ]
+def _eras(recordings: list[Recording]) -> set[Era]:
+    return {each.context.era for each in recordings if each.has_result}
+
+
+def _tools(recordings: list[Recording], view: AnswerView) -> dict[str, Any] | None:
+    listings = [each for each in recordings if each.method == "tools/list" and each.has_result]
     tools: dict[str, Any] = {}
     newest = max((each.session.take.number for each in listings), default=0)
     for listing in listings:
@@ -154,9 +134,7 @@ def _of_tools(old: dict[str, Any] | None, new: dict[str, Any] | None) -> Iterato
         yield Change(kind, f"tool {tool}", [each.text for each in own])
 
 
-def _differences(
-    ours: dict[Era, list[Recording]], theirs: dict[Era, list[Recording]], view: AnswerView
-) -> list[str]:
+def _differences(ours: ByEra, theirs: ByEra, view: AnswerView) -> list[str]:
     pairs = [(ours[era], theirs[era]) for era in ours if era in theirs]
     details: dict[str, None] = {}
     for old, new in pairs or zip(ours.values(), theirs.values(), strict=True):

@@ -1,5 +1,6 @@
 """Checks of the features that a server declares, such as tools, resources and prompts."""
 
+import contextlib
 import re
 from collections import Counter
 from itertools import filterfalse
@@ -11,7 +12,7 @@ from mcp_replay.client.unwrapping import RefusedError, result_of
 from mcp_replay.client.watching import changes_offered
 from mcp_replay.conform.outcomes import Failure, Skip, Warn
 from mcp_replay.conform.server_under_test import ServerUnderTest
-from mcp_replay.errors import UncheckableSchemaError
+from mcp_replay.errors import McpReplayError, UncheckableSchemaError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.patterns import is_portable
 from mcp_replay.protocol.pointers import shown
@@ -36,11 +37,8 @@ async def whole_list(method: str, tested: ServerUnderTest) -> None:
 async def pagination(tested: ServerUnderTest) -> None:
     listings = []
     for method in names.LIST_ITEMS:
-        try:
-            await tested.items(method)
-        except Skip:
-            continue
-        listings.append(await tested.listing(method))
+        with contextlib.suppress(Skip, McpReplayError):  # `whole_list` reports such an error.
+            listings.append(await tested.listing(method))
     if not listings:
         raise Skip("the server has no list")
     for listing in listings:
@@ -117,7 +115,7 @@ async def resources_subscribe(tested: ServerUnderTest) -> None:
     if not (resources := await tested.items("resources/list")):
         raise Skip("the server lists no resource")
     for method in ("resources/subscribe", "resources/unsubscribe"):
-        await tested.valid_result(method, {"uri": resources[0].get("uri")})
+        await tested.check_result(method, {"uri": resources[0].get("uri")})
 
 
 async def prompts_get(tested: ServerUnderTest) -> None:
@@ -133,7 +131,7 @@ async def completion(tested: ServerUnderTest) -> None:
     tested.needs("completions")
     reference, argument = await _completable(tested)
     params = {"ref": reference, "argument": {"name": argument, "value": ""}}
-    await tested.valid_result("completion/complete", params)
+    await tested.check_result("completion/complete", params)
 
 
 async def _completable(tested: ServerUnderTest) -> tuple[dict[str, Any], object]:
@@ -151,7 +149,7 @@ async def _completable(tested: ServerUnderTest) -> tuple[dict[str, Any], object]
 async def logging(tested: ServerUnderTest) -> None:
     tested.needs_era(stateless=False)
     tested.needs("logging")
-    await tested.valid_result("logging/setLevel", {"level": "info"})
+    await tested.check_result("logging/setLevel", {"level": "info"})
 
 
 async def subscriptions(tested: ServerUnderTest) -> None:

@@ -71,7 +71,7 @@ async def _refused_introduction(
 
 async def ping(tested: ServerUnderTest) -> None:
     tested.needs_era(stateless=False)
-    await tested.valid_result("ping")
+    await tested.check_result("ping")
 
 
 async def unknown_method(tested: ServerUnderTest) -> None:

@@ -104,10 +104,8 @@ class ServerUnderTest:
             label = shorten(f"{method} {target}".strip(), 200)
             raise Failure(f"{label}: {problem}", f"follow the schema of {self.version}")
 
-    async def valid_result(self, method: str, params: dict[str, Any] | None = None) -> Result:
-        result = await self.session.result(method, params)
-        self.check_shape(method, result)
-        return result
+    async def check_result(self, method: str, params: dict[str, Any] | None = None) -> None:
+        self.check_shape(method, await self.session.result(method, params))
 
     async def refusal(self, method: str, params: dict[str, Any]) -> RefusedError | None:
         try:

@@ -118,11 +118,9 @@ def _is_judged(call: Comparison) -> bool:
 
 def _answer_after(comparison: Comparison) -> Message | None:
     new = comparison.replacement
-    return (
-        new
-        if is_updatable(comparison) and isinstance(new, Message)
-        else comparison.recording.answer
-    )
+    if is_updatable(comparison) and isinstance(new, Message):
+        return new
+    return comparison.recording.answer
 
 
 def _tools_in(listings: Sequence[Message | None]) -> _Tools:

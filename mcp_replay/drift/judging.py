@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.compare.differences import (
-    SECRET_DIFFERS,
-    anonymous,
-    describe,
-    shape_differences,
-)
+from mcp_replay.compare.differences import SECRET_DIFFERS, anonymous, describe, shape_differences
 from mcp_replay.compare.schemas import tool_changes
 from mcp_replay.drift.comparison import DEPENDS_ON_STATE, Comparison
 from mcp_replay.drift.id_mapping import IdMapping
