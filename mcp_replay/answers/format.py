@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from mcp_replay.faults.scenario.format import When
 
 FORMAT_VERSION = 1
-FORMS = "text", "structured", "tool_error", "result", "error"
-
 Form = Literal["text", "structured", "tool_error", "result", "error"]
+FORMS: tuple[Form, ...] = get_args(Form)
 # Takes a request's params. It raises `CallbackError` if it fails.
 Producer = Callable[[dict[str, Any]], tuple[Form, Any]]
 

@@ -36,10 +36,10 @@ class Request:
 class RunView:
     """A run with its requests, and each fault that fired in it."""
 
-    def __init__(self, run: ClientRun, scenario: Scenario | None) -> None:
+    def __init__(self, run: ClientRun, scenario: Scenario) -> None:
         self.run, self.scenario = run, scenario
         [self.exited] = run.of(Exited)
-        self.counters = Counters.after(run.events, [scenario] if scenario else [])
+        self.counters = Counters.after(run.events, scenario)
         faults = {self.counters.key_of(rule): rule.fault for rule in self.counters.rules}
         self.firings = [(each, faults[each.rule]) for each in run.of(Fired)]
         steps = steps_of(run.events)
@@ -58,9 +58,9 @@ class RunView:
         ]
         self.hits = [each for each in self.requests if each.fired]
 
-    @property
-    def has_harmful_fault(self) -> bool:
-        return any(fired.fault_class != "harmless" for fired, _ in self.firings)
+    def has_harmful_fault(self, *, besides: tuple[type, ...] = ()) -> bool:
+        others = (fired for fired, fault in self.firings if not isinstance(fault, besides))
+        return any(each.fault_class != "harmless" for each in others)
 
     def may_be_cut_off(self, server: str) -> bool:
         """Whether a fault may have left the client without its connection to that server."""

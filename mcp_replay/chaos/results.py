@@ -119,7 +119,7 @@ def note_untested(results: Sequence[Result], plan: Sequence[Trial]) -> None:
 
 def _untested(result: Result) -> Finding:
     unfired = (
-        Counters.after(result.run.events, [result.trial.scenario]).unfired() if result.run else {}
+        Counters.after(result.run.events, result.trial.scenario).unfired() if result.run else {}
     )
     return Finding(
         result.remark,

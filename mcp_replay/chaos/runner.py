@@ -81,14 +81,14 @@ class ChaosRunner:
         view = RunView(self._run_client(trial.scenario, 0), trial.scenario)
         return judge(Case(trial, view, self._reference, self._criteria))
 
-    def _run_client(self, scenario: Scenario | None, postponement: float) -> ClientRun:
-        faults = [InlineScenario("scenario.yaml", scenario.text)] if scenario else []
+    def _run_client(self, scenario: Scenario, postponement: float) -> ClientRun:
+        faults = [InlineScenario("scenario.yaml", scenario.text)] if scenario.rules else []
         configs = [
             replace(each, faults=faults, fault_postponement=postponement)
             for each in self._servers.configs
         ]
         allowed = (self._deadline or self._usual_deadline(scenario)) + postponement
-        measures = scenario is not None and scenario.heading.expect.max_memory is not None
+        measures = scenario.heading.expect.max_memory is not None
         with Endpoints(replace(self._servers, configs=configs)) as server:
             server.learn_from(self._clean_server)
 
@@ -110,10 +110,8 @@ class ChaosRunner:
                 measures_memory=measures,
             )
 
-    def _usual_deadline(self, scenario: Scenario | None) -> float:
+    def _usual_deadline(self, scenario: Scenario) -> float:
         """Leaves time for the scenario's delays, and for a timeout under each rule that harms."""
-        if scenario is None:
-            return self.clean_run.seconds + _SLACK_SECONDS
         rules, sent = scenario.rules, self.clean_run.of(Sent)
         harmful = sum(rule.fault.is_harmful() for rule in rules)
         timeouts = min(_RETRIES, self._calls_that_may_time_out(scenario))

@@ -134,7 +134,7 @@ class Sequences:
             earlier[request] += 1
         parts = [f"{fault.kind()} at {request.title}" for fault, request in sequence]
         heading = Heading(description=f"{', then '.join(parts)}.", expect=self._expect)
-        scenario = scenario_of(heading, rules, name)
+        scenario = scenario_of(heading, rules)
         choice = ChosenScenario(name, name, scenario)
         return Trial(name, choice, scenario, self._transport, is_random=True)
 
@@ -171,7 +171,7 @@ class Sequences:
 def _fired_in(result: Result, sequence: list[Placed]) -> Iterator[list[Placed]]:
     """Without the faults that did not fire."""
     assert result.run is not None
-    counters = Counters.after(result.run.events, [result.trial.scenario])
+    counters = Counters.after(result.run.events, result.trial.scenario)
     unfired = counters.unfired()
     pairs = zip(sequence, counters.rules, strict=True)
     if kept := [each for each, rule in pairs if rule not in unfired]:

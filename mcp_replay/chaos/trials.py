@@ -23,7 +23,7 @@ from mcp_replay.utils.bundled import ready_scenarios
 from mcp_replay.utils.spelling import find_word
 
 SERVER_DOWN = "server_down"
-CLEAN_RUN = "the clean run"
+NO_FAULTS = Scenario("the clean run", Heading(), rules=[], text="")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -103,8 +103,8 @@ class Trial:
 
 
 def clean_trial(transport: Transport) -> Trial:
-    choice = ChosenScenario(CLEAN_RUN, "", Scenario(CLEAN_RUN, Heading(), [], ""))
-    return Trial(CLEAN_RUN, choice, choice.scenario, transport)
+    choice = ChosenScenario(NO_FAULTS.name, "", NO_FAULTS)
+    return Trial(choice.name, choice, NO_FAULTS, transport)
 
 
 def skipped_trial(choice: ChosenScenario, transport: Transport, reason: str) -> Trial:

@@ -70,7 +70,7 @@ class Counters(TriggerCounts[Rule]):
                 self.add(rule)
 
     @classmethod
-    def after(cls, events: Sequence[Event], scenarios: Sequence[Scenario]) -> Self:
+    def after(cls, events: Sequence[Event], *scenarios: Scenario) -> Self:
         """The counters as they were at the end of a run, rebuilt from its events."""
         counters = cls(scenarios, Journal())
         for event in events:

@@ -51,10 +51,6 @@ class Case:
         own = output_masks(self.trial.expect.ignore_output, "ignore_output")
         return [*self.criteria.masks, *own]
 
-    def has_harmful_fault_besides(self, *kinds: type) -> bool:
-        others = (fired for fired, fault in self.view.firings if not isinstance(fault, kinds))
-        return any(each.fault_class != "harmless" for each in others)
-
     def has_usual_output(self) -> bool | None:
         """None if two clean runs differ. It may run the client again."""
         return self.reference.has_usual_output(self.run, self.masks)

@@ -80,7 +80,7 @@ def crashed(case: Case) -> Iterator[Finding]:
 
 def needless_failure(case: Case) -> Iterator[Finding]:
     status, expect = case.run.status, case.trial.expect
-    if not status or case.view.has_harmful_fault or any(crashed(case)):
+    if not status or case.view.has_harmful_fault() or any(crashed(case)):
         return
     if not case.view.firings:
         yield Finding(f"exit {status}, though no fault had fired")

@@ -52,7 +52,7 @@ def unfired(case: Case) -> Iterator[Finding]:
         return
     for rule, text in case.view.counters.unfired().items():
         # After a harmful fault, a correct client may stop, or may not retry.
-        is_excusable = case.view.has_harmful_fault and _fits_a_request(rule, case)
+        is_excusable = case.view.has_harmful_fault() and _fits_a_request(rule, case)
         if rule.when.probability == 1 and not is_excusable:
             yield Finding(text, fix="make the rule fit a request of this client, or leave it out")
 

@@ -7,6 +7,8 @@ runs in which the same call fails in the plainest ways.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.checks.conduct import IN_FLIGHT_SECONDS
 from mcp_replay.chaos.findings import Finding
@@ -87,7 +89,9 @@ def goes_on(fault: Fault, usual: Request, reference: Reference, servers: set[str
     view = reference.under(fault, usual)
     # A call that a retry has mended says nothing about one that fails for good.
     if _count(usual, view) > _count(usual, reference.clean):
-        view = reference.from_then_on(fault, usual)
+        when = usual.step.trigger()
+        from_then_on = replace(when, nth=None, after=(when.nth or 1) - 1)
+        view = reference.under_rule(fault, from_then_on)
     return bool(view.hits) and not _never_sent(view.hits[0], view, reference.clean, servers)
 
 

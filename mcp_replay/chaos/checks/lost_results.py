@@ -19,7 +19,7 @@ _ENVELOPE_WORDS = {
 def lost_results(case: Case) -> list[Request]:
     """Those of which it prints too little."""
     hits = [each for each in case.view.hits if isinstance(each.fault, StructuredOnly | TextOnly)]
-    is_spoiled = case.has_harmful_fault_besides(TextOnly, LooseOutputSchema)
+    is_spoiled = case.view.has_harmful_fault(besides=(TextOnly, LooseOutputSchema))
     if case.run.status != 0 or not hits or is_spoiled:
         return []
     usual, printed = (words_in(*masked_lines(e.run, case.masks)) for e in (case.clean, case.view))

@@ -10,6 +10,7 @@ from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reference import masked_lines
 from mcp_replay.chaos.requests import Request
+from mcp_replay.chaos.trials import NO_FAULTS
 from mcp_replay.chaos.words import WORD
 from mcp_replay.faults.forging import NOTE
 from mcp_replay.faults.kinds.results import Edit
@@ -50,7 +51,7 @@ def lost_result(case: Case) -> Iterator[Finding]:
 def unstable_output(case: Case) -> Iterator[Finding]:
     is_compared = _should_print_as_usual(case) or lost_results(case)
     if is_compared and case.has_usual_output() is None:
-        another = case.reference.again(None).run
+        another = case.reference.again(NO_FAULTS).run
         yield Finding(
             "the output was not judged, since two clean runs differ",
             details=_differences(case, another, "one clean run:", "another:      "),
@@ -62,7 +63,7 @@ def _should_print_as_usual(case: Case) -> bool:
     """False also if the output differs only by what the faults have added."""
     view = case.view
     effects = {fault.output_effect for _, fault in view.firings}
-    if view.run.status != 0 or not view.firings or view.has_harmful_fault or "changes" in effects:
+    if view.run.status != 0 or not view.firings or view.has_harmful_fault() or "changes" in effects:
         return False
     usual, printed = (masked_lines(each.run, case.masks) for each in (case.clean, view))
     return not (effects & {"adds", "adds_block"} and _only_adds(usual, printed))

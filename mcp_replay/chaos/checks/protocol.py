@@ -43,7 +43,7 @@ def _first_of_each_rule(view: RunView, reference: Reference) -> dict[str, Findin
 def _in_messages(view: RunView) -> Iterator[Finding]:
     sent = {each.exchange: each for each in view.run.of(Sent)}
     for each in view.run.of(RuleBroken):
-        if each.rule == "progress" and view.has_harmful_fault:
+        if each.rule == "progress" and view.has_harmful_fault():
             continue  # The client may have given up the request that had the same token.
         message = sent[each.exchange]
         if each.rule == "capabilities" and NOTE in message.label:
@@ -81,7 +81,7 @@ def _unanswered_questions(view: RunView) -> Iterator[Finding]:
 
 def _missing_initialized(view: RunView) -> Iterator[Finding]:
     """It may come after a request, so only a session that ends without it breaks the rule."""
-    if view.has_harmful_fault or view.run.status is None:
+    if view.has_harmful_fault() or view.run.status is None:
         return
     told = {each.connection for each in view.run.of(Sent) if (names.INITIALIZED, "") in each.parts}
     openings: dict[str, Request] = {}

@@ -37,7 +37,7 @@ def wrong_reactions(case: Case) -> Iterator[Finding]:
         return
     hit = case.view.hits[0]
     usual = case.clean.counterpart(hit)
-    if usual is None or case.has_harmful_fault_besides(type(hit.fault)):
+    if usual is None or case.view.has_harmful_fault(besides=(type(hit.fault),)):
         return
     for check in (
         _dropped_state,

@@ -12,12 +12,14 @@ from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.faults.settings import settings_of
 
 
-def scenario_of(
-    heading: Heading, rules: Sequence[tuple[Fault, When]], name: str = "scenario.yaml"
-) -> Scenario:
-    """It is read back from its text, so that it is just what a server's process will load."""
+def dump_scenario(heading: Heading, rules: Sequence[tuple[Fault, When]]) -> str:
     content = _plain(heading) | {"faults": [rule_as_json(fault, when) for fault, when in rules]}
-    return load_scenario(InlineScenario(name, dump_yaml(content)))
+    return dump_yaml(content)
+
+
+def scenario_of(heading: Heading, rules: Sequence[tuple[Fault, When]]) -> Scenario:
+    """It is read back from its text, so that it is just what a server's process will load."""
+    return load_scenario(InlineScenario("scenario.yaml", dump_scenario(heading, rules)))
 
 
 def dump_yaml(content: object) -> str:
