@@ -210,19 +210,22 @@ def swept_trials(
     choices: Sequence[ChosenScenario],
     clean: Sequence[Event],
     targets: Sequence[str],
-    only: Sequence[int] | None,
+    only: Sequence[int],
 ) -> Iterator[Trial]:
     requests = list(steps_of(clean).values())
     for choice in choices:
-        rules, trials = choice.scenario.rules, []
+        rules, fitting = choice.scenario.rules, []
         for number, rule in enumerate(rules, 1):
             name = f"{choice.name}/{number}" if len(rules) > 1 else choice.name
             if not rule.fault.misfit_for(of_type(Sent, clean)):
-                fitting = [each for each in requests if each.fits(rule.fault, targets)]
-                trials += [_swept_trial(name, choice, rule.fault, each) for each in fitting]
-        chosen = [each for each in trials if not only or (each.step and each.step.number in only)]
-        is_whole = len({each.name for each in trials}) == len(rules)
-        if not trials or not (is_whole or only):
+                fitting += [(name, rule, e) for e in requests if e.fits(rule.fault, targets)]
+        chosen = [
+            _swept_trial(name, choice, rule.fault, request)
+            for name, rule, request in fitting
+            if not only or request.number in only
+        ]
+        is_whole = len({name for name, _, _ in fitting}) == len(rules)
+        if not fitting or not (is_whole or only):
             # A kind that no request suits, such as one for the GET stream, still gets its run.
             yield from scenario_trials([choice], clean, targets)
         elif not chosen and choice.is_named:
