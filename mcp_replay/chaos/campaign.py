@@ -8,7 +8,7 @@ from pathlib import Path
 from mcp_replay.chaos import trials
 from mcp_replay.chaos.checks.registry import fail_on_of
 from mcp_replay.chaos.options import JudgingOptions, SelectionOptions
-from mcp_replay.chaos.progress import Progress
+from mcp_replay.chaos.progress import ProgressLine
 from mcp_replay.chaos.reports.report import ChaosReport
 from mcp_replay.chaos.results import Result, note_untested
 from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
@@ -58,7 +58,7 @@ class Campaign:
             return False
         plan, sequences = self._plan(runner.clean_run.events)
         planned = plan[self._part]
-        progress = Progress(len(planned))
+        progress = ProgressLine(len(planned))
         jobs = self._selection.jobs or min(8, 2 * (os.cpu_count() or 1))
         try:
             with progress:

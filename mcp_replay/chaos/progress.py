@@ -6,13 +6,13 @@ from mcp_replay.chaos.results import Result
 from mcp_replay.utils.terminal import printable
 
 
-class Progress:
+class ProgressLine:
     def __init__(self, total: int) -> None:
         self._total = total
         self.done: list[Result] = []
         self._failed = 0
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> "ProgressLine":
         self._show(f"0/{self._total}")
         return self
 

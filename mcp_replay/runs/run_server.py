@@ -22,7 +22,7 @@ from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.runs import processes
 from mcp_replay.runs.listening_process import ListeningProcess
 from mcp_replay.runs.run_secrets import RunSecrets
-from mcp_replay.runs.server_link import Order, Setup
+from mcp_replay.runs.server_link import Order, ProcessSetup
 from mcp_replay.runs.server_process import BEGAN_FILE, JOURNAL_FILE, LOG_FILE
 
 RELAYED = "~live"  # After the name of a live server, for the way to it that `{config}` gives.
@@ -53,7 +53,7 @@ class RunServer:
             served = *run_config.configs, *self._relays()
             configs = [each.with_known_transport() for each in served]
             self._served = [each.name for each in configs]
-            setup = Setup(configs, os.getcwd(), dict(os.environ), list(map(str, sys.path)))
+            setup = ProcessSetup(configs, os.getcwd(), dict(os.environ), list(map(str, sys.path)))
             self._setup = pickle.dumps(setup)
             (self.folder / BEGAN_FILE).touch()
             if run_config.configs[0].shares_secrets:

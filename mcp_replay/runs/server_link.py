@@ -12,7 +12,7 @@ from mcp_replay.pipeline.config import PipelineConfig
 Secrets = Sequence[tuple[str, str]]  # Each with its name.
 
 
-class Setup(NamedTuple):
+class ProcessSetup(NamedTuple):
     """The parent's first message."""
 
     configs: Sequence[PipelineConfig]

@@ -24,7 +24,7 @@ from mcp_replay.journal import Started
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.group import Hooks, PipelineGroup
 from mcp_replay.pipeline.runner import ListenerRunner
-from mcp_replay.runs.server_link import Order, ProcessReport, Setup, send
+from mcp_replay.runs.server_link import Order, ProcessReport, ProcessSetup, send
 from mcp_replay.transports.listeners.config import ListenerConfig
 from mcp_replay.utils import logs
 
@@ -72,7 +72,7 @@ def _take_link() -> tuple[IO[bytes], IO[bytes]]:
     return open(orders, "rb", closefd=False), open(reports, "wb", closefd=False)
 
 
-def _enter(setup: Setup, folder: Path) -> list[PipelineConfig]:
+def _enter(setup: ProcessSetup, folder: Path) -> list[PipelineConfig]:
     """Take on the folder and the environment of the process that asked for us."""
     os.chdir(setup.working_folder)
     sys.path[:], environment = setup.path, setup.environment

@@ -7,6 +7,13 @@ from mcp_replay.errors import UsageError
 
 _BYTES = {"B": 1, "KB": 10**3, "KiB": 2**10, "MB": 10**6, "MiB": 2**20, "GB": 10**9, "GiB": 2**30}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_SPELLED_OUT = {
+    **dict.fromkeys(("byte", "bytes"), "b"),
+    **dict.fromkeys(("msec", "millisecond", "milliseconds"), "ms"),
+    **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), "m"),
+    **dict.fromkeys(("hour", "hours"), "h"),
+}
 _QUANTITY = r"\s*([0-9]{1,15}(?:\.[0-9]+)?|\.[0-9]+)\s*([a-zA-Z]*)\s*"
 
 
@@ -46,6 +53,6 @@ def _parse(text: str, units: Mapping[str, float], readings: tuple[str, str], wan
             choices = " or ".join(number + each for each in readings)
             raise UsageError(f"'{text}' has no unit: write {choices}")
         for name, factor in units.items():
-            if name.lower() == unit:
+            if name.lower() == _SPELLED_OUT.get(unit, unit):
                 return float(number) * factor
     raise UsageError(f"'{text}' is not {wanted}")

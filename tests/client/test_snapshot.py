@@ -29,7 +29,7 @@ def test_the_help_offers_no_option_that_is_refused(cassette):
     assert "--overwrite" in offered
     for option in ("--cassette", "--record"):
         assert option not in offered
-        assert "takes no --record" in ask("snapshot", cassette, option, cassette).stderr
+        assert f"takes no {option}" in ask("snapshot", cassette, option, cassette).stderr
 
 
 @pytest.mark.slow
