@@ -2,7 +2,6 @@
 
 import glob
 import itertools
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from mcp_replay.cassette.reader import Cassette
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.dumping import dump_yaml
 from mcp_replay.faults.scenario.format import InlineScenario
+from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
@@ -27,7 +27,7 @@ from mcp_replay.utils.spelling import find_word
 class AnswerSwitches:
     """The answers that were written on the page. All servers share them."""
 
-    def __init__(self, written: WrittenAnswers, changes: list[Changes]) -> None:
+    def __init__(self, written: WrittenAnswers, changes: Changes) -> None:
         self._written, self._changes = written, changes
         self._entries: dict[int, tuple[Answer, Any]] = {}
         self._ids = itertools.count(1)
@@ -49,34 +49,30 @@ class AnswerSwitches:
             placed = replace(answer, place="the workbench")
             self._written.add(placed)
             self._entries[next(self._ids)] = placed, entry
-        self._note()
+        self._changes.note()
 
     def switch_off(self, number: int) -> None:
         if entry := self._entries.pop(number, None):
             self._written.remove(entry[0])
-        self._note()
+        self._changes.note()
 
     def file(self) -> str:
         """The newest comes first, as it does while they are on."""
         entries = [entry for _, entry in reversed(self._entries.values())]
         return dump_yaml({"version": FORMAT_VERSION, "answers": entries})
 
-    def _note(self) -> None:
-        for each in self._changes:
-            each.note()
 
-
-def draft_for(
-    call: Message, server: str, cassette: Cassette | None, tools: Callable[[], ToolCatalogue]
-) -> str:
+def draft_for(call: Message, pipeline: Pipeline, cassette: Cassette | None) -> str:
     """An answers file for one call. Its content is like that of the tool's recorded results."""
+    server, player = pipeline.config.name, pipeline.player
     when: dict[str, Any] = {"server": glob.escape(server)} if server else {}
     content: dict[str, Any] = {"text": "Write the answer here."}
     heading = ""
     if call.method == "tools/call":
         results = recorded_results(build_recordings(cassette).recordings) if cassette else {}
         when["tool"] = glob.escape(call.target)
-        content = content_like(results.get(call.target), call.target, tools())
+        tools = player.tools() if player else ToolCatalogue()
+        content = content_like(results.get(call.target), call.target, tools)
         if call.target in results:
             heading = "# Edit the content. It is from another call.\n"
     else:

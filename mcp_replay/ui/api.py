@@ -1,8 +1,9 @@
 """The HTTP API behind the page. No route takes a file path or a command to run."""
 
 import asyncio
+import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,16 +15,19 @@ from mcp_replay.client.arguments import parse_object
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.client.script import can_name, command_of
 from mcp_replay.errors import UsageError
+from mcp_replay.faults.scenario.format import Rule
+from mcp_replay.journal import Journal
+from mcp_replay.pipeline.builder import Pipeline
+from mcp_replay.pipeline.group import PipelineGroup
+from mcp_replay.pipeline.traffic_logger import TrafficLogger
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.answer_sources import SOURCES
-from mcp_replay.protocol.message import Message
 from mcp_replay.ui import views
-from mcp_replay.ui.answer_switches import AnswerSwitches
+from mcp_replay.ui.answer_switches import AnswerSwitches, draft_for
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.exchange_view import row_view
 from mcp_replay.ui.explorer import Explorer, ExplorerCall
 from mcp_replay.ui.fault_switches import FaultSwitches
-from mcp_replay.ui.page_prompts import PagePerson
 from mcp_replay.ui.recorded_traffic import RecordedTraffic
 from mcp_replay.ui.server_health import ServerHealth
 from mcp_replay.ui.session_recording import SessionRecording
@@ -62,51 +66,95 @@ class _Call(msgspec.Struct):
     run: int | None = None  # The run whose answers to questions go into the command.
 
 
-@dataclass(slots=True)
-class Api:
-    """The routes, and the parts of the workbench that they read and control."""
+class _Request(msgspec.Struct):
+    key: str  # The part of its path that varies.
+    body: bytes
 
-    subject: PageSubject
-    servers: list[str]  # The names of all that the page can switch to.
+    @property
+    def number(self) -> int:
+        return int(self.key)
+
+    def json(self, model: type[T]) -> T:
+        try:
+            return msgspec.json.decode(self.body, type=model)
+        except rawjson.UNREADABLE as error:
+            raise UsageError(f"the request cannot be read: {error}") from None
+
+
+# `N` is a number. A handler, which may be async, returns text, bytes, or a value to send as JSON.
+_Routes = dict[str, Callable[[_Request], object]]
+
+
+@dataclass(slots=True)
+class Shared:
+    """What the page holds for all servers together."""
+
+    group: PipelineGroup
     changes: Changes
-    traffic: Traffic
-    recording: SessionRecording
-    person: PagePerson
-    switches: FaultSwitches | None  # None while a cassette is recorded.
-    explorer: Explorer | None  # None where the client is the user's own.
-    health: ServerHealth
     recorded: RecordedTraffic | None  # Of all the servers that have a cassette.
     answers: AnswerSwitches
-    draft: Callable[[Message], str]
+    earlier_calls: dict[Rule, int] = field(default_factory=dict)
+
+
+class Api:
+    """The routes for one server, and the parts of the workbench that they read and control."""
+
+    def __init__(
+        self, shared: Shared, pipeline: Pipeline, subject: PageSubject, explorer: Explorer | None
+    ) -> None:
+        """There is no explorer where the client is the user's own."""
+        self.shared, self.explorer = shared, explorer
+        self.pipeline, self.subject = pipeline, subject
+        config, redactor, journal = pipeline.config, pipeline.redactor, Journal()
+        self.traffic = Traffic(shared.changes, redactor)
+        self.traffic_logger = TrafficLogger(journal, redactor, keeps="all")
+        journal.follow(self.traffic.on_event)
+        pipeline.reports.journal.follow(self.traffic.on_event)
+        self.health = ServerHealth(shared.changes)
+        pipeline.new_server_log = self.health.new_log
+        self.switches: FaultSwitches | None = None
+        if config.recording.path is None:  # A client's retries must not end up in a cassette.
+            faults = shared.group.enable_faults()
+            faults.journal.follow(self.traffic.on_event)
+            self.switches = FaultSwitches(
+                faults, config, shared.changes, self.traffic.sent, shared.earlier_calls
+            )
+        self.recording = SessionRecording(
+            subject.server, redactor, is_http_server=subject.is_http_server
+        )
 
     def routes(self, root: str) -> list[web.RouteDef]:
-        routes = [
-            web.get("/setup", self._setup),
-            web.get(r"/changes/{id:\d{1,15}}", self._changes),
-            web.get(r"/traffic/{id:\d{1,15}}", self._exchange),
-            web.get(r"/traffic/{id:\d{1,15}}/command", self._exchange_command),
-            web.get(r"/traffic/{id:\d{1,15}}/draft", self._draft),
-            *_answer_routes(self.answers),
-            web.post(r"/questions/{id:\d{1,15}}", self._answer),
-            web.get("/cassette", self._cassette),
-            web.get("/script", self._script),
-            web.post("/command", self._command),
-        ]
+        answers = self.shared.answers
+        routes: _Routes = {
+            "GET /setup": self._setup,
+            "GET /changes/N": self._changes,
+            "GET /traffic/N": lambda request: row_view(self._row(request)),
+            "GET /traffic/N/command": self._exchange_command,
+            "GET /traffic/N/draft": self._draft,
+            "POST /answers": lambda request: answers.switch_on(request.json(str)),
+            "DELETE /answers/N": lambda request: answers.switch_off(request.number),
+            "GET /answers": lambda _: answers.file(),
+            "GET /cassette": lambda _: self._export(self.recording.cassette),
+            "GET /script": lambda _: self._export(self.recording.script),
+            "POST /command": self._command,
+        }
         if self.switches is not None:
-            routes += _fault_routes(self.switches)
-        if self.recorded is not None:
-            routes += _recorded_routes(self.recorded)
+            routes |= _fault_routes(self.switches)
+        if self.shared.recorded is not None:
+            routes |= _recorded_routes(self.shared.recorded)
         if self.explorer is not None:
-            routes += _explorer_routes(self.explorer, self.traffic)
-        return [web.route(each.method, root + each.path, each.handler) for each in routes]
+            routes |= _explorer_routes(self.explorer, self.traffic)
+        return [_route(root, line, handler) for line, handler in routes.items()]
 
-    async def _setup(self, _: web.Request) -> web.Response:
+    def _setup(self, _: _Request) -> dict[str, Any]:
         subject = self.subject
-        setup = {
+        return {
             "title": subject.title,
-            "servers": self.servers,
+            "servers": [
+                each.config.name for each in self.shared.group.pipelines if each.config.name
+            ],
             "explores": self.explorer is not None,
-            "hasCassette": self.recorded is not None,
+            "hasCassette": self.shared.recorded is not None,
             "sources": SOURCES,
             "mostRows": MOST_ROWS,
             "kinds": self.switches and self.switches.kinds(),
@@ -117,187 +165,121 @@ class Api:
                 for method, words in _LIST_WORDS.items()
             },
         }
-        return _json(setup)
 
-    async def _changes(self, request: web.Request) -> web.Response:
-        since = _number(request)
-        await self.changes.after(since)
+    async def _changes(self, request: _Request) -> dict[str, Any]:
+        await self.shared.changes.after(request.number)
         explorer = self.explorer
         self.traffic.clean_labels()
-        state = {
-            "version": self.changes.version,
-            "rows": self.traffic.changed_since(since),
+        return {
+            "version": self.shared.changes.version,
+            "rows": self.traffic.changed_since(request.number),
             "rules": self.switches.rules() if self.switches else [],
-            "hasScenario": self.switches and self.switches.has_scenario(),
-            "answers": self.answers.listed(),
+            "hasScenario": self.switches and bool(self.switches.saved_rules()),
+            "answers": self.shared.answers.listed(),
             "ending": self.health.ending(),
-            "questions": list(self.person.questions.values()),
-            "signInLink": self.person.sign_in_link,
+            "questions": list(explorer.person.questions.values()) if explorer else [],
+            "signInLink": explorer and explorer.person.sign_in_link,
             "connection": explorer and explorer.connection,
             "runs": [each.as_json() for each in explorer.runs.values()] if explorer else [],
         }
-        return _json(state)
 
-    async def _exchange(self, request: web.Request) -> web.Response:
-        return _json(row_view(self._row(request)))
-
-    async def _exchange_command(self, request: web.Request) -> web.Response:
+    def _exchange_command(self, request: _Request) -> str:
         sent = self._row(request).request
         arguments = rawjson.as_object(sent.param("arguments"))
         responses = rawjson.as_object(sent.param("inputResponses"))
         answers = list(map(rawjson.as_object, responses.values()))
         return self._as_command(sent.method, sent.target, arguments, answers)
 
-    async def _draft(self, request: web.Request) -> web.Response:
-        return web.Response(text=self.draft(self._row(request).request))
-
-    async def _command(self, request: web.Request) -> web.Response:
-        call = await _body(request, _Call)
+    def _command(self, request: _Request) -> str:
+        call = request.json(_Call)
         run = self.explorer and self.explorer.runs.get(call.run or 0)
         arguments = parse_object(call.arguments, "the arguments")
         return self._as_command(call.method, call.target, arguments, run.answers if run else [])
 
-    async def _answer(self, request: web.Request) -> web.Response:
-        self.person.answer(_number(request), await _body(request, dict))
-        return _json(None)
+    def _draft(self, request: _Request) -> str:
+        return draft_for(self._row(request).request, self.pipeline, self.subject.cassette)
 
-    async def _cassette(self, _: web.Request) -> web.Response:
-        cassette = await asyncio.to_thread(self.recording.cassette, set(self.traffic.excluded))
-        return web.Response(body=cassette)
+    async def _export(self, make: Callable[[set[str]], T]) -> T:
+        return await asyncio.to_thread(make, set(self.traffic.excluded))
 
-    async def _script(self, _: web.Request) -> web.Response:
-        script = await asyncio.to_thread(self.recording.script, set(self.traffic.excluded))
-        return web.Response(text=script)
-
-    def _row(self, request: web.Request) -> Row:
-        if (row := self.traffic.rows.get(_number(request))) is None:
+    def _row(self, request: _Request) -> Row:
+        if (row := self.traffic.rows.get(request.number)) is None:
             raise UsageError("this exchange is no longer kept")
         self.traffic.clean(row)
         return row
 
     def _as_command(
         self, method: str, target: str, arguments: dict[str, Any], answers: list[dict[str, Any]]
-    ) -> web.Response:
+    ) -> str:
         call = RecordedCall(Take(0), method, target, arguments, None, answers=answers)
         if method not in names.CALL_METHODS or not can_name(call):
             raise UsageError("no command makes this call")
-        return web.Response(text=command_of(call, self.subject.naming))
+        return command_of(call, self.subject.naming)
 
 
-def _fault_routes(switches: FaultSwitches) -> list[web.RouteDef]:
-    async def switch_on(request: web.Request) -> web.Response:
-        switches.switch_on((await request.read()).decode(errors="replace"))
-        return _json(None)
-
-    async def switch_off(request: web.Request) -> web.Response:
-        switches.switch_off(request.match_info["key"])
-        return _json(None)
-
-    async def scenario(_: web.Request) -> web.Response:
-        return web.Response(text=switches.scenario())
-
-    return [
-        web.post("/faults", switch_on),
-        web.delete("/faults/{key}", switch_off),
-        web.get("/scenario", scenario),
-    ]
+def _fault_routes(switches: FaultSwitches) -> _Routes:
+    return {
+        "POST /faults": lambda request: switches.switch_on(request.body.decode(errors="replace")),
+        "DELETE /faults/{key}": lambda request: switches.switch_off(request.key),
+        "GET /scenario": lambda _: switches.scenario(),
+    }
 
 
-def _answer_routes(answers: AnswerSwitches) -> list[web.RouteDef]:
-    async def switch_on(request: web.Request) -> web.Response:
-        answers.switch_on(await _body(request, str))
-        return _json(None)
+def _recorded_routes(recorded: RecordedTraffic) -> _Routes:
+    async def search(request: _Request) -> list[list[int]]:
+        return await asyncio.to_thread(recorded.search, request.json(list[str]))
 
-    async def switch_off(request: web.Request) -> web.Response:
-        answers.switch_off(_number(request))
-        return _json(None)
-
-    async def file(_: web.Request) -> web.Response:
-        return web.Response(text=answers.file())
-
-    return [
-        web.post("/answers", switch_on),
-        web.delete(r"/answers/{id:\d{1,15}}", switch_off),
-        web.get("/answers", file),
-    ]
+    return {
+        "GET /recorded": lambda _: asyncio.to_thread(recorded.rows),
+        "POST /recorded/search": search,
+        "GET /recorded/N": lambda request: recorded.view(request.number),
+    }
 
 
-def _recorded_routes(recorded: RecordedTraffic) -> list[web.RouteDef]:
-    async def rows(_: web.Request) -> web.Response:
-        return _json(await asyncio.to_thread(recorded.rows))
-
-    async def search(request: web.Request) -> web.Response:
-        return _json(await asyncio.to_thread(recorded.search, await _body(request, list[str])))
-
-    async def view(request: web.Request) -> web.Response:
-        return _json(recorded.view(_number(request)))
-
-    return [
-        web.get("/recorded", rows),
-        web.post("/recorded/search", search),
-        web.get(r"/recorded/{id:\d{1,15}}", view),
-    ]
-
-
-def _explorer_routes(explorer: Explorer, traffic: Traffic) -> list[web.RouteDef]:
-    def run_in(request: web.Request) -> ExplorerCall:
-        if (run := explorer.runs.get(_number(request))) is None:
+def _explorer_routes(explorer: Explorer, traffic: Traffic) -> _Routes:
+    def run_in(request: _Request) -> ExplorerCall:
+        if (run := explorer.runs.get(request.number)) is None:
             raise UsageError("this result is no longer kept")
         return run
 
-    async def connect(_: web.Request) -> web.Response:
-        explorer.connect()
-        return _json(None)
+    def answer(request: _Request) -> None:
+        explorer.person.answer(request.number, request.json(dict))
 
-    async def reconnect(_: web.Request) -> web.Response:
-        await explorer.reconnect()
-        return _json(explorer.connection)
-
-    async def lists(_: web.Request) -> web.Response:
-        return _json(explorer.lists)
-
-    async def start(request: web.Request) -> web.Response:
-        call = await _body(request, _Call)
+    def start(request: _Request) -> dict[str, Any]:
+        call = request.json(_Call)
         arguments = parse_object(call.arguments, "the arguments")
-        return _json(explorer.start(call.method, call.target, arguments, call.item).as_json())
+        return explorer.start(call.method, call.target, arguments, call.item).as_json()
 
-    async def view(request: web.Request) -> web.Response:
+    def view(request: _Request) -> dict[str, Any]:
         run = run_in(request)
         rows = traffic.between(run.began, run.began + (run.seconds or 0))
         own = [each for each in rows if each.label == f"{run.method} {run.target}"]
         exchange = own[-1].as_json() | {"warning": logs.redacted(own[-1].warning)} if own else None
         faults = sorted({each.fault for each in rows if each.fault})
-        return _json(views.run_view(run, explorer.tools) | {"faults": faults, "exchange": exchange})
+        return views.run_view(run, explorer.tools) | {"faults": faults, "exchange": exchange}
 
-    async def raw(request: web.Request) -> web.Response:
-        return web.Response(text=views.as_text(run_in(request).result))
-
-    async def cancel(request: web.Request) -> web.Response:
-        explorer.cancel(run_in(request))
-        return _json(None)
-
-    run = r"/runs/{id:\d{1,15}}"
-    return [
-        web.post("/connect", connect),
-        web.post("/reconnect", reconnect),
-        web.get("/lists", lists),
-        web.post("/runs", start),
-        web.get(run, view),
-        web.get(f"{run}/raw", raw),
-        web.delete(run, cancel),
-    ]
+    return {
+        "POST /connect": lambda _: explorer.connect(),
+        "POST /reconnect": lambda _: explorer.reconnect(),
+        "POST /questions/N": answer,
+        "GET /lists": lambda _: explorer.lists,
+        "POST /runs": start,
+        "GET /runs/N": view,
+        "GET /runs/N/raw": lambda request: views.as_text(run_in(request).result),
+        "DELETE /runs/N": lambda request: explorer.cancel(run_in(request)),
+    }
 
 
-def _number(request: web.Request) -> int:
-    return int(request.match_info["id"])
+def _route(root: str, line: str, handler: Callable[[_Request], object]) -> web.RouteDef:
+    async def respond(request: web.Request) -> web.Response:
+        content = handler(_Request(request.match_info.get("key", ""), await request.read()))
+        if inspect.isawaitable(content):
+            content = await content
+        if isinstance(content, str):
+            return web.Response(text=content)
+        if isinstance(content, bytes):
+            return web.Response(body=content)
+        return web.Response(body=msgspec.json.encode(content), content_type="application/json")
 
-
-async def _body(request: web.Request, model: type[T]) -> T:
-    try:
-        return msgspec.json.decode(await request.read(), type=model)
-    except rawjson.UNREADABLE as error:
-        raise UsageError(f"the request cannot be read: {error}") from None
-
-
-def _json(content: object) -> web.Response:
-    return web.Response(body=msgspec.json.encode(content), content_type="application/json")
+    method, path = line.split()
+    return web.route(method, root + path.replace("/N", r"/{key:\d{1,15}}"), respond)

@@ -79,7 +79,7 @@ class Explorer:
         self.lists: dict[str, Any] = {}
         self.runs: dict[int, ExplorerCall] = {}
         self.tools = ToolCatalogue()
-        self._settings, self._person, self._changes = settings, person, changes
+        self._settings, self.person, self._changes = settings, person, changes
         self._source: Source | None = None
         self._session: ClientSession | None = None
         self._connecting: asyncio.Task[None] | None = None
@@ -91,8 +91,8 @@ class Explorer:
         if self._source is not None and (self._connecting is None or self._connecting.done()):
             self._connecting = asyncio.create_task(self._connect(self._source))
 
-    async def reconnect(self) -> None:
-        """Cancel all runs, and connect again in a new session. It returns when that is settled."""
+    async def reconnect(self) -> dict[str, Any]:
+        """Cancel all runs, and connect again in a new session. Returns how that went."""
         for run in list(self.runs.values()):
             self.cancel(run)
         await self.close()
@@ -101,6 +101,7 @@ class Explorer:
         self.connect()
         if self._connecting is not None:
             await asyncio.wait([self._connecting])
+        return self.connection
 
     def start(self, method: str, target: str, arguments: dict[str, Any], item: str) -> ExplorerCall:
         if method not in names.CALL_METHODS or self._session is None:
@@ -118,7 +119,7 @@ class Explorer:
             run.task.cancel()
             run.status, run.seconds = "cancelled", time.time() - run.began
             if not any(each.status == "running" for each in self.runs.values()):
-                self._person.drop_questions()
+                self.person.drop_questions()
             self._changes.note()
 
     async def close(self) -> None:
@@ -148,7 +149,7 @@ class Explorer:
         return self._set_connection(connection)
 
     async def _open(self, source: Source) -> ClientSession:
-        given, answerer = self._settings, QuestionAnswerer(Stubs(), self._person)
+        given, answerer = self._settings, QuestionAnswerer(Stubs(), self.person)
         settings = ClientSettings(
             given.timeout, answerer, self._on_message, given.version, given.may_probe
         )
@@ -172,7 +173,7 @@ class Explorer:
 
     async def _run(self, session: ClientSession, run: ExplorerCall) -> None:
         _running.set(run)
-        answered = len(self._person.last_answers)
+        answered = len(self.person.last_answers)
         try:
             if run.method == "tools/call":
                 run.result = await call_tool(session, self.tools, run.target, run.arguments)
@@ -185,12 +186,12 @@ class Explorer:
             run.failure = self._explained(error)
         run.status = "failed" if run.failure else "done"
         run.seconds = time.time() - run.began
-        run.answers = self._person.last_answers[answered:]
+        run.answers = self.person.last_answers[answered:]
         self._changes.note()
 
     def _explained(self, error: McpReplayError) -> list[str]:
         if isinstance(error, SignInNeededError):
-            cause, self._person.sign_in_failure = self._person.sign_in_failure, None
+            cause, self.person.sign_in_failure = self.person.sign_in_failure, None
             return [str(error), *filter(None, [cause])]
         # Our own listener's address would mean nothing to the user.
         text = re.sub(r"\A([^:]*: )cannot reach http://\S+:", r"\1the server is down:", str(error))

@@ -17,6 +17,7 @@ from mcp_replay.faults.scenario.loading import read_rule
 from mcp_replay.faults.scenario.triggers import is_for_server, matches
 from mcp_replay.faults.settings import settings_of
 from mcp_replay.journal import Event
+from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message
 from mcp_replay.ui.changes import Changes
@@ -28,8 +29,7 @@ class FaultSwitches:
     def __init__(
         self,
         injector: FaultInjector,
-        server: str,
-        transport: Transport,
+        config: PipelineConfig,
         changes: Changes,
         calls: Callable[[], list[Message]],
         earlier_calls: dict[Rule, int],
@@ -37,8 +37,9 @@ class FaultSwitches:
         """`earlier_calls` is shared by the servers. It gets each rule that has ever been on."""
         self._calls, self._earlier_calls = calls, earlier_calls
         earlier_calls |= dict.fromkeys(injector.counters.rules, 0)
-        self._server = server  # Empty unless it is one of a folder.
-        self._counters, self._transport, self._changes = injector.counters, transport, changes
+        self._server = config.name  # Empty unless it is one of a folder.
+        self._transport: Transport = "stdio" if config.listener.port is None else "http"
+        self._counters, self._changes = injector.counters, changes
         injector.journal.follow(self._on_event)
 
     def kinds(self) -> list[dict[str, Any]]:
@@ -50,7 +51,11 @@ class FaultSwitches:
 
     def rules(self) -> list[dict[str, Any]]:
         objections = self._counters.objections
-        keys = {rule: self._counters.key_of(rule) for rule in self._own_rules()}
+        keys = {
+            rule: self._counters.key_of(rule)
+            for rule in self._counters.rules
+            if not self._server or is_for_server(rule, self._server)
+        }
         return [
             {
                 "key": key,
@@ -76,15 +81,12 @@ class FaultSwitches:
 
     def scenario(self) -> str:
         """Given the same calls again, its faults hit the same ones."""
-        if not (rules := self._saved_rules()):
+        if not (rules := self.saved_rules()):
             raise UsageError("no fault is switched on")
         seed = next(iter(self._earlier_calls)).seed.partition("/")[0]
         return dump_scenario(Heading(seed=int(seed) if seed[-1].isdigit() else 0), rules)
 
-    def has_scenario(self) -> bool:
-        return bool(self._saved_rules())
-
-    def _saved_rules(self) -> list[tuple[Fault, When]]:
+    def saved_rules(self) -> list[tuple[Fault, When]]:
         rules = []
         for rule, earlier in self._earlier_calls.items():
             when = msgspec.structs.replace(rule.when, after=rule.when.after + earlier)
@@ -93,10 +95,6 @@ class FaultSwitches:
             elif fired := self._counters.firings[self._counters.key_of(rule)]:
                 rules.append((rule.fault, msgspec.structs.replace(when, times=fired)))
         return rules
-
-    def _own_rules(self) -> list[Rule]:
-        rules = self._counters.rules
-        return [each for each in rules if not self._server or is_for_server(each, self._server)]
 
     def _on_event(self, event: Event) -> None:
         self._changes.note()

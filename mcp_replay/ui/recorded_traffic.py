@@ -8,7 +8,7 @@ from mcp_replay.cassette.reader import Cassette, RecordedEvent
 from mcp_replay.cassette.timeline import runs_in, start_of, timeline
 from mcp_replay.errors import UsageError
 from mcp_replay.ui.exchange_view import call_view
-from mcp_replay.ui.traffic import Status, status_of
+from mcp_replay.ui.traffic import Status
 from mcp_replay.ui.views import indented
 
 
@@ -102,7 +102,7 @@ def _status(events: list[RecordedEvent]) -> Status:
     http_error = next((e.http.status for e in later if e.http and (e.http.status or 0) >= 400), 0)
     answer = next((e.message for e in later if e.message and e.message.response_keys), None)
     if answer:
-        return status_of(answer, has_failed=bool(http_error))
+        return "error" if http_error or answer.has_failed else "ok"
     if http_error or has_failed:
         return "error"
     if first.message is not None and first.message.request_keys and first.sender == "client":

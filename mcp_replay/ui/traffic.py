@@ -135,7 +135,8 @@ class Traffic:
         if exchange.source in _UNSAVED:
             self.excluded.add(exchange.sent.exchange)
         if isinstance(event, Received) and event.is_answer:
-            status = status_of(Message(event.whole.encode()), has_failed=bool(event.status))
+            has_failed = event.status or Message(event.whole.encode()).has_failed
+            status: Status = "error" if has_failed else "ok"
             _settle(row, "miss" if event.source == "miss" else status, event)
         elif isinstance(event, Ended) and row.status in ("running", "open"):
             has_ended_well = event.how == "closed" and (row.status == "open" or row.fault)
@@ -178,7 +179,3 @@ def _settle(row: Row, status: Status, event: Event) -> None:
     if fired and fired.fault_class != "harmless" and status in ("ok", "cancelled"):
         status = "spoiled"
     row.status, row.seconds = status, event.t - row.began
-
-
-def status_of(answer: Message, *, has_failed: bool) -> Status:
-    return "error" if has_failed or answer.has_failed else "ok"
