@@ -19,6 +19,7 @@ class HostConfig:
     """A parsed configuration file."""
 
     path: Path
+    origin: str  # What errors call it, since the servers may have come from no file.
     original: str  # Its text, whose layout is kept where that is possible.
     content: Any
     servers: list[Listed]
@@ -69,8 +70,8 @@ class HostConfig:
         if found := [each for each in self.servers if each.name == name]:
             return found
         if any(each.name.rpartition(".")[2] == name for each in self.strays):
-            raise UsageError(f"{self.path}: '{name}' is left to the host, so it cannot be chosen")
-        raise UsageError(f"{self.path}: no server named '{name}'. It has: {self._names()}")
+            raise UsageError(f"{self.origin}: '{name}' is left to the host, so it cannot be chosen")
+        raise UsageError(f"{self.origin}: no server named '{name}'. It has: {self._names()}")
 
     def cassette_name(self, listed: Listed) -> str:
         """Several projects may each have a server of one name."""
@@ -82,7 +83,7 @@ class HostConfig:
         usable = [each for each in self.servers if has_address(each.fields)] or self.servers
         if name is None and len({each.name for each in usable}) > 1:
             raise UsageError(
-                f"{self.path}: choose a server with --server. It has: {self._names()}. "
+                f"{self.origin}: choose a server with --server. It has: {self._names()}. "
                 "To use them all, give run or serve a folder, such as tapes/, for the cassette"
             )
         found = usable if name is None else self.named(name)
@@ -94,7 +95,7 @@ class HostConfig:
         if any(each.fields != found[0].fields for each in found):
             projects = ", ".join(each.project or "" for each in found)
             raise UsageError(
-                f"{self.path}: several projects have a server '{found[0].name}'. "
+                f"{self.origin}: several projects have a server '{found[0].name}'. "
                 f"Run this in the folder of one: {projects}"
             )
         return found[0]
@@ -119,4 +120,4 @@ def parse_config(path: Path, text: str) -> HostConfig:
     if not servers:
         keys = dict.fromkeys(host.places[0].partition(".")[0] for host in HOSTS if host.places[0])
         raise UsageError(f"{path}: it names no servers under any of {', '.join(keys)}")
-    return HostConfig(path, text, content, servers, strays)
+    return HostConfig(path, str(path), text, content, servers, strays)

@@ -128,7 +128,8 @@ def _looks_like_server(listed: Listed) -> bool:
 
 
 def _matches_markers(host: Host, path: Path, servers: list[Listed]) -> bool:
-    if not host.has_markers or any(part in host.in_path for part in path.absolute().parts[-2:]):
+    has_markers = host.in_path or host.own_keys or host.own_types or host.is_list
+    if not has_markers or any(part in host.in_path for part in path.absolute().parts[-2:]):
         return True
     return any(
         each.fields.get("type") in host.own_types

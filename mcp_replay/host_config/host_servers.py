@@ -1,9 +1,8 @@
 """The named servers of a run, and the configuration file that leads a client to them."""
 
-import contextlib
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -46,7 +45,6 @@ class HostServers:
     ) -> None:
         self._path, self._text, self._given = path, text, given
         self._config = parse_config(path.expanduser(), text)
-        self._origin = str(self._config.path)
         self._has_warned = False
         self.names = list(dict.fromkeys(each.name for each in self._config.servers))
 
@@ -67,18 +65,13 @@ class HostServers:
         except TypeError as error:
             raise UsageError(f"servers: an entry holds only what JSON can: {error}") from None
         listed = cls(Path("mcp.json"), text, servers)
-        listed._origin = origin or "servers"
+        listed._config = replace(listed._config, origin=origin or "servers")
         return listed
-
-    @property
-    def has_one_server(self) -> bool:
-        return len(self.names) == 1
 
     def choose(self, chosen: Collection[str], live: Collection[str]) -> list[str]:
         """By default, the servers that the host would start here, and that we can stand in for."""
         for name in (*chosen, *live):
-            with self._as_given():
-                self._config.named(name)
+            self._config.named(name)
         here = None, Path.cwd(), *Path.cwd().parents
         servers = self._config.servers
         own = [each for each in servers if (each.project and Path(each.project).resolve()) in here]
@@ -99,9 +92,8 @@ class HostServers:
         if self._given is not None and name in self._given:
             return self._given[name]
         try:
-            with self._as_given():
-                listed, path = self._config.choose(name), str(self._path)
-                server = server_in(self._config, listed, path, is_needed=is_needed).validated()
+            listed, path = self._config.choose(name), str(self._path)
+            server = server_in(self._config, listed, path, is_needed=is_needed).validated()
         except UsageError:
             if is_needed:
                 raise
@@ -168,14 +160,5 @@ class HostServers:
             logs.warning(f"server '{name}' is left out: {error}. --live passes it through")
             return False
         except UsageError as error:
-            with self._as_given():
-                raise UsageError(f"{self._config.path}: server '{name}': {error}") from None
+            raise UsageError(f"{self._config.origin}: server '{name}': {error}") from None
         return True
-
-    @contextlib.contextmanager
-    def _as_given(self) -> Iterator[None]:
-        """Makes an error name where the servers came from, which may be no file."""
-        try:
-            yield
-        except UsageError as error:
-            raise UsageError(str(error).replace(str(self._config.path), self._origin, 1)) from None

@@ -32,7 +32,7 @@ def server_in(
     try:
         server = _server(parse_entry(listed.fields, listed.host), variables)
     except UsageError as error:
-        raise UsageError(f"{config.path}: server '{listed.name}': {error}") from None
+        raise UsageError(f"{config.origin}: server '{listed.name}': {error}") from None
     if is_needed:
         notices.warn_of_sign_in(listed)
         notices.warn_of_launch(listed)
@@ -50,7 +50,9 @@ def server_of_entry(fields: object, name: str) -> Server:
     listed = Listed(name, plain(fields), None, (), DEFAULT_HOST, project=os.getcwd())
     for warn in (notices.warn_of_unread, notices.warn_of_sign_in, notices.warn_of_launch):
         warn(listed)
-    config = HostConfig(Path("mcp.json"), original="", content={}, servers=[listed], strays=[])
+    config = HostConfig(
+        Path("mcp.json"), name, original="", content={}, servers=[listed], strays=[]
+    )
     server = _server(entry, HostVariables(config, listed, is_needed=True))
     return replace(server, may_fall_back=False)  # There is no host that would.
 

@@ -27,10 +27,6 @@ class Host(NamedTuple):
     http_type: str | None = "http"  # None if its entries have no `type`.
     sse_type: str = "sse"
 
-    @property
-    def has_markers(self) -> bool:
-        return bool(self.in_path or self.own_keys or self.own_types or self.is_list)
-
 
 DEFAULT_HOST = Host("Claude or Cursor", ("mcpServers", "projects.*.mcpServers"))
 GEMINI = Host(

@@ -6,11 +6,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated
 
-from mcp_replay.cli.options.common import (
-    CassetteOrFolder,
-    SecrecyOptions,
-    Timeout,
-)
+from mcp_replay.cli.options.common import CassetteOrFolder, SecrecyOptions
 from mcp_replay.cli.options.folder import FolderOptions
 from mcp_replay.cli.options.server import ServerCommand, ServerOptions
 from mcp_replay.cli.output import Format, JunitFile, MarkdownFile
@@ -41,7 +37,7 @@ def check(
     shape: Annotated[bool, Option("Compare only keys, types and breaking changes.")] = False,
     update: Annotated[bool, Option("Put the live answers that differ into the cassette.")] = False,
     ignore_result: IgnoreResult = (),
-    timeout: Timeout = "30s",
+    timeout: Annotated[str, Option("How long each request may take.", "TIME")] = "30s",
     output: Format = "text",
     report_junit: JunitFile = None,
     report_markdown: MarkdownFile = None,

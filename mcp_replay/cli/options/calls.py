@@ -13,14 +13,13 @@ from mcp_replay.utils.files import read_text
 from mcp_replay.utils.options import Option, Section
 
 _REPLY_FIELDS = ("text", "content", "role", "model", "stopReason", "_meta")
-Pairs = Annotated[Sequence[str], Argument("KEY=VALUE", "Or KEY:=JSON.")]
 
 
 @dataclass
 class ArgumentOptions:
     """The arguments of a tool or prompt, as pairs or as one JSON object."""
 
-    pairs: Pairs = ()
+    pairs: Annotated[Sequence[str], Argument("KEY=VALUE", "Or KEY:=JSON.")] = ()
     json_args: Annotated[
         str | None, Option("All arguments as one object. Also @FILE, or - for stdin.", "JSON")
     ] = None

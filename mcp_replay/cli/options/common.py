@@ -22,7 +22,6 @@ CassetteName = Annotated[str, Argument("CASSETTE", "A file, or the bundled casse
 CassetteOrFolder = Annotated[
     str, Argument("CASSETTE", "A file, a folder with one for each server, or 'demo'.")
 ]
-Timeout = Annotated[str, Option("How long each request may take.", "TIME")]
 Overwrite = Annotated[bool, Option("Replace the cassette on success, instead of adding a take.")]
 ProtocolVersion = Annotated[
     str | None, Option(f"One of {', '.join(VERSIONS)}. Default: detected.", "DATE")

@@ -9,7 +9,6 @@ from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.options import Live
-from mcp_replay.utils.options import as_arguments
 from mcp_replay.utils.prompts import has_terminal
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class FolderOptions:
         from mcp_replay.pipeline.run_config import FolderConfig
 
         listed = HostServers.read(server.config) if server.config else None
-        if listed and not cassette and listed.has_one_server:
+        if listed and not cassette and len(listed.names) == 1:
             return None
         common = SignInOptions(no_browser=server.sign_in.no_browser)
         allowed = ServerOptions(config=server.config, server=server.server, sign_in=common)
@@ -55,7 +54,3 @@ class FolderOptions:
             return guard(replace(live, sign_in=sign_in) if live.url else live)
 
         return FolderConfig(cassette, listed, server.server, self.live, prepare)
-
-    def arguments(self, server: ServerOptions) -> list[str]:
-        words = [f"--config={server.config}"] if server.config else []
-        return [*words, *(f"--server={name}" for name in server.server), *as_arguments(self)]

@@ -74,7 +74,8 @@ class RunOptions:
         """The command-line arguments that reproduce these servers, with secrets redacted."""
         redactor, words = config.redactor(), [cassette] if cassette else []
         if config.name:
-            words += self.folder.arguments(server)
+            words += as_arguments(ServerOptions(config=server.config, server=server.server))
+            words += as_arguments(self.folder)
         elif config.server is not None:
             words += server.arguments(redacted_server(redactor, config.server.description()))
         words += [f"--answers={each}" for each in config.answers]

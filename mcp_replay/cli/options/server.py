@@ -66,7 +66,7 @@ class ServerOptions:
 
     @property
     def signs_in(self) -> bool:
-        return self.login or self.sign_in.is_given
+        return self.login or self.sign_in != SignInOptions()
 
     def resolve_if_named(
         self, words: list[str] | None = None, *, may_replay: bool = False
@@ -175,11 +175,10 @@ def _expanded(text: str) -> str:
 
 
 def parse_headers(given: Sequence[str]) -> dict[str, str]:
-    return dict(map(_parse_header, given))
-
-
-def _parse_header(text: str) -> tuple[str, str]:
-    found = re.fullmatch(r"\s*([^\s:=]+)\s*:(.*)", text, re.DOTALL)
-    if found is None:
-        raise UsageError("--header: write it as 'Name: value'")
-    return found[1].lower(), found[2].strip()
+    headers = {}
+    for text in given:
+        found = re.fullmatch(r"\s*([^\s:=]+)\s*:(.*)", text, re.DOTALL)
+        if found is None:
+            raise UsageError("--header: write it as 'Name: value'")
+        headers[found[1].lower()] = found[2].strip()
+    return headers

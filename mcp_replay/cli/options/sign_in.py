@@ -45,10 +45,6 @@ class SignInOptions:
         Option("The OAuth redirect's port. Default: a free one.", "N", least=1, most=65535),
     ] = None
 
-    @property
-    def is_given(self) -> bool:
-        return self != SignInOptions()
-
     def resolve(self, *, is_allowed: bool) -> SignIn:
         secret = self.client_secret or (self.client_id and os.environ.get(_SECRET_VARIABLE)) or None
         if self.token_env is not None and self != SignInOptions(self.token_env):
