@@ -107,13 +107,9 @@ def all_played(run: Run, calls: Sequence[Call], server: str | None) -> str | Non
 
 
 def faults_fired(run: Run, calls: Sequence[Call]) -> str | None:
-    from mcp_replay.faults.counters import Counters
-    from mcp_replay.faults.scenario.loading import load_scenario
-
     if not run.config.faults:
         return "expected faults to fire, but none was given. Pass faults="
-    counters = Counters.after(run.events(), *map(load_scenario, run.config.faults))
-    unfired = counters.unfired().values()
+    unfired = run.fault_counters().unfired().values()
     return _with_calls("\n".join(unfired), calls, {}) if unfired else None
 
 

@@ -49,10 +49,10 @@ def configure(cassette: Word | None, keywords: Mapping[str, Any], style: OptionS
         cassette=path,
         server=server,
         replay=_replay(options),
-        answers=[_answers(each) for each in _one_or_many(options.get("answers"))],
+        answers=_sources(options.get("answers"), _inline_answers),
         recording=_group(RecordConfig, options),
         redaction=_group(RedactionConfig, options),
-        faults=_scenarios(options.get("faults")),
+        faults=_sources(options.get("faults"), _inline_scenario),
         logs_whole_calls=True,
         shares_secrets=True,
         takes_added_answers=True,
@@ -91,25 +91,20 @@ def _scores(function: Callable[[Any, Any], object], recorded: list[Any], sent: A
     return [each if isinstance(each, int | float) else bool(each) for each in verdicts]
 
 
-def _answers(given: Any) -> ScenarioSource:
-    if not isinstance(given, Mapping):
-        return words_in([given])[0]
+def _sources(given: Any, inline: Callable[[Any], InlineScenario]) -> list[ScenarioSource]:
+    """From a name, a dict, or a list of those."""
+    every = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given or ())
+    return [inline(each) if isinstance(each, Mapping) else words_in([each])[0] for each in every]
+
+
+def _inline_answers(given: Mapping[str, Any]) -> InlineScenario:
     try:
         return InlineScenario("<dict>", json.dumps(given, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
         raise UsageError(f"answers: they hold only what JSON can: {error}") from None
 
 
-def _one_or_many(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | os.PathLike | Mapping) else list(given or ())
-
-
-def _scenarios(given: Any) -> list[ScenarioSource]:
-    every = _one_or_many(given)
-    return [_inline(each) if isinstance(each, Mapping) else words_in([each])[0] for each in every]
-
-
-def _inline(scenario: Mapping[str, Any]) -> InlineScenario:
+def _inline_scenario(scenario: Mapping[str, Any]) -> InlineScenario:
     if "faults" not in scenario:
         raise UsageError("""faults: give a whole scenario, as {"faults": [{"kind": "crash"}]}""")
     dump, rules = functools.partial(json.dumps, allow_nan=False), scenario["faults"]

@@ -41,7 +41,7 @@ RICHER = {
     ),
     "max_message_size": Accepted((str, int), "a size such as '10MB', or a number of bytes"),
 }
-_BY_TYPE = {
+BY_TYPE = {
     bool: Accepted((bool,), "True or False"),
     int: Accepted((int,), "a whole number"),
     float: Accepted((int, float), "a number"),
@@ -62,7 +62,7 @@ def checked(keywords: Mapping[str, Any], style: OptionStyle) -> dict[str, Any]:
         if given is None:
             continue
         if name in RICHER:
-            _require(name, given, RICHER[name])
+            require(name, given, RICHER[name])
         is_declared = name in DECLARED and (name not in RICHER or isinstance(given, str))
         values[name] = _as_declared(DECLARED[name], given) if is_declared else given
     return values
@@ -70,7 +70,7 @@ def checked(keywords: Mapping[str, Any], style: OptionStyle) -> dict[str, Any]:
 
 def _as_declared(declared: Declaration, given: Any) -> Any:
     if declared.container is Mapping:
-        _require(declared.name, given, Accepted((Mapping,), "a dict"))
+        require(declared.name, given, Accepted((Mapping,), "a dict"))
         as_text = declared.type is str  # Such as a date, for `vars`.
         return {key: _one(declared, str(part) if as_text else part) for key, part in given.items()}
     if declared.container is Sequence:
@@ -81,11 +81,11 @@ def _as_declared(declared: Declaration, given: Any) -> Any:
 
 def _one(declared: Declaration, given: Any) -> Any:
     is_word = declared.container and declared.type is str
-    _require(declared.name, given, _IN_A_CONTAINER if is_word else _BY_TYPE[declared.type])
+    require(declared.name, given, _IN_A_CONTAINER if is_word else BY_TYPE[declared.type])
     return declared.checked(declared.type(given))
 
 
-def _require(name: str, given: object, accepted: Accepted) -> None:
+def require(name: str, given: object, accepted: Accepted) -> None:
     is_stray_bool = isinstance(given, bool) and bool not in accepted.types  # A bool is an int too.
     if is_stray_bool or not isinstance(given, accepted.types):
         raise OptionError(name, f": give {accepted.wording}, not {type(given).__name__}")

@@ -11,7 +11,7 @@ import os
 import queue
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -49,7 +49,7 @@ class NpmBridge:
                 else:
                     self._send({"id": request["id"], **self._outcome_of(request)})
         finally:
-            for run in map(self._run_of, self._replays):
+            for run in self._runs(self._replays):
                 if run.is_recording or not run.is_over:
                     conclude([run], "the test did not finish")
 
@@ -120,22 +120,19 @@ class NpmBridge:
 
     def _stop(self, request: dict[str, Any]) -> bool:
         """Returns whether a recording would replace an older one, if the test passes."""
-        runs = list(map(self._run_of, request["replays"]))
-        return Conclusion(runs, None).would_replace
+        return Conclusion(self._runs(request["replays"]), None).would_replace
 
     def _close(self, request: dict[str, Any]) -> None:
         """The replays are kept, since their calls can still be read."""
-        runs = list(map(self._run_of, request["replays"]))
+        runs = self._runs(request["replays"])
         error = conclude(runs, None if request["passed"] else "the test did not pass")
         if error or not request["passed"]:  # A retry of the test gets the same label.
             self._labels -= {self._named.get(each) for each in request["replays"]}
         if error:
             raise error
 
-    def _run_of(self, number: int) -> Run:
-        run = self._replays[number]._run
-        assert run is not None
-        return run
+    def _runs(self, numbers: Iterable[int]) -> list[Run]:
+        return [run for each in numbers if (run := self._replays[each]._run)]
 
     def _callable(self, given: Any) -> Callable[..., Any] | Any:
         return (

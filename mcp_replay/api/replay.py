@@ -11,7 +11,8 @@ from typing import Any, Self, Unpack
 from mcp_replay.api import assertions
 from mcp_replay.api.configuring import configure, for_test
 from mcp_replay.api.keyword_types import Options, Word
-from mcp_replay.errors import OptionError, UsageError
+from mcp_replay.api.keywords import BY_TYPE, require
+from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.calls import Call
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests
 from mcp_replay.pipeline.run_config import servers_for
@@ -25,6 +26,16 @@ class _Servers:
 
     _run: Run | None = None
     _name: str | None = None
+
+    @property
+    def url(self) -> str:
+        """For an HTTP client. The first use starts the listener."""
+        return self._endpoint("url")
+
+    @property
+    def command(self) -> str:
+        """For a stdio client: an executable that needs no arguments and no environment."""
+        return self._endpoint("command")
 
     @property
     def calls(self) -> list[Call]:
@@ -80,6 +91,18 @@ class _Servers:
         __tracebackhide__ = True
         _check(assertions.all_played(self._run or self._running(), self.calls, self._name))
 
+    def _endpoint(self, kind: str) -> str:
+        run = self._running()
+        first, *others = run.endpoints.names
+        if others and self._name is None:
+            is_javascript = run.config.option_style is OptionStyle.JAVASCRIPT
+            named = f"replay.server({first!r})" if is_javascript else f"replay[{first!r}]"
+            raise UsageError(
+                f"{kind}: say which server it is, as in {named}.{kind}. "
+                f"The servers are {', '.join(run.endpoints.names)}"
+            )
+        return run.endpoints.endpoint(kind, self._name or first)
+
     def _used(self) -> Run | None:
         return self._run or self._running()
 
@@ -94,16 +117,6 @@ class Replay(_Servers):
 
     def __init__(self, start: Callable[[], Run]) -> None:
         self._start = start
-
-    @property
-    def url(self) -> str:
-        """For an HTTP client. The first use starts the listener."""
-        return self._of_only_server("url")
-
-    @property
-    def command(self) -> str:
-        """For a stdio client: an executable that needs no arguments and no environment."""
-        return self._of_only_server("command")
 
     @property
     def config(self) -> Path:
@@ -149,32 +162,12 @@ class Replay(_Servers):
             self._run.interruption.unwatch()
         await asyncio.to_thread(self.__exit__, error_type)
 
-    def _of_only_server(self, kind: str) -> str:
-        run = self._running()
-        first, *others = run.endpoints.names
-        if others:
-            is_javascript = run.config.option_style is OptionStyle.JAVASCRIPT
-            named = f"replay.server({first!r})" if is_javascript else f"replay[{first!r}]"
-            raise UsageError(
-                f"{kind}: say which server it is, as in {named}.{kind}. "
-                f"The servers are {', '.join(run.endpoints.names)}"
-            )
-        return run.endpoints.endpoint(kind)
-
 
 class NamedServer(_Servers):
-    """One server of a folder. Its properties are those of `Replay`."""
+    """One server of a folder."""
 
     def __init__(self, run: Run, name: str) -> None:
         self._run, self._name = run, name
-
-    @property
-    def url(self) -> str:
-        return self._running().endpoints.endpoint("url", self._name or "")
-
-    @property
-    def command(self) -> str:
-        return self._running().endpoints.endpoint("command", self._name or "")
 
 
 def _check(failure: str | None) -> None:
@@ -204,10 +197,7 @@ def prepare(
 ) -> Replay:
     """`test` names the takes of a test in a cassette that others may share."""
     with style.in_errors():
-        if not isinstance(allow_misses, bool):
-            raise OptionError(
-                "allow_misses", f": give True or False, not {type(allow_misses).__name__}"
-            )
+        require("allow_misses", allow_misses, BY_TYPE[bool])
         config, folder, transport, asked = configure(cassette, options, style)
         if test:
             config = for_test(config, test)

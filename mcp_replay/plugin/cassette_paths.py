@@ -19,7 +19,7 @@ _SERVER_SUFFIX = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
 
 def own_cassette(item: pytest.Item, server: str = "") -> Path:
     """A test's default cassette. For an extra server, `server` is its name or a number from 2."""
-    folder = _folder_of(item.path)
+    folder = item.path.parent / "cassettes" / item.path.stem
     if _STEM not in item.stash:
         item.stash[_STEM] = stem_in(folder, _name_of(item), has_twin=_has_twin(item))
     suffix = f".{safe_name(server)}" if server else ""
@@ -126,7 +126,3 @@ def _has_twin(item: pytest.Item) -> bool:
         for node in nodes
         if node.parent is not None and SPELLINGS in node.parent.stash
     )
-
-
-def _folder_of(module: Path) -> Path:
-    return module.parent / "cassettes" / module.stem

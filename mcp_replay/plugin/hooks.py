@@ -123,18 +123,8 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    if warnings := config.stash[_RUN_DATA]["warnings"]:
-        from mcp_replay.plugin.session_end import show_warnings
+    run_data, lists_unused = config.stash[_RUN_DATA], config.option.mcp_unused_cassettes
+    if run_data["tallies"] or lists_unused:
+        from mcp_replay.plugin.session_end import show_summary
 
-        show_warnings(terminalreporter, warnings)
-    if config.option.mcp_unused_cassettes:
-        from mcp_replay.plugin.cassette_paths import unused
-
-        found = unused(config.stash[_RUN_DATA]["unused"], config.stash[_RUN_DATA]["used"])
-        terminalreporter.section(f"unused cassettes: {len(found)}")
-        for line in found:
-            terminalreporter.line(line)
-    if tallies := config.stash[_RUN_DATA]["tallies"]:
-        from mcp_replay.plugin.session_end import show_tally
-
-        show_tally(terminalreporter, tallies)
+        show_summary(terminalreporter, run_data, lists_unused=lists_unused)

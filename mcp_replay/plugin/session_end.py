@@ -3,13 +3,27 @@
 from collections import Counter
 from typing import Any
 
+from mcp_replay.plugin.cassette_paths import unused
 from mcp_replay.replay.reports import tally
 from mcp_replay.utils.terminal import printable
 
 _MOST_TESTS = 20
 
 
-def show_warnings(reporter: Any, warnings: list[list[str]]) -> None:
+def show_summary(reporter: Any, run_data: dict[str, list[Any]], *, lists_unused: bool) -> None:
+    if run_data["warnings"]:
+        _show_warnings(reporter, run_data["warnings"])
+    if lists_unused:
+        found = unused(run_data["unused"], run_data["used"])
+        reporter.section(f"unused cassettes: {len(found)}")
+        for line in found:
+            reporter.line(line)
+    if tallies := run_data["tallies"]:  # Each run's answers by source, and its number of misses.
+        sources = sum((Counter(each) for each, _ in tallies), Counter[str]())
+        reporter.line(f"mcp-replay: {tally(sources, sum(misses for _, misses in tallies))}")
+
+
+def _show_warnings(reporter: Any, warnings: list[list[str]]) -> None:
     """List the tests that got inexact answers. Each warning is a test's id and a text."""
     by_test: dict[str, list[str]] = {}
     for test, text in warnings:
@@ -21,9 +35,3 @@ def show_warnings(reporter: Any, warnings: list[list[str]]) -> None:
         reporter.line(f"  {printable(first)}")
     if len(by_test) > _MOST_TESTS:
         reporter.line(f"and {len(by_test) - _MOST_TESTS} more, which -rP shows with their logs")
-
-
-def show_tally(reporter: Any, tallies: list[list[Any]]) -> None:
-    """Each tally is a run's answers by source, and its number of misses."""
-    sources = sum((Counter(each) for each, _ in tallies), Counter[str]())
-    reporter.line(f"mcp-replay: {tally(sources, sum(misses for _, misses in tallies))}")

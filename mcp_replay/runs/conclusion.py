@@ -27,17 +27,9 @@ def failures_of(run: Run, *, is_client_done: bool) -> list[str]:
         return [*failures, _LOST_EVENTS]
     if run.needs_client and not of_type(Sent, run.events()):
         failures.append(_NO_CLIENT)
-    return failures + _unfired(run)
-
-
-def _unfired(run: Run) -> list[str]:
-    if not run.config.faults:
-        return []
-    from mcp_replay.faults.counters import Counters
-    from mcp_replay.faults.scenario.loading import load_scenario
-
-    counters = Counters.after(run.events(), *map(load_scenario, run.config.faults))
-    return [f"fault: {each}" for each in counters.overdue()]
+    if run.config.faults:
+        failures += [f"fault: {each}" for each in run.fault_counters().overdue()]
+    return failures
 
 
 class Conclusion:

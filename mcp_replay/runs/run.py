@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mcp_replay.cassette.writer import new_take_id, timestamp
 from mcp_replay.errors import UsageError
@@ -20,6 +21,9 @@ from mcp_replay.runs.server_process import JOURNAL_FILE
 from mcp_replay.runs.traffic_summary import TrafficSummary
 from mcp_replay.utils.callbacks import Callback
 from mcp_replay.utils.terminal import printable
+
+if TYPE_CHECKING:
+    from mcp_replay.faults.counters import Counters
 
 _RECORDER_EXIT_SECONDS = 5  # Longer, since a recorder must stop its live server first.
 _KILL_SECONDS = 1
@@ -47,8 +51,7 @@ class Run:
             if config.cassette is None:
                 check_config(config)
             else:
-                cassette = RunCassette(config, action)
-                self._by_server[config.name] = cassette
+                self._by_server[config.name] = RunCassette(config, action)
         self.cassettes = list(self._by_server.values())
         try:
             # One id and one clock, so that `show` can put the cassettes' events in order.
@@ -91,6 +94,12 @@ class Run:
     def sources(self) -> Counter[str]:
         self.events()
         return self._traffic.sources()
+
+    def fault_counters(self) -> "Counters":
+        from mcp_replay.faults.counters import Counters
+        from mcp_replay.faults.scenario.loading import load_scenario
+
+        return Counters.after(self.events(), *map(load_scenario, self.config.faults))
 
     def events(self) -> list[Event]:
         """Reads the new ones. Of the traffic, only those are left that `TrafficSummary` keeps."""
