@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any, cast
 from urllib.parse import quote
 
@@ -87,7 +88,7 @@ class Issuer(rfc6749.AuthorizationServer[RegisteredClient, str, Answer]):
 
     def register(self, fields: object) -> Answer:
         request = JsonRequest("POST", _DUMMY_URL)
-        request.payload = _Json(fields)
+        request.payload = cast("JsonPayload", SimpleNamespace(data=fields))
         return self.create_endpoint_response(_Registration.ENDPOINT_NAME, request)
 
     def is_own(self, client_id: str) -> bool:
@@ -120,15 +121,6 @@ class Issuer(rfc6749.AuthorizationServer[RegisteredClient, str, Answer]):
 
 def _new_token(*_: object, **__: object) -> str:
     return secrets.token_urlsafe(32)
-
-
-class _Json(JsonPayload):
-    def __init__(self, fields: object) -> None:
-        self._fields = fields
-
-    @property
-    def data(self) -> Any:
-        return self._fields
 
 
 class _Pkce(rfc7636.CodeChallenge):

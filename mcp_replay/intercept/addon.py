@@ -20,11 +20,11 @@ _MOST_NOTED = 5
 class Redirector:
     """Sends the intercepted server's requests to our listener, and lets others through."""
 
-    def __init__(self, server: Server, listener_port: int, *, is_offline: bool) -> None:
+    def __init__(self, server: Server, *, is_offline: bool) -> None:
         self.has_redirected = False
         self.other_urls: dict[str, None] = {}  # The first few, in case --url is mistyped.
         self._origin = origin_of(server.url)
-        self._listener_port = listener_port
+        self.listener_port = 0  # Set once it listens.
         self._is_offline = is_offline
         path = urlsplit(server.url).path.rstrip("/")
         # The second route of each pair is a path that the listener sends clients to.
@@ -39,7 +39,7 @@ class Redirector:
         is_same_host = (request.scheme, request.host.lower(), request.port) == self._origin
         route = self._routes.get(path.rstrip("/"))
         if is_same_host and route:
-            request.scheme, request.host, request.port = "http", "127.0.0.1", self._listener_port
+            request.scheme, request.host, request.port = "http", "127.0.0.1", self.listener_port
             request.path, request.stream = route + mark + query, True
             flow.metadata[_OURS] = self.has_redirected = True
             return

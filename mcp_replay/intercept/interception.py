@@ -10,7 +10,7 @@ from typing import Self
 from mcp_replay import system
 from mcp_replay.errors import UsageError, as_shell_reports
 from mcp_replay.intercept.addon import Redirector
-from mcp_replay.intercept.trust import prepare_trust
+from mcp_replay.intercept.trust import Trust
 from mcp_replay.intercept.tunnel import Tunnel
 from mcp_replay.runs.processes import start_client
 from mcp_replay.transports.listeners.config import ListenerConfig
@@ -28,10 +28,9 @@ class Interception:
     def __init__(self, server: Server, port: int, client: list[str], *, is_offline: bool) -> None:
         self.status = 0  # The client's exit status.
         self._server, self._port, self._command = server, port, client
-        self._is_offline = is_offline
         self._tunnel: Tunnel | None = None
         self._client: subprocess.Popen[bytes] | None = None
-        self._redirector: Redirector | None = None
+        self._redirector = Redirector(server, is_offline=is_offline)
         self._is_over = False
         if (probe := ListenerConfig(port).bind()) is not None:  # Fail early if it is in use.
             probe.close()
@@ -39,7 +38,7 @@ class Interception:
         own_addresses = f"127.0.0.1:{port}", f"localhost:{port}"
         if outer and port and outer.rstrip("/").endswith(own_addresses):
             raise UsageError("HTTPS_PROXY names this proxy itself. Set it for the client only")
-        self._trust = prepare_trust()
+        self._trust = Trust()
 
     def __enter__(self) -> Self:
         return self
@@ -54,23 +53,23 @@ class Interception:
                 self._client.kill()
                 status = self._client.wait()
             self.status = as_shell_reports(status)
-        if self._tunnel is not None:
-            self._tunnel.close()
-        if self._redirector is not None and not self.was_used:
+        if self._tunnel is None:
+            return
+        self._tunnel.close()
+        if not self.was_used:
             others = [f"it asked for {each}" for each in self._redirector.other_urls]
             log = logs.error if self._command else logs.warning
             log(f"no client sent anything to {self._server.url} through the proxy", others)
 
     @property
     def was_used(self) -> bool:
-        return self._redirector is not None and self._redirector.has_redirected
+        return self._redirector.has_redirected
 
     def has_client_failed(self) -> bool:
         return self._client is not None and bool(self._client.returncode)
 
     def start(self, listener_urls: Sequence[str], stop_listener: Callable[[], None]) -> None:
-        listener_port = origin_of(listener_urls[0])[2]
-        self._redirector = Redirector(self._server, listener_port, is_offline=self._is_offline)
+        self._redirector.listener_port = origin_of(listener_urls[0])[2]
         self._tunnel = Tunnel(self._server.url, self._port, self._redirector, self._trust)
         variables = self._trust.variables(self._tunnel.url, origin_of(self._server.url)[0])
         if not self._command:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import ssl
-from dataclasses import dataclass
 from pathlib import Path
 
 import certifi
@@ -18,13 +17,27 @@ _KEY_BITS = 2048
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
-@dataclass(frozen=True, slots=True)
 class Trust:
-    """The CA folder and certificate bundles of an interception."""
+    """Makes our CA if there is none, and a bundle of certificates that includes it."""
 
-    folder: Path
-    system_bundle: str  # The system's CA bundle.
-    bundle: Path  # The system's CAs and ours, since other servers keep their certificates.
+    def __init__(self) -> None:
+        self.folder = folder = private_folder(config_folder() / "intercept")
+        self.system_bundle = ssl.get_default_verify_paths().cafile or certifi.where()
+        given = [self.system_bundle, *map(os.environ.get, _BUNDLE_VARIABLES)]
+        files = dict.fromkeys(each for each in given if each and os.path.isfile(each))
+        try:
+            with FileLock(folder / "lock"):
+                CertStore.from_store(folder, CONF_BASENAME, _KEY_BITS)
+                ours = f"{folder}/{CONF_BASENAME}-ca-cert.pem"
+                # The system's CAs and ours, since other servers keep their certificates.
+                content = b"\n".join(Path(each).read_bytes() for each in (*files, ours))
+                self.bundle = folder / f"bundle-{hashlib.sha256(content).hexdigest()[:8]}.pem"
+                write_whole(self.bundle, content)
+        except (OSError, ValueError) as error:
+            raise UsageError(
+                f"{folder}: the certificate authority cannot be used: {error}. "
+                "Delete the folder for a new one"
+            ) from None
 
     def variables(self, proxy_url: str, scheme: str) -> dict[str, str]:
         proxies = sorted({f"{scheme}_proxy", "https_proxy"})
@@ -34,25 +47,3 @@ class Trust:
             **dict.fromkeys(_BUNDLE_VARIABLES, str(self.bundle)),
             "NODE_USE_ENV_PROXY": "1",
         }
-
-
-def prepare_trust() -> Trust:
-    folder = private_folder(config_folder() / "intercept")
-    system_bundle = ssl.get_default_verify_paths().cafile or certifi.where()
-    given = [os.environ.get(name) for name in _BUNDLE_VARIABLES]
-    try:
-        with FileLock(folder / "lock"):
-            CertStore.from_store(folder, CONF_BASENAME, _KEY_BITS)
-            files = dict.fromkeys(
-                each for each in (system_bundle, *given) if each and os.path.isfile(each)
-            )
-            ours = f"{folder}/{CONF_BASENAME}-ca-cert.pem"
-            content = b"\n".join(Path(each).read_bytes() for each in (*files, ours))
-            bundle = folder / f"bundle-{hashlib.sha256(content).hexdigest()[:8]}.pem"
-            write_whole(bundle, content)
-    except (OSError, ValueError) as error:
-        raise UsageError(
-            f"{folder}: the certificate authority cannot be used: {error}. "
-            "Delete the folder for a new one"
-        ) from None
-    return Trust(folder, system_bundle, bundle)
