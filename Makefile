@@ -100,7 +100,7 @@ cassette: $(READY)
 
 generate: $(READY)
 	$(BIN)/python -m tools.keyword_types
-	$(BIN)/python -m mcp_replay.faults.catalogue > docs/fault-kinds.md
+	$(BIN)/python -m tools.fault_kinds
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

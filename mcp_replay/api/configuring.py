@@ -4,9 +4,10 @@ import functools
 import json
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
+
+from msgspec.structs import replace
 
 from mcp_replay import system
 from mcp_replay.api.keyword_types import ServerSpec, Word

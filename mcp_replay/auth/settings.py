@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct
 
 # Called with a secret and its name, so that it is redacted from cassettes and logs.
 Hide = Callable[[str, str], None]
@@ -22,20 +23,21 @@ class Person(Protocol):
         """Ask the user for a bearer token. Empty if they give none."""
 
 
-@dataclass(frozen=True, slots=True)
-class SignIn:
+class SignIn(Struct, frozen=True):
     """Sign-in options. The default uses and refreshes a stored token, and never prompts."""
 
     is_allowed: bool = False
     opens_browser: bool = True
-    token: str | None = field(default=None, repr=False)  # In place of a stored one.
+    token: str | None = None  # In place of a stored one.
     client_id: str | None = None
-    client_secret: str | None = field(default=None, repr=False)
+    client_secret: str | None = None
     client_metadata_url: str | None = None
     uses_client_credentials: bool = False
     scopes: tuple[str, ...] = ()
     redirect_port: int = 0
     person: Person | None = None  # None means the terminal.
+
+    __repr__ = object.__repr__  # The fields hold secrets.
 
 
 def is_sendable(token: object) -> bool:

@@ -3,8 +3,9 @@
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated
+
+from msgspec import Struct
 
 from mcp_replay.chaos.checks.case import Criteria
 from mcp_replay.chaos.checks.registry import CHECKS, findings_named
@@ -18,13 +19,11 @@ from mcp_replay.utils.units import seconds_of
 _NO_BUGS = ", ".join(each.name for each in CHECKS if not each.is_bug)
 
 
-@dataclass
-class SelectionOptions:
+class SelectionOptions(Struct):
     """Which runs to make."""
 
     faults: Annotated[
-        Sequence[str],
-        Option("Scenarios, one run each. Default: all ready ones.", "NAME|FILE|DIR"),
+        Sequence[str], Option("Scenarios, one run each. Default: all ready ones.", "NAME|FILE|DIR")
     ] = ()
     target: Annotated[
         Sequence[str], Option("Put faults only on this server of a folder.", "NAME")
@@ -41,8 +40,7 @@ class SelectionOptions:
         ),
     ] = None
     seed: Annotated[
-        int | None,
-        Option("Draw the same sequences again. Default: a new seed.", "S", least=0),
+        int | None, Option("Draw the same sequences again. Default: a new seed.", "S", least=0)
     ] = None
     shard: Annotated[str | None, Option("Run only part I of N, counting from 1.", "I/N")] = None
     jobs: Annotated[
@@ -73,13 +71,11 @@ class SelectionOptions:
         return slice(int(found[1]) - 1, None, int(found[2]))
 
 
-@dataclass
-class JudgingOptions:
+class JudgingOptions(Struct):
     """What counts as a failure."""
 
     fail_on: Annotated[
-        Sequence[str],
-        Option(f"Also fail on this finding, which is no bug: {_NO_BUGS}.", "NAME"),
+        Sequence[str], Option(f"Also fail on this finding, which is no bug: {_NO_BUGS}.", "NAME")
     ] = ()
     continues: Annotated[
         bool, Option("The client must go on with its calls after any failed one.")
@@ -95,8 +91,7 @@ class JudgingOptions:
         ),
     ] = None
     clean_exit: Annotated[
-        Sequence[int],
-        Option("Only this exit code is a clean failure.", "N", least=1, most=255),
+        Sequence[int], Option("Only this exit code is a clean failure.", "N", least=1, most=255)
     ] = ()
     no_repeats: Annotated[bool, Option("Fail a repeated write in the stateless era too.")] = False
 

@@ -1,17 +1,20 @@
 """A command is a function whose parameters declare what it takes.
 
-A parameter is an `Option`, an `Argument`, the words `AfterDashes`, or a dataclass of more of these.
+A parameter is an `Option`, an `Argument`, the words `AfterDashes`, or a struct of more of these.
 """
 
-import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from mcp_replay.utils.options import Option, Section, is_marked
 
 Command = Callable[..., None]
 AnyCommand = TypeVar("AnyCommand", bound=Command)
+_signature = functools.cache(inspect.signature)
 
 
 class Argument(NamedTuple):
@@ -36,7 +39,7 @@ class Exit(Exception):
 
 
 def refusing(*names: str, because: str) -> Callable[[AnyCommand], AnyCommand]:
-    """Leave out options that a command gets with a shared dataclass, but cannot use."""
+    """Leave out options that a command gets with a shared struct, but cannot use."""
 
     def mark(command: AnyCommand) -> AnyCommand:
         vars(command)["refused"] = refused_by(command) | dict.fromkeys(names, because)
@@ -51,8 +54,8 @@ def refused_by(command: Command) -> dict[str, str]:
 
 
 def parameters_of(function: Callable[..., object]) -> Iterator[tuple[inspect.Parameter, Section]]:
-    """Those that the command line fills in, each with the section of its dataclass."""
-    for each in inspect.signature(function).parameters.values():
+    """Those that the command line fills in, each with the section of its struct."""
+    for each in _signature(function).parameters.values():
         if _is_group(each):
             yield from parameters_of(each.annotation)
         elif any(is_marked(each.annotation, kind) for kind in (Option, Argument, AfterDashes)):
@@ -62,7 +65,7 @@ def parameters_of(function: Callable[..., object]) -> Iterator[tuple[inspect.Par
 def call_with(function: Callable[..., object], given: Mapping[str, Any]) -> object:
     """What is not given keeps its default."""
     values = {}
-    for name, each in inspect.signature(function).parameters.items():
+    for name, each in _signature(function).parameters.items():
         if _is_group(each):
             values[name] = call_with(each.annotation, given)
         elif name in given and hasattr(each.annotation, "__metadata__"):
@@ -71,4 +74,4 @@ def call_with(function: Callable[..., object], given: Mapping[str, Any]) -> obje
 
 
 def _is_group(parameter: inspect.Parameter) -> bool:
-    return isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation)
+    return isinstance(parameter.annotation, type) and issubclass(parameter.annotation, Struct)

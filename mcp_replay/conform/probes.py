@@ -1,8 +1,9 @@
 """The probes of `verify`: a good HTTP request, with one header changed."""
 
 import asyncio
-from dataclasses import replace
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from mcp_replay.client.link import SentCall
 from mcp_replay.conform.outcomes import Failure, Skip, Warn

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from mcp_replay.cassette.folder import cassettes_in
 from mcp_replay.cassette.reader import read_cassette
@@ -82,7 +81,7 @@ class CassetteCheck:
         """A cassette that was made by hand may hold some, and its requests were sent with them."""
         redactor, recording = self.pipeline.redactor, comparison.recording
         comparison.details = [redactor.for_echoes().text(each) for each in comparison.details]
-        comparison.recording = msgspec.structs.replace(
+        comparison.recording = replace(
             recording,
             request=recording.request and redactor.message(recording.request),
             answer=recording.answer and redactor.message(recording.answer),

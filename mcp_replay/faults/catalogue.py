@@ -1,31 +1,14 @@
-"""Describes kinds and scenarios for people. Run as a module, it prints docs/fault-kinds.md."""
+"""Describes kinds and scenarios for people."""
 
 import textwrap
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
 from mcp_replay.faults.fault import Fault, FaultClass
-from mcp_replay.faults.registry import FAMILIES
 from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.faults.settings import Setting, settings_of
 
 _SEVERITY: tuple[FaultClass, ...] = get_args(FaultClass)
-_INTRODUCTION = """\
-# Fault kinds
-
-<!-- Generated from mcp_replay/faults/kinds by `make docs`. -->
-
-Each kind has a ready [scenario](faults.md) of the same name. Its class says whose bug it finds:
-
-| Class | The server | A correct client |
-|---|---|---|
-| harmless | Does something legal | Finishes its work |
-| failure | Fails in a legal or ordinary way | Recovers or reports it, in time |
-| violation | Breaks the protocol | Recovers or reports it, in time |
-
-A kind applies on every transport and in both eras, unless it names some after its class. The
-transport is the client's: `http` is Streamable HTTP, and `sse` is HTTP+SSE. "In the server's place"
-keeps the request from the server. In brackets is a setting's default, then its other choices."""
 
 
 def kinds_in(scenario: Scenario) -> list[type[Fault]]:
@@ -45,7 +28,7 @@ def summary(scenario: Scenario) -> dict[str, Any]:
 
 def kind_as_json(kind: type[Fault]) -> dict[str, Any]:
     settings = [
-        {"name": each.name, "default": _default(each) or None, "description": _meaning(each)}
+        {"name": each.name, "default": default_of(each) or None, "description": _meaning(each)}
         for each in settings_of(kind).values()
     ]
     scope = {"transports": kind.transports, "era": kind.era, "methods": kind.methods}
@@ -54,29 +37,10 @@ def kind_as_json(kind: type[Fault]) -> dict[str, Any]:
 
 def as_comments(kind: type[Fault]) -> Iterator[str]:
     yield ""
-    for paragraph in (f"{kind.kind()}: {kind.manual()}", _facts(kind)):
+    for paragraph in (f"{kind.kind()}: {kind.manual()}", facts_of(kind)):
         yield from (f"# {line}" for line in textwrap.wrap(paragraph, 96))
     for each in settings_of(kind).values():
-        yield f"#   {f'{each.name}: {_default(each)}':<24} {_meaning(each)}"
-
-
-def page() -> Iterator[str]:
-    yield _INTRODUCTION
-    for family, kinds in FAMILIES.items():
-        yield f"## {family}"
-        for kind in kinds:
-            yield f"### `{kind.kind()}`"
-            yield textwrap.fill(kind.manual(), 100)
-            yield textwrap.fill(_facts(kind), 100)
-            if settings := settings_of(kind).values():
-                yield "\n".join(map(_list_item, settings))
-
-
-def _list_item(setting: Setting) -> str:
-    choices = get_args(setting.type) if get_origin(setting.type) is Literal else ()
-    values = ", ".join(dict.fromkeys([_default(setting), *choices]))
-    name = f"`{setting.name}` ({values})" if values else f"`{setting.name}`"
-    return f"- {name}: {setting.doc}" if setting.doc else f"- {name}"
+        yield f"#   {f'{each.name}: {default_of(each)}':<24} {_meaning(each)}"
 
 
 def _scope(kind: type[Fault]) -> str:
@@ -84,7 +48,7 @@ def _scope(kind: type[Fault]) -> str:
     return ", ".join(transports + ([f"{kind.era} era"] if kind.era else [])) or "all"
 
 
-def _facts(kind: type[Fault]) -> str:
+def facts_of(kind: type[Fault]) -> str:
     facts = [kind.usual_class.capitalize()]
     if _scope(kind) != "all":
         facts.append(_scope(kind))
@@ -99,7 +63,7 @@ def _facts(kind: type[Fault]) -> str:
     return f"{'; '.join(facts)}."
 
 
-def _default(setting: Setting) -> str:
+def default_of(setting: Setting) -> str:
     if setting.scalar is None or setting.default is None:
         return ""
     return setting.scalar.show(setting.default)
@@ -109,7 +73,3 @@ def _meaning(setting: Setting) -> str:
     if get_origin(setting.type) is not Literal:
         return setting.doc
     return f"{', '.join(f'`{word}`' for word in get_args(setting.type))}. {setting.doc}".strip()
-
-
-if __name__ == "__main__":
-    print("\n\n".join(page()))

@@ -1,9 +1,10 @@
 """A host's configuration file, and the choice of a server in it."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config import syntax
@@ -14,8 +15,7 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.utils.files import read_text
 
 
-@dataclass(frozen=True, slots=True)
-class HostConfig:
+class HostConfig(Struct, frozen=True):
     """A parsed configuration file."""
 
     path: Path

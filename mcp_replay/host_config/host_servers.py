@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config import keys, notices

@@ -3,9 +3,10 @@
 import contextlib
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config import notices

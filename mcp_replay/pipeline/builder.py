@@ -3,9 +3,10 @@
 import contextlib
 import gc
 from collections.abc import AsyncIterator, Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.errors import CassetteError

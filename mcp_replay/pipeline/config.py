@@ -3,9 +3,11 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from mcp_replay.cassette.format import ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import Cassette, read_cassette
@@ -35,8 +37,7 @@ IgnoreResult = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class RedactionConfig:
+class RedactionConfig(Struct, frozen=True):
     """What to remove from cassettes and logs besides the secrets that the default rules find."""
 
     SECTION = Section.SECRETS
@@ -58,8 +59,7 @@ class BegunTake(NamedTuple):
     began: float = 0  # On the monotonic clock. Each of those processes sets it.
 
 
-@dataclass(frozen=True)
-class RecordConfig:
+class RecordConfig(Struct, frozen=True):
     """Where and how the live server is recorded. Without a path, nothing is recorded."""
 
     path: Path | None = None
@@ -73,8 +73,7 @@ class RecordConfig:
         check_pointers("ignore_result", self.ignore_result, "result", example)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PipelineConfig:
+class PipelineConfig(Struct, frozen=True, kw_only=True):
     """Everything needed to build a pipeline, as plain data that can be pickled.
 
     With a cassette and a path to record to, the server answers what the cassette lacks.

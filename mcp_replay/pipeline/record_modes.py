@@ -1,9 +1,10 @@
 """Record modes: whether to replay a cassette, make it, replace it or add to it."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast, get_args
+
+from msgspec.structs import replace
 
 from mcp_replay.errors import CassetteError, OptionError, UsageError
 from mcp_replay.utils import logs

@@ -1,8 +1,10 @@
 """The servers of one run: a single one, or one for each cassette of a folder."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from mcp_replay.cassette.folder import cassette_in, cassettes_in, refuse_clashes
 from mcp_replay.cassette.takes import take_lines
@@ -15,8 +17,7 @@ from mcp_replay.transports.live.server import Server
 from mcp_replay.utils.files import has_content
 
 
-@dataclass(frozen=True)
-class RunConfig:
+class RunConfig(Struct, frozen=True):
     """A pipeline for each server, and what a client needs to be told about them."""
 
     configs: Sequence[PipelineConfig]
@@ -29,8 +30,7 @@ class RunConfig:
         return cls([config], {"": transport})
 
 
-@dataclass(frozen=True)
-class FolderConfig:
+class FolderConfig(Struct, frozen=True):
     """Which servers a run has. Without a path, all are live. Without a list, none is."""
 
     path: str | None

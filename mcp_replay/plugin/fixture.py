@@ -5,11 +5,11 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, Self, Unpack
 
 import pytest
+from msgspec.structs import replace
 
 from mcp_replay.api.configuring import configure, for_test
 from mcp_replay.api.keyword_types import Options, Word
@@ -18,12 +18,7 @@ from mcp_replay.cassette.folder import is_folder
 from mcp_replay.cassette.names import refuse_other_case
 from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.pipeline.record_modes import (
-    Action,
-    RecordMode,
-    action_for,
-    mode_for_tests,
-)
+from mcp_replay.pipeline.record_modes import Action, RecordMode, action_for, mode_for_tests
 from mcp_replay.pipeline.run_config import servers_for
 from mcp_replay.plugin import cassette_paths
 from mcp_replay.runs.conclusion import Conclusion, failures_of

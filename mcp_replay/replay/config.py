@@ -1,10 +1,11 @@
 """The options of a replay. Each is declared here once, for the command line and for Python."""
 
 import functools
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Struct, field
 
 from mcp_replay.errors import OptionError
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION
@@ -12,10 +13,8 @@ from mcp_replay.protocol.pointers import parse_pointer
 from mcp_replay.redaction.variables import Variables
 from mcp_replay.utils.options import Option, Section
 
-if TYPE_CHECKING:
-    from mcp_replay.utils.callbacks import Callback
-
 Match = Literal["exact", "near"]
+MatchFunction = Callable[..., Any]
 Ignore = Annotated[
     Sequence[str],
     Option("Match without this field, as /arguments/now.", "POINTER", Section.MATCHING),
@@ -37,8 +36,7 @@ Vars = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class MatchConfig:
+class MatchConfig(Struct, frozen=True, dict=True):
     """The options that apply to a recording as well as to its replay."""
 
     SECTION = Section.MATCHING
@@ -59,8 +57,7 @@ class MatchConfig:
         return ReplayConfig(self.ignore, self.vars, self.read_only)
 
 
-@dataclass(frozen=True)
-class ReplayConfig(MatchConfig):
+class ReplayConfig(MatchConfig, frozen=True):
     """How requests are matched, and how their answers are played."""
 
     speed: Annotated[
@@ -73,15 +70,14 @@ class ReplayConfig(MatchConfig):
         Match | None, Option("near: also answer a call whose free text is reworded.")
     ] = None
     loose: Annotated[
-        Sequence[str],
-        Option("Take any value there, as search:/arguments/query.", "TOOL[:POINTER]"),
+        Sequence[str], Option("Take any value there, as search:/arguments/query.", "TOOL[:POINTER]")
     ] = ()
     on_miss: Annotated[
         Literal["error", "tool-error", "generate", "live"] | None,
         Option("What a request gets that has no recording. Default: error."),
     ] = None
     # A way of matching for each tool, which only Python can give.
-    matchers: "Mapping[str, str | Callback]" = field(default_factory=dict)
+    matchers: Mapping[str, str | MatchFunction] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,7 +110,7 @@ class ReplayConfig(MatchConfig):
     def loose_pointers(self, tool: str) -> list[list[str]]:
         return [pointer for pattern, pointer in self.loose_rules if fnmatchcase(tool, pattern)]
 
-    def matcher_for(self, tool: str) -> "str | Callback | None":
+    def matcher_for(self, tool: str) -> str | MatchFunction | None:
         """A tool's own name comes before the globs."""
         fitting = (each for glob, each in self.matchers.items() if fnmatchcase(tool, glob))
         return self.matchers.get(tool) or next(fitting, self.match)

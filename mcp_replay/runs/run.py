@@ -4,8 +4,9 @@ import contextlib
 import sys
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from mcp_replay.cassette.writer import new_take_id, timestamp
 from mcp_replay.errors import UsageError

@@ -1,9 +1,10 @@
 """Applies a record mode to one cassette, for one client or one test."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from mcp_replay.cassette.keeping import Decision, Facts, decide
 from mcp_replay.cassette.names import has_namesakes

@@ -8,11 +8,11 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 import psutil
+from msgspec.structs import replace
 
 from mcp_replay import system
 from mcp_replay.errors import ServerUnavailableError

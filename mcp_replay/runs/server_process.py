@@ -13,11 +13,10 @@ import sys
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, NoReturn
 
-import msgspec
+from msgspec.structs import replace
 
 from mcp_replay.errors import McpReplayError
 from mcp_replay.journal import Started
@@ -50,7 +49,7 @@ def serve(ways: str, folder: Path, launched: float) -> NoReturn:
     configs = _enter(pickle.load(orders), folder)
     port = 0 if ways == "port" else None
     journal = folder / JOURNAL_FILE
-    listener = msgspec.structs.replace(configs[0].listener, port=port, launcher_folder=str(folder))
+    listener = replace(configs[0].listener, port=port, launcher_folder=str(folder))
     try:
         group = PipelineGroup(*(replace(e, listener=listener, journal=journal) for e in configs))
         group.journal.write(Started(os.getpid(), launched=launched))
@@ -157,7 +156,7 @@ class _OrderTaker:
         return order.action
 
     def _open_port(self) -> None:
-        listener = msgspec.structs.replace(self._listener, port=0, launcher_folder=None)
+        listener = replace(self._listener, port=0, launcher_folder=None)
         runner = ListenerRunner(listener, self.on_listening)
         self._port = asyncio.create_task(runner.serve(self._group.services))
         self._port.add_done_callback(lambda _: self._stop())

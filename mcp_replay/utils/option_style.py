@@ -1,10 +1,11 @@
 """How the user writes an option, so that errors and advice can name it in the same way."""
 
 import contextlib
-import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
+
+import msgspec
 
 from mcp_replay.errors import OptionError, flag_for
 
@@ -28,7 +29,7 @@ class OptionStyle(Enum):
         """`--match near`, `match='near'` or `match: "near"`."""
         name = self.name_of(option)
         if self is OptionStyle.JAVASCRIPT:
-            return f"{name}: {json.dumps(value, ensure_ascii=False)}"
+            return f"{name}: {msgspec.json.encode(value).decode()}"
         if self is OptionStyle.PYTEST and option == "record_mode":
             return f"--mcp-record-mode={value}"
         if self is not OptionStyle.FLAG:

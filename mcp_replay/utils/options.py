@@ -1,10 +1,11 @@
 """An option is declared once. Its flag, its keyword, its checks and its help derive from that."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from types import NoneType
 from typing import Any, Literal, NamedTuple, get_args, get_origin
+
+from msgspec.structs import fields
 
 from mcp_replay.errors import OptionError, flag_for
 from mcp_replay.utils.spelling import find_word
@@ -32,7 +33,7 @@ class Option(NamedTuple):
 
     help: str
     metavar: str = ""
-    section: Section | None = None  # By default, the `SECTION` of its dataclass.
+    section: Section | None = None  # By default, the `SECTION` of its struct.
     flags: Sequence[str] = ()  # By default, the field's name.
     least: int | None = None
     most: int | None = None
@@ -76,18 +77,18 @@ def is_marked(annotation: object, marker: type) -> bool:
 
 
 def options_of(group: Any) -> dict[str, Declaration]:
-    """The options among the fields of a dataclass, by name."""
+    """The options among the fields of a struct, by name."""
     section = getattr(group, "SECTION", Section.OWN)
     return {
         each.name: Declaration(each.name, each.type, section)
-        for each in dataclasses.fields(group)
+        for each in fields(group)
         if is_marked(each.type, Option)
     }
 
 
 def given_options(group: Any) -> list[Declaration]:
     """Those that do not have their default value."""
-    defaults = {each.name: each.default for each in dataclasses.fields(group)}
+    defaults = {each.name: each.default for each in fields(group)}
     given = []
     for name, each in options_of(group).items():
         value = getattr(group, name)

@@ -2,11 +2,11 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
 import pytest
+from msgspec import Struct, field
 
 import mcp_replay
 from mcp_replay.api import keywords
@@ -18,8 +18,7 @@ from mcp_replay.utils.options import Option, as_arguments, options_of
 from tools.keyword_types import generated, types_of
 
 
-@dataclass
-class EveryType:
+class EveryType(Struct):
     is_on: Annotated[bool, Option("A switch.")] = False
     count: Annotated[int, Option("A count.", "N", least=0, most=9)] = 3
     ratio: Annotated[float | None, Option("A ratio.", "R")] = None

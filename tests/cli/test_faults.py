@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import jsonschema
 import yaml
@@ -8,6 +6,7 @@ import yaml
 from mcp_replay.faults.registry import KINDS
 from mcp_replay.faults.scenario.loading import load_scenario
 from tests.support.processes import ROOT, run_cli
+from tools import fault_kinds
 
 READY = sorted((ROOT / "faults").glob("*.yaml"))
 
@@ -50,8 +49,7 @@ def test_the_schema_accepts_scenarios_and_refuses_mistakes():
 
 
 def test_the_page_of_kinds_is_current():
-    page = subprocess.check_output([sys.executable, "-m", "mcp_replay.faults.catalogue"])
-    assert page == (ROOT / "docs/fault-kinds.md").read_bytes(), "run 'make docs'"
+    assert fault_kinds.page() == fault_kinds.PAGE.read_text(encoding="utf-8"), "run 'make generate'"
 
 
 def test_a_finding_that_does_not_exist_is_a_mistake(tmp_path):

@@ -30,8 +30,7 @@ def chaos(
     secrecy: SecrecyOptions,
     client: ClientCommand,
     cassette: Annotated[
-        str | None,
-        Argument("CASSETTE", "A file or a folder. Leave it out for live servers."),
+        str | None, Argument("CASSETTE", "A file or a folder. Leave it out for live servers.")
     ] = None,
     answers: Answers = (),
 ) -> None:

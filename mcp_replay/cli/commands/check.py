@@ -1,10 +1,11 @@
 """`check`: compares a cassette with its live server."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated
+
+from msgspec.structs import replace
 
 from mcp_replay.cli.options.common import CassetteOrFolder, SecrecyOptions
 from mcp_replay.cli.options.folder import FolderOptions

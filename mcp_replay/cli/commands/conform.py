@@ -1,8 +1,9 @@
 """`conform` and `verify`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated
+
+from msgspec import Struct
 
 from mcp_replay.cli.options.client import ClientOptions
 from mcp_replay.cli.output import JunitFile
@@ -21,8 +22,7 @@ from mcp_replay.utils.reports import ReportFiles
 from mcp_replay.utils.spelling import find_word, suggestion
 
 
-@dataclass
-class CheckOptions:
+class CheckOptions(Struct):
     address: Annotated[str | None, Argument("URL", "The same as --url.")] = None
     tool: Annotated[str | None, Option("The only tool that checks may call.", "NAME")] = None
     tool_args: Annotated[Sequence[str], Option("An argument for it.", "KEY=VALUE")] = ()
@@ -72,10 +72,7 @@ def _chosen(offered: Mapping[str, Check], given: Sequence[str], flag: str) -> di
 
 
 def _run(
-    command: str,
-    checks: Mapping[str, Check],
-    options: CheckOptions,
-    client: ClientOptions,
+    command: str, checks: Mapping[str, Check], options: CheckOptions, client: ClientOptions
 ) -> None:
     if options.address is not None:
         if client.target.live.url is not None:

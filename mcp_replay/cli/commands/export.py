@@ -20,8 +20,7 @@ from mcp_replay.utils.options import Option
 def export(
     cassette: CassetteName,
     kind: Annotated[
-        Literal["script", "json"],
-        Option("A script of its calls, or all events.", flags=["--as"]),
+        Literal["script", "json"], Option("A script of its calls, or all events.", flags=["--as"])
     ] = "script",
     output: Annotated[
         Path | None, Option("Write here, not to stdout.", "FILE", flags=("--output", "-o"))

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mcp_replay.cli.options.common import (
     CassetteName,
@@ -28,8 +30,7 @@ from mcp_replay.utils.options import Option
 from mcp_replay.utils.terminal import shell_line
 
 
-@dataclass
-class InterceptOptions:
+class InterceptOptions(Struct):
     url: Annotated[str, Option("The URL that the client connects to.", "URL")]
     client: ClientCommand
     port: Annotated[int, port_option("The proxy's port. Default: a free one.")] = 0

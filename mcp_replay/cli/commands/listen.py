@@ -1,11 +1,10 @@
 """`record`, `serve` and `proxy`."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
+from msgspec.structs import replace
 
 from mcp_replay.cli.options.common import (
     FaultOptions,
@@ -23,11 +22,7 @@ from mcp_replay.cli.signatures import Argument, refusing
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig, RecordConfig
 from mcp_replay.pipeline.options import Answers, Faults, Mode
-from mcp_replay.pipeline.record_modes import (
-    action_for,
-    mode_of_environment,
-    with_action,
-)
+from mcp_replay.pipeline.record_modes import action_for, mode_of_environment, with_action
 from mcp_replay.replay.config import MatchConfig, ReplayConfig
 from mcp_replay.utils import logs
 from mcp_replay.utils.options import Option, refuse_given
@@ -97,7 +92,7 @@ def serve(
     if cassette is None and has_server:
         refuse_given(replay, "a cassette")
     common = PipelineConfig(
-        listener=msgspec.structs.replace(listen.resolve(), gate=gate),
+        listener=replace(listen.resolve(), gate=gate),
         cassette=cassette,
         replay=replay,
         recording=recording,

@@ -1,7 +1,8 @@
 """`login` and `logout`."""
 
-from dataclasses import replace
 from typing import Annotated
+
+from msgspec.structs import replace
 
 from mcp_replay.auth.login import log_in, log_out
 from mcp_replay.cli.options.server import Header, parse_headers
@@ -18,12 +19,7 @@ from mcp_replay.utils.addresses import bare
 Url = Annotated[str, Argument("URL", "The MCP server.")]
 
 
-def login(
-    url: Url,
-    options: SignInOptions,
-    header: Header = (),
-    output: Format = "text",
-) -> None:
+def login(url: Url, options: SignInOptions, header: Header = (), output: Format = "text") -> None:
     """Sign in to a server, and store the token for every later command.
 
     Example: mcp-replay login https://example.com/mcp

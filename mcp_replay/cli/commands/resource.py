@@ -30,8 +30,7 @@ def read(
     uri: Annotated[str, Argument("URI", "The resource.")],
     client: ClientOptions,
     file: Annotated[
-        Path | None,
-        Option("Save the resource's bytes here.", "FILE", flags=("--output", "-o")),
+        Path | None, Option("Save the resource's bytes here.", "FILE", flags=("--output", "-o"))
     ] = None,
 ) -> None:
     """Print a resource.

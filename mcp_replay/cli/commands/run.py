@@ -6,11 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from mcp_replay import system
-from mcp_replay.cli.options.common import (
-    OptionalCassette,
-    SecrecyOptions,
-    require_source,
-)
+from mcp_replay.cli.options.common import OptionalCassette, SecrecyOptions, require_source
 from mcp_replay.cli.options.run import ClientCommand, RunOptions, check_client
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError, as_shell_reports

@@ -10,11 +10,7 @@ from mcp_replay.cli.signatures import Argument, Exit, refusing
 from mcp_replay.client.calls_file import read_calls
 from mcp_replay.client.session import ClientSession
 from mcp_replay.client.snapshot import Snapshot, SnapshotResult
-from mcp_replay.errors import (
-    EXIT_CHECK_FAILED,
-    RecordingRefusedError,
-    ServerUnavailableError,
-)
+from mcp_replay.errors import EXIT_CHECK_FAILED, RecordingRefusedError, ServerUnavailableError
 from mcp_replay.utils.options import Option
 
 

@@ -1,8 +1,9 @@
 """`tool list`, `describe` and `call`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, Any
+
+from msgspec import Struct
 
 from mcp_replay.cli.options.calls import ArgumentOptions
 from mcp_replay.cli.options.client import ClientOptions
@@ -34,8 +35,7 @@ _DEFAULT_DEPTH = 3
 _STEP_FIELDS = ("id", "depth", "tool", "args", "status", "reason", "result")
 
 
-@dataclass
-class PlanOptions:
+class PlanOptions(Struct):
     """The options of `--follow-plan`, and the printing of a plan's steps."""
 
     follow_plan: Annotated[bool, Option("Run the steps of the plan that the tool returns.")] = False
@@ -124,12 +124,7 @@ def describe(name: Name, client: ClientOptions) -> None:
     client.run(work)
 
 
-def call(
-    name: Name,
-    arguments: ArgumentOptions,
-    plans: PlanOptions,
-    client: ClientOptions,
-) -> None:
+def call(name: Name, arguments: ArgumentOptions, plans: PlanOptions, client: ClientOptions) -> None:
     """Call a tool. A tool error exits 1.
 
     Example: mcp-replay tool call add_task title=Paint hours=2 -- python server.py

@@ -1,7 +1,9 @@
 """`ui` and `demo`."""
 
-from dataclasses import dataclass, replace
 from typing import Annotated
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mcp_replay.cli.options.common import (
     ProtocolVersion,
@@ -26,8 +28,7 @@ from mcp_replay.utils.options import Option, refuse_given
 from mcp_replay.utils.units import seconds_of
 
 
-@dataclass
-class PageOptions:
+class PageOptions(Struct):
     port: Annotated[
         int, port_option("The page's port. Default: $PORT, or a free one.", variable="PORT")
     ] = 0

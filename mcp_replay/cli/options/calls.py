@@ -1,9 +1,10 @@
 """The options that fill in a call: its arguments, and the answers to the server's questions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
+
+from msgspec import Struct
 
 from mcp_replay.cli.signatures import Argument
 from mcp_replay.client.arguments import Arguments, parse_object
@@ -15,8 +16,7 @@ from mcp_replay.utils.options import Option, Section
 _REPLY_FIELDS = ("text", "content", "role", "model", "stopReason", "_meta")
 
 
-@dataclass
-class ArgumentOptions:
+class ArgumentOptions(Struct):
     """The arguments of a tool or prompt, as pairs or as one JSON object."""
 
     pairs: Annotated[Sequence[str], Argument("KEY=VALUE", "Or KEY:=JSON.")] = ()
@@ -31,8 +31,7 @@ class ArgumentOptions:
         return Arguments.parse(self.pairs, parse_object(text, "--json-args"))
 
 
-@dataclass
-class StubOptions:
+class StubOptions(Struct):
     """Prepared answers to the server's elicitation, sampling and roots requests."""
 
     SECTION = Section.QUESTIONS

@@ -1,8 +1,9 @@
 """The options for what `chaos` writes."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
+
+from msgspec import Struct
 
 from mcp_replay.chaos.baseline import Baseline
 from mcp_replay.chaos.reports import saving
@@ -13,8 +14,7 @@ from mcp_replay.utils.options import Option
 from mcp_replay.utils.reports import ReportFiles
 
 
-@dataclass
-class ReportOptions:
+class ReportOptions(Struct, dict=True):
     """The report files to write, and the baseline to compare the results with."""
 
     output_format: Format = "text"

@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cli.options.calls import StubOptions
@@ -34,8 +36,7 @@ from mcp_replay.utils.units import seconds_of
 T = TypeVar("T")
 
 
-@dataclass
-class TargetOptions:
+class TargetOptions(Struct):
     """What our own client talks to: a cassette, or a live server that may be recorded."""
 
     live: ServerOptions
@@ -88,8 +89,7 @@ class TargetOptions:
                 refuse_given(self.matching, "--cassette or --record")
 
 
-@dataclass
-class ClientOptions:
+class ClientOptions(Struct):
     """The options that all client commands share. `run` opens the session."""
 
     target: TargetOptions
@@ -143,10 +143,7 @@ class ClientOptions:
         return run_on(pipeline, main)
 
     def print_list(
-        self,
-        method: str,
-        heading: Sequence[str],
-        row: Callable[[dict[str, Any]], Sequence[object]],
+        self, method: str, heading: Sequence[str], row: Callable[[dict[str, Any]], Sequence[object]]
     ) -> None:
         """Print a list as a table. `--porcelain` prints only the first column, the name."""
 

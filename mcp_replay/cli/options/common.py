@@ -1,9 +1,11 @@
 """The options for listening, faults, redaction and logs, and checks that many commands share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from mcp_replay.cli.signatures import Argument
 from mcp_replay.errors import UsageError
@@ -55,8 +57,7 @@ def refuse_dash(path: Path | None) -> None:
         raise UsageError("--output names a file. For stdout, leave it out, or give /dev/stdout")
 
 
-@dataclass
-class ListenOptions:
+class ListenOptions(Struct):
     """Where clients connect: stdio, or a port and who may use it."""
 
     SECTION = Section.EXPOSURE
@@ -104,8 +105,7 @@ class ListenOptions:
         return ListenerConfig(self.port, self._host, self.allow_host, self.allow_origin, limit)
 
 
-@dataclass
-class SecrecyOptions:
+class SecrecyOptions(Struct):
     """What to redact from cassettes and logs, and the format of the logs."""
 
     redaction: RedactionConfig = field(default_factory=RedactionConfig)
@@ -114,8 +114,7 @@ class SecrecyOptions:
     ] = "text"
 
 
-@dataclass
-class FaultOptions:
+class FaultOptions(Struct):
     """The scenarios to inject, the written answers, and the journal that keeps their counters."""
 
     faults: Faults = ()

@@ -1,8 +1,10 @@
 """The options for a folder of cassettes, and for the servers that go with it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mcp_replay.cassette.folder import is_folder
 from mcp_replay.cli.options.server import ServerOptions
@@ -16,8 +18,7 @@ if TYPE_CHECKING:
     from mcp_replay.transports.live.server import Server
 
 
-@dataclass
-class FolderOptions:
+class FolderOptions(Struct):
     """What a folder needs besides `--config` and `--server`."""
 
     live: Live = ()

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from typing import Annotated
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cli.options.folder import FolderOptions
@@ -39,8 +41,7 @@ def check_client(words: Sequence[str]) -> None:
         )
 
 
-@dataclass
-class RunOptions:
+class RunOptions(Struct):
     """How the user's client connects to the server that we start for it."""
 
     listen: Listen = None
@@ -48,11 +49,7 @@ class RunOptions:
     folder: FolderOptions = field(default_factory=FolderOptions)
 
     def servers(
-        self,
-        client: Sequence[str],
-        common: PipelineConfig,
-        server: ServerOptions,
-        mode: RecordMode,
+        self, client: Sequence[str], common: PipelineConfig, server: ServerOptions, mode: RecordMode
     ) -> RunConfig:
         """`common` holds the cassette or the folder, and the options for every server."""
         if common.cassette is None and server.is_named:

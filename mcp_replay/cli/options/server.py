@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.servers import server_arguments
@@ -29,8 +29,7 @@ ServerCommand = Annotated[
 ]
 
 
-@dataclass
-class ServerOptions:
+class ServerOptions(Struct):
     """A live server as the user gave it: a command, a URL, or an entry in a host's file."""
 
     SECTION = Section.SERVER
@@ -47,8 +46,7 @@ class ServerOptions:
     ] = ()
     config: Annotated[Path | None, Option("The configuration file of an MCP host.", "FILE")] = None
     server: Annotated[
-        Sequence[str],
-        Option("The server to take from --config, or several with a folder.", "NAME"),
+        Sequence[str], Option("The server to take from --config, or several with a folder.", "NAME")
     ] = ()
     transport: Annotated[
         Literal["stdio", "http", "sse", "auto"] | None,
@@ -134,7 +132,7 @@ class ServerOptions:
     def arguments(self, shown: ServerDescription) -> list[str]:
         """These options as command-line arguments. `shown` is their server, redacted."""
         given = {name: shown.headers[name] for name in parse_headers(self.header)}
-        words = server_arguments(msgspec.structs.replace(shown, headers=given))
+        words = server_arguments(replace(shown, headers=given))
         if shown.config:
             words += [f"--header={name}: {part}" for name, part in given.items()]
             words += as_arguments(ServerOptions(transport=self.transport))

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import Struct
 
 from mcp_replay.auth.settings import SignIn, typed_token
 from mcp_replay.errors import UsageError
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 _SECRET_VARIABLE = "MCP_REPLAY_CLIENT_SECRET"
 
 
-@dataclass
-class SignInOptions:
+class SignInOptions(Struct):
     """How we authenticate to a live server: with a bearer token, or through OAuth."""
 
     SECTION = Section.SIGN_IN
@@ -77,8 +77,7 @@ class SignInOptions:
         return token
 
 
-@dataclass
-class GateOptions:
+class GateOptions(Struct):
     """`--require-auth`: how clients must authenticate to our listener."""
 
     require_auth: Annotated[
@@ -93,8 +92,7 @@ class GateOptions:
         ),
     ] = None
     client_document: Annotated[
-        Sequence[Path],
-        Option("A client's metadata document, used in place of its URL.", "FILE"),
+        Sequence[Path], Option("A client's metadata document, used in place of its URL.", "FILE")
     ] = ()
 
     def resolve(self, options: SignInOptions, port: int | None) -> "BearerGate | None":

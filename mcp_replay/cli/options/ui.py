@@ -1,8 +1,9 @@
 """`--ui`, and the description of a server or cassette that the workbench shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, NoReturn
+
+from msgspec import Struct
 
 from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cli.options.common import port_option
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
 NoOpen = Annotated[bool, Option("Print the page's address, but do not open a browser.")]
 
 
-@dataclass
-class WatchOptions:
+class WatchOptions(Struct):
     """The options that show a pipeline's traffic on a web page."""
 
     ui: Annotated[bool, Option("Show the traffic on a web page.")] = False

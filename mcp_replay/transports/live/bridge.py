@@ -6,15 +6,7 @@ from collections import deque
 from mcp_replay.auth.challenge import challenge_of
 from mcp_replay.errors import SIGN_IN_NEEDED
 from mcp_replay.protocol import names
-from mcp_replay.protocol.exchange import (
-    DISCARD,
-    Client,
-    Ending,
-    Exchange,
-    Reply,
-    Source,
-    answer,
-)
+from mcp_replay.protocol.exchange import DISCARD, Client, Ending, Exchange, Reply, Source, answer
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.taps import ClientTap
 from mcp_replay.transports.backlog import Backlog

@@ -7,9 +7,11 @@ import socket
 import sys
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from mcp_replay.auth.settings import SignIn
 from mcp_replay.cassette.format import ServerDescription
@@ -28,8 +30,7 @@ def _redacted(text: str, _: str) -> str:
     return logs.redacted(text)
 
 
-@dataclass(frozen=True, slots=True)
-class Server:
+class Server(Struct, frozen=True):
     """How to start or reach a live server."""
 
     transport: Transport
@@ -43,10 +44,12 @@ class Server:
     new_log: Callable[[], Callable[[str], None]] | None = None
     # Without `new_log`, its stderr passes through this function to ours. See `relay_stderr`.
     clean_stderr: Callable[[str, str], str] = _redacted
-    secrets: dict[str, str] = field(default_factory=dict, repr=False)  # Values to redact, by name.
+    secrets: dict[str, str] = field(default_factory=dict)  # Values to redact, by name.
     config: tuple[str, str] | None = None  # The file and the entry that it came from.
     unset: frozenset[str] = frozenset()  # Variables of ours that it does not inherit.
     may_fall_back: bool = False  # If so, `transport` is a guess between http and sse.
+
+    __repr__ = object.__repr__  # The fields hold secrets.
 
     @property
     def address(self) -> str:
