@@ -185,6 +185,8 @@ function serve(cassette, options = {}) {
 }
 
 async function withReplay(cassette, options, body) {
+  if (typeof body !== "function")
+    throw new McpReplayError("mcp-replay: write withReplay(cassette, options, body)");
   const replay = await serve(cassette, options);
   let value;
   try {

@@ -8,6 +8,7 @@ EXIT_BAD_INPUT = 2
 EXIT_SERVER_UNAVAILABLE = 3
 EXIT_SIGN_IN_NEEDED = 4
 EXIT_INTERRUPTED = 130
+EXIT_BROKEN_PIPE = 141
 
 SIGN_IN_NEEDED = "the server needs a sign-in (HTTP {})"
 
@@ -47,6 +48,10 @@ class OptionError(UsageError):
 
     def __str__(self) -> str:
         return self.place + self.shown_name + self.problem
+
+
+class UnknownOptionError(UsageError, TypeError):
+    """A keyword is no option."""
 
 
 class CassetteError(McpReplayError):

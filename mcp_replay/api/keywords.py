@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcp_replay.errors import OptionError, UsageError
+from mcp_replay.errors import OptionError, UnknownOptionError, UsageError
 from mcp_replay.pipeline.config import RecordConfig, RedactionConfig
 from mcp_replay.pipeline.options import Listen, Live, Mode
 from mcp_replay.replay.config import ReplayConfig
@@ -56,7 +56,9 @@ def checked(keywords: Mapping[str, Any], style: OptionStyle) -> dict[str, Any]:
     known = DECLARED.keys() | RICHER.keys()
     for name in keywords.keys() - known:
         shown = style.name_of(name)
-        raise TypeError(f"no option '{shown}'. {suggestion(shown, map(style.name_of, known))}")
+        raise UnknownOptionError(
+            f"no option '{shown}'. {suggestion(shown, map(style.name_of, known))}"
+        )
     values = {}
     for name, given in keywords.items():
         if given is None:

@@ -50,6 +50,8 @@ def _command_in(words: list[str]) -> tuple[str, Command, list[str]]:
 
             print(f"mcp-replay {version('mcp-replay')}")
             raise Exit(EXIT_OK)
+        case ["help", *rest]:
+            return _command_in([*rest, "--help"])
         case ["replay" | "play", *_]:
             raise UsageError("the command that replays is 'mcp-replay serve CASSETTE'")
         case [name, *rest] if name in _BEGIN_WITH_CASSETTE and "--cassette" in rest:

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from mcp_replay.errors import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_OK, McpReplayError
+from mcp_replay.errors import EXIT_BAD_INPUT, EXIT_BROKEN_PIPE, EXIT_INTERRUPTED, McpReplayError
 from mcp_replay.utils import logs
 
 _OBJECTS_BEFORE_COLLECTING = 100_000  # Importing makes many, and none is garbage.
@@ -24,5 +24,11 @@ def main() -> None:
         sys.exit(EXIT_BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(EXIT_INTERRUPTED)
-    except BrokenPipeError:  # As under `| head`.
-        os._exit(EXIT_OK)
+    except BrokenPipeError:
+        sys.exit(EXIT_BROKEN_PIPE)
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except BrokenPipeError:  # Python would try again as it exits, and change the status.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,5 +1,6 @@
 """Prints results: always UTF-8, and with no control character from a file or a server."""
 
+import contextlib
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -29,8 +30,7 @@ def print_failure(text: str) -> None:
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    sys.stdout.buffer.writelines(f"{printable(line)}\n".encode() for line in lines)
-    sys.stdout.buffer.flush()
+    print_bytes(f"{printable(line)}\n".encode() for line in lines)
 
 
 def print_text(text: str) -> None:
@@ -86,5 +86,11 @@ def print_tool_result(result: Item, *, is_bare: bool) -> None:
 def _print(text: str) -> None:
     global _has_printed
     _has_printed = True
-    sys.stdout.buffer.write(f"{text}\n".encode())
-    sys.stdout.buffer.flush()
+    print_bytes([f"{text}\n".encode()])
+
+
+def print_bytes(parts: Iterable[bytes]) -> None:
+    """Under `| head` the command goes on, so that it still ends with its own status."""
+    with contextlib.suppress(BrokenPipeError):
+        sys.stdout.buffer.writelines(parts)
+        sys.stdout.buffer.flush()

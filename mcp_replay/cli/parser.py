@@ -62,6 +62,8 @@ class CommandParser(argparse.ArgumentParser):
                 "metavar": declared.option.metavar or "|".join(declared.choices),
                 "required": default is inspect.Parameter.empty,
             }
+        if settings.get("required"):
+            self._words.append(f"{declared.flags[0]} {settings['metavar']}")
         self._sections[declared.section].add_argument(
             *declared.flags, dest=declared.name, help=text.replace("%", "%%"), **settings
         )
@@ -108,7 +110,7 @@ class CommandParser(argparse.ArgumentParser):
             elif os.environ.get(declared.option.variable):
                 given[declared.name] = _one_value(declared, os.environ[declared.option.variable])
         if extra or (after_dashes and not self._after_dashes):
-            raise UsageError(f"too many arguments. {self._advice_for(extra)}")
+            raise UsageError(f"too many arguments. {self._advice_for(extra, words)}")
         if self._after_dashes:
             given[self._after_dashes[0]] = after_dashes
         return given
@@ -120,11 +122,19 @@ class CommandParser(argparse.ArgumentParser):
         flag = word.partition("=")[0] if word.startswith("--") else word[:2]
         if flag not in self.options:
             usable = [each for each in self.options if self.options[each].name not in self._refused]
-            raise UsageError(f"{self.prog} has no option {flag}. {suggestion(flag, usable)}")
+            hint = suggestion(flag, usable, f"See 'mcp-replay {self.prog} --help'")
+            raise UsageError(f"{self.prog} has no option {flag}. {hint}")
         if reason := self._refused.get(self.options[flag].name):
             raise UsageError(f"{self.prog} takes no {flag}: {reason}")
+        if self.options[flag].type is bool and word != flag:
+            raise UsageError(f"{flag} takes no value")
 
-    def _advice_for(self, extra: Sequence[str]) -> str:
+    def _advice_for(self, extra: Sequence[str], words: Sequence[str]) -> str:
+        before = ["", *words][words.index(extra[0])] if extra else ""
+        if before in self.options:
+            return f"{before} takes no value"
+        if before.startswith("--cmd="):
+            return "--cmd takes only the program. Give each of its arguments as --arg A"
         if self._after_dashes is None:
             return f"{self.prog} takes only {' '.join(self._words) or 'options'}"
         if "--url" in self.options and extra[0].startswith(("http://", "https://")):

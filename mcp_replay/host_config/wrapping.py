@@ -51,7 +51,7 @@ def wrapped(
     chosen: Sequence[str],
     *,
     faults: Sequence[str],
-    matching: Sequence[str],
+    shared: Sequence[str],
 ) -> str:
     """Variables such as ${env:KEY} stay as they are, for the host to fill in."""
     config = read_config(path)
@@ -64,7 +64,7 @@ def wrapped(
     command = [mode]
     if mode in ("once", "new_episodes"):
         command, options = ["serve"], ["--record-mode", mode]
-    options += matching
+    options += shared
     for listed in servers:
         cassette = cassette_in(folder, config.cassette_name(listed))
         words = [*_our_command(), *command, *([] if mode == "proxy" else [str(cassette)]), *options]

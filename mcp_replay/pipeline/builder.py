@@ -234,6 +234,7 @@ class Pipeline:
             test=config.test,
             remedy=config.remedy,
             shares_state=config.is_run,
+            offers_loose=config.offers_loose,
             only_warns=config.only_warns,
             refusals_are_misses=config.refusals_are_misses,
             warns_of_unused=not config.name,  # In a folder, another server may use an option.

@@ -101,6 +101,7 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
     only_warns: bool = False  # An inexact answer is given, for a person to read with its warning.
     refusals_are_misses: bool = True  # If not, a request that breaks the protocol gets a warning.
     logs_misses: bool = True
+    offers_loose: bool = True  # A miss report may advise `loose` or `match`.
     # All connections are one client's, and go on from each other. The journal gets the traffic and
     # the misses, and its reader judges the run and sums it up.
     is_run: bool = False

@@ -1,10 +1,11 @@
 """The `mcp_replay` fixture."""
 
+import contextlib
 import functools
 import hashlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn, Self, Unpack
 
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 
 from mcp_replay.api.configuring import configure, for_test
 from mcp_replay.api.keyword_types import Options, Word
+from mcp_replay.api.keywords import checked
 from mcp_replay.api.replay import Replay
 from mcp_replay.cassette.folder import is_folder
 from mcp_replay.cassette.names import refuse_other_case
@@ -26,6 +28,15 @@ from mcp_replay.runs.run import Run
 from mcp_replay.runs.run_cassette import similarity_to
 from mcp_replay.utils.bundled import find_cassette, find_scenario
 from mcp_replay.utils.option_style import OptionStyle
+
+
+@contextlib.contextmanager
+def _failing() -> Iterator[None]:
+    try:
+        with OptionStyle.PYTEST.in_errors():
+            yield
+    except McpReplayError as error:
+        raise pytest.fail.Exception(f"mcp-replay: {error}", pytrace=False) from None
 
 
 class _LazyReplay(Replay):
@@ -93,15 +104,8 @@ class ReplayFixture(_LazyReplay):
             _fail(f"name={name!r}: another server of this test has that name")
         self._names.add(name.casefold())
 
+    @_failing()
     def _open(self, cassette: Word, options: Options) -> Run:
-        try:
-            with OptionStyle.PYTEST.in_errors():
-                return self._start_run(cassette, options)
-        except McpReplayError as error:
-            problem = str(error)
-        return _fail(problem)  # Outside the handler, so that pytest shows the message once.
-
-    def _start_run(self, cassette: Word, options: Options) -> Run:
         if path := options.get("config"):
             is_elsewhere = Path(path).expanduser().is_file()
             options = {**options, "config": cassette_paths.beside(self._item, path, is_elsewhere)}
@@ -231,6 +235,14 @@ class ReplayFixture(_LazyReplay):
         report = self._unreported(conclusion.failures or ([str(error)] if error else []))
         if report and not has_teardown_failed:
             _fail(report)
+
+
+def check_marker(item: pytest.Item) -> None:
+    """A mistyped option must fail even a test that never starts its server."""
+    options = cassette_paths.marked(item)
+    keywords = {name: options[name] for name in options.keys() - {"cassette", "allow_misses"}}
+    with _failing():
+        checked(keywords, OptionStyle.PYTEST)
 
 
 def _fail(text: str) -> NoReturn:

@@ -59,6 +59,10 @@ def mcp_replay(
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
     """This runs after the test's body, and only if that passed."""
+    if item.get_closest_marker("mcp_replay"):
+        from mcp_replay.plugin.fixture import check_marker
+
+        check_marker(item)
     if fixture := item.stash.get(_FIXTURE, None):
         fixture._judge_body()
     elif any(e.name == "mcp_replay" and e.kwargs.get("faults") for e in item.own_markers):

@@ -56,6 +56,7 @@ class LoadedCassette:
         test: str = "",
         remedy: str | None = None,
         shares_state: bool = False,
+        offers_loose: bool = True,
         only_warns: bool = False,
         refusals_are_misses: bool = True,
         warns_of_unused: bool = True,
@@ -87,7 +88,7 @@ class LoadedCassette:
         self.explainer = MissExplainer(
             index,
             unusable,
-            near,
+            near if offers_loose else None,
             name,
             remedy=remedy,
             style=option_style,

@@ -47,7 +47,7 @@ class MissExplainer:
         self,
         index: Index,
         unusable: Index,
-        near: "Callable[[], NearIndex]",
+        near: "Callable[[], NearIndex] | None",
         cassette_name: str,
         *,
         remedy: str,
@@ -124,7 +124,7 @@ class MissExplainer:
         self, nearest: Recording, request: Message, found: list[Difference]
     ) -> str:
         name, values = "ignore", [as_pointer(path) for path, _, _ in found]
-        if nearest.tool and all(each.startswith("/arguments/") for each in values):
+        if self._near and nearest.tool and all(each.startswith("/arguments/") for each in values):
             are_texts = all(isinstance(e, str) and " " in e for _, *pair in found for e in pair)
             if are_texts and self._near().is_rewording(nearest, request):
                 return self.style.setting("match", "near")

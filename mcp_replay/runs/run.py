@@ -1,7 +1,6 @@
 """The servers of one client or one test."""
 
 import contextlib
-import sys
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -20,6 +19,7 @@ from mcp_replay.runs.interruption import Interruption
 from mcp_replay.runs.run_cassette import RunCassette, check_config
 from mcp_replay.runs.server_process import JOURNAL_FILE
 from mcp_replay.runs.traffic_summary import TrafficSummary
+from mcp_replay.utils import logs
 from mcp_replay.utils.callbacks import Callback
 from mcp_replay.utils.terminal import printable
 
@@ -116,7 +116,7 @@ class Run:
             self.events()
             self.has_lost_events = not self._seal.exists()
             for line in self.endpoints.log().splitlines():
-                print(printable(line.expandtabs()), file=sys.stderr)
+                logs.write_line(printable(line.expandtabs()))
         finally:
             self.interruption.unwatch()
             self.endpoints.close()

@@ -53,11 +53,11 @@ def _log(level: str, event: str, details: Sequence[str], fields: dict[str, objec
 
         timestamp = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         fields |= {"event": _redact(event), "level": level, "timestamp": timestamp}
-        _write(json.dumps(fields, default=repr))
+        write_line(json.dumps(fields, default=repr))
     else:
         prefix = "mcp-replay: " if level == "info" else f"mcp-replay: {level}: "
         lines = [prefix + _redact(event), *(f"  {line}" for line in details)]
-        _write("\n".join(map(printable, lines)))
+        write_line("\n".join(map(printable, lines)))
 
 
 def relay(
@@ -75,12 +75,12 @@ def relay(
         if _format == "json":
             info(cleaned, source="server")
         else:
-            _write(printable(cleaned))
+            write_line(printable(cleaned))
 
     return pass_on
 
 
-def _write(line: str) -> None:
+def write_line(line: str) -> None:
     # A client that closed our stderr must still be served. pytest swaps it for each test.
     with contextlib.suppress(OSError):
         sys.stderr.write(f"{line}\n")

@@ -9,14 +9,16 @@ def find_word(given: str, words: Iterable[str]) -> str | None:
     return next((word for word in words if _plain(word) == _plain(given)), None)
 
 
-def suggestion(given: str, words: Iterable[str]) -> str:
+def suggestion(given: str, words: Iterable[str], otherwise: str = "None has a similar name") -> str:
+    """`otherwise` is for words that are too many to list."""
     import difflib
 
-    words = list(words)
-    if not words:
+    by_plain = {_plain(word): word for word in words}
+    if not by_plain:
         return "There are none"
-    near = difflib.get_close_matches(given[:100].lower(), words, 1, 0.6 if len(words) <= 12 else 0)
-    return f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(words)}"
+    if near := difflib.get_close_matches(_plain(given[:100]), by_plain, 1, 0.7):
+        return f"Did you mean '{by_plain[near[0]]}'?"
+    return f"Choose from: {', '.join(by_plain.values())}" if len(by_plain) <= 30 else otherwise
 
 
 def near_miss(given: str, words: Iterable[str]) -> str | None:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support.messages import call
+from tests.support.notes import CALLER
 from tests.support.processes import PUPPET, cli, run_cli, stdio
 
 
@@ -50,7 +51,12 @@ def assert_refused(done, status, message):
         ("serve demo --port x", "--port 'x' is not a whole number"),
         ("serve demo --port -1", "--port must be at least 0"),
         ("serve demo --port 65536", "--port must be at most 65535"),
-        ("serve demo --strict=yes", "--strict: ignored explicit argument"),
+        ("serve demo --strict=yes", "--strict takes no value"),
+        ("serve demo --strict true", "--strict takes no value"),
+        ("serve demo --zebra", "--zebra. See 'mcp-replay serve --help'"),
+        ("run demo --cmd python server.py -- x", "each of its arguments as --arg"),
+        ("run demo --server python -- x", "For a command, use --cmd"),
+        ("serve demo --scope a", "--scope needs a live server"),
         ("serve demo --speed fast", "--speed 'fast' is not a number"),
         ("serve demo --on-miss guess", "Choose from: error, tool-error, generate, live"),
         ("serve demo --journal=", "--journal: the path is empty"),
@@ -141,3 +147,41 @@ def test_options_may_stand_between_arguments():
     words = "tool", "call", "--porcelain", "a", "x=1", "--cmd", sys.executable, "y=2"
     done = run_cli(*words, "--args", f"{PUPPET[1]},-h", "--timeout", "0s")
     assert_refused(done, 2, "--timeout must be above 0")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["show", "demo"], 0),
+        (["export", "demo"], 0),
+        (["scrub", "--check", "demo", "--redact", "planner"], 1),
+        (["tool", "call", "absent", "--cassette", "demo", "-f", "json"], 1),
+        (["show", "absent.jsonl", "-f", "json"], 2),
+        (
+            [
+                "run",
+                "demo",
+                "--",
+                "sh",
+                "-c",
+                '"$@" > /dev/null',
+                "sh",
+                *CALLER,
+                "{command}",
+                "absent",
+            ],
+            1,
+        ),
+    ],
+)
+def test_the_status_stays_if_nobody_reads_the_output(arguments, status):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as closed:
+        assert subprocess.call(cli(*arguments), stdout=closed, stderr=closed) == status
+
+
+def test_a_client_command_takes_the_option_that_its_miss_advises():
+    words = "tool", "call", "add_task", "title=Other", "--cassette", "demo"
+    advice = run_cli(*words).stderr.partition("replay with: ")[2].splitlines()[0]
+    assert run_cli(*words, *advice.split()).returncode == 0

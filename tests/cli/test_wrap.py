@@ -79,3 +79,13 @@ def test_a_fault_that_needs_http_is_warned_of(tmp_path):
     done = run_cli("wrap", config, "--mode", "proxy", "--faults", "rate_limit", "--faults", "hang")
     [warning] = done.stderr.splitlines()
     assert "rate_limit" in warning
+
+
+def test_a_wrapped_server_is_recorded_with_the_options_for_redaction(tmp_path):
+    program, *arguments = notes()
+    entry = {"command": program, "args": arguments, "env": {"WORD": "clock"}}
+    (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"notes": entry}}))
+    wrapped = wrap(config, "--mode", "record", "--redact-env", "WORD")
+    ask_as_a_host(wrapped["mcpServers"]["notes"], "clock")
+    recorded = (tmp_path / "cassettes/notes.jsonl").read_text()
+    assert ("<redacted:WORD>" in recorded, "clock" in recorded) == (True, False)

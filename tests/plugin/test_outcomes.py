@@ -209,3 +209,11 @@ def aux(mcp_replay):
     renamed = suite("def test_GET_url(mcp_replay): mcp_replay.command")()
     renamed.assert_outcomes(failed=1)
     renamed.stdout.fnmatch_lines(["*test_GET_url.jsonl: * differs from it only in case*"])
+
+
+@pytest.mark.parametrize("test", ["test_a(): pass", "test_a(mcp_replay): mcp_replay.url"])
+def test_a_mistyped_option_of_the_marker_fails_in_one_line(suite, test):
+    result = suite(f"import pytest\n@pytest.mark.mcp_replay('demo', fault='crash')\ndef {test}")()
+    result.assert_outcomes(failed=1)
+    assert "mcp-replay: no option 'fault'. Did you mean 'faults'?" in result.outlines
+    assert "keywords.py" not in result.stdout.str()

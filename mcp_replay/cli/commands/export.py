@@ -1,13 +1,12 @@
 """`export`: a cassette as a script, or as one JSON array."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.timeline import as_json, timeline
 from mcp_replay.cli.options.common import CassetteName, refuse_dash
-from mcp_replay.cli.output import json_text
+from mcp_replay.cli.output import json_text, print_bytes
 from mcp_replay.client.recorded_calls import recorded_calls
 from mcp_replay.client.script import script_of
 from mcp_replay.errors import UsageError
@@ -42,8 +41,7 @@ def export(
             logs.warning(f"{cassette} holds no tools/call, resources/read or prompts/get")
         text = script_of(calls)
     if output is None:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
+        print_bytes([text.encode()])
         return
     write_whole(output, text.encode())
     if kind != "json" and output.is_file():

@@ -115,6 +115,8 @@ def serve(
     replay: ReplayConfig,
 ) -> None:
     """Answer a client from a cassette, at its server's real URL and with no network."""
+    if replay.on_miss == "live":
+        raise UsageError("intercept serve is offline, so it takes no --on-miss live")
     url = options.server.url
     command = shell_line(["mcp-replay", "intercept", "record", cassette, "--url", url])
     remedy = None if is_bundled(cassette) else f"to add it, record again: {command}"

@@ -76,7 +76,7 @@ def serve(
     cassette: OptionalCassette = None,
     record_mode: Mode = None,
 ) -> None:
-    """Answer clients from a cassette. A live server is reached only under --record-mode.
+    """Answer clients from a cassette. No live server is reached unless an option asks for it.
 
     With a folder, each server is at /NAME/mcp and /NAME/sse on one port.
 

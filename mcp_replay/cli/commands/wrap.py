@@ -8,6 +8,7 @@ from mcp_replay.cli.output import print_text
 from mcp_replay.cli.signatures import Argument
 from mcp_replay.errors import UsageError
 from mcp_replay.host_config.wrapping import wrapped
+from mcp_replay.pipeline.config import RedactionConfig
 from mcp_replay.pipeline.options import Faults
 from mcp_replay.replay.config import AllowInexact, ReadOnly, ReplayConfig
 from mcp_replay.utils.options import Option, as_arguments
@@ -21,6 +22,7 @@ def wrap(
             "record, serve or proxy; or serve with the record mode once or new_episodes.", "MODE"
         ),
     ],
+    redaction: RedactionConfig,
     cassettes: Annotated[
         Path | None, Option("Where each NAME.jsonl goes. Default: cassettes, beside CONFIG.", "DIR")
     ] = None,
@@ -44,7 +46,10 @@ def wrap(
         raise UsageError("--mode proxy uses no --read-only")
     if allow_inexact and mode in ("record", "proxy"):
         raise UsageError(f"--mode {mode} replays nothing, so it uses no --allow-inexact")
-    matching = as_arguments(ReplayConfig(read_only=read_only, allow_inexact=allow_inexact))
+    if redaction.redact_env and mode == "serve":
+        raise UsageError("--mode serve drops the servers' variables, so it uses no --redact-env")
+    shared = as_arguments(ReplayConfig(read_only=read_only, allow_inexact=allow_inexact))
+    shared += as_arguments(redaction)
     config = config.expanduser()
     folder = (cassettes or config.parent / "cassettes").expanduser().absolute()
-    print_text(wrapped(config, mode, folder, server, faults=faults, matching=matching))
+    print_text(wrapped(config, mode, folder, server, faults=faults, shared=shared))

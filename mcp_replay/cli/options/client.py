@@ -69,7 +69,14 @@ class TargetOptions(Struct):
         remedy = None if is_bundled(name) else f"to add it, give a live server and --record {name}"
         if remedy and any(each.settings.redact for each in loaded.takes):
             remedy += ", with the --redact that it was recorded with"
-        config = replace(config, replay=replay, remedy=remedy, logs_misses=False, only_warns=True)
+        config = replace(
+            config,
+            replay=replay,
+            remedy=remedy,
+            logs_misses=False,
+            offers_loose=False,
+            only_warns=True,
+        )
         return Pipeline(config, loaded)
 
     def _check_combination(self, *, has_server: bool) -> None:

@@ -15,7 +15,7 @@ from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.cli.signatures import AfterDashes
 from mcp_replay.errors import UsageError
 from mcp_replay.redaction.redactor import secret_in
-from mcp_replay.utils.options import Option, Section, as_arguments
+from mcp_replay.utils.options import Option, Section, as_arguments, refuse_given
 from mcp_replay.utils.prompts import has_terminal
 
 if TYPE_CHECKING:  # A replay needs no live server.
@@ -46,7 +46,8 @@ class ServerOptions(Struct):
     ] = ()
     config: Annotated[Path | None, Option("The configuration file of an MCP host.", "FILE")] = None
     server: Annotated[
-        Sequence[str], Option("The server to take from --config, or several with a folder.", "NAME")
+        Sequence[str],
+        Option("An entry of --config. Only a folder of cassettes takes several.", "NAME"),
     ] = ()
     transport: Annotated[
         Literal["stdio", "http", "sse", "auto"] | None,
@@ -78,11 +79,10 @@ class ServerOptions(Struct):
                 "--transport describes a live server, and none is named. "
                 "For an HTTP client, serve takes --port, and run and chaos take --listen"
             )
-        if self != ServerOptions():
-            raise UsageError(
-                "--arg, --args, --header, --server and "
-                "the options for signing in need a live server"
-            )
+        if self.server:
+            raise UsageError("--server names an entry of --config FILE. For a command, use --cmd")
+        for group in (self, self.sign_in):
+            refuse_given(group, "a live server")
         return None
 
     def resolve(self, words: list[str]) -> "Server":
