@@ -12,10 +12,9 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from mcp_replay import system
-from mcp_replay.errors import UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import origin_of
-from mcp_replay.utils.files import config_folder, private_folder
+from mcp_replay.utils.files import config_folder, explaining, private_folder
 
 FORMAT_VERSION = 1
 SECRET_IN_HEADER, SECRET_IN_BODY = "client_secret_basic", "client_secret_post"
@@ -89,13 +88,11 @@ def grants_for(url: str) -> list[Grant]:
 
 
 def save(grant: Grant) -> None:
-    try:
+    with explaining(f"{_folder()}: the token cannot be stored"):
         folder = private_folder(_folder())
         with tempfile.NamedTemporaryFile(dir=folder, prefix=".", delete=False) as draft:
             draft.write(msgspec.json.format(msgspec.json.encode(grant)) + b"\n")
         system.replace_file(Path(draft.name), _path(grant))
-    except OSError as error:
-        raise UsageError(f"{_folder()}: the token cannot be stored: {error.strerror}") from None
 
 
 def replace_with(grant: Grant, url: str) -> None:
@@ -108,10 +105,8 @@ def replace_with(grant: Grant, url: str) -> None:
 
 
 def forget(grant: Grant) -> None:
-    try:
+    with explaining(f"{_path(grant)}: cannot be removed"):
         _path(grant).unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"{_path(grant)}: cannot be removed: {error.strerror}") from None
 
 
 @contextlib.asynccontextmanager

@@ -22,6 +22,7 @@ from mcp_replay.protocol.exchange import Ending
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.utils import logs
+from mcp_replay.utils.files import explaining
 
 _LONGEST_HEADER = 4096
 _BUFFER = 2**18
@@ -70,11 +71,8 @@ class Cassette(msgspec.Struct):
 
 def read_cassette(path: Path, *, is_outline: bool = False) -> Cassette:
     """An outline is checked like the whole, but has events only in takes with variables."""
-    try:
-        with path.open("rb", _BUFFER) as file:
-            return _read(path, file, is_outline=is_outline)
-    except OSError as error:
-        raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
+    with explaining(f"{path}: cannot be read", CassetteError), path.open("rb", _BUFFER) as file:
+        return _read(path, file, is_outline=is_outline)
 
 
 def read_header(path: Path, file: BinaryIO | FileIO) -> int:

@@ -20,7 +20,7 @@ from mcp_replay.cassette.takes import lines_in, lines_without, takes_of_test, te
 from mcp_replay.cassette.writer import append_takes
 from mcp_replay.errors import CassetteError
 from mcp_replay.utils import logs
-from mcp_replay.utils.files import has_content, write_whole
+from mcp_replay.utils.files import explaining, has_content, write_whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,12 +151,10 @@ class PendingRecording:
 @contextlib.contextmanager
 def sole_access(cassette: Path) -> Iterator[None]:
     """Lock the cassette against other processes that would replace it or claim a partial file."""
-    try:
+    with explaining(f"{cassette}: cannot be written", CassetteError):
         cassette.parent.mkdir(parents=True, exist_ok=True)
         with system.folder_locked(cassette.parent):
             yield
-    except OSError as error:
-        raise CassetteError(f"{cassette}: cannot be written: {error.strerror}") from None
 
 
 def partial_of(cassette: Path, number: int = 1) -> Path:
@@ -170,8 +168,5 @@ def check_replaceable(path: Path) -> None:
         return
     if not path.is_file():
         raise CassetteError(f"{path}: not a regular file, so a recording cannot replace it")
-    try:
-        with path.open("rb") as file:
-            read_header(path, file)
-    except OSError as error:
-        raise CassetteError(f"{path}: cannot be read: {error.strerror}") from None
+    with explaining(f"{path}: cannot be read", CassetteError), path.open("rb") as file:
+        read_header(path, file)

@@ -4,14 +4,14 @@ import contextlib
 import os
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 from mcp_replay import system
-from mcp_replay.errors import UsageError
+from mcp_replay.utils.files import explaining
 
 _POLL_SECONDS = 0.01
 _CLOCK_SLACK = 2  # A process's start time is derived from the boot time, which is rounded.
@@ -19,21 +19,13 @@ _LONGEST_TAIL = 4 * 2**20
 
 
 def start_client(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-    with _explained(command):
+    with explaining(f"cannot start the client: '{command[0]}'"):
         return subprocess.Popen(system.command_line(command), **options)
 
 
 def start_client_group(command: Sequence[str], **options: Any) -> system.ProcessGroup:
-    with _explained(command):
+    with explaining(f"cannot start the client: '{command[0]}'"):
         return system.ProcessGroup(command, **options)
-
-
-@contextlib.contextmanager
-def _explained(command: Sequence[str]) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UsageError(f"cannot start the client: '{command[0]}': {error.strerror}") from None
 
 
 def find(pid: int, seen_at: float) -> psutil.Process | None:

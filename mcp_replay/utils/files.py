@@ -1,13 +1,24 @@
 """Reads and writes the files that a command names."""
 
+import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from mcp_replay import system
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import McpReplayError, UsageError
 
 _LONGEST_NAME = 100
+
+
+@contextlib.contextmanager
+def explaining(problem: str, kind: type[McpReplayError] = UsageError) -> Iterator[None]:
+    """Turn an `OSError` in the block into an error that gives `problem`, and then its cause."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{problem}: {error.strerror}") from None
 
 
 def config_folder() -> Path:
@@ -17,10 +28,8 @@ def config_folder() -> Path:
 
 
 def private_folder(path: Path) -> Path:
-    try:
+    with explaining(f"{path}: cannot be written"):
         path.mkdir(0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise _failure(path, error) from None
     return path
 
 
@@ -43,18 +52,16 @@ def read_text(path: Path | None) -> str:
 def check_writable(path: Path) -> None:
     """Call before long work, so that a mistyped path does not lose its result."""
     existed = path.exists()
-    try:
+    with explaining(f"{path}: cannot be written"):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.open("ab").close()
         if not existed:
             path.unlink()
-    except OSError as error:
-        raise _failure(path, error) from None
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """Write a file. An existing one is replaced atomically, so a failure leaves it intact."""
-    try:
+    with explaining(f"{path}: cannot be written"):
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.is_file():
             path.write_bytes(content)
@@ -68,8 +75,6 @@ def write_whole(path: Path, content: bytes) -> None:
             system.replace_file(draft, target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise _failure(path, error) from None
 
 
 def safe_name(name: str) -> str:
@@ -83,7 +88,3 @@ def with_digest(stem: str, name: str) -> str:
 
     digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
     return f"{stem}-{digest}".lstrip("-")
-
-
-def _failure(path: Path, error: OSError) -> UsageError:
-    return UsageError(f"{path}: cannot be written: {error.strerror}")
