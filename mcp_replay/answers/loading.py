@@ -56,10 +56,7 @@ def load_answers(sources: Iterable[ScenarioSource]) -> AnswerSet:
 
 def read_answer(text: str, place: str, function: Producer | None = None) -> Answer:
     """One entry, as JSON or YAML. With a function, it has only a `when`."""
-    try:
-        return _answer(nodes.read_tree(text, "It needs an answer"), place, function)
-    except YamlError as mistake:
-        raise UsageError(shorten(str(mistake), 400)) from None
+    return _answer(nodes.read_tree(text, "It needs an answer"), place, function)
 
 
 def _read_file(root: Node, name: str, loaded: AnswerSet) -> None:

@@ -22,11 +22,11 @@ _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:[eE][-+]?[0-
 _MERGE = "tag:yaml.org,2002:merge"
 
 
-class YamlError(Exception):
+class YamlError(UsageError):
     """An error in a YAML file, with its line number."""
 
     def __init__(self, line: int, cause: str) -> None:
-        super().__init__(cause)
+        super().__init__(shorten(cause, 400))
         self.line = line
 
 
@@ -38,7 +38,7 @@ def yaml_errors_in(name: str) -> Iterator[None]:
     except OSError as error:
         raise UsageError(f"{name}: cannot be read: {error.strerror}") from None
     except YamlError as mistake:
-        raise UsageError(f"{name}:{mistake.line}: {shorten(str(mistake), 400)}") from None
+        raise UsageError(f"{name}:{mistake.line}: {mistake}") from None
 
 
 def line_of(node: Node) -> int:

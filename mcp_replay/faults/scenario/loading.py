@@ -6,7 +6,6 @@ from pathlib import Path
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from mcp_replay.errors import UsageError
 from mcp_replay.faults.registry import KINDS
 from mcp_replay.faults.scenario.format import (
     FORMAT_VERSION,
@@ -47,10 +46,7 @@ def load_ready(name: str) -> Scenario:
 
 def read_rule(text: str, name: str) -> Rule:
     """One rule, as JSON or YAML."""
-    try:
-        rule = _rule(nodes.read_tree(text, "It needs a kind"), name, name)
-    except YamlError as mistake:
-        raise UsageError(shorten(str(mistake), 400)) from None
+    rule = _rule(nodes.read_tree(text, "It needs a kind"), name, name)
     return replace(rule, place=name)
 
 
