@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp_replay.answers.format import Form
 from mcp_replay.errors import UncheckableSchemaError
-from mcp_replay.protocol import rawjson
+from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message, error_response, result_response
 from mcp_replay.protocol.rawjson import as_object
@@ -13,14 +13,12 @@ from mcp_replay.protocol.tools import text_result
 from mcp_replay.protocol.validation import Validator, described
 from mcp_replay.replay.eras.translation import stateless_result
 
-_INTERNAL_ERROR = -32603
-
 
 def message_of(form: Form, content: Any, request: Message, era: Era, schema: Schema) -> Message:
     """`schema` is the tool's output schema."""
     if form == "error":
         error = content if isinstance(content, dict) else {"message": content}
-        code = error.get("code", _INTERNAL_ERROR)
+        code = error.get("code", names.INTERNAL_ERROR)
         return error_response(request.id, code, str(error["message"]), error.get("data"))
     result = content if form == "result" else _result_of(form, content, request, era, schema)
     if era == "stateless":
@@ -47,7 +45,7 @@ def breach_of(schema: Schema, answer: Message, era: Era) -> str | None:
 def _result_of(
     form: Form, content: Any, request: Message, era: Era, schema: Schema
 ) -> dict[str, Any]:
-    text = content if isinstance(content, str) else rawjson.encode(content).decode()
+    text = rawjson.as_text(content)
     if request.method == "resources/read":
         kind = "text/plain" if isinstance(content, str) else "application/json"
         return {"contents": [{"uri": request.target, "mimeType": kind, "text": text}]}

@@ -4,8 +4,15 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.pointers import Difference, as_pointer, differences, mapped, shown
+from mcp_replay.protocol import names
+from mcp_replay.protocol.pointers import (
+    Difference,
+    as_pointer,
+    differences,
+    is_equal,
+    mapped,
+    shown,
+)
 from mcp_replay.redaction.placeholders import ANY_PLACEHOLDER, MARK, PLACEHOLDER
 
 SECRET_DIFFERS = "a value differs that may be a secret, and so is not shown"
@@ -41,10 +48,6 @@ def anonymous(content: Any) -> Any:
         return PLACEHOLDER.sub(ANY_PLACEHOLDER, leaf) if is_marked else leaf
 
     return mapped(map_opaque(content, lambda _: "..."), blank)
-
-
-def is_equal(ours: object, theirs: object) -> bool:
-    return rawjson.canonical(ours) == rawjson.canonical(theirs)
 
 
 def shape_differences(recorded: Any, live: Any) -> Iterator[Difference]:

@@ -101,7 +101,7 @@ def _by_request(recordings: list[Recording], keys: Keys, *, folds: bool) -> dict
     """`folds` makes one request of a call's `input_required` rounds, as in the handshake era."""
     requests: dict[bytes, ByEra] = {}
     for each in recordings:
-        if folds and each.answer and each.answer.result().get("resultType") == "input_required":
+        if folds and each.answer and each.answer.asks_for_input:
             continue
         by_era = requests.setdefault(_key(each, keys, folds=folds), {})
         by_era.setdefault(each.context.era, []).append(each)

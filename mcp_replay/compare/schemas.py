@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.compare.differences import describe, is_equal
-from mcp_replay.protocol.pointers import ABSENT, Lists, differences, shown
+from mcp_replay.compare.differences import describe
+from mcp_replay.protocol.pointers import ABSENT, Lists, differences, is_equal, shown
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.schemas import (
     LOWER_BOUNDS,

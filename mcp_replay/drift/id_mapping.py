@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_replay.compare.differences import OPAQUE_FIELDS, is_equal, value_differences
-from mcp_replay.protocol.pointers import ABSENT, Difference, leaves, mapped
+from mcp_replay.compare.differences import OPAQUE_FIELDS, value_differences
+from mcp_replay.protocol.pointers import ABSENT, Difference, is_equal, leaves, mapped
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.redaction.placeholders import PLACEHOLDER, hides
 from mcp_replay.replay.recording import Recording

@@ -25,7 +25,7 @@ from mcp_replay.pipeline.pending import PendingRecording
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, batch
 from mcp_replay.protocol.pointers import mapped
-from mcp_replay.redaction.placeholders import MARK, hides
+from mcp_replay.redaction.placeholders import RAW_MARK, hides
 from mcp_replay.utils.files import write_whole
 
 _WOULD_REVEAL = "a redacted value has moved, and could be revealed"
@@ -82,7 +82,7 @@ def _still_hidden(recorded: Any, live: Any) -> Any:
 
 
 def _has_placeholder(content: Any) -> bool:
-    return MARK.encode() in rawjson.canonical(content)
+    return RAW_MARK in rawjson.canonical(content)
 
 
 def update(path: Path, comparisons: Sequence[Comparison]) -> str | None:

@@ -30,8 +30,6 @@ from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.taps import ChangedReply, ClientTap, ReplyTap
 from mcp_replay.protocol.tools import ToolCatalogue
 
-_OPENINGS = ("initialize", names.PROBE)
-
 
 class FaultInjector:
     """The faults of one process. `on_stdio` is None if it has clients of both sorts."""
@@ -95,7 +93,7 @@ class FaultySession:
             return answer(reply)
         if exchange.request_keys:
             self._state.requests += 1
-        if exchange.method in _OPENINGS:
+        if exchange.method in names.OPENINGS:
             reply = declarations.noting_opening(reply, exchange.method, self._state)
         elif exchange.method == names.LISTEN:
             reply = declarations.noting_subscription(reply, exchange, self._state)
@@ -186,7 +184,7 @@ class FaultySession:
 
     def _forward(self, exchange: Exchange, reply: Reply) -> None:
         method, request = exchange.method, exchange.message
-        if request is not None and method in _OPENINGS:
+        if request is not None and method in names.OPENINGS:
             faults = [rule.fault for rule in self._own_rules()]
             reply = declarations.with_capabilities(reply, request, faults)
         elif method == "tools/list":

@@ -13,7 +13,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.host_config import keys
 from mcp_replay.host_config.table import CONTINUE, Host
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.protocol.rawjson import as_object, as_text
 
 _TRANSPORTS: dict[str, Transport | None] = {
     **dict.fromkeys(("stdio", "local"), "stdio"),
@@ -139,10 +139,6 @@ def is_known_type(kind: object) -> bool:
 
 def transport_named(kind: object) -> Transport | None:
     return _TRANSPORTS.get(_folded(kind))
-
-
-def as_text(content: Scalar) -> str:
-    return content if isinstance(content, str) else msgspec.json.encode(content).decode()
 
 
 def _normalised(given: dict[str, Any]) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from mcp_replay.errors import UsageError
-from mcp_replay.host_config.entries import Scalar, as_text
+from mcp_replay.host_config.entries import Scalar
 from mcp_replay.host_config.file import HostConfig
 from mcp_replay.host_config.finding import Listed
 from mcp_replay.host_config.table import CONTINUE
-from mcp_replay.protocol.rawjson import as_list, as_object
+from mcp_replay.protocol.rawjson import as_list, as_object, as_text
 from mcp_replay.utils import prompts
 from mcp_replay.utils.files import read_text
 from mcp_replay.utils.terminal import printable

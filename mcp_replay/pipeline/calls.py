@@ -49,7 +49,7 @@ def calls_in(exchanges: Exchanges) -> list[Call]:
             calls[place] = replace(calls[place], warning=exchange.inexact.text)
         for event in exchange.received:
             answer = Message(event.whole.encode())
-            if answer.result().get("resultType") == "input_required":
+            if answer.asks_for_input:
                 waiting[place] = event.t
             elif event.source:
                 calls[place] = _answered(calls[place], event, answer)

@@ -11,6 +11,7 @@ RELATED_TASK = "io.modelcontextprotocol/related-task"
 TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
 
 PROBE = "server/discover"
+OPENINGS = ("initialize", PROBE)
 LISTEN = "subscriptions/listen"
 CANCELLED = "notifications/cancelled"
 PROGRESS = "notifications/progress"
@@ -42,6 +43,7 @@ PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
 RESOURCE_NOT_FOUND = -32002  # In the handshake era. The other has INVALID_PARAMS.
 HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021

@@ -76,6 +76,10 @@ def mapped(content: Any, change: Callable[[Any, Any], Any], name: str | None = N
     return change(name, content)
 
 
+def is_equal(ours: object, theirs: object) -> bool:
+    return rawjson.canonical(ours) == rawjson.canonical(theirs)
+
+
 def differences(
     first: Any,
     second: Any,

@@ -50,6 +50,11 @@ def encode(content: object) -> bytes:
     return with_escapes(msgspec.json.encode(content))
 
 
+def as_text(content: object) -> str:
+    """A string as it is, and any other value as JSON."""
+    return content if isinstance(content, str) else encode(content).decode()
+
+
 def indented(raw: bytes, indent: int) -> bytes:
     return with_escapes(msgspec.json.format(with_stand_ins(raw), indent=indent))
 

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.rawjson import as_list, as_object, encode
+from mcp_replay.protocol.rawjson import as_list, as_object, as_text
 
 
 class ToolCatalogue:
@@ -74,5 +74,4 @@ def structured_result(content: Any) -> dict[str, Any]:
     """With the copy as text that the specification asks for."""
     is_wrapped = list(as_object(content)) == ["result"]  # As Python's SDKs give a plain value.
     inner = content["result"] if is_wrapped else content
-    text = inner if isinstance(inner, str) else encode(inner).decode()
-    return text_result(text) | {"structuredContent": content}
+    return text_result(as_text(inner)) | {"structuredContent": content}

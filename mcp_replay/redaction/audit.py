@@ -6,10 +6,9 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.protocol.validation import known_errors, place_of
-from mcp_replay.redaction.placeholders import MARK, PLACEHOLDER, Placeholders
+from mcp_replay.redaction.placeholders import PLACEHOLDER, RAW_MARK, Placeholders
 from mcp_replay.utils import logs
 
-_MARK = MARK.encode()
 _MOST_REMEMBERED = 10_000
 
 
@@ -25,7 +24,7 @@ class RedactionAudit:
         self._warn_once = functools.cache(logs.warning)
 
     def check_request(self, original: Message, cleaned: Message) -> None:
-        if _MARK in original.raw and original.kind == "request":
+        if RAW_MARK in original.raw and original.kind == "request":
             self._warn_once(
                 f"{cleaned.label} sends the live server a placeholder from a replayed answer, in "
                 "place of a secret, so its answer may be wrong. Record with the mode all"

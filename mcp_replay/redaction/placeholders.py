@@ -11,6 +11,7 @@ from mcp_replay.redaction.postponed import Postponed
 from mcp_replay.redaction.spans import Found, coverage, substituted
 
 MARK = "<redacted:"
+RAW_MARK = MARK.encode()
 ANY_PLACEHOLDER = f"{MARK}any>"
 PLACEHOLDER = re.compile(r"<redacted:[\w.-]+>")
 

@@ -3,11 +3,10 @@
 import re
 
 from mcp_replay.protocol.http import SESSION_HEADER
-from mcp_replay.redaction.placeholders import MARK
+from mcp_replay.redaction.placeholders import RAW_MARK
 from mcp_replay.utils import logs
 
-_MARK = MARK.encode()
-_KIND = re.compile(_MARK + rb"([\w.-]+?)(?:-[0-9]+)?>")
+_KIND = re.compile(RAW_MARK + rb"([\w.-]+?)(?:-[0-9]+)?>")
 _MOST_SHOWN = 12
 
 
@@ -18,7 +17,7 @@ class RemovedKinds:
         self._kinds: dict[str, None] = {}
 
     def note(self, lines: bytes) -> None:
-        if len(self._kinds) <= _MOST_SHOWN and _MARK in lines:
+        if len(self._kinds) <= _MOST_SHOWN and RAW_MARK in lines:
             self._kinds |= dict.fromkeys(each.decode() for each in _KIND.findall(lines))
             self._kinds.pop(SESSION_HEADER, None)  # Every HTTP session has one.
 

@@ -3,8 +3,7 @@
 import glob
 
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.pointers import as_pointer, differences
-from mcp_replay.protocol.rawjson import canonical
+from mcp_replay.protocol.pointers import as_pointer, differences, is_equal
 from mcp_replay.redaction.placeholders import hides
 from mcp_replay.replay.matching.effects import DATA_METHODS, Effects
 from mcp_replay.replay.matching.history import Excuses, History
@@ -35,9 +34,7 @@ def request_caveats(
     ignored: list[str] = []
     hidden: list[str] = []
     ours, theirs = (with_arguments(keys.params(each)) for each in (chosen.request, live))
-    for path, recorded, sent in differences(
-        ours, theirs, lambda a, b: canonical(a) == canonical(b)
-    ):
+    for path, recorded, sent in differences(ours, theirs, is_equal):
         (hidden if hides(recorded, sent) else ignored).append(as_pointer(path) or "/")
     caveats = []
     if is_near:

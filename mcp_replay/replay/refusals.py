@@ -16,7 +16,7 @@ from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.stateless_requests import Defect, defects_of
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.redaction.placeholders import MARK
+from mcp_replay.redaction.placeholders import RAW_MARK
 from mcp_replay.replay.context import Context
 from mcp_replay.replay.misses import Miss
 from mcp_replay.replay.recording import Recording
@@ -106,7 +106,7 @@ class Refusals:
             for defect in defects_of(each.request, http, self.tools):
                 # Redaction may have made a header differ from the body.
                 header = decode_mirrored(http.headers.get(defect.subject, "")) if http else ""
-                if not (header and MARK.encode() in each.request.raw + header.encode()):
+                if not (header and RAW_MARK in each.request.raw + header.encode()):
                     found.add(defect)
         return found
 

@@ -6,8 +6,6 @@ from mcp_replay.protocol.exchange import STOPPED, Exchange
 from mcp_replay.replay.context import UNINITIALIZED, rejection_of
 from mcp_replay.replay.recording import Recording
 
-_OPENINGS = ("initialize", names.PROBE)
-
 
 def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[Recording]]:
     """Split recordings into those that can be replayed and those that cannot."""
@@ -22,7 +20,7 @@ def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[R
             continue  # It would send the client to an authorization server that is not there.
         is_usable = _classify(each)
         # A mistyped command or URL must not override the good takes before it.
-        is_false_start = each.method in _OPENINGS and each.session.take not in answering_takes
+        is_false_start = each.method in names.OPENINGS and each.session.take not in answering_takes
         is_for_credentials = each.status in (401, 403) and each.rejection is not None
         if is_false_start and answering_takes and not is_for_credentials:
             is_usable = False
@@ -52,7 +50,7 @@ def _classify(recording: Recording) -> bool:
     # Without an ending, the recorder was killed or a batch was answered member by member.
     if ending is None:
         return any(step.action == "die" for step in recording.steps)
-    return ending != STOPPED or request.method not in _OPENINGS
+    return ending != STOPPED or request.method not in names.OPENINGS
 
 
 def _is_about_session(recording: Recording, exchange: Exchange) -> bool:

@@ -14,7 +14,7 @@ from mcp_replay.protocol.message import Message, error_response, notification
 from mcp_replay.protocol.rules.messages import extensions_of
 
 _POLL_MS = 50
-_FAILURE = {"code": -32603, "message": "Internal error"}
+_FAILURE = {"code": names.INTERNAL_ERROR, "message": "Internal error"}
 
 
 class AsTask(Fault):

@@ -69,7 +69,7 @@ def _result(
         raise NotGeneratedError("the result would be nested too deeply") from None
     if gives or "structuredContent" in sample:
         return structured_result(content)
-    return text_result(content if isinstance(content, str) else rawjson.encode(content).decode())
+    return text_result(rawjson.as_text(content))
 
 
 def _model(schema: Schema, sample: dict[str, Any]) -> Schema:

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import differences
-from mcp_replay.redaction.placeholders import MARK, PLACEHOLDER
+from mcp_replay.redaction.placeholders import PLACEHOLDER, RAW_MARK
 from mcp_replay.replay.matching.history import History
 from mcp_replay.replay.matching.index import Index
 from mcp_replay.replay.matching.placeholder_index import fills
 from mcp_replay.replay.recording import Recording
-
-_MARK = MARK.encode()
 
 
 class Dummies:
@@ -43,14 +41,14 @@ class Dummies:
         if not self._index.has_placeholders:
             return
         found = list(self._values(recording, request))
-        if recording.answer is not None and _MARK in recording.answer.raw:
+        if recording.answer is not None and RAW_MARK in recording.answer.raw:
             given_out = PLACEHOLDER.findall(recording.answer.raw.decode(errors="replace"))
             found += [(each, each) for each in given_out]
         for placeholder, value in found:
             history.dummies.setdefault(placeholder, value)
 
     def _values(self, recording: Recording, request: Message | None) -> Iterator[tuple[str, str]]:
-        if _MARK not in recording.key:
+        if RAW_MARK not in recording.key:
             return
         keys = self._index.keys_of(recording)
         recorded, live = keys.params(recording.request), keys.params(request)

@@ -14,14 +14,13 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message, target_of
 from mcp_replay.protocol.pointers import Difference, Path, differences, leaves, shown
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.redaction.placeholders import MARK, PLACEHOLDER, name_of
+from mcp_replay.redaction.placeholders import PLACEHOLDER, RAW_MARK, name_of
 from mcp_replay.replay.matching.defaults import Defaults
 from mcp_replay.replay.matching.keys import WHOLE, Keys, key_of, key_prefix, with_arguments
 from mcp_replay.replay.matching.placeholder_index import PlaceholderIndex, stands_for
 from mcp_replay.replay.matching.replies import Rounds, identity_of, is_later_round
 from mcp_replay.replay.recording import Recording
 
-_MARK = MARK.encode()
 _MOST_COMPARED = 50  # How many recordings the search for the nearest compares.
 _MOST_TARGETS = 2000
 _MOST_WEIGHED = 8  # How many differences of one recording that search weighs.
@@ -74,7 +73,7 @@ class Index:
                     key = key_of(recording.method, self.plain_keys.params(recording.request))
                     self._without_defaults.setdefault(key, []).append(recording)
                 loose.add(recording, key)
-                if _MARK in recording.key:
+                if RAW_MARK in recording.key:
                     self.has_placeholders = True
                     key = _filled(recording.key, secret_of)
                     if key != recording.key:
@@ -193,7 +192,7 @@ class _LooseIndex:
         if self._ignores:
             key = key_of(recording.method, self.keys.params(recording.request))
             self._by_key.setdefault(key, []).append(recording)
-        if _MARK in key:
+        if RAW_MARK in key:
             self._with_placeholders.add(key, recording)
 
     def find(self, method: str, request: Message | None) -> Iterator[tuple[float, list[Recording]]]:

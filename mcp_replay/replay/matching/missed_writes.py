@@ -2,7 +2,7 @@
 
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
-from mcp_replay.redaction.placeholders import MARK
+from mcp_replay.redaction.placeholders import RAW_MARK
 from mcp_replay.replay.recording import Recording
 from mcp_replay.utils.recent import Recent
 
@@ -25,7 +25,7 @@ class MissedWrites:
             return None
         tools = list(self._related(recording).values())
         # A call that was refused for a secret may be tried until it has the right one.
-        may_correct = len(tools) == 1 or MARK.encode() in recording.key
+        may_correct = len(tools) == 1 or RAW_MARK in recording.key
         if not tools or (may_correct and set(tools) == {recording.tool}):
             return None
         return tools[0]
