@@ -227,7 +227,7 @@ class Journal:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path, self.server = path, ""
-        self._followers: list[Callable[[Event], None]] = []
+        self._followers: list[Callable[[Event], object]] = []
         self._file: FileIO | None = None
         self._position = 0
         self._is_locked = False
@@ -237,7 +237,7 @@ class Journal:
         """A view that writes and follows the events of one server among several."""
         return _ServerJournal(self, name) if name else self
 
-    def follow(self, follower: Callable[[Event], None]) -> None:
+    def follow(self, follower: Callable[[Event], object]) -> None:
         """Register a callback. To get every event, do so before the journal is first locked."""
         self._followers.append(follower)
 
@@ -328,7 +328,7 @@ class _ServerJournal(Journal):
         super().__init__(whole.path)
         self._whole, self.server = whole, server
 
-    def follow(self, follower: Callable[[Event], None]) -> None:
+    def follow(self, follower: Callable[[Event], object]) -> None:
         def follow_own(event: Event) -> None:
             if event.server == self.server:
                 follower(event)

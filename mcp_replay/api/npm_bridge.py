@@ -20,7 +20,7 @@ from mcp_replay.api.replay import Replay, prepare
 from mcp_replay.cassette.names import NUMBER_MARK, label_of, refuse_other_case, stem_in
 from mcp_replay.errors import CallbackError, RunFailedError, ToolError, UsageError
 from mcp_replay.protocol import rawjson
-from mcp_replay.runs.conclusion import Conclusion, conclude
+from mcp_replay.runs.conclusion import Conclusion
 from mcp_replay.runs.run import Run
 from mcp_replay.utils.option_style import OptionStyle
 
@@ -51,7 +51,7 @@ class NpmBridge:
         finally:
             for run in self._runs(self._replays):
                 if run.is_recording or not run.is_over:
-                    conclude([run], "the test did not finish")
+                    Conclusion([run], "the test did not finish").settle()
 
     def _outcome_of(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -125,7 +125,7 @@ class NpmBridge:
     def _close(self, request: dict[str, Any]) -> None:
         """The replays are kept, since their calls can still be read."""
         runs = self._runs(request["replays"])
-        error = conclude(runs, None if request["passed"] else "the test did not pass")
+        error = Conclusion(runs, None if request["passed"] else "the test did not pass").settle()
         if error or not request["passed"]:  # A retry of the test gets the same label.
             self._labels -= {self._named.get(each) for each in request["replays"]}
         if error:

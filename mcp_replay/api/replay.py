@@ -16,7 +16,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.calls import Call
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests
 from mcp_replay.pipeline.run_config import servers_for
-from mcp_replay.runs.conclusion import conclude
+from mcp_replay.runs.conclusion import Conclusion
 from mcp_replay.runs.run import Run
 from mcp_replay.utils.option_style import OptionStyle
 
@@ -147,7 +147,9 @@ class Replay(_Servers):
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         __tracebackhide__ = True
         if self._run is not None:
-            error = conclude([self._run], "the with block failed" if error_type else None)
+            error = Conclusion(
+                [self._run], "the with block failed" if error_type else None
+            ).settle()
             if error is not None and error_type is None:
                 raise error
 

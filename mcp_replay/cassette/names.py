@@ -18,7 +18,8 @@ def stem_in(folder: Path, name: str, *, has_twin: bool = False) -> str:
     plain = safe_name(name)
     if plain != name:
         return plain
-    unique, stored = with_digest(name, name), _stems_in(folder)
+    unique = with_digest(name, name)
+    stored = {e.partition(".")[0] for e in _entries_of(folder) if not e.endswith(".partial")}
     if unique in stored:
         return unique
     if plain not in stored and (has_twin or re.fullmatch(_RESERVED_ON_WINDOWS, name)):
@@ -47,10 +48,6 @@ def refuse_other_case(place: Path) -> None:
                 f"{place}: {entry} differs from it only in case, so the two would be one file on "
                 "macOS and Windows. Rename it if it is this test's cassette, or else delete it"
             )
-
-
-def _stems_in(folder: Path) -> set[str]:
-    return {each.partition(".")[0] for each in _entries_of(folder) if not each.endswith(".partial")}
 
 
 def _entries_of(folder: Path) -> list[str]:

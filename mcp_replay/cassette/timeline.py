@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
+from operator import attrgetter
 from typing import Any
 
 from mcp_replay.cassette.format import Line
@@ -46,7 +47,7 @@ def timeline(
         and (not methods or _matches([each.method for each in entry.messages()], methods))
         and (not tools or _matches(entry.tools(), tools))
     ]
-    return sorted(entries, key=_session_order)
+    return sorted(entries, key=attrgetter("event.session.take.number", "event.session.number"))
 
 
 def runs_in(cassettes: Mapping[str, Cassette]) -> list[dict[str, Take]]:
@@ -77,10 +78,6 @@ def start_of(take: Take) -> float:
         return datetime.fromisoformat(take.recorded or "").timestamp()
     except ValueError:
         return 0
-
-
-def _session_order(entry: TimelineEntry) -> tuple[int, int]:
-    return entry.event.session.take.number, entry.event.session.number
 
 
 def _matches(names: list[str], patterns: Sequence[str]) -> bool:

@@ -1,6 +1,5 @@
 """Finds the command that the arguments name, and runs it."""
 
-import inspect
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -62,16 +61,12 @@ def _command_in(words: list[str]) -> tuple[str, Command, list[str]]:
             _offer("mcp-replay", _PURPOSE, table.SUMMARIES, other)
     if callable(command):
         return name, command, rest
-    verb = mcp_tui.our_verb(name, rest[0]) if rest else ""
+    verb = mcp_tui.VERBS.get((name, rest[0]), rest[0]) if rest else ""
     if verb not in command:
-        summaries = {key: _first_line(each) for key, each in command.items()}
+        summaries = {key: (each.__doc__ or "").partition("\n")[0] for key, each in command.items()}
         purpose = next(each[name] for each in table.SUMMARIES.values() if name in each)
         _offer(f"mcp-replay {name}", purpose, {"Commands": summaries}, rest)
     return f"{name} {verb}", command[verb], rest[1:]
-
-
-def _first_line(command: Command) -> str:
-    return (inspect.getdoc(command) or "").partition("\n")[0]
 
 
 def _offer(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-_VERBS = {
+VERBS = {
     ("resource", "get"): "read",
     ("resource", "tmpl"): "templates",
     ("prompt", "execute"): "get",
@@ -11,10 +11,6 @@ _VERBS = {
 _ALWAYS_SO = "--no-confirm", "--strict-output", "--strict-errors"
 _WITH_VERBS = "tool", "resource", "prompt"
 _CLIENT_COMMANDS = *_WITH_VERBS, "server", "snapshot", "conform", "verify"
-
-
-def our_verb(command: str, verb: str) -> str:
-    return _VERBS.get((command, verb), verb)
 
 
 def our_options(command: str, words: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.rawjson import as_list, as_object, value
 from mcp_replay.utils import logs
 from mcp_replay.utils.options import Option
+from mcp_replay.utils.reports import Report, ReportFiles
 from mcp_replay.utils.terminal import printable, printable_json, shorten
 
 Format = Annotated[
@@ -81,6 +82,17 @@ def print_tool_result(result: Item, *, is_bare: bool) -> None:
     if shows_structured:
         print_lines(["structuredContent:"])
         print_json(structured, indent=2)
+
+
+def publish(report: Report, files: ReportFiles, *, as_json: bool) -> None:
+    """Give out the report of `chaos`, `check`, `conform` or `verify`."""
+    files.write(report)
+    if as_json:
+        print_json(report.as_json())
+    else:
+        print_lines(report.lines())
+    for first, *details in report.errors():
+        logs.error(first, details)
 
 
 def _print(text: str) -> None:

@@ -17,7 +17,6 @@ from mcp_replay.protocol.exchange import (
     Client,
     Ending,
     Exchange,
-    ListenerControl,
     Reply,
     Session,
     Source,
@@ -28,7 +27,6 @@ from mcp_replay.protocol.made_up_tasks import with_tasks
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.taps import ChangedReply, ClientTap, ReplyTap
-from mcp_replay.protocol.tools import ToolCatalogue
 
 
 class FaultInjector:
@@ -55,17 +53,7 @@ class FaultInjector:
         fired = [each.fault for each in set(rules) - self.counters.unfired().keys()]
         return any(each.is_harmful() or each.delay() > 0 for each in fired)
 
-    def before(
-        self,
-        source: Source,
-        server: str,
-        listener: ListenerControl,
-        tools: ToolCatalogue,
-        on_server_answer: Callable[[Exchange, Message], None] | None,
-        postponement: float,
-        on_fault: Callable[[Exchange, bool], None] | None,
-    ) -> Source:
-        shared = SharedState(server, listener, tools, on_server_answer, postponement, on_fault)
+    def before(self, source: Source, shared: SharedState) -> Source:
         return functools.partial(FaultySession, source, self.counters, shared)
 
 

@@ -99,7 +99,8 @@ def _entries_elsewhere(content: Any, found: Mapping[Place, Listed], host: Host) 
     for holder, outer in waiting:
         passed = set()
         for each in _entries_in(holder, outer, host):
-            if each.place not in found and (has_address(each.fields) or _has_gemini_command(each)):
+            has_gemini_command = each.place == ("mcp",) and each.fields.get("serverCommand")
+            if each.place not in found and (has_address(each.fields) or has_gemini_command):
                 passed.add(each.place)
                 yield each
         for key, part in _children(holder):
@@ -108,10 +109,6 @@ def _entries_elsewhere(content: Any, found: Mapping[Place, Listed], host: Host) 
             is_leaf = inner in passed and not any(map(_HOLDS_SERVERS.search, part))
             if isinstance(part, Mapping | list) and not (is_leaf or inner in found):
                 waiting.append((part, inner))
-
-
-def _has_gemini_command(listed: Listed) -> bool:
-    return listed.place == ("mcp",) and bool(listed.fields.get("serverCommand"))
 
 
 def _looks_like_server(listed: Listed) -> bool:

@@ -161,8 +161,9 @@ class Pipeline:
         def source_for(listener: ListenerControl) -> Source:
             staged = source
             if faults is not None:
-                staged = faults.before(
-                    source,
+                from mcp_replay.faults.call import SharedState
+
+                shared = SharedState(
                     config.name_for_rules,
                     listener,
                     tools(),
@@ -170,6 +171,7 @@ class Pipeline:
                     postponement=config.fault_postponement,
                     on_fault=player.note_fault if player else None,
                 )
+                staged = faults.before(source, shared)
             if calls is not None:
                 staged = calls.before(staged, config.name, self.redactor)
             if logger is not None:

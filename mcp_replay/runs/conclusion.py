@@ -84,10 +84,6 @@ class Conclusion:
         return []
 
 
-def conclude(runs: Sequence[Run], client_failure: str | None) -> McpReplayError | None:
-    return Conclusion(runs, client_failure).settle()
-
-
 def _interruption_of(run: Run) -> str | None:
     if not run.interruption.number:
         return None

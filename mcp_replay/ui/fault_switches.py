@@ -16,7 +16,6 @@ from mcp_replay.faults.scenario.format import Heading, Rule, When
 from mcp_replay.faults.scenario.loading import read_rule
 from mcp_replay.faults.scenario.triggers import is_for_server, matches
 from mcp_replay.faults.settings import settings_of
-from mcp_replay.journal import Event
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message
@@ -40,7 +39,7 @@ class FaultSwitches:
         self._server = config.name  # Empty unless it is one of a folder.
         self._transport: Transport = "stdio" if config.listener.port is None else "http"
         self._counters, self._changes = injector.counters, changes
-        injector.journal.follow(self._on_event)
+        injector.journal.follow(lambda _: changes.note())
 
     def kinds(self) -> list[dict[str, Any]]:
         return [
@@ -95,9 +94,6 @@ class FaultSwitches:
             elif fired := self._counters.firings[self._counters.key_of(rule)]:
                 rules.append((rule.fault, msgspec.structs.replace(when, times=fired)))
         return rules
-
-    def _on_event(self, event: Event) -> None:
-        self._changes.note()
 
 
 def _described(kind: type[Fault]) -> dict[str, Any]:

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from mcp_replay.cli.options.common import CassetteOrFolder, SecrecyOptions
 from mcp_replay.cli.options.folder import FolderOptions
 from mcp_replay.cli.options.server import ServerCommand, ServerOptions
-from mcp_replay.cli.output import Format, JunitFile, MarkdownFile
-from mcp_replay.cli.reporting import publish
+from mcp_replay.cli.output import Format, JunitFile, MarkdownFile, publish
 from mcp_replay.cli.signatures import Exit
 from mcp_replay.drift.cassette_check import conclude, paired, prepare_checks
 from mcp_replay.errors import EXIT_CHECK_FAILED, EXIT_SERVER_UNAVAILABLE

@@ -6,8 +6,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from mcp_replay.cli.options.client import ClientOptions
-from mcp_replay.cli.output import JunitFile
-from mcp_replay.cli.reporting import publish
+from mcp_replay.cli.output import JunitFile, publish
 from mcp_replay.cli.signatures import Argument, Exit, refusing
 from mcp_replay.client.arguments import Arguments
 from mcp_replay.client.running import run_on

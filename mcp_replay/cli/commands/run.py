@@ -16,7 +16,7 @@ from mcp_replay.pipeline.record_modes import action_for, mode_for_tests
 from mcp_replay.protocol import rawjson
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.reports import tally
-from mcp_replay.runs.conclusion import Conclusion, conclude, failures_of
+from mcp_replay.runs.conclusion import Conclusion, failures_of
 from mcp_replay.runs.processes import start_client
 from mcp_replay.runs.run import Run
 from mcp_replay.utils import logs
@@ -74,7 +74,7 @@ def run(
     try:
         status = _run_client(client, served)
     except BaseException:
-        conclude([served], "the client could not be run")
+        Conclusion([served], "the client could not be run").settle()
         raise
     was_recording = served.is_recording
     failure = f"the client exited with status {status}" if status else None

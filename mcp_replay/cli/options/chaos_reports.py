@@ -8,8 +8,7 @@ from msgspec import Struct
 from mcp_replay.chaos.baseline import Baseline
 from mcp_replay.chaos.reports import saving
 from mcp_replay.chaos.reports.report import ChaosReport
-from mcp_replay.cli.output import Format, JunitFile, MarkdownFile
-from mcp_replay.cli.reporting import publish
+from mcp_replay.cli.output import Format, JunitFile, MarkdownFile, publish
 from mcp_replay.utils.options import Option
 from mcp_replay.utils.reports import ReportFiles
 

@@ -33,7 +33,8 @@ class Bridge:
         self._listening: ResumingStream | None = None
         self._is_closing = self._is_closed = self._has_succeeded = False
         self._failure: Ending | None = None
-        self._session = source(ClientTap(client, on_end=self._on_ended))
+        tap = ClientTap(client, on_end=lambda ending: client.ended(self._failure or ending))
+        self._session = source(tap)
 
     def send(self, exchange: Exchange, reply: Reply) -> None:
         message = exchange.message
@@ -64,9 +65,6 @@ class Bridge:
 
     def congestion(self) -> asyncio.Future[None] | None:
         return self._backlog.congestion() or self._session.congestion()
-
-    def _on_ended(self, ending: Ending) -> None:
-        self._client.ended(self._failure or ending)
 
     def _post_waiting(self) -> None:
         while self._waiting and self._barrier is None:

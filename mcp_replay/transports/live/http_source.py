@@ -45,7 +45,8 @@ class HttpSession:
             self._finish(exchange, None)
 
     def close(self) -> None:
-        self._wind_down(CLOSED, [each for each in self._relays if _is_endless(each)])
+        endless = [each for each in self._relays if each.method in ("GET", names.LISTEN)]
+        self._wind_down(CLOSED, endless)
 
     def stop(self) -> None:
         self._wind_down(STOPPED, list(self._relays))
@@ -117,7 +118,3 @@ class HttpSession:
         if self._ending is not None and not self._relays and not self._is_ended:
             self._is_ended = True
             self._client.ended(self._ending)
-
-
-def _is_endless(exchange: Exchange) -> bool:
-    return exchange.method in ("GET", names.LISTEN)
