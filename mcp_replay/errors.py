@@ -1,6 +1,7 @@
 """Failures that end a command with one message and an exit code."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 EXIT_OK = 0
 EXIT_CHECK_FAILED = 1
@@ -109,3 +110,15 @@ class CallbackError(Exception):
 
 class ToolError(Exception):
     """Raised by the function of a written answer, to give the client a tool error."""
+
+
+@contextlib.contextmanager
+def explaining(
+    problem: str, *causes: type[Exception], kind: type[Exception] = UsageError
+) -> Iterator[None]:
+    """Turn one of `causes` in the block into an error that says "PROBLEM: CAUSE"."""
+    try:
+        yield
+    except causes as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise kind(f"{problem}: {cause}") from None

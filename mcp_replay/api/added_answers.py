@@ -7,7 +7,7 @@ from typing import Any
 from mcp_replay.answers.format import FORMS
 from mcp_replay.answers.functions import producer_of, tool_of
 from mcp_replay.answers.loading import read_answer
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.faults.scenario.format import When
 from mcp_replay.journal import AnswerAdded
 from mcp_replay.runs.run import Run
@@ -27,12 +27,10 @@ def add_answer(
         raise UsageError(f"answer: no keyword '{shown}'. {suggestion(shown, known)}")
     when = {name: part for name, part in given.items() if name not in (*FORMS, "when")}
     rule = {name: given[name] for name in FORMS if name in given}
-    try:
+    with explaining("answer", UsageError, TypeError, ValueError):
         text = json.dumps({"when": when | given.get("when", {}), **rule}, allow_nan=False)
         producer = function and producer_of(function)
         read_answer(text, place, producer)
-    except (UsageError, TypeError, ValueError) as error:
-        raise UsageError(f"answer: {error}") from None
     event = AnswerAdded(text, place)
     if function is not None and producer is not None:
         callback = callback_for(producer)

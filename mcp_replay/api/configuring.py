@@ -13,7 +13,7 @@ from mcp_replay import system
 from mcp_replay.api.keyword_types import ServerSpec, Word
 from mcp_replay.api.keywords import checked, words_in
 from mcp_replay.cassette.folder import is_folder
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.faults.scenario.format import InlineScenario, ScenarioSource
 from mcp_replay.host_config.host_servers import HostServers
 from mcp_replay.host_config.live_server import read_server, server_of_entry
@@ -29,6 +29,7 @@ from mcp_replay.utils.option_style import OptionStyle
 from mcp_replay.utils.options import options_of, refuse_given
 
 Group = TypeVar("Group")
+_NOT_JSON = TypeError, ValueError, RecursionError
 
 
 class Configured(NamedTuple):
@@ -99,17 +100,15 @@ def _sources(given: Any, inline: Callable[[Any], InlineScenario]) -> list[Scenar
 
 
 def _inline_answers(given: Mapping[str, Any]) -> InlineScenario:
-    try:
+    with explaining("answers: they hold only what JSON can", *_NOT_JSON):
         return InlineScenario("<dict>", json.dumps(given, allow_nan=False))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise UsageError(f"answers: they hold only what JSON can: {error}") from None
 
 
 def _inline_scenario(scenario: Mapping[str, Any]) -> InlineScenario:
     if "faults" not in scenario:
         raise UsageError("""faults: give a whole scenario, as {"faults": [{"kind": "crash"}]}""")
     dump, rules = functools.partial(json.dumps, allow_nan=False), scenario["faults"]
-    try:
+    with explaining("faults: a scenario holds only what JSON can", *_NOT_JSON):
         # With one rule on each line, a line number in a message is the number of the rule.
         listed = (
             "[" + ",\n".join(map(dump, rules)) + "]"
@@ -122,8 +121,6 @@ def _inline_scenario(scenario: Mapping[str, Any]) -> InlineScenario:
             if name != "faults"
         ]
         return InlineScenario("<dict>", "{" + ", ".join([*others, f'"faults": {listed}']) + "}")
-    except (TypeError, ValueError, RecursionError) as error:
-        raise UsageError(f"faults: a scenario holds only what JSON can: {error}") from None
 
 
 def _folder(cassette: str | None, options: Mapping[str, Any]) -> FolderConfig | None:
@@ -183,10 +180,8 @@ def _single_server(options: Mapping[str, Any]) -> Server | None:
 
 def _server(given: ServerSpec, keyword: str) -> Server:
     if isinstance(given, Mapping):
-        try:
+        with explaining(keyword, UsageError):
             return server_of_entry(given, keyword).validated()
-        except UsageError as error:
-            raise UsageError(f"{keyword}: {error}") from None
     if isinstance(given, str) and given.startswith(("http://", "https://")):
         return http_server(given)
     try:

@@ -15,7 +15,7 @@ import msgspec
 
 from mcp_replay.auth.issued import RegisteredClient
 from mcp_replay.auth.web import read_beyond
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import explaining
 from mcp_replay.protocol import rawjson
 
 _LARGEST = 5 * 1024  # As the draft recommends.
@@ -49,13 +49,9 @@ class ClientDocuments:
     def __init__(self, files: Sequence[Path]) -> None:
         self._from_files: dict[str, RegisteredClient] = {}
         for file in files:
-            try:
-                with file.expanduser().open("rb") as stream:
-                    client = _client_in(stream.read(_LARGEST + 1))
-            except OSError as error:
-                raise UsageError(f"--client-document {file}: {error.strerror}") from None
-            except DocumentError as error:
-                raise UsageError(f"--client-document {file}: {error}") from None
+            option = f"--client-document {file}"
+            with explaining(option, OSError, DocumentError), file.expanduser().open("rb") as stream:
+                client = _client_in(stream.read(_LARGEST + 1))
             self._from_files[client.id] = client
 
     async def client_at(self, url: str, *, is_local_caller: bool) -> RegisteredClient:
@@ -98,10 +94,8 @@ def _check_url(url: str) -> None:
 def _client_in(content: bytes) -> RegisteredClient:
     if len(content) > _LARGEST:
         raise DocumentError(f"the document is larger than {_LARGEST} bytes")
-    try:
+    with explaining("the document is invalid", *rawjson.UNREADABLE, kind=DocumentError):
         document = msgspec.json.decode(content, type=_Document)
-    except rawjson.UNREADABLE as error:
-        raise DocumentError(f"the document is invalid: {error}") from None
     _check_url(document.client_id)
     methods = document.token_endpoint_auth_methods_supported
     methods = methods or [document.token_endpoint_auth_method]

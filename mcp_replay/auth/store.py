@@ -12,9 +12,10 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from mcp_replay import system
+from mcp_replay.errors import explaining
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import origin_of
-from mcp_replay.utils.files import config_folder, explaining, private_folder
+from mcp_replay.utils.files import config_folder, private_folder
 
 FORMAT_VERSION = 1
 SECRET_IN_HEADER, SECRET_IN_BODY = "client_secret_basic", "client_secret_post"
@@ -88,7 +89,7 @@ def grants_for(url: str) -> list[Grant]:
 
 
 def save(grant: Grant) -> None:
-    with explaining(f"{_folder()}: the token cannot be stored"):
+    with explaining(f"{_folder()}: the token cannot be stored", OSError):
         folder = private_folder(_folder())
         with tempfile.NamedTemporaryFile(dir=folder, prefix=".", delete=False) as draft:
             draft.write(msgspec.json.format(msgspec.json.encode(grant)) + b"\n")
@@ -105,7 +106,7 @@ def replace_with(grant: Grant, url: str) -> None:
 
 
 def forget(grant: Grant) -> None:
-    with explaining(f"{_path(grant)}: cannot be removed"):
+    with explaining(f"{_path(grant)}: cannot be removed", OSError):
         _path(grant).unlink(missing_ok=True)
 
 

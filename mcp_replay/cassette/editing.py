@@ -10,9 +10,9 @@ import msgspec
 
 from mcp_replay import system
 from mcp_replay.cassette.format import Line, decode_line
-from mcp_replay.errors import CassetteError
+from mcp_replay.errors import CassetteError, explaining
 from mcp_replay.protocol import rawjson
-from mcp_replay.utils.files import explaining, write_whole
+from mcp_replay.utils.files import write_whole
 
 Change = Callable[[int, Line], None]  # Gets each line with its number, and changes it in place.
 
@@ -23,7 +23,7 @@ def edit_lines(path: Path, change: Change) -> None:
 
 
 def rewrite(path: Path, change: Callable[[bytes], bytes]) -> None:
-    with explaining(f"{path}: cannot be written", CassetteError):
+    with explaining(f"{path}: cannot be written", OSError, kind=CassetteError):
         while True:
             with system.open_shared(path, "r+") as file:
                 system.begin_writing(file.fileno())  # No recorder may add to the old file now.

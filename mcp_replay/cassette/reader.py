@@ -16,13 +16,12 @@ from mcp_replay.cassette.format import (
     TakeSettings,
     decode_line,
 )
-from mcp_replay.errors import CassetteError
+from mcp_replay.errors import CassetteError, explaining
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.utils import logs
-from mcp_replay.utils.files import explaining
 
 _LONGEST_HEADER = 4096
 _BUFFER = 2**18
@@ -71,7 +70,10 @@ class Cassette(msgspec.Struct):
 
 def read_cassette(path: Path, *, is_outline: bool = False) -> Cassette:
     """An outline is checked like the whole, but has events only in takes with variables."""
-    with explaining(f"{path}: cannot be read", CassetteError), path.open("rb", _BUFFER) as file:
+    with (
+        explaining(f"{path}: cannot be read", OSError, kind=CassetteError),
+        path.open("rb", _BUFFER) as file,
+    ):
         return _read(path, file, is_outline=is_outline)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.schemas import TYPE_NAMES, branches, declared_types, listed_values
@@ -50,12 +50,10 @@ class Arguments:
 
 
 def parse_json(text: str, origin: str) -> Any:
-    try:
+    with explaining(f"{origin}: not valid JSON", *rawjson.UNREADABLE):
         if rawjson.is_deeper_than(text.encode(), rawjson.DEEPEST):
             raise UsageError(f"{origin}: the JSON is nested over {rawjson.DEEPEST} deep")
         return rawjson.decode(text.encode())
-    except rawjson.UNREADABLE as error:
-        raise UsageError(f"{origin}: not valid JSON: {error}") from None
 
 
 def parse_object(text: str, origin: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import codecs
 from typing import Any
 
-from mcp_replay.errors import BadAnswerError
+from mcp_replay.errors import BadAnswerError, explaining
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.utils.terminal import shorten
@@ -33,10 +33,9 @@ def result_of(answer: Message, label: str) -> Result:
     label = shorten(label, 200)
     if rawjson.is_deeper_than(answer.raw, rawjson.DEEPEST):
         raise BadAnswerError(f"{label}: the answer is nested over {rawjson.DEEPEST} deep")
-    try:
+    problem = f"{label}: the answer cannot be read"
+    with explaining(problem, *rawjson.UNREADABLE, kind=BadAnswerError):
         result = rawjson.decode(answer.raw.removeprefix(codecs.BOM_UTF8)).get("result")
-    except rawjson.UNREADABLE as error:
-        raise BadAnswerError(f"{label}: the answer cannot be read: {error}") from None
     if not isinstance(result, dict):
         raise BadAnswerError(f"{label}: the answer has no result object")
     return result

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.utils.spelling import find_word, suggestion
 from mcp_replay.utils.units import format_duration, format_size, parse_duration, parse_size
 
@@ -68,10 +68,8 @@ def _parse_signal(text: str) -> int:
 
 
 def _parse_pattern(text: str) -> str:
-    try:
+    with explaining("not a regular expression", re.error, RecursionError, OverflowError):
         return re.compile(text).pattern
-    except (re.error, RecursionError, OverflowError) as error:
-        raise UsageError(f"not a regular expression: {error}") from None
 
 
 def _with_unit(units: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import field
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.host_config import keys
 from mcp_replay.host_config.table import CONTINUE, Host
 from mcp_replay.protocol.exchange import Transport
@@ -63,10 +63,8 @@ class Entry(msgspec.Struct):
         """Cursor takes a whole command line as `command`."""
         command = self.command or ""
         is_line = re.match(r"[\w.-]+ [^\\]*\Z", command) and not os.path.exists(command)
-        try:
+        with explaining('"command" cannot be split into words', ValueError):
             return [*(shlex.split(command) if is_line else [command]), *map(as_text, self.args)]
-        except ValueError as error:
-            raise UsageError(f'"command" cannot be split into words: {error}') from None
 
 
 def plain(fields: object) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 from msgspec.structs import replace
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.host_config import keys, notices
 from mcp_replay.host_config.entries import (
     UnsupportedEntryError,
@@ -60,10 +60,8 @@ class HostServers:
         origin: str | None = None,
     ) -> Self:
         """An entry that is not among `servers` is resolved as one in a file is."""
-        try:
+        with explaining("servers: an entry holds only what JSON can", TypeError):
             text = msgspec.json.encode({"mcpServers": entries}, enc_hook=os.fspath).decode()
-        except TypeError as error:
-            raise UsageError(f"servers: an entry holds only what JSON can: {error}") from None
         listed = cls(Path("mcp.json"), text, servers)
         listed._config = replace(listed._config, origin=origin or "servers")
         return listed

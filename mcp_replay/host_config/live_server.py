@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.host_config import notices
 from mcp_replay.host_config.entries import Entry, Scalar, parse_entry, plain
 from mcp_replay.host_config.file import HostConfig, read_config
@@ -30,10 +30,8 @@ def server_in(
     config: HostConfig, listed: Listed, given_path: str, *, is_needed: bool = True
 ) -> Server:
     variables = HostVariables(config, listed, is_needed=is_needed)
-    try:
+    with explaining(f"{config.origin}: server '{listed.name}'", UsageError):
         server = _server(parse_entry(listed.fields, listed.host), variables)
-    except UsageError as error:
-        raise UsageError(f"{config.origin}: server '{listed.name}': {error}") from None
     if is_needed:
         notices.warn_of_sign_in(listed)
         notices.warn_of_launch(listed)

@@ -6,7 +6,7 @@ from collections.abc import MutableMapping
 from pathlib import Path
 from typing import Any
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.protocol import rawjson
 from mcp_replay.utils.surrogates import with_stand_ins
 from mcp_replay.utils.terminal import printable_json
@@ -33,10 +33,8 @@ def dump(path: Path, content: Any, original: str) -> str:
 def _load_toml(path: Path, text: str) -> Any:
     import tomlkit
 
-    try:
+    with explaining(f"{path}: not valid TOML", tomlkit.exceptions.TOMLKitError, RecursionError):
         return tomlkit.parse(text).unwrap()
-    except (tomlkit.exceptions.TOMLKitError, RecursionError) as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from None
 
 
 def _dump_toml(content: dict[str, Any], original: str) -> str:

@@ -18,9 +18,9 @@ from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.take_summary import TakeFollower, summaries_of
 from mcp_replay.cassette.takes import lines_in, lines_without, takes_of_test, tests_of
 from mcp_replay.cassette.writer import append_takes
-from mcp_replay.errors import CassetteError
+from mcp_replay.errors import CassetteError, explaining
 from mcp_replay.utils import logs
-from mcp_replay.utils.files import explaining, has_content, write_whole
+from mcp_replay.utils.files import has_content, write_whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +151,7 @@ class PendingRecording:
 @contextlib.contextmanager
 def sole_access(cassette: Path) -> Iterator[None]:
     """Lock the cassette against other processes that would replace it or claim a partial file."""
-    with explaining(f"{cassette}: cannot be written", CassetteError):
+    with explaining(f"{cassette}: cannot be written", OSError, kind=CassetteError):
         cassette.parent.mkdir(parents=True, exist_ok=True)
         with system.folder_locked(cassette.parent):
             yield
@@ -168,5 +168,8 @@ def check_replaceable(path: Path) -> None:
         return
     if not path.is_file():
         raise CassetteError(f"{path}: not a regular file, so a recording cannot replace it")
-    with explaining(f"{path}: cannot be read", CassetteError), path.open("rb") as file:
+    with (
+        explaining(f"{path}: cannot be read", OSError, kind=CassetteError),
+        path.open("rb") as file,
+    ):
         read_header(path, file)

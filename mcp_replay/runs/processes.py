@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 from mcp_replay import system
-from mcp_replay.utils.files import explaining
+from mcp_replay.errors import explaining
 
 _POLL_SECONDS = 0.01
 _CLOCK_SLACK = 2  # A process's start time is derived from the boot time, which is rounded.
@@ -19,12 +19,12 @@ _LONGEST_TAIL = 4 * 2**20
 
 
 def start_client(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-    with explaining(f"cannot start the client: '{command[0]}'"):
+    with explaining(f"cannot start the client: '{command[0]}'", OSError):
         return subprocess.Popen(system.command_line(command), **options)
 
 
 def start_client_group(command: Sequence[str], **options: Any) -> system.ProcessGroup:
-    with explaining(f"cannot start the client: '{command[0]}'"):
+    with explaining(f"cannot start the client: '{command[0]}'", OSError):
         return system.ProcessGroup(command, **options)
 
 

@@ -14,7 +14,7 @@ from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.client.arguments import parse_object
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.client.script import can_name, command_of
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.faults.scenario.format import Rule
 from mcp_replay.journal import Journal
 from mcp_replay.pipeline.builder import Pipeline
@@ -75,10 +75,8 @@ class _Request(msgspec.Struct):
         return int(self.key)
 
     def json(self, model: type[T]) -> T:
-        try:
+        with explaining("the request cannot be read", *rawjson.UNREADABLE):
             return msgspec.json.decode(self.body, type=model)
-        except rawjson.UNREADABLE as error:
-            raise UsageError(f"the request cannot be read: {error}") from None
 
 
 # `N` is a number. A handler, which may be async, returns text, bytes, or a value to send as JSON.

@@ -1,24 +1,13 @@
 """Reads and writes the files that a command names."""
 
-import contextlib
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from mcp_replay import system
-from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.errors import UsageError, explaining
 
 _LONGEST_NAME = 100
-
-
-@contextlib.contextmanager
-def explaining(problem: str, kind: type[McpReplayError] = UsageError) -> Iterator[None]:
-    """Turn an `OSError` in the block into an error that gives `problem`, and then its cause."""
-    try:
-        yield
-    except OSError as error:
-        raise kind(f"{problem}: {error.strerror}") from None
 
 
 def config_folder() -> Path:
@@ -28,7 +17,7 @@ def config_folder() -> Path:
 
 
 def private_folder(path: Path) -> Path:
-    with explaining(f"{path}: cannot be written"):
+    with explaining(f"{path}: cannot be written", OSError):
         path.mkdir(0o700, parents=True, exist_ok=True)
     return path
 
@@ -52,7 +41,7 @@ def read_text(path: Path | None) -> str:
 def check_writable(path: Path) -> None:
     """Call before long work, so that a mistyped path does not lose its result."""
     existed = path.exists()
-    with explaining(f"{path}: cannot be written"):
+    with explaining(f"{path}: cannot be written", OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.open("ab").close()
         if not existed:
@@ -61,7 +50,7 @@ def check_writable(path: Path) -> None:
 
 def write_whole(path: Path, content: bytes) -> None:
     """Write a file. An existing one is replaced atomically, so a failure leaves it intact."""
-    with explaining(f"{path}: cannot be written"):
+    with explaining(f"{path}: cannot be written", OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.is_file():
             path.write_bytes(content)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 
 _BYTES = {"B": 1, "KB": 10**3, "KiB": 2**10, "MB": 10**6, "MiB": 2**20, "GB": 10**9, "GiB": 2**30}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -28,10 +28,8 @@ def parse_duration(text: str) -> float:
 
 def seconds_of(text: str, flag: str) -> float:
     """The duration that an option gives."""
-    try:
+    with explaining(flag, UsageError):
         seconds = parse_duration(text)
-    except UsageError as error:
-        raise UsageError(f"{flag}: {error}") from None
     if seconds == 0:
         raise UsageError(f"{flag} must be above 0")
     return seconds

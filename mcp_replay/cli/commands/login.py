@@ -9,7 +9,7 @@ from mcp_replay.cli.options.server import Header, parse_headers
 from mcp_replay.cli.options.sign_in import SignInOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.cli.signatures import Argument
-from mcp_replay.errors import SignInNeededError
+from mcp_replay.errors import SignInNeededError, explaining
 from mcp_replay.redaction.redactor import redactor_for
 from mcp_replay.system import run_loop
 from mcp_replay.transports.live.server import http_server
@@ -29,11 +29,9 @@ def login(url: Url, options: SignInOptions, header: Header = (), output: Format 
     redactor.placeholders.watch(sign_in.client_secret or "", "client_secret")
     logs.set_redaction(redactor.text)
     server.check()
-    try:
+    with explaining(f"cannot sign in to {bare(url)}", SignInNeededError, kind=SignInNeededError):
         is_sse = server.transport == "sse"
         grant = run_loop(log_in(server.url, server.headers, sign_in, is_sse=is_sse))
-    except SignInNeededError as error:
-        raise SignInNeededError(f"cannot sign in to {bare(url)}: {error}") from None
     if output == "json":
         fields = "resource", "issuer", "scopes", "expires"
         facts = {name: getattr(grant, name, None) for name in fields}

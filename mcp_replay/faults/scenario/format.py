@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Chance, Count, Duration, Pattern, Size, Words, whole
 from mcp_replay.protocol.names import CLIENT_METHODS
@@ -84,10 +84,8 @@ class Expectation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
 
 
 def output_masks(patterns: Iterable[str], option: str) -> list[re.Pattern[str]]:
-    try:
+    with explaining(f"{option}: not a regular expression", re.error, RecursionError, OverflowError):
         return [re.compile(each, re.MULTILINE) for each in patterns]
-    except (re.error, RecursionError, OverflowError) as error:
-        raise UsageError(f"{option}: not a regular expression: {error}") from None
 
 
 class Heading(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
