@@ -5,8 +5,9 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from mcp_replay import system
@@ -19,7 +20,7 @@ from mcp_replay.host_config.host_servers import HostServers
 from mcp_replay.host_config.live_server import read_server, server_of_entry
 from mcp_replay.pipeline.config import PipelineConfig, RecordConfig, RedactionConfig
 from mcp_replay.pipeline.record_modes import RecordMode
-from mcp_replay.pipeline.run_config import FolderConfig
+from mcp_replay.pipeline.run_config import FolderConfig, RunConfig
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.replay.config import Match, ReplayConfig
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
@@ -32,11 +33,16 @@ Group = TypeVar("Group")
 _NOT_JSON = TypeError, ValueError, RecursionError
 
 
-class Configured(NamedTuple):
+class Configured(Struct):
     config: PipelineConfig
     folder: FolderConfig | None  # Its servers each get a pipeline like `config`.
     transport: Transport | None  # The client's.
     record_mode: RecordMode | None
+
+    def servers(self, usual: RecordMode) -> RunConfig:
+        if self.folder is None:
+            return RunConfig.single(self.config, self.transport or "stdio")
+        return self.folder.servers(self.config, self.record_mode or usual, self.transport)
 
 
 def configure(cassette: Word | None, keywords: Mapping[str, Any], style: OptionStyle) -> Configured:

@@ -15,7 +15,6 @@ from mcp_replay.api.keywords import BY_TYPE, require
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.calls import Call
 from mcp_replay.pipeline.record_modes import action_for, mode_for_tests
-from mcp_replay.pipeline.run_config import servers_for
 from mcp_replay.runs.conclusion import Conclusion
 from mcp_replay.runs.run import Run
 from mcp_replay.utils.option_style import OptionStyle
@@ -147,9 +146,8 @@ class Replay(_Servers):
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         __tracebackhide__ = True
         if self._run is not None:
-            error = Conclusion(
-                [self._run], "the with block failed" if error_type else None
-            ).settle()
+            failure = "the with block failed" if error_type else None
+            error = Conclusion([self._run], failure).settle()
             if error is not None and error_type is None:
                 raise error
 
@@ -200,15 +198,14 @@ def prepare(
     """`test` names the takes of a test in a cassette that others may share."""
     with style.in_errors():
         require("allow_misses", allow_misses, BY_TYPE[bool])
-        config, folder, transport, asked = configure(cassette, options, style)
+        given = configure(cassette, options, style)
         if test:
-            config = for_test(config, test)
+            given.config = for_test(given.config, test)
 
     def start() -> Run:
         with style.in_errors():
             usual = mode_for_tests()
-            servers = servers_for(config, folder, asked or usual, transport)
-            run = Run(servers, lambda each: action_for(each, asked, usual))
+            run = Run(given.servers(usual), lambda each: action_for(each, given.record_mode, usual))
         run.allows_misses = allow_misses
         return run
 

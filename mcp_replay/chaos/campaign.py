@@ -88,9 +88,8 @@ class Campaign:
             )
             return list(sequences.trials(selection.random)), sequences
         if self._is_sweep:
-            return list(
-                trials.swept_trials(self.choices, events, self._targets, selection.step)
-            ), None
+            swept = trials.swept_trials(self.choices, events, self._targets, selection.step)
+            return list(swept), None
         return list(trials.scenario_trials(self.choices, events, self._targets)), None
 
     def _report(

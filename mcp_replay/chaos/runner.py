@@ -58,9 +58,8 @@ class ChaosRunner:
     @property
     def has_tried_sse(self) -> bool:
         """Whether the client only asked the Streamable HTTP endpoint for an HTTP+SSE stream."""
-        return {(each.transport, each.method) for each in self.clean_run.of(Sent)} == {
-            ("http", "GET")
-        }
+        sent = {(each.transport, each.method) for each in self.clean_run.of(Sent)}
+        return sent == {("http", "GET")}
 
     def run_trials(
         self, trials: Sequence[Trial], jobs: int, on_result: Callable[[Result], None]

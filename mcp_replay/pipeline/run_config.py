@@ -114,17 +114,6 @@ class FolderConfig(Struct, frozen=True):
         ]
 
 
-def servers_for(
-    config: PipelineConfig,
-    folder: FolderConfig | None,
-    mode: RecordMode,
-    transport: Transport | None = None,
-) -> RunConfig:
-    if folder is None:
-        return RunConfig.single(config, transport or "stdio")
-    return folder.servers(config, mode, transport)
-
-
 def _why_not_recorded(names: Sequence[str], mode: RecordMode) -> str:
     missing = f"no cassette for {' or '.join(names)}"
     if mode != "none":

@@ -21,7 +21,6 @@ from mcp_replay.cassette.names import refuse_other_case
 from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import Action, RecordMode, action_for, mode_for_tests
-from mcp_replay.pipeline.run_config import servers_for
 from mcp_replay.plugin import cassette_paths
 from mcp_replay.runs.conclusion import Conclusion, failures_of
 from mcp_replay.runs.run import Run
@@ -116,23 +115,22 @@ class ReplayFixture(_LazyReplay):
             refuse_other_case(Path(name))
         needs_none = (self._has_answers or options.get("answers")) and is_own and not is_recordable
         place = None if needs_none and not os.path.exists(name) else name
-        config, folder, transport, asked = configure(place, options, OptionStyle.PYTEST)
+        given = configure(place, options, OptionStyle.PYTEST)
         answers = [
             cassette_paths.beside(self._item, each, os.path.exists(each))
             if isinstance(each, str)
             else each
-            for each in config.answers
+            for each in given.config.answers
         ]
         faults = [
             self._located(each, find_scenario) if isinstance(each, str) else each
-            for each in config.faults
+            for each in given.config.faults
         ]
-        config = replace(config, faults=faults, answers=answers)
+        given.config = replace(given.config, faults=faults, answers=answers)
         if not is_own:
-            config = for_test(config, cassette_paths.label(self._item, Path(name)))
+            given.config = for_test(given.config, cassette_paths.label(self._item, Path(name)))
         usual = self._item.config.getoption("mcp_record_mode") or mode_for_tests()
-        servers = servers_for(config, folder, asked or usual, transport)
-        run = Run(servers, lambda each: self._action(each, asked, usual))
+        run = Run(given.servers(usual), lambda each: self._action(each, given.record_mode, usual))
         run.allows_misses = self._allows_misses
         self._runs.append(run)
         self._run_data["used"] += [os.path.realpath(each.name) for each in run.cassettes]

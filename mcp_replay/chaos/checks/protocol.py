@@ -123,7 +123,7 @@ def _reuse(view: RunView) -> tuple[Request, Request] | None:
             own = (each for each in view.requests if each.sent.server == refused.sent.server)
             later = [each for each in own if each.sent.t > refusal.t]
             again = [each for each in later if each.sent.session == refused.sent.session]
-            is_reopened = any(each.sent.method in ("initialize", names.PROBE) for each in later)
+            is_reopened = any(each.sent.method in names.OPENINGS for each in later)
             return (refused, again[0]) if again and not is_reopened else None
     return None
 

@@ -53,7 +53,7 @@ class BadVersion(Fault):
     """The opening names a protocol version that no client supports, or none (a violation)."""
 
     usual_fate = "damaged"
-    methods = only_methods = ("initialize", names.PROBE)
+    methods = only_methods = names.OPENINGS
     needs_result = True
 
     variant: Literal["unsupported", "missing"] = "unsupported"

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.pointers import differences
+from mcp_replay.protocol.pointers import differences, is_equal
 from mcp_replay.redaction.placeholders import ANY_PLACEHOLDER, PLACEHOLDER, hides
 from mcp_replay.replay.recording import Recording
 
@@ -63,7 +63,7 @@ class PlaceholderIndex:
 
 
 def stands_for(recorded: object, live: object) -> bool:
-    return bool(fills(recorded, live)) or rawjson.canonical(recorded) == rawjson.canonical(live)
+    return bool(fills(recorded, live)) or is_equal(recorded, live)
 
 
 def fills(recorded: object, live: object) -> list[tuple[str, object]] | None:
