@@ -63,7 +63,8 @@ class Connection:
         elif message is None:
             if not self._resume(exchange, reply):
                 self._replay(exchange, reply)
-        elif message.kind == "response":
+        elif message.kind == "response" and (message.id_key in self._questions or message.is_json):
+            # Any other may be a request that was cut short before its method.
             answer(reply)
             if playback := self._questions.pop(message.id_key, None):
                 playback.answered(message)

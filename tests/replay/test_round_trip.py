@@ -86,6 +86,12 @@ def test_the_answer_to_a_line_that_is_not_json_replays(cassette):
     assert b"-32700" in record_and_replay(cassette, b"{oops").stdout
 
 
+def test_a_request_that_is_cut_before_its_method_is_a_miss():
+    served = run_cli("serve", "demo", stdin=b'{"jsonrpc":"2.0","id":3,"meth')
+    answer = json.loads(served.stdout)
+    assert (answer["id"], answer["error"]["code"], served.returncode) == (3, -32700, 1)
+
+
 def test_errors_pages_and_task_polls_replay(cassette):
     def poll(status, own_id):
         return request("tasks/get", {"taskId": "t"}, ["result", {"status": status}], id=own_id)
