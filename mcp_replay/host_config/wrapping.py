@@ -19,7 +19,6 @@ from mcp_replay.host_config import keys, notices
 from mcp_replay.host_config.entries import (
     Entry,
     UnsupportedEntryError,
-    as_text,
     flattened,
     has_address,
     launch_keys,
@@ -36,7 +35,7 @@ from mcp_replay.host_config.redirecting import (
 from mcp_replay.host_config.table import GOOSE
 from mcp_replay.host_config.variables import variable_for_input
 from mcp_replay.protocol.eras import Era
-from mcp_replay.protocol.rawjson import as_object
+from mcp_replay.protocol.rawjson import as_object, as_text
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_scenario
