@@ -61,7 +61,7 @@ def checked(keywords: Mapping[str, Any], style: OptionStyle) -> dict[str, Any]:
         )
     values = {}
     for name, given in keywords.items():
-        if given is None:
+        if given is None or (given == "" and name in ("record_mode", "live")):  # From os.environ.
             continue
         if name in RICHER:
             require(name, given, RICHER[name])
@@ -84,7 +84,7 @@ def _as_declared(declared: Declaration, given: Any) -> Any:
 def _one(declared: Declaration, given: Any) -> Any:
     is_word = declared.container and declared.type is str
     require(declared.name, given, _IN_A_CONTAINER if is_word else BY_TYPE[declared.type])
-    return declared.checked(declared.type(given))
+    return declared.checked(given if declared.choices else declared.type(given))
 
 
 def require(name: str, given: object, accepted: Accepted) -> None:

@@ -38,7 +38,7 @@ def run_command(arguments: list[str]) -> None:
 
 def _asks_for_json(words: Sequence[str]) -> bool:
     """Judged from the words, since they may be the very thing that cannot be parsed."""
-    return bool(re.search(r"\0(?:-f\0?|--format[\0=])json\0", "\0".join(("", *words, ""))))
+    return bool(re.search(r"\0(?:-f[\0=]?|--format[\0=])json\0", "\0".join(("", *words, ""))))
 
 
 def _command_in(words: list[str]) -> tuple[str, Command, list[str]]:

@@ -1,5 +1,6 @@
 """What is derived from the declaration of an option."""
 
+import enum
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -142,3 +143,14 @@ def test_the_commands_have_each_declared_keyword(name, lacking):
 def test_pytest_offers_the_declared_record_modes(pytester):
     modes = ",".join(keywords.DECLARED["record_mode"].choices)
     assert f"--mcp-record-mode={{{modes}}}" in pytester.runpytest_inprocess("--help").stdout.str()
+
+
+def test_a_choice_may_be_a_member_of_an_enum_and_a_record_mode_may_be_empty():
+    modes = enum.Enum("Modes", {"OFFLINE": "none"}, type=str)
+    given = {"record_mode": modes.OFFLINE}
+    assert keywords.checked(given, OptionStyle.PYTHON) == {"record_mode": "none"}
+    assert keywords.checked({"record_mode": ""}, OptionStyle.PYTHON) == {}
+    assert (
+        CommandParser("run", table.load("run")).values(["--record-mode="], [])["record_mode"]
+        is None
+    )

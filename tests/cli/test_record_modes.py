@@ -1,11 +1,12 @@
 import json
 import os
+import subprocess
 
 import pytest
 
 from tests.support.messages import MISS, lines_of
 from tests.support.notes import CALLER, notes, open_session, record_calls, takes_of
-from tests.support.processes import run_cli, stdio
+from tests.support.processes import cli, run_cli, stdio
 
 GLAD, SAD = {"mood": "glad"}, {"mood": "sad"}
 
@@ -112,3 +113,15 @@ def test_overwrite_leaves_the_bytes_of_a_cassette_that_means_the_same(cassette, 
     before = cassette.read_bytes()
     record_calls(cassette, "status", "clock", options=["--overwrite", *options])
     assert (cassette.read_bytes() == before) is is_kept
+
+
+def test_a_recording_is_kept_if_nobody_reads_the_log(cassette):
+    program, *arguments = notes()
+    server = "--cmd", "sh", "--arg=-c", '--arg=echo starting >&2; exec "$@"', "--arg=sh"
+    server += tuple(f"--arg={each}" for each in (program, *arguments))
+    command = cli("run", cassette, *server, "--", *CALLER, "{command}", "status")
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as closed:
+        assert subprocess.call(command, stdout=subprocess.DEVNULL, stderr=closed) == 0
+    assert '"status"' in cassette.read_text()

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from mcp_replay.replay.matching.similarity import Texts
 
-TEXTS = st.text("ab é", max_size=40).map(str.encode)
+TEXTS = st.text("ab é\xff\u0161天\U00010061", max_size=40)
 
 
 def share(first, second):

@@ -67,7 +67,9 @@ def _row(result: Result) -> tuple[str, ...]:
     main = result.main_finding
     others = dict.fromkeys(each.name for each in result.findings if each is not main)
     # A failure has a section below the table, which gives its reason.
-    reason = main.identity if main and result.status == "failed" else result.reason
+    reason = result.reason
+    if main and result.status == "failed":
+        reason = "" if main.identity == result.verdict else main.identity
     return (
         _STATUS_WORDS[result.status],
         shorten(result.trial.title + _hits(result), 90),

@@ -32,7 +32,7 @@ class _Call(NamedTuple):
     fixed: bytes  # All that must be equal.
     texts: list[Wording]
     is_search: bool
-    likeness: bytes  # What the similarity of two calls is measured on.
+    likeness: str  # What the similarity of two calls is measured on.
 
 
 class NearIndex:
@@ -132,7 +132,7 @@ class NearIndex:
             rawjson.canonical((fixed, arguments)),
             texts,
             not names.isdisjoint(_SEARCHING),
-            " ".join(likeness)[:_LONGEST_COMPARED].encode(errors="replace"),
+            " ".join(likeness)[:_LONGEST_COMPARED],
         )
 
     def _is_reworded(self, recorded: _Call, call: _Call, recording: Recording) -> bool:
