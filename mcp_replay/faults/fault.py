@@ -30,6 +30,7 @@ class Fault(msgspec.Struct):
     """
 
     usual_class: ClassVar[FaultClass] = "failure"
+    harmless_variant: ClassVar[str] = ""  # If set, any other `variant` is a failure.
     methods: ClassVar[tuple[str, ...]] = ("tools/call",)  # The default, if `when` names no method.
     only_methods: ClassVar[tuple[str, ...]] = ()  # Set if it cannot apply to other methods.
     transports: ClassVar[tuple[Transport, ...]] = ("stdio", "http", "sse")
@@ -64,7 +65,9 @@ class Fault(msgspec.Struct):
         return type(self).short_circuit is Fault.short_circuit
 
     def class_in(self, era: Era | None) -> FaultClass:
-        return self.usual_class
+        if not self.harmless_variant:
+            return self.usual_class
+        return "harmless" if getattr(self, "variant", "") == self.harmless_variant else "failure"
 
     def is_harmful(self, era: Era | None = None) -> bool:
         return self.class_in(era) != "harmless"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from mcp_replay.faults import forging
 from mcp_replay.faults.call import FaultedCall
-from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Duration
 from mcp_replay.protocol.distorted import Framing, Pieces
 from mcp_replay.protocol.eras import Era
@@ -125,6 +125,7 @@ class OddValue(Fault):
     """The result's `_meta` holds a value that is valid JSON, but that some parsers reject."""
 
     usual_class = "harmless"
+    harmless_variant = "big_integer"
     usual_fate = "delivered"
     output_effect = "adds"
     needs_result = True
@@ -134,9 +135,6 @@ class OddValue(Fault):
         "2^53 + 1, or half of a surrogate pair, as JavaScript sends when it cuts a string. "
         "A parser may refuse the second, so its class is failure.",
     ] = "big_integer"
-
-    def class_in(self, era: Era | None) -> FaultClass:
-        return "harmless" if self.variant == "big_integer" else "failure"
 
     async def alter(self, call: FaultedCall, answer: Message) -> None:
         value = b"%d" % (2**53 + 1) if self.variant == "big_integer" else rb'"cut \ud83d"'

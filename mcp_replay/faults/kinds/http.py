@@ -5,11 +5,10 @@ import math
 from typing import Annotated, ClassVar, Literal
 
 from mcp_replay.faults.call import FaultedCall
-from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Duration, whole
 from mcp_replay.protocol import names
 from mcp_replay.protocol.distorted import Framing, Pieces
-from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import CLOSED, CUT, STOPPED, Transport
 from mcp_replay.protocol.http import JSON, MOVED, RESUME_HEADER, SESSION_HEADER, STREAM_HEAD
 from mcp_replay.protocol.lines import one_line
@@ -103,6 +102,7 @@ class StreamCut(Fault):
     with `Last-Event-ID` fetches the result, as revision 2025-11-25 allows on Streamable HTTP.
     """
 
+    harmless_variant = "resumable"
     transports = ("http", "sse")
     needs_stream = loses_answer = spoils_stream = True
 
@@ -110,9 +110,6 @@ class StreamCut(Fault):
         Literal["end", "reset", "resumable"],
         "`end` closes the stream normally, and `reset` breaks its connection.",
     ] = "end"
-
-    def class_in(self, era: Era | None) -> FaultClass:
-        return "harmless" if self.variant == "resumable" else "failure"
 
     def objection(self, call: FaultedCall) -> str | None:
         if self.variant == "resumable" and not _may_prime(call):
@@ -138,6 +135,7 @@ class SseFlap(Fault):
     stream is silent for a while and then its connection breaks, as behind a load balancer.
     """
 
+    harmless_variant = "idle_reset"
     methods = only_methods = ("GET", names.LISTEN)
     transports = ("http",)
     needs = "a client that listens"
@@ -146,9 +144,6 @@ class SseFlap(Fault):
 
     variant: Literal["close", "idle_reset"] = "close"
     duration: Annotated[Duration, "With `idle_reset`: how long the stream is silent."] = 0.3
-
-    def class_in(self, era: Era | None) -> FaultClass:
-        return "harmless" if self.variant == "idle_reset" else "failure"
 
     def objection(self, call: FaultedCall) -> str | None:
         if self.variant == "idle_reset" and call.exchange.method != "GET":

@@ -6,11 +6,10 @@ from typing import Annotated, Any, Literal
 from mcp_replay.faults import forging
 from mcp_replay.faults.bases import answer_calls_of
 from mcp_replay.faults.call import FaultedCall
-from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.settings import Count
 from mcp_replay.journal import Sent
 from mcp_replay.protocol import rawjson
-from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message, notification
 from mcp_replay.protocol.names import CALL_METHODS, LIST_ITEMS, LISTEN, SUBSCRIPTION_ID
 
@@ -84,6 +83,7 @@ class ToolsChanged(Fault):
     """
 
     usual_class = "harmless"
+    harmless_variant = "added"
     usual_fate = "delivered"
     output_effect = "changes"
     only_methods = ("tools/call",)
@@ -94,9 +94,6 @@ class ToolsChanged(Fault):
         Literal["added", "removed"],
         "The list gains a tool, or loses the one that was called, which is a failure.",
     ] = "added"
-
-    def class_in(self, era: Era | None) -> FaultClass:
-        return "harmless" if self.variant == "added" else "failure"
 
     def capabilities(self, opening: Message) -> dict[str, dict[str, Any]]:
         # A stateless client would then subscribe, which the server may not allow.

@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal
 
 from mcp_replay.faults import forging
 from mcp_replay.faults.call import FaultedCall
-from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.fault import Fault
 from mcp_replay.journal import Sent
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.message import Message, error_response, notification
 from mcp_replay.protocol.rules.messages import extensions_of
 
@@ -23,6 +22,7 @@ class AsTask(Fault):
     """
 
     usual_class = "harmless"
+    harmless_variant = "completed"
     output_effect = "adds"
     era = "stateless"
     only_methods = ("tools/call",)
@@ -37,9 +37,6 @@ class AsTask(Fault):
     @property
     def reaches_server(self) -> bool:
         return self.variant == "completed"
-
-    def class_in(self, era: Era | None) -> FaultClass:
-        return "harmless" if self.variant == "completed" else "failure"
 
     def capabilities(self, opening: Message) -> dict[str, dict[str, Any]]:
         return {"extensions": {names.TASKS_EXTENSION: {}}} if _takes_tasks(opening) else {}
