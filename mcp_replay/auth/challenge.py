@@ -17,10 +17,11 @@ class Challenge(msgspec.Struct, frozen=True):
     lacks_scope: bool = False
 
 
-def challenge_in(status: int, header: str) -> Challenge | None:
+def challenge_of(head: Head) -> Challenge | None:
     """None if no token would help."""
-    if status not in (401, 403):
+    if head.status not in (401, 403):
         return None
+    header = head.headers.get("www-authenticate", "")
     fields, is_bearer = dict[str, str](), False
     for name, quoted, plain, scheme in re.findall(_PARAMETER, header):
         if scheme:
@@ -28,11 +29,7 @@ def challenge_in(status: int, header: str) -> Challenge | None:
         elif is_bearer:
             fields.setdefault(name.lower(), re.sub(r"\\(.)", r"\1", quoted) or plain)
     lacks_scope = fields.get("error") == "insufficient_scope"
-    if status == 403 and not lacks_scope:
+    if head.status == 403 and not lacks_scope:
         return None
     scopes = tuple(fields.get("scope", "").split())
     return Challenge(fields.get("resource_metadata"), scopes, lacks_scope)
-
-
-def challenge_of(head: Head) -> Challenge | None:
-    return challenge_in(head.status, head.headers.get("www-authenticate", ""))

@@ -15,7 +15,7 @@ from mcp_replay.cassette.editing import edit_lines, edited_lines
 from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.scrubbing import clean_line
-from mcp_replay.errors import CassetteError, McpReplayError
+from mcp_replay.errors import CassetteError, McpReplayError, explaining
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.redaction.summary import RemovedKinds
@@ -54,10 +54,8 @@ class CassetteWriter:
         self._take_begun = self._is_shared_take = begun_take is not None
         self._known_size = -1
         self._removed = RemovedKinds()
-        try:
+        with explaining(f"{path}: cannot be written", OSError, kind=CassetteError):
             self._file = self._open()
-        except OSError as error:
-            raise self._failure(error) from None
 
     def write(self, line: Line) -> None:
         line.take = self._take
@@ -81,7 +79,7 @@ class CassetteWriter:
                 already_there = len(self._own_lines(self._file.readall()))
                 data = b"".join(ours[already_there:]) + data
         except OSError as error:
-            raise self._failure(error) from None
+            raise CassetteError(f"{self.path}: cannot be written: {error.strerror}") from None
 
     def _own_lines(self, content: bytes) -> list[bytes]:
         start = b'{"take":"%s"' % self._take.encode()
@@ -184,9 +182,6 @@ class CassetteWriter:
                 self._file.truncate(start)
                 _write_all(self._file, _encode_lines([Line(note=tail.decode(errors="replace"))]))
         return os.fstat(self._file.fileno()).st_size
-
-    def _failure(self, error: OSError) -> CassetteError:
-        return CassetteError(f"{self.path}: cannot be written: {error.strerror}")
 
 
 def append_takes(path: Path, lines: bytes) -> None:

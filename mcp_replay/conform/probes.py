@@ -1,6 +1,7 @@
 """The probes of `verify`: a good HTTP request, with one header changed."""
 
 import asyncio
+from contextlib import aclosing
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -94,11 +95,10 @@ async def _status_of_get(tested: ServerUnderTest) -> int | None:
     upstream = Upstream(tested.needs_http(), DEFAULT_MAX_MESSAGE_SIZE, hide)
     try:
         async with (
+            aclosing(upstream),
             asyncio.timeout(min(tested.timeout, _GET_SECONDS)),
             await upstream.request("GET", upstream.url, {"accept": EVENT_STREAM}) as response,
         ):
             return response.status
     except FAILURES:
         return None
-    finally:
-        await upstream.close()

@@ -122,7 +122,7 @@ class Api:
         )
 
     def routes(self, root: str) -> list[web.RouteDef]:
-        answers = self.shared.answers
+        answers, faults = self.shared.answers, self.switches
         routes: _Routes = {
             "GET /setup": self._setup,
             "GET /changes/N": self._changes,
@@ -136,8 +136,12 @@ class Api:
             "GET /script": lambda _: self._export(self.recording.script),
             "POST /command": self._command,
         }
-        if self.switches is not None:
-            routes |= _fault_routes(self.switches)
+        if faults is not None:
+            routes |= {
+                "POST /faults": lambda given: faults.switch_on(given.body.decode(errors="replace")),
+                "DELETE /faults/{key}": lambda request: faults.switch_off(request.key),
+                "GET /scenario": lambda _: faults.scenario(),
+            }
         if self.shared.recorded is not None:
             routes |= _recorded_routes(self.shared.recorded)
         if self.explorer is not None:
@@ -213,14 +217,6 @@ class Api:
         if method not in names.CALL_METHODS or not can_name(call):
             raise UsageError("no command makes this call")
         return command_of(call, self.subject.naming)
-
-
-def _fault_routes(switches: FaultSwitches) -> _Routes:
-    return {
-        "POST /faults": lambda request: switches.switch_on(request.body.decode(errors="replace")),
-        "DELETE /faults/{key}": lambda request: switches.switch_off(request.key),
-        "GET /scenario": lambda _: switches.scenario(),
-    }
 
 
 def _recorded_routes(recorded: RecordedTraffic) -> _Routes:

@@ -7,6 +7,7 @@ whose HTTP vcrpy is recording, tokens included. It reads a pickled `Server`, and
 import asyncio
 import pickle
 import sys
+from contextlib import aclosing
 
 from aiohttp import ClientResponse
 
@@ -25,7 +26,7 @@ async def _find_transport(server: Server) -> Transport:
     upstream = Upstream(server, DEFAULT_MAX_MESSAGE_SIZE, hide=lambda secret, name: None)
     headers = {"accept": f"{JSON}, {EVENT_STREAM}", "content-type": JSON}
     try:
-        async with asyncio.timeout(CONNECT_SECONDS):
+        async with aclosing(upstream), asyncio.timeout(CONNECT_SECONDS):
             async with await upstream.request("POST", upstream.url, headers, _PING) as response:
                 if response.status in (401, 403) or response.status >= 500:
                     return server.transport
@@ -41,8 +42,6 @@ async def _find_transport(server: Server) -> Transport:
                 return await _transport_shown_by(stream, upstream)
     except FAILURES:
         return server.transport
-    finally:
-        await upstream.close()
 
 
 async def _transport_shown_by(response: ClientResponse, upstream: Upstream) -> Transport:

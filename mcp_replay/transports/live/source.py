@@ -22,10 +22,8 @@ async def live_source(server: Server, limit: int, redactor: Redactor) -> AsyncIt
     from mcp_replay.transports.live.upstream import Upstream
 
     upstream = Upstream(server, limit, redactor.placeholders.watch)
-    try:
+    async with contextlib.aclosing(upstream):
         yield functools.partial(HttpSession if server.transport == "http" else SseSession, upstream)
-    finally:
-        await upstream.close()
 
 
 def for_any_client(source: Source, server: Server) -> Source:

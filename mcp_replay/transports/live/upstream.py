@@ -9,7 +9,7 @@ from urllib.parse import quote, urljoin, urlsplit
 import aiohttp
 from yarl import URL
 
-from mcp_replay.auth.challenge import challenge_in
+from mcp_replay.auth.challenge import challenge_of
 from mcp_replay.auth.credentials import Credentials
 from mcp_replay.auth.settings import Hide
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
@@ -87,7 +87,7 @@ class Upstream:
             max_line_size=2**16,
         )
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._pool.close()
         if self._credentials is not None:
             await self._credentials.close()
@@ -114,8 +114,7 @@ class Upstream:
             response = await self._request_following_redirects(method, url, sent, body, cookies)
             if credentials is None:
                 break
-            header = ", ".join(response.headers.getall("www-authenticate", ()))
-            challenge = challenge_in(response.status, header)
+            challenge = None if response.ok else challenge_of(head_of(response))
             if challenge is None:
                 credentials.accepted(token)
             if challenge is None or attempt == _MOST_TOKENS:
