@@ -39,10 +39,6 @@ class _Document(msgspec.Struct):
     client_secret_expires_at: Any = msgspec.UNSET
 
 
-def is_url(client_id: str) -> bool:
-    return client_id.lower().startswith(("https://", "http://"))
-
-
 class ClientDocuments:
     """Finds the client for a URL. A file stands in for the URL that is its `client_id`."""
 

@@ -79,10 +79,6 @@ def decide(facts: Facts) -> Decision:
     return Decision("keep")
 
 
-def _run_failed(facts: Facts) -> str | None:
-    return facts.write_failure or facts.run_failure
-
-
 def _server_failed(facts: Facts) -> str | None:
     """A test may be about a server that fails, if its earlier recording does not say otherwise."""
     is_first = not facts.replaced and not facts.is_extension
@@ -176,7 +172,7 @@ def _cut_off(facts: Facts) -> str | None:
 
 # The first that applies gives the reason.
 _OBJECTIONS: Sequence[Callable[[Facts], str | None]] = (
-    _run_failed,
+    lambda facts: facts.write_failure or facts.run_failure,
     _server_failed,
     _nothing_answered,
     _is_another_test,

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 from aiohttp import web
 
-from mcp_replay.auth.client_documents import ClientDocuments, DocumentError, is_url
+from mcp_replay.auth.client_documents import ClientDocuments, DocumentError
 from mcp_replay.auth.issued import RegisteredClient, is_same_secret
 from mcp_replay.auth.issuer import GRANT_TYPES, Answer, Issuer, OAuthRequest
 from mcp_replay.protocol import rawjson
@@ -146,7 +146,8 @@ class OAuthGate(BearerGate):
         """Reads the client's document. Each sign-in reads it anew, so that an edit counts."""
         issuer, client_id = self._issuer, fields.get("client_id", "")
         is_known = request.method == "POST" and client_id in issuer.clients
-        if is_known or issuer.is_own(client_id) or not is_url(client_id):
+        is_url = client_id.lower().startswith(("https://", "http://"))
+        if is_known or issuer.is_own(client_id) or not is_url:
             return None
         try:
             is_local = is_loopback(request.remote or "")
