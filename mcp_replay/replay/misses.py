@@ -65,6 +65,8 @@ class MissExplainer:
 
     def explain(self, request: Message, cleaned: Message) -> Miss:
         """`cleaned` is the request with its secrets removed."""
+        if not request.method and request.kind != "batch":
+            return Miss("the client sent something that is not JSON-RPC", [])
         summary = f"no recording of {shorten(cleaned.label, 200)} in {self.name}"
         if not self.has_cassette:
             arguments = f"its arguments: {shown(cleaned.param('arguments') or {})}"

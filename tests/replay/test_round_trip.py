@@ -90,6 +90,7 @@ def test_a_request_that_is_cut_before_its_method_is_a_miss():
     served = run_cli("serve", "demo", stdin=b'{"jsonrpc":"2.0","id":3,"meth')
     answer = json.loads(served.stdout)
     assert (answer["id"], answer["error"]["code"], served.returncode) == (3, -32700, 1)
+    assert "something that is not JSON-RPC" in served.stderr
 
 
 def test_errors_pages_and_task_polls_replay(cassette):
