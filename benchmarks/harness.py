@@ -1,6 +1,5 @@
 """What `chaos`, `run` and the pytest plugin cost."""
 
-import os
 import random
 import shutil
 import statistics
@@ -27,6 +26,12 @@ with stdio([sys.argv[1]]) as client:
     with pathlib.Path(sys.argv[1]).with_name("journal.jsonl").open() as journal:
         pid = next(json.loads(line)["pid"] for line in journal if '"started"' in line)
     print(psutil.Process(pid).memory_info().rss)
+"""
+# A process inherits the peak of the one that starts it, so a small one has to start `run`.
+_PRINTS_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
 
 
@@ -66,13 +71,10 @@ def _memory_of_run(folder, calls, mode):
     server = "--record-mode", mode, "--cmd", SERVER[0], "--arg", SERVER[1]
     client = sys.executable, "-c", _MAKES_CALLS, "{command}", str(calls)
     command = [*OURS, "run", folder / f"calls-{calls}.jsonl", *server, "--", *client]
-    with subprocess.Popen(
-        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as run:
-        server_bytes = int(run.stdout.read())
-        _, status, usage = os.wait4(run.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss * 1024 / 10**6, server_bytes / 10**6
+    measuring = [sys.executable, "-S", "-c", _PRINTS_PEAK, *command]
+    printed = subprocess.run(measuring, cwd=ROOT, check=True, capture_output=True).stdout
+    server_bytes, run_bytes = map(int, printed.split())
+    return run_bytes / 10**6, server_bytes / 10**6
 
 
 def _memory_rows(folder):
