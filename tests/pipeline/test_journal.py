@@ -15,12 +15,12 @@ def logged(fault, text):
     """What the client read, what the journal says that it got, and what the server said."""
     server = Server("stdio", canned(find={"text": text}))
     config = PipelineConfig(server=server, faults=[fault]).for_run()
-    with Endpoints(RunConfig.single(config, "stdio")) as hosted:
-        with StdioClient([hosted.endpoint("command")]) as client:
+    with Endpoints(RunConfig.single(config, "stdio")) as endpoints:
+        with StdioClient([endpoints.endpoint("command")]) as client:
             client.send(call("find"))
             line = client.line().decode(errors="replace")
             client.finish()
-        [got], [said] = (of_type(kind, hosted.events()) for kind in (Received, ServerAnswered))
+        [got], [said] = (of_type(kind, endpoints.events()) for kind in (Received, ServerAnswered))
     return line, got.text, said.text
 
 

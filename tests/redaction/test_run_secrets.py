@@ -122,26 +122,26 @@ def test_the_host_cleans_output_and_events_of_a_replay(cassette):
     # An event keeps only the beginning of a message, which here ends inside the secret.
     padding = 400 - json.dumps(USE).index(SECRET) - 12
     cut = call("use", {"q": "." * padding + f"as {SECRET}"}, **STATELESS)
-    with Endpoints(RunConfig.single(config, "stdio")) as hosted:
-        connection(hosted.endpoint("command"), USE, cut, login())
-        hosted.stop()
-        events, log = hosted.events(), hosted.log()
+    with Endpoints(RunConfig.single(config, "stdio")) as endpoints:
+        connection(endpoints.endpoint("command"), USE, cut, login())
+        endpoints.stop()
+        events, log = endpoints.events(), endpoints.log()
     assert "as <redacted:password>" in log
     assert "as <redacted:part>..." in str(events)
     assert SECRET[:10] not in str(events) + log
-    assert hosted.clean(f"{SECRET}, {SECRET[2:14]}") == "<redacted:password>, <redacted:part>"
+    assert endpoints.clean(f"{SECRET}, {SECRET[2:14]}") == "<redacted:password>, <redacted:part>"
     with Endpoints(RunConfig.single(config, "stdio")) as later:
-        later.learn_from(hosted)
+        later.learn_from(endpoints)
         assert later.clean(SECRET) == "<redacted:password>"
 
 
 def test_a_killed_server_process_leaves_what_it_had_reported(cassette):
     record_puppet(cassette, *RECORDED)
     config = PipelineConfig(cassette=str(cassette)).for_run()
-    with Endpoints(RunConfig.single(config, "stdio")) as hosted:
-        connection(hosted.endpoint("command"), login())
-        psutil.Process(hosted.events()[0].pid).kill()
-        assert hosted.clean(SECRET) == "<redacted:password>"
+    with Endpoints(RunConfig.single(config, "stdio")) as endpoints:
+        connection(endpoints.endpoint("command"), login())
+        psutil.Process(endpoints.events()[0].pid).kill()
+        assert endpoints.clean(SECRET) == "<redacted:password>"
 
 
 def test_a_killed_run_leaves_no_folder(cassette):
