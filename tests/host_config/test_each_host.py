@@ -170,7 +170,7 @@ def test_each_host_gets_its_own_shape(saved):
 @pytest.mark.parametrize("name", FILES)
 def test_a_replay_keeps_no_address_and_no_secret(name, saved, tmp_path):
     path = saved(name, FILES[name])
-    path.write_text(text := wrapped(path, "serve", tmp_path, [], faults=[], matching=[]))
+    path.write_text(text := wrapped(path, "serve", tmp_path, [], faults=[], shared=[]))
     for each in "local", "remote":
         server = read_server(path, each)
         assert server.command[-2:] == ["serve", str(tmp_path / f"{each}.jsonl")]
@@ -181,7 +181,7 @@ def test_a_replay_keeps_no_address_and_no_secret(name, saved, tmp_path):
 def test_yaml_keeps_its_other_settings_and_its_hosts_words(saved, tmp_path):
     def replaying(text):
         path = saved("config.yaml", text + 'texts: ["08", "1e3", "no", "2026-01-01"]\n')
-        output = wrapped(path, "serve", tmp_path, [], faults=[], matching=[])
+        output = wrapped(path, "serve", tmp_path, [], faults=[], shared=[])
         assert "- '08'\n- '1e3'\n- 'no'\n- '2026-01-01'\n" in output
         return yaml.safe_load(output)
 
@@ -198,7 +198,7 @@ def test_a_wrapped_server_gets_its_header(name, saved, tmp_path):
     with scripted_server(lambda http: http.reply(200, result({}))) as server:
         path = saved(name, FILES[name])
         path.write_text(path.read_text().replace(URL, server.url))
-        path.write_text(wrapped(path, "proxy", tmp_path, [], faults=[], matching=[]))
+        path.write_text(wrapped(path, "proxy", tmp_path, [], faults=[], shared=[]))
         ours = read_server(path, "remote")
         with StdioClient(ours.command, env=ours.environment) as client:
             assert client.ask(call("a", **STATELESS)) == result({})
