@@ -27,9 +27,9 @@ from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
 from mcp_replay.transports.live.server import Server, http_server
 from mcp_replay.utils.callbacks import callback_for
 from mcp_replay.utils.option_style import OptionStyle
-from mcp_replay.utils.options import options_of, refuse_given
+from mcp_replay.utils.options import refuse_given
 
-Group = TypeVar("Group")
+Group = TypeVar("Group", bound=Struct)
 _NOT_JSON = TypeError, ValueError, RecursionError
 
 
@@ -77,7 +77,7 @@ def for_test(config: PipelineConfig, test: str) -> PipelineConfig:
 
 
 def _group(group: type[Group], options: Mapping[str, Any]) -> Group:
-    return group(**{name: options[name] for name in options_of(group) if name in options})
+    return group(**{name: options[name] for name in group.__struct_fields__ if name in options})
 
 
 def _replay(options: Mapping[str, Any]) -> ReplayConfig:

@@ -27,6 +27,7 @@ DECLARED = {
     **options_of(RecordConfig),
     **options_of(RedactionConfig),
 }
+_MAY_BE_EMPTY = {name for name, each in DECLARED.items() if each.option.may_be_empty}
 _PATHS = str, os.PathLike
 _WORDS = *_PATHS, list, tuple, set
 # These take more than a flag can, and `configuring` reads them.
@@ -61,7 +62,7 @@ def checked(keywords: Mapping[str, Any], style: OptionStyle) -> dict[str, Any]:
         )
     values = {}
     for name, given in keywords.items():
-        if given is None or (given == "" and name in ("record_mode", "live")):  # From os.environ.
+        if given is None or (given == "" and name in _MAY_BE_EMPTY):
             continue
         if name in RICHER:
             require(name, given, RICHER[name])

@@ -98,12 +98,10 @@ class CassetteWriter:
         if not (self._echoes.placeholders.has_met_secret and self.path.is_file()):
             return False
         take = self._take.encode()
-        try:
-            with self.path.open("rb") as file:  # Line by line, since most recordings hold none.
-                suspects = (raw for raw in file if take in raw and self._echoes.is_suspect(raw))
-                return any(edited_lines(raw, self._clean) != raw for raw in suspects)
-        except OSError as error:
-            raise CassetteError(f"{self.path}: cannot be read: {error.strerror}") from None
+        reading = explaining(f"{self.path}: cannot be read", OSError, kind=CassetteError)
+        with reading, self.path.open("rb") as file:  # Line by line, since most hold none.
+            suspects = (raw for raw in file if take in raw and self._echoes.is_suspect(raw))
+            return any(edited_lines(raw, self._clean) != raw for raw in suspects)
 
     def _remove_late_secrets(self) -> None:
         try:

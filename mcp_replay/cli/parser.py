@@ -147,7 +147,7 @@ class CommandParser(argparse.ArgumentParser):
 def _value_of(declared: Declaration, texts: Sequence[str]) -> object:
     if declared.container is Sequence:
         return tuple(_one_value(declared, each) for each in texts)
-    if declared.name == "record_mode" and not texts[-1]:  # As from an unset variable in a script.
+    if declared.option.may_be_empty and not texts[-1]:
         return None
     if declared.container is not Mapping:
         return _one_value(declared, texts[-1])

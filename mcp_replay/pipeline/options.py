@@ -26,7 +26,10 @@ Listen = Annotated[
     ),
 ]
 Live = Annotated[
-    Sequence[str], Option("With a folder: pass this server through.", "NAME", Section.SERVER)
+    Sequence[str],
+    Option("With a folder: pass this server through.", "NAME", Section.SERVER, may_be_empty=True),
 ]
 MaxMessageSize = Annotated[str, Option("Refuse a larger message.", "SIZE", Section.OTHER)]
-Mode = Annotated[RecordMode | None, Option("When to record. Also MCP_REPLAY_RECORD_MODE.")]
+Mode = Annotated[
+    RecordMode | None, Option("When to record. Also MCP_REPLAY_RECORD_MODE.", may_be_empty=True)
+]

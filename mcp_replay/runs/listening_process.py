@@ -20,7 +20,7 @@ _EXIT_SECONDS = 10  # It may have a live server to stop, and late secrets to rem
 
 
 class ListeningProcess:
-    """The constructor returns when it listens, or has failed to. `setup` is a pickled `Setup`."""
+    """The constructor returns when it listens, or has failed to. `setup` is pickled."""
 
     def __init__(
         self,

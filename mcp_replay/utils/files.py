@@ -28,12 +28,11 @@ def has_content(path: Path) -> bool:
 
 def read_text(path: Path | None) -> str:
     """Read a UTF-8 file, or stdin if `path` is None."""
+    source = path.expanduser() if path else 0
+    reading = explaining(f"{path or 'stdin'}: cannot be read", OSError)
     try:
-        source = path.expanduser() if path else 0
-        with open(source, encoding="utf-8-sig", closefd=bool(path)) as file:
+        with reading, open(source, encoding="utf-8-sig", closefd=bool(path)) as file:
             return file.read()
-    except OSError as error:
-        raise UsageError(f"{path or 'stdin'}: cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path or 'stdin'}: not UTF-8 text. Save it as UTF-8") from None
 

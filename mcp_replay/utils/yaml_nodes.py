@@ -11,7 +11,7 @@ import msgspec
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import UsageError, explaining
 from mcp_replay.utils.surrogates import with_stand_ins
 from mcp_replay.utils.terminal import shorten
 
@@ -34,9 +34,8 @@ class YamlError(UsageError):
 def yaml_errors_in(name: str) -> Iterator[None]:
     """Turn errors from reading a file into a `UsageError` that names the file."""
     try:
-        yield
-    except OSError as error:
-        raise UsageError(f"{name}: cannot be read: {error.strerror}") from None
+        with explaining(f"{name}: cannot be read", OSError):
+            yield
     except YamlError as mistake:
         raise UsageError(f"{name}:{mistake.line}: {mistake}") from None
 
