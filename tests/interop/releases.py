@@ -16,8 +16,13 @@ TYPESCRIPT_2 = "@modelcontextprotocol/client"
 SDKS = "mcp", "fastmcp", TYPESCRIPT, TYPESCRIPT_2  # Any other package is an agent framework's.
 
 
+def is_from_npm(package):
+    """Its name has a scope, as in `@scope/name`, or is written `npm:name`."""
+    return package.startswith(("@", "npm:"))
+
+
 def installed(package, version, *pins, as_of=None):
-    """`pins` are further requirements. A package with @ in its name is from npm.
+    """`pins` are further requirements. A package is from PyPI unless `is_from_npm` says otherwise.
 
     With the date `as_of`, nothing newer is installed, since few old releases bound their needs.
     """
@@ -30,7 +35,7 @@ def installed(package, version, *pins, as_of=None):
     FOLDER.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (folder / ".ready").exists():
-            install = _from_npm if package.startswith("@") else _from_pypi
+            install = _from_npm if is_from_npm(package) else _from_pypi
             install(folder, package, version, pins, as_of)
             (folder / ".ready").touch()
     return folder
@@ -40,7 +45,8 @@ def _from_npm(folder, package, version, pins, as_of):
     options = ["--silent", "--ignore-scripts", "--prefix", folder]
     if as_of:
         options.append(f"--before={as_of}")
-    subprocess.run(["npm", "install", *options, f"{package}@{version}", *pins], check=True)
+    wanted = f"{package.removeprefix('npm:')}@{version}", *pins
+    subprocess.run(["npm", "install", *options, *wanted], check=True)
 
 
 def _from_pypi(folder, package, version, pins, as_of):
@@ -75,7 +81,7 @@ def client_on(package, version):
 def ordinary_program(package, version, *pins, as_of=None):
     """Its command, which takes an era and then a URL or a server's command."""
     folder = installed(package, version, *pins, as_of=as_of)
-    if package.startswith("@"):
+    if is_from_npm(package):
         return ["node", shutil.copy(HERE / "clients/ordinary.js", folder / "ordinary.mjs"), package]
     script = "ordinary.py" if package in SDKS else "ordinary_framework.py"
     return [folder / "bin/python", HERE / "clients" / script, package]
