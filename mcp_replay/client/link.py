@@ -74,9 +74,20 @@ class Link:
             self._session.send(Exchange(message), call)
         return call
 
-    def cancel(self, request: Message) -> None:
+    def cancel(self, request: Message, model: Message | None = None) -> None:
+        """`model` is a cancellation whose other parameters, such as its reason, are sent too."""
         if request.method != "initialize":
-            self.begin(notification(names.CANCELLED, {"requestId": rawjson.value(request.id)}))
+            params = rawjson.as_object(model.params()) if model else {}
+            named = {"requestId": rawjson.value(request.id)}
+            self.begin(notification(names.CANCELLED, params | named))
+
+    async def check_alive(self, request: Message, timeout: float) -> None:
+        """Raise `NoAnswerError` unless the session still answers, if only with an error."""
+        call = await self.wait(self.begin(request), timeout)
+        answer, status = call.answer(), call.status or 200
+        is_broken = status in (400, 404) or status >= 500
+        if is_broken and answer.error().get("code") != names.METHOD_NOT_FOUND:
+            raise NoAnswerError(f"{request.label}: the server answered HTTP {status}")
 
     async def close(self, patience: float = _CLOSE_SECONDS) -> Ending:
         for task in self._answering:

@@ -53,6 +53,13 @@ class Outcome:
             key=lambda each: (get_args(Status).index(each.status), isinstance(each, OtherEra)),
         )
 
+    @property
+    def why_skipped(self) -> str:
+        """Also if only one era skipped it, unless the check is not for that era."""
+        if self.worst.status == "skip":
+            return self.worst.reason
+        return next((each.reason for each in self.verdicts.values() if type(each) is Skip), "")
+
     def complaints(self) -> dict[tuple[Status, str, str | None], list[str]]:
         """Each failure or warning, with the versions in which it was seen."""
         found: dict[tuple[Status, str, str | None], list[str]] = {}

@@ -124,21 +124,6 @@ async def id_echo(tested: ServerUnderTest) -> None:
             raise Failure(reason, "copy the request's id, of the same JSON type")
 
 
-async def cancellation(tested: ServerUnderTest) -> None:
-    link = await tested.link()
-    tested.got_stray_answer.clear()
-    link.cancel(tested.harmless_request())  # One that the server has never seen.
-    running = link.begin(tested.harmless_request())
-    link.cancel(running.request)
-    try:
-        (await link.wait(link.begin(tested.harmless_request()), tested.timeout)).answer()
-    except NoAnswerError as error:
-        fix = "end that request only, and ignore an unknown id"
-        raise Failure(f"after a cancellation, {error}", fix) from None
-    if tested.got_stray_answer.is_set():
-        raise Failure("the server answered a cancellation", "never answer a notification")
-
-
 async def http_framing(tested: ServerUnderTest) -> None:
     tested.needs_http()
     head = (await tested.send(tested.harmless_request())).head

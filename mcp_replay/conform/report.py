@@ -42,7 +42,7 @@ class ConformReport(Report):
         rows = [["CHECK", *versions, ""]]
         for outcome in self.outcomes:
             statuses = {version: each.status.upper() for version, each in outcome.verdicts.items()}
-            note = outcome.worst.reason if outcome.worst.status == "skip" else ""
+            note = outcome.why_skipped
             rows.append([outcome.name, *(statuses.get(each, "") for each in versions), note])
         lines = table(rows)
         if self.is_bare:

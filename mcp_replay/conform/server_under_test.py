@@ -130,19 +130,23 @@ class ServerUnderTest:
             raise Skip(f"{method} gave no list") from None
 
     async def tool_result(self) -> Result:
-        """The tool is called once, however many checks look at it."""
+        """One call serves all the checks that look at the result."""
         name = self.subject.tool
         if name is None:
             raise Skip("--tool NAME names a tool to call")
         if self._tool_result is None:
-            self.tools = await tools_of(self.session)
-            if not self.tools.knows(name):
-                fix = "check the name given to --tool"
-                raise Failure(f"the server lists no tool '{name}'", fix)
-            arguments = self.subject.arguments.typed_by(self.tools.input_schema(name))
+            arguments = await self.tool_arguments()
             calling = call_tool(self.session, self.tools, name, arguments)
             self._tool_result = asyncio.create_task(calling)
         return await self._tool_result
+
+    async def tool_arguments(self) -> dict[str, Any]:
+        name = str(self.subject.tool)
+        if not self.tools.knows(name):
+            self.tools = await tools_of(self.session)
+        if not self.tools.knows(name):
+            raise Failure(f"the server lists no tool '{name}'", "check the name given to --tool")
+        return self.subject.arguments.typed_by(self.tools.input_schema(name))
 
     def harmless_request(self) -> Message:
         return self.session.request(names.PROBE if self.is_stateless else "ping")

@@ -11,6 +11,7 @@ from mcp_replay.client.watching import problem_with
 from mcp_replay.conform import feature_checks as features
 from mcp_replay.conform import probes
 from mcp_replay.conform import protocol_checks as protocol
+from mcp_replay.conform.cancellation import cancellation
 from mcp_replay.conform.outcomes import Failure, Outcome, Skip, Verdict
 from mcp_replay.conform.server_under_test import ServerUnderTest, Subject
 from mcp_replay.errors import BadAnswerError
@@ -45,7 +46,7 @@ CHECKS: dict[str, Check] = {
     "errors.prompt": protocol.unknown_prompt,
     "errors.meta": protocol.missing_meta,
     "ids": protocol.id_echo,
-    "cancellation": protocol.cancellation,
+    "cancellation": cancellation,
     "http": protocol.http_framing,
     # These three inspect the whole session, and the last two close it.
     "messages": protocol.messages,

@@ -54,7 +54,8 @@ def conform(*flaws, **settings):
 
 def test_a_lawful_server_passes_every_check_and_each_can_be_tripped():
     passed = {name for name, each in conform().items() if each["pass"] and "warning" not in each}
-    assert passed == set(TRIPS.values()) == CHECKS.keys() - {"http"}
+    assert set(TRIPS.values()) == CHECKS.keys() - {"http"}
+    assert passed == CHECKS.keys() - {"http", "cancellation"}  # That one needs a slow tool.
 
 
 @pytest.mark.parametrize(
@@ -115,6 +116,7 @@ def test_reports_and_no_tool_is_called_unasked(tmp_path, notes_log):
     cases = ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")
     assert {each.get("name"): each[0].tag for each in cases if len(each)} == {
         "stdout": "failure",
+        "cancellation": "skipped",
         "http": "skipped",
         "tools.call": "skipped",
         "tools.call.isError": "skipped",
@@ -155,14 +157,14 @@ def passes(command, *naming):
 @pytest.mark.slow
 def test_the_example_server_and_the_demo_pass_alike_on_stdio():
     live = passes("conform", "--", *PLANNER)
-    assert len(live) == 23
+    assert len(live) == 22
     assert passes("conform", "--", *cli("serve", "demo", "--allow-inexact")) == live
 
 
 @pytest.mark.slow
 def test_the_example_server_and_the_demo_pass_alike_on_http():
     with planner_on_http() as url, listen("serve", "demo", "--allow-inexact") as demo:
-        for command, count in (("conform", 22), ("verify", 6)):
+        for command, count in (("conform", 21), ("verify", 6)):
             live = passes(command, url)
             assert len(live) == count
             assert passes(command, demo.url) == live

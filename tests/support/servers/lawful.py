@@ -190,6 +190,8 @@ for line in iter(sys.stdin.readline, ""):
         sys.exit(1)
     if "dies_of_a_stray_cancellation" in FLAWS and params.get("requestId") not in seen:
         sys.exit(1)
+    if "answers_a_cancellation" in FLAWS and method == "notifications/cancelled":
+        say(id=None, error={"code": -32601, "message": "refused"})
     seen.append(request.get("id"))
     if "id" not in request or f"ignores:{method}" in FLAWS:
         continue
