@@ -1,6 +1,10 @@
 """Goes through a cassette, take by take, in the order in which its requests were sent."""
 
+from collections.abc import Awaitable, Callable, Iterator
+from typing import NamedTuple
+
 from mcp_replay.cassette.reader import Cassette, RecordedSession, Take
+from mcp_replay.drift.cancelling import Pace
 from mcp_replay.drift.comparison import DEPENDS_ON_STATE, Comparison
 from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.rerun import Rerun, Setup
@@ -9,6 +13,14 @@ from mcp_replay.replay.matching.effects import STATEFUL_METHODS
 from mcp_replay.replay.matching.superseded import not_superseded
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings
+
+
+class _Step(NamedTuple):
+    """What to do for a request, at a line of the cassette."""
+
+    line: int
+    action: Callable[[Rerun, Recording], Awaitable[Comparison | None]]
+    recording: Recording
 
 
 async def check(cassette: Cassette, setup: Setup) -> list[Comparison]:
@@ -40,23 +52,35 @@ async def _check_take(take: list[Recording], setup: Setup) -> list[Comparison]:
     sessions: dict[RecordedSession, list[Recording]] = {}
     for each in take:
         sessions.setdefault(each.session, []).append(each)
-    id_mapping, comparisons = IdMapping(take), []
+    steps = sorted((step for each in take for step in _steps_of(each)), key=lambda step: step.line)
+    last_steps = {step.recording.session: step for step in steps}
+    id_mapping, pace = IdMapping(take), Pace()
+    found: dict[Recording, Comparison] = {}
     skipped_writes: list[Recording] = []
     reruns: dict[RecordedSession, Rerun] = {}
     try:
-        for each in take:
-            own = sessions[each.session]
-            if each is own[0]:
-                reruns[each.session] = Rerun(own, setup, id_mapping, skipped_writes)
-            if comparison := await reruns[each.session].send(each):
+        for step in steps:
+            each, session = step.recording, step.recording.session
+            if session not in reruns:
+                reruns[session] = Rerun(sessions[session], setup, id_mapping, skipped_writes, pace)
+            if comparison := await step.action(reruns[session], each):
                 comparison.is_chosen = setup.chooses(each) or comparison.status == "failed"
-                comparisons.append(comparison)
-            if each is own[-1]:
-                await reruns.pop(each.session).close()
+                found[each] = comparison
+            if step is last_steps[session]:
+                await reruns.pop(session).close()
     finally:
         for rerun in reruns.values():
             await rerun.close()
-    return comparisons
+    return [found[each] for each in take if each in found]
+
+
+def _steps_of(recording: Recording) -> Iterator[_Step]:
+    """Other requests may come between a call, its cancellation and its answer."""
+    yield _Step(recording.event.line, Rerun.send, recording)
+    if recording.cancellation is not None:
+        line = recording.cancellation.event.line
+        yield _Step(line, Rerun.cancel, recording)
+        yield _Step(max(line, recording.ended), Rerun.judge_cancelled, recording)
 
 
 def _is_sent_again(recording: Recording) -> bool:

@@ -1,5 +1,6 @@
 """The form in which the player holds a cassette's exchanges."""
 
+import math
 from typing import Literal
 
 import msgspec
@@ -41,6 +42,14 @@ class PlaybackStep(msgspec.Struct, eq=False):
     audience: RecordedSession | None = None  # Set if it went to another session than the request's.
 
 
+class Cancellation(msgspec.Struct, eq=False):
+    """How a client cancelled its request."""
+
+    event: RecordedEvent
+    message: Message | None  # None if it closed the request's stream.
+    is_late: bool  # The request had its answer already.
+
+
 class Recording(msgspec.Struct, eq=False):
     """A recorded exchange: the request, its answer, and the steps that replay it."""
 
@@ -55,6 +64,7 @@ class Recording(msgspec.Struct, eq=False):
     answered_at: RecordedEvent | None = None
     ending: Ending | None = None  # How the exchange ended, if it got no answer.
     rejection: Rejection | None = None
+    cancellation: Cancellation | None = None
     key: bytes = b""  # Equal for the same request, whatever is ignored.
     tool: str = ""
     identity: bytes = b""  # Its key, and what the client replied to its questions.
@@ -118,20 +128,22 @@ class Recording(msgspec.Struct, eq=False):
     def was_mislabelled(self) -> bool:
         return self.event.http is not None and self.event.http.as_request().is_mislabelled
 
-    def said(self) -> list[Message]:
-        return [step.message for step in self.steps if step.action == "say" and step.message]
+    def said(self, until: float = math.inf) -> list[Message]:
+        steps = (step for step in self.steps if step.action == "say" and step.t <= until)
+        return [step.message for step in steps if step.message]
 
     def replies(self) -> list[Message]:
         """The client's replies to the questions that the server asked before it answered."""
         own = self.steps[: self.last_own_step] if len(self.steps) > 2 else ()
         return [step.message for step in own if step.action == "await_answer" and step.message]
 
-    def answers_given(self) -> list[tuple[str, Message]]:
+    def answers_given(self, until: float = math.inf) -> list[tuple[str, Message]]:
         """The client's answers, by the method of the server's question."""
         sent = [step.message for step in self.steps if step.message]
         asked = {each.id_key: each.method for each in sent if each.kind == "request"}
+        steps = (step for step in self.steps if step.action == "await_answer" and step.t <= until)
         return [
             (asked[step.message.id_key], step.message)
-            for step in self.steps
-            if step.action == "await_answer" and step.message and step.message.id_key in asked
+            for step in steps
+            if step.message and step.message.id_key in asked
         ]

@@ -9,7 +9,7 @@ from mcp_replay.protocol.exchange import STOPPED, Ending, Exchange
 from mcp_replay.protocol.http import RESUME_HEADER, SESSION_HEADER
 from mcp_replay.protocol.message import Message
 from mcp_replay.replay.context import UNINITIALIZED, Context, context_of
-from mcp_replay.replay.recording import PlaybackStep, Recording
+from mcp_replay.replay.recording import Cancellation, PlaybackStep, Recording
 from mcp_replay.replay.unusable import split_unusable
 
 # A change notification this soon after another session's call is taken to be caused by that call.
@@ -39,6 +39,11 @@ def build_recordings(cassette: Cassette) -> BuiltRecordings:
     return built
 
 
+def _note_cancellation(call: Recording, event: RecordedEvent, message: Message | None) -> None:
+    if call.cancellation is None and call.method != "initialize":
+        call.cancellation = Cancellation(event, message, is_late=call.answer is not None)
+
+
 class _SessionBuilder:
     def __init__(
         self, session: RecordedSession, built: BuiltRecordings, last_calls: dict[Take, Recording]
@@ -54,6 +59,7 @@ class _SessionBuilder:
         self._by_event: dict[RecordedEvent, Recording] = {}
         self._members: dict[Recording, dict[bytes, Recording]] = {}
         self._pending: dict[bytes, Recording] = {}
+        self._by_id: dict[bytes, Recording] = {}  # The latest request, even if it is answered.
         self._by_token: dict[bytes, Recording] = {}
         self._by_event_id: dict[str, Recording] = {}
         self._questions: dict[bytes, Recording] = {}
@@ -67,6 +73,8 @@ class _SessionBuilder:
                 self._server_replied(recording, event)
             elif recording is not None and recording.answer is None:
                 recording.ending = recording.ending or STOPPED
+                if recording.is_call and recording.context.era == "stateless":
+                    _note_cancellation(recording, event, None)
         elif event.sender == "client" and event.end is None:
             self._client_sent(event)
         elif event.sender == "client":
@@ -107,6 +115,8 @@ class _SessionBuilder:
             if asker := self._questions.pop(message.id_key, None):
                 asker.steps.append(PlaybackStep("await_answer", recording.event.t, message))
         elif message.method == names.CANCELLED:
+            if named := self._by_id.get(message.cancelled_key or b""):
+                _note_cancellation(named, recording.event, message)
             if cancelled := self._pending.get(message.cancelled_key or b""):
                 cancelled.steps.append(PlaybackStep("await_cancel", recording.event.t))
                 cancelled.ending = STOPPED
@@ -116,7 +126,7 @@ class _SessionBuilder:
                 recording.steps, self._early = self._early, []
         if message.kind != "request":
             return
-        self._pending[message.id_key] = recording
+        self._pending[message.id_key] = self._by_id[message.id_key] = recording
         if message.method == "initialize":
             self._context = recording.context
         elif message.method == "tools/call":
