@@ -24,6 +24,16 @@
   effect: Never answers the request.
   tool: slow
   tool_args: {seconds: 1}
+- report: typescript-sdk 477
+  package: "@modelcontextprotocol/sdk"
+  buggy: 1.13.1
+  fixed: 1.13.2
+  transport: http
+  server: http {port}
+  client: Sends a request in a session that it has ended with DELETE.
+  effect: Never answers, where 404 is required.
+  tool: slow
+  tool_args: {seconds: 1}
 - report: typescript-sdk 1564
   package: "@modelcontextprotocol/sdk"
   buggy: 1.32.3
@@ -117,8 +127,8 @@
   as_of: "2025-06-18"
   transport: http
   server: node_modules/.bin/mcp-proxy --port {port} node {ordinary} stdio
-  client: Sends the id of a session that has ended.
-  effect: Answers 400, where 404 is required.
+  client: Sends a session id that the server does not know.
+  effect: Answers 400, not the 404 that tells a client to start anew.
   tool: slow
   tool_args: {seconds: 1}
 - report: mcp-proxy 72
