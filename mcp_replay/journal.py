@@ -145,6 +145,12 @@ class Exited(Event, tag="exited"):
     status: int | None
 
 
+class Noted(Event, tag="noted"):
+    """Something that `chaos-server` did or saw, and that is no message."""
+
+    text: str
+
+
 class RuleBroken(Event, tag="rule_broken"):
     """What the client sent in an exchange breaks one of `protocol.client_rules.RULES`."""
 

@@ -34,7 +34,7 @@ def page() -> str:
 
 def _paragraphs() -> Iterator[str]:
     yield _INTRODUCTION
-    for family, kinds in FAMILIES.items():
+    for family, kinds in FAMILIES["client"].items():
         yield f"## {family}"
         for kind in kinds:
             yield f"### `{kind.kind()}`"

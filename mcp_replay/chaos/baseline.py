@@ -9,11 +9,13 @@ from mcp_replay.chaos.reports.report import ChaosReport
 from mcp_replay.chaos.results import Result
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
+from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 
 FORMAT_VERSION = 1
+_Key = tuple[str, str, Transport, str, str]  # The scenario, server, transport, request and era.
 # An entry may leave these to its verdict. If it lists none of them, it accepts them all.
 _IMPLIED = frozenset(
     (
@@ -33,10 +35,11 @@ class KnownFailure(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     note: str = ""
     findings: list[str] = msgspec.field(default_factory=list)
     server: str = ""  # Set only for a server of a folder.
+    era: Era | None = None  # Set only by `chaos-server`.
 
     def accepted(self) -> set[str]:
         if _IMPLIED.isdisjoint(self.findings):
-            return {*self.findings, *_IMPLIED, "repeat"}
+            return {*self.findings, *_IMPLIED, "repeat", self.verdict}
         return set(self.findings)
 
 
@@ -55,13 +58,14 @@ class Baseline:
         failures = _read(path) if path and (path.exists() or not updates) else []
         if path and updates:
             check_writable(path)
-        self._known = {
-            (each.scenario, each.server, each.transport, each.request): each for each in failures
+        self._known: dict[_Key, KnownFailure] = {
+            (each.scenario, each.server, each.transport, each.request, each.era or ""): each
+            for each in failures
         }
 
     def settle(self, report: ChaosReport) -> None:
         """Updates the file if asked to, and marks the failures that it accepts."""
-        results = [report.clean_result, *report.results]
+        results = report.every_result
         if self._path and self._updates and report.is_conclusive:
             self._update(results, self._path)
         self._apply(results)
@@ -90,7 +94,7 @@ class Baseline:
     def _update(self, results: Sequence[Result], path: Path) -> None:
         """Keeps the entries of runs that were not made, since shards may share the file."""
         for result in results:
-            scenario, server, transport, request = key = self._key(result)
+            scenario, server, transport, request, _ = key = self._key(result)
             former = self._known.pop(key, None)
             if result.failing:
                 kept = _not_ruled_out(former, result) if former else set()
@@ -102,6 +106,7 @@ class Baseline:
                     note=former.note if former else "",
                     findings=sorted(kept.union(each.identity for each in result.failing)),
                     server=server,
+                    era=result.trial.era,
                 )
             elif former and _still_applies(former, result):
                 self._known[key] = former
@@ -109,9 +114,10 @@ class Baseline:
         write_whole(path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
         logs.info(f"wrote {path}")
 
-    def _key(self, result: Result) -> tuple[str, str, Transport, str]:
+    def _key(self, result: Result) -> _Key:
         trial = result.trial
-        return trial.name, trial.server, trial.transport, trial.step.name if trial.step else ""
+        request = trial.step.name if trial.step else ""
+        return trial.name, trial.server, trial.transport, request, trial.era or ""
 
 
 def _still_applies(known: KnownFailure, result: Result) -> bool:

@@ -1,16 +1,16 @@
 """One `chaos` command from start to end: the clean run, the plan, its runs and the report."""
 
 import functools
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from mcp_replay.chaos import trials
+from mcp_replay.chaos.carrying_out import carry_out
 from mcp_replay.chaos.checks.registry import fail_on_of
 from mcp_replay.chaos.options import JudgingOptions, SelectionOptions
 from mcp_replay.chaos.progress import ProgressLine
 from mcp_replay.chaos.reports.report import ChaosReport
-from mcp_replay.chaos.results import Result, note_untested
+from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.runner import ChaosRunner, clean_run_error
 from mcp_replay.chaos.sequences import Sequences
 from mcp_replay.errors import UsageError
@@ -34,9 +34,8 @@ class Campaign:
         server_arguments: Sequence[str],
     ) -> None:
         self._servers, self._client, self._selection = servers, client, selection
-        self._is_sweep = selection.sweep or bool(selection.step)
         self._targets, self._part = selection.targets(servers), selection.part()
-        self.choices = trials.choose(selection.faults, is_sweep=self._is_sweep)
+        self.choices = trials.choose(selection.faults, "client", is_sweep=selection.is_sweep)
         self._criteria, self._deadline = judging.criteria(), judging.seconds()
         for choice in self.choices:
             fail_on_of(choice.scenario)
@@ -57,25 +56,18 @@ class Campaign:
             write(self._report(runner, [], error))
             return False
         plan, sequences = self._plan(runner.clean_run.events)
-        planned = plan[self._part]
-        progress = ProgressLine(len(planned))
-        jobs = self._selection.jobs or min(8, 2 * (os.cpu_count() or 1))
-        try:
-            with progress:
-                results = runner.run_trials(planned, jobs, progress.note)
-                if sequences is not None:
-                    run_more = functools.partial(
-                        runner.run_trials, jobs=jobs, on_result=progress.note_shrinking
-                    )
-                    results = sequences.shrink(results, run_more, output or _SEQUENCE_FOLDER)
-        except (KeyboardInterrupt, SystemExit):
-            ending = f"interrupted after {len(progress.done)} of {len(planned)} runs"
-            write(self._report(runner, progress.done, [ending]))
-            raise
-        note_untested(results, plan)
-        report = self._report(runner, results, is_empty_shard=trials.is_empty_shard(planned, plan))
-        write(report)
-        return report.passes
+        jobs = self._selection.parallel_runs
+
+        def run(planned: Sequence[trials.Trial], progress: ProgressLine) -> list[Result]:
+            results = runner.run_trials(planned, jobs, progress.note)
+            if sequences is None:
+                return results
+            run_more = functools.partial(
+                runner.run_trials, jobs=jobs, on_result=progress.note_shrinking
+            )
+            return sequences.shrink(results, run_more, output or _SEQUENCE_FOLDER)
+
+        return carry_out(plan, self._part, run, functools.partial(self._report, runner), write)
 
     def _plan(self, events: Sequence[Event]) -> tuple[list[trials.Trial], Sequences | None]:
         """`events` are those of the clean run."""
@@ -87,30 +79,24 @@ class Campaign:
                 self.choices, events, self._targets, selection.seed, self._criteria
             )
             return list(sequences.trials(selection.random)), sequences
-        if self._is_sweep:
+        if selection.is_sweep:
             swept = trials.swept_trials(self.choices, events, self._targets, selection.step)
             return list(swept), None
         return list(trials.scenario_trials(self.choices, events, self._targets)), None
 
     def _report(
-        self,
-        runner: ChaosRunner,
-        results: Sequence[Result],
-        ended_early: Sequence[str] = (),
-        *,
-        is_empty_shard: bool = False,
+        self, runner: ChaosRunner, results: Sequence[Result], ended_early: Sequence[str] = ()
     ) -> ChaosReport:
         for result in (runner.clean_result, *results) if runner.clean_result.findings else results:
             selecting = _arguments_for(result, self._selection)
             result.command = shell_line([*self._command, *selecting, "--", *self._shown_client])
         return ChaosReport(
-            client=shell_line(self._shown_client),
+            program=shell_line(self._shown_client),
             subject=runner.transport,
             clean_result=runner.clean_result,
             results=results,
             ended_early=ended_early,
             seed=self._selection.seed,
-            is_empty_shard=is_empty_shard,
         )
 
 

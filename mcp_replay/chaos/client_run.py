@@ -10,32 +10,25 @@ from dataclasses import dataclass, replace
 
 import psutil
 
+from mcp_replay.chaos.trial_run import KEPT_OUTPUT, TrialRun
 from mcp_replay.faults.registry import KINDS
-from mcp_replay.journal import E, Event, Exited, Fired, Sent, of_type
-from mcp_replay.runs import processes
+from mcp_replay.journal import Exited, Fired, Sent, of_type
 from mcp_replay.runs.endpoints import Endpoints
-from mcp_replay.runs.processes import start_client_group
+from mcp_replay.utils import processes
+from mcp_replay.utils.processes import start_client_group
 
 _POLL_SECONDS = 0.02
 _STOP_CHECK_SECONDS = 0.5
 # How long a server may take to exit after EOF: a little more than we allow a live server.
 _EXIT_SECONDS = 8
 _KILL_SECONDS = 2  # Even a killed process needs its turn on a busy machine.
-_KEPT_OUTPUT = 2**16
 _NUMBERED = re.compile(r"(<redacted:[\w.-]+?)-[0-9]+>")  # The number depends on the traffic.
 
 
 @dataclass(frozen=True, slots=True)
-class ClientRun:
-    """The exit status, output and journal events of one run of the client."""
+class ClientRun(TrialRun):
+    """One run of the client."""
 
-    status: int | None  # None if we killed it. Negative if it died of a signal.
-    seconds: float
-    # The end of each, without secrets.
-    stdout: str
-    stderr: str
-    server_log: str
-    events: list[Event]
     left_running: list[int]
     peak_memory: int
     output: str  # Its stdout, in a form that can be compared with that of another run.
@@ -48,25 +41,13 @@ class ClientRun:
         return "recovered" if self.status == 0 else "failed-cleanly"
 
     @property
-    def began(self) -> float:
-        return self.of(Exited)[0].t - self.seconds
-
-    @property
     def start_seconds(self) -> float:
         """Until its first message."""
         return min((each.t - self.began for each in self.of(Sent)), default=0)
 
-    def of(self, kind: type[E]) -> list[E]:
-        return of_type(kind, self.events)
-
     def sendings(self) -> Counter[str]:
         """How often each message was sent, by its key."""
         return Counter(each.key for each in self.of(Sent))
-
-    def hits(self) -> list[tuple[Fired, Sent]]:
-        """Each fault that fired, paired with the request that it hit."""
-        sent = {each.exchange: each for each in self.of(Sent)}
-        return [(each, sent[each.exchange]) for each in self.of(Fired)]
 
     def for_reports(self) -> "ClientRun":
         """Without what only the checks may read."""
@@ -114,6 +95,7 @@ def run_client(
     out, errors = map(processes.tail, outputs)
     return ClientRun(
         status=status,
+        began=exited.t - seconds,
         seconds=seconds,
         events=events,
         left_running=left,
@@ -130,7 +112,7 @@ def run_client(
 
 def _redacted_end(text: str, server: Endpoints) -> str:
     # Truncate after redacting, since half of a secret would not be recognised.
-    return server.clean(text[-2 * _KEPT_OUTPUT :])[-_KEPT_OUTPUT:]
+    return server.clean(text[-2 * KEPT_OUTPUT :])[-KEPT_OUTPUT:]
 
 
 def _left_running(server: Endpoints) -> list[int]:

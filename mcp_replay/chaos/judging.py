@@ -1,11 +1,10 @@
 """Turns a run of a client into a result."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from mcp_replay.chaos.checks.case import Case
 from mcp_replay.chaos.checks.registry import CHECKS, fail_on_of
-from mcp_replay.chaos.findings import Finding
+from mcp_replay.chaos.findings import Finding, run_checks
 from mcp_replay.chaos.results import Result
 from mcp_replay.journal import Missed, NotApplied
 
@@ -13,14 +12,7 @@ from mcp_replay.journal import Missed, NotApplied
 def judge(case: Case) -> Result:
     """A check may run the client again, to have something to compare with."""
     fail_on = fail_on_of(case.trial.choice.scenario).union(case.criteria.fail_on)
-    findings, unjudged = [], []
-    for check in CHECKS:
-        if not check.applies(case):
-            unjudged.append(check.name)
-            continue
-        fails = check.is_bug or check.name in fail_on
-        for each in check.find(case):
-            findings.append(replace(each, name=check.name, fails=fails, verdict=check.verdict))
+    findings, unjudged = run_checks(CHECKS, case, fail_on)
     verdict, remark = _ending(case, findings)
     return Result(
         case.trial,

@@ -1,5 +1,6 @@
 """The options of `chaos` that choose its runs and judge them."""
 
+import os
 import re
 import secrets
 from collections.abc import Sequence
@@ -50,12 +51,20 @@ class SelectionOptions(Struct):
     def __post_init__(self) -> None:
         if self.seed is not None and self.random is None:
             raise UsageError("--seed needs --random N. A scenario has its own, under 'seed:'")
-        if self.random and (self.sweep or self.step):
+        if self.random and self.is_sweep:
             raise UsageError("give --random or --sweep, not both")
         if self.random and self.seed is None:
             if self.shard:
                 raise UsageError("--random with --shard needs --seed, so that all parts draw alike")
             self.seed = secrets.randbelow(100_000)
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.sweep or bool(self.step)
+
+    @property
+    def parallel_runs(self) -> int:
+        return self.jobs or min(8, 2 * (os.cpu_count() or 1))
 
     def targets(self, servers: RunConfig) -> list[str]:
         names = [each.name for each in servers.configs if each.name not in servers.live]

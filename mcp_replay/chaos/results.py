@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
+from mcp_replay.chaos.trial_run import TrialRun
 from mcp_replay.chaos.trials import CleanRequest, Trial, steps_of
 from mcp_replay.faults.counters import Counters
 from mcp_replay.journal import Fired
@@ -25,7 +25,7 @@ class Result:
     remark: str = ""  # What there is to say about that if no finding fails.
     findings: list[Finding] = field(default_factory=list)
     unjudged: Sequence[str] = ()  # The checks that did not apply.
-    run: ClientRun | None = None
+    run: TrialRun | None = None
     # From the baseline.
     accepted: Collection[str] = ()
     is_stale: bool = False
@@ -121,10 +121,11 @@ def _untested(result: Result) -> Finding:
     unfired = (
         Counters.after(result.run.events, result.trial.scenario).unfired() if result.run else {}
     )
+    side = result.trial.side
     return Finding(
         result.remark,
         details=list(unfired.values()),
-        fix="leave it out of --faults, or run it with a client and a transport that it fits",
+        fix=f"leave it out of --faults, or run it with a {side} and a transport that it fits",
         name=UNTESTED,
         fails=True,
         verdict=result.verdict,

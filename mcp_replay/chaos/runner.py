@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from mcp_replay.chaos.reference import Reference
 from mcp_replay.chaos.reports.evidence import last_lines
 from mcp_replay.chaos.requests import RunView
 from mcp_replay.chaos.results import Result
+from mcp_replay.chaos.threads import run_in_threads
 from mcp_replay.chaos.trials import Trial, clean_trial
 from mcp_replay.faults.kinds.jsonrpc import RpcError
 from mcp_replay.faults.scenario.format import InlineScenario, Scenario
@@ -64,16 +64,7 @@ class ChaosRunner:
     def run_trials(
         self, trials: Sequence[Trial], jobs: int, on_result: Callable[[Result], None]
     ) -> list[Result]:
-        with ThreadPoolExecutor(jobs) as pool:
-            futures = [pool.submit(self._run, trial) for trial in trials]
-            try:
-                for future in as_completed(futures):
-                    on_result(future.result())
-            except BaseException:
-                self._is_abandoned.set()
-                pool.shutdown(cancel_futures=True)
-                raise
-        return [future.result() for future in futures]
+        return run_in_threads(self._run, trials, jobs, self._is_abandoned, on_result)
 
     def _run(self, trial: Trial) -> Result:
         if trial.skip_reason is not None:

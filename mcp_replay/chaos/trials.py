@@ -10,18 +10,20 @@ from pathlib import Path
 import msgspec
 
 from mcp_replay.errors import UsageError
-from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.fault import Fault, Side
 from mcp_replay.faults.registry import KINDS
 from mcp_replay.faults.scenario.dumping import scenario_of
 from mcp_replay.faults.scenario.format import Expectation, Heading, Scenario, When
 from mcp_replay.faults.scenario.loading import load_ready, load_scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, methods_of
 from mcp_replay.journal import Event, Sent, of_type
+from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.names import CALL_METHODS, PROBE
 from mcp_replay.utils.bundled import ready_scenarios
 from mcp_replay.utils.spelling import find_word
 
+COMMANDS: dict[Side, str] = {"client": "chaos", "server": "chaos-server"}
 SERVER_DOWN = "server_down"
 NO_FAULTS = Scenario("the clean run", Heading(), rules=[], text="")
 
@@ -73,7 +75,7 @@ class ChosenScenario:
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """One planned run of the client."""
+    """One planned run of the client or the server."""
 
     name: str
     choice: ChosenScenario
@@ -83,6 +85,8 @@ class Trial:
     step: CleanRequest | None = None  # The one request that a sweep puts the fault on.
     skip_reason: str | None = None
     is_random: bool = False
+    side: Side = "client"  # The one under test.
+    era: Era | None = None  # Set for a server, which is tested in each era that it speaks.
 
     @property
     def must_fire(self) -> bool:
@@ -94,12 +98,14 @@ class Trial:
         return self.scenario.heading.expect
 
     @property
-    def name_on_server(self) -> str:
+    def full_name(self) -> str:
+        if self.era == "stateless":
+            return f"{self.name} (stateless)"
         return f"{self.name} on {self.server}" if self.server else self.name
 
     @property
     def title(self) -> str:
-        return f"{self.name_on_server} at {self.step.name}" if self.step else self.name_on_server
+        return f"{self.full_name} at {self.step.name}" if self.step else self.full_name
 
 
 def clean_trial(transport: Transport) -> Trial:
@@ -119,10 +125,16 @@ def is_empty_shard(shard: Sequence[Trial], plan: Sequence[Trial]) -> bool:
     return is_all_skipped and not all(each.skip_reason for each in plan)
 
 
-def choose(sources: Sequence[str], *, is_sweep: bool) -> list[ChosenScenario]:
+def choose(sources: Sequence[str], side: Side, *, is_sweep: bool) -> list[ChosenScenario]:
     if not sources:
-        names = [name for name in ready_scenarios() if name in KINDS or not is_sweep]
-        return [ChosenScenario(name, name, load_ready(name), is_ready=True) for name in names]
+        ready = {
+            name: load_ready(name) for name in ready_scenarios() if name in KINDS or not is_sweep
+        }
+        return [
+            ChosenScenario(name, name, scenario, is_ready=True)
+            for name, scenario in ready.items()
+            if scenario.sides == {side}
+        ]
     names_by_file = {
         file: Path(file).stem if Path(file).exists() else find_word(file, ready_scenarios()) or file
         for source in sources
@@ -133,13 +145,25 @@ def choose(sources: Sequence[str], *, is_sweep: bool) -> list[ChosenScenario]:
         ChosenScenario(
             name=file if counts[name] > 1 else name,
             source=file,
-            scenario=load_scenario(file),
+            scenario=_aimed_at(side, file),
             is_named=True,
             has_name_clash=counts[name] > 1,
             is_ready=not Path(file).expanduser().is_file(),
         )
         for file, name in names_by_file.items()
     ]
+
+
+def _aimed_at(side: Side, file: str) -> Scenario:
+    scenario = load_scenario(file)
+    for rule in scenario.rules:
+        if rule.fault.side != side:
+            other = rule.fault.side
+            raise UsageError(
+                f"{file}: the fault {rule.fault.kind()} is aimed at a {other}, and "
+                f"{COMMANDS[side]} tests a {side}. Give it to {COMMANDS[other]}"
+            )
+    return scenario
 
 
 def _files(source: str) -> list[str]:
@@ -220,7 +244,7 @@ def swept_trials(
             if not rule.fault.misfit_for(of_type(Sent, clean)):
                 fitting += [(name, rule, e) for e in requests if e.fits(rule.fault, targets)]
         chosen = [
-            _swept_trial(name, choice, rule.fault, request)
+            swept_trial(name, choice, rule.fault, request)
             for name, rule, request in fitting
             if not only or request.number in only
         ]
@@ -233,7 +257,7 @@ def swept_trials(
         yield from chosen
 
 
-def _swept_trial(name: str, choice: ChosenScenario, fault: Fault, request: CleanRequest) -> Trial:
+def swept_trial(name: str, choice: ChosenScenario, fault: Fault, request: CleanRequest) -> Trial:
     description = f"{fault.kind()} at request {request.number} of the clean run, {request.title}."
     heading = msgspec.structs.replace(choice.scenario.heading, description=description)
     scenario = scenario_of(heading, [(fault, request.trigger())])

@@ -34,6 +34,7 @@ SUMMARIES = {
         "resource": "List and read resources.",
         "prompt": "List and get prompts.",
         "server": "Print a server's identity and capabilities.",
+        "chaos-server": "Test whether a server survives its clients.",
         "conform": "Check that a server follows the protocol.",
         "verify": "Probe an HTTP server's defences.",
     },
@@ -57,6 +58,7 @@ _MODULES = {
 
 def load(name: str) -> Command | Mapping[str, Command]:
     """Clients start us once for each test, so only the command that is asked for is imported."""
+    name = name.replace("-", "_")
     module = import_module(f"mcp_replay.cli.commands.{_MODULES.get(name, name)}")
     command: Command | Mapping[str, Command] = getattr(module, name)
     return command

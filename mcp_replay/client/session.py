@@ -104,7 +104,7 @@ class ClientSession:
         params = {
             "protocolVersion": offered,
             "capabilities": self.settings.answerer.capabilities,
-            "clientInfo": _identity(),
+            "clientInfo": identity(),
         }
         return request_message(b"%d" % next(self._ids), "initialize", params)
 
@@ -113,7 +113,7 @@ class ClientSession:
         extensions: dict[str, Any] = {"extensions": {names.TASKS_EXTENSION: {}}}
         return {
             names.PROTOCOL_VERSION: FIRST_STATELESS_VERSION,
-            names.CLIENT_INFO: _identity(),
+            names.CLIENT_INFO: identity(),
             names.CLIENT_CAPABILITIES: self.settings.answerer.capabilities | extensions,
         } | ({names.LOG_LEVEL: "debug"} if self.settings.wants_logs else {})
 
@@ -206,5 +206,5 @@ def _probed(call: SentCall) -> Opening:
 
 
 @functools.cache
-def _identity() -> dict[str, str]:
+def identity() -> dict[str, str]:
     return {"name": "mcp-replay", "version": version("mcp-replay")}

@@ -12,7 +12,9 @@ from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message
 
-FaultClass = Literal["harmless", "failure", "violation"]
+Side = Literal["client", "server"]
+# Three for each side, from the mildest.
+FaultClass = Literal["harmless", "failure", "violation", "legal", "quirk", "broken"]
 # Whether the server's answer still reaches the client. Only a lenient client reads a damaged one.
 AnswerFate = Literal["delivered", "damaged", "lost"]
 
@@ -29,6 +31,7 @@ class Fault(msgspec.Struct):
     It defines `alter` to change the server's answer, or `short_circuit` to act without the server.
     """
 
+    side: ClassVar[Side] = "client"  # The one that it is aimed at.
     usual_class: ClassVar[FaultClass] = "failure"
     harmless_variant: ClassVar[str] = ""  # If set, any other `variant` is a failure.
     methods: ClassVar[tuple[str, ...]] = ("tools/call",)  # The default, if `when` names no method.
@@ -107,9 +110,9 @@ class Fault(msgspec.Struct):
         """Why it can never apply on this transport or in this era."""
         if transport not in self.transports:
             wanted = " or ".join(TRANSPORT_NAMES[each] for each in self.transports)
-            return f"it needs {wanted}, and the client is on {TRANSPORT_NAMES[transport]}"
+            return f"it needs {wanted}, and the {self.side} is on {TRANSPORT_NAMES[transport]}"
         if era is not None and self.era not in (None, era):
-            return f"it needs the {self.era} era, and the client is in the {era} era"
+            return f"it needs the {self.era} era, and the {self.side} is in the {era} era"
         return None
 
     def misfit_for(self, sent: Sequence[Sent]) -> str | None:

@@ -12,11 +12,11 @@ from mcp_replay.errors import UsageError, as_shell_reports
 from mcp_replay.intercept.addon import Redirector
 from mcp_replay.intercept.trust import Trust
 from mcp_replay.intercept.tunnel import Tunnel
-from mcp_replay.runs.processes import start_client
 from mcp_replay.transports.listeners.config import ListenerConfig
 from mcp_replay.transports.live.server import Server
 from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import origin_of, proxy_for
+from mcp_replay.utils.processes import start_client
 from mcp_replay.utils.terminal import shell_line
 
 _EXIT_SECONDS = 5

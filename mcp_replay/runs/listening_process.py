@@ -12,9 +12,9 @@ from typing import IO
 
 import psutil
 
-from mcp_replay.runs import processes
 from mcp_replay.runs.server_link import Order, ProcessReport, Secrets, send
 from mcp_replay.runs.server_process import start_code
+from mcp_replay.utils import processes
 
 _EXIT_SECONDS = 10  # It may have a live server to stop, and late secrets to remove.
 

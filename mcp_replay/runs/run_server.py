@@ -19,11 +19,11 @@ from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.journal import Event, Journal, Started, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.run_config import RunConfig
-from mcp_replay.runs import processes
 from mcp_replay.runs.listening_process import ListeningProcess
 from mcp_replay.runs.run_secrets import RunSecrets
 from mcp_replay.runs.server_link import Order, ProcessSetup
 from mcp_replay.runs.server_process import BEGAN_FILE, JOURNAL_FILE, LOG_FILE
+from mcp_replay.utils import processes
 
 RELAYED = "~live"  # After the name of a live server, for the way to it that `{config}` gives.
 

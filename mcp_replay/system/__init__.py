@@ -14,6 +14,7 @@ ask_to_stop = _platform.ask_to_stop
 command_line = _platform.command_line
 exit_by_signal = _platform.exit_by_signal
 on_signal = _platform.on_signal
+open_files = _platform.open_files
 run_loop = _platform.run_loop
 split_command = _platform.split_command
 write_launcher = _platform.write_launcher

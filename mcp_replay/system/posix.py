@@ -13,11 +13,14 @@ import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from io import FileIO
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 assert sys.platform != "win32"
 
 import fcntl
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 T = TypeVar("T")
 
@@ -55,6 +58,10 @@ class ProcessGroup:
 def command_line(command: Sequence[str]) -> Sequence[str] | str:
     """What to give to `Popen`."""
     return command
+
+
+def open_files(process: "Process") -> int:
+    return process.num_fds()
 
 
 def ask_to_stop(terminate: Callable[[], None]) -> None:

@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from io import FileIO
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 assert sys.platform == "win32"
 
@@ -31,6 +31,9 @@ import win32con
 import win32console
 import win32file
 import win32job
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 T = TypeVar("T")
 
@@ -88,6 +91,10 @@ def _batch_word(word: str) -> str:
 
 def split_command(text: str) -> list[str]:
     return shlex.split(text.replace("\\", "\\\\"))
+
+
+def open_files(process: "Process") -> int:
+    return process.num_handles()
 
 
 def ask_to_stop(terminate: Callable[[], None]) -> None:

@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from mcp_replay import system
-from mcp_replay.protocol.distorted import Pieces
+from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
+from mcp_replay.protocol.lines import one_line
+from mcp_replay.protocol.message import Message
 from mcp_replay.transports.backlog import Backlog
 
 _POLL_SECONDS = 0.001
@@ -38,6 +40,12 @@ class PipeWriter:
         if written < len(data):
             self._backlog.add(len(data) - written)
             self._enqueue(memoryview(data)[written:])
+
+    def write_message(self, message: Message) -> None:
+        if isinstance(message, Distorted):
+            self.write_pieces(message.render(Framing(after=b"\n")))
+        else:
+            self.write(one_line(message.raw) + b"\n")
 
     def write_pieces(self, pieces: Pieces) -> None:
         """Each piece is asked for when the one before it has been written."""

@@ -44,7 +44,7 @@ class FaultSwitches:
     def kinds(self) -> list[dict[str, Any]]:
         return [
             _described(kind) | {"family": family}
-            for family, kinds in FAMILIES.items()
+            for family, kinds in FAMILIES["client"].items()
             for kind in kinds
         ]
 

@@ -1,7 +1,6 @@
 """Every check of a client. Of a run's failing findings, the first here is given as the reason."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
 
 from mcp_replay.chaos.checks import (
@@ -14,7 +13,7 @@ from mcp_replay.chaos.checks import (
     waiting,
 )
 from mcp_replay.chaos.checks.case import Case
-from mcp_replay.chaos.findings import Finding
+from mcp_replay.chaos.findings import Check
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.journal import Missed
@@ -22,15 +21,6 @@ from mcp_replay.protocol.client_rules import RULES
 from mcp_replay.utils.spelling import find_word, suggestion
 
 _ALL_BUGS = "bugs"
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    find: Callable[[Case], Iterable[Finding]]
-    applies: Callable[[Case], bool] = lambda _: True
-    is_bug: bool = True  # Otherwise its findings fail a run only if `--fail-on` names them.
-    verdict: str = ""  # What a run is called that it fails, if not by its exit status.
 
 
 def _without_miss(case: Case) -> bool:
@@ -54,7 +44,7 @@ def _if_output_is_stable(case: Case) -> bool:
 _blind_retries = partial(conduct.repeated_writes, "handshake")
 _repeats = partial(conduct.repeated_writes, "stateless")
 
-CHECKS = (
+CHECKS: tuple[Check[Case], ...] = (
     Check("missed", endings.missed, verdict="missed"),
     Check("hung", endings.hung, verdict="hung"),
     Check("crashed", endings.crashed, verdict="crashed"),

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.results import Result
+from mcp_replay.chaos.trial_run import TrialRun
 from mcp_replay.journal import (
     Disconnected,
     Ended,
@@ -12,6 +12,7 @@ from mcp_replay.journal import (
     Exited,
     Fired,
     Missed,
+    Noted,
     Received,
     Sent,
     Started,
@@ -27,7 +28,7 @@ _NOISE = re.compile(r"\s*$|\s+at |Node\.js v|.*stderr_flood\.")
 def describe(event: Event) -> tuple[str, str] | None:
     """An event's marker and text in a timeline. None for an event that timelines leave out."""
     match event:
-        case Sent():
+        case Sent() if event.text:
             return "->", event.text
         case Received():
             return "<-", event.text
@@ -35,6 +36,8 @@ def describe(event: Event) -> tuple[str, str] | None:
             return "!!", f"fault: {event.kind} ({event.fault_class})"
         case Missed():
             return "??", event.text
+        case Noted():
+            return "**", event.text
         case Started():
             return "**", "the server starts"
         case Ended():
@@ -58,7 +61,7 @@ def timeline(events: Sequence[Event], began: float) -> Iterator[str]:
             yield from (f"{'':10} {line}" for line in rest)
 
 
-def whole_timeline(run: ClientRun) -> list[str]:
+def whole_timeline(run: TrialRun) -> list[str]:
     """Without the end of each response, which nearly always comes with its answer."""
     events = [each for each in run.events if not isinstance(each, Ended)]
     return list(timeline(events, run.began))
@@ -80,7 +83,7 @@ def _without_middle(line: str) -> str:
 
 def explanation(result: Result) -> Iterator[str]:
     """The lines that say why a run failed, and how to reproduce it."""
-    run = result.run
+    run, side = result.run, result.trial.side
     if result.scenario_file:
         yield f"faults: {result.trial.choice.scenario.heading.description}"
     if result.shrunk_from:
@@ -92,9 +95,9 @@ def explanation(result: Result) -> Iterator[str]:
         yield from map(_without_middle, timeline(finding.evidence, result.began))
         yield from finding.details
         if finding.expected:
-            yield f"a correct client {finding.expected}"
+            yield f"a correct {side} {finding.expected}"
     if run is not None and result.is_tested:
-        yield from last_lines("the client's stderr", run.stderr)
+        yield from last_lines(f"the {side}'s stderr", run.stderr)
     for fix in dict.fromkeys(each.fix for each in result.findings if each.fix):
         yield f"fix: {fix}"
     if result.how_to_accept:

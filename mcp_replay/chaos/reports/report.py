@@ -1,4 +1,4 @@
-"""The report of `chaos`."""
+"""The report of `chaos` and `chaos-server`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,33 +6,42 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mcp_replay.chaos.client_run import ClientRun
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reports import text
 from mcp_replay.chaos.reports.evidence import describe, explanation, timeline, whole_timeline
 from mcp_replay.chaos.results import Result
-from mcp_replay.chaos.trials import CleanRequest, steps_of
+from mcp_replay.chaos.trial_run import TrialRun
+from mcp_replay.chaos.trials import COMMANDS, CleanRequest, steps_of
+from mcp_replay.faults.fault import Side
 from mcp_replay.utils.junit import JUnitCase
 from mcp_replay.utils.reports import Report
 from mcp_replay.utils.terminal import printable
 
-_NOTHING_TESTED = (
-    "nothing was tested",
-    "Each scenario was skipped, never fired or led to a miss. Choose some that fit the client",
-)
+_WHY_UNTESTED: dict[Side, str] = {
+    "client": (
+        "Each scenario was skipped, never fired or led to a miss. Choose some that fit the client"
+    ),
+    "server": "Each scenario was skipped or never fired. Choose some that fit the server",
+}
 _PASS_IN_JSON = {"failed": False, "known": True, "untested": None, "passed": True}
 
 
 @dataclass
 class ChaosReport(Report):
-    client: str
+    program: str  # The command or the URL of what was tested.
     subject: str  # The transport.
     clean_result: Result
     results: Sequence[Result]
     ended_early: Sequence[str] = ()  # Why: a summary line, then details.
     seed: int | None = None  # Of `--random`.
     is_empty_shard: bool = False  # All that could be run is in the other shards.
-    command = "chaos"
+    # Of `chaos-server`, which tests each era that the server speaks.
+    other_clean_results: Sequence[Result] = ()
+    versions: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        self.side = self.clean_result.trial.side
+        self.command = COMMANDS[self.side]
 
     @property
     def passes(self) -> bool:
@@ -48,10 +57,10 @@ class ChaosReport(Report):
         """Why the command fails, if that is not down to one of its runs."""
         if self.ended_early or self.is_conclusive or self.failures:
             return self.ended_early
-        return _NOTHING_TESTED
+        return "nothing was tested", _WHY_UNTESTED[self.side]
 
     @property
-    def clean(self) -> ClientRun:
+    def clean(self) -> TrialRun:
         assert self.clean_result.run is not None
         return self.clean_result.run
 
@@ -60,10 +69,14 @@ class ChaosReport(Report):
         return list(steps_of(self.clean.events).values())
 
     @property
+    def every_result(self) -> list[Result]:
+        return [self.clean_result, *self.other_clean_results, *self.results]
+
+    @property
     def shown(self) -> list[Result]:
         """The results, after that of the clean run if there is anything to say about it."""
-        clean = self.clean_result
-        return [clean, *self.results] if clean.findings or clean.is_stale else list(self.results)
+        clean = self.clean_result, *self.other_clean_results
+        return [*(each for each in clean if each.findings or each.is_stale), *self.results]
 
     @property
     def failures(self) -> list[Result]:
@@ -88,7 +101,7 @@ class ChaosReport(Report):
         if self.error and not self.results:
             return
         yield from text.lines(self.shown)
-        notes = [self.subject, f"the clean run took {self.clean.seconds:.1f} s"]
+        notes = [self.subject, *self.versions, f"the clean run took {self.clean.seconds:.1f} s"]
         if self.seed is not None:
             notes.append(f"--seed {self.seed}")
         yield from ("", f"{self.tally()} ({'; '.join(notes)})")
@@ -109,7 +122,7 @@ class ChaosReport(Report):
         columns = self.clean_requests
         rows: dict[str, dict[int | None, tuple[int, Result]]] = {}
         for number, each in enumerate(self.shown):
-            rows.setdefault(each.trial.name_on_server, {})[each.first_hit(columns)] = number, each
+            rows.setdefault(each.trial.full_name, {})[each.first_hit(columns)] = number, each
         page = environment.get_template("page.html")
         return page.render(report=self, columns=columns, rows=rows).encode()
 
@@ -134,20 +147,25 @@ class ChaosReport(Report):
             content["error"] = self.error[0]
         if self.seed is not None:
             content["seed"] = self.seed
+        results = [each for each in self.shown if each is not self.clean_result]
+        if self.versions:
+            content["versions"] = self.versions
         return content | {
             "transport": self.subject,
             "clean_seconds": round(self.clean.seconds, 3),
             "findings": self.finding_counts(),
             "clean_run": self._result_as_json(self.clean_result),
-            "results": [self._result_as_json(each) for each in self.results],
+            "results": [self._result_as_json(each) for each in results],
         }
 
     def _result_as_json(self, result: Result) -> dict[str, Any]:
         run, trial = result.run, result.trial
         hits = [sent for _, sent in run.hits()] if run else []
         server, label = (hits[0].server, hits[0].label) if hits else ("", None)
+        era = {"era": trial.era} if trial.era else {}
         return {
             "scenario": trial.name,
+            **era,
             "server": trial.server or server or None,
             "faults": [rule.fault.kind() for rule in trial.scenario.rules],
             "verdict": result.verdict,
@@ -157,7 +175,7 @@ class ChaosReport(Report):
             "request": trial.step.name if trial.step else label,
             "exit_code": run and run.status,
             "seconds": run and round(run.seconds, 3),
-            "findings": [_finding_as_json(each, result.began) for each in result.findings],
+            "findings": [_finding_as_json(each, result) for each in result.findings],
             "baseline": result.baseline_word,
             "accept": result.how_to_accept or None,
             "reproduce": result.command or None,
@@ -166,7 +184,8 @@ class ChaosReport(Report):
         }
 
 
-def _finding_as_json(finding: Finding, began: float) -> dict[str, Any]:
+def _finding_as_json(finding: Finding, result: Result) -> dict[str, Any]:
+    side, began = result.trial.side, result.began
     return {
         "name": finding.name,
         "summary": finding.summary,
@@ -174,7 +193,7 @@ def _finding_as_json(finding: Finding, began: float) -> dict[str, Any]:
         "evidence": [words for _, words in filter(None, map(describe, finding.evidence))],
         "timeline": list(timeline(finding.evidence, began)),
         "details": finding.details,
-        "expected": f"A correct client {finding.expected}." if finding.expected else None,
+        "expected": f"A correct {side} {finding.expected}." if finding.expected else None,
         "fix": finding.fix or None,
     }
 

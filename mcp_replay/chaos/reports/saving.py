@@ -31,6 +31,8 @@ def save(results: Sequence[Result], output: Path) -> None:
         if run is None:
             continue
         suffix = f"-step-{step.number}" if step else ""
+        if result.trial.era == "stateless":
+            suffix = f"-stateless{suffix}"
         title = "-on-".join(filter(None, (result.trial.name, result.trial.server)))
         name = re.sub(r"[^\w-]", "_", title)[-100:] + suffix
         while name in used:
@@ -41,10 +43,10 @@ def save(results: Sequence[Result], output: Path) -> None:
             "scenario.yaml": result.trial.scenario.text,
             JOURNAL_FILE: msgspec.json.Encoder().encode_lines(run.events).decode(),
             "timeline.txt": "".join(f"{printable(line)}\n" for line in events),
-            "stdout.txt": run.stdout,
             "stderr.txt": run.stderr,
-            LOG_FILE: run.server_log,
         }
+        if result.trial.side == "client":
+            contents |= {"stdout.txt": run.stdout, LOG_FILE: run.server_log}
         if result.status != "failed":
             _remove(output / name, contents)
             continue

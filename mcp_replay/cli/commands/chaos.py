@@ -1,13 +1,11 @@
 """`chaos`: runs a client under each fault, and reports the verdicts."""
 
-import signal
-import sys
 from typing import Annotated
 
-from mcp_replay import system
 from mcp_replay.cassette.folder import is_folder
 from mcp_replay.chaos.campaign import Campaign
 from mcp_replay.chaos.options import JudgingOptions, SelectionOptions
+from mcp_replay.chaos.threads import exit_on_signals
 from mcp_replay.cli.options.chaos_reports import ReportOptions
 from mcp_replay.cli.options.common import SecrecyOptions
 from mcp_replay.cli.options.run import ClientCommand, RunOptions, check_client
@@ -57,12 +55,8 @@ def chaos(
     servers = run_options.servers(client, config, server, "none")
     naming = run_options.arguments(cassette, servers.configs[0], server)
     campaign = Campaign(servers, client, selection, judging, naming)
-    clashes = ", ".join(each.source for each in campaign.choices if each.has_name_clash)
-    if reports.baseline and clashes:
-        raise UsageError(f"a baseline knows scenarios by name, so rename one of {clashes}")
-    reports.prepare()
-    for number in system.STOP_SIGNALS:  # So that no client outlives us.
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    reports.prepare(campaign.choices)
+    exit_on_signals()
     may_choose_sse = not (run_options.listen or servers.listed)
     if not campaign.run(reports.write, reports.output, may_choose_sse=may_choose_sse):
         raise Exit(EXIT_CHECK_FAILED)

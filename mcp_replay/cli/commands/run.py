@@ -17,11 +17,11 @@ from mcp_replay.protocol import rawjson
 from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.replay.reports import tally
 from mcp_replay.runs.conclusion import Conclusion, failures_of
-from mcp_replay.runs.processes import start_client
 from mcp_replay.runs.run import Run
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.options import Option
+from mcp_replay.utils.processes import start_client
 
 
 def run(

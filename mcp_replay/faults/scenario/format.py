@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 
 from mcp_replay.errors import UsageError, explaining
-from mcp_replay.faults.fault import Fault
+from mcp_replay.faults.fault import Fault, Side
 from mcp_replay.faults.settings import Chance, Count, Duration, Pattern, Size, Words, whole
 from mcp_replay.protocol.names import CLIENT_METHODS
 from mcp_replay.utils.spelling import near_miss
@@ -129,3 +129,8 @@ class Scenario:
     rules: list[Rule]
     text: str  # The file's content.
     expect_place: str = ""  # File and line, for the mistakes that only `chaos` can see.
+
+    @property
+    def sides(self) -> set[Side]:
+        """Those that its faults are aimed at. Only `proxy` takes both."""
+        return {rule.fault.side for rule in self.rules}

@@ -12,9 +12,8 @@ import msgspec
 from mcp_replay import system
 from mcp_replay.errors import MessageTooLargeError
 from mcp_replay.protocol import names
-from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
+from mcp_replay.protocol.distorted import Pieces
 from mcp_replay.protocol.exchange import CRASH_REASON, Ending, Exchange, Transport
-from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message, error_response
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.transports.listeners.channel_reply import ChannelReply, carries_message
@@ -106,10 +105,7 @@ class StdioListener:
             self._follows_progress = False
             self._writer.wait_until_read()
         self._follows_progress |= message.method == names.PROGRESS
-        if isinstance(message, Distorted):
-            self._writer.write_pieces(message.render(Framing(after=b"\n")))
-        else:
-            self._writer.write(one_line(message.raw) + b"\n")
+        self._writer.write_message(message)
 
     def ended(self, ending: Ending) -> None:
         self._is_ended = True

@@ -14,11 +14,12 @@ from aiohttp import ClientResponse
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.http import EVENT_STREAM, JSON
 from mcp_replay.protocol.lines import DEFAULT_MAX_MESSAGE_SIZE
+from mcp_replay.protocol.message import Message
 from mcp_replay.transports.live.server import CONNECT_SECONDS, Server
 from mcp_replay.transports.live.upstream import FAILURES, Upstream, head_of
 
 # Unlike `initialize`, it opens no session.
-_PING = b'{"jsonrpc":"2.0","id":0,"method":"ping"}'
+_PING = Message(b'{"jsonrpc":"2.0","id":0,"method":"ping"}')
 
 
 async def _find_transport(server: Server) -> Transport:

@@ -66,7 +66,7 @@ class HttpSession:
     async def _relay(self, exchange: Exchange, reply: Reply) -> None:
         http, upstream = exchange.http, self._upstream
         assert http is not None
-        body = exchange.message.raw if exchange.message else None
+        body = exchange.message
         try:
             url = with_query(upstream.url, http.query) if http.query else upstream.url
             sent = upstream.request(http.method, url, http.headers, body, self._cookies)

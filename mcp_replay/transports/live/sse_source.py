@@ -108,7 +108,7 @@ class SseSession:
             message, call = await self._outbox.get()
             headers = self._headers | {"accept": "*/*", "content-type": JSON}
             try:
-                sent = self._upstream.request("POST", endpoint, headers, message.raw, self._cookies)
+                sent = self._upstream.request("POST", endpoint, headers, message, self._cookies)
                 async with await sent as posted:
                     await read_body(posted.content, posted.content_length, self._upstream.limit)
                     failure = None if posted.ok else _refusal(posted.status)

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from mcp_replay import system
 from mcp_replay.errors import MessageTooLargeError, ServerUnavailableError
 from mcp_replay.protocol.exchange import STOPPED, Client, Ending, Exchange, Reply, Session
-from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.live.router import Router
 from mcp_replay.transports.live.server import CLIENT_ENVIRONMENT, Server
@@ -74,7 +73,7 @@ class _StdioSession:
         self._terminate(STOPPED)
 
     def _write(self, message: Message) -> None:
-        self._writer.write(one_line(message.raw) + b"\n")
+        self._writer.write_message(message)
 
     def _close_stdin(self) -> None:
         self._writer.close()

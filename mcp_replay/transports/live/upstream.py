@@ -13,8 +13,10 @@ from mcp_replay.auth.challenge import challenge_of
 from mcp_replay.auth.credentials import Credentials
 from mcp_replay.auth.settings import Hide
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
+from mcp_replay.protocol.distorted import Distorted, Framing
 from mcp_replay.protocol.exchange import CUT, Ending
 from mcp_replay.protocol.http import Head, header_lines
+from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields, SseParser
 from mcp_replay.redaction.secrets.values import is_secret_cookie
 from mcp_replay.transports.http_body import headers_of
@@ -70,7 +72,13 @@ class Cookies:
 class Upstream:
     """A connection pool for one server that adds tokens and follows same-origin redirects."""
 
-    def __init__(self, server: Server, limit: int, hide: Hide) -> None:
+    def __init__(
+        self,
+        server: Server,
+        limit: int,
+        hide: Hide,
+        connector: aiohttp.TCPConnector | None = None,
+    ) -> None:
         self.url = exact_url(server.url)
         self.limit = limit
         self._server = server
@@ -80,7 +88,8 @@ class Upstream:
         sign_in = server.sign_in
         self._credentials = Credentials(server.url, sign_in, hide) if sign_in else None
         self._pool = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+            connector=connector
+            or aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
             max_field_size=2**16,
@@ -100,7 +109,7 @@ class Upstream:
         method: str,
         url: URL,
         headers: Mapping[str, str],
-        body: bytes | None = None,
+        body: Message | None = None,
         cookies: Cookies | None = None,
     ) -> aiohttp.ClientResponse:
         """The caller releases the response, with `async with`."""
@@ -132,18 +141,20 @@ class Upstream:
         method: str,
         url: URL,
         headers: dict[str, str],
-        body: bytes | None,
+        body: Message | None,
         cookies: Cookies | None,
     ) -> aiohttp.ClientResponse:
         if "authorization" in headers:
             url = url.with_user(None)
+        if isinstance(body, Distorted):
+            headers = headers | {"content-length": str(len(body.raw))}
         for _ in range(_MOST_REDIRECTS):
             sent = cookies.added_to(headers, url) if cookies else headers
             response = await self._pool.request(
                 method,
                 url,
                 headers=header_lines(sent),
-                data=body,
+                data=_pieces_of(body) if isinstance(body, Distorted) else body and body.raw,
                 skip_auto_headers=_NEVER_ADDED - headers.keys() or None,
                 allow_redirects=False,
                 proxy=self._proxy,
@@ -195,6 +206,19 @@ class Upstream:
             f"the server redirects to {location.partition('?')[0]} (HTTP {response.status}): "
             "give that address as --url"
         )
+
+
+async def _pieces_of(body: Distorted) -> AsyncIterator[bytes]:
+    """If they end before the body is whole, the connection is cut."""
+    written = 0
+    for piece in body.render(Framing()):
+        if isinstance(piece, bytes):
+            written += len(piece)
+            yield piece
+        else:
+            await asyncio.sleep(piece)
+    if written < len(body.raw):
+        raise ConnectionAbortedError
 
 
 def head_of(response: aiohttp.ClientResponse) -> Head:

@@ -1,0 +1,3 @@
+description: An argument is outside its bounds.
+faults:
+  - kind: argument_out_of_bounds

@@ -1,0 +1,3 @@
+description: The user declines the server's question.
+faults:
+  - kind: decline_question

@@ -1,0 +1,3 @@
+description: The client closes its connections during its slowest call.
+faults:
+  - kind: disconnect

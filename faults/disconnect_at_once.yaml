@@ -1,0 +1,4 @@
+description: The client closes its connections right after a request.
+faults:
+  - kind: disconnect
+    during: request

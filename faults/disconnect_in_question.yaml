@@ -1,0 +1,4 @@
+description: The client closes its connections instead of answering the server's question.
+faults:
+  - kind: disconnect
+    during: question

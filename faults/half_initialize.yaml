@@ -1,0 +1,4 @@
+description: Only half of an initialize comes.
+faults:
+  - kind: half_request
+    when: {method: initialize}

@@ -1,0 +1,4 @@
+description: A request fails validation.
+faults:
+  - kind: invalid_request
+    when: {times: 1}

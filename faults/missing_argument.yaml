@@ -1,0 +1,3 @@
+description: A call lacks a required argument.
+faults:
+  - kind: missing_argument

@@ -1,0 +1,3 @@
+description: Optional arguments are null.
+faults:
+  - kind: null_argument

@@ -1,0 +1,3 @@
+description: A request overtakes the notification initialized.
+faults:
+  - kind: overtake_initialized

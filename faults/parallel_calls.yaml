@@ -1,0 +1,3 @@
+description: The client makes each call several times at once.
+faults:
+  - kind: parallel_calls

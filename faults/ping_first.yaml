@@ -1,0 +1,3 @@
+description: The client pings before initialize.
+faults:
+  - kind: ping_first

@@ -1,0 +1,4 @@
+description: Clients come and go, to show a leak.
+faults:
+  - kind: reconnect
+    when: {times: 1}

@@ -1,0 +1,4 @@
+description: The client gives each request the same id.
+faults:
+  - kind: same_id
+    when: {times: 1}

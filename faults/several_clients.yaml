@@ -1,0 +1,3 @@
+description: Several clients make calls at once, with the same id.
+faults:
+  - kind: several_clients

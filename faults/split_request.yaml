@@ -1,0 +1,4 @@
+description: A request comes in small pieces.
+faults:
+  - kind: split_request
+    when: {times: 1}

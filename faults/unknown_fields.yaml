@@ -1,0 +1,3 @@
+description: Requests have fields that the server does not know.
+faults:
+  - kind: unknown_fields

@@ -1,0 +1,1 @@
+"""`chaos-server`: plays the client's side of a cassette to a server, with faults."""

@@ -1,0 +1,1 @@
+"""The checks of a run of a server."""

@@ -1,0 +1,1 @@
+"""Faults that are aimed at a server."""

@@ -1,0 +1,1 @@
+"""The kinds of fault that are aimed at a server, by family."""

@@ -1,0 +1,28 @@
+"""Why a fault cannot fire at a step."""
+
+from mcp_replay.raw_client.steps import Step
+
+# A quicker call may have ended, or not have begun, when the fault comes.
+SLOW_SECONDS = 0.05
+NEEDS_SLOW_CALL = (
+    "it needs a call that takes 50ms or longer. Record one, or add one with "
+    "--tool NAME --tool-args KEY=VALUE"
+)
+
+
+class NotFired(Exception):
+    """The fault could not do what it is for. The text says why."""
+
+
+def objection_to_running(step: Step) -> str | None:
+    return None if step.shortest >= SLOW_SECONDS and not step.is_opening else NEEDS_SLOW_CALL
+
+
+def objection_to_repeating(step: Step) -> str | None:
+    if step.is_repeatable:
+        return None
+    return "it needs a call that can be repeated: a read, or one that is named by --tool"
+
+
+def objection_to_question(step: Step) -> str | None:
+    return None if step.asks else "it needs a call in which the server asks the client a question"
