@@ -1,4 +1,3 @@
 description: The client gives each request the same id.
 faults:
   - kind: same_id
-    when: {times: 1}

@@ -34,7 +34,9 @@ class CassetteCheck:
 
     def __init__(self, config: PipelineConfig, *, updates: bool) -> None:
         assert config.cassette is not None
-        self.config, self.pipeline = config, Pipeline(replace(config, cassette=None))
+        # A server may answer a cancelled call, and may stop its work if the stream is closed.
+        server = config.server and replace(config.server, keeps_cancelled_streams=True)
+        self.config, self.pipeline = config, Pipeline(replace(config, cassette=None, server=server))
         self.cassette, given = config.load_cassette(), config.take_settings()
         self.updates = updates
         self.comparisons: list[Comparison] = []

@@ -20,6 +20,7 @@ from mcp_replay.protocol.exchange import (
     Exchange,
     ListenerControl,
     Reply,
+    Transport,
 )
 from mcp_replay.protocol.http import (
     EVENT_STREAM,
@@ -51,6 +52,7 @@ class SharedState:
     postponement: float  # Seconds by which each fault that is not harmless comes late.
     # Gets each exchange that a fault spoils, and whether the source has had it.
     on_fault: Callable[[Exchange, bool], None] | None = None
+    live_transport: Transport | None = None  # The server's, if it is live.
     discover_result: dict[str, Any] | None = None  # As the client got it.
     # What changes each later page of the tool list in place, by a name that prevents repeats.
     tool_list_changes: dict[str, ToolListChange] = field(default_factory=dict)
@@ -79,6 +81,8 @@ class SessionState:
     held: list["FaultedCall"] = field(default_factory=list)  # Answers that wait to be reversed.
     # The open `subscriptions/listen` requests for which the server has granted `toolsListChanged`.
     tool_subscriptions: dict[Exchange, Reply] = field(default_factory=dict)
+    # For each open request under a fault that is aimed at the server, what abandons it.
+    relayed: dict[Exchange, Callable[[], None]] = field(default_factory=dict)
 
 
 class FaultedCall:

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from mcp_replay.faults.fault import Fault, FaultClass
 from mcp_replay.faults.scenario.format import Scenario
+from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.faults.settings import Setting, settings_of
 
 _SEVERITY: tuple[FaultClass, ...] = get_args(FaultClass)
@@ -19,6 +20,7 @@ def summary(scenario: Scenario) -> dict[str, Any]:
     kinds = kinds_in(scenario)
     return {
         "name": scenario.name,
+        "aimed_at": " and ".join(sorted(scenario.sides)),
         "class": max((rule.fault.class_in(None) for rule in scenario.rules), key=_SEVERITY.index),
         "applies_to": max(map(_scope, kinds), key=lambda scope: (scope == "all", len(scope))),
         "description": scenario.heading.description,
@@ -31,7 +33,12 @@ def kind_as_json(kind: type[Fault]) -> dict[str, Any]:
         {"name": each.name, "default": default_of(each) or None, "description": _meaning(each)}
         for each in settings_of(kind).values()
     ]
-    scope = {"transports": kind.transports, "era": kind.era, "methods": kind.methods}
+    scope = {
+        "aimed_at": kind.side,
+        "transports": kind.transports,
+        "era": kind.era,
+        "methods": kind.methods,
+    }
     return {"kind": kind.kind(), "description": kind.manual(), **scope, "settings": settings}
 
 
@@ -52,7 +59,9 @@ def facts_of(kind: type[Fault]) -> str:
     facts = [kind.usual_class.capitalize()]
     if _scope(kind) != "all":
         facts.append(_scope(kind))
-    if kind.alter is Fault.alter:
+    if issubclass(kind, ServerFault):
+        facts.append("also in `proxy`" if kind.works_in_proxy() else "only in `chaos-server`")
+    elif kind.alter is Fault.alter:
         facts.append("in the server's place")
     if not kind.needs_request:
         facts.append("also on notifications")

@@ -7,6 +7,9 @@ from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.scenario.format import Rule
+from mcp_replay.faults.server.fault import ServerFault
+from mcp_replay.faults.server.relayed import RelayedCall
+from mcp_replay.protocol.exchange import Session
 from mcp_replay.protocol.message import Message
 from mcp_replay.utils.terminal import shorten
 
@@ -52,6 +55,25 @@ async def alter(rule: Rule, call: FaultedCall, counters: Counters) -> None:
         if answer is not None:
             call.send_answer(answer)
     call.finish(call.source_ending)
+
+
+def relay(rule: Rule, call: FaultedCall, server: Session, counters: Counters) -> None:
+    """For a fault that is aimed at the server."""
+
+    def abandon() -> None:
+        call.leave()
+        server.abandon(relayed.sent)
+        relayed.end()
+
+    def on_end(why_unfired: str | None) -> None:
+        del call.session.relayed[call.exchange]
+        if why_unfired is not None:
+            counters.note_objection(rule, why_unfired, was_chosen=True)
+
+    assert isinstance(rule.fault, ServerFault)
+    relayed = RelayedCall(call, server, lambda: note(rule, call, counters), on_end)
+    call.session.relayed[call.exchange] = abandon
+    rule.fault.relay(relayed)
 
 
 async def _objection_to_answer(fault: Fault, call: FaultedCall, answer: Message) -> str | None:

@@ -10,6 +10,7 @@ from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule, ScenarioSource
 from mcp_replay.faults.scenario.loading import load_scenario
 from mcp_replay.faults.scenario.triggers import is_for_server, matches
+from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.journal import Journal
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import (
@@ -106,7 +107,10 @@ class FaultySession:
         if held := self._open.pop(exchange, None):
             held[0].leave()
             self._cancel(held[0])
-        self._session.abandon(exchange)
+        if abandon_relayed := self._state.relayed.get(exchange):
+            abandon_relayed()
+        else:
+            self._session.abandon(exchange)
 
     def close(self) -> None:
         for call, rule in self._open.values():
@@ -136,6 +140,9 @@ class FaultySession:
         return [each for each in self._counters.rules if is_for_server(each, self._shared.server)]
 
     def _fire(self, call: FaultedCall, rule: Rule, count: int) -> None:
+        if isinstance(rule.fault, ServerFault):
+            firing.relay(rule, call, self._session, self._counters)
+            return
         call.seed = f"{rule.seed}/{count}/{rule.fault.kind()}"
         self._open[call.exchange] = call, rule
         postponement = self._shared.postponement

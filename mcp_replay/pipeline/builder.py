@@ -157,6 +157,7 @@ class Pipeline:
         """Put the other stages in front of the source, for a listener."""
         config, player, logger = self.config, self.player, logger or self._own_logger()
         tools = player.tools if player else ToolCatalogue
+        live_transport = config.server.transport if config.server and not player else None
 
         def source_for(listener: ListenerControl) -> Source:
             staged = source
@@ -170,6 +171,7 @@ class Pipeline:
                     on_server_answer=logger.note_server_answer if logger else None,
                     postponement=config.fault_postponement,
                     on_fault=player.note_fault if player else None,
+                    live_transport=live_transport,
                 )
                 staged = faults.before(source, shared)
             if calls is not None:
@@ -203,7 +205,7 @@ class Pipeline:
         return Service(
             name=config.name,
             source_for=source_for,
-            live_transport=config.server.transport if config.server and not player else None,
+            live_transport=live_transport,
             reset=reset if faults or player or config.answers else None,
             note_launch=note_launch,
             report=calls.report if calls else None,

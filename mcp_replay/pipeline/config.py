@@ -117,6 +117,14 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
             return "cassette"
         return "answers" if self.server is None else "server"
 
+    def check_faults(self) -> None:
+        from mcp_replay.faults.scenario.loading import load_scenario
+        from mcp_replay.faults.scenario.sides import check_sides
+
+        is_proxy = self.source == "server" and self.recording.path is None and not self.is_run
+        for source in self.faults:
+            check_sides(load_scenario(source), is_proxy=is_proxy)
+
     def for_run(self) -> "PipelineConfig":
         """For a process that serves one client or one test, whose output may be saved."""
         return replace(self, is_run=True, redacts_server_log=True)

@@ -58,6 +58,7 @@ class PipelineGroup:
         if self._common.answers or self._common.takes_added_answers:
             self.enable_answers()
         if self._common.faults:  # Last: it reads the journal, which the others must follow by then.
+            self._common.check_faults()
             self.enable_faults()
 
     def enable_answers(self) -> "WrittenAnswers":

@@ -65,6 +65,8 @@ class RawCall:
 
     @property
     def has_its_due(self) -> bool:
+        if self.is_overdue:  # An answer may yet have come, as when the fault had ended.
+            return self.duty == "nothing"
         match self.duty:
             case "succeed":
                 return self.has_succeeded
@@ -93,7 +95,7 @@ class RawCall:
         """Close its HTTP response, and expect nothing more."""
         self.close_stream()
         if not self.done.done():
-            self.duty, self.ending = "nothing", STOPPED
+            self.duty, self.ending = self.duty if self.is_overdue else "nothing", STOPPED
             self._end()
 
     def start(self, head: Head | None) -> None:

@@ -28,11 +28,8 @@ if TYPE_CHECKING:
 
 def check_config(config: PipelineConfig, *, is_outline: bool = True) -> Cassette | None:
     """Find mistakes now, and not in a process that the client starts. Returns the cassette."""
-    from mcp_replay.faults.scenario.loading import load_scenario
-
     config.redactor()
-    for source in config.faults:
-        load_scenario(source)
+    config.check_faults()
     if config.source != "server":
         return config.cassette_to_replay(is_outline=is_outline)
     assert config.server is not None

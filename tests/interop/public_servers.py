@@ -1,6 +1,5 @@
-"""Installs the popular servers of public_servers.yaml, and records a cassette of each."""
+"""Installs and starts the servers of public_servers.yaml, and records a cassette of one."""
 
-import argparse
 import contextlib
 import json
 import os
@@ -8,7 +7,6 @@ import shlex
 import shutil
 import socket
 import subprocess
-import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,7 +16,7 @@ import psutil
 import yaml
 
 from tests.interop.peers import HERE
-from tests.interop.releases import installed, is_from_npm
+from tests.interop.releases import installed, is_from_npm, ordinary_server
 from tests.support.processes import ROOT, run_cli
 
 OUTPUT = ROOT / "build/public-servers"
@@ -35,11 +33,10 @@ class Server(NamedTuple):
     name: str
     package: str
     version: str
-    command: str  # A program that was installed with it, and its arguments.
+    command: str  # A program that was installed with it or {ordinary}, and its arguments.
     calls: list  # As in the calls file of `snapshot`.
     pins: tuple = ()  # Further requirements.
     transport: str = "stdio"
-    protocol_version: str | None = None  # By default, it is detected.
     environment: dict | None = None
     files: dict | None = None  # The text of each file that its folder starts with.
     setup: tuple = ()  # Commands that then run in the folder.
@@ -137,13 +134,16 @@ def fill(template, places):
     return json.loads(text)
 
 
-def plan_launch(server, site):
-    port = free_port()
+def plan_launch(server, site, port=None):
+    port = port or free_port()
     places = {"folder": server.folder, "port": port, "site": site}
     program, *arguments = fill(shlex.split(server.command), places)
     environment = base_environment(server) | fill(server.environment or {}, places)
     settings = [f"{name}={value}" for name, value in environment.items()]
-    command = ["env", "-C", str(server.folder), *settings, str(install(server) / program)]
+    start = [install(server) / program]
+    if program == "{ordinary}":
+        start = ordinary_server(server.package, server.version, *server.pins)
+    command = ["env", "-C", str(server.folder), *settings, *map(str, start)]
     url = None
     if server.transport != "stdio":
         url = f"http://127.0.0.1:{port}{PATHS[server.transport]}"
@@ -188,41 +188,8 @@ def record(server, launch):
     calls = server.output / "calls.yaml"
     calls.write_text(yaml.safe_dump(launch.calls, sort_keys=False))
     snapshot = ["snapshot", server.cassette, "--overwrite", "--calls", calls]
-    if server.protocol_version:
-        snapshot += ["--protocol-version", server.protocol_version]
+    snapshot += ["--elicit-stub", '{"name": "Ada"}']
     if launch.url is None:
         return run_cli(*snapshot, "--", *launch.command)
     with listening(launch, server.output / "server.log"):
         return run_cli(*snapshot, "--url", launch.url, "--transport", server.transport)
-
-
-def chosen_servers():
-    servers = load_servers()
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="By default, all.")
-    names = parser.parse_args().names
-    for name in names:
-        if name not in servers:
-            parser.error(f"{name} is not one of {', '.join(servers)}")
-    return [servers[name] for name in names or servers]
-
-
-def main():
-    failed = []
-    with serving_site() as site:
-        for server in chosen_servers():
-            reset_data(server)
-            launch = plan_launch(server, site)
-            (server.output / "command.txt").write_text(shlex.join(launch.command) + "\n")
-            done = record(server, launch)
-            if done.returncode == 0:
-                print(f"{server.name}: {server.cassette.relative_to(ROOT)}", flush=True)
-            else:
-                failed.append(server.name)
-                print(f"{server.name}:\n{done.stdout.decode()}{done.stderr}", file=sys.stderr)
-    if failed:
-        sys.exit(f"Not recorded in full: {', '.join(failed)}")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-# The servers that public_servers.py runs. Its class Server describes the keys and the placeholders.
+# The servers of `make server-survey`. The class Server in public_servers.py describes the keys.
 # None needs an account, and none is left to reach or listen on anything but loopback.
 - &everything
   name: everything
@@ -119,8 +119,7 @@
           SELECT count(*) AS total FROM (WITH RECURSIVE numbers(n) AS
           (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3000000) SELECT n FROM numbers)
 
-- &duckdb
-  name: duckdb
+- name: duckdb
   package: mcp-server-motherduck
   version: 1.1.0
   command: "mcp-server-motherduck --db-path :memory: --read-write --init-sql offline.sql"
@@ -133,13 +132,6 @@
     - {tool: list_tables}
     - {tool: list_columns, arguments: {table: teas}}
     - {tool: execute_query, arguments: {sql: SELECT sleep_ms(1000) AS slept}}
-- <<: *duckdb
-  name: duckdb-http
-  transport: http
-  protocol_version: "2025-11-25"
-  command: >-
-    mcp-server-motherduck --db-path :memory: --read-write --init-sql offline.sql
-    --transport http --host 127.0.0.1 --port {port}
 
 - &excel
   name: excel
@@ -157,8 +149,7 @@
   transport: http
   command: excel-mcp-server streamable-http --allow-dir {folder} --host 127.0.0.1 --port {port}
 
-- &markitdown
-  name: markitdown
+- name: markitdown
   package: markitdown-mcp
   version: 0.0.1a8
   command: markitdown-mcp
@@ -167,14 +158,6 @@
   calls:
     - {tool: convert_to_markdown, arguments: {uri: "file://{folder}/teas.csv"}}
     - {tool: convert_to_markdown, arguments: {uri: "{site}/slow"}}
-- &markitdown-http
-  <<: *markitdown
-  name: markitdown-http
-  transport: http
-  command: markitdown-mcp --http --host 127.0.0.1 --port {port}
-- <<: *markitdown-http
-  name: markitdown-sse
-  transport: sse
 
 - name: calculator
   package: mcp-server-calculator
@@ -184,8 +167,7 @@
     - {tool: calculate, arguments: {expression: 2 + 3 * 4}}
     - {tool: calculate, arguments: {expression: sqrt(144)}}
 
-- &word
-  name: word
+- name: word
   package: office-word-mcp-server
   version: 1.1.11
   command: word_mcp_server
@@ -195,25 +177,8 @@
     - {tool: add_paragraph, arguments: {filename: menu.docx, text: Sencha is green.}}
     - {tool: add_paragraph, arguments: {filename: menu.docx, text: Assam is black.}}
     - {tool: get_document_text, arguments: {filename: menu.docx}}
-- <<: *word
-  name: word-http
-  transport: http
-  environment:
-    FASTMCP_CHECK_FOR_UPDATES: "off"
-    MCP_TRANSPORT: streamable-http
-    MCP_HOST: 127.0.0.1
-    PORT: "{port}"
-- <<: *word
-  name: word-sse
-  transport: sse
-  environment:
-    FASTMCP_CHECK_FOR_UPDATES: "off"
-    MCP_TRANSPORT: sse
-    MCP_HOST: 127.0.0.1
-    PORT: "{port}"
 
-- &powerpoint
-  name: powerpoint
+- name: powerpoint
   package: office-powerpoint-mcp-server
   version: 2.0.7
   pins: [mcp==1.30.0]  # It imports a module that mcp 2 lacks.
@@ -222,7 +187,41 @@
     - {tool: create_presentation, arguments: {id: teas}}
     - {tool: add_slide, arguments: {presentation_id: teas, title: Sencha}}
     - {tool: extract_presentation_text, arguments: {presentation_id: teas}}
-- <<: *powerpoint
-  name: powerpoint-http
+
+# The current SDKs, each with the ordinary server of servers/.
+- &python-2
+  name: python-2
+  package: mcp
+  version: 2.4.1
+  command: "{ordinary} stdio"
+  calls:
+    - {tool: echo, arguments: {text: Good morning}}
+    - {tool: area, arguments: {box: {width: 2, height: 3}}}
+    - {tool: slow, arguments: {seconds: 0.4}}
+    - {tool: greet}
+- &python-2-http
+  <<: *python-2
+  name: python-2-http
   transport: http
-  command: python -m ppt_mcp_server --transport http --port {port}  # Its program takes no options.
+  command: "{ordinary} http --port {port}"
+- {<<: *python-2, name: python-1, version: 1.30.0}
+- {<<: *python-2-http, name: python-1-http, version: 1.30.0}
+- {<<: *python-2, name: fastmcp, package: fastmcp, version: 4.2.11, environment: &quiet {FASTMCP_CHECK_FOR_UPDATES: "off"}}
+- {<<: *python-2-http, name: fastmcp-http, package: fastmcp, version: 4.2.11, environment: *quiet}
+- &typescript-1
+  name: typescript-1
+  package: "@modelcontextprotocol/sdk"
+  version: 1.32.3
+  command: "{ordinary} stdio"
+  calls:
+    - {tool: echo, arguments: {text: Good morning}}
+    - {tool: slow, arguments: {seconds: 0.4}}
+    - {tool: greet, arguments: {greeting: Hello}}
+- {<<: *typescript-1, name: typescript-1-http, transport: http, command: "{ordinary} http {port}"}
+- &typescript-2
+  <<: *typescript-1
+  name: typescript-2
+  package: "@modelcontextprotocol/server"
+  version: 2.6.0
+  pins: ["@modelcontextprotocol/node"]
+- {<<: *typescript-2, name: typescript-2-http, transport: http, command: "{ordinary} http {port}"}

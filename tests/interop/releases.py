@@ -85,3 +85,11 @@ def ordinary_program(package, version, *pins, as_of=None):
         return ["node", shutil.copy(HERE / "clients/ordinary.js", folder / "ordinary.mjs"), package]
     script = "ordinary.py" if package in SDKS else "ordinary_framework.py"
     return [folder / "bin/python", HERE / "clients" / script, package]
+
+
+def ordinary_server(package, version, *pins, as_of=None):
+    """The command of the ordinary server on that release, without its arguments."""
+    folder = installed(package, version, *pins, as_of=as_of)
+    if is_from_npm(package):
+        return ["node", shutil.copy(HERE / "servers/ordinary.js", folder / "server.mjs")]
+    return [folder / "bin/python", HERE / "servers/ordinary.py"]

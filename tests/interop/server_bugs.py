@@ -9,7 +9,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -18,21 +17,13 @@ import yaml
 
 from tests.interop.peers import HERE
 from tests.interop.public_servers import PATHS, serving_site
-from tests.interop.releases import TYPESCRIPT, installed, is_from_npm
+from tests.interop.releases import TYPESCRIPT, installed, ordinary_server
 from tests.support.processes import ROOT, run_cli
 
 OUTPUT = ROOT / "build/server-bugs"
 BEHIND_GATEWAYS = TYPESCRIPT, "1.32.3"
 # Most of the time goes into starting servers, so both languages keep their compiled code.
 CACHES = {"PYTHONDONTWRITEBYTECODE": "", "NODE_COMPILE_CACHE": str(OUTPUT / "node-cache")}
-
-
-def ordinary_server(package, version, *pins, as_of=None):
-    """The command of the ordinary server on that release, without its arguments."""
-    folder = installed(package, version, *pins, as_of=as_of)
-    if is_from_npm(package):
-        return ["node", shutil.copy(HERE / "servers/ordinary.js", folder / "server.mjs")]
-    return [folder / "bin/python", HERE / "servers/ordinary.py"]
 
 
 class Bug(NamedTuple):

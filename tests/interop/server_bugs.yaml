@@ -17,7 +17,7 @@
   fixed: 1.8.0
   transport: stdio
   server: stdio
-  scenario: close_stdin_at_once
+  scenario: half_request
 - report: python-sdk 822
   client: Sends a request with an unknown method.
   effect: The server exits with status 1.
@@ -173,6 +173,7 @@
   transport: http
   server: http --port {port}
   scenario: reconnect
+  why_not: It keeps 4 KB for each session, and less than 25 KB is not counted as a leak.
 - report: sparfenyuk/mcp-proxy 92
   client: Closes its event stream.
   effect: An uncaught TypeError reaches the web server.
@@ -192,6 +193,7 @@
   client: Calls a tool while another client's call with the same id is running.
   effect: Gives the first client's answer to the second, and never answers the first.
   scenario: several_clients
+  calls: --tool echo --tool-args text=tea
 - report: typescript-sdk 409
   package: "@modelcontextprotocol/sdk"
   buggy: 1.10.2
@@ -288,7 +290,7 @@
   server: node_modules/supergateway/dist/index.js --stdio "node {ordinary} stdio" --port {port} --outputTransport streamableHttp --stateful
   client: Opens its GET stream again while the old one still seems open.
   effect: Ends the session, so that later good requests get 400.
-  scenario: disconnect
+  scenario: second_stream
 - report: mcp-proxy commit dc1db10
   package: npm:mcp-proxy
   buggy: 5.1.0

@@ -67,11 +67,15 @@ def whole_timeline(run: TrialRun) -> list[str]:
     return list(timeline(events, run.began))
 
 
-def last_lines(name: str, text: str) -> Iterator[str]:
+def last_of(text: str) -> list[str]:
     lines = [line for line in text.splitlines() if not _NOISE.match(line)]
-    if lines:
+    return [line[:_LONGEST_LINE] for line in lines[-_LAST_LINES:]]
+
+
+def last_lines(name: str, text: str) -> Iterator[str]:
+    if lines := last_of(text):
         yield f"{name}:"
-        yield from (f"  {line[:200]}" for line in lines[-_LAST_LINES:])
+        yield from (f"  {line}" for line in lines)
 
 
 def _without_middle(line: str) -> str:

@@ -8,7 +8,13 @@ from typing import Any
 
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reports import text
-from mcp_replay.chaos.reports.evidence import describe, explanation, timeline, whole_timeline
+from mcp_replay.chaos.reports.evidence import (
+    describe,
+    explanation,
+    last_of,
+    timeline,
+    whole_timeline,
+)
 from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trial_run import TrialRun
 from mcp_replay.chaos.trials import COMMANDS, CleanRequest, steps_of
@@ -176,6 +182,7 @@ class ChaosReport(Report):
             "exit_code": run and run.status,
             "seconds": run and round(run.seconds, 3),
             "findings": [_finding_as_json(each, result) for each in result.findings],
+            "stderr": last_of(run.stderr) if run and result.findings else [],
             "baseline": result.baseline_word,
             "accept": result.how_to_accept or None,
             "reproduce": result.command or None,

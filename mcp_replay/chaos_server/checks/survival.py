@@ -49,7 +49,7 @@ def stuck(case: ServerCase) -> Iterator[Finding]:
                 f"{call.label}{where} {outcome_of(call)}",
                 case.story(call),
                 "answers a good request as it did in the clean run, whatever came before it",
-                cause="silence" if call.answer is None else "error",
+                cause="silence" if call.answer is None or call.is_overdue else "error",
             )
             return
     for group in case.seen.groups:

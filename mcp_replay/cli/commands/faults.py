@@ -16,13 +16,14 @@ from mcp_replay.utils.terminal import table
 
 
 def list_scenarios(output: Format = "text") -> None:
-    """List the ready scenarios."""
+    """List the ready scenarios: those for chaos, and those for chaos-server."""
     summaries = [summary(load_ready(name)) for name in ready_scenarios()]
     if output == "json":
         print_json({"scenarios": summaries})
     else:
-        rows = map(itemgetter("name", "class", "applies_to", "description"), summaries)
-        print_lines(table([("NAME", "CLASS", "APPLIES TO", "WHAT THE CLIENT SEES"), *rows]))
+        columns = itemgetter("name", "aimed_at", "class", "applies_to", "description")
+        rows = map(columns, sorted(summaries, key=itemgetter("aimed_at")))
+        print_lines(table([("NAME", "AIMED AT", "CLASS", "APPLIES TO", "WHAT HAPPENS"), *rows]))
 
 
 def show(

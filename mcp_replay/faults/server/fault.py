@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.fault import Fault, FaultClass
+from mcp_replay.faults.server.objections import objection_to_relaying
+from mcp_replay.faults.server.relayed import RelayedCall, step_of
 from mcp_replay.protocol.exchange import Exchange, Transport
 from mcp_replay.protocol.http import HttpRequest
 from mcp_replay.protocol.message import request_message
@@ -16,7 +19,10 @@ if TYPE_CHECKING:  # It needs the HTTP client, which `serve --faults` does not.
 
 
 class ServerFault(Fault):
-    """It defines `play`, which acts as the client at one step. The step is then sent as usual."""
+    """It defines `play`, which acts as the client at one step. The step is then sent as usual.
+
+    If it can be done to a real client's traffic, it also defines `relay`, for `proxy`.
+    """
 
     side = "server"
     usual_class: ClassVar[FaultClass] = "legal"
@@ -30,6 +36,10 @@ class ServerFault(Fault):
     may_end_server: ClassVar[bool] = False  # On stdio, the server may exit in good order.
     measures: ClassVar[bool] = False  # It looks for a leak.
 
+    @classmethod
+    def works_in_proxy(cls) -> bool:
+        return cls.relay is not ServerFault.relay
+
     def objection_to(self, step: Step, steps: list[Step]) -> str | None:
         """Why it cannot fire at this step of the script `steps`, or None if it can."""
         return None
@@ -37,9 +47,12 @@ class ServerFault(Fault):
     async def play(self, turn: "Turn") -> None:
         raise NotImplementedError
 
+    def relay(self, call: RelayedCall) -> None:
+        raise NotImplementedError
+
 
 class RequestChange(ServerFault):
-    """It defines `variants`. `chaos-server` sends each of them, and `proxy` one."""
+    """It defines `variants`. `chaos-server` sends each of them, and `proxy` the first."""
 
     duty: ClassVar[Duty] = "react"
 
@@ -51,5 +64,14 @@ class RequestChange(ServerFault):
         sample = Exchange(request_message(b"1", step.method, step.params), HttpRequest("POST"))
         return None if any(self.variants(sample, step)) else f"it needs {self.needs}"
 
+    def objection(self, call: FaultedCall) -> str | None:
+        if self.transports == ("http",) and (reason := objection_to_relaying(call, ("http",))):
+            return reason
+        fits = any(self.variants(call.exchange, step_of(call)))
+        return None if fits else f"it needs {self.needs}"
+
     async def play(self, turn: "Turn") -> None:
         await turn.send_variants(self.variants, self.duty)
+
+    def relay(self, call: RelayedCall) -> None:
+        call.forward(next(self.variants(call.exchange, call.step)))

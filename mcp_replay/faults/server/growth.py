@@ -60,13 +60,12 @@ class Growth:
     def leaks(self) -> list[Resource]:
         return [each for each in RESOURCES if self._leaks(each)]
 
-    @property
-    def is_settled(self) -> bool:
+    def is_settled(self, *, is_slow: bool) -> bool:
         if len(self.samples) < 3:
             return False
         if self.leaks() or self.sizes == SIZES:
             return True
-        return len(self.sizes) >= _LEAST_STAGES and not self.suspects()
+        return (is_slow or len(self.sizes) >= _LEAST_STAGES) and not self.suspects()
 
     def _leaks(self, resource: Resource) -> bool:
         rates, growth = self.rates(resource)[-2:], self.recent_growth(resource)

@@ -12,17 +12,17 @@ from mcp_replay.raw_client.usage import Usage
 if TYPE_CHECKING:
     from mcp_replay.faults.server.turn import Turn
 
-_LONGEST_SECONDS = 120
+_USUAL_SECONDS, _LONGEST_SECONDS = 15, 120
 _SETTLING_POLLS, _POLL_SECONDS = 20, 0.05
 _IN_TRANSIT = 2  # Files, threads or processes that the latest unit of work may still hold.
 
 
 async def measure(turn: "Turn", unit: str, work: Callable[[], Awaitable[object]]) -> None:
     """Where the server's process cannot be seen, it only has to survive the first stages."""
-    growth, deadline, count = Growth(unit), time.monotonic() + _LONGEST_SECONDS, 0
+    growth, began, count = Growth(unit), time.monotonic(), 0
     for size in (WARM_UP, *SIZES):
         for _ in range(size):
-            if time.monotonic() > deadline:
+            if time.monotonic() - began > _LONGEST_SECONDS:
                 raise NotFired(f"the server is too slow to tell whether each {unit} leaks")
             forget = turn.traffic.checkpoint()
             await work()
@@ -31,7 +31,8 @@ async def measure(turn: "Turn", unit: str, work: Callable[[], Awaitable[object]]
         usage = await _settled_usage(turn, growth)
         if usage is not None:
             growth.samples.append(usage)
-        if growth.is_settled or (usage is None and size > WARM_UP):
+        is_slow = time.monotonic() - began > _USUAL_SECONDS
+        if growth.is_settled(is_slow=is_slow) or (usage is None and size > WARM_UP):
             break
     event = turn.traffic.note(f"{count:,} times over: a {unit}")
     if growth.samples:

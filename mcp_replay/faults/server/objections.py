@@ -1,5 +1,8 @@
 """Why a fault cannot fire at a step."""
 
+from mcp_replay.faults.call import FaultedCall
+from mcp_replay.faults.fault import TRANSPORT_NAMES
+from mcp_replay.protocol.exchange import Transport
 from mcp_replay.raw_client.steps import Step
 
 # A quicker call may have ended, or not have begun, when the fault comes.
@@ -26,3 +29,15 @@ def objection_to_repeating(step: Step) -> str | None:
 
 def objection_to_question(step: Step) -> str | None:
     return None if step.asks else "it needs a call in which the server asks the client a question"
+
+
+def objection_to_relaying(call: FaultedCall, transports: tuple[Transport, ...]) -> str | None:
+    """For what `proxy` cannot carry from one transport to another."""
+    if call.transport == call.shared.live_transport and call.transport in transports:
+        return None
+    return f"it needs both the client and the server on {TRANSPORT_NAMES[transports[0]]}"
+
+
+def objection_to_renumbering(call: FaultedCall) -> str | None:
+    """With the id of a request that is under way, we could not tell their answers apart."""
+    return "an earlier request is still under way" if call.session.relayed else None

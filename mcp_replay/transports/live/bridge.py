@@ -22,8 +22,9 @@ _EXPIRED = Ending("failed", reason="the server has ended the session (HTTP 404)"
 
 
 class Bridge:
-    def __init__(self, source: Source, client: Client) -> None:
-        self._client = client
+    def __init__(self, source: Source, client: Client, *, keeps_cancelled: bool) -> None:
+        self._client, self._keeps_cancelled = client, keeps_cancelled
+        self._cancelled: set[BridgedCall] = set()  # Those that it keeps.
         self._loop = asyncio.get_running_loop()
         self._headers = BridgeHeaders(client.headers)
         self._waiting: deque[BridgedCall] = deque()
@@ -114,6 +115,9 @@ class Bridge:
         if ending.how == "failed":
             self._failure = self._failure or ending
         for cancelled in self._calls_cancelled_by(call.request):
+            if self._keeps_cancelled:
+                self._cancelled.add(cancelled)
+                continue
             # Most servers never answer a cancelled call, and leave its stream open.
             self._loop.call_later(_STREAM_WAIT_SECONDS, cancelled.stop)
         if self._barrier is call:
@@ -138,7 +142,9 @@ class Bridge:
     def _close_if_drained(self) -> None:
         if not self._is_closing or self._is_closed or self._waiting:
             return
-        if any(call.request.method != names.LISTEN for call in self._calls):
+        if any(
+            call.request.method != names.LISTEN for call in self._calls.keys() - self._cancelled
+        ):
             return
         self._is_closed = True
         for call in list(self._calls):

@@ -47,6 +47,8 @@ class Server(Struct, frozen=True):
     secrets: dict[str, str] = field(default_factory=dict)  # Values to redact, by name.
     config: tuple[str, str] | None = None  # The file and the entry that it came from.
     unset: frozenset[str] = frozenset()  # Variables of ours that it does not inherit.
+    # If so, the bridge leaves the HTTP response of a cancelled call open until the session ends.
+    keeps_cancelled_streams: bool = False
     may_fall_back: bool = False  # If so, `transport` is a guess between http and sse.
 
     __repr__ = object.__repr__  # The fields hold secrets.

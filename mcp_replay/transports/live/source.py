@@ -29,7 +29,8 @@ async def live_source(server: Server, limit: int, redactor: Redactor) -> AsyncIt
 def for_any_client(source: Source, server: Server) -> Source:
     if server.transport != "http":
         return source
-    return lambda client: source(client) if client.transport == "http" else Bridge(source, client)
+    bridge = functools.partial(Bridge, source, keeps_cancelled=server.keeps_cancelled_streams)
+    return lambda client: source(client) if client.transport == "http" else bridge(client)
 
 
 @contextlib.asynccontextmanager

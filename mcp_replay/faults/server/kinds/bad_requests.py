@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.server.changes import fields_of, params_of, with_fields, with_headers
 from mcp_replay.faults.server.fault import RequestChange
-from mcp_replay.faults.server.objections import NotFired
+from mcp_replay.faults.server.objections import NotFired, objection_to_relaying
 from mcp_replay.faults.settings import Duration, Size
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
@@ -17,6 +18,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.raw_client.steps import Step
 
 if TYPE_CHECKING:
+    from mcp_replay.faults.server.relayed import RelayedCall
     from mcp_replay.faults.server.turn import Turn
 
 _NO_SUCH_METHOD = "mcp-replay/no-such-method"
@@ -30,6 +32,11 @@ class _Broken(RequestChange):
 
 class _Unreadable(_Broken):
     duty = "nothing"  # There is no id to answer to.
+
+    def relay(self, call: "RelayedCall") -> None:
+        """It comes ahead of the client's request, which then gets its answer as usual."""
+        call.add(next(self.variants(call.exchange, call.step)))
+        call.forward()
 
 
 class InvalidRequestJson(_Unreadable):
@@ -50,6 +57,14 @@ class InvalidRequestUtf8(_Unreadable):
         marked = with_fields(exchange, params=params_of(exchange) | {"mcpReplayNote": "@@"})
         raw = rawjson.encode(fields_of(marked)).replace(b'Note":"@@"', b'Note":"caf\xe9 \xff"')
         yield Exchange(Message(raw), exchange.http)
+
+    def relay(self, call: "RelayedCall") -> None:
+        """It replaces the client's request, since a lenient server would run both."""
+        [broken] = self.variants(call.exchange, call.step)
+        assert broken.message is not None
+        raw = broken.message.raw
+        sent = Distorted(call.call.request, lambda framing: [framing.around(raw)])
+        call.forward(Exchange(sent, broken.http))
 
 
 class EndlessRequest(_Unreadable):
@@ -76,6 +91,13 @@ class HalfRequest(_Unreadable):
 
     def variants(self, exchange: Exchange, step: Step) -> Iterator[Exchange]:
         yield _half_of(exchange, lambda: [self.duration])
+
+    def objection(self, call: FaultedCall) -> str | None:
+        return objection_to_relaying(call, ("http",))
+
+    def relay(self, call: "RelayedCall") -> None:
+        call.add(_half_of(call.with_id(b'"mcp-replay-half"'), lambda: [self.duration]))
+        call.forward()
 
     async def play(self, turn: "Turn") -> None:
         client, is_held = turn.client, True

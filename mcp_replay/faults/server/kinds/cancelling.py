@@ -3,8 +3,13 @@
 import asyncio
 from typing import TYPE_CHECKING, Annotated
 
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.server.fault import ServerFault
-from mcp_replay.faults.server.objections import objection_to_repeating, objection_to_running
+from mcp_replay.faults.server.objections import (
+    objection_to_renumbering,
+    objection_to_repeating,
+    objection_to_running,
+)
 from mcp_replay.faults.settings import whole
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import Era
@@ -14,6 +19,7 @@ from mcp_replay.raw_client.call import RawCall
 from mcp_replay.raw_client.steps import Step
 
 if TYPE_CHECKING:
+    from mcp_replay.faults.server.relayed import RelayedCall
     from mcp_replay.faults.server.turn import Turn
 
 # The usual sorts of id, and the one that code takes for "none".
@@ -35,6 +41,9 @@ class CancelRunning(ServerFault):
     async def play(self, turn: "Turn") -> None:
         await _cancel(turn, await turn.running())
 
+    def relay(self, call: "RelayedCall") -> None:
+        call.forward_and_act("call", call.cancel)
+
 
 class CancelIdZero(CancelRunning):
     """The client cancels a running call, and then another whose id is 0, which code may take for
@@ -49,6 +58,12 @@ class CancelIdZero(CancelRunning):
 
     def objection_to(self, step: Step, steps: list[Step]) -> str | None:
         return objection_to_running(step) or objection_to_repeating(step)
+
+    def objection(self, call: FaultedCall) -> str | None:
+        return objection_to_renumbering(call)
+
+    def relay(self, call: "RelayedCall") -> None:
+        call.forward_and_act("call", call.cancel, call.with_id(b"0"))
 
 
 async def _cancel(turn: "Turn", call: RawCall) -> bool:
@@ -81,6 +96,9 @@ class CancelFinished(_ByNotification):
             await turn.client.demand(notice)
         await turn.still_answers()
 
+    def relay(self, call: "RelayedCall") -> None:
+        call.forward_and_act("answer", call.cancel)
+
 
 class CancelUnknown(CancelFinished):
     """The client cancels requests that it never sent: one by a number, one by a string, and one by
@@ -92,6 +110,11 @@ class CancelUnknown(CancelFinished):
             notice = notification(names.CANCELLED, {"requestId": unknown})
             await turn.client.demand(turn.client.begin(notice, "react"))
         await turn.still_answers()
+
+    def relay(self, call: "RelayedCall") -> None:
+        for unknown in _UNKNOWN_IDS[:-1]:  # The client may be using 0.
+            call.add(notification(names.CANCELLED, {"requestId": unknown}))
+        call.forward()
 
 
 class CancelRacing(ServerFault):

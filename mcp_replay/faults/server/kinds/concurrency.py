@@ -3,14 +3,21 @@
 import asyncio
 from typing import TYPE_CHECKING, Annotated
 
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.faults.server.lost_writes import find_lost_writes, reads_after
-from mcp_replay.faults.server.objections import SLOW_SECONDS, objection_to_repeating
+from mcp_replay.faults.server.objections import (
+    SLOW_SECONDS,
+    objection_to_relaying,
+    objection_to_renumbering,
+    objection_to_repeating,
+)
 from mcp_replay.faults.server.together import Sending, marked, send_together
 from mcp_replay.faults.settings import whole
 from mcp_replay.raw_client.steps import Step
 
 if TYPE_CHECKING:
+    from mcp_replay.faults.server.relayed import RelayedCall
     from mcp_replay.faults.server.turn import Turn
 
 _SHARED_ID = b"7777"
@@ -100,6 +107,13 @@ class SameId(_Repeating):
     """The client gives each request the same id, and waits for each answer before the next."""
 
     usual_class = "quirk"
+    picks = "one_of_each"
+
+    def objection(self, call: FaultedCall) -> str | None:
+        return objection_to_renumbering(call)
+
+    def relay(self, call: "RelayedCall") -> None:
+        call.forward(call.with_id(_SHARED_ID))
 
     async def play(self, turn: "Turn") -> None:
         client = turn.client
@@ -116,6 +130,12 @@ class SameIdAtOnce(_Repeating):
 
     usual_class = "quirk"
     picks = "slowest"
+
+    def objection(self, call: FaultedCall) -> str | None:
+        return objection_to_relaying(call, ("http",))
+
+    def relay(self, call: "RelayedCall") -> None:
+        call.forward(call.with_id(_SHARED_ID))
 
     async def play(self, turn: "Turn") -> None:
         client, step = turn.client, turn.step

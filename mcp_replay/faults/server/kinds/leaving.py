@@ -2,18 +2,23 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.faults.server.objections import (
     NotFired,
     objection_to_question,
+    objection_to_relaying,
     objection_to_running,
 )
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.exchange import Transport
+from mcp_replay.protocol.http import SESSION_HEADER
 from mcp_replay.raw_client.call import RawCall
 from mcp_replay.raw_client.steps import Step
+from mcp_replay.transports.live.bridge_headers import BridgeHeaders
 
 if TYPE_CHECKING:
+    from mcp_replay.faults.server.relayed import RelayedCall
     from mcp_replay.faults.server.turn import Turn
 
 
@@ -59,6 +64,12 @@ class CloseStdin(_HangUp):
         turn.note("closes the server's stdin")
         await turn.client.leave()
 
+    def objection(self, call: FaultedCall) -> str | None:
+        return objection_to_relaying(call, self.transports)
+
+    def relay(self, call: "RelayedCall") -> None:
+        call.forward_and_act(self.during, call.server.close)
+
 
 class CloseStdout(_HangUp):
     """The client stops listening, as when its process is killed: the server's stdout is closed,
@@ -99,6 +110,12 @@ class Disconnect(_HangUp):
         turn.note("closes its connections")
         turn.client.drop_connections()
 
+    def objection(self, call: FaultedCall) -> str | None:
+        return objection_to_relaying(call, ("http",))
+
+    def relay(self, call: "RelayedCall") -> None:
+        call.forward_and_act(self.during, lambda: call.give_up("closed the connection of"))
+
 
 class ResetConnection(_HangUp):
     """The same as `disconnect`, but with a TCP reset, as from a proxy or a killed process."""
@@ -135,3 +152,14 @@ class DeleteSession(_HangUp):
             late = client.begin(client.request(turn.listing), "react")
             turn.seen.without_session.append(late)
             await client.demand(late)
+
+    def objection(self, call: FaultedCall) -> str | None:
+        reason = objection_to_relaying(call, self.transports)
+        return reason or (None if SESSION_HEADER in call.headers else "there is no session")
+
+    def relay(self, call: "RelayedCall") -> None:
+        def delete() -> None:
+            call.add(BridgeHeaders(call.call.headers).delete())
+            call.give_up_soon("ended the session of")
+
+        call.forward_and_act(self.during, delete)

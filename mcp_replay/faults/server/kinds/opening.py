@@ -6,13 +6,16 @@ from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.faults.server.objections import NotFired
 from mcp_replay.protocol import names
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION
+from mcp_replay.protocol.message import request_message
 from mcp_replay.raw_client.call import Duty, RawCall
 from mcp_replay.raw_client.steps import Step
 
 if TYPE_CHECKING:
+    from mcp_replay.faults.server.relayed import RelayedCall
     from mcp_replay.faults.server.turn import Turn
 
 SPEAKS_STATELESS = "the server speaks the stateless era, so no client falls back"
+_OWN_ID = b'"mcp-replay-first"'
 _PROBE_SECONDS = 1  # Beyond the time that the opening takes, which on stdio includes the start.
 
 
@@ -35,6 +38,10 @@ class PingFirst(_AtOpening):
         await turn.client.open()
         await turn.client.demand(ping)
 
+    def relay(self, call: "RelayedCall") -> None:
+        call.add(request_message(_OWN_ID, "ping", {}))
+        call.forward()
+
 
 class DiscoverFirst(_AtOpening):
     """The client sends `server/discover` before `initialize`, as every client of both eras does."""
@@ -42,12 +49,7 @@ class DiscoverFirst(_AtOpening):
     needs = "a server that speaks only the handshake era"
 
     async def play(self, turn: "Turn") -> None:
-        meta = {
-            names.PROTOCOL_VERSION: FIRST_STATELESS_VERSION,
-            names.CLIENT_INFO: turn.step.params.get("clientInfo"),
-            names.CLIENT_CAPABILITIES: turn.step.params.get("capabilities"),
-        }
-        probe = await _send_first(turn, Step(names.PROBE, {"_meta": meta}), "nothing")
+        probe = await _send_first(turn, _probe_for(turn.step), "nothing")
         if turn.transport == "sse" and turn.client.ending is not None:
             turn.replace_client()
         [opening] = await turn.client.perform(turn.step, "succeed")
@@ -56,6 +58,19 @@ class DiscoverFirst(_AtOpening):
             await turn.client.leave()
             raise NotFired(SPEAKS_STATELESS)
         await turn.client.demand(opening)
+
+    def relay(self, call: "RelayedCall") -> None:
+        call.add(request_message(_OWN_ID, names.PROBE, _probe_for(call.step).params))
+        call.forward()
+
+
+def _probe_for(opening: Step) -> Step:
+    meta = {
+        names.PROTOCOL_VERSION: FIRST_STATELESS_VERSION,
+        names.CLIENT_INFO: opening.params.get("clientInfo"),
+        names.CLIENT_CAPABILITIES: opening.params.get("capabilities"),
+    }
+    return Step(names.PROBE, {"_meta": meta})
 
 
 class OvertakeInitialized(_AtOpening):

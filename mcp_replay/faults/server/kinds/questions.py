@@ -2,13 +2,16 @@
 
 from typing import TYPE_CHECKING
 
+from mcp_replay.faults.server.changes import with_fields
 from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.faults.server.objections import objection_to_question
 from mcp_replay.protocol import names
 from mcp_replay.protocol.message import Message, error_response, result_response
+from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.raw_client.steps import Step
 
 if TYPE_CHECKING:
+    from mcp_replay.faults.server.relayed import RelayedCall
     from mcp_replay.faults.server.turn import Turn
 
 _USER_REJECTED = -1
@@ -42,6 +45,22 @@ class DeclineQuestion(_OnQuestion):
             await client.demand((await client.perform(turn.step, "answer"))[-1])
         client.reply_to = usual
 
+    def relay(self, call: "RelayedCall") -> None:
+        def decline() -> None:
+            refusal = refusal_of(call.question, "decline")
+            assert refusal is not None
+            call.add(refusal)
+
+        replies = as_object(call.step.params.get("inputResponses"))
+        declined = {
+            key: {"action": "decline"} for key, e in replies.items() if "action" in as_object(e)
+        }
+        if declined:  # In the stateless era, the client has been asked already.
+            params = call.step.params | {"inputResponses": replies | declined}
+            call.forward(with_fields(call.exchange, params=params))
+        else:
+            call.forward_and_act("question", decline)
+
 
 def refusal_of(question: Message, action: str) -> Message | None:
     """With no `action`, it is an error. None for a question that no person answers."""
@@ -63,3 +82,6 @@ class IgnoreQuestion(_OnQuestion):
         turn.repeats_step = False
         turn.seen.has_changed_data |= not turn.step.is_read
         await turn.still_answers()
+
+    def relay(self, call: "RelayedCall") -> None:
+        call.forward_and_act("question", lambda: call.give_up("ignored the question of"))

@@ -33,10 +33,12 @@ class RepeatCalls(ServerFault):
     picks = "one_of_each"
     differs_by_era = ("stdio", "http")
     measures = True
-    needs = "a read that takes at most 200ms"
+    needs = "a list, or a read that takes at most 200ms"
 
     def objection_to(self, step: Step, steps: list[Step]) -> str | None:
-        return None if _is_quick_read(step) else f"it needs {self.needs}"
+        # A gateway that starts a process for each request is slow at everything.
+        is_usable = _is_quick_read(step) or (step is steps[1] and step.succeeds)
+        return None if is_usable else f"it needs {self.needs}"
 
     async def play(self, turn: "Turn") -> None:
         async def call() -> None:
@@ -128,6 +130,26 @@ class AbandonSessions(_InSessions):
             client.has_left = True
             forget()
         turn.traffic.note(f"{self.sessions} times over: an abandoned session")
+
+
+class SecondStream(_InSessions):
+    """The client opens its GET stream again while the first still seems open, as after a change of
+    network. The server may refuse the second, but must keep the session.
+    """
+
+    transports = ("http",)
+    needs = "a server with a GET stream"
+
+    async def play(self, turn: "Turn") -> None:
+        client, first = turn.client, turn.client.stream
+        if first is None or first.done.done():
+            raise NotFired("the server has no GET stream")
+        second = client.begin(client.http.get(None), "nothing")
+        await client.wait(second, _QUICK_SECONDS)
+        await turn.still_answers()
+        turn.note("closes its first stream")
+        first.abandon()
+        await turn.still_answers()
 
 
 class ResumeStream(ServerFault):
