@@ -1,0 +1,38 @@
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import threading
+
+from session import FLAWS, Session, error, is_request, parse
+
+_writing = threading.Lock()
+
+
+def send(message):
+    with _writing, contextlib.suppress(BrokenPipeError), open(1, "wb", closefd=False) as stdout:
+        stdout.write(json.dumps(message).encode() + b"\n")
+
+
+def serve():
+    session = Session()
+    if "leaves_child" in FLAWS:
+        waits = [sys.executable, "-S", "-c", "import threading; threading.Event().wait()"]
+        subprocess.Popen(waits, stdout=subprocess.DEVNULL, start_new_session=True)
+    if "prints_banner" in FLAWS:
+        print("Careful server 1.0", flush=True)
+    for line in sys.stdin.buffer:
+        message = parse(line)
+        if message is None:
+            send(error(None, -32700))
+        elif is_request(message):
+            call = session.admit(message, send)
+            threading.Thread(target=session.answer, args=[call], daemon=True).start()
+        else:
+            session.notice(message)
+    if session.calls and "raises_at_eof" in FLAWS:
+        raise RuntimeError("a call is still running")
+    if session.calls and "lingers" in FLAWS:
+        threading.Event().wait()
+    os._exit(0)

@@ -1,0 +1,189 @@
+"""The protocol and the tools, whatever the transport."""
+
+import contextlib
+import itertools
+import json
+import os
+import queue
+import sys
+import threading
+import time
+
+FLAWS = set(sys.argv[2:])
+VERSION, STATELESS = "io.modelcontextprotocol/protocolVersion", "2026-07-28"
+TEXT = {"type": "string"}
+TOOLS = {
+    "echo": {"text": TEXT},
+    "slow": {"seconds": {"type": "number", "minimum": 0, "maximum": 5}},
+    "area": {"box": {"type": "object"}},
+    "greet": {},
+    "add_note": {"text": TEXT},
+    "list_notes": {},
+}
+TYPES = {"string": str, "number": (int, float), "object": dict}
+FORM = {"message": "Who?", "requestedSchema": {"type": "object", "properties": {"name": TEXT}}}
+notes, notes_lock, kept = [], threading.Lock(), []
+
+
+class Refusal(Exception):
+    def __init__(self, code):
+        self.code = code
+
+
+def error(request_id, code):
+    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": "refused"}}
+
+
+def parse(raw):
+    """None for what is no message."""
+    with contextlib.suppress(ValueError):
+        message = json.loads(raw.decode())
+        if isinstance(message, dict) and ("method" in message or "id" in message):
+            return message
+    if "dies_on_bad_json" in FLAWS:
+        os._exit(1)
+    return None
+
+
+def is_request(message):
+    return "method" in message and "id" in message
+
+
+def is_stateless(message):
+    params = message.get("params")
+    return (
+        isinstance(params, dict)
+        and isinstance(meta := params.get("_meta"), dict)
+        and VERSION in meta
+    )
+
+
+def definition(name):
+    schema = {"type": "object", "properties": TOOLS[name], "required": list(TOOLS[name])}
+    schema["properties"] = schema["properties"] | {"note": TEXT}
+    return {
+        "name": name,
+        "inputSchema": schema,
+        "annotations": {"readOnlyHint": name != "add_note"},
+    }
+
+
+class Call:
+    def __init__(self, request, send):
+        self.request, self.send, self.is_cancelled = request, send, threading.Event()
+
+
+class Session:
+    def __init__(self):
+        self.calls, self._questions, self._ids = set(), {}, itertools.count()
+        self._is_broken = False
+
+    def admit(self, request, send):
+        """It comes before `answer`, so that a cancellation cannot overtake its call."""
+        call = Call(request, send)
+        self.calls.add(call)
+        return call
+
+    def notice(self, message):
+        if message.get("method") == "notifications/cancelled":
+            for call in list(self.calls):
+                if call.request["id"] == message["params"]["requestId"]:
+                    self.cancel(call)
+        elif "method" not in message and message["id"] in self._questions:
+            self._questions[message["id"]].put(message.get("result", {}))
+
+    def cancel(self, call):
+        if "dies_on_cancel" in FLAWS:
+            print("the cancellation was too much", file=sys.stderr, flush=True)
+            os._exit(7)
+        self._is_broken = "deaf_after_cancel" in FLAWS
+        call.is_cancelled.set()
+
+    def close(self):
+        for call in list(self.calls):
+            call.is_cancelled.set()
+
+    def answer(self, call):
+        request = call.request
+        try:
+            result = self._result(call, request["method"], request.get("params") or {})
+            if is_stateless(request):
+                result = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"} | result
+            reply = {"jsonrpc": "2.0", "id": request["id"], "result": result}
+        except Refusal as refusal:
+            reply = error(request["id"], refusal.code)
+        self.calls.discard(call)
+        if not (call.is_cancelled.is_set() or self._is_broken):
+            call.send(reply)
+
+    def _result(self, call, method, params):
+        if not isinstance(params, dict):
+            raise Refusal(-32600)
+        if method == "initialize":
+            opening = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}
+            return opening | {"serverInfo": {"name": "careful", "version": "1"}}
+        if method == "server/discover" and "handshake_only" not in FLAWS:
+            return {"supportedVersions": [STATELESS], "capabilities": {"tools": {}}}
+        if method == "ping" and "refuses_ping" not in FLAWS:
+            return {}
+        if method == "tools/list":
+            return {"tools": list(map(definition, TOOLS))}
+        if method != "tools/call":
+            raise Refusal(-32601)
+        name, arguments = params.get("name"), params.get("arguments") or {}
+        if name not in TOOLS or not isinstance(arguments, dict):
+            raise Refusal(-32602)
+        for key, schema in TOOLS[name].items():
+            if not isinstance(arguments.get(key), TYPES[schema["type"]]):
+                raise Refusal(-32602)
+        if "leaks_files" in FLAWS:
+            kept.append(os.dup(2))
+        outcome = getattr(self, name)(call, *(arguments[key] for key in TOOLS[name]))
+        return (
+            outcome
+            if isinstance(outcome, dict)
+            else {"content": [{"type": "text", "text": outcome}]}
+        )
+
+    def echo(self, _, text):
+        return text
+
+    def slow(self, call, seconds):
+        if not 0 <= seconds <= 5:
+            raise Refusal(-32602)
+        token = call.request["params"].get("_meta", {}).get("progressToken")
+        if token is not None:
+            progress = {"progressToken": token, "progress": 1}
+            call.send({"jsonrpc": "2.0", "method": "notifications/progress", "params": progress})
+        call.is_cancelled.wait(seconds)
+        return "done"
+
+    def area(self, _, box):
+        return str(sorted(box))
+
+    def greet(self, call):
+        question = {"method": "elicitation/create", "params": FORM}
+        if is_stateless(call.request):
+            reply = call.request["params"].get("inputResponses", {}).get("who")
+            if reply is None:
+                return {"resultType": "input_required", "inputRequests": {"who": question}}
+        else:
+            number = next(self._ids)
+            replies = self._questions[number] = queue.SimpleQueue()
+            call.send({"jsonrpc": "2.0", "id": number} | question)
+            reply = None
+            while reply is None and not call.is_cancelled.is_set():
+                with contextlib.suppress(queue.Empty):
+                    reply = replies.get(timeout=0.05)
+            del self._questions[number]
+        return f"Hello, {(reply or {}).get('content', {}).get('name', 'stranger')}"
+
+    def add_note(self, _, text):
+        with contextlib.nullcontext() if "has_no_lock" in FLAWS else notes_lock:
+            before = list(notes)
+            time.sleep(0.01)  # As a read and a write of a file would.
+            notes[:] = [*before, text[:200]]
+        return "saved"
+
+    def list_notes(self, _):
+        return json.dumps(notes)
