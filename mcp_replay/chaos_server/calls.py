@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from mcp_replay.chaos_server.options import ScriptOptions
-from mcp_replay.chaos_server.recorded import RecordedClient, params_of
+from mcp_replay.chaos_server.recorded import RecordedClient, params_of, seconds_taken
 from mcp_replay.client.arguments import Arguments, parameters_of
 from mcp_replay.drift.comparison import CannotSend
 from mcp_replay.drift.id_mapping import IdMapping
@@ -23,6 +23,7 @@ from mcp_replay.utils.spelling import suggestion
 
 WHOLE = AnswerView(is_exact=True)
 _MOST_UNASKED = 5  # Without a cassette or --tool.
+_UNASKED_SECONDS = 20  # Until the clean run shows it. The user did not choose to wait less.
 
 
 @dataclass(slots=True)
@@ -38,6 +39,7 @@ def choose_calls(
     named = _named_tools(options, tools)
     for each in recorded.calls:
         step = _step(each.method, params_of(each), tools, named)
+        step.longest = seconds_taken(each)
         reason = _objection(step, each, tools, options)
         if reason is None and (source := ids.missing_source(step.params)):
             reason = f"it needs an id from {source.label}"
@@ -50,13 +52,15 @@ def choose_calls(
         labels = chosen.left_out.setdefault(reason, [])
         if step.label not in labels:
             labels.append(step.label)
-    called = {each.tool for each in recorded.calls}
+    called = {each.target for each in recorded.calls if each.method == "tools/call"}
     added = [name for name in named if options.tool_args or name not in called]
-    if not (named or called - {""}):
+    if not (named or called):
         added = [name for name in tools.by_name if _needs_nothing(name, tools)][:_MOST_UNASKED]
     for name, arguments in _with_arguments(added, tools, options, called):
         params: dict[str, object] = {"name": name, "arguments": arguments}
-        chosen.steps.append((_step("tools/call", params, tools, named), None))
+        step = _step("tools/call", params, tools, named)
+        step.longest = 0 if step.is_named else _UNASKED_SECONDS
+        chosen.steps.append((step, None))
     return chosen
 
 
@@ -94,7 +98,7 @@ def _objection(
         return "it got no answer in the recording. --tool NAME sends it"
     if step.is_read or step.is_named or options.allow_writes:
         return None
-    if tools.knows(recording.tool) and not tools.hints(recording.tool):
+    if tools.knows(recording.target) and not tools.hints(recording.target):
         return "it may write. --allow-writes or --tool NAME sends it, and so does --read-only NAME"
     return "it may write. --allow-writes or --tool NAME sends it"
 

@@ -83,7 +83,7 @@ def _new_in_their_take(calls: Sequence[Recording]) -> Iterator[Recording]:
 
 
 def _fewer(calls: Sequence[Recording]) -> Iterator[Recording]:
-    slowest = {_group(each): each for each in sorted(calls, key=_seconds)}
+    slowest = {_group(each): each for each in sorted(calls, key=seconds_taken)}
     counts: Counter[str] = Counter()
     for each in calls:
         counts[_group(each)] += 1
@@ -92,10 +92,10 @@ def _fewer(calls: Sequence[Recording]) -> Iterator[Recording]:
 
 
 def _group(call: Recording) -> str:
-    return call.label if call.tool else call.method
+    return call.label if call.method == "tools/call" else call.method
 
 
-def _seconds(call: Recording) -> float:
+def seconds_taken(call: Recording) -> float:
     return call.answered_at.t - call.event.t if call.answered_at else 0
 
 

@@ -24,7 +24,7 @@ class Step:
     succeeds_elsewhere: bool = False  # Also in a session that has not made the earlier requests.
     content: bytes | None = None  # As `content_of` gives it, if it is the same every time.
     shortest: float = 0
-    longest: float = 0
+    longest: float = 0  # Before them, a guess.
     asks: bool = False  # The server asks the client a question.
 
     @property
