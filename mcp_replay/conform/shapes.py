@@ -14,6 +14,7 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.utils.terminal import shorten
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]*+=?=?\s*")
+_OTHER_KIND = ("type", "literal_error"), ("mode", "literal_error"), ("mode", "missing")
 
 
 def result_problem(method: str, version: str, result: dict[str, Any]) -> str | None:
@@ -56,11 +57,11 @@ def _problem(model: Any, raw: bytes) -> str | None:
         valid = TypeAdapter(model).validate_json(raw, strict=True, by_name=False)
     except ValidationError as invalid:
         errors = invalid.errors()
-        # Each kind of content block is tried, and only the one with the right type matters.
+        # Each kind of content block or question is tried, and only the right kind matters.
         other_kinds = [
             each["loc"][:-1]
             for each in errors
-            if each["loc"][-1:] == ("type",) and each["type"] == "literal_error"
+            if (*each["loc"][-1:], each["type"]) in _OTHER_KIND
         ]
         relevant = (
             e for e in errors if not any(e["loc"][: len(other)] == other for other in other_kinds)

@@ -83,6 +83,7 @@ class SessionState:
     tool_subscriptions: dict[Exchange, Reply] = field(default_factory=dict)
     # For each open request under a fault that is aimed at the server, what abandons it.
     relayed: dict[Exchange, Callable[[], None]] = field(default_factory=dict)
+    has_spent_id: bool = False  # A request that we renumbered and gave up may yet be answered.
 
 
 class FaultedCall:

@@ -14,7 +14,8 @@ from mcp_replay.protocol.message import Message
 
 Side = Literal["client", "server"]
 # Three for each side, from the mildest.
-FaultClass = Literal["harmless", "failure", "violation", "legal", "quirk", "broken"]
+ClientFaultClass = Literal["harmless", "failure", "violation"]
+FaultClass = Literal[ClientFaultClass, "legal", "quirk", "broken"]
 # Whether the server's answer still reaches the client. Only a lenient client reads a damaged one.
 AnswerFate = Literal["delivered", "damaged", "lost"]
 

@@ -142,7 +142,7 @@ class ListenerControl(Protocol):
     def refuse_exit(self, seconds: float) -> None: ...
 
 
-class _Discard:
+class Discard:
     """Stands in for a reply that nobody is reading any more."""
 
     def start(self, head: Head | None) -> None:
@@ -158,7 +158,7 @@ class _Discard:
         return None
 
 
-DISCARD: Reply = _Discard()
+DISCARD: Reply = Discard()
 
 
 def answer(reply: Reply, message: Message | None = None, head: Head | None = None) -> None:

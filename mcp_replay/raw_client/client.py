@@ -19,7 +19,7 @@ from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.raw_client.call import Duty, RawCall, Unmet
 from mcp_replay.raw_client.steps import Step
-from mcp_replay.raw_client.traffic import Heard, Traffic
+from mcp_replay.raw_client.traffic import Heard, RawTraffic
 from mcp_replay.transports.listeners.channel_reply import carries_message
 from mcp_replay.transports.live.bridge_headers import BridgeHeaders
 from mcp_replay.transports.live.bridge_stream import ResumingStream
@@ -49,7 +49,7 @@ class Manners:
 
 
 class RawClient:
-    def __init__(self, name: str, source: Source, manners: Manners, traffic: Traffic) -> None:
+    def __init__(self, name: str, source: Source, manners: Manners, traffic: RawTraffic) -> None:
         self.name, self.manners, self.traffic = name, manners, traffic
         self.transport: Transport = "stdio"  # To its source, which then keeps cookies for it.
         self.headers: dict[str, str] = {}

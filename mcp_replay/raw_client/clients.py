@@ -12,7 +12,7 @@ from mcp_replay.raw_client.client import Manners, RawClient
 from mcp_replay.raw_client.connections import Connections
 from mcp_replay.raw_client.pipes import PipeSession
 from mcp_replay.raw_client.process import WatchedProcess, usage_of
-from mcp_replay.raw_client.traffic import Traffic
+from mcp_replay.raw_client.traffic import RawTraffic
 from mcp_replay.raw_client.usage import Usage
 from mcp_replay.transports.live.http_source import HttpSession
 from mcp_replay.transports.live.server import Server
@@ -32,7 +32,7 @@ class RawClients:
     ) -> None:
         self.manners, self.connections = manners, connections
         self._process = process  # The server's, if we can see it.
-        self.traffic = Traffic()
+        self.traffic = RawTraffic()
         self.all: list[RawClient] = []  # Some that have left may be missing.
         self._source, self._count = source, 0
 

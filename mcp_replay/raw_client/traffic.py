@@ -24,7 +24,7 @@ class Heard:
     is_answer: bool  # It is the answer that `call` was waiting for.
 
 
-class Traffic:
+class RawTraffic:
     """An event gets its text only in `written_events`, since redaction would slow the run."""
 
     def __init__(self) -> None:

@@ -6,6 +6,7 @@ import sys
 from tests.support.processes import ROOT, run_cli
 
 PATHS = {"http": "/mcp", "sse": "/sse"}
+HANDSHAKE = "--protocol-version", "2025-11-25"
 ECHO = "--tool", "echo", "--tool-args", "text=tea"
 SLOW = "--tool", "slow", "--tool-args", "seconds=0.3"
 CALLS = [

@@ -10,7 +10,7 @@ from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.faults.server.observations import Observations
 from mcp_replay.journal import Event, Fired, Noted, Received, Sent
 from mcp_replay.raw_client.call import RawCall
-from mcp_replay.raw_client.traffic import Traffic
+from mcp_replay.raw_client.traffic import RawTraffic
 
 _FIRST_EVENTS, _LAST_EVENTS = 6, 4
 RATE_LIMITED = 429
@@ -23,7 +23,7 @@ class ServerCase:
     trial: Trial
     script: Script
     events: Sequence[Event]
-    traffic: Traffic
+    traffic: RawTraffic
     performed: Sequence[Performed]
     fired: Sequence[ServerFault]
     seen: Observations

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos_server.checks.case import ServerCase
-from mcp_replay.chaos_server.checks.crosstalk import addressee_of
+from mcp_replay.chaos_server.checks.crosstalk import addressee_of, crosstalk
 from mcp_replay.chaos_server.checks.survival import outcome_of
 from mcp_replay.conform.shapes import message_problem
 
@@ -37,8 +37,9 @@ def _message(case: ServerCase) -> Iterator[Finding]:
 
 
 def _no_answer(case: ServerCase) -> Iterator[Finding]:
+    """An answer that was lost to another request, or to a crash, is reported as that."""
     for call in case.unmet():
-        if call.duty == "react" and not case.fate.has_died:
+        if call.duty == "react" and not (case.fate.has_died or any(crosstalk(case))):
             expected = "answers each request that has an id, if only with an error"
             yield Finding(f"{call.label} {outcome_of(call)}", case.story(call), expected)
 

@@ -9,7 +9,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.faults import forging
 from mcp_replay.faults.bases import AddedTool
 from mcp_replay.faults.call import FaultedCall
-from mcp_replay.faults.fault import AnswerFate, Fault, FaultClass
+from mcp_replay.faults.fault import AnswerFate, ClientFaultClass, Fault, FaultClass
 from mcp_replay.faults.settings import Words
 from mcp_replay.protocol import names, pointers, rawjson
 from mcp_replay.protocol.eras import Era
@@ -283,7 +283,7 @@ class Edit(Fault):
         default_factory=dict, name="set"
     )
     remove: Annotated[Words, "JSON pointers."] = ()
-    stated_class: FaultClass = msgspec.field(default="failure", name="class")
+    stated_class: ClientFaultClass = msgspec.field(default="failure", name="class")
 
     def __post_init__(self) -> None:
         if not self.values and not self.remove:

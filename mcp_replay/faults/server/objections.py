@@ -40,4 +40,5 @@ def objection_to_relaying(call: FaultedCall, transports: tuple[Transport, ...]) 
 
 def objection_to_renumbering(call: FaultedCall) -> str | None:
     """With the id of a request that is under way, we could not tell their answers apart."""
-    return "an earlier request is still under way" if call.session.relayed else None
+    is_taken = call.session.relayed or call.session.has_spent_id
+    return "an earlier request is still under way" if is_taken else None

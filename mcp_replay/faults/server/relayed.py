@@ -7,7 +7,7 @@ from typing import Literal
 from mcp_replay.faults.call import FaultedCall
 from mcp_replay.faults.server.objections import SLOW_SECONDS
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.exchange import DISCARD, Ending, Exchange, Session
+from mcp_replay.protocol.exchange import DISCARD, Discard, Ending, Exchange, Reply, Session
 from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.message import Message, error_response, notification
 from mcp_replay.protocol.rawjson import as_object
@@ -31,6 +31,18 @@ def step_of(call: FaultedCall) -> Step:
     name = str(params.get("name"))
     is_read = call.exchange.method != "tools/call" or tools.is_read_only(name)
     return Step(call.exchange.method, params, tools.by_name.get(name, {}), is_read=is_read)
+
+
+class _EndWatcher(Discard):
+    """Its future is done when the exchange has ended, or has had its last chance."""
+
+    def __init__(self) -> None:
+        loop = asyncio.get_running_loop()
+        self.future = loop.create_future()
+        loop.call_later(_LAST_CHANCE_SECONDS, self.future.cancel)
+
+    def finish(self, ending: Ending) -> None:
+        self.future.cancel()
 
 
 class RelayedCall:
@@ -66,12 +78,25 @@ class RelayedCall:
         self._reach("request")
         asyncio.get_running_loop().call_later(SLOW_SECONDS, self._reach, "call")
 
-    def add(self, sent: Message | Exchange) -> None:
+    def forward_after(self, first: Message) -> None:
+        """On a connection of its own, the client's request could overtake the first."""
+        self._on_firing()
+        watcher = _EndWatcher()
+        self.add(first, watcher)
+
+        def forward(_: object) -> None:
+            if not self._is_ended:
+                self._send_on(None)
+
+        watcher.future.add_done_callback(forward)
+
+    def add(self, sent: Message | Exchange, reply: Reply = DISCARD) -> None:
         """Sends something of our own, whose answer the client does not get."""
-        if isinstance(sent, Message):
-            http = self.exchange.http
-            sent = BridgeHeaders(http.headers).post(sent) if http else Exchange(sent)
-        self.server.send(sent, DISCARD)
+        self.server.send(self.exchange_for(sent) if isinstance(sent, Message) else sent, reply)
+
+    def exchange_for(self, message: Message) -> Exchange:
+        http = self.exchange.http
+        return BridgeHeaders(http.headers).post(message) if http else Exchange(message)
 
     def with_id(self, request_id: bytes) -> Exchange:
         return Exchange(self.call.request.with_id(request_id), self.exchange.http)
@@ -93,6 +118,7 @@ class RelayedCall:
         call = self.call
         if not call.is_finished:
             self.server.abandon(self.sent)
+            call.session.has_spent_id |= self.sent is not self.exchange
             text = f"a fault of mcp-replay has {what_we_did} this request"
             call.send(error_response(call.request.id, _CANCELLED, text))
             call.finish()

@@ -14,7 +14,7 @@ from mcp_replay.protocol.distorted import Distorted, Framing, Pieces
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.http import EVENT_STREAM, JSON, METHOD_HEADER, SESSION_HEADER
 from mcp_replay.protocol.lines import one_line
-from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.message import Message, request_message
 from mcp_replay.raw_client.steps import Step
 
 if TYPE_CHECKING:
@@ -59,12 +59,11 @@ class InvalidRequestUtf8(_Unreadable):
         yield Exchange(Message(raw), exchange.http)
 
     def relay(self, call: "RelayedCall") -> None:
-        """It replaces the client's request, since a lenient server would run both."""
-        [broken] = self.variants(call.exchange, call.step)
-        assert broken.message is not None
-        raw = broken.message.raw
-        sent = Distorted(call.call.request, lambda framing: [framing.around(raw)])
-        call.forward(Exchange(sent, broken.http))
+        """A list comes ahead of the client's request, which a lenient server would run twice."""
+        meta = call.call.request.meta
+        listing = request_message(b'"mcp-replay-latin-1"', "tools/list", {"_meta": meta})
+        call.add(next(self.variants(call.exchange_for(listing), call.step)))
+        call.forward()
 
 
 class EndlessRequest(_Unreadable):

@@ -39,8 +39,7 @@ class PingFirst(_AtOpening):
         await turn.client.demand(ping)
 
     def relay(self, call: "RelayedCall") -> None:
-        call.add(request_message(_OWN_ID, "ping", {}))
-        call.forward()
+        call.forward_after(request_message(_OWN_ID, "ping", {}))
 
 
 class DiscoverFirst(_AtOpening):
@@ -60,8 +59,7 @@ class DiscoverFirst(_AtOpening):
         await turn.client.demand(opening)
 
     def relay(self, call: "RelayedCall") -> None:
-        call.add(request_message(_OWN_ID, names.PROBE, _probe_for(call.step).params))
-        call.forward()
+        call.forward_after(request_message(_OWN_ID, names.PROBE, _probe_for(call.step).params))
 
 
 def _probe_for(opening: Step) -> Step:

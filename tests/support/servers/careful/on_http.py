@@ -88,6 +88,9 @@ class Handler(BaseHTTPRequestHandler):
         is_locked = key is None and "opens_one_at_a_time" in FLAWS
         with opening_lock if is_locked else contextlib.nullcontext():
             message = parse(self.body())
+        if "logs_input" in FLAWS and message and "name" in (message.get("params") or {}):
+            note = f'"{message["params"]["name"]}" as {self.headers["content-type"]}\n'
+            os.write(2, note.encode())
         if message is None:
             self.head(400, content_type="application/json")
             self.wfile.write(json.dumps(error(None, -32700)).encode())

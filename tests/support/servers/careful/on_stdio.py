@@ -1,11 +1,10 @@
 import contextlib
 import json
 import os
-import subprocess
 import sys
 import threading
 
-from session import FLAWS, Session, error, is_request, parse
+from session import FLAWS, Session, error, is_request, parse, start_child
 
 _writing = threading.Lock()
 
@@ -18,8 +17,7 @@ def send(message):
 def serve():
     session = Session()
     if "leaves_child" in FLAWS:
-        waits = [sys.executable, "-S", "-c", "import threading; threading.Event().wait()"]
-        subprocess.Popen(waits, stdout=subprocess.DEVNULL, start_new_session=True)
+        start_child()
     if "prints_banner" in FLAWS:
         print("Careful server 1.0", flush=True)
     for line in sys.stdin.buffer:

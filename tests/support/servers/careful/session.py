@@ -5,6 +5,8 @@ import itertools
 import json
 import os
 import queue
+import signal
+import subprocess
 import sys
 import threading
 import time
@@ -36,6 +38,8 @@ def error(request_id, code):
 
 def parse(raw):
     """None for what is no message."""
+    if "logs_input" in FLAWS:
+        os.write(2, b"got %s\n" % ascii(raw.strip()[:500]).encode())
     with contextlib.suppress(ValueError):
         message = json.loads(raw.decode())
         if isinstance(message, dict) and ("method" in message or "id" in message):
@@ -43,6 +47,12 @@ def parse(raw):
     if "dies_on_bad_json" in FLAWS:
         os._exit(1)
     return None
+
+
+def start_child():
+    """It outlives the server, and is in no process group of the server's."""
+    waits = [sys.executable, "-S", "-c", "import threading; threading.Event().wait()"]
+    return subprocess.Popen(waits, stdout=subprocess.DEVNULL, start_new_session=True)
 
 
 def is_request(message):
@@ -96,6 +106,10 @@ class Session:
         if "dies_on_cancel" in FLAWS:
             print("the cancellation was too much", file=sys.stderr, flush=True)
             os._exit(7)
+        if "freezes_on_cancel" in FLAWS:
+            with open(os.environ["CAREFUL_PIDS"], "w") as told:
+                print(os.getpid(), start_child().pid, file=told)
+            os.kill(os.getpid(), signal.SIGSTOP)
         self._is_broken = "deaf_after_cancel" in FLAWS
         call.is_cancelled.set()
 
@@ -136,6 +150,9 @@ class Session:
         for key, schema in TOOLS[name].items():
             if not isinstance(arguments.get(key), TYPES[schema["type"]]):
                 raise Refusal(-32602)
+        if "dies_on_call" in FLAWS:
+            print("the call was too much", file=sys.stderr, flush=True)
+            os._exit(7)
         if "leaks_files" in FLAWS:
             kept.append(os.dup(2))
         outcome = getattr(self, name)(call, *(arguments[key] for key in TOOLS[name]))
