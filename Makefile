@@ -9,9 +9,11 @@ PYTEST := $(BIN)/python -m pytest --quiet --numprocesses 3
 CLIENT := python examples/planner_client.py --timeout 120
 SERVER := python examples/planner_server.py
 DEMO_FAULTS := crash hang drip invalid_utf8 paginate pagination_loop
+DEMO_SERVER_FAULTS := cancel_running close_stdin invalid_request_json parallel_calls
 FUZZ_SECONDS ?= 180
 
-.PHONY: setup demo test test-slow test-ui lint interop compat known-bugs false-alarms output-schemas resilience bench redaction fuzz cassette generate lock
+.PHONY: setup demo test test-slow test-ui lint interop compat known-bugs false-alarms output-schemas resilience \
+	server-bugs server-false-alarms server-survey bench redaction fuzz cassette generate lock
 
 setup: $(READY)
 
@@ -31,6 +33,8 @@ demo: $(READY)
 	@cmp build/live.txt build/replayed.txt
 	@echo "== The client saw the same both times. Putting it through some faults"
 	mcp-replay chaos build/demo.jsonl $(DEMO_FAULTS:%=--faults %) --deadline 3m -- $(CLIENT) --timeout 15 {command}
+	@echo "== Now the other way round: the server, under the faults of clients"
+	mcp-replay chaos-server build/demo.jsonl --allow-writes $(DEMO_SERVER_FAULTS:%=--faults %) --timeout 2m -- $(SERVER)
 
 test: $(READY)
 	$(PYTEST) -m "not slow"
@@ -66,6 +70,16 @@ output-schemas: $(READY) .interop/.ready
 resilience: $(READY)
 	$(BIN)/python -m tests.interop.resilience
 	$(BIN)/python -m tests.interop.confirm
+
+server-bugs: $(READY)
+	$(BIN)/python -m tests.interop.server_bugs $(REPORTS)
+
+server-false-alarms: $(READY)
+	$(BIN)/python -m tests.interop.server_false_alarms
+
+server-survey: $(READY)
+	$(BIN)/python -m tests.interop.server_survey $(SERVERS)
+	$(BIN)/python -m tests.interop.server_confirm $(SERVERS)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

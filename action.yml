@@ -1,18 +1,18 @@
 name: mcp-replay
-description: Put an MCP client through faults, or check cassettes against their servers, and keep the reports.
+description: Put an MCP client or server through faults, or check cassettes against their servers, and keep the reports.
 
 inputs:
   command:
-    description: chaos or check.
+    description: chaos, chaos-server or check.
     default: chaos
   cassette:
-    description: A cassette, or a folder with one for each server. For check, a folder needs --config in options.
+    description: A cassette, or a folder with one for each server. For check, a folder needs --config in options. chaos-server takes no folder.
     default: ""
   options:
     description: Further options, quoted as in a shell. No shell reads them.
     default: ""
   run:
-    description: For chaos the client's command, and for check the server's. It is one command, quoted in the same way.
+    description: For chaos the client's command, and otherwise the server's. It is one command, quoted in the same way.
     default: ""
   working-directory:
     description: Where the command runs.

@@ -1,16 +1,19 @@
-"""What `chaos`, `run` and the pytest plugin cost."""
+"""What `chaos`, `chaos-server`, `run` and the pytest plugin cost."""
 
+import json
 import random
 import shutil
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from benchmarks.clients import INITIALIZE, OURS, SERVER, stdio, timed
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE_CLIENT = [sys.executable, ROOT / "examples/planner_client.py"]
+EXAMPLE_SERVER = [sys.executable, ROOT / "examples/planner_server.py"]
 PAIRS = 60
 _OPENS_EACH = f"""
 import subprocess, sys
@@ -37,6 +40,16 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 
 def _seconds(command, folder):
     return timed(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
+
+
+def _chaos_server(folder):
+    """The seconds, and the number of runs. Its SDK fails one, so the status says nothing."""
+    options = "demo", "--allow-writes", "--format", "json"
+    command = [*OURS, "chaos-server", *options, "--", *EXAMPLE_SERVER]
+    began = time.perf_counter()
+    report = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
+    assert "error" not in report, report["error"]
+    return time.perf_counter() - began, sum(each["pass"] is not None for each in report["results"])
 
 
 def _plugin_cost(folder):
@@ -91,6 +104,10 @@ def measure(folder):
     seconds = _seconds([*OURS, "chaos", "demo", "--", *EXAMPLE_CLIENT, "{command}"], folder)
     print(f"| `chaos` with every ready scenario, on the example client | {seconds:.0f} s | 90 s |")
     yield seconds < 90
+    seconds, runs = _chaos_server(folder)
+    title = f"`chaos-server` with every ready scenario, on the example server: {runs} runs"
+    print(f"| {title} | {seconds:.0f} s | 60 s |")
+    yield seconds < 60
     one, ten = _start_of_servers(folder)
     found = f"{one * 1000:.0f} ms, {ten * 1000:.0f} ms"
     print(f"| `run` with one server and with ten, each opened on stdio | {found} | 1.5 times |")

@@ -18,7 +18,7 @@ from tests.support.processes import ROOT, Listener, listen, planner_on_http
 
 PAGES = {each.stem: each for each in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 REMOTE = re.compile(r"https://[a-z.]*example\.com/mcp|http://localhost:8000/mcp")
-KEEPS_RUNNING = re.compile(r"--port |mcp-replay (demo|ui)\b")
+KEEPS_RUNNING = re.compile(r"--port \d|mcp-replay (demo|ui)\b")
 # Every other command exits 0. These exit 1, and must say that it is for this reason.
 FINDS_FAULT = {
     # The demo's reads depend on its writes, and its takes each began with an empty planner.
@@ -62,7 +62,6 @@ def readers_folder(tmp_path, monkeypatch):
         **dict.fromkeys((".cursor/mcp.json", "mcp.json"), json.dumps(config)),
         **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
         **dict.fromkeys(("client", "bin/node", "bin/npm", "bin/agent"), client),
-        "calls.yaml": blocks_of("offline", "yaml")[0],
         "client.json": blocks_of("auth", "json")[0],
         "bin/files-server": "#!/bin/sh\nexec python server.py\n",
     }.items():
@@ -94,6 +93,8 @@ def remote_server(page, request, monkeypatch):
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)))
 def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatch):
     runnable = [each for each in commands_of(page) if "jq " not in each or shutil.which("jq")]
+    calls = blocks_of(page if page == "test-a-server" else "offline", "yaml")[0]
+    (readers_folder / "calls.yaml").write_text(calls)
     monkeypatch.setenv("SHOP_LICENCE", "made-up-licence")
     monkeypatch.setenv("BROWSER", os.environ["BROWSER"] if page == "auth" else "false")
     with remote_server(page, request, monkeypatch) as url:
@@ -103,6 +104,7 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
             # The first ready scenario needs HTTP, and a shard with nothing to run passes.
             shard = "1/100" if "--faults" in line else "7/100"
             line = line.replace(" chaos ", f" chaos --shard {shard} ")
+            line = line.replace(" chaos-server ", " chaos-server --faults unknown_fields ")
             if KEEPS_RUNNING.search(line):
                 with Listener(["bash", "-c", f"exec env {line}"], cwd=readers_folder) as running:
                     assert running.stop() == 0, written
@@ -120,7 +122,7 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
             assert "Traceback" not in done.stderr, f"{written}\n{output}"
             if reason:
                 assert re.search(reason, output), f"{written}\n{output}"
-            elif " chaos " in line:
+            elif re.search(" chaos(-server)? ", line):
                 assert re.search(r"(?m)^[1-9]\d* passed", done.stdout), f"{written}\n{output}"
     if runnable != commands_of(page):
         pytest.skip("some commands need jq; the others passed")

@@ -59,9 +59,7 @@ def _problem(model: Any, raw: bytes) -> str | None:
         errors = invalid.errors()
         # Each kind of content block or question is tried, and only the right kind matters.
         other_kinds = [
-            each["loc"][:-1]
-            for each in errors
-            if (*each["loc"][-1:], each["type"]) in _OTHER_KIND
+            each["loc"][:-1] for each in errors if (*each["loc"][-1:], each["type"]) in _OTHER_KIND
         ]
         relevant = (
             e for e in errors if not any(e["loc"][: len(other)] == other for other in other_kinds)

@@ -48,8 +48,9 @@ def test_the_schema_accepts_scenarios_and_refuses_mistakes():
         assert not validator.is_valid({"faults": [rule]})
 
 
-def test_the_page_of_kinds_is_current():
-    assert fault_kinds.page() == fault_kinds.PAGE.read_text(encoding="utf-8"), "run 'make generate'"
+def test_the_pages_of_kinds_are_current():
+    for side, path in fault_kinds.PAGES.items():
+        assert fault_kinds.page(side) == path.read_text(encoding="utf-8"), "run 'make generate'"
 
 
 def test_a_finding_that_does_not_exist_is_a_mistake(tmp_path):

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
+from tests.support.chaos_server import careful
 from tests.support.client import lawful
 from tests.support.messages import INITIALIZED, call, cancel, initialize
 from tests.support.notes import check, statuses
 from tests.support.oven import WIRES, oven, record_cancelled_bake
-from tests.support.processes import PUPPET, run_cli, stdio
+from tests.support.processes import PUPPET, Listener, run_cli, stdio
 
 
 def checked(cassette, *arguments):
@@ -31,6 +32,18 @@ def test_the_recorded_server_is_the_same_and_one_that_dies_fails(cassette, trans
         status, found, calls = checked(cassette, "--allow-writes", *naming)
     assert (status, found[0]) == (3, ("bake", "failed"))
     assert calls[0]["details"][0].startswith("after its cancellation, ")
+
+
+@pytest.mark.slow
+def test_a_late_answer_to_a_cancelled_call_is_heard_over_http(cassette):
+    with stdio("record", cassette, "--", *careful("stdio", "ignores_cancel")) as client:
+        client.ask(initialize())
+        client.send(INITIALIZED)
+        client.ask(call("slow", {"seconds": 1.5}, progressToken=1))
+        client.send(cancel(1))
+        client.answer()
+    with Listener(careful("http", "ignores_cancel")) as server:
+        assert checked(cassette, "--url", server.url)[:2] == (0, [("slow", "same")])
 
 
 UNTIL_CANCELLED = ["wait", "cancelled"]

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support.chaos_server import ECHO, careful
 from tests.support.notes import CALLER, notes, record_calls
 from tests.support.processes import ROOT
 
@@ -47,13 +48,13 @@ def run_step(step, temp, cwd, python=None, **inputs):
 
 def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
     program = shutil.which("actionlint") or ROOT / ".interop/actionlint/bin/actionlint"
-    guide = re.search(r"```yaml\n(on: .*?)```", (ROOT / "docs/chaos.md").read_text(), re.S)[1]
     shutil.copytree(ROOT / ".github", tmp_path / ".github")
     shutil.copy(ROOT / "action.yml", tmp_path)
     (tmp_path / ".git").mkdir()
-    (tmp_path / ".github/workflows/guide.yml").write_text(
-        re.sub(r"OWNER/mcp-replay@\w+", "./", guide)
-    )
+    for page in ("chaos", "test-a-server"):
+        guide = re.search(r"```yaml\n(on: .*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)[1]
+        workflow = re.sub(r"OWNER/mcp-replay@\w+", "./", guide)
+        (tmp_path / f".github/workflows/{page}.yml").write_text(workflow)
     done = subprocess.run([program], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -78,8 +79,14 @@ def test_the_steps_install_run_and_report(tmp_path, cassette):
     assert run_step(RUN, temp, tmp_path, cassette="gone.jsonl", run="true").returncode == 2
     for script in ("true\nfalse", "true && false"):
         assert "one command" in run_step(RUN, temp, tmp_path, cassette="demo", run=script).stderr
+    server = shlex.join(careful("stdio", "dies_on_bad_json"))
+    options = shlex.join([*ECHO, "--faults", "invalid_request_json"])
+    done = run_step(RUN, temp, tmp_path, command="chaos-server", options=options, run=server)
+    assert done.returncode == 1, done.stdout
+    reports = Path(outputs_in(tmp_path)["reports"])
+    assert {"failures", "junit.xml", "report.html"} <= {each.name for each in reports.iterdir()}
     headings = re.findall(r"(?m)^## mcp-replay (.*)", summary := (tmp_path / "summary").read_text())
-    assert headings == ["chaos: passed", "check: failed", "chaos: failed"]
+    assert headings == ["chaos: passed", "check: failed", "chaos: failed", "chaos-server: failed"]
     assert re.search(r"(?s)\n````text\n.*<img src=x>.*\n````\n", summary)
 
 

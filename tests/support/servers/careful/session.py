@@ -111,7 +111,8 @@ class Session:
                 print(os.getpid(), start_child().pid, file=told)
             os.kill(os.getpid(), signal.SIGSTOP)
         self._is_broken = "deaf_after_cancel" in FLAWS
-        call.is_cancelled.set()
+        if "ignores_cancel" not in FLAWS:
+            call.is_cancelled.set()
 
     def close(self):
         for call in list(self.calls):
