@@ -1,7 +1,6 @@
 """Makes runs side by side, and lets each clean up after an interruption."""
 
 import signal
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -14,9 +13,17 @@ Made = TypeVar("Made")
 
 
 def exit_on_signals() -> None:
-    """So that no process of a run outlives us."""
-    for number in system.STOP_SIGNALS:
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    """So that no process of a run outlives us. A second signal would cut the tidying up short."""
+    has_come = False
+
+    def on_signal(number: int, _: object) -> None:
+        nonlocal has_come
+        if not has_come:
+            has_come = True
+            raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    for number in (signal.SIGINT, *system.STOP_SIGNALS):
+        signal.signal(number, on_signal)
 
 
 def run_in_threads(

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from mcp_replay.chaos_server.script import Script
 from mcp_replay.faults.scenario.format import Rule
-from mcp_replay.faults.scenario.triggers import matches, methods_of
+from mcp_replay.faults.scenario.triggers import matches
 from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.protocol.message import request_message
 from mcp_replay.raw_client.steps import Step
+from mcp_replay.utils.terminal import shorten
 
 
 def matches_step(rule: Rule, step: Step) -> bool:
@@ -44,7 +45,8 @@ def why_never(rules: Sequence[Rule], script: Script) -> str | None:
         found = [objection(rule, each, script) for each in steps]
         if None in found:
             return None
-        unmatched = f"no {' or '.join(methods_of(rule))} of the script matches it"
+        labels = shorten(", ".join(dict.fromkeys(each.label for each in script.steps)), 300)
+        unmatched = f"it matches none of the script's requests: {labels}"
         reasons.append(misfit or next(filter(None, reversed(found)), unmatched))
     return reasons[0]
 

@@ -17,6 +17,7 @@ from mcp_replay.chaos_server.target import PORT, Target
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.format import Expectation
 from mcp_replay.protocol.eras import Era
+from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import shell_line
 
 
@@ -63,6 +64,8 @@ class ServerCampaign:
         )
         jobs = self._selection.parallel_runs
         is_shared = any(clean.keeps_data for _, clean in eras) and self._selection.jobs is None
+        if is_shared:
+            logs.info("two clean runs got other answers, so runs may share data, and take turns")
         if is_shared or not self._target.allows_parallel_runs:
             jobs = 1
 

@@ -44,8 +44,12 @@ def make_clean_run(runner: ServerRunner, script: Script, former: Script | None) 
     if _has_failed(second):
         result = runner.judge(second)
         return CleanRun(result, _error(second, result, runner))
-    script.learn(first.performed if second is first else [*first.performed, *second.performed])
-    return CleanRun(result, _why_nothing_works(first, runner), keeps_data=_differ(first, second))
+    script.learn([] if second is first else first.performed, second.performed)
+    error = _why_nothing_works(first, runner)
+    has_writes = not all(each.is_read for each in script.steps)
+    if error or former or not (has_writes and runner.target.allows_parallel_runs):
+        return CleanRun(result, error)
+    return CleanRun(result, [], keeps_data=_answers(first) != _answers(runner.run(trial, script)))
 
 
 def _rehearse(runner: ServerRunner, script: Script, first: ServerCase) -> ServerCase:
@@ -69,18 +73,10 @@ def _has_failed_or_mixed(case: ServerCase, runner: ServerRunner) -> bool:
     return _has_failed(case) or is_refused or runner.judge(case).verdict == "crosstalk"
 
 
-def _differ(first: ServerCase, second: ServerCase) -> bool:
-    """Whether a call got another answer in the two, up to the first write."""
-    steps = first.script.steps
-    if all(each.is_read for each in steps):
-        return False
-    last = next(each.position for each in steps if not each.is_read)
-
-    def answers(case: ServerCase) -> dict[int, bytes]:
-        found = [e for e in reversed(case.performed) if 1 < e.position <= last]
-        return {e.position: content_of(e.rounds[-1].answer) for e in found if e.rounds[-1].answer}
-
-    return answers(first) != answers(second)
+def _answers(case: ServerCase) -> dict[int, bytes]:
+    """The first to each call."""
+    found = [(each.position, each.rounds[-1].answer) for each in reversed(case.performed)]
+    return {position: content_of(answer) for position, answer in found if position > 1 and answer}
 
 
 def _error(case: ServerCase, result: Result, runner: ServerRunner) -> list[str]:

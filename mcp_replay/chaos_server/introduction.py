@@ -1,6 +1,7 @@
 """Meets the server with our ordinary client, to sign in and to learn which tools it has."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +25,12 @@ class Introduction:
 
 
 async def introduce(
-    source: Source, stubs: Stubs, capabilities: dict[str, Any], version: str | None, timeout: float
+    source: Source,
+    stubs: Stubs,
+    capabilities: dict[str, Any],
+    version: str | None,
+    timeout: float,
+    before_leaving: Callable[[], None],
 ) -> Introduction:
     """The handshake comes first, since a probe kills some old servers."""
     answerer = QuestionAnswerer(stubs, None)
@@ -42,6 +48,7 @@ async def introduce(
             tools = (await list_all(session, listing)).items if listing == "tools/list" else []
             return Introduction(session.opening.version, tools, listing)
         finally:
+            before_leaving()
             await asyncio.shield(session.link.close(0.5))
 
     try:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mcp_replay.chaos.findings import Finding, run_checks
 from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trial_run import KEPT_OUTPUT, TrialRun
-from mcp_replay.chaos_server.checks.case import RATE_LIMITED, ServerCase
+from mcp_replay.chaos_server.checks.case import ServerCase
 from mcp_replay.chaos_server.checks.registry import SERVER_CHECKS
 from mcp_replay.journal import NotApplied, of_type
 
@@ -33,11 +33,12 @@ def _ending(case: ServerCase, findings: Sequence[Finding]) -> tuple[str, str]:
     for finding in findings:
         if finding.verdict:
             return finding.verdict, ""
-    if any(each.status == RATE_LIMITED for each in case.unmet()):
-        return "not-triggered", f"the server limits the rate (HTTP {RATE_LIMITED})"
+    if any(each.is_throttled for each in case.unmet()):
+        return "not-triggered", "the server limits the rate"
     if case.fired or not case.trial.scenario.rules:
-        is_blind = any(each.measures for each in case.fired) and not case.seen.growths
-        return "survived", "leaks were not judged: its process cannot be seen" if is_blind else ""
+        if any(each.measures for each in case.fired) and not case.seen.growths:
+            return "survived", "leaks were not judged: its process cannot be seen"
+        return "survived", next((each.caveat(case.script.steps) for each in case.fired), "")
     if objections := of_type(NotApplied, case.events):
         return "not-triggered", objections[-1].reason
     return "not-triggered", "no rule was due"

@@ -42,8 +42,21 @@ def plan_trials(
             own += _swept(whole, script, events, only_steps) if is_sweep else [whole]
             if not in_each_era and any(each.skip_reason is None for each in own):
                 break
-        plan += [each for each in own if each.skip_reason is None] or own[:1]
+        plan += _worth_listing(own)
     return plan
+
+
+def _worth_listing(trials: Sequence[Trial]) -> Sequence[Trial]:
+    """Of one scenario. That it is not meant for the other era goes without saying."""
+    if all(each.skip_reason for each in trials):
+        return trials[:1]
+
+    def is_meant(trial: Trial) -> bool:
+        assert trial.transport is not None
+        rules = trial.scenario.rules
+        return not all(each.fault.misfit(trial.transport, trial.era) for each in rules)
+
+    return [each for each in trials if each.skip_reason is None or is_meant(each)]
 
 
 def _trial(choice: ChosenScenario, script: Script) -> Trial:
@@ -68,6 +81,8 @@ def _swept(
         name = f"{choice.name}/{number}" if len(rules) > 1 else choice.name
         for request in steps_of(events).values():
             step = script.steps[request.number - 1]
+            if not rule.fault.suits(step.method):
+                continue
             trial = swept_trial(name, choice, rule.fault, request)
             fits = aiming.objection(trial.scenario.rules[0], step, script) is None
             if fits and (not only or request.number in only):

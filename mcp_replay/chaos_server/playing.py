@@ -16,7 +16,7 @@ from mcp_replay.faults.server.objections import NotFired
 from mcp_replay.faults.server.observations import Observations
 from mcp_replay.faults.server.turn import Turn
 from mcp_replay.journal import Fired, Journal, Sent, Withdrawn
-from mcp_replay.raw_client.call import Duty, Unmet
+from mcp_replay.raw_client.call import Duty, RawCall, Unmet
 from mcp_replay.raw_client.client import RawClient
 from mcp_replay.raw_client.clients import RawClients
 from mcp_replay.raw_client.steps import Step
@@ -111,6 +111,7 @@ class Play:
         self._traffic.add(firing)
         self.fired.append(fault)
         self._latest_hit = step
+        self.clients.note_children()  # The fault may kill the server, and leave them parentless.
         turn, earlier = Turn(self, self._script.steps, step.position), len(self._traffic.calls)
         try:
             await fault.play(turn)
@@ -123,9 +124,9 @@ class Play:
                 raise
             # A bad request got no answer. It remains to be seen whether good ones do.
             self._may_fire = False
-        sendings = [each for each in self._traffic.calls[earlier:] if _is_write(each.step)]
+        sendings = [each for each in self._traffic.calls[earlier:] if _may_have_written(each)]
         # The rehearsal has shown only what comes of sending a write twice.
-        self.seen.has_changed_data |= len(sendings) > 1 and step.content is None
+        self.seen.has_changed_data |= len(sendings) > 1
         if turn.repeats_step and not self.client.has_left and fault.usual_class != "legal":
             await turn.reconnect_if_refused()
         return turn.repeats_step
@@ -161,5 +162,6 @@ class Play:
             await client.demand(rounds[-1])
 
 
-def _is_write(step: Step | None) -> bool:
-    return step is not None and not step.is_read
+def _may_have_written(call: RawCall) -> bool:
+    is_refused = call.status >= 400 or (call.answer is not None and call.answer.has_failed)
+    return call.step is not None and not call.step.is_read and not is_refused

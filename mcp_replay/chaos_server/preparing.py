@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 from msgspec.structs import replace
 
 from mcp_replay.chaos.reports.evidence import last_lines
@@ -24,6 +25,7 @@ from mcp_replay.errors import BadAnswerError, RunFailedError, ServerUnavailableE
 from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.protocol.tools import ToolCatalogue
+from mcp_replay.raw_client.descendants import Descendants
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.transports.live.source import connected
 from mcp_replay.utils import logs
@@ -97,7 +99,9 @@ class Preparation:
         runner, lines = self.runner, list[str]()
         target = runner.target
         with contextlib.ExitStack() as stack:
-            server = replace(target.server, new_log=lambda: lines.append)
+            stack.callback((descendants := Descendants()).end)
+            environment = target.server.environment | descendants.environment
+            server = replace(target.server, new_log=lambda: lines.append, environment=environment)
             log: Callable[[], str] = functools.partial("\n".join, lines)
             if server.transport != "stdio":
                 instance = stack.enter_context(target.instance(runner.is_abandoned))
@@ -105,10 +109,14 @@ class Preparation:
                 target.server = replace(server, url=target.server.url)
             server.check()
 
+            def note_children() -> None:
+                if server.transport == "stdio":  # Otherwise one may be the browser of a sign-in.
+                    descendants.note(psutil.Process().children(recursive=True))
+
             async def meet() -> Introduction:
                 async with connected(server, self.redactor) as source:
                     return await introduce(
-                        source, self.stubs, self._capabilities, self.version, timeout
+                        source, self.stubs, self._capabilities, self.version, timeout, note_children
                     )
 
             try:

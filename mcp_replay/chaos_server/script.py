@@ -37,17 +37,19 @@ class Script:
     # Those of the clean runs, which each scenario would only repeat.
     usual_findings: set[str] = field(default_factory=set)
 
-    def learn(self, performed: Sequence[Performed]) -> None:
+    def learn(self, earlier: Sequence[Performed], rehearsed: Sequence[Performed]) -> None:
+        """Answers are compared only within the rehearsal, since data may outlive a run."""
         for step in self.steps:
-            every = [each for each in performed if each.position == step.position]
+            every = [each for each in (*earlier, *rehearsed) if each.position == step.position]
             own = [each for each in every if not each.is_elsewhere]
             elsewhere = [each for each in every if each.is_elsewhere]
             step.succeeds, step.succeeds_elsewhere = _all_succeed(own), _all_succeed(elsewhere)
             step.asks = bool(own) and all(each.was_asked for each in own)
             times = [each.rounds[0].seconds for each in own]
             step.shortest, step.longest = min(times, default=0), max(times, default=0)
-            contents = {content_of(e.rounds[0].answer) for e in own if e.rounds[0].answer}
-            is_stable = len(contents) == 1 and len(own) > 1 and step.succeeds
+            answers = [each.rounds[0].answer for each in own if each in rehearsed]
+            contents = {content_of(each) for each in answers if each}
+            is_stable = len(contents) == 1 and len(answers) > 1 and step.succeeds
             step.content = contents.pop() if is_stable else None
 
 

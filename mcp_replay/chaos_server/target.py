@@ -15,11 +15,12 @@ from msgspec.structs import replace
 from mcp_replay.errors import ServerUnavailableError, UsageError
 from mcp_replay.raw_client.process import WatchedProcess, watched_process
 from mcp_replay.transports.live.server import Server
+from mcp_replay.utils import logs
 from mcp_replay.utils.addresses import is_loopback, origin_of
 
 PORT = "{port}"
 ANY_PORT = "65535"  # Stands for it in a URL, which must be valid.
-_START_SECONDS = 120
+_START_SECONDS, _PATIENT_SECONDS = 120, 15
 _RELEASE_SECONDS = 5  # For the port of the previous run.
 _POLL_SECONDS = 0.02
 _ports_lock, _ports_in_use = threading.Lock(), set[int]()
@@ -75,7 +76,10 @@ class Target:
             )
         takes_port = self.launcher and any(PORT in word for word in self.launcher.command)
         if self.has_free_port != bool(takes_port):
-            raise UsageError(f"write {PORT} both in --url and in the server's command")
+            raise UsageError(
+                f"write {PORT} both in --url and in the server's command. For a variable, begin "
+                f"the command with: env PORT={PORT}"
+            )
 
     @contextlib.contextmanager
     def instance(self, is_abandoned: threading.Event) -> Iterator[Instance]:
@@ -136,8 +140,11 @@ def _await_release(server: Server) -> None:
 
 
 def _await_listening(server: Server, started: WatchedProcess, stop: threading.Event) -> None:
-    deadline = time.monotonic() + _START_SECONDS
+    began, has_said = time.monotonic(), False
+    deadline = began + _START_SECONDS
     while not _speaks_http(server.url):
+        if not has_said and (has_said := time.monotonic() - began > _PATIENT_SECONDS):
+            logs.info(f"still waiting for the server to listen at {server.address}")
         if stop.wait(_POLL_SECONDS):
             raise Abandoned
         # A launcher may exit, and leave the server running.

@@ -37,7 +37,7 @@ class Arguments:
                     f"'{shorten(pair, 60)}': write an argument as key=value or key:=JSON"
                 )
             if name in values or (name != key and name in texts):
-                raise UsageError(f"{name} is given twice")
+                raise UsageError(f"the argument {name} is given twice")
             if name == key:
                 texts.setdefault(name, []).append(text)
             else:
@@ -95,7 +95,7 @@ def typed(name: str, texts: list[str], root: dict[str, Any]) -> Any:
         with contextlib.suppress(ValueError):
             return _read(texts[0], types)
     if "array" not in types and len(texts) > 1:
-        raise UsageError(f"{name} is given twice")
+        raise UsageError(f"the argument {name} is given twice")
     if "array" in types:
         if len(texts) == 1 and ("," in texts[0] or texts[0].startswith("[")):
             raise UsageError(

@@ -109,11 +109,13 @@ class Fault(msgspec.Struct):
 
     def misfit(self, transport: Transport, era: Era | None) -> str | None:
         """Why it can never apply on this transport or in this era."""
+        # Under `proxy`, these are the client's, whichever side the fault is aimed at.
+        who = "the client" if self.side == "client" else "the session"
         if transport not in self.transports:
             wanted = " or ".join(TRANSPORT_NAMES[each] for each in self.transports)
-            return f"it needs {wanted}, and the {self.side} is on {TRANSPORT_NAMES[transport]}"
+            return f"it needs {wanted}, and {who} is on {TRANSPORT_NAMES[transport]}"
         if era is not None and self.era not in (None, era):
-            return f"it needs the {self.era} era, and the {self.side} is in the {era} era"
+            return f"it needs the {self.era} era, and {who} is in the {era} era"
         return None
 
     def misfit_for(self, sent: Sequence[Sent]) -> str | None:

@@ -1,6 +1,7 @@
 """One message that was sent to the server, and all that came of it."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 from typing import Literal
@@ -16,6 +17,10 @@ from mcp_replay.transports.listeners.channel_reply import carries_message
 # What the server owes. "succeed" and "answer" are for a good request, as its step has or has not
 # succeeded in the clean runs. "react" is for a bad one: any answer will do, or an HTTP refusal.
 Duty = Literal["succeed", "answer", "react", "nothing"]
+RATE_LIMITED, _UNAVAILABLE = 429, 503
+# How servers say that they limit a client on purpose. A pool or a file table that is full does not.
+_SAYS_THROTTLED = re.compile(rb"(?i)rate.?limit|throttl|quota|too many (requests|calls)")
+_SAYS_BUSY = re.compile(rb"(?i)too many (concurrent|parallel|simultaneous)|concurrency limit")
 
 
 class RawCall:
@@ -58,6 +63,15 @@ class RawCall:
     @property
     def has_succeeded(self) -> bool:
         return self.answer is not None and not self.answer.has_failed and self.status < 300
+
+    @property
+    def is_throttled(self) -> bool:
+        return self.status == RATE_LIMITED or self._is_refused_with(_SAYS_THROTTLED)
+
+    @property
+    def is_shed(self) -> bool:
+        """Whether the server has turned it away, as it may under load."""
+        return self.is_throttled or self.status == _UNAVAILABLE or self._is_refused_with(_SAYS_BUSY)
 
     @property
     def is_settled(self) -> bool:
@@ -114,6 +128,9 @@ class RawCall:
 
     def congestion(self) -> asyncio.Future[None] | None:
         return self.pause if self.pause and not self.pause.done() else None
+
+    def _is_refused_with(self, words: re.Pattern[bytes]) -> bool:
+        return bool(self.answer and self.answer.has_failed and words.search(self.answer.raw))
 
     def _end(self) -> None:
         self.has_begun.set()

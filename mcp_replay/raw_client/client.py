@@ -17,7 +17,7 @@ from mcp_replay.protocol.message import Message, notification, request_message
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.protocol.sse import SseFields
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.raw_client.call import Duty, RawCall, Unmet
+from mcp_replay.raw_client.call import RATE_LIMITED, Duty, RawCall, Unmet
 from mcp_replay.raw_client.steps import Step
 from mcp_replay.raw_client.traffic import Heard, RawTraffic
 from mcp_replay.transports.listeners.channel_reply import carries_message
@@ -26,7 +26,6 @@ from mcp_replay.transports.live.bridge_stream import ResumingStream
 
 _STREAM_SECONDS = 3
 _MOST_ROUNDS = 30
-_RATE_LIMITED = 429
 
 # Gets a question of the server, and gives the reply. With None, it is never answered.
 Replier = Callable[[Message], Awaitable[Message | None]]
@@ -196,7 +195,7 @@ class RawClient:
         while True:
             call = await self.wait(self.begin(request, duty, step))
             pause = (call.head and call.head.retry_after) or 1
-            if call.status != _RATE_LIMITED or time.monotonic() + pause > deadline:
+            if call.status != RATE_LIMITED or time.monotonic() + pause > deadline:
                 return call
             call.duty = "nothing"
             await asyncio.sleep(pause)

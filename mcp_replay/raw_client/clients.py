@@ -28,8 +28,10 @@ class RawClients:
         source: Source,
         manners: Manners,
         connections: Connections,
+        started: WatchedProcess | None,
         process: psutil.Process | None,
     ) -> None:
+        self._started = started
         self.manners, self.connections = manners, connections
         self._process = process  # The server's, if we can see it.
         self.traffic = RawTraffic()
@@ -38,6 +40,10 @@ class RawClients:
 
     def usage(self) -> Usage | None:
         return usage_of(self._process) if self._process else None
+
+    def note_children(self) -> None:
+        if self._started is not None:
+            self._started.note_children()
 
     def new(self) -> RawClient:
         self._count += 1
@@ -81,7 +87,7 @@ async def raw_clients(
             return sessions[-1]
 
         try:
-            yield RawClients(tracked, manners, connections, process)
+            yield RawClients(tracked, manners, connections, started, process)
         finally:
             for session in sessions:
                 session.stop()

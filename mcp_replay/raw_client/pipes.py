@@ -17,7 +17,7 @@ class PipeSession:
         assert stdin is not None
         assert stdout is not None
         self._stdin, self._stdout, self._client = stdin, stdout, client
-        self._router = Router(client)
+        self._process, self._router = process, Router(client)
         self._writer = PipeWriter(stdin.fileno(), lambda: None)
         self.congestion = self._writer.congestion
         self._reader = LineReader(stdout.fileno(), limit, self._router, self._on_line, self._on_eof)
@@ -34,6 +34,7 @@ class PipeSession:
         """A channel has no response to close."""
 
     def close(self) -> None:
+        self._process.note_children()
         self._writer.when_flushed(self._close_stdin)
 
     def stop(self) -> None:
@@ -41,6 +42,7 @@ class PipeSession:
         self.close_stdout()
 
     def close_stdout(self) -> None:
+        self._process.note_children()
         self._reader.close()
         self._stdout.close()
 

@@ -2,10 +2,9 @@
 
 import contextlib
 import os
-import secrets
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -13,14 +12,10 @@ import psutil
 
 from mcp_replay import system
 from mcp_replay.errors import ServerUnavailableError, explaining
+from mcp_replay.raw_client.descendants import Descendants
 from mcp_replay.raw_client.usage import Usage
 from mcp_replay.transports.live.server import Server
-from mcp_replay.utils.processes import family, is_running, survivors, tail
-
-# Its descendants inherit this variable, so we find even those that have left its process group.
-_MARK = "MCP_REPLAY_SERVER_RUN"
-_TERMINATE_SECONDS = 3
-_KILL_SECONDS = 10
+from mcp_replay.utils.processes import family, tail
 
 
 def usage_of(process: psutil.Process) -> Usage | None:
@@ -38,8 +33,8 @@ class WatchedProcess:
     """Use it through `watched_process`."""
 
     def __init__(self, server: Server, log: IO[bytes], *, on_stdio: bool) -> None:
-        self._mark, self._log = secrets.token_hex(8), log
-        environment = {**os.environ, **server.environment, _MARK: self._mark}
+        self._descendants, self._log = Descendants(), log
+        environment = {**os.environ, **server.environment, **self._descendants.environment}
         problem = f"cannot start the server: '{server.command[0]}'"
         with explaining(problem, OSError, ValueError, kind=ServerUnavailableError):
             self._group = system.ProcessGroup(
@@ -53,7 +48,7 @@ class WatchedProcess:
             )
         self.popen = self._group.process
         self.process = psutil.Process(self.popen.pid)
-        self._seen = {self.process}
+        self._descendants.note([self.process])
 
     @property
     def status(self) -> int | None:
@@ -65,39 +60,20 @@ class WatchedProcess:
 
     def note_children(self) -> None:
         """Call it while the server runs: a child may have been given another environment."""
-        self._seen.update(family(self.process))
+        self._descendants.note(family(self.process))
 
     def running(self) -> list[psutil.Process]:
         """The server, and all that it has started."""
         self.popen.poll()
-        for pid in psutil.pids():
-            with contextlib.suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if process.environ().get(_MARK) == self._mark:
-                    self._seen.add(process)
-        return self._still_running()
+        return self._descendants.running()
 
     def end(self) -> None:
-        """SIGTERM comes first, since a launcher such as `docker run` has to pass it on."""
         self.note_children()
-        if self.running():
-            self._group.terminate()
-            self._signal_all(psutil.Process.terminate, _TERMINATE_SECONDS)
+        self._descendants.end()
         self._group.kill()
-        if self.running():
-            self._signal_all(psutil.Process.kill, _KILL_SECONDS)
         self.popen.wait()
         for pipe in filter(None, (self.popen.stdin, self.popen.stdout)):
             pipe.close()
-
-    def _signal_all(self, send: Callable[[psutil.Process], None], seconds: float) -> None:
-        for each in self._still_running():
-            with contextlib.suppress(psutil.Error):
-                send(each)
-        survivors(self._still_running(), seconds)
-
-    def _still_running(self) -> list[psutil.Process]:
-        return sorted(filter(is_running, self._seen), key=lambda each: each.pid)
 
 
 @contextlib.contextmanager

@@ -1,16 +1,19 @@
 """The report of a command that passes or fails, and the files that it is written to."""
 
+import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from mcp_replay.errors import UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import check_writable, write_whole
 from mcp_replay.utils.junit import JUnitCase, junit
 from mcp_replay.utils.terminal import printable, shorten
 
+_OUR_FORMAT = re.compile(rb'\W*mcp_replay\w*"')
 _LONGEST_LINE = 1000
 _LARGEST_BLOCK = 900_000  # GitHub refuses a job summary of over 1 MiB.
 
@@ -50,6 +53,9 @@ class ReportFiles:
         """Call it before the work, whose results would otherwise be lost."""
         for path in filter(None, (self.junit, self.markdown, self.html)):
             check_writable(path)
+            with path.open("rb") if path.is_file() else io.BytesIO() as file:
+                if _OUR_FORMAT.match(file.read(100)):
+                    raise UsageError(f"{path}: a report would replace this cassette or baseline")
 
     def write(self, report: Report) -> None:
         if self.junit is not None:

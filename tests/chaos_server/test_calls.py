@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 
 import pytest
@@ -39,6 +40,15 @@ def test_a_write_is_made_only_if_it_is_allowed(cassette, notes_log, options, wri
     assert report["pass"]
     assert set(notes_log()) & {"add", "clear", "count", "status"} == {"count", *writes}
     assert ("left out" in report["stderr"]) == (len(writes) < 2)
+
+
+@pytest.mark.slow
+def test_a_destructive_tool_gets_only_its_recorded_arguments(tour, tmp_path):
+    log = tmp_path / "log"
+    server = "sh", "-c", f'exec "$@" 2>> {log}', "sh", *careful("stdio", "destroys", "logs_input")
+    assert server_report(tour, "--allow-writes", *HANDSHAKE, "--", *server)["pass"]
+    sent = re.findall(r'"add_note","arguments":(.*?),"_meta"', log.read_text())
+    assert set(sent) == {'{"text":"milk"}'}
 
 
 def test_with_no_cassette_only_reads_without_arguments_are_called(notes_log):

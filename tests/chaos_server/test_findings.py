@@ -6,7 +6,15 @@ import pytest
 
 from mcp_replay.faults.registry import FAMILIES
 from tests.support.chaos import faults, found
-from tests.support.chaos_server import ECHO, HANDSHAKE, SLOW, server_report, started, verdicts
+from tests.support.chaos_server import (
+    ADD_NOTE,
+    ECHO,
+    HANDSHAKE,
+    SLOW,
+    server_report,
+    started,
+    verdicts,
+)
 from tests.support.processes import run_cli
 
 slow = pytest.mark.slow
@@ -16,6 +24,7 @@ FLAWS = [
     ("dies_on_bad_json", "http", "invalid_request_json", "crashed", "status 1"),
     ("raises_at_eof", "stdio", "close_stdin", "crashed", "uncaught Python exception"),
     ("has_no_lock", "stdio", "parallel_writes", "lost-write", "acknowledged calls"),
+    ("has_no_lock truncates", "stdio", "parallel_writes", "lost-write", "acknowledged calls"),
     ("refuses_ping", "stdio", "ping_first", "protocol", "refused a ping"),
     ("forgets_404", "http", "unknown_session", "protocol", "got HTTP 400"),
     *(
@@ -39,7 +48,7 @@ FLAWS = [
 def test_a_flaw_is_found(tour, flaw, transport, scenario, verdict, words):
     timeout = "5s" if verdict in ("stuck", "orphan", "crosstalk") else "60s"
     options = "--allow-writes", "--timeout", timeout, *HANDSHAKE, *faults(scenario)
-    report = server_report(tour, *options, *started(transport, flaw))
+    report = server_report(tour, *options, *started(transport, *flaw.split()))
     [result] = report["results"]
     assert (report["clean_run"]["pass"], result["pass"]) == (True, False)
     assert (result["verdict"], set(found(result))) == (verdict, {verdict})
@@ -72,6 +81,47 @@ def test_a_careful_server_survives_each_kind_that_fits(tour, transport):
     assert fitting - fired == (set() if transport == "sse" else {"discover_first"})
     eras = {"handshake"} if transport == "sse" else {"handshake", "stateless"}
     assert {each["era"] for each in report["results"] if each["pass"]} == eras
+
+
+def test_a_variable_that_calls_share_is_found():
+    options = "--tool", "double", "--tool-args", "number=4", *HANDSHAKE, *faults("parallel_calls")
+    report = server_report(*options, *started("stdio", "shares_variable"))
+    assert verdicts(report) == {("parallel_calls", "crosstalk")}
+
+
+def test_refused_writes_do_not_excuse_a_later_error():
+    options = *ADD_NOTE, "--tool-args", "note=x", *HANDSHAKE, *faults("wrong_argument_type")
+    report = server_report(*options, *started("stdio", "keeps_transaction"))
+    assert verdicts(report) == {("wrong_argument_type", "stuck")}
+
+
+@pytest.mark.parametrize(
+    ("habit", "transport", "calls", "scenario", "verdict"),
+    [
+        ("has_few_pages", "stdio", ADD_NOTE, "parallel_calls", "survived"),
+        ("has_few_pages", "stdio", ADD_NOTE, "repeat_calls", "survived"),
+        ("limits_rate", "stdio", ECHO, "repeat_calls", "not-triggered"),
+        ("limits_calls", "stdio", SLOW, "parallel_calls", "survived"),
+        ("limits_sessions", "http", ECHO, "abandon_sessions", "survived"),
+        ("evicts_sessions", "http", ECHO, "abandon_sessions", "survived"),
+    ],
+)
+def test_a_limit_that_a_server_sets_is_no_finding(habit, transport, calls, scenario, verdict):
+    report = server_report(*calls, *HANDSHAKE, *faults(scenario), *started(transport, habit))
+    assert verdicts(report) == {(scenario, verdict)}
+
+
+@slow
+def test_a_read_that_shows_only_the_latest_writes_has_lost_none(tour):
+    options = "--allow-writes", *HANDSHAKE, *faults("parallel_writes")
+    report = server_report(tour, *options, *started("stdio", "lists_latest"))
+    assert verdicts(report) == {("parallel_writes", "not-triggered")}
+
+
+def test_a_run_says_which_tools_it_has_not_measured(tour):
+    options = "--allow-writes", *HANDSHAKE, *faults("repeat_calls")
+    [result] = server_report(tour, *options, *started("stdio"))["results"]
+    assert result["reason"] == "not measured, as a write or a slow call: add_note, slow"
 
 
 def test_a_server_of_one_era_is_tested_in_that_one():

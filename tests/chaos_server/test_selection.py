@@ -56,6 +56,18 @@ def test_a_sweep_hits_each_request():
     ]
 
 
+def test_a_sweep_passes_over_the_requests_that_a_kind_does_not_fit():
+    report = server_report(*ECHO, *HANDSHAKE, "--step", 1, *started("stdio"))
+    assert (report["pass"], ("ping_first", "survived") in verdicts(report)) == (True, True)
+
+
+def test_a_report_replaces_no_cassette(tour):
+    before = tour.read_bytes()
+    done = run_cli("chaos-server", tour, "--report-junit", tour, *FRAGILE)
+    assert (done.returncode, tour.read_bytes()) == (2, before)
+    assert "a report would replace this cassette" in done.stderr
+
+
 def test_the_shards_hold_each_run_once():
     options = *ECHO, *faults("same_id", "unknown_fields", "unknown_method")
     shards = [server_report(*options, "--shard", f"{n}/2", *FRAGILE)["results"] for n in (1, 2)]

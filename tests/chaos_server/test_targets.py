@@ -67,6 +67,19 @@ def test_a_leak_of_a_running_server_is_found():
     assert verdicts(report) == {("repeat_calls", "leak")}
 
 
+def test_runs_take_turns_if_the_data_outlives_the_server(cassette, tmp_path):
+    (calls := tmp_path / "calls.yaml").write_text(
+        "[{tool: add_note, arguments: {text: tea}}, {tool: list_notes}]"
+    )
+    server = started("stdio", "has_no_hints")
+    assert run_cli("snapshot", cassette, "--calls", calls, *server).returncode == 0
+    options = cassette, "--allow-writes", *faults("same_id"), *server
+    assert "take turns" not in server_report(*options)["stderr"]
+    report = server_report(*options, env=os.environ | {"CAREFUL_NOTES": str(tmp_path / "notes")})
+    assert "take turns" in report["stderr"]
+    assert [each["verdict"] for each in report["results"]] == ["survived", "survived"]
+
+
 def test_a_server_with_a_fixed_port_is_started_anew_for_each_run():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
@@ -74,6 +87,19 @@ def test_a_server_with_a_fixed_port_is_started_anew_for_each_run():
     server = careful("http", port, "dies_on_bad_json")
     report = server_report(*options, "--url", f"http://127.0.0.1:{port}/mcp", "--", *server)
     assert verdicts(report) == {("invalid_request_json", "crashed"), ("same_id", "survived")}
+
+
+@pytest.mark.slow
+def test_a_child_that_has_left_the_group_and_the_environment_is_found_and_ended(tmp_path):
+    options = *SLOW, *HANDSHAKE, "--timeout", "3s", *faults("close_stdin")
+    told = tmp_path / "pids"
+    environment = os.environ | {"CAREFUL_PIDS": str(told)}
+    report = server_report(*options, *started("stdio", "leaves_child"), env=environment)
+    assert verdicts(report) == {("close_stdin", "orphan")}
+    pids = told.read_text().split()
+    assert len(pids) == 4  # With the first meeting and the rehearsal.
+    for pid in pids:
+        wait_for_exit(int(pid))
 
 
 @pytest.mark.slow
@@ -93,6 +119,7 @@ def test_an_interrupted_run_leaves_no_process(tmp_path, transport, number):
     with Process(command, env=os.environ | {"CAREFUL_PIDS": str(told)}) as harness:
         pids = list(map(int, told.read_text().split()))
         harness.process.send_signal(number)
+        harness.process.send_signal(signal.SIGTERM)  # An impatient user sends another.
         report = json.load(harness.process.stdout)
         assert harness.process.wait() == 128 + number
     assert (report["pass"], report["error"]) == (False, "interrupted after 1 of 2 runs")

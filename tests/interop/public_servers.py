@@ -188,7 +188,8 @@ def record(server, launch):
     calls = server.output / "calls.yaml"
     calls.write_text(yaml.safe_dump(launch.calls, sort_keys=False))
     snapshot = ["snapshot", server.cassette, "--overwrite", "--calls", calls]
-    snapshot += ["--elicit-stub", '{"name": "Ada"}']
+    # In the stateless era, a tool on fastmcp cannot ask its question in this way.
+    snapshot += ["--elicit-stub", '{"name": "Ada"}', "--protocol-version", "2025-11-25"]
     if launch.url is None:
         return run_cli(*snapshot, "--", *launch.command)
     with listening(launch, server.output / "server.log"):

@@ -8,13 +8,14 @@ from tests.support.processes import ROOT, run_cli
 PATHS = {"http": "/mcp", "sse": "/sse"}
 HANDSHAKE = "--protocol-version", "2025-11-25"
 ECHO = "--tool", "echo", "--tool-args", "text=tea"
+ADD_NOTE = "--tool", "add_note", "--tool-args", "text=tea"
 SLOW = "--tool", "slow", "--tool-args", "seconds=0.3"
 CALLS = [
     {"tool": "echo", "arguments": {"text": "tea"}},
     {"tool": "area", "arguments": {"box": {"width": 2}}},
     {"tool": "add_note", "arguments": {"text": "milk"}},
     {"tool": "list_notes"},
-    {"tool": "slow", "arguments": {"seconds": 0.2}},
+    {"tool": "slow", "arguments": {"seconds": 0.55}},
     {"tool": "greet"},
 ]
 

@@ -13,7 +13,6 @@ from mcp_replay.raw_client.call import RawCall
 from mcp_replay.raw_client.traffic import RawTraffic
 
 _FIRST_EVENTS, _LAST_EVENTS = 6, 4
-RATE_LIMITED = 429
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,12 @@ def _crossed_answers(case: ServerCase) -> Iterator[Finding]:
                 summary = f"{_named(call, owner)} got the answer to {_named(owner, call)}"
                 if _named(call, owner) == _named(owner, call):
                     summary = f"{call.label} got the answer to another call of its client"
-                yield Finding(summary, case.story(call, owner), _EXPECTED)
+                expected, details = _EXPECTED, []
+                if call.client == owner.client and call.request.id == owner.request.id:
+                    expected = "refuses a request whose id is in use, or keeps the two apart"
+                    which = "later" if call.began > owner.began else "earlier"
+                    details = [f"it came on the HTTP response of the {which} of the two requests"]
+                yield Finding(summary, case.story(call, owner), expected, details=details)
 
 
 def _named(call: RawCall, other: RawCall) -> str:

@@ -9,12 +9,14 @@ from mcp_replay.faults.server.growth import Growth, Resource
 
 def lost_write(case: ServerCase) -> Iterator[Finding]:
     for each in case.seen.lost_writes[:1]:
-        events = [event for call in (*each.writes[:3], each.read) for event in call.events]
+        shown = (each.known or each.writes)[:3]
+        events = [event for call in (*shown, each.read) for event in call.events]
         yield Finding(
             f"{each.read.label} lacks {each.lost} of {len(each.writes)} acknowledged calls of "
             f"{each.writes[0].label} that were made at once, and none that were made in turn",
             sorted(events, key=lambda event: event.t),
             "makes a write that reads, changes and saves its data under a lock",
+            details=["each write that is shown here is lost"] if each.known else [],
         )
 
 

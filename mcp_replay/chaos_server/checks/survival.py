@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mcp_replay.chaos.checks.endings import crash_of
 from mcp_replay.chaos.findings import Finding
-from mcp_replay.chaos_server.checks.case import RATE_LIMITED, ServerCase
+from mcp_replay.chaos_server.checks.case import ServerCase
 from mcp_replay.raw_client.call import RawCall
 
 _SIGPIPE = 13  # The usual end of a program whose stdout is closed. Windows has no name for it.
@@ -43,7 +43,7 @@ def _has_closed_in_good_order(case: ServerCase) -> bool:
 
 def stuck(case: ServerCase) -> Iterator[Finding]:
     for call in case.unmet():
-        if call.duty != "react" and call.status != RATE_LIMITED:
+        if call.duty != "react" and not call.is_throttled:
             where = "" if call.client == "client 1" else f" of {call.client}"
             yield Finding(
                 f"{call.label}{where} {outcome_of(call)}",
@@ -67,7 +67,7 @@ def stuck(case: ServerCase) -> Iterator[Finding]:
 
 def outcome_of(call: RawCall) -> str:
     if call.is_overdue:
-        return f"got no answer in {call.seconds:.0f} s (--timeout)"
+        return f"got no answer in {call.seconds:.0f} s (see --timeout)"
     if call.status >= 300:
         return f"got HTTP {call.status}"
     return "got no answer" if call.answer is None else "got an error"

@@ -44,6 +44,10 @@ class ServerFault(Fault):
         """Why it cannot fire at this step of the script `steps`, or None if it can."""
         return None
 
+    def caveat(self, steps: list[Step]) -> str:
+        """What a run that survives it has not shown."""
+        return ""
+
     async def play(self, turn: "Turn") -> None:
         raise NotImplementedError
 

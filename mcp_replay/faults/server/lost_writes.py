@@ -76,15 +76,19 @@ class _Writer:
             at_once = await write(self._count, at_once=True)
             if not lacking(await self._read(read), at_once):
                 continue
-            # A read that shows only the first or the last few lacks some of these too.
-            in_turn += await write(self._count, at_once=False)
             await asyncio.sleep(_CATCH_UP_SECONDS)
             answer = await self._read(read)
-            if lost := lacking(answer, at_once):
-                if lacking(answer, in_turn):
-                    return False
-                self._turn.seen.lost_writes.append(LostWrites(len(lost), at_once, answer))
-                break
+            if not (lost := lacking(answer, at_once)):
+                continue
+            # A read that shows only a few lacks some of those that are now made in turn, too.
+            # It takes more to be sure if the earlier ones are gone, as after a damaged file.
+            lots = 2 if lacking(answer, in_turn) else 1
+            later = await write(lots * self._count, at_once=False)
+            await asyncio.sleep(_CATCH_UP_SECONDS)
+            if lacking(await self._read(read), later):
+                return False
+            self._turn.seen.lost_writes.append(LostWrites(len(lost), at_once, answer, lost))
+            break
         return True
 
     async def try_counting(self, read: Step) -> bool:

@@ -31,6 +31,7 @@ class LostWrites:
     lost: int
     writes: Sequence[RawCall]
     read: RawCall
+    known: Sequence[RawCall] = ()  # The lost ones, if we can tell them from the others.
 
 
 @dataclass(slots=True)

@@ -12,8 +12,6 @@ from mcp_replay.raw_client.steps import Step, content_of
 if TYPE_CHECKING:
     from mcp_replay.raw_client.client import RawClient
 
-_BUSY_STATUSES = (429, 503)
-
 
 class Sending(NamedTuple):
     client: "RawClient"
@@ -52,7 +50,7 @@ async def send_together(
             await asyncio.sleep(pause)
     await asyncio.gather(*(client.wait(call) for call, client in senders.items()))
     for call, client in senders.items():
-        if call.status in _BUSY_STATUSES:  # A server may shed load.
+        if call.is_shed:
             call.duty = "nothing"
         elif call.step is not None and _is_unusual(call, group):
             group.alone[call] = await client.demand((await client.perform(call.step, "answer"))[0])

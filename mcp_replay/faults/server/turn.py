@@ -20,6 +20,7 @@ from mcp_replay.raw_client.steps import Step
 from mcp_replay.utils.prompts import wait_for_first
 
 _ATTEMPTS = 3
+_NOT_FOUND = 404
 _LONGEST_HEAD_START = 0.3
 _AFTERMATH_SECONDS = 0.1
 
@@ -90,6 +91,7 @@ class Turn:
             call = self.begin("answer", request_id)
             await wait_for_first([call.done], min(self.step.shortest / 3, _LONGEST_HEAD_START))
             if not call.done.done():
+                self.clients.note_children()
                 return call
             await self.client.demand(call)
         raise NotFired(f"the call had ended before the fault came, so {NEEDS_SLOW_CALL}")
@@ -172,6 +174,14 @@ class Turn:
         self.replace_client()
         if not self.step.is_opening:
             await self.client.open()
+
+    async def reconnect_other_if_ended(self) -> None:
+        if self.other is None:
+            return
+        [call] = await self.other.perform(self.listing, duty_for(self.listing))
+        if call.status == _NOT_FOUND:
+            call.duty, self._player.other = "nothing", await self.clients.opened()
+        await self.other.demand(call)
 
 
 def duty_for(step: Step) -> Duty:

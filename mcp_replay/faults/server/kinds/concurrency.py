@@ -1,6 +1,7 @@
 """Calls at the same time, and ids."""
 
 import asyncio
+import dataclasses
 from typing import TYPE_CHECKING, Annotated
 
 from mcp_replay.faults.call import FaultedCall
@@ -14,7 +15,7 @@ from mcp_replay.faults.server.objections import (
 )
 from mcp_replay.faults.server.together import Sending, marked, send_together
 from mcp_replay.faults.settings import whole
-from mcp_replay.raw_client.steps import Step
+from mcp_replay.raw_client.steps import Step, content_of
 
 if TYPE_CHECKING:
     from mcp_replay.faults.server.relayed import RelayedCall
@@ -38,9 +39,30 @@ def _other_reads(turn: "Turn") -> list[Step]:
     return [turn.listing, *reads[-_MOST_OTHERS:]]
 
 
+async def _siblings(turn: "Turn") -> list[Step]:
+    """Reads of the same tool with other answers, which a variable that they share would mix up."""
+    step = turn.step
+    if not step.is_read or step.content is None:
+        return []
+    others = [*turn.earlier, *map(turn.with_live_ids, turn.later)]
+    same = [e for e in others if e.label == step.label and e.content not in (None, step.content)]
+    numbers = (key for key, part in step.arguments.items() if type(part) is int)
+    name = next((key for key in numbers if not key.lower().endswith("port")), None)
+    if same or name is None:
+        return same[:_MOST_OTHERS]
+    arguments = step.arguments | {name: step.arguments[name] + 1}
+    neighbour = dataclasses.replace(step, params=step.params | {"arguments": arguments})
+    call = await turn.client.demand((await turn.client.perform(neighbour, "answer"))[0])
+    if call.answer is None or not call.has_succeeded:
+        return []
+    neighbour.content = content_of(call.answer)
+    return [neighbour]
+
+
 class ParallelCalls(_Repeating):
-    """The client makes a call several times at once, beside its latest reads. In half of them, a
-    word is added to a free text, so that an answer may show whose it is.
+    """The client makes a call several times at once, beside its latest reads and the tool's other
+    reads. So that an answer may show whose it is, half of the copies have a word added to a free
+    text, and a read is also made with a whole number among its arguments raised by one.
     """
 
     picks = "one_of_each"
@@ -53,7 +75,7 @@ class ParallelCalls(_Repeating):
         copies = [
             marked(client, step) if n % 2 else Sending(client, step) for n in range(self.calls)
         ]
-        others = [Sending(client, each) for each in _other_reads(turn)]
+        others = [Sending(client, each) for each in (*_other_reads(turn), *await _siblings(turn))]
         await send_together([*copies, *others], turn.seen)
 
 
@@ -88,14 +110,16 @@ class SeveralClients(_Repeating):
     transports = ("http", "sse")
     picks = "slowest"
 
-    clients: Annotated[int, whole(2, 50), "How many there are in all."] = 4
+    clients: Annotated[int, whole(3, 50), "How many there are in all."] = 4
 
     async def play(self, turn: "Turn") -> None:
         others = [await turn.clients.opened() for _ in range(self.clients - 1)]
         step = turn.step.in_another_session()
+        siblings = [Sending(others[-1], each) for each in await _siblings(turn)]
         sendings = [
             Sending(turn.client, turn.step),
-            *(marked(each, step) for each in others[1:]),
+            *(marked(each, step) for each in others[1 : -1 if siblings else None]),
+            *siblings[:1],
             Sending(others[0], turn.listing),
         ]
         await send_together(sendings, turn.seen, request_id=_SHARED_ID)

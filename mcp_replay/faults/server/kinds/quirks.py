@@ -40,9 +40,11 @@ class NullArgument(_Quirk):
         required = {name for each in schemas for name in as_list(each.get("required"))}
         known = [name for each in schemas for name in as_object(each.get("properties"))]
         optional = [name for name in known if name not in required]
+        if not step.may_be_changed:
+            return
         if absent := [name for name in optional if name not in step.arguments]:
             yield with_arguments(exchange, step.arguments | dict.fromkeys(absent))
-        elif optional and step.may_be_changed:
+        elif optional:
             yield with_arguments(exchange, step.arguments | {optional[0]: None})
         if not step.arguments:
             yield with_arguments(exchange, None)
@@ -52,10 +54,13 @@ class JsonTextArgument(_Quirk):
     """An object or a list among the arguments comes as JSON text, and then all the arguments do."""
 
     methods = only_methods = ("tools/call",)
+    needs = "a tool that is not destructive"
 
     def variants(self, exchange: Exchange, step: Step) -> Iterator[Exchange]:
+        if not step.may_be_changed:
+            return
         for name, content in step.arguments.items():
-            if isinstance(content, dict | list) and step.may_be_changed:
+            if isinstance(content, dict | list):
                 yield with_arguments(exchange, step.arguments | {name: as_text(content)})
         yield with_arguments(exchange, as_text(step.arguments))
 
@@ -69,5 +74,5 @@ class UnknownFields(_Quirk):
         params = params_of(exchange)
         meta = as_object(params.get("_meta")) | _UNKNOWN
         yield with_fields(exchange, params=params | {"_meta": meta} | _UNKNOWN)
-        if step.method == "tools/call":
+        if step.method == "tools/call" and step.may_be_changed:
             yield with_arguments(exchange, step.arguments | _UNKNOWN)

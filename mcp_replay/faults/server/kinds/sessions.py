@@ -1,5 +1,6 @@
 """Many sessions, and many calls."""
 
+import asyncio
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from mcp_replay.faults.server.changes import with_headers
@@ -11,17 +12,20 @@ from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Transport
 from mcp_replay.protocol.message import Message
 from mcp_replay.raw_client.steps import Step
+from mcp_replay.utils.terminal import shorten
 
 if TYPE_CHECKING:
     from mcp_replay.faults.server.turn import Turn
+    from mcp_replay.raw_client.client import RawClient
 
 _QUICK_SECONDS = 4 * SLOW_SECONDS
+_SLOWEST_MEASURED = 0.5
 
 
-def _is_quick_read(step: Step) -> bool:
+def _is_quick_read(step: Step, seconds: float) -> bool:
     """A write may rightly keep what it is given."""
     is_allowed = step.is_read or (step.is_named and step.content is not None)
-    return is_allowed and step.is_repeatable and step.shortest <= _QUICK_SECONDS
+    return is_allowed and step.is_repeatable and step.shortest <= seconds
 
 
 class RepeatCalls(ServerFault):
@@ -33,16 +37,28 @@ class RepeatCalls(ServerFault):
     picks = "one_of_each"
     differs_by_era = ("stdio", "http")
     measures = True
-    needs = "a list, or a read that takes at most 200ms"
+    needs = "a list, or a read that takes at most 500ms"
 
     def objection_to(self, step: Step, steps: list[Step]) -> str | None:
         # A gateway that starts a process for each request is slow at everything.
-        is_usable = _is_quick_read(step) or (step is steps[1] and step.succeeds)
+        is_usable = _is_quick_read(step, _SLOWEST_MEASURED) or (step is steps[1] and step.succeeds)
         return None if is_usable else f"it needs {self.needs}"
 
+    def caveat(self, steps: list[Step]) -> str:
+        calls = [each for each in steps if each.method == "tools/call"]
+        measured = {each.label for each in calls if self.objection_to(each, steps) is None}
+        others = dict.fromkeys(e.params["name"] for e in calls if e.label not in measured)
+        text = f"not measured, as a write or a slow call: {', '.join(others)}"
+        return shorten(text, 200) if others else ""
+
     async def play(self, turn: "Turn") -> None:
+        step = turn.step
+        turn.seen.has_changed_data |= not step.is_read
+
         async def call() -> None:
-            await turn.client.demand((await turn.client.perform(turn.step, "succeed"))[-1])
+            sent = (await turn.client.perform(step, "succeed" if step.is_read else "answer"))[-1]
+            if not (await turn.client.demand(sent)).has_succeeded:  # It may use something up.
+                raise NotFired(f"{step.label} fails when it is repeated, and may be a write")
 
         await measure(turn, f"finished {turn.step.label}", call)
 
@@ -64,7 +80,7 @@ class Reconnect(_InSessions):
     measures = True
 
     async def play(self, turn: "Turn") -> None:
-        is_usable = _is_quick_read(turn.step) and turn.step.succeeds_elsewhere
+        is_usable = _is_quick_read(turn.step, _QUICK_SECONDS) and turn.step.succeeds_elsewhere
         step = turn.step if is_usable else turn.listing
         opening = turn.clients.manners.opening
         capabilities = {"roots": {"listChanged": True}} | opening.params["capabilities"]
@@ -114,7 +130,7 @@ class ReconnectRefused(_InSessions):
 
 class AbandonSessions(_InSessions):
     """Clients open sessions and go away without ending them. The server may keep those for a
-    while, but must go on serving.
+    while, refuse further ones, or end its oldest, but must go on serving.
     """
 
     is_departure = True
@@ -122,14 +138,24 @@ class AbandonSessions(_InSessions):
     sessions: Annotated[int, whole(1, 1000), "How many are abandoned."] = 20
 
     async def play(self, turn: "Turn") -> None:
+        abandoned: list[RawClient] = []
         for _ in range(self.sessions):
-            forget = turn.traffic.checkpoint()
-            client = await turn.clients.opened()
+            forget, client = turn.traffic.checkpoint(), turn.clients.new()
+            [opening] = await client.perform(client.manners.opening, "succeed")
+            if opening.is_shed:  # It limits its sessions, so the later clients need room.
+                await asyncio.gather(*(each.leave() for each in abandoned))
+                forget()
+                break
+            await client.demand(opening)
+            await client.open()
             await turn.still_answers(client)
             client.drop_connections()
-            client.has_left = True
+            abandoned.append(client)
             forget()
-        turn.traffic.note(f"{self.sessions} times over: an abandoned session")
+        turn.traffic.note(f"{len(abandoned)} times over: an abandoned session")
+        # It may have ended its oldest sessions to make room.
+        await turn.reconnect_if_refused()
+        await turn.reconnect_other_if_ended()
 
 
 class SecondStream(_InSessions):

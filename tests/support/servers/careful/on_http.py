@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler
 from session import FLAWS, Session, error, is_request, is_stateless, kept, parse
 
 IS_SSE = sys.argv[1] == "sse"
+MOST_SESSIONS = 16
 sessions, opening_lock = {}, threading.Lock()
 
 
@@ -98,7 +99,11 @@ class Handler(BaseHTTPRequestHandler):
             self.head(406)
         elif not IS_SSE and is_stateless(message):
             self.answer_statelessly(message)
+        elif key is None and "limits_sessions" in FLAWS and len(sessions) >= MOST_SESSIONS:
+            self.head(503)
         elif key is None and message.get("method") == "initialize":
+            if "evicts_sessions" in FLAWS and len(sessions) >= MOST_SESSIONS:
+                del sessions[next(iter(sessions))]
             key = self.new_session()
             self.answer(sessions[key], message, mcp_session_id=key)
         elif (session := sessions.get(key)) is None:

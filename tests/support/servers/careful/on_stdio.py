@@ -17,7 +17,8 @@ def send(message):
 def serve():
     session = Session()
     if "leaves_child" in FLAWS:
-        start_child()
+        with open(os.getenv("CAREFUL_PIDS", os.devnull), "a") as told:
+            print(start_child().pid, file=told)
     if "prints_banner" in FLAWS:
         print("Careful server 1.0", flush=True)
     for line in sys.stdin.buffer:

@@ -18,13 +18,14 @@ TOOLS = {
     "echo": {"text": TEXT},
     "slow": {"seconds": {"type": "number", "minimum": 0, "maximum": 5}},
     "area": {"box": {"type": "object"}},
+    "double": {"number": {"type": "integer"}},
     "greet": {},
     "add_note": {"text": TEXT},
     "list_notes": {},
 }
-TYPES = {"string": str, "number": (int, float), "object": dict}
+TYPES = {"string": str, "number": (int, float), "integer": int, "object": dict}
 FORM = {"message": "Who?", "requestedSchema": {"type": "object", "properties": {"name": TEXT}}}
-notes, notes_lock, kept = [], threading.Lock(), []
+notes, notes_lock, kept, shared, counter = [], threading.Lock(), [], {}, itertools.count()
 
 
 class Refusal(Exception):
@@ -34,6 +35,10 @@ class Refusal(Exception):
 
 def error(request_id, code):
     return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": "refused"}}
+
+
+def tool_error(text):
+    return {"content": [{"type": "text", "text": text}], "isError": True}
 
 
 def parse(raw):
@@ -50,9 +55,9 @@ def parse(raw):
 
 
 def start_child():
-    """It outlives the server, and is in no process group of the server's."""
+    """It outlives the server, and has neither its process group nor its environment."""
     waits = [sys.executable, "-S", "-c", "import threading; threading.Event().wait()"]
-    return subprocess.Popen(waits, stdout=subprocess.DEVNULL, start_new_session=True)
+    return subprocess.Popen(waits, stdout=subprocess.DEVNULL, start_new_session=True, env={})
 
 
 def is_request(message):
@@ -70,11 +75,12 @@ def is_stateless(message):
 
 def definition(name):
     schema = {"type": "object", "properties": TOOLS[name], "required": list(TOOLS[name])}
+    hints = {"readOnlyHint": name != "add_note", "destructiveHint": "destroys" in FLAWS}
     schema["properties"] = schema["properties"] | {"note": TEXT}
     return {
         "name": name,
         "inputSchema": schema,
-        "annotations": {"readOnlyHint": name != "add_note"},
+        "annotations": {} if "has_no_hints" in FLAWS else hints,
     }
 
 
@@ -86,7 +92,7 @@ class Call:
 class Session:
     def __init__(self):
         self.calls, self._questions, self._ids = set(), {}, itertools.count()
-        self._is_broken = False
+        self._is_broken = self._is_in_transaction = False
 
     def admit(self, request, send):
         """It comes before `answer`, so that a cancellation cannot overtake its call."""
@@ -148,9 +154,19 @@ class Session:
         name, arguments = params.get("name"), params.get("arguments") or {}
         if name not in TOOLS or not isinstance(arguments, dict):
             raise Refusal(-32602)
+        if self._is_in_transaction:
+            raise Refusal(-32603)
+        self._is_in_transaction = "keeps_transaction" in FLAWS
+        if not isinstance(arguments.get("note"), str | None):
+            raise Refusal(-32602)
         for key, schema in TOOLS[name].items():
             if not isinstance(arguments.get(key), TYPES[schema["type"]]):
                 raise Refusal(-32602)
+        self._is_in_transaction = False
+        if "limits_rate" in FLAWS and next(counter) > 60:
+            return tool_error("Rate limit exceeded")
+        if "limits_calls" in FLAWS and len(self.calls) > 4:
+            return tool_error("Too many concurrent requests")
         if "dies_on_call" in FLAWS:
             print("the call was too much", file=sys.stderr, flush=True)
             os._exit(7)
@@ -179,6 +195,12 @@ class Session:
     def area(self, _, box):
         return str(sorted(box))
 
+    def double(self, _, number):
+        variables = shared if "shares_variable" in FLAWS else {}
+        variables["number"] = number
+        time.sleep(0.2)
+        return str(2 * variables["number"])
+
     def greet(self, call):
         question = {"method": "elicitation/create", "params": FORM}
         if is_stateless(call.request):
@@ -199,9 +221,19 @@ class Session:
     def add_note(self, _, text):
         with contextlib.nullcontext() if "has_no_lock" in FLAWS else notes_lock:
             before = list(notes)
+            if "has_few_pages" in FLAWS and len(before) > 4:
+                return tool_error("the notebook is full")
+            if "truncates" in FLAWS:
+                notes.clear()
             time.sleep(0.01)  # As a read and a write of a file would.
             notes[:] = [*before, text[:200]]
+            if "CAREFUL_NOTES" in os.environ:
+                with open(os.environ["CAREFUL_NOTES"], "a") as file:
+                    print(text[:200], file=file)
         return "saved"
 
     def list_notes(self, _):
-        return json.dumps(notes)
+        if "CAREFUL_NOTES" in os.environ:
+            with open(os.environ["CAREFUL_NOTES"]) as file:
+                return file.read()
+        return json.dumps(notes[-4:] if "lists_latest" in FLAWS else notes)
