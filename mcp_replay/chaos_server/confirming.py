@@ -11,6 +11,7 @@ from mcp_replay.chaos_server.clean_runs import clean_trial_of
 from mcp_replay.chaos_server.runner import ServerRunner
 from mcp_replay.chaos_server.script import Script
 from mcp_replay.chaos_server.target import StartError
+from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.faults.server.lost_writes import WRITES_NOT_SEEN
 from mcp_replay.journal import Fired
 from mcp_replay.protocol.eras import Era
@@ -43,7 +44,10 @@ class TrialRunner:
                 self._on_result(made[1])
 
         if jobs > 1:
-            run_in_threads(self._beside_others, trials, jobs, self._runner.is_abandoned, note)
+            longest_first = sorted(trials, key=_measures, reverse=True)
+            run_in_threads(
+                self._beside_others, longest_first, jobs, self._runner.is_abandoned, note
+            )
         for trial in trials:
             if id(trial) not in results:
                 result = self._runner.in_thread(partial(self._alone, trial))
@@ -98,6 +102,11 @@ class TrialRunner:
                 f"the server {state} after {trial.title}. Give its command after --, and it is "
                 "started anew for each run. This ended the command"
             )
+
+
+def _measures(trial: Trial) -> bool:
+    faults = (rule.fault for rule in trial.scenario.rules)
+    return any(isinstance(each, ServerFault) and each.measures for each in faults)
 
 
 def _is_doubtful(result: Result) -> bool:

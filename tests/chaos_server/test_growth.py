@@ -10,9 +10,9 @@ from mcp_replay.raw_client.usage import Usage
 MB = 10**6
 
 
-def leaks_of(memory=lambda done: 0, files=lambda done: 0):
+def leaks_of(memory=lambda done: 0, files=lambda done: 0, is_costly=False):
     """The functions give what is held after so many units of work."""
-    growth = Growth("call")
+    growth = Growth("call", is_costly=is_costly)
     for done in (0, *itertools.accumulate(SIZES)):
         held = Usage(memory=50 * MB + memory(done), files=9 + files(done), threads=1, processes=1)
         growth.samples.append(held)
@@ -40,4 +40,5 @@ def test_memory_that_levels_off_is_none(memory):
 
 def test_files_leak_and_a_pool_does_not():
     assert leaks_of(files=lambda done: done) == ["files"]
+    assert leaks_of(files=lambda done: done, is_costly=True) == ["files"]
     assert leaks_of(files=lambda done: min(done, 100)) == []

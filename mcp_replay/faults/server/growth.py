@@ -35,6 +35,11 @@ class Growth:
 
     unit: str  # Of work, such as "closed session".
     samples: list[Usage] = field(default_factory=list)
+    is_costly: bool = False  # The thousands of units that memory needs would take too long.
+
+    @property
+    def resources(self) -> tuple[Resource, ...]:
+        return tuple(each for each in RESOURCES if not (self.is_costly and each.least_size))
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -55,17 +60,21 @@ class Growth:
 
     def suspects(self) -> list[Resource]:
         work = sum(self.sizes[-2:])
-        return [each for each in RESOURCES if self.recent_growth(each) >= each.least_rate * work]
+        return [
+            each for each in self.resources if self.recent_growth(each) >= each.least_rate * work
+        ]
 
     def leaks(self) -> list[Resource]:
-        return [each for each in RESOURCES if self._leaks(each)]
+        return [each for each in self.resources if self._leaks(each)]
 
     def is_settled(self, *, is_slow: bool) -> bool:
-        if len(self.samples) < 3:
+        if len(self.samples) < (2 if self.is_costly else 3):
             return False
         if self.leaks() or self.sizes == SIZES:
             return True
-        return (is_slow or len(self.sizes) >= _LEAST_STAGES) and not self.suspects()
+        return (
+            is_slow or self.is_costly or len(self.sizes) >= _LEAST_STAGES
+        ) and not self.suspects()
 
     def _leaks(self, resource: Resource) -> bool:
         rates, growth = self.rates(resource)[-2:], self.recent_growth(resource)

@@ -17,9 +17,11 @@ _SETTLING_POLLS, _POLL_SECONDS = 20, 0.05
 _IN_TRANSIT = 2  # Files, threads or processes that the latest unit of work may still hold.
 
 
-async def measure(turn: "Turn", unit: str, work: Callable[[], Awaitable[object]]) -> None:
+async def measure(
+    turn: "Turn", unit: str, work: Callable[[], Awaitable[object]], *, is_costly: bool = False
+) -> None:
     """Where the server's process cannot be seen, it only has to survive the first stages."""
-    growth, began, count = Growth(unit), time.monotonic(), 0
+    growth, began, count = Growth(unit, is_costly=is_costly), time.monotonic(), 0
     for size in (WARM_UP, *SIZES):
         for _ in range(size):
             if time.monotonic() - began > _LONGEST_SECONDS:

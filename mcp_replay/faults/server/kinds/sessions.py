@@ -30,7 +30,7 @@ def _is_quick_read(step: Step, seconds: float) -> bool:
 
 class RepeatCalls(ServerFault):
     """The client makes a quick read 160 times in turn, and more often while the server keeps
-    growing: up to 5,120 times.
+    growing: up to 5,120 times. For a read of over 200ms, it begins with 20, and ignores memory.
     """
 
     methods = ("tools/list", *names.CALL_METHODS)
@@ -60,7 +60,8 @@ class RepeatCalls(ServerFault):
             if not (await turn.client.demand(sent)).has_succeeded:  # It may use something up.
                 raise NotFired(f"{step.label} fails when it is repeated, and may be a write")
 
-        await measure(turn, f"finished {turn.step.label}", call)
+        is_costly = step.shortest > _QUICK_SECONDS and step.method in names.CALL_METHODS
+        await measure(turn, f"finished {step.label}", call, is_costly=is_costly)
 
 
 class _InSessions(ServerFault):
