@@ -184,6 +184,7 @@
   transport: sse
   server: -m mcp_proxy --host 127.0.0.1 --port {port} {python} {ordinary}
   scenario: disconnect
+  why_not: The fixed release also logs an uncaught exception if its client leaves during a call.
 - report: typescript-sdk 820
   package: "@modelcontextprotocol/sdk"
   buggy: 1.17.0
@@ -193,7 +194,7 @@
   client: Calls a tool while another client's call with the same id is running.
   effect: Gives the first client's answer to the second, and never answers the first.
   scenario: several_clients
-  calls: --tool echo --tool-args text=tea
+  why_not: The fixed release still sends a call's progress to another client, so both fail.
 - report: typescript-sdk 409
   package: "@modelcontextprotocol/sdk"
   buggy: 1.10.2

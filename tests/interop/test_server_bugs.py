@@ -10,7 +10,7 @@ pytestmark = pytest.mark.timeout(600)  # They install releases.
 
 
 @pytest.mark.parametrize(
-    ("report", "finding"), [("python-sdk 1152", "`crashed`"), ("typescript-sdk 820", "`crosstalk`")]
+    ("report", "finding"), [("python-sdk 1152", "`crashed`"), ("servers 1884", "`crosstalk`")]
 )
 def test_only_the_buggy_release_fails(report, finding):
     bug = BUGS[report]
