@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from mcp_replay.errors import McpReplayError, ToolError
     from mcp_replay.pipeline.calls import Call
     from mcp_replay.plugin.fixture import ReplayFixture
+
+    is_recording: bool
 else:
     _HOMES = {
         "Call": "pipeline.calls",
@@ -22,9 +24,19 @@ else:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
+        if name == "is_recording":
+            return import_module("mcp_replay.capture.current").is_recording()
         if name not in _HOMES:
             raise AttributeError(f"module 'mcp_replay' has no attribute '{name}'")
         return getattr(import_module(f"mcp_replay.{_HOMES[name]}"), name)
 
 
-__all__ = ["Call", "McpReplayError", "Replay", "ReplayFixture", "ToolError", "serve"]
+__all__ = [
+    "Call",
+    "McpReplayError",
+    "Replay",
+    "ReplayFixture",
+    "ToolError",
+    "is_recording",
+    "serve",
+]

@@ -26,19 +26,20 @@ Arguments = Mapping[str, Any] | None
 
 
 def called(
-    run: Run | None,
+    runs: Mapping[str, Run],
     calls: Sequence[Call],
     tool: str,
     arguments: Arguments,
     times: int | None,
     server: str | None,
 ) -> str | None:
-    listings = of_type(ListedTools, run.events() if run else ())
+    """A run has a name if it is that of one captured server."""
     schemas = {
-        (each.server or None, name): schema
-        for each in listings
-        if server in (None, each.server)
-        for name, schema in each.schemas.items()
+        (listing.server or own or None, name): schema
+        for own, run in runs.items()
+        for listing in of_type(ListedTools, run.events())
+        if server in (None, listing.server or own)
+        for name, schema in listing.schemas.items()
     }
     wanted = msgspec.to_builtins(dict(arguments or {}), enc_hook=str)
     given = {
@@ -50,7 +51,7 @@ def called(
     if any(_differs_only_in_secrets(each, wanted) for each in given.values()):
         problem = f"a call of {tool} cannot be judged, since a secret was removed from it"
         return _with_calls(f"{problem}. Leave that argument out, or name it in keep=", calls, {})
-    live = [e for e in run.live_servers if server in (None, e)] if run else []
+    live = [e for run in runs.values() for e in run.live_servers if server in (None, e)]
     if live and times is not None:
         problem = (
             f"the calls of {tool} cannot be counted, since those to a live= server are not seen: "
@@ -61,7 +62,7 @@ def called(
     if not (given or own):
         listed = [name for _, name in schemas] + [each.name for each in calls]
         # Without a cassette, the list holds only the tools that the answers name.
-        has_list = bool(schemas and run and run.config.source != "answers")
+        has_list = bool(schemas) and any(each.config.source != "answers" for each in runs.values())
         if doubt := _unknown_tool(tool, listed, has_list=has_list):
             return _with_calls(doubt, calls, {})
     if doubt := unknown_argument(tool, wanted, own, list(given.values())):
@@ -93,11 +94,12 @@ def in_order(calls: Sequence[Call], tools: Sequence[str]) -> str | None:
     return None
 
 
-def all_played(run: Run, calls: Sequence[Call], server: str | None) -> str | None:
+def all_played(runs: Mapping[str, Run], calls: Sequence[Call], server: str | None) -> str | None:
     unplayed = [
         f"  {each.title} ({cassette.name}:{each.event.line})"
+        for own, run in runs.items()
         for cassette in run.cassettes
-        if server in (None, cassette.config.name)
+        if server in (None, cassette.config.name or own)
         for each in cassette.unplayed(run.events())
         if each.method in CALL_METHODS
     ]

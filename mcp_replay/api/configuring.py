@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from mcp_replay import system
 from mcp_replay.api.keyword_types import ServerSpec, Word
 from mcp_replay.api.keywords import checked, words_in
+from mcp_replay.capture.capture import CaptureSettings
 from mcp_replay.cassette.folder import is_folder
-from mcp_replay.errors import UsageError, explaining
+from mcp_replay.errors import OptionError, UsageError, explaining
 from mcp_replay.faults.scenario.format import InlineScenario, ScenarioSource
 from mcp_replay.host_config.host_servers import HostServers
 from mcp_replay.host_config.live_server import read_server, server_of_entry
@@ -69,6 +70,17 @@ def configure(cassette: Word | None, keywords: Mapping[str, Any], style: OptionS
     if path is None and (server or folder):
         refuse_given(config.replay, "a cassette")
     return Configured(config, folder, options.get("listen"), options.get("record_mode"))
+
+
+def capture_settings(
+    folder: Path, keywords: Mapping[str, Any], style: OptionStyle, usual: RecordMode
+) -> CaptureSettings:
+    with style.in_errors():
+        for name in ("server", "servers", "config", "live", "listen"):
+            if keywords.get(name) is not None:
+                raise OptionError(name, ": with capture, the client names its servers itself")
+        given = configure(folder / "server.jsonl", keywords, style)
+    return CaptureSettings(folder, given.config, given.record_mode, usual)
 
 
 def for_test(config: PipelineConfig, test: str) -> PipelineConfig:

@@ -54,6 +54,7 @@ class Facts:
     run_failure: str | None = None  # The client or the test failed, or was interrupted.
     write_failure: str | None = None  # A line could not be written, so `new` lacks it.
     has_client_passed: bool = False  # If so, its errors and open calls count as intended.
+    may_fail: bool = False  # If so, a server that gives it no answer at all does too.
     is_stop_unusual: bool = False  # False on a port, where a signal is the way to end.
     is_extension: bool = False  # It adds episodes to a cassette that was replayed.
     is_added: bool = False  # It is in the cassette already, and only an outage takes it out.
@@ -187,7 +188,8 @@ _OBJECTIONS: Sequence[Callable[[Facts], str | None]] = (
 
 
 def _has_answer(facts: Facts) -> bool:
-    return facts.new.has_result or (facts.new.has_error and facts.has_client_passed)
+    may_be_intended = facts.new.has_error or (facts.may_fail and not facts.new.is_empty)
+    return facts.new.has_result or (may_be_intended and facts.has_client_passed)
 
 
 def _calls(requests: Counter[RequestKey]) -> Counter[RequestKey]:

@@ -17,7 +17,7 @@ _PROGRAM_ENDING = r"(?i)[0-9.]*(?:\.exe|\.cmd)?\Z"
 # A port, and the name of a temporary file or folder as Python makes it.
 _PASSING_VALUE = r"(?<=--port[=\0])[0-9]+|(?<=[/\\]tmp)[a-z0-9_]{8}\b"
 _ROOT = r"[/\\~<]|[A-Za-z]:"  # With <, it begins with a variable.
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar")
+SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar")
 _BUILD_FOLDERS = ("..", "src", "dist", "build", "lib", "bin")
 
 
@@ -85,7 +85,9 @@ def _are_other_things(recorded: str, live: str) -> bool:
         return False
     if not any(re.match(_ROOT, str(each)) for each in (first, second)):
         return True
-    if first.suffix not in _SCRIPTS or not (os.path.isfile(first) and os.path.isfile(second)):
+    if first.suffix not in SCRIPT_SUFFIXES or not (
+        os.path.isfile(first) and os.path.isfile(second)
+    ):
         return False
     is_other_checkout = second.is_relative_to(Path.cwd()) and not first.is_relative_to(Path.cwd())
     return not is_other_checkout and first.read_bytes() != second.read_bytes()

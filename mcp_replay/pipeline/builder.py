@@ -241,7 +241,8 @@ class Pipeline:
             offers_loose=config.offers_loose,
             only_warns=config.only_warns,
             refusals_are_misses=config.refusals_are_misses,
-            warns_of_unused=not config.name,  # In a folder, another server may use an option.
+            # Of several servers, another may use an option.
+            warns_of_unused=not (config.name or config.is_captured),
             option_style=config.option_style,
         )
         return Player(loaded)

@@ -105,6 +105,9 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
     # All connections are one client's, and go on from each other. The journal gets the traffic and
     # the misses, and its reader judges the run and sums it up.
     is_run: bool = False
+    # One of the servers that a client has connected to by itself. The options are for all of them,
+    # and a client that passes may have expected this one to answer nothing.
+    is_captured: bool = False
     logs_whole_calls: bool = False
     shares_secrets: bool = False  # The runs of one process tell each other their secrets.
     takes_added_answers: bool = False  # Answers may be added through the journal.

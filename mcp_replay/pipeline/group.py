@@ -88,7 +88,7 @@ class PipelineGroup:
         hooks = hooks or Hooks()
         runner = ListenerRunner(self._common.listener, hooks.on_listening)
         ending = system.run_loop(self._listen(runner, hooks))
-        if self.faults is not None:
+        if self.faults is not None and not self.pipelines[0].config.is_captured:
             self.faults.counters.report_unfired()
         for player in self._players:
             player.loaded.conclude()

@@ -8,11 +8,12 @@ from typing import Any
 
 import pytest
 
-from mcp_replay.cassette.names import label_of, stem_in
+from mcp_replay.cassette.names import label_of, refuse_other_case, stem_in
 from mcp_replay.plugin import SPELLINGS
 from mcp_replay.utils.files import safe_name
 from mcp_replay.utils.terminal import printable
 
+FIXTURE_PREFIX = "fixture"
 _STEM = pytest.StashKey[str]()
 _SERVER_SUFFIX = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
 
@@ -31,6 +32,23 @@ def own_place(item: pytest.Item, options: Mapping[str, Any], server: str = "") -
     cassette = own_cassette(item, server)
     is_several = options.get("servers") is not None or options.get("config") is not None
     return cassette.with_suffix("") if is_several else cassette
+
+
+def capture_folder(item: pytest.Item) -> Path:
+    folder = own_cassette(item).with_suffix("")
+    refuse_other_case(folder)
+    return folder
+
+
+def fixture_folder(node: pytest.Collector, source: Path, name: str, index: int | None) -> Path:
+    """For a fixture in the file `source`, which serves all the tests of `node`."""
+    if isinstance(node, pytest.Module | pytest.Class):
+        source = node.path
+    elif not source.is_relative_to(node.config.rootpath) or "site-packages" in source.parts:
+        source = node.config.rootpath / "conftest.py"
+    classes = [each.name for each in node.listchain() if isinstance(each, pytest.Class)]
+    words = FIXTURE_PREFIX, *classes, name, *([] if index is None else [str(index)])
+    return source.parent / "cassettes" / source.stem / safe_name("-".join(words))
 
 
 def is_own_place(item: pytest.Item, path: Path) -> bool:
@@ -56,7 +74,7 @@ def is_numbered(*cassettes: Path) -> bool:
     return any(Path(each.stem).suffix[1:].isdecimal() for each in cassettes)
 
 
-def marked(item: pytest.Item) -> dict[str, Any]:
+def marked(item: pytest.Item | pytest.Collector) -> dict[str, Any]:
     """The options of a test's marker, merged with those of its class and module."""
     options: dict[str, Any] = {}
     for marker in reversed(list(item.iter_markers("mcp_replay"))):

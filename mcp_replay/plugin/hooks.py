@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from mcp_replay.plugin import SPELLINGS
+from mcp_replay.plugin import RUN_DATA, RUNS, SPELLINGS
 
 if TYPE_CHECKING:
     from mcp_replay.plugin.fixture import ReplayFixture
 
-_FIXTURE = pytest.StashKey["ReplayFixture"]()
-# What tests collect for the end of the run. Plain lists, since xdist workers must serialise them.
-_RUN_DATA = pytest.StashKey[dict[str, list[Any]]]()
+_FIXTURE = pytest.StashKey["ReplayFixture | None"]()
 _COLLECTED = "used", "unused", "warnings", "tallies"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("mcp-replay")
+    capturing = "Record and replay the connections that the official MCP SDK opens."
+    group.addoption("--mcp-capture", action="store_true", help=capturing)
+    parser.addini("mcp_capture", capturing, type="bool", default=False)
     group.addoption(
         "--mcp-record-mode",
         choices=("none", "once", "new_episodes", "all"),
@@ -35,10 +36,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_RUN_DATA] = {name: [] for name in _COLLECTED}
+    config.stash[RUN_DATA] = {name: [] for name in _COLLECTED}
     config.addinivalue_line(
         "markers", "mcp_replay(cassette, server, faults, ...): sets up the mcp_replay fixture."
     )
+    if config.option.mcp_capture or config.getini("mcp_capture"):
+        _register_capture(config, is_for_all=True)
+
+
+def _register_capture(config: pytest.Config, *, is_for_all: bool) -> None:
+    from mcp_replay.plugin.capturing import CapturePlugin
+
+    if not config.pluginmanager.has_plugin("mcp_replay_capture"):
+        plugin = CapturePlugin(config, is_for_all=is_for_all)
+        config.pluginmanager.register(plugin, "mcp_replay_capture")
 
 
 @pytest.fixture
@@ -47,11 +58,13 @@ def mcp_replay(
 ) -> "Iterator[ReplayFixture]":
     """A server that replays this test's cassette, or records it. See the mcp_replay marker."""
     from mcp_replay.plugin.fixture import ReplayFixture
+    from mcp_replay.plugin.item_runs import ItemRuns
 
     shared = tmp_path_factory.getbasetemp()
     shared = shared.parent if hasattr(request.config, "workerinput") else shared
-    fixture = ReplayFixture(request.node, shared, request.config.stash[_RUN_DATA])
-    request.node.stash[_FIXTURE] = fixture
+    item = request.node
+    runs = item.stash.setdefault(RUNS, ItemRuns(item.nodeid, request.config.stash[RUN_DATA]))
+    item.stash[_FIXTURE] = fixture = ReplayFixture(item, shared, runs)
     yield fixture
     fixture._stop()
 
@@ -59,32 +72,43 @@ def mcp_replay(
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
     """This runs after the test's body, and only if that passed."""
+    runs, fixture = item.stash.get(RUNS, None), item.stash.get(_FIXTURE, None)
     if item.get_closest_marker("mcp_replay"):
-        from mcp_replay.plugin.fixture import check_marker
+        from mcp_replay.plugin import cassette_paths, marker
+        from mcp_replay.plugin.item_runs import fail, failing
 
-        check_marker(item)
-    if fixture := item.stash.get(_FIXTURE, None):
-        fixture._judge_body()
-    elif any(e.name == "mcp_replay" and e.kwargs.get("faults") for e in item.own_markers):
-        problem = "the faults never fired, since the test does not use the fixture mcp_replay"
-        pytest.fail(f"mcp-replay: {problem}", pytrace=False)
+        with failing():
+            marker.check(options := cassette_paths.marked(item))
+        if fixture is not None:
+            fixture._start_for_faults()
+        is_its_own = any(
+            e.name == "mcp_replay" and e.kwargs.get("faults") for e in item.own_markers
+        )
+        if is_its_own and runs is None:
+            fail("the faults never fired, since the test does not use the fixture mcp_replay")
+        is_unused = runs is not None and not (runs.runs or runs.has_failed)
+        if options.get("faults") and is_unused and (is_its_own or fixture):
+            fail("the faults never fired, since the test opened no connection")
+    if runs is not None:
+        runs.judge_body()
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
-    if fixture := item.stash.get(_FIXTURE, None):
-        fixture._note_report(report)
+    if runs := item.stash.get(RUNS, None):
+        runs.note_report(report)
 
 
 @pytest.hookimpl(hookwrapper=True, trylast=True)
 def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, None]:
     """Only after the last fixture is it known whether the test has passed."""
     outcome = yield
-    if fixture := item.stash.get(_FIXTURE, None):
-        del item.stash[_FIXTURE]  # A rerun gets a new one.
+    if runs := item.stash.get(RUNS, None):
+        del item.stash[RUNS]  # A rerun gets new ones.
+        item.stash[_FIXTURE] = None
         try:
-            fixture._conclude(has_teardown_failed=outcome.excinfo is not None)
+            runs.conclude(has_teardown_failed=outcome.excinfo is not None)
         except (Exception, pytest.fail.Exception) as error:
             outcome.force_exception(error)
 
@@ -100,34 +124,37 @@ def pytest_itemcollected(item: pytest.Item) -> None:
     if item.config.option.mcp_unused_cassettes:
         from mcp_replay.plugin.cassette_paths import cassettes_of
 
-        item.config.stash[_RUN_DATA]["used"] += map(str, cassettes_of(item))
+        item.config.stash[RUN_DATA]["used"] += map(str, cassettes_of(item))
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
+    markers = (each for item in session.items for each in item.iter_markers("mcp_replay"))
+    if any(each.kwargs.get("capture") for each in markers):
+        _register_capture(session.config, is_for_all=False)
     if session.config.option.mcp_unused_cassettes:
         from mcp_replay.plugin.cassette_paths import candidates
 
-        run_data = session.config.stash[_RUN_DATA]
+        run_data = session.config.stash[RUN_DATA]
         run_data["unused"] += map(str, candidates(session, run_data["used"]))
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_testnodedown(node: Any) -> None:
     for name, part in getattr(node, "workeroutput", {}).get("mcp_replay", {}).items():
-        node.config.stash[_RUN_DATA][name] += part
+        node.config.stash[RUN_DATA][name] += part
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_sessionfinish(session: pytest.Session) -> None:
     for item in getattr(session, "items", ()):
-        if fixture := item.stash.get(_FIXTURE, None):  # It was interrupted, and had no teardown.
-            fixture._conclude(has_teardown_failed=True)
+        if runs := item.stash.get(RUNS, None):  # It was interrupted, and had no teardown.
+            runs.conclude(has_teardown_failed=True)
     if hasattr(session.config, "workeroutput"):
-        session.config.workeroutput["mcp_replay"] = session.config.stash[_RUN_DATA]
+        session.config.workeroutput["mcp_replay"] = session.config.stash[RUN_DATA]
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    run_data, lists_unused = config.stash[_RUN_DATA], config.option.mcp_unused_cassettes
+    run_data, lists_unused = config.stash[RUN_DATA], config.option.mcp_unused_cassettes
     if run_data["tallies"] or lists_unused:
         from mcp_replay.plugin.session_end import show_summary
 

@@ -10,13 +10,15 @@ from mcp_replay.replay.recording import Recording
 def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[Recording]]:
     """Split recordings into those that can be replayed and those that cannot."""
     answering_takes = {each.event.session.take for each in recordings if each.answer}
+    signed_in = {each.session.take for each in recordings if each.has_result}
     usable: list[Recording] = []
     unusable: list[Recording] = []
     for each in recordings:
         if each.has_result and each.method and (each.head is None or each.head.is_ok):
             usable.append(each)
             continue
-        if each.session.take.settings.oauth and each.head and challenge_of(each.head):
+        take = each.session.take
+        if take.settings.oauth and take in signed_in and each.head and challenge_of(each.head):
             continue  # It would send the client to an authorization server that is not there.
         is_usable = _classify(each)
         # A mistyped command or URL must not override the good takes before it.

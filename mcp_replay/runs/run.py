@@ -38,6 +38,7 @@ class Run:
     ) -> None:
         self.is_over = False
         self.allows_misses = False
+        self.peers = [self]  # A fault has fired if it has in any of these.
         self.needs_client = False  # If so, a run to which no client connects has failed.
         self.interruption = Interruption()
         self.has_lost_events = False  # Known once the servers have stopped.
@@ -77,6 +78,11 @@ class Run:
     def is_recording(self) -> bool:
         return any(each.pending for each in self.cassettes)
 
+    @property
+    def needs_server(self) -> bool:
+        is_relay = not self.cassettes and self.config.source == "server"
+        return self.is_recording or is_relay or bool(self.live_servers)
+
     def calls(self) -> list[Call]:
         self.events()
         return calls_in(self._traffic.calls)
@@ -100,7 +106,8 @@ class Run:
         from mcp_replay.faults.counters import Counters
         from mcp_replay.faults.scenario.loading import load_scenario
 
-        return Counters.after(self.events(), *map(load_scenario, self.config.faults))
+        events = [event for each in self.peers for event in each.events()]
+        return Counters.after(events, *map(load_scenario, self.config.faults))
 
     def events(self) -> list[Event]:
         """Reads the new ones. Of the traffic, only those are left that `TrafficSummary` keeps."""

@@ -118,6 +118,7 @@ class RunCassette:
             run_failure=run_failure,
             write_failure=self._write_failure,
             has_client_passed=run_failure is None,
+            may_fail=self.config.is_captured,
             is_extension=self.action == "extend",
             is_left_out=self._is_left_out,
             has_namesakes=self._has_namesakes(self.pending),

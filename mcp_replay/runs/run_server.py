@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 import psutil
 from msgspec.structs import replace
@@ -29,6 +30,16 @@ RELAYED = "~live"  # After the name of a live server, for the way to it that `{c
 
 # One test may have several runs, and pass a secret from one to another. By process, for forks.
 _running: dict["RunServer", int] = {}
+
+
+def is_own_endpoint(place: str) -> bool:
+    """Whether a command or a URL leads to one of the runs of this process."""
+    for each in list(_running):
+        urls = each._process.urls if each._process else ()
+        origins = (f"http://{urlsplit(url).netloc}/" for url in urls)
+        if place.startswith((f"{each.folder}{os.sep}", *origins)):
+            return True
+    return False
 
 
 class RunServer:

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 
-FLAWS = set(sys.argv[2:])
+FLAWS = {*sys.argv[2:], *os.getenv("CAREFUL_FLAWS", "").split()}
 VERSION, STATELESS = "io.modelcontextprotocol/protocolVersion", "2026-07-28"
 TEXT = {"type": "string"}
 TOOLS = {

@@ -1,0 +1,1 @@
+"""Records and replays the connections that a client opens by itself."""

@@ -1,0 +1,144 @@
+"""The connections that one test or one `with` block opens by itself, whatever the SDK."""
+
+import functools
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from mcp_replay.capture.captured_server import CapturedServer, needs_server
+from mcp_replay.capture.naming import name_for
+from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.pipeline.record_modes import RecordMode, action_for
+from mcp_replay.pipeline.run_config import RunConfig
+from mcp_replay.runs.run import Run
+from mcp_replay.runs.run_server import is_own_endpoint
+from mcp_replay.transports.live.server import Server
+
+
+class CaptureSettings(NamedTuple):
+    folder: Path
+    config: PipelineConfig  # What all the servers share.
+    asked: RecordMode | None
+    usual: RecordMode
+    allows_misses: bool = False
+
+    def needs_server(self) -> bool:
+        mode, is_new = self.asked or self.usual, not any(self.folder.glob("*.jsonl"))
+        return mode == "new_episodes" or needs_server(mode, is_new=is_new)
+
+
+class Capture:
+    """Each server gets a run of its own, at its first connection. Any thread may use it.
+
+    `settings` is asked only then, so that a test with no connection costs nothing.
+    """
+
+    def __init__(
+        self,
+        settings: Callable[[], CaptureSettings],
+        needs_server: Callable[[], bool] | None = None,
+    ) -> None:
+        self.settings = settings
+        self.needs_server = needs_server or (lambda: settings().needs_server())
+        self.open_connections = 0
+        self.is_over = False
+        self._servers: dict[Hashable, CapturedServer] = {}
+        self._refusals: list[str] = []
+        self._runs: list[Run] = []
+        self._preparations: list[Callable[[Run], None]] = []
+        self._lock = threading.RLock()
+
+    @property
+    def runs(self) -> dict[str, Run]:
+        """By the names of their servers."""
+        return {each.name: each.run for each in list(self._servers.values()) if each.run}
+
+    @property
+    def cassettes(self) -> list[Path]:
+        servers = self._servers.values()
+        return [path for each in servers for path in (each.cassette, each.failures_file)]
+
+    def with_each_run(self, prepare: Callable[[Run], None]) -> None:
+        """Also with those that start later."""
+        with self._lock:
+            self._preparations.append(prepare)
+            for run in self._runs:
+                prepare(run)
+
+    def connect(self, server: Server, identity: object) -> str | None:
+        """The command or URL to use in its place, or None if it is one of ours already.
+
+        `identity` tells two clients of one command or URL apart, as by their headers.
+        It raises `Unreachable` if the connection is to fail.
+        """
+        if is_own_endpoint(server.url or server.command[0]):
+            return None
+        key = server.transport, server.url, *server.command, server.folder, repr(identity)
+        with self._lock:
+            try:
+                if self.is_over:
+                    raise UsageError("a connection was opened after its test or block had ended")
+                if key not in self._servers:
+                    self._servers[key] = self._new_server(server)
+                return self._servers[key].connect()
+            except McpReplayError as error:
+                raise self.refuse(str(error)) from None
+
+    def refuse(self, problem: str) -> McpReplayError:
+        """It fails the test, even if the code under test catches the error that this returns."""
+        self._refusals.append(problem)
+        return UsageError(f"mcp-replay: {problem}")
+
+    def failures(self, *, is_client_done: bool) -> list[str]:
+        """Beside those of its runs."""
+        objections = [each.objection() for each in self._servers.values() if is_client_done]
+        return [*self._refusals, *filter(None, objections)]
+
+    def keep_failed_connections(self) -> None:
+        for each in self._servers.values():
+            each.keep_failures()
+
+    def _new_server(self, server: Server) -> CapturedServer:
+        settings = self.settings()
+        common = settings.config
+        with common.option_style.in_errors():
+            variables = _temporary_places(server) | dict(common.replay.vars)
+            config = replace(
+                common,
+                server=replace(server, sign_in=None).validated(),  # The client signs in by itself.
+                replay=replace(common.replay, vars=variables),
+                recording=replace(common.recording, oauth=bool(server.url)),
+                is_captured=True,
+            )
+            description = config.server_description()
+        assert description is not None
+        name = name_for(description, settings.folder, [e.name for e in self._servers.values()])
+        config = replace(config, cassette=str(settings.folder / f"{name}.jsonl"))
+        start = functools.partial(self._start, settings)
+        return CapturedServer(config, description, settings.asked or settings.usual, start)
+
+    def _start(self, settings: CaptureSettings, config: PipelineConfig) -> Run:
+        assert config.server is not None
+        servers = RunConfig.single(config, config.server.transport)
+        with config.option_style.in_errors():
+            run = Run(servers, lambda each: action_for(each, settings.asked, settings.usual))
+        run.allows_misses, run.peers = settings.allows_misses, self._runs
+        self._runs.append(run)
+        for prepare in self._preparations:
+            prepare(run)
+        return run
+
+
+def _temporary_places(server: Server) -> dict[str, str]:
+    """Variables for the temporary files and folders, as Python and Node name them, that it gets."""
+    words = *server.command[1:], str(server.folder or ""), *server.environment.values()
+    pattern = re.escape(os.path.join(tempfile.gettempdir(), "")) + r"(?!pytest-of-)[\w.-]{6,}"
+    places = dict.fromkeys(each for word in words for each in re.findall(pattern, word))
+    return {f"temp{number}": each for number, each in enumerate(places, 1)}

@@ -1,0 +1,67 @@
+"""Names a captured server, in the same way on any machine."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path, PureWindowsPath
+from urllib.parse import urlsplit
+
+from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.servers import SCRIPT_SUFFIXES, similarity
+from mcp_replay.cassette.takes import take_lines
+from mcp_replay.utils.addresses import is_loopback
+
+UNREACHABLE = ".unreachable"  # After a server's name, for the connections that could not be made.
+_LAUNCHERS = re.compile(
+    r"(python|pypy|py|node|deno|bun|bunx|npx|npm|pnpm|yarn|tsx|uv|uvx|pipx|poetry|docker|podman"
+    r"|java|go|env|sh|bash|cmd|run|exec|dlx|tool)[0-9.]*(\.exe|\.cmd)?"
+)
+_TAKES_A_VALUE = re.compile(r"-[cepvwCWX]|--(directory|project|python|with|from|env.*|mount|name)")
+_LONGEST = 40
+
+
+def stem_of(server: ServerDescription) -> str:
+    """The description has no secrets. Several servers may have the same stem."""
+    if server.url:
+        host = urlsplit(re.sub(r"<[^>]*>", "x", server.url)).hostname or ""
+        word = "localhost" if is_loopback(host) or host == "0.0.0.0" else host
+    else:
+        word = re.sub(r"(?<=.)(@|==|:).*|<[^>]*>|\Atmp\w{8}\Z", "", _telling_word(server.command))
+    stem = re.sub(r"[^a-z0-9_]+", "-", word.lower())[:_LONGEST].strip("-")
+    return "server" if re.fullmatch(r"|con|prn|aux|nul|com[0-9]|lpt[0-9]", stem) else stem
+
+
+def _telling_word(command: list[str]) -> str:
+    """The script, the module or the package that a launcher runs, or else the program."""
+    for before, word in itertools.pairwise(["", *command]):
+        path = PureWindowsPath(word)  # It takes either slash.
+        is_setting = word.startswith("-") or re.match(r"\w+=(?!=)", word)
+        if not (is_setting or _TAKES_A_VALUE.fullmatch(before) or _LAUNCHERS.fullmatch(path.name)):
+            return path.stem if path.suffix in (*SCRIPT_SUFFIXES, ".exe", ".cmd") else path.name
+    return ""
+
+
+def name_for(server: ServerDescription, folder: Path, taken: Collection[str]) -> str:
+    """That of the cassette which fits best. Servers that are alike get theirs in order.
+
+    If none fits, it is the first free name, whose cassette a replay then refuses. With a new name,
+    a server whose command differs in each run would always be recorded, and never replayed.
+    """
+    stem = stem_of(server)
+    stored = {each.name.partition(".")[0] for each in folder.glob(f"{stem}*.jsonl")}
+    names = (name for name in _numbered(stem) if name not in taken)
+    first = next(names)
+    if not stored - {first}:
+        return first
+    others = itertools.takewhile(stored.__contains__, names)
+    return max((first, *others), key=lambda name: _fit(server, folder, name))
+
+
+def _numbered(stem: str) -> Iterator[str]:
+    yield stem
+    yield from (f"{stem}-{number}" for number in itertools.count(2))
+
+
+def _fit(server: ServerDescription, folder: Path, name: str) -> int:
+    takes = (e for end in ("", UNREACHABLE) for e in take_lines(folder / f"{name}{end}.jsonl"))
+    return max((similarity(each.server, server) or 0 for each in takes if each.server), default=0)

@@ -1,0 +1,148 @@
+"""The hooks of `--mcp-capture`. They are registered only if some test is captured.
+
+PYTEST_DONT_REWRITE
+"""
+
+import functools
+import inspect
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+
+from mcp_replay.api.configuring import capture_settings
+from mcp_replay.capture import current, python_sdk
+from mcp_replay.capture.capture import Capture, CaptureSettings
+from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.pipeline.record_modes import mode_for_tests
+from mcp_replay.plugin import RUN_DATA, RUNS, cassette_paths, marker
+from mcp_replay.plugin.item_runs import ItemRuns
+from mcp_replay.utils.option_style import OptionStyle
+
+_CAPTURE = pytest.StashKey[Capture | None]()
+_LET_THROUGH = "To let it reach the live server, mark its tests with mcp_replay(capture=False)"
+
+
+class CapturePlugin:
+    def __init__(self, config: pytest.Config, *, is_for_all: bool) -> None:
+        try:
+            python_sdk.install()
+        except McpReplayError as error:
+            raise pytest.UsageError(f"mcp-replay: {error}") from None
+        self._config, self._is_for_all = config, is_for_all
+        self._outside = Capture(_refuse_outside, self._may_any_record) if is_for_all else None
+        self._item: pytest.Item | None = None  # The running test, if it is captured.
+        self._base: Path | None = None  # Of pytest's temporary folders.
+        self._tmp_path: Path | None = None
+        current.begin(self._outside)
+        config.add_cleanup(functools.partial(current.end, self._outside))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self._item = self._tmp_path = capture = None
+        options = cassette_paths.marked(item)
+        if options.get("capture", self._is_for_all):
+            folder = functools.partial(cassette_paths.capture_folder, item)
+            capture = Capture(lambda: self._settings(item, options, folder()))
+            self._item = item
+            item.stash[RUNS] = ItemRuns(item.nodeid, self._config.stash[RUN_DATA])
+            item.stash[RUNS].capture = capture
+        current.begin(capture)
+        item.stash[_CAPTURE] = capture
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, None]:
+        yield
+        current.end(item.stash.get(_CAPTURE, None))
+        self._item = None
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
+        if self._item is not None and request.scope != "function":
+            outcome = yield from self._wider_setup(self._item, fixturedef, request)
+        else:
+            outcome = yield
+        if outcome.excinfo is None and fixturedef.argname == "tmp_path":
+            self._tmp_path = outcome.get_result()
+        elif outcome.excinfo is None and fixturedef.argname == "tmp_path_factory":
+            self._base = outcome.get_result().getbasetemp()
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._outside is not None and self._outside.failures(is_client_done=False):
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for text in set(self._outside.failures(is_client_done=False) if self._outside else ()):
+            terminalreporter.line(f"mcp-replay: {text}", red=True)
+
+    def _wider_setup(
+        self, item: pytest.Item, fixturedef: Any, request: Any
+    ) -> Generator[None, Any, Any]:
+        """Its connections get cassettes of their own, since any test may be the first to use it."""
+        name = f"the {request.scope} fixture {fixturedef.argname}"
+
+        def settings() -> CaptureSettings:
+            source = Path(inspect.getfile(inspect.unwrap(fixturedef.func)))
+            index = request.param_index if hasattr(request, "param") else None
+            folder = cassette_paths.fixture_folder(request.node, source, fixturedef.argname, index)
+            options = cassette_paths.marked(request.node) | {"faults": None}
+            return self._settings(item, options, folder)
+
+        runs = ItemRuns(name, self._config.stash[RUN_DATA])
+        users = (
+            e for e in item.session.items if fixturedef.argname in getattr(e, "fixturenames", ())
+        )
+        runs.capture = capture = Capture(
+            settings, functools.cache(lambda: self._any_needs([item, *users]))
+        )
+        current.begin(capture)
+        outcome = yield
+        current.end(capture)
+        if capture.open_connections and capture.runs:
+            capture.refuse(
+                f"{name} keeps a connection open, and tests that share one cannot be recorded "
+                f"each by itself. Give it the scope function. {_LET_THROUGH}"
+            )
+        runs.has_passed = outcome.excinfo is None
+        try:
+            runs.conclude(has_teardown_failed=not runs.has_passed)
+        except pytest.fail.Exception as error:
+            # Or else only the first of its tests would fail.
+            fixturedef.cached_result = None, fixturedef.cache_key(request), (error, None)
+            outcome.force_exception(error)
+        return outcome
+
+    def _may_any_record(self) -> bool:
+        """Outside a test, it is not yet known which will run."""
+        return (self._config.option.mcp_record_mode or mode_for_tests()) != "none"
+
+    def _any_needs(self, items: list[pytest.Item]) -> bool:
+        for item in items:
+            options, folder = cassette_paths.marked(item), cassette_paths.capture_folder(item)
+            is_captured = options.get("capture", self._is_for_all)
+            if not is_captured or self._settings(item, options, folder).needs_server():
+                return True
+        return False
+
+    def _settings(
+        self, item: pytest.Item, options: dict[str, Any], folder: Path
+    ) -> CaptureSettings:
+        places = {"rootdir": self._config.rootpath, "basetemp": self._base}
+        places["tmp_path"] = self._tmp_path
+        variables = {name: path for name, path in places.items() if path and path != path.parent}
+        given = marker.for_captured(options)
+        given["vars"] = variables | dict(given.get("vars") or {})
+        settings = capture_settings(folder, given, OptionStyle.PYTEST, marker.usual_mode(item))
+        return settings._replace(
+            config=marker.with_located_files(item, settings.config),
+            allows_misses=options.get("allow_misses", False),
+        )
+
+
+def _refuse_outside() -> NoReturn:
+    raise UsageError(
+        "a connection was opened outside any test, as when a module is imported, and cannot be "
+        "captured. Open it in a test or a fixture"
+    )
