@@ -79,6 +79,9 @@ class LoadedCassette:
                 head.listening = head.is_ok and head.holds_many
         if warns_of_unused and not any(recording.is_call for recording in recordings):
             logs.warning(f"{name} holds no requests, so every request will be a miss")
+        # The server failed before the client could send it anything.
+        endings = [] if recordings or built.unusable else [each.end for each in cassette.events]
+        self.refusal = next((each for each in reversed(endings) if each and each.is_failure), None)
         learn_settings(redactor, cassette)
         defaults = None if config.strict else Defaults(recordings)
         secret_of = redactor.placeholders.pinned_as

@@ -175,7 +175,7 @@ def test_it_exits():
         call(stdio(command=[sys.executable, "-c", "import os; exit(3)"]))
 
 def test_not_found():
-    with pytest.raises(Exception):
+    with pytest.raises(httpx2.HTTPStatusError, match="404"):
         call(sse_client(os.environ["UP"].replace("/sse", "/other")))
 """)
     with Listener(careful("sse")) as up:
