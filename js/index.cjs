@@ -5,21 +5,23 @@ if (Number.parseInt(process.versions.node, 10) < 22)
   throw new Error(`mcp-replay needs Node 22 or later, and this is Node ${process.versions.node}`);
 
 const { fileURLToPath } = require("node:url");
+const { Capture, refusalOf } = require("./capture/capture.cjs");
+const { begin, block, current, end, testOfThisCode } = require("./capture/current.cjs");
+const { install } = require("./capture/sdk.cjs");
+const { Handle } = require("./handle.cjs");
 const { placeOfNonJson } = require("./json.cjs");
-const { McpReplayError, program, ToolError } = require("./program.cjs");
+const { McpReplayError, ToolError } = require("./program.cjs");
 const { runningTest } = require("./running_test.cjs");
 const { verdictOfRunningTest } = require("./verdict.cjs");
-
-const PROTOCOL = 2;
 
 /** What can be asked of all the servers of a replay, and of each one. */
 class Servers {
   #use;
-  #program;
+  #handle;
 
-  constructor(use, own) {
+  constructor(use, handle) {
     this.#use = use;
-    this.#program = own;
+    this.#handle = handle;
   }
 
   get url() {
@@ -41,7 +43,7 @@ class Servers {
   answer(tool, answer, when = {}) {
     const isFunction = typeof answer === "function";
     const fields = typeof answer === "string" ? { text: answer } : isFunction ? {} : answer;
-    const action = isFunction ? this.#program.reference(raising(answer)) : null;
+    const action = isFunction ? this.#handle.program.reference(raising(answer)) : null;
     const place = new Error().stack.split("\n")[2]?.match(/([^/\\(]+:\d+):\d+\)?$/)?.[1];
     checked(when.arguments ?? null);
     this.#use("_answer", [place ?? "the test", tool, action], { ...fields, ...when });
@@ -89,20 +91,25 @@ function checked(given) {
 
 class Replay extends Servers {
   #useOf;
-  #program;
-  #number;
+  #handle;
+  #capture;
   #onVerdict = verdictOfRunningTest();
   #isClosed = false;
 
-  constructor(own, replay) {
+  constructor(handle, capture) {
     const useOf =
       (server) =>
       (name, given = [], keywords = {}) =>
-        own.requestNow({ op: "use", replay, server, name, arguments: given, keywords });
-    super(useOf(), own);
+        handle.requestNow({ op: "use", server, name, arguments: given, keywords });
+    super(useOf(), handle);
     this.#useOf = useOf;
-    this.#program = own;
-    this.#number = replay;
+    this.#handle = handle;
+    this.#capture = capture;
+    if (capture) begin(capture);
+  }
+
+  get isRecording() {
+    return this.#capture?.needsServer() ?? this.#useOf()("is_recording");
   }
 
   get config() {
@@ -115,7 +122,7 @@ class Replay extends Servers {
 
   server(name) {
     this.#useOf(name)("misses"); // It throws if there is no such server.
-    return new Servers(this.#useOf(name), this.#program);
+    return new Servers(this.#useOf(name), this.#handle);
   }
 
   assertFaultsFired() {
@@ -134,7 +141,7 @@ class Replay extends Servers {
   /** Without `passed`, the test may be failing, so a cassette is replaced only on its verdict. */
   async #close(passed) {
     if (this.#isClosed) return;
-    if (passed !== undefined || !(await Replay.stopAll([this])))
+    if (passed !== undefined || refusalOf([this.#capture]) || !(await Replay.stopAll([this])))
       return Replay.closeAll([this], passed ?? true);
     if (!this.#onVerdict) {
       await Replay.closeAll([this], false);
@@ -145,37 +152,69 @@ class Replay extends Servers {
     }
     this.#isClosed = true;
     this.#onVerdict((verdict) =>
-      this.#program.requestNow({ op: "close", replays: [this.#number], passed: verdict }),
+      this.#handle.requestNow({ op: "close", replays: [this.#handle.number], passed: verdict }),
     );
   }
 
   /** Resolves to whether a recording would replace an older one. */
   static async stopAll(all) {
-    const open = all.filter((each) => !each.#isClosed);
-    return open[0]?.#program.request({ op: "stop", replays: open.map((each) => each.#number) });
+    return Replay.#finish(
+      all.filter((each) => !each.#isClosed),
+      { op: "stop" },
+    );
   }
 
   /** The recordings of one test are kept or set aside together. */
   static async closeAll(all, passed) {
     const open = all.filter((each) => !each.#isClosed);
     for (const each of open) each.#isClosed = true;
-    const replays = open.map((each) => each.#number);
-    await open[0]?.#program.request({ op: "close", replays, passed });
+    const refusal = refusalOf(open.map((each) => each.#capture));
+    const closing = Replay.#finish(open, { op: "close", passed: passed && !refusal });
+    if (!refusal) return void (await closing);
+    await closing.catch(() => {}); // Its misses are in the log.
+    throw refusal;
+  }
+
+  static #finish(all, request) {
+    for (const each of all) if (each.#capture) end(each.#capture);
+    const used = all.map((each) => each.#handle).filter((each) => each.isUsed);
+    const replays = used.map((each) => each.number);
+    return Promise.resolve(used[0]?.request({ ...request, replays }));
+  }
+
+  /** Ends a test's capture, so that one with other options can take its place. */
+  static async giveUp(replay) {
+    if (!replay.#capture.isOfSuite || replay.#capture.hasConnected)
+      throw new McpReplayError(
+        "mcp-replay: a test has one capture. Give its options once, before the first connection",
+      );
+    await Replay.closeAll([replay], false);
+  }
+
+  /** The connections that `body` opens are this replay's, whatever else runs meanwhile. */
+  static within(replay, body) {
+    return replay.#capture ? block.run(replay.#capture, body, replay) : body(replay);
   }
 }
 
-async function open(place, options) {
-  const own = program();
-  const sendable = (_, value) => (typeof value === "function" ? own.reference(value) : value);
-  const replay = await own.request({
-    op: "open",
-    protocol: PROTOCOL,
-    cwd: process.cwd(),
-    env: { ...process.env },
-    options: JSON.parse(JSON.stringify(options, sendable)),
-    ...place,
-  });
-  return new Replay(own, replay);
+/** `task` is the test, under vitest. */
+async function open(place, options, task = globalThis.__vitest_worker__?.current) {
+  const handle = new Handle(place, options);
+  if (!options.capture) {
+    await handle.request({ op: "open" });
+    return new Replay(handle);
+  }
+  if (process.env.JEST_WORKER_ID && !globalThis.__vitest_worker__)
+    throw new McpReplayError("mcp-replay: capture works in vitest and node:test, and not in jest");
+  const owner = { test: testOfThisCode(), isConcurrent: task?.concurrent };
+  await Promise.all([handle.request({ op: "open" }), install()]);
+  return new Replay(handle, new Capture(handle, owner));
+}
+
+/** For a setup line. The program hears of the test only if that opens a connection. */
+function captureTest(test, owner) {
+  const handle = new Handle({ test }, { capture: true });
+  return new Replay(handle, new Capture(handle, { ...owner, isOfSuite: true }));
 }
 
 function serve(cassette, options = {}) {
@@ -190,7 +229,7 @@ async function withReplay(cassette, options, body) {
   const replay = await serve(cassette, options);
   let value;
   try {
-    value = await body(replay);
+    value = await Replay.within(replay, body);
   } catch (error) {
     await replay.close({ passed: false }).catch(() => {}); // Its misses are in the log.
     throw error;
@@ -199,4 +238,25 @@ async function withReplay(cassette, options, body) {
   return value;
 }
 
-module.exports = { McpReplayError, open, Replay, serve, ToolError, withReplay };
+function isRecording() {
+  return current()?.needsServer() ?? true;
+}
+
+async function withoutCapture(body) {
+  if (typeof body !== "function")
+    throw new McpReplayError("mcp-replay: write withoutCapture(body)");
+  await install(); // The hooks note its connections, so that a captured test may use them later.
+  return block.run(null, body);
+}
+
+module.exports = {
+  captureTest,
+  isRecording,
+  McpReplayError,
+  open,
+  Replay,
+  serve,
+  ToolError,
+  withoutCapture,
+  withReplay,
+};

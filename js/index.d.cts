@@ -55,6 +55,8 @@ export interface Server {
 }
 
 export interface Replay extends Server, AsyncDisposable {
+  /** Whether a live server may be needed. */
+  readonly isRecording: boolean;
   /** The path of a configuration file that leads to the servers. */
   readonly config: string;
   readonly mcpServers: Record<string, Arguments>;
@@ -80,6 +82,12 @@ export function withReplay<T>(
   options: Options,
   body: (replay: Replay) => T | Promise<T>,
 ): Promise<T>;
+
+/** Whether the code that runs now may need its live servers. Without capture, it does. */
+export function isRecording(): boolean;
+
+/** The connections that `body` opens go to their live servers, and are not recorded. */
+export function withoutCapture<T>(body: () => T | Promise<T>): Promise<T>;
 
 /** A bad file or option, or a program that cannot be started. */
 export class McpReplayError extends Error {}

@@ -33,4 +33,4 @@ function verdictOfRunningTest() {
   };
 }
 
-module.exports = { afterVitestTest, verdictOfRunningTest };
+module.exports = { afterVitestTest, atExit, verdictOfRunningTest };

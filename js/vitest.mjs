@@ -2,23 +2,27 @@
 
 import { test as base } from "vitest";
 import { open, Replay } from "./index.cjs";
-import { pathOf } from "./running_test.cjs";
-import { afterVitestTest } from "./verdict.cjs";
+import { describe, stateOf } from "./vitest_task.cjs";
 
 const fixtures = {
   async mcpReplay({ task }, use) {
+    const state = stateOf(task);
     const replays = [];
     const names = new Set();
     const opening = new Set();
-    afterVitestTest(task, (passed) => Replay.closeAll(replays, passed));
     await use(async ({ name, cassette, ...options } = {}) => {
+      if (options.capture && state.captured) {
+        if (!name && !cassette && Object.keys(options).length === 1) return state.captured;
+        await Replay.giveUp(state.captured);
+      }
       if (!cassette && names.has(name?.toLowerCase()))
         throw new Error("mcp-replay: give each further replay of a test a `name` of its own");
       if (!cassette) names.add(name?.toLowerCase());
-      const own = [nameOf(task), name ?? []].flat().join("--");
-      const test = { file: task.file.filepath, name: own, hasTwin: hasTwin(task) };
-      const opened = open({ cassette, test }, options).then((replay) => {
-        replays.push(replay);
+      const place = { cassette, test: describe(task, name) };
+      const opened = open(place, options, task).then((replay) => {
+        state.replays.push(replay);
+        if (options.capture) state.captured = replay;
+        else replays.push(replay); // A capture goes on, since other fixtures may still need it.
         return replay;
       });
       opening.add(opened);
@@ -32,23 +36,3 @@ const fixtures = {
 };
 
 export const test = base.extend(fixtures);
-
-const testsIn = (each) => each.tasks?.flatMap(testsIn) ?? [each];
-
-/** Whether another test of the file has a name that differs only in case. */
-function hasTwin(task) {
-  const own = pathOf(task);
-  const paths = testsIn(task.file).map(pathOf);
-  return paths.some((each) => each !== own && each.toLowerCase() === own.toLowerCase());
-}
-
-/** With its suites, and with a number if an earlier test of the file has the same name. */
-function nameOf(task) {
-  const tests = testsIn(task.file);
-  const place = tests
-    .filter((each) => pathOf(each) === pathOf(task))
-    .findIndex((each) => each.id === task.id);
-  let name = pathOf(task) + (place > 0 ? `-${place + 1}` : "");
-  while (place > 0 && tests.some((each) => pathOf(each) === name)) name += "-again";
-  return name;
-}

@@ -72,6 +72,8 @@ export type LiveServer = string | readonly string[] | Record<string, unknown>;
 export interface Options {{
   /** A miss does not fail the test. Read `misses` instead. */
   allowMisses?: boolean;
+  /** The folder gets a cassette for each server that the official SDKs connect to. */
+  capture?: boolean;
 """
 
 

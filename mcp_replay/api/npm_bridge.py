@@ -2,7 +2,7 @@
 
 A request is `{id, op, ...}`, and its answer `{id, value}` or `{id, error, kind}`. To call one of
 the test's functions, we send `{call, function, arguments}`, and get `{op: "return", call, value}`
-or an error.
+or an error. The package numbers the replays, and its first request to one has the `options`.
 """
 
 import functools
@@ -16,25 +16,32 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from mcp_replay.api.replay import Replay, prepare
+from mcp_replay.api.replay import CapturingReplay, Replay, prepare
+from mcp_replay.capture.capture import Capture
+from mcp_replay.capture.captured_server import Unreachable
+from mcp_replay.capture.concluding import conclude
 from mcp_replay.cassette.names import NUMBER_MARK, label_of, refuse_other_case, stem_in
 from mcp_replay.errors import CallbackError, RunFailedError, ToolError, UsageError
+from mcp_replay.pipeline.record_modes import mode_for_tests
 from mcp_replay.protocol import rawjson
 from mcp_replay.runs.conclusion import Conclusion
 from mcp_replay.runs.run import Run
+from mcp_replay.runs.run_server import is_own_endpoint
+from mcp_replay.transports.live.server import Server
 from mcp_replay.utils.option_style import OptionStyle
 
-PROTOCOL = 2
+PROTOCOL = 3
 _METHODS = (
     *("_answer", "assert_called", "assert_not_called", "assert_order"),
     *("assert_all_played", "assert_faults_fired"),
 )
-_PROPERTIES = "url", "command", "config", "mcp_servers", "calls", "misses"
+_PROPERTIES = "url", "command", "config", "mcp_servers", "calls", "misses", "is_recording"
 
 
 class NpmBridge:
     def __init__(self) -> None:
         self._replays: dict[int, Replay] = {}
+        self._unopened: dict[int, str] = {}  # Why, by replay.
         self._returns: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
         self._labels: set[tuple[Path, str]] = set()  # Those in use, each with its cassette.
         self._named: dict[int, tuple[Path, str]] = {}  # By replay, for a test whose name is known.
@@ -55,6 +62,14 @@ class NpmBridge:
 
     def _outcome_of(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
+            if "env" in request:
+                os.chdir(request["cwd"])
+                os.environ.clear()
+                os.environ.update(request["env"])
+            if "options" in request:
+                self._begin(request)
+            if request.get("replay") in self._unopened and "replays" not in request:
+                raise UsageError(self._unopened[request["replay"]])
             return {"value": getattr(self, f"_{request['op']}")(request)}
         except RunFailedError as error:
             return {"error": f"mcp-replay: {error}", "kind": "assertion"}
@@ -64,14 +79,21 @@ class NpmBridge:
             text = error.args[0] if isinstance(error, KeyError) else error
             return {"error": str(text), "kind": "usage"}
 
-    def _open(self, request: dict[str, Any]) -> int:
+    def _open(self, request: dict[str, Any]) -> None:
+        """For a replay that is to start at once. Like any first request, it has been begun."""
+
+    def _begin(self, request: dict[str, Any]) -> None:
+        try:
+            self._replays[request.get("replay", 0)] = self._new_replay(request)
+        except Exception as error:  # Further requests may be on their way.
+            self._unopened[request.get("replay", 0)] = str(error)
+            raise
+
+    def _new_replay(self, request: dict[str, Any]) -> Replay:
         if request["protocol"] != PROTOCOL:
             raise UsageError(
                 "the npm package and the program are of different versions. Update both"
             )
-        os.chdir(request["cwd"])
-        os.environ.clear()
-        os.environ.update(request["env"])
         options = _in_snake_case(request["options"])
         if isinstance(options.get("match"), dict):
             options["match"] = {
@@ -86,14 +108,19 @@ class NpmBridge:
         elif recorder and cassette:
             label = self._free_label(recorder, Path(cassette).resolve())
         allow_misses = options.pop("allow_misses", False)
+        capture = options.pop("capture", False)
+        if capture and test and (root := Path.cwd()) != root.parent:  # As under pytest.
+            options["vars"] = {"rootdir": str(root)} | (options.get("vars") or {})
+        style = OptionStyle.JAVASCRIPT
         replay = prepare(
-            cassette, options, OptionStyle.JAVASCRIPT, allow_misses=allow_misses, test=label
+            cassette, options, style, allow_misses=allow_misses, capture=capture, test=label
         )
-        number = next(self._numbers)
-        self._replays[number] = replay.__enter__()
+        if isinstance(replay, CapturingReplay):
+            return replay  # To enter it would hook the Python SDK.
+        replay.__enter__()
         if recorder and recorder["name"] and cassette:
-            self._named[number] = Path(cassette).resolve(), label
-        return number
+            self._named[request["replay"]] = Path(cassette).resolve(), label
+        return replay
 
     def _free_label(self, test: dict[str, Any], cassette: Path) -> str:
         """With a number if it is in use, so that no recording replaces another of the same run."""
@@ -118,21 +145,51 @@ class NpmBridge:
             arguments[2] = lambda **sent: function(sent)
         return getattr(subject, name)(*arguments, **_in_snake_case(request.get("keywords", {})))
 
+    def _connect(self, request: dict[str, Any]) -> dict[str, str | None]:
+        [capture] = self._captures([request["replay"]])
+        try:
+            return {"place": capture.connect(_server_of(request["server"]), request["identity"])}
+        except Unreachable as reason:
+            return {"unreachable": str(reason)}
+        except UsageError as error:  # The package adds the name.
+            raise UsageError(str(error).removeprefix("mcp-replay: ")) from None
+
+    def _needs_server(self, request: dict[str, Any]) -> bool:
+        [capture] = self._captures([request["replay"]])
+        return capture.needs_server() or any(each.needs_server for each in capture.runs.values())
+
+    def _may_record(self, _: dict[str, Any]) -> bool:
+        return mode_for_tests() != "none"
+
+    def _is_own(self, request: dict[str, Any]) -> bool:
+        return is_own_endpoint(request["place"])
+
     def _stop(self, request: dict[str, Any]) -> bool:
         """Returns whether a recording would replace an older one, if the test passes."""
+        for capture in self._captures(request["replays"]):
+            capture.is_over = True
         return Conclusion(self._runs(request["replays"]), None).would_replace
 
     def _close(self, request: dict[str, Any]) -> None:
         """The replays are kept, since their calls can still be read."""
-        runs = self._runs(request["replays"])
-        error = Conclusion(runs, None if request["passed"] else "the test did not pass").settle()
+        replays = self._opened(request["replays"])
+        runs = [each._run for each in replays if each._run]
+        # A test has one capture. Any before it has given way, and was closed then.
+        capture = next(iter(self._captures(request["replays"])), None)
+        error = conclude(runs, capture, None if request["passed"] else "the test did not pass")[1]
         if error or not request["passed"]:  # A retry of the test gets the same label.
             self._labels -= {self._named.get(each) for each in request["replays"]}
         if error:
             raise error
 
     def _runs(self, numbers: Iterable[int]) -> list[Run]:
-        return [run for each in numbers if (run := self._replays[each]._run)]
+        return [run for each in self._opened(numbers) for run in each._runs().values()]
+
+    def _captures(self, numbers: Iterable[int]) -> list[Capture]:
+        return [each._capture for each in self._opened(numbers) if each._capture]
+
+    def _opened(self, numbers: Iterable[int]) -> list[Replay]:
+        return [self._replays[each] for each in numbers if each in self._replays]
 
     def _callable(self, given: Any) -> Callable[..., Any] | Any:
         return (
@@ -157,7 +214,8 @@ class NpmBridge:
 
 def _cassette_of(test: dict[str, Any], options: dict[str, Any]) -> str | None:
     """A test's own cassette, as under pytest. None if it has none, and no server to record."""
-    file, is_folder = Path(test["file"]), options.get("servers") or options.get("config")
+    file = Path(test["file"])
+    is_folder = any(map(options.get, ("servers", "config", "capture")))
     folder = file.parent / "cassettes" / file.stem
     path = folder / stem_in(folder, test["name"], has_twin=test["hasTwin"])
     if is_folder or path.is_dir():
@@ -166,6 +224,14 @@ def _cassette_of(test: dict[str, Any], options: dict[str, Any]) -> str | None:
     cassette = Path(f"{path}.jsonl")
     refuse_other_case(cassette)
     return str(cassette) if options.get("server") or cassette.exists() else None
+
+
+def _server_of(given: dict[str, Any]) -> Server:
+    if "url" in given:
+        return Server(given["transport"], url=given["url"])
+    environment, folder = given["environment"], Path(given["folder"])
+    unset = frozenset(os.environ.keys() - environment.keys())
+    return Server("stdio", given["command"], environment, folder, unset=unset)
 
 
 def _in_snake_case(options: dict[str, Any]) -> dict[str, Any]:
