@@ -204,8 +204,6 @@ async function open(place, options, task = globalThis.__vitest_worker__?.current
     await handle.request({ op: "open" });
     return new Replay(handle);
   }
-  if (process.env.JEST_WORKER_ID && !globalThis.__vitest_worker__)
-    throw new McpReplayError("mcp-replay: capture works in vitest and node:test, and not in jest");
   const owner = { test: testOfThisCode(), isConcurrent: task?.concurrent };
   await Promise.all([handle.request({ op: "open" }), install()]);
   return new Replay(handle, new Capture(handle, owner));

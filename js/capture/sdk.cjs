@@ -7,6 +7,7 @@ const { existsSync, readFileSync } = require("node:fs");
 const Module = require("node:module");
 const { dirname, join } = require("node:path");
 const { pathToFileURL } = require("node:url");
+const { McpReplayError } = require("../program.cjs");
 const { runningTest } = require("../running_test.cjs");
 const { cannotHook, wrap } = require("./connection.cjs");
 const { copiesFrom } = require("./copies.cjs");
@@ -78,7 +79,17 @@ async function hookEsModules(folder) {
     }
 }
 
+/** A sandbox has its own modules and globals, and hides those of Node that we need. */
+function refuseSandbox() {
+  const pool = globalThis.__vitest_worker__?.config.pool;
+  if (pool?.startsWith("vm"))
+    throw new McpReplayError(`mcp-replay: capture needs the pool forks or threads, not ${pool}`);
+  if (!pool && process.env.JEST_WORKER_ID)
+    throw new McpReplayError("mcp-replay: capture works in vitest and node:test, and not in jest");
+}
+
 async function install() {
+  refuseSandbox();
   if (searches.size === 0) {
     installGuards();
     hookCommonJs();

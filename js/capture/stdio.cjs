@@ -35,7 +35,8 @@ function hookStdio(prototype, sdk) {
 
 async function startCaptured(transport, start, capture, sdk) {
   const own = transport._serverParams;
-  if (!own || !sdk.getDefaultEnvironment) throw cannotHook(capture, "its stdio transport is new");
+  if (!own || !sdk.getDefaultEnvironment)
+    throw cannotHook(capture, "its stdio transport has another form");
   if (transport._process || !own.command) return start(); // The SDK has an error for each.
   const variables = Object.entries({ ...sdk.getDefaultEnvironment(), ...own.env })
     .filter(([, value]) => value !== undefined)

@@ -26,7 +26,9 @@ def installed(tmp_path_factory):
     (project / "vitest.config.js").write_text(CONFIG)
     packed = passes(project, "npm", "pack", ROOT / "js").strip()
     needed = (each for each in PACKAGES if each.startswith(("vitest", "@modelcontextprotocol")))
-    passes(project, "npm", "install", "--ignore-scripts", "--no-audit", f"./{packed}", *needed)
+    passes(
+        project, "npm", "install", "--ignore-scripts", "--prefer-offline", f"./{packed}", *needed
+    )
 
     # One copy of the SDK where none is looked for, and a framework that has a later release.
     sdk = project / "node_modules/@modelcontextprotocol/sdk"
@@ -116,6 +118,12 @@ def test_a_connection_that_cannot_be_captured_fails_its_test(project, runner):
     assert "a connection was opened outside any test" in printed
     # The other HTTP library has its socket before we hear of the request.
     assert (project / "capture/live.log").read_text() in ("", "connection\n")
+
+
+def test_a_sandbox_is_refused(project):
+    done = run(project, "vitest", "run", "--pool=vmThreads", "unchanged", HAS_SETUP="1")
+    assert "capture needs the pool forks or threads, not vmThreads" in done.stdout + done.stderr
+    assert done.returncode == 1
 
 
 def test_blocks_capture_without_a_setup_line(project):
