@@ -11,6 +11,8 @@ from pathlib import Path
 
 from benchmarks.clients import OURS, SERVER, stdio, timed
 from benchmarks.speed import shown
+from tests.support.chaos_server import careful
+from tests.support.processes import Listener
 
 ROOT = Path(__file__).parents[1]
 TESTS = 100
@@ -33,6 +35,36 @@ def test_replay(mcp_replay, number):
     else:
         with stdio([mcp_replay.command]) as client:
             client.call(0)
+
+def test_report():
+    json.dump(starts, open("starts.json", "w"))
+"""
+# The same test on the official SDK, with the fixture or under capture, and one with no connection.
+_SDK_SUITE = f"""
+import asyncio, json, os, time, pytest
+from mcp import Client, StdioServerParameters
+
+starts = []
+
+@pytest.fixture(autouse=True)
+def clock():
+    starts.append(time.perf_counter())
+
+async def call(server):
+    async with Client(server, mode="legacy") as client:
+        await client.call_tool("echo", {{"text": "tea"}})
+
+@pytest.mark.parametrize("number", range({TESTS}))
+@pytest.mark.mcp_replay(server=LIVE if WAY == "fixture" else None)
+def test_replay(request, number):
+    place = LIVE
+    if WAY == "fixture":
+        replay = request.getfixturevalue("mcp_replay")
+        place = replay.url if isinstance(LIVE, str) else [replay.command]
+    if isinstance(place, list):
+        place = StdioServerParameters(command=place[0], args=place[1:])
+    if place:
+        asyncio.run(call(place))
 
 def test_report():
     json.dump(starts, open("starts.json", "w"))
@@ -69,8 +101,42 @@ def _each_test(folder, command):
     return first, statistics.median(rest)
 
 
+def _with_and_without_capture(folder, live):
+    """The median test of each. The two take turns, after a first round that records."""
+    times = {"fixture": [], "capture": []}
+    for way in list(times) * 4:
+        (own := folder / way).mkdir(parents=True, exist_ok=True)
+        (own / "test_sdk.py").write_text(
+            f"WAY, LIVE = {way if live else ''!r}, {live!r}\n{_SDK_SUITE}"
+        )
+        flags = "--mcp-record-mode=once", *["--mcp-capture"] * (way == "capture")
+        times[way].append(_each_test(own, [sys.executable, "-m", "pytest", *flags])[1])
+    return [statistics.median(each[1:]) for each in times.values()]
+
+
+def _measure_capture(folder):
+    print(
+        "\n| One test on the official SDK | Without capture | With it | Bound |\n"
+        + "|---" * 4
+        + "|"
+    )
+    without, captured = _with_and_without_capture(folder / "none", None)
+    print(f"| It opens no connection | {shown(without)} | {shown(captured)} | 1 ms more |")
+    yield captured - without <= 0.001
+    with Listener(careful("http")) as server:
+        for name, live in (("stdio", careful("stdio")), ("HTTP", server.url)):
+            without, captured = _with_and_without_capture(folder / name, live)
+            print(f"| It replays on {name} | {shown(without)} | {shown(captured)} | 1.5 times |")
+            yield captured <= 1.5 * without
+
+
 def measure(folder):
-    """Prints a table, and yields whether each row holds."""
+    """Prints the tables, and yields whether each row holds."""
+    yield from _measure_fixture(folder)
+    yield from _measure_capture(folder)
+
+
+def _measure_fixture(folder):
     with stdio([*OURS, "record", folder / "session.jsonl", "--", *SERVER]) as client:
         client.calls(20)
     # With no package installed, since a `.pth` file may add to every start.

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from mcp_replay.capture.captured_server import CapturedServer, needs_server
 from mcp_replay.capture.naming import name_for
-from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.errors import CassetteError, McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import RecordMode, action_for
 from mcp_replay.pipeline.run_config import RunConfig
@@ -28,6 +28,7 @@ class CaptureSettings(NamedTuple):
     asked: RecordMode | None
     usual: RecordMode
     allows_misses: bool = False
+    advice: Callable[[], str] = str  # To add to the error for a cassette that cannot be opened.
 
     def needs_server(self) -> bool:
         mode, is_new = self.asked or self.usual, not any(self.folder.glob("*.jsonl"))
@@ -88,6 +89,8 @@ class Capture:
                 if key not in self._servers:
                     self._servers[key] = self._new_server(server)
                 return self._servers[key].connect()
+            except CassetteError as error:
+                raise self.refuse(f"{error}{self.settings().advice()}") from None
             except McpReplayError as error:
                 raise self.refuse(str(error)) from None
 

@@ -16,8 +16,9 @@ from mcp_replay.capture import current, python_sdk
 from mcp_replay.capture.capture import Capture, CaptureSettings
 from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.pipeline.record_modes import mode_for_tests
-from mcp_replay.plugin import RUN_DATA, RUNS, cassette_paths, marker
+from mcp_replay.plugin import RUNS, cassette_paths, marker
 from mcp_replay.plugin.item_runs import ItemRuns
+from mcp_replay.plugin.renamed import advice_on_renaming
 from mcp_replay.utils.option_style import OptionStyle
 
 _CAPTURE = pytest.StashKey[Capture | None]()
@@ -46,7 +47,7 @@ class CapturePlugin:
             folder = functools.partial(cassette_paths.capture_folder, item)
             capture = Capture(lambda: self._settings(item, options, folder()))
             self._item = item
-            item.stash[RUNS] = ItemRuns(item.nodeid, self._config.stash[RUN_DATA])
+            item.stash[RUNS] = ItemRuns(item)
             item.stash[RUNS].capture = capture
         current.begin(capture)
         item.stash[_CAPTURE] = capture
@@ -90,7 +91,7 @@ class CapturePlugin:
             options = cassette_paths.marked(request.node) | {"faults": None}
             return self._settings(item, options, folder)
 
-        runs = ItemRuns(name, self._config.stash[RUN_DATA])
+        runs = ItemRuns(item, is_for_fixture=True)
         users = (
             e for e in item.session.items if fixturedef.argname in getattr(e, "fixturenames", ())
         )
@@ -138,6 +139,7 @@ class CapturePlugin:
         return settings._replace(
             config=marker.with_located_files(item, settings.config),
             allows_misses=options.get("allow_misses", False),
+            advice=functools.partial(advice_on_renaming, item, folder),
         )
 
 

@@ -1,8 +1,8 @@
-"""Finds the cassettes of each test, and the cassettes that belong to no test."""
+"""Finds the cassettes of each test."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,10 @@ import pytest
 from mcp_replay.cassette.names import label_of, refuse_other_case, stem_in
 from mcp_replay.plugin import SPELLINGS
 from mcp_replay.utils.files import safe_name
-from mcp_replay.utils.terminal import printable
 
 FIXTURE_PREFIX = "fixture"
 _STEM = pytest.StashKey[str]()
-_SERVER_SUFFIX = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
+SERVER_SUFFIX = re.compile(r"\.[\w-]+(?=\.jsonl\Z)")
 
 
 def own_cassette(item: pytest.Item, server: str = "") -> Path:
@@ -60,7 +59,7 @@ def label(item: pytest.Item, cassette: Path) -> str:
 
 
 def is_cassette_of(item: pytest.Item, path: Path) -> bool:
-    return _SERVER_SUFFIX.sub("", str(path)) == str(own_cassette(item))
+    return SERVER_SUFFIX.sub("", str(path)) == str(own_cassette(item))
 
 
 def own_cassettes(item: pytest.Item) -> list[Path]:
@@ -88,47 +87,16 @@ def beside(item: pytest.Item, name: str | os.PathLike[str], is_elsewhere: bool) 
     return os.fspath(name) if is_elsewhere and not path.exists() else str(path)
 
 
-def cassettes_of(item: pytest.Item) -> Iterator[Path]:
-    """A test's module and the cassettes that it would use, even if it is skipped or deselected."""
-    yield item.path
+def named_cassette(item: pytest.Item) -> Path | None:
+    """The one that its marker names."""
     named = marked(item).get("cassette")
-    if "mcp_replay" in getattr(item, "fixturenames", ()):
-        yield own_cassette(item, "2" if named else "")
-    if named:
-        yield Path(beside(item, str(named), Path(named).exists())).resolve()
+    return Path(beside(item, str(named), Path(named).exists())).resolve() if named else None
 
 
-def candidates(session: pytest.Session, used: Iterable[str]) -> Iterator[Path]:
-    """The cassettes of modules that were collected whole, and of modules that are gone."""
-    start, given = session.config.invocation_params.dir, session.config.args
-    in_part = {(start / each.partition("::")[0]).resolve() for each in given if "::" in each}
-    modules = {Path(each) for each in used if each.endswith(".py")}
-    for parent in {each.parent for each in modules}:
-        for folder in (parent / "cassettes").glob("*/"):
-            module = parent / f"{folder.name}.py"
-            is_gone = not module.exists() and re.fullmatch(r"test_.*|.*_test", folder.name)
-            if is_gone or (module in modules and module.resolve() not in in_part):
-                yield from (*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl"))
-
-
-def unused(found: Iterable[str], used: Iterable[str]) -> list[str]:
-    kept = {os.path.realpath(each) for each in used}
-    further = {_SERVER_SUFFIX.sub("", each) for each in kept}
-    opened = {folder for folder in map(os.path.dirname, kept) if f"{folder}.jsonl" in further}
-
-    def is_kept(path: str) -> bool:
-        return path in kept or (
-            bool(_SERVER_SUFFIX.search(path)) and _SERVER_SUFFIX.sub("", path) in further
-        )
-
-    def is_used(path: str) -> bool:
-        folder = os.path.dirname(path)
-        if folder in opened:  # Its test has run, and so has named each server that it has.
-            return path in kept
-        return is_kept(path) or folder in kept or is_kept(f"{folder}.jsonl")
-
-    paths = sorted({os.path.realpath(each) for each in found})
-    return [printable(os.path.relpath(each)) for each in paths if not is_used(each)]
+def looks_like_own(cassette: Path) -> bool:
+    """Whether the plugin has named a file in a module's folder, or else a user."""
+    place = cassette if cassette.parents[1].name == "cassettes" else cassette.parent
+    return place.name.lower().startswith(("test", f"{FIXTURE_PREFIX}-"))
 
 
 def _name_of(item: pytest.Item) -> str:

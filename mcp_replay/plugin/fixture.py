@@ -16,11 +16,12 @@ from mcp_replay.api.replay import Replay
 from mcp_replay.capture.captured_server import needs_server
 from mcp_replay.cassette.folder import cassette_in, is_folder
 from mcp_replay.cassette.names import refuse_other_case
-from mcp_replay.errors import UsageError
+from mcp_replay.errors import CassetteError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import Action, RecordMode, action_for
 from mcp_replay.plugin import cassette_paths, marker
 from mcp_replay.plugin.item_runs import ItemRuns, fail, failing
+from mcp_replay.plugin.renamed import advice_on_renaming
 from mcp_replay.runs.run import Run
 from mcp_replay.runs.run_cassette import similarity_to
 from mcp_replay.utils.bundled import find_cassette
@@ -133,7 +134,12 @@ class ReplayFixture(_LazyReplay):
         if not is_own:
             given.config = for_test(given.config, cassette_paths.label(self._item, Path(name)))
         usual = marker.usual_mode(self._item)
-        run = Run(given.servers(usual), lambda each: self._action(each, given.record_mode, usual))
+        try:
+            run = Run(given.servers(usual), lambda e: self._action(e, given.record_mode, usual))
+        except (CassetteError, UsageError) as error:
+            if is_own and (advice := advice_on_renaming(self._item, Path(name))):
+                fail(f"{error}{advice}")
+            raise
         run.allows_misses = self._allows_misses
         self._all.named.append(run)
         return run

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mcp_replay.plugin.fixture import ReplayFixture
 
 _FIXTURE = pytest.StashKey["ReplayFixture | None"]()
-_COLLECTED = "used", "unused", "warnings", "tallies"
+_COLLECTED = "used", "opened", "takes", "modules", "partial", "warnings", "tallies"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -28,11 +28,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         choices=("none", "once", "new_episodes", "all"),
         help="Default: MCP_REPLAY_RECORD_MODE, else once; none where CI is set.",
     )
-    group.addoption(
-        "--mcp-unused-cassettes",
-        action="store_true",
-        help="List the cassettes under cassettes/MODULE/ that belong to no test.",
-    )
+    # Three options, since one with an optional value would take a path that follows it.
+    for ending, action, text in (
+        ("", "list", "List the cassettes and takes that belong to no test."),
+        ("=fail", "fail", "Fail the run if there are any."),
+        ("=delete", "delete", "Delete them, if all the tests ran and passed."),
+    ):
+        group.addoption(
+            f"--mcp-unused-cassettes{ending}",
+            action="store_const",
+            const=action,
+            dest="mcp_unused_cassettes",
+            help=text,
+        )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -42,6 +50,10 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     if config.option.mcp_capture or config.getini("mcp_capture"):
         _register_capture(config, is_for_all=True)
+    if config.option.mcp_unused_cassettes:
+        from mcp_replay.plugin.unused_hooks import UnusedPlugin
+
+        config.pluginmanager.register(UnusedPlugin(config))
 
 
 def _register_capture(config: pytest.Config, *, is_for_all: bool) -> None:
@@ -63,7 +75,7 @@ def mcp_replay(
     shared = tmp_path_factory.getbasetemp()
     shared = shared.parent if hasattr(request.config, "workerinput") else shared
     item = request.node
-    runs = item.stash.setdefault(RUNS, ItemRuns(item.nodeid, request.config.stash[RUN_DATA]))
+    runs = item.stash.setdefault(RUNS, ItemRuns(item))
     item.stash[_FIXTURE] = fixture = ReplayFixture(item, shared, runs)
     yield fixture
     fixture._stop()
@@ -120,22 +132,10 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
     collector.stash[SPELLINGS] = Counter(each.casefold() for each in names)
 
 
-def pytest_itemcollected(item: pytest.Item) -> None:
-    if item.config.option.mcp_unused_cassettes:
-        from mcp_replay.plugin.cassette_paths import cassettes_of
-
-        item.config.stash[RUN_DATA]["used"] += map(str, cassettes_of(item))
-
-
 def pytest_collection_finish(session: pytest.Session) -> None:
     markers = (each for item in session.items for each in item.iter_markers("mcp_replay"))
     if any(each.kwargs.get("capture") for each in markers):
         _register_capture(session.config, is_for_all=False)
-    if session.config.option.mcp_unused_cassettes:
-        from mcp_replay.plugin.cassette_paths import candidates
-
-        run_data = session.config.stash[RUN_DATA]
-        run_data["unused"] += map(str, candidates(session, run_data["used"]))
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -154,8 +154,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    run_data, lists_unused = config.stash[RUN_DATA], config.option.mcp_unused_cassettes
-    if run_data["tallies"] or lists_unused:
+    if config.stash[RUN_DATA]["tallies"]:
         from mcp_replay.plugin.session_end import show_summary
 
-        show_summary(terminalreporter, run_data, lists_unused=lists_unused)
+        show_summary(terminalreporter, config.stash[RUN_DATA])

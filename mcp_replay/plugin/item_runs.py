@@ -3,13 +3,15 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import NoReturn
 
 import pytest
 
 from mcp_replay.capture.capture import Capture
 from mcp_replay.capture.concluding import conclude
 from mcp_replay.errors import McpReplayError
+from mcp_replay.plugin import RUN_DATA, cassette_paths
 from mcp_replay.runs.conclusion import failures_of
 from mcp_replay.runs.run import Run
 from mcp_replay.utils.option_style import OptionStyle
@@ -29,13 +31,14 @@ def fail(text: str) -> NoReturn:
 
 
 class ItemRuns:
-    """`name` is that of the test, or of a fixture that serves several."""
+    """For a fixture that serves several tests, `item` is the first of them."""
 
-    def __init__(self, name: str, run_data: dict[str, list[Any]]) -> None:
+    def __init__(self, item: pytest.Item, *, is_for_fixture: bool = False) -> None:
         self.named: list[Run] = []  # Those of the fixture.
         self.capture: Capture | None = None
         self.has_passed = self.has_failed = False
-        self._name, self._run_data = name, run_data
+        self._item, self._run_data = item, item.config.stash[RUN_DATA]
+        self._is_for_fixture = is_for_fixture
         self._set_up: list[Run] = []  # Those that a fixture started, and may still use.
         self._reported: set[str] = set()
 
@@ -68,15 +71,28 @@ class ItemRuns:
         is_good = self.has_passed and not (self.has_failed or has_teardown_failed)
         failure = None if is_good else "the test did not pass"
         failures, error = conclude(self.named, self.capture, failure)
-        used = [each.name for run in self.named for each in run.cassettes]
-        used += map(str, self.capture.cassettes if self.capture else ())
-        self._run_data["used"] += map(os.path.realpath, used)
+        if self._item.config.option.mcp_unused_cassettes:
+            self._note_use(is_complete=is_good and error is None and not self._is_for_fixture)
         for run in self.runs:
-            self._run_data["warnings"] += [[self._name, each] for each in run.warnings]
+            self._run_data["warnings"] += [[self._item.nodeid, each] for each in run.warnings]
             self._run_data["tallies"].append([dict(run.sources()), len(run.misses())])
         report = self._unreported(failures or ([str(error)] if error else []))
         if report and not has_teardown_failed:
             fail(report)
+
+    def _note_use(self, *, is_complete: bool) -> None:
+        data, item = self._run_data, self._item
+        places = [Path(each.name) for run in self.named for each in run.cassettes]
+        places += self.capture.cassettes if self.capture else ()
+        data["used"] += map(str, places)
+        folders = {each.parent for each in places if cassette_paths.is_own_place(item, each.parent)}
+        if self.capture is not None:
+            folders.add(cassette_paths.own_cassette(item).with_suffix(""))
+        data["opened"] += map(str, folders if is_complete else ())
+        for run in self.named:
+            for each in (each for each in run.cassettes if each.config.test):
+                labels = each.config.test, *each.replayed_tests(run.events())
+                data["takes"] += [[os.path.realpath(each.name), label] for label in labels]
 
     def _refusals(self) -> list[str]:
         return self.capture.failures(is_client_done=False) if self.capture else []

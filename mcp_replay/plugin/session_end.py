@@ -3,24 +3,18 @@
 from collections import Counter
 from typing import Any
 
-from mcp_replay.plugin.cassette_paths import unused
 from mcp_replay.replay.reports import tally
 from mcp_replay.utils.terminal import printable
 
 _MOST_TESTS = 20
 
 
-def show_summary(reporter: Any, run_data: dict[str, list[Any]], *, lists_unused: bool) -> None:
+def show_summary(reporter: Any, run_data: dict[str, list[Any]]) -> None:
     if run_data["warnings"]:
         _show_warnings(reporter, run_data["warnings"])
-    if lists_unused:
-        found = unused(run_data["unused"], run_data["used"])
-        reporter.section(f"unused cassettes: {len(found)}")
-        for line in found:
-            reporter.line(line)
-    if tallies := run_data["tallies"]:  # Each run's answers by source, and its number of misses.
-        sources = sum((Counter(each) for each, _ in tallies), Counter[str]())
-        reporter.line(f"mcp-replay: {tally(sources, sum(misses for _, misses in tallies))}")
+    tallies = run_data["tallies"]  # Each run's answers by source, and its number of misses.
+    sources = sum((Counter(each) for each, _ in tallies), Counter[str]())
+    reporter.line(f"mcp-replay: {tally(sources, sum(misses for _, misses in tallies))}")
 
 
 def _show_warnings(reporter: Any, warnings: list[list[str]]) -> None:

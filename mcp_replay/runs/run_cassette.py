@@ -11,11 +11,12 @@ from mcp_replay.cassette.names import has_namesakes
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.servers import similarity
 from mcp_replay.cassette.takes import take_lines, tests_of
-from mcp_replay.journal import Event, Journal, RecorderFailed, Sent, of_type
+from mcp_replay.journal import Event, Journal, Played, RecorderFailed, Sent, of_type
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
 from mcp_replay.pipeline.new_take import NewTake
 from mcp_replay.pipeline.pending import PendingRecording
 from mcp_replay.pipeline.record_modes import Action, with_action
+from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.redaction.summary import RemovedKinds
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import is_bundled
@@ -167,6 +168,16 @@ class RunCassette:
         recordings = build_recordings(self._cassette).recordings
         has_tests = any(take.settings.test for take in self._cassette.takes)
         return unplayed_in_run(recordings, own, self.config.test if has_tests else "")
+
+    def replayed_tests(self, events: Sequence[Event]) -> set[str]:
+        """Those whose takes have answered its calls. Any take may answer an opening or a list."""
+        from mcp_replay.replay.recording_builder import build_recordings
+
+        recordings = build_recordings(self._cassette).recordings if self._cassette else []
+        played = (each for each in of_type(Played, events) if each.server == self.config.name)
+        used = [recordings[each.number] for each in played]
+        calls = [each for each in used if each.method in CALL_METHODS]
+        return {each.session.take.settings.test for each in calls or used}
 
     def _report_unplayed(self, events: Sequence[Event]) -> None:
         from mcp_replay.replay.misses import never_made

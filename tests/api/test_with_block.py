@@ -22,9 +22,12 @@ def test_the_public_names():
         "Replay",
         "ReplayFixture",
         "ToolError",
+        "is_recording",
         "serve",
     ]
-    assert all(getattr(mcp_replay, name).__name__ == name for name in mcp_replay.__all__)
+    names = set(mcp_replay.__all__) - {"is_recording"}
+    assert all(getattr(mcp_replay, name).__name__ == name for name in names)
+    assert mcp_replay.is_recording is True  # Without capture, a server is needed.
 
 
 def test_the_sdk_records_by_url_and_replays_by_command_and_config(cassette, notes_log):

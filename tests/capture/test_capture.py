@@ -333,3 +333,22 @@ def test_a_release_that_cannot_be_hooked_is_refused(pytester):
     result = pytester.run(sys.executable, "-m", "pytest")
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     result.stderr.fnmatch_lines(["*capture cannot hook mcp 2*It works with mcp 1.10 to 2.x"])
+
+
+def test_only_a_captured_run_finds_a_servers_cassette_unused(suite, recorded, monkeypatch):
+    run = suite("""
+@pytest.fixture(scope="module")
+def menu():
+    return call(stdio())
+
+def test_it(menu):
+    for word in os.environ["SERVERS"].split():
+        call(stdio(word))
+""")
+    monkeypatch.setenv("SERVERS", "a b")
+    run().assert_outcomes(passed=1)
+    monkeypatch.setenv("SERVERS", "a")
+    run("--mcp-unused-cassettes=delete", capture=()).assert_outcomes(passed=1)
+    assert len(recorded()) == 3
+    run("--mcp-unused-cassettes=delete").assert_outcomes(passed=1)
+    assert set(recorded()) == {"fixture-menu/careful.jsonl", "test_it/careful.jsonl"}
