@@ -137,7 +137,9 @@ class CommandParser(argparse.ArgumentParser):
             return "--cmd takes only the program. Give each of its arguments as --arg A"
         if self._after_dashes is None:
             return f"{self.prog} takes only {' '.join(self._words) or 'options'}"
-        if "--url" in self.options and extra[0].startswith(("http://", "https://")):
+        if "--url" in self.options and extra[0].startswith(
+            ("http://", "https://", "ws://", "wss://")
+        ):
             return "Give a server's URL as --url URL"
         if "--cassette" in self.options and (extra[0].endswith(".jsonl") or extra[0] == "demo"):
             return "Give a cassette as --cassette FILE"

@@ -101,6 +101,8 @@ def parse_entry(fields: object, host: Host) -> Entry:
             entry.command = None
     if unsupported := [key for key in keys.UNSUPPORTED if given.get(key)]:
         raise UnsupportedEntryError(f'mcp-replay does not support "{unsupported[0]}"')
+    if (entry.type or "").lower() in ("ws", "websocket"):
+        raise UnsupportedEntryError("WebSockets are not supported")
     is_known = is_known_type(entry.type)
     if entry.type and (not is_known or (entry.transport == "stdio") == bool(entry.url)):
         problem = UsageError if is_known else UnsupportedEntryError

@@ -13,7 +13,7 @@ import mcp_replay
 from mcp_replay.api import keywords
 from mcp_replay.cli import table
 from mcp_replay.cli.parser import CommandParser
-from mcp_replay.errors import OptionError
+from mcp_replay.errors import OptionError, UsageError
 from mcp_replay.utils.option_style import OptionStyle
 from mcp_replay.utils.options import Option, as_arguments, options_of
 from tools.keyword_types import generated, types_of
@@ -120,6 +120,15 @@ def test_an_error_names_the_keyword_and_no_flag(name, value):
         pass
     assert (caught.value.option, str(caught.value).startswith(name)) == (name, True)
     assert "--" not in str(caught.value)
+
+
+@pytest.mark.parametrize("server", ["ws://localhost:1", {"type": "ws", "url": "ws://localhost:1"}])
+def test_websockets_are_said_to_be_unsupported(cassette, server):
+    with (
+        pytest.raises(UsageError, match="WebSockets are not supported"),
+        mcp_replay.serve(cassette, server=server),
+    ):
+        pass
 
 
 def test_advice_is_in_the_users_own_style():

@@ -65,6 +65,8 @@ class Server(Struct, frozen=True):
         )
 
     def validated(self) -> "Server":
+        if self.command:
+            _refuse_websocket(self.command[0])
         for name, content in self.headers.items():
             if not re.fullmatch(r"[!#-'*+.0-9^-z|~-]+", name) or not content.isprintable():
                 raise UsageError("a header's name or value holds a character that HTTP forbids")
@@ -119,6 +121,7 @@ class Server(Struct, frozen=True):
 
 def http_server(url: str) -> Server:
     url = url.strip()
+    _refuse_websocket(url)
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -127,6 +130,14 @@ def http_server(url: str) -> Server:
     if not is_valid:
         raise UsageError("the server's URL is not valid: write it like http://localhost:8000/mcp")
     return Server(transport_of(url), url=url)
+
+
+def _refuse_websocket(given: str) -> None:
+    if given.lstrip().lower().startswith(("ws://", "wss://")):
+        raise UsageError(
+            "WebSockets are not supported. Give the server's command, or its Streamable HTTP or "
+            "HTTP+SSE address, like http://localhost:8000/mcp"
+        )
 
 
 def headers_from_environment(variables: dict[str, str]) -> dict[str, str]:
