@@ -27,6 +27,7 @@ class PlannedCall:
     values: dict[str, Any]
     # The scalars as written, so that 1.10 stays "1.10" if the schema asks for a string.
     texts: dict[str, str]
+    expects_error: bool = False
 
 
 def read_calls(path: Path) -> list[PlannedCall]:
@@ -52,7 +53,7 @@ def _listed_in(root: MappingNode) -> Node:
 
 
 def _call(node: Node) -> PlannedCall:
-    fields = _fields(node, "a call", [*_METHODS, "arguments"])
+    fields = _fields(node, "a call", [*_METHODS, "arguments", "expect"])
     kinds = [kind for kind in _METHODS if kind in fields]
     if len(kinds) != 1:
         raise YamlError(line_of(node), "a call has one of 'tool', 'resource' and 'prompt'")
@@ -71,7 +72,16 @@ def _call(node: Node) -> PlannedCall:
         for name, (_, part) in given.items()
         if isinstance(part, ScalarNode) and values[name] is not None
     }
-    return PlannedCall(_METHODS[kinds[0]], target, values, texts)
+    return PlannedCall(_METHODS[kinds[0]], target, values, texts, _is_error(fields.get("expect")))
+
+
+def _is_error(expected: Node | None) -> bool:
+    if expected is None:
+        return False
+    word = find_word(str(nodes.json_value(expected)), ["error", "result"])
+    if word is None:
+        raise YamlError(line_of(expected), "expect: write 'error', or 'result' as by default")
+    return word == "error"
 
 
 def _fields(node: Node, what: str, known: list[str]) -> dict[str, Node]:

@@ -10,7 +10,7 @@ from mcp_replay.client.calls_file import PlannedCall
 from mcp_replay.client.link import NoAnswerError
 from mcp_replay.client.listing import list_all, needs_arguments
 from mcp_replay.client.session import ClientSession
-from mcp_replay.client.unwrapping import RefusedError
+from mcp_replay.client.unwrapping import RefusedError, Result
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.tools import ToolCatalogue
@@ -39,15 +39,18 @@ class Snapshot:
             if self._session.opening.declares(method.partition("/")[0]):
                 yield await _attempt(method, self._list(method))
         self._tools.add(self._listed.get("tools/list", []))
+        # A listed resource or prompt that is expected to fail is asked for only in its own turn.
+        failing = {(e.method, e.target) for e in calls if e.expects_error and not e.values}
         resources = self._listed.get("resources/list", ())
         for uri in dict.fromkeys(str(each.get("uri")) for each in resources):
-            yield await self._make(PlannedCall("resources/read", uri, {}, {}))
+            if ("resources/read", uri) not in failing:
+                yield await self._make(PlannedCall("resources/read", uri, {}, {}))
         for prompt in self._listed.get("prompts/list", ()):
             name = str(prompt.get("name"))
             if needs_arguments(prompt):
                 reason = "it needs arguments (--calls)"
                 yield SnapshotResult(f"prompts/get {name}", "skipped", reason)
-            else:
+            elif ("prompts/get", name) not in failing:
                 yield await self._make(PlannedCall("prompts/get", name, {}, {}))
         for call in calls:
             yield await self._make(call)
@@ -60,25 +63,34 @@ class Snapshot:
         return listing.problem
 
     async def _make(self, call: PlannedCall) -> SnapshotResult:
-        return await _attempt(f"{call.method} {call.target}", self._send(call))
+        work = self._provoke_error(call) if call.expects_error else self._ask(call)
+        return await _attempt(f"{call.method} {call.target}", work)
 
-    async def _send(self, call: PlannedCall) -> str | None:
+    async def _ask(self, call: PlannedCall) -> str | None:
+        result = await self._send(call)
+        return failure_of(self._tools, call.target, result) if call.method == "tools/call" else None
+
+    async def _provoke_error(self, call: PlannedCall) -> str | None:
+        """Only the server's own refusal counts, and not a malformed answer or none."""
+        try:
+            result = await self._send(call)
+        except RefusedError:
+            return None
+        return None if result.get("isError") else "an error was expected, and the call succeeded"
+
+    async def _send(self, call: PlannedCall) -> Result:
         session, tools, name = self._session, self._tools, call.target
         if call.method == "resources/read":
-            await read_resource(session, name)
-        elif call.method == "prompts/get":
-            await get_prompt(session, name, call.values | call.texts)
-        else:
-            schema = tools.input_schema(name)
-            texts = {
-                key: call.texts[key]
-                for key, schemas in parameters_of(schema).items()
-                if key in call.texts
-                and types_of(schemas, schema) in (["string"], ["string", "null"])
-            }
-            result = await call_tool(session, tools, name, call.values | texts)
-            return failure_of(tools, name, result)
-        return None
+            return await read_resource(session, name)
+        if call.method == "prompts/get":
+            return await get_prompt(session, name, call.values | call.texts)
+        schema = tools.input_schema(name)
+        texts = {
+            key: call.texts[key]
+            for key, schemas in parameters_of(schema).items()
+            if key in call.texts and types_of(schemas, schema) in (["string"], ["string", "null"])
+        }
+        return await call_tool(session, tools, name, call.values | texts)
 
 
 async def _attempt(request: str, work: Awaitable[str | None]) -> SnapshotResult:

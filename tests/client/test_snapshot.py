@@ -4,6 +4,7 @@ from mcp_replay.client.calls_file import read_calls
 from mcp_replay.errors import UsageError
 from tests.support.client import ask, printed
 from tests.support.processes import PLANNER, ROOT, cli, run_cli
+from tests.support.written import release, serving, text
 
 
 def test_a_snapshot_holds_what_can_be_read_and_the_named_calls(cassette, notes_log):
@@ -22,6 +23,22 @@ def test_a_snapshot_holds_what_can_be_read_and_the_named_calls(cassette, notes_l
         {"n": "007"},
         "file:///b",
     ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        (text("no") | {"isError": True}, 0),
+        ({"code": -32602, "message": "no"}, 0),
+        (text("yes"), 1),
+        ({"content": "malformed"}, 1),
+    ],
+)
+def test_a_call_may_expect_an_error(cassette, tmp_path, answer, status):
+    (calls := tmp_path / "calls.yaml").write_text("- {tool: find, expect: error}")
+    done = run_cli("snapshot", cassette, "--calls", calls, "--", *serving(release(find=answer)))
+    assert (done.returncode, b"recorded tools/call find" in done.stdout) == (status, not status)
+    assert b'"tools/call"' in cassette.read_bytes()
 
 
 def test_the_help_offers_no_option_that_is_refused(cassette):
@@ -62,7 +79,7 @@ def test_an_sdk_client_can_use_a_snapshot(cassette, era):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("written", "message"),
     [
         ("", "1: the file is empty"),
         ("- echo", "1: a call must hold keys and values"),
@@ -71,10 +88,11 @@ def test_an_sdk_client_can_use_a_snapshot(cassette, era):
         ("- tool:", "1: tool: it has no value"),
         ("- {tool: a, arguments: [1]}", "1: arguments must hold keys and values"),
         ("version: 2\nsteps: []", "1: .* Upgrade mcp-replay"),
+        ("- {tool: a, expect: true}", "1: expect: write 'error'"),
         ("tool: a", "1: this is no list"),
     ],
 )
-def test_a_mistake_in_the_calls_is_named_with_its_line(tmp_path, text, message):
-    (path := tmp_path / "calls.yaml").write_text(text)
+def test_a_mistake_in_the_calls_is_named_with_its_line(tmp_path, written, message):
+    (path := tmp_path / "calls.yaml").write_text(written)
     with pytest.raises(UsageError, match=f"calls.yaml:{message}"):
         read_calls(path)
