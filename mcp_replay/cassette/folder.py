@@ -32,7 +32,7 @@ def cassettes_in(folder: Path, *, may_be_empty: bool = False) -> dict[str, Path]
     except OSError as error:
         raise CassetteError(f"{folder}: cannot be read as a folder: {error.strerror}") from None
     found = {
-        _server_of(each): folder / each.name
+        server_of(each): folder / each.name
         for each in files
         if each.suffix == ".jsonl" and not each.name.startswith(".") and each.is_file()
     }
@@ -57,7 +57,7 @@ def refuse_clashes(cassettes: Iterable[tuple[str, Path]]) -> None:
             )
 
 
-def _server_of(cassette: Path) -> str:
+def server_of(cassette: Path) -> str:
     plain = cassette.stem.rpartition("-")[0]
     if with_digest(plain, plain) == cassette.stem:  # Windows reserves the name.
         return plain

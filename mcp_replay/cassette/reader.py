@@ -1,7 +1,7 @@
 """Reads a cassette into takes, sessions and events."""
 
 import codecs
-from io import FileIO
+from io import BytesIO, FileIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -75,6 +75,11 @@ def read_cassette(path: Path, *, is_outline: bool = False) -> Cassette:
         path.open("rb", _BUFFER) as file,
     ):
         return _read(path, file, is_outline=is_outline)
+
+
+def cassette_from(content: bytes, name: Path) -> Cassette:
+    """For one that is in no file, such as an earlier revision."""
+    return _read(name, BytesIO(content), is_outline=False)
 
 
 def read_header(path: Path, file: BinaryIO | FileIO) -> int:

@@ -28,7 +28,8 @@ def assert_refused(done, status, message):
         ("replay demo", "'mcp-replay serve CASSETTE'"),
         ("serve demo --transport http", "serve takes --port"),
         ("serve demo --faults timeout", "'hang' never answers"),
-        ("show demo other", "show takes only CASSETTE"),
+        ("serve demo other", "too many arguments"),
+        ("show demo other", "other: no such cassette"),
         ("proxy --cmd a -- b", "in only one way"),
         ("proxy --arg a -- b", "--arg and --args need --cmd"),
         ("proxy --url localhost:8000", "the server's URL is not valid"),
@@ -66,7 +67,7 @@ def assert_refused(done, status, message):
         ("faults check", "name the scenario files"),
         ("demo -- x", "demo takes only options"),
         ("prompt exec x --cassette demo", "there is no command 'exec'"),
-        ("show .", "holds no cassette"),
+        ("show docs", "holds no cassette"),
     ],
 )
 def test_bad_usage(line, message):
@@ -135,6 +136,12 @@ def test_a_usage_error_is_json_too(arguments, message):
     done = run_cli(*arguments)
     assert (done.returncode, message in done.stderr) == (2, True)
     assert message in json.loads(done.stdout)["error"]["message"]
+
+
+@pytest.mark.parametrize("naming", [["--url", "ws://localhost:1"], ["--", "WSS://localhost:1"]])
+def test_websockets_are_said_to_be_unsupported(naming):
+    done = run_cli("tool", "list", *naming)
+    assert (done.returncode, "WebSockets are not supported" in done.stderr) == (2, True)
 
 
 def test_the_value_of_a_mistyped_option_is_not_shown():

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Annotated
 
 from mcp_replay.cassette import scrubbing
-from mcp_replay.cassette.folder import cassettes_in, is_folder
+from mcp_replay.cassette.folder import is_folder
+from mcp_replay.cassette.tree import cassettes_under
 from mcp_replay.cli.options.common import SecrecyOptions
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.cli.signatures import AfterDashes, Argument, Exit
@@ -21,12 +22,14 @@ from mcp_replay.utils.options import Option
 
 def scrub(
     secrecy: SecrecyOptions,
-    cassettes: Annotated[Sequence[str], Argument("CASSETTE", "A file or a folder.")] = (),
+    cassettes: Annotated[
+        Sequence[str], Argument("CASSETTE", "A file, a folder or a tree of them.")
+    ] = (),
     more: Annotated[Sequence[str], AfterDashes("", "")] = (),  # Names that begin with a dash.
     check: Annotated[bool, Option("Change nothing, and exit 1 if there is a secret.")] = False,
     output: Format = "text",
 ) -> None:
-    """Remove secrets from cassettes, or from those in a folder, in place.
+    """Remove secrets from cassettes, or from those under a folder, in place.
 
     Example: mcp-replay scrub session.jsonl --redact-env MY_KEY
     """
@@ -58,10 +61,10 @@ def scrub(
 
 
 def _redactors(name: str, rules: RedactionConfig) -> list[tuple[str, Redactor]]:
-    """One for each cassette. Those of a folder know each other's secrets."""
+    """One for each cassette. Those under a folder know each other's secrets."""
     if not is_folder(name):
         return [(name, PipelineConfig(redaction=rules).redactor())]
-    paths = cassettes_in(Path(name)).values()
+    paths = cassettes_under(Path(name))
     redactors = {path: PipelineConfig(redaction=rules).redactor() for path in paths}
     share_secrets([each.placeholders for each in redactors.values()])
     for path, redactor in redactors.items():  # Before any secret gets a number.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from mcp_replay.cassette.folder import cassettes_in, is_folder
-from mcp_replay.cassette.reader import RecordedEvent, RecordedSession, Take, read_cassette
+from mcp_replay.cassette.folder import is_folder, server_of
+from mcp_replay.cassette.reader import Cassette, RecordedEvent, RecordedSession, Take, read_cassette
 from mcp_replay.cassette.timeline import (
     TimelineEntry,
     as_json,
@@ -15,7 +15,8 @@ from mcp_replay.cassette.timeline import (
     start_of,
     timeline,
 )
-from mcp_replay.cli.options.common import CassetteOrFolder
+from mcp_replay.cassette.tree import cassettes_named, is_of_folder, is_one_folder
+from mcp_replay.cli.options.common import Cassettes
 from mcp_replay.cli.output import Format, print_json, print_lines
 from mcp_replay.errors import UsageError
 from mcp_replay.protocol import rawjson
@@ -27,12 +28,13 @@ from mcp_replay.utils.options import Option
 from mcp_replay.utils.terminal import shorten
 
 _Row = tuple[float, str, TimelineEntry]  # With its time in a run of a folder, and its server.
+_Document = dict[str, list[dict[str, Any]]]
 _WIDTH = 120
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 def show(
-    cassette: CassetteOrFolder,
+    given: Cassettes = (),
     method: Annotated[Sequence[str], Option("Only this method.", "GLOB")] = (),
     tool: Annotated[Sequence[str], Option("Only calls of this tool.", "GLOB")] = (),
     session: Annotated[Sequence[int], Option("Only this session of the file, from 1.", "N")] = (),
@@ -41,12 +43,17 @@ def show(
 ) -> None:
     """Print a cassette, or a folder of them, as one timeline.
 
+    Several paths, or a tree such as pytest writes, give one timeline after another.
+
     Example: mcp-replay show demo --tool 'plan*'
     """
-    if is_folder(cassette):
+    if not given:
+        raise UsageError("name the cassettes to show")
+    cassette = given[0]
+    if len(given) > 1 or is_folder(cassette):
         if session:
-            raise UsageError("--session counts within one cassette: name a file in the folder")
-        return _show_folder(Path(cassette), server, method, tool, output)
+            raise UsageError("--session counts within one cassette: name a single file")
+        return _show_several(given, server, method, tool, output)
     if server:
         raise UsageError("--server needs a folder of cassettes")
     loaded = read_cassette(find_cassette(cassette))
@@ -61,34 +68,69 @@ def show(
     )
 
 
-def _show_folder(
-    folder: Path, chosen: Sequence[str], methods: Sequence[str], tools: Sequence[str], output: str
+def _show_several(
+    given: Sequence[str],
+    chosen: Sequence[str],
+    methods: Sequence[str],
+    tools: Sequence[str],
+    output: str,
 ) -> None:
-    paths = cassettes_in(folder)
-    for name in set(chosen) - paths.keys():
-        raise UsageError(f"{folder}: no server named '{name}'. It has: {', '.join(paths)}")
-    cassettes = {name: read_cassette(paths[name].expanduser()) for name in chosen or paths}
+    names = cassettes_named(given)
+    is_one = is_one_folder(given, names)
+    # The cassettes of each timeline, by server. One that stands alone has the server "".
+    timelines: dict[str, dict[str, Cassette]] = {}
+    for name in names:
+        cassette = read_cassette(find_cassette(name))
+        if is_one or is_of_folder(cassette):
+            timelines.setdefault(f"{Path(name).parent}/", {})[server_of(Path(name))] = cassette
+        else:
+            timelines[name] = {"": cassette}
+    servers = sorted({server for each in timelines.values() for server in each if server})
+    for name in set(chosen) - set(servers):
+        known = ", ".join(servers) or "no folder with a cassette for each server"
+        raise UsageError(f"{' '.join(given)}: no server named '{name}'. It has: {known}")
+    document: _Document = {"takes": [], "events": []}
+    lines: list[str] = []
+    for place, cassettes in timelines.items():
+        own = {name: each for name, each in cassettes.items() if name in chosen or not chosen}
+        entries = {name: timeline(each, methods, tools, ()) for name, each in own.items()}
+        if output == "json":
+            for key, items in _json_of(own, entries).items():
+                document[key] += items
+        elif any(entries.values()):
+            lines += [""] * bool(lines) + [f"== {place}"] * (not is_one)
+            lines += _lines(entries[""]) if "" in own else _folder_lines(_runs(own, entries))
+    if not (lines or document["events"]):
+        logs.info(f"nothing in {' '.join(given)} matches")
+    return print_json(document) if output == "json" else print_lines(lines)
+
+
+def _json_of(cassettes: dict[str, Cassette], entries: dict[str, list[TimelineEntry]]) -> _Document:
+    files = {name: {"cassette": str(each.path)} for name, each in cassettes.items()}
+    if "" in cassettes:
+        alone = as_json(cassettes[""], entries[""])
+        return {key: [each | files[""] for each in items] for key, items in alone.items()}
+    takes = [
+        take | {"name": name} | files[name]
+        for name, each in cassettes.items()
+        for take in as_json(each, [])["takes"]
+    ]
+    events = [
+        {"server": name, "run": number, **event_as_json(entry), "t": seconds} | files[name]
+        for number, (_, rows) in enumerate(_runs(cassettes, entries), 1)
+        for seconds, name, entry in rows
+    ]
+    return {"takes": takes, "events": events}
+
+
+def _runs(
+    cassettes: dict[str, Cassette], entries: dict[str, list[TimelineEntry]]
+) -> list[tuple[dict[str, Take], list[_Row]]]:
     by_take: dict[Take, list[TimelineEntry]] = {}
-    for cassette in cassettes.values():
-        for entry in timeline(cassette, methods, tools, ()):
+    for own in entries.values():
+        for entry in own:
             by_take.setdefault(entry.event.session.take, []).append(entry)
-    if not by_take:
-        logs.info(f"nothing in {folder} matches")
-    runs = [(takes, _in_order(takes, by_take)) for takes in runs_in(cassettes)]
-    if output == "json":
-        takes = [
-            take | {"name": name}
-            for name, each in cassettes.items()
-            for take in as_json(each, [])["takes"]
-        ]
-        events = [
-            {"server": name, "run": number, **event_as_json(entry), "t": seconds}
-            for number, (_, rows) in enumerate(runs, 1)
-            for seconds, name, entry in rows
-        ]
-        print_json({"takes": takes, "events": events})
-    else:
-        print_lines(_folder_lines(runs))
+    return [(takes, _in_order(takes, by_take)) for takes in runs_in(cassettes)]
 
 
 def _in_order(takes: dict[str, Take], by_take: dict[Take, list[TimelineEntry]]) -> list[_Row]:

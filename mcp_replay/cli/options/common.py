@@ -24,6 +24,9 @@ CassetteName = Annotated[str, Argument("CASSETTE", "A file, or the bundled casse
 CassetteOrFolder = Annotated[
     str, Argument("CASSETTE", "A file, a folder with one for each server, or 'demo'.")
 ]
+Cassettes = Annotated[
+    Sequence[str], Argument("CASSETTE", "A file, a folder or a tree of them, or 'demo'.")
+]
 Overwrite = Annotated[bool, Option("Replace the cassette on success, instead of adding a take.")]
 ProtocolVersion = Annotated[
     str | None, Option(f"One of {', '.join(VERSIONS)}. Default: detected.", "DATE")
