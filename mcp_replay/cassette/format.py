@@ -11,6 +11,7 @@ from mcp_replay.protocol.http import Head, HttpRequest
 from mcp_replay.protocol.lines import one_line
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
+from mcp_replay.protocol.text_patterns import PATTERN_MARK, pattern_in
 from mcp_replay.utils.surrogates import with_escapes, with_stand_ins
 
 FORMAT_VERSION = 1
@@ -23,6 +24,7 @@ Sender = Literal["client", "server"]
 
 _NO_MESSAGE = Raw()
 _Pointer = Annotated[str, Meta(pattern=r"\A/")]
+_PointerOrPattern = Annotated[str, Meta(pattern=rf"\A(/|{PATTERN_MARK})")]
 _HeaderName = Annotated[str, Meta(pattern=r"\A[!#-'*+.0-9A-Z^-z|~-]+\Z")]
 _HeaderValue = Annotated[str, Meta(pattern=r"\A[^\x00-\x08\x0a-\x1f\x7f]*\Z")]
 
@@ -41,7 +43,7 @@ class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     """Options given while recording. No value that may be a secret is among them."""
 
     ignore: list[_Pointer] = []
-    ignore_result: list[_Pointer] = []
+    ignore_result: list[_PointerOrPattern] = []
     vars: list[str] = []
     redact_env: list[str] = []
     redact: bool = False  # Whether there were patterns, which may spell the secret itself.
@@ -51,6 +53,10 @@ class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     test: str = ""  # The test that made the take, in a cassette that tests may share.
     name: str = ""  # The server's name in a folder, if a file cannot have that name.
     position: int = 0  # Its place among the servers of a folder, from 1.
+
+    def __post_init__(self) -> None:
+        for each in self.ignore_result:
+            pattern_in(each)  # So that a bad one is reported with its line.
 
 
 class HttpFields(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):

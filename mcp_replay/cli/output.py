@@ -85,7 +85,7 @@ def print_tool_result(result: Item, *, is_bare: bool) -> None:
 
 
 def publish(report: Report, files: ReportFiles, *, as_json: bool) -> None:
-    """Give out the report of `chaos`, `check`, `conform` or `verify`."""
+    """Give out the report of `chaos`, `check`, `conform`, `diff` or `verify`."""
     files.write(report)
     if as_json:
         print_json(report.as_json())

@@ -22,7 +22,7 @@ SUMMARIES = {
     "Look after cassettes": {
         "show": "Print a cassette as a timeline.",
         "check": "Compare a cassette with its live server.",
-        "diff": "Compare two cassettes.",
+        "diff": "Compare two cassettes, or cassettes with a git revision.",
         "scrub": "Remove secrets from cassettes.",
         "answers": "Print an answers file to start from.",
         "export": "Write a cassette as a bash script, or as JSON.",

@@ -1,18 +1,10 @@
-"""Finds and describes the differences between two answers."""
+"""Finds the differences between two answers."""
 
-import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_replay.protocol import names
-from mcp_replay.protocol.pointers import (
-    Difference,
-    as_pointer,
-    differences,
-    is_equal,
-    mapped,
-    shown,
-)
+from mcp_replay.protocol.pointers import Difference, differences, is_equal, mapped
 from mcp_replay.redaction.placeholders import ANY_PLACEHOLDER, MARK, PLACEHOLDER
 
 SECRET_DIFFERS = "a value differs that may be a secret, and so is not shown"
@@ -77,13 +69,3 @@ def value_differences(
     recorded: Any, live: Any, is_same: Callable[[Any, Any], bool] = is_equal
 ) -> Iterator[Difference]:
     return differences(recorded, live, is_same, lambda ours, theirs: (ours, theirs))
-
-
-def describe(difference: Difference, first: str, second: str) -> str:
-    path, ours, theirs = difference
-    if isinstance(ours, str) and isinstance(theirs, str):
-        # Long texts are shown from just before their first difference.
-        start = len(os.path.commonprefix([ours, theirs])) - 20  # noqa: RUF071 (by character)
-        if start > 40:
-            ours, theirs = f"...{ours[start:]}", f"...{theirs[start:]}"
-    return f"{as_pointer(path) or '/'}: {first} {shown(ours)}, {second} {shown(theirs)}"

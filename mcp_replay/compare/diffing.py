@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import Any, Literal
 
 from mcp_replay.cassette.reader import Cassette
-from mcp_replay.compare.differences import SECRET_DIFFERS, anonymous, describe, value_differences
+from mcp_replay.compare.details import describe
+from mcp_replay.compare.differences import SECRET_DIFFERS, anonymous, value_differences
 from mcp_replay.compare.schemas import tool_changes
 from mcp_replay.compare.secrecy import learn_secrets, without_secrets
 from mcp_replay.errors import UsageError
@@ -14,13 +15,13 @@ from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_BOUND, Era
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.redaction.redactor import Redactor
-from mcp_replay.replay.answer_view import AnswerView, sort_form
+from mcp_replay.replay.answer_view import AnswerView, sort_form, warn_of_unused
 from mcp_replay.replay.matching.keys import Keys, key_of
 from mcp_replay.replay.matching.superseded import not_superseded
 from mcp_replay.replay.recording import Recording
 from mcp_replay.replay.recording_builder import build_recordings
 
-Kind = Literal["breaking", "compatible", "added", "removed", "changed"]
+Kind = Literal["breaking", "compatible", "added", "removed", "renamed", "changed"]
 ByEra = dict[Era, list[Recording]]
 
 _ROUND_FIELDS = {"inputResponses", "requestState"}
@@ -32,7 +33,8 @@ class Change:
 
     kind: Kind
     subject: str
-    details: list[str]
+    details: list[str]  # In full. `details.abridged` makes them fit for people.
+    arguments: Any = None  # Of the request, which `subject` may shorten.
 
 
 def diff(
@@ -44,18 +46,37 @@ def diff(
     *,
     needs_tools: bool,
 ) -> list[Change]:
-    saved = [take.settings for cassette in (old, new) for take in cassette.takes]
-    keys = Keys([*ignore, *(pointer for each in saved for pointer in each.ignore)])
-    view = AnswerView([*ignore_result, *(part for each in saved for part in each.ignore_result)])
     for each in (old, new):
         learn_secrets(each, redactor)
+    view = view_for(old, new, ignore_result)
+    changes = changes_between(old, new, ignore, view, redactor, needs_tools=needs_tools)
+    warn_of_unused(ignore_result, [view])
+    return changes
+
+
+def view_for(old: Cassette, new: Cassette, ignore_result: Sequence[str]) -> AnswerView:
+    saved = [part for take in old.takes + new.takes for part in take.settings.ignore_result]
+    return AnswerView([*ignore_result, *saved])
+
+
+def changes_between(
+    old: Cassette,
+    new: Cassette,
+    ignore: Sequence[str],
+    view: AnswerView,
+    redactor: Redactor,
+    *,
+    needs_tools: bool,
+) -> list[Change]:
+    """The redactor must have learned the secrets of both."""
+    saved = [pointer for take in old.takes + new.takes for pointer in take.settings.ignore]
+    keys = Keys([*ignore, *saved])
     clean_old, clean_new = without_secrets(old, redactor), without_secrets(new, redactor)
     changes = _changes(clean_old, clean_new, keys, view, needs_tools=needs_tools)
     # Placeholders are all alike, so they may hide a change.
     has_secrets = clean_old is not old or clean_new is not new
     if has_secrets and len(_changes(old, new, keys, view, needs_tools=needs_tools)) > len(changes):
         changes.append(Change("changed", "a request or an answer", [SECRET_DIFFERS]))
-    view.warn_of_unused(ignore_result)
     return changes
 
 
@@ -76,13 +97,16 @@ def _changes(
         first = next(iter(by_era.values()))[0]
         if first.method == "tools/list" and has_tools:
             continue
+        arguments = (first.request and first.request.param("arguments")) or None
         if key in ours and key in theirs:
             if details := _differences(ours[key], theirs[key], view):
-                changes.append(Change("changed", first.title, details))
+                changes.append(Change("changed", first.title, details, arguments))
         elif first.method not in ("ping", names.PROBE) and (
             shared_eras & by_era.keys() or first.method not in ERA_BOUND
         ):
-            changes.append(Change("removed" if key in ours else "added", first.title, []))
+            changes.append(
+                Change("removed" if key in ours else "added", first.title, [], arguments)
+            )
     return changes
 
 
@@ -131,20 +155,21 @@ def _of_tools(old: dict[str, Any] | None, new: dict[str, Any] | None) -> Iterato
     changes = tool_changes(old, new) if old is not None and new is not None else ()
     for (tool, is_breaking), own in groupby(changes, lambda each: (each.tool, each.is_breaking)):
         kind: Kind = "breaking" if is_breaking else "compatible"
-        yield Change(kind, f"tool {tool}", [each.text for each in own])
+        yield Change(kind, f"tool {tool}", [line for e in own for line in (e.text, *e.line_diff)])
 
 
 def _differences(ours: ByEra, theirs: ByEra, view: AnswerView) -> list[str]:
     pairs = [(ours[era], theirs[era]) for era in ours if era in theirs]
-    details: dict[str, None] = {}
+    details: dict[tuple[str, ...], None] = {}
     for old, new in pairs or zip(ours.values(), theirs.values(), strict=True):
         before, after = (_outcomes(each, view, has_questions=bool(pairs)) for each in (old, new))
         count = max(len(before), len(after))
         for turn in range(count):  # The last one repeats, as on replay.
             found = value_differences(*(each[min(turn, len(each) - 1)] for each in (before, after)))
             prefix = f"answer {turn + 1}: " if count > 1 else ""
-            details |= {prefix + describe(each, "was", "is"): None for each in found}
-    return list(details)
+            for text, *line_diff in (describe(each, "was", "is") for each in found):
+                details[prefix + text, *line_diff] = None
+    return [line for lines in details for line in lines]
 
 
 def _outcomes(recordings: list[Recording], view: AnswerView, *, has_questions: bool) -> list[Any]:

@@ -1,11 +1,11 @@
 """How a server's tools have changed, and whether a client that worked before may break."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_replay.compare.differences import describe
-from mcp_replay.protocol.pointers import ABSENT, Lists, differences, is_equal, shown
+from mcp_replay.compare.details import LONGEST_VALUE, describe, in_full
+from mcp_replay.protocol.pointers import ABSENT, Lists, differences, is_equal
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.schemas import (
     LOWER_BOUNDS,
@@ -27,6 +27,7 @@ class ToolChange:
     tool: str
     is_breaking: bool
     text: str
+    line_diff: Sequence[str] = ()
 
 
 def tool_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[ToolChange]:
@@ -41,7 +42,8 @@ def tool_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Too
             yield from (ToolChange(name, is_breaking=True, text=text) for text in texts)
         for difference in differences(before, after, is_equal, _aligned):
             if not breaks.get(str(difference[0][0])):
-                yield ToolChange(name, is_breaking=False, text=describe(difference, "was", "is"))
+                text, *line_diff = describe(difference, "was", "is")
+                yield ToolChange(name, is_breaking=False, text=text, line_diff=line_diff)
 
 
 def _aligned(ours: list[Any], theirs: list[Any]) -> Lists:
@@ -97,9 +99,7 @@ class _Walk:
         if (allowed := listed_values(accepted)) is not None:
             offered = listed_values(sent)
             if offered is None or not all(any(is_equal(a, b) for b in allowed) for a in offered):
-                listed = "any" if offered is None else shown(offered)
-                old, new = self._old_and_new(listed, shown(allowed))
-                yield f"{name}: the values were {old}, and are {new}"
+                yield f"{name}: {self._of_values(offered, allowed)}"
         for word in (*LOWER_BOUNDS, *UPPER_BOUNDS, *_CONSTRAINTS):
             if _is_tighter(word, sent.get(word), accepted.get(word)):
                 old, new = self._old_and_new(sent.get(word), accepted.get(word))
@@ -123,6 +123,14 @@ class _Walk:
         is_closed = [each.get("additionalProperties") is False for each in (sent, accepted)]
         if self._is_input and is_closed == [False, True]:
             yield f"{name}: further properties are no longer allowed"
+
+    def _of_values(self, offered: list[Any] | None, allowed: list[Any]) -> str:
+        listed = "any" if offered is None else in_full(offered)
+        if offered is None or len(listed) <= LONGEST_VALUE:
+            old, new = self._old_and_new(listed, in_full(allowed))
+            return f"the values were {old}, and are {new}"
+        odd = [each for each in offered if not any(is_equal(each, one) for one in allowed)]
+        return f"the values {in_full(odd)} are {'gone' if self._is_input else 'new'}"
 
     def _old_and_new(self, sent: Any, accepted: Any) -> tuple[Any, Any]:
         return (sent, accepted) if self._is_input else (accepted, sent)
@@ -178,4 +186,4 @@ def _is_tighter(word: str, sent: object, accepted: object) -> bool:
 
 
 def _or_unset(content: object) -> str:
-    return "unset" if content is None else shown(content)
+    return "unset" if content is None else in_full(content)

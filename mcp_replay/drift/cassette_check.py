@@ -3,26 +3,23 @@
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from mcp_replay.cassette.folder import cassettes_in
-from mcp_replay.cassette.reader import read_cassette
 from mcp_replay.cassette.variables import fill_variables
+from mcp_replay.compare.details import INDENT
 from mcp_replay.compare.secrecy import learn_secrets
 from mcp_replay.drift import checking, updating
 from mcp_replay.drift.comparison import Comparison, why_unjudged
-from mcp_replay.drift.judging import DriftJudge
+from mcp_replay.drift.judging import DriftJudge, Scope
 from mcp_replay.drift.report import DriftReport
 from mcp_replay.drift.rerun import Secrets, Setup
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.new_take import inherited
-from mcp_replay.pipeline.run_config import FolderConfig
 from mcp_replay.redaction.placeholders import share_secrets
-from mcp_replay.replay.answer_view import AnswerView
+from mcp_replay.replay.answer_view import AnswerView, warn_of_unused
 from mcp_replay.system import run_loop
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import refuse_bundled
@@ -52,14 +49,14 @@ class CassetteCheck:
         self.view = AnswerView([*saved, *given.ignore_result])
 
     def run(
-        self, *, allows_writes: bool, seconds: float, tools: Sequence[str], by_shape: bool
+        self, *, allows_writes: bool, seconds: float, tools: Sequence[str], scope: Scope
     ) -> None:
         assert self.config.server is not None
         redactor = self.pipeline.redactor
         logs.set_redaction(redactor.text)
         secrets = Secrets(os.environ | self.config.server.environment, redactor)
         saved = [each for take in self.cassette.takes for each in take.settings.read_only]
-        judge = DriftJudge(self.view, by_shape, redactor, self.config.replay.variables)
+        judge = DriftJudge(self.view, scope, redactor, self.config.replay.variables)
 
         async def main() -> list[Comparison]:
             async with self.pipeline.source() as source:
@@ -82,39 +79,17 @@ class CassetteCheck:
     def _hide_secrets(self, comparison: Comparison) -> None:
         """A cassette that was made by hand may hold some, and its requests were sent with them."""
         redactor, recording = self.pipeline.redactor, comparison.recording
-        comparison.details = [redactor.for_echoes().text(each) for each in comparison.details]
+        clean = redactor.for_echoes().text
+        # A line of a diff may be part of a longer secret, which only a later answer has named.
+        comparison.details = [
+            redactor.placeholders.without_fragments(each) if each.startswith(INDENT) else each
+            for each in map(clean, comparison.details)
+        ]
         comparison.recording = replace(
             recording,
             request=recording.request and redactor.message(recording.request),
             answer=recording.answer and redactor.message(recording.answer),
         )
-
-
-def paired(folder: FolderConfig, common: PipelineConfig) -> list[PipelineConfig]:
-    """The servers that have a cassette. One that was never called is not needed."""
-    if folder.listed is None:
-        raise UsageError("with a folder, name the live servers with --config FILE")
-    path = Path(folder.path or "")
-    found = cassettes_in(path)
-    cassettes = folder.cassettes(folder.listed, folder.listed.choose(folder.chosen, ()))
-    for name, file in found.items():
-        if folder.chosen or file in cassettes.values():
-            continue
-        if name not in folder.listed.names:
-            raise UsageError(
-                f"{file}: --config has no usable server '{name}'. Delete the "
-                "cassette, or choose the servers to check with --server"
-            )
-        logs.warning(f"server '{name}' is disabled or cannot be used, so it is not checked")
-    names = []
-    for name, file in cassettes.items():
-        if file not in found.values():
-            logs.warning(f"server '{name}' has no cassette in {path}, so it is not checked")
-        elif read_cassette(file.expanduser()).events:
-            names.append(name)
-    if not names:
-        raise UsageError(f"{path}: it holds no request to any of these servers")
-    return replace(folder, chosen=names).configs(common, "all")
 
 
 def prepare_checks(
@@ -133,16 +108,16 @@ def prepare_checks(
 
 
 def conclude(checks: Sequence[CassetteCheck], subject: str, ignored: Sequence[str]) -> DriftReport:
-    """Also updates the cassettes, if asked to. `ignored` has the `--ignore-result` pointers."""
-    unused = [each for each in ignored if not any(each in one.view.used for one in checks)]
-    checks[0].view.warn_of_unused(unused)
+    """Also updates the cassettes, if asked to. `ignored` is what `--ignore-result` gave."""
+    warn_of_unused(ignored, [each.view for each in checks])
     report = DriftReport(subject)
     for check in checks:
         refusal = updating.update(check.cassette.path, check.comparisons) if check.updates else None
         if refusal:
             report.problems.append(refusal)
         chosen = [each for each in check.comparisons if each.is_chosen]
-        if why := why_unjudged(chosen):
+        is_left_out = len(checks) > 1 and check.comparisons and not chosen  # By `--tool`.
+        if not is_left_out and (why := why_unjudged(chosen)):
             report.problems.append(f"{check.config.cassette}: {why}")
         report.results += [(check.config, each) for each in chosen]
     if unsure := sum(each.may_have_drifted for _, each in report.results):

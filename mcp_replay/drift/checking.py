@@ -37,7 +37,7 @@ async def check(cassette: Cassette, setup: Setup) -> list[Comparison]:
         own = await _check_take(take, setup)
         for found in own:
             if earlier and found.status == "drift" and found.recording.method in STATEFUL_METHODS:
-                found.details.append(
+                found.notes.append(
                     f"the write in line {earlier.event.line} of an earlier take was sent first. "
                     "If the server keeps it, that may be the cause"
                 )

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from mcp_replay.compare.details import abridged
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.replay.recording import Recording
 
-Status = Literal["same", "drift", "updated", "skipped", "failed"]
+Status = Literal["same", "compatible", "drift", "updated", "skipped", "failed"]
 DEPENDS_ON_STATE = (*CALL_METHODS, "resources/list", "tasks/list", "completion/complete")
 
 
@@ -23,10 +24,14 @@ class Comparison:
     replacement: Message | str = "there is no live answer"
     # The tools that must be called too, for the answer to be updated.
     needed_tools: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # Advice, which is never abridged.
     is_chosen: bool = True  # False where `--tool` leaves it out.
     is_write: bool = False  # True only if the write was sent.
     fails_now: bool = False  # The live answer is an error, and the recorded one is not.
     may_have_drifted: bool = False  # Skipped, though its answer differs.
+
+    def abridged(self) -> list[str]:
+        return abridged(self.details) + self.notes
 
     def as_json(self) -> dict[str, Any]:
         recording = self.recording
@@ -35,7 +40,7 @@ class Comparison:
             "method": recording.method,
             "name": recording.target or None,
             "status": self.status,
-            "details": self.details,
+            "details": self.details + self.notes,
         }
 
 

@@ -1,23 +1,31 @@
 """Decides whether a live answer has drifted, and whether it can replace the recorded one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from mcp_replay.compare.differences import SECRET_DIFFERS, anonymous, describe, shape_differences
-from mcp_replay.compare.schemas import tool_changes
+from mcp_replay.compare.breaking import (
+    OPENINGS,
+    breaking_differences,
+    items_by_key,
+    lost_capabilities,
+)
+from mcp_replay.compare.details import describe
+from mcp_replay.compare.differences import SECRET_DIFFERS, anonymous, shape_differences
+from mcp_replay.compare.schemas import ToolChange, tool_changes
 from mcp_replay.drift.comparison import DEPENDS_ON_STATE, Comparison
 from mcp_replay.drift.id_mapping import IdMapping
 from mcp_replay.drift.updating import as_recorded
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.names import LIST_ROOTS
-from mcp_replay.protocol.pointers import ABSENT
+from mcp_replay.protocol.pointers import ABSENT, Difference
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.redaction.variables import Variables
 from mcp_replay.replay.answer_view import AnswerView, sort_form
 from mcp_replay.replay.recording import Recording
 
-_MOST_DETAILS = 12
+# What counts as drift: any difference, one in keys or types, or one that may break a client.
+Scope = Literal["values", "shape", "breaking"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +33,7 @@ class DriftJudge:
     """Compares a live answer with the recorded one, and returns a `Comparison`."""
 
     view: AnswerView
-    is_shape_only: bool
+    scope: Scope
     redactor: Redactor
     variables: Variables
 
@@ -39,18 +47,26 @@ class DriftJudge:
         *,
         is_named_write: bool,
     ) -> Comparison:
+        assert recording.request is not None
         assert recording.answer is not None
         # Secrets go before the comparison, whose texts may cut one in two.
         cleaned = [self.redactor.message(each) for each in (recording.answer, answer)]
         recorded, live = (self._comparable(each, recording) for each in cleaned)
-        asked = self._of_questions(recording, questions, id_mapping)
-        details = asked + self._of_answers(recorded, live, id_mapping, recording.method)
+        request, scope = recording.request, self.scope
+        asked = self._of_questions(recording, questions, id_mapping, scope)
+        details = asked + _of_answers(recorded, live, id_mapping, request, scope)
         if not details and cleaned[0] is not recording.answer:
             whole = [self._comparable(each, recording) for each in (recording.answer, answer)]
-            if self._of_answers(whole[0], whole[1], id_mapping, recording.method):
+            if _of_answers(whole[0], whole[1], id_mapping, request, scope):
                 details = [SECRET_DIFFERS]
         if not details:
-            return Comparison(recording, "same")
+            harmless = []
+            if scope == "breaking":
+                harmless = self._of_questions(recording, questions, id_mapping, "values")
+                harmless += _of_answers(recorded, live, id_mapping, request, "values")
+            elif scope == "shape" and recording.method in OPENINGS:
+                harmless = _described(shape_differences(recorded, live))
+            return Comparison(recording, "compatible" if harmless else "same", harmless)
         fails_now = answer.has_failed and not recording.answer.has_failed
         if is_named_write and _only_gains_fields(recorded, live, id_mapping):
             skipped_write = None  # Every recorded value matches, so the skip is irrelevant.
@@ -58,12 +74,11 @@ class DriftJudge:
         if skipped_write is not None and is_unsure and not (asked or fails_now):
             line = skipped_write.event.line
             why = f"its answer differs, perhaps only because line {line} was skipped"
-            return Comparison(recording, "skipped", [why, details[0]], may_have_drifted=True)
-        if len(details) > _MOST_DETAILS:
-            details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS} more differences"]
+            return Comparison(recording, "skipped", [why, *details], may_have_drifted=True)
+        notes = []
         if fails_now and skipped_write is not None:
             line = skipped_write.event.line
-            details.append(f"if it needs the skipped write in line {line}, give --allow-writes")
+            notes.append(f"if it needs the skipped write in line {line}, give --allow-writes")
         replacement: Message | str
         needed_tools = []
         if asked:
@@ -78,32 +93,18 @@ class DriftJudge:
             hidden = self.redactor.with_variables(self.variables).message(answer)
             replacement = as_recorded(hidden, recording.answer, id_mapping)
         return Comparison(
-            recording, "drift", details, replacement, needed_tools, fails_now=fails_now
+            recording, "drift", details, replacement, needed_tools, notes, fails_now=fails_now
         )
 
     def _comparable(self, answer: Message, recording: Recording) -> Any:
         return anonymous(self.view.of(answer, recording.method))
 
-    def _of_answers(
-        self, recorded: Any, live: Any, id_mapping: IdMapping, method: str
-    ) -> list[str]:
-        details: list[str] = []
-        lists = [each.get("tools") for each in (recorded, live)]
-        if method == "tools/list" and all(isinstance(each, dict) for each in lists):
-            details += [
-                f"tool {each.tool}: {each.text} "
-                f"({'breaking' if each.is_breaking else 'compatible'})"
-                for each in tool_changes(*lists)
-                if each.is_breaking or not self.is_shape_only or each.text == "added"
-            ]
-            recorded, live = (each | {"tools": None} for each in (recorded, live))
-        if bool(recorded.get("error")) != bool(live.get("error")):
-            recorded, live = ({"error": each.get("error", ABSENT)} for each in (recorded, live))
-        compare = shape_differences if self.is_shape_only else id_mapping.differences
-        return details + [describe(each, "recorded", "live") for each in compare(recorded, live)]
-
     def _of_questions(
-        self, recording: Recording, questions: Sequence[Message], id_mapping: IdMapping
+        self,
+        recording: Recording,
+        questions: Sequence[Message],
+        id_mapping: IdMapping,
+        scope: Scope,
     ) -> list[str]:
         """A server asks for the roots when it likes, so those questions do not count."""
         recorded, live = (
@@ -116,9 +117,43 @@ class DriftJudge:
             }
             for said in (recording.said(), questions)
         )
-        is_shape_only = self.is_shape_only and len(recorded["questions"]) == len(live["questions"])
+        is_shape_only = scope != "values" and len(recorded["questions"]) == len(live["questions"])
         compare = shape_differences if is_shape_only else id_mapping.differences
-        return [describe(each, "recorded", "live") for each in compare(recorded, live)]
+        return _described(compare(recorded, live))
+
+
+def _of_answers(
+    recorded: Any, live: Any, id_mapping: IdMapping, request: Message, scope: Scope
+) -> list[str]:
+    details: list[str] = []
+    lists = [each.get("tools") for each in (recorded, live)]
+    if scope == "breaking" and "error" not in recorded | live:
+        lists = [items_by_key(each, "tools") for each in (recorded, live)]
+    if request.method == "tools/list" and all(isinstance(each, dict) for each in lists):
+        for each in tool_changes(*lists):
+            if _counts(each, scope):
+                kind = "breaking" if each.is_breaking else "compatible"
+                details += f"tool {each.tool}: {each.text} ({kind})", *each.line_diff
+        recorded, live = (each | {"tools": None} for each in (recorded, live))
+    if scope == "breaking":
+        return details + _described(breaking_differences(recorded, live, request))
+    if bool(recorded.get("error")) != bool(live.get("error")):
+        return _described([(("error",), recorded.get("error", ABSENT), live.get("error", ABSENT))])
+    if scope == "values":
+        return details + _described(id_mapping.differences(recorded, live))
+    found = list(shape_differences(recorded, live))
+    if request.method in OPENINGS:  # A new capability often comes with the SDK.
+        found = [each for each in found if each[0][0] != "capabilities"]
+        found += lost_capabilities(recorded, live)
+    return details + _described(found)
+
+
+def _counts(change: ToolChange, scope: Scope) -> bool:
+    return change.is_breaking or scope == "values" or (scope, change.text) == ("shape", "added")
+
+
+def _described(differences: Iterable[Difference]) -> list[str]:
+    return [line for each in differences for line in describe(each, "recorded", "live")]
 
 
 def _without_meta(question: Message) -> Any:

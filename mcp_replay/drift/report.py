@@ -10,6 +10,8 @@ from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.utils.junit import JUnitCase
 from mcp_replay.utils.reports import Report
 
+_HARMLESS = ("skipped", "compatible")
+
 
 @dataclass
 class DriftReport(Report):
@@ -37,27 +39,43 @@ class DriftReport(Report):
         return ", ".join(parts) or "the cassette holds no requests"
 
     def lines(self) -> Iterator[str]:
-        for config, each in sorted(self.results, key=lambda pair: pair[1].status != "skipped"):
+        """What fails comes last. A result that several cassettes share is given once."""
+        shared: dict[tuple[object, ...], list[tuple[PipelineConfig, Comparison]]] = {}
+        turns: Counter[tuple[object, ...]] = Counter()
+        for config, each in sorted(self.results, key=lambda pair: pair[1].status not in _HARMLESS):
             if each.status != "same":
-                place = f"{config.cassette}:{each.recording.event.line}"
-                yield f"{each.status:8} {each.recording.title} ({place})"
-                yield from (f"{'':8}   {line}" for line in each.details)
+                key = config.name, each.status, each.recording.title, *each.details, *each.notes
+                turns[config.cassette, key] += 1
+                shared.setdefault((key, turns[config.cassette, key]), []).append((config, each))
+        width = max([8, *(len(each.status) for _, each in self.results)])
+        for (config, each), *others in shared.values():
+            place = f"{config.cassette}:{each.recording.event.line}"
+            if others:
+                place = f"in {len(others) + 1} cassettes, such as {place}"
+            yield f"{each.status:{width}} {each.recording.title} ({place})"
+            yield from (f"{'':{width}}   {line}" for line in each.abridged())
         yield self.tally()
 
     def as_json(self) -> dict[str, Any]:
         results = [
-            each.as_json() | ({"server": config.name} if config.name else {})
+            each.as_json()
+            | {"cassette": config.cassette}
+            | ({"server": config.name} if config.name else {})
             for config, each in self.results
         ]
         return {"pass": self.passes, "results": results, "problems": self.problems}
 
     def junit_cases(self) -> Iterator[JUnitCase]:
+        # A CI system tells cases apart by their titles, and a server may have many cassettes.
+        cassettes = {config.cassette: config.name for config, _ in self.results}
+        are_names_unique = len(set(cassettes.values())) == len(cassettes)
         for config, each in self.results:
-            server = f"{config.name}: " if config.name else ""
+            name = config.name if are_names_unique else config.cassette
+            server = f"{name}: " if name else ""
             title = f"{server}{each.recording.title} (line {each.recording.event.line})"
-            message = next(iter(each.details), "")
+            message = next(iter(each.abridged()), "")
             if each.status in ("drift", "failed"):
-                yield JUnitCase(title, "failure", each.status, message, each.details)
+                yield JUnitCase(title, "failure", each.status, message, each.abridged())
             elif each.status == "skipped":
                 yield JUnitCase(title, "skipped", message=message)
             else:

@@ -195,7 +195,7 @@ class Rerun:
         if early is not None and early.has_failed:
             if recording.answer is not None:  # The recorded call may have failed by itself too.
                 comparison = self._judge_answer(recording, early, call.questions)
-                if comparison.status == "same":
+                if comparison.status in ("same", "compatible"):
                     return comparison
             self._note_skipped(recording)
             excerpt = self._judge.redactor.message(early).excerpt

@@ -104,7 +104,7 @@ def update(path: Path, comparisons: Sequence[Comparison]) -> str | None:
             flags = shlex.join(word for name in each.needed_tools for word in ("--tool", name))
             retry = f"Add --allow-writes {flags} to the other options, or record"
             remedy = retry if flags else "Record"
-            each.details.append(f"not updated: {why}. {remedy} the cassette again")
+            each.notes.append(f"not updated: {why}. {remedy} the cassette again")
 
     def change(number: int, line: Line) -> None:
         held = line.held() if number in by_line else None
@@ -116,7 +116,7 @@ def update(path: Path, comparisons: Sequence[Comparison]) -> str | None:
         return None
     if refusal := _refusal(path, change):
         for each in updated:
-            each.details.append("not updated: the cassette would be worse than it is")
+            each.notes.append("not updated: the cassette would be worse than it is")
         return refusal
     edit_lines(path, change)
     for each in updated:

@@ -14,6 +14,7 @@ from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.errors import McpReplayError, OptionError
+from mcp_replay.protocol.text_patterns import pattern_in
 from mcp_replay.redaction.redactor import Redactor, redactor_for
 from mcp_replay.replay.config import ReplayConfig, check_pointers
 from mcp_replay.replay.usable_takes import usable_part
@@ -30,8 +31,8 @@ if TYPE_CHECKING:
 IgnoreResult = Annotated[
     Sequence[str],
     Option(
-        "Compare answers without this field, as /structuredContent/now.",
-        "POINTER",
+        "Compare answers without this field, as /now, or without the text that re:REGEX matches.",
+        "WHAT",
         Section.MATCHING,
     ),
 ]
@@ -69,8 +70,14 @@ class RecordConfig(Struct, frozen=True):
     begun: BegunTake | None = None
 
     def __post_init__(self) -> None:
-        example = "/structuredContent/created"
-        check_pointers("ignore_result", self.ignore_result, "result", example)
+        example = "/structuredContent/created, or a pattern, such as 're:[0-9a-f]{40}'"
+        for each in self.ignore_result:
+            try:
+                pattern = pattern_in(each)
+            except ValueError as error:
+                raise OptionError("ignore_result", f" '{each}': {error}") from None
+            if pattern is None:
+                check_pointers("ignore_result", [each], "result", example)
 
 
 class PipelineConfig(Struct, frozen=True, kw_only=True):

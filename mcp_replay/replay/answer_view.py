@@ -1,17 +1,25 @@
 """Normalises answers, so that two which mean the same are equal."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import ERA_FIELDS
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.pointers import parse_pointer, remove
+from mcp_replay.protocol.pointers import mapped, parse_pointer, remove
 from mcp_replay.protocol.schemas import in_sorted_order
+from mcp_replay.protocol.text_patterns import PATTERN_MARK, pattern_in
+from mcp_replay.redaction.placeholders import PLACEHOLDER
 from mcp_replay.utils import logs
 
 _TASK_FIELDS = ("createdAt", "lastUpdatedAt", "ttl", "ttlMs", "pollInterval", "pollIntervalMs")
-_LISTS = {
+_IGNORED = "<ignored>"
+# A pattern is for data and prose. It must not hide that a tool or the protocol has changed.
+_DEFINITIONS = ("tools/list", "prompts/list")
+_PROSE = ("description", "title", "default", "examples")
+_PROTOCOL_WORDS = ("protocolVersion", "supportedVersions", "resultType")
+LIST_KEYS = {
     "tools": "name",
     "prompts": "name",
     "resources": "uri",
@@ -25,9 +33,12 @@ class AnswerView:
     def __init__(
         self, ignored: Sequence[str] = (), *, is_exact: bool = False, reads_text: bool = True
     ) -> None:
-        """Unless `is_exact`, the era's own fields and the order of a list are left out too."""
+        """Unless `is_exact`, the era's fields, the server's version and a list's order go too."""
         self._reads_text = reads_text
-        self._ignored = {pointer: parse_pointer(pointer) for pointer in ignored}
+        self._patterns = {each: pattern for each in ignored if (pattern := pattern_in(each))}
+        self._ignored = {
+            each: parse_pointer(each) for each in ignored if each not in self._patterns
+        }
         self.used: set[str] = set()
         self._is_exact = is_exact
 
@@ -43,16 +54,40 @@ class AnswerView:
             for place in places:
                 if remove(*place):
                     self.used.add(pointer)
+        if self._patterns:
+            is_definition = method in _DEFINITIONS and not answer.is_error
+            content = mapped(content, lambda name, leaf: self._masked(name, leaf, is_definition))
         for task in (content, rawjson.as_object(content.get("task"))):
             if "taskId" in task:
                 for name in _TASK_FIELDS:
                     task.pop(name, None)
         return content if self._is_exact else _in_any_era(content, method)
 
-    def warn_of_unused(self, pointers: Sequence[str]) -> None:
-        for pointer in pointers:
-            if pointer not in self.used:
-                logs.warning(f"--ignore-result {pointer} has no effect: no answer has that place")
+    def _masked(self, name: str | None, leaf: Any, is_definition: bool) -> Any:
+        is_open = name in _PROSE if is_definition else name not in _PROTOCOL_WORDS
+        if not (is_open and isinstance(leaf, str)):
+            return leaf
+        for given, pattern in self._patterns.items():
+            masked = _without_matches(leaf, pattern)
+            if masked != leaf:
+                self.used.add(given)
+            leaf = masked
+        return leaf
+
+
+def warn_of_unused(ignored: Sequence[str], views: Sequence[AnswerView]) -> None:
+    for each in ignored:
+        if not any(each in view.used for view in views):
+            lack = "a text that matches" if each.startswith(PATTERN_MARK) else "that place"
+            logs.warning(f"--ignore-result {each} has no effect: no answer has {lack}")
+
+
+def _without_matches(text: str, pattern: re.Pattern[str]) -> str:
+    """A placeholder is never cut in two, since it must go on standing for any text."""
+    inside = {n for each in PLACEHOLDER.finditer(text) for n in range(each.start() + 1, each.end())}
+    return pattern.sub(
+        lambda found: _IGNORED if found[0] and inside.isdisjoint(found.span()) else found[0], text
+    )
 
 
 def sort_form(params: Any) -> Any:
@@ -78,6 +113,8 @@ def _in_any_era(content: dict[str, Any], method: str) -> dict[str, Any]:
         if name != "resultType" or content.get(name) == "complete":
             content.pop(name, None)
     rawjson.as_object(content.get("_meta")).pop(names.SERVER_INFO, None)
+    if method in ("initialize", names.PROBE):  # Every release has a new one.
+        rawjson.as_object(content.get("serverInfo")).pop("version", None)
     for name, default in (("_meta", {}), ("isError", False)):
         if content.get(name) == default:
             del content[name]
@@ -86,7 +123,7 @@ def _in_any_era(content: dict[str, Any], method: str) -> dict[str, Any]:
             tool[name] = in_sorted_order(tool[name])
     for question in rawjson.as_object(content.get("inputRequests")).values():
         sort_form(rawjson.as_object(question).get("params"))
-    for name, key in _LISTS.items():
+    for name, key in LIST_KEYS.items():
         items = content.get(name)
         if method.endswith("/list") and isinstance(items, list):
             by_key = {str(rawjson.as_object(item).get(key)): item for item in items}

@@ -27,6 +27,9 @@ class Report(Protocol):
     @property
     def passes(self) -> bool: ...
 
+    def verdict(self) -> str:
+        return "passed" if self.passes else "failed"
+
     def errors(self) -> Sequence[Sequence[str]]:
         """The failures that belong to no single result: each a line, and then its details."""
 
@@ -75,5 +78,5 @@ def _markdown(report: Report) -> str:
     if len(raw) > _LARGEST_BLOCK:
         text = raw[:_LARGEST_BLOCK].decode(errors="ignore") + "\n(The rest is left out.)"
     fence = "`" * max([3, *(len(each) + 1 for each in re.findall("`+", text))])
-    heading = f"## mcp-replay {report.command}: {'passed' if report.passes else 'failed'}"
+    heading = f"## mcp-replay {report.command}: {report.verdict()}"
     return f"{heading}\n\n{report.tally()}\n\n{fence}text\n{text}\n{fence}\n"
