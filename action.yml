@@ -1,18 +1,18 @@
 name: mcp-replay
-description: Put an MCP client or server through faults, or check cassettes against their servers, and keep the reports.
+description: Put an MCP client or server through faults, or compare cassettes with their servers or a git revision, and keep the reports.
 
 inputs:
   command:
-    description: chaos, chaos-server or check.
+    description: chaos, chaos-server, check or diff.
     default: chaos
   cassette:
-    description: A cassette, or a folder with one for each server. For check, a folder needs --config in options. chaos-server takes no folder.
+    description: A cassette, or a folder with one for each server. chaos-server takes no folder. check and diff also take a tree, and several paths, one on each line.
     default: ""
   options:
     description: Further options, quoted as in a shell. No shell reads them.
     default: ""
   run:
-    description: For chaos the client's command, and otherwise the server's. It is one command, quoted in the same way.
+    description: For chaos the client's command, and otherwise the server's. It is one command, quoted in the same way. diff takes none.
     default: ""
   working-directory:
     description: Where the command runs.

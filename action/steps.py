@@ -53,14 +53,21 @@ def words_of(name: str) -> list[str]:
 
 
 def run() -> int:
-    command, cassette = os.environ["ACTION_COMMAND"].strip(), os.environ["ACTION_CASSETTE"].strip()
-    if command not in ("chaos", "chaos-server", "check"):
-        sys.exit("mcp-replay: error: the input 'command' must be chaos, chaos-server or check")
+    command = os.environ["ACTION_COMMAND"].strip()
+    cassettes = filter(None, map(str.strip, os.environ["ACTION_CASSETTE"].splitlines()))
+    if command not in ("chaos", "chaos-server", "check", "diff"):
+        sys.exit(
+            "mcp-replay: error: the input 'command' must be chaos, chaos-server, check or diff"
+        )
+    if command == "diff" and words_of("run"):
+        sys.exit("mcp-replay: error: diff starts nothing, so leave out the input 'run'")
     reports = Path(tempfile.mkdtemp(prefix="mcp-replay-reports-", dir=HOME.parent))
     set_output("reports", reports)
     summary, target = reports / "report.md", words_of("run")
-    words = [command, *[cassette] * bool(cassette), f"--report-junit={reports / 'junit.xml'}"]
-    if command != "check":
+    words = [command, *cassettes]
+    if command != "diff":
+        words.append(f"--report-junit={reports / 'junit.xml'}")
+    if command in ("chaos", "chaos-server"):
         words += [f"--report-html={reports / 'report.html'}", f"--output={reports / 'failures'}"]
     words += [*words_of("options"), f"--report-markdown={summary}", *["--"] * bool(target), *target]
     # Text from a server must not be taken for a workflow command.

@@ -51,7 +51,7 @@ def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
     shutil.copytree(ROOT / ".github", tmp_path / ".github")
     shutil.copy(ROOT / "action.yml", tmp_path)
     (tmp_path / ".git").mkdir()
-    for page in ("chaos", "test-a-server"):
+    for page in ("chaos", "drift", "test-a-server"):
         guide = re.search(r"```yaml\n(on: .*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)[1]
         workflow = re.sub(r"OWNER/mcp-replay@\w+", "./", guide)
         (tmp_path / f".github/workflows/{page}.yml").write_text(workflow)
@@ -88,6 +88,11 @@ def test_the_steps_install_run_and_report(tmp_path, cassette):
     headings = re.findall(r"(?m)^## mcp-replay (.*)", summary := (tmp_path / "summary").read_text())
     assert headings == ["chaos: passed", "check: failed", "chaos: failed", "chaos-server: failed"]
     assert re.search(r"(?s)\n````text\n.*<img src=x>.*\n````\n", summary)
+
+    record_calls(tmp_path / "an old one.jsonl", "status")
+    paths = f"an old one.jsonl\n{cassette.name}\n"
+    assert run_step(RUN, temp, tmp_path, command="diff", cassette=paths).returncode == 1
+    assert "## mcp-replay diff: differences" in (tmp_path / "summary").read_text()
 
 
 @pytest.fixture
