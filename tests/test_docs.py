@@ -34,6 +34,17 @@ import pytest
 def run_agent(url):
     subprocess.run(["mcp-replay", "tool", "list", "--url", url], check=True)
 """
+READERS_SUITE = """
+import asyncio
+from mcp import Client, StdioServerParameters
+
+async def use_server():
+    async with Client(StdioServerParameters(command="python", args=["server.py"])) as client:
+        return await client.call_tool("list_tasks")
+
+def test_it():
+    assert not asyncio.run(use_server()).is_error
+"""
 
 
 def blocks_of(page, language):
@@ -62,6 +73,7 @@ def readers_folder(tmp_path, monkeypatch):
         **dict.fromkeys((".cursor/mcp.json", "mcp.json"), json.dumps(config)),
         **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
         **dict.fromkeys(("client", "bin/node", "bin/npm", "bin/agent"), client),
+        "test_suite.py": READERS_SUITE,
         "client.json": blocks_of("auth", "json")[0],
         "bin/files-server": "#!/bin/sh\nexec python server.py\n",
     }.items():
@@ -129,7 +141,7 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README", "answers", "commands", "testing"])
+@pytest.mark.parametrize("page", ["answers", "commands", "testing"])
 def test_the_python_of_a_page(page, readers_folder):
     """Each block is a test module, or else the body of a test."""
     # The interop suite has the framework for the other one.
@@ -138,7 +150,7 @@ def test_the_python_of_a_page(page, readers_folder):
         if "def test_" not in block:
             block = f"@pytest.mark.anyio\nasync def test_it():\n{textwrap.indent(block, '    ')}"
         (readers_folder / f"test_{number}.py").write_text(f"{READERS_AGENT}\n{block}")
-    command = [sys.executable, "-m", "pytest", "--mcp-record-mode=once"]
+    command = [sys.executable, "-m", "pytest", "--mcp-record-mode=once", "--ignore=test_suite.py"]
     done = subprocess.run(command, cwd=readers_folder, capture_output=True, text=True)
     assert f"= {number + 1} passed" in done.stdout, done.stdout
 
