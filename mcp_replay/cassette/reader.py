@@ -1,6 +1,7 @@
 """Reads a cassette into takes, sessions and events."""
 
 import codecs
+from collections.abc import Iterable
 from io import FileIO
 from pathlib import Path
 from typing import BinaryIO
@@ -75,6 +76,15 @@ def read_cassette(path: Path, *, is_outline: bool = False) -> Cassette:
         path.open("rb", _BUFFER) as file,
     ):
         return _read(path, file, is_outline=is_outline)
+
+
+def cassette_of(events: Iterable[Line]) -> Cassette:
+    """Of event lines that are in no file. They are numbered from 1."""
+    assembler = _Assembler(Cassette(Path()), is_outline=False)
+    for number, line in enumerate(events, 1):
+        assert line.sender is not None
+        assembler.add_event(number, line.sender, line)
+    return assembler.cassette
 
 
 def read_header(path: Path, file: BinaryIO | FileIO) -> int:

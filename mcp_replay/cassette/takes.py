@@ -14,6 +14,20 @@ def lines_in(path: Path) -> Iterator[Line]:
     return (line for _, line in _lines(path))
 
 
+def raw_lines_in(path: Path) -> Iterator[tuple[bytes, Line]]:
+    """Each line with its bytes, which lack the line's end."""
+    return _lines(path)
+
+
+def digests_of(path: Path, takes: Collection[str]) -> dict[str, int]:
+    """For each of these takes that is there, a number that changes when its lines do."""
+    digests: dict[str, int] = {}
+    for raw, line in _lines(path) if takes else ():
+        if line.take in takes and (line.sender or line.recorded is not None):
+            digests[line.take] = hash((digests.get(line.take, 0), raw))
+    return digests
+
+
 def take_lines(path: Path) -> list[Line]:
     """The line that begins each take."""
     return [line for _, line in _lines(path, b'"recorded"') if line.recorded is not None]

@@ -131,6 +131,7 @@ class CassetteWriter:
     def _prepare(self, file: FileIO) -> None:
         has_header = False
         if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            system.claim(file.fileno())  # No other recording may take over our take's id.
             file.seek(0)
             has_header = read_header(self.path, file) > 0
         if not has_header:

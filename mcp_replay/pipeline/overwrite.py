@@ -19,6 +19,7 @@ from mcp_replay.cassette.takes import lines_in
 from mcp_replay.cassette.writer import CassetteWriter
 from mcp_replay.errors import EXIT_SIGN_IN_NEEDED, RecordingRefusedError, as_shell_reports
 from mcp_replay.pipeline.pending import PendingRecording, check_replaceable, partial_of, sole_access
+from mcp_replay.pipeline.replacing import Surroundings
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import PROBE
 from mcp_replay.redaction.redactor import Redactor
@@ -40,7 +41,7 @@ class ReplacingWriter(CassetteWriter):
         is_on_port: bool,
     ) -> None:
         self._cassette = path.resolve() if path.is_symlink() else path
-        self._is_on_port = is_on_port
+        self._is_on_port, self._redactor = is_on_port, redactor
         self._follower = TakeFollower()
         check_replaceable(self._cassette)
         with sole_access(self._cassette):
@@ -81,7 +82,7 @@ class ReplacingWriter(CassetteWriter):
             self._file.close()
             # A recorder that still runs must not find the old takes, so that it adds its own.
             is_shared = any(map(system.is_claimed, self._other_partials()))
-            self._pending.put_in(even_if_same=is_shared)
+            self._pending.put_in(Surroundings(self._redactor), even_if_same=is_shared)
         elif self._awaits_session(facts.new):
             logs.warning(f"{self._cassette} was not replaced: the client only sent {PROBE}")
         elif outcome == "drop":

@@ -2,13 +2,14 @@
 
 There is one policy of replacement: a recording replaces the takes of its own test that the
 cassette held when it began. Takes of other tests, and takes that were added meanwhile, stay.
+A recording may take over an old take's id, so a take that has changed counts as added.
 """
 
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcp_replay import system
@@ -16,9 +17,10 @@ from mcp_replay.cassette.format import HEADER
 from mcp_replay.cassette.keeping import TakeSummary
 from mcp_replay.cassette.reader import read_header
 from mcp_replay.cassette.take_summary import TakeFollower, summaries_of
-from mcp_replay.cassette.takes import lines_in, lines_without, takes_of_test, tests_of
+from mcp_replay.cassette.takes import digests_of, lines_in, lines_without, takes_of_test, tests_of
 from mcp_replay.cassette.writer import append_takes
 from mcp_replay.errors import CassetteError, explaining
+from mcp_replay.pipeline.replacing import Replacement, Surroundings
 from mcp_replay.utils import logs
 from mcp_replay.utils.files import has_content, write_whole
 
@@ -34,6 +36,7 @@ class PendingRecording:
     # Read at the start, since a client soon kills a server that is slow to exit.
     replaced: Sequence[TakeSummary] = ()
     hidden: Sequence[TakeSummary] = ()
+    digests: Mapping[str, int] = field(default_factory=dict)  # Of the old takes, at the start.
 
     @classmethod
     def begin(cls, cassette: Path, path: Path, test: str, *, replaces: bool) -> "PendingRecording":
@@ -45,7 +48,7 @@ class PendingRecording:
         used = own or {take for take, maker in tests.items() if not (test and maker)}
         old = list(summaries_of(line for line in lines_in(cassette) if line.take in used).values())
         if own:
-            return cls(cassette, path, test, own, replaced=old)
+            return cls(cassette, path, test, own, replaced=old, digests=digests_of(cassette, own))
         return cls(cassette, path, test, hidden=old)
 
     @classmethod
@@ -64,20 +67,23 @@ class PendingRecording:
     @property
     def replaces(self) -> bool:
         """False also if another recorder has replaced the old takes meanwhile."""
-        return bool(self.old_takes and self.old_takes & tests_of(self.cassette).keys())
+        return bool(self._unchanged_old_takes())
 
-    def keep(self, *, even_if_same: bool) -> None:
+    def _unchanged_old_takes(self) -> set[str]:
+        now = digests_of(self.cassette, self.old_takes)
+        return {take for take, digest in now.items() if digest == self.digests.get(take)}
+
+    def keep(self, surroundings: Surroundings, *, even_if_same: bool) -> None:
         with sole_access(self.cassette):
-            self.put_in(even_if_same=even_if_same)
+            self.put_in(surroundings, even_if_same=even_if_same)
             partial = partial_of(self.cassette)
             if not system.is_claimed(partial):
                 self._drop_failed_attempts(partial)
 
-    def put_in(self, *, even_if_same: bool) -> None:
-        """Call it under `sole_access`. An equivalent cassette stays, unless `even_if_same`."""
-        if self.replaces:
-            others = lines_without(self.cassette, self.old_takes)
-            self._replace(others, even_if_same=even_if_same)
+    def put_in(self, surroundings: Surroundings, *, even_if_same: bool) -> None:
+        """Call it under `sole_access`. Old lines that mean the same stay, unless `even_if_same`."""
+        if old_takes := self._unchanged_old_takes():
+            self._replace(old_takes, None if even_if_same else surroundings)
         elif has_content(self.cassette):
             append_takes(self.cassette, self.path.read_bytes().removeprefix(HEADER))
             self.path.unlink()
@@ -107,23 +113,36 @@ class PendingRecording:
             remedy = "append the recording to the cassette, or delete the cassette and record again"
         return f"To accept it all the same, {remedy}. What was recorded is in {place}"
 
-    def _replace(self, others: bytes, *, even_if_same: bool) -> None:
+    def _replace(self, old_takes: set[str], surroundings: Surroundings | None) -> None:
+        """Without `surroundings`, no old line stays."""
         from mcp_replay.compare.equivalence import are_equivalent
 
-        draft = self.path.with_suffix(".merged.partial") if others else self.path
+        others, content, may_stay = lines_without(self.cassette, old_takes), None, False
+        if surroundings is not None:
+            replacement = Replacement(self.cassette, self.path, old_takes, surroundings)
+            content = None if self._is_being_added_to() else replacement.merged()
+            may_stay = not replacement.is_needed_if_equivalent()
+        if content is None and others:
+            content = self._after(others)
+        draft = self.path.with_suffix(".merged.partial") if content else self.path
         try:
-            if others:
-                write_whole(draft, self._after(others))
-            if not even_if_same and are_equivalent(self.cassette, draft):
+            is_same = content is not None and content == self.cassette.read_bytes()
+            if content and not is_same:
+                write_whole(draft, content)
+            if is_same or (may_stay and are_equivalent(self.cassette, draft)):
                 logs.info(f"{self.cassette} is unchanged: the new recording means the same")
             else:
                 self._swap_in(draft)
                 but = ", but for the takes of others" if others else ""
                 logs.info(f"replaced {self.cassette}{but}")
         finally:
-            if others:
+            if content:
                 draft.unlink(missing_ok=True)
         self.path.unlink(missing_ok=True)
+
+    def _is_being_added_to(self) -> bool:
+        """Such a recorder moves its take to the new file, where its id must still be free."""
+        return os.access(self.cassette, os.W_OK) and system.is_claimed(self.cassette)
 
     def _after(self, other_takes: bytes) -> bytes:
         return HEADER + other_takes + self.path.read_bytes().removeprefix(HEADER)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from mcp_replay.cassette.keeping import Decision
 from mcp_replay.errors import McpReplayError, RecordingRefusedError, RunFailedError
 from mcp_replay.journal import Sent, of_type
+from mcp_replay.pipeline.replacing import Surroundings
 from mcp_replay.runs.run import Run
 from mcp_replay.runs.run_cassette import RunCassette
 from mcp_replay.utils import logs
@@ -49,6 +50,8 @@ class Conclusion:
             for run in runs
             for cassette in run.cassettes
         }
+        self._run_of = {cassette: run for run in runs for cassette in run.cassettes}
+        self._sent: dict[RunCassette, list[bytes]] = {}  # Read before any recording is moved.
         self._is_refused = any(each.outcome == "refuse" for each in self._decisions.values())
 
     @property
@@ -60,6 +63,8 @@ class Conclusion:
     def settle(self) -> McpReplayError | None:
         """Returns the error that fails the run, apart from the client's own failure."""
         refusals = []
+        if len(self._decisions) > 1 and self.would_replace:
+            self._sent = {each: each.sent() for each in self._decisions}
         for cassette, decision in self._decisions.items():
             try:
                 refusals += self._apply(cassette, decision)
@@ -80,7 +85,9 @@ class Conclusion:
         else:
             # A second recording of one cassette must not find the old takes, so that it adds.
             same = [each for each in self._decisions if each.pending and each.name == cassette.name]
-            cassette.keep(even_if_same=len(same) > 1)
+            sent = [e for other, own in self._sent.items() if other is not cassette for e in own]
+            surroundings = Surroundings(self._run_of[cassette].endpoints.redactor, sent)
+            cassette.keep(surroundings, even_if_same=len(same) > 1)
         return []
 
 

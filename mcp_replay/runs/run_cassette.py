@@ -10,12 +10,13 @@ from mcp_replay.cassette.keeping import Decision, Facts, decide
 from mcp_replay.cassette.names import has_namesakes
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.cassette.servers import similarity
-from mcp_replay.cassette.takes import take_lines, tests_of
+from mcp_replay.cassette.takes import lines_in, take_lines, tests_of
 from mcp_replay.journal import Event, Journal, RecorderFailed, Sent, of_type
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
 from mcp_replay.pipeline.new_take import NewTake
 from mcp_replay.pipeline.pending import PendingRecording
 from mcp_replay.pipeline.record_modes import Action, with_action
+from mcp_replay.pipeline.replacing import Surroundings
 from mcp_replay.redaction.summary import RemovedKinds
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import is_bundled
@@ -132,9 +133,14 @@ class RunCassette:
             return False
         return has_namesakes(label, tests_of(pending.cassette).values())
 
-    def keep(self, *, even_if_same: bool) -> None:
+    def sent(self) -> list[bytes]:
+        """The client's messages in the pending recording."""
+        lines = lines_in(self.pending.path) if self.pending else ()
+        return [bytes(each.message) for each in lines if each.sender == "client" and each.message]
+
+    def keep(self, surroundings: Surroundings, *, even_if_same: bool) -> None:
         assert self.pending is not None
-        self.pending.keep(even_if_same=even_if_same)
+        self.pending.keep(surroundings, even_if_same=even_if_same)
         self.pending = None
 
     def set_aside(self, why: str, *, has_run_failed: bool) -> str:

@@ -19,6 +19,7 @@ from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.journal import Event, Journal, Started, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.run_config import RunConfig
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.runs.listening_process import ListeningProcess
 from mcp_replay.runs.run_secrets import RunSecrets
 from mcp_replay.runs.server_link import Order, ProcessSetup
@@ -76,6 +77,11 @@ class RunServer:
             self._catch_up()
             self._secrets.clean_events(self._events)
             return self._events
+
+    @property
+    def redactor(self) -> Redactor:
+        """It knows the secrets that the servers have reported so far."""
+        return self._secrets.redactor
 
     def clean(self, text: str) -> str:
         """The client's output without the run's secrets, or parts of them. Also after `close`."""

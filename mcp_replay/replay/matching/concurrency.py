@@ -79,6 +79,11 @@ class Bursts:
                 shared = set.intersection(*values) if len(values) > 2 else set()
                 self._shared_values |= dict.fromkeys(calls, shared)
 
+    def first_calls(self) -> dict[Recording, Recording]:
+        """For each call of a burst, the first of that burst."""
+        firsts: dict[int, Recording] = {}
+        return {e: firsts.setdefault(id(own), e) for e, own in self._shared_values.items()}
+
     def are_independent(self, request: Recording, write: Recording) -> bool:
         shared = self._shared_values.get(request)
         if shared is None or self._shared_values.get(write) is not shared:
