@@ -13,7 +13,7 @@ export type LiveServer = string | readonly string[] | Record<string, unknown>;
 export interface Options {
   /** A miss does not fail the test. Read `misses` instead. */
   allowMisses?: boolean;
-  recordMode?: "none" | "once" | "new_episodes" | "all";
+  recordMode?: "none" | "once" | "new_episodes" | "all" | "check";
   listen?: "stdio" | "http" | "sse";
   live?: OneOrMany<string>;
   ignore?: OneOrMany<string>;

@@ -11,7 +11,7 @@ ServerSpec = str | Sequence[Word] | Mapping[str, Any]
 
 
 class Options(TypedDict, total=False):
-    record_mode: Literal["none", "once", "new_episodes", "all"] | None
+    record_mode: Literal["none", "once", "new_episodes", "all", "check"] | None
     listen: Literal["stdio", "http", "sse"] | None
     live: str | Sequence[str] | None
     ignore: str | Sequence[str] | None

@@ -31,5 +31,6 @@ Live = Annotated[
 ]
 MaxMessageSize = Annotated[str, Option("Refuse a larger message.", "SIZE", Section.OTHER)]
 Mode = Annotated[
-    RecordMode | None, Option("When to record. Also MCP_REPLAY_RECORD_MODE.", may_be_empty=True)
+    RecordMode | None,
+    Option("When to record, or check for drift. Also MCP_REPLAY_RECORD_MODE.", may_be_empty=True),
 ]

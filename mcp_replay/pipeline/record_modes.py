@@ -1,4 +1,4 @@
-"""Record modes: whether to replay a cassette, make it, replace it or add to it."""
+"""Record modes: whether to replay a cassette, make it, replace it, add to it or check it."""
 
 import os
 from pathlib import Path
@@ -9,13 +9,16 @@ from msgspec.structs import replace
 from mcp_replay.errors import CassetteError, OptionError, UsageError
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import find_cassette, is_bundled
+from mcp_replay.utils.files import has_content
+from mcp_replay.utils.option_style import OptionStyle
 from mcp_replay.utils.spelling import find_word
 
 if TYPE_CHECKING:
     from mcp_replay.pipeline.config import PipelineConfig
 
-RecordMode = Literal["none", "once", "new_episodes", "all"]
-Action = Literal["replay", "make", "replace", "extend"]
+RecordMode = Literal["none", "once", "new_episodes", "all", "check"]
+# With `replay_unchecked`, the usual mode is `check`, and this run is one that it leaves out.
+Action = Literal["replay", "make", "replace", "extend", "check", "replay_unchecked"]
 
 MODE_VARIABLE = "MCP_REPLAY_RECORD_MODE"
 _ACTIONS: dict[RecordMode, Action] = {
@@ -44,17 +47,59 @@ def action_for(
     config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode | None
 ) -> Action:
     """Decide what to do with a cassette. `usual`, the default, replays where it cannot record."""
-    if config.source == "answers" and asked in ("new_episodes", "all"):
+    if config.source == "answers" and asked in ("new_episodes", "all", "check"):
         raise UsageError(f"the record mode {asked} needs a cassette and a live server")
+    if (asked or usual) == "check":
+        return _action_of_check(config, is_asked=asked is not None)
     if config.cassette is None:
         return "replay"
     action, name = _action_of_mode(config, asked, usual or "none"), config.cassette
     if config.replay.on_miss != "live" or config.server is None or is_bundled(name):
-        return action
+        is_unchecked = usual == "check" and action == "replay" and config.is_run
+        return "replay_unchecked" if is_unchecked else action
     if action in ("make", "replace"):
         logs.warning(f"{name} is being recorded, so the live server gets every call, writes too")
     may_write = (asked or usual) != "none"  # Without any mode, `--on-miss live` adds its answers.
     return "extend" if action == "replay" and may_write else action
+
+
+def why_unchecked(config: "PipelineConfig") -> str | None:
+    """Why a run has nothing to compare, though nothing is wrong with it."""
+    if config.cassette is None:
+        return "there is no cassette"
+    if config.faults:
+        return "with faults on, the client's retries would count as drift"
+    return "the cassette is bundled" if is_bundled(config.cassette) else None
+
+
+def _action_of_check(config: "PipelineConfig", *, is_asked: bool) -> Action:
+    """It falls back to a replay only where no mode could record, and `Run` then says so."""
+    name, style = config.cassette, config.option_style
+    if not config.is_run:
+        raise UsageError(
+            "the record mode check needs to know when the client is done, so serve cannot use it. "
+            "Use the command run"
+        )
+    if name is None and config.name:  # One of a folder that is passed through.
+        return "replay"
+    if why := why_unchecked(config):
+        if is_asked:
+            raise UsageError(f"the record mode check cannot apply, since {why}")
+        return "replay_unchecked"
+    assert name is not None
+    if not (has_content(path := Path(name).expanduser()) or path.is_dir()):
+        raise CassetteError(
+            f"{name}: no such cassette, so the record mode check has nothing to compare with. "
+            f"To record it, use {style.setting('record_mode', 'once')}"
+        )
+    if config.server is None:
+        # In pytest, that is the keyword, and not the flag.
+        own = OptionStyle.PYTHON if style is OptionStyle.PYTEST else style
+        raise UsageError(
+            f"{name}: the record mode check needs a live server, and none is named. Name one, "
+            f"or give {own.setting('record_mode', 'none')} to replay this cassette unchecked"
+        )
+    return "check"
 
 
 def _action_of_mode(

@@ -97,7 +97,9 @@ class FolderConfig(Struct, frozen=True):
                 servers[name] = live
         for name, server in servers.items():
             if server is not None:
-                is_live = name not in replayed and (name not in recorded or mode == "all")
+                is_live = name not in replayed and (
+                    name not in recorded or mode in ("all", "check")
+                )
                 servers[name] = self.prepare(server.with_probed_transport() if is_live else server)
         known = [*filter(None, servers.values())]
         known += listed.settings_of(name for name in listed.names if not servers.get(name))

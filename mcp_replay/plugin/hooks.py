@@ -24,7 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("mcp-replay")
     group.addoption(
         "--mcp-record-mode",
-        choices=("none", "once", "new_episodes", "all"),
+        choices=("none", "once", "new_episodes", "all", "check"),
         help="Default: MCP_REPLAY_RECORD_MODE, else once; none where CI is set.",
     )
     group.addoption(

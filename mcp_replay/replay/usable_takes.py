@@ -39,7 +39,7 @@ def usable_part(
     for take in expected:
         if take in unfilled and take not in foreign:
             raise _no_value(cassette, min(lacking[take]), variables, style)
-    return _without(cassette, foreign | unfilled)
+    return without_takes(cassette, foreign | unfilled)
 
 
 def _other_server(
@@ -65,7 +65,7 @@ def _no_value(
     return UsageError(f"{problem}. Give {option}")
 
 
-def _without(cassette: Cassette, takes: Collection[Take]) -> Cassette:
+def without_takes(cassette: Cassette, takes: Collection[Take]) -> Cassette:
     if not takes:
         return cassette
     return msgspec.structs.replace(

@@ -7,7 +7,12 @@ import signal
 from collections.abc import Sequence
 
 from mcp_replay.cassette.keeping import Decision
-from mcp_replay.errors import McpReplayError, RecordingRefusedError, RunFailedError
+from mcp_replay.errors import (
+    EXIT_SERVER_UNAVAILABLE,
+    McpReplayError,
+    RecordingRefusedError,
+    RunFailedError,
+)
 from mcp_replay.journal import Sent, of_type
 from mcp_replay.pipeline.replacing import Surroundings
 from mcp_replay.runs.run import Run
@@ -30,7 +35,17 @@ def failures_of(run: Run, *, is_client_done: bool) -> list[str]:
         failures.append(_NO_CLIENT)
     if run.config.faults:
         failures += [f"fault: {each}" for each in run.fault_counters().overdue()]
-    return failures
+    return failures + run.drift_so_far()
+
+
+def _failed_checks(run: Run, *, has_client_passed: bool) -> list[str]:
+    """Of the mode `check`. Drift is reported for a client that failed too, as the likely cause."""
+    verdicts = [each.verdict for each in run.cassettes if each.verdict]
+    if not has_client_passed:
+        return [text for each in verdicts for text in each.certain_failures]
+    if verdicts and (interruption := _interruption_of(run)):
+        return [f"the check is not complete: {interruption}"]
+    return [text for each in verdicts for text in each.failures]
 
 
 class Conclusion:
@@ -42,6 +57,8 @@ class Conclusion:
         self.failures = [
             each for run in runs for each in failures_of(run, is_client_done=client_failure is None)
         ]
+        for run in runs:
+            self.failures += _failed_checks(run, has_client_passed=client_failure is None)
         self._run_failure = client_failure
         if self.failures and not client_failure:
             self._run_failure = "the run failed"
@@ -73,8 +90,14 @@ class Conclusion:
         if self._run_failure:
             for each in refusals:
                 logs.warning(each)
-            return RunFailedError("\n".join(self.failures)) if self.failures else None
+            return self._error() if self.failures else None
         return RecordingRefusedError("\n".join(refusals)) if refusals else None
+
+    def _error(self) -> RunFailedError:
+        error = RunFailedError("\n".join(self.failures))
+        if any(each.verdict and each.verdict.is_server_down for each in self._decisions):
+            error.exit_code = EXIT_SERVER_UNAVAILABLE
+        return error
 
     def _apply(self, cassette: RunCassette, decision: Decision) -> list[str]:
         if decision.outcome == "drop":

@@ -12,7 +12,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.journal import Event, Inexact, Missed, of_type, seal_of
 from mcp_replay.pipeline.calls import Call, calls_in
 from mcp_replay.pipeline.config import BegunTake, PipelineConfig
-from mcp_replay.pipeline.record_modes import Action
+from mcp_replay.pipeline.record_modes import Action, why_unchecked
 from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.runs.endpoints import Endpoints
 from mcp_replay.runs.interruption import Interruption
@@ -46,9 +46,14 @@ class Run:
         matchers = self.config.replay.matchers.values()
         self.callbacks = [each for each in matchers if isinstance(each, Callback)]
         self._traffic = TrafficSummary()
+        self._unchecked: list[str] = []  # What the mode `check` has had to leave out.
         self._by_server: dict[str, RunCassette] = {}
         for config in run_config.configs:  # No file is touched until all have passed their checks.
             action = action_for(config)
+            if action == "replay_unchecked":
+                action, subject = "replay", config.cassette or "this run"
+                why = why_unchecked(config) or "its own record mode comes first"
+                self._unchecked.append(f"{subject} was not checked: {why}")
             if config.cassette is None:
                 check_config(config)
             else:
@@ -90,7 +95,13 @@ class Run:
     def warnings(self) -> list[str]:
         """Each reason to doubt that the client got what the live servers would have said."""
         inexact = of_type(Inexact, self.events())
-        return list(dict.fromkeys(each.text for each in inexact if not each.is_intended))
+        texts = [each.text for each in inexact if not each.is_intended]
+        return list(dict.fromkeys([*texts, *self._unchecked]))
+
+    def drift_so_far(self) -> list[str]:
+        """Under the mode `check`, what is sure to fail the run, though it may go on."""
+        endpoints = self.endpoints
+        return [e for own in self.cassettes for e in own.drift(endpoints.redactor, endpoints.clean)]
 
     def sources(self) -> Counter[str]:
         self.events()
@@ -123,4 +134,7 @@ class Run:
             for callback in self.callbacks:
                 callback.release()
         for each in self.cassettes:
-            each.end(self.events())
+            each.end(self.events(), self.endpoints.redactor)
+            self._unchecked += each.verdict.warnings if each.verdict else ()
+        for text in self._unchecked:
+            logs.warning(text)

@@ -1,6 +1,6 @@
 """Applies a record mode to one cassette, for one client or one test."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from mcp_replay.pipeline.new_take import NewTake
 from mcp_replay.pipeline.pending import PendingRecording
 from mcp_replay.pipeline.record_modes import Action, with_action
 from mcp_replay.pipeline.replacing import Surroundings
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.redaction.summary import RemovedKinds
 from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import is_bundled
@@ -25,6 +26,7 @@ from mcp_replay.utils.option_style import OptionStyle
 
 if TYPE_CHECKING:
     from mcp_replay.replay.recording import Recording
+    from mcp_replay.runs.traffic_check import TrafficCheck, Verdict
 
 
 def check_config(config: PipelineConfig, *, is_outline: bool = True) -> Cassette | None:
@@ -50,7 +52,7 @@ def similarity_to(config: PipelineConfig, cassette: Path) -> int | None:
 
 
 class RunCassette:
-    """A cassette that is replayed, or recorded and kept if the client passes.
+    """A cassette that is replayed, checked, or recorded and kept if the client passes.
 
     The constructor only checks. `config` is what the server process is to run.
     """
@@ -62,7 +64,14 @@ class RunCassette:
         self.never_made: list[str] = []
         self._is_left_out = False
         self._write_failure: str | None = None
+        self._check: TrafficCheck | None = None
+        self.verdict: Verdict | None = None  # Of the mode `check`, once the run has ended.
         with config.naming_server():
+            if action == "check":
+                from mcp_replay.runs import traffic_check
+
+                self._check = traffic_check.TrafficCheck(config)
+                config = self._check.config
             config = with_action(config, action).with_known_transport()
         # The events take much memory, and serve only to extend it and to find unplayed calls.
         needs_events = action != "replay" or config.replay.strict or config.logs_whole_calls
@@ -71,9 +80,13 @@ class RunCassette:
 
     def begin(self, take: BegunTake) -> None:
         if self.action != "replay":
-            pending = PendingRecording.beside(
-                Path(self.name), self.config.test, replaces=self.action == "replace"
-            )
+            if self._check is not None:
+                pending = self._check.begin()
+            else:
+                replaces = self.action == "replace"
+                pending = PendingRecording.beside(
+                    Path(self.name), self.config.test, replaces=replaces
+                )
             recording = replace(self.config.recording, path=pending.path, overwrite=False)
             config = replace(self.config, recording=recording)
             writer = NewTake(config, config.redactor(), self._cassette, Journal()).open()
@@ -84,7 +97,7 @@ class RunCassette:
                 writer.finish()
             self.config = replace(config, recording=replace(recording, begun=take))
 
-    def end(self, events: Sequence[Event]) -> None:
+    def end(self, events: Sequence[Event], redactor: Redactor) -> None:
         """Takes the events of the whole run, once its servers have stopped."""
         own = [each for each in events if each.server == self.config.name]
         if self.config.replay.strict:
@@ -94,6 +107,17 @@ class RunCassette:
         self._write_failure = next((each.reason for each in of_type(RecorderFailed, own)), None)
         if self.config.name and not of_type(Sent, own):
             self._note_silence(self.pending, is_client_active=bool(of_type(Sent, events)))
+        if self._check is not None:
+            try:
+                self.verdict = self._check.verdict(
+                    self.pending,
+                    redactor,
+                    problem=self._write_failure,
+                    is_left_out=self._is_left_out,
+                )
+            finally:
+                self.drop()
+            return
         removed = RemovedKinds()
         with self.pending.path.open("rb") as file:
             for raw in file:
@@ -104,10 +128,16 @@ class RunCassette:
         """An empty take lets the next run do without this server, and still name it."""
         if pending.summary().server_failure:
             return
-        is_outdated = self.action == "replace" or not has_content(pending.cassette)
+        is_outdated = self.action in ("replace", "check") or not has_content(pending.cassette)
         self._is_left_out = is_client_active and is_outdated
         with pending.path.open("r+b") as file:
             file.truncate(len(file.readline() + file.readline()))
+
+    def drift(self, redactor: Redactor, clean: Callable[[str], str]) -> list[str]:
+        """Before the end, which gives the `verdict`."""
+        if self._check is None or self.pending is None:
+            return []
+        return self._check.early_failures(self.pending, redactor, clean)
 
     def decision(self, run_failure: str | None) -> Decision:
         if self.pending is None:
@@ -159,6 +189,8 @@ class RunCassette:
     def drop(self) -> None:
         if self.pending is not None:
             self.pending.path.unlink()
+            if self._check is not None:
+                self._check.close()
         self.pending = None
 
     def unplayed(self, events: Sequence[Event]) -> "list[Recording]":

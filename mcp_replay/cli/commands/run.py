@@ -85,7 +85,8 @@ def run(
     misses = failures_of(served, is_client_done=False)  # The servers have logged these.
     for each in conclusion.failures or str(error or "").splitlines():
         if each not in misses:
-            logs.error(each)
+            summary, *details = each.split("\n")
+            logs.error(summary, [line.removeprefix("  ") for line in details])
     logs.info(tally(served.sources(), len(served.misses())))
     if status or error is None:
         sys.exit(status)

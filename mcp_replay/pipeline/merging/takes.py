@@ -83,7 +83,13 @@ def is_same_server(old: ServerDescription | None, new: ServerDescription | None)
 class _Merger:
     """The event lines of one take."""
 
-    def __init__(self, old: TakeLines, new: TakeLines, holds_secret: Callable[[Line], bool], sent_elsewhere: Sequence[bytes]) -> None:
+    def __init__(
+        self,
+        old: TakeLines,
+        new: TakeLines,
+        holds_secret: Callable[[Line], bool],
+        sent_elsewhere: Sequence[bytes],
+    ) -> None:
         self._new, self._meaning = new, Meaning(new.settings)
         self._pairs: Pairs = pair_lines(old.entries, new.entries)
         # A line with a secret gives only its place and its time.
