@@ -63,8 +63,7 @@ class Replacement:
         old, new = ([e.server for _, e in own if e.server] for own in (self._old, self._new))
         is_other_server = not all(any(is_same_server(a, b) for b in new) for a in old)
         # A secret may have had another value then, which nothing knows now.
-        before, now = (sum(e.count(RAW_MARK) for e, _ in own) for own in (self._old, self._new))
-        if is_other_server or now > before:
+        if is_other_server or _placeholders_in(self._new) > _placeholders_in(self._old):
             return True
         return any(self._holds_secret(line) for _, line in self._old)
 
@@ -114,6 +113,10 @@ class Replacement:
             header = HEADER
         end = b"\r\n" if header.endswith(b"\r\n") else b"\n"
         return header + b"".join(each + end for each in (*lines[:place], *own, *lines[place:]))
+
+
+def _placeholders_in(lines: RawLines) -> int:
+    return sum(bytes(line.message).count(RAW_MARK) for _, line in lines)
 
 
 def _content_of(line: Line) -> bytes:

@@ -80,7 +80,7 @@ def _rename_field(name: str, new: Lines, pairs: Pairs, lines: dict[Entry, Line])
 
 
 def _rename_transport_ids(new: Lines, pairs: Pairs, lines: dict[Entry, Line]) -> None:
-    """The ids of HTTP sessions and of events. A replay makes up its own."""
+    """The ids of events, and those of HTTP sessions if they are not redacted."""
 
     def header(line: Line, name: str) -> str | None:
         return line.http.headers.get(name) if line.http else None
@@ -93,7 +93,7 @@ def _rename_transport_ids(new: Lines, pairs: Pairs, lines: dict[Entry, Line]) ->
         if session := header(theirs.line, SESSION_HEADER):
             sessions.propose(header(ours.line, SESSION_HEADER) or None, session)
         events.propose(event_id(ours.line) or None, event_id(theirs.line) or None)
-    spare = (f"added-{number}" for number in itertools.count(1))
+    spare = map(str, itertools.count(1))
     sessions.complete(filter(None, (header(e.line, SESSION_HEADER) for e in new)), spare)
     mentioned = (own for e in new for own in (event_id(e.line), header(e.line, RESUME_HEADER)))
     events.complete(filter(None, mentioned), spare)

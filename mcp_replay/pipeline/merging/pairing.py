@@ -1,6 +1,6 @@
 """Finds the old line that each new line continues. A poor choice costs only a larger diff."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import TypeVar
@@ -92,22 +92,29 @@ def _aligned(
     """Pairs, in order, by the first key. What is left between those is paired by the next."""
     if not (old and new and keys):
         return
-    ours, theirs = list(map(keys[0], old)), list(map(keys[0], new))
-    shortest, start, end = min(len(old), len(new)), 0, 0
-    while start < shortest and ours[start] == theirs[start]:
-        start += 1
-    while start + end < shortest and ours[-1 - end] == theirs[-1 - end]:
-        end += 1
-    old_middle, new_middle = slice(start, len(old) - end), slice(start, len(new) - end)
-    yield from zip(old[:start], new[:start], strict=True)
-    if start + end < shortest:
-        is_long = len(old) * len(new) > _MOST_COMPARISONS
-        matcher = SequenceMatcher(None, ours[old_middle], theirs[new_middle], autojunk=is_long)
-        for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
-            before = old[start + old_from : start + old_to]
-            after = new[start + new_from : start + new_to]
-            if tag == "equal":
-                yield from zip(before, after, strict=True)
-            else:
-                yield from _aligned(before, after, keys[1:])
-    yield from zip(old[old_middle.stop :], new[new_middle.stop :], strict=True)
+    old_from = new_from = 0
+    for old_to, new_to in _matches(list(map(keys[0], old)), list(map(keys[0], new))):
+        yield from _aligned(old[old_from:old_to], new[new_from:new_to], keys[1:])
+        yield old[old_to], new[new_to]
+        old_from, new_from = old_to + 1, new_to + 1
+    yield from _aligned(old[old_from:], new[new_from:], keys[1:])
+
+
+def _matches(old: list[Hashable], new: list[Hashable]) -> list[tuple[int, int]]:
+    """The places of equal items, in order. The slow search gets as little as possible."""
+    found, shared = list[tuple[int, int]](), set(old).intersection(new)
+    ours, theirs = deque(range(len(old))), deque(range(len(new)))
+    for _ in range(2):  # The second time, without the items that only one side has.
+        while ours and theirs and old[ours[0]] == new[theirs[0]]:
+            found.append((ours.popleft(), theirs.popleft()))
+        while ours and theirs and old[ours[-1]] == new[theirs[-1]]:
+            found.append((ours.pop(), theirs.pop()))
+        ours = deque(each for each in ours if old[each] in shared)
+        theirs = deque(each for each in theirs if new[each] in shared)
+    if ours and theirs:
+        first, second = list(ours), list(theirs)
+        is_long = len(first) * len(second) > _MOST_COMPARISONS
+        matcher = SequenceMatcher(None, [old[e] for e in first], [new[e] for e in second], is_long)
+        for a, b, size in matcher.get_matching_blocks():
+            found += zip(first[a : a + size], second[b : b + size], strict=True)
+    return sorted(found)
