@@ -26,7 +26,7 @@ from mcp_replay.utils.option_style import OptionStyle
 
 if TYPE_CHECKING:
     from mcp_replay.replay.recording import Recording
-    from mcp_replay.runs.traffic_check import TrafficCheck, Verdict
+    from mcp_replay.runs.traffic_check import DriftVerdict, TrafficCheck
 
 
 def check_config(config: PipelineConfig, *, is_outline: bool = True) -> Cassette | None:
@@ -65,7 +65,7 @@ class RunCassette:
         self._is_left_out = False
         self._write_failure: str | None = None
         self._check: TrafficCheck | None = None
-        self.verdict: Verdict | None = None  # Of the mode `check`, once the run has ended.
+        self.verdict: DriftVerdict | None = None  # Of the mode `check`, once the run has ended.
         with config.naming_server():
             if action == "check":
                 from mcp_replay.runs import traffic_check

@@ -29,7 +29,7 @@ _NOTES = {"added": "the cassette lacks this request", "removed": "the client no 
 
 
 @dataclass(frozen=True)
-class Verdict:
+class DriftVerdict:
     """Each text names the cassette."""
 
     failures: list[str] = field(default_factory=list)
@@ -83,7 +83,7 @@ class TrafficCheck:
 
     def verdict(
         self, live: PendingRecording, redactor: Redactor, *, problem: str | None, is_left_out: bool
-    ) -> Verdict:
+    ) -> DriftVerdict:
         """`problem` is why the recording is not whole. See `Facts` for `is_left_out`."""
         summary = live.summary()
         is_expected = any(each.server_failure for each in self._summaries)
@@ -91,11 +91,11 @@ class TrafficCheck:
         outage = None if is_expected and is_answered else summary.server_failure
         if why := problem or outage:
             failures = [self._not_checked(redactor.text(why))]
-            return Verdict(failures, failures, is_server_down=bool(outage))
+            return DriftVerdict(failures, failures, is_server_down=bool(outage))
         if is_left_out and not any(map(_requests, self._summaries)):
-            return Verdict()
+            return DriftVerdict()
         if summary.is_empty:
-            return Verdict([self._not_checked("the client sent the server nothing")])
+            return DriftVerdict([self._not_checked("the client sent the server nothing")])
         changes = self._changes(live, redactor)
         certain = [each for each in changes if each.kind != "removed"]
         failures = self._report(changes if self._expects_all else certain)
@@ -113,7 +113,7 @@ class TrafficCheck:
                     f"{self._name}: the client did not make {len(unmade)} of the recorded calls, "
                     f"so those were not checked. The first is {printable(unmade[0])}"
                 ]
-        return Verdict(failures, self._report(certain), warnings)
+        return DriftVerdict(failures, self._report(certain), warnings)
 
     def _changes(self, live: PendingRecording, redactor: Redactor) -> list[Change]:
         now = with_recorded_ids(self._recorded, read_cassette(live.path))

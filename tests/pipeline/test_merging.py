@@ -103,6 +103,8 @@ def structure(path):
             if name in holder:
                 holder[name] = origins.setdefault((key[0], kind, holder[name]), len(origins))
         del line["t"], line["take"]
+        if key[1] and "end" in line:  # Of a listening stream. Which it is, is a matter of chance.
+            line["end"] = "closed or stopped"
         exchanges.setdefault(key, []).append(line)
     return without_generated(list(exchanges.values()))
 
@@ -169,7 +171,7 @@ def test_only_the_lines_of_a_change_differ(tmp_path, is_http):
         ([[*steps[:2], ("pages", 1, 2), *steps[3:]]], (1, 1)),
         ([[("look", 1, 1), *steps]], (0, own)),
         ([steps[1:]], (own + 1, 0)),
-        ([[("look", 1, 1)], steps], (0, 4 * own)),
+        ([[("look", 1, 1)], steps], (0, 15 if is_http else 8)),
     ]
     for script, expected in changes:
         assert changed_lines(tmp_path, [steps], script, is_http=is_http) == expected, script

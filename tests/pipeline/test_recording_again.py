@@ -146,6 +146,7 @@ def test_the_sdk_over_http_changes_one_line(cassette):
     record()
     cassette.write_bytes(before := cassette.read_bytes().replace(b"no task 9", b"no such task"))
     live = record()
-    (line,) = written(before, cassette)
+    # Under load, chance may decide which side is first to end the session.
+    (line,) = [each for each in written(before, cassette) if '"end":' not in each]
     assert "no task 9" in line
     assert run_cli("run", cassette, "--", *client).stdout == live

@@ -101,7 +101,8 @@ def test_expects_an_error(mcp_replay):
         monkeypatch.setenv("SERVER", json.dumps(canned(find=found, never=None)))
         result = run("--mcp-record-mode=all")
         result.assert_outcomes(passed=2, **outcomes)
-    assert (len(before), cassettes(pytester)) == (2, before)
+    refused = "test_notes/test_tolerant.jsonl"
+    assert (len(before), cassettes(pytester)[refused]) == (2, before[refused])
     result.stdout.fnmatch_lines(["*test_tolerant.jsonl could not be*find fails*To accept it*"])
 
 

@@ -147,7 +147,7 @@ def test_never(mcp_replay):
     run().assert_outcomes(passed=3, failed=1)
     before = cassettes(pytester)
     assert len(before) == 3
-    monkeypatch.setenv("CHANGES", "sad")
+    monkeypatch.setenv("NOTES_CHANGES", "sad")
     run("--mcp-record-mode=all").assert_outcomes(passed=2, failed=2)
     changed = [name for name, data in cassettes(pytester).items() if data != before.get(name)]
     assert changed == ["test_notes/test_any_mood.jsonl"]

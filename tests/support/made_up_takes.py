@@ -57,9 +57,13 @@ class Recording:
             self.session_id = self.token()
             self.answer(self.ask(initialize()), OPENED)
             self.send(INITIALIZED)
+            stream = self.listen() if is_http else None
             self.answer(self.ask(request("tools/list")), {"tools": TOOLS})
             for kind, item, value in steps:
                 self.perform(kind, {"item": item}, {"structuredContent": {"value": value}})
+            if stream:
+                how = self.luck.choice(["closed", "stopped"])
+                self.line("server", exchange=stream, end={"how": how})
             self.line("client", end={"how": "closed"})
 
     def content(self):
@@ -86,6 +90,12 @@ class Recording:
             headers = headers | {"content-type": "text/event-stream"} if is_call else headers
             head = {"status": 200 if is_call else 202, "headers": headers}
             self.line("server", exchange=number, http=head)
+        return number
+
+    def listen(self):
+        number, headers = next(self.exchanges), {"content-type": "text/event-stream"}
+        self.line("client", exchange=number, http={"method": "GET"})
+        self.line("server", exchange=number, http={"status": 200, "headers": headers})
         return number
 
     def ask(self, message, id=None):

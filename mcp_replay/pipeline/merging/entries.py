@@ -7,6 +7,7 @@ from typing import Any
 from mcp_replay.cassette.format import Line, TakeSettings
 from mcp_replay.compare.differences import map_opaque
 from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.exchange import CLOSED, STOPPED
 from mcp_replay.protocol.http import RESUME_HEADER, SESSION_HEADER
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import parse_pointer, remove
@@ -19,7 +20,7 @@ _LABEL_HEADERS = SESSION_HEADER, RESUME_HEADER, "mcp-name"
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class TakeLine:
     """One event line."""
 
     raw: bytes
@@ -38,29 +39,41 @@ class Entry:
 
 
 @dataclass(eq=False)
-class TakeLines:
+class StoredTake:
     """A take as it is in its file."""
 
     id: str
     first: tuple[bytes, Line] | None = None
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[TakeLine] = field(default_factory=list)
 
     @property
     def settings(self) -> TakeSettings:
         return (self.first and self.first[1].settings) or TakeSettings()
 
 
-def takes_in(lines: list[tuple[bytes, Line]]) -> list[TakeLines]:
-    takes: dict[str, TakeLines] = {}
+def takes_in(lines: list[tuple[bytes, Line]]) -> list[StoredTake]:
+    takes: dict[str, StoredTake] = {}
     for raw, line in lines:
         if line.sender is None and line.recorded is None:
             continue
-        take = takes.get(line.take) or takes.setdefault(line.take, TakeLines(line.take))
+        take = takes.get(line.take) or takes.setdefault(line.take, StoredTake(line.take))
         if line.sender is None:
             take.first = raw, line
         else:
-            take.entries.append(Entry(raw, line, len(take.entries), line.held()))
+            take.entries.append(TakeLine(raw, line, len(take.entries), line.held()))
     return list(takes.values())
+
+
+def quiet_stream_ends(entries: list[TakeLine]) -> set[TakeLine]:
+    """As a client leaves, chance decides whether its listening stream is closed or stopped."""
+    streams, ends = set(), set()
+    for each in entries:
+        line, http = each.line, each.line.http
+        if http is not None and http.method == "GET" and RESUME_HEADER not in http.headers:
+            streams.add((line.session, line.exchange))
+        elif line.end in (CLOSED, STOPPED) and (line.session, line.exchange) in streams:
+            ends.add(each)
+    return ends
 
 
 class Meaning:
@@ -97,7 +110,7 @@ class Meaning:
         content = self.content(line, line.held())
         return rawjson.canonical([place, line.http, line.sse, line.end, content])
 
-    def gist(self, entry: Entry) -> int:
+    def gist(self, entry: TakeLine) -> int:
         line, content = entry.line, self.content(entry.line, entry.message)
         if isinstance(content, dict):
             content = map_opaque(content, lambda _: "...")

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.reader import Cassette, RecordedEvent
-from mcp_replay.pipeline.merging.entries import Entry, Meaning
+from mcp_replay.pipeline.merging.entries import Meaning, TakeLine
 from mcp_replay.pipeline.merging.pairing import pair_lines
-from mcp_replay.pipeline.merging.passed_on import Changes
+from mcp_replay.pipeline.merging.passed_on import IgnoredChanges
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import leaves
 
@@ -28,7 +28,7 @@ def with_recorded_ids(recorded: Cassette, live: Cassette) -> Cassette:
     for ours, theirs in pair_lines(_entries(recorded, meaning), new).items():
         is_alike = ours.gist == theirs.gist and ours.line.sender == "server"
         if is_alike and ours.message and theirs.message:
-            for before, now in Changes(theirs.message, ours.message).pairs:
+            for before, now in IgnoredChanges(theirs.message, ours.message).pairs:
                 if now in sent and _IS_ID(now) and _IS_ID(before):
                     ids.setdefault(now.encode(), before.encode())
     if not ids:
@@ -42,7 +42,7 @@ def with_recorded_ids(recorded: Cassette, live: Cassette) -> Cassette:
     return replace(live, events=list(copies.values()))
 
 
-def _entries(cassette: Cassette, meaning: Meaning) -> list[Entry]:
+def _entries(cassette: Cassette, meaning: Meaning) -> list[TakeLine]:
     entries = []
     for place, event in enumerate(cassette.events):
         opens = event.sender == "client" and event.end is None
@@ -51,6 +51,6 @@ def _entries(cassette: Cassette, meaning: Meaning) -> list[Entry]:
         line.exchange = opener.line if opener else None
         if event.message is not None:
             line.hold(event.message)
-        entries.append(Entry(b"", line, place, event.message))
+        entries.append(TakeLine(b"", line, place, event.message))
         entries[-1].gist = meaning.gist(entries[-1])
     return entries

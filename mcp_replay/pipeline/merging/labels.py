@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from mcp_replay.cassette.format import Line
 from mcp_replay.compare.differences import OPAQUE_FIELDS, map_opaque
-from mcp_replay.pipeline.merging.entries import Entry
+from mcp_replay.pipeline.merging.entries import TakeLine
 from mcp_replay.pipeline.merging.pairing import Lines, Pairs, sessions_of
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.http import RESUME_HEADER, SESSION_HEADER
@@ -53,7 +53,7 @@ class _Renaming(Generic[T]):
 
 def relabelled(
     take: str, new: Lines, pairs: Pairs, sent_elsewhere: Sequence[bytes]
-) -> dict[Entry, Line]:
+) -> dict[TakeLine, Line]:
     """`sent_elsewhere` is what the client sent to the other servers of its run."""
     # Where lines that say the same disagree with others about a label, they get their way.
     pairs = dict(sorted(pairs.items(), key=lambda pair: pair[0].gist != pair[1].gist))
@@ -69,7 +69,7 @@ def relabelled(
     return lines
 
 
-def _rename_field(name: str, new: Lines, pairs: Pairs, lines: dict[Entry, Line]) -> None:
+def _rename_field(name: str, new: Lines, pairs: Pairs, lines: dict[TakeLine, Line]) -> None:
     renaming = _Renaming[int]()
     for ours, theirs in pairs.items():
         renaming.propose(getattr(ours.line, name), getattr(theirs.line, name))
@@ -79,7 +79,7 @@ def _rename_field(name: str, new: Lines, pairs: Pairs, lines: dict[Entry, Line])
         setattr(lines[each], name, renaming.chosen[number])
 
 
-def _rename_transport_ids(new: Lines, pairs: Pairs, lines: dict[Entry, Line]) -> None:
+def _rename_transport_ids(new: Lines, pairs: Pairs, lines: dict[TakeLine, Line]) -> None:
     """The ids of events, and those of HTTP sessions if they are not redacted."""
 
     def header(line: Line, name: str) -> str | None:
@@ -109,7 +109,7 @@ def _rename_header(line: Line, name: str, chosen: dict[str, str]) -> None:
         line.http = replace(line.http, headers=line.http.headers | {name: chosen[own]})
 
 
-def _rename_ids(session: Lines, pairs: Pairs, lines: dict[Entry, Line]) -> None:
+def _rename_ids(session: Lines, pairs: Pairs, lines: dict[TakeLine, Line]) -> None:
     """The ids of requests and questions, and progress tokens."""
     found = {each: _ids_in(each, session) for each in session}
     old_session = list(pairs.values())
@@ -148,7 +148,7 @@ def _rename_ids(session: Lines, pairs: Pairs, lines: dict[Entry, Line]) -> None:
             lines[each].hold(message)
 
 
-def _is_client_request(entry: Entry) -> bool:
+def _is_client_request(entry: TakeLine) -> bool:
     return entry.kind == "request" and entry.line.sender == "client"
 
 
@@ -157,7 +157,7 @@ def _overtaken(ids: list[bytes]) -> list[list[int]]:
     return [arrivals.note(each, place) for place, each in enumerate(ids)]
 
 
-def _ids_in(entry: Entry, session: Lines) -> dict[tuple[str, _Place], bytes]:
+def _ids_in(entry: TakeLine, session: Lines) -> dict[tuple[str, _Place], bytes]:
     """Each id as JSON, by its kind and its place in the message."""
     message, is_client = entry.message, entry.line.sender == "client"
     if message is None or message.kind in ("batch", "noise"):
@@ -189,7 +189,7 @@ def _ids_in(entry: Entry, session: Lines) -> dict[tuple[str, _Place], bytes]:
 
 
 def _rename_opaque_values(
-    new: Lines, pairs: Pairs, lines: dict[Entry, Line], sent_elsewhere: Sequence[bytes]
+    new: Lines, pairs: Pairs, lines: dict[TakeLine, Line], sent_elsewhere: Sequence[bytes]
 ) -> None:
     """Cursors and the like, if the server made them up and they occur only in their fields."""
     found = {each: own for each in new if (own := _opaque_values(each))}
@@ -222,7 +222,7 @@ def _rename_opaque_values(
             _rename_header(line, "mcp-name", chosen)
 
 
-def _opaque_values(entry: Entry) -> list[str]:
+def _opaque_values(entry: TakeLine) -> list[str]:
     raw = bytes(entry.line.message)
     found: list[Any] = []
     if any(name in raw for name in _OPAQUE_NAMES):

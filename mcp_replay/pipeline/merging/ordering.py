@@ -7,14 +7,14 @@ Requests, and all that the server says by itself, stay where the new recording h
 import heapq
 from collections import Counter, defaultdict
 
-from mcp_replay.pipeline.merging.entries import Entry
+from mcp_replay.pipeline.merging.entries import TakeLine
 from mcp_replay.pipeline.merging.pairing import Lines, Pairs
 from mcp_replay.protocol.http import RESUME_HEADER
 
 
 def in_old_order(new: Lines, pairs: Pairs) -> Lines:
-    followers: defaultdict[Entry, Lines] = defaultdict(list)
-    waiting, ranks, rank = Counter[Entry](), {}, -1
+    followers: defaultdict[TakeLine, Lines] = defaultdict(list)
+    waiting, ranks, rank = Counter[TakeLine](), {}, -1
     for each, earlier in _predecessors(new).items():
         rank = pairs[each].place if each in pairs else rank
         ranks[each], waiting[each] = (rank, each.place), len(earlier)
@@ -31,11 +31,11 @@ def in_old_order(new: Lines, pairs: Pairs) -> Lines:
     return ordered
 
 
-def _predecessors(new: Lines) -> dict[Entry, Lines]:
+def _predecessors(new: Lines) -> dict[TakeLine, Lines]:
     """The lines that each one must follow."""
-    found: dict[Entry, Lines] = {}
+    found: dict[TakeLine, Lines] = {}
     exchanges: dict[tuple[int, int | None], Lines] = {}
-    openings: dict[int, Entry] = {}  # The answer to each session's `initialize`.
+    openings: dict[int, TakeLine] = {}  # The answer to each session's `initialize`.
     last_fixed: Lines = []
     answers: Lines = []  # Since that line.
     for each in new:
@@ -56,7 +56,7 @@ def _predecessors(new: Lines) -> dict[Entry, Lines]:
     return found
 
 
-def _is_loose(entry: Entry, opener: Entry) -> bool:
+def _is_loose(entry: TakeLine, opener: TakeLine) -> bool:
     line, http = entry.line, opener.line.http
     if line.exchange is None or entry.method:
         return False

@@ -5,22 +5,24 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import TypeVar
 
-from mcp_replay.pipeline.merging.entries import Entry, TakeLines
+from mcp_replay.pipeline.merging.entries import StoredTake, TakeLine
 from mcp_replay.protocol.names import CALL_METHODS
 
 T = TypeVar("T")
-Lines = list[Entry]
-Pairs = dict[Entry, Entry]  # The old line, by the new one.
+Lines = list[TakeLine]
+Pairs = dict[TakeLine, TakeLine]  # The old line, by the new one.
 
 _MOST_COMPARISONS = 250_000  # Beyond this, items that recur often are not searched for.
 
 
-def pair_takes(old: Sequence[TakeLines], new: Sequence[TakeLines]) -> dict[TakeLines, TakeLines]:
+def pair_takes(
+    old: Sequence[StoredTake], new: Sequence[StoredTake]
+) -> dict[StoredTake, StoredTake]:
     """The old take by the new one. Those that share the most lines go together."""
     gists = {take: Counter(each.gist for each in take.entries) for take in (*old, *new)}
     candidates = [(ours, theirs) for ours in new for theirs in reversed(old)]
     candidates.sort(key=lambda pair: -(gists[pair[0]] & gists[pair[1]]).total())
-    pairs: dict[TakeLines, TakeLines] = {}
+    pairs: dict[StoredTake, StoredTake] = {}
     for ours, theirs in candidates:
         if ours not in pairs and theirs not in pairs.values():
             pairs[ours] = theirs
@@ -80,7 +82,7 @@ _EXCHANGE_KEYS: Sequence[Callable[[Lines], Hashable]] = (
     lambda lines: lines[0].gist,
     lambda lines: lines[0].message and lines[0].message.label,
 )
-_LINE_KEYS: Sequence[Callable[[Entry], Hashable]] = (
+_LINE_KEYS: Sequence[Callable[[TakeLine], Hashable]] = (
     lambda each: each.gist,
     lambda each: (each.line.sender, each.kind, each.method, each.line.end is None),
 )

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mcp_replay.cassette.format import Line
-from mcp_replay.pipeline.merging.entries import Entry, Meaning
+from mcp_replay.pipeline.merging.entries import Meaning, TakeLine
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import Path, leaves
@@ -19,7 +19,7 @@ _WORDS = re.compile(r"[^\W_]+").findall
 _SHORTEST_PART = 6  # A shorter value is too often a part of another by chance.
 
 
-class Changes:
+class IgnoredChanges:
     """The values in which a new line differs from the old one that means the same."""
 
     def __init__(self, old: Message, new: Message) -> None:
@@ -42,8 +42,11 @@ def words_sent(contents: Iterable[Any]) -> set[str]:
 
 
 def to_be_written(
-    lines: dict[Entry, Line], kept: set[Entry], changes: dict[Entry, Changes], meaning: Meaning
-) -> set[Entry]:
+    lines: dict[TakeLine, Line],
+    kept: set[TakeLine],
+    changes: dict[TakeLine, IgnoredChanges],
+    meaning: Meaning,
+) -> set[TakeLine]:
     """Those of `changes`, which are among the `kept`, that another line relies on."""
     if not changes:
         return set()

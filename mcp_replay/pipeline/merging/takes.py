@@ -10,11 +10,17 @@ from msgspec.structs import replace
 
 from mcp_replay.cassette.format import Line, ServerDescription
 from mcp_replay.cassette.servers import similarity
-from mcp_replay.pipeline.merging.entries import Entry, Meaning, TakeLines, takes_in
+from mcp_replay.pipeline.merging.entries import (
+    Meaning,
+    StoredTake,
+    TakeLine,
+    quiet_stream_ends,
+    takes_in,
+)
 from mcp_replay.pipeline.merging.labels import relabelled
 from mcp_replay.pipeline.merging.ordering import in_old_order
 from mcp_replay.pipeline.merging.pairing import Pairs, pair_lines, pair_takes
-from mcp_replay.pipeline.merging.passed_on import Changes, to_be_written, words_sent
+from mcp_replay.pipeline.merging.passed_on import IgnoredChanges, to_be_written, words_sent
 from mcp_replay.pipeline.merging.timing import Reading, times_for
 from mcp_replay.protocol import rawjson
 from mcp_replay.redaction.placeholders import PLACEHOLDER
@@ -55,7 +61,7 @@ def merge(
 
 
 def _first_line(
-    old: TakeLines, new: TakeLines, holds_secret: Callable[[Line], bool]
+    old: StoredTake, new: StoredTake, holds_secret: Callable[[Line], bool]
 ) -> list[bytes]:
     if new.first is None:
         return []
@@ -85,8 +91,8 @@ class _Merger:
 
     def __init__(
         self,
-        old: TakeLines,
-        new: TakeLines,
+        old: StoredTake,
+        new: StoredTake,
         holds_secret: Callable[[Line], bool],
         sent_elsewhere: Sequence[bytes],
     ) -> None:
@@ -95,7 +101,11 @@ class _Merger:
         # A line with a secret gives only its place and its time.
         clean = {each: own for each, own in self._pairs.items() if not holds_secret(own.line)}
         self._lines = relabelled(old.id, new.entries, clean, sent_elsewhere)
-        self._kept: set[Entry] = set()
+        old_ends = quiet_stream_ends(old.entries)
+        for each in quiet_stream_ends(new.entries):
+            if (own := clean.get(each)) and own in old_ends:
+                self._lines[each].end, each.gist = own.line.end, own.gist
+        self._kept: set[TakeLine] = set()
         changes = self._compare(clean)
         words = words_sent(map(rawjson.value, sent_elsewhere)) if changes else set()
         relied_on = {
@@ -107,7 +117,7 @@ class _Merger:
         self._kept -= relied_on
         self._kept -= to_be_written(self._lines, self._kept, changes, self._meaning)
 
-    def _compare(self, pairs: Pairs) -> dict[Entry, Changes]:
+    def _compare(self, pairs: Pairs) -> dict[TakeLine, IgnoredChanges]:
         """Note the lines that mean the same. Returns the ignored values that differ in those."""
         changes = {}
         repeats = Counter(each.gist for each in self._new.entries if each.kind == "request")
@@ -119,7 +129,7 @@ class _Merger:
                 if self._meaning.of(line) != self._meaning.of(old.line):
                     continue
                 if old.message is not None and (message := line.held()) is not None:
-                    own = Changes(old.message, message)
+                    own = IgnoredChanges(old.message, message)
                     # Among requests that are otherwise equal, a replay goes by ignored values.
                     if own.has_placeholder or (own.pairs and repeats[each.gist] > 1):
                         continue
@@ -134,7 +144,7 @@ class _Merger:
         old_times = {each: old.line.t for each, old in self._pairs.items()}
         reordered = in_old_order(entries, self._pairs)
         for ordered in (reordered, entries) if reordered != entries else (entries,):
-            paced: set[Entry] = set()
+            paced: set[TakeLine] = set()
             for _ in range(_ATTEMPTS):
                 times = times_for(ordered, old_times, paced)
                 lines = [replace(self._lines[each], t=times[each]) for each in ordered]
@@ -147,7 +157,7 @@ class _Merger:
         take = self._lines[entries[0]].take
         return [msgspec.json.encode(replace(each.line, take=take)) for each in entries]
 
-    def _bytes_of(self, entry: Entry, line: Line) -> bytes:
+    def _bytes_of(self, entry: TakeLine, line: Line) -> bytes:
         if entry in self._kept and self._pairs[entry].line.t == line.t:
             return self._pairs[entry].raw
         if entry in self._kept:  # Other kept lines may rely on its ignored values.

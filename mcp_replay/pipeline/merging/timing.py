@@ -8,7 +8,7 @@ from typing import Any
 
 from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.reader import RecordedSession, cassette_of
-from mcp_replay.pipeline.merging.entries import Entry
+from mcp_replay.pipeline.merging.entries import TakeLine
 from mcp_replay.pipeline.merging.pairing import Lines
 from mcp_replay.replay.matching.concurrency import Bursts, note_early_starts
 from mcp_replay.replay.matching.effects import announced_changes
@@ -20,8 +20,8 @@ _JITTER_SECONDS = 0.25
 
 
 def times_for(
-    ordered: Lines, old_times: dict[Entry, float], paced: Collection[Entry]
-) -> dict[Entry, float]:
+    ordered: Lines, old_times: dict[TakeLine, float], paced: Collection[TakeLine]
+) -> dict[TakeLine, float]:
     """As many lines as possible get their old time, and the others are fitted in between.
 
     A line of `paced` keeps its distance from the one before, and pushes later lines if it must.
@@ -45,9 +45,9 @@ def times_for(
     return times
 
 
-def _longest_rising(entries: Lines, times: dict[Entry, float]) -> Lines:
+def _longest_rising(entries: Lines, times: dict[TakeLine, float]) -> Lines:
     ends: Lines = []  # The best last line for each length.
-    previous: dict[Entry, Entry | None] = {}
+    previous: dict[TakeLine, TakeLine | None] = {}
     for each in entries:
         length = bisect.bisect_right(ends, times[each], key=times.__getitem__)
         previous[each] = ends[length - 1] if length else None
@@ -73,9 +73,9 @@ class Reading:
         for own in sessions.values():
             note_early_starts(own)
         self._bursts = Bursts(built.recordings).first_calls()
-        self._facts: dict[Entry, list[Any]] = {}
-        self._waits: dict[Entry, float] = {}
-        self._ends: dict[Entry, float] = {}
+        self._facts: dict[TakeLine, list[Any]] = {}
+        self._waits: dict[TakeLine, float] = {}
+        self._ends: dict[TakeLine, float] = {}
         for each in (*built.recordings, *built.unusable):
             self._note(each)
 
@@ -95,7 +95,7 @@ class Reading:
         waits = (e.t - start for e in recording.steps if e.action in ("await_cancel", "linger"))
         self._waits[entry] = max(waits, default=0)
 
-    def read_otherwise(self, other: "Reading") -> set[Entry]:
+    def read_otherwise(self, other: "Reading") -> set[TakeLine]:
         """The lines of each exchange that `other` would replay differently.
 
         This reading must be of the new recording as it is.
