@@ -1,7 +1,6 @@
 """Reads a cassette into takes, sessions and events."""
 
 import codecs
-from collections.abc import Iterable
 from io import FileIO
 from pathlib import Path
 from typing import BinaryIO
@@ -78,15 +77,6 @@ def read_cassette(path: Path, *, is_outline: bool = False) -> Cassette:
         return _read(path, file, is_outline=is_outline)
 
 
-def cassette_of(events: Iterable[Line]) -> Cassette:
-    """Of event lines that are in no file. They are numbered from 1."""
-    assembler = _Assembler(Cassette(Path()), is_outline=False)
-    for number, line in enumerate(events, 1):
-        assert line.sender is not None
-        assembler.add_event(number, line.sender, line)
-    return assembler.cassette
-
-
 def read_header(path: Path, file: BinaryIO | FileIO) -> int:
     """Check the header, and return its line number; 0 if the file holds nothing."""
     for number, raw in enumerate(iter(lambda: file.readline(_LONGEST_HEADER), b""), 1):
@@ -96,6 +86,15 @@ def read_header(path: Path, file: BinaryIO | FileIO) -> int:
             _check_version(f"{path}:{number}", version)
             return number
     return 0
+
+
+def cassette_of(events: list[Line]) -> Cassette:
+    """Of event lines that are in no file. They are numbered from 1."""
+    assembler = _Assembler(Cassette(Path()), is_outline=False)
+    for number, line in enumerate(events, 1):
+        assert line.sender is not None
+        assembler.add_event(number, line.sender, line)
+    return assembler.cassette
 
 
 def _check_version(place: str, version: object) -> None:

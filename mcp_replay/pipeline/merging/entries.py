@@ -101,7 +101,9 @@ class Meaning:
         elif line.sender == "server" and message.kind == "response":
             part = "error" if message.is_error else "result"
             if isinstance(content.get(part), dict):
-                content[part] = self._view.of(message, "")
+                # The view reads a listing in its own way, and the request is not at hand.
+                lists = (method for method, key in names.LIST_ITEMS.items() if key in content[part])
+                content[part] = self._view.of(message, next(lists, ""))
         return content
 
     def of(self, line: Line) -> bytes:

@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from mcp_replay.cassette.format import Line
@@ -62,7 +62,7 @@ def _longest_rising(entries: Lines, times: dict[TakeLine, float]) -> Lines:
 class Reading:
     """What the player makes of a take's order and times."""
 
-    def __init__(self, ordered: Lines, lines: Sequence[Line]) -> None:
+    def __init__(self, ordered: Lines, lines: list[Line]) -> None:
         cassette = cassette_of(lines)
         self._entry_at = dict(enumerate(ordered, 1))
         self._entry_of = {id(e.message): ordered[e.line - 1] for e in cassette.events if e.message}
