@@ -25,7 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("mcp_capture", capturing, type="bool", default=False)
     group.addoption(
         "--mcp-record-mode",
-        choices=("none", "once", "new_episodes", "all"),
+        choices=("none", "once", "new_episodes", "all", "check"),
         help="Default: MCP_REPLAY_RECORD_MODE, else once; none where CI is set.",
     )
     # Three options, since one with an optional value would take a path that follows it.
