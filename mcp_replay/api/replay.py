@@ -15,7 +15,7 @@ from mcp_replay.api.configuring import capture_settings, configure, for_test
 from mcp_replay.api.keyword_types import Options, Word
 from mcp_replay.api.keywords import BY_TYPE, require
 from mcp_replay.capture import current
-from mcp_replay.capture.capture import Capture, CaptureSettings
+from mcp_replay.capture.capture import Capture, CaptureSettings, expects_all
 from mcp_replay.capture.concluding import conclude
 from mcp_replay.errors import OptionError, UsageError
 from mcp_replay.pipeline.calls import Call
@@ -214,6 +214,8 @@ class CapturingReplay(Replay):
 
     def __init__(self, settings: CaptureSettings) -> None:
         self._capture = Capture(lambda: settings)
+        if expects_all(settings.asked or settings.usual, is_strict=settings.config.replay.strict):
+            self._capture.expected = settings.folder
 
     @property
     def is_recording(self) -> bool:

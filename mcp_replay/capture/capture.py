@@ -50,6 +50,8 @@ class Capture:
         self.needs_server = needs_server or (lambda: settings().needs_server())
         self.open_connections = 0
         self.is_over = False
+        # If each recorded server must be used, as for a check, the folder that has them.
+        self.expected: Path | None = None
         self._servers: dict[Hashable, CapturedServer] = {}
         self._refusals: list[str] = []
         self._runs: list[Run] = []
@@ -102,6 +104,9 @@ class Capture:
     def failures(self, *, is_client_done: bool) -> list[str]:
         """Beside those of its runs."""
         objections = [each.objection() for each in self._servers.values() if is_client_done]
+        recorded = self.expected.glob("*.jsonl") if self.expected and is_client_done else ()
+        unused = sorted(set(recorded).difference(self.cassettes))
+        objections += [f"{each}: no connection was opened to its server" for each in unused]
         return [*self._refusals, *filter(None, objections)]
 
     def keep_failed_connections(self) -> None:
@@ -137,6 +142,10 @@ class Capture:
         for prepare in self._preparations:
             prepare(run)
         return run
+
+
+def expects_all(mode: RecordMode, *, is_strict: bool) -> bool:
+    return mode == "check" or (is_strict and mode != "all")
 
 
 def _temporary_places(server: Server) -> dict[str, str]:

@@ -56,7 +56,7 @@ def _line_diff(old: list[str], new: list[str]) -> Iterator[str]:
                 yield from (_ADDED + each for each in new[new_from:new_to])
 
 
-def abridged(details: Sequence[str]) -> list[str]:
+def abridged(details: Sequence[str], advice: str = " (-f json shows all)") -> list[str]:
     """As much as a person will read. It says what it leaves out."""
     differences: list[list[str]] = []
     for line in details:
@@ -64,13 +64,15 @@ def abridged(details: Sequence[str]) -> list[str]:
             differences[-1].append(line)
         else:
             differences.append([line])
-    lines = [line for each in differences[:_MOST_DIFFERENCES] for line in _abridged_one(each)]
+    lines = [
+        line for each in differences[:_MOST_DIFFERENCES] for line in _abridged_one(each, advice)
+    ]
     if (more := len(differences) - _MOST_DIFFERENCES) > 0:
-        lines.append(f"and {more} more (-f json shows all)")
+        lines.append(f"and {more} more{advice}")
     return lines
 
 
-def _abridged_one(lines: list[str]) -> Iterator[str]:
+def _abridged_one(lines: list[str], advice: str) -> Iterator[str]:
     runs = [list(run) for _, run in groupby(lines, lambda line: line[: len(_KEPT)])]
     room, is_cut = _MOST_LINES, False
     for place, run in enumerate(runs):
@@ -87,11 +89,11 @@ def _abridged_one(lines: list[str]) -> Iterator[str]:
         room -= len(shown)
         more = len(run) - len(shown) + (0 if room else sum(map(len, runs[place + 1 :])))
         if more:
-            yield f"{INDENT}and {more} more lines (-f json shows all)"
+            yield f"{INDENT}and {more} more lines{advice}"
         if not room:
             break
     if is_cut:
-        yield f"{INDENT}long lines are cut (-f json shows all)"
+        yield f"{INDENT}long lines are cut{advice}"
 
 
 def _around_change(line: str, counterpart: str) -> str:

@@ -13,7 +13,7 @@ import pytest
 
 from mcp_replay.api.configuring import capture_settings
 from mcp_replay.capture import current, python_sdk
-from mcp_replay.capture.capture import Capture, CaptureSettings
+from mcp_replay.capture.capture import Capture, CaptureSettings, expects_all
 from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.pipeline.record_modes import mode_for_tests
 from mcp_replay.plugin import RUNS, cassette_paths, marker
@@ -29,6 +29,7 @@ class CapturePlugin:
     def __init__(self, config: pytest.Config, *, is_for_all: bool) -> None:
         try:
             python_sdk.install()
+            self._usual = config.option.mcp_record_mode or mode_for_tests()
         except McpReplayError as error:
             raise pytest.UsageError(f"mcp-replay: {error}") from None
         self._config, self._is_for_all = config, is_for_all
@@ -46,6 +47,10 @@ class CapturePlugin:
         if options.get("capture", self._is_for_all):
             folder = functools.partial(cassette_paths.capture_folder, item)
             capture = Capture(lambda: self._settings(item, options, folder()))
+            mode = options.get("record_mode") or self._usual
+            is_own = not marker.names_server(options)  # Or else the folder may be the fixture's.
+            if is_own and expects_all(mode, is_strict=bool(options.get("strict"))):
+                capture.expected = folder()
             self._item = item
             item.stash[RUNS] = ItemRuns(item)
             item.stash[RUNS].capture = capture
@@ -117,7 +122,7 @@ class CapturePlugin:
 
     def _may_any_record(self) -> bool:
         """Outside a test, it is not yet known which will run."""
-        return (self._config.option.mcp_record_mode or mode_for_tests()) != "none"
+        return self._usual != "none"
 
     def _any_needs(self, items: list[pytest.Item]) -> bool:
         for item in items:

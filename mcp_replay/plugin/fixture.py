@@ -153,9 +153,17 @@ class ReplayFixture(_LazyReplay):
         claim = self._shared / f"mcp-replay-{digest}"
         if action == "make":
             claim.touch()
-        elif claim.exists() and config.server and not config.faults and asked is None:
+        elif (
+            claim.exists()
+            and usual != "check"
+            and config.server
+            and not config.faults
+            and asked is None
+        ):
             action = "make"
-        if action in ("replay", "extend") and cassette_paths.is_cassette_of(self._item, cassette):
+        if action not in ("make", "replace") and cassette_paths.is_cassette_of(
+            self._item, cassette
+        ):
             self._refuse_swapped(config, cassette)
         return action
 
@@ -193,8 +201,11 @@ class ReplayFixture(_LazyReplay):
 
     def _stop(self) -> None:
         """Now, since the fixtures that were set up before this one may hold the live servers."""
-        is_strict = self._options.get("strict") and self._all.has_passed
-        if is_strict and os.path.exists(self._place_of(self._cassette)):
+        with failing():
+            mode = self._options.get("record_mode") or marker.usual_mode(self._item)
+        is_own = cassette_paths.is_own_place(self._item, Path(str(self._cassette)))
+        is_expected = self._options.get("strict") or (mode == "check" and is_own)
+        if is_expected and self._all.has_passed and os.path.exists(self._place_of(self._cassette)):
             self._running()  # A test that has not used its server has made none of its calls.
         for run in self._all.named:
             run.stop()

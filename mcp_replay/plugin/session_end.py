@@ -18,11 +18,11 @@ def show_summary(reporter: Any, run_data: dict[str, list[Any]]) -> None:
 
 
 def _show_warnings(reporter: Any, warnings: list[list[str]]) -> None:
-    """List the tests that got inexact answers. Each warning is a test's id and a text."""
+    """List the tests that have warnings. Each warning is a test's id and a text."""
     by_test: dict[str, list[str]] = {}
     for test, text in warnings:
         by_test.setdefault(test, []).append(text)
-    reporter.section(f"mcp-replay: tests with inexact answers: {len(by_test)}", yellow=True)
+    reporter.section(f"mcp-replay: tests with warnings: {len(by_test)}", yellow=True)
     for test, (first, *rest) in sorted(by_test.items())[:_MOST_TESTS]:
         count = f" ({1 + len(rest)} warnings)" if rest else ""
         reporter.line(printable(test) + count)

@@ -12,6 +12,7 @@ from mcp_replay.cassette.keeping import TakeSummary
 from mcp_replay.cassette.reader import Cassette, read_cassette
 from mcp_replay.cassette.take_summary import summaries_of
 from mcp_replay.cassette.takes import lines_in
+from mcp_replay.compare.details import abridged
 from mcp_replay.compare.diffing import Change, diff
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.merging.generated_ids import with_recorded_ids
@@ -24,7 +25,6 @@ from mcp_replay.utils import logs
 from mcp_replay.utils.terminal import printable
 
 _MOST_CHANGES = 20
-_MOST_DETAILS = 12
 _NOTES = {"added": "the cassette lacks this request", "removed": "the client no longer sends this"}
 
 
@@ -87,7 +87,11 @@ class TrafficCheck:
         """`problem` is why the recording is not whole. See `Facts` for `is_left_out`."""
         summary = live.summary()
         is_expected = any(each.server_failure for each in self._summaries)
-        is_answered = summary.has_result or summary.has_error
+        # A captured client may expect its server to answer nothing.
+        was_mute = not any(each.has_result or each.has_error for each in self._summaries)
+        is_answered = (
+            summary.has_result or summary.has_error or (was_mute and self.config.is_captured)
+        )
         outage = None if is_expected and is_answered else summary.server_failure
         if why := problem or outage:
             failures = [self._not_checked(redactor.text(why))]
@@ -126,7 +130,7 @@ class TrafficCheck:
         for change in changes[:_MOST_CHANGES]:
             details = change.details or [_NOTES.get(change.kind, "")]
             lines.append(f"  {change.kind} {change.subject}")
-            lines += [f"    {each}" for each in _shortened(details, _MOST_DETAILS) if each]
+            lines += [f"    {each}" for each in abridged(details, advice="") if each]
         if more := changes[_MOST_CHANGES:]:
             lines.append(f"  and {len(more)} more")
         style = self.config.option_style
@@ -159,7 +163,3 @@ def _with_saved_settings(config: PipelineConfig, recorded: Cassette) -> Pipeline
 
 def _requests(take: TakeSummary) -> int:
     return take.succeeded.total() + take.failed.total()
-
-
-def _shortened(details: list[str], most: int) -> list[str]:
-    return details if len(details) <= most else [*details[:most], f"and {len(details) - most} more"]

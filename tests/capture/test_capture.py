@@ -182,6 +182,7 @@ def test_not_found():
         monkeypatch.setenv("DOWN", "http://127.0.0.1:9/mcp")
         monkeypatch.setenv("UP", up.url)
         run().assert_outcomes(passed=4)
+        run("--mcp-record-mode=check").assert_outcomes(passed=4)
     before = recorded()
     assert {"test_no_server/localhost.unreachable.jsonl", "test_it_exits/server.jsonl"} < set(
         before
@@ -352,3 +353,37 @@ def test_it(menu):
     assert len(recorded()) == 3
     run("--mcp-unused-cassettes=delete").assert_outcomes(passed=1)
     assert set(recorded()) == {"fixture-menu/careful.jsonl", "test_it/careful.jsonl"}
+
+
+def test_the_mode_check_finds_drift_and_a_server_that_is_no_longer_used(
+    suite, recorded, monkeypatch, tmp_path
+):
+    run = suite("""
+def test_notes():
+    call(stdio(env={"CAREFUL_NOTES": os.environ["NOTES"]}), "list_notes")
+
+def test_captured():
+    if "IDLE" not in os.environ:
+        call(stdio())
+
+@pytest.mark.mcp_replay(server=CAREFUL)
+def test_named(mcp_replay):
+    if "IDLE" not in os.environ:
+        call(mcp_replay.url)
+""")
+    (notes := tmp_path / "notes").write_text("tea")
+    monkeypatch.setenv("NOTES", str(notes))
+    run().assert_outcomes(passed=3)
+    before = recorded()
+    run("--mcp-record-mode=check").assert_outcomes(passed=3)
+    notes.write_text("coffee")
+    monkeypatch.setenv("IDLE", "1")
+    (result := run("--mcp-record-mode=check")).assert_outcomes(passed=2, failed=1, errors=2)
+    for text in ("drift: ", "no connection was opened to its server", "sent the server nothing"):
+        assert text in result.stdout.str()
+    assert recorded() == before
+
+    monkeypatch.delenv("IDLE")
+    run("--mcp-record-mode=all").assert_outcomes(passed=3)
+    old, new = (set("".join(each.values()).splitlines()) for each in (before, recorded()))
+    assert ["coffee" in each for each in new - old] == [True]

@@ -94,7 +94,7 @@ def test_exact(mcp_replay):
 """)()
     result.assert_outcomes(passed=2, failed=2)
     result.stdout.fnmatch_lines(
-        ["*which was not made", "*another server*", "*inexact answers: 1*", "*test_allowed"]
+        ["*which was not made", "*another server*", "*tests with warnings: 1*", "*test_allowed"]
     )
 
 
