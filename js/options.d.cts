@@ -15,7 +15,7 @@ export interface Options {
   allowMisses?: boolean;
   /** The folder gets a cassette for each server that the official SDKs connect to. */
   capture?: boolean;
-  recordMode?: "none" | "once" | "new_episodes" | "all";
+  recordMode?: "none" | "once" | "new_episodes" | "all" | "check";
   listen?: "stdio" | "http" | "sse";
   live?: OneOrMany<string>;
   ignore?: OneOrMany<string>;

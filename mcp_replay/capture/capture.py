@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from mcp_replay.capture.captured_server import CapturedServer, needs_server
 from mcp_replay.capture.naming import name_for
-from mcp_replay.errors import McpReplayError, UsageError
+from mcp_replay.errors import CassetteError, McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import RecordMode, action_for
 from mcp_replay.pipeline.run_config import RunConfig
@@ -28,6 +28,7 @@ class CaptureSettings(NamedTuple):
     asked: RecordMode | None
     usual: RecordMode
     allows_misses: bool = False
+    advice: Callable[[], str] = str  # To add to the error for a cassette that cannot be opened.
 
     def needs_server(self) -> bool:
         mode, is_new = self.asked or self.usual, not any(self.folder.glob("*.jsonl"))
@@ -49,6 +50,8 @@ class Capture:
         self.needs_server = needs_server or (lambda: settings().needs_server())
         self.open_connections = 0
         self.is_over = False
+        # If each recorded server must be used, as for a check, the folder that has them.
+        self.expected: Path | None = None
         self._servers: dict[Hashable, CapturedServer] = {}
         self._refusals: list[str] = []
         self._runs: list[Run] = []
@@ -88,6 +91,8 @@ class Capture:
                 if key not in self._servers:
                     self._servers[key] = self._new_server(server)
                 return self._servers[key].connect()
+            except CassetteError as error:
+                raise self.refuse(f"{error}{self.settings().advice()}") from None
             except McpReplayError as error:
                 raise self.refuse(str(error)) from None
 
@@ -99,6 +104,9 @@ class Capture:
     def failures(self, *, is_client_done: bool) -> list[str]:
         """Beside those of its runs."""
         objections = [each.objection() for each in self._servers.values() if is_client_done]
+        recorded = self.expected.glob("*.jsonl") if self.expected and is_client_done else ()
+        unused = sorted(set(recorded).difference(self.cassettes))
+        objections += [f"{each}: no connection was opened to its server" for each in unused]
         return [*self._refusals, *filter(None, objections)]
 
     def keep_failed_connections(self) -> None:
@@ -134,6 +142,10 @@ class Capture:
         for prepare in self._preparations:
             prepare(run)
         return run
+
+
+def expects_all(mode: RecordMode, *, is_strict: bool) -> bool:
+    return mode == "check" or (is_strict and mode != "all")
 
 
 def _temporary_places(server: Server) -> dict[str, str]:

@@ -13,11 +13,12 @@ import pytest
 
 from mcp_replay.api.configuring import capture_settings
 from mcp_replay.capture import current, python_sdk
-from mcp_replay.capture.capture import Capture, CaptureSettings
+from mcp_replay.capture.capture import Capture, CaptureSettings, expects_all
 from mcp_replay.errors import McpReplayError, UsageError
 from mcp_replay.pipeline.record_modes import mode_for_tests
-from mcp_replay.plugin import RUN_DATA, RUNS, cassette_paths, marker
+from mcp_replay.plugin import RUNS, cassette_paths, marker
 from mcp_replay.plugin.item_runs import ItemRuns
+from mcp_replay.plugin.renamed import advice_on_renaming
 from mcp_replay.utils.option_style import OptionStyle
 
 _CAPTURE = pytest.StashKey[Capture | None]()
@@ -28,6 +29,7 @@ class CapturePlugin:
     def __init__(self, config: pytest.Config, *, is_for_all: bool) -> None:
         try:
             python_sdk.install()
+            self._usual = config.option.mcp_record_mode or mode_for_tests()
         except McpReplayError as error:
             raise pytest.UsageError(f"mcp-replay: {error}") from None
         self._config, self._is_for_all = config, is_for_all
@@ -45,8 +47,12 @@ class CapturePlugin:
         if options.get("capture", self._is_for_all):
             folder = functools.partial(cassette_paths.capture_folder, item)
             capture = Capture(lambda: self._settings(item, options, folder()))
+            mode = options.get("record_mode") or self._usual
+            is_own = not marker.names_server(options)  # Or else the folder may be the fixture's.
+            if is_own and expects_all(mode, is_strict=bool(options.get("strict"))):
+                capture.expected = folder()
             self._item = item
-            item.stash[RUNS] = ItemRuns(item.nodeid, self._config.stash[RUN_DATA])
+            item.stash[RUNS] = ItemRuns(item)
             item.stash[RUNS].capture = capture
         current.begin(capture)
         item.stash[_CAPTURE] = capture
@@ -90,7 +96,7 @@ class CapturePlugin:
             options = cassette_paths.marked(request.node) | {"faults": None}
             return self._settings(item, options, folder)
 
-        runs = ItemRuns(name, self._config.stash[RUN_DATA])
+        runs = ItemRuns(item, is_for_fixture=True)
         users = (
             e for e in item.session.items if fixturedef.argname in getattr(e, "fixturenames", ())
         )
@@ -116,7 +122,7 @@ class CapturePlugin:
 
     def _may_any_record(self) -> bool:
         """Outside a test, it is not yet known which will run."""
-        return (self._config.option.mcp_record_mode or mode_for_tests()) != "none"
+        return self._usual != "none"
 
     def _any_needs(self, items: list[pytest.Item]) -> bool:
         for item in items:
@@ -138,6 +144,7 @@ class CapturePlugin:
         return settings._replace(
             config=marker.with_located_files(item, settings.config),
             allows_misses=options.get("allow_misses", False),
+            advice=functools.partial(advice_on_renaming, item, folder),
         )
 
 
