@@ -212,7 +212,10 @@ async function open(place, options, task = globalThis.__vitest_worker__?.current
 /** For a setup line. The program hears of the test only if that opens a connection. */
 function captureTest(test, owner) {
   const handle = new Handle({ test }, { capture: true });
-  return new Replay(handle, new Capture(handle, { ...owner, isOfSuite: true }));
+  const capture = new Capture(handle, { ...owner, isOfSuite: true });
+  // A check must also fail a test that has cassettes, and no longer connects.
+  if (process.env.MCP_REPLAY_RECORD_MODE === "check") handle.requestNow({ op: "open" });
+  return new Replay(handle, capture);
 }
 
 function serve(cassette, options = {}) {

@@ -155,3 +155,8 @@ def test_node_replaces_only_the_cassettes_of_tests_that_pass(project):
     recorded = cassettes(project / "capture/cassettes/verdicts")
     assert len(recorded) == 6
     assert [name for name, text in recorded.items() if "sad" in text] == ["passes/localhost"]
+
+    checking = {"MCP_REPLAY_RECORD_MODE": "check", "IS_IDLE": "1"}
+    failures, _ = outcome(project, "node", "verdicts", **checking)
+    assert list(failures) == ["passes"]
+    assert "no connection was opened to its server" in failures["passes"]

@@ -26,4 +26,4 @@ test("parent", async (t) => {
   await t.test("child", () => use().then(check));
 });
 
-test("passes", use);
+test("passes", () => process.env.IS_IDLE || use());
