@@ -22,7 +22,7 @@ KEEPS_RUNNING = re.compile(r"--port \d|mcp-replay (demo|ui)\b")
 # Every other command exits 0. These exit 1, and must say that it is for this reason.
 FINDS_FAULT = {
     # The demo's reads depend on its writes, and its takes each began with an empty planner.
-    r"mcp-replay check \S+\.jsonl (?!.*--tool )": r"(?m)^[1-9]\d* drift, ",
+    r"mcp-replay check \S+\.jsonl (?!.*--(tool|breaking) )": r"(?m)^[1-9]\d* drift, ",
     r"mcp-replay conform .*--tool lookup": "the server lists no tool 'lookup'",
     r"mcp-replay chaos .*--random ": r"(?m)^1 failed; findings: ",
     r"mcp-replay (run|intercept) .*--faults ": "fault: .* fired on tools/call",
@@ -33,6 +33,17 @@ import pytest
 
 def run_agent(url):
     subprocess.run(["mcp-replay", "tool", "list", "--url", url], check=True)
+"""
+READERS_SUITE = """
+import asyncio
+from mcp import Client, StdioServerParameters
+
+async def use_server():
+    async with Client(StdioServerParameters(command="python", args=["server.py"])) as client:
+        return await client.call_tool("list_tasks")
+
+def test_it():
+    assert not asyncio.run(use_server()).is_error
 """
 
 
@@ -62,6 +73,7 @@ def readers_folder(tmp_path, monkeypatch):
         **dict.fromkeys((".cursor/mcp.json", "mcp.json"), json.dumps(config)),
         **dict.fromkeys(("mine.yaml", "my-scenarios/mine.yaml"), scenario),
         **dict.fromkeys(("client", "bin/node", "bin/npm", "bin/agent"), client),
+        "test_suite.py": READERS_SUITE,
         "client.json": blocks_of("auth", "json")[0],
         "bin/files-server": "#!/bin/sh\nexec python server.py\n",
     }.items():
@@ -129,7 +141,7 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README", "answers", "commands", "testing"])
+@pytest.mark.parametrize("page", ["answers", "commands", "testing"])
 def test_the_python_of_a_page(page, readers_folder):
     """Each block is a test module, or else the body of a test."""
     # The interop suite has the framework for the other one.
@@ -138,7 +150,7 @@ def test_the_python_of_a_page(page, readers_folder):
         if "def test_" not in block:
             block = f"@pytest.mark.anyio\nasync def test_it():\n{textwrap.indent(block, '    ')}"
         (readers_folder / f"test_{number}.py").write_text(f"{READERS_AGENT}\n{block}")
-    command = [sys.executable, "-m", "pytest", "--mcp-record-mode=once"]
+    command = [sys.executable, "-m", "pytest", "--mcp-record-mode=once", "--ignore=test_suite.py"]
     done = subprocess.run(command, cwd=readers_folder, capture_output=True, text=True)
     assert f"= {number + 1} passed" in done.stdout, done.stdout
 

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 import psutil
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.journal import Event, Journal, Started, of_type
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.run_config import RunConfig
+from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.runs.listening_process import ListeningProcess
 from mcp_replay.runs.run_secrets import RunSecrets
 from mcp_replay.runs.server_link import Order, ProcessSetup
@@ -29,6 +31,16 @@ RELAYED = "~live"  # After the name of a live server, for the way to it that `{c
 
 # One test may have several runs, and pass a secret from one to another. By process, for forks.
 _running: dict["RunServer", int] = {}
+
+
+def is_own_endpoint(place: str) -> bool:
+    """Whether a command or a URL leads to one of the runs of this process."""
+    for each in list(_running):
+        urls = each._process.urls if each._process else ()
+        origins = (f"http://{urlsplit(url).netloc}/" for url in urls)
+        if place.startswith((f"{each.folder}{os.sep}", *origins)):
+            return True
+    return False
 
 
 class RunServer:
@@ -76,6 +88,11 @@ class RunServer:
             self._catch_up()
             self._secrets.clean_events(self._events)
             return self._events
+
+    @property
+    def redactor(self) -> Redactor:
+        """It knows the secrets that the servers have reported so far."""
+        return self._secrets.redactor
 
     def clean(self, text: str) -> str:
         """The client's output without the run's secrets, or parts of them. Also after `close`."""

@@ -1,0 +1,103 @@
+"""The servers of one test, from its set-up to its verdict: the fixture's, and the captured ones."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+import pytest
+
+from mcp_replay.capture.capture import Capture
+from mcp_replay.capture.concluding import conclude
+from mcp_replay.errors import McpReplayError
+from mcp_replay.plugin import RUN_DATA, cassette_paths
+from mcp_replay.runs.conclusion import failures_of
+from mcp_replay.runs.run import Run
+from mcp_replay.utils.option_style import OptionStyle
+
+
+@contextlib.contextmanager
+def failing() -> Iterator[None]:
+    try:
+        with OptionStyle.PYTEST.in_errors():
+            yield
+    except McpReplayError as error:
+        raise pytest.fail.Exception(f"mcp-replay: {error}", pytrace=False) from None
+
+
+def fail(text: str) -> NoReturn:
+    pytest.fail(f"mcp-replay: {text}", pytrace=False)
+
+
+class ItemRuns:
+    """For a fixture that serves several tests, `item` is the first of them."""
+
+    def __init__(self, item: pytest.Item, *, is_for_fixture: bool = False) -> None:
+        self.named: list[Run] = []  # Those of the fixture.
+        self.capture: Capture | None = None
+        self.has_passed = self.has_failed = False
+        self._item, self._run_data = item, item.config.stash[RUN_DATA]
+        self._is_for_fixture = is_for_fixture
+        self._set_up: list[Run] = []  # Those that a fixture started, and may still use.
+        self._reported: set[str] = set()
+
+    @property
+    def runs(self) -> list[Run]:
+        return [*self.named, *(self.capture.runs.values() if self.capture else ())]
+
+    def judge_body(self) -> None:
+        """After a body that has passed. What a fixture may still change is judged at the end."""
+        failures = self._refusals()
+        for run in self.runs:
+            is_done = not self.has_failed and run not in self._set_up
+            failures += failures_of(run, is_client_done=is_done)
+        if report := self._unreported(failures):
+            fail(report)
+
+    def note_report(self, report: pytest.TestReport) -> None:
+        """Each subtest has a report of its own, which comes before that of the test."""
+        self.has_failed |= report.failed or (report.skipped and hasattr(report, "wasxfail"))
+        if report.when == "setup":
+            self._set_up = self.runs
+        elif report.when == "call":
+            self.has_passed = report.passed
+        if report.failed:
+            misses = [e for run in self.runs for e in failures_of(run, is_client_done=False)]
+            if text := self._unreported([*self._refusals(), *misses]):
+                report.sections.append(("mcp-replay", text))
+
+    def conclude(self, *, has_teardown_failed: bool) -> None:
+        is_good = self.has_passed and not (self.has_failed or has_teardown_failed)
+        failure = None if is_good else "the test did not pass"
+        failures, error = conclude(self.named, self.capture, failure)
+        if self._item.config.option.mcp_unused_cassettes:
+            self._note_use(is_complete=is_good and error is None and not self._is_for_fixture)
+        for run in self.runs:
+            self._run_data["warnings"] += [[self._item.nodeid, each] for each in run.warnings]
+            self._run_data["tallies"].append([dict(run.sources()), len(run.misses())])
+        report = self._unreported(failures or ([str(error)] if error else []))
+        if report and not has_teardown_failed:
+            fail(report)
+
+    def _note_use(self, *, is_complete: bool) -> None:
+        data, item = self._run_data, self._item
+        places = [Path(each.name) for run in self.named for each in run.cassettes]
+        places += self.capture.cassettes if self.capture else ()
+        data["used"] += map(str, places)
+        folders = {each.parent for each in places if cassette_paths.is_own_place(item, each.parent)}
+        if self.capture is not None:
+            folders.add(cassette_paths.own_cassette(item).with_suffix(""))
+        data["opened"] += map(str, folders if is_complete else ())
+        for run in self.named:
+            for each in (each for each in run.cassettes if each.config.test):
+                labels = each.config.test, *each.replayed_tests(run.events())
+                data["takes"] += [[os.path.realpath(each.name), label] for label in labels]
+
+    def _refusals(self) -> list[str]:
+        return self.capture.failures(is_client_done=False) if self.capture else []
+
+    def _unreported(self, failures: list[str]) -> str:
+        new = [each for each in dict.fromkeys(failures) if each not in self._reported]
+        self._reported.update(new)
+        return "\n".join(new)
