@@ -3,9 +3,10 @@
 import functools
 import os
 import re
+import sys
 import tempfile
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -117,7 +118,8 @@ class Capture:
         settings = self.settings()
         common = settings.config
         with common.option_style.in_errors():
-            variables = _temporary_places(server) | dict(common.replay.vars)
+            lasting = sys.prefix, str(settings.folder), *common.replay.vars.values()
+            variables = _temporary_places(server, lasting) | dict(common.replay.vars)
             config = replace(
                 common,
                 server=replace(server, sign_in=None).validated(),  # The client signs in by itself.
@@ -148,9 +150,10 @@ def expects_all(mode: RecordMode, *, is_strict: bool) -> bool:
     return mode == "check" or (is_strict and mode != "all")
 
 
-def _temporary_places(server: Server) -> dict[str, str]:
-    """Variables for the temporary files and folders, as Python and Node name them, that it gets."""
+def _temporary_places(server: Server, lasting: Collection[str]) -> dict[str, str]:
+    """Variables for the temporary files and folders that it is given, unless they hold `lasting`."""
     words = *server.command[1:], str(server.folder or ""), *server.environment.values()
     pattern = re.escape(os.path.join(tempfile.gettempdir(), "")) + r"(?!pytest-of-)[\w.-]{6,}"
-    places = dict.fromkeys(each for word in words for each in re.findall(pattern, word))
+    found = dict.fromkeys(each for word in words for each in re.findall(pattern, word))
+    places = [e for e in found if not any(Path(other).is_relative_to(e) for other in lasting)]
     return {f"temp{number}": each for number, each in enumerate(places, 1)}

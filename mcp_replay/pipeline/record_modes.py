@@ -118,6 +118,11 @@ def _action_of_mode(
             raise
         found, is_there = path, False
     action: Action = _ACTIONS[mode] if is_there or mode == "none" else "make"
+    if mode == "none" and has_server and not is_there and config.is_run:
+        raise CassetteError(
+            f"{name}: no such cassette, and the record mode is none, which is the default where CI "
+            "is set. Record it with MCP_REPLAY_RECORD_MODE=once, and commit it"
+        )
     if mode == "none" and has_server and not is_there:
         raise CassetteError(
             f"{name}: no such cassette, and the record mode is none, which is the default for "

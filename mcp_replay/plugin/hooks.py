@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mcp_replay.plugin.fixture import ReplayFixture
 
 _FIXTURE = pytest.StashKey["ReplayFixture | None"]()
+_HAS_FAILED_AT_END = pytest.StashKey[bool]()
 _COLLECTED = "used", "opened", "takes", "modules", "partial", "warnings", "tallies"
 
 
@@ -108,6 +109,10 @@ def pytest_runtest_call(item: pytest.Item) -> None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
+    if report.when == "teardown" and item.stash.get(_HAS_FAILED_AT_END, False):
+        from mcp_replay.plugin.item_runs import fail_in_spite_of_xfail
+
+        fail_in_spite_of_xfail(report)
     if runs := item.stash.get(RUNS, None):
         runs.note_report(report)
 
@@ -118,10 +123,11 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, None]:
     outcome = yield
     if runs := item.stash.get(RUNS, None):
         del item.stash[RUNS]  # A rerun gets new ones.
-        item.stash[_FIXTURE] = None
+        item.stash[_FIXTURE], item.stash[_HAS_FAILED_AT_END] = None, False
         try:
             runs.conclude(has_teardown_failed=outcome.excinfo is not None)
         except (Exception, pytest.fail.Exception) as error:
+            item.stash[_HAS_FAILED_AT_END] = True
             outcome.force_exception(error)
 
 
@@ -151,9 +157,19 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
             runs.conclude(has_teardown_failed=True)
     if hasattr(session.config, "workeroutput"):
         session.config.workeroutput["mcp_replay"] = session.config.stash[RUN_DATA]
+    elif _has_checked_nothing(session.config):
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+def _has_checked_nothing(config: pytest.Config) -> bool:
+    is_check = config.option.mcp_record_mode == "check" and not config.option.collectonly
+    return is_check and not config.stash[RUN_DATA]["tallies"]
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    if _has_checked_nothing(config):
+        problem = "no cassette was checked. If the suite is captured, add --mcp-capture"
+        terminalreporter.line(f"mcp-replay: {problem}", red=True)
     if config.stash[RUN_DATA]["tallies"]:
         from mcp_replay.plugin.session_end import show_summary
 

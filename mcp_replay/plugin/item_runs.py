@@ -16,6 +16,11 @@ from mcp_replay.runs.conclusion import failures_of
 from mcp_replay.runs.run import Run
 from mcp_replay.utils.option_style import OptionStyle
 
+_ONLY_REPLAYED = (
+    "A server of this test was replayed, and so has changed no file or database. If the test needs "
+    "it to, mark the test with mcp_replay(capture=False)"
+)
+
 
 @contextlib.contextmanager
 def failing() -> Iterator[None]:
@@ -28,6 +33,13 @@ def failing() -> Iterator[None]:
 
 def fail(text: str) -> NoReturn:
     pytest.fail(f"mcp-replay: {text}", pytrace=False)
+
+
+def fail_in_spite_of_xfail(report: pytest.TestReport) -> None:
+    """The marker is about the test's own bug, and must not hide a miss or drift."""
+    if hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        del report.wasxfail
 
 
 class ItemRuns:
@@ -57,15 +69,32 @@ class ItemRuns:
 
     def note_report(self, report: pytest.TestReport) -> None:
         """Each subtest has a report of its own, which comes before that of the test."""
-        self.has_failed |= report.failed or (report.skipped and hasattr(report, "wasxfail"))
+        is_xfail = report.skipped and hasattr(report, "wasxfail")
+        looked_at = self.runs if is_xfail or report.failed else []
+        misses = [each for run in looked_at for each in failures_of(run, is_client_done=False)]
+        if is_xfail:
+            if self._reported or self._refusals() or misses:
+                fail_in_spite_of_xfail(report)
+            # It has ended as expected, which is enough for a first recording.
+            actions = {each.action for run in self.runs for each in run.cassettes}
+            is_xfail = report.skipped and report.when == "call" and "replace" not in actions
+            self.has_failed |= not is_xfail
+        self.has_failed |= report.failed
         if report.when == "setup":
             self._set_up = self.runs
         elif report.when == "call":
-            self.has_passed = report.passed
+            self.has_passed = report.passed or is_xfail
         if report.failed:
-            misses = [e for run in self.runs for e in failures_of(run, is_client_done=False)]
-            if text := self._unreported([*self._refusals(), *misses]):
-                report.sections.append(("mcp-replay", text))
+            self._explain(report, misses)
+
+    def _explain(self, report: pytest.TestReport, misses: list[str]) -> None:
+        if refusals := self._unreported(self._refusals()):  # Their traceback is of no use.
+            report.longrepr = f"mcp-replay: {refusals}"
+        captured = self.capture.runs.values() if self.capture else ()
+        if text := self._unreported(misses):
+            report.sections.append(("mcp-replay", text))
+        elif not self._reported and not all(each.is_recording for each in captured):
+            report.sections.append(("mcp-replay", _ONLY_REPLAYED))
 
     def conclude(self, *, has_teardown_failed: bool) -> None:
         is_good = self.has_passed and not (self.has_failed or has_teardown_failed)

@@ -45,7 +45,8 @@ class Unused(NamedTuple):
 def places_of(item: pytest.Item) -> Iterator[Path]:
     """The cassettes and folders that a test may use, even if it is skipped or deselected."""
     own, named = cassette_paths.own_cassette(item), cassette_paths.named_cassette(item)
-    yield own.with_suffix("")  # It may be captured in another run, if not in this one.
+    if cassette_paths.marked(item).get("capture") is not False:
+        yield own.with_suffix("")  # It may be captured in another run, if not in this one.
     if "mcp_replay" in getattr(item, "fixturenames", ()):
         yield cassette_paths.own_cassette(item, "2" if named else "")
     if named:

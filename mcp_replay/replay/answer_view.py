@@ -61,6 +61,9 @@ class AnswerView:
             if "taskId" in task:
                 for name in _TASK_FIELDS:
                     task.pop(name, None)
+        if "supportedVersions" not in content:  # Each stateless answer repeats it from the opening.
+            meta = rawjson.as_object(content.get("_meta"))
+            rawjson.as_object(meta.get(names.SERVER_INFO)).pop("version", None)
         return content if self._is_exact else _in_any_era(content, method)
 
     def _masked(self, name: str | None, leaf: Any, is_definition: bool) -> Any:

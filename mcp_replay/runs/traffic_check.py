@@ -136,7 +136,8 @@ class TrafficCheck:
         style = self.config.option_style
         lines.append(
             f"  To accept this, record again with {style.setting('record_mode', 'all')}. "
-            f"For a value that differs in each run, give {style.name_of('ignore_result')}"
+            f"For a value that differs in each run, give {style.name_of('ignore_result')} a JSON "
+            "pointer, or a pattern after 're:'"
         )
         return ["\n".join(printable(row) for line in lines for row in line.split("\n"))]
 

@@ -387,3 +387,21 @@ def test_named(mcp_replay):
     run("--mcp-record-mode=all").assert_outcomes(passed=3)
     old, new = (set("".join(each.values()).splitlines()) for each in (before, recorded()))
     assert ["coffee" in each for each in new - old] == [True]
+
+
+def test_an_expected_failure_is_recorded_and_hides_no_miss(suite, recorded, monkeypatch):
+    run = suite("""
+@pytest.mark.xfail
+def test_it():
+    assert call(stdio(), text=os.getenv("TEXT", "tea")) == "cake"
+""")
+    (result := run(REPLAY)).assert_outcomes(failed=1)
+    assert "asyncio" not in result.stdout.str()
+    run().assert_outcomes(xfailed=1)
+    assert set(recorded()) == {"test_it/careful.jsonl"}
+    run(REPLAY).assert_outcomes(xfailed=1)
+    unchecked = run("--mcp-record-mode=check", capture=())
+    assert (unchecked.ret, "no cassette was checked" in unchecked.stdout.str()) == (1, True)
+    monkeypatch.setenv("TEXT", "coffee")
+    run(REPLAY).assert_outcomes(failed=1)
+    assert run("--mcp-record-mode=check").ret == 1

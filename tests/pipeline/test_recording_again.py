@@ -150,3 +150,17 @@ def test_the_sdk_over_http_changes_one_line(cassette):
     (line,) = [each for each in written(before, cassette) if '"end":' not in each]
     assert "no task 9" in line
     assert run_cli("run", cassette, "--", *client).stdout == live
+
+
+def test_a_new_version_of_a_stateless_server_changes_only_its_opening(cassette):
+    def lines_with(version):
+        meta = {"_meta": {"io.modelcontextprotocol/serverInfo": {"name": "a", "version": version}}}
+        server = canned(**{"server/discover": {"supportedVersions": []} | meta, "tools/list": meta})
+        sent = [request(each, id=each, **STATELESS) for each in ("server/discover", "tools/list")]
+        with stdio("record", cassette, "--overwrite", "--", *server) as client:
+            assert all("result" in client.ask(each) for each in sent)
+            assert client.finish()[0] == 0
+        return set(cassette.read_text().splitlines()[2:])
+
+    old, new = lines_with("1.0"), lines_with("1.1")
+    assert ["supportedVersions" in each for each in new - old] == [True]
