@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
+from mcp_replay.capture import python_spawns
 from mcp_replay.capture.capture import Capture
 from mcp_replay.capture.captured_server import Unreachable
 from mcp_replay.transports.live.server import Server
@@ -102,6 +103,13 @@ class _Detour:
         self._httpx, self._connection, self._usual = httpx, connection, usual
 
     async def handle_async_request(self, request: Any) -> Any:
+        try:
+            return await self._send(request)
+        except Exception:
+            await python_spawns.wait()
+            raise
+
+    async def _send(self, request: Any) -> Any:
         httpx, connection, url = self._httpx, self._connection, request.url
         if (place := connection.place) is None:
             return await self._usual.handle_async_request(request)

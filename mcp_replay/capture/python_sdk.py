@@ -17,7 +17,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mcp_replay.capture import python_http
+from mcp_replay.capture import python_http, python_spawns
 from mcp_replay.capture.capture import Capture
 from mcp_replay.capture.captured_server import Unreachable
 from mcp_replay.capture.current import current
@@ -77,9 +77,14 @@ def _hook(opener: Any, parameter: str, hook: Hook) -> None:
     async def captured(*arguments: Any, **keywords: Any) -> AsyncIterator[Any]:
         capture = current()
         assert capture is not None
+        try:
+            opening = hook(capture, open_usual, signature.bind(*arguments, **keywords))
+        except Exception:
+            await python_spawns.wait()
+            raise
         capture.open_connections += 1
         try:
-            async with hook(capture, open_usual, signature.bind(*arguments, **keywords)) as streams:
+            async with opening as streams:
                 yield streams
         finally:
             capture.open_connections -= 1
@@ -115,7 +120,7 @@ def _on_stdio(
     if launcher is not None:
         changes: dict[str, object] = {"command": launcher, "args": [], "cwd": None, "env": None}
         given.arguments["server"] = own.model_copy(update=changes)
-    return open_usual(*given.args, **given.kwargs)
+    return python_spawns.noted(open_usual(*given.args, **given.kwargs))
 
 
 def _on_http(
