@@ -13,7 +13,7 @@ DEMO_SERVER_FAULTS := cancel_running close_stdin invalid_request_json parallel_c
 FUZZ_SECONDS ?= 180
 
 .PHONY: setup demo test test-slow test-ui lint interop compat known-bugs false-alarms output-schemas resilience \
-	server-bugs server-false-alarms server-survey bench redaction fuzz cassette generate lock
+	server-bugs server-false-alarms server-survey capture-survey bench redaction fuzz cassette generate lock
 
 setup: $(READY)
 
@@ -80,6 +80,9 @@ server-false-alarms: $(READY)
 server-survey: $(READY)
 	$(BIN)/python -m tests.interop.server_survey $(SERVERS)
 	$(BIN)/python -m tests.interop.server_confirm $(SERVERS)
+
+capture-survey: $(READY)
+	$(BIN)/python -m tests.interop.capture_survey $(PROJECTS)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
