@@ -93,6 +93,15 @@ def read_header(path: Path, file: BinaryIO | FileIO) -> int:
     return 0
 
 
+def cassette_of(events: list[Line]) -> Cassette:
+    """Of event lines that are in no file. They are numbered from 1."""
+    assembler = _Assembler(Cassette(Path()), is_outline=False)
+    for number, line in enumerate(events, 1):
+        assert line.sender is not None
+        assembler.add_event(number, line.sender, line)
+    return assembler.cassette
+
+
 def _check_version(place: str, version: object) -> None:
     if type(version) is not int or version < 1:
         raise CassetteError(
