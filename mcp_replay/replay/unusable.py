@@ -26,6 +26,8 @@ def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[R
         is_for_credentials = each.status in (401, 403) and each.rejection is not None
         if is_false_start and answering_takes and not is_for_credentials:
             is_usable = False
+        elif not answering_takes and each.method in names.OPENINGS and each.ending == STOPPED:
+            is_usable = True  # All that is recorded is a client that gave up, and it may again.
         (usable if is_usable else unusable).append(each)
     return usable, unusable
 

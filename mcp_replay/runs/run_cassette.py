@@ -108,6 +108,9 @@ class RunCassette:
         self._write_failure = next((each.reason for each in of_type(RecorderFailed, own)), None)
         if self.config.name and not of_type(Sent, own):
             self._note_silence(self.pending, is_client_active=bool(of_type(Sent, events)))
+        elif self.config.is_captured and self.pending.summary().is_empty:
+            # The client connected and sent nothing. Without a cassette, it could not do so again.
+            self._is_left_out = not any(old.has_calls for old in self.pending.replaced)
         if self._check is not None:
             try:
                 self.verdict = self._check.verdict(
