@@ -59,7 +59,7 @@ class Result:
         return self.uses_transport and bool(self.uses & {"stdio", "websocket", "network"})
 
     def __str__(self):
-        return f"{self.outcome}: {' '.join(self.reason.split())[:200]}".removesuffix(": ")
+        return f"{self.outcome}: {' '.join(self.reason.split())[:300]}".removesuffix(": ")
 
 
 class SuiteRun(NamedTuple):
@@ -67,7 +67,7 @@ class SuiteRun(NamedTuple):
     seconds: float
 
 
-def run_suite(project, name, *flags, is_unavailable=False):
+def run_suite(project, name, *flags, left_out=(), is_unavailable=False):
     """A skipped test gets more tries, since some fixtures skip when their server starts slowly.
 
     A failed test gets none. The time is that of the first try.
@@ -76,7 +76,7 @@ def run_suite(project, name, *flags, is_unavailable=False):
     log.write_text("")
     results, seconds = run_pytest(project, [*flags, *project.tests], log, is_unavailable)
     for _ in range(MORE_TRIES):
-        if skipped := [test for test, result in results.items() if result.outcome == "skipped"]:
+        if skipped := [e for e in results if results[e].outcome == "skipped" and e not in left_out]:
             again = run_pytest(project, [*flags, *skipped], log, is_unavailable).results
             for test, result in again.items():
                 result.contacts += results[test].contacts
@@ -127,8 +127,8 @@ def survey(project):
     tests = {test: result for test, result in plain.results.items() if test}
     left_out = {test: result for test, result in tests.items() if result.outcome != "passed"}
     capture = "--mcp-capture", "--mcp-record-mode"
-    recording = run_suite(project, "record", *capture, "all")
-    replay = run_suite(project, "replay", *capture, "none", is_unavailable=True)
+    recording = run_suite(project, "record", *capture, "all", left_out=left_out)
+    replay = run_suite(project, "replay", *capture, "none", left_out=left_out, is_unavailable=True)
 
     kept = [test for test in tests if test not in left_out]
     counted = [test for test in kept if tests[test].needs_server]

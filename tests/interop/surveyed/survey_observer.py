@@ -49,4 +49,5 @@ def pytest_runtest_logreport(report):
     reason = crash.message if crash else report.longreprtext
     if isinstance(report.longrepr, tuple):
         reason = report.longrepr[2].removeprefix("Skipped: ")
-    note("phase", outcome=report.outcome, seconds=report.duration, reason=reason)
+    outcome = "xfailed" if report.skipped and hasattr(report, "wasxfail") else report.outcome
+    note("phase", outcome=outcome, seconds=report.duration, reason=reason)
