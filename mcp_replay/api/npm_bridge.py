@@ -148,7 +148,9 @@ class NpmBridge:
     def _connect(self, request: dict[str, Any]) -> dict[str, str | None]:
         [capture] = self._captures([request["replay"]])
         try:
-            return {"place": capture.connect(_server_of(request["server"]), request["identity"])}
+            server = _server_of(request["server"])
+            headers, signs_in = request["identity"] if server.url else ((), False)
+            return {"place": capture.connect(server, dict(headers), signs_in=signs_in)}
         except Unreachable as reason:
             return {"unreachable": str(reason)}
         except UsageError as error:  # The package adds the name.

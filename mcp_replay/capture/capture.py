@@ -6,14 +6,14 @@ import re
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from mcp_replay.capture.captured_server import CapturedServer, needs_server
-from mcp_replay.capture.naming import name_for
+from mcp_replay.capture.naming import name_for, traits_of
 from mcp_replay.errors import CassetteError, McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.pipeline.record_modes import RecordMode, action_for
@@ -69,6 +69,10 @@ class Capture:
         servers = self._servers.values()
         return [path for each in servers for path in (each.cassette, each.failures_file)]
 
+    @property
+    def has_failed_connections(self) -> bool:
+        return any(each.failures for each in self._servers.values())
+
     def with_each_run(self, prepare: Callable[[Run], None]) -> None:
         """Also with those that start later."""
         with self._lock:
@@ -76,21 +80,23 @@ class Capture:
             for run in self._runs:
                 prepare(run)
 
-    def connect(self, server: Server, identity: object) -> str | None:
+    def connect(
+        self, server: Server, headers: Mapping[str, str], *, signs_in: bool = False
+    ) -> str | None:
         """The command or URL to use in its place, or None if it is one of ours already.
 
-        `identity` tells two clients of one command or URL apart, as by their headers.
-        It raises `Unreachable` if the connection is to fail.
+        The client sends its `headers` itself. It raises `Unreachable` if the connection is to fail.
         """
         if is_own_endpoint(server.url or server.command[0]):
             return None
-        key = server.transport, server.url, *server.command, server.folder, repr(identity)
+        given = frozenset((*server.environment.items(), *headers.items()))
+        key = server.transport, server.url, *server.command, server.folder, given, signs_in
         with self._lock:
             try:
                 if self.is_over:
                     raise UsageError("a connection was opened after its test or block had ended")
                 if key not in self._servers:
-                    self._servers[key] = self._new_server(server)
+                    self._servers[key] = self._new_server(server, headers)
                 return self._servers[key].connect()
             except CassetteError as error:
                 raise self.refuse(f"{error}{self.settings().advice()}") from None
@@ -107,14 +113,17 @@ class Capture:
         objections = [each.objection() for each in self._servers.values() if is_client_done]
         recorded = self.expected.glob("*.jsonl") if self.expected and is_client_done else ()
         unused = sorted(set(recorded).difference(self.cassettes))
-        objections += [f"{each}: no connection was opened to its server" for each in unused]
+        objections += [
+            f"{each}: no connection was opened to its server. If that is right, delete the file"
+            for each in unused
+        ]
         return [*self._refusals, *filter(None, objections)]
 
     def keep_failed_connections(self) -> None:
         for each in self._servers.values():
             each.keep_failures()
 
-    def _new_server(self, server: Server) -> CapturedServer:
+    def _new_server(self, server: Server, headers: Mapping[str, str]) -> CapturedServer:
         settings = self.settings()
         common = settings.config
         with common.option_style.in_errors():
@@ -129,8 +138,15 @@ class Capture:
             )
             description = config.server_description()
         assert description is not None
-        name = name_for(description, settings.folder, [e.name for e in self._servers.values()])
-        config = replace(config, cassette=str(settings.folder / f"{name}.jsonl"))
+        traits = traits_of(
+            server, headers, config.redactor().with_variables(config.replay.variables)
+        )
+        taken = [each.name for each in self._servers.values()]
+        name = name_for(description, traits, settings.folder, taken)
+        recording = replace(config.recording, traits=traits)
+        config = replace(
+            config, cassette=str(settings.folder / f"{name}.jsonl"), recording=recording
+        )
         start = functools.partial(self._start, settings)
         return CapturedServer(config, description, settings.asked or settings.usual, start)
 
@@ -151,7 +167,7 @@ def expects_all(mode: RecordMode, *, is_strict: bool) -> bool:
 
 
 def _temporary_places(server: Server, lasting: Collection[str]) -> dict[str, str]:
-    """Variables for the temporary files and folders that it is given, unless they hold `lasting`."""
+    """Variables for the temporary files and folders that it gets, unless they hold `lasting`."""
     words = *server.command[1:], str(server.folder or ""), *server.environment.values()
     pattern = re.escape(os.path.join(tempfile.gettempdir(), "")) + r"(?!pytest-of-)[\w.-]{6,}"
     found = dict.fromkeys(each for word in words for each in re.findall(pattern, word))

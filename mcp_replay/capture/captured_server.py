@@ -30,7 +30,7 @@ class CapturedServer:
         self.run: Run | None = None
         self.failures_file = self.cassette.with_name(f"{self.name}{UNREACHABLE}.jsonl")
         self._config, self._description, self._mode, self._start = config, description, mode, start
-        self._recorded, self._failures = read_failures(self.failures_file), Failures()
+        self._recorded, self.failures = read_failures(self.failures_file), Failures()
         is_new = not (self._recorded or has_content(self.cassette))
         self._is_live = needs_server(mode, is_new=is_new) and not config.faults
         self._connections = 0
@@ -40,16 +40,16 @@ class CapturedServer:
         self._connections += 1
         reason = self._why_unreachable() if self._is_live else self._recorded.get(self._connections)
         if reason is not None:
-            self._failures[self._connections] = reason
+            self.failures[self._connections] = reason
             raise Unreachable(reason)
         self.run = self.run or self._start(self._config)
         return self.run.endpoints.endpoint("url" if self._description.url else "command")
 
     def objection(self) -> str | None:
         """Why its failed connections fail a client that has passed."""
-        if not self._is_live or self._failures.keys() == self._recorded.keys():
+        if not self._is_live or self.failures.keys() == self._recorded.keys():
             return None
-        reason = next(iter(self._failures.values()), "")
+        reason = next(iter(self.failures.values()), "")
         if self._mode == "check":
             return f"drift: {self.cassette}: other connections fail than when it was recorded"
         if self.run is None and has_content(self.cassette):
@@ -58,7 +58,7 @@ class CapturedServer:
 
     def keep_failures(self) -> None:
         if self._is_live and self._mode != "check":
-            write_failures(self.failures_file, self._description, self._failures)
+            write_failures(self.failures_file, self._description, self.failures)
 
     def _why_unreachable(self) -> str | None:
         server = self._config.server

@@ -1,14 +1,18 @@
 """Names a captured server, in the same way on any machine."""
 
+import hashlib
 import itertools
+import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.servers import SCRIPT_SUFFIXES, similarity
 from mcp_replay.cassette.takes import take_lines
+from mcp_replay.redaction.redactor import Redactor
+from mcp_replay.transports.live.server import Server
 from mcp_replay.utils.addresses import is_loopback
 
 UNREACHABLE = ".unreachable"  # After a server's name, for the connections that could not be made.
@@ -18,6 +22,8 @@ _LAUNCHERS = re.compile(
 )
 _TAKES_A_VALUE = re.compile(r"-[cepvwCWX]|--(directory|project|python|with|from|env.*|mount|name)")
 _LONGEST = 40
+_USUAL = ("accept", "accept-encoding", "connection", "user-agent")  # Headers of any client.
+_PORT = re.compile(r"(?i)(?:(?<=port=)|(?<=:))[0-9]{4,5}\b")
 
 
 def stem_of(server: ServerDescription) -> str:
@@ -41,7 +47,19 @@ def _telling_word(command: list[str]) -> str:
     return ""
 
 
-def name_for(server: ServerDescription, folder: Path, taken: Collection[str]) -> str:
+def traits_of(server: Server, headers: Mapping[str, str], redactor: Redactor) -> list[str]:
+    """A digest of each setting that the client gives it, too short to give the value away."""
+    given = {name: part for name, part in server.environment.items() if os.getenv(name) != part}
+    own = {name.lower(): part for name, part in headers.items() if name.lower() not in _USUAL}
+    texts = [f"{name}={part}" for name, part in (given | redactor.headers(own)).items()]
+    texts += [str(server.folder)] if server.folder else []
+    lasting = (_PORT.sub("", redactor.text(each)).encode(errors="replace") for each in texts)
+    return sorted(hashlib.sha256(each).hexdigest()[:3] for each in lasting)
+
+
+def name_for(
+    server: ServerDescription, traits: Collection[str], folder: Path, taken: Collection[str]
+) -> str:
     """That of the cassette which fits best. Servers that are alike get theirs in order.
 
     If none fits, it is the first free name, whose cassette a replay then refuses. With a new name,
@@ -54,7 +72,7 @@ def name_for(server: ServerDescription, folder: Path, taken: Collection[str]) ->
     if not stored - {first}:
         return first
     others = itertools.takewhile(stored.__contains__, names)
-    return max((first, *others), key=lambda name: _fit(server, folder, name))
+    return max((first, *others), key=lambda name: _fit(server, traits, folder, name))
 
 
 def _numbered(stem: str) -> Iterator[str]:
@@ -62,6 +80,13 @@ def _numbered(stem: str) -> Iterator[str]:
     yield from (f"{stem}-{number}" for number in itertools.count(2))
 
 
-def _fit(server: ServerDescription, folder: Path, name: str) -> int:
-    takes = (e for end in ("", UNREACHABLE) for e in take_lines(folder / f"{name}{end}.jsonl"))
-    return max((similarity(each.server, server) or 0 for each in takes if each.server), default=0)
+def _fit(
+    server: ServerDescription, traits: Collection[str], folder: Path, name: str
+) -> tuple[bool, int, int]:
+    """Traits come before a port, which another server may have had."""
+    fits = [(False, 0, 0)]
+    for take in (e for end in ("", UNREACHABLE) for e in take_lines(folder / f"{name}{end}.jsonl")):
+        if shared := take.server and similarity(take.server, server):
+            recorded = take.settings.traits if take.settings else ()
+            fits.append((True, -len(set(recorded) ^ set(traits)), shared))
+    return max(fits)

@@ -65,15 +65,23 @@ def _connection_for(httpx: ModuleType, client: Any, url: Any) -> "HttpConnection
 class HttpConnection:
     """It joins its capture at its first request, which shows whether it uses the network."""
 
-    def __init__(self, capture: Capture, server: Server, identity: object, client: Any) -> None:
+    def __init__(
+        self,
+        capture: Capture,
+        server: Server,
+        headers: dict[str, str],
+        client: Any,
+        *,
+        signs_in: bool,
+    ) -> None:
         self.server, self.client = server, client
         self.pool: Any = None
-        self._capture, self._identity = capture, identity
+        self._capture, self._headers, self._signs_in = capture, headers, signs_in
 
     @functools.cached_property
     def place(self) -> str | Unreachable | None:
         try:
-            return self._capture.connect(self.server, self._identity)
+            return self._capture.connect(self.server, self._headers, signs_in=self._signs_in)
         except Unreachable as reason:
             return reason
 
@@ -123,8 +131,8 @@ class _Detour:
             and url.path == _MESSAGES
         ):
             ours = ours.copy_with(raw_path=url.raw_path)
-        elif url.path != httpx.URL(connection.server.url).path:  # It is part of a sign-in.
-            if connection.is_replayed:
+        elif url.path != httpx.URL(connection.server.url).path:
+            if connection.is_replayed and "/.well-known/" in url.path:  # A sign-in has failed.
                 return httpx.Response(404)
             return await self._usual.handle_async_request(request)
         headers = request.headers.copy()

@@ -113,7 +113,7 @@ def _on_stdio(
         unset=frozenset(os.environ.keys() - environment.keys()),
     )
     try:
-        launcher = capture.connect(server, sorted(environment.items()))
+        launcher = capture.connect(server, {})
     except Unreachable as reason:
         number = errno.EACCES if "is not executable" in str(reason) else errno.ENOENT
         raise OSError(number, os.strerror(number), own.command) from None
@@ -133,8 +133,9 @@ def _on_http(
     if "://" not in url and client is not None:
         url = str(client.build_request("GET", url).url)  # It is relative to its `base_url`.
     server = Server(transport, url=url)
-    identity = sorted(headers.items()), has_auth
-    connection = python_http.HttpConnection(capture, server, identity, client)
+    connection = python_http.HttpConnection(
+        capture, server, dict(headers), client, signs_in=has_auth
+    )
     return connection.around(open_usual(*given.args, **given.kwargs))
 
 

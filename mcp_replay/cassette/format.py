@@ -53,6 +53,7 @@ class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     test: str = ""  # The test that made the take, in a cassette that tests may share.
     name: str = ""  # The server's name in a folder, if a file cannot have that name.
     position: int = 0  # Its place among the servers of a folder, from 1.
+    traits: list[str] = []  # They tell a captured server from another with the same command or URL.
 
     def __post_init__(self) -> None:
         for each in self.ignore_result:

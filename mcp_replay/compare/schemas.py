@@ -16,7 +16,7 @@ from mcp_replay.protocol.schemas import (
     referenced,
 )
 
-_CONSTRAINTS = ("pattern", "format", "multipleOf", "uniqueItems", "not")
+_CONSTRAINTS = ("pattern", "format", "multipleOf", "uniqueItems", "not", "dependentRequired")
 _SCHEMAS = ("inputSchema", "outputSchema")
 _MOST_NESTED = 32
 _MOST_HOPS = 8  # Through references and choices, which may form a cycle.
@@ -118,6 +118,15 @@ class _Walk:
                 yield from self.compare(ours[key], theirs[key], (*path, key))
             elif self._is_input:
                 yield f"{self._name((*path, key))} is removed"
+        for key in () if self._is_input else theirs:
+            if key not in ours and key not in _required(accepted):
+                yield f"{self._name((*path, key))} is removed"
+        places = as_list(sent.get("prefixItems"))
+        for place, each in enumerate(as_list(accepted.get("prefixItems"))):
+            own = places[place] if place < len(places) else sent.get("items", {})
+            yield from self.compare(own, each, (*path, str(place)))
+        if isinstance(further := accepted.get("additionalProperties"), dict):
+            yield from self.compare(sent.get("additionalProperties", {}), further, (*path, "*"))
         if "items" in accepted:
             yield from self.compare(sent.get("items", {}), accepted["items"], (*path, "*"))
         is_closed = [each.get("additionalProperties") is False for each in (sent, accepted)]
@@ -160,8 +169,13 @@ def _alternatives(schema: object, root: dict[str, Any], depth: int = 0) -> list[
 
 
 def _types(options: list[dict[str, Any]]) -> set[str]:
-    found = {name for each in options for name in declared_types(each) or TYPE_NAMES.values()}
+    found = {name for each in options for name in declared_types(each) or _implied_types(each)}
     return found | {"integer"} if "number" in found else found
+
+
+def _implied_types(option: dict[str, Any]) -> list[str]:
+    values = listed_values(option)
+    return list(TYPE_NAMES.values()) if values is None else [TYPE_NAMES[type(e)] for e in values]
 
 
 def _type_names(options: list[dict[str, Any]]) -> str:

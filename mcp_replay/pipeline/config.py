@@ -67,6 +67,7 @@ class RecordConfig(Struct, frozen=True):
     ignore_result: IgnoreResult = ()
     overwrite: bool = False
     oauth: bool = False  # The client signs in by itself.
+    traits: Sequence[str] = ()  # Of a captured server.
     begun: BegunTake | None = None
 
     def __post_init__(self) -> None:
@@ -239,4 +240,5 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
             test=self.test,
             name=self.name if self.name and safe_name(self.name) != self.name else "",
             position=self.position,
+            traits=list(self.recording.traits),
         )

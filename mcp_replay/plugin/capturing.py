@@ -4,7 +4,6 @@ PYTEST_DONT_REWRITE
 """
 
 import functools
-import inspect
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,10 +18,10 @@ from mcp_replay.pipeline.record_modes import mode_for_tests
 from mcp_replay.plugin import RUNS, cassette_paths, marker
 from mcp_replay.plugin.item_runs import ItemRuns
 from mcp_replay.plugin.renamed import advice_on_renaming
+from mcp_replay.plugin.wider_fixtures import WiderFixture
 from mcp_replay.utils.option_style import OptionStyle
 
 _CAPTURE = pytest.StashKey[Capture | None]()
-_LET_THROUGH = "To let it reach the live server, mark its tests with mcp_replay(capture=False)"
 
 
 class CapturePlugin:
@@ -34,7 +33,7 @@ class CapturePlugin:
             raise pytest.UsageError(f"mcp-replay: {error}") from None
         self._config, self._is_for_all = config, is_for_all
         self._outside = Capture(_refuse_outside, self._may_any_record) if is_for_all else None
-        self._item: pytest.Item | None = None  # The running test, if it is captured.
+        self._item: pytest.Item | None = None  # The running test.
         self._base: Path | None = None  # Of pytest's temporary folders.
         self._tmp_path: Path | None = None
         current.begin(self._outside)
@@ -42,7 +41,7 @@ class CapturePlugin:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self._item = self._tmp_path = capture = None
+        self._item, self._tmp_path, capture = item, None, None
         options = cassette_paths.marked(item)
         if options.get("capture", self._is_for_all):
             folder = functools.partial(cassette_paths.capture_folder, item)
@@ -51,7 +50,6 @@ class CapturePlugin:
             is_own = not marker.names_server(options)  # Or else the folder may be the fixture's.
             if is_own and expects_all(mode, is_strict=bool(options.get("strict"))):
                 capture.expected = folder()
-            self._item = item
             item.stash[RUNS] = ItemRuns(item)
             item.stash[RUNS].capture = capture
         current.begin(capture)
@@ -66,10 +64,13 @@ class CapturePlugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
+        wider = None
         if self._item is not None and request.scope != "function":
-            outcome = yield from self._wider_setup(self._item, fixturedef, request)
-        else:
+            wider = WiderFixture(self._item, fixturedef, request, self._settings, self._is_captured)
+        if wider is None or wider.is_live():
             outcome = yield
+        else:
+            outcome = yield from wider.setup(is_check=self._usual == "check")
         if outcome.excinfo is None and fixturedef.argname == "tmp_path":
             self._tmp_path = outcome.get_result()
         elif outcome.excinfo is None and fixturedef.argname == "tmp_path_factory":
@@ -83,54 +84,12 @@ class CapturePlugin:
         for text in set(self._outside.failures(is_client_done=False) if self._outside else ()):
             terminalreporter.line(f"mcp-replay: {text}", red=True)
 
-    def _wider_setup(
-        self, item: pytest.Item, fixturedef: Any, request: Any
-    ) -> Generator[None, Any, Any]:
-        """Its connections get cassettes of their own, since any test may be the first to use it."""
-        name = f"the {request.scope} fixture {fixturedef.argname}"
-
-        def settings() -> CaptureSettings:
-            source = Path(inspect.getfile(inspect.unwrap(fixturedef.func)))
-            index = request.param_index if hasattr(request, "param") else None
-            folder = cassette_paths.fixture_folder(request.node, source, fixturedef.argname, index)
-            options = cassette_paths.marked(request.node) | {"faults": None}
-            return self._settings(item, options, folder)
-
-        runs = ItemRuns(item, is_for_fixture=True)
-        users = (
-            e for e in item.session.items if fixturedef.argname in getattr(e, "fixturenames", ())
-        )
-        runs.capture = capture = Capture(
-            settings, functools.cache(lambda: self._any_needs([item, *users]))
-        )
-        current.begin(capture)
-        outcome = yield
-        current.end(capture)
-        if capture.open_connections and capture.runs:
-            capture.refuse(
-                f"{name} keeps a connection open, and tests that share one cannot be recorded "
-                f"each by itself. Give it the scope function. {_LET_THROUGH}"
-            )
-        runs.has_passed = outcome.excinfo is None
-        try:
-            runs.conclude(has_teardown_failed=not runs.has_passed)
-        except pytest.fail.Exception as error:
-            # Or else only the first of its tests would fail.
-            fixturedef.cached_result = None, fixturedef.cache_key(request), (error, None)
-            outcome.force_exception(error)
-        return outcome
+    def _is_captured(self, item: pytest.Item) -> bool:
+        return bool(cassette_paths.marked(item).get("capture", self._is_for_all))
 
     def _may_any_record(self) -> bool:
         """Outside a test, it is not yet known which will run."""
         return self._usual != "none"
-
-    def _any_needs(self, items: list[pytest.Item]) -> bool:
-        for item in items:
-            options, folder = cassette_paths.marked(item), cassette_paths.capture_folder(item)
-            is_captured = options.get("capture", self._is_for_all)
-            if not is_captured or self._settings(item, options, folder).needs_server():
-                return True
-        return False
 
     def _settings(
         self, item: pytest.Item, options: dict[str, Any], folder: Path

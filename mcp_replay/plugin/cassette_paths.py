@@ -39,14 +39,14 @@ def capture_folder(item: pytest.Item) -> Path:
     return folder
 
 
-def fixture_folder(node: pytest.Collector, source: Path, name: str, index: int | None) -> Path:
+def fixture_folder(node: pytest.Collector, source: Path, name: str) -> Path:
     """For a fixture in the file `source`, which serves all the tests of `node`."""
     if isinstance(node, pytest.Module | pytest.Class):
         source = node.path
     elif not source.is_relative_to(node.config.rootpath) or "site-packages" in source.parts:
         source = node.config.rootpath / "conftest.py"
     classes = [each.name for each in node.listchain() if isinstance(each, pytest.Class)]
-    words = FIXTURE_PREFIX, *classes, name, *([] if index is None else [str(index)])
+    words = FIXTURE_PREFIX, *classes, name
     return source.parent / "cassettes" / source.stem / safe_name("-".join(words))
 
 
@@ -93,10 +93,9 @@ def named_cassette(item: pytest.Item) -> Path | None:
     return Path(beside(item, str(named), Path(named).exists())).resolve() if named else None
 
 
-def looks_like_own(cassette: Path) -> bool:
-    """Whether the plugin has named a file in a module's folder, or else a user."""
-    place = cassette if cassette.parents[1].name == "cassettes" else cassette.parent
-    return place.name.lower().startswith(("test", f"{FIXTURE_PREFIX}-"))
+def owner_of(cassette: Path) -> str:
+    """The name that a file in a module's folder has for its test or fixture, in lower case."""
+    return (cassette if cassette.parents[1].name == "cassettes" else cassette.parent).name.lower()
 
 
 def _name_of(item: pytest.Item) -> str:

@@ -48,7 +48,7 @@ class ItemRuns:
     def __init__(self, item: pytest.Item, *, is_for_fixture: bool = False) -> None:
         self.named: list[Run] = []  # Those of the fixture.
         self.capture: Capture | None = None
-        self.has_passed = self.has_failed = False
+        self.has_passed = self.has_failed = self._has_skipped = False
         self._item, self._run_data = item, item.config.stash[RUN_DATA]
         self._is_for_fixture = is_for_fixture
         self._set_up: list[Run] = []  # Those that a fixture started, and may still use.
@@ -72,20 +72,27 @@ class ItemRuns:
         is_xfail = report.skipped and hasattr(report, "wasxfail")
         looked_at = self.runs if is_xfail or report.failed else []
         misses = [each for run in looked_at for each in failures_of(run, is_client_done=False)]
-        if is_xfail:
-            if self._reported or self._refusals() or misses:
-                fail_in_spite_of_xfail(report)
-            # It has ended as expected, which is enough for a first recording.
-            actions = {each.action for run in self.runs for each in run.cassettes}
-            is_xfail = report.skipped and report.when == "call" and "replace" not in actions
-            self.has_failed |= not is_xfail
+        if is_xfail and (self._reported or self._refusals() or misses):
+            fail_in_spite_of_xfail(report)
+        # To end so is enough for a first recording, unless an outage may be the cause.
+        is_as_expected = report.skipped and report.when == "call" and self._is_first_and_sound()
+        self._has_skipped |= report.skipped
+        self.has_failed |= is_xfail and not is_as_expected
         self.has_failed |= report.failed
         if report.when == "setup":
             self._set_up = self.runs
         elif report.when == "call":
-            self.has_passed = report.passed or is_xfail
+            self.has_passed = report.passed or is_as_expected
         if report.failed:
             self._explain(report, misses)
+
+    def _is_first_and_sound(self) -> bool:
+        cassettes = [each for run in self.runs for each in run.cassettes]
+        takes = [each.pending.summary() for each in cassettes if each.pending]
+        is_sound = all(each.has_result and not each.server_failure for each in takes)
+        if self.capture is not None and self.capture.has_failed_connections:
+            return False
+        return bool(cassettes) and is_sound and all(each.action != "replace" for each in cassettes)
 
     def _explain(self, report: pytest.TestReport, misses: list[str]) -> None:
         if refusals := self._unreported(self._refusals()):  # Their traceback is of no use.
@@ -101,7 +108,9 @@ class ItemRuns:
         failure = None if is_good else "the test did not pass"
         failures, error = conclude(self.named, self.capture, failure)
         if self._item.config.option.mcp_unused_cassettes:
-            self._note_use(is_complete=is_good and error is None and not self._is_for_fixture)
+            self._note_use(
+                is_complete=is_good and not (error or self._has_skipped or self._is_for_fixture)
+            )
         for run in self.runs:
             self._run_data["warnings"] += [[self._item.nodeid, each] for each in run.warnings]
             self._run_data["tallies"].append([dict(run.sources()), len(run.misses())])

@@ -11,7 +11,7 @@ import pytest
 from mcp_replay.cassette.format import HEADER
 from mcp_replay.cassette.takes import lines_in, lines_without, takes_of_test, tests_of
 from mcp_replay.plugin import cassette_paths
-from mcp_replay.plugin.cassette_paths import FIXTURE_PREFIX, SERVER_SUFFIX
+from mcp_replay.plugin.cassette_paths import SERVER_SUFFIX
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.names import CALL_METHODS
 from mcp_replay.utils.files import write_whole
@@ -51,13 +51,8 @@ def places_of(item: pytest.Item) -> Iterator[Path]:
         yield cassette_paths.own_cassette(item, "2" if named else "")
     if named:
         yield named
-
-
-def fixture_folders(module: Path, fixtures: Collection[str]) -> Iterator[Path]:
-    """Those of the module's wider fixtures that still exist."""
-    for folder in (module.parent / "cassettes" / module.stem).glob(f"{FIXTURE_PREFIX}-*"):
-        if any(word in fixtures for word in folder.name.split("-")):
-            yield folder
+    if any("empty parameter set" in str(each.kwargs) for each in item.iter_markers()):
+        yield from own.parent.glob(f"*{getattr(item, 'originalname', '')[:20]}*")
 
 
 def candidates(modules: Collection[Path], whole: Collection[Path]) -> Iterator[Path]:

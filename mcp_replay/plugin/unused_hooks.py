@@ -11,7 +11,9 @@ from typing import Any
 import pytest
 
 from mcp_replay.plugin import RUN_DATA, cassette_paths, unused
+from mcp_replay.plugin.cassette_paths import FIXTURE_PREFIX, owner_of
 from mcp_replay.plugin.unused import Unused
+from mcp_replay.runs.run import OPENED_CASSETTES
 
 _NARROWING = "lf", "stepwise", "ignore", "ignore_glob", "collectonly", "setuponly", "setupplan"
 
@@ -22,24 +24,18 @@ class UnusedPlugin:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._data = config, config.stash[RUN_DATA]
         self._action: str = config.option.mcp_unused_cassettes
-        self._fixtures: dict[Path, set[str]] = defaultdict(set)  # By module.
         self._has_skipped = False
         self._found: list[Unused] = []
         self._remark = ""
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self._fixtures[item.path].update(getattr(item, "fixturenames", ()))
+        self._data["modules"].append(str(item.path))
         self._data["used"] += map(str, unused.places_of(item))
         if named := cassette_paths.named_cassette(item):
             self._data["takes"].append([str(named), cassette_paths.label(item, named)])
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
         self._data["partial"] += ["some tests were deselected"][: len(items)]
-
-    def pytest_collection_finish(self) -> None:
-        for module, fixtures in self._fixtures.items():
-            self._data["modules"].append(str(module))
-            self._data["used"] += map(str, unused.fixture_folders(module, fixtures))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._has_skipped |= report.skipped
@@ -49,8 +45,9 @@ class UnusedPlugin:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._has_skipped |= report.skipped
 
-    @pytest.hookimpl(trylast=True)
+    @pytest.hookimpl(tryfirst=True)  # Before a worker sends its data.
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._data["used"] += OPENED_CASSETTES
         if hasattr(self._config, "workerinput"):
             return
         why_partial = self._why_partial(session)
@@ -87,11 +84,10 @@ class UnusedPlugin:
         in_part = {(start / e.partition("::")[0]).resolve() for e in config.args if "::" in e}
         is_filtered = getattr(config.option, "lf", False)  # It hides tests from the collection.
         whole = {each for each in modules if each.resolve() not in in_part and not is_filtered}
-        found = [
-            each
-            for each in unused.candidates(modules, whole)
-            if is_whole or cassette_paths.looks_like_own(each)
-        ]
+        is_captured = config.option.mcp_capture or config.getini("mcp_capture")
+        # A name of the user's own may be in a command line, or in another suite.
+        owners = ("test", *[f"{FIXTURE_PREFIX}-"] * (is_whole and is_captured))
+        found = [e for e in unused.candidates(modules, whole) if owner_of(e).startswith(owners)]
         labels = defaultdict(set)
         for cassette, label in data["takes"] if is_whole else ():
             labels[Path(cassette)].add(label)

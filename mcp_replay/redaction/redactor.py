@@ -1,5 +1,7 @@
 """Redaction as `--redact`, `--redact-env`, `--keep` and the default rules configure it."""
 
+import base64
+import contextlib
 import copy
 import functools
 import re
@@ -269,11 +271,22 @@ class Redactor:
     def _credential(self, name: str, content: str) -> str:
         scheme, _, secret = content.partition(" ")
         if name.endswith("authorization") and scheme.isalpha() and secret:
+            if scheme.lower() == "basic":
+                self._watch_basic_password(secret)
             return f"{scheme} {self._hide(secret, name)}"
         kind = rules.names.kind_of(name)
+        if kind == "cookie":
+            for start, end, cookie in rules.values.secrets_in(content, name, kind, "field"):
+                self.placeholders.watch(content[start:end], cookie)
         if kind and rules.values.is_secret(content, kind, "field"):
             return self._hide(content, name)
         return self.placeholders.of(content, name)  # Elsewhere it may be an id that results need.
+
+    def _watch_basic_password(self, encoded: str) -> None:
+        with contextlib.suppress(ValueError):
+            password = base64.b64decode(encoded).decode().partition(":")[2]
+            if rules.values.is_secret(password, "password", "field"):
+                self.placeholders.watch(password, "password")
 
     def command(self, command: Sequence[str]) -> list[str]:
         cleaned = []

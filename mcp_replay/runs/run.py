@@ -1,6 +1,7 @@
 """The servers of one client or one test."""
 
 import contextlib
+import os
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _RECORDER_EXIT_SECONDS = 5  # Longer, since a recorder must stop its live server first.
 _KILL_SECONDS = 1
+OPENED_CASSETTES: set[str] = set()  # By any run of this process, so that none is taken for unused.
 
 
 class Run:
@@ -60,6 +62,7 @@ class Run:
             else:
                 self._by_server[config.name] = RunCassette(config, action)
         self.cassettes = list(self._by_server.values())
+        OPENED_CASSETTES.update(os.path.abspath(each.name) for each in self.cassettes)
         try:
             # One id and one clock, so that `show` can put the cassettes' events in order.
             take = BegunTake(new_take_id(), timestamp())

@@ -13,7 +13,10 @@ class RunSecrets:
 
     def __init__(self, config: PipelineConfig) -> None:
         self.redactor = config.redactor()
-        self._from_start = len(self.redactor.placeholders.secrets.listed)
+        # The other captured servers of a test cannot know those in this one's settings.
+        self._from_start = (
+            0 if config.is_captured else len(self.redactor.placeholders.secrets.listed)
+        )
         self._cleaned_events = self._cleaned_with = 0
 
     def learned(self) -> Secrets:

@@ -405,3 +405,64 @@ def test_it():
     monkeypatch.setenv("TEXT", "coffee")
     run(REPLAY).assert_outcomes(failed=1)
     assert run("--mcp-record-mode=check").ret == 1
+
+
+def test_each_instance_and_the_teardown_of_a_wider_fixture_have_a_folder(suite, recorded):
+    run = suite("""
+@pytest.fixture(scope="module", params=["tea", "coffee"])
+def drink(request):
+    return request.param
+
+@pytest.fixture(scope="module")
+def served(drink):
+    yield call(stdio(), text=drink)
+    call(stdio(), text="bye")
+
+@pytest.fixture(scope="module")
+def given(request):
+    return call(stdio(), text=request.param)
+
+def test_served(served, drink):
+    assert served == drink
+
+@pytest.mark.parametrize("given", ["a"], indirect=True)
+def test_a(given):
+    assert given == "a"
+
+@pytest.mark.parametrize("given", ["b"], indirect=True)
+def test_b(given):
+    assert given == "b"
+""")
+    run().assert_outcomes(passed=4)
+    assert [name.partition("-")[0] for name in recorded()] == ["fixture"] * 6
+    run(REPLAY, "-k", "coffee or test_b").assert_outcomes(passed=2)
+
+
+def test_servers_that_differ_only_in_a_variable_keep_their_answers(suite, monkeypatch, tmp_path):
+    run = suite("""
+def test_it():
+    for word in os.environ["ORDER"].split():
+        notes = os.path.join(os.environ["FOLDER"], word)
+        assert call(stdio(env={"CAREFUL_NOTES": notes}), "list_notes") == word
+""")
+    monkeypatch.setenv("FOLDER", str(tmp_path))
+    for word in "ab":
+        (tmp_path / word).write_text(word)
+    for order in ("a b", "b a", "b"):
+        monkeypatch.setenv("ORDER", order)
+        run().assert_outcomes(passed=1)
+
+
+def test_a_secret_of_one_connection_is_in_no_other_cassette(suite, recorded, monkeypatch):
+    run = suite("""
+def test_it():
+    call(stdio("a"), text="early Zq81kfLw02SECRETa")
+    call(stdio("b", env={"API_KEY": "Zq81kfLw02SECRETa"}))
+    http = httpx2.AsyncClient(auth=("ada", "Zq81SECRETb"), cookies={"sid": "Zq81kfLw02SECRETc"})
+    transport = streamable_http_client(os.environ["URL"], http_client=http)
+    call(transport, text="a Zq81SECRETb b Zq81kfLw02SECRETc c Zq81kfLw02SECRETa")
+""")
+    with Listener(careful("http")) as server:
+        monkeypatch.setenv("URL", server.url)
+        run().assert_outcomes(passed=1)
+    assert (len(recorded()), "SECRET" in str(recorded())) == (3, False)

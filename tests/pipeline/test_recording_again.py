@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import sys
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import mcp_replay
 from tests.support import folders
 from tests.support.clients.caller import call_tools
-from tests.support.messages import call, lines_of, record_puppet, tools_in
+from tests.support.messages import STATELESS, call, lines_of, record_puppet, request, tools_in
 from tests.support.notes import CALLER, notes, record_calls, recording
 from tests.support.processes import PUPPET, ROOT, planner_on_http, run_cli, stdio
 
@@ -152,15 +153,25 @@ def test_the_sdk_over_http_changes_one_line(cassette):
     assert run_cli("run", cassette, "--", *client).stdout == live
 
 
+ANSWERS_BY_METHOD = """
+import json, os, sys
+for request in map(json.loads, sys.stdin):
+    result = json.loads(os.environ["RESULTS"])[request["method"]]
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
+
+
 def test_a_new_version_of_a_stateless_server_changes_only_its_opening(cassette):
     def lines_with(version):
         meta = {"_meta": {"io.modelcontextprotocol/serverInfo": {"name": "a", "version": version}}}
-        server = canned(**{"server/discover": {"supportedVersions": []} | meta, "tools/list": meta})
-        sent = [request(each, id=each, **STATELESS) for each in ("server/discover", "tools/list")]
-        with stdio("record", cassette, "--overwrite", "--", *server) as client:
-            assert all("result" in client.ask(each) for each in sent)
+        results = {"server/discover": {"supportedVersions": []} | meta, "tools/list": meta}
+        server = [sys.executable, "-S", "-c", ANSWERS_BY_METHOD]
+        environment = os.environ | {"RESULTS": json.dumps(results)}
+        with stdio("record", cassette, "--overwrite", "--", *server, env=environment) as client:
+            for method in results:
+                assert "result" in client.ask(request(method, id=method, **STATELESS))
             assert client.finish()[0] == 0
-        return set(cassette.read_text().splitlines()[2:])
+        return set(cassette.read_text().splitlines())
 
     old, new = lines_with("1.0"), lines_with("1.1")
     assert ["supportedVersions" in each for each in new - old] == [True]

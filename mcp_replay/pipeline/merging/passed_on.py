@@ -10,7 +10,7 @@ from typing import Any
 
 from mcp_replay.cassette.format import Line
 from mcp_replay.pipeline.merging.entries import Meaning, TakeLine
-from mcp_replay.protocol import rawjson
+from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.pointers import Path, leaves
 from mcp_replay.redaction.placeholders import MARK
@@ -80,7 +80,8 @@ def _values(content: Any, above: Path = ()) -> dict[Path, str]:
     found: dict[Path, str] = {}
     for path, leaf in leaves(content):
         place = *above, *path
-        if place in (("id",), ("jsonrpc",)) or place[:2] == ("params", "_meta"):
+        is_label = place in (("id",), ("jsonrpc",)) or place[:2] == ("params", "_meta")
+        if is_label or names.SERVER_INFO in place:
             continue
         if isinstance(leaf, bytes):
             found[place] = leaf.decode(errors="replace")
