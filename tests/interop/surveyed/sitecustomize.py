@@ -2,6 +2,7 @@
 
 A client gives its server few environment variables, so the survey's orders are files in `NOTES`.
 It uses nothing of mcp-replay. Our launcher, which stands in for a server, never runs it (`-S`).
+It sees servers on stdio and on uvicorn. The survey prints for how many tests that is enough.
 """
 
 import importlib.util
