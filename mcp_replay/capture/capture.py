@@ -67,7 +67,7 @@ class Capture:
     @property
     def cassettes(self) -> list[Path]:
         servers = self._servers.values()
-        return [path for each in servers for path in (each.cassette, each.failures_file)]
+        return [path for e in servers for path in (e.cassette, e.failures_file, e.log_cassette)]
 
     @property
     def has_failed_connections(self) -> bool:
@@ -89,7 +89,7 @@ class Capture:
         """
         if is_own_endpoint(server.url or server.command[0]):
             return None
-        given = frozenset((*server.environment.items(), *headers.items()))
+        given = frozenset((*server.environment.items(), *headers.items(), server.stderr_file))
         key = server.transport, server.url, *server.command, server.folder, given, signs_in
         with self._lock:
             try:
@@ -119,9 +119,9 @@ class Capture:
         ]
         return [*self._refusals, *filter(None, objections)]
 
-    def keep_failed_connections(self) -> None:
+    def end(self, *, keeps: bool) -> None:
         for each in self._servers.values():
-            each.keep_failures()
+            each.end(keeps=keeps)
 
     def _new_server(self, server: Server, headers: Mapping[str, str]) -> CapturedServer:
         settings = self.settings()

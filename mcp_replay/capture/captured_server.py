@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from mcp_replay.capture.error_log import ErrorLog
 from mcp_replay.capture.naming import UNREACHABLE
 from mcp_replay.capture.unreachable import Failures, read_failures, write_failures
 from mcp_replay.cassette.format import ServerDescription
@@ -34,6 +35,9 @@ class CapturedServer:
         is_new = not (self._recorded or has_content(self.cassette))
         self._is_live = needs_server(mode, is_new=is_new) and not config.faults
         self._connections = 0
+        self.log_cassette = self.cassette.with_name(f"{self.name}.stderr.jsonl")
+        file = config.server and config.server.stderr_file
+        self._log = ErrorLog(file, self.log_cassette) if file else None
 
     def connect(self) -> str:
         """Returns the command or the URL that the client is to use in place of its own."""
@@ -43,6 +47,8 @@ class CapturedServer:
             self.failures[self._connections] = reason
             raise Unreachable(reason)
         self.run = self.run or self._start(self._config)
+        if self._log is not None:
+            (self._log.record if self._is_live else self._log.replay)(self._connections)
         return self.run.endpoints.endpoint("url" if self._description.url else "command")
 
     def objection(self) -> str | None:
@@ -56,9 +62,15 @@ class CapturedServer:
             return f"{self.cassette} could not be recorded: {reason}"
         return None
 
-    def keep_failures(self) -> None:
-        if self._is_live and self._mode != "check":
+    def end(self, *, keeps: bool) -> None:
+        """For what it has beside its run's cassette."""
+        if keeps and self._is_live and self._mode != "check":
             write_failures(self.failures_file, self._description, self.failures)
+            if self._log and (run := self.run):
+                hide = self._config.replay.variables.hide
+                self._log.keep(lambda text: hide(run.endpoints.clean(text)))
+        if self._log is not None:
+            self._log.close()
 
     def _why_unreachable(self) -> str | None:
         server = self._config.server

@@ -19,6 +19,6 @@ def conclude(
         own = capture.failures(is_client_done=client_failure is None)
     conclusion = Conclusion(runs, client_failure or ("the run failed" if own else None))
     error, failures = conclusion.settle(), [*own, *conclusion.failures]
-    if capture is not None and not (client_failure or failures or error):
-        capture.keep_failed_connections()
+    if capture is not None:
+        capture.end(keeps=not (client_failure or failures or error))
     return failures, RunFailedError("\n".join(failures)) if failures else error

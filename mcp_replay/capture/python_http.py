@@ -20,9 +20,9 @@ from mcp_replay.transports.live.server import Server
 
 _IN_MEMORY = re.compile("ASGI|Mock")  # In the names of transports.
 _MESSAGES = "/messages"  # Where our listener has an HTTP+SSE client post.
-_open: "list[HttpConnection]" = []
+_open: "list[CapturedConnection]" = []
 # The one whose transport the SDK is opening, and which so owns a client that it makes.
-_opening: "ContextVar[HttpConnection | None]" = ContextVar("opening", default=None)
+_opening: "ContextVar[CapturedConnection | None]" = ContextVar("opening", default=None)
 
 
 def install(httpx: ModuleType) -> None:
@@ -48,7 +48,7 @@ def install(httpx: ModuleType) -> None:
     httpx.AsyncClient._transport_for_url, httpx.AsyncClient.__aenter__ = transport_for_url, enter
 
 
-def _connection_for(httpx: ModuleType, client: Any, url: Any) -> "HttpConnection | None":
+def _connection_for(httpx: ModuleType, client: Any, url: Any) -> "CapturedConnection | None":
     """A request to an endpoint is captured even if its client is unknown. The latest goes first."""
     fitting = []
     for each in reversed(_open):
@@ -62,7 +62,7 @@ def _connection_for(httpx: ModuleType, client: Any, url: Any) -> "HttpConnection
     return best if is_endpoint or is_own else None
 
 
-class HttpConnection:
+class CapturedConnection:
     """It joins its capture at its first request, which shows whether it uses the network."""
 
     def __init__(
@@ -107,7 +107,7 @@ class HttpConnection:
 class _Detour:
     """Stands in for a transport of httpx."""
 
-    def __init__(self, httpx: ModuleType, connection: HttpConnection, usual: Any) -> None:
+    def __init__(self, httpx: ModuleType, connection: CapturedConnection, usual: Any) -> None:
         self._httpx, self._connection, self._usual = httpx, connection, usual
 
     async def handle_async_request(self, request: Any) -> Any:

@@ -111,6 +111,7 @@ def _on_stdio(
         environment,
         Path(own.cwd or "").absolute(),
         unset=frozenset(os.environ.keys() - environment.keys()),
+        stderr_file=_file_of(given.arguments.get("errlog")),
     )
     try:
         launcher = capture.connect(server, {})
@@ -123,6 +124,11 @@ def _on_stdio(
     return python_spawns.noted(open_usual(*given.args, **given.kwargs))
 
 
+def _file_of(errlog: object) -> str | None:
+    name = getattr(errlog, "name", None)
+    return os.path.abspath(name) if isinstance(name, str | Path) and os.path.isfile(name) else None
+
+
 def _on_http(
     transport: Transport, capture: Capture, open_usual: Opener, given: inspect.BoundArguments
 ) -> AbstractAsyncContextManager[Any]:
@@ -133,7 +139,7 @@ def _on_http(
     if "://" not in url and client is not None:
         url = str(client.build_request("GET", url).url)  # It is relative to its `base_url`.
     server = Server(transport, url=url)
-    connection = python_http.HttpConnection(
+    connection = python_http.CapturedConnection(
         capture, server, dict(headers), client, signs_in=has_auth
     )
     return connection.around(open_usual(*given.args, **given.kwargs))

@@ -466,3 +466,17 @@ def test_it():
         monkeypatch.setenv("URL", server.url)
         run().assert_outcomes(passed=1)
     assert (len(recorded()), "SECRET" in str(recorded())) == (3, False)
+
+
+def test_a_file_that_the_client_gives_as_stderr_is_written_in_a_replay_too(suite, recorded):
+    run = suite("""
+def test_it(tmp_path):
+    script = 'echo "ready with $API_KEY" >&2; exec "$@"'
+    words, env = ["-c", script, "sh", *CAREFUL], {"API_KEY": "hunter-two-hunter-two"}
+    with open(tmp_path / "log", "w") as log:
+        call(stdio_client(StdioServerParameters(command="sh", args=words, env=env), errlog=log))
+    assert (tmp_path / "log").read_text().count("ready with ") == 1
+""")
+    for mode in ("once", "none", "check"):
+        run(f"--mcp-record-mode={mode}").assert_outcomes(passed=1)
+    assert (len(recorded()), "hunter-two" in str(recorded())) == (2, False)

@@ -44,6 +44,7 @@ class Server(Struct, frozen=True):
     new_log: Callable[[], Callable[[str], None]] | None = None
     # Without `new_log`, its stderr passes through this function to ours. See `relay_stderr`.
     clean_stderr: Callable[[str, str], str] = _redacted
+    stderr_file: str | None = None  # A client's own. If set, its stderr goes straight there.
     secrets: dict[str, str] = field(default_factory=dict)  # Values to redact, by name.
     config: tuple[str, str] | None = None  # The file and the entry that it came from.
     unset: frozenset[str] = frozenset()  # Variables of ours that it does not inherit.

@@ -150,15 +150,17 @@ class _ChildProcess:
 
     def __init__(self, server: Server, on_exit: Callable[[int], None]) -> None:
         environment = {**CLIENT_ENVIRONMENT.get({}), **os.environ, **server.environment}
-        self._group = system.ProcessGroup(
-            [server.executable(), *server.command[1:]],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            env={name: part for name, part in environment.items() if name not in server.unset},
-            cwd=server.folder,
-        )
+        file = server.stderr_file
+        with open(file, "ab") if file else contextlib.nullcontext(subprocess.PIPE) as stderr:
+            self._group = system.ProcessGroup(
+                [server.executable(), *server.command[1:]],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                bufsize=0,
+                env={name: part for name, part in environment.items() if name not in server.unset},
+                cwd=server.folder,
+            )
         self._process = self._group.process
         assert self._process.stdin is not None
         assert self._process.stdout is not None
@@ -183,7 +185,8 @@ class _ChildProcess:
             self._group.kill()
 
     def _read_stderr(self) -> None:
-        assert self._process.stderr is not None
+        if self._process.stderr is None:
+            return
         descriptor = self._process.stderr.fileno()
         if self._on_stderr is None:
             relay_stderr(descriptor, self._clean_in_turn)
