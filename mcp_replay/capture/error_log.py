@@ -11,6 +11,7 @@ import msgspec
 
 from mcp_replay.cassette.format import HEADER, Line
 from mcp_replay.cassette.takes import lines_in
+from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.utils.files import write_whole
 
 
@@ -26,8 +27,8 @@ class ErrorLog:
 
     def replay(self, connection: int) -> None:
         for line in lines_in(self._cassette):
-            if line.session == connection and isinstance(line.note, str):
-                self._file.write(line.note.encode())
+            if (note := as_object(line.note)).get("connection") == connection:
+                self._file.write(str(note.get("stderr")).encode())
 
     def keep(self, clean: Callable[[str], str]) -> None:
         self._file.seek(0)
@@ -35,7 +36,7 @@ class ErrorLog:
         ends = [*self._starts.values(), len(whole)][1:]
         for (connection, start), end in zip(self._starts.items(), ends, strict=True):
             text = clean(whole[start:end].decode(errors="replace"))
-            lines.append(Line(session=connection, note=text))
+            lines.append(Line(note={"connection": connection, "stderr": text}))
         if lines:
             write_whole(self._cassette, HEADER + msgspec.json.Encoder().encode_lines(lines))
 

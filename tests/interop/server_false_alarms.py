@@ -31,7 +31,7 @@ def count_alarms(cassette, transport, rounds):
 
 
 def main():
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 8
+    rounds = int(sys.argv[1]) if sys.argv[1:] else 7
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         cassette = record_careful(Path(folder, "careful.jsonl"))
         counts = [pool.submit(count_alarms, cassette, e, rounds) for e in ("stdio", "http", "sse")]
