@@ -92,7 +92,8 @@ class ItemRuns:
         is_sound = all(each.has_result and not each.server_failure for each in takes)
         if self.capture is not None and self.capture.has_failed_connections:
             return False
-        return bool(cassettes) and is_sound and all(each.action != "replace" for each in cassettes)
+        actions = {each.action for each in cassettes}
+        return is_sound and "make" in actions and "replace" not in actions
 
     def _explain(self, report: pytest.TestReport, misses: list[str]) -> None:
         if refusals := self._unreported(self._refusals()):  # Their traceback is of no use.

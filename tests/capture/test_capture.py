@@ -407,6 +407,17 @@ def test_it():
     assert run("--mcp-record-mode=check").ret == 1
 
 
+def test_a_test_that_skips_itself_is_recorded_and_owes_no_fault(suite, monkeypatch):
+    run = suite("""
+@pytest.mark.mcp_replay(faults=os.getenv("FAULTS"))
+def test_it():
+    pytest.skip(call(stdio()))
+""")
+    run().assert_outcomes(skipped=1)
+    monkeypatch.setenv("FAULTS", "rate_limit")  # It needs HTTP.
+    run(REPLAY).assert_outcomes(skipped=1)
+
+
 def test_each_instance_and_the_teardown_of_a_wider_fixture_have_a_folder(suite, recorded):
     run = suite("""
 @pytest.fixture(scope="module", params=["tea", "coffee"])
