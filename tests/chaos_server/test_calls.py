@@ -12,6 +12,7 @@ from tests.support.chaos_server import ECHO, HANDSHAKE, careful, server_report, 
 from tests.support.notes import notes, record_calls, recording
 from tests.support.processes import run_cli
 
+pytestmark = pytest.mark.slow
 LEAST = *HANDSHAKE, *faults("overtake_initialized")
 
 
@@ -42,7 +43,6 @@ def test_a_write_is_made_only_if_it_is_allowed(cassette, notes_log, options, wri
     assert ("left out" in report["stderr"]) == (len(writes) < 2)
 
 
-@pytest.mark.slow
 def test_a_destructive_tool_gets_only_its_recorded_arguments(tour, tmp_path):
     log = tmp_path / "log"
     server = "sh", "-c", f'exec "$@" 2>> {log}', "sh", *careful("stdio", "destroys", "logs_input")
@@ -108,7 +108,6 @@ def test_the_slowest_call_is_the_one_that_is_cancelled(tour):
     assert '"name":"slow"' in "".join(result["findings"][0]["evidence"])
 
 
-@pytest.mark.slow
 def test_a_call_may_take_as_long_as_it_did_in_the_recording(cassette, tmp_path):
     (calls := tmp_path / "calls.yaml").write_text("[{tool: slow, arguments: {seconds: 4}}]")
     assert run_cli("snapshot", cassette, "--calls", calls, *started("stdio")).returncode == 0

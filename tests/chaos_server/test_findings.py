@@ -23,8 +23,6 @@ FLAWS = [
     ("dies_on_cancel", "stdio", "cancel_running", "crashed", "status 7"),
     ("dies_on_bad_json", "http", "invalid_request_json", "crashed", "status 1"),
     ("raises_at_eof", "stdio", "close_stdin", "crashed", "uncaught Python exception"),
-    ("has_no_lock", "stdio", "parallel_writes", "lost-write", "acknowledged calls"),
-    ("has_no_lock truncates", "stdio", "parallel_writes", "lost-write", "acknowledged calls"),
     ("refuses_ping", "stdio", "ping_first", "protocol", "refused a ping"),
     ("forgets_404", "http", "unknown_session", "protocol", "got HTTP 400"),
     *(
@@ -38,6 +36,14 @@ FLAWS = [
             ("finds_stream_by_id", "http", "same_id_at_once", "crosstalk", "got the answer to"),
             ("leaks_files", "stdio", "repeat_calls", "leak", "1 files for each finished tools/"),
             ("leaks_memory", "http", "reconnect", "leak", "KB for each closed session"),
+            ("has_no_lock", "stdio", "parallel_writes", "lost-write", "acknowledged calls"),
+            (
+                "has_no_lock truncates",
+                "stdio",
+                "parallel_writes",
+                "lost-write",
+                "acknowledged calls",
+            ),
             ("lingers", "stdio", "close_stdin", "orphan", "was still running"),
         )
     ),
@@ -83,6 +89,7 @@ def test_a_careful_server_survives_each_kind_that_fits(tour, transport):
     assert {each["era"] for each in report["results"] if each["pass"]} == eras
 
 
+@slow
 def test_a_variable_that_calls_share_is_found():
     options = "--tool", "double", "--tool-args", "number=4", *HANDSHAKE, *faults("parallel_calls")
     report = server_report(*options, *started("stdio", "shares_variable"))
@@ -95,6 +102,7 @@ def test_refused_writes_do_not_excuse_a_later_error():
     assert verdicts(report) == {("wrong_argument_type", "stuck")}
 
 
+@slow
 @pytest.mark.parametrize(
     ("habit", "transport", "calls", "scenario", "verdict"),
     [
@@ -118,6 +126,7 @@ def test_a_read_that_shows_only_the_latest_writes_has_lost_none(tour):
     assert verdicts(report) == {("parallel_writes", "not-triggered")}
 
 
+@slow
 def test_a_run_says_which_tools_it_has_not_measured(tour):
     options = "--allow-writes", *HANDSHAKE, *faults("repeat_calls")
     [result] = server_report(tour, *options, *started("stdio"))["results"]
@@ -131,6 +140,7 @@ def test_a_server_of_one_era_is_tested_in_that_one():
     assert verdicts(report) == {("discover_first", "survived"), ("parallel_calls", "survived")}
 
 
+@slow
 def test_the_evidence_is_enough_for_a_bug_report():
     report = server_report(*SLOW, *faults("cancel_running"), *started("stdio", "dies_on_cancel"))
     assert [(each["era"], each["verdict"]) for each in report["results"]] == [

@@ -9,6 +9,7 @@ from tests.support.chaos import faults, flawed
 from tests.support.chaos_server import ECHO, HANDSHAKE, SLOW, server_report, started, verdicts
 from tests.support.processes import run_cli
 
+pytestmark = pytest.mark.slow
 FRAGILE = started("stdio", "dies_on_bad_json")
 
 

@@ -19,6 +19,7 @@ from tests.support.chaos_server import (
 )
 from tests.support.processes import Listener, Process, cli, run_cli, wait_for_exit
 
+pytestmark = pytest.mark.slow
 FAILS_TO_START = "sh", "-c", "echo no such database >&2; exit 4", "{port}"
 
 
@@ -43,7 +44,6 @@ def test_a_server_that_is_not_on_loopback_is_refused():
     assert (done.returncode, "give --allow-remote" in done.stderr) == (2, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["http", "sse"])
 def test_a_running_server_is_tested_in_place(transport):
     with Listener(careful(transport)) as server:
@@ -89,7 +89,6 @@ def test_a_server_with_a_fixed_port_is_started_anew_for_each_run():
     assert verdicts(report) == {("invalid_request_json", "crashed"), ("same_id", "survived")}
 
 
-@pytest.mark.slow
 def test_a_child_that_has_left_the_group_and_the_environment_is_found_and_ended(tmp_path):
     options = *SLOW, *HANDSHAKE, "--timeout", "3s", *faults("close_stdin")
     told = tmp_path / "pids"
@@ -102,14 +101,12 @@ def test_a_child_that_has_left_the_group_and_the_environment_is_found_and_ended(
         wait_for_exit(int(pid))
 
 
-@pytest.mark.slow
 def test_whatever_has_the_port_already_is_not_tested():
     with Listener(careful("http")) as other:
         done = run_cli("chaos-server", *ECHO, "--url", other.url, "--", *careful("http"))
     assert (done.returncode, "something listens at" in done.stderr) == (2, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_an_interrupted_run_leaves_no_process(tmp_path, transport, number):
