@@ -21,8 +21,6 @@ REMOTE = re.compile(r"https://[a-z.]*example\.com/mcp|http://localhost:8000/mcp"
 KEEPS_RUNNING = re.compile(r"--port \d|mcp-replay (demo|ui)\b")
 # Every other command exits 0. These exit 1, and must say that it is for this reason.
 FINDS_FAULT = {
-    # The demo's reads depend on its writes, and its takes each began with an empty planner.
-    r"mcp-replay check \S+\.jsonl (?!.*--(tool|breaking) )": r"(?m)^[1-9]\d* drift, ",
     r"mcp-replay conform .*--tool lookup": "the server lists no tool 'lookup'",
     r"mcp-replay chaos .*--random ": r"(?m)^1 failed; findings: ",
     r"mcp-replay (run|intercept) .*--faults ": "fault: .* fired on tools/call",

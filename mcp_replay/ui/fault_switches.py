@@ -67,6 +67,8 @@ class FaultSwitches:
 
     def switch_on(self, text: str) -> None:
         rule = read_rule(text, "the workbench")
+        if rule.fault.side == "server":
+            raise UsageError(f"the fault {rule.fault.kind()} is aimed at a server")
         rule = replace(rule, when=rule.when.on(self._server))
         self._counters.add(rule)
         self._earlier_calls[rule] = sum(matches(rule, each.method, each) for each in self._calls())

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from mcp_replay.faults.scenario.loading import load_scenario
 from tests.support.chaos import ONE_TASK, chaos, failures, faults, flawed, found
 from tests.support.processes import ROOT, listen, planner_on_http, run_cli
 from tests.support.wires import write_scenario
@@ -89,7 +90,8 @@ def test_nothing_tested_fails_in_every_report_and_no_baseline_accepts_that(tmp_p
 
 
 def shard_with(scenario):
-    names = sorted(each.stem for each in (ROOT / "faults").glob("*.yaml"))
+    ready = sorted(each.stem for each in (ROOT / "faults").glob("*.yaml"))
+    names = [each for each in ready if "client" in load_scenario(each).sides]
     return "--shard", f"{names.index(scenario) + 1}/{len(names)}"
 
 

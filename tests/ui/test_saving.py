@@ -21,7 +21,8 @@ QUICK = {
 APPLYING = [
     name
     for name, kind in KINDS.items()
-    if "http" in kind.transports and "tools/call" in (kind.only_methods or kind.methods)
+    if kind.side == "client" and "http" in kind.transports
+    if "tools/call" in (kind.only_methods or kind.methods)
 ]
 
 
