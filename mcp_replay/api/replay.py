@@ -214,7 +214,7 @@ class CapturingReplay(Replay):
 
     def __init__(self, settings: CaptureSettings) -> None:
         self._capture = Capture(lambda: settings)
-        if expects_all(settings.asked or settings.usual, is_strict=settings.config.replay.strict):
+        if expects_all(settings.mode, is_strict=settings.config.replay.strict):
             self._capture.expected = settings.folder
 
     @property

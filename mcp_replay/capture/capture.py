@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from mcp_replay.capture.captured_server import CapturedServer, needs_server
+from mcp_replay.capture.captured_server import CapturedServer
 from mcp_replay.capture.naming import name_for, traits_of
 from mcp_replay.errors import CassetteError, McpReplayError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.pipeline.record_modes import RecordMode, action_for
+from mcp_replay.pipeline.record_modes import RecordMode, action_for, may_need_server
 from mcp_replay.pipeline.run_config import RunConfig
 from mcp_replay.runs.run import Run
 from mcp_replay.runs.run_server import is_own_endpoint
@@ -31,9 +31,12 @@ class CaptureSettings(NamedTuple):
     allows_misses: bool = False
     advice: Callable[[], str] = str  # To add to the error for a cassette that cannot be opened.
 
+    @property
+    def mode(self) -> RecordMode:
+        return self.asked or self.usual
+
     def needs_server(self) -> bool:
-        mode, is_new = self.asked or self.usual, not any(self.folder.glob("*.jsonl"))
-        return mode == "new_episodes" or needs_server(mode, is_new=is_new)
+        return may_need_server(self.mode, is_new=not any(self.folder.glob("*.jsonl")))
 
 
 class Capture:
@@ -148,7 +151,7 @@ class Capture:
             config, cassette=str(settings.folder / f"{name}.jsonl"), recording=recording
         )
         start = functools.partial(self._start, settings)
-        return CapturedServer(config, description, settings.asked or settings.usual, start)
+        return CapturedServer(config, description, settings.mode, start)
 
     def _start(self, settings: CaptureSettings, config: PipelineConfig) -> Run:
         assert config.server is not None

@@ -9,7 +9,7 @@ from mcp_replay.capture.unreachable import Failures, read_failures, write_failur
 from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.errors import ServerUnavailableError
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.pipeline.record_modes import RecordMode
+from mcp_replay.pipeline.record_modes import RecordMode, starts_live
 from mcp_replay.runs.run import Run
 from mcp_replay.utils.files import has_content
 
@@ -33,7 +33,7 @@ class CapturedServer:
         self._config, self._description, self._mode, self._start = config, description, mode, start
         self._recorded, self.failures = read_failures(self.failures_file), Failures()
         is_new = not (self._recorded or has_content(self.cassette))
-        self._is_live = needs_server(mode, is_new=is_new) and not config.faults
+        self._is_live = starts_live(mode, is_new=is_new) and not config.faults
         self._connections = 0
         self.log_cassette = self.cassette.with_name(f"{self.name}.stderr.jsonl")
         file = config.server and config.server.stderr_file
@@ -83,8 +83,3 @@ class CapturedServer:
             redactor = self._config.redactor().with_variables(self._config.replay.variables)
             return redactor.text(reason)
         return None
-
-
-def needs_server(mode: RecordMode, *, is_new: bool) -> bool:
-    """Whether a run in this mode goes to the live server from its start."""
-    return mode in ("all", "check") or (is_new and mode != "none")

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
 from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.names import RESERVED_ON_WINDOWS
 from mcp_replay.cassette.servers import SCRIPT_SUFFIXES, similarity
 from mcp_replay.cassette.takes import take_lines
 from mcp_replay.redaction.redactor import Redactor
@@ -34,7 +35,7 @@ def stem_of(server: ServerDescription) -> str:
     else:
         word = re.sub(r"(?<=.)(@|==|:).*|<[^>]*>|\Atmp\w{8}\Z", "", _telling_word(server.command))
     stem = re.sub(r"[^a-z0-9_]+", "-", word.lower())[:_LONGEST].strip("-")
-    return "server" if re.fullmatch(r"|con|prn|aux|nul|com[0-9]|lpt[0-9]", stem) else stem
+    return "server" if not stem or re.fullmatch(RESERVED_ON_WINDOWS, stem) else stem
 
 
 def _telling_word(command: list[str]) -> str:

@@ -10,7 +10,7 @@ from mcp_replay.errors import UsageError
 from mcp_replay.utils.files import safe_name, with_digest
 
 NUMBER_MARK = "#"  # Before the number of a label that is in use more than once.
-_RESERVED_ON_WINDOWS = r"(?i)con|prn|aux|nul|com[0-9]|lpt[0-9]"
+RESERVED_ON_WINDOWS = r"(?i)con|prn|aux|nul|com[0-9]|lpt[0-9]"
 
 
 def stem_in(folder: Path, name: str, *, has_twin: bool = False) -> str:
@@ -22,7 +22,7 @@ def stem_in(folder: Path, name: str, *, has_twin: bool = False) -> str:
     stored = {e.partition(".")[0] for e in _entries_of(folder) if not e.endswith(".partial")}
     if unique in stored:
         return unique
-    if plain not in stored and (has_twin or re.fullmatch(_RESERVED_ON_WINDOWS, name)):
+    if plain not in stored and (has_twin or re.fullmatch(RESERVED_ON_WINDOWS, name)):
         return unique
     return plain
 

@@ -43,6 +43,15 @@ def mode_for_tests() -> RecordMode:
     return mode_of_environment() or ("none" if is_ci else "once")
 
 
+def starts_live(mode: RecordMode, *, is_new: bool) -> bool:
+    """Whether a run goes to the live server from its start. `is_new` if it has no cassette yet."""
+    return mode in ("all", "check") or (is_new and mode != "none")
+
+
+def may_need_server(mode: RecordMode, *, is_new: bool) -> bool:
+    return mode == "new_episodes" or starts_live(mode, is_new=is_new)
+
+
 def action_for(
     config: "PipelineConfig", asked: RecordMode | None, usual: RecordMode | None
 ) -> Action:

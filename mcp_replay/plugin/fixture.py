@@ -13,12 +13,11 @@ import pytest
 from mcp_replay.api.configuring import configure, for_test
 from mcp_replay.api.keyword_types import Options, Word
 from mcp_replay.api.replay import Replay
-from mcp_replay.capture.captured_server import needs_server
 from mcp_replay.cassette.folder import cassette_in, is_folder
 from mcp_replay.cassette.names import refuse_other_case
 from mcp_replay.errors import CassetteError, UsageError
 from mcp_replay.pipeline.config import PipelineConfig
-from mcp_replay.pipeline.record_modes import Action, RecordMode, action_for
+from mcp_replay.pipeline.record_modes import Action, RecordMode, action_for, may_need_server
 from mcp_replay.plugin import cassette_paths, marker
 from mcp_replay.plugin.item_runs import ItemRuns, fail, failing
 from mcp_replay.plugin.renamed import advice_on_renaming
@@ -64,7 +63,9 @@ class ReplayFixture(_LazyReplay):
         self._cassette = marked.get("cassette") or cassette_paths.own_place(item, options)
         super().__init__(self._open_own)
         self._item, self._shared, self._options, self._all = item, shared, options, runs
-        self._capture, self._names_server = runs.capture, marker.names_server(marked)
+        self._capture = runs.capture
+        # If so, its options are for the captured servers, and its own server may never be used.
+        self._is_for_capture = runs.capture is not None and not marker.names_server(marked)
         self._postponed: list[Callable[[Run], None]] = []
         self._server_number = 1
         self._names: set[str] = set()
@@ -73,14 +74,13 @@ class ReplayFixture(_LazyReplay):
     def is_recording(self) -> bool:
         """Whether the test may need its live servers. Asking starts nothing."""
         with failing():
-            if self._capture is not None and not self._names_server:
+            if self._capture and self._is_for_capture:
                 return self._capture.needs_server()
             mode = self._options.get("record_mode") or marker.usual_mode(self._item)
             place = Path(self._place_of(self._cassette))
         names = self._options.get("servers") or ()
         is_new = not place.exists() or not all(cassette_in(place, e).exists() for e in names)
-        is_live = mode == "new_episodes" or bool(self._options.get("live"))
-        return is_live or needs_server(mode, is_new=is_new)
+        return bool(self._options.get("live")) or may_need_server(mode, is_new=is_new)
 
     def serve(
         self, cassette: Word | None = None, *, name: str | None = None, **options: Unpack[Options]
@@ -95,8 +95,7 @@ class ReplayFixture(_LazyReplay):
         return _LazyReplay(functools.partial(self._open, cassette, options)).__enter__()
 
     def _with_own_run(self, prepare: Callable[[Run], None]) -> None:
-        """Under capture, the test may never use the fixture's own server."""
-        if self._capture is None or self._names_server or self._run:
+        if self._run or not self._is_for_capture:
             super()._with_own_run(prepare)
         else:
             self._postponed.append(prepare)
@@ -195,8 +194,7 @@ class ReplayFixture(_LazyReplay):
 
     def _start_for_faults(self) -> None:
         """A test that has not used its server has met none of its faults."""
-        is_captured = self._capture is not None and not self._names_server
-        if self._options.get("faults") and not (self._all.has_failed or is_captured):
+        if self._options.get("faults") and not (self._all.has_failed or self._is_for_capture):
             self._running()
 
     def _stop(self) -> None:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import yaml
 
+from tests.interop.bug_reports import chosen_bugs, exit_after_explaining
 from tests.interop.peers import HERE
 from tests.interop.releases import SDKS, ordinary_program
 from tests.support.chaos import chaos_report, faults
@@ -134,18 +135,11 @@ def main():
     parser.add_argument("--quick", action="store_true", help="run only each report's scenario")
     parser.add_argument("--jobs", type=int, default=3, help="how many commands run at once")
     options = parser.parse_args()
-    for word in options.words:
-        if not any(word in name for name in BUGS):
-            parser.error(f"no report has '{word}' in its name")
-    words = options.words or BUGS
-    chosen = [bug for name, bug in BUGS.items() if any(word in name for word in words)]
+    chosen = chosen_bugs(parser, options.words, BUGS)
     told_apart = survey(chosen, options)
     frameworks = sum(bug.package not in SDKS for bug in told_apart)
     print(f"\n{len(told_apart)} of {len(chosen)} are told apart, {frameworks} in agent frameworks.")
-    others = [bug for bug in chosen if bug not in told_apart]
-    for bug in others:
-        print(f"Not {bug.report}: {bug.why_not or 'this is unexpected'}")
-    sys.exit(not all(bug.why_not for bug in others))
+    exit_after_explaining(chosen, told_apart)
 
 
 if __name__ == "__main__":

@@ -9,12 +9,12 @@ import json
 import os
 import re
 import shlex
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import yaml
 
+from tests.interop.bug_reports import chosen_bugs, exit_after_explaining
 from tests.interop.peers import HERE
 from tests.interop.public_servers import PATHS, serving_site
 from tests.interop.releases import TYPESCRIPT, installed, ordinary_server
@@ -121,16 +121,10 @@ def main():
     parser.add_argument("words", nargs="*", help="choose reports by a part of their names")
     parser.add_argument("--jobs", type=int, default=4, help="how many commands run at once")
     options = parser.parse_args()
-    for word in options.words:
-        if not any(word in name for name in BUGS):
-            parser.error(f"no report has '{word}' in its name")
-    chosen = [bug for name, bug in BUGS.items() if any(e in name for e in options.words or BUGS)]
+    chosen = chosen_bugs(parser, options.words, BUGS)
     told_apart = survey(chosen, options.jobs)
     print(f"\n{len(told_apart)} of {len(chosen)} are told apart.")
-    others = [bug for bug in chosen if bug not in told_apart]
-    for bug in others:
-        print(f"Not {bug.report}: {bug.why_not or 'this is unexpected'}")
-    sys.exit(not all(bug.why_not for bug in others))
+    exit_after_explaining(chosen, told_apart)
 
 
 if __name__ == "__main__":
