@@ -9,6 +9,7 @@ from mcp_replay.faults.fault import AnswerFate, Fault
 from mcp_replay.faults.scenario.format import Scenario
 from mcp_replay.journal import Ended, Event, Exited, Fired, Received, Sent
 from mcp_replay.pipeline.exchanges import Exchanges
+from mcp_replay.utils.grouping import grouped
 
 
 @dataclass(eq=False, slots=True)
@@ -57,6 +58,17 @@ class RunView:
             if each.sent.is_request
         ]
         self.hits = [each for each in self.requests if each.fired]
+        # A client that pages for ever makes 100,000 requests, so no look-up may scan them all.
+        self._by_title = grouped(self.requests, lambda each: each.sent.title)
+        self._cancellations = grouped(run.of(Sent), lambda each: (each.connection, each.cancels))
+        self._cut_off: set[str] = set()
+        self._spoiled_at: dict[str, float] = {}
+        for fired, fault in self.firings:
+            hit = self._exchanges.get(fired.exchange)
+            if hit and fault.may_end_connection(hit.sent.transport):
+                self._cut_off.add(hit.sent.server)
+                if hit.sent.is_request:
+                    self._spoiled_at.setdefault(hit.sent.connection, fired.t)
 
     def has_harmful_fault(self, *, besides: tuple[type, ...] = ()) -> bool:
         others = (fired for fired, fault in self.firings if not isinstance(fault, besides))
@@ -64,20 +76,19 @@ class RunView:
 
     def may_be_cut_off(self, server: str) -> bool:
         """Whether a fault may have left the client without its connection to that server."""
-        for fired, fault in self.firings:
-            hit = self._exchanges.get(fired.exchange)
-            if hit and hit.sent.server == server and fault.may_end_connection(hit.sent.transport):
-                return True
-        return False
+        return server in self._cut_off
+
+    def may_be_spoiled(self, connection: str, t: float) -> bool:
+        """Whether a fault on one of its requests may have ended that connection by then."""
+        return self._spoiled_at.get(connection, t) < t
 
     def cancellation_of(self, request: Request) -> Sent | None:
         """Also one that came after the answer, which the client may not have read by then."""
         own = request.sent
-        later = (each for each in self.run.of(Sent) if each.t > own.t)
-        same_connection = (each for each in later if each.connection == own.connection)
-        return next((each for each in same_connection if each.cancels == own.id), None)
+        cancellations = self._cancellations.get((own.connection, own.id), ())
+        return next((each for each in cancellations if each.t > own.t), None)
 
     def counterpart(self, other: Request) -> Request | None:
         """The request at the same step as one of another run, or else the last with its label."""
-        alike = [each for each in self.requests if each.sent.title == other.sent.title]
+        alike = self._by_title.get(other.sent.title)
         return alike[min(other.step.occurrence, len(alike)) - 1] if alike else None

@@ -12,6 +12,7 @@ from mcp_replay.faults.registry import KINDS
 from mcp_replay.journal import Event, Fired, Received, RepeatableTools, Sent, of_type
 from mcp_replay.protocol.eras import Era
 from mcp_replay.protocol.names import PROBE
+from mcp_replay.utils.grouping import grouped
 
 _STORM_SECONDS = 10
 _STORM_REQUESTS = 50
@@ -167,7 +168,4 @@ def reads_on(listing: Request, view: RunView) -> bool:
 
 
 def _by_key(events: Sequence[Event]) -> dict[str, list[Sent]]:
-    by_key: dict[str, list[Sent]] = {}
-    for each in of_type(Sent, events):
-        by_key.setdefault(each.key, []).append(each)
-    return by_key
+    return grouped(of_type(Sent, events), lambda each: each.key)

@@ -6,6 +6,7 @@ cancellation, the scenario is also run with its fault postponed: a backoff begin
 and moves with it, but a timeout begins at the request and does not.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -107,14 +108,8 @@ def _is_readable(request: Request, ended: Ended, view: RunView) -> bool:
     is_answered = any(each.is_answer for each in request.received)
     if not (is_answered or (request.fate == "delivered" and request.received)):
         return False
-    transport = request.sent.transport
-    return transport == "http" or not any(
-        each.fired and each.fired.t < ended.t
-        for each in view.hits
-        if each.fault
-        and each.fault.may_end_connection(transport)
-        and each.sent.connection == request.sent.connection
-    )
+    sent = request.sent
+    return sent.transport == "http" or not view.may_be_spoiled(sent.connection, ended.t)
 
 
 def _has_other_reason(request: Request, end: _End, sign: Event, case: Case) -> bool:
@@ -142,10 +137,9 @@ def _next_action(view: RunView, request: Request, after: Event, quiet: float = 0
 
     Closing the connection counts only after `quiet` seconds.
     """
-    for each in view.run.events:
-        match each:
-            case _ if each.t <= after.t:
-                continue
+    events = view.run.events
+    for index in range(bisect_right(events, after.t, key=lambda each: each.t), len(events)):
+        match each := events[index]:
             case Sent(is_request=True) if each.method not in ("ping", LISTEN):
                 return each
             case Started(on_stdio=True):
