@@ -1,0 +1,1 @@
+"""`import`: turns traffic that another program has saved into takes."""
