@@ -50,6 +50,7 @@ class TakeSettings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     keep: list[str] = []
     read_only: list[str] = []
     oauth: bool = False  # The client signed in by itself, so challenges are not replayed.
+    imported: bool = False  # It is another program's traffic, and stands for any client's.
     test: str = ""  # The test that made the take, in a cassette that tests may share.
     name: str = ""  # The server's name in a folder, if a file cannot have that name.
     position: int = 0  # Its place among the servers of a folder, from 1.

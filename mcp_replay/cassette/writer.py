@@ -21,6 +21,7 @@ from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.redaction.summary import RemovedKinds
 from mcp_replay.utils import logs
 
+_LARGEST_WRITE = 16 * 2**20
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
@@ -29,8 +30,8 @@ def new_take_id() -> str:
     return os.urandom(4).hex()
 
 
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def timestamp(time: datetime | None = None) -> str:
+    return (time or datetime.now(UTC)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class CassetteWriter:
@@ -183,11 +184,14 @@ class CassetteWriter:
         return os.fstat(self._file.fileno()).st_size
 
 
-def append_takes(path: Path, lines: bytes) -> None:
-    """`lines` are whole takes, each with its own first line."""
+def append_takes(path: Path, source: Path) -> None:
+    """`source` is a cassette that we have written. It may be too large for memory."""
     writer = CassetteWriter(path, None, TakeSettings(), begun_take="none")
     try:
-        writer.write_lines(lines)
+        with source.open("rb") as file:
+            file.readline()
+            while lines := file.readlines(_LARGEST_WRITE):
+                writer.write_lines(b"".join(lines))
     finally:
         writer.finish()
 

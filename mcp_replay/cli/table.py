@@ -1,5 +1,6 @@
 """The table of commands, by task. Each is a function, or a dict of verbs, in `cli/commands`."""
 
+import keyword
 from collections.abc import Mapping
 from importlib import import_module
 
@@ -11,6 +12,7 @@ SUMMARIES = {
         "serve": "Answer clients from a cassette, with no server.",
         "run": "Serve a cassette while one command runs.",
         "snapshot": "Record a server without a client of your own.",
+        "import": "Turn a HAR file, a transcript or a log into a cassette.",
         "wrap": "Put mcp-replay into a host's configuration.",
         "intercept": "Record or replay for a client whose URL cannot be changed.",
     },
@@ -58,7 +60,7 @@ _MODULES = {
 
 def load(name: str) -> Command | Mapping[str, Command]:
     """Clients start us once for each test, so only the command that is asked for is imported."""
-    name = name.replace("-", "_")
+    name = name.replace("-", "_") + "_" * keyword.iskeyword(name)
     module = import_module(f"mcp_replay.cli.commands.{_MODULES.get(name, name)}")
     command: Command | Mapping[str, Command] = getattr(module, name)
     return command

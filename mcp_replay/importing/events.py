@@ -9,6 +9,9 @@ from mcp_replay.protocol.exchange import Ending, Transport
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields
 
+# payload: it is MCP, but its content was not saved. damage: it cannot be read.
+LeftOutKind = Literal["other", "payload", "damage"]
+
 
 class SeenServer(Struct, frozen=True):
     """A server, as far as the file tells. Each one gets a cassette."""
@@ -63,8 +66,7 @@ class LeftOut(Struct):
 
     why: str  # A phrase that is the same for all of its kind. It quotes nothing from the file.
     place: str
-    # other: it is no MCP. payload: it is MCP, but its content was not saved.
-    kind: Literal["other", "payload", "damage"] = "other"
+    kind: LeftOutKind = "other"
 
 
 class Credentials(Struct):

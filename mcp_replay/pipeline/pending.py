@@ -85,7 +85,7 @@ class PendingRecording:
         if old_takes := self._unchanged_old_takes():
             self._replace(old_takes, None if even_if_same else surroundings)
         elif has_content(self.cassette):
-            append_takes(self.cassette, self.path.read_bytes().removeprefix(HEADER))
+            append_takes(self.cassette, self.path)
             self.path.unlink()
             logs.info(f"added a take to {self.cassette}")
         else:

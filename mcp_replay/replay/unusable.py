@@ -20,6 +20,9 @@ def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[R
         take = each.session.take
         if take.settings.oauth and take in signed_in and each.head and challenge_of(each.head):
             continue  # It would send the client to an authorization server that is not there.
+        if take.settings.imported and _is_plain_refusal(each, is_ever_served=take in signed_in):
+            usable.append(each)
+            continue
         is_usable = _classify(each)
         # A mistyped command or URL must not override the good takes before it.
         is_false_start = each.method in names.OPENINGS and each.session.take not in answering_takes
@@ -30,6 +33,18 @@ def split_unusable(recordings: list[Recording]) -> tuple[list[Recording], list[R
             is_usable = True  # All that is recorded is a client that gave up, and it may again.
         (usable if is_usable else unusable).append(each)
     return usable, unusable
+
+
+def _is_plain_refusal(recording: Recording, *, is_ever_served: bool) -> bool:
+    """In an imported take, an HTTP error is what happened, whatever headers the client now has.
+
+    That is not so if the error names its cause in the protocol, or if another opening succeeded.
+    """
+    code = recording.answer.error().get("code") if recording.answer else None
+    if code in (names.HEADER_MISMATCH, names.MISSING_CAPABILITY, names.UNSUPPORTED_VERSION):
+        return False
+    is_passing = recording.method in names.OPENINGS and is_ever_served
+    return recording.is_call and recording.status >= 400 and not is_passing
 
 
 def _classify(recording: Recording) -> bool:

@@ -27,7 +27,8 @@ def usable_part(
     foreign = {
         each
         for each in cassette.takes
-        if server and each.server and similarity(each.server, server) is None
+        if server and each.server and not each.settings.imported  # It may be from production.
+        if similarity(each.server, server) is None
     }
     expected = own or cassette.takes
     if server is not None and expected and foreign.issuperset(expected):

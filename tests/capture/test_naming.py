@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from mcp_replay.capture.naming import stem_of
 from mcp_replay.cassette.format import ServerDescription
+from mcp_replay.cassette.stems import stem_of
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from mcp_replay.replay.eras.translation import obstacle
 from mcp_replay.replay.recording import Recording
 
 _MOST_CONTEXTS = 64
+_Fit = tuple[bool, bool, bool, bool]  # How well a recording suits a client.
 
 
 class Ranking(msgspec.Struct):
@@ -93,27 +94,35 @@ def _choose(
     def is_own(recording: Recording) -> bool:
         return bool(test) and recording.session.take.settings.test == test
 
-    def rank(recording: Recording) -> tuple[bool, bool, bool, bool, int]:
+    def fit(recording: Recording) -> _Fit:
         ours = recording.context
         return (
             ours.era == context.era,
             is_own(recording),
             ours.version == context.version,
             ours.capabilities == context.capabilities,
-            recording.session.take.number,
         )
+
+    def rank(recording: Recording) -> tuple[_Fit, int, _Fit]:
+        """An imported take was made by another client, and must not lose to older ones for it."""
+        take, own = recording.session.take, fit(recording)
+        if not take.settings.imported or _has_question(recording):
+            return own, take.number, own
+        older = (each for number, each in fits if number < take.number)
+        return max((own, *older)), take.number, own
 
     def may_stand_in(alternative: Recording) -> bool:
         """A client that declares other capabilities may be unable to answer a question."""
         if alternative.rejection or (is_own(ranked[0]) and not is_own(alternative)):
             return False
         is_alike = alternative.context.capabilities == context.capabilities
-        return is_alike or not any(each.kind == "request" for each in alternative.said())
+        return is_alike or not _has_question(alternative)
 
     same_era = [each for each in recordings if each.context.era == context.era]
     other_era = [each for each in recordings if each.context.era != context.era]
     fitting = _by_cause(same_era, context, http)
     fitting += [each for each in other_era if not obstacle(each)]
+    fits = {(each.session.take.number, fit(each)) for each in fitting if not is_own(each)}
     ranked, choice = sorted(fitting, key=rank, reverse=True), Ranking({}, [])
     for place, (_, alike) in enumerate(groupby(ranked, rank)):
         for each in alike:
@@ -122,6 +131,10 @@ def _choose(
             if not place or (not ranked[0].rejection and may_stand_in(each)):
                 choice.alternatives.append(each)
     return choice
+
+
+def _has_question(recording: Recording) -> bool:
+    return any(each.kind == "request" for each in recording.said())
 
 
 def _by_cause(
