@@ -23,6 +23,7 @@ KEEPS_RUNNING = re.compile(r"--port \d|mcp-replay (demo|ui)\b")
 FINDS_FAULT = {
     r"mcp-replay conform .*--tool lookup": "the server lists no tool 'lookup'",
     r"mcp-replay chaos .*--random ": r"(?m)^1 failed; findings: ",
+    r"pytest test_board.py": r"(?s)TypeError: unsupported.*1 recorded.* 0 missed.*1 failed",
     r"mcp-replay (run|intercept) .*--faults ": "fault: .* fired on tools/call",
 }
 READERS_AGENT = """
@@ -59,6 +60,7 @@ def readers_folder(tmp_path, monkeypatch):
     """Holds the files and programs that the docs suppose the reader to have."""
     stand_in = ROOT / "tests/support/clients/stand_in.py"
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples/bug_report", tmp_path, dirs_exist_ok=True)
     shutil.copy(ROOT / "examples/planner_server.py", tmp_path / "server.py")
     shutil.copy(stand_in, tmp_path / "client.py")
     demo = (ROOT / "cassettes/demo.jsonl").read_text()

@@ -57,6 +57,7 @@ class RecordedEvent(msgspec.Struct, eq=False, gc=False):
     end: Ending | None
     # The client's event that this one answers, accompanies or ends.
     request: "RecordedEvent | None" = None
+    note: str | None = None
 
 
 class Cassette(msgspec.Struct):
@@ -181,6 +182,8 @@ class _Assembler:
         event = RecordedEvent(
             number, session, line.t, sender, message, http=line.http, sse=line.sse, end=line.end
         )
+        if isinstance(line.note, str):
+            event.note = line.note
         if sender == "client" and line.end is None:
             if line.exchange is not None:
                 requests[line.exchange] = event

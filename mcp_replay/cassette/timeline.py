@@ -142,5 +142,6 @@ def event_as_json(entry: TimelineEntry) -> dict[str, Any]:
         "message": held.message or None,
         "text": held.text,
         "base64": held.base64,
+        "note": event.note,
     }
     return {name: content for name, content in fields.items() if content is not None}

@@ -156,7 +156,9 @@ def _folder_lines(runs: list[tuple[dict[str, Take], list[_Row]]]) -> Iterator[st
 
 def _line(entry: TimelineEntry, seconds: float) -> str:
     arrow = "->" if entry.event.sender == "client" else "<-"
-    return shorten(f"{entry.event.line:>6} {seconds:>8.3f} {arrow} {_summary(entry)}", _WIDTH)
+    note = f"({shorten(entry.event.note, _WIDTH // 3)}) " if entry.event.note else ""
+    place = f"{entry.event.line:>6} {seconds:>8.3f}"
+    return shorten(f"{place} {arrow} {note}{_summary(entry)}", _WIDTH)
 
 
 def _lines(entries: list[TimelineEntry]) -> Iterator[str]:
@@ -175,7 +177,8 @@ def _lines(entries: list[TimelineEntry]) -> Iterator[str]:
 
 
 def _take_title(take: Take) -> str:
-    title = f"take {take.number}" + (f", recorded {take.recorded}" if take.recorded else "")
+    title = f"take {take.number}" + ", imported" * take.settings.imported
+    title += f", recorded {take.recorded}" if take.recorded else ""
     if (server := take.server) is not None:
         title += f", from {server.url or ' '.join(server.command)} ({server.transport})"
     return title
