@@ -27,7 +27,7 @@ from mcp_replay.utils.surrogates import STAND_INS
 
 TITLE = "HAR"
 
-_START = r'\s*\{\s*(?:"[^"]*"\s*:\s*[^{\[,]*,\s*)*"log"\s*:\s*\{'
+_START = r'\s*\{\s*(?:"[^"]*"\s*:[^{\[,]*,\s*)*"log"\s*:\s*\{'
 # Playwright names a body's file by its hash. Other names are not followed: anyone may send a HAR.
 _SIDE_FILE = r"[0-9a-f]{40}(?:\.\w{1,10})?"
 # Windows-1252 has other characters than Latin-1 for these bytes.

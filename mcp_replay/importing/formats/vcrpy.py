@@ -1,10 +1,13 @@
-"""vcrpy's cassettes, as YAML or JSON. Each HTTP library that it patches has its own shape."""
+"""vcrpy's cassettes, as YAML or JSON. Each HTTP library that it patches has its own shape.
+
+cassetter, which takes its place in some projects, writes nearly the same YAML.
+"""
 
 import contextlib
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import yaml
 
@@ -28,10 +31,11 @@ MOST_VALUES = 500_000  # Each takes about 500 bytes while the file is loaded.
 
 _YAML_START = r"""(?m)^["']?interactions["']?:(?:\s|#.*+)*+(?:-\s+["']?re(?:quest|sponse)\b|\[)"""
 _JSON_START = (
-    r'\s*\{\s*(?:"version"\s*:\s*1\s*,\s*)?'
+    r'\s*\{\s*(?:"version"\s*:[^,]*,\s*)?'
     r'"interactions"\s*:\s*\[\s*(?:\]|\{\s*"re(?:quest|sponse)")'
 )
 _BEFORE_VERSION_1 = r"- request: !!python/object:vcr\."
+_CASSETTER_TYPES = ("json", "text", "binary", "none")
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -46,11 +50,33 @@ class _PythonObjectError(Exception):
 class _VcrLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     """The safe loader, in which a Python tag costs only the interaction that holds it."""
 
+    # Only what JSON has is converted: cassetter puts no quotes on text such as 12:30.
+    yaml_implicit_resolvers: ClassVar[dict[str | None, list[tuple[str, re.Pattern[str]]]]] = {}
 
-_VcrLoader.add_multi_constructor(f"{_TAG}python/", lambda *_: _PythonObject())
-_VcrLoader.add_constructor(f"{_TAG}python/tuple", _VcrLoader.construct_yaml_seq)
-for _name in ("python/str", "python/unicode", "timestamp", "value"):
-    _VcrLoader.add_constructor(_TAG + _name, _VcrLoader.construct_yaml_str)
+
+class _CassetterLoader(_VcrLoader):
+    """To cassetter 1e21 is a number, and to vcrpy it is text."""
+
+
+def _set_up_loaders() -> None:
+    literals = {
+        "null": "null|~|",
+        "bool": "true|false",
+        "int": "-?(?:0|[1-9][0-9]*)",
+        "float": r"-?[0-9]+\.[0-9]+(?:e[-+][0-9]+)?|-?\.inf|\.nan",
+        "merge": "<<",
+    }
+    for name, pattern in literals.items():
+        _VcrLoader.add_implicit_resolver(_TAG + name, re.compile(f"(?:{pattern})$"), None)
+    exponent = re.compile(r"-?[0-9]+(?:\.[0-9]+)?e[-+]?[0-9]+$")
+    _CassetterLoader.add_implicit_resolver(f"{_TAG}float", exponent, None)
+    _VcrLoader.add_multi_constructor(f"{_TAG}python/", lambda *_: _PythonObject())
+    _VcrLoader.add_constructor(f"{_TAG}python/tuple", _VcrLoader.construct_yaml_seq)
+    for name in ("python/str", "python/unicode", "timestamp", "merge"):
+        _VcrLoader.add_constructor(_TAG + name, _VcrLoader.construct_yaml_str)
+
+
+_set_up_loaders()
 
 
 def recognises(file: TrafficFile) -> bool:
@@ -90,7 +116,8 @@ def _load(file: TrafficFile) -> object:
     with yaml_errors_in(str(file.path)):
         try:
             _check_size(text)
-            return yaml.load(text, _VcrLoader)
+            is_cassetter = re.search(rb"\n +status: [0-9]{3}\n +headers:", text)
+            return yaml.load(text, _CassetterLoader if is_cassetter else _VcrLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise YamlError(line, "not valid YAML, or cut short") from None
@@ -135,18 +162,18 @@ def _check_size(text: bytes) -> None:
 def _events(interaction: dict[str, Any], place: str) -> list[TrafficEvent]:
     request, response = _mapping(interaction["request"]), _mapping(interaction["response"])
     # Before vcrpy 6, httpx's responses had `status_code` and `content`.
-    status = response.get("status_code") or _mapping(response["status"])["code"]
+    status = response.get("status_code") or response["status"]
     call = HttpCall(
         place=place,
         method=_text(request["method"]).upper(),
         url=_text(request["uri"]),
         request_headers=_headers(request),
-        status=int(_text(status)),
+        status=int(_text(status["code"] if isinstance(status, dict) else status)),
         response_headers=_headers(response),
         response_body=None,
     )
     sent = _request_body(request)
-    # vcrpy 5 saves nothing of what aiohttp sends as JSON.
+    # Some versions of vcrpy save nothing of what aiohttp sends as JSON.
     is_lost = sent is None and call.method == "POST"
     if sent or is_lost or stated_length(call.request_headers):
         call.request_body = None
@@ -171,10 +198,14 @@ def _events(interaction: dict[str, Any], place: str) -> list[TrafficEvent]:
 
 
 def _request_body(request: dict[str, Any]) -> bytes | None:
-    # pydantic-ai's serializer saves JSON as YAML, in `parsed_body`. So did vcrpy, for aiohttp.
-    body = request.get("parsed_body", request.get("body"))
-    is_parsed = "parsed_body" in request or isinstance(body, dict | list)
-    return _as_json(body) if is_parsed else _as_bytes(body)
+    # pydantic-ai's serializer saves JSON as YAML, in `parsed_body`.
+    if "parsed_body" in request:
+        return _as_json(request["parsed_body"])
+    body = request.get("body")
+    if isinstance(body, dict) and body.get("type") in _CASSETTER_TYPES:
+        return _cassetter_body(body)
+    # What aiohttp is to send may not be text yet.
+    return _as_json(body) if isinstance(body, dict | list) else _as_bytes(body)
 
 
 def _response_body(response: dict[str, Any]) -> bytes | None:
@@ -182,7 +213,21 @@ def _response_body(response: dict[str, Any]) -> bytes | None:
         return _as_json(response["parsed_body"])
     if "content" in response:
         return _as_bytes(response["content"])
-    return _as_bytes(_mapping(response.get("body") or {}).get("string"))
+    body = _mapping(response.get("body") or {})
+    if body.get("type") in _CASSETTER_TYPES:
+        return _cassetter_body(body)
+    return _as_bytes(body.get("string"))
+
+
+def _cassetter_body(body: dict[str, Any]) -> bytes | None:
+    match body["type"]:
+        case "json":
+            return _as_json(body["content"])
+        case "text":
+            return _as_bytes(body["content"])
+        case "binary":
+            return bytes.fromhex(_text(body["content"]))
+    return b""
 
 
 def _headers(message: dict[str, Any]) -> dict[str, str]:
