@@ -10,6 +10,8 @@ from mcp_replay.protocol.http import headers_from
 
 LARGEST_BODY = 256 * 2**20
 NOT_HTTP = "traffic that is not HTTP"
+# A JSON file behind a code fence or a comment must be refused, and not be searched as a log.
+PASTED = r"(?:(?:```|//|#).*\n)*"
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # In the words of Chrome, Firefox, Safari and mitmproxy.

@@ -208,10 +208,14 @@ def test_other_traffic_and_damaged_entries_cost_only_themselves(tmp_path):
     assert last.status == 200
 
 
-@pytest.mark.parametrize("text", ['{"log": {"entries": [{"req', '{"log": {"entries": 3}}'])
+@pytest.mark.parametrize(
+    "text",
+    ['{"log": {"entries": [{"req', '{"log": {"entries": 3}}', '```\n{"log": {"entries": []}}'],
+)
 def test_a_file_that_is_not_whole_is_refused(tmp_path, text):
     path = tmp_path / "cut.har"
     path.write_text(text)
+    assert har.recognises(TrafficFile(path))
     with pytest.raises(UsageError, match=r"cut\.har: not a whole HAR file"):
         list(har.read(TrafficFile(path)))
 

@@ -14,6 +14,7 @@ from mcp_replay.importing.events import HttpCall, LeftOut, TrafficEvent
 from mcp_replay.importing.http_parts import (
     LARGEST_BODY,
     NOT_HTTP,
+    PASTED,
     client_left,
     has_no_body,
     saved_headers,
@@ -27,7 +28,8 @@ from mcp_replay.utils.surrogates import STAND_INS
 
 TITLE = "HAR"
 
-_START = r'\s*\{\s*(?:"[^"]*"\s*:[^{\[,]*,\s*)*"log"\s*:\s*\{'
+_START = PASTED + r'\s*\{\s*(?:"[^"]*"\s*:[^{\[,]*,\s*)*"log"\s*:\s*\{'
+_LONGEST_STEP = 30 * 86_400_000  # In milliseconds. What is longer is damage.
 # Playwright names a body's file by its hash. Other names are not followed: anyone may send a HAR.
 _SIDE_FILE = r"[0-9a-f]{40}(?:\.\w{1,10})?"
 # Windows-1252 has other characters than Latin-1 for these bytes.
@@ -185,9 +187,9 @@ class _HarReader:
         steps = [timings.send, timings.wait]
         if not self._is_mitmproxy:  # Its wait includes these.
             steps += timings.blocked, timings.dns, timings.connect
-        call.answered = call.began + sum(step for step in steps if step and step > 0) / 1000
-        if has_ended and timings.receive is not None and timings.receive >= 0:
-            call.ended = call.answered + timings.receive / 1000
+        call.answered = call.began + sum(_seconds(step) or 0 for step in steps)
+        if has_ended and (receiving := _seconds(timings.receive)) is not None:
+            call.ended = call.answered + receiving
 
     def _request_body(self, request: _HarRequest, headers: dict[str, str]) -> bytes | None:
         size = stated_length(headers) or request.size or 0
@@ -230,6 +232,10 @@ class _HarReader:
             if body.text is not None:
                 return body.text.encode()
         return None
+
+
+def _seconds(step: float | None) -> float | None:
+    return step / 1000 if step is not None and 0 <= step <= _LONGEST_STEP else None
 
 
 def _headers(lines: list[_HarHeader] | None, body: _HarBody | None) -> dict[str, str]:

@@ -14,6 +14,7 @@ import yaml
 from mcp_replay.errors import UsageError, explaining
 from mcp_replay.importing.events import HttpCall, LeftOut, TrafficEvent
 from mcp_replay.importing.http_parts import (
+    PASTED,
     decompressed,
     has_no_body,
     saved_headers,
@@ -30,7 +31,7 @@ LARGEST_YAML = 32 * 2**20
 MOST_VALUES = 500_000  # Each takes about 500 bytes while the file is loaded.
 
 _YAML_START = r"""(?m)^["']?interactions["']?:(?:\s|#.*+)*+(?:-\s+["']?re(?:quest|sponse)\b|\[)"""
-_JSON_START = (
+_JSON_START = PASTED + (
     r'\s*\{\s*(?:"version"\s*:[^,]*,\s*)?'
     r'"interactions"\s*:\s*\[\s*(?:\]|\{\s*"re(?:quest|sponse)")'
 )
