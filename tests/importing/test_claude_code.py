@@ -78,6 +78,11 @@ def test_what_the_real_tool_wrote(path):
     assert left_out == [OWN_LIST, NOT_SENT.why, CHANGED, CHANGED, NOT_SENT.why]
 
 
+def test_the_streams_records_may_be_one_array(tmp_path):
+    lines = STREAM.read_text(encoding="utf-8").splitlines()
+    assert read(tmp_path, f"[{','.join(lines)}]") == calls_in(claude_code, STREAM)
+
+
 @pytest.mark.slow
 def test_a_transcript_replays(tmp_path):
     imported(tmp_path, TRANSCRIPT, into="out/")

@@ -169,8 +169,15 @@ def test_an_old_stream_has_no_content(tmp_path):
     assert read(tmp_path, start, *records) == ([], [NO_ANSWER_SAVED])
 
 
+def test_what_the_model_saw_does_not_stand_in_for_a_damaged_answer(tmp_path):
+    calls, left_out = read(tmp_path, call(), json.dumps(end({"Ok": said("ok")}))[:-9], output())
+    assert (calls, left_out[0]) == ([], "the answer may be in a line that cannot be read")
+
+
 def test_an_id_may_be_used_again(tmp_path):
     calls, _ = read(tmp_path, call(), output(), call(), output("[]"))
+    assert [each.answer for each in calls] == [said("ok"), said()]
+    calls, _ = read(tmp_path, end({"Ok": said("ok")}), end({"Ok": said()}))
     assert [each.answer for each in calls] == [said("ok"), said()]
 
 

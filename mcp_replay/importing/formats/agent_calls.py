@@ -109,13 +109,18 @@ class AgentCalls:
         """For a record that might have been the answer to any open call."""
         self._file.skipped.append(LeftOut(MISSHAPEN.why, place, MISSHAPEN.kind))
 
+    def doubt(self, call: AgentCall) -> None:
+        """Takes out a call whose answer was not found, if a line since then cannot be read."""
+        if len(self._file.skipped) > call.skipped_before:
+            call.loss = call.loss or _MAYBE_DAMAGED
+
     def open_calls(self) -> dict[str, AgentCall]:
         return {key: call for key, call in self._by_id.items() if not call.is_over}
 
     def finish(self) -> Iterator[TrafficEvent]:
         for call in self._held:
-            if not call.is_over and len(self._file.skipped) > call.skipped_before:
-                call.loss = call.loss or _MAYBE_DAMAGED
+            if not call.is_over:
+                self.doubt(call)
             call.is_over = True
         return self._release()
 

@@ -1,4 +1,4 @@
-"""Claude Code's transcripts, and what it prints with `--output-format stream-json`."""
+"""Claude Code's transcripts, and what it prints with `--verbose` as JSON or a stream of it."""
 
 import re
 from collections.abc import Iterator
@@ -28,6 +28,7 @@ from mcp_replay.protocol.rawjson import as_list, as_object
 
 TITLE = "Claude Code transcript"
 
+_ARRAY = re.compile(r'\s*\[\s*\{\s*"type": ?"system",\s*"subtype": ?"(init|hook_\w+)"')
 _READ = "ReadMcpResourceTool"
 _SUBAGENT = "a subagent's task, whose calls may be in a file of their own (agent-*.jsonl)"
 _WHY_NOT = {"Agent": _SUBAGENT, "Task": _SUBAGENT, "ListMcpResourcesTool": agent_calls.OWN_LIST}
@@ -73,7 +74,7 @@ _REBUILT = {
 
 
 def recognises(file: TrafficFile) -> bool:
-    return any(_is_own(record) for record in file.first_records)
+    return bool(_ARRAY.match(file.start)) or any(map(_is_own, file.first_records))
 
 
 def _is_own(record: dict[str, Any]) -> bool:
@@ -88,9 +89,15 @@ def _is_own(record: dict[str, Any]) -> bool:
 
 def read(file: TrafficFile) -> Iterator[TrafficEvent]:
     transcript = _Transcript(file)
-    for place, record in file.records():
+    for place, record in _records(file):
         yield from transcript.add(place, record)
     yield from transcript.finish()
+
+
+def _records(file: TrafficFile) -> Iterator[tuple[str, dict[str, Any]]]:
+    if not _ARRAY.match(file.start):
+        return file.records()
+    return ((f"record {n}", as_object(each)) for n, each in enumerate(file.document(), 1))
 
 
 def _mangled(name: str) -> str:

@@ -136,7 +136,7 @@ class _Rollout:
     def _ended(self, place: str, t: float | None, item: dict[str, Any]) -> Iterator[TrafficEvent]:
         """This record has the true names, the arguments as they were sent, and the answer."""
         true, call = _call_of(place, t, item), self.calls.get(item.get("id"))
-        if call is None:  # A script has made the call, and not the model.
+        if call is None or (call.is_over and call.server):  # A script's call, not the model's.
             call = true
             yield from self._begin(item.get("id"), call)
         call.server, call.method, call.params = true.server, true.method, true.params
@@ -151,6 +151,7 @@ class _Rollout:
         if not isinstance(body.get("call_id"), str):
             self.calls.damaged(place)
         elif (call := self.calls.get(body["call_id"])) and not call.is_over:
+            self.calls.doubt(call)
             self.calls.end(call, _from_output(call, body.get("output")), place, t)
 
 
