@@ -191,7 +191,9 @@ def _call_of(place: str, entry: _FetchEntry) -> HttpCall:
         response_headers=_unmasked(entry.response_headers or {}),
         began=seconds_in(entry.timestamp),
     )
-    if entry.response_body is not None:
+    if call.status == 202 and Message((entry.response_body or "").encode()).kind == "noise":
+        call.response_body = b""  # Such as "Accepted", which is no answer.
+    elif entry.response_body is not None:
         call.response_body = entry.response_body.encode()
     elif call.status and not has_no_body(call.status, call.response_headers):
         call.response_body = None  # A body is saved only once it has ended.
