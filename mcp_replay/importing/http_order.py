@@ -45,12 +45,15 @@ class _Timetable:
         self._moments: dict[int, tuple[_Moment, Seen]] = {}  # By the `id` of each.
         self._requests: defaultdict[_Key, deque[Seen]] = defaultdict(deque)
         self._replies: defaultdict[_Key, deque[Seen]] = defaultdict(deque)
+        self._cancellations: dict[_Key, _Moment] = {}
         self._last_calls: dict[_Key, _Moment] = {}
         for number, each in enumerate(exchanges):
             if each.request is not None and (message := each.request.message) is not None:
                 moment = self._place(each.request, self._at(each.call.began, number))
                 if message.method == "tools/call":
                     self._last_calls[_key(each.request, b"")] = moment
+                if message.cancelled_key is not None:
+                    self._cancellations[_key(each.request, message.cancelled_key)] = moment
                 if message.kind == "response":
                     self._replies[_key(each.request, message.id_key)].append(each.request)
                 elif not any(one.message and one.message.response_keys for one in each.said):
@@ -99,6 +102,8 @@ class _Timetable:
 
     def _say(self, seen: Seen, now: _Moment) -> _Moment:
         """Returns the moment after which its stream goes on."""
+        if seen.message is not None and seen.message.is_error:  # It may answer a cancellation.
+            now = max(now, self._cancellations.pop(_key(seen, seen.message.id_key), now))
         now = self._place(seen, now.next())
         is_question = seen.message is not None and seen.message.kind == "request"
         if seen.message and is_question and self._replies.get(_key(seen, seen.message.id_key)):

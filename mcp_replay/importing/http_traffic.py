@@ -28,6 +28,8 @@ from mcp_replay.protocol.message import Message
 from mcp_replay.utils.grouping import grouped
 
 _OTHER = "HTTP that is not MCP"
+_NO_STREAM = "the file lacks the stream with the answer (Chrome saves it only with sensitive data)"
+_EMPTY_STREAM = "an event stream whose events were not saved"
 _CREDENTIALS = ("authorization", "x-api-key")
 _SESSION_IN_URL = re.compile(r"(?i)(?<=[?&])session_?id=[^&]*&?")
 
@@ -47,6 +49,13 @@ class _Call:
     @property
     def head(self) -> Head:
         return Head(self.http.status, self.http.response_headers)
+
+    @property
+    def is_only_accepted(self) -> bool:
+        """If so, its answer comes on a stream. The body may be a word, such as "Accepted"."""
+        has_message = any(each.kind != "noise" for each in self.body.messages)
+        is_accepted = self.http.status == 202 or (self.stream is not None and self.head.is_ok)
+        return is_accepted and not has_message
 
     @property
     def shows_mcp(self) -> bool:
@@ -83,7 +92,9 @@ class HttpTraffic:
         exchanges = []
         for calls in grouped(self._calls, lambda each: each.server).values():
             if not any(each.shows_mcp for each in calls):
-                yield from (LeftOut(_OTHER, each.http.place) for each in calls)
+                for each in calls:
+                    is_unsaved = each.http.method == "GET" and each.http.response_body is None
+                    yield LeftOut(_EMPTY_STREAM if is_unsaved else _OTHER, each.http.place)
                 continue
             last_accepted = {e.purpose: e.number for e in calls if e.message and e.head.is_ok}
             streams = grouped((e for e in calls if e.http.method == "GET"), lambda e: e.session)
@@ -92,7 +103,7 @@ class HttpTraffic:
                 yield Credentials(call.http.response_headers)
                 if reason := _reason_to_leave_out(call, last_accepted):
                     yield reason
-                elif call.message is not None or call.body.messages:
+                elif call.message is not None or (call.head.is_ok and call.head.is_stream):
                     exchanges.append(_exchange_of(call, streams.get(call.session, [])))
         yield from in_order(exchanges)
 
@@ -159,8 +170,19 @@ def _reason_to_leave_out(call: _Call, last_accepted: dict[bytes, int]) -> LeftOu
     return None
 
 
-def _exchange_of(call: _Call, streams: list[_Call]) -> HttpExchange:
+def _loss_of(call: _Call, streams: list[_Call]) -> str:
     """`streams` are the GETs of its session, on which its answer may have come."""
+    if call.is_only_accepted:
+        is_saved = any(each.http.response_body and each.head.is_ok for each in streams)
+        return "" if is_saved else _NO_STREAM
+    if call.http.response_body is None and not call.http.status:
+        return "the request failed, and may not have reached the server"
+    if call.http.response_body is None and call.head.is_ok:
+        return NO_ANSWER_SAVED
+    return PART_SAVED if call.body.is_cut else ""
+
+
+def _exchange_of(call: _Call, streams: list[_Call]) -> HttpExchange:
     http, message, body = call.http, call.message, call.body
 
     def seen(**fields: Any) -> Seen:
@@ -177,15 +199,10 @@ def _exchange_of(call: _Call, streams: list[_Call]) -> HttpExchange:
     is_streamable = call.stream is None
     fields = HttpFields("POST", headers=http.request_headers) if is_streamable else None
     request = seen(sender="client", message=message, exchange=exchange, http=fields)
-    if not message.request_keys or not 200 <= http.status <= 999:
-        return HttpExchange(http, request, [])
-    if http.status == 202 and not body.messages:
-        is_saved = any(each.http.response_body for each in streams)
-        lost = [] if is_saved else [seen(sender="server", exchange=exchange, loss=NO_ANSWER_SAVED)]
-        return HttpExchange(http, request, lost)
-    if body.is_cut or (http.response_body is None and call.head.is_ok):
-        loss = PART_SAVED if body.is_cut else NO_ANSWER_SAVED
+    if message.request_keys and (loss := _loss_of(call, streams)):
         return HttpExchange(http, request, [seen(sender="server", exchange=exchange, loss=loss)])
+    if not message.request_keys or not 200 <= http.status <= 999 or call.is_only_accepted:
+        return HttpExchange(http, request, [])
     said = [seen(sender="server", message=each, exchange=exchange) for each in body.messages]
     if not said or call.head.is_stream:
         said.insert(0, seen(sender="server", exchange=exchange))

@@ -16,7 +16,7 @@ from tests.support.importing import (
     texts,
     write_har,
 )
-from tests.support.messages import call, error, initialize, request, result
+from tests.support.messages import call, cancel, error, initialize, request, result
 from tests.support.processes import listen, run_cli
 from tests.support.wires import HttpWire
 
@@ -106,7 +106,8 @@ def test_equal_ids_of_two_sessions_keep_their_answers(tmp_path):
         return entry(None, endpoint + stream(*messages), url="http://127.0.0.1:9/sse", seconds=9)
 
     def to(session, message):
-        return entry(message, status=202, url=f"http://127.0.0.1:9/a/messages?sessionId={session}")
+        url = f"http://127.0.0.1:9/a/messages?sessionId={session}"
+        return entry(message, "Accepted", status=202, url=url, got={"content-type": "text/plain"})
 
     entries = on("a", said("A")), on("b", said("B")), to("b", call("get_b")), to("a", call("get_a"))
     imported(tmp_path, write_har(tmp_path, *entries))
@@ -134,6 +135,17 @@ def unsaved(one):
     return one
 
 
+def failed(one):
+    one["response"]["_error"] = "net::ERR_CONNECTION_REFUSED"
+    return one
+
+
+def test_the_answer_to_a_cancellation_follows_it_whatever_the_times_say(tmp_path):
+    cancelled = entry(call("look"), stream(error(-32800)), seconds=1)
+    imported(tmp_path, write_har(tmp_path, cancelled, entry(cancel(1), status=202, t=1.001)))
+    assert messages_in(tmp_path / "session.jsonl")[-2:] == [cancel(1), error(-32800)]
+
+
 def test_an_answer_that_was_not_saved_whole_is_no_hang(tmp_path):
     file = write_har(
         tmp_path,
@@ -141,11 +153,13 @@ def test_an_answer_that_was_not_saved_whole_is_no_hang(tmp_path):
         entry(call("cut", id=2), stream(said("B", 2))[:-9]),
         unsaved(entry(call("unsaved", id=3), stream(said("C", 3)))),
         entry(call("pending", id=4), status=0),
+        failed(entry(call("refused", id=5), status=0)),
+        entry(None, error(-32600, id=None), status=405, sent=SESSION),
     )
     report = imported(tmp_path, file)
     assert list(report["cassettes"][0]["requests"]) == ["tools/call whole", "tools/call pending"]
     assert [each["place"] for each in report["cassettes"][0]["unanswered"]] == ["entry 4"]
-    assert sum(left_out(report).values()) == 2
+    assert sum(left_out(report).values()) == 3
     assert "unsaved" not in json.dumps(messages_in(tmp_path / "session.jsonl"))
 
 
