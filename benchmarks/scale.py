@@ -1,8 +1,11 @@
-"""Large cassettes, long recordings and many clients."""
+"""Large cassettes, long recordings, long transcripts and many clients."""
 
 import asyncio
+import json
+import os
 import random
 import statistics
+import subprocess
 import time
 from urllib.parse import urlsplit
 
@@ -31,7 +34,8 @@ CLIENTS = 200
 def measure(folder):
     """Prints a table, and yields whether each row holds."""
     print("| Measure | Found | Bound |\n|---|---|---|")
-    for part in (_large_cassettes, _placeholders, _near_matches, _long_recording, _many_clients):
+    parts = _large_cassettes, _placeholders, _near_matches, _long_recording, _many_clients
+    for part in (*parts, _long_transcripts):
         for title, found, bound, holds in part(folder):
             print(f"| {title} | {found} | {bound} |", flush=True)
             yield holds
@@ -230,3 +234,31 @@ def _near_matches(folder):
         "20 ms",
         statistics.median(times) < 0.02,
     )
+
+
+def _long_transcripts(folder):
+    (small_time, small), (large_time, large) = (_import(folder, n * MB) for n in (50, 500))
+    yield (
+        "`import` of a Claude Code transcript of 50 and of 500 MB: the time, and peak memory",
+        f"{shown(small_time)}, {shown(large_time)}; {small / MB:.0f} MB, {large / MB:.0f} MB",
+        "Grows 20 MB at most",
+        large < small + 20 * MB,
+    )
+
+
+def _import(folder, size):
+    """Every second call is an MCP call, and each result has 10 KB."""
+    path, content = folder / "transcript.jsonl", [{"type": "text", "text": "a few words " * 850}]
+    with path.open("w") as file:
+        for number in range(size // 10_000):
+            name = "mcp__planner__find" if number % 2 else "Bash"
+            use = {"type": "tool_use", "id": str(number), "name": name, "input": {"n": number}}
+            answer = {"type": "tool_result", "tool_use_id": str(number), "content": content}
+            for kind, block in ("assistant", use), ("user", answer):
+                print(json.dumps({"type": kind, "message": {"content": [block]}}), file=file)
+    began = time.perf_counter()
+    command = [*OURS, "import", folder / f"imported-{size}.jsonl", "--from", path]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    path.unlink()
+    return time.perf_counter() - began, usage.ru_maxrss * 1024

@@ -150,9 +150,10 @@ def test_the_python_of_a_page(page, readers_folder):
         if "def test_" not in block:
             block = f"@pytest.mark.anyio\nasync def test_it():\n{textwrap.indent(block, '    ')}"
         (readers_folder / f"test_{number}.py").write_text(f"{READERS_AGENT}\n{block}")
-    command = [sys.executable, "-m", "pytest", "--mcp-record-mode=once", "--ignore=test_suite.py"]
+    command = [sys.executable, "-m", "pytest", "--mcp-record-mode=once"]
+    command += [f"test_{number}.py" for number in range(len(blocks))]
     done = subprocess.run(command, cwd=readers_folder, capture_output=True, text=True)
-    assert f"= {number + 1} passed" in done.stdout, done.stdout
+    assert f"= {len(blocks)} passed" in done.stdout, done.stdout
 
 
 @pytest.mark.slow

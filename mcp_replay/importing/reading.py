@@ -88,9 +88,7 @@ class Reading:
             if each.survey.is_mcp:
                 self.servers.append(each)
             elif each.survey.requests:
-                self.omissions.add(
-                    LeftOut(NOT_MCP, each.place)
-                )
+                self.omissions.add(LeftOut(NOT_MCP, each.place))
         for left_out in self.file.skipped:
             self.omissions.add(left_out)
         if not self.servers or self._has_no_payloads():

@@ -5,6 +5,18 @@ from typing import Protocol
 
 from mcp_replay.errors import UsageError
 from mcp_replay.importing.events import TrafficEvent
+from mcp_replay.importing.formats import (
+    claude_code,
+    codex,
+    har,
+    inspector,
+    log,
+    mcp_cassette,
+    mcp_recorder,
+    mcporter,
+    mitmproxy_flows,
+    vcrpy,
+)
 from mcp_replay.importing.traffic_file import TrafficFile
 
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
@@ -21,8 +33,18 @@ class TrafficFormat(Protocol):
 
 
 # The first that recognises a file reads it.
-import importlib, importlib.util  # Until all the modules exist.
-FORMATS: tuple[TrafficFormat, ...] = tuple(importlib.import_module(n) for n in ("mcp_replay.importing.formats." + e for e in "mitmproxy_flows har claude_code codex inspector mcporter mcp_cassette mcp_recorder vcrpy log".split()) if importlib.util.find_spec(n))  # type: ignore
+FORMATS: tuple[TrafficFormat, ...] = (
+    mitmproxy_flows,
+    har,
+    claude_code,
+    codex,
+    inspector,
+    mcporter,
+    mcp_cassette,
+    mcp_recorder,
+    vcrpy,
+    log,
+)
 
 
 def format_of(file: TrafficFile) -> TrafficFormat:

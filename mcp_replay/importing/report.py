@@ -48,7 +48,10 @@ class ImportReport:
             )
             for note, whats in each["added"].items():
                 origin, *remarks = note.split("; ")
-                lines += [f"  {origin}: {', '.join(whats)}", *(f"    {one}" for one in remarks)]
+                methods = ", ".join(one for one in whats if " " not in one)
+                phrases = [one for one in whats if " " in one]
+                lines += [f"  {origin}: {one}" for one in (methods, *phrases) if one]
+                lines += [f"    {one}" for one in remarks]
         left_out = self.reading.omissions.lines()
         return lines + ["left out:"] * bool(left_out) + [f"  {each}" for each in left_out]
 

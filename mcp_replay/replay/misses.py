@@ -180,6 +180,9 @@ def recording_advice(cassette: Cassette, name: str | None, style: OptionStyle) -
     naming = server_arguments(take.server, is_last=True) or ["--", "SERVER"]
     words = "mcp-replay", "record", name, *_options(take.settings), *naming
     command, own = shlex.join(words), "your own pattern for PATTERN"
+    if take.settings.imported:
+        with_own = f", with {own}" if take.settings.redact else ""
+        return f"the imported traffic lacks it. To add it, record it{with_own}: {command}"
     options = f"the same options, and {own}" if take.settings.redact else "the same options"
     return f"to add it, record again with {options}: {command}"
 

@@ -63,6 +63,8 @@ _CUT = ("[OUTPUT TRUNCATED - exceeded ", "<persisted-output>")
 _NOT_KEPT = re.compile(
     r'\[(Audio|Image) from [^\]]*\] |\[Image: .*\boriginal \d+x\d+|\[media left out|MCP tool "'
 )
+_NOTICE = re.compile(r"Error: result \(|<persisted-output>|<tool_use_error>|\[Old tool result")
+_NO_OUTPUT = re.compile(r"\(\S+ completed with no output\)")
 _RESOURCE = re.compile(r"(?s)\[Resource from [^\n]{1,200}? at (\S+)\] (.*)")
 _BLOB = re.compile(r"Base64 data \((.*?)\) (\S*)")
 _LINK = re.compile(r"(?s)\[Resource link: (.{0,1000}?)\] (\S+)(?: \((.*)\))?")
@@ -80,8 +82,7 @@ def recognises(file: TrafficFile) -> bool:
 def _is_own(record: dict[str, Any]) -> bool:
     kind = record.get("type")
     if kind in ("user", "assistant"):
-        is_in_session = "sessionId" in record or "parent_tool_use_id" in record
-        return is_in_session and isinstance(record.get("message"), dict)
+        return "content" in as_object(record.get("message"))
     if kind == "system" and record.get("subtype") == "init":
         return "mcp_servers" in record
     return kind is not None and ("leafUuid" in record or {"parentUuid", "sessionId"} <= {*record})
@@ -241,7 +242,7 @@ def _outcome(call: AgentCall, block: dict[str, Any], record: dict[str, Any]) -> 
         kept = _without_additions(block.get("content"))
     elif block.get("is_error"):
         is_thrown = isinstance(kept, str) and kept.startswith("Error: ")
-        if not is_thrown and not isinstance(kept, list):
+        if not (is_thrown or isinstance(kept, list) or kept == block.get("content")):
             return NOT_SENT
         kept = kept.removeprefix("Error: ") if isinstance(kept, str) else kept
     if not block.get("is_error"):
@@ -265,6 +266,8 @@ def _without_additions(shown: object) -> object:
 
 
 def _failure(call: AgentCall, text: object, extra: dict[str, Any], shows_codes: bool) -> Outcome:
+    if isinstance(text, list) and are_blocks(text) and all(e["type"] == "text" for e in text):
+        text = "\n".join(each["text"] for each in text)
     if not isinstance(text, str):
         return MISSHAPEN
     if _TIMED_OUT.match(text):
@@ -307,12 +310,10 @@ def _contents(kept: object) -> Outcome:
 
 def _tool_result(kept: Any, extra: dict[str, Any]) -> Outcome:
     rest = _objects(extra, "structuredContent", "_meta")
+    if isinstance(kept, str) and "structuredContent" not in rest:
+        return _from_text(kept, rest)
     if isinstance(kept, str):
-        # Only structured content, or a notice of the agent's, is kept as a string.
-        structured = rest.get("structuredContent", json_in(kept))
-        if not isinstance(structured, dict):
-            return NOT_SAVED
-        rest, kept = {"structuredContent": structured} | rest, []
+        kept = []
     elif not are_blocks(kept):
         return MISSHAPEN
     made_up, content = [], []
@@ -331,6 +332,21 @@ def _tool_result(kept: Any, extra: dict[str, Any]) -> Outcome:
         content.append(text_block(rawjson.as_text(rest["structuredContent"])))
         made_up.append("a result's text (from its structured content)")
     return AgentAnswer("result", {"content": content} | rest, "; ".join(made_up))
+
+
+def _from_text(text: str, rest: dict[str, Any]) -> Outcome:
+    """A result that is kept as a string: structured content, a notice of the agent's, or text."""
+    result = {"content": [text_block(text)]} | rest
+    if isinstance(structured := json_in(text), dict):
+        result["structuredContent"] = structured
+        return AgentAnswer("result", result, "a result's text (from its structured content)")
+    if _NO_OUTPUT.fullmatch(text):
+        return AgentAnswer("result", result | {"content": []})
+    if _CUT_ERROR.search(text) or _NOTICE.match(text) or _NOT_KEPT.match(text):
+        return NOT_SAVED
+    if any(mark in text for mark in _CUT):
+        return SHORTENED
+    return AgentAnswer("result", result, "a result's form (from its text)")
 
 
 def _block(shown: dict[str, Any], links: list[Any]) -> dict[str, Any] | AgentLoss:
