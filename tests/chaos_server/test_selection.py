@@ -99,6 +99,7 @@ def test_the_reports_are_written(tmp_path):
     assert markdown.read_text().startswith("## mcp-replay chaos-server: failed")
     for text in (suite.find("*/failure").text, page.read_text(), markdown.read_text()):
         assert "exited with status 1" in text
+    assert "A request is not JSON." in page.read_text().partition('id="runs"')[0]
     [saved] = output.iterdir()
     [scenario] = saved.glob("*.yaml")
     assert not server_report(*ECHO, *HANDSHAKE, *faults(scenario), *FRAGILE)["pass"]

@@ -3,25 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from mcp_replay.chaos.findings import Finding
 from mcp_replay.chaos.reports import text
-from mcp_replay.chaos.reports.evidence import (
-    describe,
-    explanation,
-    last_of,
-    timeline,
-    whole_timeline,
-)
+from mcp_replay.chaos.reports.evidence import describe, explanation, last_of, timeline
+from mcp_replay.chaos.reports.layout import rows_of
 from mcp_replay.chaos.results import Result
 from mcp_replay.chaos.trial_run import TrialRun
 from mcp_replay.chaos.trials import COMMANDS, CleanRequest, steps_of
 from mcp_replay.faults.fault import Side
 from mcp_replay.utils.junit import JUnitCase
 from mcp_replay.utils.reports import Report
-from mcp_replay.utils.terminal import printable
 
 _WHY_UNTESTED: dict[Side, str] = {
     "client": (
@@ -113,24 +106,10 @@ class ChaosReport(Report):
         yield from ("", f"{self.tally()} ({'; '.join(notes)})")
 
     def html(self) -> bytes:
-        """One file, without JavaScript."""
-        import jinja2
+        from mcp_replay.chaos.reports import page  # Jinja is slow to import.
 
-        environment = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(Path(__file__).parent),
-            autoescape=True,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            undefined=jinja2.StrictUndefined,
-            finalize=lambda shown: printable(shown) if isinstance(shown, str) else shown,
-        )
-        environment.globals.update(explanation=explanation, whole_timeline=whole_timeline)
-        columns = self.clean_requests
-        rows: dict[str, dict[int | None, tuple[int, Result]]] = {}
-        for number, each in enumerate(self.shown):
-            rows.setdefault(each.trial.full_name, {})[each.first_hit(columns)] = number, each
-        page = environment.get_template("page.html")
-        return page.render(report=self, columns=columns, rows=rows).encode()
+        rows = rows_of(self.shown, [self.clean_result, *self.other_clean_results])
+        return page.render(self, rows).encode()
 
     def junit_cases(self) -> Iterator[JUnitCase]:
         if self.error:
