@@ -127,6 +127,12 @@ def test_an_older_rollout_does_not_say_whether_a_tool_failed(tmp_path, shown, ex
     assert "that a tool did not fail" in made.made_up
 
 
+@pytest.mark.parametrize("whole", [said("ok"), said("no", isError=True)])
+def test_the_oldest_rollouts_show_the_whole_result(tmp_path, whole):
+    [made], _ = read(tmp_path, call(), output(json.dumps(whole)))
+    assert made.answer == whole
+
+
 def test_an_older_rollout_quotes_its_errors(tmp_path):
     text = f"{FAILED}\n\nCaused by:\n    tools/call failed: Mcp error: -32602: a\n    b"
     [made], _ = read(tmp_path, call(), output(f"err: {json.dumps(text)}"))

@@ -52,6 +52,8 @@ _CODED = re.compile(r"(?s)Mcp error: (-?\d{1,18}): (.*)")
 _TIMED_OUT = re.compile(r"timed out awaiting (tools|resources)/")
 _MOST_TRIED = 20  # Of the places where an error's data may begin.
 _NO_VERDICT = "that a tool did not fail (the file does not say)"
+_RESULT_FIELDS = {"content", "structuredContent", "isError", "_meta"}
+_FROM_TEXT = "a result's form (from its text)"
 
 
 def recognises(file: TrafficFile) -> bool:
@@ -251,6 +253,10 @@ def _from_output(call: AgentCall, output: Any) -> Outcome:
         return _loss_in(value) or AgentAnswer("result", {"content": value}, _NO_VERDICT)
     if not isinstance(value, dict):
         return NOT_SAVED
+    if are_blocks(value.get("content")) and value.keys() <= _RESULT_FIELDS:
+        # The oldest versions show the whole result. In later ones this is structured content.
+        whole = {name: part for name, part in value.items() if part is not None}
+        return _loss_in(value["content"]) or AgentAnswer("result", whole, _FROM_TEXT)
     result = {"content": [text_block(output)], "structuredContent": value}
     return AgentAnswer(
         "result", result, f"a result's text (from its structured content); {_NO_VERDICT}"
