@@ -18,7 +18,7 @@ from mcp_replay.importing.events import (
     Seen,
     SeenServer,
 )
-from mcp_replay.importing.http_bodies import ResponseBody, response_body_of
+from mcp_replay.importing.http_bodies import ResponseBody, response_body_of, unsaved_type_of
 from mcp_replay.importing.http_order import HttpExchange, in_order
 from mcp_replay.importing.methods import proves_mcp
 from mcp_replay.protocol import names, rawjson
@@ -45,6 +45,7 @@ class _Call:
     server: SeenServer = field(default_factory=SeenServer)
     session: str = ""
     stream: "_Call | None" = None  # On HTTP+SSE, the GET that brings its answer.
+    made_up: str = ""  # Of the response's head.
 
     @property
     def head(self) -> Head:
@@ -113,6 +114,8 @@ def _call_of(http: HttpCall, number: int) -> _Call | None:
         urlsplit(http.url)
     except ValueError:
         return None
+    if media_type := unsaved_type_of(http):
+        http.response_headers["content-type"] = media_type
     message = Message(http.request_body.strip()) if http.request_body else None
     is_rpc = http.method == "POST" and message is not None and message.kind != "noise"
     is_stream = http.method == "GET" and Head(http.status, http.response_headers).is_stream
@@ -120,6 +123,7 @@ def _call_of(http: HttpCall, number: int) -> _Call | None:
     if not (is_rpc or is_stream or call.shows_mcp):
         return None
     call.body = response_body_of(http)
+    call.made_up = "a response's content type (from its body)" if media_type else ""
     return call
 
 
@@ -207,6 +211,7 @@ def _exchange_of(call: _Call, streams: list[_Call]) -> HttpExchange:
     if not said or call.head.is_stream:
         said.insert(0, seen(sender="server", exchange=exchange))
     said[0].http = HttpFields(status=http.status, headers=http.response_headers)
+    said[0].made_up = call.made_up
     if not call.head.is_stream and not any(each.response_keys for each in body.messages):
         said.append(seen(sender="server", exchange=exchange, end=CLOSED))
     return HttpExchange(http, request, said)

@@ -176,3 +176,29 @@ def test_the_message_says_what_a_har_file_lacks(entries, message, tmp_path):
     done = run_cli("import", tmp_path / "new.jsonl", "--from", write_har(tmp_path, *entries))
     assert done.returncode == 2
     assert message in done.stderr
+
+
+@pytest.mark.slow
+def test_a_file_without_headers_replays(tmp_path):
+    entries = entry(call("a"), said("A")), entry(call("b", id=2), stream(said("B", 2)), t=1)
+    for each in entries:
+        each["response"]["headers"] = []
+        del each["response"]["content"]["mimeType"]
+    [cassette] = imported(tmp_path, write_har(tmp_path, *entries))["cassettes"]
+    made_up = "a response's content type (from its body) (2 times)"
+    assert made_up in cassette["added"]["made up by import"]
+    assert texts(replayed(tmp_path / "session.jsonl", [("a", {}), ("b", {})])) == ["A", "B"]
+
+
+def test_a_content_type_that_the_server_did_not_send_is_not_made_up(tmp_path):
+    sent = entry(call("a"), said("A"))
+    sent["response"]["headers"] = [{"name": "Transfer-Encoding", "value": "chunked"}]
+    [cassette] = imported(tmp_path, write_har(tmp_path, sent))["cassettes"]
+    assert cassette["added"] == {"made up by import": ["initialize", "tools/list"]}
+
+
+def test_an_answer_without_a_status_is_no_hang(tmp_path):
+    entries = entry(call("a"), said("A"), status=0), entry(call("b", id=2), said("B", 2))
+    report = imported(tmp_path, write_har(tmp_path, *entries))
+    assert left_out(report) == {"the response has a body, but no status": 1}
+    assert report["cassettes"][0]["requests"] == {"tools/call b": 1}

@@ -7,6 +7,7 @@ from mcp_replay.importing.formats import inspector
 from tests.importing.recorder_files import events_in, outline, saved
 from tests.support.importing import TRAFFIC, URL, imported, replayed, texts
 from tests.support.messages import call, error, request, result
+from tests.support.processes import run_cli
 
 ANSWER, ROOTS = result({"content": []}), result({"roots": []})
 QUESTION, LOG = request("roots/list"), {"jsonrpc": "2.0", "method": "notifications/message"}
@@ -159,3 +160,15 @@ def test_only_a_masked_secret_matches_any_value(tmp_path):
 def test_a_cut_export_is_refused(tmp_path):
     with pytest.raises(UsageError, match="not whole JSON"):
         events_in(saved(tmp_path, json.dumps([logged("client", call("a"))])[:-2]), inspector)
+
+
+def test_an_export_is_recognised_in_any_order_of_keys(tmp_path):
+    entries = [dict(sorted(fetched(responseBody=json.dumps(ANSWER)).items(), reverse=True))]
+    (tmp_path / "export.json").write_text(json.dumps(entries, indent=2))
+    assert imported(tmp_path, tmp_path / "export.json")["format"] == inspector.TITLE
+
+
+def test_a_pasted_export_is_not_searched_as_a_log(tmp_path):
+    (tmp_path / "export.json").write_text(f"```json\n{json.dumps([fetched()], indent=2)}\n```\n")
+    done = run_cli("import", tmp_path / "session.jsonl", "--from", tmp_path / "export.json")
+    assert (done.returncode, "not whole JSON" in done.stderr) == (2, True)

@@ -70,6 +70,10 @@ class _HarResponse(Struct):
     charles_status: str | None = field(name="_charlesStatus", default=None)
 
     @property
+    def lacks_status(self) -> bool:
+        return not (self.status or self.failure) and bool(self.content and self.content.text)
+
+    @property
     def failure(self) -> str:
         failed_in_charles = (self.charles_status or "").upper() == "EXCEPTION"
         return self.error or self.playwright_error or ("failed" if failed_in_charles else "")
@@ -137,6 +141,8 @@ def read(file: TrafficFile) -> Iterator[TrafficEvent]:
         is_websocket = entry.response is not None and entry.response.status == 101
         if is_websocket or not re.match("(?i)https?://", entry.request.url):
             yield LeftOut(NOT_HTTP, place)
+        elif entry.response is not None and entry.response.lacks_status:
+            yield LeftOut("the response has a body, but no status", place, "damage")
         else:
             yield reader.call(entry, place)
 

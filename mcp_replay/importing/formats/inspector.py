@@ -20,7 +20,7 @@ from mcp_replay.importing.events import (
     SeenServer,
     TrafficEvent,
 )
-from mcp_replay.importing.http_parts import has_no_body, saved_headers
+from mcp_replay.importing.http_parts import PASTED, has_no_body, saved_headers
 from mcp_replay.importing.recorders import (
     damaged,
     masked_fields,
@@ -67,7 +67,7 @@ class _FetchEntry(Struct, rename="camel"):
 
 
 def recognises(file: TrafficFile) -> bool:
-    if not re.match(r'\s*\[\s*\{\s*"(?:id|timestamp|category|clientError|direction)"', file.start):
+    if not re.match(PASTED + r'\s*\[\s*\{\s*"(?!jsonrpc")', file.start):
         return False
     return any(all(re.search(e, file.start) for e in clues) for clues in (_MESSAGES, _FETCHES))
 
