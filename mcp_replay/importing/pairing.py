@@ -1,5 +1,6 @@
 """Sorts one server's messages into sessions and exchanges, as a recorder would have."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,7 +16,9 @@ from mcp_replay.protocol.message import Message
 NOT_MCP = "JSON-RPC that is not MCP"
 _NO_REQUEST = "the file lacks the request of this answer"
 _AMBIGUOUS = "several open requests have the same id, so their answers cannot be told apart"
-_MOST_CONSIDERED = 50  # Of the open requests, as the cause of a notification.
+_TWO_ANSWERS = "two answers have the id of this request"
+_NO_ID = "an error without an id may be the answer"
+_MOST_CONSIDERED = 50  # Of the open requests, as a notification's cause or a request's original.
 
 
 @dataclass(eq=False, slots=True)
@@ -26,7 +29,7 @@ class _Session:
     calls: "dict[_Request, None]" = field(default_factory=dict)  # The open ones, oldest first.
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class _Request:
     """One that waits for its answer: a client's request or batch, or a server's question."""
 
@@ -40,6 +43,10 @@ class _Request:
     doubt: str = ""  # Why it may have had an answer that the file does not show.
     rival: "_Request | None" = None  # A later session's request, which got an answer with its id.
 
+    @functools.cached_property
+    def params(self) -> bytes:
+        return rawjson.canonical(self.message.params())
+
 
 class Pairing:
     """Writes the lines to `spool`, and holds only the requests that are still open."""
@@ -50,6 +57,8 @@ class Pairing:
         self._current: dict[str, _Session] = {}
         self._by_exchange: dict[tuple[str, str], _Request] = {}
         self._by_id: dict[tuple[str, bytes], list[_Request]] = {}
+        # Those whose answer has another form than it should. It may have been another's.
+        self._misfits: dict[tuple[str, bytes], _Request] = {}
 
     def add(self, seen: Seen) -> None:
         message = seen.message
@@ -108,8 +117,7 @@ class Pairing:
         return cancelled[-1].sender if cancelled else sender_of(message)
 
     def _client_sent(self, seen: Seen, message: Message) -> None:
-        alike = self._by_id.get((seen.session, message.id_key), ())
-        if not seen.exchange and any(each.message.raw == message.raw for each in alike):
+        if not seen.exchange and self._is_open_already(seen, message):
             self._leave_out(LeftOut("the same request is in the file twice", seen.place))
             return
         session = self._session(seen, is_opening=message.method == "initialize")
@@ -123,6 +131,13 @@ class Pairing:
             request.number = session.exchanges = session.exchanges + 1
             self._write(seen, session, "client", request.number)
         self._wait(request)
+
+    def _is_open_already(self, seen: Seen, message: Message) -> bool:
+        """Both ends may log a request, each in its own spelling. After a restart, it is a retry."""
+        alike = self._by_id.get((seen.session, message.id_key), [])[-_MOST_CONSIDERED:]
+        own = [each for each in alike if each.session is self._current[seen.session]]
+        params = rawjson.canonical(message.params()) if own else b""
+        return any(each.message.method == message.method and each.params == params for each in own)
 
     def _server_sent(self, seen: Seen, message: Message, cause: _Request | None) -> None:
         session = cause.session if cause else self._session(seen)
@@ -154,14 +169,18 @@ class Pairing:
 
     def _answered(self, seen: Seen, answer: Message) -> None:
         """An answer that only its id ties to a request."""
-        alike = self._by_id.get((seen.session, answer.response_keys[0]), ())
+        key = seen.session, answer.response_keys[0]
+        alike = self._by_id.get(key, ())
         waiting = [each for each in alike if each.sender != seen.sender]
         if len(waiting) > 1 and not (seen.loss or answer.items):
             waiting = [each for each in waiting if may_answer(each.message, answer)] or waiting
         if not waiting:
-            self._leave_out(LeftOut(_NO_REQUEST, seen.place))
+            self._answered_nothing(seen, answer)
             return
         request = waiting[-1]
+        is_guessed = seen.sender is None and not (seen.loss or answer.items)
+        if is_guessed and request.number and not may_answer(request.message, answer):
+            self._misfits[key] = request
         for other in waiting[:-1]:
             if other.sender == request.sender and other.session is request.session:
                 self._drop(other, _AMBIGUOUS, other.seen.place)
@@ -181,6 +200,14 @@ class Pairing:
             request.session.exchanges += 1
             self._write(seen, request.session, "client", request.session.exchanges)
 
+    def _answered_nothing(self, seen: Seen, answer: Message) -> None:
+        self._leave_out(LeftOut(_NO_REQUEST, seen.place))
+        misfit = self._misfits.get((seen.session, answer.id_key))
+        if misfit and may_answer(misfit.message, answer):
+            self._drop(misfit, _TWO_ANSWERS, misfit.seen.place)
+        if answer.id == b"null" and seen.sender is None:  # Over HTTP, it has ended a request.
+            self._doubt_open(seen, _NO_ID)
+
     def _replied(self, seen: Seen, request: _Request) -> None:
         if seen.loss:
             self._drop(request, seen.loss, seen.place, "payload")
@@ -197,13 +224,20 @@ class Pairing:
     def _lost_unknown(self, seen: Seen) -> None:
         """So little is left of a message that it may be the answer to any open request."""
         self._leave_out(LeftOut(seen.loss, seen.place, "payload"))
-        for request in self._session(seen).calls if not seen.exchange else ():
-            request.doubt = seen.loss
+        if not seen.exchange:
+            self._doubt_open(seen, seen.loss)
+
+    def _doubt_open(self, seen: Seen, why: str) -> None:
+        for request in reversed(self._session(seen).calls):
+            if request.doubt:  # And so have all older ones.
+                break
+            request.doubt = why
 
     def _wait(self, request: _Request) -> None:
         seen = request.seen
         request.awaited = set(request.message.request_keys)
         for key in request.awaited:
+            self._misfits.pop((seen.session, key), None)
             self._by_id.setdefault((seen.session, key), []).append(request)
         if request.awaited and request.sender == "client":
             request.session.calls[request] = None

@@ -17,6 +17,7 @@ from mcp_replay.importing.events import (
 )
 from mcp_replay.importing.formats import log
 from mcp_replay.importing.http_traffic import HttpTraffic
+from mcp_replay.importing.methods import proves_mcp
 from mcp_replay.importing.pairing import NOT_MCP, Pairing
 from mcp_replay.importing.registry import format_of, unknown_format
 from mcp_replay.importing.spool import Spool
@@ -76,6 +77,7 @@ class Reading:
         self._redactor = redactor
         self._all: dict[SeenServer, ServerTraffic] = {}
         self._http = HttpTraffic()
+        self._has_mcp = False  # Even if all of it is left out.
 
     def run(self) -> None:
         for event in self.format.read(self.file):
@@ -104,6 +106,8 @@ class Reading:
                 traffic = self._all.get(event.server) or self._begin(event.server, event.place)
                 traffic.spool.began = self.began = event.t if self.began is None else self.began
                 traffic.pairing.add(event)
+                if event.message and not self._has_mcp:
+                    self._has_mcp = proves_mcp(event.message)
             case HttpCall():
                 for each in self._http.add(event):
                     self._add(each)
@@ -133,6 +137,8 @@ class Reading:
         title, kinds = self.format.TITLE, self.omissions.kinds
         if "payload" in kinds:
             problem = "has MCP traffic, but no payloads, so there is nothing to replay"
+        elif self._has_mcp:
+            problem = "has MCP traffic, but no exchange that can be imported"
         elif self.format is log and kinds <= {"damage"}:
             return unknown_format(self.file)
         else:

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from mcp_replay.importing.events import LeftOut, Seen
 from mcp_replay.importing.formats import log
 from mcp_replay.importing.traffic_file import TrafficFile
-from tests.support.importing import imported, left_out, replayed, texts, write_log
+from tests.support.importing import imported, left_out, messages_in, replayed, texts, write_log
 from tests.support.messages import call, cancel, error, initialize, lines_of, request, result
 from tests.support.processes import run_cli
 
@@ -47,11 +48,49 @@ def pairs(cassette):
         f'time=10:00 msg="sent it" body={json.dumps(TEXT)}',
         f"Received JSON: {TEXT.encode()}",
         f"{'.' * 5000} {TEXT}",
+        f"DEBUG:client:sending {TEXT!r}",
+        f"DEBUG:client:sending '{TEXT}'",
+        "got " + repr(f"event: message\r\ndata: {TEXT}\r\n\r\n".encode()),
+        TEXT.replace('"method"', '\x1b[34;1m"method"\x1b[0m'),
+        '10:00,"' + TEXT.replace('"', '""') + '",stdout',
+        '{"tool": "a"} ' * 200 + TEXT,
     ],
 )
 def test_a_message_is_found_behind_any_prefix_and_keeps_its_bytes(line, tmp_path):
     [seen] = log.read(TrafficFile(write_log(tmp_path, "starting {", line, "", "done")))
     assert (seen.message.raw.decode(), seen.place, seen.loss) == (TEXT, "line 2", "")
+
+
+@pytest.mark.parametrize("text", ["a\nb", "C:\\new", "it's", 'a "b"', "<💀>", "\ud83d"])
+@pytest.mark.parametrize(
+    "quote",
+    [repr, json.dumps, "curl -d '{}'".format, lambda line: repr(line.encode())],
+    ids=["repr", "JSON", "shell", "bytes"],
+)
+def test_quotes_change_no_value(text, quote, tmp_path):
+    [seen] = log.read(TrafficFile(write_log(tmp_path, quote(json.dumps(said(text))))))
+    assert json.loads(seen.message.raw) == said(text)
+
+
+def test_a_line_may_hold_any_number_of_records(tmp_path):
+    events = [{"message": json.dumps(call("a", id=number))} for number in range(300)]
+    assert len(list(log.read(TrafficFile(write_log(tmp_path, {"events": events}))))) == 300
+
+
+def test_half_a_character_in_a_string_stays_an_escape(tmp_path):
+    line = json.dumps({"log": json.dumps(said("\ud83d"), ensure_ascii=False)})
+    [seen] = log.read(TrafficFile(write_log(tmp_path, line)))
+    assert json.loads(seen.message.raw) == said("\ud83d")
+
+
+def test_nothing_of_a_structured_log_but_its_messages_is_kept(tmp_path):
+    own = {"level": 30, "prompt": "private"}
+    chat = {"role": "user", "content": f"Why does {json.dumps(call('private', id=9))} fail?"}
+    summary = own | {"jsonrpc": "2.0", "method": "tools/call", "id": 1, "ms": 3}
+    lines = {"messages": [chat]}, own | CALL, said("A") | own, summary
+    found = list(log.read(TrafficFile(write_log(tmp_path, *lines))))
+    assert [json.loads(each.message.raw) for each in found[1:3]] == [CALL, said("A")]
+    assert [type(each) for each in found] == [LeftOut, Seen, Seen, LeftOut]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -112,6 +151,40 @@ PAIRINGS = {
         [call("a"), '{"result":{"content":[{"ty...', call("b", id=2), said("B", 2)],
         [("b", "B")],
     ),
+    "the same call after a restart": (
+        [*opening(), call("a"), *opening(), call("a"), said("A")],
+        [("a", None), ("a", "A")],
+    ),
+    "the logs of both ends": (
+        [call("a"), dict(reversed(call("a").items())), said("A"), said("A")],
+        [("a", "A")],
+    ),
+    "a list on one line": (
+        [[call("a"), said("A"), call("b"), said("B")]],
+        [("a", "A"), ("b", "B")],
+    ),
+    "a record with the answer first": ([{"out": said("A"), "in": call("a")}], [("a", "A")]),
+    "another's answer with the call's id": (
+        [call("a"), result({"text": "private"}), said("A"), call("b", id=2), said("B", 2)],
+        [("b", "B")],
+    ),
+    "a hang beside talk of JSON-RPC": (
+        [call("a"), "WARN jsonrpc: no answer", f"waiting for {call('a')}"],
+        [("a", None)],
+    ),
+}
+UNREADABLE_ANSWERS = {
+    "over several lines": json.dumps(said("A"), indent=2),
+    "as Python prints it": str(said("A")),
+    "as Node prints it": "{ jsonrpc: '2.0', id: 1, result: { content: [ [Object] ] } }",
+    "in a string that is cut": json.dumps({"log": json.dumps(said("A"))})[:-20],
+    "cut after its id": '{"id":1,"result":{"content":[{"ty...',
+    "as an error that is cut": '{"error":{"code":-32000,"message":"lo...',
+    "as an error without an id": error(-32000, "No valid session", None),
+}
+PAIRINGS |= {
+    f"an answer {how} is no hang": ([call("a"), line, call("b", id=2), said("B", 2)], [("b", "B")])
+    for how, line in UNREADABLE_ANSWERS.items()
 }
 
 
@@ -122,8 +195,14 @@ def test_an_answer_goes_to_its_request_or_is_left_out(lines, expected, tmp_path)
     assert "private" not in (tmp_path / "session.jsonl").read_text()
 
 
-def test_a_cut_last_line_is_skipped_and_reported(tmp_path):
-    file = write_log(tmp_path, call("a"), said("A"), call("b", id=2), said("B", 2))
+def test_an_answer_of_the_wrong_form_may_be_the_bug_and_is_kept(tmp_path):
+    imported(tmp_path, write_log(tmp_path, call("a"), result({"text": "A"})))
+    assert result({"text": "A"}) in messages_in(tmp_path / "session.jsonl")
+
+
+@pytest.mark.parametrize("last", [said("B", 2), {"log": json.dumps(said("B", 2))}])
+def test_a_cut_last_line_is_skipped_and_reported(last, tmp_path):
+    file = write_log(tmp_path, call("a"), said("A"), call("b", id=2), last)
     file.write_bytes(file.read_bytes()[:-9])
     report = imported(tmp_path, file)
     assert report["left_out"] == [
@@ -168,6 +247,7 @@ def test_the_log_of_claude_desktop_has_a_cassette_for_each_server(tmp_path):
         ),
         ([request("eth_call"), result("0x1")], "has no MCP traffic"),
         ([request("initialize", {"rootUri": None}), request("ping")], "has no MCP traffic"),
+        ([call("a"), call("b"), said("?")], "has MCP traffic, but no exchange that can be"),
         (["name,price", "tea,3"], "unknown format"),
         ([json.dumps([CALL], indent=2)], "unknown format"),
         (["\0\1\2"], "unknown format"),

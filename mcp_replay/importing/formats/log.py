@@ -1,32 +1,31 @@
 """A log with JSON-RPC messages among its lines, behind any prefix. Claude Desktop's is one."""
 
-import ast
-import contextlib
-import json
 import re
 from collections.abc import Iterator
 
 from mcp_replay.cassette.format import Sender
 from mcp_replay.errors import UsageError
 from mcp_replay.importing.events import PART_SAVED, LeftOut, Seen, SeenServer, TrafficEvent
+from mcp_replay.importing.formats.log_lines import messages_in
 from mcp_replay.importing.traffic_file import TrafficFile, seconds_in
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
 
 TITLE = "JSON-RPC log"
 
-_CLUE = re.compile(rb'jsonrpc|Message from |\{\s*\\?"(?:method|result|id)\\?"')
-_FIELD = r'\{\s*"(?:jsonrpc|id|method|params|result|error)"\s*:'
-# A message or a batch; or one as the text of a JSON string, or as Python prints bytes.
-_START = re.compile(rf"""(?:\[\s*)?{_FIELD}|"(?=(?:[^"\\]|\\[^"]){{0,999}}+\\")|b'(?=\[?\{{)""")
-_BYTES = re.compile(r"b'(?:[^'\\]|\\.)*+'")
+_CLUE = re.compile(rb'jsonrpc|Message from |\{\s*\\?"(?:method|result|error|id)\\?"')
+# What is left of a message that is cut, spread over lines, or printed in a language's own notation.
+_TRACE = re.compile(
+    r"""jsonrpc[\\"']*\s*[:=][\s\\"']*2\.0"""
+    r'|"result\\*":\s*\{\s*\\*"content|"error\\*":\s*\{\s*\\*"code\\*":\s*-'
+)
+_METHOD = re.compile(r"""\bmethod[\\"']*\s*[:=][\s\\"']*[a-z]""")
+_UNREADABLE = "the line holds no whole message in JSON"
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _LEVEL = r"\[(?:debug|info|warn|error)\] "
 _DESKTOP = re.compile(rf"(?:{_LEVEL})?\[([^\]]+)\] (?:{_LEVEL})?Message from (client|server): ")
 _DESKTOP_CUT = re.compile(r"\[\d+ chars truncated\]")
 _PREFIX = 500  # The time and the server's name are looked for in so many characters.
-_MOST_ATTEMPTS = 100  # To find a message on one line.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 
 
 def recognises(file: TrafficFile) -> bool:
@@ -36,6 +35,7 @@ def recognises(file: TrafficFile) -> bool:
 
 def read(file: TrafficFile) -> Iterator[TrafficEvent]:
     identities: dict[SeenServer, object] = {}
+    has_begun = False
     for place, line in file.lines():
         if not _CLUE.search(line):
             continue
@@ -43,14 +43,19 @@ def read(file: TrafficFile) -> Iterator[TrafficEvent]:
         time, desktop = _TIME.search(text, 0, _PREFIX), _DESKTOP.search(text, 0, _PREFIX)
         server = SeenServer(desktop[1] if desktop else "")
         sender: Sender | None = desktop and ("client" if desktop[2] == "client" else "server")
-        found = list(_messages_in(text))
-        if not line.endswith(b"\n") and not all(is_whole for _, is_whole in found):
+        found = _request_first(list(messages_in(text)))
+        has_trace = not found and _TRACE.search(text) is not None
+        is_damaged = has_trace or not all(is_whole for _, is_whole in found)
+        if is_damaged and not line.endswith(b"\n"):
             file.skip_damaged(place, line)
             continue
         if not found and desktop:
             yield LeftOut("this log of Claude Desktop names only the method", place, "payload")
-        elif not found and "jsonrpc" in text:
-            yield LeftOut("the line holds no whole message in JSON", place, "damage")
+        elif has_trace and has_begun and not _METHOD.search(text):
+            yield Seen(place=place, loss=_UNREADABLE)  # It may be an answer.
+        elif has_trace or (not found and "jsonrpc" in text):
+            yield LeftOut(_UNREADABLE, place, "damage")
+        has_begun |= bool(found)
         for raw, is_whole in found:
             message = Message(raw.encode(errors="surrogateescape"))
             is_in_prefix = time is not None and time[0] not in raw
@@ -65,37 +70,13 @@ def read(file: TrafficFile) -> Iterator[TrafficEvent]:
             yield seen
 
 
-def _messages_in(text: str) -> Iterator[tuple[str, bool]]:
-    """The text of each message, and whether it is whole."""
-    position, attempts = 0, 0
-    while attempts < _MOST_ATTEMPTS and (found := _START.search(text, position)):
-        start, position, attempts = found.start(), found.start() + 1, attempts + 1
-        if found[0] == "b'":
-            if literal := _BYTES.match(text, start):
-                position = literal.end()
-                with contextlib.suppress(SyntaxError, ValueError):
-                    inner = ast.literal_eval(literal[0]).decode(errors="surrogateescape")
-                    yield from _messages_in(inner)
-            continue
-        try:
-            content, end = _DECODER.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            if found[0] != '"' and _is_cut_message(text[start:]):
-                yield text[start:].rstrip(), False
-                return
-            continue
-        if isinstance(content, str):
-            if "jsonrpc" in content:
-                position = end
-                yield from _messages_in(content)
-        elif "jsonrpc" in rawjson.as_object(content[0] if isinstance(content, list) else content):
-            position, attempts = end, 0
-            yield text[start:end], True
-
-
-def _is_cut_message(text: str) -> bool:
-    """The TypeScript SDK writes "jsonrpc" last, so a cut message may lack it."""
-    return bool(re.match(r'\[?\s*\{\s*"(?:jsonrpc|method|result)"', text)) or '"jsonrpc"' in text
+def _request_first(found: list[tuple[str, bool]]) -> list[tuple[str, bool]]:
+    """One record may hold a request and its answer, in either order."""
+    if len(found) != 2:
+        return found
+    first, second = (Message(raw.encode(errors="surrogateescape")) for raw, _ in found)
+    is_reversed = bool(first.response_keys) and first.response_keys == second.request_keys
+    return found[::-1] if is_reversed else found
 
 
 def _envelope_of(damaged: Message) -> Message | None:
