@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mcp_replay.client.session import identity
-from mcp_replay.importing.introduction import Introduction, Items
+from mcp_replay.importing.server_outline import Items, ServerOutline
 from mcp_replay.importing.spool import MADE_UP, Spool
 from mcp_replay.importing.survey import Survey, tools_that_break
 from mcp_replay.protocol import names, rawjson
@@ -28,7 +28,7 @@ class Addition(NamedTuple):
     note: str
 
 
-def additions_for(survey: Survey, known: Introduction, name: str, spool: Spool) -> list[Addition]:
+def additions_for(survey: Survey, known: ServerOutline, name: str, spool: Spool) -> list[Addition]:
     """`name` is the server's, in case its opening must be made up."""
     if not survey.eras and survey.opening not in survey.answered:
         return []
@@ -38,7 +38,7 @@ def additions_for(survey: Survey, known: Introduction, name: str, spool: Spool) 
     return [_opening(survey, known, name), *lists] if survey.lacks_opening and is_needed else lists
 
 
-def _opening(survey: Survey, known: Introduction, name: str) -> Addition:
+def _opening(survey: Survey, known: ServerOutline, name: str) -> Addition:
     real = known.opening
     in_meta = rawjson.as_object(real.get("_meta")).get(names.SERVER_INFO)
     server = real.get("serverInfo") or in_meta or {"name": name, "version": "0"}
@@ -59,7 +59,7 @@ def _opening(survey: Survey, known: Introduction, name: str) -> Addition:
     return _addition(survey, survey.opening, params, result, known.notes.get("", MADE_UP))
 
 
-def _lists(survey: Survey, known: Introduction, spool: Spool) -> Iterator[Addition]:
+def _lists(survey: Survey, known: ServerOutline, spool: Spool) -> Iterator[Addition]:
     """An SDK lists the tools by itself. A made-up opening also promises the other lists."""
     used = {_LIST_OF[method]: targets for method, targets in survey.used.items()}
     is_promised = survey.lacks_opening and known.notes.get("", MADE_UP) == MADE_UP

@@ -69,13 +69,13 @@ class LeftOut(Struct):
     kind: LeftOutKind = "other"
 
 
-class Credentials(Struct):
+class DroppedHeaders(Struct):
     """Headers that are not kept, but whose secrets a message may repeat."""
 
     headers: dict[str, str]
 
 
-TrafficEvent = Seen | HttpCall | LeftOut | Credentials
+TrafficEvent = Seen | HttpCall | LeftOut | DroppedHeaders
 
 NO_ANSWER_SAVED = "the file lacks the content of the answer"
 PART_SAVED = "the file has only a part of the message"

@@ -12,7 +12,7 @@ from mcp_replay.cassette.format import HttpFields
 from mcp_replay.importing.events import (
     NO_ANSWER_SAVED,
     PART_SAVED,
-    Credentials,
+    DroppedHeaders,
     HttpCall,
     LeftOut,
     Seen,
@@ -79,16 +79,16 @@ class HttpTraffic:
     def __init__(self) -> None:
         self._calls: list[_Call] = []
 
-    def add(self, http: HttpCall) -> Iterator[LeftOut | Credentials]:
+    def add(self, http: HttpCall) -> Iterator[LeftOut | DroppedHeaders]:
         call = _call_of(http, len(self._calls))
         if call is not None:
             self._calls.append(call)
             return
         headers = http.request_headers
-        yield Credentials({name: headers[name] for name in _CREDENTIALS if name in headers})
+        yield DroppedHeaders({name: headers[name] for name in _CREDENTIALS if name in headers})
         yield LeftOut(_OTHER, http.place)
 
-    def events(self) -> Iterator[Seen | LeftOut | Credentials]:
+    def events(self) -> Iterator[Seen | LeftOut | DroppedHeaders]:
         _find_sessions(self._calls)
         exchanges = []
         for calls in grouped(self._calls, lambda each: each.server).values():
@@ -100,8 +100,8 @@ class HttpTraffic:
             last_accepted = {e.purpose: e.number for e in calls if e.message and e.head.is_ok}
             streams = grouped((e for e in calls if e.http.method == "GET"), lambda e: e.session)
             for call in calls:
-                yield Credentials(call.http.request_headers)
-                yield Credentials(call.http.response_headers)
+                yield DroppedHeaders(call.http.request_headers)
+                yield DroppedHeaders(call.http.response_headers)
                 if reason := _reason_to_leave_out(call, last_accepted):
                     yield reason
                 elif call.message is not None or (call.head.is_ok and call.head.is_stream):

@@ -11,9 +11,9 @@ from mcp_replay.cassette.format import Line
 from mcp_replay.cassette.writer import new_take_id, timestamp
 from mcp_replay.importing.additions import additions_for
 from mcp_replay.importing.destinations import Destination, NamedServers, destinations_for
-from mcp_replay.importing.introduction import Introduction, introduction_in, live_introduction
-from mcp_replay.importing.reading import Reading
+from mcp_replay.importing.reading import FileReading
 from mcp_replay.importing.report import ImportReport
+from mcp_replay.importing.server_outline import ServerOutline, live_outline, outline_in
 from mcp_replay.importing.traffic_file import TrafficFile
 from mcp_replay.importing.writing import TakeWriter
 from mcp_replay.pipeline.config import PipelineConfig, RecordConfig
@@ -33,7 +33,7 @@ def import_traffic(
     config = replace(config, server=named.live, other_servers=servers, redacts_server_log=True)
     redactor = config.redactor().with_variables(config.replay.variables)
     logs.set_redaction(redactor.text)
-    reading, writer = Reading(TrafficFile(path.expanduser()), redactor), TakeWriter(redactor)
+    reading, writer = FileReading(TrafficFile(path.expanduser()), redactor), TakeWriter(redactor)
     with contextlib.closing(reading), contextlib.ExitStack() as cleanup:
         cleanup.callback(writer.discard_rest)
         reading.run()
@@ -41,7 +41,7 @@ def import_traffic(
         for each in destinations_for(reading.servers, target, named):
             check_replaceable(each.cassette)
             own = replace(config, server=each.live, name=each.name if is_folder(target) else "")
-            known = _introduction_for(each, own, timeout)
+            known = _outline_for(each, own, timeout)
             logs.set_redaction(redactor.text)  # The live server's pipeline has set its own.
             additions = additions_for(each.traffic.survey, known, each.name, each.traffic.spool)
             takes.append((each, own, additions))
@@ -56,12 +56,12 @@ def import_traffic(
     return ImportReport(reading, [(each, added) for each, _, added in takes], redactor.text)
 
 
-def _introduction_for(each: Destination, config: PipelineConfig, timeout: float) -> Introduction:
+def _outline_for(each: Destination, config: PipelineConfig, timeout: float) -> ServerOutline:
     if config.server is None:
-        return Introduction() if config.recording.overwrite else introduction_in(each.cassette)
+        return ServerOutline() if config.recording.overwrite else outline_in(each.cassette)
     with config.naming_server():
         live = replace(config, recording=RecordConfig(), name="")
-        return live_introduction(live, each.traffic.survey.era, timeout)
+        return live_outline(live, each.traffic.survey.era, timeout)
 
 
 def _date_of(began: float | None) -> str:

@@ -7,7 +7,7 @@ from mcp_replay.cassette.format import ServerDescription
 from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.errors import UsageError
 from mcp_replay.importing.events import (
-    Credentials,
+    DroppedHeaders,
     HttpCall,
     LeftOut,
     LeftOutKind,
@@ -66,7 +66,7 @@ class ServerTraffic:
     unanswered: list[tuple[Message, str]] = field(default_factory=list)
 
 
-class Reading:
+class FileReading:
     """After `run`, `servers` holds at least one that has MCP traffic."""
 
     def __init__(self, file: TrafficFile, redactor: Redactor) -> None:
@@ -111,7 +111,7 @@ class Reading:
             case HttpCall():
                 for each in self._http.add(event):
                     self._add(each)
-            case Credentials():
+            case DroppedHeaders():
                 self._redactor.learn_headers(event.headers)
             case LeftOut():
                 self.omissions.add(event)

@@ -7,7 +7,7 @@ from typing import Any
 from mcp_replay.cassette.servers import describe
 from mcp_replay.importing.additions import Addition
 from mcp_replay.importing.destinations import Destination
-from mcp_replay.importing.reading import Reading
+from mcp_replay.importing.reading import FileReading
 from mcp_replay.importing.spool import MADE_UP
 from mcp_replay.utils.terminal import shorten
 
@@ -18,7 +18,7 @@ _MOST_LISTED = 20
 class ImportReport:
     """`clean` removes the secrets that were recognised after a name had been noted."""
 
-    reading: Reading
+    reading: FileReading
     takes: Sequence[tuple[Destination, Sequence[Addition]]]
     clean: Callable[[str], str]
 

@@ -23,7 +23,7 @@ Items = list[dict[str, Any]]
 
 
 @dataclass
-class Introduction:
+class ServerOutline:
     """By method: the opening's result, each list's items, and the note that marks their lines."""
 
     opening: dict[str, Any] = field(default_factory=dict)
@@ -32,9 +32,9 @@ class Introduction:
     is_live: bool = False
 
 
-def introduction_in(cassette: Path) -> Introduction:
+def outline_in(cassette: Path) -> ServerOutline:
     """The newest take answers first, so one that made up less than this would hide it."""
-    found = Introduction()
+    found = ServerOutline()
     waiting: dict[tuple[str, int, bytes], Message] = {}
     for line in lines_in(cassette):
         message = line.held()
@@ -50,7 +50,9 @@ def introduction_in(cassette: Path) -> Introduction:
     return found
 
 
-def _take_over(found: Introduction, request: Message, result: dict[str, Any], note: object) -> None:
+def _take_over(
+    found: ServerOutline, request: Message, result: dict[str, Any], note: object
+) -> None:
     method = "" if request.method in names.OPENINGS else request.method
     is_made_up = isinstance(note, str) and MADE_UP in note
     found.notes[method] = str(note) if is_made_up else "from an earlier take"
@@ -62,12 +64,12 @@ def _take_over(found: Introduction, request: Message, result: dict[str, Any], no
     found.lists[method] = earlier + items
 
 
-def live_introduction(config: PipelineConfig, era: Era, timeout: float) -> Introduction:
+def live_outline(config: PipelineConfig, era: Era, timeout: float) -> ServerOutline:
     """Opens a session, in the file's era if the server has that, and only asks for lists."""
     assert config.server is not None
     may_probe = config.server.transport != "sse"
 
-    async def ask(source: Source, *, probes: bool) -> Introduction:
+    async def ask(source: Source, *, probes: bool) -> ServerOutline:
         answerer = QuestionAnswerer(Stubs(), None)
         settings = ClientSettings(timeout, answerer, lambda _: None, may_probe=probes)
         session = ClientSession(source, settings)
@@ -77,9 +79,9 @@ def live_introduction(config: PipelineConfig, era: Era, timeout: float) -> Intro
         finally:
             await session.close()
         notes = dict.fromkeys(("", *lists), "from the live server")
-        return Introduction(session.opening.result, lists, notes, is_live=True)
+        return ServerOutline(session.opening.result, lists, notes, is_live=True)
 
-    async def work(source: Source) -> Introduction:
+    async def work(source: Source) -> ServerOutline:
         try:
             return await ask(source, probes=may_probe and era == "stateless")
         except RefusedError:
