@@ -126,6 +126,13 @@ class ServerAnswered(Event, tag="server_answered"):
     whole: str = ""
 
 
+class Written(Event, tag="written"):
+    """The listener has stopped writing an answer that a fault has distorted, after `size` bytes."""
+
+    exchange: str
+    size: int
+
+
 class Ended(Event, tag="ended"):
     """An exchange is over. `how` is copied from its `Ending`."""
 

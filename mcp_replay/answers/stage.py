@@ -9,7 +9,7 @@ from mcp_replay.answers.listing_guard import list_tools
 from mcp_replay.answers.results import breach_of, message_of
 from mcp_replay.errors import CallbackError
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import Era, era_of
+from mcp_replay.protocol.eras import Era, cancelled_by, era_of
 from mcp_replay.protocol.exchange import (
     DISCARD,
     STOPPED,
@@ -162,7 +162,7 @@ class _Session:
         if message.method == "tools/list":
             era = era_of(exchange)
             reply = ChangedReply(reply, lambda each: stage.with_written_tools(each, era))
-        for each in [e for e in self._running if message.cancelled_key in e.request_keys]:
+        for each in [e for e in self._running if cancelled_by(exchange) in e.request_keys]:
             self._running.pop(each).finish(STOPPED)
         return self._session.send(exchange, reply)
 

@@ -17,6 +17,7 @@ from mcp_replay.utils.terminal import shell_line
 
 _MAX_SCOPE_UPGRADES = 3
 _SAVE_SECONDS = 2
+_JUST_ISSUED = "it refuses the token that was just issued"
 
 
 class Credentials:
@@ -27,6 +28,7 @@ class Credentials:
         self._grant = None if sign_in.token else self._stored()
         self._update: asyncio.Task[None] | None = None
         self._untried: str | None = None  # From a sign-in, and not yet accepted by the server.
+        self._unsaved: Grant | None = None  # A pasted token, until it has worked.
         self._scope_upgrades = 0
         self._has_given_up = False
         self._warn_once = functools.cache(logs.warning)
@@ -37,9 +39,13 @@ class Credentials:
             await self._run_shared(lambda: self._refresh(grant.access_token))
         return self._current()
 
-    def accepted(self, token: str | None) -> None:
+    def accepted(self, token: str | None, *, has_worked: bool) -> None:
+        """The server has not challenged it. It may have refused it in another way, as by a 403."""
         if token == self._untried:
             self._untried = None
+        if has_worked and self._unsaved and self._unsaved.access_token == token:
+            grant, self._unsaved = self._unsaved, None
+            store.replace_with(grant, self._url)
 
     async def replacement_for(
         self, refused: str | None, challenge: Challenge, *, may_refresh: bool
@@ -47,6 +53,10 @@ class Credentials:
         """Another token to try after the server refused one, or None."""
         if self._sign_in.token:
             self._give_up("it refuses the token of --token-env", challenge)
+            return None
+        if self._unsaved and self._unsaved.access_token == refused:
+            self._grant = self._unsaved = None
+            self._give_up(_JUST_ISSUED, challenge)
             return None
         if self._current() == refused and may_refresh and not challenge.lacks_scope:
             await self._run_shared(lambda: self._refresh(refused))
@@ -65,6 +75,8 @@ class Credentials:
         secrets = grant.secrets() if grant else {"access_token": given or ""}
         for name, secret in secrets.items():
             self._hide(secret, name)
+            if self._sign_in.person is not None:
+                self._sign_in.person.hide(secret, name)
         return secrets["access_token"] or None
 
     def _stored(self) -> Grant | None:
@@ -124,7 +136,10 @@ class Credentials:
                 except McpReplayError as error:
                     self._has_given_up = True
                     return self._give_up(str(error), challenge)
-                store.replace_with(grant, self._url)
+                if grant.issuer is None:
+                    self._unsaved = grant
+                else:
+                    store.replace_with(grant, self._url)
         self._grant, self._untried = grant, grant.access_token
         if self._sign_in.person is not None:
             self._sign_in.person.signed_in(None)
@@ -136,7 +151,7 @@ class Credentials:
             return "a sign-in has failed"
         if not challenge.lacks_scope:
             is_just_issued = refused and refused == self._untried
-            return "it refuses the token that was just issued" if is_just_issued else None
+            return _JUST_ISSUED if is_just_issued else None
         if self._scope_upgrades >= _MAX_SCOPE_UPGRADES:
             return f"it still lacks a scope after {_MAX_SCOPE_UPGRADES} tries"
         is_same = self._grant and set(challenge.scopes) <= set(self._grant.scopes)

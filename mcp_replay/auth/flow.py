@@ -32,6 +32,9 @@ class _TerminalPrompt:
     def signed_in(self, failure: str | None) -> None:
         """Nothing to show: a failure has been logged already."""
 
+    def hide(self, secret: str, name: str) -> None:
+        """Nothing to do: the log has its own redaction."""
+
     def visit(self, link: str, server_url: str) -> None:
         prompts.say(f"To sign in to {bare(server_url)}, open this link:")
         prompts.say(link)

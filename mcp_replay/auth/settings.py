@@ -17,6 +17,9 @@ class Person(Protocol):
 
     def signed_in(self, failure: str | None) -> None: ...
 
+    def hide(self, secret: str, name: str) -> None:
+        """Never show this, even if the server repeats it."""
+
     def visit(self, link: str, server_url: str) -> None: ...
 
     async def token(self, server_url: str, why: str) -> str:

@@ -38,6 +38,17 @@ def scrub(path: Path, redactor: Redactor, *, writes: bool) -> dict[int, list[str
     return dict(sorted(found.items()))
 
 
+def scrubbed(content: bytes, redactor: Redactor) -> bytes:
+    """A cassette as `scrub` would leave it."""
+
+    def clean(_: int, line: Line) -> None:
+        clean_line(line, redactor)
+
+    reserve_placeholders(content, redactor)
+    has_secrets = edited_lines(content, clean) != content  # This pass learns them.
+    return edited_lines(content, clean) if has_secrets else content
+
+
 def reserve_placeholders(content: bytes, redactor: Redactor) -> None:
     redactor.placeholders.reserve(PLACEHOLDER.findall(content.decode(errors="replace")))
 

@@ -47,7 +47,7 @@ class Link:
         self.headers: dict[str, str] = {}
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._on_question, self._on_other, self._on_answer = on_question, on_other, on_answer
-        self._answering: set[asyncio.Task[None]] = set()
+        self._answering: dict[asyncio.Task[None], bytes] = {}  # With the id of its question.
         self._session = source(self)
 
     async def request(self, request: Message, timeout: float) -> Message:
@@ -106,8 +106,11 @@ class Link:
             self._on_other(part)
             if part.kind == "request":
                 task = asyncio.create_task(self._answer(part))
-                self._answering.add(task)
-                task.add_done_callback(self._answering.discard)
+                self._answering[task] = part.id_key
+                task.add_done_callback(self._answering.pop)
+            for task, key in self._answering.items():
+                if key == part.cancelled_key:
+                    task.cancel()
 
     def congestion(self) -> None:
         return None

@@ -21,6 +21,7 @@ class RecordedCall:
     answers: list[dict[str, Any]] = field(default_factory=list)
     has_failed: bool = False
     session: int = 0
+    lines: list[int] = field(default_factory=list)  # Of its requests, in the cassette.
 
 
 def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
@@ -52,6 +53,7 @@ def recorded_calls(cassette: Cassette) -> list[RecordedCall]:
             call = by_task[take, each.target]
         else:
             continue
+        call.lines.append(each.event.line)
         call.answers += map(as_object, as_object(params.get("inputResponses")).values())
         call.answers += [answer.result() for _, answer in each.answers_given()]
         call.has_failed = not each.has_result or _reports_failure(result)

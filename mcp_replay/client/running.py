@@ -33,7 +33,7 @@ def run_on(pipeline: Pipeline, work: Callable[[Source], Awaitable[T]]) -> T:
         failures: list[CassetteError] = []
         try:
             async with pipeline.source(failures.append) as source:
-                return await work(source)
+                return await work(_with_answers(pipeline, source))
         finally:
             if failures:
                 raise failures[0]
@@ -43,3 +43,12 @@ def run_on(pipeline: Pipeline, work: Callable[[Source], Awaitable[T]]) -> T:
         return system.run_loop(main())
     except asyncio.CancelledError:
         sys.exit(128 + signals[0])
+
+
+def _with_answers(pipeline: Pipeline, source: Source) -> Source:
+    if not pipeline.config.answers:
+        return source
+    from mcp_replay.answers.choosing import WrittenAnswers
+
+    answers = WrittenAnswers(pipeline.config.answers, pipeline.journal)
+    return pipeline.with_tasks(pipeline.with_answers(source, answers))

@@ -70,12 +70,22 @@ def script_of(calls: list[RecordedCall]) -> str:
     return script.text()
 
 
-def command_of(action: RecordedCall | list[str], naming: list[str]) -> str:
-    """One shell command for the user to paste. Placeholders become shell variables."""
+def command_of(action: RecordedCall | list[str], naming: list[str], answers: object = None) -> str:
+    """One shell command for the user to paste. `answers` is the content of an answers file."""
     script = _Script()
-    own = " ".join(map(script.word, action)) if isinstance(action, list) else script.call(action)
-    command = " ".join(("mcp-replay", own, *map(script.word, naming)))
-    return "\n".join((*script.encoders(), command))
+    if isinstance(action, list):
+        words = list(map(script.word, action))
+    else:
+        words = [script.call(action), *_pinning(action)]
+    if answers:
+        words.append(f"--answers <(printf %s {script.json(answers)})")
+    command = " ".join(("mcp-replay", *words, *map(script.word, naming)))
+    # On one line, since a shell at a prompt goes on with the next line after a failed check.
+    return "\n".join((*script.encoders(), " && ".join((*script.checks(), command))))
+
+
+def _pinning(call: RecordedCall) -> list[str]:
+    return ["--protocol-version", str(call.version)] if call.version in VERSIONS else []
 
 
 def _roots_in(answers: list[dict[str, Any]]) -> list[Any]:
@@ -100,13 +110,10 @@ class _Script:
         self._take = Take(0)
 
     def text(self) -> str:
-        needed = [
-            f': "${{{name}:?the cassette does not hold this value}}"' for name in self._variables
-        ]
         functions = self.encoders()
         if "keep_running" in self._lines:
             functions.append(_KEEP_RUNNING)
-        lines = [_HEADING, *needed, *functions, "status=0", *self._lines, 'exit "$status"\n']
+        lines = [_HEADING, *self.checks(), *functions, "status=0", *self._lines, 'exit "$status"\n']
         return "\n".join(lines)
 
     def add(self, call: RecordedCall, *, shares_process: bool) -> None:
@@ -118,8 +125,7 @@ class _Script:
             return
         # The script must work without the host's file. If no server is saved, the user names one.
         naming = server_arguments(call.take.server and replace(call.take.server, config=None))
-        if call.version in VERSIONS:
-            naming += "--protocol-version", str(call.version)
+        naming += _pinning(call)
         server = f"server=({' '.join(map(self.word, naming))})"
         running = call.session if shares_process else None
         if (server, running) != (self._server, self._running):
@@ -130,6 +136,11 @@ class _Script:
         ending = "true  # It did not succeed in the recording." if call.has_failed else "status=$?"
         self._lines.append(f'mcp-replay {self.call(call)} "${{server[@]}}" "$@" || {ending}')
 
+    def checks(self) -> list[str]:
+        return [
+            f': "${{{name}:?the cassette does not hold this value}}"' for name in self._variables
+        ]
+
     def encoders(self) -> list[str]:
         return [_ENCODERS[name] for name in self._encoders]
 
@@ -139,7 +150,7 @@ class _Script:
             name = str(root.get("name") or "").replace("=", "-")
             words.append("--root=" + self.word(f"{name}={root.get('uri')}"))
         if call.arguments:
-            arguments = self._json(call.arguments)
+            arguments = self.json(call.arguments)
             flag = "--json-args - <<<" if len(arguments) > _LONGEST_WORD else "--json-args"
             words += flag, arguments
         return " ".join(words)
@@ -155,15 +166,15 @@ class _Script:
             if are_plain:
                 yield f"--sampling-stub={self.word(str(text))}"
             else:
-                yield f"--sampling-stub-file <(printf %s {self._json(reply)})"
+                yield f"--sampling-stub-file <(printf %s {self.json(reply)})"
         for form in (each for each in answers if "action" in each):
             content = as_object(form.get("content"))
             has_reserved_key = {"_action", "_content", "action"} & content.keys()
             is_plain = form["action"] == "accept" and not has_reserved_key
             stub = content if is_plain else {"_action": form["action"], "_content": content}
-            yield f"--elicit-stub {self._json(stub)}"
+            yield f"--elicit-stub {self.json(stub)}"
 
-    def _json(self, content: object) -> str:
+    def json(self, content: object) -> str:
         return self.word(rawjson.encode(content).decode(), "json")
 
     def word(self, text: str, *encoders: str) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 from typing import Literal
 
+from mcp_replay.client.link import SentCall
 from mcp_replay.client.opening import Opening
 from mcp_replay.client.session import ClientSession
 from mcp_replay.client.unwrapping import RefusedError
@@ -46,13 +47,20 @@ def problem_with(message: Message) -> str | None:
 
 async def ask_for_notifications(session: ClientSession) -> None:
     """Subscribe to list changes in the stateless era, or to logs in the handshake era."""
-    opening, wanted = session.opening, changes_offered(session.opening)
-    if opening.is_stateless and wanted:
-        call = session.link.begin(session.request(names.LISTEN, {"notifications": wanted}))
-        await call.until_heard(_ACKNOWLEDGE_SECONDS)
-    elif not opening.is_stateless and opening.declares("logging"):
+    await subscribe_to_changes(session)
+    if not session.opening.is_stateless and session.opening.declares("logging"):
         with contextlib.suppress(RefusedError):
             await session.result("logging/setLevel", {"level": "debug"})
+
+
+async def subscribe_to_changes(session: ClientSession) -> SentCall | None:
+    """None in the handshake era, where they come unasked, or if the server offers none."""
+    wanted = changes_offered(session.opening)
+    if not (session.opening.is_stateless and wanted):
+        return None
+    call = session.link.begin(session.request(names.LISTEN, {"notifications": wanted}))
+    await call.until_heard(_ACKNOWLEDGE_SECONDS)
+    return call
 
 
 def changes_offered(opening: Opening) -> dict[str, bool]:

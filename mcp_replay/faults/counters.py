@@ -7,6 +7,7 @@ from typing import Generic, Self, TypeVar
 from mcp_replay.faults.scenario.format import Rule, Scenario
 from mcp_replay.faults.scenario.triggers import Triggered, is_due, methods_of
 from mcp_replay.journal import Event, Fired, Journal, Matched, NotApplied, Reset, Withdrawn
+from mcp_replay.protocol.message import Message
 from mcp_replay.utils import logs
 
 AnyRule = TypeVar("AnyRule", bound=Triggered)
@@ -60,6 +61,8 @@ class Counters(TriggerCounts[Rule]):
     def __init__(self, scenarios: Sequence[Scenario], journal: Journal) -> None:
         super().__init__(journal)
         self.rules: list[Rule] = []
+        # It gets the server's name and each request that a rule would count.
+        self.on_request: Callable[[str, str, Message | None], None] = lambda *_: None
         # By key. These survive a reset, for the final report.
         self.firings: Counter[str] = Counter()
         self.objections: dict[str, str] = {}

@@ -9,10 +9,11 @@ from mcp_replay.faults.call import FaultedCall, HeldReply, SessionState, SharedS
 from mcp_replay.faults.counters import Counters
 from mcp_replay.faults.scenario.format import Rule, ScenarioSource
 from mcp_replay.faults.scenario.loading import load_scenario
-from mcp_replay.faults.scenario.triggers import is_for_server, matches
+from mcp_replay.faults.scenario.triggers import is_for_server, matches_any_part
 from mcp_replay.faults.server.fault import ServerFault
 from mcp_replay.journal import Journal
 from mcp_replay.protocol import names
+from mcp_replay.protocol.eras import cancelled_by
 from mcp_replay.protocol.exchange import (
     STOPPED,
     Client,
@@ -78,7 +79,7 @@ class FaultySession:
         message = exchange.message
         if self._is_ended or self._source_ending is not None:
             return reply.finish(self._source_ending or STOPPED)
-        if message is not None and self._is_for_a_fault(message):
+        if message is not None and self._is_for_a_fault(message, cancelled_by(exchange)):
             return answer(reply)
         if exchange.request_keys:
             self._state.requests += 1
@@ -130,11 +131,9 @@ class FaultySession:
     def _matching(self, exchange: Exchange) -> Sequence[Rule]:
         if exchange.http is not None and exchange.http.target.startswith(MOVED):
             return ()  # It was counted before it was redirected.
-        rules = self._own_rules()
-        if exchange.message is None:
-            return [rule for rule in rules if matches(rule, exchange.method, None)]
-        parts = exchange.message.parts
-        return [rule for rule in rules if any(matches(rule, each.method, each) for each in parts)]
+        method, message = exchange.method, exchange.message
+        self._counters.on_request(self._shared.server, method, message)
+        return [rule for rule in self._own_rules() if matches_any_part(rule, method, message)]
 
     def _own_rules(self) -> list[Rule]:
         return [each for each in self._counters.rules if is_for_server(each, self._shared.server)]
@@ -190,12 +189,12 @@ class FaultySession:
             self._state.log_level = request.param("level")
         self._session.send(exchange, reply)
 
-    def _is_for_a_fault(self, message: Message) -> bool:
+    def _is_for_a_fault(self, message: Message, key: bytes | None) -> bool:
         """Whether the server must not get it: it answers our ping, or a fault waits for it."""
         if message.kind == "response" and message.id_key in self._state.pings:
             self._state.pings.pop(message.id_key).set()
             return True
-        if (key := message.cancelled_key) is None:
+        if key is None:
             return False
         subscriptions = self._state.tool_subscriptions
         for exchange in [each for each in subscriptions if key in each.request_keys]:

@@ -3,7 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mcp_replay.journal import Ended, Event, Fired, Inexact, Received, Sent, ServerAnswered, of_type
+from mcp_replay.journal import (
+    Ended,
+    Event,
+    Fired,
+    Inexact,
+    Received,
+    Sent,
+    ServerAnswered,
+    Written,
+    of_type,
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -16,6 +26,7 @@ class LoggedExchange:
     fired: Fired | None = None
     inexact: Inexact | None = None
     ended: Ended | None = None
+    written: int = 0  # The size of a distorted answer, of which `messages` has only the start.
     cancels: str = ""  # The name of the open exchange that this one cancels.
 
     @property
@@ -37,7 +48,7 @@ class Exchanges:
         """Returns the exchange that the event belongs to, if that is known."""
         if isinstance(event, Sent):
             return self._begin(event)
-        if not isinstance(event, Received | ServerAnswered | Fired | Inexact | Ended):
+        if not isinstance(event, Received | ServerAnswered | Fired | Inexact | Written | Ended):
             return None
         exchange = self.by_name.get(event.exchange)
         if exchange is None:
@@ -52,6 +63,8 @@ class Exchanges:
                 exchange.fired = event
             case Inexact():
                 exchange.inexact = exchange.inexact or event
+            case Written():
+                exchange.written = event.size
             case Ended():
                 exchange.ended = exchange.ended or event
                 self._close(exchange.sent)

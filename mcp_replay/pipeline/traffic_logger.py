@@ -18,6 +18,7 @@ from mcp_replay.journal import (
     RuleBroken,
     Sent,
     ServerAnswered,
+    Written,
 )
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.client_rules import ClientRules, ServerFacts
@@ -58,6 +59,7 @@ class TrafficLogger:
         self.redactor = redactor
         self.checks_rules = keeps == "beginnings"  # For `chaos`.
         self.server_facts = ServerFacts()
+        self._held_ends: dict[str, Ending | None] = {}  # Of the exchanges that are being written.
 
     def before(self, source: Source, tools: ToolCatalogue) -> Source:
         self._note_tools(tools)
@@ -93,6 +95,8 @@ class TrafficLogger:
     def note_message(self, message: Message, exchange: Exchange = _UNPROMPTED) -> None:
         if isinstance(message, Distorted):
             self._note_when_written(message, exchange)
+            if self._keeps == "all" and exchange.name and message.kind == "response":
+                self._end_when_written(message, exchange.name)
             return
         cleaned, is_answer = self.redactor.message(message), message.kind == "response"
         whole = self._whole(cleaned, exchange.method if is_answer else "")
@@ -108,6 +112,9 @@ class TrafficLogger:
         self.journal.write(ServerAnswered(exchange.name, _text(cleaned), self._whole(cleaned)))
 
     def note_end(self, ending: Ending, exchange: str = "") -> None:
+        if exchange in self._held_ends and ending.how != "stopped":
+            self._held_ends[exchange] = ending
+            return
         if ending.is_failure:
             self.journal.write(Received(exchange, text=self.redactor.text(ending.describe())))
         if exchange:
@@ -139,6 +146,31 @@ class TrafficLogger:
             yield from pieces
 
         message.render = copying
+
+    def _end_when_written(self, message: Distorted, exchange: str) -> None:
+        """For the client, the exchange lasts until the last byte, or until it gives up."""
+        render, self._held_ends[exchange] = message.render, None
+
+        def measuring(framing: Framing) -> Iterator[bytes | float]:
+            pieces, size = iter(render(framing)), -len(framing.around(b""))
+            try:
+                yield b""
+                for piece in pieces:
+                    size += len(piece) if isinstance(piece, bytes) else 0
+                    yield piece
+            finally:
+                ending = self._held_ends.pop(exchange, None)
+                is_whole = next(pieces, None) is None
+                self.journal.write(Written(exchange, size))
+                if ending is not None:
+                    self.note_end(ending if is_whole else STOPPED, exchange)
+
+        def begun(framing: Framing) -> Iterator[bytes | float]:
+            pieces = measuring(framing)
+            next(pieces)  # So that its `finally` runs even if the client has left already.
+            return pieces
+
+        message.render = begun
 
     def _note_sending(self, exchange: Exchange, connection: str, transport: Transport) -> None:
         event = Sent(exchange.name, era_of(exchange), connection=connection, transport=transport)
@@ -174,11 +206,14 @@ class TrafficLogger:
     def _whole_head(self, head: Head) -> str:
         if self._keeps != "all":
             return ""
-        headers = self.redactor.headers(kept_headers(head.headers, IN_RESPONSE))
+        kept = kept_headers(head.headers, IN_RESPONSE | {"location"})
+        if "location" in kept:
+            kept["location"] = kept["location"].partition("?")[0]  # The query may hold a token.
+        headers = self.redactor.headers(kept)
         return "\n".join((f"HTTP {head.status}", *(f"{k}: {v}" for k, v in headers.items())))
 
     def _note_tools(self, tools: ToolCatalogue) -> None:
-        if self._keeps == "calls" and tools.by_name:
+        if self._keeps != "beginnings" and tools.by_name:
             schemas = [tools.input_schema(name) for name in tools.by_name]
             cleaned = rawjson.value(self.redactor.message(Message(rawjson.encode(schemas))).raw)
             self.journal.write(ListedTools(dict(zip(tools.by_name, cleaned, strict=True))))

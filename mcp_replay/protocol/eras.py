@@ -33,5 +33,11 @@ def era_of(exchange: Exchange) -> Era:
     return "handshake"
 
 
+def cancelled_by(notice: Exchange) -> bytes | None:
+    """The id that it cancels. Stateless HTTP clients share their ids, and cancel by closing."""
+    key = notice.message.cancelled_key if notice.message else None
+    return None if key and notice.http and era_of(notice) == "stateless" else key
+
+
 def is_stateless_batch(message: Message) -> bool:
     return any(PROTOCOL_VERSION in each.meta for each in message.items)

@@ -5,7 +5,7 @@ import itertools
 
 from mcp_replay.cassette.reader import RecordedSession
 from mcp_replay.protocol import names
-from mcp_replay.protocol.eras import Era
+from mcp_replay.protocol.eras import Era, cancelled_by
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.http import RESUME_HEADER
 from mcp_replay.protocol.message import Message
@@ -73,7 +73,7 @@ class Connection:
         else:
             self._replay(exchange, reply)
             if message.method == names.CANCELLED:
-                self._cancel(message.cancelled_key)
+                self._cancel(cancelled_by(exchange))
 
     def abandon(self, exchange: Exchange) -> None:
         self._era_requests.abandon(exchange)

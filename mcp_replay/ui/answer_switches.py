@@ -13,6 +13,7 @@ from mcp_replay.cassette.reader import Cassette
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.scenario.dumping import dump_yaml
 from mcp_replay.faults.scenario.format import InlineScenario
+from mcp_replay.faults.scenario.triggers import matches
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
@@ -56,10 +57,19 @@ class AnswerSwitches:
             self._written.remove(entry[0])
         self._changes.note()
 
+    def content(self, request: Message | None = None) -> dict[str, Any] | None:
+        """That of an answers file, with those that fit a request. The newest comes first."""
+        entries = [
+            entry
+            for answer, entry in reversed(self._entries.values())
+            if request is None or matches(answer, request.method, request)
+        ]
+        return {"version": FORMAT_VERSION, "answers": entries} if entries else None
+
     def file(self) -> str:
-        """The newest comes first, as it does while they are on."""
-        entries = [entry for _, entry in reversed(self._entries.values())]
-        return dump_yaml({"version": FORMAT_VERSION, "answers": entries})
+        if (content := self.content()) is None:
+            raise UsageError("no answer is switched on")
+        return dump_yaml(content)
 
 
 def draft_for(call: Message, pipeline: Pipeline, cassette: Cassette | None) -> str:

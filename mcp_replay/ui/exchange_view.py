@@ -70,6 +70,9 @@ def _caption(row: Row, event: object, is_repeat: bool) -> str:
         return "What the server answered"
     if is_repeat:
         return "What the client received again"
+    written = row.exchange.written if row.exchange else 0
+    if isinstance(event, Received) and event.source and written > len(event.whole.encode()):
+        return f"The start of what the client received, which had {written:,} bytes"
     return "What the client received" if row.fault else "Server → client"
 
 

@@ -5,24 +5,31 @@ import itertools
 import re
 import time
 from collections.abc import Collection
-from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
 from mcp_replay.client.calling import call_tool, failure_of, get_prompt, read_resource
+from mcp_replay.client.link import SentCall
 from mcp_replay.client.listing import list_all
-from mcp_replay.client.questions import QuestionAnswerer, Stubs
 from mcp_replay.client.session import ClientSession, ClientSettings
-from mcp_replay.client.unwrapping import Result
+from mcp_replay.client.unwrapping import RefusedError
+from mcp_replay.client.watching import subscribe_to_changes
 from mcp_replay.errors import BadAnswerError, McpReplayError, SignInNeededError, UsageError
 from mcp_replay.protocol import names
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.tools import ToolCatalogue
 from mcp_replay.ui.changes import Changes
+from mcp_replay.ui.explorer_session import (
+    ExplorerAnswerer,
+    ExplorerCall,
+    ExplorerSession,
+    current_call,
+)
 from mcp_replay.ui.page_prompts import PagePerson
 
 _MOST_RUNS = 50
+_MOST_LISTINGS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,42 +40,6 @@ class ExplorerSettings:
     version: str | None
     may_probe: bool
     lists: Collection[str]  # The list methods to request. A cassette may lack some.
-
-
-@dataclass(eq=False, slots=True)
-class ExplorerCall:
-    """One call that the user made from the page, and its outcome so far."""
-
-    id: int
-    method: str
-    target: str
-    arguments: dict[str, Any]
-    item: str  # What it was started from on the page, which shows it there again after a reload.
-    status: Literal["running", "done", "failed", "cancelled"] = "running"
-    progress: Any = None
-    began: float = field(default_factory=time.time)
-    seconds: float | None = None
-    result: Result | None = None
-    failure: list[str] = field(default_factory=list)
-    answers: list[Result] = field(default_factory=list)
-    tokens: list[int] = field(default_factory=list)
-    task: asyncio.Task[None] | None = None
-
-    def as_json(self) -> dict[str, Any]:
-        shown = "id", "method", "target", "item", "status", "progress", "seconds"
-        return {name: getattr(self, name) for name in shown}
-
-
-_running: ContextVar[ExplorerCall | None] = ContextVar("running", default=None)
-
-
-class _Session(ClientSession):
-    def request(self, method: str, params: dict[str, Any] | None = None) -> Message:
-        request = super().request(method, params)
-        run = _running.get()
-        if run and "progressToken" in request.meta:
-            run.tokens.append(request.meta["progressToken"])
-        return request
 
 
 class Explorer:
@@ -83,20 +54,28 @@ class Explorer:
         self._source: Source | None = None
         self._session: ClientSession | None = None
         self._connecting: asyncio.Task[None] | None = None
+        self._subscription: SentCall | None = None
+        self._has_restarted = self._needs_lists = False
         self._ids = itertools.count(1)
 
     def connect(self, source: Source | None = None) -> None:
         """Open a session if there is none, and fetch the lists."""
-        self._source = source or self._source
+        self._source, self._needs_lists = source or self._source, True
         if self._source is not None and (self._connecting is None or self._connecting.done()):
             self._connecting = asyncio.create_task(self._connect(self._source))
+
+    def note_restart(self) -> None:
+        """A running call may end the server again, which listing would start once more."""
+        self._has_restarted = True
+        if self._session is not None and not self._running():
+            self.connect()
 
     async def reconnect(self) -> dict[str, Any]:
         """Cancel all runs, and connect again in a new session. Returns how that went."""
         for run in list(self.runs.values()):
             self.cancel(run)
         await self.close()
-        self._session = self._connecting = None
+        self._session = self._connecting = self._subscription = None
         self._set_connection({"status": "connecting"})
         self.connect()
         if self._connecting is not None:
@@ -106,34 +85,35 @@ class Explorer:
     def start(self, method: str, target: str, arguments: dict[str, Any], item: str) -> ExplorerCall:
         if method not in names.CALL_METHODS or self._session is None:
             raise UsageError("that cannot be called now")
-        run = ExplorerCall(next(self._ids), method, target, arguments, item)
+        run = ExplorerCall(next(self._ids), method, target, arguments, item, self._changes.note)
         self.runs[run.id] = run
-        run.task = asyncio.create_task(self._run(self._session, run))
+        run.work = asyncio.create_task(self._run(self._session, run))
         for old in [each for each in self.runs.values() if each.status != "running"][:-_MOST_RUNS]:
             del self.runs[old.id]
         self._changes.note()
         return run
 
     def cancel(self, run: ExplorerCall) -> None:
-        if run.task is not None and run.status == "running":
-            run.task.cancel()
+        if run.work is not None and run.status == "running":
+            run.work.cancel()
             run.status, run.seconds = "cancelled", time.time() - run.began
-            if not any(each.status == "running" for each in self.runs.values()):
-                self.person.drop_questions()
             self._changes.note()
 
     async def close(self) -> None:
-        for task in (self._connecting, *(each.task for each in self.runs.values())):
+        for task in (self._connecting, *(each.work for each in self.runs.values())):
             if task is not None:
                 task.cancel()
         if self._session is not None:
             await self._session.link.close(0)
 
+    def _running(self) -> list[ExplorerCall]:
+        return [each for each in self.runs.values() if each.status == "running"]
+
     async def _connect(self, source: Source) -> None:
         self._set_connection(self.connection | {"status": "connecting"})
         try:
             session = self._session = self._session or await self._open(source)
-            lists = {method: await self._list(session, method) for method in names.LIST_ITEMS}
+            lists = await self._lists(session)
         except McpReplayError as error:
             return self._set_connection({"status": "failed", "failure": self._explained(error)})
         self.lists, self.tools = lists, ToolCatalogue()
@@ -149,17 +129,29 @@ class Explorer:
         return self._set_connection(connection)
 
     async def _open(self, source: Source) -> ClientSession:
-        given, answerer = self._settings, QuestionAnswerer(Stubs(), self.person)
+        given, answerer = self._settings, ExplorerAnswerer(self.person, self._running)
         settings = ClientSettings(
             given.timeout, answerer, self._on_message, given.version, given.may_probe
         )
-        session = _Session(source, settings)
+        session = ExplorerSession(source, settings)
         try:
             await session.open()
         except BaseException:
             await session.link.close(0)
             raise
         return session
+
+    async def _lists(self, session: ClientSession) -> dict[str, Any]:
+        """Asks again if the server has announced a change meanwhile."""
+        if self._subscription is None or self._subscription.done.done():
+            await session.reopen_if_ended()
+            self._subscription = await subscribe_to_changes(session)
+        for _ in range(_MOST_LISTINGS):
+            self._has_restarted = self._needs_lists = False
+            lists = {method: await self._list(session, method) for method in names.LIST_ITEMS}
+            if not self._needs_lists:
+                break
+        return lists
 
     async def _list(self, session: ClientSession, method: str) -> dict[str, Any]:
         capability = method.partition("/")[0]
@@ -172,8 +164,8 @@ class Explorer:
         return {"items": listing.items, "failure": listing.problem}
 
     async def _run(self, session: ClientSession, run: ExplorerCall) -> None:
-        _running.set(run)
-        answered = len(self.person.last_answers)
+        current_call.set(run)
+        is_alive = True
         try:
             if run.method == "tools/call":
                 run.result = await call_tool(session, self.tools, run.target, run.arguments)
@@ -184,10 +176,21 @@ class Explorer:
                 run.result = await read_resource(session, run.target)
         except McpReplayError as error:
             run.failure = self._explained(error)
+            refusal = error.error if isinstance(error, RefusedError) else {}
+            is_alive = refusal.get("code", names.RELAY_FAILURE) != names.RELAY_FAILURE
+            run.error_data = None if refusal.get("code") == names.MISS else refusal.get("data")
         run.status = "failed" if run.failure else "done"
         run.seconds = time.time() - run.began
-        run.answers = self.person.last_answers[answered:]
         self._changes.note()
+        if is_alive and (self._has_restarted or self._has_lost_subscription()):
+            self.connect()
+
+    def _has_lost_subscription(self) -> bool:
+        """One that the server has refused is not asked for after each call."""
+        call = self._subscription
+        if call is None or not (call.done.done() and call.first_heard.done()):
+            return False
+        return call.first_heard.result().kind == "notification"
 
     def _explained(self, error: McpReplayError) -> list[str]:
         if isinstance(error, SignInNeededError):

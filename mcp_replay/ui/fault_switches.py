@@ -1,10 +1,8 @@
 """Lets the page change the fault rules while the pipeline runs."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any, get_origin
-
-import msgspec
 
 from mcp_replay.errors import UsageError
 from mcp_replay.faults.catalogue import kind_as_json
@@ -12,14 +10,18 @@ from mcp_replay.faults.fault import Fault
 from mcp_replay.faults.injector import FaultInjector
 from mcp_replay.faults.registry import FAMILIES
 from mcp_replay.faults.scenario.dumping import dump_scenario, rule_as_json
-from mcp_replay.faults.scenario.format import Heading, Rule, When
+from mcp_replay.faults.scenario.format import Heading, Rule
 from mcp_replay.faults.scenario.loading import read_rule
-from mcp_replay.faults.scenario.triggers import is_for_server, matches
+from mcp_replay.faults.scenario.triggers import is_for_server
 from mcp_replay.faults.settings import settings_of
+from mcp_replay.journal import Event, ListedTools
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol.exchange import Transport
-from mcp_replay.protocol.message import Message
 from mcp_replay.ui.changes import Changes
+from mcp_replay.ui.request_history import RequestHistory
+from mcp_replay.utils.spelling import suggestion
+
+_MOST_SUGGESTED = 1000
 
 
 class FaultSwitches:
@@ -30,16 +32,21 @@ class FaultSwitches:
         injector: FaultInjector,
         config: PipelineConfig,
         changes: Changes,
-        calls: Callable[[], list[Message]],
-        earlier_calls: dict[Rule, int],
+        history: RequestHistory,
     ) -> None:
-        """`earlier_calls` is shared by the servers. It gets each rule that has ever been on."""
-        self._calls, self._earlier_calls = calls, earlier_calls
-        earlier_calls |= dict.fromkeys(injector.counters.rules, 0)
+        self._history, self._called = history, history.called_tools[config.name_for_rules]
+        self._listed: set[str] = set()
         self._server = config.name  # Empty unless it is one of a folder.
         self._transport: Transport = "stdio" if config.listener.port is None else "http"
         self._counters, self._changes = injector.counters, changes
         injector.journal.follow(lambda _: changes.note())
+
+    def on_traffic(self, event: Event) -> None:
+        if isinstance(event, ListedTools):
+            self._listed |= event.schemas.keys()
+
+    def tools(self) -> list[str]:
+        return sorted(self._listed or self._called)[:_MOST_SUGGESTED]
 
     def kinds(self) -> list[dict[str, Any]]:
         return [
@@ -60,7 +67,9 @@ class FaultSwitches:
                 "key": key,
                 "rule": rule_as_json(rule.fault, rule.when),
                 "fired": self._counters.firings[key],
-                "objection": objections.get(key) or rule.fault.misfit(self._transport, None),
+                "objection": objections.get(key)
+                or rule.fault.misfit(self._transport, None)
+                or self._unknown_tool(rule),
             }
             for rule, key in keys.items()
         ]
@@ -69,9 +78,13 @@ class FaultSwitches:
         rule = read_rule(text, "the workbench")
         if rule.fault.side == "server":
             raise UsageError(f"the fault {rule.fault.kind()} is aimed at a server")
+        if rule.when.arguments:
+            raise UsageError("the page takes no rule for arguments. Use --faults FILE")
+        if problem := self._unknown_tool(rule):
+            raise UsageError(problem)
         rule = replace(rule, when=rule.when.on(self._server))
-        self._counters.add(rule)
-        self._earlier_calls[rule] = sum(matches(rule, each.method, each) for each in self._calls())
+        if not any(self._is_repeat(rule, each) for each in self._counters.rules):
+            self._history.add(rule)
         self._changes.note()
 
     def switch_off(self, key: str) -> None:
@@ -82,20 +95,26 @@ class FaultSwitches:
 
     def scenario(self) -> str:
         """Given the same calls again, its faults hit the same ones."""
-        if not (rules := self.saved_rules()):
+        if not (rules := self._history.saved_rules()):
             raise UsageError("no fault is switched on")
-        seed = next(iter(self._earlier_calls)).seed.partition("/")[0]
-        return dump_scenario(Heading(seed=int(seed) if seed[-1].isdigit() else 0), rules)
+        return dump_scenario(Heading(seed=self._history.seed), rules)
 
-    def saved_rules(self) -> list[tuple[Fault, When]]:
-        rules = []
-        for rule, earlier in self._earlier_calls.items():
-            when = msgspec.structs.replace(rule.when, after=rule.when.after + earlier)
-            if rule in self._counters.rules:
-                rules.append((rule.fault, when))
-            elif fired := self._counters.firings[self._counters.key_of(rule)]:
-                rules.append((rule.fault, msgspec.structs.replace(when, times=fired)))
-        return rules
+    def needs_http(self) -> bool:
+        return any("stdio" not in fault.transports for fault, _ in self._history.saved_rules())
+
+    def _is_repeat(self, new: Rule, old: Rule) -> bool:
+        fired = self._counters.firings[self._counters.key_of(old)]
+        return new.digest() == old.digest() and not (old.when.times and fired)
+
+    def _unknown_tool(self, rule: Rule) -> str | None:
+        """Only a list tells. A tool that is missing from it may have been called all the same."""
+        for pattern in rule.when.tool if self._listed else ():
+            if pattern in self._listed:
+                continue
+            known = self._listed | self._called
+            if not any(pattern == each or fnmatchcase(each, pattern) for each in known):
+                return f"no tool '{pattern}' is listed. {suggestion(pattern, sorted(known))}"
+        return None
 
 
 def _described(kind: type[Fault]) -> dict[str, Any]:

@@ -4,7 +4,8 @@ import asyncio
 import itertools
 from typing import Any
 
-from mcp_replay.client.questions import ACTIONS, text_reply
+from mcp_replay.auth.settings import Hide
+from mcp_replay.client.questions import ACTIONS
 from mcp_replay.client.unwrapping import Result
 from mcp_replay.protocol.rawjson import as_object
 from mcp_replay.ui.changes import Changes
@@ -13,12 +14,12 @@ from mcp_replay.ui.changes import Changes
 class PagePerson:
     """The prompts that are open on the page. Each waits until the user answers it."""
 
-    def __init__(self, changes: Changes, home: str) -> None:
+    def __init__(self, changes: Changes, home: str, hide: Hide) -> None:
+        self._hide = hide
         self.home: str | None = home
         self.sign_in_link: str | None = None
         self.sign_in_failure: str | None = None
         self.questions: dict[int, dict[str, Any]] = {}
-        self.last_answers: list[Result] = []
         self._changes = changes
         self._ids = itertools.count(1)
         self._awaited: dict[int, asyncio.Future[dict[str, Any]]] = {}
@@ -29,17 +30,16 @@ class PagePerson:
         answer: Result = {"action": action if action in ACTIONS else "cancel"}
         if answer["action"] == "accept" and params.get("mode") != "url":
             answer["content"] = as_object(given.get("content"))
-        self.last_answers.append(answer)
         return answer
 
     async def sample(self, params: dict[str, Any]) -> str:
-        text = str((await self._ask("sampling", params)).get("text") or "")
-        if text:
-            self.last_answers.append(text_reply(text))
-        return text
+        return str((await self._ask("sampling", params)).get("text") or "")
 
     async def token(self, server_url: str, why: str) -> str:
         return str((await self._ask("token", {"why": why})).get("text") or "")
+
+    def hide(self, secret: str, name: str) -> None:
+        self._hide(secret, name)
 
     def visit(self, link: str, server_url: str) -> None:
         self.sign_in_link, self.sign_in_failure = link, None
@@ -53,10 +53,6 @@ class PagePerson:
         awaited = self._awaited.get(question)
         if awaited and not awaited.done():
             awaited.set_result(given)
-
-    def drop_questions(self) -> None:
-        for question in list(self._awaited):
-            self.answer(question, {})
 
     async def _ask(self, kind: str, params: dict[str, Any]) -> dict[str, Any]:
         number = next(self._ids)

@@ -1,14 +1,14 @@
 """The exchanges of a cassette or a folder, in the form of the page's timeline."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mcp_replay.cassette.reader import Cassette, RecordedEvent
 from mcp_replay.cassette.timeline import runs_in, start_of, timeline
 from mcp_replay.errors import UsageError
 from mcp_replay.ui.exchange_view import call_view
-from mcp_replay.ui.traffic import Status
+from mcp_replay.ui.traffic import Status, arguments_shown
 from mcp_replay.ui.views import indented
 
 
@@ -21,20 +21,19 @@ class RecordedTraffic:
     def rows(self) -> list[dict[str, Any]]:
         return [self._row(number) for number in range(1, len(self._exchanges) + 1)]
 
-    def search(self, words: Sequence[str]) -> list[list[int]]:
-        """For each word, the rows with a message that holds it."""
-        texts = [
-            b" ".join(each.message.raw for each in events if each.message)
-            .decode(errors="replace")
-            .lower()
-            for _, events in self._exchanges
-        ]
-        return [[n for n, text in enumerate(texts, 1) if word in text] for word in words]
+    def messages_of(self, numbers: Iterable[int]) -> dict[int, list[str]]:
+        return {
+            number: [
+                e.message.raw.decode(errors="replace") for e in self._at(number)[1] if e.message
+            ]
+            for number in numbers
+        }
+
+    def request_line(self, number: int) -> int:
+        return self._at(number)[1][0].line
 
     def view(self, number: int) -> dict[str, Any]:
-        if not 1 <= number <= len(self._exchanges):
-            raise UsageError("the cassette has no such exchange")
-        server, events = self._exchanges[number - 1]
+        server, events = self._at(number)
         first, take = events[0], events[0].session.take
         file = self._cassettes[server].path.name
         described = take.server and (take.server.url or " ".join(take.server.command))
@@ -42,7 +41,6 @@ class RecordedTraffic:
         origin = f" from {described}" if described else ""
         return {
             "about": f"Take {take.number}{recorded}{origin}, session {first.session.number}",
-            "server": server,
             "call": call_view(first.message) if first.message else None,
             "messages": [
                 {
@@ -54,12 +52,18 @@ class RecordedTraffic:
             ],
         }
 
+    def _at(self, number: int) -> tuple[str, list[RecordedEvent]]:
+        if not 1 <= number <= len(self._exchanges):
+            raise UsageError("the cassette has no such exchange")
+        return self._exchanges[number - 1]
+
     def _row(self, number: int) -> dict[str, Any]:
         server, events = self._exchanges[number - 1]
         first, last = events[0], events[-1]
         return {
             "id": number,
             "label": _label(first),
+            "arguments": arguments_shown(first.message) if first.message else "",
             "began": start_of(first.session.take) + first.t,
             "status": _status(events),
             "seconds": last.t - first.t if events[1:] else None,

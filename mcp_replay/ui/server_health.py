@@ -8,6 +8,7 @@ from typing import Any
 
 from mcp_replay.protocol.answer_sources import SOURCES
 from mcp_replay.protocol.exchange import Client, Ending, Exchange, Reply, Source
+from mcp_replay.protocol.http import Head
 from mcp_replay.protocol.taps import ClientTap, ReplyTap
 from mcp_replay.ui.changes import Changes
 from mcp_replay.utils import logs
@@ -19,6 +20,7 @@ class ServerHealth:
     """The server counts as ended until it answers again."""
 
     def __init__(self, changes: Changes) -> None:
+        self.on_restart: Callable[[], None] = lambda: None
         self._changes, self._reason = changes, ""
         self._log: deque[str] = deque(maxlen=_MOST_LINES)
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -38,6 +40,8 @@ class ServerHealth:
         if reason != self._reason:
             self._reason = reason
             self._changes.note()
+            if not reason:
+                self.on_restart()
 
     def new_log(self) -> Callable[[str], None]:
         """For a new process. An earlier one's lines would pass for the cause of this one's end."""
@@ -69,11 +73,18 @@ class _WatchedSession:
             if not SOURCES[exchange.source].is_made_up:
                 self._health.note("")
 
+        def on_head(head: Head | None) -> None:
+            if head and head.status == 404 and exchange.http and exchange.http.session_id:
+                self._health.on_restart()  # It has forgotten the session.
+            if head and exchange.method == "GET":
+                self._health.note("")
+
         def on_end(ending: Ending) -> None:
-            if ending.how == "failed" and not self._is_left:  # An HTTP server is out of reach.
+            if ending.how in ("failed", "cut") and not self._is_left:  # An HTTP server is gone.
                 self._health.note(logs.redacted(ending.describe()))
 
-        self._session.send(exchange, ReplyTap(reply, on_message=on_message, on_end=on_end))
+        tap = ReplyTap(reply, on_head=on_head, on_message=on_message, on_end=on_end)
+        self._session.send(exchange, tap)
 
     def close(self) -> None:
         self._is_left = True

@@ -1,4 +1,4 @@
-"""Lets the user download the page's session as a cassette or a script."""
+"""Records the page's session, for a cassette, a script or a command to take away."""
 
 import tempfile
 from collections.abc import Collection
@@ -6,12 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from mcp_replay.cassette.format import HEADER, ServerDescription, TakeSettings, decode_line
-from mcp_replay.cassette.reader import read_cassette
+from mcp_replay.cassette.format import HEADER, Line, ServerDescription, TakeSettings, decode_line
+from mcp_replay.cassette.reader import Cassette, cassette_from
 from mcp_replay.cassette.scrubbing import clean_line
 from mcp_replay.cassette.writer import CassetteWriter
-from mcp_replay.client.recorded_calls import recorded_calls
-from mcp_replay.client.script import script_of
+from mcp_replay.client.recorded_calls import RecordedCall, recorded_calls
 from mcp_replay.pipeline.recorder import Recorder
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.redaction.redactor import Redactor
@@ -46,19 +45,34 @@ class SessionRecording:
 
     def cassette(self, excluded: Collection[str]) -> bytes:
         """The recording so far, without the exchanges that have these names."""
+        lines = self._lines(excluded)
+        for line in lines:
+            line.note = None
+        return _content_of(lines)
+
+    def calls(self, excluded: Collection[str]) -> list[RecordedCall]:
+        return recorded_calls(self._read(self._lines(excluded)))
+
+    def call_with(self, exchange: str) -> RecordedCall | None:
+        """None if a fault kept that exchange from the server."""
+        cassette = self._read(self._lines(()))
+        line = next((each.line for each in cassette.events if each.note == exchange), None)
+        return next((each for each in recorded_calls(cassette) if line in each.lines), None)
+
+    def _read(self, lines: list[Line]) -> Cassette:
+        return cassette_from(_content_of(lines), self._path)
+
+    def _lines(self, excluded: Collection[str]) -> list[Line]:
         kept, left_out, echoes = [], set(), self._redactor.for_echoes()
         for raw in self._path.read_bytes().split(b"\n")[1:-1]:
             line = decode_line(raw)
             if line.note in excluded:
                 left_out.add((line.session, line.exchange))
             if (line.session, line.exchange) not in left_out:
-                line.note = None
                 clean_line(line, echoes)  # A value may have proved to be a secret since.
                 kept.append(line)
-        return HEADER + msgspec.json.Encoder().encode_lines(kept)
+        return kept
 
-    def script(self, excluded: Collection[str]) -> str:
-        with tempfile.TemporaryDirectory(dir=self._folder.name) as folder:
-            path = Path(folder, "session.jsonl")
-            path.write_bytes(self.cassette(excluded))
-            return script_of(recorded_calls(read_cassette(path)))
+
+def _content_of(lines: list[Line]) -> bytes:
+    return HEADER + msgspec.json.Encoder().encode_lines(lines)

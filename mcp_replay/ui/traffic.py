@@ -3,20 +3,23 @@
 import functools
 import itertools
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mcp_replay.journal import Ended, Event, Received, Sent, ServerAnswered
+from mcp_replay.journal import Ended, Event, Received, Sent, ServerAnswered, of_type
 from mcp_replay.pipeline.exchanges import Exchanges, LoggedExchange
 from mcp_replay.pipeline.late_events import clean_events
-from mcp_replay.protocol import names
+from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.answer_sources import SOURCES
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction.redactor import Redactor
 from mcp_replay.ui.changes import Changes
+from mcp_replay.utils.terminal import shorten
 
 MOST_ROWS = 100_000
 _MOST_TEXT = 256 * 2**20  # In characters. Past it, the oldest rows lose their messages.
+_LONGEST_ARGUMENTS = 120
 
 _UNSAVED = {name for name, each in SOURCES.items() if not each.is_saved}
 
@@ -30,12 +33,18 @@ class Row:
     """One exchange, or one unprompted message, in the timeline."""
 
     id: int
+    server: str
     label: str
     began: float
     status: Status
     events: list[Sent | Received | ServerAnswered]  # Empty once the row has lost its messages.
     exchange: LoggedExchange | None = None
     seconds: float | None = None
+    arguments: str = ""  # Their start.
+
+    @property
+    def method(self) -> str:
+        return self.exchange.sent.method if self.exchange else ""
 
     @property
     def fault(self) -> str | None:
@@ -50,13 +59,13 @@ class Row:
         return Message(self.exchange.sent.whole.encode() if self.exchange else b"")
 
     def as_json(self) -> dict[str, Any]:
-        shown = "id", "label", "began", "status", "seconds", "fault"
+        shown = "id", "server", "label", "arguments", "began", "status", "seconds", "fault"
         source = self.exchange.source if self.exchange else ""
         return {name: getattr(self, name) for name in shown} | {"source": source}
 
 
 class Traffic:
-    """The rows of the timeline, with a limit on their number and on their text."""
+    """The rows of all servers, with a limit on their number and on their text."""
 
     def __init__(self, changes: Changes, redactor: Redactor) -> None:
         self._redactor, self._known_secrets = redactor, 0
@@ -81,10 +90,10 @@ class Traffic:
         if known == self._known_secrets:
             return
         self._known_secrets = known
-        clean = functools.cache(self._redactor.for_echoes().text)
+        clean = functools.cache(self._redactor.for_echoes().excerpt)
         for row in self.rows.values():
-            if clean(row.label) != row.label:
-                row.label = clean(row.label)
+            if (clean(row.label), clean(row.arguments)) != (row.label, row.arguments):
+                row.label, row.arguments = clean(row.label), clean(row.arguments)
                 self._touch(row)
 
     def changed_since(self, version: int) -> list[dict[str, Any]]:
@@ -93,24 +102,25 @@ class Traffic:
         )
         return [row.as_json() for row in sorted(newer, key=lambda row: row.id)]
 
-    def between(self, began: float, ended: float) -> list[Row]:
+    def between(self, server: str, began: float, ended: float) -> list[Row]:
         recent = itertools.takewhile(lambda row: row.began >= began, reversed(self.rows.values()))
-        return [row for row in recent if row.began <= ended][::-1]
+        return [row for row in recent if row.began <= ended and row.server == server][::-1]
 
-    def sent(self) -> list[Message]:
-        """The client's messages that are still kept."""
-        requests = (row.request for row in self._with_text)
-        return [each for each in requests if each.method]
+    def messages_of_calls(self, numbers: Iterable[int]) -> dict[int, list[str]]:
+        """To search in. A list is left out, since it names every tool and argument."""
+        rows = (self.rows[number] for number in numbers if number in self.rows)
+        calls = (row for row in rows if row.method in names.CALL_METHODS)
+        return {row.id: [each.whole for each in row.events] for row in calls}
 
-    def on_event(self, event: Event) -> None:
+    def on_event(self, server: str, event: Event) -> None:
         exchange = self._exchanges.add(event)
         if exchange is None and isinstance(event, Received) and not event.exchange:
             status: Status = "received" if event.whole else "error"
-            row = self._add(event.method or event.text, status, [event])
+            row = self._add(server, event.method or event.text, status, [event])
         elif exchange is None:
             return
         elif isinstance(event, Sent):
-            row = self._begin(exchange)
+            row = self._begin(server, exchange)
         else:
             row = self._by_name[exchange.sent.exchange]
             self._follow(row, exchange, event)
@@ -118,14 +128,17 @@ class Traffic:
             self._limit_text(row, len(event.whole))
         self._touch(row)
 
-    def _begin(self, exchange: LoggedExchange) -> Row:
+    def _begin(self, server: str, exchange: LoggedExchange) -> Row:
         sent = exchange.sent
         status: Status = "running" if sent.is_request else "sent"
         if sent.method in ("GET", names.LISTEN):
             status = "open"
-        row = self._add(sent.label or "answer to the server", status, exchange.messages)
+        row = self._add(server, sent.label or "answer to the server", status, exchange.messages)
         row.exchange, self._by_name[sent.exchange] = exchange, row
-        cancelled = self._by_name.get(exchange.cancels)
+        row.arguments = arguments_shown(row.request) if sent.method in names.CALL_METHODS else ""
+        # HTTP clients without a session share their ids. Their closing of the response tells.
+        is_anyones = sent.transport == "http" and not sent.session
+        cancelled = None if is_anyones else self._by_name.get(exchange.cancels)
         if cancelled and cancelled.seconds is None:
             _settle(cancelled, "cancelled", sent)
             self._touch(cancelled)
@@ -134,19 +147,24 @@ class Traffic:
     def _follow(self, row: Row, exchange: LoggedExchange, event: Event) -> None:
         if exchange.source in _UNSAVED:
             self.excluded.add(exchange.sent.exchange)
-        if isinstance(event, Received) and event.is_answer:
+        if isinstance(event, Received) and event.is_answer and row.status != "cancelled":
             has_failed = event.status or Message(event.whole.encode()).has_failed
             status: Status = "error" if has_failed else "ok"
             _settle(row, "miss" if event.source == "miss" else status, event)
         elif isinstance(event, Ended) and row.status in ("running", "open"):
             has_ended_well = event.how == "closed" and (row.status == "open" or row.fault)
-            status = "ok" if has_ended_well else "error"
+            answers = (Message(e.whole.encode()) for e in of_type(ServerAnswered, row.events))
+            status = "ok" if has_ended_well and not any(e.has_failed for e in answers) else "error"
             _settle(row, "cancelled" if event.how == "stopped" else status, event)
 
     def _add(
-        self, label: str, status: Status, events: list[Sent | Received | ServerAnswered]
+        self,
+        server: str,
+        label: str,
+        status: Status,
+        events: list[Sent | Received | ServerAnswered],
     ) -> Row:
-        row = Row(next(self._ids), label, events[0].t, status, events)
+        row = Row(next(self._ids), server, label, events[0].t, status, events)
         self.rows[row.id] = row
         self._with_text.append(row)
         if oldest := self.rows.pop(row.id - MOST_ROWS, None):
@@ -172,6 +190,11 @@ class Traffic:
         if row.id in self.rows:
             self._versions.pop(row, None)
             self._versions[row] = self._changes.note()
+
+
+def arguments_shown(request: Message) -> str:
+    arguments = request.param("arguments")
+    return shorten(rawjson.as_text(arguments), _LONGEST_ARGUMENTS) if arguments else ""
 
 
 def _settle(row: Row, status: Status, event: Event) -> None:

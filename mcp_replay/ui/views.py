@@ -1,5 +1,6 @@
 """Results and messages for the page. JSON goes as text, which keeps large numbers exact."""
 
+from collections.abc import Callable
 from typing import Any
 
 from mcp_replay.client.plans import steps_in
@@ -8,15 +9,15 @@ from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.tools import ToolCatalogue
-from mcp_replay.ui.explorer import ExplorerCall
+from mcp_replay.ui.explorer_session import ExplorerCall
 
 _MOST_BLOCKS = 200
 _PROBES = "mcp-replay-no-such-", "mcp-replay://no-such-"  # What `conform` asks for.
 _MOST_OFFERED = 20
 
 
-def run_view(run: ExplorerCall, tools: ToolCatalogue) -> dict[str, Any]:
-    result = run.result or {}
+def run_view(run: ExplorerCall, tools: ToolCatalogue, hide: Callable[[Any], Any]) -> dict[str, Any]:
+    result = hide(run.result or {})
     structured = result.get("structuredContent")
     if run.method == "prompts/get":
         blocks = [
@@ -30,8 +31,9 @@ def run_view(run: ExplorerCall, tools: ToolCatalogue) -> dict[str, Any]:
             each for each in blocks if rawjson.value(str(each.get("text")).encode()) != structured
         ]
     return {
-        "arguments": rawjson.encode(run.arguments).decode()[:2000],
-        "failure": run.failure,
+        "arguments": rawjson.encode(hide(run.arguments)).decode()[:2000],
+        "failure": hide(run.failure),
+        "errorData": None if run.error_data is None else as_text(hide(run.error_data)),
         "blocks": blocks[:_MOST_BLOCKS],
         "moreBlocks": max(0, len(blocks) - _MOST_BLOCKS),
         "structured": None if structured is None else as_text(structured),
@@ -54,7 +56,7 @@ def offers(calls: list[RecordedCall]) -> list[dict[str, Any]]:
             "method": call.method,
             "target": call.target,
             "arguments": as_text(call.arguments),
-            "answers": call.answers,
+            "answers": as_text(call.answers),
         }
         for same in by_target.values()
         for call in same.values()

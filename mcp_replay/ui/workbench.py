@@ -16,13 +16,12 @@ from mcp_replay.transports.listeners.auth_gates import QueryTokenGate
 from mcp_replay.transports.listeners.config import LOOPBACK, ListenerConfig
 from mcp_replay.transports.live.server import Server
 from mcp_replay.transports.live.source import connected
-from mcp_replay.ui.answer_switches import AnswerSwitches
-from mcp_replay.ui.api import Api, PageSubject, Shared
+from mcp_replay.ui.api import Api, Shared
 from mcp_replay.ui.changes import Changes
 from mcp_replay.ui.explorer import Explorer, ExplorerSettings
 from mcp_replay.ui.page_prompts import PagePerson
-from mcp_replay.ui.recorded_traffic import RecordedTraffic
 from mcp_replay.ui.site import site
+from mcp_replay.ui.subject import PageSubject
 
 
 class Workbench:
@@ -38,22 +37,19 @@ class Workbench:
         self._explorers: dict[str, Explorer] = {}
         self._listener_urls: asyncio.Queue[Sequence[str]] = asyncio.Queue()
 
-    def explore(self, server: str, settings: ExplorerSettings) -> tuple[ListenerConfig, PagePerson]:
+    def explore(
+        self, server: str, subject: PageSubject, settings: ExplorerSettings
+    ) -> tuple[ListenerConfig, PagePerson]:
         """Make the page a server's client. Returns the listener for it, and who answers prompts."""
         home = f"{self._url}&server={len(self._explorers)}" if server else self._url
-        person = PagePerson(self._changes, home)
+        person = PagePerson(self._changes, home, subject.secrets.add)
         self._explorers[server] = Explorer(settings, person, self._changes)
         return ListenerConfig(0, gate=QueryTokenGate(self._listener_token)), person
 
     def hooks(self, group: PipelineGroup, subjects: Sequence[PageSubject]) -> Hooks:
         pairs = list(zip(group.pipelines, subjects, strict=True))
         cassettes = {each.config.name: own.cassette for each, own in pairs if own.cassette}
-        shared = Shared(
-            group,
-            self._changes,
-            RecordedTraffic(cassettes) if cassettes else None,
-            AnswerSwitches(group.enable_answers(), self._changes),
-        )
+        shared = Shared(group, self._changes, cassettes)
         apis = {
             pipeline: Api(shared, pipeline, subject, self._explorers.get(pipeline.config.name))
             for pipeline, subject in pairs
@@ -91,10 +87,10 @@ class Workbench:
     async def _explore(self, apis: Mapping[Pipeline, Api]) -> None:
         urls = await self._listener_urls.get()
         async with contextlib.AsyncExitStack() as stack:
-            for url, (pipeline, api) in zip(urls, apis.items(), strict=True):
-                assert api.explorer is not None
+            for url, pipeline in zip(urls, apis, strict=True):
+                explorer = self._explorers[pipeline.config.name]
                 listener = Server("http", url=f"{url}?track={self._listener_token}", sign_in=None)
                 source = await stack.enter_async_context(connected(listener, pipeline.redactor))
-                stack.push_async_callback(api.explorer.close)
-                api.explorer.connect(source)
+                stack.push_async_callback(explorer.close)
+                explorer.connect(source)
             await asyncio.Event().wait()

@@ -1,6 +1,11 @@
 """What a user does on the page."""
 
 import json
+import re
+import subprocess
+import sys
+
+SHELTER = [sys.executable, "-m", "tests.support.servers.shelter"]
 
 
 def press(page, name):
@@ -48,6 +53,21 @@ def saved(page, name, path):
 
 
 def copied(page):
+    page.evaluate("document.getElementById('toast').replaceChildren()")
     page.get_by_role("button", name="Copy as command").first.click()
     page.get_by_text("Copied").wait_for()
     return page.evaluate("navigator.clipboard.readText()")
+
+
+def pasted(command, **options):
+    """As at a prompt, where the shell goes on after a line that fails."""
+    shell = "bash", "--norc", "-i"
+    return subprocess.run(shell, input=command, capture_output=True, text=True, **options)
+
+
+def address_of(process):
+    return re.search(r"the traffic is at (\S+)", process.stderr)[1]
+
+
+def menu(page, name):
+    return page.locator(".field-head").filter(has_text=name).first.get_by_label("Send as")

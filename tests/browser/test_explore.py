@@ -108,7 +108,7 @@ def test_markup_from_a_server_stays_text(page, workbench, monkeypatch):
     expect(result(page).locator("img")).to_have_js_property("naturalWidth", 7)
     expect(result(page).locator("audio")).to_have_count(1)
     tab(page, "Traffic")
-    rows(page).filter(has_text="onerror").click()
+    rows(page).filter(has_text="onerror").first.click()
     expect(page.locator(".traffic h2")).to_have_text(f"tools/call {MARKUP}")
     assert page.locator("main script, main [onerror]").count() == 0
     assert page.evaluate("window.pwned") is None
@@ -134,19 +134,6 @@ def test_signing_in_comes_back_to_the_page_and_no_token_does(page, workbench, st
     assert process.url.startswith(page.url.partition("#")[0] + "?token=")
     seen = "".join(each.text() for each in list(bodies)[-8:])
     assert ("list_tasks" in seen, store.grant()["access_token"] in seen) == (True, False)
-
-
-def test_with_no_discovery_the_page_asks_for_a_token(page, workbench, store, monkeypatch):
-    monkeypatch.setenv("KEY", "a-fixed-token-1")
-    with listen("serve", "demo", "--require-auth", "bearer", "--token-env", "KEY") as server:
-        workbench("ui", "--url", server.url)
-        page.get_by_label("Bearer token").fill("a-wrong-token-1")
-        press(page, "Sign in")
-        expect(page.get_by_text("refuses the token")).to_be_visible()
-        press(page, "Try again")
-        page.get_by_label("Bearer token").fill("a-fixed-token-1")
-        press(page, "Sign in")
-        expect(page.locator("#subject")).to_contain_text("planner")
 
 
 def test_a_server_that_fails_and_a_command_that_has_ended_are_shown(page, workbench):

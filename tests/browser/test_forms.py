@@ -3,13 +3,13 @@
 import json
 import random
 import subprocess
-from typing import Literal
+from typing import Annotated, Literal
 
 import pydantic
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import press, result
+from tests.browser.steps import SHELTER, call_with, choose, menu, press, result, switch_on
 from tests.support.client import lawful
 from tests.support.processes import ROOT
 
@@ -147,25 +147,144 @@ def test_unions_and_null_have_a_control(page, workbench, monkeypatch, schema):
     monkeypatch.setenv("ECHO_TOOL", json.dumps({"inputSchema": schema()}))
     workbench("ui", "--", *lawful())
 
-    def menu(name):
-        return page.locator(".field-head").filter(has_text=name).first.get_by_label("Send as")
-
     def sends(expected):
         press(page, "Call")
         expect(result(page).locator(".sent")).to_have_text(json.dumps(expected, separators=",:"))
         assert json.loads(result(page).locator("pre").inner_text()) == expected
 
     page.get_by_label("key").fill("42")
-    expect(menu("key")).to_have_value("integer")
+    expect(menu(page, "key")).to_have_value("integer")
     sends({"key": 42, "note": None})
-    menu("key").select_option("text")
-    menu("note").select_option("text")
+    menu(page, "key").select_option("text")
+    menu(page, "note").select_option("text")
     sends({"key": "42", "note": ""})
     page.get_by_label("note").fill("null")
-    menu("pet").select_option(index=1)
+    menu(page, "pet").select_option(index=1)
     sends({"key": "42", "note": "null", "pet": {"kind": "dog"}})
     page.get_by_label("note").fill("")
     page.get_by_label("key").fill("")
     page.get_by_label("key").fill("x")
-    menu("pet").select_option("null")
+    menu(page, "pet").select_option("null")
     sends({"key": "x", "note": None, "pet": None})
+
+
+@pytest.mark.parametrize(
+    ("tool", "member", "box", "expected"),
+    [
+        ("adopt", "Dog", "breed", "Dog(kind='dog', breed='Rex')"),
+        ("feed", "Bird", "song", "Bird(name='', song='Rex')"),
+        ("feed", "Bird", "name", "name='Rex'"),  # A Fish would be the same JSON.
+    ],
+)
+def test_the_chosen_member_of_a_union_stays(page, workbench, tool, member, box, expected):
+    workbench("ui", "--", *SHELTER, "stdio")
+    choose(page, tool)
+    menu(page, "pet").select_option(member)
+    page.reload()
+    page.get_by_label(box).fill("Rex")
+    for step in (
+        lambda: press(page, "JSON"),
+        page.reload,
+        lambda: press(page, "Form"),
+        page.reload,
+    ):
+        step()
+    expect(menu(page, "pet")).to_have_value(member)
+    press(page, "Call")
+    expect(result(page)).to_contain_text(expected)
+
+
+class Ant(pydantic.BaseModel):
+    legs: int = 6
+
+
+class Bee(pydantic.BaseModel):
+    legs: str = ""
+    hive: list[Ant] = []
+
+
+class Cod(pydantic.BaseModel):
+    kind: Literal["cod", "ling"] = "cod"
+
+
+class Eel(pydantic.BaseModel):
+    kind: Literal["eel"] = "eel"
+
+
+class Zoo(pydantic.BaseModel):
+    small: Ant | Bee | None = None
+    wet: list[Annotated[Cod | Eel, pydantic.Field(discriminator="kind")]] = []
+    row: list[int] | list[str] | None = None
+    key: int | float | str = 0
+
+
+MENUS = """async ([schema, texts]) => {
+  const { schemaForm } = await import("/form.js");
+  return texts.map((text) => {
+    const form = schemaForm(schema, { text });
+    const menus = [...form.element.querySelectorAll(".variant")].map((each) => each.value);
+    const isBlocked = form.element.querySelector(":invalid") !== null;
+    return [menus, isBlocked, JSON.parse(form.text())];
+  });
+}"""
+
+
+def test_a_valid_value_opens_as_what_it_is_and_can_be_sent(page, workbench):
+    workbench("demo")
+    draw = random.Random(31)
+    smalls = [(Ant(legs=4), "Ant"), (Bee(legs="4"), "Bee"), (Bee(hive=[Ant(legs=1)]), "Bee")]
+    wets = [(Cod(kind="ling"), "Cod"), (Eel(kind="eel"), "Eel")]
+    cases = []
+    for _ in range(60):
+        pets = [draw.choice(smalls), *draw.choices(wets, k=draw.randrange(3))]
+        row, key = draw.choice([[1, 2], ["1"], None]), draw.choice([1, 1.5, "1.5"])
+        zoo = Zoo(small=pets[0][0], wet=[each for each, _ in pets[1:]], row=row, key=key)
+        cases.append((zoo.model_dump(exclude_unset=True), [name for _, name in pets]))
+    texts = [json.dumps(value) for value, _ in cases]
+    shown = page.evaluate(MENUS, [Zoo.model_json_schema(), texts])
+    for (value, names), (menus, is_blocked, after) in zip(cases, shown, strict=True):
+        own = [menus[0], *(each for each in menus if each in ("Cod", "Eel"))]
+        assert (own, "JSON" in menus, is_blocked, after) == (names, False, False, value)
+
+
+def test_what_is_typed_is_sent(page, workbench):
+    workbench("ui", "--", *SHELTER, "stdio")
+    choose(page, "note")
+    press(page, "Add item")
+    page.keyboard.type("urgent")
+    page.get_by_label("chip").select_option(index=1)
+    for key, weight, expected in (
+        ("1.5", ".5", "'1.5', 9007199254740993, 0.5]"),
+        ("15", "+2.", "15, 9007199254740993, 2.0]"),
+        ("007", "007", "'007', 9007199254740993, 7.0]"),
+    ):
+        page.get_by_label("key").fill(key)
+        page.get_by_label("weight").fill(weight)
+        press(page, "Call")
+        expect(result(page)).to_contain_text(f"[['urgent'], {expected}")
+
+
+def test_a_question_is_answered_with_what_is_typed(page, workbench):
+    workbench("ui", "--", *lawful())
+    fields = {"word": {"type": "string"}, "chip": {"type": "integer", "default": 2**53 + 1}}
+    params = {"message": "?", "requestedSchema": {"type": "object", "properties": fields}}
+    call_with(page, "ask", {"method": "elicitation/create", "params": params})
+    page.get_by_role("dialog").wait_for()
+    page.keyboard.type("now\n")
+    expect(result(page).locator("pre")).to_contain_text('"word": "now", "chip": 9007199254740993')
+
+
+def test_a_second_click_or_enter_does_nothing_more(page, workbench):
+    workbench("demo")
+    switch_on(page, "hang")
+    switch_on(page, "delay")
+    page.get_by_label("tool", exact=True).fill("list_tasks")
+    page.keyboard.type("\n\n")
+    switch_on(page, "drip")
+    offs = page.get_by_role("button", name="Switch off")
+    expect(offs).to_have_count(4)
+    offs.first.dblclick(delay=300)
+    offs.first.focus()
+    page.keyboard.type("\n\n", delay=300)
+    switch_on(page, "crash")
+    expect(page.locator(".step .name")).to_have_text(["delay", "drip", "crash"])

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from playwright.sync_api import expect
 
-from tests.browser.steps import call_with, press, result, rows, saved, switch_on, tab
+from tests.browser.steps import address_of, call_with, press, result, rows, saved, switch_on, tab
 from tests.support.client import lawful, printed
 from tests.support.folders import record, write_config
 from tests.support.http import HttpSession
@@ -57,6 +57,8 @@ def test_a_fault_is_seen_and_saved(page, workbench, tmp_path):
         ("stream_cut", ["What the server answered", "the client had received nothing at all"]),
         ("duplicate_response", ["What the client received again"]),
         ("rate_limit", ["HTTP 429", "retry-after: 1"]),
+        ("redirect", ["HTTP 307", "location: /"]),
+        ("oversized", ["The start of what the client received, which had 16,777,216 bytes"]),
         ("hang", ["the client has received nothing at all"]),
     ],
 )
@@ -68,7 +70,7 @@ def test_traffic_shows_what_the_client_received(page, workbench, kind, texts):
     rows(page).filter(has_text=kind).first.click()
     for text in texts:
         expect(page.locator(".traffic article")).to_contain_text(text)
-    assert (page.locator(".traffic mark").count() > 0) == kind.startswith("invalid")
+    assert (page.locator(".traffic mark").count() > 0) == kind.startswith(("invalid", "oversized"))
 
 
 def test_a_cassette_is_read_and_a_call_of_it_opened(page, workbench):
@@ -133,10 +135,6 @@ def test_a_mistake_in_a_fault_is_named(page, workbench):
     page.get_by_label("duration").fill("5")
     press(page, "Switch on")
     expect(page.locator(".faults .problem")).to_contain_text("write 5s or 5ms")
-
-
-def address_of(process):
-    return re.search(r"the traffic is at (\S+)", process.stderr)[1]
 
 
 def test_the_users_own_client_is_watched_and_gets_faults(page):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 from urllib.parse import urlsplit
 
 import pytest
@@ -41,13 +42,17 @@ class Page:
         assert response.status == 200, content
         return content
 
+    def switch_off(self, place):
+        key = json.loads(self.ask("changes/0"))["rules"][place]["key"]
+        assert Response("DELETE", f"{self._base}faults/{key}", None, self._headers).status == 200
+
     def wait(self, is_reached):
         while not is_reached(state := json.loads(self.ask(f"changes/{self._version}"))):
             self._version = state["version"]
 
-    def call(self, count):
+    def call(self, count, tool="echo"):
         """What the page shows as the result."""
-        call = {"method": "tools/call", "target": "echo", "arguments": json.dumps({"count": count})}
+        call = {"method": "tools/call", "target": tool, "arguments": json.dumps({"count": count})}
         number = json.loads(self.ask("runs", call))["id"]
         self.wait(
             lambda state: [
@@ -90,3 +95,54 @@ def test_a_saved_fault_spares_the_handshake_that_came_before_it():
     with page_of("--protocol-version", "2025-11-25", "--", *lawful()) as page:
         page.ask("faults", {"kind": "bad_version", "when": {"times": 1}})
         assert b"after: 1" in page.ask("scenario")
+
+
+# The first make the client ask again. The last two are often chosen, and then cannot be applied.
+MIXED = (
+    *("redirect", "session_expired", "input_loop", "tool_error", "delay", "http_error"),
+    *("output_schema_mismatch", "structured_only"),
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_session_of_several_faults_replays_as_it_was_seen(seed, cassette, tmp_path):
+    draw = random.Random(seed)
+    version = "--protocol-version", ("2026-07-28", "2025-11-25")[seed % 2]
+    tools = "echo", "count", "unknown"
+    with page_of(*version, "--", *lawful()) as page:
+        calls = list(tools)  # So that the cassette has each, whatever the faults answer later.
+        shown = [page.call(1, each) for each in calls]
+        for _ in range(40):
+            step, rules = draw.random(), json.loads(page.ask("changes/0"))["rules"]
+            if step < 0.25:
+                when = draw.choice([{}, {"tool": draw.choice(tools)}])
+                when |= draw.choice([{}, {"times": 1}, {"times": 2}])
+                kind = draw.choice(MIXED)
+                when |= {"times": 1} if kind == "input_loop" else {}  # Each takes seconds.
+                page.ask("faults", {"kind": kind, "when": when, **QUICK.get(kind, {})})
+            elif step < 0.45 and rules:
+                page.switch_off(draw.randrange(len(rules)))
+            else:
+                calls.append(draw.choice(tools))
+                shown.append(page.call(1, calls[-1]))
+        cassette.write_bytes(page.ask("cassette"))
+        (scenario := tmp_path / "scenario.yaml").write_bytes(page.ask("scenario"))
+    with page_of(*version, "--cassette", cassette, "--faults", scenario) as page:
+        assert [page.call(1, each) for each in calls] == shown, scenario.read_text()
+    assert any(faults for faults, *_ in shown)
+
+
+@pytest.mark.slow
+def test_a_rule_spares_the_call_that_an_earlier_one_took_and_could_not_change(cassette, tmp_path):
+    with page_of("--", *lawful()) as page:
+        page.ask("faults", {"kind": "output_schema_mismatch"})
+        page.ask("faults", {"kind": "tool_error"})
+        shown = [page.call(1)]
+        page.switch_off(0)
+        shown.append(page.call(1))
+        cassette.write_bytes(page.ask("cassette"))
+        (scenario := tmp_path / "scenario.yaml").write_bytes(page.ask("scenario"))
+    with page_of("--cassette", cassette, "--faults", scenario) as page:
+        assert [page.call(1), page.call(1)] == shown
+    assert [faults for faults, *_ in shown] == [[], ["tool_error"]]

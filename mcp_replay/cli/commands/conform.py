@@ -44,7 +44,7 @@ def conform(
 
 @refusing(
     *("cassette", "record", "overwrite", "ignore", "ignore_result", "vars", "read_only"),
-    "words",
+    *("answers", "words"),
     because="its probes are about a live server's headers",
 )
 def verify(

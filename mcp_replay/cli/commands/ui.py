@@ -21,8 +21,8 @@ from mcp_replay.pipeline.group import PipelineGroup
 from mcp_replay.pipeline.options import Answers, Faults
 from mcp_replay.protocol.names import LIST_ITEMS
 from mcp_replay.replay.config import ReplayConfig, needs_adapted_probe
-from mcp_replay.ui.api import PageSubject
 from mcp_replay.ui.explorer import ExplorerSettings
+from mcp_replay.ui.subject import PageSubject
 from mcp_replay.ui.workbench import Workbench
 from mcp_replay.utils.options import Option, refuse_given
 from mcp_replay.utils.units import seconds_of
@@ -102,7 +102,7 @@ def _explored(
     live = None if config.cassette else config.server
     may_probe = live is None or live.transport != "sse"
     exploring = ExplorerSettings(seconds, version, may_probe, subject.methods or LIST_ITEMS)
-    listener, person = workbench.explore(config.name, exploring)
+    listener, person = workbench.explore(config.name, subject, exploring)
     if live and live.sign_in:
         sign_in = replace(live.sign_in, is_allowed=True, person=person)
         config = replace(config, server=replace(live, sign_in=sign_in))

@@ -23,7 +23,7 @@ from mcp_replay.client.watching import Watcher, ask_for_notifications
 from mcp_replay.errors import BadAnswerError, UsageError
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig, RecordConfig
-from mcp_replay.pipeline.options import USUAL_SIZE, MaxMessageSize
+from mcp_replay.pipeline.options import USUAL_SIZE, Answers, MaxMessageSize
 from mcp_replay.protocol.exchange import Source
 from mcp_replay.replay.config import MatchConfig, needs_adapted_probe
 from mcp_replay.transports.listeners.config import ListenerConfig, parse_limit
@@ -47,6 +47,7 @@ class TargetOptions(Struct):
     cassette: Annotated[str | None, Option("Use this cassette, not a live server.", "FILE")] = None
     record: Annotated[Path | None, Option("Add the session to this cassette.", "CASSETTE")] = None
     overwrite: Overwrite = False
+    answers: Answers = ()
     max_message_size: MaxMessageSize = USUAL_SIZE
 
     def pipeline(self, version: str | None) -> Pipeline:
@@ -59,6 +60,7 @@ class TargetOptions(Struct):
             replay=self.matching.for_replay(),
             recording=replace(self.recording, path=self.record, overwrite=self.overwrite),
             redaction=self.secrecy.redaction,
+            answers=self.answers,
             redacts_server_log=True,
         )
         if (name := self.cassette) is None:
@@ -80,7 +82,7 @@ class TargetOptions(Struct):
         return Pipeline(config, loaded)
 
     def _check_combination(self, *, has_server: bool) -> None:
-        if has_server == (self.cassette is not None):
+        if has_server == (self.cassette is not None) and (has_server or not self.answers):
             ways = "only one way" if has_server else "one way"
             raise UsageError(
                 f"name the server in {ways}: -- CMD ARGS..., --cmd CMD, "
@@ -88,6 +90,8 @@ class TargetOptions(Struct):
             )
         if self.record is not None and not has_server:
             raise UsageError("--record needs a live server, not --cassette")
+        if self.record is not None and self.answers:
+            raise UsageError("--answers cannot go with --record, which keeps the server's own")
         if self.overwrite and self.record is None:
             raise UsageError("--overwrite needs --record CASSETTE")
         if self.record is None:

@@ -1,19 +1,23 @@
 """`--ui`, and the description of a server or cassette that the workbench shows."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from mcp_replay.cassette.reader import cassette_from
 from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cli.options.common import port_option
 from mcp_replay.cli.options.server import ServerOptions
 from mcp_replay.errors import UsageError
 from mcp_replay.pipeline.config import PipelineConfig
+from mcp_replay.replay.config import ReplayConfig
 from mcp_replay.utils.options import Option, as_arguments
 
 if TYPE_CHECKING:
-    from mcp_replay.ui.api import PageSubject
+    from mcp_replay.ui.subject import PageSubject
 
 NoOpen = Annotated[bool, Option("Print the page's address, but do not open a browser.")]
 
@@ -46,31 +50,52 @@ class WatchOptions(Struct):
 
 def subject_of(config: PipelineConfig, options: ServerOptions) -> "PageSubject":
     from mcp_replay.client.recorded_calls import recorded_calls
-    from mcp_replay.ui.api import PageSubject
+    from mcp_replay.ui.hidden_secrets import HiddenSecrets
+    from mcp_replay.ui.subject import PageSubject
 
-    name, server = config.cassette, config.server
+    name, server, secrets = config.cassette, config.server, HiddenSecrets(config.redactor())
+    shown = redacted_server(config.redactor(), server.description()) if server else None
+    live = options.arguments(shown) if shown else []
+    answers = [f"--answers={each}" for each in config.answers]
     port = [] if config.listener.port is None else [f"--port={config.listener.port}"]
-    if server is not None and (name is None or config.recording.path):
-        shown = redacted_server(config.redactor(), server.description())
-        title, naming = shown.url or " ".join(shown.command), options.arguments(shown)
+    if shown is not None and (name is None or config.recording.path):
         return PageSubject(
-            title, naming, ["proxy", *naming, *port], shown, server.transport == "http"
+            title=shown.url or " ".join(shown.command),
+            naming=[*answers, *live],
+            listening=["proxy", *answers, *live, *port],
+            server=shown,
+            is_http_server=shown.transport == "http",
+            secrets=secrets,
         )
-    cassette = config.load_cassette()
+    cassette, content = config.load_cassette(), b""
+    if name and cassette.events:
+        content = secrets.scrub(cassette)
+        cassette = cassette_from(content, cassette.path)
     calls = recorded_calls(cassette)
-    described = next((each.take.server for each in reversed(calls)), None)
-    naming = [f"--cassette={name}", *as_arguments(config.replay.for_replay())] if name else []
-    sources = [name] if name else []
-    sources += [f"--answers={each}" for each in config.answers]
-    serving = ["serve", *sources, *as_arguments(config.replay), *port]
-    methods = frozenset(each.message.method for each in cassette.events if each.message)
+    live = live if config.replay.on_miss == "live" else []
+    serving = [*answers, *as_arguments(config.replay)]
+    if name and config.name:  # The scenario has the rules of all the folder's servers.
+        listed = [f"--config={options.config}"] if live else []
+        serving = [f"{Path(name).parent}/", *serving, *listed, *(port or ["--port=0"])]
+    else:
+        serving = [*filter(None, [name]), *serving, *live, *port]
     return PageSubject(
         title=name or "<written answers>",
-        naming=naming,
-        listening=serving,
-        server=described,
+        naming=[*answers, *_naming_cassette(name, config.replay, live)] if name else answers,
+        listening=["serve", *serving],
+        server=next((each.take.server for each in reversed(calls)), None),
         is_http_server=False,
+        secrets=secrets,
         recorded=calls,
-        methods=methods,
+        methods=frozenset(each.message.method for each in cassette.events if each.message),
         cassette=cassette if name else None,
+        content=content,
     )
+
+
+def _naming_cassette(name: str, replay: ReplayConfig, live: list[str]) -> list[str]:
+    """A client command matches only exactly, so any other way needs `serve` as its server."""
+    if not (replay.match == "near" or replay.loose or replay.on_miss not in (None, "error")):
+        return [f"--cassette={name}", *as_arguments(replay.for_replay())]
+    replay = replace(replay, speed=None, strict=False, adapt_era=True, allow_inexact=True)
+    return ["--", "mcp-replay", "serve", name, *as_arguments(replay), *live]

@@ -55,6 +55,12 @@ def matches(rule: Triggered, method: str, message: Message | None) -> bool:
     return holds(params.get("arguments") or {}, when.arguments)
 
 
+def matches_any_part(rule: Triggered, method: str, message: Message | None) -> bool:
+    if message is None:
+        return matches(rule, method, None)
+    return any(matches(rule, each.method, each) for each in message.parts)
+
+
 def is_due(rule: Triggered, count: int, firings: int) -> bool:
     """`count` is this request's number among those that the rule matches."""
     when = rule.when

@@ -5,7 +5,8 @@ import asyncio
 from aiohttp import ClientResponse
 
 from mcp_replay.protocol import names
-from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply
+from mcp_replay.protocol.eras import cancelled_by
+from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply, answer
 from mcp_replay.protocol.message import Message
 from mcp_replay.transports.backlog import Backlog, wait_until_drained
 from mcp_replay.transports.http_body import (
@@ -15,6 +16,7 @@ from mcp_replay.transports.http_body import (
     read_pieces,
     read_start,
 )
+from mcp_replay.transports.live.token_wait import TokenWait
 from mcp_replay.transports.live.upstream import Upstream, head_of, with_query
 
 _MOST_IN_FLIGHT = 512
@@ -28,6 +30,7 @@ class HttpSession:
         self._client = client
         self._cookies = None if client.transport == "http" else upstream.new_cookies()
         self._relays: dict[Exchange, tuple[asyncio.Task[None], Reply]] = {}
+        self._waits: dict[Exchange, TokenWait] = {}
         self._in_flight = Backlog(_MOST_IN_FLIGHT)
         self._ending: Ending | None = None
         self._is_ended = False
@@ -36,6 +39,10 @@ class HttpSession:
         if self._is_ended:
             reply.finish(STOPPED)
             return
+        if self._withdraws_another(exchange):
+            answer(reply)
+            return
+        self._waits[exchange] = TokenWait()
         self._relays[exchange] = asyncio.create_task(self._relay(exchange, reply)), reply
         self._in_flight.add(1)
 
@@ -55,6 +62,19 @@ class HttpSession:
         # An HTTP client's own connections bound what it has in flight.
         return None if self._client.transport == "http" else self._in_flight.congestion()
 
+    def _withdraws_another(self, notice: Exchange) -> bool:
+        """Whether it cancels a request that waits for a token. The server then gets neither."""
+        key = cancelled_by(notice)
+        found = [each for each in self._waits if each.request_keys == [key]] if key else []
+        if len(found) != 1:
+            return False
+        wait = self._waits[found[0]]
+        wait.is_cancelled = True
+        if wait.is_waiting:
+            self._relays[found[0]][0].cancel()
+            self._finish(found[0], STOPPED)
+        return wait.is_waiting
+
     def _wind_down(self, ending: Ending, exchanges: list[Exchange]) -> None:
         self._ending = ending
         for exchange in exchanges:
@@ -69,7 +89,8 @@ class HttpSession:
         body = exchange.message
         try:
             url = with_query(upstream.url, http.query) if http.query else upstream.url
-            sent = upstream.request(http.method, url, http.headers, body, self._cookies)
+            wait = self._waits[exchange]
+            sent = upstream.request(http.method, url, http.headers, body, self._cookies, wait)
             async with await sent as response:
                 rest = await self._start(response, reply)
                 if rest is not None:
@@ -109,6 +130,7 @@ class HttpSession:
 
     def _finish(self, exchange: Exchange, ending: Ending | None) -> None:
         if relay := self._relays.pop(exchange, None):
+            del self._waits[exchange]
             self._in_flight.remove(1)
             if ending is not None:
                 relay[1].finish(ending)

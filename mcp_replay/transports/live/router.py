@@ -10,7 +10,7 @@ from asyncio import Future
 import msgspec
 
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import era_of
+from mcp_replay.protocol.eras import cancelled_by, era_of
 from mcp_replay.protocol.exchange import (
     CLOSED,
     DISCARD,
@@ -173,7 +173,7 @@ class Router:
         return request.with_id(number)
 
     def _note_cancellation(self, notice: RoutedCall) -> None:
-        key = notice.request.cancelled_key
+        key = cancelled_by(notice.exchange)
         found = [call for call in self._calls.values() if call.request.id_key == key]
         if len(found) == 1:
             [call] = found

@@ -12,6 +12,7 @@ from mcp_replay.transports.backlog import Backlog, wait_until_drained
 from mcp_replay.transports.http_body import read_body
 from mcp_replay.transports.live.router import RoutedCall, Router
 from mcp_replay.transports.live.server import CONNECT_SECONDS
+from mcp_replay.transports.live.token_wait import TokenWait
 from mcp_replay.transports.live.upstream import Upstream, head_of, resolved
 from mcp_replay.utils.prompts import wait_for_first
 
@@ -25,6 +26,7 @@ class SseSession:
         self._router = Router(client)
         self._cookies = upstream.new_cookies()
         self._outbox: asyncio.Queue[tuple[Message, RoutedCall | None]] = asyncio.Queue()
+        self._waits: dict[bytes, TokenWait] = {}  # Of the requests not yet posted, by their ids.
         self._unposted = 0
         self._backlog = Backlog()
         self._opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -61,6 +63,11 @@ class SseSession:
         }
 
     def _enqueue(self, message: Message, call: RoutedCall | None) -> None:
+        if message.kind == "request":
+            self._waits[message.id_key] = TokenWait()
+        elif cancelled := self._waits.get(message.cancelled_key or b""):
+            cancelled.is_cancelled = True
+            cancelled.is_held_up = any(each.is_waiting for each in self._waits.values())
         self._unposted += 1
         self._backlog.add(len(message.raw))
         self._outbox.put_nowait((message, call))
@@ -107,13 +114,16 @@ class SseSession:
         while True:
             message, call = await self._outbox.get()
             headers = self._headers | {"accept": "*/*", "content-type": JSON}
+            key = message.id_key if message.kind == "request" else b""
+            wait, cookies = self._waits.get(key), self._cookies
             try:
-                sent = self._upstream.request("POST", endpoint, headers, message, self._cookies)
+                sent = self._upstream.request("POST", endpoint, headers, message, cookies, wait)
                 async with await sent as posted:
                     await read_body(posted.content, posted.content_length, self._upstream.limit)
                     failure = None if posted.ok else _refusal(posted.status)
             except Exception as error:
                 failure = self._upstream.ending_of(error)
+            self._waits.pop(key, None)
             self._unposted -= 1
             self._backlog.remove(len(message.raw))
             if call is not None and failure is not None:

@@ -14,13 +14,14 @@ from mcp_replay.auth.credentials import Credentials
 from mcp_replay.auth.settings import Hide
 from mcp_replay.errors import McpReplayError, MessageTooLargeError
 from mcp_replay.protocol.distorted import Distorted, Framing
-from mcp_replay.protocol.exchange import CUT, Ending
+from mcp_replay.protocol.exchange import CUT, STOPPED, Ending
 from mcp_replay.protocol.http import Head, header_lines
 from mcp_replay.protocol.message import Message
 from mcp_replay.protocol.sse import SseFields, SseParser
 from mcp_replay.redaction.secrets.values import is_secret_cookie
 from mcp_replay.transports.http_body import headers_of
 from mcp_replay.transports.live.server import CONNECT_SECONDS, Server
+from mcp_replay.transports.live.token_wait import CancelledUnsentError, TokenWait
 from mcp_replay.utils.addresses import proxy_for
 
 FAILURES = (aiohttp.ClientError, asyncio.TimeoutError, OSError, McpReplayError)
@@ -111,12 +112,14 @@ class Upstream:
         headers: Mapping[str, str],
         body: Message | None = None,
         cookies: Cookies | None = None,
+        wait: TokenWait | None = None,
     ) -> aiohttp.ClientResponse:
         """The caller releases the response, with `async with`."""
+        wait = wait or TokenWait()
         sent = _relayed(headers) | self._own_headers
         # Credentials from the client or the user take precedence over ours.
         credentials = None if "authorization" in sent or url.user else self._credentials
-        token = await credentials.token() if credentials else None
+        token = await wait.first(credentials.token()) if credentials else None
         for attempt in range(_MOST_TOKENS + 1):
             if token:
                 sent["authorization"] = f"Bearer {token}"
@@ -125,12 +128,13 @@ class Upstream:
                 break
             challenge = None if response.ok else challenge_of(head_of(response))
             if challenge is None:
-                credentials.accepted(token)
+                credentials.accepted(token, has_worked=response.ok)
             if challenge is None or attempt == _MOST_TOKENS:
                 break
             with ExitStack() as unless_kept:
                 unless_kept.callback(response.release)
-                token = await credentials.replacement_for(token, challenge, may_refresh=not attempt)
+                another = credentials.replacement_for(token, challenge, may_refresh=not attempt)
+                token = await wait.again(another)
                 if not token:
                     unless_kept.pop_all()
                     break
@@ -176,6 +180,8 @@ class Upstream:
                 yield event
 
     def ending_of(self, error: Exception) -> Ending:
+        if isinstance(error, CancelledUnsentError):
+            return STOPPED
         if isinstance(error, MessageTooLargeError):
             return Ending("failed", reason=f"from the server, {error}")
         if isinstance(error, McpReplayError):

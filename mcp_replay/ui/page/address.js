@@ -6,10 +6,27 @@ const query = new URLSearchParams(location.search);
 export const serverNumber = Number(query.get("server")) || 0;
 
 // The token leaves the address at once, so that an address can be shown to others.
-if (query.has("token")) localStorage.setItem("token", query.get("token"));
+const isFromLink = query.has("token");
+if (isFromLink) localStorage.setItem("token", query.get("token"));
 export const token = localStorage.getItem("token") ?? "";
 query.delete("token");
-history.replaceState(null, "", `/${query.size > 0 ? `?${query}` : ""}${location.hash}`);
+history.replaceState(
+  null,
+  "",
+  `/${query.size > 0 ? `?${query}` : ""}${location.hash || keptPlace()}`,
+);
+
+/** A sign-in leaves the page, and comes back to an address without the user's place. */
+export function keepPlace() {
+  localStorage.setItem("place", JSON.stringify({ token, hash: location.hash }));
+}
+
+function keptPlace() {
+  const kept = JSON.parse(localStorage.getItem("place"));
+  return isFromLink && kept?.token === token ? kept.hash : "";
+}
+
+export const forgetPlace = () => localStorage.removeItem("place");
 
 export function place(name) {
   return new URLSearchParams(location.hash.slice(1)).get(name) ?? "";

@@ -1,13 +1,15 @@
 // Written answers: an editor for the one that would fix a miss, and the list of those that are on.
 
+import { serverNumber } from "./address.js";
 import * as api from "./api.js";
 import { fill, h } from "./dom.js";
 import { draft, keepDraft } from "./drafts.js";
 import { button, download, empty, toast } from "./widgets.js";
 
-export function answerEditor(exchangeId) {
+export function answerEditor(exchangeId, server = serverNumber) {
   const name = `answer ${exchangeId}`;
-  const open = async () => edit(await api.getText(`traffic/${exchangeId}/draft`)).focus();
+  const path = api.pathOn(server, `traffic/${exchangeId}/draft`);
+  const open = async () => edit(await api.getText(path)).focus();
   const element = h("div.body", {}, h("div.actions", {}, button("Write an answer", open)));
 
   function edit(text) {

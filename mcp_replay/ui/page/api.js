@@ -2,16 +2,19 @@
 
 import { serverNumber, token } from "./address.js";
 
-const root = serverNumber ? `/api/servers/${serverNumber}` : "/api";
 const RETRY_MS = 1500;
 
 export class Refusal extends Error {}
 
+/** A path is the chosen server's, unless it comes from here. */
+export const pathOn = (server, path) => `/api/${server ? `servers/${server}/` : ""}${path}`;
+
 async function send(method, path, body) {
+  const url = path.startsWith("/") ? path : pathOn(serverNumber, path);
   const headers = { authorization: `Bearer ${token}` };
   let response;
   try {
-    response = await fetch(`${root}/${path}`, { method, headers, body: JSON.stringify(body) });
+    response = await fetch(url, { method, headers, body: JSON.stringify(body) });
   } catch {
     throw new Error("mcp-replay is not running");
   }

@@ -30,6 +30,11 @@ export function asObject(value) {
   return value && typeof value === "object" && !Array.isArray(value) ? value : {};
 }
 
+/** Unlike `decodeURIComponent`, it takes any text. */
+export function percentDecoded(text) {
+  return new URLSearchParams(`v=${text.replace(/[+&]/g, encodeURIComponent)}`).get("v");
+}
+
 let lastId = 0;
 
 export function newId() {

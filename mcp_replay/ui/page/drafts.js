@@ -1,11 +1,12 @@
 // What the user has typed, which this tab keeps across a reload. It never enters the address.
 
 import { serverNumber, token } from "./address.js";
+import { parseExact } from "./schema.js";
 
 const keyOf = (name, server) => `${token.slice(0, 6)} ${server} ${name}`;
 
 export function draft(name) {
-  return JSON.parse(sessionStorage.getItem(keyOf(name, serverNumber)));
+  return parseExact(sessionStorage.getItem(keyOf(name, serverNumber)));
 }
 
 export function keepDraft(name, value, server = serverNumber) {

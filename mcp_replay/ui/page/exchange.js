@@ -48,12 +48,10 @@ export function exchangePanel(setup) {
 }
 
 function content(row, view, setup) {
-  const copy = view.call && !view.about && copyButton(() => api.getText(`${row.path}/command`));
+  const copy = view.call && copyButton(() => api.getText(`${row.path}/command`));
   const open = () => {
-    const server = view.about && setup.servers.indexOf(view.server);
-    const options = server >= 0 ? { server } : {};
-    keepDraft("to open", view.call, options.server);
-    go({ view: "Explore" }, options);
+    keepDraft("to open", view.call, row.serverNumber);
+    go({ view: "Explore" }, { server: row.serverNumber });
   };
   const opener = view.call && setup.explores && button("Open in Explore", open, "quiet");
   const fault = `The fault ${row.fault} hit this exchange.`;
@@ -69,11 +67,12 @@ function content(row, view, setup) {
       opener,
       copy,
     ),
+    row.server && h("p.muted", {}, `Server: ${row.server}`),
     view.about && h("p.muted", {}, view.about),
     row.fault && notice([view.outcome ? `${fault} ${view.outcome}` : fault], "warn"),
     view.warning && notice([view.warning], "warn"),
     view.miss && notice(view.miss.replace("mcp-replay: ", "Miss: ").split(/\n\s*/)),
-    view.miss && view.call && answerEditor(row.id),
+    view.miss && view.call && answerEditor(row.id, row.serverNumber),
     view.messages.length === 0 && h("p.muted", {}, "Its messages are no longer kept."),
     some(view.messages),
   );

@@ -7,12 +7,12 @@ import { draft, keepDraft } from "./drafts.js";
 import { itemPanel } from "./item.js";
 import { GROUPS, itemsOf, recordedFor, withRecorded } from "./items.js";
 import { parseExact } from "./schema.js";
-import { attempt, button, copyButton, empty, notice, roving, toast } from "./widgets.js";
+import { attempt, button, copyButton, empty, longText, notice, roving, toast } from "./widgets.js";
 
 const MOST_SHOWN = 500;
 const PLACEHOLDER = "<redacted:";
 
-export function exploreView(setup, onTools) {
+export function exploreView(setup) {
   const search = h("input", {
     type: "search",
     placeholder: "Search  ( / )",
@@ -22,12 +22,14 @@ export function exploreView(setup, onTools) {
   });
   const list = roving(h("div.catalogue"), ".entry", ["ArrowUp", "ArrowDown"]);
   const reload = button("Reload", () => api.post("connect"), "quiet");
+  const instructions = h("div.instructions");
   const detail = h("section.detail");
   const browser = [
     h(
       "nav.sidebar",
       { "aria-label": "What the server offers" },
       h("div.toolbar", {}, search, reload),
+      instructions,
       list,
     ),
     detail,
@@ -130,15 +132,15 @@ export function exploreView(setup, onTools) {
   }
 
   async function load(connection) {
-    lists = await api.get("lists");
+    lists = parseExact(await api.getText("lists"));
+    fill(instructions, connection.instructions && instructionsOf(connection));
     const listed = GROUPS.flatMap((group) => itemsOf(group, lists[group.list]?.items ?? []));
     items = withRecorded(listed, setup.recorded);
-    onTools(itemsIn(GROUPS[0]).map((each) => each.name));
     if (element.firstChild !== browser[0]) fill(element, browser);
     searched = undefined;
     followAddress();
     const nothing = "The server lists no tools, prompts or resources";
-    if (items.length === 0) fill(detail, empty(nothing, connection.instructions));
+    if (items.length === 0) fill(detail, empty(nothing));
   }
 
   function update({ connection }) {
@@ -177,6 +179,11 @@ export function exploreView(setup, onTools) {
 
   onMove(followAddress);
   return { element, update, search };
+}
+
+function instructionsOf({ instructions }) {
+  const summary = h("summary", {}, "The server's instructions");
+  return h("details", { open: true }, summary, longText(asText(instructions)));
 }
 
 /** A live server must not be sent the placeholder of a secret. */

@@ -4,17 +4,7 @@ import { answerList } from "./answers.js";
 import * as api from "./api.js";
 import { asText, fill, h } from "./dom.js";
 import { parseExact } from "./schema.js";
-import {
-  attempt,
-  badge,
-  button,
-  copyButton,
-  download,
-  empty,
-  guarded,
-  labelled,
-  toast,
-} from "./widgets.js";
+import { attempt, badge, button, copyButton, download, empty, labelled, toast } from "./widgets.js";
 
 const CLASS_TONES = { harmless: "good", failure: "warn", violation: "bad" };
 
@@ -24,7 +14,7 @@ export function faultsView(setup, onCount) {
       "No faults while recording",
       "A client's retries would end up in the cassette. Use serve or proxy with --ui.",
     );
-    return { element, update() {}, setTools() {} };
+    return { element, update() {} };
   }
   const tools = h("datalist", { id: "tools" });
   const answers = answerList();
@@ -32,46 +22,44 @@ export function faultsView(setup, onCount) {
   const save = button("Download scenario", async () =>
     download("scenario.yaml", await api.getText("scenario")),
   );
-  const copy = copyButton(() => setup.faultCommand);
+  const copy = copyButton(() => api.getText("scenario/command"));
+  const heading = h("div.heading", {}, h("h2", {}, "Switched on"), copy, save);
+  const card = h("section.card", { tabindex: -1 }, heading, active);
   const element = h(
     "div.faults",
     {},
     ruleForm(setup.kinds, tools),
-    h(
-      "div.cards",
-      {},
-      h("section.card", {}, h("div.heading", {}, h("h2", {}, "Switched on"), copy, save), active),
-      answers.element,
-    ),
+    h("div.cards", {}, card, answers.element),
   );
   let seen;
+  let seenTools;
 
   function update(state) {
     const { rules } = state;
     answers.update(state);
+    if (`${state.tools}` !== seenTools) {
+      seenTools = `${state.tools}`;
+      fill(
+        tools,
+        state.tools.map((value) => h("option", { value })),
+      );
+    }
     save.disabled = copy.disabled = !state.hasScenario;
     if (JSON.stringify(rules) === seen) return;
     seen = JSON.stringify(rules);
-    const hadFocus = active.contains(document.activeElement);
+    const focused = active.contains(document.activeElement) && document.activeElement.value;
     fill(
       active,
       rules.length > 0
         ? rules.map(ruleRow)
         : empty("No fault is on", "Switch one on, make a call, and find it marked in Traffic."),
     );
-    if (hadFocus) (active.querySelector("button") ?? element.querySelector("select")).focus();
+    // Not another rule's button, which a second Enter would press.
+    if (focused) (active.querySelector(`[value="${focused}"]`) ?? card).focus();
     onCount(rules.length);
   }
 
-  return {
-    element,
-    update,
-    setTools: (names) =>
-      fill(
-        tools,
-        names.map((value) => h("option", { value })),
-      ),
-  };
+  return { element, update };
 }
 
 function ruleRow({ key, rule: { kind, when, ...settings }, fired, objection }) {
@@ -80,6 +68,7 @@ function ruleRow({ key, rule: { kind, when, ...settings }, fired, objection }) {
   );
   const off = button("Switch off", () => api.remove(`faults/${key}`), "plain", {
     "aria-label": `Switch off ${kind}`,
+    value: key,
   });
   return h(
     "div.step",
@@ -171,7 +160,7 @@ function ruleForm(kinds, tools) {
     fields,
     tools,
     problem,
-    h("div.actions", {}, guarded(h("button.primary", { type: "submit" }, "Switch on"))),
+    h("div.actions", {}, h("button.primary", { type: "submit" }, "Switch on")),
   );
 }
 

@@ -1,18 +1,26 @@
-// The fields of a form. Each is `{ element, read }`, and has a menu that says what it will send.
+// The fields of a form. Each is `{ element, read, menus }`, and has a menu that says what it sends.
 // `read` throws on a half-typed box, unless it is given a list to add that box to.
+// `menus` gives what the menus show, since a value may not tell two members of a union apart.
 
 import { asList, asObject, asText, fill, h, newId } from "./dom.js";
 import { limits, members, plain } from "./schema.js";
 import { NULL, startOf, startOfObject, UNSET, variantOf, variantsOf } from "./variants.js";
-import { button } from "./widgets.js";
+import { button, repeatable } from "./widgets.js";
 
-export function objectFields(schema, given, root, depth = 0) {
+const LIKE_A_CODE = /^\s*(\+|-?0\d)/; // Such as a phone number or a postcode.
+
+/** Not the menu, where typing would choose another type. */
+export function focusFirstControl(element) {
+  element.querySelector("textarea, input, select:not(.variant), fieldset > button")?.focus();
+}
+
+export function objectFields(schema, given, root, depth = 0, menus = {}) {
   const listed = asObject(schema.properties);
   const fields = [...new Set([...Object.keys(listed), ...Object.keys(given)])].map((name) => {
     const own = Object.hasOwn(listed, name) ? listed[name] : schema.additionalProperties;
     const value = Object.hasOwn(given, name) ? given[name] : undefined;
     const isRequired = asList(schema.required).includes(name);
-    return [name, field(name, own, value, { root, depth: depth + 1, isRequired })];
+    return [name, field(name, own, value, { root, depth: depth + 1, isRequired }, menus[name])];
   });
   const elements = fields.map(([, each]) => each.element);
   return {
@@ -21,10 +29,11 @@ export function objectFields(schema, given, root, depth = 0) {
       const read = fields.map(([name, each]) => [name, each.read(halfTyped)]);
       return Object.fromEntries(read.filter(([, part]) => part !== undefined));
     },
+    menus: () => Object.fromEntries(fields.map(([name, each]) => [name, each.menus()])),
   };
 }
 
-function field(name, given, value, place) {
+function field(name, given, value, place, earlier) {
   const schema = plain(given, place.root);
   const variants = [
     ...variantsOf(given, place.root, place.depth),
@@ -42,9 +51,10 @@ function field(name, given, value, place) {
   const body = h("div.editor");
   const editors = new Map();
   let current;
-  let isChosen = value !== undefined && value !== null; // If not, it follows what is typed.
+  let isChosen = false; // In the menu. If not, the menu follows what is typed.
+  let isGiven = value !== undefined && value !== null; // Its type stays while the text allows it.
 
-  const context = { name, schema, place, id: label.htmlFor, onEdit };
+  const context = { name, schema, place, id: label.htmlFor, onEdit, menus: earlier?.inner };
   const editorOf = (variant, initial) => {
     const key = variant.editor === "box" ? "box" : variant;
     if (!editors.has(key)) editors.set(key, EDITORS[variant.editor](variant, initial, context));
@@ -74,15 +84,16 @@ function field(name, given, value, place) {
   /** `accepts` says whether what is typed can be sent as a variant. It is null for nothing. */
   function onEdit(accepts) {
     if (!accepts && idle) {
-      isChosen = false;
+      isChosen = isGiven = false;
       show(idle);
-    } else if (accepts && !(isChosen && current.editor)) {
-      isChosen = false;
+    } else if (accepts && !(current.editor && (isChosen || (isGiven && accepts(current))))) {
+      isChosen = isGiven = false;
       show(variants.find(accepts) ?? (current.editor ? current : usual));
     }
   }
 
-  show(value === undefined ? (idle ? UNSET : usual) : variantOf(value, variants), value);
+  if (value === undefined) show(idle ? UNSET : usual);
+  else show(variantOf(value, variants, place.root, variants[earlier?.shown]), value);
   const bounds = [...new Set(members(given, place.root).map(limits))].join(" ");
   const head = h("div.field-head", {}, label, h("span.type", {}, bounds), menu);
   return {
@@ -97,6 +108,7 @@ function field(name, given, value, place) {
       if (current.editor) return editorOf(current).read(halfTyped, current);
       return current === NULL ? null : undefined;
     },
+    menus: () => ({ shown: menu.selectedIndex, inner: editors.get(current)?.menus?.() }),
   };
 }
 
@@ -123,7 +135,8 @@ function box(first, initial, { name, id, onEdit }) {
   };
   element.addEventListener("input", () => {
     text = element.value;
-    onEdit(text ? accepts : null);
+    const suggests = (variant) => accepts(variant) && !(variant.isNumber && LIKE_A_CODE.test(text));
+    onEdit(text ? suggests : null);
   });
   return {
     element,
@@ -165,17 +178,18 @@ function select(variant, initial, { name, id, onEdit }) {
 }
 
 /** It is built only when it is chosen, since an object may hold itself. */
-function object({ schema }, initial, { place: { root, depth } }) {
-  const fields = objectFields(schema, initial ?? startOfObject(schema, root, depth), root, depth);
-  return { element: h("fieldset", {}, fields.element), read: fields.read };
+function object({ schema, tags }, initial, { place: { root, depth }, menus }) {
+  const given = initial ?? startOfObject(schema, root, depth, tags);
+  const fields = objectFields(schema, given, root, depth, menus);
+  return { ...fields, element: h("fieldset", {}, fields.element) };
 }
 
-function list(variant, initial, { place, onEdit }) {
+function list(variant, initial, { place, onEdit, menus }) {
   const items = new Set();
   const rows = h("div.items");
   const own = { ...place, depth: place.depth + 1, isRequired: true, isItem: true };
-  const add = (content) => {
-    const item = field("item", variant.schema.items, content, own);
+  const add = (content, earlier) => {
+    const item = field("item", variant.schema.items, content, own, earlier);
     const drop = () => {
       items.delete(item);
       row.remove();
@@ -189,12 +203,13 @@ function list(variant, initial, { place, onEdit }) {
   const addNew = () => {
     const row = add(startOf(variant.schema.items, place.root, own.depth));
     onEdit((each) => each === variant);
-    row.querySelector(".editor :is(select, textarea)")?.focus();
+    focusFirstControl(row);
   };
-  const more = button("Add item", addNew, "quiet");
-  for (const content of asList(initial)) add(content);
+  const more = repeatable(button("Add item", addNew, "quiet"));
+  for (const [number, content] of asList(initial).entries()) add(content, menus?.[number]);
   return {
     element: h("fieldset", {}, rows, more),
     read: (halfTyped) => [...items].map((each) => each.read(halfTyped)),
+    menus: () => [...items].map((each) => each.menus()),
   };
 }

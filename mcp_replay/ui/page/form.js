@@ -12,11 +12,13 @@ export function schemaForm(given, start = {}) {
   const body = h("div");
   const raw = h("textarea.code", { rows: 6, spellcheck: "false", "aria-label": "Raw JSON" });
   let fields;
+  let { menus } = start;
 
   const text = () => (fields ? JSON.stringify(fields.read(), null, 2) : raw.value);
 
   function show(json, asRaw) {
-    fields = asRaw ? undefined : objectFields(schema, parsed(json), given);
+    menus = fields?.menus() ?? menus;
+    fields = asRaw ? undefined : objectFields(schema, parsed(json), given, 0, menus);
     raw.value = json;
     fill(body, asRaw ? raw : fields.element);
     asForm.setAttribute("aria-pressed", !asRaw);
@@ -28,10 +30,11 @@ export function schemaForm(given, start = {}) {
   const boxes = () => [...body.querySelectorAll("textarea")];
 
   function kept() {
-    if (!fields) return { text: raw.value, isRaw: true };
+    if (!fields) return { text: raw.value, isRaw: true, menus };
     const halfTyped = [];
     const text = JSON.stringify(fields.read(halfTyped));
-    return { text, boxes: boxes().map((each) => (halfTyped.includes(each) ? each.value : "")) };
+    const typed = boxes().map((each) => (halfTyped.includes(each) ? each.value : ""));
+    return { text, boxes: typed, menus: fields.menus() };
   }
 
   show(start.text ?? JSON.stringify(startOfObject(schema, given)), start.isRaw ?? false);

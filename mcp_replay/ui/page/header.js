@@ -9,15 +9,18 @@ const part = (id) => document.getElementById(id);
 const RESTART = "The next call, or Reconnect, begins anew.";
 let seenEnding;
 
-export function showButtons(setup) {
-  const saver = (label, name, path) =>
-    button(label, async () => download(name, await api.getBlob(path)));
+export function showButtons(setup, isCassetteOnScreen) {
+  const saver = (label, ending, what) =>
+    button(label, async () => {
+      const content = await api.getBlob(isCassetteOnScreen() ? `recorded/${what}` : what);
+      download(`${setup.servers[serverNumber] ?? "session"}.${ending}`, content);
+    });
   fill(
     part("takeaway"),
     setup.servers.length > 0 && serverChoice(setup.servers),
     setup.explores && reconnectButton(),
-    saver("Save cassette", `${setup.servers[serverNumber] ?? "session"}.jsonl`, "cassette"),
-    saver("Export script", "session.sh", "script"),
+    saver("Save cassette", "jsonl", "cassette"),
+    saver("Export script", "sh", "script"),
   );
 }
 
@@ -35,6 +38,8 @@ export function showSubject(setup, { connection, ending }) {
   seenEnding = JSON.stringify(ending);
   const lines = ending && [`Ended: ${ending.reason}. ${RESTART}`, ...ending.log];
   fill(part("ending"), ending && notice(lines)).hidden = !ending;
+  const log = part("ending").querySelector("pre");
+  log?.scrollTo(0, log.scrollHeight); // A traceback ends in its cause.
 }
 
 function stateBadge(setup, connection, ending) {
@@ -61,9 +66,9 @@ function reconnectButton() {
   return element;
 }
 
-/** The page explores one server at a time. Each keeps its traffic and its faults meanwhile. */
+/** Traffic shows all servers. The rest of the page is about one at a time. */
 function serverChoice(names) {
-  const onchange = () => go({ item: "", row: "" }, { server: choice.selectedIndex });
+  const onchange = () => go({ item: "" }, { server: choice.selectedIndex });
   const options = names.map((name) => h("option", {}, name));
   const choice = h("select", { "aria-label": "Server", autocomplete: "off", onchange }, options);
   choice.selectedIndex = serverNumber;

@@ -7,7 +7,7 @@ import { schemaForm, submitOnEnter } from "./form.js";
 import { callOf, recordedFor } from "./items.js";
 import { expectAnswers } from "./questions.js";
 import { followRun, runsOf, startRun } from "./run.js";
-import { attempt, badge, button, copyButton, guarded, longText } from "./widgets.js";
+import { attempt, badge, button, copyButton, longText } from "./widgets.js";
 
 const HINTS = {
   readOnlyHint: ["read-only", "good"],
@@ -22,7 +22,7 @@ export function itemPanel(item, allRecorded) {
   const schema = group.schemaOf(listed);
   const form = schemaForm(schema ?? {}, draft(key) ?? { text: recorded[0]?.arguments });
   const keep = () => keepDraft(key, form.kept());
-  const submit = guarded(h("button.primary", { type: "submit" }, group.verb));
+  const submit = h("button.primary", { type: "submit" }, group.verb);
   const outcome = h("div", { "aria-live": "polite" });
   const earlier = h("div.body");
   const history = h(
@@ -63,7 +63,7 @@ export function itemPanel(item, allRecorded) {
 
   for (const run of runsOf(key)) show(followRun(run));
   whileRunning();
-  const copy = () => api.postForText("command", { ...callOf(item, form.text()), run: lastRun?.id });
+  const copy = () => api.postForText("command", callOf(item, form.text()));
   const hints = Object.entries(HINTS).filter(
     ([name]) => asObject(listed.annotations)[name] === true,
   );

@@ -1,7 +1,8 @@
 // What a server offers, with each kind in one shape.
 
 import { publicName } from "./address.js";
-import { asList, asObject, asText } from "./dom.js";
+import { asList, asObject, asText, percentDecoded } from "./dom.js";
+import { parseExact } from "./schema.js";
 
 const VARIABLES = /\{([+#./;?&]?)([^}]+)\}/g;
 
@@ -69,7 +70,7 @@ export function withRecorded(items, recorded) {
 /** The call that a form's value means. */
 export function callOf(item, json) {
   const { method } = item.group;
-  if (item.isTemplate) return { method, target: expanded(item.name, asObject(JSON.parse(json))) };
+  if (item.isTemplate) return { method, target: expanded(item.name, asObject(parseExact(json))) };
   return { method, target: item.name, arguments: json };
 }
 
@@ -84,15 +85,12 @@ export function recordedFor(item, recorded) {
   return calls.flatMap((call) => {
     const found = pattern.exec(call.target);
     const values =
-      found && Object.fromEntries(names.map((name, place) => [name, decoded(found[place + 1])]));
+      found &&
+      Object.fromEntries(names.map((name, place) => [name, percentDecoded(found[place + 1])]));
     return values && expanded(item.name, values) === call.target
       ? [{ ...call, arguments: JSON.stringify(values) }]
       : [];
   });
-}
-
-function decoded(text) {
-  return new URLSearchParams(`v=${text.replaceAll("+", "%2B")}`).get("v");
 }
 
 function textSchema(parameters) {

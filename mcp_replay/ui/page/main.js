@@ -1,6 +1,6 @@
 // Puts the views together, and hands each new state to them.
 
-import { go, onMove, place } from "./address.js";
+import { forgetPlace, go, keepPlace, onMove, place } from "./address.js";
 import * as api from "./api.js";
 import { fill, h } from "./dom.js";
 import { sources } from "./exchange.js";
@@ -10,7 +10,7 @@ import { showButtons, showSubject } from "./header.js";
 import { updateQuestions } from "./questions.js";
 import { updateRuns } from "./run.js";
 import { trafficView } from "./traffic.js";
-import { button, empty, roving } from "./widgets.js";
+import { button, empty, ignoreSecondClick, roving } from "./widgets.js";
 
 const part = (id) => document.getElementById(id);
 const main = document.querySelector("main");
@@ -62,6 +62,7 @@ function signIn(link) {
     "The server needs a sign-in. ",
     h("a", { href: link }, `Continue to ${new URL(link).host}`),
   );
+  keepPlace();
   if (sessionStorage.getItem("followed") === link) return;
   sessionStorage.setItem("followed", link);
   location.assign(link);
@@ -80,20 +81,21 @@ function start(setup) {
   Object.assign(sources, setup.sources);
   const counts = { Traffic: h("span.count"), Faults: h("span.count") };
   const counter = (name) => (count) => fill(counts[name], count > 0 && count.toLocaleString());
-  const faults = faultsView(setup, counter("Faults"));
   const views = {
-    ...(setup.explores && { Explore: exploreView(setup, faults.setTools) }),
+    ...(setup.explores && { Explore: exploreView(setup) }),
     Traffic: trafficView(setup, counter("Traffic")),
-    Faults: faults,
+    Faults: faultsView(setup, counter("Faults")),
   };
+  addEventListener("click", ignoreSecondClick, { capture: true });
   showTabs(views, counts);
-  showButtons(setup);
+  showButtons(setup, views.Traffic.isCassetteOnScreen);
   api.follow((state) => {
     showSubject(setup, state);
     updateRuns(state);
     for (const view of Object.values(views)) view.update(state);
     updateQuestions(state);
     if (state.signInLink) signIn(state.signInLink);
+    else forgetPlace();
   }, onLost);
 }
 

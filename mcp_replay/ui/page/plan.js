@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { fill, h } from "./dom.js";
-import { badge, button, copyButton, guarded } from "./widgets.js";
+import { badge, button, copyButton } from "./widgets.js";
 
 /** A step's runs are filed under the plan's own run, so that a reload finds them. */
 export function planSteps(steps, planId, { startRun, followRun, runsOf }) {
@@ -46,7 +46,7 @@ export function planSteps(steps, planId, { startRun, followRun, runsOf }) {
     const last = runsOf(itemOf(step)).at(-1);
     if (last) run(step, () => followRun(last));
   }
-  const all = guarded(button("Run all steps", runAll));
+  const all = button("Run all steps", runAll);
   const rows = steps.map((step) =>
     h(
       "li",
@@ -74,7 +74,7 @@ export function planSteps(steps, planId, { startRun, followRun, runsOf }) {
             copyButton(() => api.postForText("command", callOf(step)), "Copy", {
               title: "Copy as command",
             }),
-            guarded(button("Run", () => run(step), "plain", { "aria-label": `Run ${step.id}` })),
+            button("Run", () => run(step), "plain", { "aria-label": `Run ${step.id}` }),
           ],
       ),
       outcomes.get(step),

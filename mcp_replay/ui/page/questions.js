@@ -4,32 +4,39 @@ import * as api from "./api.js";
 import { contentBlock } from "./content.js";
 import { asList, asObject, fill, h } from "./dom.js";
 import { draft, keepDraft } from "./drafts.js";
+import { focusFirstControl } from "./fields.js";
 import { schemaForm, submitOnEnter } from "./form.js";
 import { parseExact } from "./schema.js";
-import { attempt, button, labelled, longText } from "./widgets.js";
+import { attempt, button, captioned, labelled, longText, toast } from "./widgets.js";
 
 const dialog = h("dialog", { "aria-labelledby": "question" });
 let shownId;
+let isAnswered = false;
 
 /** A cassette holds only the answers that were recorded, so they are filled in. */
-export function expectAnswers(answers) {
-  keepDraft("expected answers", asList(answers));
+export function expectAnswers(json) {
+  keepDraft("expected answers", parseExact(json ?? "[]"));
 }
 
 export function updateQuestions({ questions: [question] }) {
   if (question?.id === shownId) return;
+  if (dialog.open && !isAnswered) toast("The server no longer waits for that answer.", true);
   shownId = question?.id;
+  isAnswered = false;
   dialog.close();
   if (!question) return;
-  const answer = (given) => api.post(`questions/${question.id}`, given);
+  const answer = (given) => {
+    isAnswered = true;
+    return api.post(`questions/${question.id}`, given);
+  };
   const name = `question ${question.id}`;
   if (!draft(name)) {
     const [next, ...rest] = asList(draft("expected answers"));
     keepDraft(name, { recorded: asObject(next?.content) });
-    expectAnswers(rest);
+    keepDraft("expected answers", rest);
   }
   const { recorded = {}, typed } = draft(name) ?? {};
-  const asked = ASKERS[question.kind](asObject(question.params), recorded, typed);
+  const asked = ASKERS[question.kind](asObject(parseExact(question.params)), recorded, typed);
   const { title, content, read, accept } = asked;
   const keep = () => keepDraft(name, { recorded, typed: asked.kept?.() });
   const problem = h("p.problem", { role: "alert" });
@@ -59,7 +66,7 @@ export function updateQuestions({ questions: [question] }) {
   dialog.oncancel = attempt(() => answer({ action: "cancel" }));
   document.body.append(dialog);
   dialog.showModal();
-  dialog.querySelector("input, select, textarea")?.focus();
+  focusFirstControl(dialog);
 }
 
 const ASKERS = {
@@ -101,8 +108,7 @@ const ASKERS = {
         [content].flat().map((block) => contentBlock({ ...asObject(block), role })),
       );
     const system =
-      typeof params.systemPrompt === "string" &&
-      h("div.block", {}, h("div.caption", {}, "system"), longText(params.systemPrompt));
+      typeof params.systemPrompt === "string" && captioned("system", longText(params.systemPrompt));
     return {
       title: "The server asks for a model's reply",
       content: [system, messages, labelled("Reply", reply)],

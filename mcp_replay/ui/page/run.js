@@ -6,7 +6,7 @@ import { contentBlock } from "./content.js";
 import { asText, duration, fill, h } from "./dom.js";
 import { sourceBadge } from "./exchange.js";
 import { planSteps } from "./plan.js";
-import { attempt, badge, button, longText, notice } from "./widgets.js";
+import { attempt, badge, button, captioned, longText, notice } from "./widgets.js";
 
 const TONES = { running: "busy", done: "good", failed: "bad", cancelled: "neutral" };
 const watchers = new Map();
@@ -65,6 +65,7 @@ export function followRun(started) {
       status,
       badge(run.status, TONES[run.status]),
       run.seconds != null && h("span.muted", {}, duration(run.seconds)),
+      run.task && taskStatus(run.task),
     );
     const { progress, total, message } = run.progress ?? {};
     if (Number.isFinite(progress) && total > 0) bar.value = progress / total;
@@ -82,6 +83,10 @@ export function followRun(started) {
   return { id: started.id, ended, element };
 }
 
+function taskStatus({ status, message }) {
+  return [badge(`task: ${asText(status)}`), message && h("span.muted", {}, message)];
+}
+
 function parts(view, id) {
   const isEmpty = view.hasResult && view.blocks.length === 0 && !view.structured;
   return [
@@ -89,6 +94,7 @@ function parts(view, id) {
     view.exchange?.warning && notice([view.exchange.warning], "warn"),
     view.faults.length > 0 && notice([`A fault fired: ${view.faults.join(", ")}`], "warn"),
     view.failure.length > 0 && notice(view.failure),
+    view.errorData && captioned("The error's data", longText(view.errorData)),
     view.exchange?.status === "miss" && answerEditor(view.exchange.id),
     view.blocks.map(contentBlock),
     view.moreBlocks > 0 && h("p.muted", {}, `${view.moreBlocks} more blocks are in the raw JSON.`),

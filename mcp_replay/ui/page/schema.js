@@ -1,6 +1,6 @@
 // Reads a JSON Schema for what a form needs to know.
 
-import { asList, asObject } from "./dom.js";
+import { asList, asObject, asText } from "./dom.js";
 
 const MOST_STEPS = 20;
 const MOST_MEMBERS = 300;
@@ -42,11 +42,11 @@ function pointed(root, reference) {
 
 /** The format and bounds of a value in a few words, as `from 1 to 10`. */
 export function limits(schema) {
-  const isTelling = (bound) => Math.abs(bound) < Number.MAX_SAFE_INTEGER && bound !== null;
-  const { format, minimum, maximum } = schema;
-  return [format, isTelling(minimum) && `from ${minimum}`, isTelling(maximum) && `to ${maximum}`]
+  const [least, most] = [schema.minimum, schema.maximum].map(asText);
+  const isTelling = (bound) => Math.abs(Number.parseFloat(bound)) < Number.MAX_SAFE_INTEGER;
+  return [schema.format, isTelling(least) && `from ${least}`, isTelling(most) && `to ${most}`]
     .filter(Boolean)
-    .map(String)
+    .map(asText)
     .join(" ");
 }
 
@@ -56,6 +56,14 @@ export function parseExact(text) {
     const isChanged = typeof value === "number" && context && String(value) !== context.source;
     return isChanged ? JSON.rawJSON(context.source) : value;
   });
+}
+
+/** Also as people type one: `.5`, `5.`, `+5` or `05`. */
+export function parseNumber(text) {
+  const found = /^(?:\+|(-))?(?=\.?\d)0*(\d*)(?:\.(\d*))?(e[+-]?\d+)?$/i.exec(text.trim());
+  if (!found) throw new SyntaxError("not a number");
+  const [, sign = "", whole, fraction, exponent = ""] = found;
+  return parseExact(`${sign}${whole || 0}${fraction ? `.${fraction}` : ""}${exponent}`);
 }
 
 export function typeOf(value) {

@@ -2,7 +2,7 @@
 
 import { duration, fill, h } from "./dom.js";
 import { sourceBadge, sources, statusBadge } from "./exchange.js";
-import { badge } from "./widgets.js";
+import { badge, keepingEnd } from "./widgets.js";
 
 const ROW_HEIGHT = 30; // As .row in views.css.
 const clock = new Intl.DateTimeFormat([], {
@@ -118,9 +118,10 @@ export function timeline(onChoose) {
       h(
         "span.label",
         {},
-        h("span", {}, row.label),
+        keepingEnd(row.label),
         row.fault && badge(row.fault, "warn"),
         sources[row.source]?.isCounted && !sources[row.source].isExact && sourceBadge(row),
+        row.arguments && h("code.muted.arguments", {}, row.arguments),
       ),
       h("span", {}, statusBadge(row)),
       h("span.seconds", {}, seconds == null ? "" : duration(seconds)),

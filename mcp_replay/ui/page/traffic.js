@@ -4,16 +4,21 @@ import { go, onMove, place } from "./address.js";
 import * as api from "./api.js";
 import { fill, h } from "./dom.js";
 import { exchangePanel } from "./exchange.js";
+import { filterRows } from "./filter.js";
 import { timeline } from "./timeline.js";
 import { attempt, button, empty } from "./widgets.js";
 
-const QUALIFIED = /^(take|session|server):/;
-
 export function trafficView(setup, onCount) {
-  const session = { name: "session", title: "This session", rows: new Map(), columns: [] };
-  const cassette = { name: "cassette", title: "Cassette", rows: new Map(), columns: [] };
-  if (setup.servers.length > 0) cassette.columns.push(["Server", (row) => row.server]);
-  cassette.columns.push(["Take, session", (row) => `${row.take}, ${row.session}`]);
+  const ofServer = setup.servers.length > 0 ? [["Server", (row) => row.server]] : [];
+  const ofTake = ["Take, session", (row) => `${row.take}, ${row.session}`];
+  const session = { name: "session", title: "This session", path: "traffic", columns: ofServer };
+  const cassette = {
+    name: "cassette",
+    title: "Cassette",
+    path: "recorded",
+    columns: [...ofServer, ofTake],
+  };
+  for (const each of [session, cassette]) each.rows = new Map();
   const search = h("input", {
     type: "search",
     placeholder: "Filter  ( / )",
@@ -39,29 +44,24 @@ export function trafficView(setup, onCount) {
   let current;
   let chosen;
   let filtered;
+  let searching = Promise.resolve();
   let hasCalled = !setup.explores;
 
-  function add(target, row, path) {
-    const origin = row.take ? ` server:${row.server} take:${row.take} session:${row.session} ` : "";
-    const fault = row.fault ? `fault ${row.fault}` : "";
-    row.text = `${row.label} ${row.status} ${row.source ?? ""} ${fault}${origin}`.toLowerCase();
-    row.path = `${path}/${row.id}`;
+  function add(target, row) {
+    row.serverNumber = Math.max(0, setup.servers.indexOf(row.server));
+    row.path = api.pathOn(row.serverNumber, `${target.path}/${row.id}`);
     target.rows.set(row.id, row);
   }
 
+  /** One search runs at a time, and one that is outdated by then is skipped. */
   async function refilter() {
     const asked = [current, search.value];
     filtered = asked;
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const isDeep = current === cassette && words.length > 0;
-    const holders = isDeep
-      ? (await api.post("recorded/search", words)).map((ids) => new Set(ids))
-      : [];
-    if (filtered !== asked) return;
-    const fits = (row) => (word, n) =>
-      row.text.includes(QUALIFIED.test(word) ? ` ${word} ` : word) || holders[n]?.has(row.id);
-    const shown = [...current.rows.values()].filter((row) => words.every(fits(row)));
-    const part = words.length > 0 ? `${shown.length.toLocaleString()} of ` : "";
+    const run = () => filtered === asked && filterRows(...asked);
+    searching = searching.then(run, run);
+    const shown = await searching;
+    if (!shown || asked[0] !== current || asked[1] !== search.value) return;
+    const part = search.value.trim() ? `${shown.length.toLocaleString()} of ` : "";
     fill(count, `${part}${current.rows.size.toLocaleString()} exchanges`);
     const waiting = current === session && "Exchanges appear here as they happen.";
     fill(
@@ -73,9 +73,14 @@ export function trafficView(setup, onCount) {
   }
 
   /** Until the user makes a call, there is more to read in the cassette. */
+  function isCassetteOnScreen() {
+    const chosen = !element.hidden && place("of");
+    return setup.hasCassette && (chosen ? chosen === "cassette" : !hasCalled);
+  }
+
   async function followAddress() {
     if (element.hidden) return;
-    const isCassette = setup.hasCassette && (place("of") ? place("of") === "cassette" : !hasCalled);
+    const isCassette = isCassetteOnScreen();
     const wanted = isCassette ? cassette : session;
     if (isCassette) {
       cassette.loading ??= loadCassette();
@@ -95,12 +100,12 @@ export function trafficView(setup, onCount) {
   }
 
   async function loadCassette() {
-    for (const row of await api.get("recorded")) add(cassette, row, "recorded");
+    for (const row of await api.get("recorded")) add(cassette, row);
   }
 
   function update(state) {
     for (const row of state.rows) {
-      add(session, row, "traffic");
+      add(session, row);
       session.rows.delete(row.id - setup.mostRows);
     }
     hasCalled ||= state.runs.length > 0;
@@ -110,5 +115,5 @@ export function trafficView(setup, onCount) {
   }
 
   onMove(attempt(() => followAddress()));
-  return { element, update, search };
+  return { element, update, search, isCassetteOnScreen };
 }

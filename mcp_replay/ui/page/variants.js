@@ -1,10 +1,10 @@
 // The ways in which a field's value can be given. Every value fits one of them unchanged.
 
+import { conflicts, isSame, isWhole } from "./conflicts.js";
 import { asList, asObject } from "./dom.js";
-import { members, parseExact, plain, typeOf } from "./schema.js";
+import { members, parseExact, parseNumber, plain, typeOf } from "./schema.js";
 
 const DEEPEST = 6;
-const isSame = (first, second) => JSON.stringify(first) === JSON.stringify(second);
 const isOfType = (type) => (value) => typeOf(value) === type;
 
 export const UNSET = { label: "not set", fits: (value) => value === undefined };
@@ -17,7 +17,10 @@ export function variantsOf(given, root, depth) {
   const all = members(given, root);
   const isChoice = (each) => "const" in each || Array.isArray(each.enum) || each.type === "boolean";
   const choices = all.filter(isChoice).flatMap(choicesOf);
-  const own = all.filter((each) => !isChoice(each)).flatMap((each) => variantFor(each, depth));
+  const isUnion = all.filter((each) => each.properties).length > 1;
+  const own = all
+    .filter((each) => !isChoice(each))
+    .flatMap((each) => variantFor(each, depth, isUnion ? tagsOf(each, root) : []));
   if (choices.some(({ value }) => value === null)) own.push(NULL);
   const listed = choices.filter(({ value }) => value !== null);
   const choice = {
@@ -38,17 +41,26 @@ function choicesOf(schema) {
 
 const typeFor = ({ type }) => (type === "integer" ? "number" : type);
 
-function variantFor(schema, depth) {
+/** The properties by which a server tells this member of a union from the others. */
+function tagsOf({ properties, discriminator }, root) {
+  return Object.keys(asObject(properties)).filter((name) => {
+    const part = plain(properties[name], root);
+    return name === discriminator?.propertyName || "const" in part || part.enum?.length === 1;
+  });
+}
+
+function variantFor(schema, depth, tags) {
   const type = schema.type ?? (schema.properties && "object");
   if (type === "null") return NULL;
   if (type === "string") return TEXT;
-  if (type === "integer" || type === "number")
-    return { label: type, editor: "box", fits: isOfType("number"), parse: parseExact };
+  if (type === "integer" || type === "number") {
+    const fits = type === "integer" ? isWhole : isOfType("number");
+    return { label: type, editor: "box", fits, parse: parseNumber, isNumber: true };
+  }
   if (depth < DEEPEST && type === "object" && schema.properties) {
     const label =
       typeof schema.title === "string" ? schema.title.slice(0, 30) : objectLabel(schema);
-    const fits = isOfType("object");
-    return { label, editor: "object", schema, fits, suits: (value) => suits(schema, value) };
+    return { label, editor: "object", schema, tags, fits: isOfType("object") };
   }
   if (depth < DEEPEST && type === "array" && !schema.prefixItems && !Array.isArray(schema.items))
     return { label: "list", editor: "list", schema, fits: isOfType("array") };
@@ -61,17 +73,18 @@ function objectLabel({ properties }) {
   return (tag?.[1].const ?? `{${entries.map(([name]) => name).join(", ")}}`).slice(0, 30);
 }
 
-/** Tells apart the members of a union of objects. */
-function suits(schema, value) {
-  const isTagged = ([name, part]) =>
-    !("const" in asObject(part)) || isSame(part.const, value[name]);
-  const hasRequired = asList(schema.required).every((name) => Object.hasOwn(value, name));
-  return hasRequired && Object.entries(asObject(schema.properties)).every(isTagged);
-}
-
-export function variantOf(value, variants) {
+/** Of several that fit, the one that the value agrees with best. `earlier` wins a tie. */
+export function variantOf(value, variants, root, earlier) {
   const fitting = variants.filter((each) => each !== ANY && each.fits(value));
-  return fitting.find((each) => each.suits?.(value)) ?? fitting[0] ?? ANY;
+  if (fitting.length < 2) return fitting[0] ?? ANY;
+  const lacking = ({ schema }) =>
+    asList(schema?.required).filter((name) => !Object.hasOwn(value, name)).length;
+  const wrong = new Map(fitting.map((each) => [each, conflicts(each.schema, value, root)]));
+  const order = (first, second) =>
+    wrong.get(first) - wrong.get(second) ||
+    (second === earlier) - (first === earlier) ||
+    lacking(first) - lacking(second);
+  return fitting.toSorted(order)[0];
 }
 
 /** What a new form holds for a required field. Undefined where the user has to say. */
@@ -80,14 +93,14 @@ export function startOf(given, root, depth = 0) {
   if (schema.default !== undefined) return schema.default;
   const variants = variantsOf(given, root, depth);
   if (variants.includes(NULL)) return null;
-  const [{ editor, choices, schema: own }] = variants;
-  if (editor === "object") return startOfObject(own, root, depth);
+  const [{ editor, choices, schema: own, tags }] = variants;
+  if (editor === "object") return startOfObject(own, root, depth, tags);
   return editor === "list" ? [] : choices?.length === 1 ? choices[0].value : undefined;
 }
 
-export function startOfObject(schema, root, depth = 0) {
+export function startOfObject(schema, root, depth = 0, tags = []) {
   const starts = Object.entries(asObject(schema.properties))
-    .filter(([name]) => asList(schema.required).includes(name))
+    .filter(([name]) => [...asList(schema.required), ...tags].includes(name))
     .map(([name, part]) => [name, startOf(part, root, depth + 1)]);
   return Object.fromEntries(starts.filter(([, value]) => value !== undefined));
 }

@@ -3,6 +3,7 @@
 import { fill, h, newId } from "./dom.js";
 
 const CHUNK = 30_000;
+const KEPT_END = 18;
 let toastTimer;
 
 export function toast(text, isError = false) {
@@ -28,14 +29,16 @@ export function button(label, action, kind = "plain", attributes = {}) {
   return h(`button.${kind}`, { type: "button", onclick: attempt(action), ...attributes }, label);
 }
 
-/** For an action that must not happen twice: it ignores the second click of a double click. */
-export function guarded(element) {
-  const stop = (event) => {
-    if (event.detail < 2) return;
-    event.preventDefault();
-    event.stopImmediatePropagation();
-  };
-  element.addEventListener("click", stop, { capture: true });
+/** The second click would repeat the action, or hit whatever has taken the button's place. */
+export function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button:not(.repeatable)")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+/** For a button that people click several times in quick succession. */
+export function repeatable(element) {
+  element.classList.add("repeatable");
   return element;
 }
 
@@ -71,6 +74,18 @@ export function notice(lines, tone = "bad") {
   );
 }
 
+export function captioned(caption, content) {
+  return h("div.block", {}, caption && h("div.caption", {}, caption), content);
+}
+
+/** If it does not fit, the middle goes, since long addresses differ at their ends. */
+export function keepingEnd(text) {
+  const characters = [...text];
+  const end = characters.length > 2 * KEPT_END ? characters.splice(-KEPT_END) : [];
+  const parts = [characters, end].map((each) => h("span", {}, each.join("")));
+  return h("span.keeping-end", { title: text }, parts);
+}
+
 export function labelled(label, control, hint) {
   control.id ||= newId();
   const note = hint && h("small", { id: newId() }, hint);
@@ -79,7 +94,7 @@ export function labelled(label, control, hint) {
 }
 
 /** Laying out megabytes of text would freeze the page, so it comes a chunk at a time. */
-export function longText(text) {
+export function longText(text, fileName = "text.txt") {
   const body = h("pre", { tabindex: 0 }, text.slice(0, CHUNK));
   if (text.length <= CHUNK) return h("div.text", {}, body);
   let shown = CHUNK;
@@ -99,8 +114,8 @@ export function longText(text) {
     },
     "quiet",
   );
-  const save = button("Download all", () => download("text.txt", text), "quiet");
-  return h("div.text", {}, body, h("footer", {}, recount(), more, save));
+  const save = button("Download all", () => download(fileName, text), "quiet");
+  return h("div.text", {}, body, h("footer", {}, recount(), repeatable(more), save));
 }
 
 /** Arrow keys move among the buttons in an element, which are then one stop for Tab. */
