@@ -20,6 +20,9 @@ HEADER = b'{"mcp_replay":%d}\n' % FORMAT_VERSION
 # Deeper messages are stored as text, so that jq and every Python version can read every line.
 MAX_DEPTH = 120
 
+# The note of a line that `import` has made up. If it made up only a part, that follows a colon.
+MADE_UP = "made up by import"
+
 Sender = Literal["client", "server"]
 
 _NO_MESSAGE = Raw()

@@ -149,6 +149,8 @@ class CommandParser(argparse.ArgumentParser):
 def _value_of(declared: Declaration, texts: Sequence[str]) -> object:
     if declared.container is Sequence:
         return tuple(_one_value(declared, each) for each in texts)
+    if declared.option.is_single and len(set(texts)) > 1:
+        raise declared.error(" is given more than once. Run the command once for each")
     if declared.option.may_be_empty and not texts[-1]:
         return None
     if declared.container is not Mapping:

@@ -84,7 +84,9 @@ def _changes(
     old: Cassette, new: Cassette, keys: Keys, view: AnswerView, *, needs_tools: bool
 ) -> list[Change]:
     before, after = _current(old, keys), _current(new, keys)
+    made_up = {each.method for each in (*before, *after) if each.is_made_up}
     shared_eras = _eras(before) & _eras(after)
+    before, after = ([each for each in side if not each.is_made_up] for side in (before, after))
     ours, theirs = (_by_request(each, keys, folds=not shared_eras) for each in (before, after))
     tools = _tools(before, view), _tools(after, view)
     if needs_tools and None in tools:
@@ -101,7 +103,7 @@ def _changes(
         if key in ours and key in theirs:
             if details := _differences(ours[key], theirs[key], view):
                 changes.append(Change("changed", first.title, details, arguments))
-        elif first.method not in ("ping", names.PROBE) and (
+        elif first.method not in ("ping", names.PROBE, *made_up) and (
             shared_eras & by_era.keys() or first.method not in ERA_BOUND
         ):
             changes.append(

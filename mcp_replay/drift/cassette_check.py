@@ -25,6 +25,8 @@ from mcp_replay.utils import logs
 from mcp_replay.utils.bundled import refuse_bundled
 from mcp_replay.utils.spelling import suggestion
 
+_MADE_UP = "import has made it up: --update puts the real one in its place"
+
 
 class CassetteCheck:
     """The constructor loads the cassette and finds mistakes. It sends nothing."""
@@ -75,6 +77,9 @@ class CassetteCheck:
             self.comparisons = run_loop(main())
         for each in self.comparisons:
             self._hide_secrets(each)
+            is_compared = each.status in ("drift", "compatible") and not each.fails_now
+            if each.recording.is_made_up and is_compared and not self.updates:
+                each.status, each.details = "skipped", [_MADE_UP]
 
     def _hide_secrets(self, comparison: Comparison) -> None:
         """A cassette that was made by hand may hold some, and its requests were sent with them."""

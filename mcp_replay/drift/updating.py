@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from mcp_replay.cassette.editing import Change, edit_lines, edited_lines
-from mcp_replay.cassette.format import Line
+from mcp_replay.cassette.format import MADE_UP, Line
 from mcp_replay.cassette.keeping import Facts, decide
 from mcp_replay.cassette.take_summary import summaries_of
 from mcp_replay.cassette.takes import lines_in
@@ -106,11 +106,17 @@ def update(path: Path, comparisons: Sequence[Comparison]) -> str | None:
             remedy = retry if flags else "Record"
             each.notes.append(f"not updated: {why}. {remedy} the cassette again")
 
+    made_up_requests = {each.recording.event.line for each in updated if each.recording.is_made_up}
+
     def change(number: int, line: Line) -> None:
         held = line.held() if number in by_line else None
         if held is not None:
             parts = [by_line[number].get(part.id_key, part) for part in held.parts]
             line.hold(batch(parts) if held.items else parts[0])
+            if isinstance(line.note, str) and MADE_UP in line.note:
+                line.note = None
+        elif number in made_up_requests:
+            line.note = None
 
     if not updated:
         return None

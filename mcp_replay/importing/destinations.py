@@ -73,7 +73,9 @@ def _with_names(
     found: list[Destination] = []
     for traffic in sorted(servers, key=lambda each: not each.name):
         description, taken = traffic.description, {each.name for each in found}
-        stem = traffic.name or (stem_of(description) if description else "server")
+        stem = traffic.name or (
+            stem_of(description) if description else traffic.survey.own_name[:40] or "server"
+        )
         numbered = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
         if description and not traffic.name:
             own = [n for n in addresses if any(_is_same(description, e) for e in addresses[n])]
@@ -99,10 +101,8 @@ def _entry_for(traffic: ServerTraffic, names: list[str], listed: HostServers) ->
 
 
 def _chosen(found: list[Destination], named: NamedServers) -> list[Destination]:
-    if named.listed and len(found) == 1 and found[0].entry is None:
-        # The file's only server may be under another name, or at another address, in the host's.
-        names = named.chosen or (() if found[0].traffic.name else named.listed.names)
-        found[0].entry = names[0] if len(set(names)) == 1 else None
+    if len(found) == 1 and found[0].entry is None:
+        _adopt_name(found[0], named)
     chosen = []
     for name in dict.fromkeys(named.chosen):
         fitting = [each for each in found if name in (each.name, each.entry)]
@@ -115,6 +115,17 @@ def _chosen(found: list[Destination], named: NamedServers) -> list[Destination]:
         live = named.live.description()
         chosen = [each for each in found if _is_same(each.traffic.description, live)]
     return chosen or found
+
+
+def _adopt_name(only: Destination, named: NamedServers) -> None:
+    """The file's only server may have no name, or another name or address than in the host's."""
+    traffic, names = only.traffic, named.chosen
+    if named.listed and not (names or traffic.name or traffic.description):
+        names = named.listed.names
+    if len(set(names)) == 1 and named.listed:
+        only.entry = names[0]
+    elif len(set(names)) == 1 and not traffic.name:
+        only.name = names[0]
 
 
 def _is_same(ours: ServerDescription | None, theirs: ServerDescription | None) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mcp_replay.cassette.format import MADE_UP
 from mcp_replay.cassette.servers import describe
 from mcp_replay.importing.additions import Addition
 from mcp_replay.importing.destinations import Destination
 from mcp_replay.importing.reading import FileReading
-from mcp_replay.importing.spool import MADE_UP
 from mcp_replay.utils.terminal import shorten
 
 _MOST_LISTED = 20

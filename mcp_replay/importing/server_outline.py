@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mcp_replay.cassette.format import MADE_UP
 from mcp_replay.cassette.takes import lines_in
 from mcp_replay.client.listing import list_all
 from mcp_replay.client.questions import QuestionAnswerer, Stubs
@@ -11,7 +12,6 @@ from mcp_replay.client.running import run_on
 from mcp_replay.client.session import ClientSession, ClientSettings
 from mcp_replay.client.unwrapping import RefusedError
 from mcp_replay.errors import BadAnswerError
-from mcp_replay.importing.spool import MADE_UP
 from mcp_replay.pipeline.builder import Pipeline
 from mcp_replay.pipeline.config import PipelineConfig
 from mcp_replay.protocol import names, rawjson

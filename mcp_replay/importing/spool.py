@@ -5,15 +5,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from mcp_replay.cassette.format import HttpFields, Line, decode_line
+from mcp_replay.cassette.format import MADE_UP, HttpFields, Line, decode_line
 from mcp_replay.cassette.headers import IN_REQUEST, IN_RESPONSE, kept_headers
 from mcp_replay.errors import CassetteError, explaining
 from mcp_replay.importing.events import Seen
 from mcp_replay.protocol.http import is_token
 from mcp_replay.protocol.message import Message
 from mcp_replay.redaction.redactor import Redactor
-
-MADE_UP = "made up by import"  # A line's note begins so, if the file did not have all of it.
 
 
 class Spool:

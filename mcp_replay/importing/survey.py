@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from mcp_replay.cassette.format import MADE_UP
 from mcp_replay.importing.methods import proves_mcp
-from mcp_replay.importing.spool import MADE_UP, Spool
+from mcp_replay.importing.spool import Spool
 from mcp_replay.protocol import names, rawjson
 from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS, Era, era_of
 from mcp_replay.protocol.exchange import Exchange
@@ -26,6 +27,7 @@ class Survey:
     made_up: Counter[str] = field(default_factory=Counter)  # The parts of single messages.
     is_mcp: bool = False
     has_answer: bool = False
+    own_name: str = ""  # What the server calls itself.
     first_session: int = 0
     version: str = HANDSHAKE_VERSIONS[-1]
     eras: set[Era] = field(default_factory=set)  # Of the requests that are no opening.
@@ -73,7 +75,8 @@ class Survey:
 def survey_of(spool: Spool) -> Survey:
     survey = Survey()
     notes = (each.note for each in spool.lines() if each.note)
-    survey.made_up.update(each.removeprefix(f"{MADE_UP}: ") for each in notes)
+    for note in notes:
+        survey.made_up.update(note.removeprefix(f"{MADE_UP}: ").split("; "))
     for request, answer, line in spool.exchanges():
         if answer is None:
             survey.first_session = survey.first_session or line.session
@@ -83,7 +86,14 @@ def survey_of(spool: Spool) -> Survey:
         survey.has_answer = True
         if not answer.is_error:
             survey.answered.add(request.method)
+        if request.method in names.OPENINGS:
+            survey.own_name = survey.own_name or str(identity_in(answer.result()).get("name") or "")
     return survey
+
+
+def identity_in(opening: dict[str, Any]) -> dict[str, Any]:
+    in_meta = rawjson.as_object(opening.get("_meta")).get(names.SERVER_INFO)
+    return rawjson.as_object(opening.get("serverInfo") or in_meta)
 
 
 def tools_that_break(schemas: dict[str, dict[str, Any]], spool: Spool) -> set[str]:

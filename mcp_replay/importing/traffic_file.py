@@ -84,7 +84,7 @@ class TrafficFile:
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[TextIO]:
-        encoding = json.detect_encoding(self.magic)
+        encoding = json.detect_encoding(self.magic if any(self.magic) else b"")
         with self.reading(), self.path.open(encoding=encoding, errors="surrogateescape") as file:
             yield file
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from mcp_replay.cassette.format import MADE_UP
 from mcp_replay.cassette.reader import RecordedEvent, RecordedSession
 from mcp_replay.protocol.exchange import Ending
 from mcp_replay.protocol.http import Head
@@ -94,6 +95,11 @@ class Recording(msgspec.Struct, eq=False):
         """The request's label and arguments, for reports."""
         arguments = self.request and self.request.param("arguments")
         return f"{self.label} {shown(arguments)}" if arguments else self.label
+
+    @property
+    def is_made_up(self) -> bool:
+        """By `import`, so it tells nothing about the server."""
+        return self.answered_at is not None and self.answered_at.note == MADE_UP
 
     @property
     def has_result(self) -> bool:

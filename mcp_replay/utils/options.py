@@ -38,6 +38,7 @@ class Option(NamedTuple):
     least: int | None = None
     most: int | None = None
     variable: str = ""  # The environment variable that stands in for the flag.
+    is_single: bool = False  # If not, the last of several values counts.
     may_be_empty: bool = False  # If so, "" counts as not given, as from an unset variable.
 
 

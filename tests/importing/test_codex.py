@@ -124,7 +124,7 @@ PICTURE = [*said("a")["content"], {"type": "image", "data": "AAAA", "mimeType": 
 def test_an_older_rollout_does_not_say_whether_a_tool_failed(tmp_path, shown, expected):
     [made], _ = read(tmp_path, call(), output(shown))
     assert made.answer == expected
-    assert "that a tool did not fail" in made.made_up
+    assert "a tool's success" in made.made_up
 
 
 @pytest.mark.parametrize("whole", [said("ok"), said("no", isError=True)])

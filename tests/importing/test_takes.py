@@ -233,3 +233,47 @@ def test_a_file_that_is_no_cassette_is_never_written(target, tmp_path):
     before = (tmp_path / target).read_bytes()
     done = run_cli("import", tmp_path / target, "--from", file, "--overwrite")
     assert (done.returncode, (tmp_path / target).read_bytes()) == (2, before)
+
+
+def test_what_was_made_up_is_no_drift_and_no_change(tmp_path):
+    cassette, other = tmp_path / "session.jsonl", tmp_path / "other.jsonl"
+    look, count = (call("look", {"q": "a"}), said("live")), (call("count", id=2), said("1", 2))
+    imported(tmp_path, write_log(tmp_path, *look))
+    imported(tmp_path, write_log(tmp_path, *look, *count), into=other.name)
+    changes = run_cli("diff", other, cassette).stdout.decode()
+    assert ("tools/call count" in changes, "breaking" in changes) == (True, False)
+    assert "holds no tools/list" in run_cli("diff", other, cassette, "--breaking").stderr
+
+    done = run_cli("check", cassette, "--allow-writes", "--", *LIVE)
+    assert (done.returncode, done.stdout.count(b"import has made it up")) == (0, 2), done.stdout
+    assert run_cli("check", cassette, "--allow-writes", "--update", "--", *LIVE).returncode == 0
+    assert listed(cassette) == TOOLS
+    assert not [each for each in lines_of(cassette) if "note" in each and "id" in each["message"]]
+
+
+def test_a_server_without_an_address_is_named_by_itself_or_by_the_user(tmp_path):
+    look = call("look"), said("a")
+    imported(tmp_path, write_log(tmp_path, initialize(), result(OPENED, 0), *look), into="out/")
+    imported(tmp_path, write_log(tmp_path, *look), "--server", "mine", into="out/")
+    assert sorted(each.name for each in (tmp_path / "out").iterdir()) == [
+        "mine.jsonl",
+        "real.jsonl",
+    ]
+
+
+def test_a_hosts_only_server_is_not_taken_for_one_at_another_address(tmp_path):
+    entries = {"other": {"command": LIVE[0], "args": LIVE[1:]}}
+    (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": entries}))
+    har = write_har(tmp_path, entry(call("look"), said("a")))
+    done = run_cli("import", f"{tmp_path}/out/", "--from", har, "--config", config)
+    assert "has no entry" in done.stderr
+    assert b"from the live server" not in done.stdout
+    report = imported(tmp_path, har, "--config", config, "--server", "other", into="out/")
+    assert list(report["cassettes"][0]["added"]) == ["from the live server"]
+
+
+def test_a_second_file_is_refused_and_a_hole_in_a_log_is_not(tmp_path, cassette):
+    log = write_log(tmp_path, "\0" * 5000 + json.dumps(call("look")), said("a"))
+    done = run_cli("import", cassette, "--from", "other.log", "--from", log)
+    assert (done.returncode, "--from is given more than once" in done.stderr) == (2, True)
+    assert imported(tmp_path, log)["cassettes"][0]["requests"] == {"tools/call look": 1}

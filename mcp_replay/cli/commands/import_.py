@@ -30,7 +30,13 @@ def import_(
         str, Argument("CASSETTE", "The file to add a take to, or a folder such as tapes/.")
     ],
     file: Annotated[
-        Path, Option("A HAR file, a transcript, a log or a recording.", "FILE", flags=("--from",))
+        Path,
+        Option(
+            "A HAR file, a transcript, a log or a recording.",
+            "FILE",
+            flags=("--from",),
+            is_single=True,
+        ),
     ],
     live: ServerOptions,
     matching: MatchConfig,

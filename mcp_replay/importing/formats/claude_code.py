@@ -287,7 +287,7 @@ def _failure(call: AgentCall, text: object, extra: dict[str, Any], shows_codes: 
         return NOT_SAVED
     result = {"content": [text_block(text)], "isError": True} | _objects(extra, "_meta")
     # Only a tool's error has `_meta`.
-    doubt = "" if shows_codes or extra else "; it may have been a JSON-RPC error"
+    doubt = "" if shows_codes or extra else ", and it may have been a JSON-RPC error"
     return AgentAnswer("result", result, f"a tool's error (from its text{doubt})")
 
 

@@ -51,7 +51,7 @@ _CAUSE = re.compile(r"(?s)Caused by:\n    (.*)")
 _CODED = re.compile(r"(?s)Mcp error: (-?\d{1,18}): (.*)")
 _TIMED_OUT = re.compile(r"timed out awaiting (tools|resources)/")
 _MOST_TRIED = 20  # Of the places where an error's data may begin.
-_NO_VERDICT = "that a tool did not fail (the file does not say)"
+_NO_VERDICT = "a tool's success (the file does not say whether it failed)"
 _RESULT_FIELDS = {"content", "structuredContent", "isError", "_meta"}
 _FROM_TEXT = "a result's form (from its text)"
 

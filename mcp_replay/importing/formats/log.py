@@ -30,7 +30,7 @@ _PREFIX = 500  # The time and the server's name are looked for in so many charac
 
 def recognises(file: TrafficFile) -> bool:
     """Any text may be one, so this format is tried last."""
-    return "\0" not in file.start
+    return "\0" not in file.start.lstrip("\0")  # A log that was rotated may begin with a hole.
 
 
 def read(file: TrafficFile) -> Iterator[TrafficEvent]:
