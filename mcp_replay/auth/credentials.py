@@ -17,7 +17,6 @@ from mcp_replay.utils.terminal import shell_line
 
 _MAX_SCOPE_UPGRADES = 3
 _SAVE_SECONDS = 2
-_JUST_ISSUED = "it refuses the token that was just issued"
 
 
 class Credentials:
@@ -56,7 +55,7 @@ class Credentials:
             return None
         if self._unsaved and self._unsaved.access_token == refused:
             self._grant = self._unsaved = None
-            self._give_up(_JUST_ISSUED, challenge)
+            self._give_up("it refuses the token that you gave", challenge)
             return None
         if self._current() == refused and may_refresh and not challenge.lacks_scope:
             await self._run_shared(lambda: self._refresh(refused))
@@ -151,7 +150,7 @@ class Credentials:
             return "a sign-in has failed"
         if not challenge.lacks_scope:
             is_just_issued = refused and refused == self._untried
-            return _JUST_ISSUED if is_just_issued else None
+            return "it refuses the token that was just issued" if is_just_issued else None
         if self._scope_upgrades >= _MAX_SCOPE_UPGRADES:
             return f"it still lacks a scope after {_MAX_SCOPE_UPGRADES} tries"
         is_same = self._grant and set(challenge.scopes) <= set(self._grant.scopes)

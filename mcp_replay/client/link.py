@@ -57,9 +57,10 @@ class Link:
         try:
             await wait_for_first([call.done], timeout)
         finally:
-            if not call.done.done():
-                self.cancel(call.request)
-        if not call.done.done():
+            is_open = not call.done.done()
+            if is_open:
+                self.cancel(call.request)  # This may end the call at once.
+        if is_open:
             raise TimedOutError(call.request.label, timeout)
         return call
 

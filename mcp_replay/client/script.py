@@ -137,9 +137,7 @@ class _Script:
         self._lines.append(f'mcp-replay {self.call(call)} "${{server[@]}}" "$@" || {ending}')
 
     def checks(self) -> list[str]:
-        return [
-            f': "${{{name}:?the cassette does not hold this value}}"' for name in self._variables
-        ]
+        return [f': "${{{name}:?this value was not saved, so set it}}"' for name in self._variables]
 
     def encoders(self) -> list[str]:
         return [_ENCODERS[name] for name in self._encoders]

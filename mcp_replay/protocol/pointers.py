@@ -1,6 +1,7 @@
 """JSON pointers, and walking and comparing JSON values. In a pointer, `*` is any key or index."""
 
 import copy
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
@@ -108,6 +109,15 @@ def shown(content: Any) -> str:
     if content is ABSENT:
         return "nothing"
     return shorten(rawjson.canonical(content)[:400].decode(errors="ignore"), 100)
+
+
+def shown_apart(first: Any, second: Any) -> tuple[str, str]:
+    """Two texts lose a long common start, so that their difference is in sight."""
+    if isinstance(first, str) and isinstance(second, str):
+        cut = len(os.path.commonprefix([first, second])) - 30  # noqa: RUF071
+        if cut > 30:
+            first, second = f"...{first[cut:]}", f"...{second[cut:]}"
+    return shown(first), shown(second)
 
 
 def check(pointer: str) -> None:

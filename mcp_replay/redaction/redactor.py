@@ -25,6 +25,7 @@ _FIXED_HEADERS = frozenset(
     (("accept", f"{JSON}, {EVENT_STREAM}"), ("content-type", JSON), ("content-type", EVENT_STREAM))
 )
 _ESCAPE = b"\\u00"  # A JSON escape could hide any clue, so it counts as one.
+_BLOB = b'"blob"'  # So could base64.
 _URL_PART = r"(?<=[/=])[\w%.~+-]{16,}=*"
 
 
@@ -42,7 +43,7 @@ class Redactor:
         self._patterns = patterns
         self._defaults = defaults
         self._named: set[str] = set()  # Given by the user; --keep does not apply.
-        self._clues: tuple[bytes, ...] = (_ESCAPE,)
+        self._clues: tuple[bytes, ...] = (_ESCAPE, _BLOB)
         self._variables = Variables()
         self._is_known_word: Callable[[bytes], bool] = lambda _: False
         self.keep = Keep()
@@ -206,12 +207,12 @@ class Redactor:
             content = rawjson.decode(message.raw, rawjson.EXACT)
             self.keep.learn(content)
             known = len(self.placeholders.secrets.listed)
-            field = functools.partial(self._field, is_sent=_is_from_client(message))
-            cleaned = rules.fields.FieldWalker(field).message(content)
+            is_sent = _is_from_client(message)
+            cleaned = self._walker(is_sent=is_sent).message(content)
             raw = rawjson.encode(cleaned)
             # A secret that is new may also occur earlier in the message.
             if len(self.placeholders.secrets.listed) > known and self.for_echoes().is_suspect(raw):
-                cleaned = rules.fields.FieldWalker(self.for_echoes()._field).message(cleaned)
+                cleaned = self.for_echoes()._walker(is_sent=is_sent).message(cleaned)
                 raw = rawjson.encode(cleaned)
             # Decoding drops the first value of a duplicate key unchecked, so re-encode then.
             is_whole = rawjson.count_strings(raw) == rawjson.count_strings(message.raw)
@@ -221,7 +222,17 @@ class Redactor:
             raw = text.encode(errors="surrogateescape")
             return message if raw == message.raw else Message(raw)
 
-    def _field(self, value: str | int, name: str, *, is_sent: bool = False) -> Any:
+    def _walker(self, *, is_sent: bool) -> "rules.fields.FieldWalker":
+        """A request's blob stays, since matching cannot see a placeholder in base64."""
+        field = functools.partial(self._field, is_sent=is_sent)
+        return rules.fields.FieldWalker(field, str if is_sent else self._blob)
+
+    def _blob(self, text: str) -> str:
+        """Without variables, whose values a replay could not put back into base64."""
+        is_suspect = self.is_suspect(text.encode())
+        return self._replaced(text, self._secrets_in(text, "")) if is_suspect else text
+
+    def _field(self, value: str | int, name: str, *, is_sent: bool) -> Any:
         kind, text = self._kind_of(name), str(value)
         if isinstance(value, str):
             cleaned = self.text(text, name)

@@ -11,7 +11,7 @@ from mcp_replay.cassette.format import TakeSettings
 from mcp_replay.cassette.reader import Cassette, Take
 from mcp_replay.cassette.servers import server_arguments
 from mcp_replay.protocol.message import Message, target_of
-from mcp_replay.protocol.pointers import ABSENT, Difference, Path, as_pointer, shown
+from mcp_replay.protocol.pointers import ABSENT, Difference, Path, as_pointer, shown, shown_apart
 from mcp_replay.protocol.rawjson import encode
 from mcp_replay.redaction.placeholders import PLACEHOLDER
 from mcp_replay.replay.context import Context
@@ -89,8 +89,8 @@ class MissExplainer:
         safe = keys.params(cleaned)
         details = [f"nearest: {self.locate(nearest)}"]
         for path, recorded, _ in found[:_MOST_SHOWN]:
-            live = shown(_value_at(safe, path))
-            details.append(f"{as_pointer(path) or '/'}: recorded {shown(recorded)}, got {live}")
+            ours, live = shown_apart(recorded, _value_at(safe, path))
+            details.append(f"{as_pointer(path) or '/'}: recorded {ours}, got {live}")
         if len(found) > _MOST_SHOWN:
             details.append(f"and {len(found) - _MOST_SHOWN} more differences")
         if any(PLACEHOLDER.search(str(recorded)) for _, recorded, _ in found):

@@ -184,8 +184,8 @@ class Api:
 
     async def _exchange_command(self, request: PageRequest) -> str:
         row = self._row(request)
-        name = row.exchange.sent.exchange if row.exchange else ""
-        call = await asyncio.to_thread(self.recording.call_with, name)
+        attempts = self._shared.traffic.attempts_from(row)
+        call = await asyncio.to_thread(self.recording.call_with, attempts)
         return self._commands.calling(call or _call_in(row.request))
 
     def _draft(self, request: PageRequest) -> str:

@@ -8,6 +8,7 @@ from mcp_replay.cassette.reader import Take
 from mcp_replay.client.arguments import parse_object
 from mcp_replay.client.recorded_calls import RecordedCall
 from mcp_replay.errors import UsageError
+from mcp_replay.protocol import names
 from mcp_replay.ui import views
 from mcp_replay.ui.copied_commands import CopiedCommands
 from mcp_replay.ui.explorer import Explorer
@@ -82,8 +83,9 @@ class ExplorerRoutes:
     def _view(self, request: PageRequest) -> dict[str, Any]:
         run = self._run(request)
         rows = self._traffic.between(self._server, run.began, run.began + (run.seconds or 0))
-        own = [each for each in rows if each.method == run.method]
-        own = [each for each in own if each.label == f"{run.method} {run.target}"] or own
+        own = [each for each in rows if each.request.meta.get("progressToken") in run.tokens]
+        # A new handshake or a task's polls are for this call too. Other calls and lists are not.
+        rows = own + [e for e in rows if e.method not in (*names.CALL_METHODS, *names.LIST_ITEMS)]
         exchange = own[-1].as_json() | {"warning": logs.redacted(own[-1].warning)} if own else None
         faults = sorted({each.fault for each in rows if each.fault})
         view = views.run_view(run, self._explorer.tools, self._hide)

@@ -113,7 +113,8 @@ class FaultSwitches:
                 continue
             known = self._listed | self._called
             if not any(pattern == each or fnmatchcase(each, pattern) for each in known):
-                return f"no tool '{pattern}' is listed. {suggestion(pattern, sorted(known))}"
+                server = f"the server '{self._server}'" if self._server else "the server"
+                return f"{server} lists no tool '{pattern}'. {suggestion(pattern, sorted(known))}"
         return None
 
 

@@ -33,7 +33,7 @@ class HiddenSecrets:
         return content
 
     def hide(self, content: Any) -> Any:
-        message = Message(rawjson.encode({"result": content}))
+        message = Message(rawjson.encode({"jsonrpc": "2.0", "result": content}))
         cleaned = self._hiding.message(message)
         return content if cleaned is message else rawjson.decode(cleaned.raw)["result"]
 

@@ -60,7 +60,7 @@ class ServerHealth:
 class _WatchedSession:
     def __init__(self, health: ServerHealth, source: Source, client: Client) -> None:
         def on_end(ending: Ending) -> None:
-            if not self._is_left and (ending.how == "exit" or ending.is_failure):
+            if not self._is_left and ending.how != "stopped":
                 health.note(logs.redacted(ending.describe()))
             client.ended(ending)
 

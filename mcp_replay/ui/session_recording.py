@@ -53,10 +53,10 @@ class SessionRecording:
     def calls(self, excluded: Collection[str]) -> list[RecordedCall]:
         return recorded_calls(self._read(self._lines(excluded)))
 
-    def call_with(self, exchange: str) -> RecordedCall | None:
-        """None if a fault kept that exchange from the server."""
+    def call_with(self, exchanges: Collection[str]) -> RecordedCall | None:
+        """That of the first of them that no fault has kept from the server."""
         cassette = self._read(self._lines(()))
-        line = next((each.line for each in cassette.events if each.note == exchange), None)
+        line = next((each.line for each in cassette.events if each.note in exchanges), None)
         return next((each for each in recorded_calls(cassette) if line in each.lines), None)
 
     def _read(self, lines: list[Line]) -> Cassette:

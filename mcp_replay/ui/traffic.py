@@ -24,7 +24,16 @@ _LONGEST_ARGUMENTS = 120
 _UNSAVED = {name for name, each in SOURCES.items() if not each.is_saved}
 
 Status = Literal[
-    "running", "open", "ok", "error", "miss", "spoiled", "cancelled", "sent", "received"
+    "running",
+    "open",
+    "ok",
+    "error",
+    "miss",
+    "spoiled",
+    "cancelled",
+    "redirected",
+    "sent",
+    "received",
 ]
 
 
@@ -106,6 +115,13 @@ class Traffic:
         recent = itertools.takewhile(lambda row: row.began >= began, reversed(self.rows.values()))
         return [row for row in recent if row.began <= ended and row.server == server][::-1]
 
+    def attempts_from(self, row: Row) -> set[str]:
+        """The names of its exchange and of the later ones with the same request."""
+        later = (each for each in self.rows.values() if each.id >= row.id)
+        key = row.exchange and (row.server, row.exchange.sent.key)
+        sent = ((each.server, each.exchange.sent) for each in later if each.exchange)
+        return {each.exchange for server, each in sent if (server, each.key) == key}
+
     def messages_of_calls(self, numbers: Iterable[int]) -> dict[int, list[str]]:
         """To search in. A list is left out, since it names every tool and argument."""
         rows = (self.rows[number] for number in numbers if number in self.rows)
@@ -150,6 +166,7 @@ class Traffic:
         if isinstance(event, Received) and event.is_answer and row.status != "cancelled":
             has_failed = event.status or Message(event.whole.encode()).has_failed
             status: Status = "error" if has_failed else "ok"
+            status = "redirected" if event.status // 100 == 3 else status
             _settle(row, "miss" if event.source == "miss" else status, event)
         elif isinstance(event, Ended) and row.status in ("running", "open"):
             has_ended_well = event.how == "closed" and (row.status == "open" or row.fault)

@@ -288,3 +288,54 @@ def test_a_second_click_or_enter_does_nothing_more(page, workbench):
     page.keyboard.type("\n\n", delay=300)
     switch_on(page, "crash")
     expect(page.locator(".step .name")).to_have_text(["delay", "drip", "crash"])
+
+
+def member(tag):
+    return {"type": "object", "properties": {"kind": tag, "to": {"type": "string"}}}
+
+
+TEXT, KINDS = {"type": "string"}, {"enum": ["mail", "sms"]}
+
+
+@pytest.mark.parametrize(
+    ("members", "place", "keys", "expected"),
+    [
+        ([{"type": "integer"}, TEXT], 1, "5\b12", "12"),
+        ([{"const": "auto"}, TEXT], 1, "x\bmine", "mine"),
+        ([{"type": "object", "additionalProperties": TEXT}, TEXT], None, "123", "123"),
+        ([{"type": "object", "additionalProperties": TEXT}, TEXT], None, "{}", {}),
+        (
+            [member(KINDS | {"default": each}) for each in ("mail", "sms")],
+            1,
+            "1",
+            {"kind": "sms", "to": "1"},
+        ),
+    ],
+)
+def test_a_union_sends_the_member_that_is_meant(
+    page, workbench, monkeypatch, members, place, keys, expected
+):
+    schema = {"type": "object", "properties": {"field": {"anyOf": members}}}
+    monkeypatch.setenv("ECHO_TOOL", json.dumps({"inputSchema": schema}))
+    workbench("ui", "--", *lawful())
+    if place is not None:
+        menu(page, "field").select_option(index=place)
+    page.locator("form.card textarea").first.focus()
+    for key in keys:
+        page.keyboard.press(key.replace("\b", "Backspace"))
+    press(page, "Call")
+    assert json.loads(result(page).locator("pre").inner_text()) == {"field": expected}
+
+
+@pytest.mark.parametrize("kind", ["boolean", "integer"])
+def test_a_reload_makes_no_null_of_an_item_that_is_not_filled_in(
+    page, workbench, monkeypatch, kind
+):
+    schema = {"type": "object", "properties": {"all": {"type": "array", "items": {"type": kind}}}}
+    monkeypatch.setenv("ECHO_TOOL", json.dumps({"inputSchema": schema}))
+    workbench("ui", "--", *lawful())
+    press(page, "Add item")
+    page.reload()
+    press(page, "Call")
+    outcome = page.locator("#toast.shown, .result .sent")
+    expect(outcome).to_contain_text('{"all":[]}' if kind == "boolean" else "cannot be sent")

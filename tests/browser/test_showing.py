@@ -206,3 +206,26 @@ def test_an_sdk_client_on_stdio_is_watched(page, tmp_path):
         expect(rows(page).filter(has_text="list_tasks")).to_contain_text("ok")
         switch_on(page, "tool_error", tool="list_tasks")
         assert portal.call(client.call_tool, "list_tasks").is_error
+
+
+def test_a_result_names_no_other_calls_fault(page, workbench):
+    workbench("ui", "--", *lawful())
+    switch_on(page, "tool_error", tool="echo")
+    call_with(page, "hang", {})
+    call_with(page, "echo", {})
+    expect(result(page)).to_contain_text("A fault fired")
+    page.go_back()
+    press(page, "Cancel")
+    expect(result(page).locator(".status")).to_contain_text("cancelled")
+    expect(result(page).locator(".progress")).to_have_count(0)
+    expect(result(page)).not_to_contain_text("A fault fired")
+
+
+@in_each_era
+def test_a_timeout_is_called_one(page, workbench, version):
+    workbench("ui", "--protocol-version", version, "--timeout", "3s", "--cassette", "demo")
+    switch_on(page, "drip", duration="10m")
+    call_with(page, "list_tasks", {})
+    expect(result(page)).to_contain_text("did not answer in 3s")
+    tab(page, "Traffic")
+    expect(rows(page).filter(has_text="drip")).to_contain_text(re.compile(r"cancelled\d+\.\d+ s"))

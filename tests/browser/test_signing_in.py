@@ -1,5 +1,6 @@
 """Sign-ins that the page leads through, and the tokens that come of them."""
 
+import base64
 import sys
 
 from playwright.sync_api import expect
@@ -35,13 +36,17 @@ class Gated(Guarded):
         if http.command != "POST" or "id" not in http.message:
             return http.reply(202 if http.command == "POST" else 405)
         self.calls += filter(None, [self._tool(http)])
+        blob = base64.b64encode(f"in a blob: {token}".encode()).decode()
         every = {
             "supportedVersions": ["2026-07-28"],
             "protocolVersion": "2025-11-25",
             "capabilities": {"tools": {}},
             "instructions": f"for {token}",
             "tools": [{"name": each, "inputSchema": {}} for each in ("read", "write")],
-            "content": [{"type": "text", "text": f"you are {token}"}],
+            "content": [
+                {"type": "text", "text": f"you are {token}"},
+                {"type": "resource", "resource": {"mimeType": "text/plain", "blob": blob}},
+            ],
         }
         return http.reply(200, answer(every, http.message["id"]))
 
@@ -61,6 +66,7 @@ def test_a_later_sign_in_comes_back_to_the_call_and_its_token_stays_hidden(page,
         choose(page, "write")
         press(page, "Call")
         expect(result(page)).to_contain_text("you are <redacted:access_token")
+        expect(result(page)).to_contain_text("in a blob: <redacted:access_token")
         expect(page.locator("h2.name")).to_have_text("write")
         press(page, "Raw JSON")
         expect(result(page)).to_contain_text('"text": "you are <redacted:')

@@ -82,3 +82,10 @@ def test_a_request_whose_answer_was_deleted_is_named(cassette):
     record_puppet(cassette, call("a"))
     cassette.write_text("".join(cassette.read_text().splitlines(keepends=True)[:3]))
     assert "(session.jsonl:3) is this request, but has no answer" in report(cassette, call("a"))[0]
+
+
+def test_two_long_texts_are_shown_where_they_differ(cassette):
+    folder = "shelter://" + "floor/" * 40
+    record_puppet(cassette, call("read", {"path": f"{folder}photo.bin"}))
+    message, _ = report(cassette, call("read", {"path": f"{folder}notes.txt"}))
+    assert ('/photo.bin", got "...' in message, '/notes.txt"\n' in message) == (True, True)

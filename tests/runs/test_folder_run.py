@@ -9,6 +9,7 @@ from tests.support.folders import CALLS, agent, entry, files_in, record, run, wr
 from tests.support.notes import notes
 from tests.support.processes import canned, listen
 
+pytestmark = pytest.mark.slow
 CONFIG = "--config", "mcp.json"
 SHOW = [sys.executable, "-S", "-c", "import sys; print(open(sys.argv[1]).read())", "{config}"]
 SECRET = "zebra77Qw8Er7Ty99"

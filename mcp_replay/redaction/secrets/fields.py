@@ -1,5 +1,6 @@
 """Walks a JSON-RPC message, and pairs each value with the field name that applies to it."""
 
+import base64
 import re
 from collections.abc import Callable
 from typing import Any
@@ -35,11 +36,12 @@ _IS_BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]*+").fullmatch
 class FieldWalker:
     """Makes a copy in which `clean(value, name)` replaces each string and number that may go.
 
-    The name is empty for a value that is under no secret's name.
+    The name is empty for a value that is under no secret's name. `clean_blob` gets the text of
+    each blob that is text.
     """
 
-    def __init__(self, clean: Callable[[Any, str], Any]) -> None:
-        self._clean = clean
+    def __init__(self, clean: Callable[[Any, str], Any], clean_blob: Callable[[str], str]) -> None:
+        self._clean, self._clean_blob = clean, clean_blob
 
     def message(self, content: Any) -> Any:
         if isinstance(content, list):
@@ -69,9 +71,9 @@ class FieldWalker:
         for key, part in content.items():
             is_binary = key == "blob" or (key == "data" and "mimeType" in content)
             columns = _secret_columns(content, part) if key in _ROWS else []
-            if (is_binary and isinstance(part, str) and _IS_BASE64(part)) or (
-                not is_own and (key in _PROTOCOL_FIELDS or key.startswith(_PROTOCOL_PREFIX))
-            ):
+            if is_binary and isinstance(part, str) and _IS_BASE64(part):
+                cleaned[key] = self._blob(part) if key == "blob" else part
+            elif not is_own and (key in _PROTOCOL_FIELDS or key.startswith(_PROTOCOL_PREFIX)):
                 cleaned[key] = part
             elif not is_own and key in _SCHEMAS:
                 cleaned[key] = self._schema(part, "")
@@ -90,6 +92,15 @@ class FieldWalker:
                     name = ID
                 cleaned[self._clean(key, "")] = self._value(part, name, is_own or key in _OWN_DATA)
         return cleaned
+
+    def _blob(self, encoded: str) -> str:
+        """Servers send any file as a blob, such as a `.env`."""
+        try:
+            text = base64.b64decode(encoded).decode()
+        except ValueError:
+            return encoded
+        cleaned = text if "\0" in text else self._clean_blob(text)
+        return encoded if cleaned == text else base64.b64encode(cleaned.encode()).decode()
 
     def _schema(self, schema: Any, name: str) -> Any:
         """Only a default or a description is cleaned: the rest says what a client may send."""

@@ -5,6 +5,7 @@ import asyncio
 from yarl import URL
 
 from mcp_replay.errors import SIGN_IN_NEEDED, McpReplayError
+from mcp_replay.protocol.eras import cancelled_by
 from mcp_replay.protocol.exchange import CLOSED, STOPPED, Client, Ending, Exchange, Reply
 from mcp_replay.protocol.http import EVENT_STREAM, JSON, RESUME_HEADER
 from mcp_replay.protocol.message import Message
@@ -26,7 +27,7 @@ class SseSession:
         self._router = Router(client)
         self._cookies = upstream.new_cookies()
         self._outbox: asyncio.Queue[tuple[Message, RoutedCall | None]] = asyncio.Queue()
-        self._waits: dict[bytes, TokenWait] = {}  # Of the requests not yet posted, by their ids.
+        self._waits: dict[Exchange, TokenWait] = {}  # Of the messages not yet posted.
         self._unposted = 0
         self._backlog = Backlog()
         self._opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -38,9 +39,15 @@ class SseSession:
         if self._ending is not None:
             reply.finish(self._ending)
         elif call := self._router.admit(exchange, reply):
+            for request in self._waits if (key := cancelled_by(exchange)) else ():
+                if request.request_keys == [key]:
+                    self._cancel(request)
+            self._waits[exchange] = TokenWait()
             self._enqueue(call.sent, call)
 
     def abandon(self, exchange: Exchange) -> None:
+        if exchange in self._waits:
+            self._cancel(exchange)
         if cancellation := self._router.abandon(exchange):
             self._enqueue(cancellation, None)
 
@@ -62,12 +69,12 @@ class SseSession:
             if not name.startswith("mcp-") and name not in (RESUME_HEADER, "content-type")
         }
 
+    def _cancel(self, request: Exchange) -> None:
+        wait = self._waits[request]
+        wait.is_cancelled = True
+        wait.is_held_up = any(each.is_waiting for each in self._waits.values())
+
     def _enqueue(self, message: Message, call: RoutedCall | None) -> None:
-        if message.kind == "request":
-            self._waits[message.id_key] = TokenWait()
-        elif cancelled := self._waits.get(message.cancelled_key or b""):
-            cancelled.is_cancelled = True
-            cancelled.is_held_up = any(each.is_waiting for each in self._waits.values())
         self._unposted += 1
         self._backlog.add(len(message.raw))
         self._outbox.put_nowait((message, call))
@@ -114,8 +121,7 @@ class SseSession:
         while True:
             message, call = await self._outbox.get()
             headers = self._headers | {"accept": "*/*", "content-type": JSON}
-            key = message.id_key if message.kind == "request" else b""
-            wait, cookies = self._waits.get(key), self._cookies
+            wait, cookies = self._waits.get(call.exchange) if call else None, self._cookies
             try:
                 sent = self._upstream.request("POST", endpoint, headers, message, cookies, wait)
                 async with await sent as posted:
@@ -123,7 +129,8 @@ class SseSession:
                     failure = None if posted.ok else _refusal(posted.status)
             except Exception as error:
                 failure = self._upstream.ending_of(error)
-            self._waits.pop(key, None)
+            if call is not None:
+                self._waits.pop(call.exchange, None)
             self._unposted -= 1
             self._backlog.remove(len(message.raw))
             if call is not None and failure is not None:

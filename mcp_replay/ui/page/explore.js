@@ -10,6 +10,7 @@ import { parseExact } from "./schema.js";
 import { attempt, button, copyButton, empty, longText, notice, roving, toast } from "./widgets.js";
 
 const MOST_SHOWN = 500;
+const SHORT_TEXT = 200;
 const PLACEHOLDER = "<redacted:";
 
 export function exploreView(setup) {
@@ -20,7 +21,7 @@ export function exploreView(setup) {
     oninput: () => go({ search: search.value }, { isStep: false }),
     onkeydown: toFirstEntry,
   });
-  const list = roving(h("div.catalogue"), ".entry", ["ArrowUp", "ArrowDown"]);
+  const list = roving(h("div"), ".entry", ["ArrowUp", "ArrowDown"]);
   const reload = button("Reload", () => api.post("connect"), "quiet");
   const instructions = h("div.instructions");
   const detail = h("section.detail");
@@ -29,8 +30,7 @@ export function exploreView(setup) {
       "nav.sidebar",
       { "aria-label": "What the server offers" },
       h("div.toolbar", {}, search, reload),
-      instructions,
-      list,
+      h("div.catalogue", {}, instructions, list),
     ),
     detail,
   ];
@@ -104,8 +104,13 @@ export function exploreView(setup) {
     const failure = lists[group.list]?.failure;
     if (found.length === 0 && !failure) return null;
     const entries = found.slice(0, MOST_SHOWN).map((item) => {
-      const summary = asText(item.listed.description ?? item.listed.title ?? "").slice(0, 200);
-      const content = [h("span.name", {}, item.name), summary && h("span.summary", {}, summary)];
+      const { description, title, name } = item.listed;
+      const summary = asText(description || title || (name === item.name ? "" : name)).slice(
+        0,
+        200,
+      );
+      const pieces = item.name.split(/(?<=\/)/).map((each) => [each, h("wbr")]);
+      const content = [h("span.name", {}, pieces), summary && h("span.summary", {}, summary)];
       return button(content, () => go({ item: item.key }), "entry", { "data-key": item.key });
     });
     const copy = copyButton(() => setup.listCommands[group.list], "Copy", {
@@ -148,7 +153,8 @@ export function exploreView(setup) {
     if (state === seen) return;
     seen = state;
     reload.disabled = connection.status === "connecting";
-    if (connection.status === "connected") {
+    const isListingAgain = connection.status === "connecting" && connection.identity;
+    if (connection.status === "connected" || (isListingAgain && items.length === 0)) {
       attempt(() => load(connection))();
     } else if (connection.status === "failed") {
       const retry = button("Try again", () => api.post("connect"), "primary");
@@ -183,7 +189,8 @@ export function exploreView(setup) {
 
 function instructionsOf({ instructions }) {
   const summary = h("summary", {}, "The server's instructions");
-  return h("details", { open: true }, summary, longText(asText(instructions)));
+  const text = asText(instructions);
+  return h("details", { open: text.length < SHORT_TEXT }, summary, longText(text));
 }
 
 /** A live server must not be sent the placeholder of a secret. */

@@ -1,5 +1,6 @@
 // The Faults view: the rules that are on, and a form for another.
 
+import { serverNumber } from "./address.js";
 import { answerList } from "./answers.js";
 import * as api from "./api.js";
 import { asText, fill, h } from "./dom.js";
@@ -28,7 +29,7 @@ export function faultsView(setup, onCount) {
   const element = h(
     "div.faults",
     {},
-    ruleForm(setup.kinds, tools),
+    ruleForm(setup.kinds, tools, setup.servers[serverNumber]),
     h("div.cards", {}, card, answers.element),
   );
   let seen;
@@ -83,13 +84,13 @@ function ruleRow({ key, rule: { kind, when, ...settings }, fired, objection }) {
         badge(fired > 0 ? `fired ${fired}×` : "not fired yet", fired > 0 ? "warn" : "neutral"),
       ),
       h("code.muted", {}, facts.join(" · ") || "every time"),
-      objection && h("p.problem", {}, `It does not apply: ${objection}.`),
+      objection && h("p.problem", {}, `It does not apply: ${objection}`),
     ),
     off,
   );
 }
 
-function ruleForm(kinds, tools) {
+function ruleForm(kinds, tools, server) {
   const families = [...new Set(kinds.map((each) => each.family))];
   const optionsOf = (family) =>
     kinds
@@ -154,7 +155,8 @@ function ruleForm(kinds, tools) {
   return h(
     "form.card",
     { onsubmit: attempt(switchOn) },
-    h("h2", {}, "Add a fault"),
+    h("h2", {}, server ? `Add a fault to ${server}` : "Add a fault"),
+    server && h("p.muted", {}, "For another server, choose it in the header."),
     labelled("kind", picker),
     about,
     fields,

@@ -51,7 +51,8 @@ function field(name, given, value, place, earlier) {
   const body = h("div.editor");
   const editors = new Map();
   let current;
-  let isChosen = false; // In the menu. If not, the menu follows what is typed.
+  let inSight = usual; // An empty box stays, though nothing is sent.
+  let chosen; // In the menu. Without one, the menu follows what is typed.
   let isGiven = value !== undefined && value !== null; // Its type stays while the text allows it.
 
   const context = { name, schema, place, id: label.htmlFor, onEdit, menus: earlier?.inner };
@@ -64,10 +65,11 @@ function field(name, given, value, place, earlier) {
   function show(variant, initial) {
     current = variant;
     menu.selectedIndex = variants.indexOf(variant);
-    const shown = variant.editor ? variant : usual.editor !== "object" && usual;
+    if (variant.editor) inSight = variant;
+    const shown = variant.editor ? variant : inSight.editor !== "object" && inSight;
     const editor = shown && editorOf(shown, variant.editor ? initial : undefined);
     if (body.firstChild !== editor.element) fill(body, editor.element);
-    const isLacking = variant === UNSET && place.isRequired && !isChosen;
+    const isLacking = variant === UNSET && place.isRequired && chosen !== UNSET;
     editor.describe?.(
       variant.editor ? "" : variant === NULL ? "null" : defaultOf(schema),
       isLacking,
@@ -75,21 +77,21 @@ function field(name, given, value, place, earlier) {
   }
 
   function onMenu() {
-    const variant = variants[menu.selectedIndex];
-    isChosen = true;
-    if (!variant.editor) editors.clear();
-    show(variant);
+    chosen = variants[menu.selectedIndex];
+    if (!chosen.editor) {
+      editors.clear();
+      inSight = usual;
+    }
+    show(chosen);
   }
 
   /** `accepts` says whether what is typed can be sent as a variant. It is null for nothing. */
   function onEdit(accepts) {
-    if (!accepts && idle) {
-      isChosen = isGiven = false;
-      show(idle);
-    } else if (accepts && !(current.editor && (isChosen || (isGiven && accepts(current))))) {
-      isChosen = isGiven = false;
-      show(variants.find(accepts) ?? (current.editor ? current : usual));
-    }
+    if (!chosen?.editor) chosen = undefined;
+    isGiven &&= Boolean(accepts?.(current));
+    if (!accepts) show(idle ?? current);
+    else if (chosen) show(chosen);
+    else if (!isGiven) show(variants.find(accepts) ?? inSight);
   }
 
   if (value === undefined) show(idle ? UNSET : usual);
@@ -117,7 +119,7 @@ const mark = (place) =>
 
 /** A default is shown and not sent, so that the call is the one that a client would make. */
 const defaultOf = (schema) =>
-  schema.default === undefined ? "" : `default: ${asText(schema.default)}`;
+  schema.default === undefined ? "" : `default: ${asText(schema.default) || '""'}`;
 
 const EDITORS = { box, select, object, list };
 
@@ -209,7 +211,8 @@ function list(variant, initial, { place, onEdit, menus }) {
   for (const [number, content] of asList(initial).entries()) add(content, menus?.[number]);
   return {
     element: h("fieldset", {}, rows, more),
-    read: (halfTyped) => [...items].map((each) => each.read(halfTyped)),
+    read: (halfTyped) =>
+      [...items].map((each) => each.read(halfTyped)).filter((each) => each !== undefined),
     menus: () => [...items].map((each) => each.menus()),
   };
 }

@@ -5,7 +5,9 @@ import { sources } from "./exchange.js";
 
 const QUALIFIED = /^(take|session|server):/;
 // Many messages hold these by chance, as "token" holds "ok".
-const MARKS = "running open ok error miss spoiled cancelled sent received fault".split(" ");
+const MARKS = "running open ok error miss spoiled cancelled redirected sent received fault".split(
+  " ",
+);
 
 export async function filterRows({ rows, path }, filter) {
   const words = filter.toLowerCase().split(/\s+/).filter(Boolean);

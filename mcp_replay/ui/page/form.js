@@ -33,13 +33,14 @@ export function schemaForm(given, start = {}) {
     if (!fields) return { text: raw.value, isRaw: true, menus };
     const halfTyped = [];
     const text = JSON.stringify(fields.read(halfTyped));
-    const typed = boxes().map((each) => (halfTyped.includes(each) ? each.value : ""));
-    return { text, boxes: typed, menus: fields.menus() };
+    const typed = boxes().map((each) => (halfTyped.includes(each) ? each.value : null));
+    return { text, isRaw: false, boxes: typed, menus: fields.menus() };
   }
 
-  show(start.text ?? JSON.stringify(startOfObject(schema, given)), start.isRaw ?? false);
+  const isUnion = !schema.properties && Boolean(schema.anyOf ?? schema.oneOf); // It has no form.
+  show(start.text ?? JSON.stringify(startOfObject(schema, given)), start.isRaw ?? isUnion);
   for (const [place, box] of start.boxes?.length === boxes().length ? boxes().entries() : []) {
-    if (!start.boxes[place]) continue;
+    if (start.boxes[place] === null) continue;
     box.value = start.boxes[place];
     box.dispatchEvent(new Event("input"));
   }

@@ -17,10 +17,9 @@ export function variantsOf(given, root, depth) {
   const all = members(given, root);
   const isChoice = (each) => "const" in each || Array.isArray(each.enum) || each.type === "boolean";
   const choices = all.filter(isChoice).flatMap(choicesOf);
-  const isUnion = all.filter((each) => each.properties).length > 1;
   const own = all
     .filter((each) => !isChoice(each))
-    .flatMap((each) => variantFor(each, depth, isUnion ? tagsOf(each, root) : []));
+    .flatMap((each) => variantFor(each, depth, tagsOf(each, all, root)));
   if (choices.some(({ value }) => value === null)) own.push(NULL);
   const listed = choices.filter(({ value }) => value !== null);
   const choice = {
@@ -42,11 +41,16 @@ function choicesOf(schema) {
 const typeFor = ({ type }) => (type === "integer" ? "number" : type);
 
 /** The properties by which a server tells this member of a union from the others. */
-function tagsOf({ properties, discriminator }, root) {
-  return Object.keys(asObject(properties)).filter((name) => {
-    const part = plain(properties[name], root);
-    return name === discriminator?.propertyName || "const" in part || part.enum?.length === 1;
-  });
+function tagsOf(member, all, root) {
+  const others = all.filter((each) => each !== member && each.properties);
+  const isTag = (name) => {
+    const part = plain(member.properties[name], root);
+    const rivals = others.filter((each) => Object.hasOwn(each.properties, name));
+    const differs = (each) => !isSame(plain(each.properties[name], root).default, part.default);
+    if (name === member.discriminator?.propertyName || "const" in part) return true;
+    return part.enum?.length === 1 || rivals.some(differs) || (part.enum && rivals.length > 0);
+  };
+  return others.length > 0 ? Object.keys(asObject(member.properties)).filter(isTag) : [];
 }
 
 function variantFor(schema, depth, tags) {
@@ -64,13 +68,16 @@ function variantFor(schema, depth, tags) {
   }
   if (depth < DEEPEST && type === "array" && !schema.prefixItems && !Array.isArray(schema.items))
     return { label: "list", editor: "list", schema, fits: isOfType("array") };
+  if (type === "object" || type === "array")
+    return { ...ANY, label: `JSON ${type}`, schema, fits: isOfType(type) };
   return type ? ANY : [ANY, TEXT];
 }
 
 function objectLabel({ properties }) {
   const entries = Object.entries(asObject(properties));
-  const tag = entries.find(([, part]) => typeof part?.const === "string");
-  return (tag?.[1].const ?? `{${entries.map(([name]) => name).join(", ")}}`).slice(0, 30);
+  const words = entries.map(([, part]) => part?.const ?? part?.enum?.join?.(" or "));
+  const tag = words.find((each) => typeof each === "string");
+  return (tag ?? `{${entries.map(([name]) => name).join(", ")}}`).slice(0, 30);
 }
 
 /** Of several that fit, the one that the value agrees with best. `earlier` wins a tie. */
