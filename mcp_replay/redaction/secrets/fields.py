@@ -65,7 +65,8 @@ class FieldWalker:
         ]
 
     def _object(self, content: dict[str, Any], outer: str, is_own: bool) -> dict[str, Any]:
-        cleaned, entry = {}, _name_of_entry(content, outer)
+        cleaned: dict[str, Any] = {}
+        entry = _name_of_entry(content, outer)
         if "type" in content and entry == outer and not _NAMED & content.keys():
             outer = ""  # Such as a schema, which describes a secret and is none.
         for key, part in content.items():
