@@ -59,8 +59,9 @@ def commands_of(page):
 def readers_folder(tmp_path, monkeypatch):
     """Holds the files and programs that the docs suppose the reader to have."""
     stand_in = ROOT / "tests/support/clients/stand_in.py"
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    shutil.copytree(ROOT / "examples/bug_report", tmp_path, dirs_exist_ok=True)
+    # The guide's test fails on purpose, so no other page's pytest may find it.
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=lambda *_: ["bug_report"])
+    shutil.copy(ROOT / "examples/bug_report/traffic.har", tmp_path)
     shutil.copy(ROOT / "examples/planner_server.py", tmp_path / "server.py")
     shutil.copy(stand_in, tmp_path / "client.py")
     demo = (ROOT / "cassettes/demo.jsonl").read_text()
@@ -107,6 +108,8 @@ def test_the_commands_of_a_page(page, readers_folder, store, request, monkeypatc
     runnable = [each for each in commands_of(page) if "jq " not in each or shutil.which("jq")]
     calls = blocks_of(page if page == "test-a-server" else "offline", "yaml")[0]
     (readers_folder / "calls.yaml").write_text(calls)
+    if page == "bug-report":
+        shutil.copytree(ROOT / "examples/bug_report", readers_folder, dirs_exist_ok=True)
     monkeypatch.setenv("SHOP_LICENCE", "made-up-licence")
     monkeypatch.setenv("BROWSER", os.environ["BROWSER"] if page == "auth" else "false")
     with remote_server(page, request, monkeypatch) as url:

@@ -1,5 +1,6 @@
 """What the faults' rules have counted, so that a saved scenario hits the same requests."""
 
+import bisect
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -96,7 +97,7 @@ class RequestHistory:
         for key, position in life.passed_over.items():
             other = self._lives[key]
             if other is not life and other.rule not in self._loaded:
-                other.breaks = sorted([*other.breaks, position])
+                bisect.insort(other.breaks, position)
 
 
 def _outline(message: Message) -> Message:
