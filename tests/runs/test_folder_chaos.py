@@ -11,6 +11,7 @@ from tests.support.folders import CALLS, agent
 from tests.support.processes import ROOT, run_cli
 from tests.support.wires import write_scenario
 
+pytestmark = pytest.mark.slow
 FRAGILE = agent(*CALLS, "fragile")
 
 
@@ -32,7 +33,6 @@ def test_each_server_gets_each_fault_and_a_careful_agent_passes(recorded, transp
     ]
 
 
-@pytest.mark.slow
 def test_an_agent_that_needs_every_server_is_named_in_each_report(recorded):
     reports = "--report-junit", "r.xml", "--report-html", "r.html", "--output", "out"
     results = judged(recorded, *faults("server_down"), *reports, client=FRAGILE)
@@ -48,7 +48,6 @@ def test_an_agent_that_needs_every_server_is_named_in_each_report(recorded):
     assert ("FAIL server_down on b: gave-up" in again, "\n1 failed;" in again) == (True, True)
 
 
-@pytest.mark.slow
 def test_a_baseline_knows_the_server(recorded):
     options = *faults("server_down"), "--baseline", "known.json"
     judged(recorded, *options, "--update-baseline", "--target", "b", client=FRAGILE)
@@ -82,7 +81,6 @@ def test_a_miss_on_another_server_fails_the_run(recorded):
     assert "tapes/b.jsonl" in result["reason"]
 
 
-@pytest.mark.slow
 def test_a_sweep_and_live_servers(recorded):
     options = *faults("tool_error"), "--sweep", "--target", "a"
     results = judged(recorded, *options, server=("--config", "mcp.json"))
@@ -91,7 +89,6 @@ def test_a_sweep_and_live_servers(recorded):
     ]
 
 
-@pytest.mark.slow
 def test_a_server_that_refuses_to_exit_must_be_killed(recorded):
     [careful] = judged(recorded, *faults("refuse_exit"), "--target", "b")
     [careless] = judged(
@@ -104,7 +101,6 @@ def test_server_down_is_skipped_for_a_single_server():
     assert failures(chaos(*faults("server_down"))) == {"server_down": "skipped"}
 
 
-@pytest.mark.slow
 def test_a_named_scenario_that_fits_no_server_fails_once(recorded):
     results = judged(recorded, *faults("rate_limit", "out_of_order", "crlf"))
     assert [each["pass"] for each in results] == [False, None, False, None, True, True]

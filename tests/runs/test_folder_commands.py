@@ -13,6 +13,8 @@ from tests.support.notes import notes, open_session
 from tests.support.processes import StdioClient, listen, run_cli, stdio
 from tests.support.wires import write_scenario
 
+pytestmark = pytest.mark.slow
+
 
 def mood(session):
     return session.ask(call("status"))["result"]["structuredContent"]["mood"]

@@ -12,6 +12,7 @@ from mcp_replay.host_config.live_server import read_server
 from tests.support.folders import run
 from tests.support.messages import lines_of
 
+pytestmark = pytest.mark.slow
 COPY = "import shutil, sys, os; shutil.copy(sys.argv[1], 'copy'); print(sys.argv[1])"
 LOCAL = {"command": "gone", "args": ["x"], "env": {"KEY": "${UNSET}"}, "timeout": 5}
 KEPT = {"command": "COMMAND", "args": [], "timeout": 5}
@@ -67,7 +68,6 @@ def test_each_entry_keeps_its_shape(folder, name):
 
 @pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
 @pytest.mark.parametrize("name", [".vscode/mcp.json", ".gemini/settings.json", "opencode.json"])
-@pytest.mark.slow
 def test_the_host_reads_the_transport_that_was_asked_for(folder, name, transport):
     key, local, _, remote, _ = HOSTS[name]
     text = json.dumps({key: {"a": local, "b": remote}})
