@@ -53,7 +53,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 interop: $(READY) .interop/.ready
-	$(BIN)/python -m pytest --quiet --numprocesses auto tests/interop
+	$(PYTEST) tests/interop
 
 compat: $(READY)
 	$(BIN)/python -m tests.interop.compat
