@@ -12,9 +12,9 @@ from tests.support.chaos import ONE_TASK, chaos, chaos_report, faults, flawed, f
 from tests.support.processes import ROOT, run_cli
 from tests.support.wires import write_scenario
 
+pytestmark = pytest.mark.slow
 WAYS = {"stdio": "{command}", "http": "{url}", "sse": "{url}"}
 BUGS = "--fail-on", "bugs"
-SLOW = pytest.mark.slow
 
 
 def judged(traits, transport, scenario, *options, timeout=8):
@@ -23,7 +23,6 @@ def judged(traits, transport, scenario, *options, timeout=8):
     return result
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("transport", "scenario", "cause"),
     [
@@ -47,7 +46,6 @@ def test_waited(transport, scenario, cause):
     assert finding["expected"].startswith("A correct client fails or retries")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("traits", "transport", "scenario"),
     [
@@ -68,7 +66,7 @@ def test_a_silence_as_long_as_the_timeout_may_have_another_reason(traits, transp
     [
         ("stops", "rpc_error", ["--continues"], ["gave-up"]),
         ("stops", "rpc_error", [], []),
-        pytest.param("stops", "rpc_error", ["--fail-on=gave-up"], ["gave-up"], marks=SLOW),
+        ("stops", "rpc_error", ["--fail-on=gave-up"], ["gave-up"]),
         ("stops", "crash", ["--continues"], []),  # It has lost its server.
         ("none", "rpc_error", ["--continues"], []),
     ],
@@ -81,7 +79,6 @@ def test_gave_up(traits, scenario, options, names):
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["paginate", "empty_cursor"])
 def test_wrong_output(scenario):
     result = judged("first_page_only,swallows", "http", scenario)
@@ -105,7 +102,6 @@ def test_the_text_gives_the_sentence_of_a_finding_once_and_the_end_of_a_long_mes
     assert '"isError":true}}' in text
 
 
-@pytest.mark.slow
 def test_output_that_differs_between_clean_runs_is_judged_once_it_is_masked():
     client = flawed("first_page_only,swallows,prints_time", "{url}")
     report = chaos_report(*faults("paginate", "crlf"), client=client)
@@ -123,7 +119,6 @@ def test_the_clean_run_is_judged_for_its_protocol_and_only_once():
     assert report["results"][0]["pass"] is True
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("traits", "scenario", "summary"),
     [
@@ -153,7 +148,6 @@ def test_a_failure_that_a_retry_mends_is_not_swallowed():
     assert found(judged("swallows", "stdio", "crash_on_tools_list")) == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("options", "passes"), [(BUGS, True), (("--fail-on", "repeat"), False)])
 def test_repeat(options, passes):
     result = judged("stateless,blind_retry", "http", "lost_response", *options)
@@ -191,7 +185,6 @@ def test_a_bug_fails_in_every_report_which_says_how_to_accept_it(tmp_path):
     assert (done.returncode, b"1 known to fail" in done.stdout) == (0, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("listed", "passes"),
     [([], True), (["repeat"], True), (["blind-retry"], True), (["storm"], False)],
@@ -203,7 +196,6 @@ def test_an_entry_accepts_the_misbehaviours_that_it_lists_or_else_any(tmp_path, 
     assert judged("blind_retry", "stdio", "lost_response", "--baseline", baseline)["pass"] is passes
 
 
-@pytest.mark.slow
 def test_starting_again_is_not_going_on(tmp_path):
     rule = {"kind": "rpc_error", "when": {"tool": "add_task"}}
     options = *faults(write_scenario(tmp_path, rule)), "--continues"
@@ -212,7 +204,6 @@ def test_starting_again_is_not_going_on(tmp_path):
     assert found(result) == ["gave-up"]
 
 
-@pytest.mark.slow
 def test_a_baseline_keeps_findings_and_fails_on_a_new_one(tmp_path):
     baseline = tmp_path / "known.json"
     kept = (ROOT / "tests/fixtures/baseline-1-findings.json").read_text()
@@ -248,7 +239,6 @@ def test_bad_options(options, message):
     assert (done.returncode, message in done.stderr) == (2, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "scenarios"), [("legacy", ["hang", "session_expired"]), ("auto", ["hang"])]
 )
@@ -258,7 +248,6 @@ def test_concurrent_calls_raise_no_false_alarm(mode, scenarios):
     assert [(each["pass"], found(each)) for each in results] == [(True, [])] * len(scenarios)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("traits", ["thinks_after_success", "thinks_after_success,stops"])
 def test_a_wait_is_not_taken_for_thinking(traits):
     assert found(judged(f"ignores_end,{traits}", "http", "stream_cut", timeout=4)) == ["waited"]

@@ -8,10 +8,10 @@ from tests.support.chaos import FLAWS, ONE_TASK, chaos, failures, faults, flawed
 from tests.support.processes import PUPPET, run_cli
 from tests.support.wires import write_scenario
 
+pytestmark = pytest.mark.slow
 QUICK = {"blind_retry": "lost_response", "no_timeout": "hang", "first_page_only": "paginate"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flaw", FLAWS)
 def test_a_flaw_gets_its_verdict(flaw):
     way, verdict, scenario = FLAWS[flaw]
@@ -21,7 +21,6 @@ def test_a_flaw_gets_its_verdict(flaw):
     assert failures(results) == {scenario: verdict}
 
 
-@pytest.mark.slow
 def test_a_careful_client_passes_where_the_others_fail():
     names = ("lost_response", "rate_limit", "session_expired", "pagination_loop")
     results = chaos(*faults(*names), client=flawed("none", "{url}"))
@@ -57,7 +56,6 @@ while not subprocess.run([sys.argv[1]], input=line, text=True, capture_output=Tr
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "verdict"), [((), "recovered"), (("--no-repeats",), "misbehaved")]
 )
@@ -146,7 +144,6 @@ def test_a_miss_in_the_clean_run_is_no_pass_though_the_client_exits_0():
     assert (report["clean_run"]["verdict"], report["clean_run"]["pass"]) == ("missed", False)
 
 
-@pytest.mark.slow
 def test_a_start_that_is_slower_than_in_the_clean_run_is_no_hang(tmp_path):
     script = 'test -e started && sleep 20; touch started; exec "$@"'
     client = ["sh", "-c", script, "sh", *flawed()]
@@ -154,7 +151,6 @@ def test_a_start_that_is_slower_than_in_the_clean_run_is_no_hang(tmp_path):
     assert (result["verdict"], result["seconds"] > 20) == ("recovered", True)
 
 
-@pytest.mark.slow
 def test_the_default_deadline_ends_a_client_that_hangs():
     [result] = chaos(*faults("hang"), client=flawed("no_timeout"))
     assert (result["verdict"], result["pass"], found(result)) == ("hung", False, ["hung"])

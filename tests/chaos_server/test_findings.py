@@ -17,7 +17,7 @@ from tests.support.chaos_server import (
 )
 from tests.support.processes import run_cli
 
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 # The flaw, its transport, the scenario that shows it, the verdict, and words of the finding.
 FLAWS = [
     ("dies_on_cancel", "stdio", "cancel_running", "crashed", "status 7"),
@@ -25,28 +25,23 @@ FLAWS = [
     ("raises_at_eof", "stdio", "close_stdin", "crashed", "uncaught Python exception"),
     ("refuses_ping", "stdio", "ping_first", "protocol", "refused a ping"),
     ("forgets_404", "http", "unknown_session", "protocol", "got HTTP 400"),
-    *(
-        pytest.param(*each, marks=slow)
-        for each in (
-            ("dies_on_cancel", "http", "cancel_running", "crashed", "status 7"),
-            ("dies_on_cancel", "sse", "cancel_running", "crashed", "status 7"),
-            ("deaf_after_cancel", "stdio", "cancel_running", "stuck", "got no answer"),
-            # The answer comes as soon as the half request is cut, which is too late.
-            ("opens_one_at_a_time", "http", "half_initialize", "stuck", "got no answer"),
-            ("finds_stream_by_id", "http", "same_id_at_once", "crosstalk", "got the answer to"),
-            ("leaks_files", "stdio", "repeat_calls", "leak", "1 files for each finished tools/"),
-            ("leaks_memory", "http", "reconnect", "leak", "KB for each closed session"),
-            ("has_no_lock", "stdio", "parallel_writes", "lost-write", "acknowledged calls"),
-            (
-                "has_no_lock truncates",
-                "stdio",
-                "parallel_writes",
-                "lost-write",
-                "acknowledged calls",
-            ),
-            ("lingers", "stdio", "close_stdin", "orphan", "was still running"),
-        )
+    ("dies_on_cancel", "http", "cancel_running", "crashed", "status 7"),
+    ("dies_on_cancel", "sse", "cancel_running", "crashed", "status 7"),
+    ("deaf_after_cancel", "stdio", "cancel_running", "stuck", "got no answer"),
+    # The answer comes as soon as the half request is cut, which is too late.
+    ("opens_one_at_a_time", "http", "half_initialize", "stuck", "got no answer"),
+    ("finds_stream_by_id", "http", "same_id_at_once", "crosstalk", "got the answer to"),
+    ("leaks_files", "stdio", "repeat_calls", "leak", "1 files for each finished tools/"),
+    ("leaks_memory", "http", "reconnect", "leak", "KB for each closed session"),
+    ("has_no_lock", "stdio", "parallel_writes", "lost-write", "acknowledged calls"),
+    (
+        "has_no_lock truncates",
+        "stdio",
+        "parallel_writes",
+        "lost-write",
+        "acknowledged calls",
     ),
+    ("lingers", "stdio", "close_stdin", "orphan", "was still running"),
 ]
 
 
@@ -66,7 +61,7 @@ def test_a_flaw_is_found(tour, flaw, transport, scenario, verdict, words):
 
 @pytest.mark.parametrize(
     ("flaw", "finding"),
-    [("prints_banner", "protocol"), pytest.param("leaves_child", "orphan", marks=slow)],
+    [("prints_banner", "protocol"), ("leaves_child", "orphan")],
 )
 def test_what_each_run_would_show_fails_only_the_clean_run(flaw, finding):
     options = *ECHO, *HANDSHAKE, "--timeout", "3s", *faults("unknown_fields")
@@ -75,7 +70,6 @@ def test_what_each_run_would_show_fails_only_the_clean_run(flaw, finding):
     assert verdicts(report) == {("unknown_fields", "survived")}
 
 
-@slow
 @pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
 def test_a_careful_server_survives_each_kind_that_fits(tour, transport):
     report = server_report(tour, "--allow-writes", *started(transport))
@@ -89,7 +83,6 @@ def test_a_careful_server_survives_each_kind_that_fits(tour, transport):
     assert {each["era"] for each in report["results"] if each["pass"]} == eras
 
 
-@slow
 def test_a_variable_that_calls_share_is_found():
     options = "--tool", "double", "--tool-args", "number=4", *HANDSHAKE, *faults("parallel_calls")
     report = server_report(*options, *started("stdio", "shares_variable"))
@@ -102,7 +95,6 @@ def test_refused_writes_do_not_excuse_a_later_error():
     assert verdicts(report) == {("wrong_argument_type", "stuck")}
 
 
-@slow
 @pytest.mark.parametrize(
     ("habit", "transport", "calls", "scenario", "verdict"),
     [
@@ -119,14 +111,12 @@ def test_a_limit_that_a_server_sets_is_no_finding(habit, transport, calls, scena
     assert verdicts(report) == {(scenario, verdict)}
 
 
-@slow
 def test_a_read_that_shows_only_the_latest_writes_has_lost_none(tour):
     options = "--allow-writes", *HANDSHAKE, *faults("parallel_writes")
     report = server_report(tour, *options, *started("stdio", "lists_latest"))
     assert verdicts(report) == {("parallel_writes", "not-triggered")}
 
 
-@slow
 def test_a_run_says_which_tools_it_has_not_measured(tour):
     options = "--allow-writes", *HANDSHAKE, *faults("repeat_calls")
     [result] = server_report(tour, *options, *started("stdio"))["results"]
@@ -140,7 +130,6 @@ def test_a_server_of_one_era_is_tested_in_that_one():
     assert verdicts(report) == {("discover_first", "survived"), ("parallel_calls", "survived")}
 
 
-@slow
 def test_the_evidence_is_enough_for_a_bug_report():
     report = server_report(*SLOW, *faults("cancel_running"), *started("stdio", "dies_on_cancel"))
     assert [(each["era"], each["verdict"]) for each in report["results"]] == [

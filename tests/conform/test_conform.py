@@ -89,7 +89,11 @@ def test_a_flaw_in_a_shape_is_named(block, flaw, version):
 
 
 @pytest.mark.parametrize(
-    "flaw", [pytest.param(each, marks=[pytest.mark.slow] * (each == "lingers")) for each in TRIPS]
+    "flaw",
+    [
+        pytest.param(each, marks=[pytest.mark.slow] * (each in ("lingers", "untagged")))
+        for each in TRIPS
+    ],
 )
 def test_a_flaw_trips_its_check_and_no_other(flaw):
     also = ["messages"] * (flaw == "numbers_ids")  # Its answer belongs to no request.

@@ -35,6 +35,7 @@ from tests.support.processes import (
     stdio,
 )
 
+pytestmark = pytest.mark.slow
 AGENT = [sys.executable, ROOT / "tests/support/clients/scripted_agent.py", "{command}"]
 SERVER = "--cmd", PUPPET[0], "--arg", PUPPET[1]
 LISTING = request("tools/list")
@@ -86,9 +87,9 @@ by_record = by_listening("record", "--overwrite")
 by_serve = by_listening("serve", "--record-mode", "all")
 FRONT_ENDS = [
     pytest.param(by_record, id="record"),
-    pytest.param(by_serve, id="serve", marks=pytest.mark.slow),
-    pytest.param(by_run, id="run", marks=pytest.mark.slow),
-    pytest.param(by_block, id="with", marks=pytest.mark.slow),
+    pytest.param(by_serve, id="serve"),
+    pytest.param(by_run, id="run"),
+    pytest.param(by_block, id="with"),
 ]
 WORSE = {
     "errors": ([good("a"), good("b")], [error("a"), error("b")], "tools/call a fails"),
@@ -136,7 +137,6 @@ def test_a_client_that_has_changed_records_again(cassette, record, case):
     assert list(cassette.parent.iterdir()) == [cassette]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("way", ["url", "command"])
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 @pytest.mark.parametrize("is_http", [False, True])
@@ -164,7 +164,6 @@ def test_the_end_of_a_probe_hides_no_crash_of_the_session(cassette):
     assert tools_in(cassette) == ["old"]
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="mitmproxy needs Python 3.12")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_an_interrupted_interception_keeps_the_cassette(cassette, name):
@@ -186,7 +185,6 @@ os.kill(os.getppid(), signal.Signals[sys.argv[3]])
     assert tools_in(Path(f"{cassette}.partial")) == ["new"]
 
 
-@pytest.mark.slow
 def test_a_test_of_a_crash_records_again(cassette):
     for number in (1, 2):
         assert by_run(cassette, good("a", n=number), call("fatal", {}, ["exit", 5]))[0] == 0
@@ -211,7 +209,6 @@ def test_an_http_error_is_an_outage(cassette, status):
     assert cassette.read_bytes() == before
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("status", [401, 503])
 def test_so_is_one_that_stops_the_client_at_its_probe(cassette, status):
     record_puppet(cassette, good("a"))
@@ -247,7 +244,7 @@ def test_snapshot_refuses_an_outage_and_a_forgotten_calls_file(cassette, tmp_pat
         pytest.param(0, ["limit=1"], 1, id="from the start"),
     ],
 )
-@pytest.mark.parametrize("is_first", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("is_first", [False, True])
 def test_a_full_disk_keeps_the_cassette_though_the_client_survives(
     cassette, size, start, expected, is_first
 ):
@@ -269,7 +266,6 @@ def test_an_interrupted_run_keeps_the_cassette_though_the_client_exits_0(cassett
     assert tools_in(Path(f"{cassette}.partial")) == ["a"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=str)
 @pytest.mark.parametrize(("tools", "status"), [("c", 3), ("cd", 0)])
 def test_a_recorder_that_is_stopped_must_have_got_as_far_as_before(cassette, blow, tools, status):
@@ -282,13 +278,11 @@ def test_a_recorder_that_is_stopped_must_have_got_as_far_as_before(cassette, blo
     assert tools_in(cassette) == list("ab" if status else tools)
 
 
-@pytest.mark.slow
 def test_a_client_that_passes_may_end_by_killing_its_server(cassette):
     record_puppet(cassette, good("a"), good("b"))
     assert (by_run(cassette, good("c"), "kill")[0], tools_in(cassette)) == (0, ["c"])
 
 
-@pytest.mark.slow
 def test_on_a_port_a_signal_is_the_ordinary_end(cassette):
     record_puppet(cassette, good("a"), good("b"))
     for tool, status in ((None, 3), ("c", 0)):
