@@ -9,6 +9,7 @@ from mcp_replay.cassette.folder import cassettes_in, is_folder
 from mcp_replay.cassette.reader import Cassette
 from mcp_replay.errors import CassetteError, explaining
 from mcp_replay.protocol import names, rawjson
+from mcp_replay.protocol.eras import server_info_in
 from mcp_replay.utils import logs
 
 _HEAD = 4096
@@ -88,9 +89,7 @@ def server_name_in(cassette: Cassette) -> str | None:
     for event in cassette.events:
         asked = event.request and event.request.message
         if asked and event.message and asked.method in ("initialize", names.PROBE):
-            result = event.message.result()
-            meta = rawjson.as_object(result.get("_meta"))
-            info = rawjson.as_object(result.get("serverInfo") or meta.get(names.SERVER_INFO))
+            info = rawjson.as_object(server_info_in(event.message.result()))
             if "name" in info:
                 return str(info["name"])
     return None

@@ -6,7 +6,7 @@ from typing import Any
 from mcp_replay.client.unwrapping import RefusedError, Result
 from mcp_replay.errors import BadAnswerError
 from mcp_replay.protocol import names
-from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS
+from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, HANDSHAKE_VERSIONS, server_info_in
 from mcp_replay.protocol.pointers import shown
 from mcp_replay.protocol.rawjson import as_list, as_object
 from mcp_replay.protocol.rules.capabilities import declares
@@ -26,8 +26,7 @@ class Opening:
 
     @property
     def identity(self) -> dict[str, Any]:
-        in_meta = as_object(self.result.get("_meta")).get(names.SERVER_INFO)
-        return as_object(self.result.get("serverInfo") or in_meta)
+        return as_object(server_info_in(self.result))
 
     def declares(self, *path: str) -> bool:
         return declares(self.result.get("capabilities"), *path)

@@ -7,9 +7,9 @@ from mcp_replay.cassette.format import MADE_UP
 from mcp_replay.client.session import identity
 from mcp_replay.importing.server_outline import Items, ServerOutline
 from mcp_replay.importing.spool import Spool
-from mcp_replay.importing.survey import Survey, identity_in, tools_that_break
+from mcp_replay.importing.survey import Survey, tools_that_break
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION
+from mcp_replay.protocol.eras import FIRST_STATELESS_VERSION, server_info_in
 from mcp_replay.protocol.message import Message, request_message, result_response
 from mcp_replay.replay.eras.translation import in_era
 
@@ -41,7 +41,7 @@ def additions_for(survey: Survey, known: ServerOutline, name: str, spool: Spool)
 
 def _opening(survey: Survey, known: ServerOutline, name: str) -> Addition:
     real = known.opening
-    server = identity_in(real) or {"name": name, "version": "0"}
+    server = rawjson.as_object(server_info_in(real)) or {"name": name, "version": "0"}
     used = {method.partition("/")[0] for method in survey.asked}
     used = {"completions" if each == "completion" else each for each in used}
     features = used & {"tools", "resources", "prompts", "completions", "logging"}

@@ -8,7 +8,7 @@ from mcp_replay.cassette.format import MADE_UP
 from mcp_replay.importing.methods import proves_mcp
 from mcp_replay.importing.spool import Spool
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS, Era, era_of
+from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS, Era, era_of, server_info_in
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.http import VERSION_HEADER
 from mcp_replay.protocol.message import Message
@@ -87,13 +87,9 @@ def survey_of(spool: Spool) -> Survey:
         if not answer.is_error:
             survey.answered.add(request.method)
         if request.method in names.OPENINGS:
-            survey.own_name = survey.own_name or str(identity_in(answer.result()).get("name") or "")
+            info = rawjson.as_object(server_info_in(answer.result()))
+            survey.own_name = survey.own_name or str(info.get("name") or "")
     return survey
-
-
-def identity_in(opening: dict[str, Any]) -> dict[str, Any]:
-    in_meta = rawjson.as_object(opening.get("_meta")).get(names.SERVER_INFO)
-    return rawjson.as_object(opening.get("serverInfo") or in_meta)
 
 
 def tools_that_break(schemas: dict[str, dict[str, Any]], spool: Spool) -> set[str]:

@@ -1,11 +1,12 @@
 """Which of the protocol's two eras a request belongs to."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from mcp_replay.protocol.exchange import Exchange
 from mcp_replay.protocol.http import VERSION_HEADER
 from mcp_replay.protocol.message import Message
-from mcp_replay.protocol.names import LISTEN, PROBE, PROTOCOL_VERSION
+from mcp_replay.protocol.names import LISTEN, PROBE, PROTOCOL_VERSION, SERVER_INFO
+from mcp_replay.protocol.rawjson import as_object
 
 Era = Literal["handshake", "stateless"]
 
@@ -37,6 +38,11 @@ def cancelled_by(notice: Exchange) -> bytes | None:
     """The id that it cancels. Stateless HTTP clients share their ids, and cancel by closing."""
     key = notice.message.cancelled_key if notice.message else None
     return None if key and notice.http and era_of(notice) == "stateless" else key
+
+
+def server_info_in(result: dict[str, Any]) -> object:
+    """The handshake has a field for it, and a stateless result has it in `_meta`."""
+    return result.get("serverInfo") or as_object(result.get("_meta")).get(SERVER_INFO)
 
 
 def is_stateless_batch(message: Message) -> bool:

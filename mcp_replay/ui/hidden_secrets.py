@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from mcp_replay.cassette.reader import Cassette
+from mcp_replay.cassette.reader import Cassette, cassette_from
 from mcp_replay.cassette.redacting import learn_settings
 from mcp_replay.cassette.scrubbing import scrubbed
 from mcp_replay.protocol import rawjson
 from mcp_replay.protocol.message import Message
+from mcp_replay.protocol.pointers import mapped
 from mcp_replay.redaction.placeholders import PLACEHOLDER
 from mcp_replay.redaction.redactor import Redactor
 
@@ -22,15 +23,15 @@ class HiddenSecrets:
     def add(self, secret: str, name: str) -> None:
         self._redactor.placeholders.watch(secret, name)
 
-    def scrub(self, cassette: Cassette) -> bytes:
-        """The content of the cassette's file. From now on, answers lose all their secrets."""
+    def scrub(self, cassette: Cassette) -> tuple[Cassette, bytes]:
+        """The cassette and its file without secrets. From now on, answers lose all theirs too."""
         learn_settings(self._redactor, cassette)
         given = self._redactor.placeholders.given
-        own = len(given)
-        content = scrubbed(cassette.path.read_bytes(), self._redactor)
+        own, stored = len(given), cassette.path.read_bytes()
+        content = scrubbed(stored, self._redactor)
         self._recorded = {placeholder: secret for secret, placeholder in given[own:]}
         self._hiding = self._redactor
-        return content
+        return (cassette if content == stored else cassette_from(content, cassette.path)), content
 
     def hide(self, content: Any) -> Any:
         message = Message(rawjson.encode({"jsonrpc": "2.0", "result": content}))
@@ -39,10 +40,10 @@ class HiddenSecrets:
 
     def restore(self, content: Any) -> Any:
         """A recorded call matches only with the secrets that the cassette has for it."""
-        if isinstance(content, dict):
-            return {name: self.restore(part) for name, part in content.items()}
-        if isinstance(content, list):
-            return list(map(self.restore, content))
-        if isinstance(content, str):
-            return PLACEHOLDER.sub(lambda found: self._recorded.get(found[0], found[0]), content)
-        return content
+
+        def restored(_: object, leaf: Any) -> Any:
+            if not isinstance(leaf, str):
+                return leaf
+            return PLACEHOLDER.sub(lambda found: self._recorded.get(found[0], found[0]), leaf)
+
+        return mapped(content, restored)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcp_replay.cassette.reader import cassette_from
 from mcp_replay.cassette.redacting import redacted_server
 from mcp_replay.cli.options.common import port_option
 from mcp_replay.cli.options.server import ServerOptions
@@ -69,8 +68,7 @@ def subject_of(config: PipelineConfig, options: ServerOptions) -> "PageSubject":
         )
     cassette, content = config.load_cassette(), b""
     if name and cassette.events:
-        content = secrets.scrub(cassette)
-        cassette = cassette_from(content, cassette.path)
+        cassette, content = secrets.scrub(cassette)
     calls = recorded_calls(cassette)
     live = live if config.replay.on_miss == "live" else []
     serving = [*answers, *as_arguments(config.replay)]

@@ -22,6 +22,8 @@ from mcp_replay.protocol.message import Message, request_message
 PREFIX = "mcp__"
 OTHER_TOOL = "a call of a tool that is not MCP"
 OWN_LIST = "a list of resources that the agent has put together"
+FROM_TEXT = "a result's form (from its text)"
+FROM_STRUCTURED = "a result's text (from its structured content)"
 _MOST_HELD = 4 * 2**20  # In bytes.
 _COST_OF_CALL = 1000
 

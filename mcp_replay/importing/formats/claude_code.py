@@ -8,6 +8,8 @@ from mcp_replay.importing.events import LeftOut, TrafficEvent
 from mcp_replay.importing.formats import agent_calls
 from mcp_replay.importing.formats.agent_calls import (
     AGENT_ERROR,
+    FROM_STRUCTURED,
+    FROM_TEXT,
     MISSHAPEN,
     NOT_SAVED,
     NOT_SENT,
@@ -330,7 +332,7 @@ def _tool_result(kept: Any, extra: dict[str, Any]) -> Outcome:
     if "structuredContent" in rest:  # Its JSON has taken the place of the server's text.
         content = [block for block in content if block["type"] != "text"]
         content.append(text_block(rawjson.as_text(rest["structuredContent"])))
-        made_up.append("a result's text (from its structured content)")
+        made_up.append(FROM_STRUCTURED)
     return AgentAnswer("result", {"content": content} | rest, "; ".join(made_up))
 
 
@@ -339,14 +341,14 @@ def _from_text(text: str, rest: dict[str, Any]) -> Outcome:
     result = {"content": [text_block(text)]} | rest
     if isinstance(structured := json_in(text), dict):
         result["structuredContent"] = structured
-        return AgentAnswer("result", result, "a result's text (from its structured content)")
+        return AgentAnswer("result", result, FROM_STRUCTURED)
     if _NO_OUTPUT.fullmatch(text):
         return AgentAnswer("result", result | {"content": []})
     if _CUT_ERROR.search(text) or _NOTICE.match(text) or _NOT_KEPT.match(text):
         return NOT_SAVED
     if any(mark in text for mark in _CUT):
         return SHORTENED
-    return AgentAnswer("result", result, "a result's form (from its text)")
+    return AgentAnswer("result", result, FROM_TEXT)
 
 
 def _block(shown: dict[str, Any], links: list[Any]) -> dict[str, Any] | AgentLoss:

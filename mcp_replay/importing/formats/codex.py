@@ -9,6 +9,8 @@ from mcp_replay.importing.events import LeftOut, TrafficEvent
 from mcp_replay.importing.formats import agent_calls
 from mcp_replay.importing.formats.agent_calls import (
     AGENT_ERROR,
+    FROM_STRUCTURED,
+    FROM_TEXT,
     MISSHAPEN,
     NOT_SAVED,
     NOT_SENT,
@@ -53,7 +55,6 @@ _TIMED_OUT = re.compile(r"timed out awaiting (tools|resources)/")
 _MOST_TRIED = 20  # Of the places where an error's data may begin.
 _NO_VERDICT = "a tool's success (the file does not say whether it failed)"
 _RESULT_FIELDS = {"content", "structuredContent", "isError", "_meta"}
-_FROM_TEXT = "a result's form (from its text)"
 
 
 def recognises(file: TrafficFile) -> bool:
@@ -256,11 +257,9 @@ def _from_output(call: AgentCall, output: Any) -> Outcome:
     if are_blocks(value.get("content")) and value.keys() <= _RESULT_FIELDS:
         # The oldest versions show the whole result. In later ones this is structured content.
         whole = {name: part for name, part in value.items() if part is not None}
-        return _loss_in(value["content"]) or AgentAnswer("result", whole, _FROM_TEXT)
+        return _loss_in(value["content"]) or AgentAnswer("result", whole, FROM_TEXT)
     result = {"content": [text_block(output)], "structuredContent": value}
-    return AgentAnswer(
-        "result", result, f"a result's text (from its structured content); {_NO_VERDICT}"
-    )
+    return AgentAnswer("result", result, f"{FROM_STRUCTURED}; {_NO_VERDICT}")
 
 
 def _with_images(output: list[Any]) -> Outcome:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcp_replay.protocol import names, rawjson
-from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS, Era
+from mcp_replay.protocol.eras import HANDSHAKE_VERSIONS, Era, server_info_in
 from mcp_replay.protocol.message import Message, result_response
 from mcp_replay.replay.context import UNINITIALIZED, Context
 from mcp_replay.replay.eras.translation import stateless_result
@@ -64,8 +64,7 @@ class Openings:
     @functools.cached_property
     def server_info(self) -> object:
         for result in (self._opening, *self._results.values()):
-            meta = rawjson.as_object(result.get("_meta"))
-            if found := result.get("serverInfo") or meta.get(names.SERVER_INFO):
+            if found := server_info_in(result):
                 return found
         return None
 
